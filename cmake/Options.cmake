@@ -1,0 +1,19 @@
+# Compiler flags, as two interface targets: the runtime lives in other people's programs, so it
+# never gets the tool's sanitizers.
+add_library(memtrace_common_options INTERFACE)
+target_include_directories(memtrace_common_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(memtrace_common_options INTERFACE _GNU_SOURCE)
+target_compile_options(memtrace_common_options INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+  -Wno-missing-field-initializers
+  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+  $<$<BOOL:${MEMTRACE_WERROR}>:-Werror>)
+
+add_library(memtrace_tool_options INTERFACE)
+target_link_libraries(memtrace_tool_options INTERFACE memtrace_common_options)
+target_compile_definitions(memtrace_tool_options INTERFACE MEMTRACE_VERSION="${PROJECT_VERSION}")
+if(MEMTRACE_SANITIZERS)
+  target_compile_options(memtrace_tool_options INTERFACE
+    -fsanitize=${MEMTRACE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(memtrace_tool_options INTERFACE -fsanitize=${MEMTRACE_SANITIZERS})
+endif()

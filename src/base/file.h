@@ -1,0 +1,14 @@
+// File descriptors: whole reads and writes, and closing on scope exit.
+#pragma once
+
+#include "base/common.h"
+
+// For CLEANUP on a descriptor that may be -1. Close written files explicitly, since that can fail.
+void fd_cleanup(const int *fd);
+
+// Both set errno on failure; a read past the end of the file sets ENODATA.
+bool file_read_at(int fd, void *data, size_t size, uint64_t offset);
+bool file_write_all(int fd, const void *data, size_t size);
+
+// The part of a path after its last slash.
+const char *path_base_name(const char *path);

@@ -1,0 +1,16 @@
+// Allocation that never returns NULL. When memory runs out, the handler ends the process; sizes
+// that come from a file are checked against the file before they get here.
+#pragma once
+
+#include "base/common.h"
+
+// The handler must not return. Without one, the process aborts.
+void memory_set_failure_handler(void (*handler)(void));
+
+void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
+void *memory_resize(void *memory, size_t count, size_t item_size) __attribute__((returns_nonnull));
+char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
+char *memory_format(const char *format, ...) PRINTF_FORMAT(1, 2) __attribute__((returns_nonnull));
+
+// For CLEANUP on any pointer that free() releases.
+void memory_cleanup(void *pointer_to_pointer);

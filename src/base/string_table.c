@@ -1,0 +1,33 @@
+#include "base/string_table.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+uint32_t strings_add_bytes(struct strings *strings, const char *text, size_t length) {
+    length = length ? strnlen(text, length) : 0;
+    if (length == 0)
+        return 0;
+    // Texts with one hash take consecutive keys.
+    uint64_t key = XXH3_64bits(text, length);
+    for (uint32_t id; (id = map_get(&strings->by_hash, key)); key++) {
+        const char *known = strings_get(strings, id);
+        if (strncmp(known, text, length) == 0 && known[length] == '\0')
+            return id;
+    }
+    char *copy = memory_zeroed(length + 1, 1);
+    memcpy(copy, text, length);
+    array_push(&strings->texts, copy);
+    map_put(&strings->by_hash, key, (uint32_t)strings->texts.count);
+    return (uint32_t)strings->texts.count;
+}
+
+uint32_t strings_add(struct strings *strings, const char *text) {
+    return strings_add_bytes(strings, text, strlen(text));
+}
+
+void strings_free(struct strings *strings) {
+    array_each (text, &strings->texts)
+        free(*text);
+    array_free(&strings->texts);
+    map_free(&strings->by_hash);
+}

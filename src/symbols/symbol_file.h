@@ -1,0 +1,33 @@
+// Turns addresses in one ELF module into functions, files and lines, from its DWARF, a separate
+// debug file or its symbol table. Knows nothing about traces. One thread at a time per object.
+#pragma once
+
+#include "base/error.h"
+
+struct symbol_file;
+
+// One level of a call: the innermost inlined function comes first, the real function last.
+struct source_frame {
+    const char *function; // Demangled; "" when unknown.
+    const char *file;     // "" when unknown.
+    uint32_t line;        // 0 when unknown.
+};
+
+enum { SYMBOL_MAX_INLINE_DEPTH = 255 };
+
+struct symbol_request {
+    int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
+    const char *path;     // Where it was loaded from: debug links are looked for beside it.
+    const char *build_id; // Lower-case hex, as loaded; "" if it has none.
+    // Directories that hold `.build-id/` and mirrors of the file system. NULL-terminated.
+    const char *const *debug_directories;
+};
+
+// Fails when no file with that build id can be read, so a changed binary never gives wrong names.
+struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err);
+void symbol_file_close(struct symbol_file *file);
+
+// `elf_addr` is an address as the ELF file counts them, inside the instruction asked about.
+// Returns how many frames there are, 0 when nothing is known. They last until the next call.
+size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
+                          const struct source_frame **frames);
