@@ -1,0 +1,65 @@
+# The front door. CMakePresets.json describes the builds; `make help` lists the targets.
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# The system's Python, since that is the one that sees the system's packages.
+PYTHON ?= /usr/bin/python3
+export JOBS PYTHON
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all help demo test test-asan test-tsan fuzz lint format bench bench-large clean
+
+all: ## Build build/memtrace and its preload library (the default)
+	@scripts/build release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo 'demo, the tests, lint, format and the benchmarks first install the packages they lack.'
+
+demo: ## Build, record an example program and show its report
+	@scripts/install-deps build
+	@scripts/build release
+	build/memtrace record -o build/demo.memtrace -- build/examples/word_index
+	build/memtrace report build/demo.memtrace
+
+test: ## Build and run all tests
+	@scripts/install-deps build test
+	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
+	@scripts/run-tests build
+
+test-asan: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	@scripts/install-deps build test
+	@scripts/build asan
+	@scripts/run-tests build/asan
+
+test-tsan: ## Run the tests that use threads under ThreadSanitizer
+	@scripts/install-deps build test
+	@scripts/build tsan
+	@scripts/run-tests build/tsan -L threads
+
+fuzz: ## Run the fuzzers briefly, from a fixed seed (FUZZ_SECONDS=N for longer)
+	@scripts/install-deps build test
+	@scripts/build fuzz
+	@ctest --test-dir build/fuzz -L fuzz --parallel $(JOBS) --output-on-failure --no-tests=error
+
+lint: ## Check layout, warnings and static analysis (ARGS='tidy python' picks checks)
+	@scripts/install-deps build test lint
+	@scripts/lint $(ARGS)
+
+format: ## Lay out all C, C++ and Python
+	@scripts/install-deps lint
+	@scripts/format
+
+bench: ## Measure recording and queries beside heaptrack (ARGS=--help lists the flags)
+	@scripts/install-deps build bench
+	@scripts/build release >&2
+	@$(PYTHON) -m bench $(ARGS)
+
+bench-large: ## Measure every query on a billion events (needs 12 GB of disk)
+	@scripts/install-deps build bench
+	@scripts/build release >&2
+	@$(PYTHON) -m bench --parts large $(ARGS)
+
+clean: ## Delete everything that was built
+	rm -rf build
