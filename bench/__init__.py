@@ -1,0 +1,1 @@
+"""Benchmarks of memtrace beside heaptrack. `make bench ARGS=--help` lists the flags."""

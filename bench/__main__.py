@@ -1,0 +1,116 @@
+"""Measures memtrace beside heaptrack, and prints Markdown tables with the targets.
+
+Run it on an idle machine. A missed target is marked in its table; the exit status is 1 only
+when a command fails or a trace is incomplete.
+
+examples:
+  make bench > results.md
+  make bench ARGS='--parts recording --workloads churn,rows.sql --rounds 3'
+  make bench-large ARGS='--scale 0.1'
+"""
+
+import argparse
+import math
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from . import large, machine, memory, queries, recording
+from .context import Context
+from .process import BenchError
+from .programs import WORKLOADS, Programs
+from .report import Report
+from .tools import Memtrace
+
+PARTS = {
+    "recording": recording.run,
+    "memory": memory.run,
+    "queries": queries.run,
+    "large": large.run,
+}
+
+
+def list_of(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = [name.strip() for name in text.split(",")]
+        for name in names:
+            if name not in choices:
+                raise argparse.ArgumentTypeError(f'"{name}" is none of {", ".join(choices)}')
+        return names
+
+    return parse
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "--parts",
+        type=list_of(PARTS),
+        default=["recording", "memory", "queries"],
+        help=f"any of {', '.join(PARTS)}, joined by commas (default: all but large)",
+    )
+    parser.add_argument(
+        "--workloads",
+        type=list_of(WORKLOADS),
+        default=list(WORKLOADS),
+        help=f"for the recording part: any of {', '.join(WORKLOADS)} (default: all)",
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="of each timing (default: 5)")
+    parser.add_argument("--seed", type=int, default=1, help="of the random times (default: 1)")
+    parser.add_argument(
+        "--scale",
+        type=float,
+        default=1.0,
+        help="multiplies the counts of the C workloads, for a quick trial (default: 1)",
+    )
+    parser.add_argument(
+        "--build-dir",
+        type=Path,
+        default=Path(__file__).resolve().parent.parent / "build",
+        help="holds memtrace and bench/scrub, and takes the work files (default: build)",
+    )
+    options = parser.parse_args()
+    if options.rounds < 1 or not 0 < options.scale < math.inf:
+        parser.error("--rounds and --scale must be above 0")
+    return options
+
+
+def run_parts(options: argparse.Namespace) -> None:
+    build_dir = options.build_dir.resolve()
+    (build_dir / "bench").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="work-", dir=build_dir / "bench") as work_dir:
+        context = Context(
+            work_dir=Path(work_dir),
+            memtrace=Memtrace(build_dir),
+            programs=Programs(Path(work_dir), options.scale),
+            report=Report(),
+            workloads=options.workloads,
+            rounds=options.rounds,
+            seed=options.seed,
+        )
+        machine.describe(context)
+        if options.scale != 1:
+            print(f"**A trial at scale {options.scale:g}: the targets are set for scale 1.**\n")
+        for part in options.parts:
+            PARTS[part](context)
+        context.report.score()
+
+
+def main() -> int:
+    try:
+        run_parts(parse_options())
+    except (BenchError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

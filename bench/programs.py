@@ -1,0 +1,71 @@
+"""The programs that the benchmarks trace. Those in C are compiled on first use."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .process import Command, output_of
+from .tools import find_program
+
+SOURCES = Path(__file__).resolve().parent / "workloads"
+CHURN_ALLOCATIONS = 3_000_000
+CHURN_LIVE_BLOCKS = 100_000
+
+
+class Programs:
+    """Counts are given at full size; `scale` shrinks them for a trial of the harness."""
+
+    def __init__(self, work_dir: Path, scale: float) -> None:
+        self._work_dir = work_dir
+        self._scale = scale
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self._scale))
+
+    def churn(self, allocations: int = CHURN_ALLOCATIONS, threads: int = 1) -> Command:
+        source = self._work_dir / "churn.c"
+        if not source.exists():
+            source.write_text(output_of(Command([sys.executable, SOURCES / "gen_churn.py"])))
+        counts = [self.scaled(allocations), self.scaled(CHURN_LIVE_BLOCKS), threads]
+        return Command([self._compiled(source), *map(str, counts)])
+
+    def churn_of_events(self, events: int) -> Command:
+        # All but the blocks live at the end are freed, so an allocation is about two events.
+        return self.churn((events + CHURN_LIVE_BLOCKS) // 2)
+
+    def short_threads(self, threads: int) -> Command:
+        return Command([self._compiled(SOURCES / "short_threads.c"), str(self.scaled(threads))])
+
+    def live_blocks(self, blocks: int) -> Command:
+        return Command([self._compiled(SOURCES / "live_blocks.c"), str(self.scaled(blocks))])
+
+    def _compiled(self, source: Path) -> Path:
+        executable = self._work_dir / source.stem
+        if not executable.exists():
+            flags = ["-O2", "-g", "-pthread"]
+            output_of(Command([find_program("gcc"), *flags, source, "-o", executable]))
+        return executable
+
+
+def _python_objects(interpreter: str) -> Command:
+    variables = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
+    return Command([find_program(interpreter), SOURCES / "objects.py"], variables)
+
+
+def _sqlite_rows() -> Command:
+    return Command([find_program("sqlite3"), ":memory:", f'.read "{SOURCES / "rows.sql"}"'])
+
+
+def _clang_headers() -> Command:
+    flags = ["-std=c++17", "-O1", "-c", "-o", "/dev/null"]
+    return Command([find_program("clang++"), *flags, SOURCES / "headers.cpp"])
+
+
+WORKLOADS: dict[str, Callable[[Programs], Command]] = {
+    "churn": lambda programs: programs.churn(),
+    "churn-2-threads": lambda programs: programs.churn(threads=2),
+    "objects.py": lambda _: _python_objects("/usr/bin/python3"),
+    "rows.sql": lambda _: _sqlite_rows(),
+    "headers.cpp": lambda _: _clang_headers(),
+    "python3-dbg": lambda _: _python_objects("/usr/bin/python3-dbg"),
+}

@@ -1,0 +1,18 @@
+"""The figures that memtrace aims for."""
+
+from .report import MIB
+
+# Recording
+MAX_SHARE_OF_HEAPTRACK_OVERHEAD = 1 / 3
+MAX_BYTES_PER_EVENT = 6
+MAX_PROGRAM_GROWTH_BYTES = 16 * MIB
+# Memory should not follow the length of a run; the quarter allows for buffers that fill late.
+MAX_RECORDER_GROWTH_AT_10X = 1.25
+MAX_BYTES_PER_LIVE_BLOCK = 64
+
+# Queries
+MIN_SEEK_SPEEDUP = 50
+MAX_SEEK_SLOWDOWN_AT_10X = 2
+MIN_SEARCH_SPEEDUP = 5
+MAX_SCRUB_STEP_MS = 16
+MAX_QUERY_PEAK_BYTES = 256 * MIB
