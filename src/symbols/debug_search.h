@@ -1,0 +1,15 @@
+// Finds a module's separate debug files on the local file system, and checks that they belong to
+// it. Each function returns NULL when there is none; the caller closes what it gets.
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/symbol_file.h"
+
+// By build id, then by the `.gnu_debuglink` of `module`, which may be NULL. A file with DWARF is
+// preferred to one with only a symbol table.
+struct elf_file *debug_search_separate(const struct symbol_request *request,
+                                       const struct elf_file *module);
+
+// The file into which dwz moved what `debug` shares with other modules (`.gnu_debugaltlink`).
+struct elf_file *debug_search_shared(const struct symbol_request *request,
+                                     const struct elf_file *debug);

@@ -1,0 +1,35 @@
+// Reading DWARF's debugging information entries (DIEs) through libdw, safely on damaged input.
+#pragma once
+
+#include "symbols/range_index.h"
+
+#include <elfutils/libdw.h>
+
+// Visits the DIEs below a root in file order, without recursion. Start it zeroed but for `die`,
+// which is the root.
+struct die_walk {
+    Dwarf_Die die;
+    ARRAY(Dwarf_Die) ancestors; // Of `die`, the root first.
+};
+
+// Moves to the next DIE, passing over the children of this one unless `descend`. False at the end.
+bool die_walk_next(struct die_walk *walk, bool descend);
+void die_walk_cleanup(struct die_walk *walk);
+
+// What a DIE itself says about its name.
+struct die_label {
+    const char *name, *linkage_name; // NULL when absent.
+    bool has_origin;
+    Dwarf_Die origin; // The abstract instance, declaration or type that it refers to for the rest.
+};
+
+struct die_label die_read_label(Dwarf_Die *die);
+
+// NULL or `fallback` when the DIE itself has no such attribute.
+const char *die_string(Dwarf_Die *die, unsigned attribute_name);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute_name, uint64_t fallback);
+
+// Adds the DIE's code to the index, except ranges below `code_start`, which the linker discarded.
+// Returns where the first of them starts, or 0 if there is none.
+uint64_t die_add_ranges(Dwarf_Die *die, uint64_t code_start, struct range_index *index,
+                        size_t value);

@@ -1,0 +1,20 @@
+// Names the function that a DIE stands for. Where the compiler gave it no linkage name (static
+// functions, lambdas), the name is qualified by the scopes around its declaration.
+#pragma once
+
+#include "base/map.h"
+#include "symbols/die.h"
+
+typedef ARRAY(Dwarf_Die) die_array;
+
+// A zeroed one is empty. Both maps go from a DIE's address in memory to one more than an index.
+struct die_names {
+    struct map name_by_die;
+    ARRAY(char *) names;
+    struct map children_by_scope;
+    ARRAY(die_array) children; // Those that have children themselves, in file order.
+};
+
+// A mangled or a plain name that lasts as long as `names` and the DWARF; "" when unknown.
+const char *die_names_function(struct die_names *names, Dwarf_Die *function);
+void die_names_free(struct die_names *names);

@@ -1,0 +1,125 @@
+#include "symbols/dwarf_index.h"
+
+#include "symbols/die_names.h"
+#include "symbols/dwarf_loader.h"
+#include "symbols/line_table.h"
+#include "symbols/unit_functions.h"
+
+#include <dwarf.h>
+
+struct decoded_unit {
+    struct line_table lines;
+    struct unit_functions functions;
+};
+
+struct unit {
+    Dwarf_Die die;
+    struct decoded_unit *decoded; // NULL until first used.
+};
+
+struct dwarf_index {
+    const struct elf_file *file;
+    Dwarf *dwarf, *shared_dwarf;
+    struct line_sections line_sections;
+    uint64_t code_start;
+    ARRAY(struct unit) units;
+    struct range_index by_addr; // Values are indices into `units`.
+    struct die_names names;
+};
+
+// The units' own ranges are used, since clang writes no `.debug_aranges`.
+static void index_units(struct dwarf_index *index) {
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+    while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+        if (die.addr &&
+            die_add_ranges(&die, index->code_start, &index->by_addr, index->units.count))
+            array_push(&index->units, (struct unit){die});
+    range_index_sort(&index->by_addr);
+}
+
+struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared) {
+    Dwarf *dwarf = dwarf_loader_begin(file);
+    if (!dwarf)
+        return NULL;
+    struct dwarf_index *index = memory_zeroed(1, sizeof *index);
+    index->file = file;
+    index->dwarf = dwarf;
+    index->shared_dwarf = shared ? dwarf_loader_begin(shared) : NULL;
+    if (index->shared_dwarf)
+        dwarf_setalt(dwarf, index->shared_dwarf);
+    index->line_sections = (struct line_sections){
+        elf_file_read(file, elf_file_section_named(file, ".debug_line")),
+        elf_file_read_strings(file, elf_file_section_named(file, ".debug_str")),
+        elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str")),
+    };
+    index->code_start = elf_file_code_start(file);
+    index_units(index);
+    return index;
+}
+
+void dwarf_index_destroy(struct dwarf_index *index) {
+    if (!index)
+        return;
+    array_each (unit, &index->units) {
+        if (!unit->decoded)
+            continue;
+        line_table_free(&unit->decoded->lines);
+        unit_functions_free(&unit->decoded->functions);
+        free(unit->decoded);
+    }
+    array_free(&index->units);
+    range_index_free(&index->by_addr);
+    die_names_free(&index->names);
+    dwarf_end(index->dwarf);
+    dwarf_end(index->shared_dwarf);
+    free(index);
+}
+
+static struct decoded_unit *decode(const struct dwarf_index *index, struct unit *unit) {
+    if (unit->decoded)
+        return unit->decoded;
+    struct decoded_unit *decoded = memory_zeroed(1, sizeof *decoded);
+    const char *directory = die_string(&unit->die, DW_AT_comp_dir);
+    line_table_load(&decoded->lines, &index->line_sections,
+                    die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX), directory ? directory : "",
+                    index->code_start);
+    decoded->functions.root = dwarf_loader_unit_root(index->file, &unit->die);
+    decoded->functions.code_start = index->code_start;
+    return unit->decoded = decoded;
+}
+
+static struct source_frame frame_at(struct decoded_unit *unit, uint32_t file_index, uint32_t line) {
+    return (struct source_frame){"", line_header_path(&unit->lines.header, file_index), line};
+}
+
+size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
+                          struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH],
+                          uint64_t *entry_addr) {
+    *entry_addr = elf_addr;
+    // Several units may claim one inline function; the linker kept the first one's code.
+    const struct range *range = range_index_lowest(&index->by_addr, elf_addr);
+    if (!range)
+        return 0;
+    struct decoded_unit *unit = decode(index, &index->units.items[range->value]);
+
+    const struct line_row *row = line_table_find(&unit->lines, elf_addr);
+    frames[0] = row ? frame_at(unit, row->file_index, row->line) : (struct source_frame){"", ""};
+    size_t scope_index;
+    struct unit_function *function = unit_functions_find(&unit->functions, elf_addr, &scope_index);
+    if (!function)
+        return row ? 1 : 0;
+    *entry_addr = function->entry_addr;
+
+    for (size_t last = 0;;) {
+        struct call_scope *scope = &function->scopes.items[scope_index];
+        if (!scope->name)
+            scope->name = die_names_function(&index->names, &scope->die);
+        frames[last].function = scope->name;
+        if (scope_index == 0)
+            return last + 1;
+        last = min_u64(last + 1, SYMBOL_MAX_INLINE_DEPTH - 1);
+        frames[last] = frame_at(unit, scope->call_file_index, scope->call_line);
+        scope_index = scope->caller;
+    }
+}

@@ -1,0 +1,117 @@
+#include "symbols/symbol_file.h"
+
+#include "symbols/debug_search.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf_index.h"
+#include "symbols/symbol_table.h"
+
+#include <string.h>
+
+struct symbol_file {
+    struct elf_file *module, *debug, *shared; // Any may be NULL, but not both of the first two.
+    struct dwarf_index *dwarf;                // NULL without DWARF.
+    struct symbol_table symbols;
+    struct demangler demangler;
+    struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH];
+};
+
+static const char *or_none(const char *build_id) {
+    return build_id[0] ? build_id : "none";
+}
+
+static struct elf_file *open_module(const struct symbol_request *request, struct error *err) {
+    if (request->fd < 0) {
+        error_set(err, "%s is gone or cannot be opened", request->path);
+        return NULL;
+    }
+    CLEANUP(elf_file_cleanup)
+    struct elf_file *module = elf_file_from_fd(request->fd, request->path, err);
+    if (module && strcmp(module->build_id, request->build_id) != 0) {
+        error_set(err, "%s has changed since it was loaded (its build id was %s and is now %s)",
+                  request->path, or_none(request->build_id), or_none(module->build_id));
+        return NULL;
+    }
+    return TAKE(module);
+}
+
+static bool suggest_remedy(const struct symbol_request *request, struct error *err) {
+    const char *id = request->build_id;
+    if (strlen(id) <= 2)
+        return error_add_hint(err, "restore the file that the program loaded");
+    return error_add_hint(err,
+                          "restore the file that the program loaded, or put its debug file at "
+                          ".build-id/%.2s/%s.debug in a debug directory",
+                          id, id + 2);
+}
+
+static void load_dwarf(struct symbol_file *file, const struct symbol_request *request,
+                       const struct elf_file *source) {
+    elf_file_close(file->shared);
+    file->shared = debug_search_shared(request, source);
+    file->dwarf = dwarf_index_create(source, file->shared);
+}
+
+static void load_symbols(struct symbol_file *file) {
+    if (file->debug && symbol_table_load(&file->symbols, file->debug, SHT_SYMTAB))
+        return;
+    if (file->module && symbol_table_load(&file->symbols, file->module, SHT_SYMTAB))
+        return;
+    symbol_table_load(&file->symbols, file->module ? file->module : file->debug, SHT_DYNSYM);
+}
+
+static bool load(struct symbol_file *file, const struct symbol_request *request,
+                 struct error *err) {
+    file->module = open_module(request, err);
+    if (file->module)
+        load_dwarf(file, request, file->module);
+    if (!file->dwarf)
+        file->debug = debug_search_separate(request, file->module);
+    if (!file->module && !file->debug)
+        return suggest_remedy(request, err);
+    if (file->debug)
+        load_dwarf(file, request, file->debug);
+    load_symbols(file);
+    return elf_file_detach(file->module, err) && elf_file_detach(file->debug, err) &&
+           elf_file_detach(file->shared, err);
+}
+
+struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err) {
+    struct symbol_file *file = memory_zeroed(1, sizeof *file);
+    if (load(file, request, err))
+        return file;
+    symbol_file_close(file);
+    return NULL;
+}
+
+void symbol_file_close(struct symbol_file *file) {
+    if (!file)
+        return;
+    demangler_free(&file->demangler);
+    symbol_table_free(&file->symbols);
+    dwarf_index_destroy(file->dwarf);
+    elf_file_close(file->shared);
+    elf_file_close(file->debug);
+    elf_file_close(file->module);
+    free(file);
+}
+
+size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
+                          const struct source_frame **frames) {
+    *frames = file->frames;
+    uint64_t entry_addr = elf_addr;
+    size_t count =
+        file->dwarf ? dwarf_index_lookup(file->dwarf, elf_addr, file->frames, &entry_addr) : 0;
+
+    // The symbol table names the real function better than DWARF does: it has the public alias,
+    // and the parameters of a static C++ function.
+    const char *dwarf_name = count ? file->frames[count - 1].function : NULL;
+    const char *symbol = symbol_table_find(&file->symbols, entry_addr, dwarf_name);
+    if (symbol && !count)
+        file->frames[count++] = (struct source_frame){"", ""};
+    if (symbol)
+        file->frames[count - 1].function = symbol;
+
+    for (size_t i = 0; i < count; i++)
+        file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
+    return count;
+}

@@ -1,0 +1,77 @@
+#include "symbols/symbol_table.h"
+
+#include "symbols/demangle.h"
+
+#include <limits.h>
+#include <string.h>
+
+static bool is_function(const GElf_Sym *symbol) {
+    // Assembly often gives a function a size and no type.
+    int type = GELF_ST_TYPE(symbol->st_info);
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+bool symbol_table_load(struct symbol_table *table, const struct elf_file *file, uint32_t type) {
+    Elf_Scn *section = elf_file_section_of_type(file, type);
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(section, &header))
+        return false;
+    table->symbols = elf_getdata(section, NULL);
+    table->names = elf_file_read_strings(file, elf_getscn(file->elf, header.sh_link));
+
+    GElf_Sym symbol;
+    for (int i = 0; i < INT_MAX && gelf_getsym(table->symbols, i, &symbol); i++)
+        if (is_function(&symbol) && symbol.st_name && symbol.st_name < table->names.size)
+            range_index_add(&table->by_addr, symbol.st_value, symbol.st_value + symbol.st_size,
+                            (size_t)i);
+    range_index_sort(&table->by_addr);
+    return table->by_addr.ranges.count > 0;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    range_index_free(&table->by_addr);
+}
+
+struct alias {
+    const char *name;
+    bool is_local;
+};
+
+static struct alias alias_at(const struct symbol_table *table, const struct range *range) {
+    GElf_Sym symbol = {0};
+    gelf_getsym(table->symbols, (int)range->value, &symbol);
+    return (struct alias){(const char *)table->names.data + symbol.st_name,
+                          GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+}
+
+// Lower is more public. Weak ranks with global: glibc's `calloc` is a weak `__libc_calloc`.
+static uint64_t obscurity(struct alias alias, const char *preferred) {
+    uint64_t underscores = min_u64(strspn(alias.name, "_"), 3);
+    size_t length = symbol_stem_length(alias.name);
+    bool is_preferred = preferred && symbol_stem_length(preferred) == length &&
+                        memcmp(preferred, alias.name, length) == 0;
+    return underscores << 34 | (uint64_t)alias.is_local << 33 | (uint64_t)!is_preferred << 32 |
+           (uint32_t)length;
+}
+
+static bool is_better(struct alias a, struct alias b, const char *preferred) {
+    int order = compare_u64(obscurity(a, preferred), obscurity(b, preferred));
+    return (order ? order : strcmp(a.name, b.name)) < 0;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_addr,
+                              const char *preferred) {
+    struct range_search search = range_index_search(&table->by_addr, elf_addr);
+    const struct range *innermost = range_search_next(&search);
+    if (!innermost)
+        return NULL;
+    struct alias best = alias_at(table, innermost);
+    for (const struct range *range;
+         (range = range_search_next(&search)) && range->start == innermost->start;) {
+        struct alias other = alias_at(table, range);
+        if (is_better(other, best, preferred))
+            best = other;
+    }
+    return best.name;
+}

@@ -1,0 +1,21 @@
+// The functions of one ELF symbol table, by address. A zeroed table is empty. It borrows the
+// file's sections, so it must not outlive the file.
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/range_index.h"
+
+struct symbol_table {
+    Elf_Data *symbols;
+    struct section_bytes names;
+    struct range_index by_addr; // Values are indices into `symbols`.
+};
+
+// `type` is SHT_SYMTAB or SHT_DYNSYM. False, leaving the table empty, if that has no functions.
+bool symbol_table_load(struct symbol_table *table, const struct elf_file *file, uint32_t type);
+void symbol_table_free(struct symbol_table *table);
+
+// The raw name of the symbol whose extent holds the address, or NULL. Among aliases it is the most
+// public one; `preferred`, which may be NULL, settles a tie.
+const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_addr,
+                              const char *preferred);
