@@ -40,6 +40,7 @@ static struct call_scope inlined_scope(Dwarf_Die *die, size_t caller) {
 static void index_inlined_calls(struct unit_function *function, uint64_t code_start) {
     array_push(&function->scopes, (struct call_scope){function->die});
     CLEANUP(array_cleanup) ARRAY(size_t) scope_at_depth = {0};
+    array_push(&scope_at_depth, 0);
     CLEANUP(die_walk_cleanup) struct die_walk walk = {function->die};
     for (bool descend = true; die_walk_next(&walk, descend);) {
         int tag = dwarf_tag(&walk.die);
