@@ -6,3 +6,10 @@ function(memtrace_library name)
 endfunction()
 
 memtrace_library(base PkgConfig::XXHASH Threads::Threads m)
+add_subdirectory(runtime)
+memtrace_library(symbols memtrace_base PkgConfig::LIBDW PkgConfig::ZLIB ${IBERTY_LIBRARY})
+target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
+memtrace_library(trace memtrace_base PkgConfig::ZSTD)
+memtrace_library(record memtrace_trace memtrace_symbols)
+target_compile_definitions(memtrace_record PRIVATE
+  MEMTRACE_RUNTIME_DIRECTORY="${CMAKE_INSTALL_LIBDIR}/memtrace")

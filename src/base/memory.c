@@ -11,7 +11,7 @@ void memory_set_failure_handler(void (*handler)(void)) {
     failure_handler = handler;
 }
 
-static void *checked(void *memory) {
+void *memory_checked(void *memory) {
     if (memory)
         return memory;
     if (failure_handler)
@@ -20,15 +20,15 @@ static void *checked(void *memory) {
 }
 
 void *memory_zeroed(size_t count, size_t item_size) {
-    return checked(calloc(count ? count : 1, item_size));
+    return memory_checked(calloc(count ? count : 1, item_size));
 }
 
 void *memory_resize(void *memory, size_t count, size_t item_size) {
-    return checked(reallocarray(memory, count ? count : 1, item_size));
+    return memory_checked(reallocarray(memory, count ? count : 1, item_size));
 }
 
 char *memory_copy_text(const char *text) {
-    return checked(strdup(text));
+    return memory_checked(strdup(text));
 }
 
 char *memory_format(const char *format, ...) {
@@ -37,7 +37,7 @@ char *memory_format(const char *format, ...) {
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return memory_checked(length < 0 ? NULL : text);
 }
 
 void memory_cleanup(void *pointer_to_pointer) {

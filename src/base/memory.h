@@ -7,6 +7,9 @@
 // The handler must not return. Without one, the process aborts.
 void memory_set_failure_handler(void (*handler)(void));
 
+// For what a library allocated: returns it unless it is NULL.
+void *memory_checked(void *memory) __attribute__((returns_nonnull));
+
 void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t item_size) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));

@@ -1,0 +1,8 @@
+// Sorts 64-bit keys several times faster than qsort().
+#pragma once
+
+#include "base/array.h"
+
+// Ascending, by the bits from `low_bit` up; keys equal in those keep their order. The lower bits
+// are free to carry an index. `scratch` is only reused storage.
+void radix_sort(u64_array *keys, unsigned low_bit, u64_array *scratch);

@@ -1,0 +1,102 @@
+#include "record/address_space.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert((int)WIRE_FRAME_CUT == (int)FRAME_CUT_OFFSET, "a cut passes through as a frame");
+
+void address_space_free(struct address_space *space) {
+    array_free(&space->loaded);
+    strings_free(&space->module_identities);
+    map_free(&space->frame_by_address);
+}
+
+static int open_regular_file(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+// At once, so that the file can be rebuilt or deleted while the program runs.
+static int open_module(const struct address_space *space, const char *path) {
+    if (path[0] != '/')
+        return -1;
+    CLEANUP(memory_cleanup) char *inside = memory_format("/proc/%d/root%s", (int)space->pid, path);
+    int fd = space->pid ? open_regular_file(inside) : -1;
+    return fd >= 0 ? fd : open_regular_file(path);
+}
+
+static uint32_t intern_module(struct address_space *space, const char *path, const char *build_id) {
+    int fd = open_module(space, path);
+    // With no build id, only the file's own marks tell a rebuilt plugin from the last one.
+    struct stat status = {0};
+    if (!*build_id && fd >= 0)
+        fstat(fd, &status);
+    CLEANUP(memory_cleanup)
+    char *identity = memory_format("%s %ju %jd.%ld %s", build_id, (uintmax_t)status.st_ino,
+                                   (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
+    struct catalog *catalog = space->builder->catalog;
+    uint32_t module = strings_add(&space->module_identities, identity);
+    if (module < catalog->modules.count) {
+        fd_cleanup(&fd);
+        return module;
+    }
+    catalog_add_module(catalog, path, build_id);
+    resolver_add_module(space->resolver, module, fd, path, build_id);
+    return module;
+}
+
+void address_space_load(struct address_space *space, const struct wire_module *module,
+                        const char *path) {
+    char build_id[2 * WIRE_MAX_BUILD_ID + 1] = "";
+    for (size_t i = 0; i < min_u64(module->build_id_size, WIRE_MAX_BUILD_ID); i++)
+        snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
+    struct loaded_module loaded = {module->start_addr, module->end_addr, module->load_bias, 0,
+                                   module->is_runtime != 0};
+    if (!loaded.is_runtime) {
+        loaded.module = intern_module(space, path, build_id);
+        builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD,
+                                                       .module = loaded.module,
+                                                       .address = loaded.start_addr,
+                                                       .size = loaded.end_addr - loaded.start_addr,
+                                                       .value = loaded.load_bias});
+    }
+    array_push(&space->loaded, loaded);
+    map_free(&space->frame_by_address);
+}
+
+void address_space_unload(struct address_space *space, uint64_t start_addr) {
+    array_each (loaded, &space->loaded) {
+        if (loaded->start_addr != start_addr)
+            continue;
+        builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_UNLOAD,
+                                                       .module = loaded->module,
+                                                       .address = start_addr});
+        *loaded = space->loaded.items[--space->loaded.count];
+        break;
+    }
+    map_free(&space->frame_by_address);
+}
+
+uint32_t address_space_new_frame(struct address_space *space, uint64_t return_addr) {
+    struct loaded_module holder = {0};
+    array_each (loaded, &space->loaded)
+        if (return_addr > loaded->start_addr && return_addr <= loaded->end_addr)
+            holder = *loaded;
+
+    struct catalog *catalog = space->builder->catalog;
+    uint64_t offset = return_addr - holder.load_bias;
+    size_t known_frames = catalog->frames.count;
+    uint32_t frame =
+        holder.is_runtime ? FRAME_OF_RUNTIME : catalog_intern_frame(catalog, holder.module, offset);
+    if (frame == known_frames && holder.module)
+        resolver_add_frame(space->resolver, frame, holder.module, offset);
+    map_put(&space->frame_by_address, return_addr, frame);
+    return frame;
+}

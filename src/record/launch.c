@@ -1,0 +1,85 @@
+#include "record/launch.h"
+
+#include "base/array.h"
+#include "base/file.h"
+#include "wire/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define RUNTIME_NAME "libmemtrace-preload.so"
+
+// LD_PRELOAD is split at spaces and colons, and has no way to quote them.
+static char *preloadable_name(const char *path, struct error *err) {
+    if (!strpbrk(path, " :$"))
+        return memory_copy_text(path);
+    int fd = open(path, O_RDONLY | O_CLOEXEC); // Stays open, to keep the name valid.
+    CLEANUP(memory_cleanup) char *own_directory = realpath("/proc/self", NULL);
+    if (fd >= 0 && own_directory)
+        return memory_format("%s/fd/%d", own_directory, fd);
+    error_from_errno(err, "cannot open %s", path);
+    return NULL;
+}
+
+char *launch_find_runtime(struct error *err) {
+    static const char *const places[] = {"", "/../" MEMTRACE_RUNTIME_DIRECTORY};
+    CLEANUP(memory_cleanup) char *own_path = realpath("/proc/self/exe", NULL);
+    if (!own_path) {
+        error_from_errno(err, "cannot tell where memtrace is installed");
+        error_add_hint(err, "mount /proc");
+        return NULL;
+    }
+    int directory_length = (int)(path_base_name(own_path) - own_path) - 1;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        CLEANUP(memory_cleanup)
+        char *path = memory_format("%.*s%s/" RUNTIME_NAME, directory_length, own_path, places[i]);
+        if (access(path, R_OK) == 0)
+            return preloadable_name(path, err);
+    }
+    error_set(err, "cannot find " RUNTIME_NAME " beside %s", own_path);
+    error_add_hint(err, "keep the two files together, or install memtrace again");
+    return NULL;
+}
+
+// In the child, which has one thread.
+__attribute__((noreturn)) static void become_program(const struct launch *launch, int report_fd) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    char *preload = preloaded ? memory_format("%s:%s", launch->runtime_path, preloaded)
+                              : memory_copy_text(launch->runtime_path);
+    if (setenv("LD_PRELOAD", preload, 1) == 0 &&
+        setenv(POOL_ENVIRONMENT_NAME, launch->recorder_address, 1) == 0) {
+        sigaction(SIGCHLD, &launch->signals->on_child, NULL);
+        sigprocmask(SIG_SETMASK, &launch->signals->mask, NULL);
+        execvp(launch->path, launch->arguments);
+    }
+    int cause = errno;
+    file_write_all(report_fd, &cause, sizeof cause);
+    _exit(EXIT_FAILURE);
+}
+
+pid_t launch_program(const struct launch *launch, struct error *err) {
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0) {
+        error_from_errno(err, "cannot start %s", launch->path);
+        return -1;
+    }
+    CLEANUP(fd_cleanup) int read_end = report[0];
+    pid_t pid = fork();
+    if (pid == 0)
+        become_program(launch, report[1]);
+    int cause = errno;
+    close(report[1]);
+    // A successful exec closes the pipe with nothing in it.
+    if (pid > 0 && read(read_end, &cause, sizeof cause) != sizeof cause)
+        return pid;
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    errno = cause;
+    error_from_errno(err, "cannot run %s", launch->path);
+    if (cause == ENOENT)
+        error_add_hint(err, "its loader is missing; `readelf -l` names the one that it asks for");
+    return -1;
+}

@@ -1,0 +1,179 @@
+#include "record/program_check.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum { SCRIPT_LINE_BYTES = 256, MAX_INTERPRETERS = 5 };
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_runnable(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
+}
+
+// The first runnable match, or failing that the first match, or NULL.
+static char *search_path(const char *name) {
+    if (strchr(name, '/'))
+        return access(name, F_OK) == 0 ? memory_copy_text(name) : NULL;
+    const char *directories = getenv("PATH");
+    CLEANUP(memory_cleanup) char *unrunnable = NULL;
+    for (const char *start = directories ? directories : "/bin:/usr/bin"; *name; start++) {
+        int length = (int)strcspn(start, ":");
+        CLEANUP(memory_cleanup)
+        char *path = memory_format("%.*s/%s", length ? length : 1, length ? start : ".", name);
+        if (is_runnable(path))
+            return TAKE(path);
+        if (!unrunnable && access(path, F_OK) == 0)
+            unrunnable = TAKE(path);
+        start += length;
+        if (!*start)
+            break;
+    }
+    return TAKE(unrunnable);
+}
+
+static bool refuse(const char *path, const char *reason, const char *remedy, struct error *err) {
+    error_set(err, "cannot trace %s: %s", path, reason);
+    return error_add_hint(err, "%s", remedy);
+}
+
+static bool check_privileges(const char *path, struct error *err) {
+    struct stat status;
+    struct statvfs file_system;
+    if (stat(path, &status) != 0 ||
+        (statvfs(path, &file_system) == 0 && file_system.f_flag & ST_NOSUID))
+        return true;
+    const char *gain = NULL;
+    if (status.st_mode & S_ISUID && status.st_uid != getuid())
+        gain = "it is setuid, so the loader will not preload a library into it";
+    else if (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != getgid())
+        gain = "it is setgid, so the loader will not preload a library into it";
+    else if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        gain = "it has file capabilities, so the loader will not preload a library into it";
+    return !gain ||
+           refuse(path, gain, "record a copy made with cp, or run memtrace as the file's owner", err);
+}
+
+struct linking {
+    const char *interpreter; // NULL when statically linked.
+    bool is_loader;
+    bool uses_sanitizer;
+};
+
+static void read_dynamic_section(Elf *elf, struct linking *linking) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Dyn entry;
+        for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+            bool has_name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME;
+            const char *name = has_name ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
+            if (!name)
+                continue;
+            linking->is_loader |= entry.d_tag == DT_SONAME && starts_with(name, "ld-linux");
+            linking->uses_sanitizer |= starts_with(name, "libasan.") ||
+                                       starts_with(name, "libtsan.") ||
+                                       starts_with(name, "libclang_rt.asan");
+        }
+    }
+}
+
+static struct linking read_linking(Elf *elf) {
+    struct linking linking = {0};
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        Elf_Data *data = header.p_type == PT_INTERP
+                             ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz,
+                                                    ELF_T_BYTE)
+                             : NULL;
+        if (data && data->d_size && memchr(data->d_buf, '\0', data->d_size))
+            linking.interpreter = data->d_buf;
+    }
+    read_dynamic_section(elf, &linking);
+    return linking;
+}
+
+static bool check_elf(Elf *elf, const char *path, struct error *err) {
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return true;
+    if (gelf_getclass(elf) == ELFCLASS32)
+        return refuse(path, "it is a 32-bit program", "build it for x86-64 (without -m32)", err);
+    if (header.e_machine != EM_X86_64)
+        return refuse(path, "it is not an x86-64 program", "build it for x86-64", err);
+    struct linking linking = read_linking(elf);
+    if (!linking.interpreter && !linking.is_loader)
+        return refuse(path, "it is statically linked, so no library can be preloaded into it",
+                      "link it dynamically (without -static or -static-pie)", err);
+    if (linking.interpreter && !starts_with(path_base_name(linking.interpreter), "ld-")) {
+        return refuse(path, "it uses another libc than glibc", "build it against glibc", err);
+    }
+    if (linking.interpreter && strstr(path_base_name(linking.interpreter), "musl"))
+        return refuse(path, "it uses musl, another libc than glibc",
+                      "build it against glibc 2.28 or later", err);
+    if (linking.uses_sanitizer)
+        return refuse(path, "it is built with a sanitizer, which must be the one to serve malloc",
+                      "build it without -fsanitize=address or -fsanitize=thread", err);
+    return true;
+}
+
+// Replaces `*path` with its interpreter's if it is a script, and with NULL otherwise.
+static bool check_file(char **path, struct error *err) {
+    CLEANUP(memory_cleanup) char *file = TAKE(*path);
+    CLEANUP(fd_cleanup) int fd = open(file, O_RDONLY | O_CLOEXEC);
+    char line[SCRIPT_LINE_BYTES + 1] = {0};
+    if (fd >= 0 && pread(fd, line, SCRIPT_LINE_BYTES, 0) > 2 && starts_with(line, "#!")) {
+        const char *interpreter = line + 2 + strspn(line + 2, " \t");
+        *path = memory_format("%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+        return true;
+    }
+    elf_version(EV_CURRENT);
+    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    bool is_traceable = (!elf || check_elf(elf, file, err)) && check_privileges(file, err);
+    elf_end(elf);
+    return is_traceable;
+}
+
+enum program_verdict program_check(const char *name, char **path, struct error *err) {
+    *path = search_path(name);
+    if (!*path) {
+        error_set(err, "cannot run %s: %s", name,
+                  strchr(name, '/') ? "no such file" : "command not found");
+        if (!strchr(name, '/') && is_runnable(name))
+            error_add_hint(err, "it is not on PATH; write ./%s", name);
+        else
+            error_add_hint(err, "check the name, or give the program's full path");
+        return PROGRAM_NOT_FOUND;
+    }
+    if (!is_runnable(*path)) {
+        error_set(err, "cannot run %s: it is not an executable file", *path);
+        error_add_hint(err, "name a program; if this is one, `chmod +x` it");
+        return PROGRAM_NOT_RUNNABLE;
+    }
+    CLEANUP(memory_cleanup) char *file = memory_copy_text(*path);
+    for (int i = 0; file && i < MAX_INTERPRETERS; i++) {
+        if (!is_runnable(file)) {
+            error_set(err, "cannot run %s: its interpreter \"%s\" is missing", *path, file);
+            error_add_hint(err, strchr(file, '\r') ? "save the script with Unix line endings"
+                                                   : "install it, or mend the script's #! line");
+            return PROGRAM_NOT_FOUND;
+        }
+        if (!check_file(&file, err))
+            return PROGRAM_NOT_TRACEABLE;
+    }
+    return PROGRAM_IS_TRACEABLE;
+}

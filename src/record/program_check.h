@@ -1,0 +1,14 @@
+// Finds the program to record, and says beforehand why it cannot be traced.
+#pragma once
+
+#include "base/error.h"
+
+enum program_verdict {
+    PROGRAM_IS_TRACEABLE, // As far as its file tells.
+    PROGRAM_NOT_FOUND,
+    PROGRAM_NOT_RUNNABLE,
+    PROGRAM_NOT_TRACEABLE,
+};
+
+// Searches PATH as a shell does. The caller frees `*path`. Fills `err` unless it is traceable.
+enum program_verdict program_check(const char *name, char **path, struct error *err);

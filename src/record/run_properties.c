@@ -1,0 +1,43 @@
+#include "record/run_properties.h"
+
+#include "base/bytes.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char PLAIN_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+
+// Quoted so that a shell would run the same command.
+static void append_argument(byte_array *command, const char *argument) {
+    if (*argument && argument[strspn(argument, PLAIN_CHARACTERS)] == '\0') {
+        bytes_append(command, argument, strlen(argument));
+        return;
+    }
+    array_push(command, '\'');
+    for (; *argument; argument++)
+        if (*argument == '\'')
+            bytes_append(command, "'\\''", 4);
+        else
+            bytes_append(command, argument, 1);
+    array_push(command, '\'');
+}
+
+void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
+                        uint64_t started_unix_ns) {
+    CLEANUP(array_cleanup) byte_array command = {0};
+    for (char *const *argument = arguments; *argument; argument++) {
+        append_argument(&command, *argument);
+        array_push(&command, argument[1] ? ' ' : '\0');
+    }
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    catalog_set_property(catalog, PROPERTY_STARTED, started_unix_ns, NULL);
+    catalog_set_property(catalog, PROPERTY_COMMAND, 0, (const char *)command.items);
+    catalog_set_property(catalog, PROPERTY_PID, (uint64_t)pid, NULL);
+    catalog_set_property(catalog, PROPERTY_HOST, 0, host);
+    catalog_set_property(catalog, PROPERTY_PLATFORM, 0, "Linux x86-64");
+    catalog_set_property(catalog, PROPERTY_POINTER_BYTES, sizeof(void *), NULL);
+    catalog_set_property(catalog, PROPERTY_RECORDER, 0, "memtrace " MEMTRACE_VERSION);
+}

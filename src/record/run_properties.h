@@ -1,0 +1,9 @@
+// Notes in a catalog what was run, where and when.
+#pragma once
+
+#include "trace/catalog.h"
+
+#include <sys/types.h>
+
+void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
+                        uint64_t started_unix_ns);

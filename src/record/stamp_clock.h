@@ -1,0 +1,31 @@
+// Reads the clock that the runtime stamps records with, and turns stamps into time since the start.
+#pragma once
+
+#include "base/common.h"
+#include "wire/pool.h"
+
+struct stamp_clock {
+    struct pool *shared; // NULL when stamps come from the CPU's counter.
+    uint64_t start_stamp, start_ns;
+    // At the latest reading.
+    uint64_t stamp, elapsed_ns;
+    double ns_per_stamp;
+};
+
+// Whether the kernel trusts the CPUs' counters to agree with each other.
+bool stamp_clock_counters_agree(void);
+
+void stamp_clock_start(struct stamp_clock *clock, struct pool *shared);
+
+// Takes a new reading. Later loads see all that was published before its stamp.
+void stamp_clock_read(struct stamp_clock *clock);
+
+// Counts back from the latest reading, so an error in the rate stays small.
+static inline uint64_t stamp_clock_time_ns(const struct stamp_clock *clock, uint64_t stamp) {
+    if (stamp >= clock->stamp)
+        return clock->elapsed_ns;
+    if (stamp <= clock->start_stamp)
+        return 0;
+    int64_t ago_ns = (int64_t)((double)(int64_t)(clock->stamp - stamp) * clock->ns_per_stamp);
+    return clock->elapsed_ns - min_u64((uint64_t)ago_ns, clock->elapsed_ns);
+}

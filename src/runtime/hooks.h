@@ -1,0 +1,67 @@
+// The functions that the runtime puts in front of the program's own.
+#pragma once
+
+#include "runtime/events.h"
+#include "runtime/loader.h"
+
+// These find the functions that the hooks pass calls on to.
+void hooks_malloc_start(void);
+void hooks_new_start(void);
+void hooks_process_start(void);
+
+// Each file of hooks keeps those functions in a struct called `next`.
+#define FIND_NEXT(name) (next.name = (__typeof__(next.name))loader_find_next(#name).address)
+
+// Libraries that start before the runtime call hooks before its constructor has run.
+#define NEXT(name) (LIKELY(next.name) ? next.name : (session_start(), next.name))
+
+// An allocator may build one function on another, whose hook then records the block. These two
+// bracket the outer call so that the block is recorded once. They hold no lock, since the call may
+// throw or run the program's code.
+ALWAYS_INLINE struct thread *hooks_before_allocating(void) {
+    struct thread *thread = thread_current();
+    if (thread)
+        thread->notes.last_allocated = 0;
+    return thread;
+}
+
+ALWAYS_INLINE bool hooks_inner_call_recorded(const struct thread *thread, const void *block) {
+    return thread && thread->notes.last_allocated == (uintptr_t)block;
+}
+
+ALWAYS_INLINE void hooks_record_allocation(struct thread *thread, struct caller caller,
+                                           const void *block, size_t size) {
+    if (LIKELY(thread)) {
+        struct hook_notes *notes = &thread->notes;
+        if (UNLIKELY(notes->padded_size)) {
+            size = size == notes->padded_size ? notes->asked_size : size;
+            notes->padded_size = 0;
+        }
+        notes->last_allocated = (uintptr_t)block;
+    }
+    if (LIKELY(block))
+        events_allocate(thread, caller, (uintptr_t)block, size);
+}
+
+ALWAYS_INLINE void *hooks_after_allocating(const struct thread *before, struct caller caller,
+                                           void *block, size_t size) {
+    if (!block || !hooks_inner_call_recorded(before, block))
+        hooks_record_allocation(thread_current(), caller, block, size);
+    return block;
+}
+
+// Records the free before the outer call, and keeps an inner hook from recording it again.
+ALWAYS_INLINE struct thread *hooks_before_freeing(struct caller caller, const void *block) {
+    struct thread *thread = thread_current();
+    if (!block || (thread && thread->notes.already_freed == (uintptr_t)block))
+        return NULL;
+    events_free(thread, caller, (uintptr_t)block);
+    if (thread)
+        thread->notes.already_freed = (uintptr_t)block;
+    return thread;
+}
+
+ALWAYS_INLINE void hooks_after_freeing(struct thread *thread) {
+    if (thread)
+        thread->notes.already_freed = 0;
+}

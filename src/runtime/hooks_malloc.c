@@ -1,0 +1,133 @@
+// The C allocator's functions.
+#include "runtime/hooks.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+// C23's, which older headers lack.
+EXPORTED void free_sized(void *block, size_t size);
+EXPORTED void free_aligned_sized(void *block, size_t alignment, size_t size);
+
+static struct {
+    void *(*malloc)(size_t);
+    void (*free)(void *);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+} next;
+
+void hooks_malloc_start(void) {
+    FIND_NEXT(malloc);
+    FIND_NEXT(free);
+    FIND_NEXT(calloc);
+    FIND_NEXT(realloc);
+    FIND_NEXT(memalign);
+    FIND_NEXT(aligned_alloc);
+    FIND_NEXT(posix_memalign);
+    FIND_NEXT(valloc);
+    FIND_NEXT(pvalloc);
+}
+
+EXPORTED void *malloc(size_t size) {
+    void *block = NEXT(malloc)(size);
+    hooks_record_allocation(thread_current(), CALLER(), block, size);
+    return block;
+}
+
+ALWAYS_INLINE void free_from(struct caller caller, void *block) {
+    if (block) {
+        struct thread *thread = thread_current();
+        if (LIKELY(!thread || thread->notes.already_freed != (uintptr_t)block))
+            events_free(thread, caller, (uintptr_t)block);
+    }
+    NEXT(free)(block);
+}
+
+EXPORTED void free(void *block) {
+    free_from(CALLER(), block);
+}
+
+void free_sized(void *block, size_t size) {
+    (void)size;
+    free_from(CALLER(), block);
+}
+
+void free_aligned_sized(void *block, size_t alignment, size_t size) {
+    (void)alignment;
+    (void)size;
+    free_from(CALLER(), block);
+}
+
+EXPORTED void *calloc(size_t count, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    void *block = NEXT(calloc)(count, size);
+    return hooks_after_allocating(thread, CALLER(), block, count * size);
+}
+
+ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    if (!old_block)
+        return hooks_after_allocating(thread, caller, NEXT(realloc)(NULL, size), size);
+    if (size == 0) {
+        struct thread *freeing = hooks_before_freeing(caller, old_block);
+        void *block = NEXT(realloc)(old_block, 0);
+        hooks_after_freeing(freeing);
+        return hooks_after_allocating(thread, caller, block, 0);
+    }
+
+    uintptr_t old_address = (uintptr_t)old_block;
+    if (thread && !*session.can_skip_ordering)
+        events_reallocate_begin(thread, caller, old_address);
+    void *block = NEXT(realloc)(old_block, size);
+    if (block && !hooks_inner_call_recorded(thread, block))
+        events_reallocate(thread_current(), caller, (uintptr_t)block, size, old_address);
+    return block;
+}
+
+EXPORTED void *realloc(void *old_block, size_t size) {
+    return reallocate_from(CALLER(), old_block, size);
+}
+
+EXPORTED void *reallocarray(void *old_block, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    // Through the symbol, as libc's goes: the executable may have a realloc of its own. As a tail
+    // call, it leaves no frame.
+    void *(*volatile reallocate)(void *, size_t) = realloc;
+    return reallocate(old_block, total);
+}
+
+EXPORTED void *memalign(size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(memalign)(alignment, size), size);
+}
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size);
+}
+
+EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    int failure = NEXT(posix_memalign)(block, alignment, size);
+    hooks_after_allocating(thread, CALLER(), failure ? NULL : *block, size);
+    return failure;
+}
+
+EXPORTED void *valloc(size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(valloc)(size), size);
+}
+
+EXPORTED void *pvalloc(size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(pvalloc)(size), size);
+}

@@ -1,0 +1,169 @@
+#include "runtime/loader.h"
+
+#include "runtime/cpu_x86_64.h"
+#include "runtime/os.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { VERSION_IS_HIDDEN = 0x8000, MAX_PAGES_TO_HEADER = 1 << 18 };
+
+struct symbol_tables {
+    const ElfW(Sym) *symbols;
+    const char *names;
+    const uint16_t *versions;
+    const uint32_t *gnu_hash;
+    const uint32_t *old_hash;
+};
+
+const struct link_map *loader_first_module(void) {
+    return _r_debug.r_map;
+}
+
+const struct link_map *loader_own_module(void) {
+    const struct link_map *module = loader_first_module();
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    return module;
+}
+
+static const void *dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag != tag)
+            continue;
+        // The loader relocates these unless the section is read-only, as the vDSO's is.
+        uintptr_t value = entry->d_un.d_ptr;
+        return (const void *)(value < module->l_addr ? value + module->l_addr : value);
+    }
+    return NULL;
+}
+
+static struct symbol_tables tables_of(const struct link_map *module) {
+    return (struct symbol_tables){
+        dynamic_pointer(module, DT_SYMTAB), dynamic_pointer(module, DT_STRTAB),
+        dynamic_pointer(module, DT_VERSYM), dynamic_pointer(module, DT_GNU_HASH),
+        dynamic_pointer(module, DT_HASH)};
+}
+
+static bool is_named(const struct symbol_tables *tables, uint32_t index, const char *name) {
+    return strcmp(tables->names + tables->symbols[index].st_name, name) == 0;
+}
+
+static bool defines(const struct symbol_tables *tables, uint32_t index, const char *name) {
+    return tables->symbols[index].st_shndx != SHN_UNDEF &&
+           !(tables->versions && tables->versions[index] & VERSION_IS_HIDDEN) &&
+           is_named(tables, index, name);
+}
+
+static const ElfW(Sym) *find_by_gnu_hash(const struct symbol_tables *tables, const char *name) {
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t bucket_count = tables->gnu_hash[0];
+    uint32_t first_hashed = tables->gnu_hash[1];
+    size_t filter_words = tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    const uint32_t *buckets = tables->gnu_hash + 4 + filter_words;
+    const uint32_t *chains = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        if (defines(tables, index, name))
+            return &tables->symbols[index];
+        if (chains[index - first_hashed] & 1)
+            break;
+    }
+    return NULL;
+}
+
+static const ElfW(Sym) *find_in(const struct link_map *module, const char *name) {
+    struct symbol_tables tables = tables_of(module);
+    if (tables.gnu_hash)
+        return find_by_gnu_hash(&tables, name);
+    uint32_t symbol_count = tables.old_hash ? tables.old_hash[1] : 0;
+    for (uint32_t index = 1; index < symbol_count; index++)
+        if (defines(&tables, index, name))
+            return &tables.symbols[index];
+    return NULL;
+}
+
+struct definition loader_find(const struct link_map *from, const char *name) {
+    for (const struct link_map *module = from; module; module = module->l_next) {
+        const ElfW(Sym) *symbol = find_in(module, name);
+        if (!symbol)
+            continue;
+        uintptr_t address = module->l_addr + symbol->st_value;
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+            address = ((uintptr_t(*)(void))address)();
+        return (struct definition){module, (void *)address};
+    }
+    return (struct definition){NULL, NULL};
+}
+
+struct definition loader_find_next(const char *name) {
+    return loader_find(loader_own_module()->l_next, name);
+}
+
+bool loader_imports(const struct link_map *module, const char *name) {
+    struct symbol_tables tables = tables_of(module);
+    // GNU hash tables put undefined symbols before the hashed ones.
+    uint32_t end = tables.old_hash ? tables.old_hash[1] : tables.gnu_hash ? tables.gnu_hash[1] : 0;
+    for (uint32_t index = 1; index < end; index++)
+        if (tables.symbols[index].st_shndx == SHN_UNDEF && is_named(&tables, index, name))
+            return true;
+    return false;
+}
+
+static int protection_at(const struct link_map *module, uintptr_t address) {
+    const ElfW(Phdr) *headers;
+    size_t count = loader_program_headers(module, &headers);
+    for (const ElfW(Phdr) *header = headers; header < headers + count; header++)
+        if (header->p_type == PT_LOAD &&
+            address - (module->l_addr + header->p_vaddr) < header->p_memsz)
+            return PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
+                   (header->p_flags & PF_X ? PROT_EXEC : 0);
+    return PROT_READ;
+}
+
+void loader_withdraw(const char *name) {
+    const struct link_map *module = loader_own_module();
+    ElfW(Sym) *symbol = (ElfW(Sym) *)find_in(module, name);
+    if (!symbol)
+        return;
+    uintptr_t value_addr = (uintptr_t)&symbol->st_value;
+    long page = (long)(value_addr & ~(uintptr_t)(CPU_PAGE_BYTES - 1));
+    int protection = protection_at(module, value_addr);
+    if (SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection | PROT_WRITE) < 0)
+        return;
+    symbol->st_value = 0; // The loader passes over a symbol with no value.
+    SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection);
+}
+
+static size_t headers_at(const struct link_map *module, uintptr_t page,
+                         const ElfW(Phdr) **headers) {
+    const ElfW(Ehdr) *elf = (const ElfW(Ehdr) *)page;
+    if (!os_is_readable(page) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    *headers = (const ElfW(Phdr) *)(page + elf->e_phoff);
+    for (size_t i = 0; i < elf->e_phnum; i++) {
+        const ElfW(Phdr) *header = *headers + i;
+        if (!os_is_readable((uintptr_t)header) || !os_is_readable((uintptr_t)(header + 1) - 1))
+            return 0;
+        if (header->p_type == PT_DYNAMIC)
+            return module->l_addr + header->p_vaddr == (uintptr_t)module->l_ld ? elf->e_phnum : 0;
+    }
+    return 0;
+}
+
+size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) **headers) {
+    if (module == loader_first_module()) {
+        *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+        return getauxval(AT_PHNUM);
+    }
+    *headers = NULL;
+    size_t count = headers_at(module, module->l_addr, headers);
+    // A library linked at an address other than 0 has its header somewhere below its tables.
+    uintptr_t page = (uintptr_t)module->l_ld & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+    for (int i = 0; !count && page && i < MAX_PAGES_TO_HEADER; i++, page -= CPU_PAGE_BYTES)
+        count = headers_at(module, page, headers);
+    return count;
+}

@@ -1,0 +1,21 @@
+// Describes a loaded module: where it lies, its build id and its file.
+#pragma once
+
+#include "runtime/ring_writer.h"
+
+#include <link.h>
+
+struct module_layout {
+    uintptr_t start_addr;
+    uintptr_t end_addr;
+    const uint8_t *unwind_index; // May be NULL.
+    const uint8_t *build_id;
+    size_t build_id_size;
+};
+
+struct module_layout module_layout_of(const struct link_map *link);
+
+// One thread at a time.
+void module_record_load(struct ring_writer *writer, const struct link_map *link,
+                        const struct module_layout *layout);
+void module_record_unload(struct ring_writer *writer, uintptr_t start_addr);

@@ -1,0 +1,35 @@
+// The modules that are loaded now: where their unwind information is, and telling the recorder
+// when they come and go.
+//
+// dlopen() is not hooked, since it finds libraries by who called it. Instead, the loader allocates
+// or frees after each change to its list, before new code runs or an address is reused, and those
+// calls bring the table up to date. Lookups take no lock, and need no _dl_find_object().
+#pragma once
+
+#include "runtime/ring_writer.h"
+
+// Read on every event.
+struct modules_shared {
+    uintptr_t loader_start_addr;
+    uintptr_t loader_size_bytes;
+    _Atomic uint32_t epoch;
+};
+
+extern INTERNAL struct modules_shared modules_shared;
+
+// Changes when a module is unloaded, after which remembered stacks may be wrong.
+ALWAYS_INLINE uint32_t modules_epoch(void) {
+    // The program's own synchronisation orders the load of a new module before any use of it.
+    return atomic_load_explicit(&modules_shared.epoch, memory_order_relaxed);
+}
+
+ALWAYS_INLINE bool modules_is_in_loader(uintptr_t address) {
+    return address - modules_shared.loader_start_addr < modules_shared.loader_size_bytes;
+}
+
+void modules_start(struct ring_writer *writer);
+// To be called for each heap call that the loader makes.
+void modules_update(struct ring_writer *writer);
+
+// The .eh_frame_hdr of the module that holds `pc`, or NULL.
+const uint8_t *modules_unwind_index(uintptr_t pc);

@@ -1,0 +1,98 @@
+#include "runtime/os.h"
+
+#include "runtime/cpu_x86_64.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, SIGNAL_MASK_BYTES = 8 };
+
+void *os_map(size_t size_bytes) {
+    long address = SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
+    if (address < 0)
+        return NULL;
+    // A huge page would make a sparse table resident in full.
+    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_NOHUGEPAGE);
+    return (void *)address;
+}
+
+void *os_map_wiped_on_fork(size_t size_bytes) {
+    void *address = os_map(size_bytes);
+    if (address)
+        SYSCALL(SYS_madvise, (long)address, (long)size_bytes, MADV_WIPEONFORK);
+    return address;
+}
+
+void os_blank_mapping(void *address, size_t size_bytes) {
+    SYSCALL(SYS_mmap, (long)address, (long)size_bytes, PROT_READ | PROT_WRITE,
+            ANONYMOUS | MAP_FIXED, -1);
+}
+
+bool os_is_readable(uintptr_t address) {
+    // The kernel copies the mask in before it rejects the operation, so the error tells which.
+    enum { NO_SUCH_OPERATION = -1 };
+    uintptr_t aligned = address & ~(uintptr_t)7;
+    return aligned && SYSCALL(SYS_rt_sigprocmask, NO_SUCH_OPERATION, (long)aligned, 0,
+                              SIGNAL_MASK_BYTES) == -EINVAL;
+}
+
+uint64_t os_monotonic_ns(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now); // Through the vDSO; it cannot fail.
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+uint64_t os_sleep(uint64_t duration_ns) {
+    struct timespec duration = {0, (long)duration_ns};
+    uint64_t before_ns = os_monotonic_ns();
+    SYSCALL(SYS_nanosleep, (long)&duration);
+    uint64_t slept_ns = os_monotonic_ns() - before_ns;
+    // Time spent stopped, as by Ctrl-Z, is not time spent waiting.
+    uint64_t longest_ns = 100 * duration_ns;
+    return slept_ns < longest_ns ? slept_ns : longest_ns;
+}
+
+uint32_t os_process_id(void) {
+    return (uint32_t)SYSCALL(SYS_getpid, 0);
+}
+
+uint32_t os_thread_id(void) {
+    return (uint32_t)SYSCALL(SYS_gettid, 0);
+}
+
+bool os_thread_has_ended(uint32_t pid, uint32_t tid) {
+    return SYSCALL(SYS_tgkill, pid, tid, 0) == -ESRCH;
+}
+
+void os_thread_name(char name[WIRE_NAME_BYTES]) {
+    SYSCALL(SYS_prctl, PR_GET_NAME, (long)name);
+}
+
+uint64_t os_block_signals(void) {
+    // The kernel kills a thread that raises a blocked signal itself, as seccomp's SIGSYS is raised.
+    uint64_t blocked = ~(1ull << (SIGSYS - 1) | 1ull << (SIGSEGV - 1) | 1ull << (SIGBUS - 1));
+    uint64_t before = 0;
+    SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&before, SIGNAL_MASK_BYTES);
+    return before;
+}
+
+void os_restore_signals(uint64_t mask) {
+    SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, SIGNAL_MASK_BYTES);
+}
+
+bool os_is_on_signal_stack(void) {
+    stack_t stack = {0};
+    SYSCALL(SYS_sigaltstack, 0, (long)&stack);
+    return stack.ss_flags & SS_ONSTACK;
+}
+
+uint64_t os_main_stack_limit_bytes(void) {
+    struct rlimit limit = {0};
+    SYSCALL(SYS_getrlimit, RLIMIT_STACK, (long)&limit);
+    return limit.rlim_cur;
+}

@@ -1,0 +1,112 @@
+#include "runtime/ring_writer.h"
+
+#include "runtime/session.h"
+
+#include <string.h>
+
+enum {
+    LINK_WORDS = WIRE_HEADER_WORDS + 1,
+    NO_BUFFER = -1,
+    NAP_NS = 100000,
+    ROBUST_OWNER_MASK = 0x3fffffff,
+};
+
+// Required records wait this long even when block events are dropped at once.
+static const uint64_t REQUIRED_WAIT_NS = 5000000000;
+
+static bool recorder_is_reading(const struct pool *pool) {
+    return (atomic_load(&pool->settings.recorder.owner) & ROBUST_OWNER_MASK) &&
+           !atomic_load(&pool->settings.is_closed);
+}
+
+// The lowest free buffer, so that few pages are ever touched.
+static int take_buffer(struct pool *pool, uint32_t buffer_count) {
+    for (uint32_t group = 0; group < buffer_count / 64; group++) {
+        _Atomic uint64_t *bits = &pool->buffers_taken[group];
+        uint64_t taken = atomic_load_explicit(bits, memory_order_relaxed);
+        while (taken != UINT64_MAX) {
+            uint64_t lowest_free = ~taken & (taken + 1);
+            // Acquires the recorder's release of this bit, after its last read of the buffer.
+            taken = atomic_fetch_or_explicit(bits, lowest_free, memory_order_acquire);
+            if (!(taken & lowest_free))
+                return (int)group * 64 + __builtin_ctzll(lowest_free);
+        }
+    }
+    return NO_BUFFER;
+}
+
+static int try_take_buffer(const struct ring_writer *writer, enum record_need need) {
+    const struct pool_settings *settings = &session.pool->settings;
+    if (need == RECORD_REQUIRED)
+        return take_buffer(session.pool, settings->buffer_count);
+    uint64_t unread = writer->buffers_taken -
+                      atomic_load_explicit(&writer->ring->buffers_read, memory_order_relaxed);
+    if (unread >= settings->ring_buffer_limit)
+        return NO_BUFFER;
+    // The last eighth of the pool is kept for required records.
+    return take_buffer(session.pool, settings->buffer_count - settings->buffer_count / 8);
+}
+
+static int wait_for_buffer(struct ring_writer *writer, enum record_need need) {
+    uint64_t patience_ns = writer->has_given_up ? 0 : session.pool->settings.max_wait_ns;
+    if (need == RECORD_REQUIRED && patience_ns < REQUIRED_WAIT_NS)
+        patience_ns = REQUIRED_WAIT_NS;
+    for (uint64_t waited_ns = 0;; waited_ns += os_sleep(NAP_NS)) {
+        if (!recorder_is_reading(session.pool)) {
+            session_stop(POOL_PROBLEM_NONE);
+            return NO_BUFFER;
+        }
+        int buffer = try_take_buffer(writer, need);
+        if (buffer != NO_BUFFER || waited_ns >= patience_ns)
+            return buffer;
+    }
+}
+
+void ring_writer_finish_move(struct ring_writer *writer) {
+    uint64_t *start = writer->moving_to;
+    if (!start)
+        return;
+    writer->buffers_taken = writer->moving_after + 1;
+    writer->limit = start + POOL_BUFFER_WORDS - LINK_WORDS;
+    writer->head_bias =
+        writer->moving_after * POOL_BUFFER_WORDS - (uintptr_t)start / sizeof(uint64_t);
+    ring_writer_publish(writer, start);
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->moving_to = NULL;
+}
+
+static void move_to_buffer(struct ring_writer *writer, int buffer) {
+    if (writer->cursor) {
+        writer->cursor[0] = wire_header(WIRE_NEXT_BUFFER, LINK_WORDS, 0);
+        writer->cursor[WIRE_HEADER_WORDS] = (uint64_t)buffer;
+    } else {
+        atomic_store_explicit(&writer->ring->first_buffer, (uint32_t)buffer, memory_order_relaxed);
+    }
+    writer->moving_after = writer->buffers_taken;
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->moving_to = session.pool->buffers[buffer];
+    atomic_signal_fence(memory_order_seq_cst);
+    ring_writer_finish_move(writer);
+}
+
+SLOW_PATH bool ring_writer_refill(struct ring_writer *writer, enum record_need need) {
+    int buffer = wait_for_buffer(writer, need);
+    writer->has_given_up = buffer == NO_BUFFER;
+    if (buffer != NO_BUFFER)
+        move_to_buffer(writer, buffer);
+    else if (need == RECORD_REQUIRED && session_is_recording())
+        session_stop(POOL_PROBLEM_STALLED);
+    return buffer != NO_BUFFER;
+}
+
+void ring_writer_put(struct ring_writer *writer, enum wire_kind kind, const void *fields,
+                     size_t size_bytes) {
+    size_t words = WIRE_HEADER_WORDS + (size_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    uint64_t *record = ring_writer_reserve(writer, words, RECORD_REQUIRED);
+    if (!record)
+        return;
+    record[0] = wire_header(kind, words, 0);
+    memcpy(record + WIRE_HEADER_WORDS, fields, size_bytes);
+    record[1] = session_stamp();
+    ring_writer_publish(writer, record + words);
+}

@@ -1,0 +1,53 @@
+// The recording that this process takes part in, if any.
+#pragma once
+
+#include "runtime/compiler.h"
+#include "runtime/os.h"
+#include "wire/counter.h"
+#include "wire/pool.h"
+
+enum { SESSION_THREAD_SLOTS = 32768 };
+
+// A forked child sees all of this as zeros, so it finds no thread and starts none.
+struct session_fork_state {
+    atomic_bool is_recording;
+    struct thread *_Atomic thread_slots[SESSION_THREAD_SLOTS];
+};
+
+// Written once, before the program has a second thread.
+struct session {
+    struct session_fork_state *fork_state; // NULL unless a recording has begun.
+    struct pool *pool;
+    const volatile char *can_skip_ordering; // libc's flag for "one thread", or a constant 0.
+    uint32_t pid;
+    uint32_t tid_offset; // In glibc's thread descriptor.
+    bool record_free_stacks;
+    bool use_shared_clock;
+};
+
+extern INTERNAL struct session session;
+
+// Finds the functions behind the hooks and joins the recorder. Later calls do nothing.
+void session_start(void);
+// For good. The program carries on without hooks doing anything.
+void session_stop(enum pool_problem problem);
+// Recording, and not a vfork child, which shares our memory. Makes a system call.
+bool session_is_own_process(void);
+
+ALWAYS_INLINE bool session_is_recording(void) {
+    return session.fork_state &&
+           atomic_load_explicit(&session.fork_state->is_recording, memory_order_relaxed);
+}
+
+// The tid in a thread's descriptor. It tells apart threads that reuse one.
+ALWAYS_INLINE uint32_t session_libc_tid(uintptr_t thread_pointer) {
+    return *(const uint32_t *)(thread_pointer + session.tid_offset);
+}
+
+ALWAYS_INLINE uint64_t session_stamp(void) {
+    if (LIKELY(*session.can_skip_ordering))
+        return counter_read();
+    if (LIKELY(!session.use_shared_clock))
+        return counter_read_ordered();
+    return pool_shared_stamp(session.pool, os_monotonic_ns());
+}

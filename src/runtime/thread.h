@@ -1,0 +1,68 @@
+// Each thread's ring and previous stack.
+//
+// They are found by the thread pointer rather than kept in thread-local storage: a library with
+// any makes glibc allocate a larger table for every thread, which would shift the program's heap.
+// Nothing runs at thread exit either, since threads free memory after their last destructor.
+// A new thread takes over the state of one that has ended.
+#pragma once
+
+#include "runtime/ring_writer.h"
+#include "runtime/session.h"
+#include "runtime/unwinder.h"
+
+// What the hooks of one allocation call tell each other, when one allocator function calls another.
+struct hook_notes {
+    uintptr_t last_allocated;
+    uintptr_t already_freed;
+    size_t padded_size; // operator new will ask malloc for this, where the program asked...
+    size_t asked_size;  // ...for this.
+};
+
+struct thread {
+    _Atomic uintptr_t pointer; // With libc_tid, the owner. Others read them to find their own.
+    _Atomic uint32_t libc_tid;
+    // The return slot of the hook that is writing a record; a signal handler must go elsewhere.
+    const uintptr_t *volatile busy_slot;
+    struct hook_notes notes;
+    struct ring_writer writer;
+    _Atomic uint32_t tid; // A new owner claims the state by changing this.
+    uint64_t serial;
+    struct thread *for_handlers; // A second state for the same thread, made on demand.
+    struct unwinder unwinder;
+};
+
+struct thread *thread_find(void);
+struct thread *thread_enter_nested(struct thread *thread, const uintptr_t *return_slot);
+
+ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
+    return (pointer * 0x9e3779b97f4a7c15u >> 40) % SESSION_THREAD_SLOTS;
+}
+
+ALWAYS_INLINE bool thread_is_own(const struct thread *thread, uintptr_t pointer) {
+    return thread && atomic_load_explicit(&thread->pointer, memory_order_relaxed) == pointer &&
+           atomic_load_explicit(&thread->libc_tid, memory_order_relaxed) == session_libc_tid(pointer);
+}
+
+// NULL when nothing is being recorded, or when there is no room for another thread.
+ALWAYS_INLINE struct thread *thread_current(void) {
+    if (!session_is_recording())
+        return NULL;
+    uintptr_t pointer = cpu_thread_pointer();
+    struct thread *thread = atomic_load_explicit(
+        &session.fork_state->thread_slots[thread_home_slot(pointer)], memory_order_acquire);
+    return LIKELY(thread_is_own(thread, pointer)) ? thread : thread_find();
+}
+
+// Returns the state to write with until thread_leave(), or NULL.
+ALWAYS_INLINE struct thread *thread_enter(struct thread *thread, const uintptr_t *return_slot) {
+    if (UNLIKELY(thread->busy_slot))
+        return thread_enter_nested(thread, return_slot);
+    thread->busy_slot = return_slot;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+ALWAYS_INLINE void thread_leave(struct thread *thread) {
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy_slot = NULL;
+}

@@ -1,0 +1,112 @@
+#include "runtime/unwind_rules.h"
+
+#include "runtime/cfi_expression.h"
+#include "runtime/dwarf_read.h"
+#include "runtime/modules.h"
+#include "runtime/os.h"
+#include "wire/counter.h"
+
+enum { BUCKET_COUNT = 1 << RULE_BUCKET_BITS, WORD = sizeof(uintptr_t) };
+enum { MAX_SAVED_FRAME_WORDS = 255, MAX_OFFSET_WORDS = (1 << 20) - 1 };
+
+struct rule_bucket *unwind_rule_buckets;
+
+bool unwind_rules_start(void) {
+    unwind_rule_buckets = os_map(BUCKET_COUNT * sizeof *unwind_rule_buckets);
+    return unwind_rule_buckets != NULL;
+}
+
+void unwind_rules_forget(uintptr_t start_addr, uintptr_t end_addr) {
+    for (uintptr_t bucket = 0; bucket < BUCKET_COUNT; bucket++) {
+        for (size_t i = 0; i < RULE_BUCKET_SIZE; i++) {
+            _Atomic uint64_t *entry = &unwind_rule_buckets[bucket].entries[i];
+            uint64_t high_bits = atomic_load_explicit(entry, memory_order_relaxed) >> RULE_BITS;
+            uintptr_t return_addr = high_bits << RULE_BUCKET_BITS | bucket;
+            if (high_bits && return_addr > start_addr && return_addr <= end_addr)
+                atomic_store_explicit(entry, 0, memory_order_relaxed);
+        }
+    }
+}
+
+static struct rule make_rule(enum rule_kind kind, int64_t offset, int64_t saved_frame_bytes) {
+    if (offset % WORD || offset < 0 || offset / WORD > MAX_OFFSET_WORDS ||
+        saved_frame_bytes % WORD || saved_frame_bytes < 0 ||
+        saved_frame_bytes / WORD > MAX_SAVED_FRAME_WORDS)
+        return (struct rule){RULE_NEEDS_STATE};
+    return (struct rule){kind | (uint32_t)saved_frame_bytes | (uint32_t)(offset / WORD) << 11};
+}
+
+// Matches the expression "frame register + offset", or the word stored there.
+static bool is_frame_offset(const uint8_t *expression, bool is_loaded, int64_t *offset) {
+    uint64_t size = dwarf_read_uleb(&expression);
+    const uint8_t *end = expression + size;
+    if (size < 2 || *expression++ != CFI_OP_BREG0 + CPU_FRAME_REGISTER)
+        return false;
+    *offset = dwarf_read_sleb(&expression);
+    return is_loaded ? expression + 1 == end && *expression == CFI_OP_DEREF : expression == end;
+}
+
+// What gcc emits for a function that both aligns its stack and sizes it at run time.
+static struct rule reduce_realigned(const struct cfi_row *row) {
+    struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
+    int64_t cfa_offset, frame_offset;
+    if (frame.kind == CFI_AT_EXPRESSION &&
+        is_frame_offset(row->expressions + row->state.cfa.offset, true, &cfa_offset) &&
+        is_frame_offset(row->expressions + frame.offset, false, &frame_offset) && frame_offset == 0)
+        return make_rule(RULE_REALIGNED, -cfa_offset, 0);
+    return (struct rule){RULE_NEEDS_STATE};
+}
+
+static struct rule reduce(const struct cfi_row *row) {
+    struct cfi_location cfa = row->state.cfa;
+    struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
+    struct cfi_location return_addr = row->state.registers[CPU_RETURN_REGISTER];
+    if (return_addr.kind == CFI_UNDEFINED)
+        return (struct rule){RULE_OUTERMOST};
+    if (row->is_signal_frame || return_addr.kind != CFI_AT_CFA_OFFSET ||
+        return_addr.offset != -WORD ||
+        row->state.registers[CPU_STACK_REGISTER].kind != CFI_UNCHANGED)
+        return (struct rule){RULE_NEEDS_STATE};
+    if (cfa.kind == CFI_IS_EXPRESSION)
+        return reduce_realigned(row);
+
+    bool is_saved = frame.kind == CFI_AT_CFA_OFFSET && frame.offset < 0;
+    bool from_frame = cfa.source_register == CPU_FRAME_REGISTER;
+    if (cfa.kind != CFI_IS_REGISTER_OFFSET || !(is_saved || frame.kind == CFI_UNCHANGED) ||
+        !(from_frame || cfa.source_register == CPU_STACK_REGISTER))
+        return (struct rule){RULE_NEEDS_STATE};
+    return make_rule(from_frame ? RULE_FROM_FRAME : RULE_FROM_STACK, cfa.offset,
+                     is_saved ? -(int64_t)frame.offset : 0);
+}
+
+SLOW_PATH static struct rule learn(uintptr_t return_addr) {
+    // One byte back, because a call that never returns can be a function's last instruction.
+    const uint8_t *index = modules_unwind_index(return_addr - 1);
+    if (!index)
+        return (struct rule){RULE_UNKNOWN}; // Not cached: a module may load here later.
+    struct cfi_row row;
+    struct rule rule =
+        cfi_find_row(index, return_addr - 1, &row) ? reduce(&row) : (struct rule){RULE_UNKNOWN};
+
+    // Entries never move, or one could slip past unwind_rules_forget() on another thread. A race
+    // for one place loses an entry, which is only learnt again.
+    _Atomic uint64_t *entries = unwind_rules_bucket(return_addr)->entries;
+    size_t place = 0;
+    while (place < RULE_BUCKET_SIZE && atomic_load_explicit(&entries[place], memory_order_relaxed))
+        place++;
+    if (place == RULE_BUCKET_SIZE)
+        place = (counter_read() >> 8) % RULE_BUCKET_SIZE;
+    uint64_t entry = (return_addr >> RULE_BUCKET_BITS) << RULE_BITS | rule.bits;
+    atomic_store_explicit(&entries[place], entry, memory_order_relaxed);
+    return rule;
+}
+
+struct rule unwind_rules_search(uintptr_t return_addr) {
+    _Atomic uint64_t *entries = unwind_rules_bucket(return_addr)->entries;
+    for (size_t i = 1; i < RULE_BUCKET_SIZE; i++) {
+        uint64_t entry = atomic_load_explicit(&entries[i], memory_order_relaxed);
+        if (entry >> RULE_BITS == return_addr >> RULE_BUCKET_BITS)
+            return rule_of_entry(entry);
+    }
+    return learn(return_addr);
+}

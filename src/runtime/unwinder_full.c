@@ -1,0 +1,99 @@
+#include "runtime/unwinder_full.h"
+
+#include "runtime/cfi_expression.h"
+#include "runtime/modules.h"
+#include "runtime/os.h"
+
+#include <string.h>
+
+enum { MAX_OWN_FRAMES = 16 };
+
+enum step_result { STEP_DONE, STEP_AT_END, STEP_FAILED };
+
+static bool read_word(void *reader, uintptr_t address, uintptr_t *word) {
+    uintptr_t *readable_page = reader;
+    uintptr_t page = address & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+    if (address % sizeof *word || !page || (page != *readable_page && !os_is_readable(address)))
+        return false;
+    *readable_page = page;
+    *word = *(const uintptr_t *)address;
+    return true;
+}
+
+// Leaves `value` alone when the location is unchanged or undefined.
+static bool locate(const struct cfi_row *row, struct cfi_location location,
+                   const struct cfi_context *context, uintptr_t cfa, uintptr_t *value) {
+    uintptr_t offset = (uintptr_t)(intptr_t)location.offset;
+    switch ((enum cfi_location_kind)location.kind) {
+    case CFI_AT_CFA_OFFSET:
+        return read_word(context->reader, cfa + offset, value);
+    case CFI_IS_CFA_OFFSET:
+        *value = cfa + offset;
+        return true;
+    case CFI_IS_REGISTER_OFFSET:
+        if (location.source_register >= CPU_REGISTER_COUNT)
+            return false;
+        *value = context->registers[location.source_register] + offset;
+        return true;
+    case CFI_AT_EXPRESSION:
+        return cfi_evaluate(row->expressions + location.offset, context, cfa, value) &&
+               read_word(context->reader, *value, value);
+    case CFI_IS_EXPRESSION:
+        return cfi_evaluate(row->expressions + location.offset, context, cfa, value);
+    default:
+        return true;
+    }
+}
+
+// The return register always holds one more than an address inside the current instruction.
+static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t *readable_page) {
+    uintptr_t pc = registers[CPU_RETURN_REGISTER] - 1;
+    const uint8_t *index = modules_unwind_index(pc);
+    struct cfi_row row;
+    if (!index || !cfi_find_row(index, pc, &row))
+        return STEP_FAILED;
+    if (row.state.registers[CPU_RETURN_REGISTER].kind == CFI_UNDEFINED)
+        return STEP_AT_END;
+
+    uintptr_t before[CPU_REGISTER_COUNT];
+    memcpy(before, registers, sizeof before);
+    struct cfi_context context = {before, read_word, readable_page};
+    uintptr_t cfa = 0;
+    if (!locate(&row, row.state.cfa, &context, 0, &cfa) || !cfa)
+        return STEP_FAILED;
+    registers[CPU_STACK_REGISTER] = cfa;
+    for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
+        if (!locate(&row, row.state.registers[i], &context, cfa, &registers[i]))
+            return STEP_FAILED;
+
+    if (registers[CPU_RETURN_REGISTER] == 0)
+        return STEP_AT_END;
+    if (memcmp(before, registers, sizeof before) == 0)
+        return STEP_FAILED;
+    registers[CPU_RETURN_REGISTER] += row.is_signal_frame;
+    return STEP_DONE;
+}
+
+SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
+                                                  struct caller caller) {
+    // The hook's caller's registers are spread over our own frames, so the walk starts here.
+    uintptr_t registers[CPU_REGISTER_COUNT] = {0};
+    cpu_capture_registers(registers);
+    uintptr_t readable_page = 0;
+    enum step_result result = STEP_DONE;
+    for (int own = 0; registers[CPU_STACK_REGISTER] != (uintptr_t)(caller.return_slot + 1); own++) {
+        if (own == MAX_OWN_FRAMES || step(registers, &readable_page) != STEP_DONE) {
+            result = STEP_FAILED;
+            break;
+        }
+    }
+
+    size_t count = 0;
+    while (result == STEP_DONE && count < WIRE_MAX_FRAMES) {
+        walked[count++].return_addr = registers[CPU_RETURN_REGISTER];
+        result = step(registers, &readable_page);
+    }
+    if (result != STEP_AT_END)
+        walked[count++].return_addr = WIRE_FRAME_CUT;
+    return count;
+}

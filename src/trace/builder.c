@@ -1,0 +1,249 @@
+#include "trace/builder.h"
+
+// Small spans let a small --keep be met closely.
+enum { KEPT_BYTES_PER_OPERATION = 512, MIN_KEPT_SPAN_OPERATIONS = 128 };
+enum { MIN_THREADS_TO_SWEEP = 1024, BLOCKS_SWEPT_PER_THREAD = 16, MAX_SPAN_NOTES = 16384 };
+
+void builder_init(struct builder *builder, struct catalog *catalog, struct output_file *file,
+                  struct builder_options options) {
+    uint64_t operations = options.span_operations ? options.span_operations : TABLE_MAX_ROWS;
+    if (options.keep_bytes)
+        operations = min_u64(operations, max_u64(options.keep_bytes / KEPT_BYTES_PER_OPERATION,
+                                                 MIN_KEPT_SPAN_OPERATIONS));
+    *builder = (struct builder){.catalog = catalog};
+    builder->source =
+        (struct writer_source){catalog, &builder->live, options.tick_ns, (uint32_t)operations};
+    rotation_init(&builder->files, file, &builder->source, options.keep_bytes);
+    array_reserve(&builder->span.times_ns, operations);
+    array_reserve(&builder->span.births, operations);
+    array_reserve(&builder->span.deaths, operations);
+    array_extend(&builder->birth_index, operations);
+}
+
+static void clear_notes(struct span_buffer *span) {
+    array_each (note, &span->notes)
+        free((char *)note->text);
+    span->notes.count = 0;
+}
+
+void builder_free(struct builder *builder) {
+    rotation_free(&builder->files);
+    live_table_free(&builder->live);
+    clear_notes(&builder->span);
+    array_free(&builder->span.times_ns);
+    array_free(&builder->span.births);
+    array_free(&builder->span.deaths);
+    array_free(&builder->span.notes);
+    array_free(&builder->span.levels);
+    array_free(&builder->span.changed_heaps);
+    array_free(&builder->birth_index);
+    standing_notes_free(&builder->standing);
+    array_free(&builder->ended_threads);
+    array_free(&builder->unused_threads);
+}
+
+static void start_level(struct span_buffer *span, struct heap_level *level) {
+    level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};
+}
+
+static struct heap_level *level_to_change(struct span_buffer *span, uint32_t heap) {
+    array_extend(&span->levels, heap + (size_t)1);
+    struct heap_level *level = &span->levels.items[heap];
+    if (UNLIKELY(!level->has_changed)) {
+        level->has_changed = true;
+        start_level(span, level);
+        array_push(&span->changed_heaps, heap);
+    }
+    return level;
+}
+
+static void change_level(struct builder *builder, struct heap_level *level, uint64_t count,
+                         uint64_t size) {
+    level->live.count += count;
+    level->live.bytes += count * size;
+    if (level->live.bytes > level->peak.bytes)
+        level->peak =
+            (struct peak){level->live.bytes, builder_position(builder), builder->span.now_ns};
+}
+
+// `count` is 1 or, wrapped, -1.
+static inline void count_block(struct builder *builder, const struct block *block, uint64_t count) {
+    uint32_t heap = builder->catalog->sites.items[block->site].heap;
+    change_level(builder, level_to_change(&builder->span, heap), count, block->size);
+    if (!builder->catalog->heaps.items[heap].parent)
+        change_level(builder, &builder->span.total, count, block->size);
+}
+
+static void clear_span(struct span_buffer *span) {
+    span->position += span->times_ns.count;
+    span->times_ns.count = span->births.count = span->deaths.count = span->event_count = 0;
+    clear_notes(span);
+    array_each (heap, &span->changed_heaps)
+        span->levels.items[*heap].has_changed = false;
+    span->changed_heaps.count = 0;
+    start_level(span, &span->total);
+}
+
+static void push_note(void *span_buffer, const struct note *note) {
+    struct span_buffer *span = span_buffer;
+    array_push(&span->notes, *note);
+    array_last(&span->notes)->text = note->text ? memory_copy_text(note->text) : NULL;
+}
+
+// Gives the file that starts here its first span.
+static bool start_file(struct builder *builder, struct error *err) {
+    struct span_buffer *span = &builder->span;
+    for (uint32_t heap = 0; heap < span->levels.count; heap++)
+        if (span->levels.items[heap].live.count)
+            level_to_change(span, heap);
+    standing_notes_each(&builder->standing, push_note, span);
+    bool is_started = rotation_start_file(&builder->files, span, err);
+    clear_span(span);
+    return is_started;
+}
+
+static void sweep_threads(struct builder *builder) {
+    size_t worth_sweeping = 2 * builder->threads_left_by_sweep + MIN_THREADS_TO_SWEEP +
+                            builder->live.blocks.count / BLOCKS_SWEPT_PER_THREAD;
+    if (builder->ended_threads.count < worth_sweeping)
+        return;
+    CLEANUP(memory_cleanup)
+    bool *is_used = memory_zeroed(builder->catalog->threads.count, sizeof *is_used);
+    array_each (block, &builder->live.blocks)
+        is_used[block->thread] |= block->site != 0;
+    size_t kept = 0;
+    array_each (thread, &builder->ended_threads) {
+        if (is_used[*thread]) {
+            builder->ended_threads.items[kept++] = *thread;
+            continue;
+        }
+        rotation_each_writer(&builder->files, definition_writer_forget_thread, *thread);
+        catalog_name_thread(builder->catalog, *thread, NULL);
+        array_push(&builder->unused_threads, *thread);
+    }
+    builder->ended_threads.count = builder->threads_left_by_sweep = kept;
+}
+
+static void end_span(struct builder *builder) {
+    struct error *err = &builder->failure;
+    builder->has_failed =
+        builder->has_failed || !rotation_put_span(&builder->files, &builder->span, err);
+    clear_span(&builder->span);
+    if (!builder->has_failed && rotation_wants_next_file(&builder->files))
+        builder->has_failed = !start_file(builder, err);
+    sweep_threads(builder);
+}
+
+void builder_inherit_block(struct builder *builder, const struct block *block) {
+    uint32_t heap = builder->catalog->sites.items[block->site].heap;
+    struct live_cursor cursor = live_table_find(&builder->live, heap, block->address);
+    if (cursor.block)
+        return;
+    *live_table_insert(&builder->live, &cursor) = *block;
+    count_block(builder, block, 1);
+}
+
+void builder_inherit_note(struct builder *builder, const struct note *note) {
+    standing_notes_update(&builder->standing, note);
+}
+
+bool builder_start(struct builder *builder, uint64_t position, uint64_t time_ns,
+                   struct error *err) {
+    builder->span.position = position;
+    builder_set_time(builder, time_ns);
+    clear_span(&builder->span);
+    return start_file(builder, err);
+}
+
+static inline void end_operation(struct builder *builder) {
+    if (UNLIKELY(builder->span.times_ns.count == builder->source.span_operations))
+        end_span(builder);
+}
+
+void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
+                       const struct block *block) {
+    struct span_buffer *span = &builder->span;
+    struct block born = *block;
+    born.birth = builder_position(builder) & BLOCK_BIRTH_MASK;
+    born.birth_ns = span->now_ns;
+    *live_table_insert(&builder->live, cursor) = born;
+
+    builder->birth_index.items[span->times_ns.count] = (uint32_t)span->births.count;
+    span->births.items[span->births.count++] =
+        (struct block_life){born, {.position = POSITION_NEVER}};
+    span->times_ns.items[span->times_ns.count++] = span->now_ns;
+    span->event_count++;
+    count_block(builder, block, 1);
+    end_operation(builder);
+}
+
+void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
+                       const struct death *death) {
+    struct span_buffer *span = &builder->span;
+    const struct block *block = cursor->block;
+    struct block_life *life;
+    if (block->birth >= span->position) {
+        life = &span->births.items[builder->birth_index.items[block->birth - span->position]];
+    } else {
+        life = &span->deaths.items[span->deaths.count++];
+        life->block = *block;
+    }
+    life->death = *death;
+    life->death.position = builder_position(builder);
+    life->death.time_ns = span->now_ns;
+
+    span->times_ns.items[span->times_ns.count++] = span->now_ns;
+    span->event_count += death->cause == DEATH_BY_FREE;
+    count_block(builder, block, UINT64_MAX);
+    live_table_remove(&builder->live, cursor);
+    end_operation(builder);
+}
+
+void builder_add_note(struct builder *builder, struct note note) {
+    note.position = builder_position(builder);
+    note.time_ns = builder->span.now_ns;
+    push_note(&builder->span, &note);
+    standing_notes_update(&builder->standing, &note);
+    if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
+        end_span(builder);
+}
+
+uint32_t builder_add_thread(struct builder *builder, uint64_t tid) {
+    struct catalog *catalog = builder->catalog;
+    u32_array *unused = &builder->unused_threads;
+    uint32_t thread = unused->count ? unused->items[--unused->count] : (uint32_t)catalog->threads.count;
+    array_extend(&catalog->threads, thread + (size_t)1);
+    catalog->threads.items[thread].tid = tid;
+    return thread;
+}
+
+void builder_rename_thread(struct builder *builder, uint32_t thread, const char *name) {
+    catalog_name_thread(builder->catalog, thread, name);
+    rotation_each_writer(&builder->files, definition_writer_thread_renamed, thread);
+}
+
+void builder_end_thread(struct builder *builder, uint32_t thread) {
+    array_push(&builder->ended_threads, thread);
+}
+
+void builder_frame_resolved(struct builder *builder, uint32_t frame) {
+    rotation_each_writer(&builder->files, definition_writer_frame_resolved, frame);
+}
+
+static bool report(const struct builder *builder, struct error *err) {
+    if (builder->has_failed)
+        *err = builder->failure;
+    return !builder->has_failed;
+}
+
+bool builder_flush(struct builder *builder, struct error *err) {
+    if (builder->span.times_ns.count || builder->span.notes.count)
+        end_span(builder);
+    else if (!builder->has_failed)
+        builder->has_failed = !rotation_put_definitions(&builder->files, &builder->failure);
+    return report(builder, err);
+}
+
+bool builder_finish(struct builder *builder, struct error *err) {
+    return builder_flush(builder, err) && rotation_finish(&builder->files, err);
+}

@@ -1,0 +1,69 @@
+// Makes a trace out of births, deaths and notes: holds the live blocks, gathers spans and hands
+// them to the file. It judges nothing; trace/tracker.h turns heap calls into these operations.
+//
+// After a failed write, operations are still accepted, and the next flush reports the failure.
+#pragma once
+
+#include "trace/rotation.h"
+#include "trace/standing_notes.h"
+
+struct builder_options {
+    uint32_t tick_ns;         // Times are rounded down to this.
+    uint32_t span_operations; // 0 for the largest.
+    uint64_t keep_bytes;      // Bounds the disk used, by dropping the oldest spans. 0 keeps all.
+};
+
+struct builder {
+    struct catalog *catalog;
+    struct live_table live;
+    struct span_buffer span;
+    struct writer_source source;
+    struct rotation files;
+    u32_array birth_index; // By operation of this span: its place in span.births.
+    struct standing_notes standing;
+    u32_array ended_threads, unused_threads;
+    size_t threads_left_by_sweep;
+    bool has_failed;
+    struct error failure;
+};
+
+// The catalog and the file are borrowed.
+void builder_init(struct builder *builder, struct catalog *catalog, struct output_file *file,
+                  struct builder_options options);
+void builder_free(struct builder *builder);
+
+// Before builder_start(): what a trace that starts in the middle of a run inherits.
+void builder_inherit_block(struct builder *builder, const struct block *block);
+void builder_inherit_note(struct builder *builder, const struct note *note);
+
+bool builder_start(struct builder *builder, uint64_t position, uint64_t time_ns, struct error *err);
+
+// Later operations and notes happen at this time. It never goes back.
+static inline void builder_set_time(struct builder *builder, uint64_t time_ns) {
+    uint64_t tick_ns = builder->source.tick_ns;
+    if (time_ns >= builder->span.now_ns + tick_ns)
+        builder->span.now_ns = time_ns - time_ns % tick_ns;
+}
+
+static inline uint64_t builder_position(const struct builder *builder) {
+    return builder->span.position + builder->span.times_ns.count;
+}
+
+// The cursor is from live_table_find(). The builder sets positions and times.
+void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
+                       const struct block *block);
+void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
+                       const struct death *death);
+void builder_add_note(struct builder *builder, struct note note);
+
+uint32_t builder_add_thread(struct builder *builder, uint64_t tid);
+void builder_rename_thread(struct builder *builder, uint32_t thread, const char *name);
+// Its id is used again once no live block refers to it.
+void builder_end_thread(struct builder *builder, uint32_t thread);
+// The catalog has new symbols for this frame.
+void builder_frame_resolved(struct builder *builder, uint32_t frame);
+
+// Ends the current span, if it holds anything, so that readers can see it.
+bool builder_flush(struct builder *builder, struct error *err);
+// Completes and closes the file.
+bool builder_finish(struct builder *builder, struct error *err);

@@ -1,0 +1,45 @@
+// Appends tables to a trace file as chunks, and keeps the directory that lists them.
+// After a failed write it does nothing more, so callers check only at chunk_writer_flush().
+#pragma once
+
+#include "trace/chunk.h"
+#include "trace/table_writer.h"
+
+// Rows that go to the file as they come, and once more, together, before each directory.
+struct repeated_rows {
+    u64_array values; // Row by row.
+    size_t written;   // How many of the values.
+};
+
+struct chunk_writer {
+    int fd;        // Borrowed.
+    uint64_t size; // Of the file, once flushed.
+    int failure;   // errno
+    uint32_t span; // That the next chunks belong to.
+    struct table_writer table;
+    byte_array unwritten;
+    ARRAY(struct chunk) unlisted;
+    struct repeated_rows levels, spans;
+};
+
+// Starts a new file.
+void chunk_writer_init(struct chunk_writer *writer, int fd, uint32_t tick_ns);
+void chunk_writer_free(struct chunk_writer *writer);
+
+// Ends the table that was being filled, unless it is empty.
+void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type);
+
+// Ends the table first if `rows` more might not fit.
+static inline void chunk_writer_make_room(struct chunk_writer *writer, enum chunk_type type,
+                                          size_t rows) {
+    if (table_writer_is_full(&writer->table, rows))
+        chunk_writer_put(writer, type);
+}
+
+void chunk_writer_add_level(struct chunk_writer *writer, const uint64_t row[LEVEL_COLUMNS]);
+// Makes the current span part of the trace, and moves on to the next.
+void chunk_writer_commit_span(struct chunk_writer *writer, const uint64_t row[SPAN_COLUMNS]);
+
+// Writes the last directory and the trailer.
+void chunk_writer_close(struct chunk_writer *writer);
+bool chunk_writer_flush(struct chunk_writer *writer, struct error *err);

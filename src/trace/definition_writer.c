@@ -1,0 +1,181 @@
+#include "trace/definition_writer.h"
+
+void definition_writer_free(struct definition_writer *writer) {
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+        array_free(&writer->ids[kind].in_file);
+        array_free(&writer->ids[kind].unwritten);
+    }
+    array_free(&writer->unwritten_symbols);
+    array_free(&writer->ancestors);
+}
+
+static uint32_t known_id(const struct definition_writer *writer, enum definition_kind kind,
+                         uint32_t id) {
+    const u32_array *in_file = &writer->ids[kind].in_file;
+    return id < in_file->count ? in_file->items[id] : 0;
+}
+
+static uint32_t parent_of(const struct catalog *catalog, enum definition_kind kind, uint32_t id) {
+    return kind == DEFINE_STACK   ? catalog->stacks.items[id].parent
+           : kind == DEFINE_SCOPE ? catalog->scopes.items[id].parent
+           : kind == DEFINE_HEAP  ? catalog->heaps.items[id].parent
+                                  : 0;
+}
+
+// NOLINTBEGIN(misc-no-recursion): each call goes to an earlier kind, so it ends within four.
+static void define_one(struct definition_writer *writer, enum definition_kind kind, uint32_t id) {
+    const struct catalog *catalog = writer->catalog;
+    if (kind == DEFINE_FRAME) {
+        definition_writer_id(writer, DEFINE_MODULE, catalog->frames.items[id].module);
+        if (catalog->frames.items[id].symbol_count)
+            array_push(&writer->unwritten_symbols, id);
+    } else if (kind == DEFINE_STACK) {
+        definition_writer_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame);
+    } else if (kind == DEFINE_SITE) {
+        definition_writer_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap);
+        definition_writer_id(writer, DEFINE_STACK, catalog->sites.items[id].stack);
+    }
+    struct definition_ids *ids = &writer->ids[kind];
+    array_extend(&ids->in_file, id + (size_t)1);
+    ids->in_file.items[id] = ++ids->last;
+    array_push(&ids->unwritten, id);
+}
+
+uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
+                                  uint32_t id) {
+    size_t outer_count = writer->ancestors.count;
+    for (uint32_t next = id; next && !known_id(writer, kind, next);
+         next = parent_of(writer->catalog, kind, next))
+        array_push(&writer->ancestors, next);
+    while (writer->ancestors.count > outer_count)
+        define_one(writer, kind, writer->ancestors.items[--writer->ancestors.count]);
+    return known_id(writer, kind, id);
+}
+// NOLINTEND(misc-no-recursion)
+
+void definition_writer_frame_resolved(struct definition_writer *writer, uint32_t frame) {
+    if (known_id(writer, DEFINE_FRAME, frame))
+        array_push(&writer->unwritten_symbols, frame);
+}
+
+void definition_writer_thread_renamed(struct definition_writer *writer, uint32_t thread) {
+    u32_array *unwritten = &writer->ids[DEFINE_THREAD].unwritten;
+    if (known_id(writer, DEFINE_THREAD, thread) &&
+        (unwritten->count == 0 || *array_last(unwritten) != thread))
+        array_push(unwritten, thread);
+}
+
+void definition_writer_forget_thread(struct definition_writer *writer, uint32_t thread) {
+    if (known_id(writer, DEFINE_THREAD, thread))
+        writer->ids[DEFINE_THREAD].in_file.items[thread] = 0;
+}
+
+struct row_context {
+    const struct definition_writer *writer;
+    struct table_writer *table;
+    uint64_t previous; // For a column stored as steps.
+};
+
+static uint64_t text(const struct row_context *context, uint32_t id) {
+    return table_writer_text(context->table, catalog_text(context->writer->catalog, id));
+}
+
+static uint64_t step(struct row_context *context, uint64_t value) {
+    uint64_t previous = context->table->rows ? context->previous : 0;
+    context->previous = value;
+    return zigzag_encode(value - previous);
+}
+
+static void add_definition(struct row_context *context, enum definition_kind kind, uint32_t id) {
+    const struct definition_writer *writer = context->writer;
+    const struct catalog *catalog = writer->catalog;
+    uint32_t own_id = known_id(writer, kind, id);
+    uint32_t parent = known_id(writer, kind, parent_of(catalog, kind, id));
+    uint64_t row[3] = {0};
+    size_t count = 2;
+    switch (kind) {
+    case DEFINE_MODULE:
+        row[MODULE_PATH] = text(context, catalog->modules.items[id].path);
+        row[MODULE_BUILD_ID] = text(context, catalog->modules.items[id].build_id);
+        break;
+    case DEFINE_FRAME:
+        row[FRAME_MODULE] = known_id(writer, DEFINE_MODULE, catalog->frames.items[id].module);
+        row[FRAME_OFFSET] = catalog->frames.items[id].offset;
+        break;
+    case DEFINE_STACK:
+        row[STACK_PARENT_DISTANCE] = own_id - parent;
+        row[STACK_FRAME] = known_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame);
+        break;
+    case DEFINE_HEAP:
+        row[HEAP_NAME] = text(context, catalog->heaps.items[id].name);
+        row[HEAP_PARENT] = parent;
+        row[HEAP_FLAGS] = catalog->heaps.items[id].flags;
+        count = HEAP_COLUMNS;
+        break;
+    case DEFINE_SITE:
+        row[SITE_HEAP] = known_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap);
+        row[SITE_STACK_STEP] =
+            step(context, known_id(writer, DEFINE_STACK, catalog->sites.items[id].stack));
+        break;
+    case DEFINE_THREAD:
+        row[THREAD_ID] = own_id;
+        row[THREAD_TID] = catalog->threads.items[id].tid;
+        row[THREAD_NAME] = table_writer_text(context->table, catalog->threads.items[id].name);
+        count = THREAD_COLUMNS;
+        break;
+    default:
+        row[SCOPE_PARENT_DISTANCE] = own_id - parent;
+        row[SCOPE_KIND] = text(context, catalog->scopes.items[id].kind);
+        row[SCOPE_TEXT] = text(context, catalog->scopes.items[id].text);
+        count = SCOPE_COLUMNS;
+        break;
+    }
+    table_writer_add(context->table, row, count);
+}
+
+static void put_symbols(struct definition_writer *writer, struct chunk_writer *file) {
+    struct row_context context = {writer, &file->table, 0};
+    array_each (id, &writer->unwritten_symbols) {
+        const struct frame *frame = &writer->catalog->frames.items[*id];
+        chunk_writer_make_room(file, CHUNK_SYMBOLS, frame->symbol_count);
+        for (uint32_t level = 0; level < frame->symbol_count; level++) {
+            struct symbol symbol = writer->catalog->symbols.items[frame->first_symbol + level];
+            uint64_t row[SYMBOL_COLUMNS] = {[SYMBOL_LEVEL] = level, [SYMBOL_LINE] = symbol.line};
+            row[SYMBOL_FRAME_STEP] = step(&context, known_id(writer, DEFINE_FRAME, *id));
+            row[SYMBOL_FUNCTION] = text(&context, symbol.function);
+            row[SYMBOL_FILE] = text(&context, symbol.file);
+            table_writer_add(&file->table, row, SYMBOL_COLUMNS);
+        }
+    }
+    writer->unwritten_symbols.count = 0;
+    chunk_writer_put(file, CHUNK_SYMBOLS);
+}
+
+static void put_properties(struct definition_writer *writer, struct chunk_writer *file) {
+    struct row_context context = {writer, &file->table, 0};
+    for (size_t key = 0; key < PROPERTY_COUNT; key++) {
+        struct property_value value = writer->catalog->properties[key];
+        struct property_value *written = &writer->written_properties[key];
+        if (value.number == written->number && value.text == written->text)
+            continue;
+        *written = value;
+        uint64_t row[PROPERTY_COLUMNS] = {key, value.number, text(&context, value.text)};
+        table_writer_add(&file->table, row, PROPERTY_COLUMNS);
+    }
+    chunk_writer_put(file, CHUNK_PROPERTIES);
+}
+
+void definition_writer_put(struct definition_writer *writer, struct chunk_writer *file) {
+    put_properties(writer, file);
+    for (enum definition_kind kind = 0; kind < DEFINITION_KINDS; kind++) {
+        enum chunk_type type = (enum chunk_type)(CHUNK_MODULES + kind);
+        struct row_context context = {writer, &file->table, 0};
+        array_each (id, &writer->ids[kind].unwritten) {
+            chunk_writer_make_room(file, type, 1);
+            add_definition(&context, kind, *id);
+        }
+        writer->ids[kind].unwritten.count = 0;
+        chunk_writer_put(file, type);
+    }
+    put_symbols(writer, file);
+}

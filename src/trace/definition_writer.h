@@ -1,0 +1,52 @@
+// Gives the catalog's definitions ids of one file's own, in the order of their first use, and
+// writes just those. So a trimmed or rotated file holds nothing that it does not need.
+#pragma once
+
+#include "trace/catalog.h"
+#include "trace/chunk_writer.h"
+
+// In the order that they are written: each refers only to earlier kinds and to its own.
+enum definition_kind {
+    DEFINE_MODULE,
+    DEFINE_FRAME,
+    DEFINE_STACK,
+    DEFINE_HEAP,
+    DEFINE_SITE,
+    DEFINE_THREAD,
+    DEFINE_SCOPE,
+    DEFINITION_KINDS,
+};
+
+struct definition_ids {
+    u32_array in_file;   // By catalog id; 0 until used.
+    u32_array unwritten; // Catalog ids.
+    uint32_t last;
+};
+
+struct definition_writer {
+    const struct catalog *catalog;
+    struct definition_ids ids[DEFINITION_KINDS];
+    u32_array unwritten_symbols; // Frames.
+    u32_array ancestors;
+    struct property_value written_properties[PROPERTY_COUNT];
+};
+
+void definition_writer_free(struct definition_writer *writer);
+
+uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
+                                  uint32_t id);
+
+static inline uint32_t definition_writer_id(struct definition_writer *writer,
+                                            enum definition_kind kind, uint32_t id) {
+    const u32_array *in_file = &writer->ids[kind].in_file;
+    uint32_t known = id < in_file->count ? in_file->items[id] : 0;
+    return known || !id ? known : definition_writer_define(writer, kind, id);
+}
+
+void definition_writer_frame_resolved(struct definition_writer *writer, uint32_t frame);
+void definition_writer_thread_renamed(struct definition_writer *writer, uint32_t thread);
+// The catalog will use this id for another thread.
+void definition_writer_forget_thread(struct definition_writer *writer, uint32_t thread);
+
+// Writes all that is new, and the properties that changed.
+void definition_writer_put(struct definition_writer *writer, struct chunk_writer *file);

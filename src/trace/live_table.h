@@ -1,0 +1,78 @@
+// The blocks that are live now, by heap and address, in under 60 bytes each. A zeroed table is
+// empty.
+//
+// Blocks keep their place in `blocks`, so a checkpoint can walk them a piece at a time while they
+// change. The index is in shards that grow one by one, so that growing never stalls the recorder
+// for long or doubles its memory.
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+#include "trace/model.h"
+
+enum { LIVE_SHARD_BITS = 6 };
+
+struct live_slot {
+    uint32_t hash;
+    uint32_t place; // 1 + index in `blocks`; 0 marks an empty slot.
+};
+
+struct live_shard {
+    struct live_slot *slots;
+    uint32_t capacity;
+    uint32_t count;
+};
+
+struct live_table {
+    ARRAY(struct block) blocks; // An unused place has site 0, and the next one's place as its size.
+    uint32_t first_unused;
+    size_t count;
+    struct live_shard shards[1 << LIVE_SHARD_BITS];
+};
+
+// Where a block is, or where it would go. Valid until the table changes.
+struct live_cursor {
+    struct live_shard *shard;
+    uint32_t hash;
+    uint32_t slot;
+    struct block *block; // NULL when there is none.
+};
+
+void live_table_free(struct live_table *table);
+
+// For one address, every heap gets another hash, so equal hashes and addresses mean equal heaps.
+static inline uint32_t live_hash(uint32_t heap, uint64_t address) {
+    return (uint32_t)(hash_u64(address) >> 32) + heap * 0x9e3779b1u;
+}
+
+static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) {
+    return (uint32_t)((uint64_t)(uint32_t)(hash << LIVE_SHARD_BITS) * shard->capacity >> 32);
+}
+
+static inline void live_table_prefetch(const struct live_table *table, uint32_t heap,
+                                       uint64_t address) {
+    uint32_t hash = live_hash(heap, address);
+    const struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
+    if (shard->slots)
+        __builtin_prefetch(shard->slots + live_home(shard, hash));
+}
+
+static inline struct live_cursor live_table_find(struct live_table *table, uint32_t heap,
+                                                 uint64_t address) {
+    uint32_t hash = live_hash(heap, address);
+    struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
+    struct live_cursor cursor = {shard, hash, live_home(shard, hash), NULL};
+    while (shard->slots && shard->slots[cursor.slot].place) {
+        struct live_slot slot = shard->slots[cursor.slot];
+        if (slot.hash == hash && table->blocks.items[slot.place - 1].address == address) {
+            cursor.block = &table->blocks.items[slot.place - 1];
+            break;
+        }
+        cursor.slot = cursor.slot + 1 == shard->capacity ? 0 : cursor.slot + 1;
+    }
+    return cursor;
+}
+
+// Where live_table_find() found nothing. The caller fills in the block that it returns.
+struct block *live_table_insert(struct live_table *table, const struct live_cursor *cursor);
+void live_table_remove(struct live_table *table, const struct live_cursor *cursor);

@@ -1,0 +1,152 @@
+// What a trace is about, in the words that all of the tool uses.
+//
+// A trace is a sequence of operations, each the birth or the death of one block. An operation's
+// position is its number in the run; "at position p" means after the operations before p. A span is
+// a run of operations that is stored together.
+#pragma once
+
+#include "base/common.h"
+
+// The death of a block that is never freed.
+#define POSITION_NEVER (UINT64_MAX - 1)
+// Above every position, and POSITION_NEVER too.
+#define POSITION_UNBOUNDED UINT64_MAX
+
+// Positions from `from` up to, but not including, `to`.
+struct interval {
+    uint64_t from;
+    uint64_t to;
+};
+
+static inline bool interval_holds(struct interval interval, uint64_t position) {
+    return position >= interval.from && position < interval.to;
+}
+
+static inline struct interval interval_intersect(struct interval a, struct interval b) {
+    return (struct interval){max_u64(a.from, b.from), min_u64(a.to, b.to)};
+}
+
+static inline bool interval_is_empty(struct interval interval) {
+    return interval.from >= interval.to;
+}
+
+enum {
+    BLOCK_MAX_GROWTH = 255,
+    BLOCK_REGROWN_FROM = 3, // A block with this much growth is part of a growing realloc chain.
+};
+
+// Packed, because the recorder holds one for each live block.
+struct __attribute__((packed, aligned(4))) block {
+    uint64_t address;
+    uint64_t size;
+    uint64_t birth_ns;
+    uint64_t birth : 55;
+    uint64_t is_from_realloc : 1;
+    uint64_t growth : 8; // How many reallocs in a row made it larger.
+    uint32_t site;
+    uint32_t thread;
+    uint32_t scope;
+};
+
+#define BLOCK_BIRTH_MASK ((UINT64_C(1) << 55) - 1)
+
+// The last byte of a block. One of no bytes counts as holding its address.
+static inline uint64_t block_last_address(uint64_t address, uint64_t size) {
+    return add_saturating(address, size ? size - 1 : 0);
+}
+
+enum death_cause {
+    DEATH_BY_FREE,
+    DEATH_BY_REALLOC, // With the birth that follows, one event.
+    DEATH_BY_HEAP,    // Its heap, or a range of it, was released as a whole.
+    DEATH_UNSEEN,     // Its address was given out again, so its free must have been missed.
+};
+
+struct death {
+    uint64_t position;
+    uint64_t time_ns;
+    uint32_t stack;
+    uint32_t thread;
+    uint8_t cause;
+    bool is_temporary;
+};
+
+struct block_life {
+    struct block block;
+    struct death death;
+};
+
+// Bytes and blocks. As a difference, both wrap and are read as signed.
+struct amount {
+    uint64_t bytes;
+    uint64_t count;
+};
+
+// The first moment of a maximum.
+struct peak {
+    uint64_t bytes;
+    uint64_t position;
+    uint64_t time_ns;
+};
+
+// All that happens beside operations. Kinds come in groups of 32, each stored apart.
+enum note_kind {
+    NOTE_MARK = 1,      // text
+    NOTE_GAP,           // value: events lost, 0 if unknown; from `address` ns for `size` ns
+    NOTE_WARNING,       // text
+    NOTE_MODULE_LOAD,   // module, address, size; value: load bias
+    NOTE_MODULE_UNLOAD, // module, address
+    NOTE_HEAP_CREATE,   // heap
+    NOTE_HEAP_DESTROY,  // heap
+
+    NOTE_UNKNOWN_FREE = 32, // heap, address
+    NOTE_DOUBLE_ALLOCATION, // heap, address, size
+
+    NOTE_FRAME_BOUNDARY = 64, // value: its number, from 1
+};
+
+enum note_group { NOTES_GENERAL, NOTES_FINDINGS, NOTES_BOUNDARIES, NOTES_RANGES, NOTE_GROUP_COUNT };
+
+static inline enum note_group note_group_of(enum note_kind kind) {
+    return (enum note_group)(kind / 32);
+}
+
+struct note {
+    enum note_kind kind;
+    uint64_t position;
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t stack;
+    uint32_t heap;
+    uint32_t module;
+    uint64_t address;
+    uint64_t size;
+    uint64_t value;
+    const char *text; // May be NULL when writing.
+};
+
+// Facts about the run as a whole. A later value replaces an earlier one.
+enum property {
+    PROPERTY_STARTED = 1, // Nanoseconds since 1970 at time 0.
+    PROPERTY_COMMAND,
+    PROPERTY_PID,
+    PROPERTY_HOST,
+    PROPERTY_PLATFORM,
+    PROPERTY_POINTER_BYTES,
+    PROPERTY_RECORDER,
+    PROPERTY_END_TIME,
+    PROPERTY_ENDING,     // enum ending; text: the detail
+    PROPERTY_END_STATUS, // Exit status, or signal number.
+    PROPERTY_COUNT,
+};
+
+enum ending {
+    ENDING_UNKNOWN, // The file stops short.
+    ENDING_EXIT,
+    ENDING_ABRUPT_EXIT, // Without running destructors, as by _exit().
+    ENDING_SIGNAL,
+    ENDING_EXEC,
+    ENDING_STOPPED, // The recording could not go on.
+    ENDING_TRIMMED, // The run went on, and the rest was cut off on purpose.
+    ENDING_COUNT,
+};

@@ -1,0 +1,106 @@
+#include "trace/rotation.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+// The budget must hold this many starting points, or files would rotate with no history in them.
+enum { MIN_STARTS_PER_BUDGET = 4 };
+
+void rotation_init(struct rotation *files, struct output_file *file,
+                   const struct writer_source *source, uint64_t keep_bytes) {
+    *files = (struct rotation){.source = source, .keep_bytes = keep_bytes, .file = file};
+}
+
+static void drop_next_file(struct rotation *files) {
+    trace_writer_destroy(TAKE(files->next_writer));
+    output_file_cleanup(&files->next_file);
+}
+
+void rotation_free(struct rotation *files) {
+    trace_writer_destroy(TAKE(files->writer));
+    drop_next_file(files);
+}
+
+static bool cannot_write(const struct output_file *file, struct error *err) {
+    error_add_context(err, "%s", file->path);
+    return error_add_hint(err, "make room, choose another place with -o, or bound the size with "
+                               "--keep; what was written so far can be read");
+}
+
+bool rotation_wants_next_file(const struct rotation *files) {
+    return files->keep_bytes && !files->next_writer &&
+           trace_writer_size(files->writer) >= files->keep_bytes / 3;
+}
+
+bool rotation_start_file(struct rotation *files, const struct span_buffer *first_span,
+                         struct error *err) {
+    if (!files->writer) {
+        if (!output_file_begin(files->file, err))
+            return false;
+        files->writer = trace_writer_create(files->file->fd, files->source);
+        return trace_writer_put_span(files->writer, first_span, err) ||
+               cannot_write(files->file, err);
+    }
+    CLEANUP(memory_cleanup) char *stem = memory_format("%s.next", files->file->path);
+    if (!output_file_create_unique(&files->next_file, stem, err))
+        return false;
+    files->next_writer = trace_writer_create(files->next_file.fd, files->source);
+    if (!trace_writer_put_span(files->next_writer, first_span, err))
+        return cannot_write(&files->next_file, err);
+    files->keep_bytes =
+        max_u64(files->keep_bytes, MIN_STARTS_PER_BUDGET * trace_writer_size(files->next_writer));
+    return true;
+}
+
+static bool rotate(struct rotation *files, struct error *err) {
+    if (rename(files->next_file.path, files->file->path) != 0)
+        return error_from_errno(err, "cannot replace %s", files->file->path);
+    trace_writer_destroy(files->writer);
+    files->writer = TAKE(files->next_writer);
+    int old_fd = files->file->fd;
+    files->file->fd = files->next_file.fd;
+    files->next_file.fd = old_fd;
+    files->next_file.is_new = false;
+    output_file_cleanup(&files->next_file);
+    files->largest_span_bytes /= 2;
+    return true;
+}
+
+bool rotation_put_span(struct rotation *files, const struct span_buffer *span, struct error *err) {
+    uint64_t size_before = trace_writer_size(files->writer);
+    if (!trace_writer_put_span(files->writer, span, err))
+        return cannot_write(files->file, err);
+    uint64_t size = trace_writer_size(files->writer);
+    files->largest_span_bytes = max_u64(files->largest_span_bytes, size - size_before);
+    if (!files->next_writer)
+        return true;
+    if (!trace_writer_put_span(files->next_writer, span, err))
+        return cannot_write(&files->next_file, err);
+    // The next span goes to both files, and may be larger than any so far.
+    uint64_t expected =
+        size + trace_writer_size(files->next_writer) + 4 * files->largest_span_bytes;
+    return expected < files->keep_bytes || rotate(files, err);
+}
+
+bool rotation_put_definitions(struct rotation *files, struct error *err) {
+    if (!trace_writer_put_definitions(files->writer, err))
+        return cannot_write(files->file, err);
+    return !files->next_writer || trace_writer_put_definitions(files->next_writer, err) ||
+           cannot_write(&files->next_file, err);
+}
+
+bool rotation_finish(struct rotation *files, struct error *err) {
+    drop_next_file(files);
+    if (!trace_writer_finish(files->writer, err))
+        return cannot_write(files->file, err);
+    return output_file_close(files->file, err);
+}
+
+void rotation_each_writer(struct rotation *files,
+                          void (*tell)(struct definition_writer *, uint32_t), uint32_t id) {
+    if (files->writer)
+        tell(trace_writer_definitions(files->writer), id);
+    if (files->next_writer)
+        tell(trace_writer_definitions(files->next_writer), id);
+}

@@ -1,0 +1,33 @@
+// The files that a builder writes to: one, or for a flight recorder two.
+//
+// To bound the disk used, a second file starts beside the first, from the blocks live at that
+// point, and gets every later span too. When the two fill the budget, the second takes the first's
+// name. So the name always holds a whole trace of the recent past, and nothing is copied.
+#pragma once
+
+#include "trace/output_file.h"
+#include "trace/writer.h"
+
+struct rotation {
+    const struct writer_source *source;
+    uint64_t keep_bytes; // 0 keeps all. It is raised when it cannot hold the live blocks.
+    struct output_file *file;
+    struct trace_writer *writer;
+    struct output_file next_file;
+    struct trace_writer *next_writer;
+    uint64_t largest_span_bytes;
+};
+
+void rotation_init(struct rotation *files, struct output_file *file,
+                   const struct writer_source *source, uint64_t keep_bytes);
+void rotation_free(struct rotation *files);
+
+bool rotation_wants_next_file(const struct rotation *files);
+bool rotation_start_file(struct rotation *files, const struct span_buffer *first_span,
+                         struct error *err);
+bool rotation_put_span(struct rotation *files, const struct span_buffer *span, struct error *err);
+bool rotation_put_definitions(struct rotation *files, struct error *err);
+bool rotation_finish(struct rotation *files, struct error *err);
+
+void rotation_each_writer(struct rotation *files,
+                          void (*tell)(struct definition_writer *, uint32_t), uint32_t id);

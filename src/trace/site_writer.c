@@ -1,0 +1,84 @@
+#include "trace/site_writer.h"
+
+// Totals are written once replaying the changes would cost this many times more than reading them.
+enum { REPLAY_FACTOR = 8, ROWS_PER_CHUNK_READ = 64 };
+
+void site_writer_free(struct site_writer *writer) {
+    array_free(&writer->sites);
+    array_free(&writer->changes);
+    array_free(&writer->order);
+    array_free(&writer->scratch);
+}
+
+struct site_change *site_writer_first_change(struct site_writer *writer, uint32_t site) {
+    array_extend(&writer->sites, site + (size_t)1);
+    array_push(&writer->changes, (struct site_change){.site = site});
+    writer->sites.items[site].change = (uint32_t)writer->changes.count;
+    return array_last(&writer->changes);
+}
+
+static void put_changes(struct site_writer *writer, struct chunk_writer *file) {
+    writer->order.count = 0;
+    array_each (change, &writer->changes)
+        array_push(&writer->order, change->site);
+    radix_sort(&writer->order, 0, &writer->scratch);
+    uint64_t previous = 0;
+    array_each (site, &writer->order) {
+        const struct site_change *change = site_writer_change(writer, (uint32_t)*site);
+        uint64_t row[CHANGE_COLUMNS] = {
+            [CHANGE_SITE] = *site - previous,
+            [CHANGE_LIVE_COUNT] = zigzag_encode(change->live.count),
+            [CHANGE_LIVE_BYTES] = zigzag_encode(change->live.bytes),
+            [CHANGE_MADE_COUNT] = change->made.count,
+            [CHANGE_MADE_BYTES] = change->made.bytes,
+            [CHANGE_TEMPORARY_COUNT] = change->temporary.count,
+            [CHANGE_TEMPORARY_BYTES] = change->temporary.bytes,
+            [CHANGE_REGROWN_COUNT] = change->regrown.count,
+            [CHANGE_REGROWN_BYTES] = change->regrown.bytes,
+        };
+        table_writer_add(&file->table, row, CHANGE_COLUMNS);
+        previous = *site;
+    }
+    chunk_writer_put(file, CHUNK_SITE_CHANGES);
+}
+
+static void apply_changes(struct site_writer *writer) {
+    array_each (change, &writer->changes) {
+        struct site_state *state = &writer->sites.items[change->site];
+        writer->live_sites -= state->live.count != 0;
+        state->live.count += change->live.count;
+        state->live.bytes += change->live.bytes;
+        state->change = 0;
+        writer->live_sites += state->live.count != 0;
+    }
+    writer->replay_cost += writer->changes.count + ROWS_PER_CHUNK_READ;
+    writer->changes.count = 0;
+}
+
+// Site 0 has a row too, so that the table exists when nothing is live.
+static void put_totals(struct site_writer *writer, struct chunk_writer *file) {
+    array_extend(&writer->sites, 1);
+    uint64_t previous = 0;
+    for (size_t site = 0; site < writer->sites.count; site++) {
+        struct amount live = writer->sites.items[site].live;
+        if (site && live.count == 0)
+            continue;
+        chunk_writer_make_room(file, CHUNK_SITE_TOTALS, 1);
+        uint64_t row[] = {[CHANGE_SITE] = site - (file->table.rows ? previous : 0),
+                          [CHANGE_LIVE_COUNT] = zigzag_encode(live.count),
+                          [CHANGE_LIVE_BYTES] = zigzag_encode(live.bytes)};
+        table_writer_add(&file->table, row, COUNT_OF(row));
+        previous = site;
+    }
+    chunk_writer_put(file, CHUNK_SITE_TOTALS);
+    writer->replay_cost = 0;
+}
+
+void site_writer_put(struct site_writer *writer, struct chunk_writer *file) {
+    bool is_first = file->span == 0;
+    if (!is_first)
+        put_changes(writer, file);
+    apply_changes(writer);
+    if (is_first || writer->replay_cost >= REPLAY_FACTOR * (writer->live_sites + ROWS_PER_CHUNK_READ))
+        put_totals(writer, file);
+}

@@ -1,0 +1,49 @@
+#include "trace/standing_notes.h"
+
+void standing_notes_free(struct standing_notes *standing) {
+    array_free(&standing->notes);
+    map_free(&standing->places);
+}
+
+static uint64_t subject_of(const struct note *note) {
+    bool is_module = note->kind == NOTE_MODULE_LOAD || note->kind == NOTE_MODULE_UNLOAD;
+    return is_module ? note->address << 1 : (uint64_t)note->heap << 1 | 1;
+}
+
+static void drop_ended(struct standing_notes *standing) {
+    size_t kept = 0;
+    array_each (note, &standing->notes) {
+        if (!note->kind)
+            continue;
+        standing->notes.items[kept++] = *note;
+        map_put(&standing->places, subject_of(note), (uint32_t)kept);
+    }
+    standing->notes.count = kept;
+}
+
+void standing_notes_update(struct standing_notes *standing, const struct note *note) {
+    bool begins = note->kind == NOTE_MODULE_LOAD || note->kind == NOTE_HEAP_CREATE;
+    if (!begins && note->kind != NOTE_MODULE_UNLOAD && note->kind != NOTE_HEAP_DESTROY)
+        return;
+    uint32_t place = map_get(&standing->places, subject_of(note));
+    if (place) {
+        standing->notes.items[place - 1].kind = 0;
+        map_remove(&standing->places, subject_of(note));
+    }
+    if (standing->notes.count > 2 * standing->places.count)
+        drop_ended(standing);
+    if (begins) {
+        array_push(&standing->notes, *note);
+        // The thread's id may be reused before the note is.
+        array_last(&standing->notes)->thread = 0;
+        array_last(&standing->notes)->text = NULL;
+        map_put(&standing->places, subject_of(note), (uint32_t)standing->notes.count);
+    }
+}
+
+void standing_notes_each(const struct standing_notes *standing,
+                         void (*visit)(void *context, const struct note *note), void *context) {
+    array_each (note, &standing->notes)
+        if (note->kind)
+            visit(context, note);
+}

@@ -1,0 +1,17 @@
+// The notes that are still in force, such as the load of a module that is still loaded. A file
+// that starts in the middle of a run begins with them. A zeroed set is empty.
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+#include "trace/model.h"
+
+struct standing_notes {
+    ARRAY(struct note) notes; // In order, with kind 0 for those that have ended. No texts.
+    struct map places;        // What a note is about -> 1 + its index.
+};
+
+void standing_notes_free(struct standing_notes *standing);
+void standing_notes_update(struct standing_notes *standing, const struct note *note);
+void standing_notes_each(const struct standing_notes *standing,
+                         void (*visit)(void *context, const struct note *note), void *context);

@@ -1,0 +1,48 @@
+// Turns heap calls, in their true order, into births and deaths: pairs frees with blocks, spots
+// temporaries and growing realloc chains, and notes calls that make no sense. Every source of
+// events goes through here.
+#pragma once
+
+#include "trace/builder.h"
+
+// Who made a call.
+struct origin {
+    uint32_t thread;
+    uint32_t stack;
+    uint32_t scope;
+};
+
+// A realloc that has begun. Another thread may be given its old address before it returns.
+struct pending_realloc {
+    bool is_active;
+    bool is_released; // Its old block has died already.
+    uint32_t heap;
+    uint32_t stack;
+    uint64_t old_address;
+    struct block old_block; // Once released.
+};
+
+struct tracked_thread {
+    uint64_t after_last_birth; // 1 + the position of its latest allocation.
+    struct pending_realloc realloc;
+};
+
+struct tracker {
+    struct builder *builder;
+    ARRAY(struct tracked_thread) threads;
+    bool has_lost_events; // Mismatched calls are then no longer the program's fault.
+};
+
+void tracker_free(struct tracker *tracker);
+
+uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid);
+
+// The caller first sets the time with builder_set_time().
+void tracker_allocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+                      uint64_t address, uint64_t size);
+void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t heap,
+                        uint64_t address);
+void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uint32_t heap,
+                              uint64_t old_address);
+void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+                        uint64_t old_address, uint64_t address, uint64_t size);

@@ -1,0 +1,285 @@
+#include "trace/writer.h"
+
+#include "trace/block_writer.h"
+#include "trace/site_writer.h"
+
+// A checkpoint begins once a seek would replay this many times more rows than it would hold.
+enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
+
+// A checkpoint is written a piece with each span, so that the recorder never pauses for long.
+struct checkpoint_progress {
+    bool is_under_way;
+    uint32_t span;
+    uint64_t position;
+    size_t next_place;
+};
+
+struct trace_writer {
+    struct writer_source source;
+    struct chunk_writer file;
+    struct definition_writer definitions;
+    struct site_writer sites;
+    struct block_writer blocks;
+    struct checkpoint_progress checkpoint;
+    uint64_t replay_cost;
+    u64_array order, scratch;
+};
+
+struct trace_writer *trace_writer_create(int fd, const struct writer_source *source) {
+    struct trace_writer *writer = memory_zeroed(1, sizeof *writer);
+    writer->source = *source;
+    chunk_writer_init(&writer->file, fd, source->tick_ns);
+    writer->definitions.catalog = source->catalog;
+    writer->blocks.definitions = &writer->definitions;
+    writer->blocks.file = &writer->file;
+    writer->blocks.tick_ns = source->tick_ns;
+    return writer;
+}
+
+void trace_writer_destroy(struct trace_writer *writer) {
+    if (!writer)
+        return;
+    chunk_writer_free(&writer->file);
+    definition_writer_free(&writer->definitions);
+    site_writer_free(&writer->sites);
+    array_free(&writer->order);
+    array_free(&writer->scratch);
+    free(writer);
+}
+
+uint64_t trace_writer_size(const struct trace_writer *writer) {
+    return writer->file.size;
+}
+
+struct definition_writer *trace_writer_definitions(struct trace_writer *writer) {
+    return &writer->definitions;
+}
+
+static uint32_t file_id(struct trace_writer *writer, enum definition_kind kind, uint32_t id) {
+    return definition_writer_id(&writer->definitions, kind, id);
+}
+
+static struct site_change *change_of(struct trace_writer *writer, const struct block *block) {
+    return site_writer_change(&writer->sites, file_id(writer, DEFINE_SITE, block->site));
+}
+
+static void add_to(struct amount *amount, uint64_t count, uint64_t size) {
+    amount->count += count;
+    amount->bytes += count * size;
+}
+
+// `order` is sorted by birth, and each entry also holds a row's index.
+static uint64_t order_key(uint64_t birth, size_t index) {
+    return birth << TABLE_ROW_BITS | index;
+}
+
+static size_t order_index(uint64_t key) {
+    return key & (TABLE_MAX_ROWS - 1);
+}
+
+static void put_times(struct trace_writer *writer, const struct span_buffer *span) {
+    uint64_t previous_ns = span->times_ns.count ? span->times_ns.items[0] : 0;
+    uint64_t tick_ns = writer->source.tick_ns;
+    array_each (time_ns, &span->times_ns) {
+        uint64_t step_ns = *time_ns - previous_ns;
+        // Nearly every step is of one tick or none, and dividing is slow.
+        uint64_t ticks = step_ns <= tick_ns ? step_ns != 0 : step_ns / tick_ns;
+        table_writer_add(&writer->file.table, &ticks, 1);
+        previous_ns = *time_ns;
+    }
+    chunk_writer_put(&writer->file, CHUNK_TIMES);
+}
+
+static void cover_address(uint64_t summary[SPAN_COLUMNS], const struct block *block) {
+    summary[SPAN_LOW_ADDRESS] = min_u64(summary[SPAN_LOW_ADDRESS], block->address);
+    summary[SPAN_HIGH_ADDRESS] =
+        max_u64(summary[SPAN_HIGH_ADDRESS], block_last_address(block->address, block->size));
+}
+
+static void put_births(struct trace_writer *writer, const struct span_buffer *span,
+                       uint64_t summary[SPAN_COLUMNS]) {
+    u64_array *survivors = &writer->order;
+    survivors->count = 0;
+    block_writer_begin(&writer->blocks, CHUNK_LOCAL_BLOCKS, span->position);
+    array_each (life, &span->births) {
+        const struct block *block = &life->block;
+        bool survives = life->death.position == POSITION_NEVER;
+        struct site_change *change = change_of(writer, block);
+        add_to(&change->made, 1, block->size);
+        add_to(&change->live, survives, block->size);
+        add_to(&change->temporary, life->death.is_temporary, block->size);
+        add_to(&change->regrown, block->growth >= BLOCK_REGROWN_FROM, block->size);
+        cover_address(summary, block);
+        if (survives)
+            array_push(survivors, (uint64_t)(life - span->births.items));
+        else
+            block_writer_add(&writer->blocks, block, &life->death);
+    }
+    block_writer_end(&writer->blocks);
+
+    block_writer_begin(&writer->blocks, CHUNK_BIRTHS, span->position);
+    array_each (index, survivors)
+        block_writer_add(&writer->blocks, &span->births.items[*index].block, NULL);
+    block_writer_end(&writer->blocks);
+    writer->replay_cost += survivors->count;
+}
+
+static void put_deaths(struct trace_writer *writer, const struct span_buffer *span,
+                       uint64_t summary[SPAN_COLUMNS]) {
+    writer->order.count = 0;
+    for (size_t i = 0; i < span->deaths.count; i++)
+        array_push(&writer->order, order_key(span->deaths.items[i].block.birth, i));
+    radix_sort(&writer->order, TABLE_ROW_BITS, &writer->scratch);
+
+    block_writer_begin(&writer->blocks, CHUNK_DEATHS, span->position);
+    array_each (key, &writer->order) {
+        const struct block_life *life = &span->deaths.items[order_index(*key)];
+        struct site_change *change = change_of(writer, &life->block);
+        add_to(&change->live, UINT64_MAX, life->block.size);
+        add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life),
+               life->block.size);
+        cover_address(summary, &life->block);
+        summary[SPAN_OLDEST_BIRTH] = min_u64(summary[SPAN_OLDEST_BIRTH], life->block.birth);
+        block_writer_add(&writer->blocks, &life->block, &life->death);
+    }
+    block_writer_end(&writer->blocks);
+    writer->replay_cost += span->deaths.count;
+}
+
+// Returns whether the checkpoint is complete.
+static bool put_checkpoint_piece(struct trace_writer *writer) {
+    struct checkpoint_progress *checkpoint = &writer->checkpoint;
+    const struct live_table *live = writer->source.live;
+    size_t first = checkpoint->next_place;
+    size_t count = min_u64(live->blocks.count - first, writer->source.span_operations);
+    checkpoint->next_place += count;
+    writer->order.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct block *block = &live->blocks.items[first + i];
+        if (block->site && block->birth < checkpoint->position)
+            array_push(&writer->order, order_key(block->birth, i));
+    }
+    radix_sort(&writer->order, TABLE_ROW_BITS, &writer->scratch);
+
+    uint32_t current_span = writer->file.span;
+    writer->file.span = checkpoint->span;
+    block_writer_begin(&writer->blocks, CHUNK_CHECKPOINT, 0);
+    array_each (key, &writer->order)
+        block_writer_add(&writer->blocks, &live->blocks.items[first + order_index(*key)], NULL);
+    block_writer_end(&writer->blocks);
+    writer->file.span = current_span;
+    return checkpoint->next_place == live->blocks.count;
+}
+
+static void advance_checkpoint(struct trace_writer *writer, uint64_t summary[SPAN_COLUMNS]) {
+    struct checkpoint_progress *checkpoint = &writer->checkpoint;
+    bool is_first = writer->file.span == 0;
+    uint64_t span_cost = min_u64(ROWS_PER_SPAN_READ, writer->source.span_operations / 8);
+    writer->replay_cost += span_cost;
+    uint64_t allowed_cost = CHECKPOINT_FACTOR * (writer->source.live->count + 8 * span_cost);
+    if (!checkpoint->is_under_way && (is_first || writer->replay_cost >= allowed_cost)) {
+        *checkpoint = (struct checkpoint_progress){
+            true, writer->file.span, summary[SPAN_POSITION] + summary[SPAN_OPERATIONS], 0};
+        writer->replay_cost = 0;
+    }
+    if (!checkpoint->is_under_way)
+        return;
+    do
+        checkpoint->is_under_way = !put_checkpoint_piece(writer);
+    while (checkpoint->is_under_way && is_first);
+    if (!checkpoint->is_under_way)
+        summary[SPAN_COMPLETED_CHECKPOINT] = checkpoint->span + (uint64_t)1;
+}
+
+static void put_notes(struct trace_writer *writer, const struct span_buffer *span) {
+    struct table_writer *table = &writer->file.table;
+    for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++) {
+        enum chunk_type type = (enum chunk_type)(CHUNK_NOTES + group);
+        array_each (note, &span->notes) {
+            if (note_group_of(note->kind) != group)
+                continue;
+            chunk_writer_make_room(&writer->file, type, 1);
+            uint64_t row[NOTE_COLUMNS] = {
+                [NOTE_COLUMN_KIND] = note->kind,
+                [NOTE_COLUMN_POSITION] = note->position,
+                [NOTE_COLUMN_TIME] = note->time_ns / writer->source.tick_ns,
+                [NOTE_COLUMN_THREAD] = file_id(writer, DEFINE_THREAD, note->thread),
+                [NOTE_COLUMN_STACK] = file_id(writer, DEFINE_STACK, note->stack),
+                [NOTE_COLUMN_HEAP] = file_id(writer, DEFINE_HEAP, note->heap),
+                [NOTE_COLUMN_MODULE] = file_id(writer, DEFINE_MODULE, note->module),
+                [NOTE_COLUMN_ADDRESS] = note->address,
+                [NOTE_COLUMN_SIZE] = note->size,
+                [NOTE_COLUMN_VALUE] = note->value,
+                [NOTE_COLUMN_TEXT] = table_writer_text(table, note->text),
+            };
+            table_writer_add(table, row, NOTE_COLUMNS);
+        }
+        chunk_writer_put(&writer->file, type);
+    }
+}
+
+static void add_levels(struct trace_writer *writer, const struct span_buffer *span) {
+    array_each (heap, &span->changed_heaps) {
+        const struct heap_level *level = &span->levels.items[*heap];
+        uint64_t row[LEVEL_COLUMNS] = {
+            [LEVEL_SPAN] = writer->file.span,
+            [LEVEL_HEAP] = file_id(writer, DEFINE_HEAP, *heap),
+            [LEVEL_BYTES] = level->live.bytes,
+            [LEVEL_COUNT] = level->live.count,
+            [LEVEL_PEAK_BYTES] = level->peak.bytes,
+            [LEVEL_PEAK_POSITION] = level->peak.position,
+            [LEVEL_PEAK_TIME] = level->peak.time_ns / writer->source.tick_ns,
+        };
+        chunk_writer_add_level(&writer->file, row);
+    }
+}
+
+static void count_first_blocks(struct trace_writer *writer, const struct span_buffer *span) {
+    writer->blocks.first_position = span->position;
+    array_each (block, &writer->source.live->blocks)
+        if (block->site)
+            add_to(&change_of(writer, block)->live, 1, block->size);
+}
+
+bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,
+                           struct error *err) {
+    uint64_t tick_ns = writer->source.tick_ns;
+    const u64_array *times_ns = &span->times_ns;
+    uint64_t summary[SPAN_COLUMNS] = {
+        [SPAN_POSITION] = span->position,
+        [SPAN_OPERATIONS] = times_ns->count,
+        [SPAN_EVENTS] = span->event_count,
+        [SPAN_ALLOCATIONS] = span->births.count,
+        [SPAN_FIRST_TIME] = (times_ns->count ? times_ns->items[0] : span->now_ns) / tick_ns,
+        [SPAN_LAST_TIME] = span->now_ns / tick_ns,
+        [SPAN_BYTES] = span->total.live.bytes,
+        [SPAN_PEAK_BYTES] = span->total.peak.bytes,
+        [SPAN_PEAK_POSITION] = span->total.peak.position,
+        [SPAN_PEAK_TIME] = span->total.peak.time_ns / tick_ns,
+        [SPAN_LOW_ADDRESS] = UINT64_MAX,
+        [SPAN_OLDEST_BIRTH] = span->position,
+    };
+    put_notes(writer, span);
+    if (writer->file.span == 0)
+        count_first_blocks(writer, span);
+    put_times(writer, span);
+    put_births(writer, span, summary);
+    put_deaths(writer, span, summary);
+    site_writer_put(&writer->sites, &writer->file);
+    advance_checkpoint(writer, summary);
+    add_levels(writer, span);
+    definition_writer_put(&writer->definitions, &writer->file);
+    chunk_writer_commit_span(&writer->file, summary);
+    return chunk_writer_flush(&writer->file, err);
+}
+
+bool trace_writer_put_definitions(struct trace_writer *writer, struct error *err) {
+    definition_writer_put(&writer->definitions, &writer->file);
+    return chunk_writer_flush(&writer->file, err);
+}
+
+bool trace_writer_finish(struct trace_writer *writer, struct error *err) {
+    definition_writer_put(&writer->definitions, &writer->file);
+    chunk_writer_close(&writer->file);
+    return chunk_writer_flush(&writer->file, err);
+}

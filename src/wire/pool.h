@@ -1,0 +1,101 @@
+// The shared memory between one traced process and its recorder.
+//
+// A ring is a chain of buffers from one pool, so a busy thread can use much memory and an idle one
+// holds little. One thread writes a ring and the recorder reads it. Neither side trusts what it
+// reads here: a buggy program may scribble on all but the settings.
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Holds "NAME:SECRET". The runtime connects to the abstract socket NAME, sends a struct pool_hello
+// and receives the pool's descriptor.
+#define POOL_ENVIRONMENT_NAME "MEMTRACE_RECORDER"
+
+enum {
+    POOL_VERSION = 1,
+    POOL_SECRET_BYTES = 32,
+    POOL_MAX_RINGS = 16384,
+    POOL_MAX_BUFFERS = 20480,
+    POOL_BUFFER_WORDS = 2048,
+    POOL_SETTINGS_BYTES = 65536, // A whole page on every system.
+};
+
+struct pool_hello {
+    uint32_t version;
+    char secret[POOL_SECRET_BYTES];
+};
+
+// Written by the recorder; read-only in the program.
+struct pool_settings {
+    // A robust mutex that the recorder holds. The kernel clears the owner in its first word when
+    // the recorder dies.
+    union {
+        _Atomic uint32_t owner;
+        _Alignas(8) char mutex[64];
+    } recorder;
+    _Atomic uint32_t is_closed; // The recorder has given up, and reads no more.
+    uint32_t buffer_count;
+    uint32_t ring_buffer_limit; // A ring with this many unread buffers is full.
+    uint32_t record_free_stacks;
+    uint32_t use_shared_clock; // The CPUs' counters cannot order events.
+    uint64_t max_wait_ns;      // 0 drops at once.
+};
+
+struct pool_ring {
+    // Words published, counting whole buffers. Released by the writer, acquired by the recorder.
+    _Alignas(128) _Atomic uint64_t head;
+    _Atomic uint32_t first_buffer; // Written before the first head.
+    // Buffers that the recorder has finished with.
+    _Alignas(128) _Atomic uint64_t buffers_read;
+};
+
+// Block events that found no room. `count` is released last; the recorder acquires it first.
+struct pool_drops {
+    _Alignas(128) _Atomic uint64_t count;
+    _Atomic uint64_t count_seen; // The recorder's reply: the next drop starts a new gap.
+    _Atomic uint64_t first_stamp;
+    _Atomic uint64_t last_stamp;
+};
+
+enum pool_problem {
+    POOL_PROBLEM_NONE,
+    POOL_PROBLEM_OWN_MALLOC, // The executable defines malloc; recording goes on.
+    POOL_PROBLEM_UNKNOWN_LIBC,
+    POOL_PROBLEM_NO_MEMORY,
+    POOL_PROBLEM_STALLED, // A record that may not be dropped found no room.
+    POOL_PROBLEM_TOO_MANY_MODULES,
+};
+
+struct pool {
+    union {
+        struct pool_settings settings;
+        char settings_page[POOL_SETTINGS_BYTES];
+    };
+    _Atomic uint32_t ring_count;
+    _Atomic uint32_t problem;        // enum pool_problem
+    _Atomic uint32_t has_begun_exit; // exit() has run the program's destructors.
+    _Atomic uint32_t execs_under_way;
+    char exec_path[256];
+    struct pool_drops drops;
+    _Alignas(128) _Atomic uint64_t shared_clock;
+    // A set bit is a buffer in use. The recorder releases it; the writer that sets it acquires it.
+    _Alignas(128) _Atomic uint64_t buffers_taken[POOL_MAX_BUFFERS / 64];
+    struct pool_ring rings[POOL_MAX_RINGS];
+    _Alignas(4096) uint64_t buffers[][POOL_BUFFER_WORDS];
+};
+
+static inline size_t pool_size_bytes(size_t buffer_count) {
+    return sizeof(struct pool) + buffer_count * POOL_BUFFER_WORDS * sizeof(uint64_t);
+}
+
+// A stamp close to `now_ns` and later than every stamp that it gave before, to either side.
+static inline uint64_t pool_shared_stamp(struct pool *pool, uint64_t now_ns) {
+    uint64_t last = atomic_load(&pool->shared_clock);
+    uint64_t next;
+    do
+        next = now_ns > last ? now_ns : last + 1;
+    while (!atomic_compare_exchange_weak(&pool->shared_clock, &last, next));
+    return next;
+}
