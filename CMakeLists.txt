@@ -17,6 +17,7 @@ include(GNUInstallDirs)
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
+add_subdirectory(bench)
 
 if(MEMTRACE_BUILD_TESTS)
   enable_testing()

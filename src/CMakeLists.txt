@@ -13,3 +13,11 @@ memtrace_library(trace memtrace_base PkgConfig::ZSTD)
 memtrace_library(record memtrace_trace memtrace_symbols)
 target_compile_definitions(memtrace_record PRIVATE
   MEMTRACE_RUNTIME_DIRECTORY="${CMAKE_INSTALL_LIBDIR}/memtrace")
+memtrace_library(query memtrace_trace)
+memtrace_library(json memtrace_query)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(memtrace ${cli_sources})
+target_link_libraries(memtrace PRIVATE memtrace_json memtrace_record)
+set_target_properties(memtrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(memtrace memtrace_preload)

@@ -1,1 +1,50 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# The system's Python, which has the distribution's pytest, whatever comes first on PATH.
+find_program(MEMTRACE_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(results ${PROJECT_BINARY_DIR}/test-results)
+file(MAKE_DIRECTORY ${results})
+
+# Programs that the command tests run.
+file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tool_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE memtrace_json memtrace_record)
+endforeach()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+if(support_sources)
+  add_library(test_support STATIC ${support_sources})
+  target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(test_support PUBLIC memtrace_json memtrace_record PkgConfig::CMOCKA)
+endif()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "CMOCKA_MESSAGE_OUTPUT=xml;CMOCKA_XML_FILE=${results}/${name}.xml")
+endforeach()
+
+file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${command_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME ${name}
+    COMMAND ${MEMTRACE_PYTHON} -B -m pytest -q -p no:cacheprovider --junitxml=${results}/${name}.xml ${source})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "MEMTRACE_BUILD_DIR=${PROJECT_BINARY_DIR};MEMTRACE_SANITIZERS=${MEMTRACE_SANITIZERS}")
+endforeach()
+
+# What runs under ThreadSanitizer: the tests in which the tool's own threads work together.
+foreach(name test_record_threads test_queries_match_replay)
+  if(TEST ${name})
+    set_tests_properties(${name} PROPERTIES LABELS threads)
+  endif()
+endforeach()
+
+if(MEMTRACE_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

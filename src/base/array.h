@@ -43,7 +43,7 @@ void array_zero_range(void *items, size_t from, size_t to, size_t item_size);
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 #define array_each(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(&*(array)->items) item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                                 \

@@ -17,7 +17,7 @@ struct pool_host {
     struct pool *pool;
     uint32_t buffer_count; // Our own copy, which the program cannot change.
     int memory_fd;
-    int listening_fd; // -1 once the program has the pool.
+    int listening_fd;                         // -1 once the program has the pool.
     char address[2 * POOL_SECRET_BYTES + 16]; // For POOL_ENVIRONMENT_NAME.
 };
 

@@ -62,8 +62,8 @@ static bool check_privileges(const char *path, struct error *err) {
         gain = "it is setgid, so the loader will not preload a library into it";
     else if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
         gain = "it has file capabilities, so the loader will not preload a library into it";
-    return !gain ||
-           refuse(path, gain, "record a copy made with cp, or run memtrace as the file's owner", err);
+    return !gain || refuse(path, gain,
+                           "record a copy made with cp, or run memtrace as the file's owner", err);
 }
 
 struct linking {
@@ -96,10 +96,10 @@ static struct linking read_linking(Elf *elf) {
     struct linking linking = {0};
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-        Elf_Data *data = header.p_type == PT_INTERP
-                             ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz,
-                                                    ELF_T_BYTE)
-                             : NULL;
+        Elf_Data *data =
+            header.p_type == PT_INTERP
+                ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_BYTE)
+                : NULL;
         if (data && data->d_size && memchr(data->d_buf, '\0', data->d_size))
             linking.interpreter = data->d_buf;
     }

@@ -165,8 +165,9 @@ static void finish_trace(struct run *run, siginfo_t end, struct recorder_result 
     if (!run->is_connected) {
         error_set(&err, "%s ended without starting the runtime, so nothing was recorded",
                   run->program_path);
-        error_add_hint(&err, "if it printed an error of its own, mend that; otherwise check that "
-                             "it is linked dynamically with glibc 2.28 or later, and may preload %s",
+        error_add_hint(&err,
+                       "if it printed an error of its own, mend that; otherwise check that "
+                       "it is linked dynamically with glibc 2.28 or later, and may preload %s",
                        run->runtime_path);
         fail(run, &err);
     }

@@ -21,10 +21,10 @@ struct recorder_request {
 };
 
 struct recorder_result {
-    int status;        // For `memtrace record` to exit with.
-    char *trace_path;  // NULL unless the trace was finished. The caller frees it.
+    int status;          // For `memtrace record` to exit with.
+    char *trace_path;    // NULL unless the trace was finished. The caller frees it.
     uint64_t keep_bytes; // As asked for, or more if that could not hold the live blocks.
-    bool lacks_names;  // The user cut that work short.
+    bool lacks_names;    // The user cut that work short.
 };
 
 struct recorder_result recorder_run(const struct recorder_request *request);

@@ -94,7 +94,8 @@ static void drain(struct recording *recording, bool is_last, uint64_t *records) 
     bool is_stuck = merge_has_future_stamp(&recording->merge, recording->clock->stamp);
     notice_drops(recording);
     uint64_t until = is_last ? UINT64_MAX : recording->clock->stamp;
-    if (!merge_drain(&recording->merge, recording->clock, until, &recording->interpreter, records) ||
+    if (!merge_drain(&recording->merge, recording->clock, until, &recording->interpreter,
+                     records) ||
         is_stuck)
         problem = OVERWRITTEN;
     if (problem) {

@@ -14,7 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const int RELAYED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
+static const int RELAYED[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                              SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
 
 // A service manager signals a group's processes one by one, so the witness may get it later.
 enum { GRACE_MICROSECONDS = 10000, WITNESS_TIMEOUT_MILLISECONDS = 2000, MAX_DESCRIPTOR = 1024 };

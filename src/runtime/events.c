@@ -64,8 +64,9 @@ ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum w
     if (LIKELY(writing)) {
         if (UNLIKELY(modules_is_in_loader(*caller.return_slot)))
             modules_update(&writing->writer);
-        is_sent = kind == WIRE_FREE_BARE ? put_record(writing, kind, fields, field_count, 0, 0, 0)
-                                         : put_with_stack(writing, caller, kind, fields, field_count);
+        is_sent = kind == WIRE_FREE_BARE
+                      ? put_record(writing, kind, fields, field_count, 0, 0, 0)
+                      : put_with_stack(writing, caller, kind, fields, field_count);
         thread_leave(writing);
     }
     if (UNLIKELY(!is_sent) && kind != WIRE_REALLOCATE_BEGIN)

@@ -25,4 +25,4 @@ bool loader_imports(const struct link_map *module, const char *name);
 void loader_withdraw(const char *name);
 
 // Returns how many program headers there are; 0 when they cannot be found.
-size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) **headers);
+size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * *headers);

@@ -11,7 +11,7 @@
 enum { VERSION_IS_HIDDEN = 0x8000, MAX_PAGES_TO_HEADER = 1 << 18 };
 
 struct symbol_tables {
-    const ElfW(Sym) *symbols;
+    const ElfW(Sym) * symbols;
     const char *names;
     const uint16_t *versions;
     const uint32_t *gnu_hash;
@@ -57,7 +57,7 @@ static bool defines(const struct symbol_tables *tables, uint32_t index, const ch
            is_named(tables, index, name);
 }
 
-static const ElfW(Sym) *find_by_gnu_hash(const struct symbol_tables *tables, const char *name) {
+static const ElfW(Sym) * find_by_gnu_hash(const struct symbol_tables *tables, const char *name) {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
@@ -75,7 +75,7 @@ static const ElfW(Sym) *find_by_gnu_hash(const struct symbol_tables *tables, con
     return NULL;
 }
 
-static const ElfW(Sym) *find_in(const struct link_map *module, const char *name) {
+static const ElfW(Sym) * find_in(const struct link_map *module, const char *name) {
     struct symbol_tables tables = tables_of(module);
     if (tables.gnu_hash)
         return find_by_gnu_hash(&tables, name);
@@ -114,7 +114,7 @@ bool loader_imports(const struct link_map *module, const char *name) {
 }
 
 static int protection_at(const struct link_map *module, uintptr_t address) {
-    const ElfW(Phdr) *headers;
+    const ElfW(Phdr) * headers;
     size_t count = loader_program_headers(module, &headers);
     for (const ElfW(Phdr) *header = headers; header < headers + count; header++)
         if (header->p_type == PT_LOAD &&
@@ -139,7 +139,7 @@ void loader_withdraw(const char *name) {
 }
 
 static size_t headers_at(const struct link_map *module, uintptr_t page,
-                         const ElfW(Phdr) **headers) {
+                         const ElfW(Phdr) * *headers) {
     const ElfW(Ehdr) *elf = (const ElfW(Ehdr) *)page;
     if (!os_is_readable(page) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
         return 0;
@@ -154,7 +154,7 @@ static size_t headers_at(const struct link_map *module, uintptr_t page,
     return 0;
 }
 
-size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) **headers) {
+size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * *headers) {
     if (module == loader_first_module()) {
         *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
         return getauxval(AT_PHNUM);

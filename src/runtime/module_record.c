@@ -13,7 +13,7 @@ static size_t round_up(size_t size, size_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
 }
 
-static void find_build_id(const uint8_t *notes, const ElfW(Phdr) *header,
+static void find_build_id(const uint8_t *notes, const ElfW(Phdr) * header,
                           struct module_layout *layout) {
     size_t alignment = header->p_align == 8 ? 8 : 4;
     for (size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= header->p_memsz;) {
@@ -31,7 +31,7 @@ static void find_build_id(const uint8_t *notes, const ElfW(Phdr) *header,
 
 struct module_layout module_layout_of(const struct link_map *link) {
     struct module_layout layout = {0};
-    const ElfW(Phdr) *headers;
+    const ElfW(Phdr) * headers;
     size_t count = loader_program_headers(link, &headers);
     for (size_t i = 0; i < count; i++) {
         uintptr_t address = link->l_addr + headers[i].p_vaddr;

@@ -16,7 +16,7 @@ struct ring_writer {
     uint64_t buffers_taken;
     uint64_t *moving_to;   // Set while the fields above change to another buffer.
     uint64_t moving_after; // buffers_taken before that.
-    bool has_given_up; // Waiting got nowhere: drop at once until there is room again.
+    bool has_given_up;     // Waiting got nowhere: drop at once until there is room again.
 };
 
 enum record_need {

@@ -37,8 +37,8 @@ static struct thread *create(uint32_t tid) {
         return NULL;
     }
     atomic_store(&thread->tid, tid);
-    thread->writer.ring = &session.pool->rings[atomic_fetch_add(&session.pool->ring_count, 1) %
-                                               POOL_MAX_RINGS];
+    thread->writer.ring =
+        &session.pool->rings[atomic_fetch_add(&session.pool->ring_count, 1) % POOL_MAX_RINGS];
     atomic_store(&all_threads[index], thread);
     return thread;
 }
@@ -63,7 +63,8 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
 }
 
 static struct thread *start_thread(uintptr_t pointer) {
-    // Not the kernel's answer if we can help it: a vfork child acts as the thread that it came from.
+    // Not the kernel's answer if we can help it: a vfork child acts as the thread that it came
+    // from.
     uint32_t libc_tid = session_libc_tid(pointer);
     struct thread *thread =
         acquire(libc_tid ? libc_tid : os_thread_id(), atomic_fetch_add(&last_serial, 1) + 1);
@@ -125,8 +126,7 @@ SLOW_PATH struct thread *thread_find(void) {
 // on the same stack, proves that the hook is gone.
 static bool was_abandoned(const struct thread *thread, const uintptr_t *return_slot) {
     struct address_range stack = thread->unwinder.bounds.known;
-    return return_slot >= thread->busy_slot &&
-           address_range_holds(stack, (uintptr_t)return_slot) &&
+    return return_slot >= thread->busy_slot && address_range_holds(stack, (uintptr_t)return_slot) &&
            address_range_holds(stack, (uintptr_t)thread->busy_slot) && !os_is_on_signal_stack();
 }
 

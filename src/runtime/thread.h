@@ -40,7 +40,8 @@ ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
 
 ALWAYS_INLINE bool thread_is_own(const struct thread *thread, uintptr_t pointer) {
     return thread && atomic_load_explicit(&thread->pointer, memory_order_relaxed) == pointer &&
-           atomic_load_explicit(&thread->libc_tid, memory_order_relaxed) == session_libc_tid(pointer);
+           atomic_load_explicit(&thread->libc_tid, memory_order_relaxed) ==
+               session_libc_tid(pointer);
 }
 
 // NULL when nothing is being recorded, or when there is no room for another thread.

@@ -211,7 +211,8 @@ void builder_add_note(struct builder *builder, struct note note) {
 uint32_t builder_add_thread(struct builder *builder, uint64_t tid) {
     struct catalog *catalog = builder->catalog;
     u32_array *unused = &builder->unused_threads;
-    uint32_t thread = unused->count ? unused->items[--unused->count] : (uint32_t)catalog->threads.count;
+    uint32_t thread =
+        unused->count ? unused->items[--unused->count] : (uint32_t)catalog->threads.count;
     array_extend(&catalog->threads, thread + (size_t)1);
     catalog->threads.items[thread].tid = tid;
     return thread;

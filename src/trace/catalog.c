@@ -69,7 +69,8 @@ void catalog_add_symbol(struct catalog *catalog, uint32_t frame, size_t level,
 uint32_t catalog_intern_frame(struct catalog *catalog, uint32_t module, uint64_t offset) {
     uint64_t key = hash_u64(offset) + hash_u64(~(uint64_t)module);
     for (uint32_t id; (id = map_get(&catalog->frame_ids, key)); key++)
-        if (catalog->frames.items[id].module == module && catalog->frames.items[id].offset == offset)
+        if (catalog->frames.items[id].module == module &&
+            catalog->frames.items[id].offset == offset)
             return id;
     uint32_t id = (uint32_t)catalog->frames.count;
     array_push(&catalog->frames, (struct frame){.offset = offset, .module = module});

@@ -49,7 +49,8 @@ struct site {
 
 struct thread {
     uint64_t tid;
-    char *name; // Owned, and may be NULL. Not a text, so that an ended thread leaves nothing behind.
+    char
+        *name; // Owned, and may be NULL. Not a text, so that an ended thread leaves nothing behind.
 };
 
 // Opened inside `parent`, which always has a lower id.

@@ -100,7 +100,8 @@ bool chunk_read(int fd, const struct chunk *chunk, byte_array *buffer, struct er
     size_t size = CHUNK_HEADER_BYTES + (size_t)chunk->size;
     array_reserve(buffer, size);
     if (!file_read_at(fd, buffer->items, size, chunk->offset))
-        return errno == ENODATA ? chunk_damaged(chunk, err) : error_from_errno(err, "reading failed");
+        return errno == ENODATA ? chunk_damaged(chunk, err)
+                                : error_from_errno(err, "reading failed");
     buffer->count = size;
     struct chunk stored;
     uint64_t checksum;

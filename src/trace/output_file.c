@@ -30,6 +30,15 @@ static bool adopt(struct output_file *file, int fd, const char *path, bool is_ne
     return true;
 }
 
+bool output_file_check_differs(const char *path, int input_fd, struct error *err) {
+    struct stat input, output;
+    if (fstat(input_fd, &input) != 0 || stat(path, &output) != 0 || input.st_dev != output.st_dev ||
+        input.st_ino != output.st_ino)
+        return true;
+    error_set(err, "%s is the file that is being read", path);
+    return error_add_hint(err, "name another file with -o");
+}
+
 bool output_file_open(struct output_file *file, const char *path, struct error *err) {
     int fd = open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666);
     bool is_new = fd >= 0;

@@ -10,6 +10,9 @@ struct output_file {
     bool is_regular;
 };
 
+// Fails if the path names the file that is being read.
+bool output_file_check_differs(const char *path, int input_fd, struct error *err);
+
 // Creates the file, or opens it to be replaced.
 bool output_file_open(struct output_file *file, const char *path, struct error *err);
 // Creates STEM.memtrace, or STEM.2.memtrace and so on: never a file that exists.

@@ -79,6 +79,7 @@ void site_writer_put(struct site_writer *writer, struct chunk_writer *file) {
     if (!is_first)
         put_changes(writer, file);
     apply_changes(writer);
-    if (is_first || writer->replay_cost >= REPLAY_FACTOR * (writer->live_sites + ROWS_PER_CHUNK_READ))
+    if (is_first ||
+        writer->replay_cost >= REPLAY_FACTOR * (writer->live_sites + ROWS_PER_CHUNK_READ))
         put_totals(writer, file);
 }

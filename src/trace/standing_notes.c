@@ -3,6 +3,7 @@
 void standing_notes_free(struct standing_notes *standing) {
     array_free(&standing->notes);
     map_free(&standing->places);
+    strings_free(&standing->warnings);
 }
 
 static uint64_t subject_of(const struct note *note) {
@@ -21,7 +22,21 @@ static void drop_ended(struct standing_notes *standing) {
     standing->notes.count = kept;
 }
 
+static void join_gap(struct note *gap, const struct note *note) {
+    uint64_t from_ns = gap->kind ? min_u64(gap->address, note->address) : note->address;
+    *gap = (struct note){.kind = NOTE_GAP,
+                         .position = note->position,
+                         .time_ns = note->time_ns,
+                         .address = from_ns,
+                         .size = note->address + note->size - from_ns,
+                         .value = gap->value + note->value};
+}
+
 void standing_notes_update(struct standing_notes *standing, const struct note *note) {
+    if (note->kind == NOTE_GAP)
+        join_gap(&standing->gap, note);
+    if (note->kind == NOTE_WARNING)
+        strings_add(&standing->warnings, note->text);
     bool begins = note->kind == NOTE_MODULE_LOAD || note->kind == NOTE_HEAP_CREATE;
     if (!begins && note->kind != NOTE_MODULE_UNLOAD && note->kind != NOTE_HEAP_DESTROY)
         return;
@@ -46,4 +61,8 @@ void standing_notes_each(const struct standing_notes *standing,
     array_each (note, &standing->notes)
         if (note->kind)
             visit(context, note);
+    if (standing->gap.kind)
+        visit(context, &standing->gap);
+    array_each (text, &standing->warnings.texts)
+        visit(context, &(struct note){.kind = NOTE_WARNING, .text = *text});
 }

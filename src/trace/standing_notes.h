@@ -1,14 +1,16 @@
-// The notes that are still in force, such as the load of a module that is still loaded. A file
-// that starts in the middle of a run begins with them. A zeroed set is empty.
+// The notes that are still in force, such as the load of a module that is still loaded, or a gap
+// that may have hidden a free. A file that starts in the middle of a run begins with them.
+// A zeroed set is empty.
 #pragma once
 
-#include "base/array.h"
-#include "base/map.h"
+#include "base/string_table.h"
 #include "trace/model.h"
 
 struct standing_notes {
     ARRAY(struct note) notes; // In order, with kind 0 for those that have ended. No texts.
     struct map places;        // What a note is about -> 1 + its index.
+    struct note gap;          // All gaps so far, as one.
+    struct strings warnings;
 };
 
 void standing_notes_free(struct standing_notes *standing);

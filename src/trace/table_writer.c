@@ -39,9 +39,9 @@ static void append_plane(struct table_writer *table) {
     size_t packed_size = SIZE_MAX;
     if (plane->count >= MIN_COMPRESSED_BYTES) {
         array_reserve(&table->packed, ZSTD_compressBound(plane->count));
-        packed_size = ZSTD_compressCCtx(table->compressor, table->packed.items,
-                                        table->packed.capacity, plane->items, plane->count,
-                                        ZSTD_LEVEL);
+        packed_size =
+            ZSTD_compressCCtx(table->compressor, table->packed.items, table->packed.capacity,
+                              plane->items, plane->count, ZSTD_LEVEL);
     }
     if (!ZSTD_isError(packed_size) && packed_size < plane->count) {
         array_push(&table->payload, PLANE_ZSTD);

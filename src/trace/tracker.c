@@ -26,11 +26,12 @@ static void add_finding(struct tracker *tracker, enum note_kind kind, struct ori
 static inline void end_block(struct tracker *tracker, const struct live_cursor *cursor,
                              struct origin origin, enum death_cause cause) {
     uint64_t after_last_birth = tracker->threads.items[origin.thread].after_last_birth;
-    builder_add_death(tracker->builder, cursor,
-                      &(struct death){.stack = origin.stack,
-                                      .thread = origin.thread,
-                                      .cause = (uint8_t)cause,
-                                      .is_temporary = after_last_birth == cursor->block->birth + 1u});
+    builder_add_death(
+        tracker->builder, cursor,
+        &(struct death){.stack = origin.stack,
+                        .thread = origin.thread,
+                        .cause = (uint8_t)cause,
+                        .is_temporary = after_last_birth == cursor->block->birth + 1u});
 }
 
 // A new block has a live one's address.

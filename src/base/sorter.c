@@ -1,0 +1,154 @@
+#include "base/sorter.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_MEMORY_BYTES = 32 << 20, MIN_RECORDS_TO_CUT = 4096 };
+
+void sorter_free(struct sorter *sorter) {
+    array_each (run, &sorter->runs)
+        array_free(&run->buffer);
+    array_free(&sorter->runs);
+    array_free(&sorter->records);
+    if (sorter->has_file)
+        close(sorter->fd);
+}
+
+static size_t capacity_of(const struct sorter *sorter) {
+    size_t bytes = sorter->memory_bytes ? sorter->memory_bytes : DEFAULT_MEMORY_BYTES;
+    return max_u64(bytes / sorter->record_bytes, 2);
+}
+
+static void sort_records(struct sorter *sorter) {
+    size_t count = sorter->records.count / sorter->record_bytes;
+    if (count > 1)
+        qsort(sorter->records.items, count, sorter->record_bytes, sorter->compare);
+}
+
+// Not /tmp unless asked for, since that is often memory.
+static const char *temporary_directory(void) {
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory         ? directory
+           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
+                                           : "/tmp";
+}
+
+static bool file_failed(struct error *err) {
+    error_from_errno(err, "cannot sort the result in %s", temporary_directory());
+    return error_add_hint(err, "ask for less with --top or a filter, or set TMPDIR to a place with "
+                               "more room");
+}
+
+static bool spill(struct sorter *sorter, struct error *err) {
+    if (!sorter->has_file) {
+        CLEANUP(memory_cleanup)
+        char *path = memory_format("%s/memtrace-sort-XXXXXX", temporary_directory());
+        sorter->fd = mkostemp(path, O_CLOEXEC);
+        if (sorter->fd < 0)
+            return file_failed(err);
+        sorter->has_file = true;
+        unlink(path);
+    }
+    sort_records(sorter);
+    if (!file_write_all(sorter->fd, sorter->records.items, sorter->records.count))
+        return file_failed(err);
+    array_push(&sorter->runs,
+               (struct sorter_run){sorter->file_bytes, sorter->file_bytes + sorter->records.count});
+    sorter->file_bytes += sorter->records.count;
+    sorter->records.count = 0;
+    return true;
+}
+
+bool sorter_add(struct sorter *sorter, const void *record, struct error *err) {
+    size_t size = sorter->record_bytes;
+    if (sorter->has_cutoff &&
+        sorter->compare(record, sorter->records.items + (sorter->limit - 1) * size) >= 0)
+        return true;
+    bytes_append(&sorter->records, record, size);
+    size_t count = sorter->records.count / size;
+    size_t capacity = capacity_of(sorter);
+    if (sorter->limit == 0 || sorter->limit > capacity / 2)
+        return count < capacity || spill(sorter, err);
+    if (count >= min_u64(capacity, max_u64(2 * sorter->limit, MIN_RECORDS_TO_CUT))) {
+        sort_records(sorter);
+        sorter->records.count = sorter->limit * size;
+        sorter->has_cutoff = true;
+    }
+    return true;
+}
+
+static bool refill(struct sorter *sorter, struct sorter_run *run, size_t bytes, struct error *err) {
+    bytes = min_u64(bytes, run->end - run->offset);
+    array_reserve(&run->buffer, bytes);
+    run->buffer.count = bytes;
+    run->position = 0;
+    run->offset += bytes;
+    return file_read_at(sorter->fd, run->buffer.items, bytes, run->offset - bytes) ||
+           file_failed(err);
+}
+
+static bool comes_before(const struct sorter *sorter, size_t a, size_t b) {
+    const struct sorter_run *runs = sorter->runs.items;
+    return a < sorter->runs.count && sorter->compare(runs[a].buffer.items + runs[a].position,
+                                                     runs[b].buffer.items + runs[b].position) < 0;
+}
+
+static void sift_down(struct sorter *sorter, size_t place) {
+    for (size_t child; (child = 2 * place + 1) < sorter->runs.count; place = child) {
+        child += comes_before(sorter, child + 1, child);
+        if (!comes_before(sorter, child, place))
+            return;
+        struct sorter_run run = sorter->runs.items[place];
+        sorter->runs.items[place] = sorter->runs.items[child];
+        sorter->runs.items[child] = run;
+    }
+}
+
+static bool start_merging(struct sorter *sorter, struct error *err) {
+    if (sorter->records.count && !spill(sorter, err))
+        return false;
+    array_free(&sorter->records);
+    size_t records_per_run = max_u64(capacity_of(sorter) / sorter->runs.count, 1);
+    array_each (run, &sorter->runs)
+        if (!refill(sorter, run, records_per_run * sorter->record_bytes, err))
+            return false;
+    for (size_t place = sorter->runs.count / 2; place-- > 0;)
+        sift_down(sorter, place);
+    return true;
+}
+
+static bool advance_merge(struct sorter *sorter, struct error *err) {
+    struct sorter_run *run = &sorter->runs.items[0];
+    run->position += sorter->record_bytes;
+    if (run->position == run->buffer.count && !refill(sorter, run, run->buffer.count, err))
+        return false;
+    if (run->buffer.count == 0) {
+        array_free(&run->buffer);
+        *run = sorter->runs.items[--sorter->runs.count];
+    }
+    sift_down(sorter, 0);
+    return true;
+}
+
+bool sorter_next(struct sorter *sorter, const void **record, struct error *err) {
+    *record = NULL;
+    uint64_t index = sorter->taken++;
+    if (sorter->limit && index >= sorter->limit)
+        return true;
+    if (!sorter->has_file) {
+        if (index == 0)
+            sort_records(sorter);
+        if (index < sorter->records.count / sorter->record_bytes)
+            *record = sorter->records.items + index * sorter->record_bytes;
+        return true;
+    }
+    if (sorter->runs.count &&
+        !(index == 0 ? start_merging(sorter, err) : advance_merge(sorter, err)))
+        return false;
+    if (sorter->runs.count)
+        *record = sorter->runs.items[0].buffer.items + sorter->runs.items[0].position;
+    return true;
+}

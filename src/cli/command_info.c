@@ -1,0 +1,88 @@
+// `memtrace info`.
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/query.h"
+#include "cli/terminal.h"
+#include "cli/text_run.h"
+#include "json/answers.h"
+
+#include <inttypes.h>
+
+enum { TEXT_ROWS = 50 };
+
+// Prints the heading, and returns how many rows to print under it.
+static size_t begin_list(const struct query *query, const char *heading, size_t count) {
+    uint64_t top = query_top(query, TEXT_ROWS);
+    if (count && top && count > top)
+        terminal_print_heading("\n%s (%" PRIu64 " of %s; --top 0 shows all)", heading, top,
+                               format_count(count).text);
+    else if (count)
+        terminal_print_heading("\n%s", heading);
+    return top ? min_u64(top, count) : count;
+}
+
+static void print_name(const struct catalog *catalog, uint32_t text) {
+    terminal_put_text(stdout, catalog_text(catalog, text), 0);
+}
+
+static void print_heaps(const struct query *query) {
+    const struct catalog *catalog = &query->trace->catalog;
+    size_t rows = begin_list(query, "Heaps", catalog->heaps.count - 1);
+    if (rows)
+        printf("%s%12s %12s %12s%s\n", terminal_style(stdout, STYLE_DIM), "peak", "at the end",
+               "blocks", terminal_style(stdout, STYLE_PLAIN));
+    for (size_t id = 1; id <= rows; id++) {
+        const struct heap_summary *summary = &query->trace->heaps.items[id];
+        struct heap heap = catalog->heaps.items[id];
+        printf("%12s %12s %12s  ", format_size(summary->peak.bytes).text,
+               format_size(summary->live.bytes).text, format_count(summary->live.count).text);
+        print_name(catalog, heap.name);
+        if (heap.parent) {
+            fputs(", inside ", stdout);
+            print_name(catalog, catalog->heaps.items[heap.parent].name);
+        }
+        puts(summary->is_destroyed ? ", destroyed" : "");
+    }
+}
+
+static void print_marks_and_gaps(const struct query *query) {
+    const struct trace *trace = query->trace;
+    for (size_t i = 0, rows = begin_list(query, "Marks", trace->marks.count); i < rows; i++) {
+        printf("%14s  ", format_seconds(trace->marks.items[i].time_ns).text);
+        print_name(&trace->catalog, trace->marks.items[i].name);
+        putchar('\n');
+    }
+    for (size_t i = 0, rows = begin_list(query, "Gaps", trace->gaps.count); i < rows; i++) {
+        struct gap gap = trace->gaps.items[i];
+        printf("%14s to %s: %s events lost\n", format_seconds(gap.from_ns).text,
+               format_seconds(gap.to_ns).text, gap.events ? format_count(gap.events).text : "all");
+    }
+}
+
+bool command_info(struct query *query, struct error *err) {
+    const struct trace *trace = query->trace;
+    if (query->is_json)
+        return json_info(&query->json, NULL, trace, err);
+    const struct property_value *properties = trace->catalog.properties;
+    text_print_run(trace);
+    text_print_field("Peak");
+    printf("%s at %s\n", format_size(trace->peak.bytes).text,
+           format_seconds(trace->peak.time_ns).text);
+    if (properties[PROPERTY_STARTED].number) {
+        text_print_field("Started");
+        printf("%s, as process %" PRIu64 " on ",
+               format_date(properties[PROPERTY_STARTED].number).text,
+               properties[PROPERTY_PID].number);
+        print_name(&trace->catalog, properties[PROPERTY_HOST].text);
+        putchar('\n');
+    }
+    text_print_field("File");
+    fputs(format_size(trace->file_bytes).text, stdout);
+    if (trace->events)
+        printf(", %.2f bytes per event", (double)trace->file_bytes / (double)trace->events);
+    size_t sites = trace->catalog.sites.count - 1;
+    printf(", %s allocation site%s\n", format_count(sites).text, plural(sites));
+    print_heaps(query);
+    print_marks_and_gaps(query);
+    return true;
+}

@@ -1,0 +1,128 @@
+// `memtrace record`.
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/query.h"
+#include "cli/terminal.h"
+#include "record/recorder.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEFAULT_RING_BYTES = 16 << 20, MIN_KEEP_BYTES = 64 << 10, DEFAULT_WAIT_SECONDS = 5 };
+
+// Names that are found within a few reports are not worth a line.
+enum { SILENT_REPORTS = 3 };
+
+static void show_progress(struct resolver_progress progress) {
+    static unsigned reports;
+    if (++reports <= SILENT_REPORTS)
+        return;
+    bool is_done = progress.done == progress.total;
+    if (!isatty(STDERR_FILENO)) {
+        if (reports == SILENT_REPORTS + 1 && !is_done)
+            fprintf(stderr, "memtrace: finding names for %s frames\n",
+                    format_count(progress.total - progress.done).text);
+        return;
+    }
+    fputs("\r\033[K", stderr);
+    if (!is_done)
+        fprintf(stderr, "memtrace: finding names, %s of %s frames (Ctrl-C skips the rest)",
+                format_count(progress.done).text, format_count(progress.total).text);
+    fflush(stderr);
+}
+
+static void hide_progress(struct resolver_progress progress) {
+    (void)progress;
+}
+
+static bool read_request(const struct arguments *arguments, struct recorder_request *request,
+                         struct error *err) {
+    static const char *const policies[] = {"wait", "drop", NULL};
+    static const char *const clocks[] = {"auto", "shared", NULL};
+    size_t drops = 0, shares_clock = 0;
+    struct pool_options *pool = &request->pool;
+    *pool = (struct pool_options){DEFAULT_RING_BYTES, DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
+                                  !arguments_has(arguments, OPTION_NO_FREE_STACKS)};
+    if (!arguments_choice(arguments, OPTION_WHEN_FULL, policies, &drops, err) ||
+        !arguments_choice(arguments, OPTION_CLOCK, clocks, &shares_clock, err) ||
+        !arguments_duration(arguments, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
+        !arguments_size(arguments, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
+        !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err))
+        return false;
+    pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
+    pool->use_shared_clock = shares_clock;
+    if (arguments_has(arguments, OPTION_KEEP) && request->recording.keep_bytes < MIN_KEEP_BYTES) {
+        error_usage(err, "--keep %s is too small for a trace",
+                    arguments_text(arguments, OPTION_KEEP, ""));
+        return error_add_hint(err, "give at least 64k; a bare number is bytes");
+    }
+    return true;
+}
+
+static void print_summary(const struct arguments *arguments, const char *path) {
+    struct stat status;
+    struct error err;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, &err);
+    if (!trace) {
+        terminal_print_warning(&err);
+        return;
+    }
+    query_print_caveats(trace);
+    if (arguments_has(arguments, OPTION_QUIET))
+        return;
+    fprintf(stderr,
+            "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace report ",
+            format_count(trace->events).text, plural(trace->events),
+            format_duration(trace->end_ns - trace->start_ns).text,
+            format_size(trace->peak.bytes).text, format_size(trace->file_bytes).text);
+    terminal_put_text(stderr, path, 0);
+    fputc('\n', stderr);
+}
+
+static void print_warnings(const struct recorder_request *request,
+                           const struct recorder_result *result) {
+    struct error warning;
+    if (result->keep_bytes > request->recording.keep_bytes) {
+        error_set(&warning,
+                  "--keep %s cannot hold two checkpoints of the live blocks with events after "
+                  "them, so up to %s was used",
+                  format_size(request->recording.keep_bytes).text,
+                  format_size(result->keep_bytes).text);
+        error_add_hint(&warning, "raise --keep");
+        terminal_print_warning(&warning);
+    }
+    if (result->lacks_names) {
+        error_set(&warning, "interrupted, so some frames have no names");
+        terminal_print_warning(&warning);
+    }
+}
+
+int command_record(const struct arguments *arguments) {
+    CLEANUP(array_cleanup) text_array debug_directories = {0};
+    array_each (directory, &arguments->values[OPTION_DEBUG_DIR])
+        array_push(&debug_directories, *directory);
+    array_push(&debug_directories, "/usr/lib/debug");
+    array_push(&debug_directories, NULL);
+
+    struct recorder_request request = {
+        .arguments = (char *const *)arguments->operands.items,
+        .output_path = arguments_text(arguments, OPTION_OUTPUT, NULL),
+        .recording.debug_directories = debug_directories.items,
+        .on_failure = terminal_print_error,
+        .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
+    struct error err;
+    if (!read_request(arguments, &request, &err)) {
+        terminal_print_error(&err);
+        return EXIT_USAGE;
+    }
+    struct recorder_result result = recorder_run(&request);
+    if (result.trace_path) {
+        print_warnings(&request, &result);
+        print_summary(arguments, result.trace_path);
+    }
+    free(result.trace_path);
+    return result.status;
+}

@@ -1,0 +1,141 @@
+// `memtrace report`.
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/query.h"
+#include "cli/terminal.h"
+#include "cli/text_run.h"
+#include "cli/text_sites.h"
+#include "query/growth.h"
+#include "query/peak.h"
+#include "json/answers.h"
+
+enum { TEXT_ROWS = 5 };
+
+enum section { PEAK, LIVE, GROWING, ALLOCATIONS, TEMPORARY, REALLOC_CHAINS, SECTION_COUNT };
+
+static const struct {
+    const char *key, *heading;
+    enum tree_order text_order;
+} SECTIONS[SECTION_COUNT] = {
+    [PEAK] = {"peak", "At the peak", ORDER_BY_BYTES},
+    [LIVE] = {"live", "Live at the end", ORDER_BY_BYTES},
+    [GROWING] = {"growing", "Growing all through the run", ORDER_BY_BYTES},
+    [ALLOCATIONS] = {"allocations", "Most allocations", ORDER_BY_COUNT},
+    [TEMPORARY] = {"temporary", "Temporary, freed at once", ORDER_BY_COUNT},
+    [REALLOC_CHAINS] = {"realloc_chains", "Grown by realloc again and again", ORDER_BY_COUNT},
+};
+
+struct report {
+    struct peak peak;
+    struct tally sections[SECTION_COUNT];
+    struct tally uncertain; // Live at the end, but perhaps only because a free was lost.
+    struct findings findings;
+    struct axes site_axes;
+};
+
+static void report_free(struct report *report) {
+    for (size_t section = 0; section < SECTION_COUNT; section++)
+        tally_free(&report->sections[section]);
+    tally_free(&report->uncertain);
+    findings_free(&report->findings);
+}
+
+static bool gather(struct report *report, const struct query *query, struct error *err) {
+    const struct trace *trace = query->trace;
+    struct selection filtered = query->filters.selection;
+    if (!peak_find(trace, query->filters.heaps, &report->peak, err))
+        return false;
+    struct selection selections[SECTION_COUNT] = {
+        [PEAK] = selection_live_at(filtered, report->peak.position),
+        [LIVE] = selection_live_at(filtered, trace->positions.to)};
+    selections[ALLOCATIONS] = selections[TEMPORARY] = selections[REALLOC_CHAINS] =
+        selection_made_in(filtered, trace);
+    selections[TEMPORARY].only_temporary = selections[REALLOC_CHAINS].only_regrown = true;
+    for (size_t section = 0; section < SECTION_COUNT; section++) {
+        struct tally *tally = &report->sections[section];
+        tally->keys = axes_keys(&query->axes) | KEY_SITE;
+        if (section == GROWING ? !growth_find(trace, &filtered, tally, err)
+                               : !tally_add(tally, trace, &selections[section], err))
+            return false;
+    }
+    struct selection uncertain = selections[LIVE];
+    uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
+    return tally_add(&report->uncertain, trace, &uncertain, err) &&
+           findings_make(&report->findings, trace, query->filters.heaps, &filtered,
+                         query_top(query, TEXT_ROWS), err);
+}
+
+static bool print_json(const struct report *report, struct query *query, struct error *err) {
+    struct json_writer *json = &query->json;
+    json_begin_object(json, NULL);
+    if (!json_info(json, "info", query->trace, err))
+        return false;
+    for (size_t section = 0; section < SECTION_COUNT; section++) {
+        // Growth is found by site, so it has nothing to say along other axes.
+        struct tree_options options = query->tree;
+        if (section == GROWING && axes_keys(&query->axes) != KEY_SITE)
+            options.axes = &report->site_axes;
+        json_tree(json, SECTIONS[section].key, &query->namer, &report->sections[section], options);
+    }
+    json_findings(json, "findings", query->trace, &query->namer, &report->findings);
+    json_end_object(json);
+    return true;
+}
+
+static void print_findings(const struct report *report, struct query *query) {
+    const struct findings *findings = &report->findings;
+    if (findings->total == 0) {
+        terminal_print_heading("\nNo misuse of a heap was found");
+        return;
+    }
+    terminal_print_heading("\n%s finding%s; `memtrace findings` shows the stacks",
+                           format_count(findings->total).text, plural(findings->total));
+    array_each (finding, &findings->kept) {
+        printf("  %s%s%s at %s", terminal_style(stdout, STYLE_ERROR),
+               finding_kind_phrase(finding->kind), terminal_style(stdout, STYLE_PLAIN),
+               format_seconds(finding->note.time_ns).text);
+        const struct call *call = frame_names_innermost(&query->namer.names, finding->note.stack);
+        if (call) {
+            fputs(" in ", stdout);
+            text_print_call(namer_text(&query->namer, call->name),
+                            catalog_text(&query->trace->catalog, call->file), call->line, 0);
+        }
+        putchar('\n');
+    }
+}
+
+static void print_section(const struct report *report, struct query *query, enum section section) {
+    const struct tally *tally = &report->sections[section];
+    struct amount total = tally_total(tally), uncertain = tally_total(&report->uncertain);
+    if (section > LIVE && total.bytes == 0 && total.count == 0)
+        return;
+    CLEANUP(memory_cleanup)
+    char *when =
+        section == PEAK ? memory_format(" (%s)", format_seconds(report->peak.time_ns).text) : NULL;
+    terminal_print_heading("\n%s%s: %s in %s block%s", SECTIONS[section].heading, when ? when : "",
+                           format_size(total.bytes).text, format_count(total.count).text,
+                           plural(total.count));
+    if (section == LIVE && uncertain.count)
+        printf("  Events are missing, so %s in %s of these may in truth have been freed.\n",
+               format_size(uncertain.bytes).text, format_count(uncertain.count).text);
+    struct tree_options options = query->tree;
+    options.order = SECTIONS[section].text_order;
+    options.top = query_top(query, TEXT_ROWS);
+    if (arguments_has(query->arguments, OPTION_BY) && section != GROWING)
+        text_tree_print(&query->namer, tally, options, options.top == 0);
+    else
+        text_sites_print(&query->namer, tally, options.order, options.top);
+}
+
+bool command_report(struct query *query, struct error *err) {
+    CLEANUP(report_free) struct report report = {.site_axes = {{{AXIS_HEAP}, {AXIS_STACK}}, 2}};
+    if (!gather(&report, query, err))
+        return false;
+    if (query->is_json)
+        return print_json(&report, query, err);
+    text_print_run(query->trace);
+    for (enum section section = 0; section < SECTION_COUNT; section++)
+        print_section(&report, query, section);
+    print_findings(&report, query);
+    return true;
+}

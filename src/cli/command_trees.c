@@ -1,0 +1,66 @@
+// `memtrace heap`, `allocations` and `delta`: one tree, three selections.
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/query.h"
+#include "cli/terminal.h"
+#include "cli/text_tree.h"
+#include "json/answers.h"
+
+// Less the blocks of `subtracted`, unless that is NULL. Takes over the heading.
+static bool print_tree(struct query *query, struct selection selection,
+                       const struct selection *subtracted, char *heading, struct error *err) {
+    CLEANUP(memory_cleanup) char *owned_heading = heading;
+    CLEANUP(tally_free) struct tally tally = {.keys = axes_keys(&query->axes)};
+    if (!tally_add(&tally, query->trace, &selection, err) ||
+        (subtracted && !tally_subtract(&tally, query->trace, subtracted, err)))
+        return false;
+    if (query->is_json) {
+        json_tree(&query->json, NULL, &query->namer, &tally, query->tree);
+        return true;
+    }
+    terminal_print_heading("%s", owned_heading);
+    text_tree_print(&query->namer, &tally, query->tree, query_top(query, 1) == 0);
+    return true;
+}
+
+bool command_heap(struct query *query, struct error *err) {
+    struct moment at;
+    return query_moment(query, arguments_text(query->arguments, OPTION_AT, "end"), &at, err) &&
+           print_tree(query, selection_live_at(query->filters.selection, at.end), NULL,
+                      memory_format("Live at %s", format_seconds(at.time_ns).text), err);
+}
+
+bool command_allocations(struct query *query, struct error *err) {
+    struct selection selection = query->filters.selection;
+    // Blocks that a trimmed trace inherits were not made in it, unless a range asks for them.
+    if (!arguments_has(query->arguments, OPTION_ALLOCATED))
+        selection = selection_made_in(selection, query->trace);
+    selection.only_temporary = arguments_has(query->arguments, OPTION_TEMPORARY);
+    selection.only_regrown = arguments_has(query->arguments, OPTION_REALLOC_CHAINS);
+    return print_tree(
+        query, selection, NULL,
+        memory_format("%s%s", selection.only_temporary ? "Temporary allocations" : "Allocations",
+                      selection.only_regrown ? " in growing realloc chains" : ""),
+        err);
+}
+
+bool command_delta(struct query *query, struct error *err) {
+    const char *const *operands = query->arguments->operands.items;
+    struct moment from, to;
+    if (!query_moment(query, operands[1], &from, err) ||
+        !query_moment(query, operands[2], &to, err))
+        return false;
+    struct short_text from_text = format_seconds(from.time_ns),
+                      to_text = format_seconds(to.time_ns);
+    struct selection later = selection_live_at(query->filters.selection, to.end);
+    if (arguments_has(query->arguments, OPTION_NET)) {
+        struct selection earlier = selection_live_at(query->filters.selection, from.end);
+        return print_tree(query, later, &earlier,
+                          memory_format("Growth from %s to %s", from_text.text, to_text.text), err);
+    }
+    later.born.from = max_u64(later.born.from, from.first);
+    return moment_check_order(from, to, err) &&
+           print_tree(query, later, NULL,
+                      memory_format("Made since %s and live at %s", from_text.text, to_text.text),
+                      err);
+}

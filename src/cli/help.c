@@ -1,0 +1,81 @@
+#include "cli/help.h"
+
+#include "cli/terminal.h"
+
+#include <string.h>
+
+enum { FLAG_COLUMNS = 26 };
+
+// Each is shown when a command's operands or flags mention its word.
+static const struct {
+    const char *words[3];
+    const char *text;
+} TERMS[] = {
+    {{"TIME", "FROM", "A..B"},
+     "TIME is start, end, peak, seconds (1.5, 250ms, 2m30s), event:N, frame:N, an ISO 8601 time or\n"
+     "a mark: NAME, mark:NAME, or NAME#2 for its second occurrence."},
+    {{"AXES"},
+     "AXES is a comma-separated list of heap, stack (outermost caller first), callers (innermost\n"
+     "first), function, file, module, thread, size, lifetime, asset-type, asset-path, component and\n"
+     "scope:KIND."},
+    {{"SIZE"}, "SIZE is like 4096, 0x1000, 64k or 1.5MiB."},
+    {{"FUNCTION"},
+     "Names may hold * and ?. A FUNCTION matches with or without its namespaces and parameters."},
+};
+
+void help_print_overview(FILE *out) {
+    fputs("memtrace records every heap event of a program, and shows any moment of that run.\n\n"
+          "Usage: memtrace COMMAND [ARGUMENT...]\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(out, "  %-12s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\nExamples:\n"
+          "  memtrace record -o app.memtrace -- ./app\n"
+          "  memtrace report app.memtrace\n\n"
+          "`memtrace COMMAND --help` tells more, and `memtrace --version` gives the version.\n",
+          out);
+}
+
+static void print_flags(const char *heading, uint64_t options) {
+    if (!options)
+        return;
+    terminal_print_heading("\n%s", heading);
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        const struct option_spec *spec = &OPTIONS[option];
+        if (!(options >> option & 1))
+            continue;
+        int used = spec->letter ? printf("  -%c, ", spec->letter) : printf("  ");
+        used += printf("--%s %s", spec->name, spec->value ? spec->value : "");
+        printf("%*s%s\n", used < FLAG_COLUMNS ? FLAG_COLUMNS - used : 1, "", spec->help);
+    }
+}
+
+static bool mentions(const struct command *command, const char *word) {
+    for (enum option option = 0; word && option < OPTION_COUNT; option++)
+        if (command->options >> option & 1 && OPTIONS[option].value &&
+            strstr(OPTIONS[option].value, word))
+            return true;
+    return word && strstr(command->operands, word);
+}
+
+void help_print_command(const struct command *command) {
+    printf("memtrace %s: %s\n\nUsage: memtrace %s [FLAG...] %s\n\n%s\n", command->name,
+           command->summary, command->name, command->operands, command->description);
+    print_flags("Flags:", (command->options & ~OPTIONS_OF_FILTERS) | OPTION_BIT(HELP));
+    print_flags("Filters:", command->options & OPTIONS_OF_FILTERS);
+    const char *separator = "\n";
+    for (size_t i = 0; i < COUNT_OF(TERMS); i++) {
+        const char *const *words = TERMS[i].words;
+        if (mentions(command, words[0]) || mentions(command, words[1]) ||
+            mentions(command, words[2])) {
+            printf("%s%s\n", separator, TERMS[i].text);
+            separator = "";
+        }
+    }
+    terminal_print_heading("\nExamples:");
+    for (const char *line = command->examples; *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        printf("  %.*s\n", length, line);
+        line += length;
+    }
+}

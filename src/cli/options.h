@@ -1,0 +1,57 @@
+// Every flag of every command, in the one table that parsing and help both read.
+#pragma once
+
+#include "base/common.h"
+
+enum option {
+    OPTION_OUTPUT,
+    OPTION_NO_FREE_STACKS,
+    OPTION_WHEN_FULL,
+    OPTION_MAX_WAIT,
+    OPTION_RING_SIZE,
+    OPTION_KEEP,
+    OPTION_DEBUG_DIR,
+    OPTION_CLOCK,
+    OPTION_QUIET,
+
+    OPTION_AT,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_POINTS,
+    OPTION_NET,
+    OPTION_TEMPORARY,
+    OPTION_REALLOC_CHAINS,
+    OPTION_BY,
+    OPTION_SERIES_BY,
+    OPTION_SORT_TREE,
+    OPTION_SORT_BLOCKS,
+    OPTION_TOP,
+    OPTION_DEPTH,
+    OPTION_JSON,
+
+    OPTION_HEAP,
+    OPTION_THREAD,
+    OPTION_SCOPE,
+    OPTION_IN,
+    OPTION_MIN_SIZE,
+    OPTION_MAX_SIZE,
+    OPTION_ALLOCATED,
+    OPTION_FREED,
+    OPTION_HIDE,
+    OPTION_ALL_FRAMES,
+
+    OPTION_HELP,
+    OPTION_COUNT,
+};
+
+#define OPTION_BIT(name) (UINT64_C(1) << OPTION_##name)
+#define OPTIONS_OF_FILTERS (2 * OPTION_BIT(ALL_FRAMES) - OPTION_BIT(HEAP))
+
+struct option_spec {
+    const char *name;
+    const char *value; // What its value is called; NULL for a switch.
+    const char *help;
+    char letter;
+};
+
+extern const struct option_spec OPTIONS[OPTION_COUNT];

@@ -1,0 +1,91 @@
+#include "cli/query.h"
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "query/caveats.h"
+
+static void query_free(struct query *query) {
+    namer_free(&query->namer);
+    filters_free(&query->filters);
+    trace_close(query->trace);
+}
+
+bool query_moment(const struct query *query, const char *text, struct moment *moment,
+                  struct error *err) {
+    return moment_parse(query->trace, text, query->filters.heaps, moment, err);
+}
+
+uint64_t query_top(const struct query *query, uint64_t for_text) {
+    return query->is_json || arguments_has(query->arguments, OPTION_TOP) ? query->tree.top
+                                                                         : for_text;
+}
+
+static void print_caveat(void *unused, const struct error *caveat) {
+    (void)unused;
+    terminal_print_warning(caveat);
+}
+
+void query_print_caveats(const struct trace *trace) {
+    caveats_each(trace, print_caveat, NULL);
+}
+
+static bool read_tree_options(struct query *query, struct error *err) {
+    static const char *const orders[] = {
+        [ORDER_BY_BYTES] = "bytes", [ORDER_BY_COUNT] = "count", [ORDER_BY_NAME] = "name", NULL};
+    const struct arguments *arguments = query->arguments;
+    size_t order = ORDER_BY_BYTES;
+    bool is_valid =
+        axes_parse(arguments_text(arguments, OPTION_BY, "heap,stack"), &query->axes, err) &&
+        arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
+        arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
+        arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
+    query->tree.axes = &query->axes;
+    query->tree.order = (enum tree_order)order;
+    return is_valid;
+}
+
+static bool read_filters(struct query *query, struct error *err) {
+    const struct arguments *arguments = query->arguments;
+    const text_array *values = arguments->values;
+    struct filter_texts texts = {values[OPTION_HEAP],
+                                 values[OPTION_THREAD],
+                                 values[OPTION_SCOPE],
+                                 values[OPTION_IN],
+                                 arguments_text(arguments, OPTION_MIN_SIZE, NULL),
+                                 arguments_text(arguments, OPTION_MAX_SIZE, NULL),
+                                 arguments_text(arguments, OPTION_ALLOCATED, NULL),
+                                 arguments_text(arguments, OPTION_FREED, NULL)};
+    query->namer.names.catalog = &query->trace->catalog;
+    query->namer.names.hiding =
+        (struct hiding){values[OPTION_HIDE], arguments_has(arguments, OPTION_ALL_FRAMES)};
+    return filters_compile(&query->filters, query->trace, &texts, err);
+}
+
+static bool attempt(const struct arguments *arguments, enum trace_checking checking,
+                    struct error *err) {
+    CLEANUP(query_free)
+    struct query query = {arguments, .is_json = arguments_has(arguments, OPTION_JSON),
+                          .json = {stdout}};
+    if (!read_tree_options(&query, err) ||
+        !(query.trace = trace_open(arguments->operands.items[0], checking, err)))
+        return false;
+    bool is_answered = read_filters(&query, err) && arguments->command->answer(&query, err);
+    if (is_answered && query.is_json)
+        putchar('\n');
+    // A cut may also be why a mark or a time was not found.
+    if (is_answered || (err->kind == ERROR_FAILURE && query.trace->chunks.state != FILE_WHOLE))
+        query_print_caveats(query.trace);
+    if (is_answered && query.filters.has_warning)
+        terminal_print_warning(&query.filters.warning);
+    return is_answered;
+}
+
+bool query_run(const struct arguments *arguments, struct error *err) {
+    if (!arguments->command->checks_whole_file) {
+        if (attempt(arguments, TRACE_CHECK_AS_READ, err))
+            return true;
+        if (err->kind != ERROR_DAMAGED)
+            return false;
+    }
+    return attempt(arguments, TRACE_CHECK_ALL, err);
+}

@@ -1,0 +1,32 @@
+// What every command that reads a trace starts from: the trace, its filters and its names.
+#pragma once
+
+#include "base/json_writer.h"
+#include "cli/arguments.h"
+#include "query/filters.h"
+#include "query/moment.h"
+#include "query/tree.h"
+
+struct query {
+    const struct arguments *arguments;
+    struct trace *trace;
+    struct filters filters;
+    struct namer namer;
+    struct axes axes;
+    struct tree_options tree;
+    bool is_json;
+    struct json_writer json;
+};
+
+// Opens the trace and calls the command's answer(). That must read all it needs before it prints:
+// if it meets damage, it is called again on the sound part of the trace.
+bool query_run(const struct arguments *arguments, struct error *err);
+
+bool query_moment(const struct query *query, const char *text, struct moment *moment,
+                  struct error *err);
+
+// The value of --top, or without it all for JSON and `for_text` for text. 0 means all.
+uint64_t query_top(const struct query *query, uint64_t for_text);
+
+// On stderr.
+void query_print_caveats(const struct trace *trace);

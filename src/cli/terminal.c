@@ -1,0 +1,86 @@
+#include "cli/terminal.h"
+
+#include "base/utf8.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool wants_colour(FILE *stream) {
+    const char *no_colour = getenv("NO_COLOR"), *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
+           !(kind && strcmp(kind, "dumb") == 0);
+}
+
+const char *terminal_style(FILE *stream, enum style style) {
+    static const char *const sequences[] = {
+        [STYLE_PLAIN] = "\033[0m",    [STYLE_BOLD] = "\033[1m",       [STYLE_DIM] = "\033[2m",
+        [STYLE_ERROR] = "\033[1;31m", [STYLE_WARNING] = "\033[1;33m", [STYLE_ACCENT] = "\033[36m"};
+    static enum { NOT_ASKED, NO, YES } answers[2];
+    __typeof__(*answers) *answer = &answers[stream == stderr];
+    if (*answer == NOT_ASKED)
+        *answer = wants_colour(stream) ? YES : NO;
+    return *answer == YES ? sequences[style] : "";
+}
+
+size_t terminal_width(void) {
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+// U+0080 to U+009F are control characters too.
+static bool is_printable(const unsigned char *text, size_t length) {
+    return length && text[0] >= ' ' && text[0] != 0x7f && !(text[0] == 0xc2 && text[1] < 0xa0);
+}
+
+size_t terminal_put_text(FILE *stream, const char *text, size_t columns) {
+    size_t used = 0;
+    while (*text) {
+        size_t length = utf8_character_length(text);
+        if (columns && used + 1 >= columns && text[length ? length : 1]) {
+            fputs("…", stream);
+            return used + 1;
+        }
+        if (is_printable((const unsigned char *)text, length)) {
+            fwrite(text, 1, length, stream);
+            text += length;
+            used++;
+        } else {
+            used += (size_t)fprintf(stream, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    return used;
+}
+
+static void print_line(enum style style, const char *label, const char *text) {
+    fprintf(stderr, "%s%s:%s ", terminal_style(stderr, style), label,
+            terminal_style(stderr, STYLE_PLAIN));
+    terminal_put_text(stderr, text, 0);
+    fputc('\n', stderr);
+}
+
+static void print_message(enum style style, const char *label, const struct error *message) {
+    fflush(stdout);
+    print_line(style, label, message->message);
+    if (*message->hint)
+        print_line(STYLE_ACCENT, "hint", message->hint);
+}
+
+void terminal_print_error(const struct error *err) {
+    print_message(STYLE_ERROR, "error", err);
+}
+
+void terminal_print_warning(const struct error *warning) {
+    print_message(STYLE_WARNING, "warning", warning);
+}
+
+void terminal_print_heading(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs(terminal_style(stdout, STYLE_BOLD), stdout);
+    vprintf(format, arguments);
+    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
+    va_end(arguments);
+}

@@ -1,0 +1,46 @@
+#include "cli/text_run.h"
+
+#include "base/units.h"
+#include "cli/terminal.h"
+
+#include <string.h>
+
+enum { LABEL_COLUMNS = 10, LONGEST_COMMAND = 400 };
+
+void text_print_field(const char *label) {
+    printf("%s%-*s%s", terminal_style(stdout, STYLE_DIM), LABEL_COLUMNS, label,
+           terminal_style(stdout, STYLE_PLAIN));
+}
+
+static void print_ending(const struct trace *trace) {
+    int status = (int)(trace->catalog.properties[PROPERTY_END_STATUS].number & 0xff);
+    enum ending ending = trace_ending(trace);
+    if (ending == ENDING_EXIT || ending == ENDING_ABRUPT_EXIT)
+        printf(", exit status %d", status);
+    else if (ending == ENDING_SIGNAL)
+        printf(", ended by signal %d (%s)", status, strsignal(status));
+    puts(trace_is_complete(trace) ? "" : ", incomplete");
+}
+
+void text_print_run(const struct trace *trace) {
+    const char *command =
+        catalog_text(&trace->catalog, trace->catalog.properties[PROPERTY_COMMAND].text);
+    if (*command) {
+        text_print_field("Command");
+        terminal_put_text(stdout, command, LONGEST_COMMAND);
+        putchar('\n');
+    }
+    text_print_field("Run");
+    fputs(format_duration(trace->end_ns - trace->start_ns).text, stdout);
+    if (trace->start_ns || trace_ending(trace) == ENDING_TRIMMED)
+        printf(", the part from %s to %s", format_seconds(trace->start_ns).text,
+               format_seconds(trace->end_ns).text);
+    size_t threads = trace->catalog.threads.count - 1;
+    if (threads)
+        printf(", %s thread%s", format_count(threads).text, plural(threads));
+    print_ending(trace);
+    text_print_field("Events");
+    printf("%s: %s allocation%s, %s free%s\n", format_count(trace->events).text,
+           format_count(trace->allocations).text, plural(trace->allocations),
+           format_count(trace_frees(trace)).text, plural(trace_frees(trace)));
+}

@@ -1,0 +1,8 @@
+// The lines about a run that `info` and `report` both start with.
+#pragma once
+
+#include "trace/trace.h"
+
+// The label that starts a line.
+void text_print_field(const char *label);
+void text_print_run(const struct trace *trace);

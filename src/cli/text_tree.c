@@ -1,0 +1,186 @@
+#include "cli/text_tree.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "query/pattern.h"
+
+#include <string.h>
+
+enum { DEFAULT_TOP = 20, NUMBER_COLUMNS = 32, LEAST_NAME_COLUMNS = 30, LONGEST_WHOLE_NAME = 160 };
+// Of a long chain of nodes with one child each, these are shown.
+enum { CHAIN_HEAD = 2, CHAIN_TAIL = 3, LEAST_SKIPPED = 2 };
+
+static const double DEFAULT_LEAST_SHARE = 0.01;
+
+typedef ARRAY(struct tree_node) node_array;
+
+size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {
+    file = path_base_name(file);
+    CLEANUP(memory_cleanup) char *place = memory_format(line ? "%s:%u" : "%s", file, line);
+    size_t room = columns
+                      ? max_u64(columns - min_u64(strlen(place) + 2, columns), LEAST_NAME_COLUMNS)
+                      : LONGEST_WHOLE_NAME;
+    // A long C++ name says more without its template arguments and parameters than cut short.
+    CLEANUP(memory_cleanup)
+    char *bare = strlen(function) > room ? pattern_bare_name(function) : NULL;
+    size_t used = terminal_put_text(stdout, bare && *bare && *bare != ':' ? bare : function, room);
+    if (!*file)
+        return used;
+    printf("  %s", terminal_style(stdout, STYLE_DIM));
+    used += 2 + terminal_put_text(stdout, place, 0);
+    fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
+    return used;
+}
+
+static size_t columns_after(size_t used) {
+    size_t width = terminal_width();
+    return width ? max_u64(width - min_u64(used, width), LEAST_NAME_COLUMNS) : 0;
+}
+
+void text_print_stack(struct namer *namer, uint32_t stack, size_t most) {
+    static const char indent[] = "    ";
+    const struct catalog *catalog = namer->names.catalog;
+    size_t count = 0;
+    if (!stack)
+        printf("%s(no stack)\n", indent);
+    for (; stack; stack = catalog->stacks.items[stack].parent) {
+        struct call_slice calls =
+            frame_names_calls(&namer->names, catalog->stacks.items[stack].frame);
+        array_each (call, &calls) {
+            if (most && ++count > most)
+                continue;
+            fputs(indent, stdout);
+            text_print_call(namer_text(namer, call->name), catalog_text(catalog, call->file),
+                            call->line, columns_after(strlen(indent)));
+            putchar('\n');
+        }
+    }
+    if (count > most)
+        printf("%s… %zu more frame%s\n", indent, count - most, plural(count - most));
+}
+
+struct printer {
+    struct amount whole;
+    bool is_signed, goes_by_count, skips_chains;
+    ARRAY(char) indents; // By depth: ' ' or '|' for a column of the prefix, 0 for none.
+};
+
+static struct short_text with_sign(const struct printer *printer, uint64_t value,
+                                   struct short_text (*format)(uint64_t)) {
+    if (!printer->is_signed || value == 0)
+        return format(value);
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%c%s", is_negative(value) ? '-' : '+',
+             format(magnitude(value)).text);
+    return out;
+}
+
+static void print_numbers(const struct printer *printer, struct amount amount) {
+    uint64_t part = printer->goes_by_count ? amount.count : amount.bytes;
+    uint64_t whole = printer->goes_by_count ? printer->whole.count : printer->whole.bytes;
+    printf("%10s ", with_sign(printer, amount.bytes, format_size).text);
+    if (printer->is_signed || whole == 0)
+        printf("%6s", "");
+    else
+        printf("%s%5.1f%%%s", terminal_style(stdout, STYLE_DIM),
+               100.0 * (double)part / (double)whole, terminal_style(stdout, STYLE_PLAIN));
+    printf(" %12s  ", with_sign(printer, amount.count, format_count).text);
+}
+
+// A node that holds all of its parent goes straight under it, so deep stacks stay narrow.
+static bool continues_chain(const node_array *nodes, size_t index) {
+    if (index == 0 || index >= nodes->count)
+        return false;
+    const struct tree_node *node = &nodes->items[index], *above = node - 1;
+    return above->depth + 1 == node->depth && above->child_count == 1 && above->self.count == 0 &&
+           above->self.bytes == 0 && !node->folded;
+}
+
+static size_t print_prefix(struct printer *printer, const struct tree_node *node, bool is_branch) {
+    printer->indents.count = node->depth;
+    size_t used = NUMBER_COLUMNS;
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    array_each (indent, &printer->indents) {
+        fputs(*indent == '|' ? "│ " : *indent ? "  " : "", stdout);
+        used += *indent ? 2 : 0;
+    }
+    fputs(!is_branch ? "" : node->is_last ? "└ " : "├ ", stdout);
+    fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
+    array_push(&printer->indents, (char)(!is_branch ? '\0' : node->is_last ? ' ' : '|'));
+    return used + (is_branch ? 2 : 0);
+}
+
+static void print_node(struct printer *printer, const struct tree_node *node, bool is_branch) {
+    print_numbers(printer, node->amount);
+    size_t columns = columns_after(print_prefix(printer, node, is_branch));
+    if (node->folded)
+        printf("%s(other: %s more)%s", terminal_style(stdout, STYLE_DIM),
+               format_count(node->folded).text, terminal_style(stdout, STYLE_PLAIN));
+    else if (node->is_frame)
+        text_print_call(node->name, node->file, node->line, columns);
+    else
+        terminal_put_text(stdout, node->name, columns);
+    putchar('\n');
+}
+
+// How many frames to skip from `index`, which is CHAIN_HEAD frames into its chain.
+static size_t frames_to_skip(const node_array *nodes, size_t index) {
+    size_t end = index;
+    while (continues_chain(nodes, end) && nodes->items[end].is_frame)
+        end++;
+    return end - index >= CHAIN_TAIL + LEAST_SKIPPED ? end - index - CHAIN_TAIL : 0;
+}
+
+// Returns whether anything was left out.
+static bool print_nodes(struct printer *printer, const node_array *nodes) {
+    bool is_partial = false;
+    for (size_t index = 0, chain = 0; index < nodes->count; index++) {
+        const struct tree_node *node = &nodes->items[index];
+        bool continues = continues_chain(nodes, index);
+        chain = !node->is_frame ? 0 : continues ? chain + 1 : 1;
+        size_t skipped =
+            printer->skips_chains && chain == CHAIN_HEAD + 1 ? frames_to_skip(nodes, index) : 0;
+        is_partial |= skipped || node->folded;
+        if (!skipped) {
+            print_node(printer, node, index && !continues);
+            continue;
+        }
+        printf("%*s", NUMBER_COLUMNS, "");
+        print_prefix(printer, node, false);
+        printf("%s… %zu frames%s\n", terminal_style(stdout, STYLE_DIM), skipped,
+               terminal_style(stdout, STYLE_PLAIN));
+        index += skipped - 1;
+        array_extend(&printer->indents, nodes->items[index].depth + 1);
+    }
+    return is_partial;
+}
+
+static void collect(void *context, const struct tree_node *node) {
+    node_array *nodes = context;
+    array_push(nodes, *node);
+}
+
+void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
+                     bool is_whole) {
+    bool chooses_limits = !is_whole && !options.top;
+    if (chooses_limits) {
+        options.top = DEFAULT_TOP;
+        unsigned deep_axes = 0;
+        for (size_t i = 0; i < options.axes->count; i++)
+            deep_axes += options.axes->items[i].kind == AXIS_STACK ||
+                         options.axes->items[i].kind == AXIS_CALLERS;
+        options.least_share = deep_axes || options.axes->count > 1 ? DEFAULT_LEAST_SHARE : 0;
+    }
+    CLEANUP(array_cleanup) node_array nodes = {0};
+    tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});
+
+    struct printer printer = {tally_total(tally), tally->is_signed, options.order == ORDER_BY_COUNT,
+                              chooses_limits && !options.depth};
+    printf("%s%10s %6s %12s%s\n", terminal_style(stdout, STYLE_DIM), "bytes", "", "blocks",
+           terminal_style(stdout, STYLE_PLAIN));
+    if (print_nodes(&printer, &nodes) && chooses_limits)
+        printf("%sSmall rows and long chains are folded; --top 0 shows all.%s\n",
+               terminal_style(stdout, STYLE_DIM), terminal_style(stdout, STYLE_PLAIN));
+    array_free(&printer.indents);
+}

@@ -1,0 +1,16 @@
+// Trees and stacks as text.
+#pragma once
+
+#include "query/tree.h"
+
+// Unless the options set a limit, small nodes and the middles of long chains are left out, and
+// counted. `is_whole` leaves out nothing.
+void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
+                     bool is_whole);
+
+// A function and where it is, shortened to fit in `columns` if that is not 0.
+// Returns how many columns it took.
+size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns);
+
+// A line for each call, innermost first, up to `most` of them; 0 prints all.
+void text_print_stack(struct namer *namer, uint32_t stack, size_t most);

@@ -1,0 +1,29 @@
+// Answers as JSON, in the shapes of docs/json.md, which scripts rely on.
+//
+// Each function writes one value under `key`, which is NULL inside an array or at the top.
+#pragma once
+
+#include "base/json_writer.h"
+#include "query/block_list.h"
+#include "query/findings.h"
+#include "query/timeline.h"
+#include "query/tree.h"
+
+void json_tree(struct json_writer *json, const char *key, struct namer *namer,
+               const struct tally *tally, struct tree_options options);
+
+void json_stack(struct json_writer *json, const char *key, struct namer *namer, uint32_t stack);
+void json_block(struct json_writer *json, const char *key, const struct trace *trace,
+                struct namer *namer, const struct block_life *life);
+bool json_block_list(struct json_writer *json, const char *key, const struct trace *trace,
+                     struct namer *namer, struct block_list *list, struct error *err);
+// An array.
+void json_findings(struct json_writer *json, const char *key, const struct trace *trace,
+                   struct namer *namer, const struct findings *findings);
+
+bool json_info(struct json_writer *json, const char *key, const struct trace *trace,
+               struct error *err);
+
+// `top` limits the series after the total; 0 keeps all.
+void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
+                   uint64_t top);

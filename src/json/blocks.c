@@ -1,0 +1,116 @@
+#include "json/answers.h"
+
+static const char *const CAUSES[] = {[DEATH_BY_FREE] = "free",
+                                     [DEATH_BY_REALLOC] = "realloc",
+                                     [DEATH_BY_HEAP] = "heap",
+                                     [DEATH_UNSEEN] = "unseen"};
+
+void json_stack(struct json_writer *json, const char *key, struct namer *namer, uint32_t stack) {
+    const struct catalog *catalog = namer->names.catalog;
+    json_begin_array(json, key);
+    for (; stack; stack = catalog->stacks.items[stack].parent) {
+        uint32_t frame = catalog->stacks.items[stack].frame;
+        struct call_slice calls = frame_names_calls(&namer->names, frame);
+        array_each (call, &calls) {
+            json_begin_object(json, NULL);
+            json_string(json, "function", namer_text(namer, call->name));
+            json_string(json, "file", catalog_text(catalog, call->file));
+            json_unsigned(json, "line", call->line);
+            json_string(json, "module", frame_module_name(catalog, frame));
+            json_address(json, "offset", catalog->frames.items[frame].offset);
+            if (call->is_inlined)
+                json_bool(json, "inlined", true);
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
+static void write_call(struct json_writer *json, struct namer *namer, uint64_t time_ns,
+                       uint32_t thread, uint32_t stack) {
+    json_seconds(json, "time", time_ns);
+    json_string(json, "thread", namer_text(namer, namer_thread(namer, thread)));
+    json_stack(json, "stack", namer, stack);
+}
+
+static void write_heap(struct json_writer *json, const struct catalog *catalog, uint32_t heap) {
+    json_string(json, "heap", catalog_text(catalog, catalog->heaps.items[heap].name));
+}
+
+static void write_scopes(struct json_writer *json, const struct catalog *catalog, uint32_t scope) {
+    json_begin_array(json, "scopes");
+    for (; scope; scope = catalog->scopes.items[scope].parent) {
+        json_begin_object(json, NULL);
+        json_string(json, "kind", catalog_text(catalog, catalog->scopes.items[scope].kind));
+        json_string(json, "text", catalog_text(catalog, catalog->scopes.items[scope].text));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void json_block(struct json_writer *json, const char *key, const struct trace *trace,
+                struct namer *namer, const struct block_life *life) {
+    const struct block *block = &life->block;
+    struct site site = trace->catalog.sites.items[block->site];
+    json_begin_object(json, key);
+    write_heap(json, &trace->catalog, site.heap);
+    json_address(json, "address", block->address);
+    json_unsigned(json, "size", block->size);
+    if (block->scope)
+        write_scopes(json, &trace->catalog, block->scope);
+    json_begin_object(json, "allocated");
+    write_call(json, namer, block->birth_ns, block->thread, site.stack);
+    if (block->is_from_realloc)
+        json_string(json, "by", "realloc");
+    json_end_object(json);
+    if (life->death.position == POSITION_NEVER) {
+        json_null(json, "freed");
+        if (block->birth < trace_uncertain_until(trace))
+            json_bool(json, "free_may_be_missing", true);
+    } else {
+        json_begin_object(json, "freed");
+        write_call(json, namer, life->death.time_ns, life->death.thread, life->death.stack);
+        if (life->death.cause != DEATH_BY_FREE)
+            json_string(json, "by", CAUSES[life->death.cause]);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+bool json_block_list(struct json_writer *json, const char *key, const struct trace *trace,
+                     struct namer *namer, struct block_list *list, struct error *err) {
+    json_begin_object(json, key);
+    json_unsigned(json, "bytes", list->total.bytes);
+    json_unsigned(json, "count", list->total.count);
+    json_begin_array(json, "blocks");
+    for (const struct block_life *life;;) {
+        if (!block_list_next(list, &life, err))
+            return false;
+        if (!life)
+            break;
+        json_block(json, NULL, trace, namer, life);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    return true;
+}
+
+void json_findings(struct json_writer *json, const char *key, const struct trace *trace,
+                   struct namer *namer, const struct findings *findings) {
+    json_begin_array(json, key);
+    array_each (finding, &findings->kept) {
+        const struct note *note = &finding->note;
+        json_begin_object(json, NULL);
+        json_string(json, "kind", finding_kind_name(finding->kind));
+        json_string(json, "description", finding_kind_phrase(finding->kind));
+        write_heap(json, &trace->catalog, note->heap);
+        json_address(json, "address", note->address);
+        write_call(json, namer, note->time_ns, note->thread, note->stack);
+        if (finding->has_block)
+            json_block(json, "block", trace, namer, &finding->life);
+        else
+            json_null(json, "block");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}

@@ -1,0 +1,134 @@
+#include "json/answers.h"
+
+#include "base/units.h"
+#include "query/caveats.h"
+#include "query/module_list.h"
+
+static const char *const ENDINGS[ENDING_COUNT] = {
+    [ENDING_UNKNOWN] = "unknown", [ENDING_EXIT] = "exit", [ENDING_ABRUPT_EXIT] = "abrupt-exit",
+    [ENDING_SIGNAL] = "signal",   [ENDING_EXEC] = "exec", [ENDING_STOPPED] = "stopped",
+    [ENDING_TRIMMED] = "trimmed"};
+
+static const char *const FILE_STATES[] = {[FILE_WHOLE] = "whole",
+                                          [FILE_GROWING] = "recording",
+                                          [FILE_CUT] = "cut",
+                                          [FILE_DAMAGED] = "damaged"};
+
+static void write_run(struct json_writer *json, const struct trace *trace) {
+    const struct catalog *catalog = &trace->catalog;
+    const struct property_value *properties = catalog->properties;
+    if (properties[PROPERTY_STARTED].number)
+        json_string(json, "started", format_date(properties[PROPERTY_STARTED].number).text);
+    else
+        json_null(json, "started");
+    json_seconds(json, "duration", trace->end_ns - trace->start_ns);
+    json_seconds(json, "start", trace->start_ns);
+    json_seconds(json, "end", trace->end_ns);
+    json_string(json, "command", catalog_text(catalog, properties[PROPERTY_COMMAND].text));
+    json_unsigned(json, "pid", properties[PROPERTY_PID].number);
+    json_string(json, "host", catalog_text(catalog, properties[PROPERTY_HOST].text));
+    json_string(json, "platform", catalog_text(catalog, properties[PROPERTY_PLATFORM].text));
+    json_begin_object(json, "ending");
+    json_string(json, "kind", ENDINGS[trace_ending(trace)]);
+    json_unsigned(json, "status", properties[PROPERTY_END_STATUS].number);
+    json_string(json, "detail", catalog_text(catalog, properties[PROPERTY_ENDING].text));
+    json_end_object(json);
+    json_begin_object(json, "file");
+    json_unsigned(json, "bytes", trace->file_bytes);
+    json_string(json, "state", FILE_STATES[trace->chunks.state]);
+    json_end_object(json);
+}
+
+static void write_heaps(struct json_writer *json, const struct trace *trace) {
+    const struct catalog *catalog = &trace->catalog;
+    json_begin_array(json, "heaps");
+    for (size_t id = 1; id < catalog->heaps.count; id++) {
+        struct heap heap = catalog->heaps.items[id];
+        const struct heap_summary *summary = &trace->heaps.items[id];
+        json_begin_object(json, NULL);
+        json_string(json, "name", catalog_text(catalog, heap.name));
+        json_unsigned(json, "bytes", summary->live.bytes);
+        json_unsigned(json, "count", summary->live.count);
+        json_unsigned(json, "peak", summary->peak.bytes);
+        if (heap.parent)
+            json_string(json, "parent",
+                        catalog_text(catalog, catalog->heaps.items[heap.parent].name));
+        if (summary->is_destroyed)
+            json_bool(json, "destroyed", true);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_marks_and_gaps(struct json_writer *json, const struct trace *trace) {
+    json_begin_array(json, "marks");
+    array_each (mark, &trace->marks) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", catalog_text(&trace->catalog, mark->name));
+        json_seconds(json, "time", mark->time_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_begin_array(json, "gaps");
+    array_each (gap, &trace->gaps) {
+        json_begin_object(json, NULL);
+        json_seconds(json, "from", gap->from_ns);
+        json_seconds(json, "to", gap->to_ns);
+        if (gap->events)
+            json_unsigned(json, "events", gap->events);
+        else
+            json_null(json, "events");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_modules(struct json_writer *json, const struct catalog *catalog,
+                          const module_list *modules) {
+    json_begin_array(json, "modules");
+    array_each (load, modules) {
+        struct module module = catalog->modules.items[load->module];
+        json_begin_object(json, NULL);
+        json_string(json, "path", catalog_text(catalog, module.path));
+        json_string(json, "build_id", catalog_text(catalog, module.build_id));
+        json_address(json, "address", load->address);
+        json_unsigned(json, "size", load->size);
+        json_seconds(json, "loaded", load->loaded_ns);
+        if (load->is_unloaded)
+            json_seconds(json, "unloaded", load->unloaded_ns);
+        else
+            json_null(json, "unloaded");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_caveat(void *json, const struct error *caveat) {
+    json_string(json, NULL, caveat->message);
+}
+
+bool json_info(struct json_writer *json, const char *key, const struct trace *trace,
+               struct error *err) {
+    CLEANUP(array_cleanup) module_list modules = {0};
+    if (!module_list_read(trace, &modules, err))
+        return false;
+    json_begin_object(json, key);
+    json_unsigned(json, "events", trace->events);
+    json_unsigned(json, "allocations", trace->allocations);
+    json_unsigned(json, "frees", trace_frees(trace));
+    json_bool(json, "complete", trace_is_complete(trace));
+    write_run(json, trace);
+    json_begin_object(json, "peak");
+    json_unsigned(json, "bytes", trace->peak.bytes);
+    json_seconds(json, "time", trace->peak.time_ns);
+    json_end_object(json);
+    write_heaps(json, trace);
+    write_marks_and_gaps(json, trace);
+    json_unsigned(json, "threads", trace->catalog.threads.count - 1);
+    write_modules(json, &trace->catalog, &modules);
+    json_begin_array(json, "warnings");
+    caveats_each(trace, write_caveat, json);
+    json_end_array(json);
+    json_end_object(json);
+    return true;
+}

@@ -1,0 +1,55 @@
+#include "json/answers.h"
+
+struct tree_output {
+    struct json_writer *json;
+    const char *root_key;
+    void (*number)(struct json_writer *, const char *, uint64_t);
+};
+
+static void enter_node(void *context, const struct tree_node *node) {
+    const struct tree_output *output = context;
+    struct json_writer *json = output->json;
+    json_begin_object(json, node->depth ? NULL : output->root_key);
+    json_string(json, "name", node->name);
+    output->number(json, "bytes", node->amount.bytes);
+    output->number(json, "count", node->amount.count);
+    output->number(json, "self", node->self.bytes);
+    if (node->is_frame) {
+        json_string(json, "file", node->file);
+        json_unsigned(json, "line", node->line);
+    }
+    json_begin_array(json, "children");
+}
+
+static void leave_node(void *context) {
+    const struct tree_output *output = context;
+    json_end_array(output->json);
+    json_end_object(output->json);
+}
+
+void json_tree(struct json_writer *json, const char *key, struct namer *namer,
+               const struct tally *tally, struct tree_options options) {
+    struct tree_output output = {json, key, tally->is_signed ? json_signed : json_unsigned};
+    tree_walk(namer, tally, options, (struct tree_visitor){enter_node, leave_node, &output});
+}
+
+void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
+                   uint64_t top) {
+    json_begin_object(json, key);
+    json_begin_array(json, "times");
+    array_each (time_ns, &timeline->times_ns)
+        json_seconds(json, NULL, *time_ns);
+    json_end_array(json);
+    json_begin_array(json, "series");
+    for (size_t i = 0; i < timeline->series.count && (!top || i <= top); i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", timeline->series.items[i].name);
+        json_begin_array(json, "bytes");
+        for (size_t step = 0; step < timeline->times_ns.count; step++)
+            json_unsigned(json, NULL, timeline->series.items[i].bytes[step]);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}

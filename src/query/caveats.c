@@ -1,0 +1,85 @@
+#include "query/caveats.h"
+
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Each of these returns true when there is nothing to say, as a check that passes.
+
+static bool check_file(const struct trace *trace, struct error *caveat) {
+    struct short_text end_text = format_seconds(trace->end_ns);
+    const char *end = end_text.text;
+    switch (trace->chunks.state) {
+    case FILE_GROWING:
+        return error_set(caveat, "the trace is still being recorded; this is its first %s", end);
+    case FILE_CUT:
+        error_set(caveat, "the trace is cut short at byte %" PRIu64 ", and was read up to %s",
+                  trace->chunks.flaw_offset, end);
+        return error_add_hint(caveat, "its recorder was killed, its disk was full or a copy broke "
+                                      "off; blocks live at its end may have been freed later");
+    case FILE_DAMAGED:
+        error_set(caveat, "the trace is damaged at byte %" PRIu64 ", and was read up to %s",
+                  trace->chunks.flaw_offset, end);
+        return error_add_hint(caveat, "blocks live at its end may have been freed later; copy the "
+                                      "file again if you can");
+    default:
+        return true;
+    }
+}
+
+static bool check_ending(const struct trace *trace, struct error *caveat) {
+    const struct property_value *properties = trace->catalog.properties;
+    const char *detail = catalog_text(&trace->catalog, properties[PROPERTY_ENDING].text);
+    int status = (int)(properties[PROPERTY_END_STATUS].number & 0xff);
+    switch (trace_ending(trace)) {
+    case ENDING_ABRUPT_EXIT:
+        return error_set(caveat, "the program ended abruptly, as by _exit(), without its clean-up");
+    case ENDING_SIGNAL:
+        return error_set(caveat, "the program ended abruptly, by signal %d (%s)", status,
+                         strsignal(status));
+    case ENDING_EXEC:
+        error_set(caveat, "the program replaced itself with %s, which was not recorded", detail);
+        return error_add_hint(caveat, "record that program directly, and set any variables before "
+                                      "`memtrace`");
+    case ENDING_STOPPED:
+        return error_set(caveat, "recording stopped early: %s", detail);
+    case ENDING_UNKNOWN:
+        return trace->chunks.state != FILE_WHOLE ||
+               error_set(caveat, "the trace does not say how the program ended");
+    default:
+        return true;
+    }
+}
+
+static bool check_gaps(const struct trace *trace, struct error *caveat) {
+    uint64_t events = 0;
+    array_each (gap, &trace->gaps)
+        events += gap->events;
+    if (trace->gaps.count == 0)
+        return true;
+    error_set(caveat,
+              "%s events were lost between %s and %s, so a block made before that may only seem "
+              "to be live",
+              events ? format_count(events).text : "some",
+              format_seconds(trace->gaps.items[0].from_ns).text,
+              format_seconds(array_last(&trace->gaps)->to_ns).text);
+    return events &&
+           error_add_hint(caveat, "to lose none, record with --when-full wait and a longer "
+                                  "--max-wait");
+}
+
+void caveats_each(const struct trace *trace,
+                  void (*tell)(void *context, const struct error *caveat), void *context) {
+    struct error caveat;
+    if (!check_file(trace, &caveat))
+        tell(context, &caveat);
+    if (!check_ending(trace, &caveat))
+        tell(context, &caveat);
+    if (!check_gaps(trace, &caveat))
+        tell(context, &caveat);
+    array_each (text, &trace->warnings) {
+        error_set(&caveat, "%s", catalog_text(&trace->catalog, *text));
+        tell(context, &caveat);
+    }
+}

@@ -1,0 +1,28 @@
+// Turns filters, as people type them, into a selection.
+#pragma once
+
+#include "query/selection.h"
+
+// Several values of --heap or --thread widen the selection; of the others, they narrow it.
+struct filter_texts {
+    text_array heaps, threads, scopes, functions;
+    const char *min_size, *max_size, *allocated, *freed;
+};
+
+struct filters {
+    struct selection selection; // Borrows the arrays below.
+    bool *heaps, *sites, *threads, *scopes;
+    // A function that no stack holds selects nothing, which may be the answer or a typing mistake.
+    bool has_warning;
+    struct error warning;
+};
+
+// Call filters_free() whatever this returns.
+bool filters_compile(struct filters *filters, const struct trace *trace,
+                     const struct filter_texts *texts, struct error *err);
+void filters_free(struct filters *filters);
+
+// For `sites`, an array with an entry for each site: clears those of the heaps not listed.
+void filters_keep_heaps(const struct catalog *catalog, const bool *heaps, bool *sites);
+
+bool filters_parse_size(const char *text, uint64_t *bytes, struct error *err);

@@ -1,0 +1,178 @@
+#include "query/findings.h"
+
+#include "query/scan.h"
+#include "trace/note_reader.h"
+
+static const struct {
+    const char *name, *phrase;
+} KINDS[FINDING_KIND_COUNT] = {
+    [FINDING_UNKNOWN_FREE] = {"unknown-free", "free of an unknown pointer"},
+    [FINDING_INTERIOR_FREE] = {"unknown-free", "free of a pointer inside a block"},
+    [FINDING_DOUBLE_FREE] = {"double-free", "double free"},
+    [FINDING_WRONG_HEAP] = {"wrong-heap", "free on the wrong heap"},
+    [FINDING_DOUBLE_ALLOCATION] = {"double-allocation", "allocation over a live block"},
+};
+
+const char *finding_kind_name(enum finding_kind kind) {
+    return KINDS[kind].name;
+}
+
+const char *finding_kind_phrase(enum finding_kind kind) {
+    return KINDS[kind].phrase;
+}
+
+struct search {
+    const struct trace *trace;
+    struct findings *findings;
+    const bool *heaps, *threads;
+    uint64_t limit;
+    ARRAY(struct finding *) by_address; // Then by position.
+};
+
+static void search_free(struct search *search) {
+    array_free(&search->by_address);
+}
+
+void findings_free(struct findings *findings) {
+    array_free(&findings->kept);
+}
+
+static bool keep_finding(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct search *search = context;
+    if (note->kind > NOTE_DOUBLE_ALLOCATION || (search->heaps && !search->heaps[note->heap]) ||
+        (search->threads && !search->threads[note->thread]) ||
+        search->findings->total++ >= search->limit)
+        return true;
+    struct finding finding = {
+        note->kind == NOTE_UNKNOWN_FREE ? FINDING_UNKNOWN_FREE : FINDING_DOUBLE_ALLOCATION, *note};
+    finding.note.text = NULL;
+    array_push(&search->findings->kept, finding);
+    return true;
+}
+
+static int compare_places(const void *left, const void *right) {
+    const struct note *a = &(*(struct finding *const *)left)->note;
+    const struct note *b = &(*(struct finding *const *)right)->note;
+    return a->address != b->address ? compare_u64(a->address, b->address)
+                                    : compare_u64(a->position, b->position);
+}
+
+// The first finding at or after the address, and at that address at or after the position.
+static size_t first_from(const struct search *search, uint64_t address, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = search->by_address.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct note *note = &search->by_address.items[middle]->note;
+        if (note->address < address || (note->address == address && note->position < position))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void offer(struct finding *finding, enum finding_kind kind, const struct block_life *life) {
+    if (kind < finding->kind || (kind == finding->kind && finding->has_block &&
+                                 life->block.birth < finding->life.block.birth))
+        return;
+    *finding = (struct finding){kind, finding->note, true, *life};
+}
+
+static uint32_t heap_of(const struct search *search, const struct block *block) {
+    return search->trace->catalog.sites.items[block->site].heap;
+}
+
+static bool lies_in(const struct catalog *catalog, uint32_t heap, uint32_t outer) {
+    while (heap && heap != outer)
+        heap = catalog->heaps.items[heap].parent;
+    return heap != 0;
+}
+
+static void offer_live_block(const struct search *search, struct finding *finding,
+                             const struct block_life *life) {
+    uint32_t heap = heap_of(search, &life->block);
+    bool is_start = life->block.address == finding->note.address;
+    if (heap == finding->note.heap && finding->note.kind == NOTE_DOUBLE_ALLOCATION)
+        offer(finding, FINDING_DOUBLE_ALLOCATION, life);
+    else if (heap == finding->note.heap)
+        offer(finding, FINDING_INTERIOR_FREE, life);
+    // A pool's first block shares its address with the block that the pool was cut from.
+    else if (is_start && !lies_in(&search->trace->catalog, finding->note.heap, heap))
+        offer(finding, FINDING_WRONG_HEAP, life);
+}
+
+static void offer_block(const struct search *search, const struct block_life *life) {
+    struct finding **findings = search->by_address.items;
+    size_t count = search->by_address.count;
+    uint64_t address = life->block.address;
+    // Only the next finding of its heap at its address; later ones inherit from that.
+    for (size_t i = first_from(search, address, life->death.position + 1);
+         i < count && findings[i]->note.address == address; i++) {
+        if (findings[i]->note.heap == heap_of(search, &life->block)) {
+            offer(findings[i], FINDING_DOUBLE_FREE, life);
+            break;
+        }
+    }
+    uint64_t last = block_last_address(address, life->block.size);
+    for (size_t i = first_from(search, address, 0);
+         i < count && findings[i]->note.address <= last;) {
+        const struct note *note = &findings[i]->note;
+        if (note->position <= life->block.birth)
+            i = first_from(search, note->address, life->block.birth + UINT64_C(1));
+        else if (note->position > life->death.position)
+            i = first_from(search, note->address, POSITION_UNBOUNDED);
+        else
+            offer_live_block(search, findings[i++], life);
+    }
+}
+
+static bool offer_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
+                         struct error *err) {
+    (void)err;
+    array_each (row, selected)
+        offer_block(context, &(struct block_life){block_rows_block(rows, *row),
+                                                  block_rows_death(rows, *row)});
+    return true;
+}
+
+// A third free is a double free too.
+static void inherit_double_frees(const struct search *search) {
+    for (size_t i = 1; i < search->by_address.count; i++) {
+        const struct finding *before = search->by_address.items[i - 1];
+        struct finding *finding = search->by_address.items[i];
+        if (before->kind == FINDING_DOUBLE_FREE && before->note.address == finding->note.address &&
+            before->note.heap == finding->note.heap)
+            offer(finding, FINDING_DOUBLE_FREE, &before->life);
+    }
+}
+
+bool findings_make(struct findings *findings, const struct trace *trace, const bool *heaps,
+                   const struct selection *selection, uint64_t limit, struct error *err) {
+    *findings = (struct findings){0};
+    CLEANUP(search_free)
+    struct search search = {trace, findings, heaps, selection->threads,
+                            limit ? min_u64(limit, FINDINGS_MOST_KEPT) : FINDINGS_MOST_KEPT};
+    if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, keep_finding, &search, err))
+        return false;
+    if (findings->kept.count == 0)
+        return true;
+    array_each (finding, &findings->kept)
+        array_push(&search.by_address, finding);
+    array_sort(&search.by_address, compare_places);
+
+    CLEANUP(array_cleanup) ARRAY(struct address_range) ranges = {0};
+    array_each (finding, &search.by_address) {
+        uint64_t address = (*finding)->note.address;
+        if (ranges.count == 0 || array_last(&ranges)->first != address)
+            array_push(&ranges, (struct address_range){address, address});
+    }
+    struct selection nearby = selection_of_all();
+    nearby.born.to = array_last(&findings->kept)->note.position;
+    nearby.ranges = ranges.items;
+    nearby.range_count = ranges.count;
+    if (!scan_blocks(trace, &nearby, WANT_EVERYTHING, offer_blocks, &search, err))
+        return false;
+    inherit_double_frees(&search);
+    return true;
+}

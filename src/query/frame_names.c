@@ -1,0 +1,117 @@
+#include "query/frame_names.h"
+
+#include "base/file.h"
+#include "query/pattern.h"
+
+#include <inttypes.h>
+
+static const uint32_t HIDDEN = UINT32_MAX;
+
+// These are matched against the qualified name alone.
+static const char *const ALLOCATION_FUNCTIONS[] = {
+    "malloc",         "calloc",   "realloc",       "reallocarray",
+    "free",           "memalign", "valloc",        "aligned_alloc",
+    "posix_memalign", "pvalloc",  "operator new*", "operator delete*"};
+
+static const char *const NOISE[] = {
+    "_start", "__libc_start_main*", "__libc_start_call_main", "start_thread", "clone", "clone3",
+    "__clone", "__clone3", "execute_native_thread_routine",
+    // C++
+    "__gnu_cxx::new_allocator::*allocate", "std::*__new_allocator::*allocate",
+    "std::*allocator::*allocate", "std::*allocator_traits::*allocate", "std::*__libcpp_*allocate",
+    "std::*__libcpp_operator_*", "std::_Vector_base::_M_*allocate",
+    // Rust
+    "*__rust_alloc*", "*__rust_realloc", "*__rust_dealloc", "*__rdl_alloc*", "*__rdl_realloc",
+    "*__rdl_dealloc", "alloc::alloc::*", "std::sys::alloc::*", "std::rt::lang_start*"};
+
+void frame_names_free(struct frame_names *names) {
+    strings_free(&names->labels);
+    array_free(&names->frames);
+    array_free(&names->calls);
+    array_free(&names->label_of_function);
+    map_free(&names->places);
+    map_free(&names->locations);
+}
+
+const char *frame_module_name(const struct catalog *catalog, uint32_t frame) {
+    uint32_t module = catalog->frames.items[frame].module;
+    return path_base_name(catalog_text(catalog, catalog->modules.items[module].path));
+}
+
+char *frame_fallback_name(const struct catalog *catalog, uint32_t frame) {
+    struct frame known = catalog->frames.items[frame];
+    if (known.module)
+        return memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame), known.offset);
+    if (known.offset == FRAME_CUT_OFFSET)
+        return memory_copy_text("(stack cut)");
+    return memory_format("0x%" PRIx64, known.offset);
+}
+
+static bool is_listed(const char *const *patterns, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (pattern_matches(patterns[i], name))
+            return true;
+    return false;
+}
+
+static uint32_t label_for(struct frame_names *names, const char *function) {
+    CLEANUP(memory_cleanup) char *bare = pattern_bare_name(function);
+    if (is_listed(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
+        (!names->hiding.shows_noise && (is_listed(NOISE, COUNT_OF(NOISE), bare) ||
+                                        pattern_matches("<alloc::alloc::Global as *", function))))
+        return HIDDEN;
+    array_each (pattern, &names->hiding.patterns)
+        if (pattern_matches_function(*pattern, function))
+            return HIDDEN;
+    return strings_add(&names->labels, function);
+}
+
+static uint32_t label_of(struct frame_names *names, uint32_t frame, uint32_t function) {
+    if (!function) {
+        CLEANUP(memory_cleanup) char *name = frame_fallback_name(names->catalog, frame);
+        return label_for(names, name);
+    }
+    array_extend(&names->label_of_function, function + (size_t)1);
+    uint32_t *label = &names->label_of_function.items[function];
+    if (!*label)
+        *label = label_for(names, catalog_text(names->catalog, function));
+    return *label;
+}
+
+static uint32_t intern_pair(struct map *map, uint32_t first, uint32_t second) {
+    uint32_t id = map_get(map, map_key(first, second));
+    if (!id)
+        map_put(map, map_key(first, second), id = (uint32_t)map->count + 1);
+    return id;
+}
+
+void frame_names_name(struct frame_names *names, uint32_t frame) {
+    const struct catalog *catalog = names->catalog;
+    struct frame known = catalog->frames.items[frame];
+    size_t first = names->calls.count;
+    for (uint32_t level = 0; level == 0 || level < known.symbol_count; level++) {
+        struct symbol symbol = known.symbol_count
+                                   ? catalog->symbols.items[known.first_symbol + level]
+                                   : (struct symbol){0};
+        uint32_t label = label_of(names, frame, symbol.function);
+        if (label == HIDDEN)
+            continue;
+        uint32_t place = intern_pair(&names->places, symbol.file, symbol.line);
+        array_push(&names->calls, (struct call){label, symbol.file, symbol.line, frame,
+                                                intern_pair(&names->locations, label, place),
+                                                level + 1 < known.symbol_count});
+    }
+    array_extend(&names->frames, catalog->frames.count);
+    names->frames.items[frame] =
+        (struct named_frame){(uint32_t)first + 1, (uint32_t)(names->calls.count - first)};
+}
+
+const struct call *frame_names_innermost(struct frame_names *names, uint32_t stack) {
+    const struct stack *stacks = names->catalog->stacks.items;
+    for (; stack; stack = stacks[stack].parent) {
+        struct call_slice calls = frame_names_calls(names, stacks[stack].frame);
+        if (calls.count)
+            return calls.items;
+    }
+    return NULL;
+}

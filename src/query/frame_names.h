@@ -1,0 +1,61 @@
+// What frames are called, with inlined functions spelled out and hidden ones left out. Names are
+// worked out on first use. One thread at a time.
+#pragma once
+
+#include "trace/catalog.h"
+
+// One line of a stack.
+struct call {
+    uint32_t name; // A label.
+    uint32_t file; // A text of the catalog.
+    uint32_t line;
+    uint32_t frame;
+    uint32_t location; // The same for calls with the same name, file and line.
+    bool is_inlined;
+};
+
+// Innermost first. Valid until the next frame is named.
+struct call_slice {
+    const struct call *items;
+    size_t count;
+};
+
+struct hiding {
+    text_array patterns; // Borrowed.
+    bool shows_noise;    // Allocator plumbing and start-up code, which are hidden by default.
+};
+
+struct named_frame {
+    uint32_t first_call; // 1 + an index; 0 until named.
+    uint32_t count;
+};
+
+struct frame_names {
+    const struct catalog *catalog;
+    struct hiding hiding;
+    struct strings labels; // Every name that a tree shows, not only those of frames.
+    ARRAY(struct named_frame) frames;
+    ARRAY(struct call) calls;
+    u32_array label_of_function; // By text; 0 until known.
+    struct map places, locations;
+};
+
+void frame_names_free(struct frame_names *names);
+
+void frame_names_name(struct frame_names *names, uint32_t frame);
+
+static inline struct call_slice frame_names_calls(struct frame_names *names, uint32_t frame) {
+    if (UNLIKELY(frame >= names->frames.count || !names->frames.items[frame].first_call))
+        frame_names_name(names, frame);
+    struct named_frame named = names->frames.items[frame];
+    return (struct call_slice){named.count ? &names->calls.items[named.first_call - 1] : NULL,
+                               named.count};
+}
+
+// The innermost call of a stack that is not hidden, or NULL.
+const struct call *frame_names_innermost(struct frame_names *names, uint32_t stack);
+
+// The name of a frame with no symbol: "module+0xOFFSET". The caller frees it.
+char *frame_fallback_name(const struct catalog *catalog, uint32_t frame);
+// The module's file name, or "".
+const char *frame_module_name(const struct catalog *catalog, uint32_t frame);

@@ -1,0 +1,44 @@
+#include "query/growth.h"
+
+enum { PARTS = 20, STEPS_PER_THIRD = 6, ALL_THIRDS = 7 };
+
+struct site_growth {
+    struct amount first, last;
+    unsigned thirds_grown; // A bit for each.
+    bool has_shrunk;
+};
+
+bool growth_find(const struct trace *trace, const struct selection *selection, struct tally *tally,
+                 struct error *err) {
+    size_t site_count = trace->catalog.sites.count;
+    CLEANUP(memory_cleanup) struct site_growth *sites = memory_zeroed(site_count, sizeof *sites);
+    for (uint64_t part = 1; part < PARTS; part++) {
+        uint64_t operations = trace->positions.to - trace->positions.from;
+        struct selection live =
+            selection_live_at(*selection, trace->positions.from + operations * part / PARTS);
+        CLEANUP(tally_free) struct tally now = {.keys = KEY_SITE};
+        CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
+        if (!tally_add(&now, trace, &live, err))
+            return false;
+        array_each (group, &now.groups)
+            by_site[group->key.site] = group->amount;
+        for (size_t id = 0; id < site_count; id++) {
+            struct site_growth *site = &sites[id];
+            if (part == 1)
+                site->first = site->last = by_site[id];
+            if (by_site[id].bytes > site->last.bytes)
+                site->thirds_grown |= 1u << (part - 2) / STEPS_PER_THIRD;
+            site->has_shrunk |= by_site[id].bytes < site->last.bytes;
+            site->last = by_site[id];
+        }
+    }
+    for (uint32_t id = 0; id < site_count; id++) {
+        const struct site_growth *site = &sites[id];
+        // One buffer that keeps being made larger adds bytes but no blocks.
+        uint64_t added = site->last.count - min_u64(site->first.count, site->last.count);
+        if (!site->has_shrunk && site->thirds_grown == ALL_THIRDS)
+            tally_add_group(tally, (struct group_key){.site = id},
+                            (struct amount){site->last.bytes - site->first.bytes, added});
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+#include "query/module_list.h"
+
+#include "trace/note_reader.h"
+
+struct reading {
+    module_list *modules;
+    struct map latest_at_address; // 1 + an index.
+};
+
+static bool follow(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct reading *reading = context;
+    uint32_t latest = map_get(&reading->latest_at_address, note->address);
+    if (note->kind == NOTE_MODULE_LOAD) {
+        array_push(reading->modules,
+                   (struct module_load){note->module, note->address, note->size, note->time_ns});
+        map_put(&reading->latest_at_address, note->address, (uint32_t)reading->modules->count);
+    } else if (note->kind == NOTE_MODULE_UNLOAD && latest) {
+        reading->modules->items[latest - 1].is_unloaded = true;
+        reading->modules->items[latest - 1].unloaded_ns = note->time_ns;
+    }
+    return true;
+}
+
+bool module_list_read(const struct trace *trace, module_list *modules, struct error *err) {
+    struct reading reading = {modules};
+    bool is_read = notes_each(trace, NOTES_GENERAL, 0, trace->spans.count, follow, &reading, err);
+    map_free(&reading.latest_at_address);
+    return is_read;
+}

@@ -1,0 +1,268 @@
+#include "query/moment.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+#include "query/peak.h"
+#include "trace/note_reader.h"
+#include "trace/span_operations.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+static struct moment between_operations(uint64_t position, uint64_t time_ns) {
+    return (struct moment){position, position, time_ns};
+}
+
+struct moment moment_at_start(const struct trace *trace) {
+    return between_operations(trace->positions.from, trace->start_ns);
+}
+
+struct moment moment_at_end(const struct trace *trace) {
+    return between_operations(trace->positions.to, trace->end_ns);
+}
+
+struct moment moment_at_peak(const struct trace *trace, struct peak peak) {
+    return (struct moment){peak.position - (peak.position > trace->positions.from), peak.position,
+                           peak.time_ns};
+}
+
+// The position of the first operation at or after the time.
+static bool position_from(const struct trace *trace, uint64_t time_ns, struct span_times *times,
+                          uint64_t *position, struct error *err) {
+    size_t low = 0;
+    for (size_t high = trace->spans.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (trace->spans.items[middle].last_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *position = trace->positions.to;
+    if (low == trace->spans.count)
+        return true;
+    if (!span_times_load(times, trace, low, err))
+        return false;
+    struct interval span = trace->spans.items[low].positions;
+    *position = span.from;
+    for (uint64_t high = span.to; *position < high;) {
+        uint64_t middle = *position + (high - *position) / 2;
+        if (times->ns[middle - span.from] < time_ns)
+            *position = middle + 1;
+        else
+            high = middle;
+    }
+    return true;
+}
+
+bool moment_at_time(const struct trace *trace, uint64_t time_ns, struct moment *moment,
+                    struct error *err) {
+    CLEANUP(span_times_free) struct span_times times = {0};
+    moment->time_ns = time_ns;
+    return position_from(trace, time_ns, &times, &moment->first, err) &&
+           position_from(trace, time_ns + 1, &times, &moment->end, err);
+}
+
+static bool at_seconds(const struct trace *trace, const char *text, uint64_t time_ns,
+                       struct moment *moment, struct error *err) {
+    if (time_ns >= trace->start_ns && time_ns <= trace->end_ns)
+        return moment_at_time(trace, time_ns, moment, err);
+    uint64_t started_ns = trace->catalog.properties[PROPERTY_STARTED].number;
+    error_set(err, "%s is outside %s, which runs from %s to %s", text, trace->path,
+              format_seconds(trace->start_ns).text, format_seconds(trace->end_ns).text);
+    if (!started_ns)
+        return error_add_hint(err, "pick a time in that range, or `start`, `peak` or `end`");
+    return error_add_hint(err, "pick a time in that range (%s to %s), or `start`, `peak` or `end`",
+                          format_date(started_ns + trace->start_ns).text,
+                          format_date(started_ns + trace->end_ns).text);
+}
+
+// Just after the Nth event, counting from 1.
+static bool at_event(const struct trace *trace, uint64_t number, struct moment *moment,
+                     struct error *err) {
+    *moment = moment_at_start(trace);
+    if (number > trace->events) {
+        error_set(err, "%s has no event %" PRIu64, trace->path, number);
+        return error_add_hint(err, "its events run from event:0, the start, to event:%" PRIu64,
+                              trace->events);
+    }
+    if (number == 0)
+        return true;
+    const struct span *span = trace->spans.items;
+    while (span->events_before + span->events < number)
+        span++;
+    size_t index = (size_t)(span - trace->spans.items);
+    CLEANUP(span_operations_free) struct span_operations operations = {0};
+    CLEANUP(span_times_free) struct span_times times = {0};
+    if (!span_operations_load(&operations, trace, index, WANT_FLAGS, err) ||
+        !span_times_load(&times, trace, index, err))
+        return false;
+    uint64_t seen = span->events_before, first = span->positions.from;
+    for (size_t i = 0; i < operations.order.count && seen < number; i++) {
+        struct operation operation = operations.order.items[i];
+        uint64_t position = span->positions.from + i;
+        *moment = (struct moment){first, position + 1, times.ns[i]};
+        seen += span_operations_is_event(&operations, operation);
+        // A realloc's event begins with the death of its old block.
+        if (span_operations_cause(&operations, operation) != DEATH_BY_REALLOC)
+            first = position + 1;
+    }
+    return true;
+}
+
+struct frame_search {
+    uint64_t wanted, lowest, highest;
+    struct moment *moment;
+};
+
+static bool check_boundary(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct frame_search *search = context;
+    if (note->kind != NOTE_FRAME_BOUNDARY)
+        return true;
+    search->lowest = min_u64(search->lowest, note->value);
+    search->highest = max_u64(search->highest, note->value);
+    if (note->value == search->wanted)
+        *search->moment = between_operations(note->position, note->time_ns);
+    return true;
+}
+
+static bool at_frame(const struct trace *trace, uint64_t number, struct moment *moment,
+                     struct error *err) {
+    *moment = moment_at_start(trace);
+    struct frame_search search = {number, trace->start_ns ? UINT64_MAX : 0, 0, moment};
+    if (!notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, check_boundary, &search, err))
+        return false;
+    if (search.highest && number >= search.lowest && number <= search.highest)
+        return true;
+    error_set(err, "%s has no frame %" PRIu64, trace->path, number);
+    if (search.highest == 0)
+        return error_add_hint(err, "it has no frame boundaries; use seconds, a mark or event:N");
+    return error_add_hint(err, "its frames run from frame:%" PRIu64 " to frame:%" PRIu64,
+                          search.lowest, search.highest);
+}
+
+// Returns how many marks have the name, up to the wanted one.
+static uint64_t find_mark(const struct trace *trace, const char *name, uint64_t occurrence,
+                          struct moment *moment) {
+    uint64_t seen = 0;
+    array_each (mark, &trace->marks) {
+        if (strcmp(catalog_text(&trace->catalog, mark->name), name) == 0 && ++seen == occurrence) {
+            *moment = between_operations(mark->position, mark->time_ns);
+            break;
+        }
+    }
+    return seen;
+}
+
+static bool unknown_mark(const struct trace *trace, const char *name, bool could_be_time,
+                         struct error *err) {
+    static const char *const words[] = {"start", "end", "peak"};
+    struct suggestions suggestions = {.wanted = name};
+    array_each (mark, &trace->marks)
+        suggestions_consider(&suggestions, catalog_text(&trace->catalog, mark->name));
+    for (size_t i = 0; could_be_time && i < COUNT_OF(words); i++)
+        suggestions_consider(&suggestions, words[i]);
+    error_set(err, "%s has no mark called \"%s\"", trace->path, name);
+    if (trace->marks.count)
+        return error_add_hint(err, "%s`memtrace info %s` lists its %zu mark%s",
+                              suggestions_text(&suggestions), trace->path, trace->marks.count,
+                              trace->marks.count == 1 ? "" : "s");
+    return error_add_hint(err,
+                          "%sit has no marks; a time can also be start, end, peak, seconds (1.5, "
+                          "250ms), event:N or a date",
+                          suggestions_text(&suggestions));
+}
+
+static bool at_mark(const struct trace *trace, const char *text, bool could_be_time,
+                    struct moment *moment, struct error *err) {
+    if (find_mark(trace, text, 1, moment))
+        return true;
+    CLEANUP(memory_cleanup) char *name = memory_copy_text(text);
+    char *hash = strrchr(name, '#');
+    uint64_t occurrence = 0;
+    if (!hash || !parse_count(hash + 1, &occurrence))
+        return unknown_mark(trace, text, could_be_time, err);
+    *hash = '\0';
+    uint64_t seen = find_mark(trace, name, occurrence, moment);
+    if (seen == 0)
+        return unknown_mark(trace, name, false, err);
+    if (seen == occurrence)
+        return true;
+    error_set(err, "the mark \"%s\" occurs %" PRIu64 " time%s in %s", name, seen,
+              seen == 1 ? "" : "s", trace->path);
+    return error_add_hint(err, "use #1 to #%" PRIu64, seen);
+}
+
+static const char *after_prefix(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+// A word of ours in another letter case yields to a mark of just that name.
+static bool is_word(const struct trace *trace, const char *text, const char *word) {
+    struct moment unused;
+    return strcmp(text, word) == 0 ||
+           (strcasecmp(text, word) == 0 && !find_mark(trace, text, 1, &unused));
+}
+
+bool moment_parse(const struct trace *trace, const char *text, const bool *heaps,
+                  struct moment *moment, struct error *err) {
+    const char *rest;
+    uint64_t number;
+    struct peak peak;
+    if (is_word(trace, text, "start")) {
+        *moment = moment_at_start(trace);
+    } else if (is_word(trace, text, "end")) {
+        *moment = moment_at_end(trace);
+    } else if (is_word(trace, text, "peak")) {
+        if (!peak_find(trace, heaps, &peak, err))
+            return false;
+        *moment = moment_at_peak(trace, peak);
+    } else if ((rest = after_prefix(text, "mark:"))) {
+        return at_mark(trace, rest, false, moment, err);
+    } else if ((rest = after_prefix(text, "event:")) && parse_count(rest, &number)) {
+        return at_event(trace, number, moment, err);
+    } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
+        return at_frame(trace, number, moment, err);
+    } else if (parse_duration(text + (*text == '-'), &number)) {
+        return at_seconds(trace, text, *text == '-' && number ? UINT64_MAX : number, moment, err);
+    } else if (parse_date(text, &number)) {
+        return at_seconds(trace, text, number - trace->catalog.properties[PROPERTY_STARTED].number,
+                          moment, err);
+    } else {
+        return at_mark(trace, text, true, moment, err);
+    }
+    return true;
+}
+
+bool moment_check_order(struct moment from, struct moment to, struct error *err) {
+    if (from.first <= to.end && from.time_ns <= to.time_ns)
+        return true;
+    error_set(err, "the range starts at %s, after its end at %s", format_seconds(from.time_ns).text,
+              format_seconds(to.time_ns).text);
+    return error_add_hint(err, "give the earlier time first");
+}
+
+static bool parse_ends(const struct trace *trace, const char *from_text, const char *to_text,
+                       const bool *heaps, struct interval *range, struct error *err) {
+    struct moment from = {0}, to = {POSITION_UNBOUNDED, POSITION_UNBOUNDED, UINT64_MAX};
+    if ((*from_text && !moment_parse(trace, from_text, heaps, &from, err)) ||
+        (*to_text && !moment_parse(trace, to_text, heaps, &to, err)))
+        return false;
+    *range = (struct interval){from.first, to.end};
+    return moment_check_order(from, to, err);
+}
+
+bool moment_parse_range(const struct trace *trace, const char *text, const bool *heaps,
+                        struct interval *range, struct error *err) {
+    error_usage(err, "\"%s\" is not a range of time", text);
+    error_add_hint(err, "write A..B, A.. or ..B, such as 1.5..peak");
+    // A mark's name may hold dots too, so each place is tried. The first one's failure is reported.
+    struct error later_failure, *failure = err;
+    for (const char *dots = text; (dots = strstr(dots, "..")); dots++, failure = &later_failure) {
+        CLEANUP(memory_cleanup) char *from_text = memory_format("%.*s", (int)(dots - text), text);
+        if (parse_ends(trace, from_text, dots + 2, heaps, range, failure))
+            return true;
+    }
+    return false;
+}

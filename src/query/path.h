@@ -1,0 +1,40 @@
+// The path of names that a group of blocks takes along a list of axes, a step at a time.
+#pragma once
+
+#include "query/axes.h"
+#include "query/frame_names.h"
+#include "query/stack_descent.h"
+#include "query/tally.h"
+
+// Set the catalog and the hiding in `names`; the rest starts as zeros. It can serve many trees,
+// on one thread at a time.
+struct namer {
+    struct frame_names names;
+    struct stack_descent descent;
+    u32_array thread_labels, text_labels;
+    uint32_t size_labels[POWER_CLASSES], lifetime_labels[POWER_CLASSES + 1];
+};
+
+// Zeros at the start of a path.
+struct path_cursor {
+    uint32_t axis;
+    uint32_t place; // A stack, or an offset in a text.
+    uint32_t taken; // Steps taken at that place.
+};
+
+struct path_step {
+    uint32_t label; // 0 at the end of the path.
+    uint32_t call;  // For a frame: 1 + its index in names.calls.
+};
+
+void namer_free(struct namer *namer);
+
+static inline const char *namer_text(const struct namer *namer, uint32_t label) {
+    return strings_get(&namer->names.labels, label);
+}
+
+// "NAME (TID)".
+uint32_t namer_thread(struct namer *namer, uint32_t thread);
+
+struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
+                           struct path_cursor *cursor);

@@ -1,0 +1,13 @@
+// The patterns of filters: * stands for any text and ? for any one byte.
+#pragma once
+
+#include <stdbool.h>
+
+bool pattern_matches(const char *pattern, const char *text);
+
+// Also without the function's parameters, its template arguments, its return type or its outer
+// namespaces: "Pool::grow" matches "void game::Pool<int>::grow(unsigned long)".
+bool pattern_matches_function(const char *pattern, const char *function);
+
+// Just the qualified name, such as "game::Pool::grow". The caller frees it.
+char *pattern_bare_name(const char *function);

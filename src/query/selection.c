@@ -1,0 +1,136 @@
+#include "query/selection.h"
+
+struct selection selection_of_all(void) {
+    return (struct selection){
+        .born = {0, POSITION_UNBOUNDED}, .died = {0, POSITION_UNBOUNDED}, .max_size = UINT64_MAX};
+}
+
+struct selection selection_live_at(struct selection selection, uint64_t position) {
+    selection.born.to = min_u64(selection.born.to, position);
+    selection.died.from = max_u64(selection.died.from, position);
+    return selection;
+}
+
+struct selection selection_made_in(struct selection selection, const struct trace *trace) {
+    selection.born.from = max_u64(selection.born.from, trace->positions.from);
+    return selection;
+}
+
+bool selection_needs_only_sites(const struct selection *selection) {
+    return !selection->threads && !selection->scopes && selection->min_size == 0 &&
+           selection->max_size == UINT64_MAX && selection->range_count == 0;
+}
+
+size_t selection_range_from(const struct selection *selection, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = selection->range_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (selection->ranges[middle].last < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Each test decodes its column only while some row is left, and keeps rows without branching.
+struct sieve {
+    struct block_rows *rows;
+    u32_array *selected;
+    bool has_failed;
+    struct error *err;
+};
+
+static const uint64_t *column_to_test(struct sieve *sieve, enum block_column column) {
+    if (sieve->selected->count == 0 || sieve->has_failed)
+        return NULL;
+    sieve->has_failed = !block_rows_decode(sieve->rows, 1u << column, sieve->err);
+    return sieve->has_failed ? NULL : block_rows_column(sieve->rows, column);
+}
+
+static void keep_between(struct sieve *sieve, enum block_column column, uint64_t mask,
+                         uint64_t least, uint64_t most) {
+    const uint64_t *values = column_to_test(sieve, column);
+    uint32_t *rows = sieve->selected->items;
+    size_t kept = 0;
+    for (size_t i = 0, count = values && least <= most ? sieve->selected->count : 0; i < count;
+         i++) {
+        rows[kept] = rows[i];
+        kept += (values[rows[i]] & mask) - least <= most - least;
+    }
+    sieve->selected->count = kept;
+}
+
+// `possible` is where the table's values can lie.
+static void keep_within(struct sieve *sieve, enum block_column column, struct interval wanted,
+                        struct interval possible) {
+    if (interval_is_empty(interval_intersect(wanted, possible)))
+        sieve->selected->count = 0;
+    else if (wanted.from > possible.from || wanted.to < possible.to)
+        keep_between(sieve, column, UINT64_MAX, wanted.from, wanted.to - 1);
+}
+
+static void keep_listed(struct sieve *sieve, enum block_column column, const bool *is_listed) {
+    const uint64_t *ids = is_listed ? column_to_test(sieve, column) : NULL;
+    if (!ids)
+        return;
+    uint32_t *rows = sieve->selected->items;
+    size_t kept = 0;
+    for (size_t i = 0, count = sieve->selected->count; i < count; i++) {
+        rows[kept] = rows[i];
+        kept += is_listed[ids[rows[i]]];
+    }
+    sieve->selected->count = kept;
+}
+
+static void keep_overlapping(struct sieve *sieve, const struct selection *selection) {
+    const uint64_t *addresses =
+        selection->range_count ? column_to_test(sieve, BLOCK_ADDRESS) : NULL;
+    if (!addresses)
+        return;
+    const uint64_t *sizes = block_rows_column(sieve->rows, BLOCK_SIZE);
+    struct address_range all = {selection->ranges[0].first,
+                                selection->ranges[selection->range_count - 1].last};
+    uint32_t *rows = sieve->selected->items;
+    size_t kept = 0;
+    for (size_t i = 0, count = sieve->selected->count; i < count; i++) {
+        uint64_t first = addresses[rows[i]], last = block_last_address(first, sizes[rows[i]]);
+        if (((first <= all.last) & (last >= all.first)) &&
+            selection->ranges[selection_range_from(selection, first)].first <= last)
+            rows[kept++] = rows[i];
+    }
+    sieve->selected->count = kept;
+}
+
+bool selection_apply(const struct selection *selection, struct block_rows *rows,
+                     u32_array *selected, struct error *err) {
+    array_reserve(selected, rows->count);
+    selected->count = rows->count;
+    if (rows->count == 0)
+        return true;
+    for (uint32_t row = 0, count = (uint32_t)rows->count; row < count; row++)
+        selected->items[row] = row;
+
+    enum chunk_type type = rows->table.chunk.type;
+    struct interval span = rows->trace->spans.items[rows->table.chunk.span].positions;
+    struct interval births = type == CHUNK_DEATHS       ? (struct interval){0, span.from}
+                             : type == CHUNK_CHECKPOINT ? (struct interval){0, span.to}
+                                                        : span;
+    struct interval deaths = type == CHUNK_DEATHS || type == CHUNK_LOCAL_BLOCKS
+                                 ? span
+                                 : (struct interval){POSITION_NEVER, POSITION_UNBOUNDED};
+    struct sieve sieve = {rows, selected, false, err};
+    keep_within(&sieve, BLOCK_DEATH, selection->died, deaths);
+    keep_within(&sieve, BLOCK_BIRTH, selection->born, births);
+    keep_overlapping(&sieve, selection);
+    keep_listed(&sieve, BLOCK_SITE, selection->sites);
+    keep_listed(&sieve, BLOCK_THREAD, selection->threads);
+    keep_listed(&sieve, BLOCK_SCOPE, selection->scopes);
+    if (selection->min_size || selection->max_size != UINT64_MAX)
+        keep_between(&sieve, BLOCK_SIZE, UINT64_MAX, selection->min_size, selection->max_size);
+    if (selection->only_temporary)
+        keep_between(&sieve, BLOCK_FLAGS, BLOCK_IS_TEMPORARY, 1, UINT64_MAX);
+    if (selection->only_regrown)
+        keep_between(&sieve, BLOCK_GROWTH, UINT64_MAX, BLOCK_REGROWN_FROM, UINT64_MAX);
+    return !sieve.has_failed;
+}

@@ -1,0 +1,39 @@
+// Which blocks a question is about: born in one interval, dying in another, and passing filters.
+// Live at a moment, made between two, temporaries and a search are all instances.
+#pragma once
+
+#include "trace/block_rows.h"
+
+// Both ends are included.
+struct address_range {
+    uint64_t first, last;
+};
+
+struct selection {
+    struct interval born, died;
+    // By id, or NULL for all. Borrowed.
+    const bool *sites, *threads, *scopes;
+    uint64_t min_size, max_size;
+    // Overlapping any of these, which are in order and apart. None means anywhere. Borrowed.
+    const struct address_range *ranges;
+    size_t range_count;
+    bool only_temporary, only_regrown;
+};
+
+struct selection selection_of_all(void);
+
+// The selection's blocks that are live at the position.
+struct selection selection_live_at(struct selection selection, uint64_t position);
+
+// Those that were born in the trace, rather than inherited by it.
+struct selection selection_made_in(struct selection selection, const struct trace *trace);
+
+// Whether a block's site, birth and death are enough to tell if it is selected.
+bool selection_needs_only_sites(const struct selection *selection);
+
+// Leaves in `selected` the rows that are selected, in order.
+bool selection_apply(const struct selection *selection, struct block_rows *rows,
+                     u32_array *selected, struct error *err);
+
+// The first range that ends at or after the address, or `range_count`.
+size_t selection_range_from(const struct selection *selection, uint64_t address);

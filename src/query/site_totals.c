@@ -1,0 +1,95 @@
+#include "query/site_totals.h"
+
+#include "base/parallel.h"
+#include "trace/span_operations.h"
+
+struct sum {
+    const struct trace *trace;
+    struct chunk_slice totals, changes;
+    enum site_change_column count_column; // The bytes are in the next one.
+    struct amount *by_site;
+};
+
+static void free_table(void *table) {
+    table_free(table);
+}
+
+static bool decode_sites(const void *context, void *table, size_t job, struct error *err) {
+    const struct sum *sum = context;
+    const struct chunk *chunk = job < sum->totals.count
+                                    ? &sum->totals.items[job]
+                                    : &sum->changes.items[job - sum->totals.count];
+    return table_load(table, sum->trace->fd, chunk, err) && table_decode(table, CHANGE_SITE, err) &&
+           table_decode(table, sum->count_column, err) &&
+           table_decode(table, sum->count_column + 1, err);
+}
+
+static bool add_sites(void *context, void *memory, size_t job, struct error *err) {
+    (void)job;
+    const struct sum *sum = context;
+    const struct table *table = memory;
+    bool is_signed = sum->count_column == CHANGE_LIVE_COUNT;
+    uint64_t site = 0;
+    for (size_t row = 0; row < table->chunk.rows; row++) {
+        site += table_value(table, row, CHANGE_SITE);
+        if (site >= sum->trace->catalog.sites.count)
+            return chunk_damaged(&table->chunk, err);
+        uint64_t count = table_value(table, row, sum->count_column);
+        uint64_t bytes = table_value(table, row, sum->count_column + 1);
+        sum->by_site[site].count += is_signed ? zigzag_decode(count) : count;
+        sum->by_site[site].bytes += is_signed ? zigzag_decode(bytes) : bytes;
+    }
+    return true;
+}
+
+static bool add_up(struct sum *sum, struct error *err) {
+    return parallel_run(&(struct parallel_work){sum->totals.count + sum->changes.count, sum,
+                                                sizeof(struct table), decode_sites, add_sites,
+                                                free_table, false},
+                        err);
+}
+
+// `count` is 1 or, wrapped, -1.
+static void add_before(const struct block_rows *rows, enum block_column column, uint64_t position,
+                       uint64_t count, struct amount *by_site) {
+    const uint64_t *positions = block_rows_column(rows, column);
+    const uint64_t *sites = block_rows_column(rows, BLOCK_SITE);
+    const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
+    for (size_t row = 0; row < rows->count; row++) {
+        uint64_t change = positions[row] < position ? count : 0;
+        by_site[sites[row]].count += change;
+        by_site[sites[row]].bytes += change * sizes[row];
+    }
+}
+
+bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
+                      struct error *err) {
+    size_t whole = trace_span_before(trace, position);
+    size_t totals = trace->spans.items[whole].totals_span;
+    struct sum sum = {trace, trace_chunks(trace, CHUNK_SITE_TOTALS, totals, totals + 1),
+                      trace_chunks(trace, CHUNK_SITE_CHANGES, totals + 1, whole + 1),
+                      CHANGE_LIVE_COUNT, by_site};
+    if (!add_up(&sum, err))
+        return false;
+    if (position <= trace->spans.items[whole].positions.to || position > trace->positions.to)
+        return true;
+
+    CLEANUP(span_operations_free) struct span_operations rest = {0};
+    if (!span_operations_load_tables(&rest, trace, whole + 1, WANT_SITE | WANT_SIZE, err))
+        return false;
+    add_before(&rest.tables[SPAN_LOCAL], BLOCK_BIRTH, position, 1, by_site);
+    add_before(&rest.tables[SPAN_BIRTHS], BLOCK_BIRTH, position, 1, by_site);
+    add_before(&rest.tables[SPAN_LOCAL], BLOCK_DEATH, position, UINT64_MAX, by_site);
+    add_before(&rest.tables[SPAN_DEATHS], BLOCK_DEATH, position, UINT64_MAX, by_site);
+    return true;
+}
+
+bool site_totals_made(const struct trace *trace, enum site_change_column count_column,
+                      struct amount *by_site, struct error *err) {
+    struct sum sum = {trace,
+                      {NULL, 0},
+                      trace_chunks(trace, CHUNK_SITE_CHANGES, 0, trace->spans.count),
+                      count_column,
+                      by_site};
+    return add_up(&sum, err);
+}

@@ -1,0 +1,47 @@
+#include "query/stack_descent.h"
+
+void stack_descent_free(struct stack_descent *descent) {
+    free(descent->rank);
+    free(descent->first_child);
+    free(descent->children);
+}
+
+static void build(struct stack_descent *descent, const struct catalog *catalog) {
+    const struct stack *stacks = catalog->stacks.items;
+    size_t count = catalog->stacks.count;
+    CLEANUP(memory_cleanup) uint32_t *sizes = memory_zeroed(count, sizeof *sizes);
+    descent->rank = memory_zeroed(count, sizeof *descent->rank);
+    descent->first_child = memory_zeroed(count + 1, sizeof *descent->first_child);
+    descent->children = memory_zeroed(count, sizeof *descent->children);
+    for (size_t stack = count - 1; stack > 0; stack--) {
+        sizes[stacks[stack].parent] += ++sizes[stack];
+        descent->first_child[stacks[stack].parent]++;
+    }
+    for (size_t stack = 1; stack <= count; stack++)
+        descent->first_child[stack] += descent->first_child[stack - 1];
+    for (size_t stack = count - 1; stack > 0; stack--)
+        descent->children[--descent->first_child[stacks[stack].parent]] = (uint32_t)stack;
+
+    for (size_t stack = 0; stack < count; stack++) {
+        uint32_t next = descent->rank[stack] + 1;
+        for (uint32_t i = descent->first_child[stack]; i < descent->first_child[stack + 1]; i++) {
+            descent->rank[descent->children[i]] = next;
+            next += sizes[descent->children[i]];
+        }
+    }
+}
+
+uint32_t stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
+                            uint32_t from, uint32_t target) {
+    if (!descent->rank)
+        build(descent, catalog);
+    uint32_t low = descent->first_child[from];
+    for (uint32_t high = descent->first_child[from + 1]; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (descent->rank[descent->children[middle]] <= descent->rank[target])
+            low = middle;
+        else
+            high = middle;
+    }
+    return descent->children[low];
+}

@@ -1,0 +1,17 @@
+// Follows a stack from its outermost frame inwards, though stacks only know their parents.
+#pragma once
+
+#include "trace/catalog.h"
+
+// A zeroed struct is ready; its tables are made on first use.
+struct stack_descent {
+    uint32_t *rank;        // In a depth-first walk, so that a subtree's ranks are consecutive.
+    uint32_t *first_child; // Index in `children`; the next stack's is the end.
+    uint32_t *children;
+};
+
+void stack_descent_free(struct stack_descent *descent);
+
+// The stack one frame longer than `from` on the way to `target`, which must be longer.
+uint32_t stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
+                            uint32_t from, uint32_t target);

@@ -1,0 +1,166 @@
+#include "query/sweep.h"
+
+#include "base/parallel.h"
+#include "base/sorter.h"
+#include "query/scan.h"
+#include "trace/span_operations.h"
+
+bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
+    size_t count = catalog->heaps.count;
+    bool *in_total = memory_zeroed(count, sizeof(bool));
+    CLEANUP(memory_cleanup) bool *is_covered = memory_zeroed(count, sizeof(bool));
+    for (size_t heap = 1; heap < count; heap++) {
+        bool lies_in_listed = is_covered[catalog->heaps.items[heap].parent];
+        in_total[heap] = (!heaps || heaps[heap]) && !lies_in_listed;
+        is_covered[heap] = in_total[heap] || lies_in_listed;
+    }
+    return in_total;
+}
+
+struct span_sweep {
+    const struct sweep *sweep;
+    size_t first_span;
+};
+
+struct worker {
+    struct span_operations operations;
+    struct span_times times;
+    u32_array selected;
+    ARRAY(bool) is_selected[SPAN_TABLES];
+    ARRAY(struct change) changes;
+};
+
+static void free_worker(void *memory) {
+    struct worker *worker = memory;
+    span_operations_free(&worker->operations);
+    span_times_free(&worker->times);
+    array_free(&worker->selected);
+    for (size_t table = 0; table < SPAN_TABLES; table++)
+        array_free(&worker->is_selected[table]);
+    array_free(&worker->changes);
+}
+
+static bool is_skipped(const struct sweep *sweep, size_t span) {
+    return sweep->skipped_spans && sweep->skipped_spans[span];
+}
+
+static bool mark_selected(struct worker *worker, const struct selection *selection,
+                          struct error *err) {
+    for (size_t table = 0; table < SPAN_TABLES; table++) {
+        struct block_rows *rows = &worker->operations.tables[table];
+        if (!selection_apply(selection, rows, &worker->selected, err))
+            return false;
+        worker->is_selected[table].count = 0;
+        array_extend(&worker->is_selected[table], rows->count + 1);
+        array_each (row, &worker->selected)
+            worker->is_selected[table].items[*row] = true;
+    }
+    return true;
+}
+
+static bool decode_span(const void *context, void *memory, size_t job, struct error *err) {
+    const struct span_sweep *spans = context;
+    const struct sweep *sweep = spans->sweep;
+    struct worker *worker = memory;
+    size_t span = spans->first_span + job;
+    worker->changes.count = 0;
+    if (is_skipped(sweep, span))
+        return true;
+    if (!span_operations_load(&worker->operations, sweep->trace, span, tally_columns(sweep->keys),
+                              err) ||
+        !span_times_load(&worker->times, sweep->trace, span, err) ||
+        !mark_selected(worker, sweep->selection, err))
+        return false;
+
+    struct interval all = sweep->trace->spans.items[span].positions;
+    struct interval wanted = interval_intersect(all, sweep->positions);
+    array_reserve(&worker->changes, worker->operations.order.count);
+    for (uint64_t position = wanted.from; position < wanted.to; position++) {
+        struct operation operation = worker->operations.order.items[position - all.from];
+        const struct block_rows *rows = &worker->operations.tables[operation.table];
+        if (!worker->is_selected[operation.table].items[operation.row])
+            continue;
+        uint64_t size = block_rows_column(rows, BLOCK_SIZE)[operation.row];
+        worker->changes.items[worker->changes.count++] = (struct change){
+            position, worker->times.ns[position - all.from], operation.is_death ? 0 - size : size,
+            tally_key_of(sweep->keys, rows, operation.row)};
+    }
+    return true;
+}
+
+static bool pass_on(void *context, void *memory, size_t job, struct error *err) {
+    (void)err;
+    const struct span_sweep *spans = context;
+    const struct sweep *sweep = spans->sweep;
+    const struct worker *worker = memory;
+    if (is_skipped(sweep, spans->first_span + job))
+        sweep->on_span(sweep->context, &sweep->trace->spans.items[spans->first_span + job]);
+    else
+        sweep->on_changes(sweep->context, worker->changes.items, worker->changes.count);
+    return true;
+}
+
+struct sorted_sweep {
+    const struct sweep *sweep;
+    struct sorter sorter;
+};
+
+static int compare_changes(const void *a, const void *b) {
+    return compare_u64(((const struct change *)a)->position, ((const struct change *)b)->position);
+}
+
+static bool sort_changes(void *context, const struct block_rows *rows, const u32_array *selected,
+                         struct error *err) {
+    struct sorted_sweep *sorted = context;
+    const struct table *table = &rows->table;
+    array_each (row, selected) {
+        struct change birth = {
+            table_value(table, *row, BLOCK_BIRTH), table_value(table, *row, BLOCK_BIRTH_TIME),
+            table_value(table, *row, BLOCK_SIZE), tally_key_of(sorted->sweep->keys, rows, *row)};
+        struct change death = {table_value(table, *row, BLOCK_DEATH),
+                               block_rows_death_ns(rows, *row), 0 - birth.bytes, birth.key};
+        if ((interval_holds(sorted->sweep->positions, birth.position) &&
+             !sorter_add(&sorted->sorter, &birth, err)) ||
+            (interval_holds(sorted->sweep->positions, death.position) &&
+             !sorter_add(&sorted->sorter, &death, err)))
+            return false;
+    }
+    return true;
+}
+
+static void sorted_sweep_free(struct sorted_sweep *sorted) {
+    sorter_free(&sorted->sorter);
+}
+
+// When a birth counts only if the block's death will, blocks are found first and ordered after.
+static bool sweep_by_sorting(const struct sweep *sweep, struct error *err) {
+    CLEANUP(sorted_sweep_free)
+    struct sorted_sweep sorted = {sweep, {sizeof(struct change), compare_changes}};
+    struct selection selection = *sweep->selection;
+    selection.born.to = min_u64(selection.born.to, sweep->positions.to);
+    selection.died.from = max_u64(selection.died.from, sweep->positions.from);
+    unsigned wanted = tally_columns(sweep->keys) | WANT_BIRTH | WANT_BIRTH_TIME | WANT_DEATH_TIME;
+    if (!scan_blocks(sweep->trace, &selection, wanted, sort_changes, &sorted, err))
+        return false;
+    for (const void *change; sorter_next(&sorted.sorter, &change, err);) {
+        if (!change)
+            return true;
+        sweep->on_changes(sweep->context, change, 1);
+    }
+    return false;
+}
+
+bool sweep_run(const struct sweep *sweep, struct error *err) {
+    const struct selection *selection = sweep->selection;
+    if (interval_is_empty(sweep->positions))
+        return true;
+    if (selection->died.from || selection->died.to != POSITION_UNBOUNDED ||
+        selection->only_temporary)
+        return sweep_by_sorting(sweep, err);
+    struct span_sweep spans = {sweep, trace_span_before(sweep->trace, sweep->positions.from) + 1};
+    size_t end = trace_span_before(sweep->trace, sweep->positions.to - 1) + 2;
+    return parallel_run(&(struct parallel_work){end - spans.first_span, &spans,
+                                                sizeof(struct worker), decode_span, pass_on,
+                                                free_worker, true},
+                        err);
+}

@@ -1,0 +1,29 @@
+// Follows the selected blocks' births and deaths in order, for what depends on running totals.
+#pragma once
+
+#include "query/tally.h"
+
+// One operation. Only as much of the key is set as was asked for.
+struct change {
+    uint64_t position, time_ns;
+    uint64_t bytes; // Wrapped, for a death.
+    struct group_key key;
+};
+
+struct sweep {
+    const struct trace *trace;
+    const struct selection *selection;
+    struct interval positions;
+    unsigned keys; // Not KEY_LIFETIME.
+    void *context;
+    void (*on_changes)(void *context, const struct change *changes, size_t count);
+    // If set, says by span which ones on_span() takes from the index instead.
+    const bool *skipped_spans;
+    void (*on_span)(void *context, const struct span *span);
+};
+
+bool sweep_run(const struct sweep *sweep, struct error *err);
+
+// By heap: whether a total of the listed heaps, or with NULL of all, includes its bytes. It does
+// not when the heap lies in another of them. The caller frees the array.
+bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps);

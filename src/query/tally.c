@@ -1,0 +1,132 @@
+#include "query/tally.h"
+
+#include "query/scan.h"
+#include "query/site_totals.h"
+
+#include <string.h>
+
+void tally_free(struct tally *tally) {
+    array_free(&tally->groups);
+    map_free(&tally->places);
+}
+
+void tally_add_group(struct tally *tally, struct group_key key, struct amount amount) {
+    // Keys with one hash take consecutive places in the map.
+    uint64_t hash =
+        map_key(key.site, key.thread) +
+        hash_u64(map_key(key.scope, (uint32_t)key.size_class << 16 | key.lifetime_class));
+    for (uint32_t place; (place = map_get(&tally->places, hash)); hash++) {
+        struct group *group = &tally->groups.items[place - 1];
+        if (memcmp(&group->key, &key, sizeof key) == 0) {
+            group->amount.bytes += amount.bytes;
+            group->amount.count += amount.count;
+            return;
+        }
+    }
+    array_push(&tally->groups, (struct group){key, amount});
+    map_put(&tally->places, hash, (uint32_t)tally->groups.count);
+}
+
+struct amount tally_total(const struct tally *tally) {
+    struct amount total = {0};
+    array_each (group, &tally->groups) {
+        total.bytes += group->amount.bytes;
+        total.count += group->amount.count;
+    }
+    return total;
+}
+
+unsigned tally_columns(unsigned keys) {
+    return WANT_SIZE | (keys & KEY_SITE ? WANT_SITE : 0u) | (keys & KEY_THREAD ? WANT_THREAD : 0u) |
+           (keys & KEY_SCOPE ? WANT_SCOPE : 0u) |
+           (keys & KEY_LIFETIME ? WANT_BIRTH_TIME | WANT_DEATH_TIME : 0u);
+}
+
+static uint16_t lifetime_class(const struct block_rows *rows, size_t row) {
+    if (block_rows_column(rows, BLOCK_DEATH)[row] == POSITION_NEVER)
+        return LIFETIME_NEVER_FREED;
+    uint64_t birth_ns = block_rows_column(rows, BLOCK_BIRTH_TIME)[row];
+    return power_class((block_rows_death_ns(rows, row) - birth_ns) / 1000);
+}
+
+struct group_key tally_key_of(unsigned keys, const struct block_rows *rows, size_t row) {
+    const struct table *table = &rows->table;
+    return (struct group_key){
+        .site = keys & KEY_SITE ? (uint32_t)table_value(table, row, BLOCK_SITE) : 0,
+        .thread = keys & KEY_THREAD ? (uint32_t)table_value(table, row, BLOCK_THREAD) : 0,
+        .scope = keys & KEY_SCOPE ? (uint32_t)table_value(table, row, BLOCK_SCOPE) : 0,
+        .size_class = keys & KEY_SIZE ? power_class(table_value(table, row, BLOCK_SIZE)) : 0,
+        .lifetime_class = keys & KEY_LIFETIME ? lifetime_class(rows, row) : 0};
+}
+
+struct adding {
+    struct tally *tally;
+    uint64_t sign; // 1 or, wrapped, -1.
+};
+
+static bool add_rows(void *context, const struct block_rows *rows, const u32_array *selected,
+                     struct error *err) {
+    (void)err;
+    const struct adding *adding = context;
+    const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
+    array_each (row, selected)
+        tally_add_group(adding->tally, tally_key_of(adding->tally->keys, rows, *row),
+                        (struct amount){adding->sign * sizes[*row], adding->sign});
+    return true;
+}
+
+static bool is_all_live_at_one_position(const struct trace *trace,
+                                        const struct selection *selection) {
+    return selection->born.from == 0 && selection->born.to == selection->died.from &&
+           selection->born.to >= trace->positions.from && !selection->only_temporary &&
+           !selection->only_regrown;
+}
+
+static bool is_all_made(const struct trace *trace, const struct selection *selection) {
+    return selection->born.from == trace->positions.from &&
+           selection->born.to >= trace->positions.to &&
+           selection->died.from <= trace->positions.from &&
+           !(selection->only_temporary && selection->only_regrown);
+}
+
+static bool add_by_site(const struct adding *adding, const struct trace *trace,
+                        const struct selection *selection, struct error *err) {
+    size_t site_count = trace->catalog.sites.count;
+    CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
+    enum site_change_column column = selection->only_temporary ? CHANGE_TEMPORARY_COUNT
+                                     : selection->only_regrown ? CHANGE_REGROWN_COUNT
+                                                               : CHANGE_MADE_COUNT;
+    if (is_all_live_at_one_position(trace, selection)
+            ? !site_totals_live(trace, selection->born.to, by_site, err)
+            : !site_totals_made(trace, column, by_site, err))
+        return false;
+    for (uint32_t site = 1; site < site_count; site++)
+        if (by_site[site].count && (!selection->sites || selection->sites[site]))
+            tally_add_group(adding->tally,
+                            (struct group_key){.site = adding->tally->keys ? site : 0},
+                            (struct amount){adding->sign * by_site[site].bytes,
+                                            adding->sign * by_site[site].count});
+    return true;
+}
+
+static bool add_selected(struct adding adding, const struct trace *trace,
+                         const struct selection *selection, struct error *err) {
+    unsigned keys = adding.tally->keys;
+    bool index_knows =
+        (keys & ~(unsigned)KEY_SITE) == 0 && selection_needs_only_sites(selection) &&
+        selection->died.to == POSITION_UNBOUNDED &&
+        (is_all_live_at_one_position(trace, selection) || is_all_made(trace, selection));
+    return index_knows ? add_by_site(&adding, trace, selection, err)
+                       : scan_blocks(trace, selection, tally_columns(keys), add_rows, &adding, err);
+}
+
+bool tally_add(struct tally *tally, const struct trace *trace, const struct selection *selection,
+               struct error *err) {
+    return add_selected((struct adding){tally, 1}, trace, selection, err);
+}
+
+bool tally_subtract(struct tally *tally, const struct trace *trace,
+                    const struct selection *selection, struct error *err) {
+    tally->is_signed = true;
+    return add_selected((struct adding){tally, UINT64_MAX}, trace, selection, err);
+}

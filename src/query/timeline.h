@@ -1,0 +1,34 @@
+// Live bytes over time, as each step's exact maximum, so that no peak is lost at any zoom.
+#pragma once
+
+#include "query/filters.h"
+#include "query/moment.h"
+#include "query/path.h"
+
+enum { TIMELINE_MAX_POINTS = 100000, TIMELINE_MAX_VALUES = 8 << 20 };
+
+struct timeline_request {
+    struct moment from, to;
+    size_t points;
+    struct axis axis; // A series for each of its names.
+};
+
+struct series {
+    const char *name; // Lasts as long as the namer.
+    uint64_t *bytes;  // One for each step.
+    uint64_t peak;
+    uint64_t level; // While it is being made: the bytes now, and how many steps have seen them.
+    size_t steps_reached;
+};
+
+struct timeline {
+    u64_array times_ns;          // When each step starts.
+    ARRAY(struct series) series; // "total", then the others by their peaks.
+};
+
+void timeline_free(struct timeline *timeline);
+
+// Call timeline_free() whatever this returns.
+bool timeline_make(struct timeline *timeline, const struct trace *trace,
+                   const struct filters *filters, struct namer *namer,
+                   const struct timeline_request *request, struct error *err);

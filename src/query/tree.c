@@ -1,0 +1,228 @@
+#include "query/tree.h"
+
+#include <string.h>
+
+// A group on its way down the tree.
+struct item {
+    struct group group;
+    struct path_cursor cursor;
+    struct path_step step;
+};
+
+struct node {
+    uint32_t label;
+    uint32_t call; // 1 + the index of its largest call site, or 0.
+    struct amount amount;
+    size_t first_item, item_count;
+    size_t folded;
+};
+
+// The children of a node that has been entered.
+struct level {
+    size_t first, next, end; // In walk.nodes.
+};
+
+struct walk {
+    struct namer *namer;
+    struct tree_options options;
+    bool is_signed;
+    uint64_t least_weight;
+    ARRAY(struct item) items;
+    ARRAY(struct item) spare_items;
+    ARRAY(struct node) nodes;
+    ARRAY(struct level) levels;
+    u32_array node_of_label;          // 1 + an index, while a node is split; otherwise 0.
+    ARRAY(struct amount) of_location; // Likewise.
+};
+
+static void walk_free(struct walk *walk) {
+    array_free(&walk->items);
+    array_free(&walk->spare_items);
+    array_free(&walk->nodes);
+    array_free(&walk->levels);
+    array_free(&walk->node_of_label);
+    array_free(&walk->of_location);
+}
+
+static void add_amount(struct amount *sum, struct amount amount) {
+    sum->bytes += amount.bytes;
+    sum->count += amount.count;
+}
+
+static bool is_nothing(struct amount amount) {
+    return amount.bytes == 0 && amount.count == 0;
+}
+
+static uint64_t weight_of(const struct walk *walk, struct amount amount) {
+    uint64_t weight = walk->options.order == ORDER_BY_COUNT ? amount.count : amount.bytes;
+    return walk->is_signed ? magnitude(weight) : weight;
+}
+
+static int compare_nodes(const void *left, const void *right, void *context) {
+    const struct walk *walk = context;
+    const struct node *a = left, *b = right;
+    int order = is_nothing(a->amount) - is_nothing(b->amount);
+    if (!order && walk->options.order != ORDER_BY_NAME)
+        order = compare_u64(weight_of(walk, b->amount), weight_of(walk, a->amount));
+    return order ? order
+                 : strcmp(namer_text(walk->namer, a->label), namer_text(walk->namer, b->label));
+}
+
+static struct node *child_for(struct walk *walk, uint32_t label) {
+    array_extend(&walk->node_of_label, label + (size_t)1);
+    uint32_t *place = &walk->node_of_label.items[label];
+    if (!*place) {
+        array_push(&walk->nodes, (struct node){.label = label});
+        *place = (uint32_t)walk->nodes.count;
+    }
+    return &walk->nodes.items[*place - 1];
+}
+
+static const struct call *call_at(const struct walk *walk, uint32_t call) {
+    return &walk->namer->names.calls.items[call - 1];
+}
+
+static bool is_larger_site(const struct walk *walk, uint32_t call, uint32_t other) {
+    const struct call *a = call_at(walk, call), *b = call_at(walk, other);
+    if (a->location == b->location)
+        return false;
+    const struct catalog *catalog = walk->namer->names.catalog;
+    int order = compare_u64(weight_of(walk, walk->of_location.items[a->location]),
+                            weight_of(walk, walk->of_location.items[b->location]));
+    order = order ? order : strcmp(catalog_text(catalog, b->file), catalog_text(catalog, a->file));
+    return order ? order > 0 : a->line < b->line;
+}
+
+static void choose_call_sites(struct walk *walk, struct item *items, size_t count) {
+    array_extend(&walk->of_location, walk->namer->names.locations.count + 1);
+    for (struct item *item = items; item < items + count; item++)
+        if (item->step.call)
+            add_amount(&walk->of_location.items[call_at(walk, item->step.call)->location],
+                       item->group.amount);
+    for (struct item *item = items; item < items + count; item++) {
+        struct node *child = item->step.call ? child_for(walk, item->step.label) : NULL;
+        if (child && (!child->call || is_larger_site(walk, item->step.call, child->call)))
+            child->call = item->step.call;
+    }
+    for (struct item *item = items; item < items + count; item++)
+        if (item->step.call)
+            walk->of_location.items[call_at(walk, item->step.call)->location] = (struct amount){0};
+}
+
+// Moves each child's items next to each other.
+static void share_out(struct walk *walk, struct node parent, size_t first_child) {
+    size_t next = parent.first_item;
+    for (size_t i = first_child; i < walk->nodes.count; i++) {
+        struct node *child = &walk->nodes.items[i];
+        child->first_item = next;
+        next += child->item_count;
+        if (child->item_count == parent.item_count)
+            return;
+        child->item_count = 0;
+    }
+    array_reserve(&walk->spare_items, parent.item_count);
+    struct item *spare = memcpy(walk->spare_items.items, walk->items.items + parent.first_item,
+                                parent.item_count * sizeof *spare);
+    for (size_t i = 0; i < parent.item_count; i++) {
+        struct node *child = spare[i].step.label ? child_for(walk, spare[i].step.label) : NULL;
+        if (child)
+            walk->items.items[child->first_item + child->item_count++] = spare[i];
+    }
+}
+
+// Pushes the node's children, and returns what is the node's own.
+static struct amount split(struct walk *walk, struct node parent) {
+    size_t first_child = walk->nodes.count;
+    struct item *items = walk->items.items + parent.first_item;
+    struct amount self = {0};
+    for (struct item *item = items; item < items + parent.item_count; item++) {
+        item->step = path_next(walk->namer, walk->options.axes, item->group.key, &item->cursor);
+        struct node *child = item->step.label ? child_for(walk, item->step.label) : NULL;
+        add_amount(child ? &child->amount : &self, item->group.amount);
+        if (child)
+            child->item_count++;
+    }
+    choose_call_sites(walk, items, parent.item_count);
+    share_out(walk, parent, first_child);
+    for (size_t i = first_child; i < walk->nodes.count; i++)
+        walk->node_of_label.items[walk->nodes.items[i].label] = 0;
+    return self;
+}
+
+static void sort_and_fold(struct walk *walk, size_t first_child) {
+    struct node *children = walk->nodes.items + first_child;
+    size_t count = walk->nodes.count - first_child;
+    qsort_r(children, count, sizeof *children, compare_nodes, walk);
+    while (count && is_nothing(children[count - 1].amount))
+        count--;
+    struct node other = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((!walk->options.top || kept < walk->options.top) &&
+            (weight_of(walk, children[i].amount) >= walk->least_weight || count == 1)) {
+            children[kept++] = children[i];
+        } else {
+            add_amount(&other.amount, children[i].amount);
+            other.folded++;
+        }
+    }
+    if (other.folded)
+        children[kept++] = other;
+    walk->nodes.count = first_child + kept;
+}
+
+static void enter(struct walk *walk, struct node node, bool is_last, struct tree_visitor visitor) {
+    size_t depth = walk->levels.count, first_child = walk->nodes.count;
+    struct amount self = node.amount;
+    if (node.item_count && (!walk->options.depth || depth < walk->options.depth)) {
+        self = split(walk, node);
+        sort_and_fold(walk, first_child);
+    }
+    array_push(&walk->levels, (struct level){first_child, first_child, walk->nodes.count});
+    const struct call *call = node.call ? call_at(walk, node.call) : NULL;
+    const char *name = node.folded ? "(other)"
+                       : depth     ? namer_text(walk->namer, node.label)
+                                   : "Everything";
+    visitor.enter(
+        visitor.context,
+        &(struct tree_node){.name = name,
+                            .amount = node.amount,
+                            .self = self,
+                            .is_frame = call != NULL,
+                            .file = catalog_text(walk->namer->names.catalog, call ? call->file : 0),
+                            .line = call ? call->line : 0,
+                            .depth = depth,
+                            .child_count = walk->nodes.count - first_child,
+                            .folded = node.folded,
+                            .is_last = is_last});
+}
+
+void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
+               struct tree_visitor visitor) {
+    CLEANUP(walk_free) struct walk walk = {namer, options, tally->is_signed};
+    array_reserve(&walk.items, tally->groups.count);
+    array_reserve(&walk.nodes, 1);
+    double total_weight = 0;
+    array_each (group, &tally->groups) {
+        if (!is_nothing(group->amount))
+            array_push(&walk.items, (struct item){.group = *group});
+        total_weight += (double)weight_of(&walk, group->amount);
+    }
+    double least_weight = total_weight * options.least_share;
+    walk.least_weight = least_weight < 0x1p63 ? (uint64_t)least_weight : UINT64_MAX;
+
+    enter(&walk, (struct node){.amount = tally_total(tally), .item_count = walk.items.count}, true,
+          visitor);
+    while (walk.levels.count) {
+        struct level *level = array_last(&walk.levels);
+        if (level->next < level->end) {
+            size_t next = level->next++;
+            enter(&walk, walk.nodes.items[next], level->next == level->end, visitor);
+            continue;
+        }
+        walk.nodes.count = level->first;
+        walk.levels.count--;
+        if (visitor.leave)
+            visitor.leave(visitor.context);
+    }
+}

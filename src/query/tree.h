@@ -1,0 +1,39 @@
+// Walks a tally as a tree along a list of axes. Nodes are made only as they are visited, so memory
+// follows the groups however large the tree, and a pruned tree costs little.
+#pragma once
+
+#include "query/path.h"
+
+enum tree_order { ORDER_BY_BYTES, ORDER_BY_COUNT, ORDER_BY_NAME };
+
+struct tree_options {
+    const struct axes *axes;
+    enum tree_order order;
+    // Children past these limits are folded into one called "(other)". 0 sets no limit.
+    uint64_t top;
+    double least_share; // Of the whole, in the unit of the order.
+    uint64_t depth;     // Deeper nodes count as their ancestor's own.
+};
+
+// Valid during the call.
+struct tree_node {
+    const char *name;
+    struct amount amount, self;
+    bool is_frame;
+    const char *file; // Of a frame's largest call site.
+    uint32_t line;
+    size_t depth; // 0 for the root.
+    size_t child_count;
+    size_t folded; // For "(other)": how many nodes it stands for.
+    bool is_last;  // Among its siblings.
+};
+
+struct tree_visitor {
+    void (*enter)(void *context, const struct tree_node *node);
+    void (*leave)(void *context); // May be NULL.
+    void *context;
+};
+
+// The tally's keys must cover the axes.
+void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
+               struct tree_visitor visitor);

@@ -1,0 +1,188 @@
+#include "query/trim.h"
+
+#include "base/parallel.h"
+#include "query/scan.h"
+#include "trace/builder.h"
+#include "trace/note_reader.h"
+#include "trace/span_operations.h"
+
+struct ordered_note {
+    struct note note; // Its text is owned.
+    size_t number;
+};
+
+struct trim {
+    const struct trace *trace;
+    struct builder builder;
+    struct moment from, to;
+    size_t first_span;
+    ARRAY(struct ordered_note) notes; // Of the span being copied.
+};
+
+static void clear_notes(struct trim *trim) {
+    array_each (ordered, &trim->notes)
+        free((char *)ordered->note.text);
+    trim->notes.count = 0;
+}
+
+static void trim_free(struct trim *trim) {
+    clear_notes(trim);
+    array_free(&trim->notes);
+    builder_free(&trim->builder);
+}
+
+static bool is_before_start(const struct trim *trim, const struct note *note) {
+    return note->position < trim->from.end || note->time_ns < trim->from.time_ns;
+}
+
+static bool inherit_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct trim *trim = context;
+    if (is_before_start(trim, note))
+        builder_inherit_note(&trim->builder, note);
+    return true;
+}
+
+static bool inherit_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
+                           struct error *err) {
+    (void)err;
+    struct trim *trim = context;
+    array_each (row, selected) {
+        struct block block = block_rows_block(rows, *row);
+        builder_inherit_block(&trim->builder, &block);
+    }
+    return true;
+}
+
+static bool queue_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct trim *trim = context;
+    if (is_before_start(trim, note) || note->position > trim->to.end ||
+        note->time_ns > trim->to.time_ns)
+        return true;
+    array_push(&trim->notes, (struct ordered_note){*note, trim->notes.count});
+    array_last(&trim->notes)->note.text = memory_copy_text(note->text);
+    return true;
+}
+
+static int compare_notes(const void *left, const void *right) {
+    const struct ordered_note *a = left, *b = right;
+    int order = compare_u64(a->note.position, b->note.position);
+    order = order ? order : compare_u64(a->note.time_ns, b->note.time_ns);
+    return order ? order : compare_u64(a->number, b->number);
+}
+
+static bool copy_operation(struct trim *trim, const struct span_operations *operations,
+                           struct operation operation, struct error *err) {
+    const struct block_rows *rows = &operations->tables[operation.table];
+    struct builder *builder = &trim->builder;
+    struct block block = block_rows_block(rows, operation.row);
+    uint32_t heap = builder->catalog->sites.items[block.site].heap;
+    struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
+    if ((cursor.block != NULL) != operation.is_death)
+        return chunk_damaged(&rows->table.chunk, err);
+    if (operation.is_death) {
+        struct death death = block_rows_death(rows, operation.row);
+        builder_set_time(builder, death.time_ns);
+        builder_add_death(builder, &cursor, &death);
+    } else {
+        builder_set_time(builder, block.birth_ns);
+        builder_add_birth(builder, &cursor, &block);
+    }
+    return true;
+}
+
+static bool decode_span(const void *context, void *operations, size_t job, struct error *err) {
+    const struct trim *trim = context;
+    return span_operations_load(operations, trim->trace, trim->first_span + job, WANT_EVERYTHING,
+                                err);
+}
+
+static bool copy_span(void *context, void *memory, size_t job, struct error *err) {
+    struct trim *trim = context;
+    const struct span_operations *operations = memory;
+    size_t span = trim->first_span + job;
+    clear_notes(trim);
+    for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
+        if (!notes_each(trim->trace, group, span, span + 1, queue_note, trim, err))
+            return false;
+    array_sort(&trim->notes, compare_notes);
+
+    struct interval all = trim->trace->spans.items[span].positions;
+    uint64_t position = max_u64(all.from, trim->from.end);
+    for (size_t next = 0; next <= trim->notes.count; next++) {
+        const struct note *note = next < trim->notes.count ? &trim->notes.items[next].note : NULL;
+        for (; position < (note ? note->position : min_u64(all.to, trim->to.end)); position++)
+            if (!copy_operation(trim, operations, operations->order.items[position - all.from],
+                                err))
+                return false;
+        if (note) {
+            builder_set_time(&trim->builder, note->time_ns);
+            builder_add_note(&trim->builder, *note);
+        }
+    }
+    return !trim->builder.has_failed || builder_flush(&trim->builder, err);
+}
+
+static void free_operations(void *operations) {
+    span_operations_free(operations);
+}
+
+static bool start(struct trim *trim, struct error *err) {
+    size_t end_span = trace_span_before(trim->trace, trim->from.end) + 2;
+    for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
+        if (!notes_each(trim->trace, group, 0, end_span, inherit_note, trim, err))
+            return false;
+    struct selection live = selection_live_at(selection_of_all(), trim->from.end);
+    return scan_blocks(trim->trace, &live, WANT_BLOCK, inherit_blocks, trim, err) &&
+           builder_start(&trim->builder, trim->from.end, trim->from.time_ns, err);
+}
+
+// A gap that began inside the part is noted only where it ends, which may be after it.
+static void add_unfinished_gaps(struct trim *trim) {
+    builder_set_time(&trim->builder, trim->to.time_ns);
+    array_each (gap, &trim->trace->gaps)
+        if (gap->from_ns <= trim->to.time_ns &&
+            (gap->noted_ns > trim->to.time_ns || gap->position > trim->to.end))
+            builder_add_note(
+                &trim->builder,
+                (struct note){.kind = NOTE_GAP,
+                              .address = gap->from_ns,
+                              .size = min_u64(gap->to_ns, trim->to.time_ns) - gap->from_ns});
+}
+
+bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
+                struct output_file *file, struct error *err) {
+    if (!moment_check_order(from, to, err))
+        return false;
+    to.end = max_u64(to.end, from.end);
+    CLEANUP(trim_free) struct trim trim = {.trace = trace, .from = from, .to = to};
+    // A shallow copy, to hold the part's own ending. The builder adds nothing to it.
+    struct catalog copy = trace->catalog, *catalog = &copy;
+    builder_init(&trim.builder, catalog, file, (struct builder_options){.tick_ns = trace->tick_ns});
+
+    // The ending is written last, so that a part that is cut short claims none.
+    struct property_value ending = catalog->properties[PROPERTY_ENDING];
+    if (to.end < trace->positions.to || to.time_ns < trace->end_ns)
+        ending = (struct property_value){ENDING_TRIMMED, 0};
+    catalog_set_property(catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
+    catalog_set_property(catalog, PROPERTY_END_TIME, 0, NULL);
+
+    trim.first_span = from.end > trace->positions.from ? trace_span_before(trace, from.end - 1) : 0;
+    size_t end_span = min_u64(trace_span_before(trace, to.end) + 2, trace->spans.count);
+    struct parallel_work work = {end_span - trim.first_span,
+                                 &trim,
+                                 sizeof(struct span_operations),
+                                 decode_span,
+                                 copy_span,
+                                 free_operations,
+                                 true};
+    if (!start(&trim, err) || !parallel_run(&work, err))
+        return false;
+    add_unfinished_gaps(&trim);
+    if (!builder_flush(&trim.builder, err))
+        return false;
+    catalog->properties[PROPERTY_ENDING] = ending;
+    catalog_set_property(catalog, PROPERTY_END_TIME, to.time_ns, NULL);
+    return builder_finish(&trim.builder, err);
+}

@@ -1,0 +1,54 @@
+// One table of blocks, decoded only as far as it is asked for. Decoded ids are in range, and
+// positions lie where the table's type says. A zeroed struct is ready, and reuses its memory.
+#pragma once
+
+#include "trace/span_times.h"
+
+// Sets of columns.
+enum {
+    WANT_BIRTH = 1 << BLOCK_BIRTH,
+    WANT_DEATH = 1 << BLOCK_DEATH, // POSITION_NEVER in a table that does not know.
+    WANT_SIZE = 1 << BLOCK_SIZE,
+    WANT_ADDRESS = 1 << BLOCK_ADDRESS,
+    WANT_SITE = 1 << BLOCK_SITE,
+    WANT_THREAD = 1 << BLOCK_THREAD,
+    WANT_SCOPE = 1 << BLOCK_SCOPE,
+    WANT_FLAGS = 1 << BLOCK_FLAGS,
+    WANT_GROWTH = 1 << BLOCK_GROWTH,
+    WANT_BIRTH_TIME = 1 << BLOCK_BIRTH_TIME, // In nanoseconds.
+    WANT_FREE_STACK = 1 << BLOCK_FREE_STACK,
+    WANT_FREE_THREAD = 1 << BLOCK_FREE_THREAD,
+    WANT_DEATH_TIME = 1 << BLOCK_COLUMNS,
+
+    WANT_ABOUT_DEATH = WANT_DEATH | WANT_FREE_STACK | WANT_FREE_THREAD | WANT_DEATH_TIME,
+    WANT_EVERYTHING = 2 * WANT_DEATH_TIME - 1,
+    WANT_BLOCK = WANT_EVERYTHING & ~WANT_ABOUT_DEATH,
+};
+
+struct block_rows {
+    const struct trace *trace;
+    struct table table;
+    struct span_times times;
+    size_t count;
+    unsigned decoded;
+    u32_array last_free_stack;
+};
+
+void block_rows_free(struct block_rows *rows);
+
+// With no chunk, there are no rows.
+bool block_rows_load(struct block_rows *rows, const struct trace *trace, const struct chunk *chunk,
+                     struct error *err);
+bool block_rows_decode(struct block_rows *rows, unsigned wanted, struct error *err);
+
+static inline const uint64_t *block_rows_column(const struct block_rows *rows,
+                                                enum block_column column) {
+    return rows->table.columns[column].items;
+}
+
+// Needs WANT_DEATH_TIME. The trace's end for a block that never dies.
+uint64_t block_rows_death_ns(const struct block_rows *rows, size_t row);
+// Needs WANT_BLOCK.
+struct block block_rows_block(const struct block_rows *rows, size_t row);
+// Needs WANT_EVERYTHING.
+struct death block_rows_death(const struct block_rows *rows, size_t row);

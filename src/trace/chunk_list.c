@@ -1,0 +1,129 @@
+#include "trace/chunk_list.h"
+
+#include "trace/table.h"
+
+#include <errno.h>
+#include <sys/file.h>
+
+void chunk_list_free(struct chunk_list *list) {
+    for (size_t type = 0; type < CHUNK_TYPE_COUNT; type++)
+        array_free(&list->by_type[type]);
+    *list = (struct chunk_list){0};
+}
+
+static void add_chunk(struct chunk_list *list, struct chunk chunk) {
+    if (chunk.type < CHUNK_TYPE_COUNT)
+        array_push(&list->by_type[chunk.type], chunk);
+}
+
+static bool find_last_directory(int fd, uint64_t file_bytes, struct chunk *directory) {
+    struct chunk trailer;
+    struct error ignored;
+    CLEANUP(array_cleanup) byte_array buffer = {0};
+    if (file_bytes < TRACE_HEADER_BYTES + CHUNK_TRAILER_BYTES ||
+        !chunk_read_header(fd, file_bytes - CHUNK_TRAILER_BYTES, &trailer) ||
+        trailer.type != CHUNK_TRAILER || chunk_end(&trailer) != file_bytes ||
+        !chunk_read(fd, &trailer, &buffer, &ignored))
+        return false;
+    struct cursor payload = {buffer.items + CHUNK_HEADER_BYTES, trailer.size};
+    uint64_t offset = cursor_fixed(&payload, sizeof offset);
+    return offset < trailer.offset && chunk_read_header(fd, offset, directory) &&
+           directory->type == CHUNK_DIRECTORY && chunk_end(directory) <= trailer.offset;
+}
+
+// Adds a directory's entries, last first. They may not overlap each other or the directory.
+static bool read_entries(const struct table *table, chunk_array *reversed) {
+    size_t first = reversed->count, rows = table->chunk.rows;
+    array_extend(reversed, first + rows);
+    uint64_t end = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t step = table_value(table, row, ENTRY_OFFSET);
+        struct chunk chunk = {.offset = add_saturating(end, step),
+                              .size = (uint32_t)table_value(table, row, ENTRY_SIZE),
+                              .rows = (uint32_t)table_value(table, row, ENTRY_ROWS),
+                              .span = (uint32_t)table_value(table, row, ENTRY_SPAN),
+                              .type = (uint16_t)table_value(table, row, ENTRY_TYPE)};
+        end = chunk_end(&chunk);
+        if (chunk.offset >= table->chunk.offset || end > table->chunk.offset ||
+            !chunk_is_within_limits(&chunk))
+            return false;
+        reversed->items[first + rows - 1 - row] = chunk;
+    }
+    return rows != 0;
+}
+
+static bool read_directories(struct chunk_list *list, int fd, uint64_t file_bytes) {
+    struct chunk directory;
+    if (!find_last_directory(fd, file_bytes, &directory))
+        return false;
+    CLEANUP(table_free) struct table table = {0};
+    CLEANUP(array_cleanup) chunk_array reversed = {0};
+    struct error ignored;
+    // A directory's first entry is the directory before it, if there is one.
+    do {
+        if ((uint64_t)directory.rows * CHUNK_HEADER_BYTES > directory.offset ||
+            !table_load_all(&table, fd, &directory, ENTRY_COLUMNS, &ignored) ||
+            !read_entries(&table, &reversed))
+            return false;
+        directory = *array_last(&reversed);
+    } while (directory.type == CHUNK_DIRECTORY);
+    while (reversed.count)
+        add_chunk(list, reversed.items[--reversed.count]);
+    return true;
+}
+
+static void note_flaw(struct chunk_list *list, enum file_state state, uint64_t offset) {
+    if (list->state != FILE_WHOLE)
+        return;
+    list->state = state;
+    list->flaw_offset = offset;
+}
+
+static bool is_being_written(int fd) {
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+// Nothing else depends on these.
+static bool stands_alone(const struct chunk *chunk) {
+    return chunk->type == CHUNK_SYMBOLS || chunk->type >= CHUNK_DIRECTORY ||
+           chunk->flags & CHUNK_IS_COPY;
+}
+
+static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
+                 struct error *err) {
+    CLEANUP(array_cleanup) byte_array buffer = {0};
+    struct chunk chunk = {0};
+    bool is_past_loss = false, ends_with_trailer = false;
+    uint64_t offset = TRACE_HEADER_BYTES;
+    for (; file_bytes - offset >= CHUNK_HEADER_BYTES; offset = chunk_end(&chunk)) {
+        if (!chunk_read_header(fd, offset, &chunk)) {
+            note_flaw(list, FILE_DAMAGED, offset);
+            break;
+        }
+        if (chunk_end(&chunk) > file_bytes)
+            break;
+        ends_with_trailer = chunk.type == CHUNK_TRAILER;
+        if (is_past_loss && chunk.type != CHUNK_SYMBOLS)
+            continue;
+        if (verify && !chunk_read(fd, &chunk, &buffer, err)) {
+            if (err->kind != ERROR_DAMAGED)
+                return false;
+            note_flaw(list, FILE_DAMAGED, offset);
+            is_past_loss |= !stands_alone(&chunk);
+        } else if (!(chunk.flags & CHUNK_IS_COPY)) {
+            add_chunk(list, chunk);
+        }
+    }
+    if (!ends_with_trailer || offset != file_bytes)
+        note_flaw(list, is_being_written(fd) ? FILE_GROWING : FILE_CUT, offset);
+    return true;
+}
+
+bool chunk_list_read(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
+                     struct error *err) {
+    return (!verify && read_directories(list, fd, file_bytes)) ||
+           walk(list, fd, file_bytes, verify, err);
+}

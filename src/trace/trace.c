@@ -1,0 +1,134 @@
+#include "trace/trace.h"
+
+#include "base/file.h"
+#include "trace/definition_reader.h"
+#include "trace/index_reader.h"
+#include "trace/note_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+void trace_close(struct trace *trace) {
+    if (!trace)
+        return;
+    fd_cleanup(&trace->fd);
+    free(trace->path);
+    chunk_list_free(&trace->chunks);
+    catalog_free(&trace->catalog);
+    array_free(&trace->spans);
+    array_free(&trace->levels);
+    array_free(&trace->heaps);
+    array_free(&trace->marks);
+    array_free(&trace->gaps);
+    array_free(&trace->warnings);
+    free(trace);
+}
+
+void trace_cleanup(struct trace **trace) {
+    trace_close(*trace);
+}
+
+static bool open_file(struct trace *trace, struct error *err) {
+    struct stat status;
+    trace->fd = open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (trace->fd < 0 || fstat(trace->fd, &status) != 0) {
+        error_from_errno(err, "opening failed");
+        return error_add_hint(
+            err, errno == ENOENT ? "check the name; `memtrace record -- PROGRAM` makes a trace"
+                                 : "check the file's permissions");
+    }
+    if (!S_ISREG(status.st_mode)) {
+        error_set(err, S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
+        return error_add_hint(err, "name a .memtrace file on disk");
+    }
+    trace->file_bytes = (uint64_t)status.st_size;
+    return trace_header_read(trace->fd, &trace->tick_ns, err);
+}
+
+static bool keep_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct trace *trace = context;
+    struct strings *texts = &trace->catalog.texts;
+    if (note->kind == NOTE_MARK)
+        array_push(&trace->marks,
+                   (struct mark){strings_add(texts, note->text), note->position, note->time_ns});
+    else if (note->kind == NOTE_GAP)
+        array_push(&trace->gaps, (struct gap){note->address, note->address + note->size,
+                                              note->value, note->position, note->time_ns});
+    else if (note->kind == NOTE_WARNING)
+        array_push(&trace->warnings, strings_add(texts, note->text));
+    else if (note->kind == NOTE_HEAP_DESTROY)
+        trace->heaps.items[note->heap].is_destroyed = true;
+    return true;
+}
+
+static struct trace *load(const char *path, bool verify, struct error *err) {
+    CLEANUP(trace_cleanup) struct trace *trace = memory_zeroed(1, sizeof *trace);
+    trace->path = memory_copy_text(path);
+    catalog_init(&trace->catalog);
+    if (!open_file(trace, err) ||
+        !chunk_list_read(&trace->chunks, trace->fd, trace->file_bytes, verify, err) ||
+        !definitions_read(trace, err) || !index_read(trace, err) ||
+        !notes_each(trace, NOTES_GENERAL, 0, trace->spans.count, keep_note, trace, err))
+        return NULL;
+    return TAKE(trace);
+}
+
+struct trace *trace_open(const char *path, enum trace_checking checking, struct error *err) {
+    struct trace *trace = load(path, checking == TRACE_CHECK_ALL, err);
+    if (!trace && checking != TRACE_CHECK_ALL && err->kind == ERROR_DAMAGED)
+        trace = load(path, true, err);
+    if (!trace)
+        error_add_context(err, "cannot read %s", path);
+    return trace;
+}
+
+enum ending trace_ending(const struct trace *trace) {
+    uint64_t ending = trace->catalog.properties[PROPERTY_ENDING].number;
+    return ending < ENDING_COUNT ? (enum ending)ending : ENDING_UNKNOWN;
+}
+
+bool trace_is_complete(const struct trace *trace) {
+    enum ending ending = trace_ending(trace);
+    return (ending == ENDING_EXIT || ending == ENDING_TRIMMED) && trace->gaps.count == 0 &&
+           trace->chunks.state == FILE_WHOLE;
+}
+
+uint64_t trace_uncertain_until(const struct trace *trace) {
+    if (trace_ending(trace) == ENDING_UNKNOWN && trace->chunks.state != FILE_GROWING)
+        return trace->positions.to;
+    return trace->gaps.count ? array_last(&trace->gaps)->position : 0;
+}
+
+static size_t first_chunk_from(const chunk_array *chunks, size_t span) {
+    size_t low = 0;
+    for (size_t high = chunks->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (chunks->items[middle].span < span)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct chunk_slice trace_chunks(const struct trace *trace, enum chunk_type type, size_t from,
+                                size_t to) {
+    const chunk_array *chunks = &trace->chunks.by_type[type];
+    size_t first = first_chunk_from(chunks, from), end = first_chunk_from(chunks, to);
+    return first < end ? (struct chunk_slice){chunks->items + first, end - first}
+                       : (struct chunk_slice){NULL, 0};
+}
+
+size_t trace_span_before(const struct trace *trace, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = trace->spans.count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (trace->spans.items[middle].positions.to <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}

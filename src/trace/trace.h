@@ -1,0 +1,96 @@
+// An open trace file: its definitions and its index, in memory. Blocks stay on disk, to be read a
+// chunk at a time. It does not change once open, so any number of threads may read it.
+#pragma once
+
+#include "trace/catalog.h"
+#include "trace/chunk_list.h"
+
+struct span {
+    struct interval positions;
+    uint64_t events_before, events;
+    uint64_t allocations;
+    uint64_t first_ns, last_ns;
+    uint64_t bytes; // Live at its end, in the heaps that lie in no other.
+    struct peak peak;
+    uint64_t low_address, high_address; // Of the blocks born or dying in it, inclusive.
+    uint64_t oldest_birth;              // Of the blocks dying in it.
+    // The latest spans, up to this one, whose end has a usable checkpoint, and site totals.
+    uint32_t checkpoint_span, totals_span;
+    uint32_t first_level, level_count;
+};
+
+// A heap that changed in a span.
+struct span_level {
+    uint32_t heap;
+    struct amount live;
+    struct peak peak;
+};
+
+struct heap_summary {
+    struct amount live; // At the end.
+    struct peak peak;
+    bool is_destroyed;
+};
+
+struct mark {
+    uint32_t name; // Text.
+    uint64_t position, time_ns;
+};
+
+struct gap {
+    uint64_t from_ns, to_ns;
+    uint64_t events;   // 0 when unknown.
+    uint64_t position; // A block born before this may have lost its free.
+    uint64_t noted_ns; // The time at that position.
+};
+
+struct trace {
+    char *path;
+    int fd;
+    uint64_t file_bytes;
+    uint32_t tick_ns;
+    struct chunk_list chunks;
+    struct catalog catalog;
+    ARRAY(struct span) spans; // The first has no operations, and gives the starting state.
+    ARRAY(struct span_level) levels;
+    ARRAY(struct heap_summary) heaps;
+    ARRAY(struct mark) marks;
+    ARRAY(struct gap) gaps;
+    u32_array warnings; // Texts.
+
+    struct interval positions;
+    uint64_t start_ns, end_ns;
+    uint64_t events, allocations;
+    struct peak peak;
+};
+
+enum trace_checking {
+    TRACE_CHECK_AS_READ, // A query may then fail with ERROR_DAMAGED: open again, checking all.
+    TRACE_CHECK_ALL,     // Reads the whole file, and keeps what comes before any damage.
+};
+
+struct trace *trace_open(const char *path, enum trace_checking checking, struct error *err);
+void trace_close(struct trace *trace);
+void trace_cleanup(struct trace **trace);
+
+static inline uint64_t trace_frees(const struct trace *trace) {
+    return trace->positions.to - trace->positions.from - trace->allocations;
+}
+
+enum ending trace_ending(const struct trace *trace);
+// It ended cleanly, the file is whole, and no event was lost.
+bool trace_is_complete(const struct trace *trace);
+// A block born before this position may have been freed unseen.
+uint64_t trace_uncertain_until(const struct trace *trace);
+
+struct chunk_slice {
+    const struct chunk *items;
+    size_t count;
+};
+
+// The chunks of one type in the spans from `from` up to, but not including, `to`.
+struct chunk_slice trace_chunks(const struct trace *trace, enum chunk_type type, size_t from,
+                                size_t to);
+
+// The last span that ends at or before the position.
+size_t trace_span_before(const struct trace *trace, uint64_t position);
