@@ -12,6 +12,10 @@ target_compile_options(memtrace_common_options INTERFACE
 add_library(memtrace_tool_options INTERFACE)
 target_link_libraries(memtrace_tool_options INTERFACE memtrace_common_options)
 target_compile_definitions(memtrace_tool_options INTERFACE MEMTRACE_VERSION="${PROJECT_VERSION}")
+# At -O2, gcc does not vectorise the loops over a table's columns. Merging neighbouring loads
+# outside loops makes the recorder wait for the narrower stores that it has just made.
+target_compile_options(memtrace_tool_options INTERFACE
+  "$<$<CONFIG:Release,RelWithDebInfo>:-O3;-fno-tree-slp-vectorize>")
 if(MEMTRACE_SANITIZERS)
   target_compile_options(memtrace_tool_options INTERFACE
     -fsanitize=${MEMTRACE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

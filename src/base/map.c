@@ -8,7 +8,7 @@
 static void grow(struct map *map) {
     struct map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 16;
-    map->slots = memory_zeroed(map->capacity, sizeof *map->slots);
+    map->slots = memory_zeroed_for_lookups(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].value)
             *map_probe(map, map_slot_key(&old.slots[i])) = old.slots[i];

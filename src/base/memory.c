@@ -1,9 +1,14 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static void (*failure_handler)(void);
 
@@ -19,12 +24,32 @@ void *memory_checked(void *memory) {
     abort();
 }
 
+// For fewer page faults and TLB misses, both of which cost most under a hypervisor.
+static void *prefer_huge_pages(void *memory, size_t size) {
+    if (size >= HUGE_PAGE_BYTES) {
+        // All of the allocator's mapping, so that it stays one and can be moved without a copy.
+        uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(getpagesize() - 1);
+        madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *memory_zeroed(size_t count, size_t item_size) {
-    return memory_checked(calloc(count ? count : 1, item_size));
+    return prefer_huge_pages(memory_checked(calloc(count ? count : 1, item_size)), count * item_size);
 }
 
 void *memory_resize(void *memory, size_t count, size_t item_size) {
-    return memory_checked(reallocarray(memory, count ? count : 1, item_size));
+    return prefer_huge_pages(memory_checked(reallocarray(memory, count ? count : 1, item_size)),
+                             count * item_size);
+}
+
+void *memory_zeroed_for_lookups(size_t count, size_t item_size) {
+    size_t size = count * item_size;
+    if (size < HUGE_PAGE_BYTES / 4)
+        return memory_zeroed(count, item_size);
+    size_t whole_size = (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    void *memory = memory_checked(aligned_alloc(HUGE_PAGE_BYTES, whole_size));
+    return memset(prefer_huge_pages(memory, whole_size), 0, size);
 }
 
 char *memory_copy_text(const char *text) {

@@ -12,6 +12,8 @@ void *memory_checked(void *memory) __attribute__((returns_nonnull));
 
 void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t item_size) __attribute__((returns_nonnull));
+// For a table that is read at random: on huge pages, unless it is small.
+void *memory_zeroed_for_lookups(size_t count, size_t item_size) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) PRINTF_FORMAT(1, 2) __attribute__((returns_nonnull));
 

@@ -5,12 +5,31 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 _Static_assert((int)WIRE_FRAME_CUT == (int)FRAME_CUT_OFFSET, "a cut passes through as a frame");
 
+static const uint32_t FRAME_OF_RUNTIME = UINT32_MAX;
+static const size_t RECENT_CALLS_BYTES = sizeof(struct recent_call) << RECENT_CALL_BITS;
+
+void address_space_init(struct address_space *space, struct builder *builder,
+                        struct resolver *resolver, pid_t pid) {
+    *space = (struct address_space){.builder = builder,
+                                    .resolver = resolver,
+                                    .pid = pid,
+                                    .recent_calls = memory_zeroed_for_lookups(1, RECENT_CALLS_BYTES)};
+}
+
+static void forget_addresses(struct address_space *space) {
+    map_free(&space->frame_by_address);
+    memset(space->recent_calls, 0, RECENT_CALLS_BYTES);
+    space->has_unowned_address = false;
+}
+
 void address_space_free(struct address_space *space) {
+    free(space->recent_calls);
     array_free(&space->loaded);
     strings_free(&space->module_identities);
     map_free(&space->frame_by_address);
@@ -68,7 +87,8 @@ void address_space_load(struct address_space *space, const struct wire_module *m
                                                        .value = loaded.load_bias});
     }
     array_push(&space->loaded, loaded);
-    map_free(&space->frame_by_address);
+    if (space->has_unowned_address)
+        forget_addresses(space);
 }
 
 void address_space_unload(struct address_space *space, uint64_t start_addr) {
@@ -81,10 +101,10 @@ void address_space_unload(struct address_space *space, uint64_t start_addr) {
         *loaded = space->loaded.items[--space->loaded.count];
         break;
     }
-    map_free(&space->frame_by_address);
+    forget_addresses(space);
 }
 
-uint32_t address_space_new_frame(struct address_space *space, uint64_t return_addr) {
+static uint32_t find_frame(struct address_space *space, uint64_t return_addr) {
     struct loaded_module holder = {0};
     array_each (loaded, &space->loaded)
         if (return_addr > loaded->start_addr && return_addr <= loaded->end_addr)
@@ -97,6 +117,19 @@ uint32_t address_space_new_frame(struct address_space *space, uint64_t return_ad
         holder.is_runtime ? FRAME_OF_RUNTIME : catalog_intern_frame(catalog, holder.module, offset);
     if (frame == known_frames && holder.module)
         resolver_add_frame(space->resolver, frame, holder.module, offset);
+    space->has_unowned_address |= !holder.end_addr && return_addr != WIRE_FRAME_CUT;
     map_put(&space->frame_by_address, return_addr, frame);
     return frame;
+}
+
+uint32_t address_space_find_call(struct address_space *space, uint32_t stack,
+                                 uint64_t return_addr) {
+    uint32_t frame = map_get(&space->frame_by_address, return_addr);
+    if (!frame)
+        frame = find_frame(space, return_addr);
+    uint32_t longer = frame == FRAME_OF_RUNTIME
+                          ? stack
+                          : catalog_intern_stack(space->builder->catalog, stack, frame);
+    *address_space_recent(space, stack, return_addr) = (struct recent_call){return_addr, stack, longer};
+    return longer;
 }

@@ -1,12 +1,16 @@
-// The modules loaded in the traced process now. Turns its run-time addresses into frames, which
+// The modules loaded in the traced process now. Turns its run-time addresses into stacks, which
 // stay right after an address is reused.
 #pragma once
 
 #include "record/resolver.h"
 #include "wire/records.h"
 
-// Frames of the runtime itself, which stacks leave out.
-#define FRAME_OF_RUNTIME UINT32_MAX
+enum { RECENT_CALL_BITS = 16 };
+
+struct recent_call {
+    uint64_t return_addr;
+    uint32_t from_stack, stack;
+};
 
 struct loaded_module {
     uint64_t start_addr, end_addr, load_bias;
@@ -21,17 +25,32 @@ struct address_space {
     ARRAY(struct loaded_module) loaded;
     struct strings module_identities; // Ids match the catalog's modules.
     struct map frame_by_address;
+    struct recent_call *recent_calls; // A cache in front of that map and the catalog's stacks.
+    bool has_unowned_address;         // In the caches: one that a new module could claim.
 };
 
+void address_space_init(struct address_space *space, struct builder *builder,
+                        struct resolver *resolver, pid_t pid);
 void address_space_free(struct address_space *space);
 
 void address_space_load(struct address_space *space, const struct wire_module *module,
                         const char *path);
 void address_space_unload(struct address_space *space, uint64_t start_addr);
 
-uint32_t address_space_new_frame(struct address_space *space, uint64_t return_addr);
+uint32_t address_space_find_call(struct address_space *space, uint32_t stack, uint64_t return_addr);
 
-static inline uint32_t address_space_frame(struct address_space *space, uint64_t return_addr) {
-    uint32_t frame = map_get(&space->frame_by_address, return_addr);
-    return frame ? frame : address_space_new_frame(space, return_addr);
+static inline struct recent_call *address_space_recent(const struct address_space *space,
+                                                       uint32_t stack, uint64_t return_addr) {
+    uint32_t hash = (uint32_t)return_addr * 0x9e3779b1u >> (32 - RECENT_CALL_BITS);
+    // Adding the stack last keeps it off the multiplier's path: each frame waits for the last.
+    return &space->recent_calls[(hash + stack) & ((1u << RECENT_CALL_BITS) - 1)];
+}
+
+// The stack with one more frame. The runtime's own frames add nothing.
+static inline uint32_t address_space_call(struct address_space *space, uint32_t stack,
+                                          uint64_t return_addr) {
+    const struct recent_call *recent = address_space_recent(space, stack, return_addr);
+    if (recent->return_addr == return_addr && recent->from_stack == stack)
+        return recent->stack;
+    return address_space_find_call(space, stack, return_addr);
 }

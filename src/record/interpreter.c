@@ -19,8 +19,8 @@ void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                       struct resolver *resolver, pid_t pid) {
     *interpreter = (struct interpreter){
         .tracker.builder = builder,
-        .space = {.builder = builder, .resolver = resolver, .pid = pid},
         .malloc_heap = catalog_add_heap(builder->catalog, "malloc", 0, HEAP_IS_MALLOC)};
+    address_space_init(&interpreter->space, builder, resolver, pid);
     builder_add_note(builder,
                      (struct note){.kind = NOTE_HEAP_CREATE, .heap = interpreter->malloc_heap});
 }
@@ -35,6 +35,11 @@ void interpreter_free(struct interpreter *interpreter) {
 
 void interpreter_settle(struct interpreter *interpreter) {
     struct tracker *tracker = &interpreter->tracker;
+    const struct live_table *live = &tracker->builder->live;
+    for (size_t i = 0; i < interpreter->batch_count; i++) {
+        const struct heap_call *call = &interpreter->batch[i];
+        __builtin_prefetch(live_table_guess(live, live_table_home(live, call->heap, call->address)));
+    }
     for (size_t i = 0; i < interpreter->batch_count; i++) {
         const struct heap_call *call = &interpreter->batch[i];
         builder_set_time(tracker->builder, call->time_ns);
@@ -57,15 +62,10 @@ static inline bool change_stack(struct interpreter *interpreter, struct ring_sta
         return false;
     array_reserve(&ring->stacks, keep + count + 1);
     ring->stacks.count = keep + count + 1;
-    struct catalog *catalog = interpreter->tracker.builder->catalog;
     uint32_t *stacks = ring->stacks.items + keep;
     uint32_t stack = stacks[0];
-    for (size_t i = 0; i < count; i++) {
-        uint32_t frame = address_space_frame(&interpreter->space, frames[i]);
-        if (frame != FRAME_OF_RUNTIME)
-            stack = catalog_intern_stack(catalog, stack, frame);
-        stacks[i + 1] = stack;
-    }
+    for (size_t i = 0; i < count; i++)
+        stacks[i + 1] = stack = address_space_call(&interpreter->space, stack, frames[i]);
     return true;
 }
 
@@ -89,7 +89,7 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
         .address = fields[0],
         .size = fields[field_words > 1],
         .old_address = fields[field_words - 1]};
-    live_table_prefetch(&interpreter->tracker.builder->live, call->heap, call->address);
+    __builtin_prefetch(live_table_home(&interpreter->tracker.builder->live, call->heap, call->address));
     if (interpreter->batch_count == INTERPRETER_BATCH)
         interpreter_settle(interpreter);
     return true;

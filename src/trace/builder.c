@@ -46,7 +46,7 @@ static void start_level(struct span_buffer *span, struct heap_level *level) {
     level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};
 }
 
-static struct heap_level *level_to_change(struct span_buffer *span, uint32_t heap) {
+static inline struct heap_level *level_to_change(struct span_buffer *span, uint32_t heap) {
     array_extend(&span->levels, heap + (size_t)1);
     struct heap_level *level = &span->levels.items[heap];
     if (UNLIKELY(!level->has_changed)) {
@@ -67,11 +67,11 @@ static void change_level(struct builder *builder, struct heap_level *level, uint
 }
 
 // `count` is 1 or, wrapped, -1.
-static inline void count_block(struct builder *builder, const struct block *block, uint64_t count) {
-    uint32_t heap = builder->catalog->sites.items[block->site].heap;
-    change_level(builder, level_to_change(&builder->span, heap), count, block->size);
+static inline void count_block(struct builder *builder, uint32_t site, uint64_t count, uint64_t size) {
+    uint32_t heap = builder->catalog->sites.items[site].heap;
+    change_level(builder, level_to_change(&builder->span, heap), count, size);
     if (!builder->catalog->heaps.items[heap].parent)
-        change_level(builder, &builder->span.total, count, block->size);
+        change_level(builder, &builder->span.total, count, size);
 }
 
 static void clear_span(struct span_buffer *span) {
@@ -140,7 +140,7 @@ void builder_inherit_block(struct builder *builder, const struct block *block) {
     if (cursor.block)
         return;
     *live_table_insert(&builder->live, &cursor) = *block;
-    count_block(builder, block, 1);
+    count_block(builder, block->site, 1, block->size);
 }
 
 void builder_inherit_note(struct builder *builder, const struct note *note) {
@@ -160,20 +160,34 @@ static inline void end_operation(struct builder *builder) {
         end_span(builder);
 }
 
-void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
-                       const struct block *block) {
-    struct span_buffer *span = &builder->span;
-    struct block born = *block;
-    born.birth = builder_position(builder) & BLOCK_BIRTH_MASK;
-    born.birth_ns = span->now_ns;
-    *live_table_insert(&builder->live, cursor) = born;
+// Field by field: a copy of the whole would wait for the caller's narrower stores to finish.
+static inline void fill_block(struct block *block, const struct new_block *born, uint64_t position,
+                              uint64_t time_ns) {
+    block->address = born->address;
+    block->size = born->size;
+    block->birth_ns = time_ns;
+    block->birth = position & BLOCK_BIRTH_MASK;
+    block->is_from_realloc = born->is_from_realloc;
+    block->growth = born->growth;
+    block->site = born->site;
+    block->thread = born->thread;
+    block->scope = born->scope;
+}
 
+void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
+                       const struct new_block *born) {
+    struct span_buffer *span = &builder->span;
+    uint64_t position = builder_position(builder), now_ns = span->now_ns;
     builder->birth_index.items[span->times_ns.count] = (uint32_t)span->births.count;
-    span->births.items[span->births.count++] =
-        (struct block_life){born, {.position = POSITION_NEVER}};
-    span->times_ns.items[span->times_ns.count++] = span->now_ns;
+    struct block_life *life = &span->births.items[span->births.count++];
+    fill_block(live_table_insert(&builder->live, cursor), born, position, now_ns);
+    fill_block(&life->block, born, position, now_ns);
+    life->death.position = POSITION_NEVER;
+    life->death.is_temporary = false;
+
+    span->times_ns.items[span->times_ns.count++] = now_ns;
     span->event_count++;
-    count_block(builder, block, 1);
+    count_block(builder, born->site, 1, born->size);
     end_operation(builder);
 }
 
@@ -188,13 +202,12 @@ void builder_add_death(struct builder *builder, const struct live_cursor *cursor
         life = &span->deaths.items[span->deaths.count++];
         life->block = *block;
     }
-    life->death = *death;
-    life->death.position = builder_position(builder);
-    life->death.time_ns = span->now_ns;
+    life->death = (struct death){builder_position(builder), span->now_ns, death->stack,
+                                 death->thread,             death->cause, death->is_temporary};
 
     span->times_ns.items[span->times_ns.count++] = span->now_ns;
     span->event_count += death->cause == DEATH_BY_FREE;
-    count_block(builder, block, UINT64_MAX);
+    count_block(builder, block->site, UINT64_MAX, block->size);
     live_table_remove(&builder->live, cursor);
     end_operation(builder);
 }

@@ -13,6 +13,14 @@ struct builder_options {
     uint64_t keep_bytes;      // Bounds the disk used, by dropping the oldest spans. 0 keeps all.
 };
 
+// A block, but for what the builder knows itself.
+struct new_block {
+    uint64_t address, size;
+    uint32_t site, thread, scope;
+    uint8_t growth;
+    bool is_from_realloc;
+};
+
 struct builder {
     struct catalog *catalog;
     struct live_table live;
@@ -51,7 +59,7 @@ static inline uint64_t builder_position(const struct builder *builder) {
 
 // The cursor is from live_table_find(). The builder sets positions and times.
 void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
-                       const struct block *block);
+                       const struct new_block *born);
 void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
                        const struct death *death);
 void builder_add_note(struct builder *builder, struct note note);

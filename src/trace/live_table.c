@@ -1,7 +1,7 @@
 #include "trace/live_table.h"
 
 // A small shard stays sparse, for speed; a large one gets dense, for memory.
-enum { FIRST_CAPACITY = 64, DENSE_FROM_CAPACITY = 1 << 16 };
+enum { FIRST_CAPACITY = 16 * LIVE_WINDOW, DENSE_FROM_CAPACITY = 1 << 20 };
 
 void live_table_free(struct live_table *table) {
     for (size_t i = 0; i < COUNT_OF(table->shards); i++)
@@ -35,7 +35,8 @@ static void grow(struct live_shard *shard) {
     shard->capacity = old.capacity == 0                    ? FIRST_CAPACITY
                       : old.capacity < DENSE_FROM_CAPACITY ? old.capacity * 2
                                                            : old.capacity / 8 * 11;
-    shard->slots = memory_zeroed(shard->capacity, sizeof *shard->slots);
+    shard->window_starts = shard->capacity - LIVE_WINDOW;
+    shard->slots = memory_zeroed_for_lookups(shard->capacity, sizeof *shard->slots);
     for (uint32_t i = 0; i < old.capacity; i++)
         if (old.slots[i].place)
             shard->slots[empty_slot_for(shard, old.slots[i].hash)] = old.slots[i];
@@ -52,6 +53,8 @@ struct block *live_table_insert(struct live_table *table, const struct live_curs
     uint32_t place = table->first_unused;
     if (place) {
         table->first_unused = (uint32_t)table->blocks.items[place - 1].size;
+        if (table->first_unused)
+            __builtin_prefetch(&table->blocks.items[table->first_unused - 1].size);
     } else {
         array_reserve(&table->blocks, table->blocks.count + 1);
         place = (uint32_t)++table->blocks.count;

@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "trace/model.h"
 
-enum { LIVE_SHARD_BITS = 6 };
+enum { LIVE_SHARD_BITS = 2, LIVE_WINDOW = 256 };
 
 struct live_slot {
     uint32_t hash;
@@ -20,6 +20,7 @@ struct live_slot {
 struct live_shard {
     struct live_slot *slots;
     uint32_t capacity;
+    uint32_t window_starts; // The capacity, less a window.
     uint32_t count;
 };
 
@@ -40,21 +41,32 @@ struct live_cursor {
 
 void live_table_free(struct live_table *table);
 
+// Programs work on neighbouring blocks together, so each KiB of addresses gets one window of slots
+// and a run of operations touches few pages. The hash's low byte is the place in the window.
 // For one address, every heap gets another hash, so equal hashes and addresses mean equal heaps.
 static inline uint32_t live_hash(uint32_t heap, uint64_t address) {
-    return (uint32_t)(hash_u64(address) >> 32) + heap * 0x9e3779b1u;
+    uint32_t window = (uint32_t)(hash_u64(address >> 10) >> 40) + heap * 0x9e3779b1u;
+    return window << 8 | (uint8_t)((address >> 2) + (heap >> 24));
 }
 
 static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) {
-    return (uint32_t)((uint64_t)(uint32_t)(hash << LIVE_SHARD_BITS) * shard->capacity >> 32);
+    uint32_t window = (hash & ~(LIVE_WINDOW - 1u)) << LIVE_SHARD_BITS;
+    return (uint32_t)((uint64_t)window * shard->window_starts >> 32) + hash % LIVE_WINDOW;
 }
 
-static inline void live_table_prefetch(const struct live_table *table, uint32_t heap,
-                                       uint64_t address) {
+// Where a search starts, for the caller to prefetch; NULL in an empty shard. (gcc discards a call
+// to a function that does nothing but prefetch.)
+static inline const struct live_slot *live_table_home(const struct live_table *table, uint32_t heap,
+                                                      uint64_t address) {
     uint32_t hash = live_hash(heap, address);
     const struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
-    if (shard->slots)
-        __builtin_prefetch(shard->slots + live_home(shard, hash));
+    return shard->slots ? shard->slots + live_home(shard, hash) : NULL;
+}
+
+// The block that a search will probably find, to prefetch once its slot has arrived.
+static inline const struct block *live_table_guess(const struct live_table *table,
+                                                   const struct live_slot *home) {
+    return home && home->place ? &table->blocks.items[home->place - 1] : NULL;
 }
 
 static inline struct live_cursor live_table_find(struct live_table *table, uint32_t heap,

@@ -53,8 +53,8 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 
-static inline void begin_block(struct tracker *tracker, struct origin origin, uint32_t heap,
-                               struct block block) {
+__attribute__((always_inline)) static inline void begin_block(struct tracker *tracker, struct origin origin, uint32_t heap,
+                               struct new_block block) {
     struct builder *builder = tracker->builder;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
     if (UNLIKELY(cursor.block)) {
@@ -72,7 +72,7 @@ void tracker_allocate(struct tracker *tracker, struct origin origin, uint32_t he
                       uint64_t address, uint64_t size) {
     // A realloc that failed says nothing more, so the thread's next call ends it.
     tracker->threads.items[origin.thread].realloc.is_active = false;
-    begin_block(tracker, origin, heap, (struct block){.address = address, .size = size});
+    begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
 
 void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t heap,
@@ -108,8 +108,8 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t 
     }
     pending->is_active = pending->is_released = false;
 
-    struct block block = {.address = address, .size = size, .is_from_realloc = true};
+    struct new_block block = {.address = address, .size = size, .is_from_realloc = true};
     if (old_block.site && size > old_block.size)
-        block.growth = min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH) & BLOCK_MAX_GROWTH;
+        block.growth = (uint8_t)min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH);
     begin_block(tracker, origin, heap, block);
 }

@@ -5,6 +5,8 @@
 
 // A checkpoint begins once a seek would replay this many times more rows than it would hold.
 enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
+// Rows are written in order of birth, which is not the order that they lie in.
+enum { LOOK_AHEAD = 8 };
 
 // A checkpoint is written a piece with each span, so that the recorder never pauses for long.
 struct checkpoint_progress {
@@ -134,6 +136,11 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_begin(&writer->blocks, CHUNK_DEATHS, span->position);
     array_each (key, &writer->order) {
         const struct block_life *life = &span->deaths.items[order_index(*key)];
+        if (key + LOOK_AHEAD < writer->order.items + writer->order.count) {
+            const struct block_life *later = &span->deaths.items[order_index(key[LOOK_AHEAD])];
+            __builtin_prefetch(&later->block);
+            __builtin_prefetch(&later->death.cause);
+        }
         struct site_change *change = change_of(writer, &life->block);
         add_to(&change->live, UINT64_MAX, life->block.size);
         add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life),
