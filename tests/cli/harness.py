@@ -1,0 +1,191 @@
+"""Runs memtrace, builds the programs in tests/programs, and reads traces as JSON."""
+
+import atexit
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import pytest
+
+BUILD_DIR = Path(os.environ.get("MEMTRACE_BUILD_DIR", Path(__file__).parents[2] / "build"))
+MEMTRACE = BUILD_DIR.resolve() / "memtrace"
+RUNTIME = MEMTRACE.with_name("libmemtrace-preload.so")
+SANITIZERS = os.environ.get("MEMTRACE_SANITIZERS", "")
+PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+TIMEOUT_SECONDS = 120
+
+COMPILERS = {".c": "gcc", ".cpp": "g++"}
+LIBRARY = ("-shared", "-fPIC")
+
+
+def words(command):
+    return [str(word) for word in command]
+
+
+def run(*command, status=0, **options):
+    """Runs a command to its end. `status=None` accepts any exit status."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace", **options}
+    result = subprocess.run(words(command), timeout=TIMEOUT_SECONDS, **options)
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def memtrace(*arguments, **options):
+    return run(MEMTRACE, *arguments, **options)
+
+
+def query(*arguments):
+    """The JSON answer of a command."""
+    return json.loads(memtrace(*arguments, "--json").stdout)
+
+
+def require(tool):
+    """The tool's path. Skips the test when it is not installed."""
+    return shutil.which(tool) or pytest.skip(f"{tool} is not installed")
+
+
+def wait_until(condition):
+    """Polls for something that no pipe announces, and returns the condition's value."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return value
+
+
+@lru_cache(maxsize=None)
+def build_directory():
+    directory = tempfile.mkdtemp(prefix="memtrace-tests-")
+    atexit.register(shutil.rmtree, directory)
+    return directory
+
+
+@lru_cache(maxsize=None)
+def build(source, *flags, compiler=None, name=None):
+    """Compiles a file of tests/programs, once per session, and returns the result's path."""
+    source = PROGRAMS / source
+    name = name or (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
+    output = Path(tempfile.mkdtemp(dir=build_directory())).resolve() / name
+    common = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-Wl,--build-id"]
+    if source.suffix == ".cpp":
+        common.append("-std=c++17")
+    # Test programs link libraries for what these interpose, without naming any symbol of them.
+    linking = ["-Wl,--no-as-needed", *flags, "-ldl"]
+    run(require(compiler or COMPILERS[source.suffix]), *common, source, *linking, "-o", output)
+    return output
+
+
+class Trace:
+    """A trace file. `result` is the finished `memtrace record`, if record() made it."""
+
+    def __init__(self, path, result=None):
+        self.path = path
+        self.result = result
+
+    def query(self, command, *arguments):
+        return query(command, self.path, *arguments)
+
+    @cached_property
+    def info(self):
+        return self.query("info")
+
+    @cached_property
+    def findings(self):
+        return self.query("findings")["findings"]
+
+    def blocks(self, *filters):
+        """Every block ever made, oldest first, with all its frames."""
+        return self.query("search", "0", "0xffffffffffffffff", "--all-frames", *filters)["blocks"]
+
+    def blocks_of_size(self, size):
+        return self.blocks("--min-size", size, "--max-size", size)
+
+    def total(self, command, *filters):
+        """The count and bytes at the root of a command's tree."""
+        tree = self.query(command, "--depth", "1", *filters)
+        return tree["count"], tree["bytes"]
+
+    def assert_is_sound(self):
+        assert self.info["complete"], self.info["warnings"]
+        assert self.findings == []
+
+
+def record_command(path, *command, flags=()):
+    return [MEMTRACE, "record", "--quiet", "-o", path, *flags, "--", *command]
+
+
+def record(directory, *command, flags=(), **options):
+    """Records a command into a file in `directory`. `options` are those of run()."""
+    path = Path(directory) / "test.memtrace"
+    return Trace(path, run(*record_command(path, *command, flags=flags), **options))
+
+
+def functions(call):
+    """The names in the stack of a block's "allocated" or "freed", innermost first."""
+    return [frame["function"] for frame in call["stack"]]
+
+
+def read_line(fd):
+    """One line without its ending, or "" at the end of the stream. Reads no further."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([fd], [], [], TIMEOUT_SECONDS)[0], "timed out"
+        byte = os.read(fd, 1)
+        if not byte:
+            break
+        line += byte
+    return line.decode().rstrip("\r\n")
+
+
+class Running:
+    """A command that a test talks to, line by line."""
+
+    def __init__(self, process):
+        self.process = process
+        self.pid = process.pid
+
+    def read_line(self):
+        return read_line(self.process.stdout.fileno())
+
+    def send_line(self, line=""):
+        os.write(self.process.stdin.fileno(), line.encode() + b"\n")
+
+    def finish(self, status=0):
+        """Closes its input, waits for its end, and returns the rest of its output and errors."""
+        output, errors = self.process.communicate(timeout=TIMEOUT_SECONDS)
+        assert self.process.returncode == status, errors
+        return output, errors
+
+
+@contextmanager
+def start(*command, **options):
+    """Starts a command in a session of its own, which ends with the `with` block at the latest."""
+    pipes = {stream: subprocess.PIPE for stream in ("stdin", "stdout", "stderr")}
+    options = {**pipes, "errors": "replace", "start_new_session": True, **options}
+    with subprocess.Popen(words(command), **options) as process:
+        try:
+            yield Running(process)
+        finally:
+            # Only until it is reaped is the id sure to be its own.
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def unshare(*flags):
+    """The words that run a command in new namespaces. Skips the test where that is not allowed."""
+    command = [require("unshare"), "--user", "--map-root-user", *flags]
+    attempt = run(*command, "true", status=None)
+    if attempt.returncode:
+        pytest.skip(f"cannot make namespaces here: {attempt.stderr.strip()}")
+    return command
