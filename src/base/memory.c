@@ -29,13 +29,15 @@ static void *prefer_huge_pages(void *memory, size_t size) {
     if (size >= HUGE_PAGE_BYTES) {
         // All of the allocator's mapping, so that it stays one and can be moved without a copy.
         uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(getpagesize() - 1);
-        madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start, MADV_HUGEPAGE);
+        madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start,
+                MADV_HUGEPAGE);
     }
     return memory;
 }
 
 void *memory_zeroed(size_t count, size_t item_size) {
-    return prefer_huge_pages(memory_checked(calloc(count ? count : 1, item_size)), count * item_size);
+    return prefer_huge_pages(memory_checked(calloc(count ? count : 1, item_size)),
+                             count * item_size);
 }
 
 void *memory_resize(void *memory, size_t count, size_t item_size) {

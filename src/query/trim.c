@@ -87,7 +87,9 @@ static bool copy_operation(struct trim *trim, const struct span_operations *oper
         builder_add_death(builder, &cursor, &death);
     } else {
         builder_set_time(builder, block.birth_ns);
-        builder_add_birth(builder, &cursor, &(struct new_block){block.address, block.size, block.site, block.thread, block.scope, block.growth, block.is_from_realloc});
+        builder_add_birth(builder, &cursor,
+                          &(struct new_block){block.address, block.size, block.site, block.thread,
+                                              block.scope, block.growth, block.is_from_realloc});
     }
     return true;
 }

@@ -16,10 +16,11 @@ static const size_t RECENT_CALLS_BYTES = sizeof(struct recent_call) << RECENT_CA
 
 void address_space_init(struct address_space *space, struct builder *builder,
                         struct resolver *resolver, pid_t pid) {
-    *space = (struct address_space){.builder = builder,
-                                    .resolver = resolver,
-                                    .pid = pid,
-                                    .recent_calls = memory_zeroed_for_lookups(1, RECENT_CALLS_BYTES)};
+    *space =
+        (struct address_space){.builder = builder,
+                               .resolver = resolver,
+                               .pid = pid,
+                               .recent_calls = memory_zeroed_for_lookups(1, RECENT_CALLS_BYTES)};
 }
 
 static void forget_addresses(struct address_space *space) {
@@ -127,9 +128,6 @@ uint32_t address_space_find_call(struct address_space *space, uint32_t stack,
     uint32_t frame = map_get(&space->frame_by_address, return_addr);
     if (!frame)
         frame = find_frame(space, return_addr);
-    uint32_t longer = frame == FRAME_OF_RUNTIME
-                          ? stack
-                          : catalog_intern_stack(space->builder->catalog, stack, frame);
-    *address_space_recent(space, stack, return_addr) = (struct recent_call){return_addr, stack, longer};
-    return longer;
+    return frame == FRAME_OF_RUNTIME ? stack
+                                     : catalog_intern_stack(space->builder->catalog, stack, frame);
 }

@@ -37,20 +37,22 @@ void address_space_load(struct address_space *space, const struct wire_module *m
                         const char *path);
 void address_space_unload(struct address_space *space, uint64_t start_addr);
 
+// A stack, and a hash of its addresses. The hash says where to look for a longer one, so the
+// lookups for several frames need not wait for each other.
+struct hashed_stack {
+    uint32_t id;
+    uint32_t hash;
+};
+
 uint32_t address_space_find_call(struct address_space *space, uint32_t stack, uint64_t return_addr);
 
-static inline struct recent_call *address_space_recent(const struct address_space *space,
-                                                       uint32_t stack, uint64_t return_addr) {
-    uint32_t hash = (uint32_t)return_addr * 0x9e3779b1u >> (32 - RECENT_CALL_BITS);
-    // Adding the stack last keeps it off the multiplier's path: each frame waits for the last.
-    return &space->recent_calls[(hash + stack) & ((1u << RECENT_CALL_BITS) - 1)];
-}
-
 // The stack with one more frame. The runtime's own frames add nothing.
-static inline uint32_t address_space_call(struct address_space *space, uint32_t stack,
-                                          uint64_t return_addr) {
-    const struct recent_call *recent = address_space_recent(space, stack, return_addr);
-    if (recent->return_addr == return_addr && recent->from_stack == stack)
-        return recent->stack;
-    return address_space_find_call(space, stack, return_addr);
+static inline struct hashed_stack
+address_space_call(struct address_space *space, struct hashed_stack stack, uint64_t return_addr) {
+    uint32_t hash = ((stack.hash << 5 | stack.hash >> 27) + (uint32_t)return_addr) * 0x9e3779b1u;
+    struct recent_call *recent = &space->recent_calls[hash >> (32 - RECENT_CALL_BITS)];
+    if (UNLIKELY(recent->return_addr != return_addr || recent->from_stack != stack.id))
+        *recent = (struct recent_call){return_addr, stack.id,
+                                       address_space_find_call(space, stack.id, return_addr)};
+    return (struct hashed_stack){recent->stack, hash};
 }

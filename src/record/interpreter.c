@@ -38,7 +38,8 @@ void interpreter_settle(struct interpreter *interpreter) {
     const struct live_table *live = &tracker->builder->live;
     for (size_t i = 0; i < interpreter->batch_count; i++) {
         const struct heap_call *call = &interpreter->batch[i];
-        __builtin_prefetch(live_table_guess(live, live_table_home(live, call->heap, call->address)));
+        __builtin_prefetch(
+            live_table_guess(live, live_table_home(live, call->heap, call->address)));
     }
     for (size_t i = 0; i < interpreter->batch_count; i++) {
         const struct heap_call *call = &interpreter->batch[i];
@@ -62,8 +63,8 @@ static inline bool change_stack(struct interpreter *interpreter, struct ring_sta
         return false;
     array_reserve(&ring->stacks, keep + count + 1);
     ring->stacks.count = keep + count + 1;
-    uint32_t *stacks = ring->stacks.items + keep;
-    uint32_t stack = stacks[0];
+    struct hashed_stack *stacks = ring->stacks.items + keep;
+    struct hashed_stack stack = stacks[0];
     for (size_t i = 0; i < count; i++)
         stacks[i + 1] = stack = address_space_call(&interpreter->space, stack, frames[i]);
     return true;
@@ -84,12 +85,13 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     *call = (struct heap_call){
         .kind = kind,
         .heap = interpreter->malloc_heap,
-        .origin = {ring->thread, kind == WIRE_FREE_BARE ? 0 : *array_last(&ring->stacks), 0},
+        .origin = {ring->thread, kind == WIRE_FREE_BARE ? 0 : array_last(&ring->stacks)->id, 0},
         .time_ns = time_ns,
         .address = fields[0],
         .size = fields[field_words > 1],
         .old_address = fields[field_words - 1]};
-    __builtin_prefetch(live_table_home(&interpreter->tracker.builder->live, call->heap, call->address));
+    __builtin_prefetch(
+        live_table_home(&interpreter->tracker.builder->live, call->heap, call->address));
     if (interpreter->batch_count == INTERPRETER_BATCH)
         interpreter_settle(interpreter);
     return true;
@@ -117,7 +119,7 @@ static void start_thread(struct interpreter *interpreter, struct ring_state *rin
     ring->serial = started.serial;
     ring->was_renamed = false;
     ring->stacks.count = 0;
-    array_push(&ring->stacks, 0);
+    array_extend(&ring->stacks, 1);
 }
 
 static void name_thread(struct interpreter *interpreter, const uint64_t *fields) {

@@ -6,7 +6,7 @@
 #include "trace/tracker.h"
 
 struct ring_state {
-    u32_array stacks; // The current stack's id at each depth, from 0 frames on.
+    ARRAY(struct hashed_stack) stacks; // The current stack at each depth, from 0 frames on.
     uint64_t serial;
     uint32_t thread;
     bool was_renamed;

@@ -32,6 +32,10 @@ ALWAYS_INLINE uintptr_t cpu_thread_pointer(void) {
     return pointer;
 }
 
+ALWAYS_INLINE void cpu_prefetch_for_writing(const void *address) {
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+}
+
 // Stores the registers that survive calls, and the address of this place in the return register.
 ALWAYS_INLINE void cpu_capture_registers(uintptr_t registers[CPU_REGISTER_COUNT]) {
     __asm__ volatile("mov %%rbx, 3*8(%0)\n\t"

@@ -15,46 +15,54 @@ SLOW_PATH static void count_drop(void) {
     atomic_fetch_add(&drops->count, 1);
 }
 
-// Publishes a record that pushes the walked frames from `outermost - 1` down to `innermost`.
-ALWAYS_INLINE bool put_record(struct thread *thread, enum wire_kind kind, const uint64_t *fields,
-                              size_t field_count, size_t keep, size_t outermost, size_t innermost) {
-    size_t words = WIRE_HEADER_WORDS + field_count + (outermost - innermost);
+// Returns where the frames go, or NULL when there is no room.
+ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, enum wire_kind kind,
+                                     const uint64_t *fields, size_t field_count, size_t keep,
+                                     size_t frame_count) {
+    size_t words = WIRE_HEADER_WORDS + field_count + frame_count;
     uint64_t *record = ring_writer_reserve(&thread->writer, words, RECORD_MAY_DROP);
     if (UNLIKELY(!record))
-        return false;
+        return NULL;
     record[0] = wire_header(kind, words, keep);
-    uint64_t *word = record + WIRE_HEADER_WORDS;
     for (size_t i = 0; i < field_count; i++)
-        *word++ = fields[i];
-    for (size_t i = outermost; i > innermost; i--)
-        *word++ = thread->unwinder.walked[i - 1].return_addr;
-    record[1] = session_stamp();
-    ring_writer_publish(&thread->writer, word);
+        record[WIRE_HEADER_WORDS + i] = fields[i];
+    return record + WIRE_HEADER_WORDS + field_count;
+}
+
+ALWAYS_INLINE bool end_record(struct thread *thread, uint64_t *end) {
+    if (UNLIKELY(!end))
+        return false;
+    thread->writer.cursor[1] = session_stamp();
+    ring_writer_publish(&thread->writer, end);
     return true;
 }
 
-// Sends the outer frames of a stack too long for one record. Returns how many are left, or 0.
-SLOW_PATH static size_t put_outer_frames(struct thread *thread, size_t keep, size_t count) {
-    for (; count > WIRE_MAX_PUSH; count -= WIRE_MAX_PUSH, keep += WIRE_MAX_PUSH)
-        if (!put_record(thread, WIRE_STACK, NULL, 0, keep, count, count - WIRE_MAX_PUSH))
-            return 0;
-    return count;
+// Sends a stack too long for one record ahead of its event.
+SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change change) {
+    unwinder_forget(&thread->unwinder);
+    for (size_t left = change.count; left;) {
+        size_t count = left < WIRE_MAX_PUSH ? left : WIRE_MAX_PUSH;
+        uint64_t *word =
+            begin_record(thread, WIRE_STACK, NULL, 0, change.keep + (change.count - left), count);
+        while (word && count--)
+            *word++ = thread->unwinder.walked[--left].return_addr;
+        if (!end_record(thread, word))
+            return false;
+    }
+    unwinder_accept_any(&thread->unwinder, change);
+    return true;
 }
 
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, enum wire_kind kind,
                                   const uint64_t *fields, size_t field_count) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
-    size_t left = change.count;
-    bool is_sent = true;
-    if (UNLIKELY(left > WIRE_MAX_PUSH)) {
-        left = put_outer_frames(thread, change.keep, change.count);
-        is_sent = left != 0;
-    }
-    is_sent = is_sent && put_record(thread, kind, fields, field_count,
-                                    change.keep + (change.count - left), left, 0);
-    change.is_reusable &= is_sent;
-    unwinder_accept(&thread->unwinder, change);
-    return is_sent;
+    if (UNLIKELY(change.count > WIRE_MAX_PUSH))
+        return put_long_stack(thread, change) &&
+               end_record(thread, begin_record(thread, kind, fields, field_count,
+                                               (size_t)change.keep + change.count, 0));
+    // If it is dropped, the previous stack stays the one that the recorder knows.
+    uint64_t *frames = begin_record(thread, kind, fields, field_count, change.keep, change.count);
+    return frames && end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames));
 }
 
 ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum wire_kind kind,
@@ -65,7 +73,7 @@ ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum w
         if (UNLIKELY(modules_is_in_loader(*caller.return_slot)))
             modules_update(&writing->writer);
         is_sent = kind == WIRE_FREE_BARE
-                      ? put_record(writing, kind, fields, field_count, 0, 0, 0)
+                      ? end_record(writing, begin_record(writing, kind, fields, field_count, 0, 0))
                       : put_with_stack(writing, caller, kind, fields, field_count);
         thread_leave(writing);
     }

@@ -59,6 +59,7 @@ static void add_module(struct ring_writer *writer, const struct link_map *link) 
     set_layout(&modules[place], &layout);
     if (place == atomic_load(&places_used))
         atomic_store(&places_used, place + 1);
+    atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
 }
 

@@ -17,7 +17,7 @@ struct modules_shared {
 
 extern INTERNAL struct modules_shared modules_shared;
 
-// Changes when a module is unloaded, after which remembered stacks may be wrong.
+// Changes with the modules, after which remembered stacks and rules may be wrong.
 ALWAYS_INLINE uint32_t modules_epoch(void) {
     // The program's own synchronisation orders the load of a new module before any use of it.
     return atomic_load_explicit(&modules_shared.epoch, memory_order_relaxed);

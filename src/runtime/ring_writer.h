@@ -2,11 +2,13 @@
 // unless the ring is full.
 #pragma once
 
-#include "runtime/compiler.h"
+#include "runtime/cpu_x86_64.h"
 #include "wire/pool.h"
 #include "wire/records.h"
 
 #include <stdbool.h>
+
+enum { RING_PREFETCH_WORDS = 48 };
 
 struct ring_writer {
     uint64_t *cursor;   // Where the next record goes.
@@ -43,6 +45,8 @@ ALWAYS_INLINE uint64_t *ring_writer_reserve(struct ring_writer *writer, size_t w
 
 ALWAYS_INLINE void ring_writer_publish(struct ring_writer *writer, uint64_t *record_end) {
     writer->cursor = record_end;
+    // The recorder's CPU last held these lines; without this, each first store waits for one.
+    cpu_prefetch_for_writing(record_end + RING_PREFETCH_WORDS);
     // The recorder acquires the head before it reads the records below it.
     atomic_store_explicit(&writer->ring->head,
                           (uintptr_t)record_end / sizeof(uint64_t) + writer->head_bias,

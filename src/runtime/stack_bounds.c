@@ -28,7 +28,7 @@ bool address_range_grow(struct address_range *range, uintptr_t address) {
 void stack_bounds_start(struct stack_bounds *bounds, bool is_main_thread) {
     if (is_main_thread) {
         // The kernel maps nothing else where this stack may grow.
-        uintptr_t high = page_of((uintptr_t)__libc_stack_end) + CPU_PAGE_BYTES;
+        uintptr_t high = (uintptr_t)__libc_stack_end;
         uint64_t limit = os_main_stack_limit_bytes();
         uintptr_t size = limit < MAX_STACK_BYTES ? limit : MAX_STACK_BYTES;
         *bounds = (struct stack_bounds){{high - size, high}, true};

@@ -14,7 +14,7 @@ struct address_range {
 };
 
 struct stack_bounds {
-    struct address_range known; // The part of the thread's own stack seen so far.
+    struct address_range known; // Of the thread's own stack. The word at its top is readable too.
     bool has_found_bottom;
 };
 

@@ -6,10 +6,22 @@
 #include "runtime/os.h"
 #include "wire/counter.h"
 
+enum { RULE_BITS = 31, RULE_BUCKET_BITS = 15, RULE_BUCKET_SIZE = 4 };
 enum { BUCKET_COUNT = 1 << RULE_BUCKET_BITS, WORD = sizeof(uintptr_t) };
 enum { MAX_SAVED_FRAME_WORDS = 255, MAX_OFFSET_WORDS = (1 << 20) - 1 };
 
-struct rule_bucket *unwind_rule_buckets;
+// An entry holds the kind in bits 0-2, the saved frame register's distance in words in 3-10, the
+// offset in words in 11-30, and then the address's bits above those that chose the bucket.
+static struct { _Atomic uint64_t entries[RULE_BUCKET_SIZE]; } * unwind_rule_buckets;
+
+static uint64_t entry_of(uintptr_t return_addr, struct rule rule) {
+    return (return_addr >> RULE_BUCKET_BITS) << RULE_BITS | (rule.offset_bytes / WORD) << 11 |
+           rule.saved_frame_bytes | rule.kind;
+}
+
+static struct rule rule_of(uint64_t entry) {
+    return (struct rule){(entry >> 11 & MAX_OFFSET_WORDS) * WORD, entry & 0x7f8, entry & 7};
+}
 
 bool unwind_rules_start(void) {
     unwind_rule_buckets = os_map(BUCKET_COUNT * sizeof *unwind_rule_buckets);
@@ -31,9 +43,10 @@ void unwind_rules_forget(uintptr_t start_addr, uintptr_t end_addr) {
 static struct rule make_rule(enum rule_kind kind, int64_t offset, int64_t saved_frame_bytes) {
     if (offset % WORD || offset < 0 || offset / WORD > MAX_OFFSET_WORDS ||
         saved_frame_bytes % WORD || saved_frame_bytes < 0 ||
-        saved_frame_bytes / WORD > MAX_SAVED_FRAME_WORDS)
-        return (struct rule){RULE_NEEDS_STATE};
-    return (struct rule){kind | (uint32_t)saved_frame_bytes | (uint32_t)(offset / WORD) << 11};
+        saved_frame_bytes / WORD > MAX_SAVED_FRAME_WORDS ||
+        (kind == RULE_FROM_STACK && (offset == 0 || saved_frame_bytes > offset)))
+        return (struct rule){.kind = RULE_NEEDS_STATE};
+    return (struct rule){(uint32_t)offset, (uint16_t)saved_frame_bytes, (uint16_t)kind};
 }
 
 // Matches the expression "frame register + offset", or the word stored there.
@@ -54,7 +67,7 @@ static struct rule reduce_realigned(const struct cfi_row *row) {
         is_frame_offset(row->expressions + row->state.cfa.offset, true, &cfa_offset) &&
         is_frame_offset(row->expressions + frame.offset, false, &frame_offset) && frame_offset == 0)
         return make_rule(RULE_REALIGNED, -cfa_offset, 0);
-    return (struct rule){RULE_NEEDS_STATE};
+    return (struct rule){.kind = RULE_NEEDS_STATE};
 }
 
 static struct rule reduce(const struct cfi_row *row) {
@@ -62,11 +75,11 @@ static struct rule reduce(const struct cfi_row *row) {
     struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
     struct cfi_location return_addr = row->state.registers[CPU_RETURN_REGISTER];
     if (return_addr.kind == CFI_UNDEFINED)
-        return (struct rule){RULE_OUTERMOST};
+        return (struct rule){.kind = RULE_OUTERMOST};
     if (row->is_signal_frame || return_addr.kind != CFI_AT_CFA_OFFSET ||
         return_addr.offset != -WORD ||
         row->state.registers[CPU_STACK_REGISTER].kind != CFI_UNCHANGED)
-        return (struct rule){RULE_NEEDS_STATE};
+        return (struct rule){.kind = RULE_NEEDS_STATE};
     if (cfa.kind == CFI_IS_EXPRESSION)
         return reduce_realigned(row);
 
@@ -74,39 +87,38 @@ static struct rule reduce(const struct cfi_row *row) {
     bool from_frame = cfa.source_register == CPU_FRAME_REGISTER;
     if (cfa.kind != CFI_IS_REGISTER_OFFSET || !(is_saved || frame.kind == CFI_UNCHANGED) ||
         !(from_frame || cfa.source_register == CPU_STACK_REGISTER))
-        return (struct rule){RULE_NEEDS_STATE};
+        return (struct rule){.kind = RULE_NEEDS_STATE};
     return make_rule(from_frame ? RULE_FROM_FRAME : RULE_FROM_STACK, cfa.offset,
                      is_saved ? -(int64_t)frame.offset : 0);
 }
 
-SLOW_PATH static struct rule learn(uintptr_t return_addr) {
+SLOW_PATH static struct rule learn(uintptr_t return_addr, _Atomic uint64_t *entries) {
     // One byte back, because a call that never returns can be a function's last instruction.
     const uint8_t *index = modules_unwind_index(return_addr - 1);
     if (!index)
-        return (struct rule){RULE_UNKNOWN}; // Not cached: a module may load here later.
+        return (struct rule){.kind = RULE_UNKNOWN}; // Not cached: a module may load here later.
     struct cfi_row row;
-    struct rule rule =
-        cfi_find_row(index, return_addr - 1, &row) ? reduce(&row) : (struct rule){RULE_UNKNOWN};
+    struct rule rule = cfi_find_row(index, return_addr - 1, &row)
+                           ? reduce(&row)
+                           : (struct rule){.kind = RULE_UNKNOWN};
 
     // Entries never move, or one could slip past unwind_rules_forget() on another thread. A race
     // for one place loses an entry, which is only learnt again.
-    _Atomic uint64_t *entries = unwind_rules_bucket(return_addr)->entries;
     size_t place = 0;
     while (place < RULE_BUCKET_SIZE && atomic_load_explicit(&entries[place], memory_order_relaxed))
         place++;
     if (place == RULE_BUCKET_SIZE)
         place = (counter_read() >> 8) % RULE_BUCKET_SIZE;
-    uint64_t entry = (return_addr >> RULE_BUCKET_BITS) << RULE_BITS | rule.bits;
-    atomic_store_explicit(&entries[place], entry, memory_order_relaxed);
+    atomic_store_explicit(&entries[place], entry_of(return_addr, rule), memory_order_relaxed);
     return rule;
 }
 
-struct rule unwind_rules_search(uintptr_t return_addr) {
-    _Atomic uint64_t *entries = unwind_rules_bucket(return_addr)->entries;
-    for (size_t i = 1; i < RULE_BUCKET_SIZE; i++) {
+struct rule unwind_rules_get(uintptr_t return_addr) {
+    _Atomic uint64_t *entries = unwind_rule_buckets[return_addr % BUCKET_COUNT].entries;
+    for (size_t i = 0; i < RULE_BUCKET_SIZE; i++) {
         uint64_t entry = atomic_load_explicit(&entries[i], memory_order_relaxed);
-        if (entry >> RULE_BITS == return_addr >> RULE_BUCKET_BITS)
-            return rule_of_entry(entry);
+        if (entry && entry >> RULE_BITS == return_addr >> RULE_BUCKET_BITS)
+            return rule_of(entry);
     }
-    return learn(return_addr);
+    return learn(return_addr, entries);
 }

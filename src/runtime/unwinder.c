@@ -2,34 +2,110 @@
 
 #include "runtime/unwinder_full.h"
 
-static const uintptr_t ALWAYS_ZERO = 0;
+#include <string.h>
 
-void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
-    stack_bounds_start(&unwinder->bounds, is_main_thread);
+// The word at the top of the stack hardly ever changes, and when it does this is called again.
+static void start_afresh(struct unwinder *unwinder) {
+    const uintptr_t *top = (const uintptr_t *)unwinder->bounds.known.high;
     for (size_t i = 0; i < UNWINDER_FIRST_CHECK; i++)
-        unwinder->checks[i] = (struct stack_check){&ALWAYS_ZERO, 0};
+        unwinder->checks[i] = (struct stack_check){top, *top};
     unwinder_forget(unwinder);
 }
 
-size_t unwinder_first_failed_check(const struct unwinder *unwinder) {
-    size_t check = UNWINDER_FIRST_CHECK;
-    while (check < unwinder->last_check &&
-           *unwinder->checks[check].slot == unwinder->checks[check].value)
+void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
+    stack_bounds_start(&unwinder->bounds, is_main_thread);
+    start_afresh(unwinder);
+}
+
+struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
+    struct stack_check *check = unwinder->checks;
+    if (*check->slot != check->value)
+        start_afresh(unwinder);
+    while (check < unwinder->last_check && *check[1].slot == check[1].value)
         check++;
     return check;
 }
 
+struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr) {
+    struct rule rule = unwind_rules_get(return_addr);
+    struct recent_rule *recent = &unwinder->recent_rules[return_addr % UNWINDER_RECENT_RULES];
+    // In this order, in case a signal handler jumps out from between the steps.
+    recent->return_addr = ~return_addr;
+    atomic_signal_fence(memory_order_seq_cst);
+    recent->rule = rule;
+    atomic_signal_fence(memory_order_seq_cst);
+    recent->return_addr = return_addr;
+    return rule;
+}
+
+bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_top) {
+    uintptr_t stack_pointer = (uintptr_t)(at->return_slot + 1);
+    uintptr_t frame_register = *at->frame_register;
+    uintptr_t cfa, saved_frame_addr;
+    if (rule.kind == RULE_FROM_STACK || rule.kind == RULE_FROM_FRAME) {
+        cfa = (rule.kind == RULE_FROM_FRAME ? frame_register : stack_pointer) + rule.offset_bytes;
+        saved_frame_addr = cfa - rule.saved_frame_bytes;
+    } else if (rule.kind == RULE_REALIGNED) {
+        saved_frame_addr = frame_register;
+        if (saved_frame_addr < stack_pointer + rule.offset_bytes ||
+            saved_frame_addr > stack_top - sizeof(uintptr_t))
+            return false;
+        cfa = *(const uintptr_t *)(saved_frame_addr - rule.offset_bytes);
+    } else {
+        return false;
+    }
+    if (cfa <= stack_pointer || cfa > stack_top || saved_frame_addr < stack_pointer)
+        return false;
+    if (saved_frame_addr != cfa)
+        at->frame_register = (const uintptr_t *)saved_frame_addr;
+    at->return_slot = (const uintptr_t *)cfa - 1;
+    return true;
+}
+
+void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change) {
+    struct stack_check *check = change.kept_check;
+    if (!check) {
+        unwinder_forget(unwinder);
+        return;
+    }
+    size_t depth = change.keep;
+    bool needs_frame_register = unwinder_known(unwinder, check)->frame_register != 0;
+    for (size_t i = change.count; i-- > 0;) {
+        const struct walked_frame *frame = &unwinder->walked[i];
+        struct rule rule = frame->rule;
+        depth++;
+        if (!frame->return_slot)
+            continue;
+        if (needs_frame_register && rule.saved_frame_bytes) {
+            // The last check is the caller's return address, one word below this frame's CFA.
+            const uintptr_t *saved = check->slot + 1 - rule.saved_frame_bytes / sizeof *saved;
+            *++check = (struct stack_check){saved, *saved};
+            needs_frame_register = false;
+        } else if (rule.kind == RULE_REALIGNED) {
+            const uintptr_t *saved = (const uintptr_t *)*frame->frame_register;
+            const uintptr_t *cfa = saved - rule.offset_bytes / sizeof *saved;
+            *++check = (struct stack_check){saved, *saved};
+            *++check = (struct stack_check){cfa, *cfa};
+        }
+        needs_frame_register |= rule.kind == RULE_FROM_FRAME || rule.kind == RULE_REALIGNED;
+        *++check = (struct stack_check){frame->return_slot, frame->return_addr};
+        *unwinder_known(unwinder, check) =
+            (struct known_frame){needs_frame_register ? *frame->frame_register : 0, depth};
+    }
+    unwinder->last_check = check;
+}
+
 // The highest word that a step by this rule reads first.
-static uintptr_t last_word_read(struct caller at, struct rule rule) {
-    if (rule_kind_of(rule) == RULE_REALIGNED)
-        return at.frame_register;
+static uintptr_t last_word_read(struct frame_position at, struct rule rule) {
+    if (rule.kind == RULE_REALIGNED)
+        return *at.frame_register;
     uintptr_t base =
-        rule_kind_of(rule) == RULE_FROM_FRAME ? at.frame_register : (uintptr_t)(at.return_slot + 1);
-    return base + rule_offset_bytes(rule) - sizeof(uintptr_t);
+        rule.kind == RULE_FROM_FRAME ? *at.frame_register : (uintptr_t)(at.return_slot + 1);
+    return base + rule.offset_bytes - sizeof(uintptr_t);
 }
 
 // By cached rules, checking memory as it goes. Returns 0 when the rules are not enough.
-static size_t walk_by_rules(struct walked_frame *walked, struct caller at,
+static size_t walk_by_rules(struct walked_frame *walked, struct frame_position at,
                             struct address_range readable) {
     size_t count = 0;
     while (count < WIRE_MAX_FRAMES) {
@@ -38,11 +114,11 @@ static size_t walk_by_rules(struct walked_frame *walked, struct caller at,
             return count;
         walked[count++].return_addr = return_addr;
         struct rule rule = unwind_rules_get(return_addr);
-        if (rule_kind_of(rule) == RULE_OUTERMOST)
+        if (rule.kind == RULE_OUTERMOST)
             return count;
-        if (rule_kind_of(rule) == RULE_UNKNOWN)
+        if (rule.kind == RULE_UNKNOWN)
             break;
-        if (rule_kind_of(rule) == RULE_NEEDS_STATE ||
+        if (rule.kind == RULE_NEEDS_STATE ||
             !address_range_grow(&readable, last_word_read(at, rule)) ||
             !unwinder_step(&at, rule, readable.high))
             return 0;
@@ -53,7 +129,10 @@ static size_t walk_by_rules(struct walked_frame *walked, struct caller at,
 
 SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
                                                    struct caller caller) {
-    unwinder->modules_epoch = modules_epoch();
+    uint32_t epoch = modules_epoch();
+    if (unwinder->modules_epoch && unwinder->modules_epoch != epoch)
+        memset(unwinder->recent_rules, 0, sizeof unwinder->recent_rules);
+    unwinder->modules_epoch = epoch;
     unwinder_forget(unwinder);
 
     // Another stack can be unmapped at any time, so what is known about it lasts for one walk.
@@ -62,8 +141,10 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
     if (stack_bounds_reach(&unwinder->bounds, slot_addr))
         readable.high = unwinder->bounds.known.high;
 
-    size_t count = walk_by_rules(unwinder->walked, caller, readable);
+    size_t count = walk_by_rules(
+        unwinder->walked, (struct frame_position){caller.return_slot, &caller.frame_register},
+        readable);
     if (count == 0)
         count = unwinder_walk_with_all_registers(unwinder->walked, caller);
-    return (struct stack_change){.count = count};
+    return (struct stack_change){.count = (uint16_t)count};
 }

@@ -27,12 +27,18 @@ struct known_frame {
 struct walked_frame {
     const uintptr_t *return_slot;
     uintptr_t return_addr;
-    uintptr_t frame_register;
+    const uintptr_t *frame_register; // Where its value in this frame is kept.
+    struct rule rule;
+};
+
+struct recent_rule {
+    uintptr_t return_addr;
     struct rule rule;
 };
 
 enum {
-    // The first checks always pass and match no frame, so that loops can overshoot into them.
+    UNWINDER_RECENT_RULES = 2048,
+    // The first checks always pass, and lie above every frame: they end searches and pad loops.
     UNWINDER_FIRST_CHECK = 4,
     UNWINDER_MAX_CHECKS = UNWINDER_FIRST_CHECK + 3 * (WIRE_MAX_FRAMES + 1),
 };
@@ -40,23 +46,27 @@ enum {
 // Large, and touched only as deep as the stack goes.
 struct unwinder {
     struct stack_bounds bounds;
-    size_t last_check;
+    struct stack_check *last_check;
     uint32_t modules_epoch;
+    uintptr_t first_frame_register; // Of the hook's caller.
+    // Each frame waits for its rule, and the shared cache is too large to stay near the CPU.
+    struct recent_rule recent_rules[UNWINDER_RECENT_RULES];
     struct walked_frame walked[WIRE_MAX_FRAMES + 1]; // Innermost first.
     struct stack_check checks[UNWINDER_MAX_CHECKS];  // Outermost first.
     struct known_frame known[UNWINDER_MAX_CHECKS];
 };
 
 // The new stack: the previous one's `keep` outermost frames, then `count` in unwinder.walked.
+// Small enough to travel in registers.
 struct stack_change {
-    size_t keep;
-    size_t count;
-    size_t kept_check;
-    bool is_reusable; // Later walks may build on it.
+    uint16_t keep;
+    uint16_t count;
+    bool uses_frame_register;       // Or has a frame that is out of the ordinary in another way.
+    struct stack_check *kept_check; // NULL when later walks cannot build on this one.
 };
 
 void unwinder_start(struct unwinder *unwinder, bool is_main_thread);
 
 ALWAYS_INLINE void unwinder_forget(struct unwinder *unwinder) {
-    unwinder->last_check = UNWINDER_FIRST_CHECK - 1;
+    unwinder->last_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1];
 }

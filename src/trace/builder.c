@@ -67,7 +67,8 @@ static void change_level(struct builder *builder, struct heap_level *level, uint
 }
 
 // `count` is 1 or, wrapped, -1.
-static inline void count_block(struct builder *builder, uint32_t site, uint64_t count, uint64_t size) {
+static inline void count_block(struct builder *builder, uint32_t site, uint64_t count,
+                               uint64_t size) {
     uint32_t heap = builder->catalog->sites.items[site].heap;
     change_level(builder, level_to_change(&builder->span, heap), count, size);
     if (!builder->catalog->heaps.items[heap].parent)
@@ -202,8 +203,9 @@ void builder_add_death(struct builder *builder, const struct live_cursor *cursor
         life = &span->deaths.items[span->deaths.count++];
         life->block = *block;
     }
-    life->death = (struct death){builder_position(builder), span->now_ns, death->stack,
-                                 death->thread,             death->cause, death->is_temporary};
+    life->death = (struct death){
+        builder_position(builder), span->now_ns, death->stack, death->thread, death->cause,
+        death->is_temporary};
 
     span->times_ns.items[span->times_ns.count++] = span->now_ns;
     span->event_count += death->cause == DEATH_BY_FREE;

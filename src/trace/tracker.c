@@ -53,8 +53,8 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 
-__attribute__((always_inline)) static inline void begin_block(struct tracker *tracker, struct origin origin, uint32_t heap,
-                               struct new_block block) {
+__attribute__((always_inline)) static inline void
+begin_block(struct tracker *tracker, struct origin origin, uint32_t heap, struct new_block block) {
     struct builder *builder = tracker->builder;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
     if (UNLIKELY(cursor.block)) {
