@@ -18,6 +18,7 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(bench)
+add_subdirectory(examples)
 
 if(MEMTRACE_BUILD_TESTS)
   enable_testing()

@@ -9,7 +9,7 @@
 #include "query/peak.h"
 #include "json/answers.h"
 
-enum { TEXT_ROWS = 5 };
+enum { TEXT_ROWS = 5, MINOR_TEXT_ROWS = 3 };
 
 enum section { PEAK, LIVE, GROWING, ALLOCATIONS, TEMPORARY, REALLOC_CHAINS, SECTION_COUNT };
 
@@ -120,7 +120,8 @@ static void print_section(const struct report *report, struct query *query, enum
                format_size(uncertain.bytes).text, format_count(uncertain.count).text);
     struct tree_options options = query->tree;
     options.order = SECTIONS[section].text_order;
-    options.top = query_top(query, TEXT_ROWS);
+    options.top =
+        query_top(query, section <= LIVE || section == ALLOCATIONS ? TEXT_ROWS : MINOR_TEXT_ROWS);
     if (arguments_has(query->arguments, OPTION_BY) && section != GROWING)
         text_tree_print(&query->namer, tally, options, options.top == 0);
     else

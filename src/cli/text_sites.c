@@ -2,76 +2,68 @@
 
 #include "base/units.h"
 #include "cli/terminal.h"
-#include "query/pattern.h"
+#include "query/hot_spots.h"
 
 #include <string.h>
 
-enum { MOST_CALLERS = 6, DEFAULT_COLUMNS = 120, NUMBER_COLUMNS = 26, LEAST_CALLER_COLUMNS = 16 };
+enum { DEFAULT_COLUMNS = 120, NUMBER_COLUMNS = 26, ARROW_COLUMNS = 3, LEAST_NAME_COLUMNS = 12 };
+enum { MOST_CALLERS_SHOWN = 5 };
 
-struct listing {
-    enum tree_order order;
-    size_t columns_left;
-    struct amount site;
-    size_t depth_shown; // 0 once the line is finished.
-};
-
-static uint64_t weight(const struct listing *listing, struct amount amount) {
-    return listing->order == ORDER_BY_COUNT ? amount.count : amount.bytes;
+static void print_amount(struct amount amount) {
+    printf("%11s %12s  ", format_size(amount.bytes).text, format_count(amount.count).text);
 }
 
-static void end_line(struct listing *listing) {
-    if (listing->depth_shown)
-        printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
-    listing->depth_shown = 0;
-}
-
-static void begin_line(struct listing *listing, const struct tree_node *node) {
-    end_line(listing);
-    size_t width = terminal_width();
-    listing->columns_left =
-        max_u64(width ? width : DEFAULT_COLUMNS, 3 * (size_t)NUMBER_COLUMNS) - NUMBER_COLUMNS;
-    listing->site = node->amount;
-    listing->depth_shown = 1;
-    printf("%11s %12s  ", format_size(node->amount.bytes).text,
-           format_count(node->amount.count).text);
-    size_t used =
-        node->folded
-            ? (size_t)printf("%s(other: %s more)", terminal_style(stdout, STYLE_DIM),
-                             format_count(node->folded).text)
-            : text_print_call(node->name, node->file, node->line, listing->columns_left * 3 / 4);
-    listing->columns_left -= min_u64(used, listing->columns_left);
-}
-
-// Callers are followed as long as one of them stands for at least half of the site.
-static void add_caller(struct listing *listing, const struct tree_node *node) {
-    if (node->depth != listing->depth_shown + 1 || node->folded ||
-        weight(listing, node->amount) < weight(listing, listing->site) / 2 ||
-        listing->columns_left < LEAST_CALLER_COLUMNS) {
-        end_line(listing);
+static void print_caller(const char *name, size_t *columns_left) {
+    if (*columns_left < ARROW_COLUMNS + LEAST_NAME_COLUMNS)
         return;
-    }
-    CLEANUP(memory_cleanup) char *bare = pattern_bare_name(node->name);
-    printf("%s ← ", terminal_style(stdout, STYLE_DIM));
-    listing->columns_left -= 3;
-    size_t used =
-        terminal_put_text(stdout, *bare && *bare != ':' ? bare : node->name, listing->columns_left);
-    listing->columns_left -= min_u64(used, listing->columns_left);
-    listing->depth_shown++;
+    CLEANUP(memory_cleanup) char *brief = text_brief_name(name);
+    fputs(" ← ", stdout);
+    *columns_left -= ARROW_COLUMNS;
+    *columns_left -= min_u64(terminal_put_text(stdout, brief, *columns_left), *columns_left);
 }
 
-static void visit(void *context, const struct tree_node *node) {
-    struct listing *listing = context;
-    if (node->depth == 1)
-        begin_line(listing, node);
-    else if (node->depth > 1 && listing->depth_shown)
-        add_caller(listing, node);
+// The callers up to the spot are shared with other spots, except for the last few.
+static void print_spot(const struct hot_spots *found, size_t spot) {
+    const struct caller_node *nodes = found->nodes.items;
+    CLEANUP(array_cleanup) u64_array path = {0};
+    size_t innermost = spot;
+    for (; nodes[innermost].callee; innermost = nodes[innermost].callee)
+        array_push(&path, innermost);
+
+    size_t width = terminal_width();
+    size_t columns =
+        max_u64(width ? width : DEFAULT_COLUMNS, 3 * (size_t)NUMBER_COLUMNS) - NUMBER_COLUMNS;
+    struct tree_node first = nodes[innermost].node;
+    print_amount(nodes[spot].node.amount);
+    columns -=
+        min_u64(text_print_call(first.name, first.file, first.line, columns * 2 / 3), columns);
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    size_t fitting = 0;
+    for (size_t used = 0; fitting < min_u64(path.count, MOST_CALLERS_SHOWN - 2); fitting++) {
+        CLEANUP(memory_cleanup) char *brief = text_brief_name(nodes[path.items[fitting]].node.name);
+        used += ARROW_COLUMNS + strlen(brief);
+        if (fitting && used + LEAST_NAME_COLUMNS > columns)
+            break;
+    }
+    if (fitting < path.count)
+        print_caller("…", &columns);
+    for (size_t i = fitting; i-- > 0;)
+        print_caller(nodes[path.items[i]].node.name, &columns);
+    for (size_t next = nodes[spot].main_caller; next && fitting++ < MOST_CALLERS_SHOWN;
+         next = nodes[next].main_caller)
+        print_caller(nodes[next].node.name, &columns);
+    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
 }
 
 void text_sites_print(struct namer *namer, const struct tally *tally, enum tree_order order,
                       uint64_t top) {
-    static const struct axes callers = {{{AXIS_CALLERS}}, 1};
-    struct listing listing = {.order = order};
-    tree_walk(namer, tally, (struct tree_options){&callers, order, top, 0, 1 + MOST_CALLERS},
-              (struct tree_visitor){visit, NULL, &listing});
-    end_line(&listing);
+    CLEANUP(hot_spots_free) struct hot_spots found;
+    hot_spots_find(&found, namer, tally, order, top);
+    array_each (spot, &found.spots)
+        print_spot(&found, *spot);
+    if (found.rest.bytes || found.rest.count) {
+        print_amount(found.rest);
+        printf("%s(other)%s\n", terminal_style(stdout, STYLE_DIM),
+               terminal_style(stdout, STYLE_PLAIN));
+    }
 }

@@ -1,4 +1,4 @@
-// The busiest functions of a tally, one to a line, each with the callers behind most of it.
+// The busiest places of a tally, one to a line, each with the callers behind most of it.
 #pragma once
 
 #include "cli/text_tree.h"

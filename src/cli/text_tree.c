@@ -7,13 +7,19 @@
 
 #include <string.h>
 
-enum { DEFAULT_TOP = 20, NUMBER_COLUMNS = 32, LEAST_NAME_COLUMNS = 30, LONGEST_WHOLE_NAME = 160 };
+enum { DEFAULT_TOP = 20, NUMBER_COLUMNS = 32, LEAST_NAME_COLUMNS = 30, LONGEST_WHOLE_NAME = 100 };
 // Of a long chain of nodes with one child each, these are shown.
 enum { CHAIN_HEAD = 2, CHAIN_TAIL = 3, LEAST_SKIPPED = 2 };
 
-static const double DEFAULT_LEAST_SHARE = 0.01;
+static const double DEFAULT_LEAST_SHARE = 0.02;
 
 typedef ARRAY(struct tree_node) node_array;
+
+char *text_brief_name(const char *function) {
+    CLEANUP(memory_cleanup) char *bare = pattern_bare_name(function);
+    // Little is left of a name that starts with a bracket, as Rust's trait methods do.
+    return *bare && *bare != ':' ? TAKE(bare) : memory_copy_text(function);
+}
 
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {
     file = path_base_name(file);
@@ -23,8 +29,8 @@ size_t text_print_call(const char *function, const char *file, uint32_t line, si
                       : LONGEST_WHOLE_NAME;
     // A long C++ name says more without its template arguments and parameters than cut short.
     CLEANUP(memory_cleanup)
-    char *bare = strlen(function) > room ? pattern_bare_name(function) : NULL;
-    size_t used = terminal_put_text(stdout, bare && *bare && *bare != ':' ? bare : function, room);
+    char *brief = strlen(function) > room ? text_brief_name(function) : NULL;
+    size_t used = terminal_put_text(stdout, brief ? brief : function, room);
     if (!*file)
         return used;
     printf("  %s", terminal_style(stdout, STYLE_DIM));
@@ -88,13 +94,12 @@ static void print_numbers(const struct printer *printer, struct amount amount) {
     printf(" %12s  ", with_sign(printer, amount.count, format_count).text);
 }
 
-// A node that holds all of its parent goes straight under it, so deep stacks stay narrow.
+// An only child goes straight under its parent, so that deep stacks stay narrow.
 static bool continues_chain(const node_array *nodes, size_t index) {
     if (index == 0 || index >= nodes->count)
         return false;
     const struct tree_node *node = &nodes->items[index], *above = node - 1;
-    return above->depth + 1 == node->depth && above->child_count == 1 && above->self.count == 0 &&
-           above->self.bytes == 0 && !node->folded;
+    return above->depth + 1 == node->depth && node->is_last && !node->folded;
 }
 
 static size_t print_prefix(struct printer *printer, const struct tree_node *node, bool is_branch) {
@@ -161,26 +166,63 @@ static void collect(void *context, const struct tree_node *node) {
     array_push(nodes, *node);
 }
 
+// Takes out the "(other)" rows that are too small to be worth a line, and returns their sum.
+static struct amount drop_crumbs(const struct printer *printer, node_array *nodes,
+                                 double least_share) {
+    struct amount dropped = {0};
+    double whole = (double)(printer->goes_by_count ? printer->whole.count : printer->whole.bytes);
+    size_t kept = 0;
+    array_each (node, nodes) {
+        double part = (double)(printer->goes_by_count ? node->amount.count : node->amount.bytes);
+        if (!node->folded || node->depth < 2 || printer->is_signed || part >= whole * least_share) {
+            nodes->items[kept++] = *node;
+            continue;
+        }
+        dropped.bytes += node->amount.bytes;
+        dropped.count += node->amount.count;
+        size_t sibling = kept - 1;
+        while (nodes->items[sibling].depth > node->depth)
+            sibling--;
+        nodes->items[sibling].is_last |= nodes->items[sibling].depth == node->depth;
+    }
+    nodes->count = kept;
+    return dropped;
+}
+
+static void choose_limits(struct tree_options *options) {
+    const struct axes *axes = options->axes;
+    enum axis_kind first = axes->items[0].kind;
+    // A histogram is short, and reads best whole and from small to large.
+    if (axes->count == 1 && (first == AXIS_SIZE || first == AXIS_LIFETIME)) {
+        options->keeps_classes_in_order = options->order == ORDER_BY_BYTES;
+        return;
+    }
+    options->top = DEFAULT_TOP;
+    if (axes->count > 1 || first == AXIS_STACK || first == AXIS_CALLERS)
+        options->least_share = DEFAULT_LEAST_SHARE;
+}
+
 void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
                      bool is_whole) {
     bool chooses_limits = !is_whole && !options.top;
-    if (chooses_limits) {
-        options.top = DEFAULT_TOP;
-        unsigned deep_axes = 0;
-        for (size_t i = 0; i < options.axes->count; i++)
-            deep_axes += options.axes->items[i].kind == AXIS_STACK ||
-                         options.axes->items[i].kind == AXIS_CALLERS;
-        options.least_share = deep_axes || options.axes->count > 1 ? DEFAULT_LEAST_SHARE : 0;
-    }
+    if (chooses_limits)
+        choose_limits(&options);
     CLEANUP(array_cleanup) node_array nodes = {0};
     tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});
 
     struct printer printer = {tally_total(tally), tally->is_signed, options.order == ORDER_BY_COUNT,
                               chooses_limits && !options.depth};
+    struct amount dropped = drop_crumbs(&printer, &nodes, options.least_share);
     printf("%s%10s %6s %12s%s\n", terminal_style(stdout, STYLE_DIM), "bytes", "", "blocks",
            terminal_style(stdout, STYLE_PLAIN));
-    if (print_nodes(&printer, &nodes) && chooses_limits)
-        printf("%sSmall rows and long chains are folded; --top 0 shows all.%s\n",
-               terminal_style(stdout, STYLE_DIM), terminal_style(stdout, STYLE_PLAIN));
+    bool is_partial = print_nodes(&printer, &nodes);
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    if (dropped.count)
+        printf("Left out: %s in %s block%s, in rows too small to show; --top 0 shows all.\n",
+               format_size(dropped.bytes).text, format_count(dropped.count).text,
+               plural(dropped.count));
+    else if (is_partial && chooses_limits)
+        puts("Small rows and long chains are folded; --top 0 shows all.");
+    fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
     array_free(&printer.indents);
 }

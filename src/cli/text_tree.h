@@ -8,6 +8,9 @@
 void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
                      bool is_whole);
 
+// A function's name without its parameters and template arguments. The caller frees it.
+char *text_brief_name(const char *function);
+
 // A function and where it is, shortened to fit in `columns` if that is not 0.
 // Returns how many columns it took.
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns);

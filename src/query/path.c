@@ -71,6 +71,14 @@ static uint32_t label_of_class(struct namer *namer, uint32_t *labels, unsigned p
     return labels[power_class];
 }
 
+size_t namer_class_rank(const struct namer *namer, uint32_t label) {
+    for (size_t rank = 0; rank <= POWER_CLASSES; rank++)
+        if (namer->lifetime_labels[rank] == label ||
+            (rank < POWER_CLASSES && namer->size_labels[rank] == label))
+            return rank + 1;
+    return 0;
+}
+
 static struct path_step step_of_call(const struct namer *namer, const struct call *call) {
     return (struct path_step){call->name, (uint32_t)(call - namer->names.calls.items) + 1};
 }

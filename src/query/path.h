@@ -33,6 +33,9 @@ static inline const char *namer_text(const struct namer *namer, uint32_t label) 
     return strings_get(&namer->names.labels, label);
 }
 
+// 1 + the class that a label of a size or a lifetime stands for; 0 for any other label.
+size_t namer_class_rank(const struct namer *namer, uint32_t label);
+
 // "NAME (TID)".
 uint32_t namer_thread(struct namer *namer, uint32_t thread);
 

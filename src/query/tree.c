@@ -62,6 +62,9 @@ static int compare_nodes(const void *left, const void *right, void *context) {
     const struct walk *walk = context;
     const struct node *a = left, *b = right;
     int order = is_nothing(a->amount) - is_nothing(b->amount);
+    if (!order && walk->options.keeps_classes_in_order)
+        order = compare_u64(namer_class_rank(walk->namer, a->label),
+                            namer_class_rank(walk->namer, b->label));
     if (!order && walk->options.order != ORDER_BY_NAME)
         order = compare_u64(weight_of(walk, b->amount), weight_of(walk, a->amount));
     return order ? order

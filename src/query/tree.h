@@ -13,6 +13,8 @@ struct tree_options {
     uint64_t top;
     double least_share; // Of the whole, in the unit of the order.
     uint64_t depth;     // Deeper nodes count as their ancestor's own.
+    // Sizes and lifetimes go from small to large, whatever the order.
+    bool keeps_classes_in_order;
 };
 
 // Valid during the call.

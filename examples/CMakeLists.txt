@@ -1,0 +1,2 @@
+add_executable(word_index word_index.c)
+target_link_libraries(word_index PRIVATE memtrace_common_options)
