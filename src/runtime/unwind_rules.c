@@ -4,6 +4,7 @@
 #include "runtime/dwarf_read.h"
 #include "runtime/modules.h"
 #include "runtime/os.h"
+#include "runtime/stack_ends.h"
 #include "wire/counter.h"
 
 enum { RULE_BITS = 31, RULE_BUCKET_BITS = 15, RULE_BUCKET_SIZE = 4 };
@@ -98,9 +99,11 @@ SLOW_PATH static struct rule learn(uintptr_t return_addr, _Atomic uint64_t *entr
     if (!index)
         return (struct rule){.kind = RULE_UNKNOWN}; // Not cached: a module may load here later.
     struct cfi_row row;
-    struct rule rule = cfi_find_row(index, return_addr - 1, &row)
-                           ? reduce(&row)
-                           : (struct rule){.kind = RULE_UNKNOWN};
+    struct rule rule =
+        cfi_find_row(index, return_addr - 1, &row)
+            ? reduce(&row)
+            : (struct rule){.kind =
+                                stack_ends_at(index, return_addr) ? RULE_OUTERMOST : RULE_UNKNOWN};
 
     // Entries never move, or one could slip past unwind_rules_forget() on another thread. A race
     // for one place loses an entry, which is only learnt again.

@@ -3,6 +3,7 @@
 #include "runtime/cfi_expression.h"
 #include "runtime/modules.h"
 #include "runtime/os.h"
+#include "runtime/stack_ends.h"
 
 #include <string.h>
 
@@ -50,8 +51,10 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
     uintptr_t pc = registers[CPU_RETURN_REGISTER] - 1;
     const uint8_t *index = modules_unwind_index(pc);
     struct cfi_row row;
-    if (!index || !cfi_find_row(index, pc, &row))
+    if (!index)
         return STEP_FAILED;
+    if (!cfi_find_row(index, pc, &row))
+        return stack_ends_at(index, pc + 1) ? STEP_AT_END : STEP_FAILED;
     if (row.state.registers[CPU_RETURN_REGISTER].kind == CFI_UNDEFINED)
         return STEP_AT_END;
 
