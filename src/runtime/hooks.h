@@ -29,14 +29,15 @@ ALWAYS_INLINE bool hooks_inner_call_recorded(const struct thread *thread, const 
     return thread && thread->notes.last_allocated == (uintptr_t)block;
 }
 
+// For an allocation made while `notes` expects operator new's: the size to record.
+size_t hooks_size_without_padding(struct hook_notes *notes, const void *block, size_t size);
+
 ALWAYS_INLINE void hooks_record_allocation(struct thread *thread, struct caller caller,
                                            const void *block, size_t size) {
     if (LIKELY(thread)) {
         struct hook_notes *notes = &thread->notes;
-        if (UNLIKELY(notes->padded_size)) {
-            size = size == notes->padded_size ? notes->asked_size : size;
-            notes->padded_size = 0;
-        }
+        if (UNLIKELY(notes->padded_size))
+            size = hooks_size_without_padding(notes, block, size);
         notes->last_allocated = (uintptr_t)block;
     }
     if (LIKELY(block))

@@ -78,7 +78,19 @@ SLOW_PATH static void note_padding(size_t size, size_t alignment) {
     if (thread && padded_size != size) {
         thread->notes.asked_size = size;
         thread->notes.padded_size = padded_size;
+        thread->notes.awaits_retry = false;
     }
+}
+
+SLOW_PATH size_t hooks_size_without_padding(struct hook_notes *notes, const void *block,
+                                            size_t size) {
+    bool is_awaited = size == notes->padded_size;
+    // After a failure the operator calls the new_handler, which may allocate, and tries again.
+    if (is_awaited)
+        notes->awaits_retry = !block;
+    if (!notes->awaits_retry)
+        notes->padded_size = 0;
+    return is_awaited ? notes->asked_size : size;
 }
 
 __attribute__((noinline)) static void *record_new(size_t size, size_t second, size_t third,

@@ -16,6 +16,7 @@ struct hook_notes {
     uintptr_t already_freed;
     size_t padded_size; // operator new will ask malloc for this, where the program asked...
     size_t asked_size;  // ...for this.
+    bool awaits_retry;  // That request has failed once.
 };
 
 struct thread {
