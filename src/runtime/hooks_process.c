@@ -7,7 +7,12 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+// glibc before 2.34 lacks it, so this hook makes the system call itself.
+EXPORTED int execveat(int directory_fd, const char *path, char *const arguments[],
+                      char *const environment[], int flags);
 
 static struct {
     int (*prctl)(int, ...);
@@ -96,6 +101,13 @@ EXPORTED int execvp(const char *file, char *const arguments[]) {
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[]) {
     before_exec(arguments[0]);
     return after_failed_exec(next.fexecve(fd, arguments, environment));
+}
+
+int execveat(int directory_fd, const char *path, char *const arguments[], char *const environment[],
+             int flags) {
+    before_exec(*path ? path : arguments[0]);
+    return after_failed_exec(
+        (int)syscall(SYS_execveat, directory_fd, path, arguments, environment, flags));
 }
 
 typedef int exec_function(const char *, char *const[], char *const[]);
