@@ -51,6 +51,13 @@ static void close_gap(struct recording *recording) {
     recording->gap.events = 0;
 }
 
+// They have no block to end, so they are lost too. Repeating the last gap's times adds to its
+// count.
+static void count_frees_of_lost_blocks(struct recording *recording) {
+    recording->gap.events = recording->interpreter.tracker.frees_of_lost_blocks;
+    close_gap(recording);
+}
+
 // After the clock is read and before the rings are, so that no loss is taken for a program's fault.
 static void notice_drops(struct recording *recording) {
     struct pool_drops *drops = &recording->host->pool->drops;
@@ -148,6 +155,7 @@ void recording_end(struct recording *recording, int exit_code, int signal_number
     drain(recording, true, &records);
     resolver_exchange(recording->resolver, &recording->builder, 0);
     close_gap(recording);
+    count_frees_of_lost_blocks(recording);
     if (atomic_load(&recording->host->pool->problem) == POOL_PROBLEM_OWN_MALLOC)
         builder_add_note(&recording->builder,
                          (struct note){.kind = NOTE_WARNING, .text = OWN_MALLOC});

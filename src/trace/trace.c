@@ -53,6 +53,10 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
     if (note->kind == NOTE_MARK)
         array_push(&trace->marks,
                    (struct mark){strings_add(texts, note->text), note->position, note->time_ns});
+    else if (note->kind == NOTE_GAP && trace->gaps.count &&
+             array_last(&trace->gaps)->from_ns == note->address &&
+             array_last(&trace->gaps)->to_ns == note->address + note->size)
+        array_last(&trace->gaps)->events += note->value;
     else if (note->kind == NOTE_GAP)
         array_push(&trace->gaps, (struct gap){note->address, note->address + note->size,
                                               note->value, note->position, note->time_ns});

@@ -81,6 +81,8 @@ void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t 
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
     if (cursor.block)
         end_block(tracker, &cursor, origin, DEATH_BY_FREE);
+    else if (tracker->has_lost_events)
+        tracker->frees_of_lost_blocks++;
     else
         add_finding(tracker, NOTE_UNKNOWN_FREE, origin, heap, address, 0);
 }

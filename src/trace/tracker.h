@@ -31,6 +31,7 @@ struct tracker {
     struct builder *builder;
     ARRAY(struct tracked_thread) threads;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
+    uint64_t frees_of_lost_blocks;
 };
 
 void tracker_free(struct tracker *tracker);
