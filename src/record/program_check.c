@@ -70,25 +70,49 @@ struct linking {
     const char *interpreter; // NULL when statically linked.
     bool is_loader;
     bool uses_sanitizer;
+    bool defines_malloc;
+    bool looks_up_symbols; // So its malloc may be a wrapper that finds the runtime's.
 };
 
-static void read_dynamic_section(Elf *elf, struct linking *linking) {
+static void read_libraries(Elf *elf, Elf_Data *data, size_t names, struct linking *linking) {
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        bool has_name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME;
+        const char *name = has_name ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
+        if (!name)
+            continue;
+        linking->is_loader |= entry.d_tag == DT_SONAME && starts_with(name, "ld-linux");
+        linking->uses_sanitizer |= starts_with(name, "libasan.") || starts_with(name, "libtsan.") ||
+                                   starts_with(name, "libclang_rt.asan");
+    }
+}
+
+static void read_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking *linking) {
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, names, symbol.st_name);
+        if (!name)
+            continue;
+        if (symbol.st_shndx == SHN_UNDEF) {
+            linking->looks_up_symbols |= !strcmp(name, "dlsym") || !strcmp(name, "dlvsym");
+        } else {
+            linking->defines_malloc |= !strcmp(name, "malloc");
+            linking->uses_sanitizer |= !strcmp(name, "__interceptor_malloc");
+        }
+    }
+}
+
+static void read_dynamic_sections(Elf *elf, struct linking *linking) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+        if (!gelf_getshdr(section, &header))
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Dyn entry;
-        for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-            bool has_name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME;
-            const char *name = has_name ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
-            if (!name)
-                continue;
-            linking->is_loader |= entry.d_tag == DT_SONAME && starts_with(name, "ld-linux");
-            linking->uses_sanitizer |= starts_with(name, "libasan.") ||
-                                       starts_with(name, "libtsan.") ||
-                                       starts_with(name, "libclang_rt.asan");
-        }
+        if (header.sh_type == SHT_DYNAMIC)
+            read_libraries(elf, elf_getdata(section, NULL), header.sh_link, linking);
+        // The full table is large, but a sanitizer that gcc linked in shows nowhere else.
+        else if (header.sh_type == SHT_DYNSYM ||
+                 (header.sh_type == SHT_SYMTAB && linking->defines_malloc))
+            read_symbols(elf, elf_getdata(section, NULL), header.sh_link, linking);
     }
 }
 
@@ -103,7 +127,7 @@ static struct linking read_linking(Elf *elf) {
         if (data && data->d_size && memchr(data->d_buf, '\0', data->d_size))
             linking.interpreter = data->d_buf;
     }
-    read_dynamic_section(elf, &linking);
+    read_dynamic_sections(elf, &linking);
     return linking;
 }
 
@@ -127,7 +151,11 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
                       "build it against glibc 2.28 or later", err);
     if (linking.uses_sanitizer)
         return refuse(path, "it is built with a sanitizer, which must be the one to serve malloc",
-                      "build it without -fsanitize=address or -fsanitize=thread", err);
+                      "build it without -fsanitize=address, thread, memory or leak", err);
+    // The loader of an older glibc has a malloc for its own start.
+    if (linking.defines_malloc && !linking.looks_up_symbols && !linking.is_loader)
+        return refuse(path, "it has its own malloc, which comes before any preloaded library's",
+                      "link its allocator as a shared library, or build it without one", err);
     return true;
 }
 
@@ -138,7 +166,8 @@ static bool check_file(char **path, struct error *err) {
     char line[SCRIPT_LINE_BYTES + 1] = {0};
     if (fd >= 0 && pread(fd, line, SCRIPT_LINE_BYTES, 0) > 2 && starts_with(line, "#!")) {
         const char *interpreter = line + 2 + strspn(line + 2, " \t");
-        *path = memory_format("%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+        int length = (int)strcspn(interpreter, " \t\n");
+        *path = length ? memory_format("%.*s", length, interpreter) : NULL;
         return true;
     }
     elf_version(EV_CURRENT);
