@@ -6,6 +6,7 @@
 #include "record/run_properties.h"
 #include "record/signal_relay.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -42,6 +43,9 @@ static void fail(struct run *run, const struct error *err) {
 
 static bool open_output(struct run *run, struct error *err) {
     const struct recorder_request *request = run->request;
+    CLEANUP(fd_cleanup) int program_fd = open(run->program_path, O_PATH | O_CLOEXEC);
+    if (request->output_path && !output_file_check_differs(request->output_path, program_fd, err))
+        return false;
     bool is_open =
         request->output_path
             ? output_file_open(&run->file, request->output_path, err)
@@ -83,6 +87,19 @@ static int start_program(struct run *run, struct error *err) {
     return 0;
 }
 
+// All that the recorder opens itself is closed on exec; the rest was meant for the program.
+static void close_inherited_descriptors(void) {
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
+            close(fd);
+    }
+    closedir(listing);
+}
+
 // Pipes must see their other end close when the program closes it. The recorder also holds a
 // descriptor for each module.
 static void step_aside(const struct run *run) {
@@ -90,6 +107,7 @@ static void step_aside(const struct run *run) {
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO && null_fd > STDERR_FILENO; fd++)
         if (fd != run->file.fd && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
             dup2(null_fd, fd);
+    close_inherited_descriptors();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

@@ -1,7 +1,8 @@
 // Runs a program and records it, from launch to finished trace. Whatever goes wrong on our side,
 // the program runs to its own end.
 //
-// It takes over the process: it blocks signals, reaps children and closes stdin and stdout.
+// It takes over the process: it blocks signals, reaps children and closes all that it inherited but
+// stderr.
 #pragma once
 
 #include "record/recording.h"
