@@ -1,0 +1,164 @@
+"""Stacks equal those of backtrace(), which tests/programs/backtrace_oracle.c logs."""
+
+import os
+from collections import Counter
+
+import pytest
+from harness import LIBRARY, build, functions, record, require, run
+
+LOADER = "/lib64/ld-linux-x86-64.so.2"
+CUT = "(stack cut)"
+
+
+def oracle():
+    return build("backtrace_oracle.c", *LIBRARY)
+
+
+def logged_blocks(log):
+    blocks, live = [], {}
+    for line in log.read_text().splitlines():
+        kind, address, size, *frames = line.split()
+        if kind == "+":
+            blocks.append([address, int(size), tuple(frames), None])
+            live[address] = blocks[-1]
+        elif address in live:
+            live.pop(address)[-1] = tuple(frames)
+    return Counter(map(tuple, blocks))
+
+
+def frames_of(call):
+    stack = call["stack"]
+    return tuple(f"{each['module']}+{each['offset']}" for each in stack if "inlined" not in each)
+
+
+def traced_blocks(blocks):
+    return Counter(
+        (
+            block["address"],
+            block["size"],
+            frames_of(block["allocated"]),
+            block["freed"] and frames_of(block["freed"]),
+        )
+        for block in blocks
+    )
+
+
+def compare_with_backtrace(directory, *command, min_size=0, at_least=1, **variables):
+    log = directory / "oracle.log"
+    env = {**os.environ, **variables, "ORACLE_LOG": str(log), "ORACLE_MIN_SIZE": str(min_size)}
+    trace = record(directory, *command, env=env)
+    blocks = trace.blocks("--min-size", min_size)
+    logged, traced = logged_blocks(log), traced_blocks(blocks)
+    assert sum(logged.values()) >= at_least
+    for missing in logged - traced:
+        assert missing in [block for block in traced if block[:2] == missing[:2]][:3]
+        pytest.fail(f"too few of {missing}")
+    # The oracle misses only what comes before the end of its constructor.
+    outermost = {frames[-1].split("+0x")[0] for _, _, frames, _ in traced - logged}
+    assert outermost <= {"ld-linux-x86-64.so.2"}
+    trace.assert_is_sound()
+    return blocks
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "qsort_callback",
+        "same_address_at_two_depths",
+        "mixed_frames",
+        "long_jumps",
+        "signal_handlers",
+        "alternate_stack",
+        "fibers",
+        "small_stacks",
+    ],
+)
+@pytest.mark.parametrize(
+    "compiler, flag",
+    [("gcc", "-O2"), ("gcc", "-fno-omit-frame-pointer"), ("gcc", "-no-pie"), ("clang", "-O2")],
+)
+def test_stacks_equal_backtrace(tmp_path, scenario, compiler, flag):
+    program = build("stacks.c", flag, oracle(), compiler=compiler)
+    compare_with_backtrace(tmp_path, program, scenario, at_least=12)
+
+
+def test_stacks_equal_backtrace_around_exceptions(tmp_path):
+    compare_with_backtrace(tmp_path, build("exceptions.cpp", oracle()), at_least=6 * 13)
+
+
+def test_stacks_equal_backtrace_beneath_lazy_binding(tmp_path):
+    plugin = build("lazy_binding.c", *LIBRARY, "-Wl,-z,lazy")
+    host = build("plugin_host.c", oracle())
+    blocks = compare_with_backtrace(tmp_path, host, "keep_loaded", plugin)
+    (block,) = [block for block in blocks if block["size"] == 400]
+    modules = [frame["module"] for frame in block["allocated"]["stack"]]
+    assert modules[:2] == [plugin.name, "ld-linux-x86-64.so.2"]
+    assert "plugin_run" in functions(block["allocated"])
+
+
+def test_stacks_equal_backtrace_when_plugins_share_an_address(tmp_path):
+    plugins = [
+        build("plugin.c", *LIBRARY, "-DLEAK=leak", f"-DFRAME_BYTES={size}", name=f"lib{size}.so")
+        for size in (200, 1000)
+    ]
+    host = build("plugin_host.c", oracle())
+    compare_with_backtrace(tmp_path, host, "one_at_a_time", *plugins * 2, at_least=12)
+
+
+def test_ten_thousand_frames_are_kept_whole(tmp_path):
+    blocks = compare_with_backtrace(tmp_path, build("stacks.c", "-O2", oracle()), "deep_recursion")
+    assert max(functions(block["allocated"]).count("dive") for block in blocks) == 10001
+
+
+def test_a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked(tmp_path):
+    deep, shallow = record(tmp_path, build("stacks.c"), "too_deep").blocks_of_size(300)
+    assert functions(deep["allocated"]) == ["allocate_once"] + ["dive"] * 16383 + [CUT]
+    assert functions(shallow["allocated"])[:6] == [
+        "allocate_once",
+        *["dive"] * 3,
+        "too_deep",
+        "main",
+    ]
+
+
+def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
+    generated, ordinary = record(tmp_path, build("stacks.c"), "generated_code").blocks_of_size(300)
+    callee, address, mark = functions(generated["allocated"])
+    assert (callee, address[:2], mark) == ("allocate_once", "0x", CUT)
+    assert functions(ordinary["allocated"])[-1] == "_start"
+
+
+PYTHON_SCRIPT = """
+import json, re, threading
+work = lambda: [json.dumps(list(range(n * 40))) for n in range(30)] and re.compile("(a|b)+c")
+thread = threading.Thread(target=work)
+thread.start(), thread.join(), work()
+"""
+SQL = """
+create table t(a, b);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 300)
+insert into t select i, hex(zeroblob(i)) from n;
+create index by_b on t(b);
+select count(*) from t join t as u using (b);
+"""
+PERL_SCRIPT = "my %h; $h{$_} = 'x' x $_ for 1..500; print scalar(sort { $a <=> $b } keys %h)"
+CPP_SOURCE = "template <int N> int f() { return N + f<N - 1>(); } template <> int f<0>();"
+
+# A command, and the smallest blocks to compare, which keeps the JSON small.
+REAL_PROGRAMS = {
+    "python3": (["/usr/bin/python3", "-S", "-c", PYTHON_SCRIPT], 1500),
+    "sqlite3": (["sqlite3", ":memory:", SQL], 0),
+    "perl": (["perl", "-e", PERL_SCRIPT], 0),
+    "clang++": (["clang++", "-O1", "-S", "-o", "-", "source.cpp"], 1000),
+}
+
+
+@pytest.mark.parametrize("name", REAL_PROGRAMS)
+def test_stacks_of_real_programs_equal_backtrace(in_tmp_path, name):
+    (program, *arguments), min_size = REAL_PROGRAMS[name]
+    if "--preload" not in run(LOADER, "--help", status=None).stdout:
+        pytest.skip("this glibc's loader has no --preload")
+    (in_tmp_path / "source.cpp").write_text(CPP_SOURCE + "int g() { return f<10>(); }")
+    # LD_PRELOAD would put the oracle into the recorder as well.
+    command = [LOADER, "--preload", oracle(), require(program), *arguments]
+    compare_with_backtrace(in_tmp_path, *command, min_size=min_size, at_least=300)

@@ -1,0 +1,19 @@
+// Says the number of each signal that it gets, until SIGWINCH. With an argument, it first leaves
+// the recorder's process group.
+#include "common.h"
+
+#include <signal.h>
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        setpgid(0, 0);
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    say("ready");
+    for (int number; sigwait(&signals, &number) == 0 && number != SIGWINCH;)
+        say("%d", number);
+    keep(malloc(4321));
+    say("done");
+    return 0;
+}
