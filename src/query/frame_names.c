@@ -15,7 +15,8 @@ static const char *const ALLOCATION_FUNCTIONS[] = {
 
 static const char *const NOISE[] = {
     "_start", "__libc_start_main*", "__libc_start_call_main", "start_thread", "clone", "clone3",
-    "__clone", "__clone3", "execute_native_thread_routine",
+    "__clone", "__clone3", "execute_native_thread_routine", "strdup", "__strdup", "strndup",
+    "__strndup",
     // C++
     "__gnu_cxx::new_allocator::*allocate", "std::*__new_allocator::*allocate",
     "std::*allocator::*allocate", "std::*allocator_traits::*allocate", "std::*__libcpp_*allocate",
