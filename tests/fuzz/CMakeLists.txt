@@ -1,0 +1,15 @@
+# The commands without main(), so that a fuzzer goes the whole way from a file to text or JSON.
+file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
+list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
+add_library(fuzz_support STATIC ${command_sources} support.c)
+target_link_libraries(fuzz_support PUBLIC memtrace_json memtrace_record)
+
+foreach(name fuzz_trace fuzz_text fuzz_records)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE fuzz_support)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(${name} make_trace memtrace)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR} ${name})
+  set_tests_properties(${name} PROPERTIES LABELS fuzz)
+endforeach()
+target_sources(fuzz_trace PRIVATE trace_mutator.c)
