@@ -35,6 +35,10 @@ bool trace_header_read(int fd, uint32_t *tick_ns, struct error *err) {
     if (!is_whole && errno != ENODATA)
         return error_from_errno(err, "reading failed");
     struct cursor cursor = {header, sizeof header};
+    if (!is_whole && !file_read_at(fd, header, 1, 0)) {
+        error_set(err, "it is empty");
+        return error_add_hint(err, "its disk may have been full; copy it again, or record again");
+    }
     if (memcmp(cursor_bytes(&cursor, TRACE_MAGIC_BYTES), TRACE_MAGIC, TRACE_MAGIC_BYTES) != 0) {
         error_set(err, "it is not a memtrace trace");
         return error_add_hint(err, "`memtrace record -- PROGRAM` makes one; if this one was "
