@@ -20,11 +20,13 @@ enum { MIN_RING_BUFFERS = 2, HELLO_TIMEOUT_SECONDS = 10, BACKLOG = 16 };
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof((struct pool_settings *)0)->recorder.mutex,
                "the mutex fits");
 
-// Shared memory counts as a file, so `ulimit -f` bounds it.
+// Shared memory counts as a file, so `ulimit -f` bounds it. Of `ulimit -v`, the program needs most.
 static uint32_t allowed_buffers(void) {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_FSIZE, &limit);
-    uint64_t room = limit.rlim_cur - min_u64(limit.rlim_cur, sizeof(struct pool));
+    struct rlimit file = {RLIM_INFINITY, RLIM_INFINITY}, addresses = file;
+    getrlimit(RLIMIT_FSIZE, &file);
+    getrlimit(RLIMIT_AS, &addresses);
+    uint64_t room = file.rlim_cur - min_u64(file.rlim_cur, sizeof(struct pool));
+    room = min_u64(room, max_u64(addresses.rlim_cur / 8, (uint64_t)MIN_BUFFERS * BUFFER_BYTES));
     return (uint32_t)min_u64(POOL_MAX_BUFFERS, room / BUFFER_BYTES / 64 * 64);
 }
 

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -180,7 +181,11 @@ static bool wait_for_names(struct run *run) {
 
 static void finish_trace(struct run *run, siginfo_t end, struct recorder_result *result) {
     struct error err;
-    if (!run->is_connected) {
+    if (!run->is_connected && end.si_code != CLD_EXITED) {
+        error_set(&err, "%s was ended by signal %d (%s) as it started, so nothing was recorded",
+                  run->program_path, end.si_status, strsignal(end.si_status));
+        fail(run, &err);
+    } else if (!run->is_connected) {
         error_set(&err, "%s ended without starting the runtime, so nothing was recorded",
                   run->program_path);
         error_add_hint(&err,

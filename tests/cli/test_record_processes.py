@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import build, functions, record, run
+from harness import LIBRARY, build, functions, record, run
 
 GLIBC_VERSION = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")))
 
@@ -28,6 +28,13 @@ def test_the_last_allocation_and_the_ending_are_in_the_trace(tmp_path, scenario,
     assert trace.info["file"]["state"] == "whole"
     assert trace.info["complete"] == (kind == "exit")
     assert ("ended abruptly" in trace.result.stderr) == (kind != "exit")
+
+
+def test_a_program_that_dies_before_the_runtime_starts_gives_its_signal_and_no_trace(in_tmp_path):
+    program = build("endings.c", build("dies_at_start.c", *LIBRARY))
+    trace = record(in_tmp_path, program, status=128 + signal.SIGILL)
+    assert f"signal {signal.SIGILL:d} (Illegal instruction) as it started" in trace.result.stderr
+    assert not trace.path.exists()
 
 
 def marked_blocks(trace):

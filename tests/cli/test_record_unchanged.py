@@ -5,7 +5,7 @@ import resource
 import signal
 
 import pytest
-from harness import LIBRARY, Trace, build, read_line, record, record_command, run, start
+from harness import LIBRARY, SANITIZERS, Trace, build, read_line, record, record_command, run, start
 
 # A recorder built with a sanitizer would otherwise refuse to start behind a user's LD_PRELOAD.
 PLAIN_ENVIRONMENT = {"A": "1", "ASAN_OPTIONS": "verify_asan_link_order=0", "Z": "two words"}
@@ -109,3 +109,12 @@ def test_resource_limits_are_inherited(tmp_path):
         resource.setrlimit(resource.RLIMIT_NOFILE, (100, 200))
 
     assert_scenario_unchanged(tmp_path, "limits", preexec_fn=lower_limit)
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer needs terabytes of address space")
+def test_a_program_with_little_address_space_keeps_most_of_it(tmp_path):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
+
+    command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1", "status=none"]
+    assert assert_unchanged(tmp_path, *command, preexec_fn=lower_limit).returncode == 0
