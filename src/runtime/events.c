@@ -1,6 +1,6 @@
 #include "runtime/events.h"
 
-#include "runtime/unwinder_walk.h"
+#include "runtime/unwinder_routes.h"
 
 #include <string.h>
 
@@ -53,9 +53,10 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
     return true;
 }
 
-ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, enum wire_kind kind,
-                                  const uint64_t *fields, size_t field_count) {
+ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, struct route *route,
+                                  enum wire_kind kind, const uint64_t *fields, size_t field_count) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
+    route_remember(&thread->unwinder, route, caller, change);
     if (UNLIKELY(change.count > WIRE_MAX_PUSH))
         return put_long_stack(thread, change) &&
                end_record(thread, begin_record(thread, kind, fields, field_count,
@@ -63,6 +64,18 @@ ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, e
     // If it is dropped, the previous stack stays the one that the recorder knows.
     uint64_t *frames = begin_record(thread, kind, fields, field_count, change.keep, change.count);
     return frames && end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames));
+}
+
+ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, enum wire_kind kind,
+                                  const uint64_t *fields, size_t field_count) {
+    struct unwinder *unwinder = &thread->unwinder;
+    struct route *route = route_predicted(unwinder, caller);
+    struct stack_check *check = route_confirm(unwinder, route, caller);
+    if (!check)
+        return put_after_walk(thread, caller, route, kind, fields, field_count);
+    uint64_t *frames = begin_record(thread, kind, fields, field_count,
+                                    unwinder_known(unwinder, check)->depth, route->count);
+    return frames && end_record(thread, route_take(unwinder, route, caller, check, frames));
 }
 
 ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum wire_kind kind,

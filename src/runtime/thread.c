@@ -43,6 +43,13 @@ static struct thread *create(uint32_t tid) {
     return thread;
 }
 
+// After a signal handler jumped out of a hook, from any instruction of it.
+static void recover(struct thread *thread) {
+    ring_writer_finish_move(&thread->writer);
+    unwinder_reset(&thread->unwinder);
+    thread->busy_slot = NULL;
+}
+
 // With signals blocked. The state is the caller's, but no lookup finds it yet.
 static struct thread *acquire(uint32_t tid, uint64_t serial) {
     struct thread *thread = claim_ended(tid);
@@ -51,11 +58,11 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
     if (!thread)
         return NULL;
     atomic_store(&thread->pointer, 0);
-    thread->busy_slot = NULL;
+    if (thread->busy_slot)
+        recover(thread);
     thread->notes = (struct hook_notes){0};
     thread->serial = serial;
     thread->for_handlers = NULL;
-    ring_writer_finish_move(&thread->writer);
     unwinder_start(&thread->unwinder, tid == session.pid);
     struct wire_thread fields = {serial, tid};
     ring_writer_put(&thread->writer, WIRE_THREAD, &fields, sizeof fields);
@@ -134,8 +141,7 @@ SLOW_PATH struct thread *thread_enter_nested(struct thread *thread, const uintpt
     uint64_t mask = os_block_signals();
     for (int nesting = 0; thread && thread->busy_slot; nesting++) {
         if (was_abandoned(thread, return_slot)) {
-            ring_writer_finish_move(&thread->writer);
-            unwinder_forget(&thread->unwinder);
+            recover(thread);
             break;
         }
         if (!thread->for_handlers && nesting < MAX_NESTING)

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+// A thread's tables take 96 KiB.
+enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
+
 // The word at the top of the stack hardly ever changes, and when it does this is called again.
 static void start_afresh(struct unwinder *unwinder) {
     const uintptr_t *top = (const uintptr_t *)unwinder->bounds.known.high;
@@ -17,6 +20,14 @@ void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
     start_afresh(unwinder);
 }
 
+void unwinder_reset(struct unwinder *unwinder) {
+    unwinder_forget(unwinder);
+    if (unwinder->uses_tables) {
+        memset(unwinder->recent_rules, 0, sizeof unwinder->recent_rules);
+        memset(unwinder->routes, 0, sizeof unwinder->routes);
+    }
+}
+
 struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
     struct stack_check *check = unwinder->checks;
     if (*check->slot != check->value)
@@ -27,14 +38,15 @@ struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
 }
 
 struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr) {
+    static _Atomic uint32_t busy_threads;
     struct rule rule = unwind_rules_get(return_addr);
-    struct recent_rule *recent = &unwinder->recent_rules[return_addr % UNWINDER_RECENT_RULES];
-    // In this order, in case a signal handler jumps out from between the steps.
-    recent->return_addr = ~return_addr;
-    atomic_signal_fence(memory_order_seq_cst);
-    recent->rule = rule;
-    atomic_signal_fence(memory_order_seq_cst);
-    recent->return_addr = return_addr;
+    if (!unwinder->uses_tables) {
+        unwinder->uses_tables = ++unwinder->rules_fetched == RULES_OF_A_BUSY_THREAD &&
+                                atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES;
+        return rule;
+    }
+    unwinder->recent_rules[return_addr % UNWINDER_RECENT_RULES] =
+        (struct recent_rule){return_addr, rule};
     return rule;
 }
 
@@ -130,8 +142,8 @@ static size_t walk_by_rules(struct walked_frame *walked, struct frame_position a
 SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
                                                    struct caller caller) {
     uint32_t epoch = modules_epoch();
-    if (unwinder->modules_epoch && unwinder->modules_epoch != epoch)
-        memset(unwinder->recent_rules, 0, sizeof unwinder->recent_rules);
+    if (unwinder->modules_epoch != epoch)
+        unwinder_reset(unwinder);
     unwinder->modules_epoch = epoch;
     unwinder_forget(unwinder);
 

@@ -36,7 +36,19 @@ struct recent_rule {
     struct rule rule;
 };
 
+enum { ROUTE_FRAMES = 15 };
+
+// A short walk that has been made before, in two cache lines.
+struct route {
+    uint32_t signature;
+    uint16_t meeting_distance; // In words from the first slot to where it met the previous stack.
+    uint8_t count;
+    uint8_t checks_dropped;
+    uint64_t frames[ROUTE_FRAMES]; // Outermost first: return address << 16 | its slot's distance.
+};
+
 enum {
+    UNWINDER_ROUTE_BITS = 9,
     UNWINDER_RECENT_RULES = 2048,
     // The first checks always pass, and lie above every frame: they end searches and pad loops.
     UNWINDER_FIRST_CHECK = 4,
@@ -49,6 +61,11 @@ struct unwinder {
     struct stack_check *last_check;
     uint32_t modules_epoch;
     uintptr_t first_frame_register; // Of the hook's caller.
+    uint32_t history;               // Of the last few walks.
+    // Only busy threads write to the two tables below, so the others' cost no memory.
+    bool uses_tables;
+    uint32_t rules_fetched;
+    _Alignas(64) struct route routes[1 << UNWINDER_ROUTE_BITS];
     // Each frame waits for its rule, and the shared cache is too large to stay near the CPU.
     struct recent_rule recent_rules[UNWINDER_RECENT_RULES];
     struct walked_frame walked[WIRE_MAX_FRAMES + 1]; // Innermost first.
@@ -67,6 +84,10 @@ struct stack_change {
 
 void unwinder_start(struct unwinder *unwinder, bool is_main_thread);
 
+// Drops all that it remembers: the modules have changed, or it was left in the middle of an update.
+void unwinder_reset(struct unwinder *unwinder);
+
+// Drops the previous stack.
 ALWAYS_INLINE void unwinder_forget(struct unwinder *unwinder) {
     unwinder->last_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1];
 }
