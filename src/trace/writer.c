@@ -5,8 +5,6 @@
 
 // A checkpoint begins once a seek would replay this many times more rows than it would hold.
 enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
-// Rows are written in order of birth, which is not the order that they lie in.
-enum { LOOK_AHEAD = 8 };
 
 // A checkpoint is written a piece with each span, so that the recorder never pauses for long.
 struct checkpoint_progress {
@@ -79,6 +77,12 @@ static size_t order_index(uint64_t key) {
     return key & (TABLE_MAX_ROWS - 1);
 }
 
+// A row to prefetch, since the order of birth is not the order that they lie in.
+static size_t index_ahead(const u64_array *order, const uint64_t *key) {
+    enum { LOOK_AHEAD = 8 };
+    return order_index(order->items + order->count - key > LOOK_AHEAD ? key[LOOK_AHEAD] : *key);
+}
+
 static void put_times(struct trace_writer *writer, const struct span_buffer *span) {
     uint64_t previous_ns = span->times_ns.count ? span->times_ns.items[0] : 0;
     uint64_t tick_ns = writer->source.tick_ns;
@@ -136,11 +140,9 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_begin(&writer->blocks, CHUNK_DEATHS, span->position);
     array_each (key, &writer->order) {
         const struct block_life *life = &span->deaths.items[order_index(*key)];
-        if (key + LOOK_AHEAD < writer->order.items + writer->order.count) {
-            const struct block_life *later = &span->deaths.items[order_index(key[LOOK_AHEAD])];
-            __builtin_prefetch(&later->block);
-            __builtin_prefetch(&later->death.cause);
-        }
+        const struct block_life *later = &span->deaths.items[index_ahead(&writer->order, key)];
+        __builtin_prefetch(&later->block);
+        __builtin_prefetch(&later->death.cause);
         struct site_change *change = change_of(writer, &life->block);
         add_to(&change->live, UINT64_MAX, life->block.size);
         add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life),
@@ -171,8 +173,10 @@ static bool put_checkpoint_piece(struct trace_writer *writer) {
     uint32_t current_span = writer->file.span;
     writer->file.span = checkpoint->span;
     block_writer_begin(&writer->blocks, CHUNK_CHECKPOINT, 0);
-    array_each (key, &writer->order)
+    array_each (key, &writer->order) {
+        __builtin_prefetch(&live->blocks.items[first + index_ahead(&writer->order, key)].birth_ns);
         block_writer_add(&writer->blocks, &live->blocks.items[first + order_index(*key)], NULL);
+    }
     block_writer_end(&writer->blocks);
     writer->file.span = current_span;
     return checkpoint->next_place == live->blocks.count;
