@@ -60,7 +60,8 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
     return true;
 }
 
-static void print_summary(const struct arguments *arguments, const char *path) {
+static void print_summary(const struct arguments *arguments, const struct recorder_result *result) {
+    const char *path = result->trace_path;
     struct stat status;
     struct error err;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -73,6 +74,8 @@ static void print_summary(const struct arguments *arguments, const char *path) {
     query_print_caveats(trace);
     if (arguments_has(arguments, OPTION_QUIET))
         return;
+    if (result->had_children)
+        fputs("memtrace: the program started other processes, which were not recorded\n", stderr);
     fprintf(stderr,
             "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace report ",
             format_count(trace->events).text, plural(trace->events),
@@ -121,7 +124,7 @@ int command_record(const struct arguments *arguments) {
     struct recorder_result result = recorder_run(&request);
     if (result.trace_path) {
         print_warnings(&request, &result);
-        print_summary(arguments, result.trace_path);
+        print_summary(arguments, &result);
     }
     free(result.trace_path);
     return result.status;

@@ -39,6 +39,8 @@ static bool read_tree_options(struct query *query, struct error *err) {
         arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
         arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
         arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
+    if (arguments_has(arguments, OPTION_DEPTH) && query->tree.depth == 0)
+        query->axes.count = 0; // The root alone.
     query->tree.axes = &query->axes;
     query->tree.order = (enum tree_order)order;
     return is_valid;

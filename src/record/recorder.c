@@ -179,6 +179,24 @@ static bool wait_for_names(struct run *run) {
     return false;
 }
 
+// Covers the children that no fork handler sees. The kernel adds up the page faults of those that
+// a process has waited for, and shows the sum until the process itself is reaped.
+static bool has_waited_for_children(pid_t program) {
+    enum { FIELDS_TO_PARENT = 2, FIELDS_TO_CHILD_FAULTS = 9 };
+    CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/stat", (int)program);
+    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char line[1024] = {0};
+    const char *field = fd >= 0 && read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    for (int i = 1; field && (field = strchr(field + 1, ' ')); i++) {
+        long value = strtol(field, NULL, 10);
+        if (i == FIELDS_TO_PARENT && value != getpid())
+            return false; // This /proc is another namespace's.
+        if (i == FIELDS_TO_CHILD_FAULTS)
+            return value > 0;
+    }
+    return false;
+}
+
 static void finish_trace(struct run *run, siginfo_t end, struct recorder_result *result) {
     struct error err;
     if (!run->is_connected && end.si_code != CLD_EXITED) {
@@ -198,6 +216,8 @@ static void finish_trace(struct run *run, siginfo_t end, struct recorder_result 
         return;
     bool has_exited = end.si_code == CLD_EXITED;
     recording_end(&run->recording, has_exited ? end.si_status : 0, has_exited ? 0 : end.si_status);
+    result->had_children =
+        atomic_load(&run->host.pool->has_forked) || has_waited_for_children(run->program);
     result->lacks_names = !wait_for_names(run);
     result->keep_bytes = run->recording.builder.files.keep_bytes;
     if (builder_finish(&run->recording.builder, &err))

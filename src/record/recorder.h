@@ -25,6 +25,7 @@ struct recorder_result {
     int status;          // For `memtrace record` to exit with.
     char *trace_path;    // NULL unless the trace was finished. The caller frees it.
     uint64_t keep_bytes; // As asked for, or more if that could not hold the live blocks.
+    bool had_children;   // They were not recorded.
     bool lacks_names;    // The user cut that work short.
 };
 

@@ -82,7 +82,7 @@ static bool witness_got(const struct signal_relay *relay, int number) {
            read(relay->witness_fd, &message, 1) == 1 && message == number;
 }
 
-static void relay_signal(struct signal_relay *relay, int number) {
+static void relay_signal(struct signal_relay *relay, int number, pid_t sender) {
     if (atomic_load(&relay->program_has_ended)) {
         if (number == SIGINT || number == SIGQUIT || number == SIGTERM)
             atomic_store(&relay->was_interrupted, true);
@@ -96,7 +96,8 @@ static void relay_signal(struct signal_relay *relay, int number) {
     // The witness's answer may have covered a second one, which we have yet to take.
     while (was_for_group && take_pending(number))
         witness_got(relay, number);
-    if (!was_for_group || getpgid(relay->program) != getpgrp())
+    // What the program sends to its parent, as a server does to say that it is ready, stops here.
+    if (sender != relay->program && (!was_for_group || getpgid(relay->program) != getpgrp()))
         kill(relay->program, number); // It is not reaped before we stop, so the id is still its.
 }
 
@@ -107,7 +108,7 @@ static void *run_relay(void *argument) {
         struct signalfd_siginfo signal;
         if (poll(sources, COUNT_OF(sources), -1) > 0 && sources[0].revents &&
             read(relay->signal_fd, &signal, sizeof signal) == sizeof signal)
-            relay_signal(relay, (int)signal.ssi_signo);
+            relay_signal(relay, (int)signal.ssi_signo, (pid_t)signal.ssi_pid);
     }
     return NULL;
 }

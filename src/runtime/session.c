@@ -82,11 +82,16 @@ static void leave_session_in_child(void) {
     os_blank_mapping(session.pool, pool_size_bytes(buffer_count));
 }
 
+static void note_fork_in_parent(void) {
+    if (session_is_recording())
+        atomic_store(&session.pool->has_forked, 1);
+}
+
 __attribute__((constructor)) static void on_load(void) {
     session_start();
     environment_restore();
     if (session.fork_state)
-        pthread_atfork(NULL, NULL, leave_session_in_child);
+        pthread_atfork(NULL, note_fork_in_parent, leave_session_in_child);
 }
 
 // Recording goes on: other destructors, and libc itself, still free after this one.

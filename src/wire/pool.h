@@ -76,6 +76,7 @@ struct pool {
     _Atomic uint32_t ring_count;
     _Atomic uint32_t problem;        // enum pool_problem
     _Atomic uint32_t has_begun_exit; // exit() has run the program's destructors.
+    _Atomic uint32_t has_forked;
     _Atomic uint32_t execs_under_way;
     char exec_path[256];
     struct pool_drops drops;
