@@ -107,8 +107,10 @@ void address_space_unload(struct address_space *space, uint64_t start_addr) {
 
 static uint32_t find_frame(struct address_space *space, uint64_t return_addr) {
     struct loaded_module holder = {0};
+    // A module can lie in a hole between another's segments, so the one that starts last holds it.
     array_each (loaded, &space->loaded)
-        if (return_addr > loaded->start_addr && return_addr <= loaded->end_addr)
+        if (return_addr > loaded->start_addr && return_addr <= loaded->end_addr &&
+            loaded->start_addr >= holder.start_addr)
             holder = *loaded;
 
     struct catalog *catalog = space->builder->catalog;

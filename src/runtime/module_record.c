@@ -39,6 +39,10 @@ struct module_layout module_layout_of(const struct link_map *link) {
             if (!layout.end_addr)
                 layout.start_addr = address;
             layout.end_addr = address + headers[i].p_memsz;
+            if (headers[i].p_flags & PF_X) {
+                layout.code_addr = address;
+                layout.code_size_bytes = headers[i].p_memsz;
+            }
         } else if (headers[i].p_type == PT_GNU_EH_FRAME) {
             layout.unwind_index = (const uint8_t *)address;
         } else if (headers[i].p_type == PT_NOTE && os_is_readable(address)) {

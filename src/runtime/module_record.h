@@ -8,6 +8,8 @@
 struct module_layout {
     uintptr_t start_addr;
     uintptr_t end_addr;
+    uintptr_t code_addr; // Of its last executable segment. Other modules may lie between segments.
+    size_t code_size_bytes;
     const uint8_t *unwind_index; // May be NULL.
     const uint8_t *build_id;
     size_t build_id_size;

@@ -27,18 +27,24 @@ static uint16_t load_order[MAX_MODULES];
 static size_t loaded_count;
 static const volatile struct r_debug *loader_state;
 
+// A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
 const uint8_t *modules_unwind_index(uintptr_t pc) {
+    const uint8_t *found = NULL;
+    uintptr_t found_addr = 0;
     for (size_t i = 0, count = atomic_load(&places_used); i < count; i++) {
         struct module *module = &modules[i];
         uint32_t version = atomic_load(&module->version);
-        if (pc < atomic_load(&module->start_addr) || pc >= atomic_load(&module->end_addr))
+        uintptr_t start_addr = atomic_load(&module->start_addr);
+        if (pc < start_addr || pc >= atomic_load(&module->end_addr) || start_addr < found_addr)
             continue;
         const uint8_t *index = atomic_load(&module->unwind_index);
         // A module that is changing cannot be on this thread's stack.
-        if (version % 2 == 0 && version == atomic_load(&module->version))
-            return index;
+        if (version % 2 == 0 && version == atomic_load(&module->version)) {
+            found = index;
+            found_addr = start_addr;
+        }
     }
-    return NULL;
+    return found;
 }
 
 static void set_layout(struct module *module, const struct module_layout *layout) {
@@ -100,8 +106,8 @@ void modules_start(struct ring_writer *writer) {
         return;
     struct module_layout loader = module_layout_of(state.module);
     loader_state = state.address;
-    modules_shared.loader_start_addr = loader.start_addr;
-    modules_shared.loader_size_bytes = loader.end_addr - loader.start_addr;
+    modules_shared.loader_start_addr = loader.code_addr;
+    modules_shared.loader_size_bytes = loader.code_size_bytes;
 }
 
 SLOW_PATH void modules_update(struct ring_writer *writer) {

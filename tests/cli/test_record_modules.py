@@ -103,6 +103,18 @@ def test_plugins_that_are_linked_in_other_ways_have_names(tmp_path, flag):
     assert leaks(trace) == [leak_of("first")]
 
 
+def test_plugins_in_the_holes_between_a_modules_segments_have_their_own_stacks(tmp_path):
+    # The kernel leaves such holes in the program and in the loader, if their pages are large.
+    program = build("plugin_host.c", "-no-pie", "-Wl,-z,max-page-size=0x200000")
+    first = plugin("first", "-Wl,-Ttext-segment=0x480000")
+    other = plugin("other", "-Wl,-Ttext-segment=0x500000")
+    trace = record(tmp_path, program, "one_at_a_time", first, other, first)
+    (outer,) = loads_of(trace, program)
+    for address in trace.result.stdout.split():
+        assert 0 < int(address, 16) - int(outer["address"], 16) < outer["size"]
+    assert leaks(trace) == [leak_of("first"), leak_of("other"), leak_of("first")]
+
+
 def test_a_library_finds_its_sibling_through_its_own_runpath(tmp_path):
     runpath = f"-Wl,--enable-new-dtags,-rpath,{plugin('first').parent}"
     trace = record(tmp_path, host(), "keep_loaded", build("plugin_opener.c", *LIBRARY, runpath))
