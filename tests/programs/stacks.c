@@ -43,10 +43,12 @@ FRAME static void with_array(size_t size) {
     keep(NULL);
 }
 
-FRAME static void one_deeper(void (*function)(size_t)) {
+static void (*sized_function)(size_t);
+
+FRAME static void one_deeper(size_t unused) {
     char padding[256];
     keep(padding);
-    function(16);
+    sized_function(16);
     keep(NULL);
 }
 
@@ -56,10 +58,14 @@ FRAME static void same_address_at_two_depths(void) {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         int coincidences = 0;
         for (size_t size = 16; size < 512; size += 16) {
-            one_deeper(functions[i]);
-            uintptr_t deep_addr = leaf_frame_addr;
-            functions[i](size);
-            coincidences += leaf_frame_addr == deep_addr;
+            // Both from one call site, so that every outer return address is the same too.
+            void (*volatile paths[])(size_t) = {one_deeper, sized_function = functions[i]};
+            uintptr_t previous_addr = 0;
+            for (size_t path = 0; path < opaque(2); path++) {
+                paths[opaque(path)](size);
+                coincidences += leaf_frame_addr == previous_addr;
+                previous_addr = leaf_frame_addr;
+            }
         }
         CHECK(coincidences > 0);
     }
