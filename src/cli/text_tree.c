@@ -11,7 +11,7 @@ enum { DEFAULT_TOP = 20, NUMBER_COLUMNS = 32, LEAST_NAME_COLUMNS = 30, LONGEST_W
 // Of a long chain of nodes with one child each, these are shown.
 enum { CHAIN_HEAD = 2, CHAIN_TAIL = 3, LEAST_SKIPPED = 2 };
 
-static const double DEFAULT_LEAST_SHARE = 0.02;
+static const double DEFAULT_LEAST_SHARE = 0.02, SMALLEST_LEAST_SHARE = 1e-5;
 
 typedef ARRAY(struct tree_node) node_array;
 
@@ -66,10 +66,16 @@ void text_print_stack(struct namer *namer, uint32_t stack, size_t most) {
         printf("%s… %zu more frame%s\n", indent, count - most, plural(count - most));
 }
 
+// A column of the prefix, under a node that is a branch.
+struct indent {
+    size_t depth;
+    bool is_last;
+};
+
 struct printer {
     struct amount whole;
     bool is_signed, goes_by_count, skips_chains;
-    ARRAY(char) indents; // By depth: ' ' or '|' for a column of the prefix, 0 for none.
+    ARRAY(struct indent) indents;
 };
 
 static struct short_text with_sign(const struct printer *printer, uint64_t value,
@@ -103,17 +109,16 @@ static bool continues_chain(const node_array *nodes, size_t index) {
 }
 
 static size_t print_prefix(struct printer *printer, const struct tree_node *node, bool is_branch) {
-    printer->indents.count = node->depth;
-    size_t used = NUMBER_COLUMNS;
+    while (printer->indents.count && array_last(&printer->indents)->depth >= node->depth)
+        printer->indents.count--;
     fputs(terminal_style(stdout, STYLE_DIM), stdout);
-    array_each (indent, &printer->indents) {
-        fputs(*indent == '|' ? "│ " : *indent ? "  " : "", stdout);
-        used += *indent ? 2 : 0;
-    }
+    array_each (indent, &printer->indents)
+        fputs(indent->is_last ? "  " : "│ ", stdout);
     fputs(!is_branch ? "" : node->is_last ? "└ " : "├ ", stdout);
     fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
-    array_push(&printer->indents, (char)(!is_branch ? '\0' : node->is_last ? ' ' : '|'));
-    return used + (is_branch ? 2 : 0);
+    if (is_branch)
+        array_push(&printer->indents, (struct indent){node->depth, node->is_last});
+    return NUMBER_COLUMNS + 2 * printer->indents.count;
 }
 
 static void print_node(struct printer *printer, const struct tree_node *node, bool is_branch) {
@@ -156,7 +161,6 @@ static bool print_nodes(struct printer *printer, const node_array *nodes) {
         printf("%s… %zu frames%s\n", terminal_style(stdout, STYLE_DIM), skipped,
                terminal_style(stdout, STYLE_PLAIN));
         index += skipped - 1;
-        array_extend(&printer->indents, nodes->items[index].depth + 1);
     }
     return is_partial;
 }
@@ -189,6 +193,18 @@ static struct amount drop_crumbs(const struct printer *printer, node_array *node
     return dropped;
 }
 
+// Whether most of the whole is under a node whose children are all too small to show.
+static bool folds_the_answer(const struct printer *printer, const node_array *nodes) {
+    uint64_t half = (printer->goes_by_count ? printer->whole.count : printer->whole.bytes) / 2;
+    for (size_t index = 1; index < nodes->count && !printer->is_signed; index++) {
+        const struct tree_node *node = &nodes->items[index], *above = node - 1;
+        if (node->folded && above->depth < node->depth &&
+            (printer->goes_by_count ? node->amount.count : node->amount.bytes) > half)
+            return true;
+    }
+    return false;
+}
+
 static void choose_limits(struct tree_options *options) {
     const struct axes *axes = options->axes;
     enum axis_kind first = axes->items[0].kind;
@@ -212,6 +228,11 @@ void text_tree_print(struct namer *namer, const struct tally *tally, struct tree
 
     struct printer printer = {tally_total(tally), tally->is_signed, options.order == ORDER_BY_COUNT,
                               chooses_limits && !options.depth};
+    while (options.least_share > SMALLEST_LEAST_SHARE && folds_the_answer(&printer, &nodes)) {
+        options.least_share /= 2;
+        nodes.count = 0;
+        tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});
+    }
     struct amount dropped = drop_crumbs(&printer, &nodes, options.least_share);
     printf("%s%10s %6s %12s%s\n", terminal_style(stdout, STYLE_DIM), "bytes", "", "blocks",
            terminal_style(stdout, STYLE_PLAIN));
