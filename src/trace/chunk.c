@@ -37,7 +37,9 @@ bool trace_header_read(int fd, uint32_t *tick_ns, struct error *err) {
     struct cursor cursor = {header, sizeof header};
     if (!is_whole && !file_read_at(fd, header, 1, 0)) {
         error_set(err, "it is empty");
-        return error_add_hint(err, "its disk may have been full; copy it again, or record again");
+        return error_add_hint(
+            err,
+            "if its recording has only just begun, try again; otherwise its disk may have been full, so copy it or record again");
     }
     if (memcmp(cursor_bytes(&cursor, TRACE_MAGIC_BYTES), TRACE_MAGIC, TRACE_MAGIC_BYTES) != 0) {
         error_set(err, "it is not a memtrace trace");
