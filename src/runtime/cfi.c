@@ -153,7 +153,8 @@ static bool read_common_header(struct program *common, struct machine *machine) 
 
 static struct cfi_location read_expression(const struct machine *machine, const uint8_t **position,
                                            enum cfi_location_kind kind) {
-    struct cfi_location location = {kind, 0, (int32_t)(*position - machine->row->expressions)};
+    struct cfi_location location = {(uint8_t)kind, 0,
+                                    (int32_t)(*position - machine->row->expressions)};
     uint64_t size = dwarf_read_uleb(position);
     *position += size;
     return location;
