@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sys
 
 import pytest
-from harness import LIBRARY, build, functions, record, run
+from harness import LIBRARY, MEMTRACE, build, functions, record, run
 
 GLIBC_VERSION = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")))
 
@@ -94,3 +95,30 @@ def test_a_child_that_is_given_our_variables_runs_unrecorded(tmp_path):
     assert trace.result.stdout == run(build("children.c"), "be_child").stdout
     assert trace.blocks_of_size(3333) == []
     trace.assert_is_sound()
+
+
+@pytest.mark.parametrize(
+    "script, has_children",
+    [
+        ("pass", False),
+        ("os.system('true')", True),
+        ("os.fork() or os._exit(0)", True),
+    ],
+)
+def test_the_summary_says_when_other_processes_went_unrecorded(tmp_path, script, has_children):
+    command = [sys.executable, "-c", f"import os; {script}"]
+    result = run(MEMTRACE, "record", "-o", tmp_path / "t.memtrace", "--", *command)
+    assert ("started other processes" in result.stderr) == has_children
+
+
+def test_a_signal_that_the_program_sends_to_its_parent_does_not_come_back(tmp_path):
+    # The relay takes signals in order, so an echo of the first would come before the second.
+    script = """
+import os, signal
+wanted = {signal.SIGUSR1, signal.SIGUSR2}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+os.kill(os.getppid(), signal.SIGUSR1)
+os.system(f"kill -USR2 {os.getppid()}")
+print(signal.sigwait(wanted).name)
+"""
+    assert record(tmp_path, sys.executable, "-c", script).result.stdout == "SIGUSR2\n"
