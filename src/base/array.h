@@ -38,6 +38,8 @@ void array_zero_range(void *items, size_t from, size_t to, size_t item_size);
             array_zero_range((array)->items, (array)->count, wanted_, sizeof *(array)->items);     \
             (array)->count = wanted_;                                                              \
         }                                                                                          \
+        if (wanted_ && !(array)->items)                                                            \
+            __builtin_unreachable();                                                               \
     } while (0)
 
 #define array_last(array) (&(array)->items[(array)->count - 1])

@@ -3,7 +3,8 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/terminal.h"
-#include "query/pattern.h"
+
+#include "query/bare_name.h"
 
 #include <string.h>
 
@@ -16,9 +17,8 @@ static const double DEFAULT_LEAST_SHARE = 0.02, SMALLEST_LEAST_SHARE = 1e-5;
 typedef ARRAY(struct tree_node) node_array;
 
 char *text_brief_name(const char *function) {
-    CLEANUP(memory_cleanup) char *bare = pattern_bare_name(function);
-    // Little is left of a name that starts with a bracket, as Rust's trait methods do.
-    return *bare && *bare != ':' ? TAKE(bare) : memory_copy_text(function);
+    CLEANUP(memory_cleanup) char *bare = bare_name(function);
+    return *bare ? TAKE(bare) : memory_copy_text(function);
 }
 
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {

@@ -152,18 +152,18 @@ static bool compile_lists(struct filters *filters, const struct trace *trace,
     filters->scopes = texts->scopes.count ? all_true(catalog->scopes.count) : NULL;
     filters->sites =
         filters->heaps || texts->functions.count ? all_true(catalog->sites.count) : NULL;
-    for (size_t i = 0; i < texts->heaps.count; i++)
+    for (size_t i = 0; filters->heaps && i < texts->heaps.count; i++)
         if (!match_heaps(trace, texts->heaps.items[i], filters->heaps, err))
             return false;
-    for (size_t i = 0; i < texts->threads.count; i++)
+    for (size_t i = 0; filters->threads && i < texts->threads.count; i++)
         if (!match_threads(trace, texts->threads.items[i], filters->threads, err))
             return false;
-    for (size_t i = 0; i < texts->scopes.count; i++)
+    for (size_t i = 0; filters->scopes && i < texts->scopes.count; i++)
         if (!keep_scopes(filters, catalog, texts->scopes.items[i], err))
             return false;
-    for (size_t i = 0; i < texts->functions.count; i++)
+    for (size_t i = 0; filters->sites && i < texts->functions.count; i++)
         keep_sites_in(filters, catalog, texts->functions.items[i]);
-    if (filters->heaps)
+    if (filters->heaps && filters->sites)
         filters_keep_heaps(catalog, filters->heaps, filters->sites);
     return true;
 }

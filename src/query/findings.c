@@ -27,10 +27,13 @@ struct search {
     const bool *heaps, *threads;
     uint64_t limit;
     ARRAY(struct finding *) by_address; // Then by position.
+    // By finding: the latest block of its heap at its address to die before it. Site 0 for none.
+    ARRAY(struct block_life) last_freed;
 };
 
 static void search_free(struct search *search) {
     array_free(&search->by_address);
+    array_free(&search->last_freed);
 }
 
 void findings_free(struct findings *findings) {
@@ -51,11 +54,22 @@ static bool keep_finding(void *context, const struct note *note, struct error *e
     return true;
 }
 
+// Findings at one position stay in their order.
 static int compare_places(const void *left, const void *right) {
-    const struct note *a = &(*(struct finding *const *)left)->note;
-    const struct note *b = &(*(struct finding *const *)right)->note;
-    return a->address != b->address ? compare_u64(a->address, b->address)
-                                    : compare_u64(a->position, b->position);
+    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
+    int order = compare_u64(a->note.address, b->note.address);
+    order = order ? order : compare_u64(a->note.position, b->note.position);
+    return order ? order : (a > b) - (a < b);
+}
+
+static int compare_heaps_then_places(const void *left, const void *right) {
+    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
+    return a->note.heap != b->note.heap ? compare_u64(a->note.heap, b->note.heap)
+                                        : compare_places(left, right);
+}
+
+static struct block_life *last_freed(const struct search *search, const struct finding *finding) {
+    return &search->last_freed.items[finding - search->findings->kept.items];
 }
 
 // The first finding at or after the address, and at that address at or after the position.
@@ -93,7 +107,7 @@ static void offer_live_block(const struct search *search, struct finding *findin
                              const struct block_life *life) {
     uint32_t heap = heap_of(search, &life->block);
     bool is_start = life->block.address == finding->note.address;
-    if (heap == finding->note.heap && finding->note.kind == NOTE_DOUBLE_ALLOCATION)
+    if (heap == finding->note.heap && finding->note.kind == NOTE_DOUBLE_ALLOCATION && is_start)
         offer(finding, FINDING_DOUBLE_ALLOCATION, life);
     else if (heap == finding->note.heap)
         offer(finding, FINDING_INTERIOR_FREE, life);
@@ -110,7 +124,9 @@ static void offer_block(const struct search *search, const struct block_life *li
     for (size_t i = first_from(search, address, life->death.position + 1);
          i < count && findings[i]->note.address == address; i++) {
         if (findings[i]->note.heap == heap_of(search, &life->block)) {
-            offer(findings[i], FINDING_DOUBLE_FREE, life);
+            struct block_life *freed = last_freed(search, findings[i]);
+            if (!freed->block.site || freed->block.birth < life->block.birth)
+                *freed = *life;
             break;
         }
     }
@@ -136,14 +152,18 @@ static bool offer_blocks(void *context, const struct block_rows *rows, const u32
     return true;
 }
 
-// A third free is a double free too.
-static void inherit_double_frees(const struct search *search) {
-    for (size_t i = 1; i < search->by_address.count; i++) {
-        const struct finding *before = search->by_address.items[i - 1];
-        struct finding *finding = search->by_address.items[i];
-        if (before->kind == FINDING_DOUBLE_FREE && before->note.address == finding->note.address &&
-            before->note.heap == finding->note.heap)
-            offer(finding, FINDING_DOUBLE_FREE, &before->life);
+// A third free is a double free too, whatever came between.
+static void offer_freed_blocks(struct search *search) {
+    array_sort(&search->by_address, compare_heaps_then_places);
+    const struct finding *before = NULL;
+    array_each (finding, &search->by_address) {
+        struct block_life *freed = last_freed(search, *finding);
+        if (!freed->block.site && before && before->note.address == (*finding)->note.address &&
+            before->note.heap == (*finding)->note.heap)
+            *freed = *last_freed(search, before);
+        if (freed->block.site)
+            offer(*finding, FINDING_DOUBLE_FREE, freed);
+        before = *finding;
     }
 }
 
@@ -160,6 +180,7 @@ bool findings_make(struct findings *findings, const struct trace *trace, const b
     array_each (finding, &findings->kept)
         array_push(&search.by_address, finding);
     array_sort(&search.by_address, compare_places);
+    array_extend(&search.last_freed, findings->kept.count);
 
     CLEANUP(array_cleanup) ARRAY(struct address_range) ranges = {0};
     array_each (finding, &search.by_address) {
@@ -173,6 +194,6 @@ bool findings_make(struct findings *findings, const struct trace *trace, const b
     nearby.range_count = ranges.count;
     if (!scan_blocks(trace, &nearby, WANT_EVERYTHING, offer_blocks, &search, err))
         return false;
-    inherit_double_frees(&search);
+    offer_freed_blocks(&search);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "query/frame_names.h"
 
 #include "base/file.h"
+#include "query/bare_name.h"
 #include "query/pattern.h"
 
 #include <inttypes.h>
@@ -56,7 +57,7 @@ static bool is_listed(const char *const *patterns, size_t count, const char *nam
 }
 
 static uint32_t label_for(struct frame_names *names, const char *function) {
-    CLEANUP(memory_cleanup) char *bare = pattern_bare_name(function);
+    CLEANUP(memory_cleanup) char *bare = bare_name(function);
     if (is_listed(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
         (!names->hiding.shows_noise && (is_listed(NOISE, COUNT_OF(NOISE), bare) ||
                                         pattern_matches("<alloc::alloc::Global as *", function))))

@@ -1,5 +1,7 @@
 #include "query/growth.h"
 
+#include "query/moment.h"
+
 enum { PARTS = 20, STEPS_PER_THIRD = 6, ALL_THIRDS = 7 };
 
 struct site_growth {
@@ -13,9 +15,11 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
     size_t site_count = trace->catalog.sites.count;
     CLEANUP(memory_cleanup) struct site_growth *sites = memory_zeroed(site_count, sizeof *sites);
     for (uint64_t part = 1; part < PARTS; part++) {
-        uint64_t operations = trace->positions.to - trace->positions.from;
-        struct selection live =
-            selection_live_at(*selection, trace->positions.from + operations * part / PARTS);
+        // By events, so that no moment falls between a realloc's death and its birth.
+        struct moment moment;
+        if (!moment_at_event(trace, trace->events * part / PARTS, &moment, err))
+            return false;
+        struct selection live = selection_live_at(*selection, moment.end);
         CLEANUP(tally_free) struct tally now = {.keys = KEY_SITE};
         CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
         if (!tally_add(&now, trace, &live, err))
@@ -26,7 +30,7 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
             struct site_growth *site = &sites[id];
             if (part == 1)
                 site->first = site->last = by_site[id];
-            if (by_site[id].bytes > site->last.bytes)
+            else if (by_site[id].bytes > site->last.bytes)
                 site->thirds_grown |= 1u << (part - 2) / STEPS_PER_THIRD;
             site->has_shrunk |= by_site[id].bytes < site->last.bytes;
             site->last = by_site[id];

@@ -77,8 +77,25 @@ static bool at_seconds(const struct trace *trace, const char *text, uint64_t tim
                           format_date(started_ns + trace->end_ns).text);
 }
 
-// Just after the Nth event, counting from 1.
-static bool at_event(const struct trace *trace, uint64_t number, struct moment *moment,
+// A realloc's event begins with the death of its old block, which may lie in an earlier span.
+// `operations` holds the span with the operation at `*first`.
+static bool include_realloc_deaths(const struct trace *trace, size_t span,
+                                   struct span_operations *operations, uint64_t *first,
+                                   struct error *err) {
+    for (; *first > trace->positions.from; --*first) {
+        if (*first == trace->spans.items[span].positions.from) {
+            span = trace_span_before(trace, *first - 1) + 1;
+            if (!span_operations_load(operations, trace, span, WANT_FLAGS, err))
+                return false;
+        }
+        size_t before = *first - 1 - trace->spans.items[span].positions.from;
+        if (span_operations_cause(operations, operations->order.items[before]) != DEATH_BY_REALLOC)
+            break;
+    }
+    return true;
+}
+
+bool moment_at_event(const struct trace *trace, uint64_t number, struct moment *moment,
                      struct error *err) {
     *moment = moment_at_start(trace);
     if (number > trace->events) {
@@ -97,17 +114,16 @@ static bool at_event(const struct trace *trace, uint64_t number, struct moment *
     if (!span_operations_load(&operations, trace, index, WANT_FLAGS, err) ||
         !span_times_load(&times, trace, index, err))
         return false;
-    uint64_t seen = span->events_before, first = span->positions.from;
-    for (size_t i = 0; i < operations.order.count && seen < number; i++) {
-        struct operation operation = operations.order.items[i];
-        uint64_t position = span->positions.from + i;
-        *moment = (struct moment){first, position + 1, times.ns[i]};
-        seen += span_operations_is_event(&operations, operation);
-        // A realloc's event begins with the death of its old block.
-        if (span_operations_cause(&operations, operation) != DEATH_BY_REALLOC)
-            first = position + 1;
+    uint64_t seen = span->events_before;
+    for (size_t i = 0; i < operations.order.count; i++) {
+        seen += span_operations_is_event(&operations, operations.order.items[i]);
+        if (seen == number) {
+            uint64_t position = span->positions.from + i;
+            *moment = (struct moment){position, position + 1, times.ns[i]};
+            return include_realloc_deaths(trace, index, &operations, &moment->first, err);
+        }
     }
-    return true;
+    return chunk_damaged(trace_chunks(trace, CHUNK_TIMES, index, index + 1).items, err);
 }
 
 struct frame_search {
@@ -130,9 +146,10 @@ static bool check_boundary(void *context, const struct note *note, struct error 
 static bool at_frame(const struct trace *trace, uint64_t number, struct moment *moment,
                      struct error *err) {
     *moment = moment_at_start(trace);
-    struct frame_search search = {number, trace->start_ns ? UINT64_MAX : 0, 0, moment};
+    struct frame_search search = {number, UINT64_MAX, 0, moment};
     if (!notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, check_boundary, &search, err))
         return false;
+    search.lowest -= search.lowest == 1; // Frame 0 is the start, unless that was trimmed off.
     if (search.highest && number >= search.lowest && number <= search.highest)
         return true;
     error_set(err, "%s has no frame %" PRIu64, trace->path, number);
@@ -221,7 +238,7 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
     } else if ((rest = after_prefix(text, "mark:"))) {
         return at_mark(trace, rest, false, moment, err);
     } else if ((rest = after_prefix(text, "event:")) && parse_count(rest, &number)) {
-        return at_event(trace, number, moment, err);
+        return moment_at_event(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
         return at_frame(trace, number, moment, err);
     } else if (parse_duration(text + (*text == '-'), &number)) {

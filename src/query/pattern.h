@@ -8,6 +8,3 @@ bool pattern_matches(const char *pattern, const char *text);
 // Also without the function's parameters, its template arguments, its return type or its outer
 // namespaces: "Pool::grow" matches "void game::Pool<int>::grow(unsigned long)".
 bool pattern_matches_function(const char *pattern, const char *function);
-
-// Just the qualified name, such as "game::Pool::grow". The caller frees it.
-char *pattern_bare_name(const char *function);

@@ -2,6 +2,7 @@
 
 #include "query/sweep.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { TOTAL = 0 };
@@ -114,6 +115,7 @@ struct indexed_level {
 static struct indexed_level indexed(const struct drawing *drawing, const struct span *span,
                                     size_t index) {
     struct series *series = drawing->timeline->series.items;
+    assert(series && (index == 0 || drawing->series_of_heap.items));
     if (index == 0)
         return (struct indexed_level){&series[TOTAL], span->peak, span->bytes};
     const struct span_level *level = &drawing->trace->levels.items[span->first_level + index - 1];
@@ -146,6 +148,7 @@ static bool could_raise_a_step(const struct drawing *drawing, const struct span 
 // The index follows each heap, so it serves only while each heap is a series of its own.
 static bool give_heaps_series(struct drawing *drawing) {
     const struct catalog *catalog = &drawing->trace->catalog;
+    assert(catalog->heaps.count);
     array_extend(&drawing->series_of_heap, catalog->heaps.count);
     size_t heaps_used = 0;
     for (uint32_t site = 1; site < catalog->sites.count; site++) {

@@ -77,6 +77,8 @@ static const ElfW(Sym) * find_by_gnu_hash(const struct symbol_tables *tables, co
 
 static const ElfW(Sym) * find_in(const struct link_map *module, const char *name) {
     struct symbol_tables tables = tables_of(module);
+    if (!tables.symbols || !tables.names)
+        return NULL;
     if (tables.gnu_hash)
         return find_by_gnu_hash(&tables, name);
     uint32_t symbol_count = tables.old_hash ? tables.old_hash[1] : 0;
@@ -107,7 +109,7 @@ bool loader_imports(const struct link_map *module, const char *name) {
     struct symbol_tables tables = tables_of(module);
     // GNU hash tables put undefined symbols before the hashed ones.
     uint32_t end = tables.old_hash ? tables.old_hash[1] : tables.gnu_hash ? tables.gnu_hash[1] : 0;
-    for (uint32_t index = 1; index < end; index++)
+    for (uint32_t index = 1; tables.symbols && tables.names && index < end; index++)
         if (tables.symbols[index].st_shndx == SHN_UNDEF && is_named(&tables, index, name))
             return true;
     return false;

@@ -1,5 +1,7 @@
 #include "trace/tracker.h"
 
+#include <assert.h>
+
 void tracker_free(struct tracker *tracker) {
     array_free(&tracker->threads);
 }
@@ -38,16 +40,24 @@ static inline void end_block(struct tracker *tracker, const struct live_cursor *
 __attribute__((cold)) static void make_way(struct tracker *tracker, struct origin origin,
                                            uint32_t heap, uint64_t address, uint64_t size) {
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
+    assert(cursor.block);
+    // A realloc that failed stays active while its thread is idle, so only the latest counts.
+    struct pending_realloc *latest = NULL;
+    uint32_t mover = 0;
     for (uint32_t thread = 0; thread < tracker->threads.count; thread++) {
         struct pending_realloc *pending = &tracker->threads.items[thread].realloc;
-        if (pending->is_active && !pending->is_released && pending->old_address == address &&
-            pending->heap == heap) {
-            pending->is_released = true;
-            pending->old_block = *cursor.block;
-            end_block(tracker, &cursor, (struct origin){thread, pending->stack, 0},
-                      DEATH_BY_REALLOC);
-            return;
+        if (pending->is_active && pending->old_address == address && pending->heap == heap &&
+            pending->position > cursor.block->birth &&
+            (!latest || pending->number > latest->number)) {
+            latest = pending;
+            mover = thread;
         }
+    }
+    if (latest) {
+        latest->is_released = true;
+        latest->old_block = *cursor.block;
+        end_block(tracker, &cursor, (struct origin){mover, latest->stack, 0}, DEATH_BY_REALLOC);
+        return;
     }
     add_finding(tracker, NOTE_DOUBLE_ALLOCATION, origin, heap, address, size);
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
@@ -89,8 +99,13 @@ void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t 
 
 void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uint32_t heap,
                               uint64_t old_address) {
-    tracker->threads.items[origin.thread].realloc = (struct pending_realloc){
-        .is_active = true, .heap = heap, .stack = origin.stack, .old_address = old_address};
+    tracker->threads.items[origin.thread].realloc =
+        (struct pending_realloc){.is_active = true,
+                                 .heap = heap,
+                                 .stack = origin.stack,
+                                 .old_address = old_address,
+                                 .position = builder_position(tracker->builder),
+                                 .number = ++tracker->reallocs_begun};
 }
 
 void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t heap,

@@ -19,7 +19,8 @@ struct pending_realloc {
     uint32_t heap;
     uint32_t stack;
     uint64_t old_address;
-    struct block old_block; // Once released.
+    uint64_t position, number; // When it began, among the operations and among the reallocs.
+    struct block old_block;    // Once released.
 };
 
 struct tracked_thread {
@@ -30,6 +31,7 @@ struct tracked_thread {
 struct tracker {
     struct builder *builder;
     ARRAY(struct tracked_thread) threads;
+    uint64_t reallocs_begun;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
     uint64_t frees_of_lost_blocks;
 };
