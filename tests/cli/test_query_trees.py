@@ -20,6 +20,11 @@ def test_the_default_tree_is_what_is_live_at_the_end_by_heap_and_stack():
     }
 
 
+def test_a_depth_of_0_is_the_root_alone():
+    tree = game().query("heap", "--depth", "0")
+    assert (tree["bytes"], tree["self"], tree["children"]) == (4490, 4490, [])
+
+
 @pytest.mark.parametrize(
     "axes, expected",
     [

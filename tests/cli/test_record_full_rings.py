@@ -206,4 +206,4 @@ def test_a_program_that_fills_its_ring_with_junk_leaves_a_trace_that_says_so(tra
 @pytest.mark.parametrize("seed", range(1, 17))
 def test_stray_writes_to_the_ring_leave_a_trace_that_opens(trace, seed):
     record_scribbling(trace, seed)
-    assert trace.query("report")["info"]["file"]["state"] == "whole"
+    assert trace.query("report", "--depth", 3)["info"]["file"]["state"] == "whole"

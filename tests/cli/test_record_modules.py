@@ -50,8 +50,9 @@ def leak_of(name, module=None):
     return (module or f"lib{name}.so", f"leak_in_{name}", "plugin_run", "run_plugin")
 
 
-def wait_until_recorder_knows(trace_path, text):
-    wait_until(lambda: text in memtrace("info", trace_path, "--json", status=None).stdout)
+def wait_until_recorder_knows(trace_path, module):
+    listed = f'"path":"{module}"'
+    wait_until(lambda: listed in memtrace("info", trace_path, "--json", status=None).stdout)
 
 
 def test_loads_and_unloads_are_listed_with_build_ids(tmp_path):
@@ -139,7 +140,7 @@ def test_names_survive_deleting_the_binaries_while_they_run(tmp_path):
     program, library = (shutil.copy(path, tmp_path) for path in (host(), plugin("first")))
     trace = Trace(tmp_path / "deleted.memtrace")
     with start(*record_command(trace.path, program, "on_request", library)) as running:
-        wait_until_recorder_knows(trace.path, f'"{program}"')
+        wait_until_recorder_knows(trace.path, program)
         os.unlink(program)  # Before any of its frames has been seen.
         running.send_line()
         running.finish()
