@@ -19,6 +19,7 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(bench)
 add_subdirectory(examples)
+include(cmake/Install.cmake)
 
 if(MEMTRACE_BUILD_TESTS)
   enable_testing()

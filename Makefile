@@ -4,12 +4,13 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 # The system's Python, since that is the one that sees the system's packages.
 PYTHON ?= /usr/bin/python3
 export JOBS PYTHON
+PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo test test-asan test-tsan fuzz lint format bench bench-large clean
+.PHONY: all help demo test test-asan test-tsan fuzz lint format bench bench-large install clean
 
-all: ## Build build/memtrace and its preload library (the default)
+all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
 
 help: ## List the targets
@@ -60,6 +61,10 @@ bench-large: ## Measure every query on a billion events (needs 12 GB of disk)
 	@scripts/install-deps build bench
 	@scripts/build release >&2
 	@$(PYTHON) -m bench --parts large $(ARGS)
+
+install: ## Install under PREFIX (default: /usr/local); DESTDIR is honoured
+	@scripts/build release
+	@cmake --install build --prefix "$$(realpath -ms -- "$(PREFIX)")"
 
 clean: ## Delete everything that was built
 	rm -rf build

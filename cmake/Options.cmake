@@ -1,8 +1,10 @@
 # Compiler flags, as two interface targets: the runtime lives in other people's programs, so it
 # never gets the tool's sanitizers.
 add_library(memtrace_common_options INTERFACE)
-target_include_directories(memtrace_common_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(memtrace_common_options INTERFACE _GNU_SOURCE)
+target_include_directories(memtrace_common_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(memtrace_common_options INTERFACE
+  _GNU_SOURCE MEMTRACE_VERSION="${PROJECT_VERSION}")
 target_compile_options(memtrace_common_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
   -Wno-missing-field-initializers
@@ -11,7 +13,6 @@ target_compile_options(memtrace_common_options INTERFACE
 
 add_library(memtrace_tool_options INTERFACE)
 target_link_libraries(memtrace_tool_options INTERFACE memtrace_common_options)
-target_compile_definitions(memtrace_tool_options INTERFACE MEMTRACE_VERSION="${PROJECT_VERSION}")
 # At -O2, gcc does not vectorise the loops over a table's columns. Merging neighbouring loads
 # outside loops makes the recorder wait for the narrower stores that it has just made.
 target_compile_options(memtrace_tool_options INTERFACE

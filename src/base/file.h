@@ -10,5 +10,8 @@ void fd_cleanup(const int *fd);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool file_write_all(int fd, const void *data, size_t size);
 
+// For reading. -1 for anything else, such as a device, which it does not even open.
+int file_open_regular(const char *path);
+
 // The part of a path after its last slash.
 const char *path_base_name(const char *path);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { DEFAULT_RING_BYTES = 16 << 20, MIN_KEEP_BYTES = 64 << 10, DEFAULT_WAIT_SECONDS = 5 };
+enum { MIN_KEEP_BYTES = 64 << 10 };
 
 // Names that are found within a few reports are not worth a line.
 enum { SILENT_REPORTS = 3 };
@@ -42,8 +42,9 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
     static const char *const clocks[] = {"auto", "shared", NULL};
     size_t drops = 0, shares_clock = 0;
     struct pool_options *pool = &request->pool;
-    *pool = (struct pool_options){DEFAULT_RING_BYTES, DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
-                                  !arguments_has(arguments, OPTION_NO_FREE_STACKS)};
+    *pool =
+        (struct pool_options){POOL_DEFAULT_RING_BYTES, POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
+                              !arguments_has(arguments, OPTION_NO_FREE_STACKS)};
     if (!arguments_choice(arguments, OPTION_WHEN_FULL, policies, &drops, err) ||
         !arguments_choice(arguments, OPTION_CLOCK, clocks, &shares_clock, err) ||
         !arguments_duration(arguments, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
@@ -113,7 +114,7 @@ int command_record(const struct arguments *arguments) {
     struct recorder_request request = {
         .arguments = (char *const *)arguments->operands.items,
         .output_path = arguments_text(arguments, OPTION_OUTPUT, NULL),
-        .recording.debug_directories = debug_directories.items,
+        .recording.places.debug_directories = debug_directories.items,
         .on_failure = terminal_print_error,
         .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;

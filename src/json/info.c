@@ -4,10 +4,14 @@
 #include "query/caveats.h"
 #include "query/module_list.h"
 
-static const char *const ENDINGS[ENDING_COUNT] = {
-    [ENDING_UNKNOWN] = "unknown", [ENDING_EXIT] = "exit", [ENDING_ABRUPT_EXIT] = "abrupt-exit",
-    [ENDING_SIGNAL] = "signal",   [ENDING_EXEC] = "exec", [ENDING_STOPPED] = "stopped",
-    [ENDING_TRIMMED] = "trimmed"};
+static const char *const ENDINGS[ENDING_COUNT] = {[ENDING_UNKNOWN] = "unknown",
+                                                  [ENDING_EXIT] = "exit",
+                                                  [ENDING_ABRUPT_EXIT] = "abrupt-exit",
+                                                  [ENDING_SIGNAL] = "signal",
+                                                  [ENDING_EXEC] = "exec",
+                                                  [ENDING_STOPPED] = "stopped",
+                                                  [ENDING_TRIMMED] = "trimmed",
+                                                  [ENDING_SHUTDOWN] = "shutdown"};
 
 static const char *const FILE_STATES[] = {[FILE_WHOLE] = "whole",
                                           [FILE_GROWING] = "recording",

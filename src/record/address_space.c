@@ -36,20 +36,13 @@ void address_space_free(struct address_space *space) {
     map_free(&space->frame_by_address);
 }
 
-static int open_regular_file(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 // At once, so that the file can be rebuilt or deleted while the program runs.
 static int open_module(const struct address_space *space, const char *path) {
     if (path[0] != '/')
         return -1;
     CLEANUP(memory_cleanup) char *inside = memory_format("/proc/%d/root%s", (int)space->pid, path);
-    int fd = space->pid ? open_regular_file(inside) : -1;
-    return fd >= 0 ? fd : open_regular_file(path);
+    int fd = space->pid ? file_open_regular(inside) : -1;
+    return fd >= 0 ? fd : file_open_regular(path);
 }
 
 static uint32_t intern_module(struct address_space *space, const char *path, const char *build_id) {

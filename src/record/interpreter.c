@@ -1,8 +1,11 @@
 #include "record/interpreter.h"
+#include "base/clock.h"
+#include "record/notices.h"
 
-#include <string.h>
+// Drops closer together than this are one gap.
+static const uint64_t GAP_JOIN_NS = 10 * NS_PER_MILLISECOND;
 
-// The words that each kind has before its frames or its text.
+// The words that each kind has before its frames or its texts.
 static const uint8_t FIELD_WORDS[WIRE_KIND_COUNT] = {
     [WIRE_ALLOCATE] = 2,
     [WIRE_FREE] = 1,
@@ -13,16 +16,38 @@ static const uint8_t FIELD_WORDS[WIRE_KIND_COUNT] = {
     [WIRE_THREAD_NAME] = sizeof(struct wire_thread_name) / sizeof(uint64_t),
     [WIRE_MODULE_LOAD] = sizeof(struct wire_module) / sizeof(uint64_t),
     [WIRE_MODULE_UNLOAD] = 1,
+    [WIRE_SCOPE_ENTER] = 2,
+    [WIRE_SCOPE] = 1,
+    [WIRE_FRAME] = 1,
+    [WIRE_HEAP_CREATE] = 2,
+    [WIRE_FREE_RANGE] = 2,
+    [WIRE_CORE_ADD] = 2,
+    [WIRE_CORE_REMOVE] = 2,
+    [WIRE_RESERVE] = 2,
+    [WIRE_RELEASE] = 1,
+    [WIRE_COMMIT] = 2,
+    [WIRE_DECOMMIT] = 2,
+    [WIRE_MAP] = 3,
+    [WIRE_UNMAP] = 2,
+    [WIRE_REMAP_BEGIN] = 1,
+    [WIRE_REMAP] = 4,
+    [WIRE_SAMPLE] = 1,
+    [WIRE_GAP] = 3,
+    [WIRE_RUN] = sizeof(struct wire_run) / sizeof(uint64_t),
+    [WIRE_ENDING] = 2,
 };
+
+static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
+                                     [WIRE_FREE] = CALL_FREE,
+                                     [WIRE_FREE_BARE] = CALL_FREE,
+                                     [WIRE_REALLOCATE_BEGIN] = CALL_REALLOCATE_BEGIN,
+                                     [WIRE_REALLOCATE] = CALL_REALLOCATE};
 
 void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                       struct resolver *resolver, pid_t pid) {
-    *interpreter = (struct interpreter){
-        .tracker.builder = builder,
-        .malloc_heap = catalog_add_heap(builder->catalog, "malloc", 0, HEAP_IS_MALLOC)};
+    *interpreter = (struct interpreter){.intake.tracker.builder = builder,
+                                        .heaps.intake = &interpreter->intake};
     address_space_init(&interpreter->space, builder, resolver, pid);
-    builder_add_note(builder,
-                     (struct note){.kind = NOTE_HEAP_CREATE, .heap = interpreter->malloc_heap});
 }
 
 void interpreter_free(struct interpreter *interpreter) {
@@ -30,31 +55,70 @@ void interpreter_free(struct interpreter *interpreter) {
         array_free(&ring->stacks);
     array_free(&interpreter->rings);
     address_space_free(&interpreter->space);
-    tracker_free(&interpreter->tracker);
+    scope_tokens_free(&interpreter->scopes);
+    heap_registry_free(&interpreter->heaps);
+    tracker_free(&interpreter->intake.tracker);
 }
 
-void interpreter_settle(struct interpreter *interpreter) {
-    struct tracker *tracker = &interpreter->tracker;
-    const struct live_table *live = &tracker->builder->live;
-    for (size_t i = 0; i < interpreter->batch_count; i++) {
-        const struct heap_call *call = &interpreter->batch[i];
-        __builtin_prefetch(
-            live_table_guess(live, live_table_home(live, call->heap, call->address)));
+uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older) {
+    heap_registry_create(&interpreter->heaps, (struct origin){0}, 0,
+                         (struct heap_request){"malloc", HEAP_IS_MALLOC, .is_older = is_older});
+    return interpreter->malloc_heap = heap_registry_peek(&interpreter->heaps, 0);
+}
+
+static void close_gap(struct interpreter *interpreter) {
+    struct open_gap gap = interpreter->gap;
+    if (!gap.events)
+        return;
+    intake_advance(&interpreter->intake, gap.to_ns);
+    builder_add_note(intake_builder(&interpreter->intake),
+                     (struct note){NOTE_GAP, .address = gap.from_ns,
+                                   .size = gap.to_ns - gap.from_ns, .value = gap.events});
+    interpreter->last_gap = gap;
+    interpreter->gap.events = 0;
+}
+
+void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss) {
+    struct open_gap *gap = &interpreter->gap;
+    if (!loss.events)
+        return;
+    if (loss.from_ns > add_saturating(gap->to_ns, GAP_JOIN_NS))
+        close_gap(interpreter);
+    intake_settle(&interpreter->intake);
+    gap->from_ns = gap->events ? min_u64(gap->from_ns, loss.from_ns) : loss.from_ns;
+    gap->to_ns = max_u64(gap->from_ns, loss.to_ns);
+    gap->events = add_saturating(gap->events, loss.events);
+    interpreter->intake.tracker.has_lost_events = true;
+}
+
+void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
+    intake_settle(&interpreter->intake);
+    if (closes_gap || now_ns - interpreter->gap.to_ns >= GAP_JOIN_NS)
+        close_gap(interpreter);
+}
+
+void interpreter_finish(struct interpreter *interpreter) {
+    struct builder *builder = intake_builder(&interpreter->intake);
+    struct run_ending ending = interpreter->ending;
+    interpreter_settle(interpreter, 0, true);
+    // These have no block to end, so they are lost too. Repeating a gap's times adds to its count.
+    interpreter->gap = interpreter->last_gap;
+    interpreter->gap.events = interpreter->intake.tracker.frees_of_lost_blocks;
+    close_gap(interpreter);
+    if (ending.kind == ENDING_STOPPED) {
+        builder_set_time(builder, ending.time_ns);
+        builder_add_note(builder, (struct note){NOTE_GAP, .address = ending.stopped_at_ns,
+                                                .size = ending.time_ns - ending.stopped_at_ns});
     }
-    for (size_t i = 0; i < interpreter->batch_count; i++) {
-        const struct heap_call *call = &interpreter->batch[i];
-        builder_set_time(tracker->builder, call->time_ns);
-        if (call->kind == WIRE_ALLOCATE)
-            tracker_allocate(tracker, call->origin, call->heap, call->address, call->size);
-        else if (call->kind <= WIRE_FREE_BARE)
-            tracker_free_block(tracker, call->origin, call->heap, call->address);
-        else if (call->kind == WIRE_REALLOCATE)
-            tracker_reallocate(tracker, call->origin, call->heap, call->old_address, call->address,
-                               call->size);
-        else
-            tracker_reallocate_begin(tracker, call->origin, call->heap, call->address);
-    }
-    interpreter->batch_count = 0;
+    heap_registry_finish(&interpreter->heaps);
+    // The events go to the file first: if that write is cut short, no ending vouches for them.
+    struct error kept_for_finish;
+    builder_flush(builder, &kept_for_finish);
+    builder->catalog->properties[PROPERTY_ENDING] =
+        (struct property_value){ending.kind, ending.detail};
+    catalog_set_property(builder->catalog, PROPERTY_END_STATUS, ending.status, NULL);
+    catalog_set_property(builder->catalog, PROPERTY_END_TIME,
+                         ending.time_ns - ending.time_ns % builder->source.tick_ns, NULL);
 }
 
 static inline bool change_stack(struct interpreter *interpreter, struct ring_state *ring,
@@ -70,6 +134,17 @@ static inline bool change_stack(struct interpreter *interpreter, struct ring_sta
     return true;
 }
 
+__attribute__((cold)) static void take_first_call(struct interpreter *interpreter, uint32_t number,
+                                                  struct heap_call call) {
+    intake_advance(&interpreter->intake, call.time_ns);
+    if (!number)
+        interpreter_malloc_heap(interpreter, false);
+    if (!heap_registry_place_call(&interpreter->heaps, number, &call))
+        return;
+    *intake_next_call(&interpreter->intake) = call;
+    intake_queue(&interpreter->intake, &call);
+}
+
 static inline bool take_call(struct interpreter *interpreter, struct ring_state *ring,
                              uint64_t header, const uint64_t *fields, uint64_t time_ns) {
     enum wire_kind kind = wire_header_kind(header);
@@ -81,105 +156,34 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     if (UNLIKELY(kind == WIRE_STACK))
         return true;
 
-    struct heap_call *call = &interpreter->batch[interpreter->batch_count++];
+    uint32_t number = wire_header_heap(header);
+    struct heap_call *call = intake_next_call(&interpreter->intake);
     *call = (struct heap_call){
-        .kind = kind,
-        .heap = interpreter->malloc_heap,
-        .origin = {ring->thread, kind == WIRE_FREE_BARE ? 0 : array_last(&ring->stacks)->id, 0},
+        .kind = CALL_KINDS[kind],
+        .heap = number ? heap_registry_peek(&interpreter->heaps, number) : interpreter->malloc_heap,
+        .origin = {ring->thread, kind == WIRE_FREE_BARE ? 0 : array_last(&ring->stacks)->id,
+                   ring->scope},
         .time_ns = time_ns,
         .address = fields[0],
         .size = fields[field_words > 1],
         .old_address = fields[field_words - 1]};
-    __builtin_prefetch(
-        live_table_home(&interpreter->tracker.builder->live, call->heap, call->address));
-    if (interpreter->batch_count == INTERPRETER_BATCH)
-        interpreter_settle(interpreter);
+    if (UNLIKELY(!call->heap))
+        take_first_call(interpreter, number, *call);
+    else
+        intake_queue(&interpreter->intake, call);
     return true;
 }
 
-// A thread has more than one ring when a signal handler interrupted its hook.
-static uint32_t thread_with_serial(const struct interpreter *interpreter, uint64_t serial) {
-    array_each (ring, &interpreter->rings)
-        if (ring->thread && ring->serial == serial)
-            return ring->thread;
-    return 0;
-}
-
-static void start_thread(struct interpreter *interpreter, struct ring_state *ring,
-                         const uint64_t *fields) {
-    struct wire_thread started;
-    memcpy(&started, fields, sizeof started);
-    uint32_t previous = ring->thread;
-    ring->thread = 0;
-    if (previous && !thread_with_serial(interpreter, ring->serial))
-        builder_end_thread(interpreter->tracker.builder, previous);
-
-    uint32_t thread = thread_with_serial(interpreter, started.serial);
-    ring->thread = thread ? thread : tracker_add_thread(&interpreter->tracker, started.tid);
-    ring->serial = started.serial;
-    ring->was_renamed = false;
-    ring->stacks.count = 0;
-    array_extend(&ring->stacks, 1);
-}
-
-static void name_thread(struct interpreter *interpreter, const uint64_t *fields) {
-    struct wire_thread_name naming;
-    memcpy(&naming, fields, sizeof naming);
-    naming.name[sizeof naming.name - 1] = '\0';
-    struct builder *builder = interpreter->tracker.builder;
-    struct ring_state *newest = NULL;
-    array_each (ring, &interpreter->rings)
-        if (ring->thread && builder->catalog->threads.items[ring->thread].tid == naming.tid &&
-            (!newest || ring->serial > newest->serial))
-            newest = ring;
-    // A thread that has made no heap call yet will read its own name when it does.
-    if (!newest || (naming.is_initial && newest->was_renamed))
-        return;
-    newest->was_renamed = true;
-    builder_rename_thread(builder, newest->thread, naming.name);
-}
-
-static void load_module(struct interpreter *interpreter, const uint64_t *fields, size_t words) {
-    struct wire_module module;
-    char path[WIRE_MAX_PATH] = {0};
-    memcpy(&module, fields, sizeof module);
-    memcpy(path, fields + FIELD_WORDS[WIRE_MODULE_LOAD],
-           min_u64(words * sizeof *fields - sizeof module, sizeof path - 1));
-    address_space_load(&interpreter->space, &module, path);
-}
-
-__attribute__((noinline)) static bool take_other(struct interpreter *interpreter,
-                                                 struct ring_state *ring, uint64_t header,
-                                                 const uint64_t *fields, uint64_t time_ns) {
-    interpreter_settle(interpreter);
-    builder_set_time(interpreter->tracker.builder, time_ns);
-    switch (wire_header_kind(header)) {
-    case WIRE_THREAD:
-        start_thread(interpreter, ring, fields);
-        return true;
-    case WIRE_THREAD_NAME:
-        name_thread(interpreter, fields);
-        return true;
-    case WIRE_MODULE_LOAD:
-        load_module(interpreter, fields, wire_header_words(header) - WIRE_HEADER_WORDS);
-        return true;
-    case WIRE_MODULE_UNLOAD:
-        address_space_unload(&interpreter->space, fields[0]);
-        return true;
-    default:
-        return false;
-    }
-}
-
-bool interpreter_take(struct interpreter *interpreter, uint32_t ring_index, uint64_t header,
-                      const uint64_t *fields, uint64_t time_ns) {
+bool interpreter_take(void *context, uint32_t ring_index, uint64_t header, const uint64_t *fields,
+                      uint64_t time_ns) {
+    struct interpreter *interpreter = context;
     unsigned kind = wire_header_kind(header);
-    if (UNLIKELY(kind == 0 || kind >= WIRE_KIND_COUNT || wire_header_heap(header) != 0 ||
+    if (UNLIKELY(kind == 0 || kind >= WIRE_KIND_COUNT ||
                  wire_header_words(header) < WIRE_HEADER_WORDS + (unsigned)FIELD_WORDS[kind]))
         return false;
     array_extend(&interpreter->rings, ring_index + (size_t)1);
     struct ring_state *ring = &interpreter->rings.items[ring_index];
     if (UNLIKELY(kind > WIRE_STACK))
-        return take_other(interpreter, ring, header, fields, time_ns);
+        return notice_interpret(interpreter, ring, header, fields, FIELD_WORDS[kind], time_ns);
     return ring->thread && take_call(interpreter, ring, header, fields, time_ns);
 }

@@ -1,45 +1,69 @@
 // Gives meaning to the runtime's records, which come to it in their true order: follows each
-// ring's thread and stack, and passes the heap calls to the tracker. It trusts no record.
+// ring's thread, stack and scopes, and passes the calls on. It trusts no record.
 #pragma once
 
 #include "record/address_space.h"
-#include "trace/tracker.h"
+#include "record/scope_tokens.h"
+#include "trace/heap_registry.h"
+
+// A ring's mremap() that has begun.
+struct pending_remap {
+    uint64_t maps_before; // How many mappings had been made.
+    enum mapping mapping;
+};
 
 struct ring_state {
     ARRAY(struct hashed_stack) stacks; // The current stack at each depth, from 0 frames on.
     uint64_t serial;
-    uint32_t thread;
+    uint32_t thread, scope;
     bool was_renamed;
+    struct pending_remap remap;
 };
 
-struct heap_call {
-    enum wire_kind kind;
-    uint32_t heap;
-    struct origin origin;
-    uint64_t time_ns;
-    uint64_t address, size, old_address;
+struct open_gap {
+    uint64_t events;
+    uint64_t from_ns, to_ns;
 };
 
-// Calls wait in a short queue while the memory that they will touch is fetched.
-enum { INTERPRETER_BATCH = 32 };
+struct run_ending {
+    enum ending kind;
+    uint64_t status, time_ns;
+    uint32_t detail;        // Text.
+    uint64_t stopped_at_ns; // For ENDING_STOPPED: from then on, all is a gap.
+};
 
+enum { INTERPRETER_RECENT_MAPS = 64 };
+
+// It must not move.
 struct interpreter {
-    struct tracker tracker;
+    struct intake intake;
+    struct heap_registry heaps;
     struct address_space space;
-    uint32_t malloc_heap;
+    struct scope_tokens scopes;
+    uint32_t malloc_heap; // 0 until its first use.
     ARRAY(struct ring_state) rings;
-    struct heap_call batch[INTERPRETER_BATCH];
-    size_t batch_count;
+    struct range recent_maps[INTERPRETER_RECENT_MAPS];
+    uint64_t map_count;
+    bool has_resident_changes;
+    struct open_gap gap, last_gap;
+    struct run_ending ending;
 };
 
-// The builder must have started. `pid` is the traced process, or 0 if that is not on this machine.
+// The builder must have started. `pid` is the traced process, or 0 if that is not running here.
 void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                       struct resolver *resolver, pid_t pid);
 void interpreter_free(struct interpreter *interpreter);
 
-// `fields` holds as many words as the header says. Returns false for a record that makes no sense.
-bool interpreter_take(struct interpreter *interpreter, uint32_t ring, uint64_t header,
-                      const uint64_t *fields, uint64_t time_ns);
+// A record_sink, for the records of rings and for those that their reader adds.
+bool interpreter_take(void *interpreter, uint32_t ring, uint64_t header, const uint64_t *fields,
+                      uint64_t time_ns);
 
-// Brings the builder up to date with the records taken.
-void interpreter_settle(struct interpreter *interpreter);
+// The C allocator's heap, which from now on is listed.
+uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older);
+
+// Call it before the records that follow the loss. Losses close together become one gap.
+void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss);
+// Brings the builder up to date. Ends the open gap if that has been quiet, or if `closes_gap`.
+void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap);
+// Takes no more records after this. Stores `ending`, and leaves the builder to be finished.
+void interpreter_finish(struct interpreter *interpreter);

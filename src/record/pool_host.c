@@ -14,20 +14,16 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { BUFFER_BYTES = POOL_BUFFER_WORDS * sizeof(uint64_t), MIN_BUFFERS = 128 };
 enum { MIN_RING_BUFFERS = 2, HELLO_TIMEOUT_SECONDS = 10, BACKLOG = 16 };
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof((struct pool_settings *)0)->recorder.mutex,
                "the mutex fits");
 
-// Shared memory counts as a file, so `ulimit -f` bounds it. Of `ulimit -v`, the program needs most.
+// Shared memory counts as a file, so `ulimit -f` bounds it.
 static uint32_t allowed_buffers(void) {
-    struct rlimit file = {RLIM_INFINITY, RLIM_INFINITY}, addresses = file;
+    struct rlimit file = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &file);
-    getrlimit(RLIMIT_AS, &addresses);
-    uint64_t room = file.rlim_cur - min_u64(file.rlim_cur, sizeof(struct pool));
-    room = min_u64(room, max_u64(addresses.rlim_cur / 8, (uint64_t)MIN_BUFFERS * BUFFER_BYTES));
-    return (uint32_t)min_u64(POOL_MAX_BUFFERS, room / BUFFER_BYTES / 64 * 64);
+    return pool_allowed_buffers(file.rlim_cur);
 }
 
 static pthread_mutex_t *life_mutex(struct pool *pool) {
@@ -36,10 +32,10 @@ static pthread_mutex_t *life_mutex(struct pool *pool) {
 
 static bool create_pool(struct pool_host *host, struct pool_options options, struct error *err) {
     host->buffer_count = allowed_buffers();
-    if (host->buffer_count < MIN_BUFFERS) {
+    if (host->buffer_count < POOL_MIN_BUFFERS) {
         error_set(err, "the file size limit is too low for the memory shared with the program");
         return error_add_hint(err, "raise `ulimit -f` to at least %zu KiB",
-                              pool_size_bytes(MIN_BUFFERS) / 1024);
+                              pool_size_bytes(POOL_MIN_BUFFERS) / 1024);
     }
     size_t size = pool_size_bytes(host->buffer_count);
     host->memory_fd = memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -54,10 +50,11 @@ static bool create_pool(struct pool_host *host, struct pool_options options, str
     struct pool_settings *settings = &host->pool->settings;
     settings->buffer_count = host->buffer_count;
     settings->ring_buffer_limit = (uint32_t)min_u64(
-        max_u64(options.ring_bytes / BUFFER_BYTES, MIN_RING_BUFFERS), host->buffer_count);
+        max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), host->buffer_count);
     settings->record_free_stacks = options.record_free_stacks;
     settings->use_shared_clock = options.use_shared_clock;
     settings->max_wait_ns = options.max_wait_ns;
+    atomic_store(&host->pool->samples.worth_ns, POOL_SAMPLE_WAIT_NS);
 
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);

@@ -70,6 +70,7 @@ struct linking {
     const char *interpreter; // NULL when statically linked.
     bool is_loader;
     bool uses_sanitizer;
+    bool uses_api; // So it has something to report, whatever its malloc.
     bool defines_malloc;
     bool looks_up_symbols; // So its malloc may be a wrapper that finds the runtime's.
 };
@@ -82,6 +83,7 @@ static void read_libraries(Elf *elf, Elf_Data *data, size_t names, struct linkin
         if (!name)
             continue;
         linking->is_loader |= entry.d_tag == DT_SONAME && starts_with(name, "ld-linux");
+        linking->uses_api |= starts_with(name, "libmemtrace.so");
         linking->uses_sanitizer |= starts_with(name, "libasan.") || starts_with(name, "libtsan.") ||
                                    starts_with(name, "libclang_rt.asan");
     }
@@ -103,10 +105,14 @@ static void read_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking 
 }
 
 static void read_dynamic_sections(Elf *elf, struct linking *linking) {
+    size_t section_names = 0;
+    elf_getshdrstrndx(elf, &section_names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
             continue;
+        const char *name = elf_strptr(elf, section_names, header.sh_name);
+        linking->uses_api |= name && strcmp(name, ".note.memtrace") == 0;
         if (header.sh_type == SHT_DYNAMIC)
             read_libraries(elf, elf_getdata(section, NULL), header.sh_link, linking);
         // The full table is large, but a sanitizer that gcc linked in shows nowhere else.
@@ -142,7 +148,10 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
     struct linking linking = read_linking(elf);
     if (!linking.interpreter && !linking.is_loader)
         return refuse(path, "it is statically linked, so no library can be preloaded into it",
-                      "link it dynamically (without -static or -static-pie)", err);
+                      linking.uses_api
+                          ? "link it dynamically, or have it call memtrace_start_file()"
+                          : "link it dynamically (without -static or -static-pie)",
+                      err);
     if (linking.interpreter && !starts_with(path_base_name(linking.interpreter), "ld-")) {
         return refuse(path, "it uses another libc than glibc", "build it against glibc", err);
     }
@@ -153,7 +162,8 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
         return refuse(path, "it is built with a sanitizer, which must be the one to serve malloc",
                       "build it without -fsanitize=address, thread, memory or leak", err);
     // The loader of an older glibc has a malloc for its own start.
-    if (linking.defines_malloc && !linking.looks_up_symbols && !linking.is_loader)
+    if (linking.defines_malloc && !linking.looks_up_symbols && !linking.is_loader &&
+        !linking.uses_api)
         return refuse(path, "it has its own malloc, which comes before any preloaded library's",
                       "link its allocator as a shared library, or build it without one", err);
     return true;

@@ -5,6 +5,7 @@
 #include "record/program_check.h"
 #include "record/run_properties.h"
 #include "record/signal_relay.h"
+#include "wire/control.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,6 +32,8 @@ struct run {
     struct recording recording;
     pid_t program;
     int child_signal_fd;
+    int control_fds[2]; // Named after the program and after the recorder; -1 if that name is taken.
+
     bool is_connected, has_failed;
 };
 
@@ -128,10 +131,21 @@ static bool program_has_ended(struct run *run, siginfo_t *end) {
     }
 }
 
+static bool add_mark(void *context, const char *label) {
+    struct run *run = context;
+    return !run->has_failed && recording_mark(&run->recording, label);
+}
+
 static void nap(struct run *run, long duration_ns) {
     struct pollfd wakers[] = {{run->child_signal_fd, POLLIN, 0},
-                              {run->host.listening_fd, POLLIN, 0}};
-    ppoll(wakers, COUNT_OF(wakers), &(struct timespec){0, duration_ns}, NULL);
+                              {run->host.listening_fd, POLLIN, 0},
+                              {run->control_fds[0], POLLIN, 0},
+                              {run->control_fds[1], POLLIN, 0}};
+    ppoll(wakers, run->is_connected ? COUNT_OF(wakers) : 2, &(struct timespec){0, duration_ns},
+          NULL);
+    for (size_t i = 2; i < COUNT_OF(wakers); i++)
+        if (wakers[i].revents)
+            control_serve(wakers[i].fd, add_mark, run);
     struct signalfd_siginfo taken;
     if (wakers[0].revents && read(run->child_signal_fd, &taken, sizeof taken) < 0)
         return;
@@ -149,6 +163,8 @@ static siginfo_t record_until_end(struct run *run) {
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     run->child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+    run->control_fds[0] = control_listen((uint32_t)run->program);
+    run->control_fds[1] = control_listen((uint32_t)getpid());
     siginfo_t end;
     for (long nap_ns = SHORTEST_NAP_NS; !program_has_ended(run, &end);) {
         uint64_t records = 0;
@@ -159,11 +175,12 @@ static siginfo_t record_until_end(struct run *run) {
         nap_ns = records || !run->is_connected
                      ? SHORTEST_NAP_NS
                      : (long)min_u64((uint64_t)nap_ns * 5 / 4, LONGEST_NAP_NS);
-        if (records < RECORDS_WORTH_NO_NAP)
-            nap(run, nap_ns);
+        nap(run, records < RECORDS_WORTH_NO_NAP ? nap_ns : 0);
     }
     atomic_store(&run->relay.program_has_ended, true);
     fd_cleanup(&run->child_signal_fd);
+    fd_cleanup(&run->control_fds[0]);
+    fd_cleanup(&run->control_fds[1]);
     return end;
 }
 

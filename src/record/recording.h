@@ -1,32 +1,30 @@
 // Records one process image: drains its pool into a trace, and states what was lost.
 #pragma once
 
-#include "record/merge.h"
+#include "record/interpreter.h"
 #include "record/pool_host.h"
+#include "record/sample_thread.h"
+#include "wire/merge.h"
 
 struct recording_options {
     uint64_t keep_bytes;
-    const char *const *debug_directories;
+    struct symbol_places places;
 };
 
-struct open_gap {
-    uint64_t events;
-    uint64_t from_ns, to_ns;
-};
-
+// Large, and touched only as far as needed. It must start as zeros.
 struct recording {
     struct pool_host *host;
     struct stamp_clock *clock;
     struct catalog *catalog;
     struct builder builder;
     struct resolver *resolver;
+    struct sample_thread *samples;
     struct interpreter interpreter;
-    struct merge merge;
     uint64_t flushed_at_ns;
     uint64_t events_lost;
-    struct open_gap gap;
     const char *stop_reason; // NULL while it goes on.
     uint64_t stopped_at_ns;
+    struct merge merge;
 };
 
 // All arguments are borrowed. Call recording_free() whatever this returns.
@@ -37,6 +35,7 @@ void recording_free(struct recording *recording);
 
 // Takes what the program has published, and says how many records that was.
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err);
-
+// Adds a mark after all that the program has done so far, and returns whether it is in the file.
+bool recording_mark(struct recording *recording, const char *label);
 // Once the process has ended: takes the rest, and notes how it ended.
 void recording_end(struct recording *recording, int exit_code, int signal_number);

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 struct module_files {
+    uint32_t id;
     int fd;
     char *path, *build_id;
     bool was_opened;
@@ -27,13 +28,14 @@ struct result {
     uint32_t frame; // 0 for a warning, which is in `function`.
     uint32_t level;
     struct source_frame source;
+    uint32_t module; // Of a warning.
 };
 
 typedef ARRAY(struct request) request_array;
 typedef ARRAY(struct result) result_array;
 
 struct resolver {
-    const char *const *debug_directories;
+    struct symbol_places places;
     pthread_t thread;
     atomic_bool is_stopping;
 
@@ -63,17 +65,36 @@ static void add_result(struct resolver *resolver, struct result result) {
     pthread_mutex_unlock(&resolver->mutex);
 }
 
+// A copy that the user points to may have more names than the file that ran, so it comes first.
+static struct symbol_file *open_copy(const struct resolver *resolver,
+                                     const struct module_files *module) {
+    struct symbol_file *symbols = NULL;
+    for (const char *const *directory = resolver->places.module_directories;
+         directory && *directory && !symbols; directory++) {
+        CLEANUP(memory_cleanup)
+        char *path = memory_format("%s/%s", *directory, path_base_name(module->path));
+        CLEANUP(fd_cleanup) int fd = file_open_regular(path);
+        struct symbol_request request = {fd, path, module->build_id,
+                                         resolver->places.debug_directories};
+        struct error ignored;
+        symbols = fd >= 0 ? symbol_file_open(&request, &ignored) : NULL;
+    }
+    return symbols;
+}
+
 static void open_symbols(struct resolver *resolver, struct module_files *module) {
     struct symbol_request request = {module->fd, module->path, module->build_id,
-                                     resolver->debug_directories};
+                                     resolver->places.debug_directories};
     struct error err;
     module->was_opened = true;
-    module->symbols = symbol_file_open(&request, &err);
+    if (!(module->symbols = open_copy(resolver, module)))
+        module->symbols = symbol_file_open(&request, &err);
     fd_cleanup(&module->fd);
     module->fd = -1;
     if (!module->symbols && module->path[0] == '/') {
         error_add_context(&err, "frames in %s have no names", path_base_name(module->path));
-        add_result(resolver, (struct result){.source.function = keep_text(resolver, err.message)});
+        add_result(resolver, (struct result){.source.function = keep_text(resolver, err.message),
+                                             .module = module->id});
     }
 }
 
@@ -113,9 +134,9 @@ static void *run(void *argument) {
     return NULL;
 }
 
-struct resolver *resolver_create(const char *const *debug_directories, struct error *err) {
+struct resolver *resolver_create(struct symbol_places places, struct error *err) {
     CLEANUP(memory_cleanup) struct resolver *resolver = memory_zeroed(1, sizeof *resolver);
-    resolver->debug_directories = debug_directories;
+    resolver->places = places;
     pthread_mutex_init(&resolver->mutex, NULL);
     pthread_cond_init(&resolver->has_requests, NULL);
     pthread_cond_init(&resolver->has_caught_up, NULL);
@@ -162,7 +183,7 @@ void resolver_destroy(struct resolver *resolver) {
 void resolver_add_module(struct resolver *resolver, uint32_t module, int fd, const char *path,
                          const char *build_id) {
     struct module_files *files = memory_zeroed(1, sizeof *files);
-    *files = (struct module_files){fd, memory_copy_text(path), memory_copy_text(build_id)};
+    *files = (struct module_files){module, fd, memory_copy_text(path), memory_copy_text(build_id)};
     array_extend(&resolver->modules, module + (size_t)1);
     resolver->modules.items[module] = files;
 }
@@ -173,12 +194,11 @@ void resolver_add_frame(struct resolver *resolver, uint32_t frame, uint32_t modu
     resolver->total++;
 }
 
-static void store_results(const result_array *results, struct builder *builder) {
-    struct catalog *catalog = builder->catalog;
+static void store_results(const result_array *results, struct catalog *catalog,
+                          const struct resolver_listener *listener) {
     array_each (result, results) {
         if (!result->frame) {
-            builder_add_note(builder,
-                             (struct note){.kind = NOTE_WARNING, .text = result->source.function});
+            listener->on_warning(listener->context, result->module, result->source.function);
             continue;
         }
         struct symbol symbol = {strings_add(&catalog->texts, result->source.function),
@@ -186,12 +206,13 @@ static void store_results(const result_array *results, struct builder *builder) 
                                 result->source.line};
         catalog_add_symbol(catalog, result->frame, result->level, symbol);
         if (result->level == 0)
-            builder_frame_resolved(builder, result->frame);
+            listener->on_frame(listener->context, result->frame);
     }
 }
 
-struct resolver_progress resolver_exchange(struct resolver *resolver, struct builder *builder,
-                                           uint64_t wait_ns) {
+struct resolver_progress resolver_collect(struct resolver *resolver, struct catalog *catalog,
+                                          const struct resolver_listener *listener,
+                                          uint64_t wait_ns) {
     pthread_mutex_lock(&resolver->mutex);
     array_each (request, &resolver->unsent)
         array_push(&resolver->requests, *request);
@@ -209,6 +230,21 @@ struct resolver_progress resolver_exchange(struct resolver *resolver, struct bui
     resolver->results = (result_array){0};
     struct resolver_progress progress = {resolver->done, resolver->total};
     pthread_mutex_unlock(&resolver->mutex);
-    store_results(&results, builder);
+    store_results(&results, catalog, listener);
     return progress;
+}
+
+static void tell_of_frame(void *builder, uint32_t frame) {
+    builder_frame_resolved(builder, frame);
+}
+
+static void tell_of_warning(void *builder, uint32_t module, const char *text) {
+    builder_add_note(builder, (struct note){NOTE_WARNING, .module = module, .text = text});
+}
+
+struct resolver_progress resolver_exchange(struct resolver *resolver, struct builder *builder,
+                                           uint64_t wait_ns) {
+    return resolver_collect(resolver, builder->catalog,
+                            &(struct resolver_listener){builder, tell_of_frame, tell_of_warning},
+                            wait_ns);
 }

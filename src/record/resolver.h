@@ -8,8 +8,13 @@
 
 struct resolver;
 
-// `debug_directories` is NULL-terminated, and borrowed.
-struct resolver *resolver_create(const char *const *debug_directories, struct error *err);
+// Where to look beside a module's own path. The lists end with NULL, and are borrowed.
+struct symbol_places {
+    const char *const *debug_directories;
+    const char *const *module_directories; // May be NULL.
+};
+
+struct resolver *resolver_create(struct symbol_places places, struct error *err);
 // Abandons what is still unresolved.
 void resolver_destroy(struct resolver *resolver);
 
@@ -24,7 +29,17 @@ struct resolver_progress {
     size_t total;
 };
 
-// Hands new frames to the thread and moves its results into the builder, after waiting up to
+struct resolver_listener {
+    void *context;
+    void (*on_frame)(void *context, uint32_t frame);
+    void (*on_warning)(void *context, uint32_t module, const char *text);
+};
+
+// Hands new frames to the thread and moves its results into the catalog, after waiting up to
 // `wait_ns` for it to finish.
+struct resolver_progress resolver_collect(struct resolver *resolver, struct catalog *catalog,
+                                          const struct resolver_listener *listener,
+                                          uint64_t wait_ns);
+// The same, with a builder as the listener.
 struct resolver_progress resolver_exchange(struct resolver *resolver, struct builder *builder,
                                            uint64_t wait_ns);

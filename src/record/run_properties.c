@@ -24,17 +24,21 @@ static void append_argument(byte_array *command, const char *argument) {
     array_push(command, '\'');
 }
 
-void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
-                        uint64_t started_unix_ns) {
+void run_properties_set_command(struct catalog *catalog, const char *const *arguments) {
     CLEANUP(array_cleanup) byte_array command = {0};
-    for (char *const *argument = arguments; *argument; argument++) {
+    for (const char *const *argument = arguments; *argument; argument++) {
         append_argument(&command, *argument);
         array_push(&command, argument[1] ? ' ' : '\0');
     }
+    catalog_set_property(catalog, PROPERTY_COMMAND, 0, (const char *)command.items);
+}
+
+void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
+                        uint64_t started_unix_ns) {
+    run_properties_set_command(catalog, (const char *const *)arguments);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     catalog_set_property(catalog, PROPERTY_STARTED, started_unix_ns, NULL);
-    catalog_set_property(catalog, PROPERTY_COMMAND, 0, (const char *)command.items);
     catalog_set_property(catalog, PROPERTY_PID, (uint64_t)pid, NULL);
     catalog_set_property(catalog, PROPERTY_HOST, 0, host);
     catalog_set_property(catalog, PROPERTY_PLATFORM, 0, "Linux x86-64");

@@ -3,14 +3,27 @@
 
 #include "runtime/compiler.h"
 
+#include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // DWARF's register numbers.
 enum { CPU_FRAME_REGISTER = 6, CPU_STACK_REGISTER = 7, CPU_RETURN_REGISTER = 16 };
 enum { CPU_REGISTER_COUNT = 17, CPU_PAGE_BYTES = 4096 };
 
+// Without five-level paging, which a program has to ask for.
+#define CPU_ADDRESS_SPACE_BYTES (UINT64_C(1) << 47)
+
 // Where glibc before 2.34, which does not publish it, keeps the tid in a thread's descriptor.
 enum { CPU_OLD_GLIBC_TID_OFFSET = 0x2d0 };
+
+static inline uintptr_t page_of(uintptr_t address) {
+    return address & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+}
+
+static inline bool cpu_relocation_is_pointer(uint64_t type) {
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
 
 // Where a hook was called from.
 struct caller {

@@ -2,9 +2,7 @@
 
 #include "runtime/unwinder_routes.h"
 
-#include <string.h>
-
-SLOW_PATH static void count_drop(void) {
+SLOW_PATH void events_count_drop(void) {
     if (!session_is_recording())
         return;
     struct pool_drops *drops = &session.pool->drops;
@@ -15,15 +13,14 @@ SLOW_PATH static void count_drop(void) {
     atomic_fetch_add(&drops->count, 1);
 }
 
-// Returns where the frames go, or NULL when there is no room.
-ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, enum wire_kind kind,
-                                     const uint64_t *fields, size_t field_count, size_t keep,
-                                     size_t frame_count) {
+// `tag` is the header's kind and heap. Returns where the frames go, or NULL when there is no room.
+ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, uint64_t tag, const uint64_t *fields,
+                                     size_t field_count, size_t keep, size_t frame_count) {
     size_t words = WIRE_HEADER_WORDS + field_count + frame_count;
     uint64_t *record = ring_writer_reserve(&thread->writer, words, RECORD_MAY_DROP);
     if (UNLIKELY(!record))
         return NULL;
-    record[0] = wire_header(kind, words, keep);
+    record[0] = tag | wire_header(0, words, keep);
     for (size_t i = 0; i < field_count; i++)
         record[WIRE_HEADER_WORDS + i] = fields[i];
     return record + WIRE_HEADER_WORDS + field_count;
@@ -54,80 +51,114 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
 }
 
 ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, struct route *route,
-                                  enum wire_kind kind, const uint64_t *fields, size_t field_count) {
+                                  uint64_t tag, const uint64_t *fields, size_t field_count) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
     route_remember(&thread->unwinder, route, caller, change);
     if (UNLIKELY(change.count > WIRE_MAX_PUSH))
         return put_long_stack(thread, change) &&
-               end_record(thread, begin_record(thread, kind, fields, field_count,
+               end_record(thread, begin_record(thread, tag, fields, field_count,
                                                (size_t)change.keep + change.count, 0));
     // If it is dropped, the previous stack stays the one that the recorder knows.
-    uint64_t *frames = begin_record(thread, kind, fields, field_count, change.keep, change.count);
+    uint64_t *frames = begin_record(thread, tag, fields, field_count, change.keep, change.count);
     return frames && end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames));
 }
 
-ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, enum wire_kind kind,
+ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, uint64_t tag,
                                   const uint64_t *fields, size_t field_count) {
     struct unwinder *unwinder = &thread->unwinder;
     struct route *route = route_predicted(unwinder, caller);
     struct stack_check *check = route_confirm(unwinder, route, caller);
     if (!check)
-        return put_after_walk(thread, caller, route, kind, fields, field_count);
-    uint64_t *frames = begin_record(thread, kind, fields, field_count,
+        return put_after_walk(thread, caller, route, tag, fields, field_count);
+    uint64_t *frames = begin_record(thread, tag, fields, field_count,
                                     unwinder_known(unwinder, check)->depth, route->count);
     return frames && end_record(thread, route_take(unwinder, route, caller, check, frames));
 }
 
+SLOW_PATH static bool put_scope(struct thread *writing, uint64_t scope) {
+    if (!end_record(writing, begin_record(writing, WIRE_SCOPE, &scope, 1, 0, 0)))
+        return false;
+    writing->sent_scope = scope;
+    return true;
+}
+
+// The heap is 0 for malloc.
 ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum wire_kind kind,
-                             const uint64_t *fields, size_t field_count) {
+                             uint32_t heap, const uint64_t *fields, size_t field_count) {
+    uint64_t tag = kind | (uint64_t)heap << WIRE_HEAP_SHIFT;
+    bool has_scope = kind == WIRE_ALLOCATE || kind == WIRE_REALLOCATE;
     struct thread *writing = LIKELY(thread) ? thread_enter(thread, caller.return_slot) : NULL;
     bool is_sent = false;
     if (LIKELY(writing)) {
-        if (UNLIKELY(modules_is_in_loader(*caller.return_slot)))
-            modules_update(&writing->writer);
-        is_sent = kind == WIRE_FREE_BARE
-                      ? end_record(writing, begin_record(writing, kind, fields, field_count, 0, 0))
-                      : put_with_stack(writing, caller, kind, fields, field_count);
+        if (kind == WIRE_FREE_BARE)
+            is_sent = end_record(writing, begin_record(writing, tag, fields, field_count, 0, 0));
+        else if (!has_scope || LIKELY(thread->scope == writing->sent_scope) ||
+                 put_scope(writing, thread->scope))
+            is_sent = put_with_stack(writing, caller, tag, fields, field_count);
         thread_leave(writing);
     }
     if (UNLIKELY(!is_sent) && kind != WIRE_REALLOCATE_BEGIN)
-        count_drop();
+        events_count_drop();
+}
+
+SLOW_PATH void events_follow_loader(void) {
+    struct thread *thread = thread_current();
+    if (!thread || !(thread = thread_enter(thread, CALLER().return_slot)))
+        return;
+    modules_update(&thread->writer);
+    thread_leave(thread);
+}
+
+// Returns whether the call is to be recorded.
+ALWAYS_INLINE bool notice_malloc_call(struct caller caller) {
+    if (UNLIKELY(modules_is_in_loader(*caller.return_slot)))
+        events_follow_loader();
+    return LIKELY(session.records_malloc);
+}
+
+ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_t heap,
+                            uint64_t address) {
+    if (LIKELY(session.record_free_stacks))
+        put_event(thread, caller, WIRE_FREE, heap, &address, 1);
+    else
+        put_event(thread, caller, WIRE_FREE_BARE, heap, &address, 1);
 }
 
 void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size) {
-    put_event(thread, caller, WIRE_ALLOCATE, (uint64_t[]){address, size}, 2);
+    if (notice_malloc_call(caller))
+        put_event(thread, caller, WIRE_ALLOCATE, 0, (uint64_t[]){address, size}, 2);
 }
 
 void events_free(struct thread *thread, struct caller caller, uintptr_t address) {
-    if (LIKELY(session.record_free_stacks))
-        put_event(thread, caller, WIRE_FREE, (uint64_t[]){address}, 1);
-    else
-        put_event(thread, caller, WIRE_FREE_BARE, (uint64_t[]){address}, 1);
+    if (notice_malloc_call(caller))
+        put_free(thread, caller, 0, address);
 }
 
 void events_reallocate_begin(struct thread *thread, struct caller caller, uintptr_t old_address) {
-    put_event(thread, caller, WIRE_REALLOCATE_BEGIN, (uint64_t[]){old_address}, 1);
+    if (notice_malloc_call(caller))
+        put_event(thread, caller, WIRE_REALLOCATE_BEGIN, 0, (uint64_t[]){old_address}, 1);
 }
 
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address) {
-    put_event(thread, caller, WIRE_REALLOCATE, (uint64_t[]){address, size, old_address}, 3);
+    if (notice_malloc_call(caller))
+        put_event(thread, caller, WIRE_REALLOCATE, 0, (uint64_t[]){address, size, old_address}, 3);
 }
 
-void events_thread_renamed(uint32_t tid, const char *name) {
-    struct thread *thread = thread_current();
-    if (!thread || !(thread = thread_enter(thread, CALLER().return_slot)))
-        return;
-    struct wire_thread_name fields = {.tid = tid};
-    memcpy(fields.name, name, strnlen(name, sizeof fields.name - 1));
-    ring_writer_put(&thread->writer, WIRE_THREAD_NAME, &fields, sizeof fields);
-    thread_leave(thread);
+void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size) {
+    put_event(thread_current(), caller, WIRE_ALLOCATE, heap, (uint64_t[]){address, size}, 2);
 }
 
-void events_first_modules(void) {
-    struct thread *thread = thread_current();
-    if (!thread || !(thread = thread_enter(thread, CALLER().return_slot)))
-        return;
-    modules_start(&thread->writer);
-    thread_leave(thread);
+void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
+    put_free(thread_current(), caller, heap, address);
+}
+
+void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
+                            uint64_t old_address) {
+    put_event(thread_current(), caller, WIRE_REALLOCATE, heap,
+              (uint64_t[]){address, size, old_address}, 3);
+}
+
+bool events_put_stack(struct thread *writing, struct caller caller) {
+    return put_with_stack(writing, caller, WIRE_STACK, NULL, 0);
 }

@@ -1,7 +1,7 @@
 // Turns heap calls into records. A free is published before the allocator sees it, and an
 // allocation before the program sees it, so no thread can act on an event that is not yet stamped.
 //
-// `thread` is thread_current(); nothing happens when that is NULL.
+// `thread` is thread_current(); nothing happens when that is NULL. runtime/notices.h has the rest.
 #pragma once
 
 #include "runtime/thread.h"
@@ -12,5 +12,15 @@ void events_reallocate_begin(struct thread *thread, struct caller caller, uintpt
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address);
 
-void events_thread_renamed(uint32_t tid, const char *name);
-void events_first_modules(void);
+// The same for a custom heap, by its number.
+void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size);
+void events_heap_free(struct caller caller, uint32_t heap, uint64_t address);
+void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
+                            uint64_t old_address);
+
+// For each heap call that the loader makes.
+void events_follow_loader(void);
+
+// Between thread_enter() and thread_leave(). False if it was dropped.
+bool events_put_stack(struct thread *writing, struct caller caller);
+void events_count_drop(void);

@@ -2,18 +2,32 @@
 #pragma once
 
 #include "runtime/events.h"
-#include "runtime/loader.h"
+#include "runtime/variant.h"
 
-// These find the functions that the hooks pass calls on to.
-void hooks_malloc_start(void);
+// These find the functions that the hooks pass calls on to. The first returns malloc's module.
+const struct link_map *hooks_malloc_start(void);
 void hooks_new_start(void);
+void hooks_mapping_start(const struct link_map *allocator);
 void hooks_process_start(void);
 
-// Each file of hooks keeps those functions in a struct called `next`.
-#define FIND_NEXT(name) (next.name = (__typeof__(next.name))loader_find_next(#name).address)
+static inline void hooks_find_next(void) {
+    hooks_mapping_start(hooks_malloc_start());
+    hooks_new_start();
+    hooks_process_start();
+}
 
+// Each file of hooks keeps those functions in a struct called `next`.
+#define FIND_NEXT(name)                                                                            \
+    (next.name = (__typeof__(next.name))variant_find_next(#name, HOOK(name)).address)
+// For a hook that does without.
+#define LIST_HOOK(name) variant_find_next(#name, HOOK(name))
 // Libraries that start before the runtime call hooks before its constructor has run.
-#define NEXT(name) (LIKELY(next.name) ? next.name : (session_start(), next.name))
+#define NEXT(name) (LIKELY(next.name) ? next.name : (variant_start(), next.name))
+
+// Declares a hook and begins its definition.
+#define DEFINE_HOOK(result, name, ...)                                                             \
+    HOOK_LINKAGE result HOOK(name)(__VA_ARGS__);                                                   \
+    result HOOK(name)(__VA_ARGS__)
 
 // An allocator may build one function on another, whose hook then records the block. These two
 // bracket the outer call so that the block is recorded once. They hold no lock, since the call may

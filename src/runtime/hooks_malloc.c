@@ -5,10 +5,6 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-// C23's, which older headers lack.
-EXPORTED void free_sized(void *block, size_t size);
-EXPORTED void free_aligned_sized(void *block, size_t alignment, size_t size);
-
 static struct {
     void *(*malloc)(size_t);
     void (*free)(void *);
@@ -21,19 +17,7 @@ static struct {
     void *(*pvalloc)(size_t);
 } next;
 
-void hooks_malloc_start(void) {
-    FIND_NEXT(malloc);
-    FIND_NEXT(free);
-    FIND_NEXT(calloc);
-    FIND_NEXT(realloc);
-    FIND_NEXT(memalign);
-    FIND_NEXT(aligned_alloc);
-    FIND_NEXT(posix_memalign);
-    FIND_NEXT(valloc);
-    FIND_NEXT(pvalloc);
-}
-
-EXPORTED void *malloc(size_t size) {
+DEFINE_HOOK(void *, malloc, size_t size) {
     void *block = NEXT(malloc)(size);
     hooks_record_allocation(thread_current(), CALLER(), block, size);
     return block;
@@ -48,22 +32,22 @@ ALWAYS_INLINE void free_from(struct caller caller, void *block) {
     NEXT(free)(block);
 }
 
-EXPORTED void free(void *block) {
+DEFINE_HOOK(void, free, void *block) {
     free_from(CALLER(), block);
 }
 
-void free_sized(void *block, size_t size) {
+DEFINE_HOOK(void, free_sized, void *block, size_t size) {
     (void)size;
     free_from(CALLER(), block);
 }
 
-void free_aligned_sized(void *block, size_t alignment, size_t size) {
+DEFINE_HOOK(void, free_aligned_sized, void *block, size_t alignment, size_t size) {
     (void)alignment;
     (void)size;
     free_from(CALLER(), block);
 }
 
-EXPORTED void *calloc(size_t count, size_t size) {
+DEFINE_HOOK(void *, calloc, size_t count, size_t size) {
     struct thread *thread = hooks_before_allocating();
     void *block = NEXT(calloc)(count, size);
     return hooks_after_allocating(thread, CALLER(), block, count * size);
@@ -89,11 +73,11 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     return block;
 }
 
-EXPORTED void *realloc(void *old_block, size_t size) {
+DEFINE_HOOK(void *, realloc, void *old_block, size_t size) {
     return reallocate_from(CALLER(), old_block, size);
 }
 
-EXPORTED void *reallocarray(void *old_block, size_t count, size_t size) {
+DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total)) {
         errno = ENOMEM;
@@ -105,29 +89,46 @@ EXPORTED void *reallocarray(void *old_block, size_t count, size_t size) {
     return reallocate(old_block, total);
 }
 
-EXPORTED void *memalign(size_t alignment, size_t size) {
+DEFINE_HOOK(void *, memalign, size_t alignment, size_t size) {
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(memalign)(alignment, size), size);
 }
 
-EXPORTED void *aligned_alloc(size_t alignment, size_t size) {
+DEFINE_HOOK(void *, aligned_alloc, size_t alignment, size_t size) {
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size);
 }
 
-EXPORTED int posix_memalign(void **block, size_t alignment, size_t size) {
+DEFINE_HOOK(int, posix_memalign, void **block, size_t alignment, size_t size) {
     struct thread *thread = hooks_before_allocating();
     int failure = NEXT(posix_memalign)(block, alignment, size);
     hooks_after_allocating(thread, CALLER(), failure ? NULL : *block, size);
     return failure;
 }
 
-EXPORTED void *valloc(size_t size) {
+DEFINE_HOOK(void *, valloc, size_t size) {
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(valloc)(size), size);
 }
 
-EXPORTED void *pvalloc(size_t size) {
+DEFINE_HOOK(void *, pvalloc, size_t size) {
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(pvalloc)(size), size);
+}
+
+const struct link_map *hooks_malloc_start(void) {
+    struct definition found = variant_find_next("malloc", HOOK(malloc));
+    next.malloc = (__typeof__(next.malloc))found.address;
+    FIND_NEXT(free);
+    FIND_NEXT(calloc);
+    FIND_NEXT(realloc);
+    FIND_NEXT(memalign);
+    FIND_NEXT(aligned_alloc);
+    FIND_NEXT(posix_memalign);
+    FIND_NEXT(valloc);
+    FIND_NEXT(pvalloc);
+    LIST_HOOK(free_sized);
+    LIST_HOOK(free_aligned_sized);
+    LIST_HOOK(reallocarray);
+    return found.module;
 }

@@ -53,11 +53,11 @@ static void delete_without_library(void *block, size_t second, size_t third) {
     free(block);
 }
 
-static void find_next(struct next_operator *next, const char *symbol, void *fallback) {
-    struct definition found = loader_find_next(symbol);
+static void find_next(struct next_operator *next, const char *symbol, void *hook, void *fallback) {
+    struct definition found = variant_find_next(symbol, hook);
     if (!found.module) {
         // Plugins that bring their own operators must get those, as they would without us.
-        loader_withdraw(symbol);
+        variant_withdraw(symbol);
         *next = (struct next_operator){fallback, false};
         return;
     }
@@ -67,7 +67,7 @@ static void find_next(struct next_operator *next, const char *symbol, void *fall
 
 ALWAYS_INLINE new_function *function_of(struct next_operator *next) {
     if (UNLIKELY(!next->function))
-        session_start();
+        variant_start();
     return (new_function *)next->function;
 }
 
@@ -109,8 +109,8 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
 // Every path ends in a tail call, so these leave no frame to walk.
 #define DEFINE_NEW(symbol, is_aligned)                                                             \
     static struct next_operator next##symbol;                                                      \
-    EXPORTED new_function symbol;                                                                  \
-    void *symbol(size_t size, size_t second, size_t third) {                                       \
+    HOOK_LINKAGE new_function HOOK(symbol);                                                        \
+    void *HOOK(symbol)(size_t size, size_t second, size_t third) {                                 \
         new_function *function = function_of(&next##symbol);                                       \
         if (next##symbol.is_allocator)                                                             \
             return record_new(size, second, third, function);                                      \
@@ -121,8 +121,8 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
 
 #define DEFINE_DELETE(symbol)                                                                      \
     static struct next_operator next##symbol;                                                      \
-    EXPORTED delete_function symbol;                                                               \
-    void symbol(void *block, size_t second, size_t third) {                                        \
+    HOOK_LINKAGE delete_function HOOK(symbol);                                                     \
+    void HOOK(symbol)(void *block, size_t second, size_t third) {                                  \
         delete_function *function = (delete_function *)(void *)function_of(&next##symbol);         \
         if (next##symbol.is_allocator)                                                             \
             record_delete(block, second, third, function);                                         \
@@ -130,8 +130,9 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
             function(block, second, third);                                                        \
     }
 
-#define FIND_NEW(symbol, is_aligned) find_next(&next##symbol, #symbol, new_without_library);
-#define FIND_DELETE(symbol) find_next(&next##symbol, #symbol, delete_without_library);
+#define FIND_NEW(symbol, is_aligned)                                                               \
+    find_next(&next##symbol, #symbol, HOOK(symbol), new_without_library);
+#define FIND_DELETE(symbol) find_next(&next##symbol, #symbol, HOOK(symbol), delete_without_library);
 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)

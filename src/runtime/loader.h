@@ -14,6 +14,20 @@ struct definition {
 // The executable; l_next leads to the rest, in the order that symbols are searched.
 const struct link_map *loader_first_module(void);
 const struct link_map *loader_own_module(void);
+// The loader's own module and its struct r_debug; NULL in a static executable.
+struct definition loader_state(void);
+
+// Calls the function under the loader's lock on that list. Never from inside a hook.
+void loader_with_fixed_list(void (*function)(void *), void *context);
+
+// Entries of the module's dynamic section, or 0.
+uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag);
+const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag);
+
+// The module's own definition, or NULL.
+const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name);
+// Changes a word of the module, even a read-only one. False if the system forbids it.
+bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value);
 
 // The first definition at or after `from`, in its default version.
 struct definition loader_find(const struct link_map *from, const char *name);

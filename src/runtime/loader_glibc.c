@@ -18,8 +18,17 @@ struct symbol_tables {
     const uint32_t *old_hash;
 };
 
+// A static executable has neither.
+#pragma weak _DYNAMIC
+#pragma weak _r_debug
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
 const struct link_map *loader_first_module(void) {
-    return _r_debug.r_map;
+    static struct link_map static_executable = {.l_name = ""};
+    if (&_r_debug && _r_debug.r_map)
+        return _r_debug.r_map;
+    static_executable.l_addr = __ehdr_start.e_type == ET_DYN ? (uintptr_t)&__ehdr_start : 0;
+    return &static_executable;
 }
 
 const struct link_map *loader_own_module(void) {
@@ -29,22 +38,45 @@ const struct link_map *loader_own_module(void) {
     return module;
 }
 
-static const void *dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag) {
-    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag != tag)
-            continue;
-        // The loader relocates these unless the section is read-only, as the vDSO's is.
-        uintptr_t value = entry->d_un.d_ptr;
-        return (const void *)(value < module->l_addr ? value + module->l_addr : value);
-    }
-    return NULL;
+struct definition loader_state(void) {
+    // Not by name: an executable that mentions _r_debug gets a copy that the loader never updates.
+    return loader_find(loader_first_module()->l_next, "_r_debug");
+}
+
+struct fixed_call {
+    void (*function)(void *);
+    void *context;
+};
+
+static int call_once(struct dl_phdr_info *module, size_t size, void *argument) {
+    (void)module, (void)size;
+    const struct fixed_call *call = argument;
+    call->function(call->context);
+    return 1;
+}
+
+void loader_with_fixed_list(void (*function)(void *), void *context) {
+    dl_iterate_phdr(call_once, &(struct fixed_call){function, context});
+}
+
+uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag) {
+    // The loader relocates these unless the section is read-only, as the vDSO's is.
+    uintptr_t value = loader_dynamic_value(module, tag);
+    return (const void *)(value && value < module->l_addr ? value + module->l_addr : value);
 }
 
 static struct symbol_tables tables_of(const struct link_map *module) {
     return (struct symbol_tables){
-        dynamic_pointer(module, DT_SYMTAB), dynamic_pointer(module, DT_STRTAB),
-        dynamic_pointer(module, DT_VERSYM), dynamic_pointer(module, DT_GNU_HASH),
-        dynamic_pointer(module, DT_HASH)};
+        loader_dynamic_pointer(module, DT_SYMTAB), loader_dynamic_pointer(module, DT_STRTAB),
+        loader_dynamic_pointer(module, DT_VERSYM), loader_dynamic_pointer(module, DT_GNU_HASH),
+        loader_dynamic_pointer(module, DT_HASH)};
 }
 
 static bool is_named(const struct symbol_tables *tables, uint32_t index, const char *name) {
@@ -75,7 +107,7 @@ static const ElfW(Sym) * find_by_gnu_hash(const struct symbol_tables *tables, co
     return NULL;
 }
 
-static const ElfW(Sym) * find_in(const struct link_map *module, const char *name) {
+const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name) {
     struct symbol_tables tables = tables_of(module);
     if (!tables.symbols || !tables.names)
         return NULL;
@@ -90,7 +122,7 @@ static const ElfW(Sym) * find_in(const struct link_map *module, const char *name
 
 struct definition loader_find(const struct link_map *from, const char *name) {
     for (const struct link_map *module = from; module; module = module->l_next) {
-        const ElfW(Sym) *symbol = find_in(module, name);
+        const ElfW(Sym) *symbol = loader_symbol(module, name);
         if (!symbol)
             continue;
         uintptr_t address = module->l_addr + symbol->st_value;
@@ -118,26 +150,36 @@ bool loader_imports(const struct link_map *module, const char *name) {
 static int protection_at(const struct link_map *module, uintptr_t address) {
     const ElfW(Phdr) * headers;
     size_t count = loader_program_headers(module, &headers);
-    for (const ElfW(Phdr) *header = headers; header < headers + count; header++)
-        if (header->p_type == PT_LOAD &&
-            address - (module->l_addr + header->p_vaddr) < header->p_memsz)
-            return PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
-                   (header->p_flags & PF_X ? PROT_EXEC : 0);
-    return PROT_READ;
+    int protection = PROT_READ;
+    for (const ElfW(Phdr) *header = headers; header < headers + count; header++) {
+        uintptr_t start = module->l_addr + header->p_vaddr, end = start + header->p_memsz;
+        if (header->p_type == PT_GNU_RELRO && address >= page_of(start) && address < page_of(end))
+            return PROT_READ;
+        if (header->p_type == PT_LOAD && address >= start && address < end)
+            protection |= (header->p_flags & PF_W ? PROT_WRITE : 0) |
+                          (header->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value) {
+    long page = (long)page_of((uintptr_t)word);
+    int protection = protection_at(module, (uintptr_t)word);
+    bool is_protected = !(protection & PROT_WRITE);
+    if (is_protected && SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection | PROT_WRITE) < 0)
+        return false;
+    *(volatile uintptr_t *)word = value;
+    if (is_protected)
+        SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection);
+    return true;
 }
 
 void loader_withdraw(const char *name) {
     const struct link_map *module = loader_own_module();
-    ElfW(Sym) *symbol = (ElfW(Sym) *)find_in(module, name);
-    if (!symbol)
-        return;
-    uintptr_t value_addr = (uintptr_t)&symbol->st_value;
-    long page = (long)(value_addr & ~(uintptr_t)(CPU_PAGE_BYTES - 1));
-    int protection = protection_at(module, value_addr);
-    if (SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection | PROT_WRITE) < 0)
-        return;
-    symbol->st_value = 0; // The loader passes over a symbol with no value.
-    SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection);
+    const ElfW(Sym) *symbol = loader_symbol(module, name);
+    if (symbol)
+        loader_write(module, &symbol->st_value,
+                     0); // The loader passes over a symbol with no value.
 }
 
 static size_t headers_at(const struct link_map *module, uintptr_t page,
@@ -164,7 +206,7 @@ size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * 
     *headers = NULL;
     size_t count = headers_at(module, module->l_addr, headers);
     // A library linked at an address other than 0 has its header somewhere below its tables.
-    uintptr_t page = (uintptr_t)module->l_ld & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+    uintptr_t page = page_of((uintptr_t)module->l_ld);
     for (int i = 0; !count && page && i < MAX_PAGES_TO_HEADER; i++, page -= CPU_PAGE_BYTES)
         count = headers_at(module, page, headers);
     return count;

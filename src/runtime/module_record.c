@@ -3,6 +3,7 @@
 #include "runtime/cpu_x86_64.h"
 #include "runtime/loader.h"
 #include "runtime/os.h"
+#include "runtime/variant.h"
 
 #include <errno.h>
 #include <string.h>
@@ -56,7 +57,7 @@ struct module_layout module_layout_of(const struct link_map *link) {
 static size_t write_path(const struct link_map *link, char path[WIRE_MAX_PATH]) {
     const char *name = link->l_name;
     if (link == loader_first_module()) {
-        bool started_by_loader = getauxval(AT_BASE) == 0;
+        bool started_by_loader = getauxval(AT_BASE) == 0 && loader_state().module;
         long length = SYSCALL(SYS_readlink, (long)"/proc/self/exe", (long)path, WIRE_MAX_PATH - 1);
         if (length > 0 && !started_by_loader)
             return (size_t)length;
@@ -82,11 +83,12 @@ void module_record_load(struct ring_writer *writer, const struct link_map *link,
         struct wire_module module;
         char path[WIRE_MAX_PATH];
     } fields; // Too large for a small stack.
-    fields.module = (struct wire_module){.start_addr = layout->start_addr,
-                                         .end_addr = layout->end_addr,
-                                         .load_bias = link->l_addr,
-                                         .is_runtime = link->l_ld == _DYNAMIC,
-                                         .build_id_size = layout->build_id_size};
+    fields.module =
+        (struct wire_module){.start_addr = layout->start_addr,
+                             .end_addr = layout->end_addr,
+                             .load_bias = link->l_addr,
+                             .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
+                             .build_id_size = layout->build_id_size};
     if (layout->build_id)
         memcpy(fields.module.build_id, layout->build_id, layout->build_id_size);
     int saved_errno = errno; // getauxval() sets it for a missing entry.

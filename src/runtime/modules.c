@@ -25,7 +25,7 @@ static _Atomic size_t places_used;
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static uint16_t load_order[MAX_MODULES];
 static size_t loaded_count;
-static const volatile struct r_debug *loader_state;
+static const volatile struct r_debug *list_state;
 
 // A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
 const uint8_t *modules_unwind_index(uintptr_t pc) {
@@ -98,25 +98,42 @@ static void follow_loader(struct ring_writer *writer) {
         session_stop(POOL_PROBLEM_TOO_MANY_MODULES);
 }
 
+static uint64_t take_lock(void) {
+    uint64_t mask = os_block_signals();
+    while (atomic_flag_test_and_set(&lock))
+        os_sleep(LOCK_NAP_NS);
+    return mask;
+}
+
+static void release_lock(uint64_t mask) {
+    atomic_flag_clear(&lock);
+    os_restore_signals(mask);
+}
+
+void modules_after_fork(void) {
+    atomic_flag_clear(&lock);
+}
+
 void modules_start(struct ring_writer *writer) {
+    uint64_t mask = take_lock();
+    // Nothing followed the loader since an earlier recording.
+    while (loaded_count)
+        remove_module(writer, &modules[load_order[--loaded_count]]);
     follow_loader(writer);
-    // Not by name: an executable that mentions _r_debug gets a copy that the loader never updates.
-    struct definition state = loader_find_next("_r_debug");
+    release_lock(mask);
+    struct definition state = loader_state();
     if (!state.module)
         return;
     struct module_layout loader = module_layout_of(state.module);
-    loader_state = state.address;
+    list_state = state.address;
     modules_shared.loader_start_addr = loader.code_addr;
     modules_shared.loader_size_bytes = loader.code_size_bytes;
 }
 
 SLOW_PATH void modules_update(struct ring_writer *writer) {
-    if (loader_state->r_state == RT_CONSISTENT)
+    if (list_state->r_state == RT_CONSISTENT)
         return;
-    uint64_t mask = os_block_signals();
-    while (atomic_flag_test_and_set(&lock))
-        os_sleep(LOCK_NAP_NS);
+    uint64_t mask = take_lock();
     follow_loader(writer);
-    atomic_flag_clear(&lock);
-    os_restore_signals(mask);
+    release_lock(mask);
 }

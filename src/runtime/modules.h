@@ -27,7 +27,9 @@ ALWAYS_INLINE bool modules_is_in_loader(uintptr_t address) {
     return address - modules_shared.loader_start_addr < modules_shared.loader_size_bytes;
 }
 
+// Lists them all, as a recording begins.
 void modules_start(struct ring_writer *writer);
+void modules_after_fork(void);
 // To be called for each heap call that the loader makes.
 void modules_update(struct ring_writer *writer);
 

@@ -1,6 +1,7 @@
 #include "runtime/os.h"
 
 #include "runtime/cpu_x86_64.h"
+#include "wire/system.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -16,8 +17,10 @@ void *os_map(size_t size_bytes) {
     long address = SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
     if (address < 0)
         return NULL;
-    // A huge page would make a sparse table resident in full.
+    // A huge page would make a sparse table resident in full. The sampler knows our memory by
+    // these two flags.
     SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_NOHUGEPAGE);
+    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_DONTDUMP);
     return (void *)address;
 }
 
@@ -42,9 +45,7 @@ bool os_is_readable(uintptr_t address) {
 }
 
 uint64_t os_monotonic_ns(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now); // Through the vDSO; it cannot fail.
-    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+    return system_clock_ns(CLOCK_MONOTONIC);
 }
 
 uint64_t os_sleep(uint64_t duration_ns) {

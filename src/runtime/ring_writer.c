@@ -8,16 +8,11 @@ enum {
     LINK_WORDS = WIRE_HEADER_WORDS + 1,
     NO_BUFFER = -1,
     NAP_NS = 100000,
-    ROBUST_OWNER_MASK = 0x3fffffff,
+
 };
 
 // Required records wait this long even when block events are dropped at once.
 static const uint64_t REQUIRED_WAIT_NS = 5000000000;
-
-static bool recorder_is_reading(const struct pool *pool) {
-    return (atomic_load(&pool->settings.recorder.owner) & ROBUST_OWNER_MASK) &&
-           !atomic_load(&pool->settings.is_closed);
-}
 
 // The lowest free buffer, so that few pages are ever touched.
 static int take_buffer(struct pool *pool, uint32_t buffer_count) {
@@ -52,7 +47,7 @@ static int wait_for_buffer(struct ring_writer *writer, enum record_need need) {
     if (need == RECORD_REQUIRED && patience_ns < REQUIRED_WAIT_NS)
         patience_ns = REQUIRED_WAIT_NS;
     for (uint64_t waited_ns = 0;; waited_ns += os_sleep(NAP_NS)) {
-        if (!recorder_is_reading(session.pool)) {
+        if (!session_has_reader()) {
             session_stop(POOL_PROBLEM_NONE);
             return NO_BUFFER;
         }
@@ -94,7 +89,7 @@ SLOW_PATH bool ring_writer_refill(struct ring_writer *writer, enum record_need n
     writer->has_given_up = buffer == NO_BUFFER;
     if (buffer != NO_BUFFER)
         move_to_buffer(writer, buffer);
-    else if (need == RECORD_REQUIRED && session_is_recording())
+    else if (need == RECORD_REQUIRED && session_has_reader())
         session_stop(POOL_PROBLEM_STALLED);
     return buffer != NO_BUFFER;
 }

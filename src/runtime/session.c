@@ -1,14 +1,14 @@
 #include "runtime/session.h"
 
-#include "runtime/connect.h"
-#include "runtime/cpu_x86_64.h"
-#include "runtime/environment.h"
 #include "runtime/events.h"
-#include "runtime/hooks.h"
 #include "runtime/loader.h"
+#include "runtime/modules.h"
 #include "runtime/unwind_rules.h"
+#include "wire/system.h"
 
-#include <pthread.h>
+#include <errno.h>
+
+enum { LAST_SAMPLE_WAIT_NS = 500000000 };
 
 struct session session;
 
@@ -33,69 +33,68 @@ static bool find_tid_offset(void) {
     return tid == os_thread_id() || (!field && tid == 0);
 }
 
-static enum pool_problem join(struct pool *pool) {
+enum pool_problem session_prepare(struct pool *pool) {
     if (!find_tid_offset())
         return POOL_PROBLEM_UNKNOWN_LIBC;
-    struct session_fork_state *fork_state = os_map_wiped_on_fork(sizeof *fork_state);
-    if (!fork_state || !unwind_rules_start())
+    struct session_fork_state *fork_state = session.fork_state;
+    if (!fork_state &&
+        (!(fork_state = os_map_wiped_on_fork(sizeof *fork_state)) || !unwind_rules_start()))
         return POOL_PROBLEM_NO_MEMORY;
-
+    session.fork_state = fork_state;
+    if (session.pid != os_process_id()) {
+        thread_after_fork();
+        modules_after_fork();
+    }
     session.pool = pool;
     session.pid = os_process_id();
+    session.is_joined = false;
     session.record_free_stacks = pool->settings.record_free_stacks;
     session.use_shared_clock = pool->settings.use_shared_clock;
     const char *is_alone = loader_find(loader_first_module(), "__libc_single_threaded").address;
     session.can_skip_ordering = is_alone && !session.use_shared_clock ? is_alone : &NEVER;
-    atomic_store(&fork_state->is_recording, true);
-    session.fork_state = fork_state;
-
-    bool hooks_come_first =
-        loader_find(loader_first_module(), "malloc").module == loader_own_module();
-    return hooks_come_first ? POOL_PROBLEM_NONE : POOL_PROBLEM_OWN_MALLOC;
+    return POOL_PROBLEM_NONE;
 }
 
-void session_start(void) {
-    // Starting a thread allocates, so the first call comes while there is only one.
-    static bool has_started;
-    if (has_started)
+void session_begin(void (*send_first)(struct thread *thread)) {
+    // Each thread then takes the slow path once, and introduces itself.
+    if (atomic_fetch_add(&session.number, 1))
+        for (size_t slot = 0; slot < SESSION_THREAD_SLOTS; slot++)
+            if (atomic_load(&session.fork_state->thread_slots[slot]))
+                atomic_store(&session.fork_state->thread_slots[slot], NULL);
+    struct thread *thread = thread_find();
+    if (thread)
+        modules_start(&thread->writer);
+    if (thread && send_first)
+        send_first(thread);
+    atomic_store(&session.fork_state->is_recording,
+                 atomic_load(&session.pool->problem) == POOL_PROBLEM_NONE);
+}
+
+void session_sample(uint64_t wait_ns) {
+    struct pool_samples *samples = &session.pool->samples;
+    if (!wait_ns || !session.pool->settings.max_wait_ns || !session_has_reader())
         return;
-    has_started = true;
-
-    hooks_malloc_start();
-    hooks_new_start();
-    hooks_process_start();
-    const char *recorder = environment_recorder();
-    struct pool *pool = recorder ? connect_to_recorder(recorder) : NULL;
-    if (!pool)
-        return;
-    atomic_store(&pool->problem, join(pool));
-    events_first_modules();
+    int saved_errno = errno;
+    uint32_t asked = atomic_fetch_add(&samples->asked, 1) + 1;
+    system_ring(&samples->bell);
+    uint64_t deadline_ns = os_monotonic_ns() + wait_ns;
+    for (uint32_t answered; (int32_t)((answered = atomic_load(&samples->answered)) - asked) < 0;) {
+        uint64_t now_ns = os_monotonic_ns();
+        if (now_ns >= deadline_ns) {
+            atomic_store(&samples->worth_ns, 0); // Until the sampler is heard from again.
+            break;
+        }
+        system_wait(&samples->answered, answered, deadline_ns - now_ns);
+    }
+    errno = saved_errno;
 }
 
-// Also covers kernels that cannot wipe on fork, and a fork from a signal handler that interrupted
-// a hook: the rest of that record goes to the child's own memory.
-static void leave_session_in_child(void) {
-    if (!session.fork_state)
-        return;
-    size_t buffer_count = session.pool->settings.buffer_count;
-    atomic_store(&session.fork_state->is_recording, false);
-    os_blank_mapping(session.pool, pool_size_bytes(buffer_count));
+void session_sample_last(void) {
+    session_sample(LAST_SAMPLE_WAIT_NS);
 }
 
-static void note_fork_in_parent(void) {
-    if (session_is_recording())
-        atomic_store(&session.pool->has_forked, 1);
-}
-
-__attribute__((constructor)) static void on_load(void) {
-    session_start();
-    environment_restore();
-    if (session.fork_state)
-        pthread_atfork(NULL, note_fork_in_parent, leave_session_in_child);
-}
-
-// Recording goes on: other destructors, and libc itself, still free after this one.
-__attribute__((destructor)) static void on_exit_begun(void) {
-    if (session_is_own_process())
-        atomic_store(&session.pool->has_begun_exit, 1);
+bool session_has_reader(void) {
+    const struct pool_settings *settings = &session.pool->settings;
+    return atomic_load(&settings->recorder.owner) & FUTEX_TID_MASK &&
+           !atomic_load(&settings->is_closed);
 }

@@ -14,7 +14,7 @@ struct session_fork_state {
     struct thread *_Atomic thread_slots[SESSION_THREAD_SLOTS];
 };
 
-// Written once, before the program has a second thread.
+// Changes only while nothing is being recorded.
 struct session {
     struct session_fork_state *fork_state; // NULL unless a recording has begun.
     struct pool *pool;
@@ -23,16 +23,29 @@ struct session {
     uint32_t tid_offset; // In glibc's thread descriptor.
     bool record_free_stacks;
     bool use_shared_clock;
+    bool records_malloc;     // And mappings.
+    bool is_joined;          // `memtrace record` reads the rings, not a sender of our own.
+    _Atomic uint32_t number; // Of this recording among the process's.
 };
 
 extern INTERNAL struct session session;
 
-// Finds the functions behind the hooks and joins the recorder. Later calls do nothing.
-void session_start(void);
-// For good. The program carries on without hooks doing anything.
+// The pool is a new one, or that of this process's last recording.
+enum pool_problem session_prepare(struct pool *pool);
+// Sends the modules, and whatever `send_first` does if it is not NULL, before any thread's events.
+// Nothing may be changing the loader's list.
+void session_begin(void (*send_first)(struct thread *thread));
+
+// Has resident memory measured, and waits for that up to `wait_ns`.
+void session_sample(uint64_t wait_ns);
+// The process is about to end.
+void session_sample_last(void);
+
+// The program carries on without hooks doing anything.
 void session_stop(enum pool_problem problem);
 // Recording, and not a vfork child, which shares our memory. Makes a system call.
 bool session_is_own_process(void);
+bool session_has_reader(void);
 
 ALWAYS_INLINE bool session_is_recording(void) {
     return session.fork_state &&

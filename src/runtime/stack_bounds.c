@@ -8,10 +8,6 @@ extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier,cert-dcl37
 static const uintptr_t MAX_STACK_BYTES = (uintptr_t)4 << 30;
 static const uintptr_t MAX_FRAME_BYTES = (uintptr_t)64 << 20;
 
-static uintptr_t page_of(uintptr_t address) {
-    return address & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
-}
-
 bool address_range_grow(struct address_range *range, uintptr_t address) {
     uintptr_t last = address + sizeof(uintptr_t) - 1;
     if (address < range->low || last - range->low > MAX_STACK_BYTES ||

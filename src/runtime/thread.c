@@ -50,6 +50,30 @@ static void recover(struct thread *thread) {
     thread->busy_slot = NULL;
 }
 
+// A ring's reader passes over all that comes before this.
+static void introduce(struct thread *thread) {
+    thread->session_number = atomic_load(&session.number);
+    thread->scope = thread->sent_scope = 0;
+    unwinder_forget(&thread->unwinder);
+    struct wire_thread fields = {thread->serial, atomic_load(&thread->tid)};
+    ring_writer_put(&thread->writer, WIRE_THREAD, &fields, sizeof fields);
+}
+
+static void send_name(struct thread *thread) {
+    struct wire_thread_name name = {.tid = atomic_load(&thread->tid), .is_initial = true};
+    os_thread_name(name.name);
+    ring_writer_put(&thread->writer, WIRE_THREAD_NAME, &name, sizeof name);
+}
+
+static bool is_introduced(const struct thread *thread) {
+    return thread->session_number == atomic_load(&session.number);
+}
+
+void thread_after_fork(void) {
+    for (uint32_t count = atomic_exchange(&thread_count, 0); count--;)
+        atomic_store(&all_threads[count], NULL);
+}
+
 // With signals blocked. The state is the caller's, but no lookup finds it yet.
 static struct thread *acquire(uint32_t tid, uint64_t serial) {
     struct thread *thread = claim_ended(tid);
@@ -64,8 +88,7 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
     thread->serial = serial;
     thread->for_handlers = NULL;
     unwinder_start(&thread->unwinder, tid == session.pid);
-    struct wire_thread fields = {serial, tid};
-    ring_writer_put(&thread->writer, WIRE_THREAD, &fields, sizeof fields);
+    introduce(thread);
     return thread;
 }
 
@@ -77,9 +100,7 @@ static struct thread *start_thread(uintptr_t pointer) {
         acquire(libc_tid ? libc_tid : os_thread_id(), atomic_fetch_add(&last_serial, 1) + 1);
     if (!thread)
         return NULL;
-    struct wire_thread_name name = {.tid = atomic_load(&thread->tid), .is_initial = true};
-    os_thread_name(name.name);
-    ring_writer_put(&thread->writer, WIRE_THREAD_NAME, &name, sizeof name);
+    send_name(thread);
     atomic_store(&thread->libc_tid, libc_tid);
     atomic_store(&thread->pointer, pointer);
     return thread;
@@ -123,8 +144,15 @@ SLOW_PATH struct thread *thread_find(void) {
     struct thread *thread = search_all(pointer);
     if (!thread)
         thread = start_thread(pointer);
-    if (thread)
+    if (thread && !thread->busy_slot) {
+        // In this order, so that a recording that begins meanwhile either clears the slot or is
+        // seen.
         remember(thread, pointer);
+        if (!is_introduced(thread)) {
+            introduce(thread);
+            send_name(thread);
+        }
+    }
     os_restore_signals(mask);
     return thread;
 }
@@ -148,6 +176,8 @@ SLOW_PATH struct thread *thread_enter_nested(struct thread *thread, const uintpt
             thread->for_handlers = acquire(atomic_load(&thread->tid), thread->serial);
         thread = thread->for_handlers;
     }
+    if (thread && !is_introduced(thread))
+        introduce(thread);
     if (thread)
         thread->busy_slot = return_slot;
     os_restore_signals(mask);

@@ -25,15 +25,20 @@ struct thread {
     // The return slot of the hook that is writing a record; a signal handler must go elsewhere.
     const uintptr_t *volatile busy_slot;
     struct hook_notes notes;
+    uint64_t scope;      // The token of the thread's scopes...
+    uint64_t sent_scope; // ...and the one that the reader of this ring knows.
     struct ring_writer writer;
     _Atomic uint32_t tid; // A new owner claims the state by changing this.
     uint64_t serial;
+    uint32_t session_number;     // Of the recording that it has introduced itself to.
     struct thread *for_handlers; // A second state for the same thread, made on demand.
     struct unwinder unwinder;
 };
 
 struct thread *thread_find(void);
 struct thread *thread_enter_nested(struct thread *thread, const uintptr_t *return_slot);
+// Forgets the threads of the process that this one was forked from.
+void thread_after_fork(void);
 
 ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
     return (pointer * 0x9e3779b97f4a7c15u >> 40) % SESSION_THREAD_SLOTS;

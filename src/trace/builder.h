@@ -57,6 +57,11 @@ static inline uint64_t builder_position(const struct builder *builder) {
     return builder->span.position + builder->span.times_ns.count;
 }
 
+static inline struct amount builder_heap_amount(const struct builder *builder, uint32_t heap) {
+    return heap < builder->span.levels.count ? builder->span.levels.items[heap].live
+                                             : (struct amount){0};
+}
+
 // The cursor is from live_table_find(). The builder sets positions and times.
 void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
                        const struct new_block *born);

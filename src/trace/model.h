@@ -91,18 +91,55 @@ struct peak {
 
 // All that happens beside operations. Kinds come in groups of 32, each stored apart.
 enum note_kind {
-    NOTE_MARK = 1,      // text
+    NOTE_MARK = 1,      // text; size: see `ranges_tied` in struct moment
     NOTE_GAP,           // value: events lost, 0 if unknown; from `address` ns for `size` ns
-    NOTE_WARNING,       // text
+    NOTE_WARNING,       // text; module: it holds only while that has no names
     NOTE_MODULE_LOAD,   // module, address, size; value: load bias
     NOTE_MODULE_UNLOAD, // module, address
     NOTE_HEAP_CREATE,   // heap
     NOTE_HEAP_DESTROY,  // heap
 
-    NOTE_UNKNOWN_FREE = 32, // heap, address
-    NOTE_DOUBLE_ALLOCATION, // heap, address, size
+    NOTE_UNKNOWN_FREE = 32,     // heap, address; value: 1 if the heap is older than the recording
+    NOTE_DOUBLE_ALLOCATION,     // heap, address, size
+    NOTE_DESTROYED_WITH_BLOCKS, // heap; address: its largest block's; size and value: all of them
+    NOTE_UNKNOWN_HEAP,          // address, size; value: the number that was passed
+    NOTE_DOUBLE_RESERVATION,    // address, size
+    NOTE_UNKNOWN_RELEASE,       // address
 
-    NOTE_FRAME_BOUNDARY = 64, // value: its number, from 1
+    NOTE_FRAME_BOUNDARY = 64, // value: its number, from 1; size: as for a mark
+
+    // These have an address and a size, and take the place of what they overlap.
+    NOTE_CORE_ADD = 96, // heap
+    NOTE_CORE_REMOVE,   // heap
+    NOTE_MAP,           // value: enum mapping
+    NOTE_UNMAP,
+    NOTE_RESERVE, // text
+    NOTE_RELEASE,
+    NOTE_COMMIT,
+    NOTE_DECOMMIT,
+    NOTE_RESIDENT, // value: enum residence
+    NOTE_SAMPLE,   // value: resident bytes in all. It completes the NOTE_RESIDENTs before it.
+};
+
+enum mapping {
+    MAPPING_ANONYMOUS,
+    MAPPING_FILE,
+    MAPPING_BREAK,
+    MAPPING_ALLOCATOR, // Made by the library that serves malloc.
+    MAPPING_COUNT,
+};
+
+// What the kernel's list of mappings tells about resident pages.
+enum residence {
+    NOT_RESIDENT,
+    RESIDENT_IN_ANONYMOUS,
+    RESIDENT_IN_FILE,
+    RESIDENT_IN_STATIC_DATA,
+    RESIDENT_IN_STACK,
+    RESIDENT_IN_BREAK,
+    RESIDENT_IN_ARENA, // One of glibc's heaps for threads.
+    RESIDENT_IN_TRACER,
+    RESIDENCE_COUNT,
 };
 
 enum note_group { NOTES_GENERAL, NOTES_FINDINGS, NOTES_BOUNDARIES, NOTES_RANGES, NOTE_GROUP_COUNT };
@@ -137,6 +174,7 @@ enum property {
     PROPERTY_END_TIME,
     PROPERTY_ENDING,     // enum ending; text: the detail
     PROPERTY_END_STATUS, // Exit status, or signal number.
+    PROPERTY_ANCHOR,     // Of a legacy program: where its MemTrace::InitCommon was loaded.
     PROPERTY_COUNT,
 };
 
@@ -146,7 +184,8 @@ enum ending {
     ENDING_ABRUPT_EXIT, // Without running destructors, as by _exit().
     ENDING_SIGNAL,
     ENDING_EXEC,
-    ENDING_STOPPED, // The recording could not go on.
-    ENDING_TRIMMED, // The run went on, and the rest was cut off on purpose.
+    ENDING_STOPPED,  // The recording could not go on.
+    ENDING_TRIMMED,  // The run went on, and the rest was cut off on purpose.
+    ENDING_SHUTDOWN, // The program ended the recording itself.
     ENDING_COUNT,
 };

@@ -4,6 +4,8 @@ void standing_notes_free(struct standing_notes *standing) {
     array_free(&standing->notes);
     map_free(&standing->places);
     strings_free(&standing->warnings);
+    array_free(&standing->warned_modules);
+    range_state_free(&standing->ranges);
 }
 
 static uint64_t subject_of(const struct note *note) {
@@ -35,8 +37,10 @@ static void join_gap(struct note *gap, const struct note *note) {
 void standing_notes_update(struct standing_notes *standing, const struct note *note) {
     if (note->kind == NOTE_GAP)
         join_gap(&standing->gap, note);
-    if (note->kind == NOTE_WARNING)
-        strings_add(&standing->warnings, note->text);
+    if (note->kind == NOTE_WARNING &&
+        strings_add(&standing->warnings, note->text) > standing->warned_modules.count)
+        array_push(&standing->warned_modules, note->module);
+    range_state_apply(&standing->ranges, note);
     bool begins = note->kind == NOTE_MODULE_LOAD || note->kind == NOTE_HEAP_CREATE;
     if (!begins && note->kind != NOTE_MODULE_UNLOAD && note->kind != NOTE_HEAP_DESTROY)
         return;
@@ -63,6 +67,9 @@ void standing_notes_each(const struct standing_notes *standing,
             visit(context, note);
     if (standing->gap.kind)
         visit(context, &standing->gap);
-    array_each (text, &standing->warnings.texts)
-        visit(context, &(struct note){.kind = NOTE_WARNING, .text = *text});
+    for (uint32_t i = 0; i < standing->warned_modules.count; i++)
+        visit(context, &(struct note){.kind = NOTE_WARNING,
+                                      .module = standing->warned_modules.items[i],
+                                      .text = strings_get(&standing->warnings, i + 1)});
+    range_state_each(&standing->ranges, visit, context);
 }

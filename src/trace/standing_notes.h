@@ -5,12 +5,15 @@
 
 #include "base/string_table.h"
 #include "trace/model.h"
+#include "trace/range_state.h"
 
 struct standing_notes {
     ARRAY(struct note) notes; // In order, with kind 0 for those that have ended. No texts.
     struct map places;        // What a note is about -> 1 + its index.
     struct note gap;          // All gaps so far, as one.
     struct strings warnings;
+    u32_array warned_modules; // One for each warning.
+    struct range_state ranges;
 };
 
 void standing_notes_free(struct standing_notes *standing);

@@ -46,13 +46,20 @@ static bool open_file(struct trace *trace, struct error *err) {
     return trace_header_read(trace->fd, &trace->tick_ns, err);
 }
 
+static bool has_names(const struct catalog *catalog, uint32_t module) {
+    array_each (frame, &catalog->frames)
+        if (frame->module == module && frame->symbol_count)
+            return true;
+    return false;
+}
+
 static bool keep_note(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct trace *trace = context;
     struct strings *texts = &trace->catalog.texts;
     if (note->kind == NOTE_MARK)
-        array_push(&trace->marks,
-                   (struct mark){strings_add(texts, note->text), note->position, note->time_ns});
+        array_push(&trace->marks, (struct mark){strings_add(texts, note->text), note->position,
+                                                note->time_ns, note->size});
     else if (note->kind == NOTE_GAP && trace->gaps.count &&
              array_last(&trace->gaps)->from_ns == note->address &&
              array_last(&trace->gaps)->to_ns == note->address + note->size)
@@ -60,10 +67,11 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
     else if (note->kind == NOTE_GAP)
         array_push(&trace->gaps, (struct gap){note->address, note->address + note->size,
                                               note->value, note->position, note->time_ns});
-    else if (note->kind == NOTE_WARNING)
+    else if (note->kind == NOTE_WARNING &&
+             !(note->module && has_names(&trace->catalog, note->module)))
         array_push(&trace->warnings, strings_add(texts, note->text));
-    else if (note->kind == NOTE_HEAP_DESTROY)
-        trace->heaps.items[note->heap].is_destroyed = true;
+    else if (note->kind == NOTE_HEAP_CREATE || note->kind == NOTE_HEAP_DESTROY)
+        trace->heaps.items[note->heap].is_destroyed = note->kind == NOTE_HEAP_DESTROY;
     return true;
 }
 
@@ -95,8 +103,8 @@ enum ending trace_ending(const struct trace *trace) {
 
 bool trace_is_complete(const struct trace *trace) {
     enum ending ending = trace_ending(trace);
-    return (ending == ENDING_EXIT || ending == ENDING_TRIMMED) && trace->gaps.count == 0 &&
-           trace->chunks.state == FILE_WHOLE;
+    return (ending == ENDING_EXIT || ending == ENDING_TRIMMED || ending == ENDING_SHUTDOWN) &&
+           trace->gaps.count == 0 && trace->chunks.state == FILE_WHOLE;
 }
 
 uint64_t trace_uncertain_until(const struct trace *trace) {

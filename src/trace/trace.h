@@ -35,6 +35,7 @@ struct heap_summary {
 struct mark {
     uint32_t name; // Text.
     uint64_t position, time_ns;
+    uint64_t ranges_tied; // See struct moment.
 };
 
 struct gap {

@@ -4,6 +4,11 @@
 
 void tracker_free(struct tracker *tracker) {
     array_free(&tracker->threads);
+    array_each (heap, &tracker->heaps)
+        address_list_free(&heap->list);
+    array_free(&tracker->heaps);
+    containers_free(&tracker->containers);
+    array_free(&tracker->released);
 }
 
 uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid) {
@@ -13,16 +18,18 @@ uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid) {
     return thread;
 }
 
-static void add_finding(struct tracker *tracker, enum note_kind kind, struct origin origin,
-                        uint32_t heap, uint64_t address, uint64_t size) {
-    if (tracker->has_lost_events)
-        return;
-    builder_add_note(tracker->builder, (struct note){.kind = kind,
-                                                     .thread = origin.thread,
-                                                     .stack = origin.stack,
-                                                     .heap = heap,
-                                                     .address = address,
-                                                     .size = size});
+void tracker_add_finding(struct tracker *tracker, struct origin origin, struct note finding) {
+    finding.thread = origin.thread;
+    finding.stack = origin.stack;
+    if (!tracker->has_lost_events)
+        builder_add_note(tracker->builder, finding);
+}
+
+static void add_unknown_free(struct tracker *tracker, struct origin origin, uint32_t heap,
+                             uint64_t address) {
+    tracker_add_finding(tracker, origin,
+                        (struct note){NOTE_UNKNOWN_FREE, .heap = heap, .address = address,
+                                      .value = tracker_heap(tracker, heap)->is_older});
 }
 
 static inline void end_block(struct tracker *tracker, const struct live_cursor *cursor,
@@ -59,7 +66,9 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
         end_block(tracker, &cursor, (struct origin){mover, latest->stack, 0}, DEATH_BY_REALLOC);
         return;
     }
-    add_finding(tracker, NOTE_DOUBLE_ALLOCATION, origin, heap, address, size);
+    tracker_add_finding(
+        tracker, origin,
+        (struct note){NOTE_DOUBLE_ALLOCATION, .heap = heap, .address = address, .size = size});
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 
@@ -71,6 +80,9 @@ begin_block(struct tracker *tracker, struct origin origin, uint32_t heap, struct
         make_way(tracker, origin, heap, block.address, block.size);
         cursor = live_table_find(&builder->live, heap, block.address);
     }
+    address_list_add(&tracker_heap(tracker, heap)->list, builder, heap, block.address);
+    if (UNLIKELY(containers_want(&tracker->containers, block.size)))
+        containers_add(&tracker->containers, builder, heap, block.address, block.size);
     block.site = catalog_intern_site(builder->catalog, heap, origin.stack);
     block.thread = origin.thread;
     block.scope = origin.scope;
@@ -94,7 +106,7 @@ void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t 
     else if (tracker->has_lost_events)
         tracker->frees_of_lost_blocks++;
     else
-        add_finding(tracker, NOTE_UNKNOWN_FREE, origin, heap, address, 0);
+        add_unknown_free(tracker, origin, heap, address);
 }
 
 void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uint32_t heap,
@@ -120,7 +132,7 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t 
             old_block = *cursor.block;
             end_block(tracker, &cursor, origin, DEATH_BY_REALLOC);
         } else {
-            add_finding(tracker, NOTE_UNKNOWN_FREE, origin, heap, old_address, 0);
+            add_unknown_free(tracker, origin, heap, old_address);
         }
     }
     pending->is_active = pending->is_released = false;
@@ -129,4 +141,45 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t 
     if (old_block.site && size > old_block.size)
         block.growth = (uint8_t)min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH);
     begin_block(tracker, origin, heap, block);
+}
+
+static void end_released(struct tracker *tracker, struct origin origin, uint32_t heap) {
+    array_each (address, &tracker->released) {
+        struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, *address);
+        if (cursor.block)
+            builder_add_death(tracker->builder, &cursor,
+                              &(struct death){.stack = origin.stack,
+                                              .thread = origin.thread,
+                                              .cause = DEATH_BY_HEAP});
+    }
+}
+
+void tracker_release(struct tracker *tracker, struct origin origin, uint32_t heap, uint64_t first,
+                     uint64_t last) {
+    if (builder_heap_amount(tracker->builder, heap).count == 0)
+        return;
+    address_list_take(&tracker_heap(tracker, heap)->list, tracker->builder, heap, first, last,
+                      &tracker->released);
+    end_released(tracker, origin, heap);
+}
+
+void tracker_destroy_heap(struct tracker *tracker, struct origin origin, uint32_t heap) {
+    struct builder *builder = tracker->builder;
+    struct address_list *list = &tracker_heap(tracker, heap)->list;
+    struct amount left = builder_heap_amount(builder, heap);
+    if (left.count) {
+        address_list_take(list, builder, heap, 0, UINT64_MAX, &tracker->released);
+        struct block largest = {0};
+        array_each (address, &tracker->released) {
+            const struct block *block = live_table_find(&builder->live, heap, *address).block;
+            if (block && (!largest.site || block->size > largest.size))
+                largest = *block;
+        }
+        tracker_add_finding(tracker, origin,
+                            (struct note){NOTE_DESTROYED_WITH_BLOCKS, .heap = heap,
+                                          .address = largest.address, .size = left.bytes,
+                                          .value = left.count});
+        end_released(tracker, origin, heap);
+    }
+    address_list_free(list);
 }

@@ -3,7 +3,9 @@
 // events goes through here.
 #pragma once
 
+#include "trace/address_list.h"
 #include "trace/builder.h"
+#include "trace/containers.h"
 
 // Who made a call.
 struct origin {
@@ -28,9 +30,17 @@ struct tracked_thread {
     struct pending_realloc realloc;
 };
 
+struct tracked_heap {
+    struct address_list list;
+    bool is_older; // Than the recording, so it has blocks that were never seen.
+};
+
 struct tracker {
     struct builder *builder;
     ARRAY(struct tracked_thread) threads;
+    ARRAY(struct tracked_heap) heaps;
+    struct containers containers;
+    u64_array released;
     uint64_t reallocs_begun;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
     uint64_t frees_of_lost_blocks;
@@ -49,3 +59,17 @@ void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uin
                               uint64_t old_address);
 void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t heap,
                         uint64_t old_address, uint64_t address, uint64_t size);
+
+// Ends the heap's blocks that start from `first` to `last`.
+void tracker_release(struct tracker *tracker, struct origin origin, uint32_t heap, uint64_t first,
+                     uint64_t last);
+// Ends all its blocks, of which there should be none.
+void tracker_destroy_heap(struct tracker *tracker, struct origin origin, uint32_t heap);
+
+// Fills in who made the call.
+void tracker_add_finding(struct tracker *tracker, struct origin origin, struct note finding);
+
+static inline struct tracked_heap *tracker_heap(struct tracker *tracker, uint32_t heap) {
+    array_extend(&tracker->heaps, heap + (size_t)1);
+    return &tracker->heaps.items[heap];
+}

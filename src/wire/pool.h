@@ -1,4 +1,5 @@
-// The shared memory between one traced process and its recorder.
+// The memory between a traced process and the reader of its rings: the recorder, or a sender thread
+// of its own, which the rest of this file calls the recorder too.
 //
 // A ring is a chain of buffers from one pool, so a busy thread can use much memory and an idle one
 // holds little. One thread writes a ring and the recorder reads it. Neither side trusts what it
@@ -18,8 +19,13 @@ enum {
     POOL_SECRET_BYTES = 32,
     POOL_MAX_RINGS = 16384,
     POOL_MAX_BUFFERS = 20480,
+    POOL_MIN_BUFFERS = 128,
     POOL_BUFFER_WORDS = 2048,
+    POOL_BUFFER_BYTES = POOL_BUFFER_WORDS * sizeof(uint64_t),
     POOL_SETTINGS_BYTES = 65536, // A whole page on every system.
+    POOL_DEFAULT_RING_BYTES = 16 << 20,
+    POOL_DEFAULT_WAIT_SECONDS = 5,
+    POOL_SAMPLE_WAIT_NS = 50000000,
 };
 
 struct pool_hello {
@@ -59,6 +65,14 @@ struct pool_drops {
     _Atomic uint64_t last_stamp;
 };
 
+// A thread that wants resident memory measured now raises `asked` and rings the bell. The sampler
+// sets `answered` to the `asked` that it read before measuring. Bell and answer are futexes.
+struct pool_samples {
+    _Alignas(128) _Atomic uint32_t bell;
+    _Atomic uint32_t asked, answered;
+    _Atomic uint32_t worth_ns; // How long a mark may wait for its answer; 0 when it may not.
+};
+
 enum pool_problem {
     POOL_PROBLEM_NONE,
     POOL_PROBLEM_OWN_MALLOC, // The executable defines malloc; recording goes on.
@@ -66,6 +80,7 @@ enum pool_problem {
     POOL_PROBLEM_NO_MEMORY,
     POOL_PROBLEM_STALLED, // A record that may not be dropped found no room.
     POOL_PROBLEM_TOO_MANY_MODULES,
+    POOL_PROBLEM_OVERWRITTEN,
 };
 
 struct pool {
@@ -80,6 +95,8 @@ struct pool {
     _Atomic uint32_t execs_under_way;
     char exec_path[256];
     struct pool_drops drops;
+    struct pool_samples samples;
+    _Alignas(128) _Atomic uint64_t frames; // Begun so far, so that a lost one shifts no number.
     _Alignas(128) _Atomic uint64_t shared_clock;
     // A set bit is a buffer in use. The recorder releases it; the writer that sets it acquires it.
     _Alignas(128) _Atomic uint64_t buffers_taken[POOL_MAX_BUFFERS / 64];
@@ -100,3 +117,18 @@ static inline uint64_t pool_shared_stamp(struct pool *pool, uint64_t now_ns) {
     while (!atomic_compare_exchange_weak(&pool->shared_clock, &last, next));
     return next;
 }
+
+// Why recording had to stop, or NULL if it did not.
+const char *pool_problem_text(uint32_t problem);
+
+// How many buffers fit under the process's limits, of which the program needs most.
+uint32_t pool_allowed_buffers(uint64_t most_bytes);
+
+struct pool_loss {
+    uint64_t events; // Since the last call.
+    uint64_t first_stamp, last_stamp;
+};
+
+// For the recorder, after it reads the clock and before it reads the rings, so that no loss is
+// taken for a fault of the program's. `*events_seen` is the caller's running count.
+struct pool_loss pool_take_loss(struct pool *pool, uint64_t *events_seen);

@@ -5,8 +5,8 @@
 // without waiting for any thread. A record that is published late caused nothing that was taken.
 #pragma once
 
-#include "record/interpreter.h"
-#include "record/stamp_clock.h"
+#include "wire/records.h"
+#include "wire/stamp_clock.h"
 
 struct ring_reader {
     const uint64_t *buffer; // NULL before the first record.
@@ -15,19 +15,22 @@ struct ring_reader {
     uint64_t header, stamp;  // Of the next record, once peeked at.
 };
 
+// `fields` holds as many words as the header says. Returns false for a record that makes no sense.
+typedef bool record_sink(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
+                         uint64_t time_ns);
+
+// Set the first five fields; the rest starts as zeros. Large, and touched only as far as needed.
 struct merge {
     struct pool *pool;
     uint32_t buffer_count;
-    ARRAY(struct ring_reader) rings;
-    u32_array waiting; // Rings with a record to take: a heap, oldest first.
+    const struct stamp_clock *clock;
+    record_sink *sink;
+    void *context;
+    uint32_t ring_count, waiting_count;
+    uint32_t waiting[POOL_MAX_RINGS]; // Rings with a record to take: a heap, oldest first.
+    struct ring_reader rings[POOL_MAX_RINGS];
 };
-
-void merge_free(struct merge *merge);
 
 // Passes on the records stamped before `until`, and adds to `*count`. Returns false when a ring
 // makes no sense: the program has written over it.
-bool merge_drain(struct merge *merge, const struct stamp_clock *clock, uint64_t until,
-                 struct interpreter *interpreter, uint64_t *count);
-
-// Whether a ring is stuck at a stamp that has not yet come.
-bool merge_has_future_stamp(const struct merge *merge, uint64_t now);
+bool merge_drain(struct merge *merge, uint64_t until, uint64_t *count);

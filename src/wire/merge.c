@@ -1,13 +1,15 @@
-#include "record/merge.h"
+#include "wire/merge.h"
 
 enum peek { PEEK_READY, PEEK_EMPTY, PEEK_GARBAGE };
 
 // The writer's cache lines are far away; the hardware alone asks for them too late.
 enum { PREFETCH_WORDS = 64 };
 
-void merge_free(struct merge *merge) {
-    array_free(&merge->rings);
-    array_free(&merge->waiting);
+// Far more than CPUs' counters differ by when the kernel trusts them.
+static const uint64_t MOST_STAMPS_AHEAD = UINT64_C(1) << 32;
+
+static uint64_t lesser(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
 }
 
 static bool enter_buffer(struct merge *merge, struct ring_reader *ring, uint64_t index) {
@@ -25,7 +27,7 @@ static bool follow_link(struct merge *merge, struct ring_reader *ring, uint64_t 
     // Released after our last read of the buffer; the next writer to take it acquires the bit.
     atomic_fetch_and_explicit(&merge->pool->buffers_taken[done / 64], ~(UINT64_C(1) << done % 64),
                               memory_order_release);
-    atomic_store_explicit(&merge->pool->rings[ring - merge->rings.items].buffers_read, buffers_read,
+    atomic_store_explicit(&merge->pool->rings[ring - merge->rings].buffers_read, buffers_read,
                           memory_order_relaxed);
     return ring->position <= ring->head && enter_buffer(merge, ring, next_index);
 }
@@ -36,26 +38,25 @@ static inline enum peek peek(struct merge *merge, struct ring_reader *ring) {
         const uint64_t *record = ring->buffer + offset;
         ring->header = *(const volatile uint64_t *)record; // Once: it may change under us.
         uint32_t words = wire_header_words(ring->header);
-        if (UNLIKELY(words <= WIRE_HEADER_WORDS || offset + words > POOL_BUFFER_WORDS ||
-                     words > ring->head - ring->position))
+        if (words < WIRE_HEADER_WORDS || offset + words > POOL_BUFFER_WORDS ||
+            words > ring->head - ring->position)
             return PEEK_GARBAGE;
         if (wire_header_kind(ring->header) != WIRE_NEXT_BUFFER) {
             ring->stamp = record[1];
             return PEEK_READY;
         }
-        if (!follow_link(merge, ring, record[WIRE_HEADER_WORDS]))
+        if (words == WIRE_HEADER_WORDS || !follow_link(merge, ring, record[WIRE_HEADER_WORDS]))
             return PEEK_GARBAGE;
     }
     return PEEK_EMPTY;
 }
 
 static uint64_t stamp_at(const struct merge *merge, size_t place) {
-    return place < merge->waiting.count ? merge->rings.items[merge->waiting.items[place]].stamp
-                                        : UINT64_MAX;
+    return place < merge->waiting_count ? merge->rings[merge->waiting[place]].stamp : UINT64_MAX;
 }
 
 static void sift_down(struct merge *merge, size_t place) {
-    uint32_t *heap = merge->waiting.items;
+    uint32_t *heap = merge->waiting;
     for (;;) {
         size_t child = 2 * place + 1;
         child += stamp_at(merge, child + 1) < stamp_at(merge, child);
@@ -69,10 +70,12 @@ static void sift_down(struct merge *merge, size_t place) {
 }
 
 static bool read_heads(struct merge *merge) {
-    array_extend(&merge->rings, min_u64(atomic_load(&merge->pool->ring_count), POOL_MAX_RINGS));
-    merge->waiting.count = 0;
-    for (uint32_t index = 0; index < merge->rings.count; index++) {
-        struct ring_reader *ring = &merge->rings.items[index];
+    uint64_t ring_count = lesser(atomic_load(&merge->pool->ring_count), POOL_MAX_RINGS);
+    if (ring_count > merge->ring_count)
+        merge->ring_count = (uint32_t)ring_count;
+    merge->waiting_count = 0;
+    for (uint32_t index = 0; index < merge->ring_count; index++) {
+        struct ring_reader *ring = &merge->rings[index];
         struct pool_ring *shared = &merge->pool->rings[index];
         // Acquires the writer's release of the records below it.
         ring->head = atomic_load_explicit(&shared->head, memory_order_acquire);
@@ -85,25 +88,35 @@ static bool read_heads(struct merge *merge) {
         if (next == PEEK_GARBAGE)
             return false;
         if (next == PEEK_READY)
-            array_push(&merge->waiting, index);
+            merge->waiting[merge->waiting_count++] = index;
     }
-    for (size_t place = merge->waiting.count / 2; place-- > 0;)
+    for (size_t place = merge->waiting_count / 2; place-- > 0;)
         sift_down(merge, place);
     return true;
 }
 
-static bool take_in_order(struct merge *merge, const struct stamp_clock *clock, uint64_t until,
-                          struct interpreter *interpreter, uint64_t *count) {
+// What was left waiting by the last drain was published before the clock's latest reading.
+static bool is_stuck_in_future(const struct merge *merge) {
+    for (size_t place = 0; place < merge->waiting_count; place++)
+        if (stamp_at(merge, place) > merge->clock->stamp + MOST_STAMPS_AHEAD)
+            return true;
+    return false;
+}
+
+bool merge_drain(struct merge *merge, uint64_t until, uint64_t *count) {
+    if (is_stuck_in_future(merge) || !read_heads(merge))
+        return false;
+    const struct stamp_clock clock = *merge->clock;
     while (stamp_at(merge, 0) < until) {
-        uint32_t index = merge->waiting.items[0];
-        struct ring_reader *ring = &merge->rings.items[index];
-        uint64_t last = min_u64(until - 1, min_u64(stamp_at(merge, 1), stamp_at(merge, 2)));
+        uint32_t index = merge->waiting[0];
+        struct ring_reader *ring = &merge->rings[index];
+        uint64_t last = lesser(until - 1, lesser(stamp_at(merge, 1), stamp_at(merge, 2)));
         enum peek next;
         do {
             const uint64_t *record = ring->buffer + ring->position % POOL_BUFFER_WORDS;
             __builtin_prefetch(record + PREFETCH_WORDS);
-            if (!interpreter_take(interpreter, index, ring->header, record + WIRE_HEADER_WORDS,
-                                  stamp_clock_time_ns(clock, ring->stamp)))
+            if (!merge->sink(merge->context, index, ring->header, record + WIRE_HEADER_WORDS,
+                             stamp_clock_time_ns(&clock, ring->stamp)))
                 return false;
             ring->position += wire_header_words(ring->header);
             ++*count;
@@ -112,24 +125,8 @@ static bool take_in_order(struct merge *merge, const struct stamp_clock *clock, 
         if (next == PEEK_GARBAGE)
             return false;
         if (next == PEEK_EMPTY)
-            merge->waiting.items[0] = merge->waiting.items[--merge->waiting.count];
+            merge->waiting[0] = merge->waiting[--merge->waiting_count];
         sift_down(merge, 0);
     }
     return true;
-}
-
-bool merge_drain(struct merge *merge, const struct stamp_clock *clock, uint64_t until,
-                 struct interpreter *interpreter, uint64_t *count) {
-    bool is_sound = read_heads(merge) && take_in_order(merge, clock, until, interpreter, count);
-    interpreter_settle(interpreter);
-    return is_sound;
-}
-
-bool merge_has_future_stamp(const struct merge *merge, uint64_t now) {
-    // Far more than CPUs' counters differ by when the kernel trusts them.
-    static const uint64_t slack = UINT64_C(1) << 32;
-    for (size_t place = 0; place < merge->waiting.count; place++)
-        if (stamp_at(merge, place) > add_saturating(now, slack))
-            return true;
-    return false;
 }

@@ -1,8 +1,7 @@
-#include "record/stamp_clock.h"
+#include "wire/stamp_clock.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "wire/counter.h"
+#include "wire/system.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -11,24 +10,27 @@ enum { PAIRING_ATTEMPTS = 4, CLOSE_PAIR_NS = 1000 };
 
 bool stamp_clock_counters_agree(void) {
     char source[4];
-    CLEANUP(fd_cleanup)
     int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                   O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && file_read_at(fd, source, sizeof source, 0) &&
-           memcmp(source, "tsc\n", sizeof source) == 0;
+    if (fd < 0)
+        return false;
+    bool is_read = read(fd, source, sizeof source) == sizeof source;
+    close(fd);
+    return is_read && memcmp(source, "tsc\n", sizeof source) == 0;
 }
 
 // A stamp and the time, read close together.
 static uint64_t read_pair(struct pool *shared, uint64_t *time_ns) {
     if (shared) {
-        *time_ns = clock_ns(CLOCK_MONOTONIC);
+        *time_ns = system_clock_ns(CLOCK_MONOTONIC);
         return pool_shared_stamp(shared, *time_ns);
     }
     for (int attempt = 1;; attempt++) {
-        *time_ns = clock_ns(CLOCK_MONOTONIC);
+        *time_ns = system_clock_ns(CLOCK_MONOTONIC);
         uint64_t stamp = counter_read_ordered();
         counter_fence();
-        if (clock_ns(CLOCK_MONOTONIC) - *time_ns < CLOSE_PAIR_NS || attempt == PAIRING_ATTEMPTS)
+        if (system_clock_ns(CLOCK_MONOTONIC) - *time_ns < CLOSE_PAIR_NS ||
+            attempt == PAIRING_ATTEMPTS)
             return stamp;
     }
 }

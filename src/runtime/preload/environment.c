@@ -1,4 +1,4 @@
-#include "runtime/environment.h"
+#include "runtime/preload/environment.h"
 
 #include "wire/pool.h"
 

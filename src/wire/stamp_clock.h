@@ -1,8 +1,9 @@
 // Reads the clock that the runtime stamps records with, and turns stamps into time since the start.
 #pragma once
 
-#include "base/common.h"
 #include "wire/pool.h"
+
+#include <stdbool.h>
 
 struct stamp_clock {
     struct pool *shared; // NULL when stamps come from the CPU's counter.
@@ -27,5 +28,5 @@ static inline uint64_t stamp_clock_time_ns(const struct stamp_clock *clock, uint
     if (stamp <= clock->start_stamp)
         return 0;
     int64_t ago_ns = (int64_t)((double)(int64_t)(clock->stamp - stamp) * clock->ns_per_stamp);
-    return clock->elapsed_ns - min_u64((uint64_t)ago_ns, clock->elapsed_ns);
+    return (uint64_t)ago_ns < clock->elapsed_ns ? clock->elapsed_ns - (uint64_t)ago_ns : 0;
 }

@@ -1,4 +1,4 @@
-#include "runtime/connect.h"
+#include "runtime/preload/connect.h"
 
 #include "runtime/cpu_x86_64.h"
 

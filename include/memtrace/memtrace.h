@@ -1,0 +1,196 @@
+/* memtrace's API: tell it about your own allocators, and about what the program is doing.
+ *
+ * Under `memtrace record` these calls join that recording. Otherwise they do next to nothing until
+ * memtrace_start_file(). Define MEMTRACE_ENABLE as 0 to compile them out, arguments and all.
+ *
+ * Every function may be called from any thread, and leaves errno alone. Those that report blocks,
+ * scopes and frames take no lock and never allocate, so an allocator or a signal handler may call
+ * them. Texts are copied, a null text reads "(null)", and no address is ever dereferenced.
+ */
+#ifndef MEMTRACE_MEMTRACE_H
+#define MEMTRACE_MEMTRACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef MEMTRACE_ENABLE
+#define MEMTRACE_ENABLE 1
+#endif
+
+#if defined(__GNUC__)
+#define MEMTRACE_PRINTF __attribute__((format(printf, 1, 2)))
+#else
+#define MEMTRACE_PRINTF
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Recording. These return 0, or an errno value. */
+
+/* Flags for starting. */
+#define MEMTRACE_WITHOUT_MALLOC 1u      /* Leave the C allocator and mmap unhooked. */
+#define MEMTRACE_WITHOUT_FREE_STACKS 2u /* Take no stacks for frees, which is faster. */
+#define MEMTRACE_WITHOUT_CRASH_FLUSH 4u /* Install no handlers for the signals of a crash. */
+#define MEMTRACE_DROP_WHEN_FULL 8u      /* Never wait for the disk: lose events instead. */
+
+/* Records to a file, replacing any of that name, until memtrace_shutdown() or the program's end.
+ * EBUSY if it is recording already. Under `memtrace record` it makes no file, and returns 0. */
+int memtrace_start_file(const char *path, unsigned flags);
+
+/* Returns once all earlier events are in the file. A signal handler may call it. */
+int memtrace_flush(void);
+
+/* Completes the file, and says whether all of it was written. Recording may start again later. */
+int memtrace_shutdown(void);
+
+int memtrace_is_recording(void);
+
+/* Heaps. They and their cores may be declared before recording starts. */
+
+typedef uint32_t memtrace_heap;
+
+/* A heap's parent is the heap whose blocks it is cut from, so that totals count its bytes once. */
+#define MEMTRACE_PARENT_INFERRED 0u /* The heap, if any, with a block around its first core. */
+#define MEMTRACE_PARENT_MALLOC 0xfffffffeu
+#define MEMTRACE_PARENT_NONE 0xfffffffdu
+
+/* Flags for a heap. */
+#define MEMTRACE_HEAP_OFFSETS 1u /* Addresses are offsets, as in GPU memory: 0 is one too. */
+
+memtrace_heap memtrace_heap_create(const char *name, memtrace_heap parent, unsigned flags);
+
+/* Blocks that are still live are released, and reported as a finding. */
+void memtrace_heap_destroy(memtrace_heap heap);
+
+/* Releases all its blocks, and keeps its cores. */
+void memtrace_heap_reset(memtrace_heap heap);
+
+/* Cores are the ranges that a heap hands out blocks from. Any part of one may be removed. */
+void memtrace_heap_add_core(memtrace_heap heap, const void *address, size_t size);
+void memtrace_heap_remove_core(memtrace_heap heap, const void *address, size_t size);
+
+/* Blocks. Report an allocation after making it and a free before making it, or either under the
+ * allocator's lock; a reallocation that moves a block always under the lock. A null address means
+ * what it does to malloc, realloc and free. */
+
+void memtrace_allocate(memtrace_heap heap, const void *address, size_t size);
+void memtrace_reallocate(memtrace_heap heap, const void *old_address, const void *address,
+                         size_t size);
+void memtrace_free(memtrace_heap heap, const void *address);
+
+/* Releases every block that starts in the range, as a linear allocator's rewind does. */
+void memtrace_free_range(memtrace_heap heap, const void *address, size_t size);
+
+/* The same, for addresses that are numbers: offsets, or those of another device. */
+void memtrace_heap_add_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
+void memtrace_heap_remove_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
+void memtrace_allocate_at(memtrace_heap heap, uint64_t address, uint64_t size);
+void memtrace_reallocate_at(memtrace_heap heap, uint64_t old_address, uint64_t address,
+                            uint64_t size);
+void memtrace_free_at(memtrace_heap heap, uint64_t address);
+void memtrace_free_range_at(memtrace_heap heap, uint64_t address, uint64_t size);
+
+/* Address space, for `memtrace rss`. A reservation is released whole, by its start. */
+
+void memtrace_reserve(const void *address, size_t size, const char *name);
+void memtrace_release(const void *address);
+void memtrace_commit(const void *address, size_t size);
+void memtrace_decommit(const void *address, size_t size);
+
+/* Scopes say what a thread allocates for, on every heap and with malloc. */
+
+#define MEMTRACE_ASSET "asset"
+#define MEMTRACE_COMPONENT "component"
+
+/* All of a thread's open scopes, as a value that stays valid for the recording. 0 is none. */
+typedef uint64_t memtrace_scopes;
+
+/* Opens a scope of any kind inside the current ones, and returns those, to restore at its end. */
+memtrace_scopes memtrace_scope_enter(const char *kind, const char *text);
+
+/* To follow a job or a fiber, save its scopes on one thread and restore them on another. */
+memtrace_scopes memtrace_scopes_save(void);
+void memtrace_scopes_restore(memtrace_scopes scopes);
+
+/* Moments. */
+
+/* Names this moment, in up to 1023 bytes. It also has resident memory measured, which may take
+ * some milliseconds. */
+void memtrace_mark(const char *format, ...) MEMTRACE_PRINTF;
+
+/* Begins the next frame. It costs less than an allocation's report. */
+void memtrace_frame(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#if !MEMTRACE_ENABLE
+static inline int memtrace_nothing(size_t unused) {
+    (void)unused;
+    return 0;
+}
+
+/* Inside sizeof, arguments are checked and count as used, but nothing runs. */
+#define MEMTRACE_OMIT(call) ((void)sizeof((call, 0)))
+#define MEMTRACE_ZERO(type, call) ((type)memtrace_nothing(sizeof(call)))
+
+#define memtrace_start_file(...) memtrace_nothing(sizeof(memtrace_start_file(__VA_ARGS__)))
+#define memtrace_flush() memtrace_nothing(0)
+#define memtrace_shutdown() memtrace_nothing(0)
+#define memtrace_is_recording() 0
+#define memtrace_heap_create(...) MEMTRACE_ZERO(memtrace_heap, memtrace_heap_create(__VA_ARGS__))
+#define memtrace_heap_destroy(...) MEMTRACE_OMIT(memtrace_heap_destroy(__VA_ARGS__))
+#define memtrace_heap_reset(...) MEMTRACE_OMIT(memtrace_heap_reset(__VA_ARGS__))
+#define memtrace_heap_add_core(...) MEMTRACE_OMIT(memtrace_heap_add_core(__VA_ARGS__))
+#define memtrace_heap_remove_core(...) MEMTRACE_OMIT(memtrace_heap_remove_core(__VA_ARGS__))
+#define memtrace_allocate(...) MEMTRACE_OMIT(memtrace_allocate(__VA_ARGS__))
+#define memtrace_reallocate(...) MEMTRACE_OMIT(memtrace_reallocate(__VA_ARGS__))
+#define memtrace_free(...) MEMTRACE_OMIT(memtrace_free(__VA_ARGS__))
+#define memtrace_free_range(...) MEMTRACE_OMIT(memtrace_free_range(__VA_ARGS__))
+#define memtrace_heap_add_core_at(...) MEMTRACE_OMIT(memtrace_heap_add_core_at(__VA_ARGS__))
+#define memtrace_heap_remove_core_at(...) MEMTRACE_OMIT(memtrace_heap_remove_core_at(__VA_ARGS__))
+#define memtrace_allocate_at(...) MEMTRACE_OMIT(memtrace_allocate_at(__VA_ARGS__))
+#define memtrace_reallocate_at(...) MEMTRACE_OMIT(memtrace_reallocate_at(__VA_ARGS__))
+#define memtrace_free_at(...) MEMTRACE_OMIT(memtrace_free_at(__VA_ARGS__))
+#define memtrace_free_range_at(...) MEMTRACE_OMIT(memtrace_free_range_at(__VA_ARGS__))
+#define memtrace_reserve(...) MEMTRACE_OMIT(memtrace_reserve(__VA_ARGS__))
+#define memtrace_release(...) MEMTRACE_OMIT(memtrace_release(__VA_ARGS__))
+#define memtrace_commit(...) MEMTRACE_OMIT(memtrace_commit(__VA_ARGS__))
+#define memtrace_decommit(...) MEMTRACE_OMIT(memtrace_decommit(__VA_ARGS__))
+#define memtrace_scope_enter(...) MEMTRACE_ZERO(memtrace_scopes, memtrace_scope_enter(__VA_ARGS__))
+#define memtrace_scopes_save() ((memtrace_scopes)0)
+#define memtrace_scopes_restore(...) MEMTRACE_OMIT(memtrace_scopes_restore(__VA_ARGS__))
+#define memtrace_mark(...) MEMTRACE_OMIT(memtrace_mark(__VA_ARGS__))
+#define memtrace_frame() ((void)0)
+#endif
+
+#define MEMTRACE_JOIN_EXPANDED(first, second) first##second
+#define MEMTRACE_JOIN(first, second) MEMTRACE_JOIN_EXPANDED(first, second)
+
+/* In C++, MEMTRACE_SCOPED(kind, text) keeps a scope open to the end of the block. */
+#if defined(__cplusplus) && MEMTRACE_ENABLE
+namespace memtrace {
+class Scope {
+  public:
+    Scope(const char *kind, const char *text) : outer_(memtrace_scope_enter(kind, text)) {}
+    ~Scope() {
+        memtrace_scopes_restore(outer_);
+    }
+
+  private:
+    Scope(const Scope &);
+    Scope &operator=(const Scope &);
+    memtrace_scopes outer_;
+};
+} // namespace memtrace
+
+#define MEMTRACE_SCOPED(kind, text)                                                                \
+    ::memtrace::Scope MEMTRACE_JOIN(memtrace_scope_, __LINE__)(kind, text)
+#elif defined(__cplusplus)
+#define MEMTRACE_SCOPED(kind, text) ((void)sizeof(kind), (void)sizeof(text))
+#endif
+
+#endif

@@ -1,0 +1,8 @@
+// The interpreter's part for records that are not about one block.
+#pragma once
+
+#include "record/interpreter.h"
+
+// The record has at least `field_words` fields. Returns false when it makes no sense.
+bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, uint64_t header,
+                      const uint64_t *fields, size_t field_words, uint64_t time_ns);

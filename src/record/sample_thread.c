@@ -1,0 +1,125 @@
+#include "record/sample_thread.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "wire/counter.h"
+#include "wire/sampler.h"
+#include "wire/system.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+// The program can overwrite the bell, so no wait is longer than this.
+enum { LONGEST_NAP_NS = 100000000 };
+
+struct sample_thread {
+    struct pool *pool;
+    bool uses_shared_clock;
+    int smaps_fd, pagemap_fd;
+    pthread_t thread;
+    atomic_bool is_stopping;
+    pthread_mutex_t mutex;
+    sample_array samples; // Under the mutex.
+    struct sampler sampler;
+};
+
+static void put_record(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
+    u64_array *records = context;
+    size_t count = size_bytes / sizeof(uint64_t);
+    array_push(records, wire_header(kind, WIRE_HEADER_WORDS + count, 0));
+    array_extend(records, records->count + count);
+    memcpy(records->items + records->count - count, fields, size_bytes);
+}
+
+static void publish(struct sample_thread *thread) {
+    struct sample sample = {0};
+    sampler_report(&thread->sampler, put_record, &sample.records);
+    // Under the mutex, so that a reader whose clock is past the stamp finds the sample.
+    pthread_mutex_lock(&thread->mutex);
+    sample.stamp = thread->uses_shared_clock
+                       ? pool_shared_stamp(thread->pool, clock_ns(CLOCK_MONOTONIC))
+                       : counter_read_ordered();
+    array_push(&thread->samples, sample);
+    pthread_mutex_unlock(&thread->mutex);
+}
+
+static void *run(void *argument) {
+    struct sample_thread *thread = argument;
+    struct pool_samples *samples = &thread->pool->samples;
+    for (;;) {
+        uint32_t bell = atomic_load(&samples->bell), asked = atomic_load(&samples->asked);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (atomic_load(&thread->is_stopping))
+            return NULL;
+        if (asked == atomic_load(&samples->answered) && now_ns < thread->sampler.due_ns) {
+            system_wait(&samples->bell, bell,
+                        min_u64(thread->sampler.due_ns - now_ns, LONGEST_NAP_NS));
+            continue;
+        }
+        if (thread->smaps_fd >= 0 &&
+            sampler_take(&thread->sampler, thread->smaps_fd, thread->pagemap_fd))
+            publish(thread);
+        else
+            thread->sampler.due_ns = max_u64(thread->sampler.due_ns, now_ns + LONGEST_NAP_NS);
+        sampler_answer(&thread->sampler, samples, asked);
+    }
+}
+
+// A /proc of another namespace has other processes under the same numbers.
+static bool proc_is_ours(void) {
+    char name[32] = "";
+    return readlink("/proc/self", name, sizeof name - 1) > 0 && strtol(name, NULL, 10) == getpid();
+}
+
+static int open_of_process(pid_t pid, const char *name) {
+    CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/%s", (int)pid, name);
+    return proc_is_ours() ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+static void destroy(struct sample_thread *thread) {
+    fd_cleanup(&thread->smaps_fd);
+    fd_cleanup(&thread->pagemap_fd);
+    array_each (sample, &thread->samples)
+        array_free(&sample->records);
+    array_free(&thread->samples);
+    free(thread);
+}
+
+struct sample_thread *sample_thread_start(struct pool *pool, pid_t pid, bool uses_shared_clock) {
+    struct sample_thread *thread = memory_zeroed(1, sizeof *thread);
+    thread->pool = pool;
+    thread->uses_shared_clock = uses_shared_clock;
+    thread->smaps_fd = open_of_process(pid, "smaps");
+    thread->pagemap_fd = open_of_process(pid, "pagemap");
+    pthread_mutex_init(&thread->mutex, NULL);
+    if (pthread_create(&thread->thread, NULL, run, thread) == 0)
+        return thread;
+    atomic_store(&pool->samples.worth_ns, 0);
+    destroy(thread);
+    return NULL;
+}
+
+void sample_thread_stop(struct sample_thread *thread) {
+    if (!thread)
+        return;
+    atomic_store(&thread->is_stopping, true);
+    system_ring(&thread->pool->samples.bell);
+    pthread_join(thread->thread, NULL);
+    destroy(thread);
+}
+
+void sample_thread_take(struct sample_thread *thread, uint64_t until, sample_array *taken) {
+    if (!thread)
+        return;
+    pthread_mutex_lock(&thread->mutex);
+    size_t kept = 0;
+    array_each (sample, &thread->samples)
+        if (sample->stamp < until)
+            array_push(taken, *sample);
+        else
+            thread->samples.items[kept++] = *sample;
+    thread->samples.count = kept;
+    pthread_mutex_unlock(&thread->mutex);
+}

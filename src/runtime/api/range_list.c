@@ -1,0 +1,66 @@
+#include "runtime/api/range_list.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum { MOST_PIECES = 3 };
+
+void range_list_free(struct range_list *list, struct storage *storage) {
+    if (list->items)
+        storage_give_back(storage, list->items, list->capacity * sizeof *list->items);
+}
+
+static bool make_room(struct range_list *list, struct storage *storage) {
+    if (list->count + MOST_PIECES <= list->capacity)
+        return true;
+    struct range_list larger = {NULL, list->count, list->capacity ? 2 * list->capacity : 4};
+    if (!(larger.items = storage_take(storage, larger.capacity * sizeof *list->items)))
+        return false;
+    if (list->items)
+        memcpy(larger.items, list->items, list->count * sizeof *list->items);
+    range_list_free(list, storage);
+    *list = larger;
+    return true;
+}
+
+static size_t first_ending_after(const struct range_list *list, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = list->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (list->items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void replace(struct range_list *list, struct storage *storage, uint64_t start, uint64_t size,
+                    bool is_added) {
+    uint64_t end = start + size < start ? UINT64_MAX : start + size;
+    if (end == start || !make_room(list, storage))
+        return;
+    size_t from = first_ending_after(list, start), to = from, count = 0;
+    while (to < list->count && list->items[to].start < end)
+        to++;
+    struct range pieces[MOST_PIECES];
+    if (from < to && list->items[from].start < start)
+        pieces[count++] = (struct range){list->items[from].start, start};
+    if (is_added)
+        pieces[count++] = (struct range){start, end};
+    if (from < to && list->items[to - 1].end > end)
+        pieces[count++] = (struct range){end, list->items[to - 1].end};
+    memmove(list->items + from + count, list->items + to, (list->count - to) * sizeof *pieces);
+    memcpy(list->items + from, pieces, count * sizeof *pieces);
+    list->count += count - (to - from);
+}
+
+void range_list_add(struct range_list *list, struct storage *storage, uint64_t address,
+                    uint64_t size) {
+    replace(list, storage, address, size, true);
+}
+
+void range_list_remove(struct range_list *list, struct storage *storage, uint64_t address,
+                       uint64_t size) {
+    replace(list, storage, address, size, false);
+}

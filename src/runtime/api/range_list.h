@@ -1,0 +1,22 @@
+// Address ranges, in order and apart. A zeroed list is empty.
+#pragma once
+
+#include "runtime/api/storage.h"
+
+#include <stdint.h>
+
+struct range {
+    uint64_t start, end;
+};
+
+struct range_list {
+    struct range *items;
+    size_t count, capacity;
+};
+
+// Takes the place of whatever it overlaps.
+void range_list_add(struct range_list *list, struct storage *storage, uint64_t address,
+                    uint64_t size);
+void range_list_remove(struct range_list *list, struct storage *storage, uint64_t address,
+                       uint64_t size);
+void range_list_free(struct range_list *list, struct storage *storage);

@@ -1,0 +1,6 @@
+// Gets a recording's last events out when the program crashes. Only signals that the program does
+// not handle are caught, and each then ends the process as it would have.
+#pragma once
+
+void crash_flush_install(void);
+void crash_flush_remove(void);

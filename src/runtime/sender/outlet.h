@@ -1,0 +1,17 @@
+// Where a sender's frames go. Failures are errno values.
+#pragma once
+
+#include "runtime/sender/own_file.h"
+#include "wire/records.h"
+
+#include <stddef.h>
+
+struct outlet {
+    struct own_file file;
+    char path[WIRE_MAX_PATH]; // Absolute, to open it again by.
+};
+
+// Replaces the file, unless another recording is writing it.
+int outlet_open_file(struct outlet *outlet, const char *path);
+int outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes);
+void outlet_close(struct outlet *outlet);

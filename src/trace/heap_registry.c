@@ -1,0 +1,164 @@
+#include "trace/heap_registry.h"
+
+#include <string.h>
+
+// Deeper heaps count as lying in none.
+enum { MOST_NESTING = 1000 };
+
+void heap_registry_free(struct heap_registry *heaps) {
+    map_free(&heaps->ids);
+    map_free(&heaps->places);
+    array_free(&heaps->waiting);
+    map_free(&heaps->destroyed);
+    array_free(&heaps->next_destroyed);
+}
+
+static struct catalog *catalog_of(const struct heap_registry *heaps) {
+    return intake_builder(heaps->intake)->catalog;
+}
+
+static uint64_t likeness(struct heap heap) {
+    return hash_u64(map_key(heap.name, heap.parent)) + heap.flags;
+}
+
+static uint32_t take_id(struct heap_registry *heaps, struct heap heap) {
+    struct catalog *catalog = catalog_of(heaps);
+    uint32_t id = map_get(&heaps->destroyed, likeness(heap));
+    if (!id || memcmp(&catalog->heaps.items[id], &heap, sizeof heap) != 0)
+        return catalog_add_heap(catalog, catalog_text(catalog, heap.name), heap.parent, heap.flags);
+    if (heaps->next_destroyed.items[id])
+        map_put(&heaps->destroyed, likeness(heap), heaps->next_destroyed.items[id]);
+    else
+        map_remove(&heaps->destroyed, likeness(heap));
+    return id;
+}
+
+static bool can_nest_in(const struct catalog *catalog, uint32_t heap) {
+    size_t depth = 0;
+    for (; heap; heap = catalog->heaps.items[heap].parent)
+        depth++;
+    return depth < MOST_NESTING;
+}
+
+static uint32_t announce(struct heap_registry *heaps, struct waiting_heap heap, uint32_t parent) {
+    parent = can_nest_in(catalog_of(heaps), parent) ? parent : 0;
+    uint32_t id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
+    map_put(&heaps->ids, heap.number, id);
+    tracker_heap(&heaps->intake->tracker, id)->is_older = heap.is_older;
+    builder_add_note(intake_builder(heaps->intake),
+                     (struct note){NOTE_HEAP_CREATE, .stack = heap.stack, .heap = id});
+    return id;
+}
+
+// `core` is the heap's first, or empty.
+static uint32_t find_with_core(struct heap_registry *heaps, uint64_t number, struct range core) {
+    uint32_t place = map_get(&heaps->places, number);
+    if (!place)
+        return heap_registry_peek(heaps, number);
+    struct waiting_heap heap = heaps->waiting.items[place - 1];
+    heaps->waiting.items[place - 1] = heaps->waiting.items[--heaps->waiting.count];
+    map_put(&heaps->places, heaps->waiting.items[place - 1].number, place);
+    map_remove(&heaps->places, number);
+    struct tracker *tracker = &heaps->intake->tracker;
+    return announce(
+        heaps, heap,
+        containers_find(&tracker->containers, tracker->builder, core.start, core.end - core.start));
+}
+
+uint32_t heap_registry_find(struct heap_registry *heaps, uint64_t number) {
+    return find_with_core(heaps, number, (struct range){0});
+}
+
+uint32_t heap_registry_unknown(struct heap_registry *heaps) {
+    if (heaps->unknown)
+        return heaps->unknown;
+    heaps->unknown = catalog_add_heap(catalog_of(heaps), "(unknown heap)", 0, 0);
+    builder_add_note(intake_builder(heaps->intake),
+                     (struct note){NOTE_HEAP_CREATE, .heap = heaps->unknown});
+    return heaps->unknown;
+}
+
+static void add_unknown_heap(struct heap_registry *heaps, struct origin origin, uint64_t number,
+                             uint64_t address, uint64_t size) {
+    tracker_add_finding(
+        &heaps->intake->tracker, origin,
+        (struct note){NOTE_UNKNOWN_HEAP, .address = address, .size = size, .value = number});
+}
+
+bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number,
+                              struct heap_call *call) {
+    if ((call->heap = heap_registry_find(heaps, number)))
+        return true;
+    bool makes_block = call->kind == CALL_ALLOCATE || call->kind == CALL_REALLOCATE;
+    call->heap = makes_block ? heap_registry_unknown(heaps) : heaps->unknown;
+    bool ends_block =
+        !makes_block &&
+        live_table_find(&intake_builder(heaps->intake)->live, call->heap, call->address).block;
+    if (!ends_block && call->address)
+        add_unknown_heap(heaps, call->origin, number, call->address, makes_block ? call->size : 0);
+    return makes_block || ends_block;
+}
+
+void heap_registry_create(struct heap_registry *heaps, struct origin origin, uint64_t number,
+                          struct heap_request request) {
+    // A heap that is made just as a recording starts can be reported twice.
+    if (heap_registry_peek(heaps, number) || map_get(&heaps->places, number))
+        return;
+    struct waiting_heap heap = {number, strings_add(&catalog_of(heaps)->texts, request.name),
+                                request.flags, origin.stack, request.is_older};
+    if (request.rule == PARENT_IS_INFERRED && !(request.flags & HEAP_IS_OFFSETS)) {
+        array_push(&heaps->waiting, heap);
+        map_put(&heaps->places, number, (uint32_t)heaps->waiting.count);
+        return;
+    }
+    announce(heaps, heap,
+             request.rule == PARENT_IS_DECLARED ? heap_registry_find(heaps, request.parent_number)
+                                                : 0);
+}
+
+void heap_registry_destroy(struct heap_registry *heaps, struct origin origin, uint64_t number) {
+    struct builder *builder = intake_builder(heaps->intake);
+    uint32_t id = heap_registry_find(heaps, number);
+    if (!id) {
+        add_unknown_heap(heaps, origin, number, 0, 0);
+        return;
+    }
+    tracker_destroy_heap(&heaps->intake->tracker, origin, id);
+    if (range_state_cores(&builder->standing.ranges, id)->leaves.count)
+        intake_range(heaps->intake, origin,
+                     (struct note){NOTE_CORE_REMOVE, .heap = id, .size = UINT64_MAX});
+    builder_add_note(builder, (struct note){NOTE_HEAP_DESTROY, .thread = origin.thread,
+                                            .stack = origin.stack, .heap = id});
+    map_remove(&heaps->ids, number);
+    uint64_t key = likeness(builder->catalog->heaps.items[id]);
+    array_extend(&heaps->next_destroyed, id + (size_t)1);
+    heaps->next_destroyed.items[id] = map_get(&heaps->destroyed, key);
+    map_put(&heaps->destroyed, key, id);
+}
+
+void heap_registry_change_core(struct heap_registry *heaps, struct origin origin, uint64_t number,
+                               enum note_kind kind, uint64_t address, uint64_t size) {
+    uint32_t id =
+        find_with_core(heaps, number, range_of(address, kind == NOTE_CORE_ADD ? size : 0, 0));
+    if (id)
+        intake_range(heaps->intake, origin,
+                     (struct note){kind, .heap = id, .address = address, .size = size});
+    else
+        add_unknown_heap(heaps, origin, number, address, size);
+}
+
+void heap_registry_release(struct heap_registry *heaps, struct origin origin, uint64_t number,
+                           uint64_t first, uint64_t last) {
+    uint32_t id = heap_registry_peek(heaps, number);
+    if (id)
+        tracker_release(&heaps->intake->tracker, origin, id, first, last);
+    else if (!map_get(&heaps->places, number))
+        add_unknown_heap(heaps, origin, number, first, 0);
+}
+
+void heap_registry_finish(struct heap_registry *heaps) {
+    array_each (heap, &heaps->waiting)
+        announce(heaps, *heap, 0);
+    heaps->waiting.count = 0;
+    map_free(&heaps->places);
+}

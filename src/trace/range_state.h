@@ -1,0 +1,45 @@
+// What the notes about address ranges add up to: cores, mappings, reservations and resident pages.
+// A zeroed state is empty.
+#pragma once
+
+#include "base/map.h"
+#include "base/range_map.h"
+#include "base/string_table.h"
+#include "trace/model.h"
+
+struct range_state {
+    ARRAY(struct range_map) cores; // By heap.
+    struct range_map mappings, reservations, committed;
+    struct range_map resident; // Tags are enum residence.
+    struct strings names;      // Of reservations.
+    struct note sample;        // The latest; kind 0 before the first.
+};
+
+// The tags of cores, mappings and reservations.
+static inline uint32_t range_stack(const struct range *range) {
+    return (uint32_t)(range->tag >> 32);
+}
+
+static inline enum mapping range_mapping(const struct range *range) {
+    return (enum mapping)(range->tag % MAPPING_COUNT);
+}
+
+static inline uint32_t range_mapping_thread(const struct range *range) {
+    return (uint32_t)range->tag / MAPPING_COUNT;
+}
+
+static inline const char *range_reservation_name(const struct range_state *state,
+                                                 const struct range *range) {
+    return strings_get(&state->names, (uint32_t)range->tag);
+}
+
+void range_state_free(struct range_state *state);
+
+// Passes over notes of other kinds.
+void range_state_apply(struct range_state *state, const struct note *note);
+
+const struct range_map *range_state_cores(const struct range_state *state, uint32_t heap);
+
+// Notes that would build the same state, but for its threads.
+void range_state_each(const struct range_state *state,
+                      void (*visit)(void *context, const struct note *note), void *context);

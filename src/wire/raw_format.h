@@ -1,0 +1,39 @@
+// The numbers of a raw recording: the records of all rings, in order, packed into checksummed
+// frames. docs/raw-format.md specifies it; change both together.
+#pragma once
+
+#include "wire/records.h"
+
+#define RAW_MAGIC "\x89MEMRAW\n"
+// The oldest memtrace that reads RAW_VERSION.
+#define RAW_NEEDS_RELEASE "0.1.0"
+
+enum {
+    RAW_VERSION = 1,
+    RAW_MAGIC_BYTES = 8,
+    RAW_RELEASE_BYTES = 12,
+    RAW_HEADER_BYTES = 24,
+    RAW_FRAME_HEADER_BYTES = 8, // The payload's size, and its CRC-32.
+    RAW_MAX_FRAME_BYTES = 1 << 20,
+    RAW_TICK_NS = 1000,
+    RAW_RINGS = 16384,
+    // Both ends remember short tails in numbered slots, so that one that repeats takes two bytes.
+    RAW_SLOTS = 8192,
+    RAW_SLOT_WORDS = 15,
+};
+
+// A record's first byte: its kind, or 0 if a varint with the kind follows, and what else follows.
+enum { RAW_KIND_MASK = 31, RAW_HAS_RING = 32, RAW_HAS_HEAP = 64, RAW_HAS_TIME = 128 };
+
+struct raw_slot {
+    uint32_t keep, count;
+    uint64_t words[RAW_SLOT_WORDS];
+};
+
+// How many of a kind's fields are stored apart from its tail: an address, a size, an old address.
+static inline unsigned raw_leading_fields(unsigned kind) {
+    return kind == WIRE_REALLOCATE         ? 3
+           : kind == WIRE_ALLOCATE         ? 2
+           : kind <= WIRE_REALLOCATE_BEGIN ? 1
+                                           : 0;
+}
