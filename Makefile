@@ -18,11 +18,13 @@ help: ## List the targets
 	@echo
 	@echo 'demo, the tests, lint, format and the benchmarks first install the packages they lack.'
 
-demo: ## Build, record an example program and show its report
+demo: ## Build, record the example game and show its report
 	@scripts/install-deps build
 	@scripts/build release
-	build/memtrace record -o build/demo.memtrace -- build/examples/word_index
-	build/memtrace report build/demo.memtrace
+	build/memtrace record -o build/game.memtrace -- build/examples/game
+	build/memtrace report build/game.memtrace
+	@echo
+	@echo 'The game has three memory bugs; docs/guide.md finds them.'
 
 test: ## Build and run all tests
 	@scripts/install-deps build test

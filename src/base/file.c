@@ -1,8 +1,11 @@
 #include "base/file.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,4 +48,38 @@ int file_open_regular(const char *path) {
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+bool file_is_locked(int fd) {
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+// Not /tmp unless asked for, since that is often memory.
+const char *file_temporary_directory(void) {
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory         ? directory
+           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
+                                           : "/tmp";
+}
+
+int file_create_temporary(struct error *err) {
+    const char *directory = file_temporary_directory();
+    CLEANUP(memory_cleanup) char *path = memory_format("%s/memtrace-XXXXXX", directory);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0) {
+        unlink(path);
+        return fd;
+    }
+    error_from_errno(err, "cannot make a temporary file in %s", directory);
+    error_add_hint(err, "set TMPDIR to a directory with room");
+    return -1;
+}
+
+const char *path_last_element(const char *path) {
+    path = path_base_name(path);
+    const char *backslash = strrchr(path, '\\');
+    return backslash ? backslash + 1 : path;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "base/error.h"
 
 // For CLEANUP on a descriptor that may be -1. Close written files explicitly, since that can fail.
 void fd_cleanup(const int *fd);
@@ -13,5 +14,13 @@ bool file_write_all(int fd, const void *data, size_t size);
 // For reading. -1 for anything else, such as a device, which it does not even open.
 int file_open_regular(const char *path);
 
+const char *file_temporary_directory(void);
+// A file with no name in that directory, or -1. Sets errno too.
+int file_create_temporary(struct error *err);
+// Whether another open file holds an exclusive flock, as every writer of a recording does.
+bool file_is_locked(int fd);
+
 // The part of a path after its last slash.
 const char *path_base_name(const char *path);
+// The same for a path that may be from Windows, to show.
+const char *path_last_element(const char *path);

@@ -43,8 +43,8 @@ static inline const struct range *range_map_at(const struct range_map *map, uint
 uint64_t range_map_covered(const struct range_map *map, uint64_t start, uint64_t end);
 
 // Visits the ranges that overlap `from` up to `to`.
-#define range_map_each_in(range, map, from, to)                                                    \
-    for (const struct range *range = range_map_after(map, from); range && range->start < (to);     \
-         range = range_map_after(map, range->end))
+#define range_map_each_in(item, map, from, to)                                                     \
+    for (const struct range *item = range_map_after(map, from); item && item->start < (to);        \
+         item = range_map_after(map, item->end))
 
-#define range_map_each(range, map) range_map_each_in (range, map, 0, UINT64_MAX)
+#define range_map_each(item, map) range_map_each_in (item, map, 0, UINT64_MAX)

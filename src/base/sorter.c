@@ -28,29 +28,18 @@ static void sort_records(struct sorter *sorter) {
         qsort(sorter->records.items, count, sorter->record_bytes, sorter->compare);
 }
 
-// Not /tmp unless asked for, since that is often memory.
-static const char *temporary_directory(void) {
-    const char *directory = getenv("TMPDIR");
-    return directory && *directory         ? directory
-           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
-                                           : "/tmp";
-}
-
 static bool file_failed(struct error *err) {
-    error_from_errno(err, "cannot sort the result in %s", temporary_directory());
+    error_from_errno(err, "cannot sort the result in %s", file_temporary_directory());
     return error_add_hint(err, "ask for less with --top or a filter, or set TMPDIR to a place with "
                                "more room");
 }
 
 static bool spill(struct sorter *sorter, struct error *err) {
     if (!sorter->has_file) {
-        CLEANUP(memory_cleanup)
-        char *path = memory_format("%s/memtrace-sort-XXXXXX", temporary_directory());
-        sorter->fd = mkostemp(path, O_CLOEXEC);
+        sorter->fd = file_create_temporary(err);
         if (sorter->fd < 0)
             return file_failed(err);
         sorter->has_file = true;
-        unlink(path);
     }
     sort_records(sorter);
     if (!file_write_all(sorter->fd, sorter->records.items, sorter->records.count))

@@ -31,3 +31,8 @@ void strings_free(struct strings *strings) {
     array_free(&strings->texts);
     map_free(&strings->by_hash);
 }
+
+uint32_t strings_add_empty(struct strings *strings) {
+    array_push(&strings->texts, memory_copy_text(""));
+    return (uint32_t)strings->texts.count;
+}

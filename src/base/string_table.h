@@ -13,6 +13,8 @@ struct strings {
 // The text ends at `length` or at its first NUL.
 uint32_t strings_add_bytes(struct strings *strings, const char *text, size_t length);
 uint32_t strings_add(struct strings *strings, const char *text);
+// An id of its own for the empty string, for where 0 means something else.
+uint32_t strings_add_empty(struct strings *strings);
 void strings_free(struct strings *strings);
 
 static inline const char *strings_get(const struct strings *strings, uint32_t id) {

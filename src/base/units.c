@@ -242,3 +242,13 @@ struct short_text format_date(uint64_t unix_ns) {
              unix_ns % NS_PER_SECOND / 1000);
     return out;
 }
+
+struct short_text format_signed(uint64_t difference, struct short_text (*format)(uint64_t)) {
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%s%s",
+             is_negative(difference) ? "-"
+             : difference            ? "+"
+                                     : "",
+             format(magnitude(difference)).text);
+    return out;
+}

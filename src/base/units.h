@@ -27,3 +27,5 @@ struct short_text format_duration(uint64_t duration_ns);
 // Seconds, with every digit that matters, so that it can be typed back in.
 struct short_text format_seconds(uint64_t time_ns);
 struct short_text format_date(uint64_t unix_ns);
+// A wrapped difference, with its sign.
+struct short_text format_signed(uint64_t difference, struct short_text (*format)(uint64_t));

@@ -3,56 +3,10 @@
 #include "cli/commands.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
-#include "cli/text_tree.h"
+#include "cli/text_blocks.h"
 #include "json/answers.h"
 
 #include <inttypes.h>
-
-enum { TEXT_BLOCKS = 10, TEXT_FRAMES = 8 };
-
-static void print_call(struct query *query, const char *what, uint64_t time_ns, uint32_t thread,
-                       uint32_t stack) {
-    printf("  %s at %s by ", what, format_seconds(time_ns).text);
-    terminal_put_text(stdout, namer_text(&query->namer, namer_thread(&query->namer, thread)), 0);
-    putchar('\n');
-    bool shows_all = query_top(query, 1) == 0 || arguments_has(query->arguments, OPTION_ALL_FRAMES);
-    text_print_stack(&query->namer, stack, shows_all ? 0 : TEXT_FRAMES);
-}
-
-static void print_heap(const struct catalog *catalog, uint32_t heap) {
-    fputs(" in ", stdout);
-    terminal_put_text(stdout, catalog_text(catalog, catalog->heaps.items[heap].name), 0);
-}
-
-static void print_block(struct query *query, const char *prefix, const struct block_life *life) {
-    static const char *const endings[] = {[DEATH_BY_FREE] = "freed",
-                                          [DEATH_BY_REALLOC] = "reallocated",
-                                          [DEATH_BY_HEAP] = "released with its heap"};
-    const struct catalog *catalog = &query->trace->catalog;
-    const struct block *block = &life->block;
-    const struct death *death = &life->death;
-    struct site site = catalog->sites.items[block->site];
-    printf("%s%s0x%" PRIx64 "%s, %s byte%s", prefix, terminal_style(stdout, STYLE_BOLD),
-           block->address, terminal_style(stdout, STYLE_PLAIN), format_count(block->size).text,
-           plural(block->size));
-    print_heap(catalog, site.heap);
-    if (death->position != POSITION_NEVER)
-        printf(", lived %s\n", format_duration(death->time_ns - block->birth_ns).text);
-    else
-        puts(block->birth < trace_uncertain_until(query->trace) ? ", no free was recorded"
-                                                                : ", never freed");
-    print_call(query, "allocated", block->birth_ns, block->thread, site.stack);
-    if (death->position != POSITION_NEVER && death->cause == DEATH_UNSEEN)
-        printf("  its address was given out again at %s\n", format_seconds(death->time_ns).text);
-    else if (death->position != POSITION_NEVER)
-        print_call(query, endings[death->cause], death->time_ns, death->thread, death->stack);
-}
-
-static void print_left_out(uint64_t total, uint64_t shown) {
-    if (total > shown)
-        printf("\n… %s more; --top N shows N, and --top 0 all.\n",
-               format_count(total - shown).text);
-}
 
 static bool print_blocks(struct query *query, const struct selection *selection, size_t order,
                          const char *description, struct error *err) {
@@ -74,10 +28,10 @@ static bool print_blocks(struct query *query, const struct selection *selection,
         if (!block_list_next(&list, &life, err))
             return false;
         if (!life) {
-            print_left_out(list.total.count, shown);
+            text_print_left_out(list.total.count, shown);
             return true;
         }
-        print_block(query, "\n", life);
+        text_print_block(query, "\n", life);
     }
 }
 
@@ -94,11 +48,8 @@ bool command_blocks(struct query *query, struct error *err) {
 bool command_search(struct query *query, struct error *err) {
     const char *const *operands = query->arguments->operands.items;
     uint64_t address, size = 1;
-    if (!parse_address(operands[1], &address)) {
-        error_usage(err, "\"%s\" is not an address", operands[1]);
-        return error_add_hint(err, "write it in hex, such as 0x55d0c8e4a2f0");
-    }
-    if (!filters_parse_size(operands[2], &size, err))
+    if (!filters_parse_address(operands[1], &address, err) ||
+        !filters_parse_size(operands[2], &size, err))
         return false;
     if (size == 0) {
         error_usage(err, "a range of 0 bytes overlaps nothing");
@@ -115,10 +66,26 @@ bool command_search(struct query *query, struct error *err) {
     return print_blocks(query, &selection, BLOCKS_OLDEST_FIRST, description, err);
 }
 
+static void print_finding_heading(const struct catalog *catalog, const struct finding *finding) {
+    const struct note *note = &finding->note;
+    printf("\n%s%s%s: ", terminal_style(stdout, STYLE_ERROR), finding_kind_phrase(finding->kind),
+           terminal_style(stdout, STYLE_PLAIN));
+    if (finding->kind == FINDING_DESTROYED_WITH_BLOCKS)
+        printf("%s in %s block%s", format_size(note->size).text, format_count(note->value).text,
+               plural(note->value));
+    else if (finding->kind == FINDING_UNKNOWN_HEAP)
+        printf("heap number %" PRIu64, note->value);
+    else
+        printf("0x%" PRIx64, finding->address);
+    if (note->heap)
+        text_print_heap(catalog, note->heap);
+    putchar('\n');
+}
+
 bool command_findings(struct query *query, struct error *err) {
     CLEANUP(findings_free) struct findings findings = {0};
-    if (!findings_make(&findings, query->trace, query->filters.heaps, &query->filters.selection,
-                       query_top(query, TEXT_BLOCKS), err))
+    if (!findings_make(&findings, query->trace, &query->filters, query_top(query, TEXT_BLOCKS),
+                       err))
         return false;
     if (query->is_json) {
         json_begin_object(&query->json, NULL);
@@ -132,15 +99,14 @@ bool command_findings(struct query *query, struct error *err) {
                            plural(findings.total));
     array_each (finding, &findings.kept) {
         const struct note *note = &finding->note;
-        printf("\n%s%s%s: 0x%" PRIx64, terminal_style(stdout, STYLE_ERROR),
-               finding_kind_phrase(finding->kind), terminal_style(stdout, STYLE_PLAIN),
-               note->address);
-        print_heap(&query->trace->catalog, note->heap);
-        putchar('\n');
-        print_call(query, "called", note->time_ns, note->thread, note->stack);
+        print_finding_heading(&query->trace->catalog, finding);
+        text_print_event(query, "called", note->time_ns, note->thread, note->stack);
         if (finding->has_block)
-            print_block(query, "  the block: ", &finding->life);
+            text_print_block(query,
+                             finding->kind == FINDING_DESTROYED_WITH_BLOCKS ? "  the largest: "
+                                                                            : "  the block: ",
+                             &finding->life);
     }
-    print_left_out(findings.total, findings.kept.count);
+    text_print_left_out(findings.total, findings.kept.count);
     return true;
 }

@@ -84,5 +84,11 @@ bool command_info(struct query *query, struct error *err) {
     printf(", %s allocation site%s\n", format_count(sites).text, plural(sites));
     print_heaps(query);
     print_marks_and_gaps(query);
+    for (size_t i = 0, rows = begin_list(query, "The legacy tool's warnings", trace->remarks.count);
+         i < rows; i++) {
+        fputs("  ", stdout);
+        print_name(&trace->catalog, trace->remarks.items[i]);
+        putchar('\n');
+    }
     return true;
 }

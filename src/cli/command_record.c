@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/query.h"
+#include "cli/symbol_options.h"
 #include "cli/terminal.h"
 #include "record/recorder.h"
 
@@ -100,28 +101,26 @@ static void print_warnings(const struct recorder_request *request,
     }
     if (result->lacks_names) {
         error_set(&warning, "interrupted, so some frames have no names");
+        error_add_hint(&warning, "`memtrace resolve` finds the rest");
         terminal_print_warning(&warning);
     }
 }
 
 int command_record(const struct arguments *arguments) {
-    CLEANUP(array_cleanup) text_array debug_directories = {0};
-    array_each (directory, &arguments->values[OPTION_DEBUG_DIR])
-        array_push(&debug_directories, *directory);
-    array_push(&debug_directories, "/usr/lib/debug");
-    array_push(&debug_directories, NULL);
-
+    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
     struct recorder_request request = {
         .arguments = (char *const *)arguments->operands.items,
         .output_path = arguments_text(arguments, OPTION_OUTPUT, NULL),
-        .recording.places.debug_directories = debug_directories.items,
+
         .on_failure = terminal_print_error,
         .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;
-    if (!read_request(arguments, &request, &err)) {
+    if (!read_request(arguments, &request, &err) ||
+        !symbol_options_read(&symbols, arguments, &err)) {
         terminal_print_error(&err);
         return EXIT_USAGE;
     }
+    request.recording.places = symbols.places;
     struct recorder_result result = recorder_run(&request);
     if (result.trace_path) {
         print_warnings(&request, &result);

@@ -61,8 +61,8 @@ static bool gather(struct report *report, const struct query *query, struct erro
     struct selection uncertain = selections[LIVE];
     uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
     return tally_add(&report->uncertain, trace, &uncertain, err) &&
-           findings_make(&report->findings, trace, query->filters.heaps, &filtered,
-                         query_top(query, TEXT_ROWS), err);
+           findings_make(&report->findings, trace, &query->filters, query_top(query, TEXT_ROWS),
+                         err);
 }
 
 static bool print_json(const struct report *report, struct query *query, struct error *err) {
@@ -122,7 +122,7 @@ static void print_section(const struct report *report, struct query *query, enum
     options.order = SECTIONS[section].text_order;
     options.top =
         query_top(query, section <= LIVE || section == ALLOCATIONS ? TEXT_ROWS : MINOR_TEXT_ROWS);
-    if (arguments_has(query->arguments, OPTION_BY) && section != GROWING)
+    if (query_has_grouping(query) && section != GROWING)
         text_tree_print(&query->namer, tally, options, options.top == 0);
     else
         text_sites_print(&query->namer, tally, options.order, options.top);

@@ -63,7 +63,8 @@ static void print_chart(const struct query *query, const struct timeline *timeli
     size_t shown = top ? min_u64(top, count) : count;
     for (const struct series *series = total + 1; series <= total + shown; series++) {
         printf("%*s", MARGIN_COLUMNS, "");
-        text_print_call(series->name, "", 0, max_u64(request->points, NARROWEST_CHART));
+        text_print_call(text_node_name(series->name), "", 0,
+                        max_u64(request->points, NARROWEST_CHART));
         printf("\n%*s │", MARGIN_COLUMNS - 2, format_size(series->peak).text);
         print_bars(series, request->points, 0, 1);
     }

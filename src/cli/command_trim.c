@@ -19,7 +19,7 @@ bool command_trim(struct query *query, struct error *err) {
     CLEANUP(output_file_cleanup) struct output_file file = {0};
     if (!query_moment(query, arguments->operands.items[1], &from, err) ||
         !query_moment(query, arguments->operands.items[2], &to, err) ||
-        !output_file_check_differs(path, query->trace->fd, err) ||
+        !output_file_check_differs(path, query->input_fd, err) ||
         !output_file_open(&file, path, err) || !trim_trace(query->trace, from, to, &file, err))
         return false;
     if (!arguments_has(arguments, OPTION_QUIET)) {

@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
 #define QUERY (OPTIONS_OF_FILTERS | OPTION_BIT(JSON) | OPTION_BIT(TOP))
-#define TREE (QUERY | OPTION_BIT(BY) | OPTION_BIT(SORT_TREE) | OPTION_BIT(DEPTH))
+#define GROUPING (OPTION_BIT(BY) | OPTION_BIT(PERSPECTIVE) | OPTION_BIT(DEPTH))
+#define TREE (QUERY | GROUPING | OPTION_BIT(SORT_TREE))
+#define NAMING (OPTION_BIT(SYMBOL_PATH) | OPTION_BIT(DEBUG_DIR) | OPTION_BIT(QUIET))
 
 const struct command COMMANDS[] = {
     {"record", "[--] PROGRAM [ARGUMENT...]", 1, SIZE_MAX,
@@ -13,12 +15,14 @@ const struct command COMMANDS[] = {
      "memtrace record --when-full drop --no-free-stacks -- ./game",
      2 * OPTION_BIT(QUIET) - 1, .run = command_record},
 
+    {"mark", "PID LABEL", 2, 2, "name this moment of a running recording",
+     "PID is the program's, or its recorder's. Any TIME can then be the label.",
+     "memtrace mark 4711 'before the import'", 0, .act = command_mark},
     {"report", "TRACE", 1, 1, "the peak, what is left, what grows and the busiest sites",
      "One screen about a run. It checks the whole file for damage.",
      "memtrace report app.memtrace\n"
      "memtrace report app.memtrace --top 10 --thread 'worker*'",
-     QUERY | OPTION_BIT(BY) | OPTION_BIT(DEPTH), .answer = command_report,
-     .checks_whole_file = true},
+     QUERY | GROUPING, .answer = command_report, .checks_whole_file = true},
 
     {"info", "TRACE", 1, 1, "what was recorded: totals, heaps, marks and gaps",
      "It checks the whole file for damage. The JSON also lists the modules, with their build ids.",
@@ -71,16 +75,44 @@ const struct command COMMANDS[] = {
 
     {"findings", "TRACE", 1, 1, "double frees and other misuse of a heap",
      "Lists each with its stack, and the stacks of the block involved.",
-     "memtrace findings app.memtrace",
-     OPTION_BIT(JSON) | OPTION_BIT(TOP) | OPTION_BIT(HEAP) | OPTION_BIT(THREAD) | OPTION_BIT(HIDE) |
-         OPTION_BIT(ALL_FRAMES),
-     .answer = command_findings},
+     "memtrace findings app.memtrace", QUERY, .answer = command_findings},
+    {"frames", "TRACE", 1, 1, "the frames that allocate most",
+     "A frame runs from one call of memtrace_frame() to the next.",
+     "memtrace frames game.memtrace --sort count\n"
+     "memtrace frames game.memtrace --heap malloc --top 5",
+     QUERY | OPTION_BIT(SORT_FRAMES), .answer = command_frames},
+    {"fragmentation", "TRACE", 1, 1, "how full a heap's ranges are, and who keeps pages in use",
+     "Maps each core of each heap, and the ranges that malloc's blocks lie in. The blame shares out\n"
+     "the unused bytes of each 4 KiB page among the blocks in it. Filters other than --heap narrow\n"
+     "the blame and the cell's blocks, and leave the map whole.",
+     "memtrace fragmentation app.memtrace --heap malloc --by function\n"
+     "memtrace fragmentation game.memtrace --at peak --heap Main --cell 4k\n"
+     "memtrace fragmentation game.memtrace --heap Main --cell-at 0x7f3a40120000",
+     TREE | OPTION_BIT(AT) | OPTION_BIT(CELL) | OPTION_BIT(CELL_AT),
+     .answer = command_fragmentation},
+    {"rss", "TRACE [FROM TO]", 1, 3, "where resident memory is, or where it grew",
+     "Splits the kernel's figure into parts that add up, at the last sample before the moment, and\n"
+     "shows who made the mappings. Filters narrow the mappings, and leave the parts whole.",
+     "memtrace rss app.memtrace --at peak\n"
+     "memtrace rss app.memtrace 1s end --by function",
+     TREE | OPTION_BIT(AT), .answer = command_rss},
 
     {"trim", "TRACE FROM TO -o FILE", 3, 3, "copy a part of a trace to a smaller one",
      "Times stay as they were. Blocks that are live at FROM keep their stacks and ages.",
      "memtrace trim app.memtrace 10s 12s -o part.memtrace\n"
      "memtrace trim app.memtrace peak end -o rest.memtrace",
      OPTION_BIT(OUTPUT) | OPTION_BIT(QUIET), .answer = command_trim},
+    {"import", "FILE -o OUT", 1, 1, "convert a raw or a legacy recording to a trace",
+     "FILE is a raw recording from the API, or a legacy MemTrace .mtrace file or stream; - is standard\n"
+     "input. The other commands read these too, but convert them every time.",
+     "memtrace import game.raw -o game.memtrace --symbol-path build/bin\n"
+     "memtrace import trace_1.mtrace -o old.memtrace",
+     NAMING | OPTION_BIT(OUTPUT), .act = command_import},
+    {"resolve", "TRACE", 1, 1, "add the function names that a trace lacks",
+     "Changes the file in place. A raw recording becomes a trace.",
+     "memtrace resolve app.memtrace\n"
+     "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols",
+     NAMING, .act = command_resolve},
 };
 
 const size_t COMMAND_COUNT = COUNT_OF(COMMANDS);

@@ -17,6 +17,8 @@ struct command {
     uint64_t options;
     // A command either runs by itself and returns its exit status...
     int (*run)(const struct arguments *arguments);
+    // ...or does something that can fail...
+    bool (*act)(const struct arguments *arguments, struct error *err);
     // ...or answers a question about the trace that its first operand names.
     bool (*answer)(struct query *query, struct error *err);
     bool checks_whole_file;
@@ -36,3 +38,9 @@ bool command_blocks(struct query *query, struct error *err);
 bool command_search(struct query *query, struct error *err);
 bool command_findings(struct query *query, struct error *err);
 bool command_trim(struct query *query, struct error *err);
+bool command_frames(struct query *query, struct error *err);
+bool command_fragmentation(struct query *query, struct error *err);
+bool command_rss(struct query *query, struct error *err);
+bool command_mark(const struct arguments *arguments, struct error *err);
+bool command_import(const struct arguments *arguments, struct error *err);
+bool command_resolve(const struct arguments *arguments, struct error *err);

@@ -18,6 +18,9 @@ static const struct {
      "AXES is a comma-separated list of heap, stack (outermost caller first), callers (innermost\n"
      "first), function, file, module, thread, size, lifetime, asset-type, asset-path, component and\n"
      "scope:KIND."},
+    {{"VIEW"},
+     "VIEW is 'Heap/Stack', 'Heap/Stack (Reverse)', 'Heap/Asset Type/Asset Path', 'Asset Type/Heap' or\n"
+     "'Heap/Component Type/Stack', in any letter case and with any punctuation."},
     {{"SIZE"}, "SIZE is like 4096, 0x1000, 64k or 1.5MiB."},
     {{"FUNCTION"},
      "Names may hold * and ?. A FUNCTION matches with or without its namespaces and parameters."},
@@ -28,7 +31,7 @@ void help_print_overview(FILE *out) {
           "Usage: memtrace COMMAND [ARGUMENT...]\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-12s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        fprintf(out, "  %-14s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
     fputs("\nExamples:\n"
           "  memtrace record -o app.memtrace -- ./app\n"
           "  memtrace report app.memtrace\n\n"

@@ -72,7 +72,7 @@ static int run(char **words) {
         failure_status = RECORDER_FAILED;
     if (command->run)
         return command->run(&arguments);
-    return query_run(&arguments, &err) ? EXIT_SUCCESS : fail(&err);
+    return (command->act ? command->act : query_run)(&arguments, &err) ? EXIT_SUCCESS : fail(&err);
 }
 
 int main(int count, char **words) {

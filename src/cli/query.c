@@ -1,8 +1,14 @@
 #include "cli/query.h"
 
+#include "base/file.h"
 #include "cli/commands.h"
+#include "cli/symbol_options.h"
 #include "cli/terminal.h"
+#include "import/import.h"
 #include "query/caveats.h"
+#include <signal.h>
+
+enum { SLOW_TO_CONVERT_BYTES = 100 << 20 };
 
 static void query_free(struct query *query) {
     namer_free(&query->namer);
@@ -29,16 +35,26 @@ void query_print_caveats(const struct trace *trace) {
     caveats_each(trace, print_caveat, NULL);
 }
 
+static bool read_axes(struct query *query, struct error *err) {
+    const struct arguments *arguments = query->arguments;
+    const char *perspective = arguments_text(arguments, OPTION_PERSPECTIVE, NULL);
+    if (!perspective)
+        return axes_parse(arguments_text(arguments, OPTION_BY, "heap,stack"), &query->axes, err);
+    if (!arguments_has(arguments, OPTION_BY))
+        return axes_of_perspective(perspective, &query->axes, err);
+    error_usage(err, "--by and --perspective both say how to group blocks");
+    return error_add_hint(err, "give one of them");
+}
+
 static bool read_tree_options(struct query *query, struct error *err) {
     static const char *const orders[] = {
         [ORDER_BY_BYTES] = "bytes", [ORDER_BY_COUNT] = "count", [ORDER_BY_NAME] = "name", NULL};
     const struct arguments *arguments = query->arguments;
     size_t order = ORDER_BY_BYTES;
-    bool is_valid =
-        axes_parse(arguments_text(arguments, OPTION_BY, "heap,stack"), &query->axes, err) &&
-        arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
-        arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
-        arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
+    bool is_valid = read_axes(query, err) &&
+                    arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
+                    arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
+                    arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
     if (arguments_has(arguments, OPTION_DEPTH) && query->tree.depth == 0)
         query->axes.count = 0; // The root alone.
     query->tree.axes = &query->axes;
@@ -63,13 +79,45 @@ static bool read_filters(struct query *query, struct error *err) {
     return filters_compile(&query->filters, query->trace, &texts, err);
 }
 
-static bool attempt(const struct arguments *arguments, enum trace_checking checking,
-                    struct error *err) {
+// The file that was named, opened once however often the question is asked.
+struct source {
+    struct input input;
+    int converted_fd;
+};
+
+static void source_free(struct source *source) {
+    input_close(&source->input);
+    fd_cleanup(&source->converted_fd);
+}
+
+static bool source_open(struct source *source, const struct arguments *arguments,
+                        struct error *err) {
+    struct input *input = &source->input;
+    if (!input_open(input, arguments->operands.items[0], err))
+        return false;
+    if (input->kind == INPUT_TRACE || input->kind == INPUT_UNKNOWN)
+        return true;
+    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
+    if (input->size_bytes > SLOW_TO_CONVERT_BYTES)
+        fputs("memtrace: converting the recording; `memtrace import` would do that once for all\n",
+              stderr);
+    signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
+    return symbol_options_read(&symbols, arguments, err) &&
+           (source->converted_fd = input_convert_to_temporary(input, symbols.places, err)) >= 0;
+}
+
+static bool attempt(const struct arguments *arguments, struct source *source,
+                    enum trace_checking checking, struct error *err) {
     CLEANUP(query_free)
     struct query query = {arguments, .is_json = arguments_has(arguments, OPTION_JSON),
                           .json = {stdout}};
     if (!read_tree_options(&query, err) ||
-        !(query.trace = trace_open(arguments->operands.items[0], checking, err)))
+        (!source->input.path && !source_open(source, arguments, err)))
+        return false;
+    query.input_fd = source->input.fd;
+    query.trace = trace_open_fd(source->converted_fd >= 0 ? source->converted_fd : query.input_fd,
+                                source->input.path, checking, err);
+    if (!query.trace)
         return false;
     bool is_answered = read_filters(&query, err) && arguments->command->answer(&query, err);
     if (is_answered && query.is_json)
@@ -83,11 +131,12 @@ static bool attempt(const struct arguments *arguments, enum trace_checking check
 }
 
 bool query_run(const struct arguments *arguments, struct error *err) {
+    CLEANUP(source_free) struct source source = {.converted_fd = -1};
     if (!arguments->command->checks_whole_file) {
-        if (attempt(arguments, TRACE_CHECK_AS_READ, err))
+        if (attempt(arguments, &source, TRACE_CHECK_AS_READ, err))
             return true;
         if (err->kind != ERROR_DAMAGED)
             return false;
     }
-    return attempt(arguments, TRACE_CHECK_ALL, err);
+    return attempt(arguments, &source, TRACE_CHECK_ALL, err);
 }

@@ -10,6 +10,8 @@
 struct query {
     const struct arguments *arguments;
     struct trace *trace;
+    int input_fd; // Of the file that was named, which the trace may be a conversion of.
+
     struct filters filters;
     struct namer namer;
     struct axes axes;
@@ -27,6 +29,11 @@ bool query_moment(const struct query *query, const char *text, struct moment *mo
 
 // The value of --top, or without it all for JSON and `for_text` for text. 0 means all.
 uint64_t query_top(const struct query *query, uint64_t for_text);
+
+static inline bool query_has_grouping(const struct query *query) {
+    return arguments_has(query->arguments, OPTION_BY) ||
+           arguments_has(query->arguments, OPTION_PERSPECTIVE);
+}
 
 // On stderr.
 void query_print_caveats(const struct trace *trace);

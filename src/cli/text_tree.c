@@ -22,7 +22,7 @@ char *text_brief_name(const char *function) {
 }
 
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {
-    file = path_base_name(file);
+    file = path_last_element(file);
     CLEANUP(memory_cleanup) char *place = memory_format(line ? "%s:%u" : "%s", file, line);
     size_t room = columns
                       ? max_u64(columns - min_u64(strlen(place) + 2, columns), LEAST_NAME_COLUMNS)
@@ -80,12 +80,7 @@ struct printer {
 
 static struct short_text with_sign(const struct printer *printer, uint64_t value,
                                    struct short_text (*format)(uint64_t)) {
-    if (!printer->is_signed || value == 0)
-        return format(value);
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%c%s", is_negative(value) ? '-' : '+',
-             format(magnitude(value)).text);
-    return out;
+    return printer->is_signed ? format_signed(value, format) : format(value);
 }
 
 static void print_numbers(const struct printer *printer, struct amount amount) {
@@ -130,7 +125,7 @@ static void print_node(struct printer *printer, const struct tree_node *node, bo
     else if (node->is_frame)
         text_print_call(node->name, node->file, node->line, columns);
     else
-        terminal_put_text(stdout, node->name, columns);
+        terminal_put_text(stdout, text_node_name(node->name), columns);
     putchar('\n');
 }
 

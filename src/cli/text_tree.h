@@ -17,3 +17,8 @@ size_t text_print_call(const char *function, const char *file, uint32_t line, si
 
 // A line for each call, innermost first, up to `most` of them; 0 prints all.
 void text_print_stack(struct namer *namer, uint32_t stack, size_t most);
+
+// Only the type of an asset with no extension has an empty name.
+static inline const char *text_node_name(const char *name) {
+    return *name ? name : "(no extension)";
+}

@@ -6,6 +6,9 @@
 #include "base/json_writer.h"
 #include "query/block_list.h"
 #include "query/findings.h"
+#include "query/fragmentation.h"
+#include "query/frame_list.h"
+#include "query/residency.h"
 #include "query/timeline.h"
 #include "query/tree.h"
 
@@ -27,3 +30,16 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
 // `top` limits the series after the total; 0 keeps all.
 void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
                    uint64_t top);
+void json_frames(struct json_writer *json, const char *key, const frame_list *frames, size_t shown);
+void json_residency(struct json_writer *json, const char *key, struct namer *namer,
+                    const struct residency *residency, struct tree_options options);
+
+// These two write members of an object that the caller begins and ends.
+void json_fragmentation(struct json_writer *json, struct namer *namer,
+                        const struct fragmentation *result, struct tree_options options);
+void json_block_members(struct json_writer *json, const struct trace *trace, struct namer *namer,
+                        const struct block_life *life);
+// The blocks of one cell of a map, with their ages at `time_ns`.
+bool json_cell(struct json_writer *json, const char *key, const struct trace *trace,
+               struct namer *namer, struct address_range cell, uint64_t time_ns,
+               struct block_list *list, struct error *err);

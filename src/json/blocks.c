@@ -48,11 +48,10 @@ static void write_scopes(struct json_writer *json, const struct catalog *catalog
     json_end_array(json);
 }
 
-void json_block(struct json_writer *json, const char *key, const struct trace *trace,
-                struct namer *namer, const struct block_life *life) {
+void json_block_members(struct json_writer *json, const struct trace *trace, struct namer *namer,
+                        const struct block_life *life) {
     const struct block *block = &life->block;
     struct site site = trace->catalog.sites.items[block->site];
-    json_begin_object(json, key);
     write_heap(json, &trace->catalog, site.heap);
     json_address(json, "address", block->address);
     json_unsigned(json, "size", block->size);
@@ -74,6 +73,12 @@ void json_block(struct json_writer *json, const char *key, const struct trace *t
             json_string(json, "by", CAUSES[life->death.cause]);
         json_end_object(json);
     }
+}
+
+void json_block(struct json_writer *json, const char *key, const struct trace *trace,
+                struct namer *namer, const struct block_life *life) {
+    json_begin_object(json, key);
+    json_block_members(json, trace, namer, life);
     json_end_object(json);
 }
 
@@ -104,7 +109,14 @@ void json_findings(struct json_writer *json, const char *key, const struct trace
         json_string(json, "kind", finding_kind_name(finding->kind));
         json_string(json, "description", finding_kind_phrase(finding->kind));
         write_heap(json, &trace->catalog, note->heap);
-        json_address(json, "address", note->address);
+        json_address(json, "address", finding->address);
+        if (finding->kind == FINDING_DESTROYED_WITH_BLOCKS) {
+            json_unsigned(json, "bytes", note->size);
+            json_unsigned(json, "count", note->value);
+        } else if (note->size) {
+            json_unsigned(json, "size", note->size);
+        }
+
         write_call(json, namer, note->time_ns, note->thread, note->stack);
         if (finding->has_block)
             json_block(json, "block", trace, namer, &finding->life);

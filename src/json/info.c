@@ -130,6 +130,10 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
     write_marks_and_gaps(json, trace);
     json_unsigned(json, "threads", trace->catalog.threads.count - 1);
     write_modules(json, &trace->catalog, &modules);
+    json_begin_array(json, "legacy_warnings");
+    array_each (text, &trace->remarks)
+        json_string(json, NULL, catalog_text(&trace->catalog, *text));
+    json_end_array(json);
     json_begin_array(json, "warnings");
     caveats_each(trace, write_caveat, json);
     json_end_array(json);

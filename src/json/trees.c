@@ -53,3 +53,22 @@ void json_timeline(struct json_writer *json, const char *key, const struct timel
     json_end_array(json);
     json_end_object(json);
 }
+
+void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
+                 size_t shown) {
+    json_begin_object(json, key);
+    json_unsigned(json, "count", frames->count);
+    json_begin_array(json, "frames");
+    for (size_t i = 0; i < shown; i++) {
+        const struct program_frame *frame = &frames->items[i];
+        json_begin_object(json, NULL);
+        json_unsigned(json, "frame", frame->number);
+        json_seconds(json, "time", frame->time_ns);
+        json_seconds(json, "duration", frame->duration_ns);
+        json_unsigned(json, "bytes", frame->made.bytes);
+        json_unsigned(json, "count", frame->made.count);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}

@@ -70,6 +70,41 @@ bool axes_parse(const char *text, struct axes *axes, struct error *err) {
     return true;
 }
 
+static bool has_same_letters(const char *a, const char *b) {
+    for (;; a++, b++) {
+        while (*a && !isalnum((unsigned char)*a))
+            a++;
+        while (*b && !isalnum((unsigned char)*b))
+            b++;
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return *a == *b;
+    }
+}
+
+bool axes_of_perspective(const char *name, struct axes *axes, struct error *err) {
+    static const struct {
+        const char *name, *axes;
+    } perspectives[] = {
+        {"Heap/Stack", "heap,stack"},
+        {"Heap/Stack (Reverse)", "heap,callers"},
+        {"Heap/Asset Type/Asset Path", "heap,asset-type,asset-path,stack"},
+        {"Asset Type/Heap", "asset-type,heap"},
+        {"Heap/Component Type/Stack", "heap,component,stack"},
+    };
+    struct suggestions suggestions = {.wanted = name};
+    for (size_t i = 0; i < COUNT_OF(perspectives); i++) {
+        if (has_same_letters(name, perspectives[i].name))
+            return axes_parse(perspectives[i].axes, axes, err);
+        suggestions_consider(&suggestions, perspectives[i].name);
+    }
+    error_usage(err, "there is no perspective called \"%s\"", name);
+    return error_add_hint(
+        err,
+        "%sthey are Heap/Stack, Heap/Stack (Reverse), Heap/Asset Type/Asset Path, "
+        "Asset Type/Heap and Heap/Component Type/Stack",
+        suggestions_text(&suggestions));
+}
+
 unsigned axes_keys(const struct axes *axes) {
     unsigned keys = 0;
     for (size_t i = 0; i < axes->count; i++)

@@ -35,5 +35,7 @@ struct axes {
 // A comma-separated list.
 bool axes_parse(const char *text, struct axes *axes, struct error *err);
 
+// One of the legacy MemTrace's five, by name.
+bool axes_of_perspective(const char *name, struct axes *axes, struct error *err);
 // The KEY_ flags that a tally needs for them.
 unsigned axes_keys(const struct axes *axes);

@@ -11,6 +11,7 @@
 
 void filters_free(struct filters *filters) {
     free(filters->heaps);
+    free(filters->stacks);
     free(filters->sites);
     free(filters->threads);
     free(filters->scopes);
@@ -121,6 +122,10 @@ static void keep_sites_in(struct filters *filters, const struct catalog *catalog
     for (size_t id = 1; id < catalog->stacks.count; id++)
         stacks[id] =
             stacks[catalog->stacks.items[id].parent] || frames[catalog->stacks.items[id].frame];
+    if (!filters->stacks)
+        filters->stacks = all_true(catalog->stacks.count);
+    for (size_t id = 0; id < catalog->stacks.count; id++)
+        filters->stacks[id] &= stacks[id];
     for (size_t site = 0; site < catalog->sites.count; site++)
         filters->sites[site] &= stacks[catalog->sites.items[site].stack];
     if (has_match)
@@ -141,6 +146,13 @@ bool filters_parse_size(const char *text, uint64_t *bytes, struct error *err) {
         return true;
     error_usage(err, "\"%s\" is not a size", text);
     return error_add_hint(err, "write it like 4096, 0x1000, 64k or 1.5MiB");
+}
+
+bool filters_parse_address(const char *text, uint64_t *address, struct error *err) {
+    if (!text || parse_address(text, address))
+        return true;
+    error_usage(err, "\"%s\" is not an address", text);
+    return error_add_hint(err, "write it in hex, such as 0x55d0c8e4a2f0");
 }
 
 static bool compile_lists(struct filters *filters, const struct trace *trace,

@@ -11,7 +11,7 @@ struct filter_texts {
 
 struct filters {
     struct selection selection; // Borrows the arrays below.
-    bool *heaps, *sites, *threads, *scopes;
+    bool *heaps, *stacks, *sites, *threads, *scopes;
     // A function that no stack holds selects nothing, which may be the answer or a typing mistake.
     bool has_warning;
     struct error warning;
@@ -26,3 +26,4 @@ void filters_free(struct filters *filters);
 void filters_keep_heaps(const struct catalog *catalog, const bool *heaps, bool *sites);
 
 bool filters_parse_size(const char *text, uint64_t *bytes, struct error *err);
+bool filters_parse_address(const char *text, uint64_t *address, struct error *err);

@@ -1,6 +1,7 @@
 #include "query/findings.h"
 
-#include "query/scan.h"
+#include "query/explanation.h"
+#include "query/misplaced.h"
 #include "trace/note_reader.h"
 
 static const struct {
@@ -11,6 +12,12 @@ static const struct {
     [FINDING_DOUBLE_FREE] = {"double-free", "double free"},
     [FINDING_WRONG_HEAP] = {"wrong-heap", "free on the wrong heap"},
     [FINDING_DOUBLE_ALLOCATION] = {"double-allocation", "allocation over a live block"},
+    [FINDING_OVERLAP] = {"double-allocation", "allocation over a part of a live block"},
+    [FINDING_OUTSIDE_CORES] = {"outside-cores", "allocation outside the heap's cores"},
+    [FINDING_DESTROYED_WITH_BLOCKS] = {"destroyed-with-blocks", "heap destroyed with live blocks"},
+    [FINDING_UNKNOWN_HEAP] = {"unknown-heap", "call on a heap that does not exist"},
+    [FINDING_DOUBLE_RESERVATION] = {"double-reservation", "reservation over another"},
+    [FINDING_UNKNOWN_RELEASE] = {"unknown-release", "release of an address that is not reserved"},
 };
 
 const char *finding_kind_name(enum finding_kind kind) {
@@ -21,179 +28,124 @@ const char *finding_kind_phrase(enum finding_kind kind) {
     return KINDS[kind].phrase;
 }
 
-struct search {
+// Of one source, which gives its findings in order.
+struct gathering {
     const struct trace *trace;
-    struct findings *findings;
-    const bool *heaps, *threads;
-    uint64_t limit;
-    ARRAY(struct finding *) by_address; // Then by position.
-    // By finding: the latest block of its heap at its address to die before it. Site 0 for none.
-    ARRAY(struct block_life) last_freed;
+    const struct filters *filters;
+    struct selection of_blocks;
+    bool needs_block;
+    uint64_t limit, certain_count;
+    finding_array unexplained;
+    struct findings found;
 };
-
-static void search_free(struct search *search) {
-    array_free(&search->by_address);
-    array_free(&search->last_freed);
-}
 
 void findings_free(struct findings *findings) {
     array_free(&findings->kept);
 }
 
-static bool keep_finding(void *context, const struct note *note, struct error *err) {
-    (void)err;
-    struct search *search = context;
-    if (note->kind > NOTE_DOUBLE_ALLOCATION || (search->heaps && !search->heaps[note->heap]) ||
-        (search->threads && !search->threads[note->thread]) ||
-        search->findings->total++ >= search->limit)
+static void gathering_free(struct gathering *gathering) {
+    array_free(&gathering->unexplained);
+    findings_free(&gathering->found);
+}
+
+// A heap that is older than the recording has blocks whose allocations were never seen.
+static bool is_doubtful(const struct finding *finding) {
+    return finding->kind == FINDING_UNKNOWN_FREE && finding->note.value;
+}
+
+static bool passes(const struct gathering *gathering, const struct finding *finding) {
+    const bool *stacks = gathering->filters->stacks;
+    uint32_t block_stack = gathering->trace->catalog.sites.items[finding->life.block.site].stack;
+    return !is_doubtful(finding) &&
+           (!stacks || stacks[finding->note.stack] || stacks[block_stack]) &&
+           (!gathering->needs_block ||
+            (finding->has_block && selection_holds(&gathering->of_blocks, &finding->life)));
+}
+
+static bool settle(struct gathering *gathering, struct error *err) {
+    if (!findings_explain(&gathering->unexplained, gathering->trace, err))
+        return false;
+    array_each (finding, &gathering->unexplained) {
+        if (!passes(gathering, finding))
+            continue;
+        gathering->found.total++;
+        if (gathering->found.kept.count < gathering->limit)
+            array_push(&gathering->found.kept, *finding);
+    }
+    gathering->unexplained.count = 0;
+    return true;
+}
+
+static bool add(struct gathering *gathering, struct finding finding, struct error *err) {
+    const struct filters *filters = gathering->filters;
+    if ((filters->heaps && !filters->heaps[finding.note.heap]) ||
+        (filters->selection.threads && !filters->selection.threads[finding.note.thread]))
         return true;
-    struct finding finding = {
-        note->kind == NOTE_UNKNOWN_FREE ? FINDING_UNKNOWN_FREE : FINDING_DOUBLE_ALLOCATION, *note};
+    // One that will be counted whatever its block, and not shown, needs no explaining.
+    if (!gathering->needs_block && !filters->stacks && !is_doubtful(&finding) &&
+        gathering->certain_count++ >= gathering->limit) {
+        gathering->found.total++;
+        return true;
+    }
+    array_push(&gathering->unexplained, finding);
+    return gathering->unexplained.count < FINDINGS_MOST_KEPT || settle(gathering, err);
+}
+
+static bool add_note(void *gathering, const struct note *note, struct error *err) {
+    static const enum finding_kind kinds[] = {
+        FINDING_UNKNOWN_FREE, FINDING_DOUBLE_ALLOCATION,  FINDING_DESTROYED_WITH_BLOCKS,
+        FINDING_UNKNOWN_HEAP, FINDING_DOUBLE_RESERVATION, FINDING_UNKNOWN_RELEASE};
+    size_t index = note->kind - NOTE_UNKNOWN_FREE;
+    if (index >= COUNT_OF(kinds))
+        return true;
+    struct finding finding = {kinds[index], *note, note->address};
     finding.note.text = NULL;
-    array_push(&search->findings->kept, finding);
-    return true;
+    return add(gathering, finding, err);
 }
 
-// Findings at one position stay in their order.
-static int compare_places(const void *left, const void *right) {
-    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
-    int order = compare_u64(a->note.address, b->note.address);
-    order = order ? order : compare_u64(a->note.position, b->note.position);
-    return order ? order : (a > b) - (a < b);
+static bool add_misplaced(void *context, const struct misplaced *misplaced, struct error *err) {
+    struct gathering *gathering = context;
+    const struct block *block = &misplaced->block;
+    struct note note = {.position = block->birth + (uint64_t)misplaced->is_outside,
+                        .time_ns = block->birth_ns,
+                        .thread = block->thread,
+                        .stack = gathering->trace->catalog.sites.items[block->site].stack,
+                        .heap = misplaced->heap,
+                        .address =
+                            misplaced->is_outside ? block->address : misplaced->overlaid_address,
+                        .size = block->size};
+    enum finding_kind kind = misplaced->is_outside ? FINDING_OUTSIDE_CORES : FINDING_OVERLAP;
+    return add(gathering, (struct finding){kind, note, block->address}, err);
 }
 
-static int compare_heaps_then_places(const void *left, const void *right) {
-    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
-    return a->note.heap != b->note.heap ? compare_u64(a->note.heap, b->note.heap)
-                                        : compare_places(left, right);
+// A note at a position comes before the birth there.
+static bool is_earlier(const struct finding *misplaced, const struct finding *noted) {
+    return misplaced->note.position - (misplaced->kind == FINDING_OUTSIDE_CORES) <
+           noted->note.position;
 }
 
-static struct block_life *last_freed(const struct search *search, const struct finding *finding) {
-    return &search->last_freed.items[finding - search->findings->kept.items];
-}
-
-// The first finding at or after the address, and at that address at or after the position.
-static size_t first_from(const struct search *search, uint64_t address, uint64_t position) {
-    size_t low = 0;
-    for (size_t high = search->by_address.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct note *note = &search->by_address.items[middle]->note;
-        if (note->address < address || (note->address == address && note->position < position))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void offer(struct finding *finding, enum finding_kind kind, const struct block_life *life) {
-    if (kind < finding->kind || (kind == finding->kind && finding->has_block &&
-                                 life->block.birth < finding->life.block.birth))
-        return;
-    *finding = (struct finding){kind, finding->note, true, *life};
-}
-
-static uint32_t heap_of(const struct search *search, const struct block *block) {
-    return search->trace->catalog.sites.items[block->site].heap;
-}
-
-static bool lies_in(const struct catalog *catalog, uint32_t heap, uint32_t outer) {
-    while (heap && heap != outer)
-        heap = catalog->heaps.items[heap].parent;
-    return heap != 0;
-}
-
-static void offer_live_block(const struct search *search, struct finding *finding,
-                             const struct block_life *life) {
-    uint32_t heap = heap_of(search, &life->block);
-    bool is_start = life->block.address == finding->note.address;
-    if (heap == finding->note.heap && finding->note.kind == NOTE_DOUBLE_ALLOCATION && is_start)
-        offer(finding, FINDING_DOUBLE_ALLOCATION, life);
-    else if (heap == finding->note.heap)
-        offer(finding, FINDING_INTERIOR_FREE, life);
-    // A pool's first block shares its address with the block that the pool was cut from.
-    else if (is_start && !lies_in(&search->trace->catalog, finding->note.heap, heap))
-        offer(finding, FINDING_WRONG_HEAP, life);
-}
-
-static void offer_block(const struct search *search, const struct block_life *life) {
-    struct finding **findings = search->by_address.items;
-    size_t count = search->by_address.count;
-    uint64_t address = life->block.address;
-    // Only the next finding of its heap at its address; later ones inherit from that.
-    for (size_t i = first_from(search, address, life->death.position + 1);
-         i < count && findings[i]->note.address == address; i++) {
-        if (findings[i]->note.heap == heap_of(search, &life->block)) {
-            struct block_life *freed = last_freed(search, findings[i]);
-            if (!freed->block.site || freed->block.birth < life->block.birth)
-                *freed = *life;
-            break;
-        }
-    }
-    uint64_t last = block_last_address(address, life->block.size);
-    for (size_t i = first_from(search, address, 0);
-         i < count && findings[i]->note.address <= last;) {
-        const struct note *note = &findings[i]->note;
-        if (note->position <= life->block.birth)
-            i = first_from(search, note->address, life->block.birth + UINT64_C(1));
-        else if (note->position > life->death.position)
-            i = first_from(search, note->address, POSITION_UNBOUNDED);
-        else
-            offer_live_block(search, findings[i++], life);
-    }
-}
-
-static bool offer_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
-                         struct error *err) {
-    (void)err;
-    array_each (row, selected)
-        offer_block(context, &(struct block_life){block_rows_block(rows, *row),
-                                                  block_rows_death(rows, *row)});
-    return true;
-}
-
-// A third free is a double free too, whatever came between.
-static void offer_freed_blocks(struct search *search) {
-    array_sort(&search->by_address, compare_heaps_then_places);
-    const struct finding *before = NULL;
-    array_each (finding, &search->by_address) {
-        struct block_life *freed = last_freed(search, *finding);
-        if (!freed->block.site && before && before->note.address == (*finding)->note.address &&
-            before->note.heap == (*finding)->note.heap)
-            *freed = *last_freed(search, before);
-        if (freed->block.site)
-            offer(*finding, FINDING_DOUBLE_FREE, freed);
-        before = *finding;
-    }
-}
-
-bool findings_make(struct findings *findings, const struct trace *trace, const bool *heaps,
-                   const struct selection *selection, uint64_t limit, struct error *err) {
+bool findings_make(struct findings *findings, const struct trace *trace,
+                   const struct filters *filters, uint64_t limit, struct error *err) {
+    limit = limit ? min_u64(limit, FINDINGS_MOST_KEPT) : FINDINGS_MOST_KEPT;
     *findings = (struct findings){0};
-    CLEANUP(search_free)
-    struct search search = {trace, findings, heaps, selection->threads,
-                            limit ? min_u64(limit, FINDINGS_MOST_KEPT) : FINDINGS_MOST_KEPT};
-    if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, keep_finding, &search, err))
+    struct selection of_blocks = filters->selection;
+    of_blocks.sites = of_blocks.threads = NULL;
+    bool needs_block = !selection_needs_only_sites(&of_blocks) || of_blocks.born.from ||
+                       of_blocks.died.from || of_blocks.born.to != POSITION_UNBOUNDED ||
+                       of_blocks.died.to != POSITION_UNBOUNDED;
+    struct gathering start = {trace, filters, of_blocks, needs_block, limit};
+    CLEANUP(gathering_free) struct gathering noted = start, misplaced = start;
+    if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, add_note, &noted, err) ||
+        !settle(&noted, err) ||
+        !misplaced_each(trace, filters->heaps, add_misplaced, &misplaced, err) ||
+        !settle(&misplaced, err))
         return false;
-    if (findings->kept.count == 0)
-        return true;
-    array_each (finding, &findings->kept)
-        array_push(&search.by_address, finding);
-    array_sort(&search.by_address, compare_places);
-    array_extend(&search.last_freed, findings->kept.count);
 
-    CLEANUP(array_cleanup) ARRAY(struct address_range) ranges = {0};
-    array_each (finding, &search.by_address) {
-        uint64_t address = (*finding)->note.address;
-        if (ranges.count == 0 || array_last(&ranges)->first != address)
-            array_push(&ranges, (struct address_range){address, address});
+    findings->total = noted.found.total + misplaced.found.total;
+    const finding_array *a = &noted.found.kept, *b = &misplaced.found.kept;
+    for (size_t i = 0, j = 0; i + j < min_u64(limit, a->count + b->count);) {
+        bool takes_b = i == a->count || (j < b->count && is_earlier(&b->items[j], &a->items[i]));
+        array_push(&findings->kept, takes_b ? b->items[j++] : a->items[i++]);
     }
-    struct selection nearby = selection_of_all();
-    nearby.born.to = array_last(&findings->kept)->note.position;
-    nearby.ranges = ranges.items;
-    nearby.range_count = ranges.count;
-    if (!scan_blocks(trace, &nearby, WANT_EVERYTHING, offer_blocks, &search, err))
-        return false;
-    offer_freed_blocks(&search);
     return true;
 }

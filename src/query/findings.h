@@ -1,39 +1,46 @@
 // Misuse of a heap, each with the block that explains it.
-//
-// The recorder notes only that a call made no sense. What kind of mistake it was depends on the
-// blocks that were, or had been, at that address, which one scan finds for all findings.
 #pragma once
 
-#include "query/selection.h"
+#include "query/filters.h"
 
-// For a free, the later kinds are the better explanations.
 enum finding_kind {
+    // For a free, the later of these are the better explanations.
     FINDING_UNKNOWN_FREE,
     FINDING_INTERIOR_FREE,
     FINDING_DOUBLE_FREE,
     FINDING_WRONG_HEAP,
+
     FINDING_DOUBLE_ALLOCATION,
+    FINDING_OVERLAP,
+    FINDING_OUTSIDE_CORES,
+    FINDING_DESTROYED_WITH_BLOCKS,
+    FINDING_UNKNOWN_HEAP,
+    FINDING_DOUBLE_RESERVATION,
+    FINDING_UNKNOWN_RELEASE,
     FINDING_KIND_COUNT,
 };
 
 struct finding {
     enum finding_kind kind;
-    struct note note;
+    struct note note; // Its address and position are where to look for the block.
+    uint64_t address; // The one that the call was about.
     bool has_block;
     struct block_life life;
 };
 
+typedef ARRAY(struct finding) finding_array;
+
 struct findings {
-    ARRAY(struct finding) kept; // The first ones, in order.
+    finding_array kept; // The first ones, in order.
     uint64_t total;
 };
 
 enum { FINDINGS_MOST_KEPT = 250000 };
 
-// Those whose heap is listed (NULL for all) and that pass the selection's thread filter.
-// Call findings_free() whatever this returns.
-bool findings_make(struct findings *findings, const struct trace *trace, const bool *heaps,
-                   const struct selection *selection, uint64_t limit, struct error *err);
+// The filters on heap and thread apply to the call, those on functions to the call or its block,
+// and the rest to the block. Call findings_free() whatever this returns.
+bool findings_make(struct findings *findings, const struct trace *trace,
+                   const struct filters *filters, uint64_t limit, struct error *err);
 void findings_free(struct findings *findings);
 
 // As JSON names it, and as a phrase.

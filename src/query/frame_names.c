@@ -10,14 +10,17 @@ static const uint32_t HIDDEN = UINT32_MAX;
 
 // These are matched against the qualified name alone.
 static const char *const ALLOCATION_FUNCTIONS[] = {
-    "malloc",         "calloc",   "realloc",       "reallocarray",
-    "free",           "memalign", "valloc",        "aligned_alloc",
-    "posix_memalign", "pvalloc",  "operator new*", "operator delete*"};
+    "malloc",        "calloc",           "realloc",       "reallocarray",   "free",
+    "memalign",      "valloc",           "aligned_alloc", "posix_memalign", "pvalloc",
+    "operator new*", "operator delete*", "memtrace_*",    "memtrace::*",    "MemTrace::*"};
 
 static const char *const NOISE[] = {
     "_start", "__libc_start_main*", "__libc_start_call_main", "start_thread", "clone", "clone3",
     "__clone", "__clone3", "execute_native_thread_routine", "strdup", "__strdup", "strndup",
     "__strndup",
+    // Windows
+    "__tmainCRTStartup", "mainCRTStartup", "WinMainCRTStartup", "wWinMainCRTStartup",
+    "BaseThreadInitThunk", "RtlUserThreadStart",
     // C++
     "__gnu_cxx::new_allocator::*allocate", "std::*__new_allocator::*allocate",
     "std::*allocator::*allocate", "std::*allocator_traits::*allocate", "std::*__libcpp_*allocate",
@@ -37,7 +40,7 @@ void frame_names_free(struct frame_names *names) {
 
 const char *frame_module_name(const struct catalog *catalog, uint32_t frame) {
     uint32_t module = catalog->frames.items[frame].module;
-    return path_base_name(catalog_text(catalog, catalog->modules.items[module].path));
+    return path_last_element(catalog_text(catalog, catalog->modules.items[module].path));
 }
 
 char *frame_fallback_name(const struct catalog *catalog, uint32_t frame) {

@@ -10,16 +10,16 @@
 #include <string.h>
 #include <strings.h>
 
-static struct moment between_operations(uint64_t position, uint64_t time_ns) {
-    return (struct moment){position, position, time_ns};
+static struct moment between_operations(uint64_t position, uint64_t time_ns, uint64_t ranges_tied) {
+    return (struct moment){position, position, time_ns, ranges_tied};
 }
 
 struct moment moment_at_start(const struct trace *trace) {
-    return between_operations(trace->positions.from, trace->start_ns);
+    return between_operations(trace->positions.from, trace->start_ns, 0);
 }
 
 struct moment moment_at_end(const struct trace *trace) {
-    return between_operations(trace->positions.to, trace->end_ns);
+    return between_operations(trace->positions.to, trace->end_ns, UINT64_MAX);
 }
 
 struct moment moment_at_peak(const struct trace *trace, struct peak peak) {
@@ -59,6 +59,7 @@ bool moment_at_time(const struct trace *trace, uint64_t time_ns, struct moment *
                     struct error *err) {
     CLEANUP(span_times_free) struct span_times times = {0};
     moment->time_ns = time_ns;
+    moment->ranges_tied = UINT64_MAX;
     return position_from(trace, time_ns, &times, &moment->first, err) &&
            position_from(trace, time_ns + 1, &times, &moment->end, err);
 }
@@ -129,6 +130,7 @@ bool moment_at_event(const struct trace *trace, uint64_t number, struct moment *
 struct frame_search {
     uint64_t wanted, lowest, highest;
     struct moment *moment;
+    uint64_t found;
 };
 
 static bool check_boundary(void *context, const struct note *note, struct error *err) {
@@ -138,8 +140,11 @@ static bool check_boundary(void *context, const struct note *note, struct error 
         return true;
     search->lowest = min_u64(search->lowest, note->value);
     search->highest = max_u64(search->highest, note->value);
-    if (note->value == search->wanted)
-        *search->moment = between_operations(note->position, note->time_ns);
+    // A lost boundary's frame is part of the one before it.
+    if (note->value <= search->wanted && note->value >= search->found) {
+        search->found = note->value;
+        *search->moment = between_operations(note->position, note->time_ns, note->size);
+    }
     return true;
 }
 
@@ -165,7 +170,7 @@ static uint64_t find_mark(const struct trace *trace, const char *name, uint64_t 
     uint64_t seen = 0;
     array_each (mark, &trace->marks) {
         if (strcmp(catalog_text(&trace->catalog, mark->name), name) == 0 && ++seen == occurrence) {
-            *moment = between_operations(mark->position, mark->time_ns);
+            *moment = between_operations(mark->position, mark->time_ns, mark->ranges_tied);
             break;
         }
     }

@@ -8,6 +8,8 @@
 struct moment {
     uint64_t first, end;
     uint64_t time_ns;
+    // Of the notes about ranges that have both its position and its time, how many come before it.
+    uint64_t ranges_tied;
 };
 
 struct moment moment_at_start(const struct trace *trace);

@@ -12,6 +12,8 @@ void namer_free(struct namer *namer) {
     stack_descent_free(&namer->descent);
     array_free(&namer->thread_labels);
     array_free(&namer->text_labels);
+    array_free(&namer->extra_sites);
+    map_free(&namer->extra_site_ids);
 }
 
 static uint32_t label(struct namer *namer, const char *text, const char *if_empty) {
@@ -44,6 +46,36 @@ uint32_t namer_thread(struct namer *namer, uint32_t thread) {
             label_of_owned(namer, memory_format("%s (%" PRIu64 ")",
                                                 named.name ? named.name : "thread", named.tid));
     return *known;
+}
+
+uint32_t namer_extra_site(struct namer *namer, const char *name, uint32_t stack) {
+    struct extra_site site = {label(namer, name, "(unnamed)"), stack};
+    uint32_t place = map_get(&namer->extra_site_ids, map_key(site.label, stack));
+    if (!place) {
+        array_push(&namer->extra_sites, site);
+        map_put(&namer->extra_site_ids, map_key(site.label, stack),
+                place = (uint32_t)namer->extra_sites.count);
+    }
+    return (uint32_t)namer->names.catalog->sites.count + place - 1;
+}
+
+// NULL for one of the catalog's.
+static const struct extra_site *extra_site(const struct namer *namer, uint32_t site) {
+    size_t count = namer->names.catalog->sites.count;
+    return site < count ? NULL : &namer->extra_sites.items[site - count];
+}
+
+static uint32_t stack_of(const struct namer *namer, uint32_t site) {
+    const struct extra_site *extra = extra_site(namer, site);
+    return extra ? extra->stack : namer->names.catalog->sites.items[site].stack;
+}
+
+static uint32_t heap_label(struct namer *namer, uint32_t site) {
+    const struct catalog *catalog = namer->names.catalog;
+    const struct extra_site *extra = extra_site(namer, site);
+    return extra ? extra->label
+                 : label_of_text(namer, catalog->heaps.items[catalog->sites.items[site].heap].name,
+                                 "(unnamed heap)");
 }
 
 static char *size_name(unsigned size_class) {
@@ -155,7 +187,11 @@ static uint32_t next_path_element(struct namer *namer, const char *path,
 
 static uint32_t asset_type(struct namer *namer, const char *path) {
     const char *dot = strrchr(path, '.');
-    return label(namer, dot && !strpbrk(dot, "/\\") ? dot : "", "(no extension)");
+    if (dot && !strpbrk(dot, "/\\"))
+        return label(namer, dot, "");
+    if (!namer->empty_label)
+        namer->empty_label = strings_add_empty(&namer->names.labels);
+    return namer->empty_label;
 }
 
 static uint32_t next_of_scopes(struct namer *namer, const struct axis *axis, uint32_t scope,
@@ -175,12 +211,9 @@ static uint32_t next_of_scopes(struct namer *namer, const struct axis *axis, uin
 }
 
 static struct path_step only_step(struct namer *namer, enum axis_kind kind, struct group_key key) {
-    const struct catalog *catalog = namer->names.catalog;
-    struct site site = catalog->sites.items[key.site];
     switch (kind) {
     case AXIS_HEAP:
-        return (struct path_step){
-            label_of_text(namer, catalog->heaps.items[site.heap].name, "(unnamed heap)"), 0};
+        return (struct path_step){heap_label(namer, key.site), 0};
     case AXIS_THREAD:
         return (struct path_step){namer_thread(namer, key.thread), 0};
     case AXIS_SIZE:
@@ -190,13 +223,13 @@ static struct path_step only_step(struct namer *namer, enum axis_kind kind, stru
         return (struct path_step){
             label_of_class(namer, namer->lifetime_labels, key.lifetime_class, lifetime_name), 0};
     default:
-        return innermost_step(namer, kind, site.stack);
+        return innermost_step(namer, kind, stack_of(namer, key.site));
     }
 }
 
 struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
                            struct path_cursor *cursor) {
-    uint32_t stack = namer->names.catalog->sites.items[key.site].stack;
+    uint32_t stack = stack_of(namer, key.site);
     for (; cursor->axis < axes->count; *cursor = (struct path_cursor){cursor->axis + 1, 0, 0}) {
         const struct axis *axis = &axes->items[cursor->axis];
         struct path_step step = AXIS_END;

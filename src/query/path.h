@@ -6,12 +6,22 @@
 #include "query/stack_descent.h"
 #include "query/tally.h"
 
+// Stands for something that has a stack but no heap, such as a mapping.
+struct extra_site {
+    uint32_t label; // In place of a heap's name.
+    uint32_t stack;
+};
+
 // Set the catalog and the hiding in `names`; the rest starts as zeros. It can serve many trees,
 // on one thread at a time.
 struct namer {
     struct frame_names names;
     struct stack_descent descent;
     u32_array thread_labels, text_labels;
+    uint32_t empty_label;
+    ARRAY(struct extra_site) extra_sites; // Numbered on from the catalog's.
+    struct map extra_site_ids;
+
     uint32_t size_labels[POWER_CLASSES], lifetime_labels[POWER_CLASSES + 1];
 };
 
@@ -38,6 +48,9 @@ size_t namer_class_rank(const struct namer *namer, uint32_t label);
 
 // "NAME (TID)".
 uint32_t namer_thread(struct namer *namer, uint32_t thread);
+
+// A site for the keys of a tally.
+uint32_t namer_extra_site(struct namer *namer, const char *name, uint32_t stack);
 
 struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
                            struct path_cursor *cursor);

@@ -21,6 +21,18 @@ bool selection_needs_only_sites(const struct selection *selection) {
            selection->max_size == UINT64_MAX && selection->range_count == 0;
 }
 
+bool selection_holds(const struct selection *selection, const struct block_life *life) {
+    const struct block *block = &life->block;
+    return interval_holds(selection->born, block->birth) &&
+           interval_holds(selection->died, life->death.position) &&
+           (!selection->sites || selection->sites[block->site]) &&
+           (!selection->threads || selection->threads[block->thread]) &&
+           (!selection->scopes || selection->scopes[block->scope]) &&
+           block->size >= selection->min_size && block->size <= selection->max_size &&
+           (!selection->only_temporary || life->death.is_temporary) &&
+           (!selection->only_regrown || block->growth >= BLOCK_REGROWN_FROM);
+}
+
 size_t selection_range_from(const struct selection *selection, uint64_t address) {
     size_t low = 0;
     for (size_t high = selection->range_count; low < high;) {

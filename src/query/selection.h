@@ -31,6 +31,8 @@ struct selection selection_made_in(struct selection selection, const struct trac
 // Whether a block's site, birth and death are enough to tell if it is selected.
 bool selection_needs_only_sites(const struct selection *selection);
 
+// Of one block, and but for the selection's ranges.
+bool selection_holds(const struct selection *selection, const struct block_life *life);
 // Leaves in `selected` the rows that are selected, in order.
 bool selection_apply(const struct selection *selection, struct block_rows *rows,
                      u32_array *selected, struct error *err);

@@ -261,7 +261,9 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         add_sample(interpreter, fields[0]);
         return true;
     case WIRE_GAP:
-        interpreter_add_loss(interpreter, (struct open_gap){fields[0], fields[1], fields[2]});
+        interpreter_add_loss(interpreter,
+                             (struct open_gap){fields[0], min_u64(fields[1], LATEST_TIME_NS),
+                                               min_u64(fields[2], LATEST_TIME_NS)});
         return true;
     case WIRE_RUN:
         describe_run(builder_of(interpreter)->catalog, notice);

@@ -177,7 +177,7 @@ static siginfo_t record_until_end(struct run *run) {
                      : (long)min_u64((uint64_t)nap_ns * 5 / 4, LONGEST_NAP_NS);
         nap(run, records < RECORDS_WORTH_NO_NAP ? nap_ns : 0);
     }
-    atomic_store(&run->relay.program_has_ended, true);
+    atomic_store(&run->relay.program_ended_ns, clock_ns(CLOCK_MONOTONIC));
     fd_cleanup(&run->child_signal_fd);
     fd_cleanup(&run->control_fds[0]);
     fd_cleanup(&run->control_fds[1]);

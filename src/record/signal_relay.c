@@ -1,5 +1,6 @@
 #include "record/signal_relay.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -19,6 +20,8 @@ static const int RELAYED[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
 
 // A service manager signals a group's processes one by one, so the witness may get it later.
 enum { GRACE_MICROSECONDS = 10000, WITNESS_TIMEOUT_MILLISECONDS = 2000, MAX_DESCRIPTOR = 1024 };
+
+enum { SAME_SIGNAL_NS = 200000000 };
 
 static sigset_t relayed_signals(void) {
     sigset_t signals;
@@ -83,8 +86,11 @@ static bool witness_got(const struct signal_relay *relay, int number) {
 }
 
 static void relay_signal(struct signal_relay *relay, int number, pid_t sender) {
-    if (atomic_load(&relay->program_has_ended)) {
-        if (number == SIGINT || number == SIGQUIT || number == SIGTERM)
+    uint64_t ended_ns = atomic_load(&relay->program_ended_ns);
+    if (ended_ns) {
+        // The group's signal that ended the program can get here after the news of its end.
+        bool is_new = clock_ns(CLOCK_MONOTONIC) - ended_ns > SAME_SIGNAL_NS;
+        if (is_new && (number == SIGINT || number == SIGQUIT || number == SIGTERM))
             atomic_store(&relay->was_interrupted, true);
         return;
     }

@@ -18,8 +18,8 @@ struct signal_relay {
     int stop_fd;
     pthread_t thread;
     bool is_running;
-    atomic_bool program_has_ended;
-    atomic_bool was_interrupted; // By a signal that came after the program ended.
+    _Atomic uint64_t program_ended_ns; // By the monotonic clock; 0 while it runs.
+    atomic_bool was_interrupted;       // By a signal that came after the program ended.
 };
 
 // Before the program starts: holds signals for the relay, and keeps them from ending the recorder.

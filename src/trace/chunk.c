@@ -42,7 +42,7 @@ bool trace_header_read(int fd, uint32_t *tick_ns, struct error *err) {
             "if its recording has only just begun, try again; otherwise its disk may have been full, so copy it or record again");
     }
     if (memcmp(cursor_bytes(&cursor, TRACE_MAGIC_BYTES), TRACE_MAGIC, TRACE_MAGIC_BYTES) != 0) {
-        error_set(err, "it is not a memtrace trace");
+        error_set(err, "it is not a memtrace trace, a raw recording or a legacy MemTrace file");
         return error_add_hint(err, "`memtrace record -- PROGRAM` makes one; if this one was "
                                    "compressed or sent as text, unpack it or copy it as binary");
     }

@@ -1,9 +1,7 @@
 #include "trace/chunk_list.h"
 
+#include "base/file.h"
 #include "trace/table.h"
-
-#include <errno.h>
-#include <sys/file.h>
 
 void chunk_list_free(struct chunk_list *list) {
     for (size_t type = 0; type < CHUNK_TYPE_COUNT; type++)
@@ -56,6 +54,7 @@ static bool read_directories(struct chunk_list *list, int fd, uint64_t file_byte
     struct chunk directory;
     if (!find_last_directory(fd, file_bytes, &directory))
         return false;
+    list->last_directory = directory;
     CLEANUP(table_free) struct table table = {0};
     CLEANUP(array_cleanup) chunk_array reversed = {0};
     struct error ignored;
@@ -79,13 +78,6 @@ static void note_flaw(struct chunk_list *list, enum file_state state, uint64_t o
     list->flaw_offset = offset;
 }
 
-static bool is_being_written(int fd) {
-    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
-    return false;
-}
-
 // Nothing else depends on these.
 static bool stands_alone(const struct chunk *chunk) {
     return chunk->type == CHUNK_SYMBOLS || chunk->type >= CHUNK_DIRECTORY ||
@@ -105,6 +97,8 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
         }
         if (chunk_end(&chunk) > file_bytes)
             break;
+        if (chunk.type == CHUNK_DIRECTORY)
+            list->last_directory = chunk;
         ends_with_trailer = chunk.type == CHUNK_TRAILER;
         if (is_past_loss && chunk.type != CHUNK_SYMBOLS)
             continue;
@@ -118,7 +112,7 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
         }
     }
     if (!ends_with_trailer || offset != file_bytes)
-        note_flaw(list, is_being_written(fd) ? FILE_GROWING : FILE_CUT, offset);
+        note_flaw(list, file_is_locked(fd) ? FILE_GROWING : FILE_CUT, offset);
     return true;
 }
 

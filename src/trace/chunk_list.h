@@ -15,6 +15,8 @@ enum file_state {
 struct chunk_list {
     chunk_array by_type[CHUNK_TYPE_COUNT]; // Each in the order of the file.
     enum file_state state;
+    struct chunk last_directory; // Of a whole file.
+
     uint64_t flaw_offset; // Where it is cut, or first damaged.
 };
 

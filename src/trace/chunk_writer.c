@@ -13,6 +13,14 @@ void chunk_writer_init(struct chunk_writer *writer, int fd, uint32_t tick_ns) {
     trace_header_append(&writer->unwritten, tick_ns);
 }
 
+void chunk_writer_resume(struct chunk_writer *writer, int fd, uint64_t size, uint32_t span,
+                         const struct chunk *directory) {
+    *writer = (struct chunk_writer){.fd = fd, .size = size, .span = span};
+    table_writer_init(&writer->table);
+    if (directory)
+        array_push(&writer->unlisted, *directory);
+}
+
 void chunk_writer_free(struct chunk_writer *writer) {
     table_writer_free(&writer->table);
     array_free(&writer->unwritten);

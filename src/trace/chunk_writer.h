@@ -24,6 +24,9 @@ struct chunk_writer {
 
 // Starts a new file.
 void chunk_writer_init(struct chunk_writer *writer, int fd, uint32_t tick_ns);
+// Goes on at the end of a file. `directory` is its last, or NULL if it has no trailer.
+void chunk_writer_resume(struct chunk_writer *writer, int fd, uint64_t size, uint32_t span,
+                         const struct chunk *directory);
 void chunk_writer_free(struct chunk_writer *writer);
 
 // Ends the table that was being filled, unless it is empty.

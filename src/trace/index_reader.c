@@ -2,13 +2,13 @@
 
 #include "trace/table.h"
 
-// Far beyond any run, and low enough that sums of positions or of times cannot overflow.
+// Far beyond any run, and low enough that sums of positions cannot overflow.
 static const uint64_t MAX_POSITION = UINT64_C(1) << (64 - TABLE_ROW_BITS);
-static const uint64_t MAX_TIME_NS = UINT64_C(1) << 62;
 
 static uint64_t time_at(const struct trace *trace, const struct table *table, size_t row,
                         size_t column) {
-    return min_u64(table_value(table, row, column), MAX_TIME_NS / trace->tick_ns) * trace->tick_ns;
+    return min_u64(table_value(table, row, column), LATEST_TIME_NS / trace->tick_ns) *
+           trace->tick_ns;
 }
 
 // A span has at most one chunk of each of these types.
@@ -106,8 +106,9 @@ static void add_up(struct trace *trace) {
     const struct span *first = &trace->spans.items[0], *last = array_last(&trace->spans);
     trace->positions = (struct interval){first->positions.from, last->positions.to};
     trace->start_ns = first->first_ns;
-    trace->end_ns = max_u64(
-        last->last_ns, min_u64(trace->catalog.properties[PROPERTY_END_TIME].number, MAX_TIME_NS));
+    trace->end_ns =
+        max_u64(last->last_ns,
+                min_u64(trace->catalog.properties[PROPERTY_END_TIME].number, LATEST_TIME_NS));
     trace->events = last->events_before + last->events;
     trace->peak = (struct peak){0, trace->positions.from, trace->start_ns};
     array_extend(&trace->heaps, trace->catalog.heaps.count);

@@ -11,6 +11,8 @@
 #define POSITION_NEVER (UINT64_MAX - 1)
 // Above every position, and POSITION_NEVER too.
 #define POSITION_UNBOUNDED UINT64_MAX
+// Over a century, and low enough that sums of times cannot overflow.
+#define LATEST_TIME_NS (UINT64_C(1) << 62)
 
 // Positions from `from` up to, but not including, `to`.
 struct interval {
@@ -98,6 +100,7 @@ enum note_kind {
     NOTE_MODULE_UNLOAD, // module, address
     NOTE_HEAP_CREATE,   // heap
     NOTE_HEAP_DESTROY,  // heap
+    NOTE_REMARK,        // text: what another tool said of the run
 
     NOTE_UNKNOWN_FREE = 32,     // heap, address; value: 1 if the heap is older than the recording
     NOTE_DOUBLE_ALLOCATION,     // heap, address, size

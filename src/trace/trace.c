@@ -22,6 +22,7 @@ void trace_close(struct trace *trace) {
     array_free(&trace->marks);
     array_free(&trace->gaps);
     array_free(&trace->warnings);
+    array_free(&trace->remarks);
     free(trace);
 }
 
@@ -29,9 +30,10 @@ void trace_cleanup(struct trace **trace) {
     trace_close(*trace);
 }
 
-static bool open_file(struct trace *trace, struct error *err) {
+static bool open_file(struct trace *trace, int fd, struct error *err) {
     struct stat status;
-    trace->fd = open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    trace->fd = fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+                        : open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (trace->fd < 0 || fstat(trace->fd, &status) != 0) {
         error_from_errno(err, "opening failed");
         return error_add_hint(
@@ -70,16 +72,18 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
     else if (note->kind == NOTE_WARNING &&
              !(note->module && has_names(&trace->catalog, note->module)))
         array_push(&trace->warnings, strings_add(texts, note->text));
+    else if (note->kind == NOTE_REMARK)
+        array_push(&trace->remarks, strings_add(texts, note->text));
     else if (note->kind == NOTE_HEAP_CREATE || note->kind == NOTE_HEAP_DESTROY)
         trace->heaps.items[note->heap].is_destroyed = note->kind == NOTE_HEAP_DESTROY;
     return true;
 }
 
-static struct trace *load(const char *path, bool verify, struct error *err) {
+static struct trace *load(int fd, const char *path, bool verify, struct error *err) {
     CLEANUP(trace_cleanup) struct trace *trace = memory_zeroed(1, sizeof *trace);
     trace->path = memory_copy_text(path);
     catalog_init(&trace->catalog);
-    if (!open_file(trace, err) ||
+    if (!open_file(trace, fd, err) ||
         !chunk_list_read(&trace->chunks, trace->fd, trace->file_bytes, verify, err) ||
         !definitions_read(trace, err) || !index_read(trace, err) ||
         !notes_each(trace, NOTES_GENERAL, 0, trace->spans.count, keep_note, trace, err))
@@ -88,9 +92,14 @@ static struct trace *load(const char *path, bool verify, struct error *err) {
 }
 
 struct trace *trace_open(const char *path, enum trace_checking checking, struct error *err) {
-    struct trace *trace = load(path, checking == TRACE_CHECK_ALL, err);
+    return trace_open_fd(-1, path, checking, err);
+}
+
+struct trace *trace_open_fd(int fd, const char *path, enum trace_checking checking,
+                            struct error *err) {
+    struct trace *trace = load(fd, path, checking == TRACE_CHECK_ALL, err);
     if (!trace && checking != TRACE_CHECK_ALL && err->kind == ERROR_DAMAGED)
-        trace = load(path, true, err);
+        trace = load(fd, path, true, err);
     if (!trace)
         error_add_context(err, "cannot read %s", path);
     return trace;

@@ -58,6 +58,7 @@ struct trace {
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     u32_array warnings; // Texts.
+    u32_array remarks;  // Texts.
 
     struct interval positions;
     uint64_t start_ns, end_ns;
@@ -71,6 +72,9 @@ enum trace_checking {
 };
 
 struct trace *trace_open(const char *path, enum trace_checking checking, struct error *err);
+// Reads the descriptor, which is borrowed, unless that is -1. `path` names it in messages.
+struct trace *trace_open_fd(int fd, const char *path, enum trace_checking checking,
+                            struct error *err);
 void trace_close(struct trace *trace);
 void trace_cleanup(struct trace **trace);
 

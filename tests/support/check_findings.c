@@ -33,9 +33,10 @@ void check_findings(struct subject *subject) {
     CLEANUP(question_selection_free)
     struct selection selection = question_selection(&question, subject);
     CLEANUP(memory_cleanup) bool *heaps = subject_list_heaps(subject, question.heaps);
+    struct filters filters = {selection, heaps};
     CLEANUP(findings_free) struct findings findings = {0};
     struct error err;
-    EXPECT_OK(findings_make(&findings, subject->trace, heaps, &selection, limit, &err), err);
+    EXPECT_OK(findings_make(&findings, subject->trace, &filters, limit, &err), err);
 
     uint64_t total = 0;
     array_each (note, &subject->history->notes) {

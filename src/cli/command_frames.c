@@ -1,0 +1,58 @@
+// `memtrace frames`.
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cli/text_blocks.h"
+#include "json/answers.h"
+
+#include <inttypes.h>
+
+enum { TEXT_FRAMES = 15 };
+
+static void print_frames(const struct query *query, const frame_list *frames, size_t shown) {
+    struct amount total = {0};
+    size_t quiet = 0;
+    array_each (frame, frames) {
+        total.bytes += frame->made.bytes;
+        total.count += frame->made.count;
+        quiet += frame->made.count == 0;
+    }
+    terminal_print_heading("%s frame%s made %s in %s block%s; %s made none",
+                           format_count(frames->count).text, plural(frames->count),
+                           format_size(total.bytes).text, format_count(total.count).text,
+                           plural(total.count), format_count(quiet).text);
+    printf("%s%10s %14s %10s %11s %12s%s\n", terminal_style(stdout, STYLE_DIM), "frame", "at",
+           "lasted", "bytes", "blocks", terminal_style(stdout, STYLE_PLAIN));
+    for (const struct program_frame *frame = frames->items; frame < frames->items + shown; frame++)
+        printf("%10" PRIu64 " %14s %10s %11s %12s\n", frame->number,
+               format_seconds(frame->time_ns).text, format_duration(frame->duration_ns).text,
+               format_size(frame->made.bytes).text, format_count(frame->made.count).text);
+    text_print_left_out(frames->count, shown);
+    const struct program_frame *first = frames->items;
+    printf("For one frame's stacks: memtrace allocations ");
+    terminal_put_text(stdout, query->trace->path, 0);
+    printf(" --allocated frame:%" PRIu64 "..", first->number);
+    if (first->time_ns + first->duration_ns < query->trace->end_ns)
+        printf("frame:%" PRIu64, first->number + 1);
+    putchar('\n');
+}
+
+bool command_frames(struct query *query, struct error *err) {
+    static const char *const orders[] = {
+        [FRAMES_BY_BYTES] = "bytes", [FRAMES_BY_COUNT] = "count", [FRAMES_BY_TIME] = "time", NULL};
+    size_t order = FRAMES_BY_BYTES;
+    CLEANUP(array_cleanup) frame_list frames = {0};
+    if (!arguments_choice(query->arguments, OPTION_SORT_FRAMES, orders, &order, err) ||
+        !frame_list_make(&frames, query->trace, &query->filters.selection, (enum frame_order)order,
+                         err))
+        return false;
+    uint64_t top = query_top(query, TEXT_FRAMES);
+    size_t shown = top ? min_u64(top, frames.count) : frames.count;
+    if (query->is_json)
+        json_frames(&query->json, NULL, &frames, shown);
+    else if (frames.count)
+        print_frames(query, &frames, shown);
+    else
+        puts("No frames: the program begins each by calling memtrace_frame().");
+    return true;
+}

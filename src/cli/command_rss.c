@@ -1,0 +1,108 @@
+// `memtrace rss`.
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cli/text_blocks.h"
+#include "cli/text_tree.h"
+#include "json/answers.h"
+
+#include <inttypes.h>
+
+static const char *const MEANINGS[PART_COUNT] = {
+    [PART_PINNED_SLACK] = "the rest of their pages; `memtrace fragmentation` says whose",
+    [PART_FREE_SLACK] = "free pages that were not given back",
+    [PART_MAPPED_FILES] = "code too",
+    [PART_REMAINDER] = "mapped by calls that memtrace cannot see",
+};
+
+static struct short_text size_of(const struct residency *residency, uint64_t bytes) {
+    return residency->is_signed ? format_signed(bytes, format_size) : format_size(bytes);
+}
+
+static void print_parts(const struct residency *residency) {
+    if (!residency->has_sample) {
+        terminal_print_heading("Resident memory was not measured in this recording");
+        return;
+    }
+    struct short_text when = format_seconds(residency->sampled_ns);
+    if (residency->is_signed)
+        terminal_print_heading("Resident memory from the sample at %s to that at %s: %s",
+                               format_seconds(residency->earlier_sampled_ns).text, when.text,
+                               size_of(residency, residency->resident).text);
+    else
+        terminal_print_heading("Resident in the sample at %s: %s", when.text,
+                               size_of(residency, residency->resident).text);
+    for (enum resident_part part = 0; part < PART_COUNT; part++) {
+        uint64_t bytes = residency->parts[part];
+        printf("%11s ", size_of(residency, bytes).text);
+        if (!residency->is_signed && residency->resident)
+            printf("%5.1f%% ", 100.0 * (double)bytes / (double)residency->resident);
+        printf(" %s", resident_part_name(part));
+        if (part == PART_LIVE_BLOCKS && residency->selected != bytes)
+            printf(", of which %s pass the filters", size_of(residency, residency->selected).text);
+        if (MEANINGS[part] && bytes)
+            printf("%s: %s%s", terminal_style(stdout, STYLE_DIM), MEANINGS[part],
+                   terminal_style(stdout, STYLE_PLAIN));
+        putchar('\n');
+    }
+}
+
+static void print_mappings(struct query *query, const char *heading, const struct tally *tally) {
+    bool has_any = false;
+    array_each (group, &tally->groups)
+        has_any |= group->amount.bytes != 0;
+    if (!has_any)
+        return;
+    terminal_print_heading("\n%s", heading);
+    text_tree_print(&query->namer, tally, query->tree, query_top(query, 1) == 0);
+}
+
+static void print_reservations(const struct query *query, const struct range_state *ranges) {
+    uint64_t top = query_top(query, TEXT_BLOCKS), count = 0;
+    range_map_each (range, &ranges->reservations) {
+        if (count == 0) {
+            terminal_print_heading("\nReservations");
+            printf("%s%11s %11s %11s%s\n", terminal_style(stdout, STYLE_DIM), "reserved",
+                   "committed", "resident", terminal_style(stdout, STYLE_PLAIN));
+        }
+        if (++count > top && top)
+            continue;
+        printf(
+            "%11s %11s %11s  ", format_size(range->end - range->start).text,
+            format_size(range_map_covered(&ranges->committed, range->start, range->end)).text,
+            ranges->sample.kind
+                ? format_size(range_map_covered(&ranges->resident, range->start, range->end)).text
+                : "");
+        terminal_put_text(stdout, range_reservation_name(ranges, range), 0);
+        printf(" at 0x%" PRIx64 "\n", range->start);
+    }
+    text_print_left_out(count, top ? top : count);
+}
+
+bool command_rss(struct query *query, struct error *err) {
+    const struct arguments *arguments = query->arguments;
+    const char *const *operands = arguments->operands.items;
+    bool is_growth = arguments->operands.count > 1;
+    if (is_growth && (!operands[2] || arguments_has(arguments, OPTION_AT))) {
+        error_usage(err, "`memtrace rss` takes either --at TIME, or both FROM and TO");
+        return error_add_hint(err, "usage: memtrace rss TRACE [FROM TO]; add --help for examples");
+    }
+    struct moment from, to;
+    CLEANUP(residency_free) struct residency residency = {0};
+    if (!query_moment(query, is_growth ? operands[2] : arguments_text(arguments, OPTION_AT, "end"),
+                      &to, err) ||
+        (is_growth && !query_moment(query, operands[1], &from, err)) ||
+        !residency_add(&residency, query->trace, &query->filters, &query->namer, to, err) ||
+        (is_growth &&
+         !residency_subtract(&residency, query->trace, &query->filters, &query->namer, from, err)))
+        return false;
+    if (query->is_json) {
+        json_residency(&query->json, NULL, &query->namer, &residency, query->tree);
+        return true;
+    }
+    print_parts(&residency);
+    print_mappings(query, "Resident in the program's own mappings", &residency.mapped_resident);
+    print_mappings(query, "Mapped, whether resident or not", &residency.mapped);
+    print_reservations(query, &residency.ranges);
+    return true;
+}

@@ -1,0 +1,67 @@
+#include "cli/text_blocks.h"
+
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "cli/text_tree.h"
+
+#include <inttypes.h>
+
+enum { TEXT_FRAMES = 8 };
+
+void text_print_event(struct query *query, const char *what, uint64_t time_ns, uint32_t thread,
+                      uint32_t stack) {
+    printf("  %s at %s%s", what, format_seconds(time_ns).text, thread ? " by " : "");
+    if (thread)
+        terminal_put_text(stdout, namer_text(&query->namer, namer_thread(&query->namer, thread)),
+                          0);
+    putchar('\n');
+    bool shows_all = query_top(query, 1) == 0 || arguments_has(query->arguments, OPTION_ALL_FRAMES);
+    text_print_stack(&query->namer, stack, shows_all ? 0 : TEXT_FRAMES);
+}
+
+void text_print_heap(const struct catalog *catalog, uint32_t heap) {
+    fputs(" in ", stdout);
+    terminal_put_text(stdout, catalog_text(catalog, catalog->heaps.items[heap].name), 0);
+}
+
+static void print_scopes(const struct catalog *catalog, uint32_t innermost) {
+    for (uint32_t id = innermost; id; id = catalog->scopes.items[id].parent) {
+        fputs(id == innermost ? "  for " : ", in ", stdout);
+        terminal_put_text(stdout, catalog_text(catalog, catalog->scopes.items[id].kind), 0);
+        putchar('=');
+        terminal_put_text(stdout, catalog_text(catalog, catalog->scopes.items[id].text), 0);
+    }
+    if (innermost)
+        putchar('\n');
+}
+
+void text_print_block(struct query *query, const char *prefix, const struct block_life *life) {
+    static const char *const endings[] = {[DEATH_BY_FREE] = "freed",
+                                          [DEATH_BY_REALLOC] = "reallocated",
+                                          [DEATH_BY_HEAP] = "released with its heap"};
+    const struct catalog *catalog = &query->trace->catalog;
+    const struct block *block = &life->block;
+    const struct death *death = &life->death;
+    struct site site = catalog->sites.items[block->site];
+    printf("%s%s0x%" PRIx64 "%s, %s byte%s", prefix, terminal_style(stdout, STYLE_BOLD),
+           block->address, terminal_style(stdout, STYLE_PLAIN), format_count(block->size).text,
+           plural(block->size));
+    text_print_heap(catalog, site.heap);
+    if (death->position != POSITION_NEVER)
+        printf(", lived %s\n", format_duration(death->time_ns - block->birth_ns).text);
+    else
+        puts(block->birth < trace_uncertain_until(query->trace) ? ", no free was recorded"
+                                                                : ", never freed");
+    print_scopes(catalog, block->scope);
+    text_print_event(query, "allocated", block->birth_ns, block->thread, site.stack);
+    if (death->position != POSITION_NEVER && death->cause == DEATH_UNSEEN)
+        printf("  its address was given out again at %s\n", format_seconds(death->time_ns).text);
+    else if (death->position != POSITION_NEVER)
+        text_print_event(query, endings[death->cause], death->time_ns, death->thread, death->stack);
+}
+
+void text_print_left_out(uint64_t total, uint64_t shown) {
+    if (total > shown)
+        printf("\n… %s more; --top N shows N, and --top 0 all.\n",
+               format_count(total - shown).text);
+}

@@ -1,0 +1,173 @@
+#include "import/import.h"
+
+#include "base/file.h"
+#include "legacy/mtrace.h"
+#include "legacy/stream.h"
+#include "record/raw_reader.h"
+#include "trace/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FIRST_READ_BYTES = 4096, READ_BYTES = 1 << 20 };
+
+static const char STILL_RECORDING[] = "the program is still recording; this is its start";
+
+static struct cursor pending_bytes(const struct input *input) {
+    return (struct cursor){input->pending.items, input->pending.count};
+}
+
+// Reads until there are this many bytes pending, or no more to come.
+static bool fill(struct input *input, size_t wanted, struct error *err) {
+    byte_array *pending = &input->pending;
+    array_reserve(pending, wanted);
+    while (pending->count < wanted && !input->has_ended) {
+        ssize_t got = read(input->fd, pending->items + pending->count, wanted - pending->count);
+        if (got < 0 && errno != EINTR)
+            return error_from_errno(err, "cannot read %s", input->path);
+        input->has_ended = got == 0;
+        pending->count += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+// The other kinds are not read from front to back.
+static bool copy_to_temporary(struct input *input, struct error *err) {
+    CLEANUP(fd_cleanup) int copy = file_create_temporary(err);
+    while (copy >= 0 && input->pending.count) {
+        if (!file_write_all(copy, input->pending.items, input->pending.count))
+            return error_from_errno(err, "cannot keep a copy of %s", input->path);
+        input->size_bytes += input->pending.count;
+        input->pending.count = 0;
+        if (!fill(input, READ_BYTES, err))
+            return false;
+    }
+    return copy >= 0 && (dup3(copy, input->fd, O_CLOEXEC) >= 0 ||
+                         error_from_errno(err, "cannot keep a copy of %s", input->path));
+}
+
+static bool recognise(struct input *input, struct error *err) {
+    enum legacy_verdict verdict = LEGACY_MAY_BE;
+    for (size_t wanted = FIRST_READ_BYTES;
+         verdict == LEGACY_MAY_BE && !input->has_ended && wanted <= STREAM_MOST_PENDING_BYTES;
+         wanted *= 2) {
+        if (!fill(input, wanted, err))
+            return false;
+        verdict = legacy_stream_recognises(pending_bytes(input));
+    }
+    if (raw_reader_recognises(pending_bytes(input)))
+        input->kind = INPUT_RAW;
+    else if (verdict == LEGACY_IS)
+        input->kind = INPUT_LEGACY_STREAM;
+    else if (input->pending.count >= TRACE_MAGIC_BYTES &&
+             memcmp(input->pending.items, TRACE_MAGIC, TRACE_MAGIC_BYTES) == 0)
+        input->kind = INPUT_TRACE;
+    bool is_stream = input->kind == INPUT_RAW || input->kind == INPUT_LEGACY_STREAM;
+    bool may_be_trace = input->kind == INPUT_TRACE || legacy_mtrace_starts(pending_bytes(input));
+    if (!input->is_regular && !is_stream && may_be_trace && !copy_to_temporary(input, err))
+        return false;
+    if (!input->kind && legacy_mtrace_recognises(input->fd, input->size_bytes))
+        input->kind = INPUT_LEGACY_FILE;
+    return true;
+}
+
+bool input_open(struct input *input, const char *path, struct error *err) {
+    bool is_standard = strcmp(path, "-") == 0;
+    *input = (struct input){is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                        : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
+                            is_standard ? "standard input" : path};
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) != 0) {
+        int cause = errno;
+        error_from_errno(err, "cannot read %s", path);
+        return error_add_hint(
+            err, cause == ENOENT ? "check the name; `memtrace record -- PROGRAM` makes a trace"
+                                 : "check the file's permissions");
+    }
+    if (S_ISDIR(status.st_mode) || isatty(input->fd)) {
+        error_set(err, "cannot read %s: it is a %s", input->path,
+                  S_ISDIR(status.st_mode) ? "directory" : "terminal");
+        return error_add_hint(err, "name a .memtrace file, or another recording");
+    }
+    input->is_regular = S_ISREG(status.st_mode);
+    input->size_bytes = input->is_regular ? (uint64_t)status.st_size : 0;
+    return recognise(input, err);
+}
+
+void input_close(struct input *input) {
+    if (input->path)
+        fd_cleanup(&input->fd);
+    array_free(&input->pending);
+}
+
+bool input_is_being_written(const struct input *input) {
+    return input->is_regular && file_is_locked(input->fd);
+}
+
+// `*offset` is that of the first pending byte.
+static void drop_taken(byte_array *pending, const struct stream_reader *reader, uint64_t *offset) {
+    size_t taken = reader->offset - *offset;
+    memmove(pending->items, pending->items + taken, pending->count -= taken);
+    *offset = reader->offset;
+}
+
+static bool convert_stream(struct input *input, struct stream_reader *reader, struct error *err) {
+    byte_array *pending = &input->pending;
+    bool is_growing = input_is_being_written(input);
+    uint64_t offset = 0;
+    drop_taken(pending, reader, &offset);
+    do {
+        if (!fill(input, pending->count + READ_BYTES, err))
+            return false;
+        reader->feed(reader, pending_bytes(input));
+        drop_taken(pending, reader, &offset);
+    } while (!input->has_ended && !reader->is_over && !reader->builder.has_failed);
+    input->had_flaw = *reader->flaw;
+    if (is_growing)
+        builder_add_note(&reader->builder, (struct note){NOTE_WARNING, .text = STILL_RECORDING});
+    return stream_reader_finish(reader, is_growing ? 0 : pending->count, err);
+}
+
+static bool convert(struct input *input, struct output_file *file, struct symbol_places places,
+                    struct error *err) {
+    CLEANUP(catalog_free) struct catalog catalog = {0};
+    catalog_init(&catalog);
+    if (input->kind == INPUT_LEGACY_FILE)
+        return legacy_mtrace_convert(input->fd, input->size_bytes, &catalog, file, err);
+    if (input->kind != INPUT_RAW && input->kind != INPUT_LEGACY_STREAM) {
+        error_set(err, input->pending.count ? "it is neither a raw recording, nor a legacy "
+                                              "MemTrace stream or .mtrace file"
+                                            : "it is empty");
+        return error_add_hint(err, "if it was compressed or sent as text, unpack it or copy it "
+                                   "as binary");
+    }
+    CLEANUP(stream_reader_cleanup)
+    struct stream_reader *reader =
+        input->kind == INPUT_RAW
+            ? raw_reader_create(pending_bytes(input), &catalog, file, places, err)
+            : legacy_stream_create(pending_bytes(input), &catalog, file, err);
+    return reader && convert_stream(input, reader, err);
+}
+
+bool input_convert(struct input *input, struct output_file *file, struct symbol_places places,
+                   struct error *err) {
+    return convert(input, file, places, err) ||
+           error_add_context(err, "cannot convert %s", input->path);
+}
+
+int input_convert_to_temporary(struct input *input, struct symbol_places places,
+                               struct error *err) {
+    int fd = file_create_temporary(err);
+    if (fd < 0)
+        return -1;
+    CLEANUP(output_file_cleanup)
+    struct output_file file = {fcntl(fd, F_DUPFD_CLOEXEC, 0),
+                               memory_copy_text("a temporary file (TMPDIR says where)")};
+    if (input_convert(input, &file, places, err))
+        return fd;
+    close(fd);
+    return -1;
+}

@@ -1,0 +1,38 @@
+// Tells what kind of recording a file is, by its content, and converts the others to traces.
+#pragma once
+
+#include "base/bytes.h"
+#include "record/resolver.h"
+
+enum input_kind {
+    INPUT_UNKNOWN,
+    INPUT_TRACE,
+    INPUT_RAW,
+    INPUT_LEGACY_STREAM,
+    INPUT_LEGACY_FILE,
+};
+
+// A file or a pipe, of which the start has been read.
+struct input {
+    int fd;
+    const char *path; // Borrowed.
+    enum input_kind kind;
+    bool is_regular;
+    uint64_t size_bytes; // Of a regular file.
+    byte_array pending;
+    bool has_ended;
+    bool had_flaw; // After a conversion: the rest of it could not be read.
+};
+
+// "-" is standard input. Call input_close() whatever this returns.
+bool input_open(struct input *input, const char *path, struct error *err);
+void input_close(struct input *input);
+
+// Whether a program is still recording to it.
+bool input_is_being_written(const struct input *input);
+
+// Of any kind but a trace. Writes the whole trace, and closes the file.
+bool input_convert(struct input *input, struct output_file *file, struct symbol_places places,
+                   struct error *err);
+// The same, to a file with no name. Returns its descriptor, or -1.
+int input_convert_to_temporary(struct input *input, struct symbol_places places, struct error *err);

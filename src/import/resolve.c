@@ -1,0 +1,95 @@
+#include "import/resolve.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "trace/append.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static bool has_symbol(const struct catalog *catalog, struct frame frame, bool needs_line) {
+    return frame.symbol_count && (!needs_line || catalog->symbols.items[frame.first_symbol].line);
+}
+
+static void keep_frame(void *frames, uint32_t frame) {
+    array_push((u32_array *)frames, frame);
+}
+
+// The trace has the recorder's warning about the module, which holds until it has names.
+static void ignore_warning(void *context, uint32_t module, const char *text) {
+    (void)context, (void)module, (void)text;
+}
+
+// A frame with a name but no line is looked up too: its debug file may have arrived since.
+static bool look_up(struct catalog *catalog, struct symbol_places places, u32_array *found,
+                    struct error *err) {
+    struct resolver *resolver = resolver_create(places, err);
+    if (!resolver)
+        return false;
+    for (uint32_t id = 1; id < catalog->modules.count; id++) {
+        const char *path = catalog_text(catalog, catalog->modules.items[id].path);
+        resolver_add_module(resolver, id, *path == '/' ? file_open_regular(path) : -1, path,
+                            catalog_text(catalog, catalog->modules.items[id].build_id));
+    }
+    for (uint32_t id = 1; id < catalog->frames.count; id++) {
+        struct frame frame = catalog->frames.items[id];
+        // With no build id, the file may have been rebuilt since the frame was named.
+        bool is_identified = catalog->modules.items[frame.module].build_id != 0;
+        if (frame.module && !has_symbol(catalog, frame, is_identified))
+            resolver_add_frame(resolver, id, frame.module, frame.offset);
+    }
+    struct resolver_listener listener = {found, keep_frame, ignore_warning};
+    struct resolver_progress progress;
+    do
+        progress = resolver_collect(resolver, catalog, &listener, NS_PER_SECOND);
+    while (progress.done < progress.total);
+    resolver_destroy(resolver);
+    return true;
+}
+
+static bool check_state(const struct trace *trace, struct error *err) {
+    if (trace->chunks.state == FILE_GROWING) {
+        error_set(err, "%s is still being recorded", trace->path);
+        return error_add_hint(err, "its recorder is finding the names; try again when it is done");
+    }
+    if (trace->chunks.state != FILE_DAMAGED)
+        return true;
+    error_set(err, "%s is damaged at byte %" PRIu64, trace->path, trace->chunks.flaw_offset);
+    return error_add_hint(err, "`memtrace import %s -o OUT` copies what is sound, with names",
+                          trace->path);
+}
+
+static bool open_to_append(const struct trace *trace, struct output_file *file, struct error *err) {
+    if (!output_file_open(file, trace->path, err))
+        return error_add_hint(err, "`memtrace import %s -o OUT` writes a copy with names",
+                              trace->path);
+    return lseek(file->fd, 0, SEEK_END) == (off_t)trace->file_bytes ||
+           error_set(err, "%s changed while its names were being found", trace->path);
+}
+
+bool resolve_trace(const char *path, struct symbol_places places, struct resolution *resolution,
+                   struct error *err) {
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_ALL, err);
+    if (!trace || !check_state(trace, err))
+        return false;
+    struct catalog *catalog = &trace->catalog;
+    CLEANUP(array_cleanup) ARRAY(struct frame) before = {0};
+    array_each (frame, &catalog->frames)
+        array_push(&before, *frame);
+    CLEANUP(array_cleanup) u32_array found = {0}, better = {0};
+    if (!look_up(catalog, places, &found, err))
+        return false;
+    array_each (id, &found)
+        if (!before.items[*id].symbol_count ||
+            has_symbol(catalog, catalog->frames.items[*id], true))
+            array_push(&better, *id);
+    *resolution = (struct resolution){.named = better.count};
+    for (size_t id = 1; id < catalog->frames.count; id++) {
+        struct frame frame = catalog->frames.items[id];
+        resolution->unnamed +=
+            !frame.symbol_count && (frame.module || frame.offset != FRAME_CUT_OFFSET);
+    }
+    CLEANUP(output_file_cleanup) struct output_file file = {0};
+    return better.count == 0 ||
+           (open_to_append(trace, &file, err) && trace_append_symbols(trace, &better, &file, err));
+}

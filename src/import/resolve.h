@@ -1,0 +1,12 @@
+// Finds the names that a trace lacks, and adds them to its file.
+#pragma once
+
+#include "record/resolver.h"
+
+struct resolution {
+    size_t named;   // Frames that got a name.
+    size_t unnamed; // Frames that still have none.
+};
+
+bool resolve_trace(const char *path, struct symbol_places places, struct resolution *resolution,
+                   struct error *err);

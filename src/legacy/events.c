@@ -1,0 +1,236 @@
+#include "legacy/events.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+enum { FINEST_TICK_NS = 100, COARSEST_TICK_NS = 1000 };
+
+static struct builder *builder_of(const struct legacy_events *events) {
+    return intake_builder(&events->intake);
+}
+
+bool legacy_events_start(struct legacy_events *events, struct builder *builder,
+                         struct catalog *catalog, struct output_file *file, struct legacy_run run,
+                         struct error *err) {
+    events->intake.tracker.builder = builder;
+    events->heaps.intake = &events->intake;
+    array_extend(&events->intake.tracker.threads, 1); // Events name no thread.
+    events->ticks_per_second = run.ticks_per_second;
+    events->ns_per_tick =
+        NS_PER_SECOND % run.ticks_per_second ? 0 : NS_PER_SECOND / run.ticks_per_second;
+    events->scope_kinds[LEGACY_ASSET] = strings_add(&catalog->texts, "asset");
+    events->scope_kinds[LEGACY_COMPONENT] = strings_add(&catalog->texts, "component");
+
+    catalog->properties[PROPERTY_PLATFORM].text = run.platform;
+    catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run.pointer_bytes, NULL);
+    catalog_set_property(catalog, PROPERTY_ANCHOR, run.anchor, NULL);
+    catalog_set_property(catalog, PROPERTY_RECORDER, 0, "legacy MemTrace");
+    bool is_coarse = events->ns_per_tick && events->ns_per_tick % COARSEST_TICK_NS == 0;
+    builder_init(builder, catalog, file,
+                 (struct builder_options){is_coarse ? COARSEST_TICK_NS : FINEST_TICK_NS});
+    return builder_start(builder, 0, 0, err);
+}
+
+void legacy_events_free(struct legacy_events *events) {
+    heap_registry_free(&events->heaps);
+    tracker_free(&events->intake.tracker);
+    array_free(&events->heap_numbers);
+    range_map_free(&events->modules);
+    map_free(&events->module_by_path);
+    map_free(&events->frame_by_address);
+}
+
+// A wall clock that steps back to before the start gives a huge count, and then time stands still.
+static uint64_t time_of(struct legacy_events *events, uint64_t ticks) {
+    __uint128_t time_ns = events->ns_per_tick
+                              ? (__uint128_t)ticks * events->ns_per_tick
+                              : (__uint128_t)ticks * NS_PER_SECOND / events->ticks_per_second;
+    if (time_ns < LATEST_TIME_NS && time_ns > events->now_ns)
+        events->now_ns = (uint64_t)time_ns;
+    return events->now_ns;
+}
+
+static uint32_t module_at_path(struct legacy_events *events, uint32_t path) {
+    struct catalog *catalog = builder_of(events)->catalog;
+    uint32_t module = map_get(&events->module_by_path, path);
+    if (module)
+        return module;
+    const char *text = catalog_text(catalog, path);
+    size_t length = strlen(text);
+    if (length > strlen(".exe") && strcasecmp(text + length - strlen(".exe"), ".exe") == 0)
+        catalog->properties[PROPERTY_COMMAND].text = path;
+    map_put(&events->module_by_path, path, module = catalog_add_module(catalog, text, ""));
+    return module;
+}
+
+// Notes those of `modules` that `others` lacks.
+static void note_modules(struct legacy_events *events, enum note_kind kind,
+                         const struct range_map *modules, const struct range_map *others) {
+    range_map_each (module, modules) {
+        const struct range *other = range_map_at(others, module->start);
+        if (other && memcmp(other, module, sizeof *module) == 0)
+            continue;
+        builder_add_note(builder_of(events), (struct note){kind, .module = (uint32_t)module->tag,
+                                                           .address = module->start,
+                                                           .size = module->end - module->start,
+                                                           .value = module->start});
+        map_free(&events->frame_by_address);
+    }
+}
+
+void legacy_events_set_modules(struct legacy_events *events, uint64_t ticks,
+                               const legacy_module_array *modules) {
+    intake_advance(&events->intake, time_of(events, ticks));
+    CLEANUP(range_map_free) struct range_map before = events->modules;
+    events->modules = (struct range_map){0};
+    array_each (module, modules)
+        range_map_set(&events->modules, range_of(module->address, module->size,
+                                                 module_at_path(events, module->path)));
+    note_modules(events, NOTE_MODULE_UNLOAD, &before, &events->modules);
+    note_modules(events, NOTE_MODULE_LOAD, &events->modules, &before);
+}
+
+uint32_t legacy_events_frame(struct legacy_events *events, uint64_t address) {
+    uint32_t frame = map_get(&events->frame_by_address, address);
+    if (frame)
+        return frame;
+    const struct range *module = range_map_at(&events->modules, address);
+    frame = catalog_intern_frame(builder_of(events)->catalog, module ? (uint32_t)module->tag : 0,
+                                 module ? address - module->start : address);
+    map_put(&events->frame_by_address, address, frame);
+    return frame;
+}
+
+uint32_t legacy_events_stack(struct legacy_events *events, const u64_array *addresses) {
+    uint32_t stack = 0;
+    for (size_t i = addresses->count; i-- > 0;)
+        if (addresses->items[i])
+            stack = catalog_intern_stack(builder_of(events)->catalog, stack,
+                                         legacy_events_frame(events, addresses->items[i]));
+    return stack;
+}
+
+static uint32_t scope_of(struct legacy_events *events, const struct legacy_event *event) {
+    if (event->scope_kind == LEGACY_NO_SCOPE)
+        return 0;
+    struct catalog *catalog = builder_of(events)->catalog;
+    struct scope scope = {0, events->scope_kinds[event->scope_kind], event->scope_text};
+    struct scope last = catalog->scopes.items[events->last_scope];
+    if (last.kind != scope.kind || last.text != scope.text)
+        events->last_scope = catalog_intern_scope(catalog, scope);
+    return events->last_scope;
+}
+
+// The first heap with a core around the address, or 0.
+static uint32_t heap_around(const struct legacy_events *events, uint64_t address) {
+    array_each (number, &events->heap_numbers) {
+        uint32_t heap = heap_registry_peek(&events->heaps, *number);
+        if (range_map_at(range_state_cores(&builder_of(events)->standing.ranges, heap), address))
+            return heap;
+    }
+    return 0;
+}
+
+static void queue(struct legacy_events *events, struct heap_call call) {
+    *intake_next_call(&events->intake) = call;
+    intake_queue(&events->intake, &call);
+}
+
+static uint32_t heap_or_unknown(struct legacy_events *events, uint64_t address) {
+    uint32_t heap = heap_around(events, address);
+    return heap ? heap : heap_registry_unknown(&events->heaps);
+}
+
+static void take_without_heap(struct legacy_events *events, const struct legacy_event *event,
+                              struct heap_call call) {
+    intake_advance(&events->intake, call.time_ns);
+    uint64_t address = call.address ? call.address : call.old_address;
+    if (!event->lacks_heap &&
+        (heap_registry_find(&events->heaps, event->heap) || !heap_around(events, address))) {
+        if (heap_registry_place_call(&events->heaps, event->heap, &call))
+            queue(events, call);
+        return;
+    }
+    if (!address)
+        return;
+    call.heap = heap_or_unknown(events, address);
+    uint32_t old_heap = call.old_address ? heap_or_unknown(events, call.old_address) : call.heap;
+    if (old_heap != call.heap) {
+        queue(events,
+              (struct heap_call){CALL_FREE, old_heap, call.origin, call.time_ns, call.old_address});
+        call.kind = CALL_ALLOCATE;
+    }
+    queue(events, call);
+}
+
+static void take_block(struct legacy_events *events, const struct legacy_event *event) {
+    static const uint8_t kinds[] = {CALL_ALLOCATE, CALL_REALLOCATE, CALL_FREE};
+    struct heap_call *call = intake_next_call(&events->intake);
+    *call = (struct heap_call){
+        .kind = kinds[event->code - LEGACY_ALLOCATE],
+        .heap = event->lacks_heap ? 0 : heap_registry_peek(&events->heaps, event->heap),
+        .origin = {0, event->stack, event->code == LEGACY_FREE ? 0 : scope_of(events, event)},
+        .time_ns = time_of(events, event->ticks),
+        .address = event->address,
+        .size = event->size,
+        .old_address = event->old_address};
+    if (call->heap)
+        intake_queue(&events->intake, call);
+    else
+        take_without_heap(events, event, *call);
+}
+
+static void destroy_heap(struct legacy_events *events, struct origin origin, uint64_t number) {
+    heap_registry_destroy(&events->heaps, origin, number);
+    u64_array *numbers = &events->heap_numbers;
+    size_t place = numbers->count;
+    while (place && numbers->items[place - 1] != number)
+        place--;
+    if (place)
+        memmove(numbers->items + place - 1, numbers->items + place,
+                (numbers->count-- - place) * sizeof number);
+}
+
+void legacy_events_take(struct legacy_events *events, const struct legacy_event *event) {
+    static const enum note_kind kinds[LEGACY_CODE_COUNT] = {
+        [LEGACY_RESERVE] = NOTE_RESERVE,   [LEGACY_RELEASE] = NOTE_RELEASE,
+        [LEGACY_COMMIT] = NOTE_COMMIT,     [LEGACY_DECOMMIT] = NOTE_DECOMMIT,
+        [LEGACY_CORE_ADD] = NOTE_CORE_ADD, [LEGACY_CORE_REMOVE] = NOTE_CORE_REMOVE};
+    if (event->code >= LEGACY_ALLOCATE) {
+        take_block(events, event);
+        return;
+    }
+    intake_advance(&events->intake, time_of(events, event->ticks));
+    const char *text = catalog_text(builder_of(events)->catalog, event->text);
+    struct origin origin = {.stack = event->stack};
+    if (event->code == LEGACY_MARK) {
+        intake_moment(&events->intake, (struct note){NOTE_MARK, .text = text});
+    } else if (event->code == LEGACY_HEAP_CREATE) {
+        array_push(&events->heap_numbers, event->heap);
+        heap_registry_create(
+            &events->heaps, origin, event->heap,
+            (struct heap_request){text, 0, event->heap ? PARENT_IS_INFERRED : PARENT_IS_NONE});
+    } else if (event->code == LEGACY_HEAP_DESTROY) {
+        destroy_heap(events, origin, event->heap);
+    } else if (event->code >= LEGACY_CORE_ADD) {
+        heap_registry_change_core(&events->heaps, origin, event->heap, kinds[event->code],
+                                  event->address, event->size);
+    } else if (kinds[event->code] && event->address) {
+        intake_range(&events->intake, origin,
+                     (struct note){kinds[event->code], .address = event->address,
+                                   .size = event->size, .text = text});
+    }
+}
+
+void legacy_events_end(struct legacy_events *events, uint64_t ticks, bool was_shut_down) {
+    struct builder *builder = builder_of(events);
+    intake_advance(&events->intake, time_of(events, ticks));
+    heap_registry_finish(&events->heaps);
+    // The events go to the file first: if that write is cut short, no ending vouches for them.
+    struct error kept_for_finish;
+    builder_flush(builder, &kept_for_finish);
+    catalog_set_property(builder->catalog, PROPERTY_END_TIME, builder->span.now_ns, NULL);
+    catalog_set_property(builder->catalog, PROPERTY_ENDING,
+                         was_shut_down ? ENDING_SHUTDOWN : ENDING_UNKNOWN, NULL);
+}

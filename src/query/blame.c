@@ -1,0 +1,63 @@
+#include "query/blame.h"
+
+void blame_free(struct blame *blame) {
+    array_free(&blame->shares);
+}
+
+void blame_begin_heap(struct blame *blame, const struct range_map *cores) {
+    blame->cores = cores;
+}
+
+static void charge(struct tally *tally, struct page_share *share, bool *is_counted,
+                   uint64_t bytes) {
+    tally_add_group(tally, share->key, (struct amount){bytes, !*is_counted});
+    *is_counted = true;
+}
+
+static void end_page(struct blame *blame) {
+    uint64_t size = range_map_covered(blame->cores, blame->page, page_end(blame->page));
+    size = size && size >= blame->used ? size : PAGE_BYTES;
+    uint64_t unused = size - blame->used;
+    // Blocks of no bytes share equally, if they are alone. Rounding the running sum loses nothing.
+    uint64_t whole = blame->used ? blame->used : blame->shares.count, weight = 0, given = 0;
+    array_each (share, &blame->shares) {
+        weight += blame->used ? share->bytes : 1;
+        uint64_t bytes = (unused * weight + whole / 2) / whole - given;
+        given += bytes;
+        if (!unused || !share->is_selected)
+            continue;
+        charge(blame->all, share, &share->is_counted[0], bytes);
+        if (unused > blame->used)
+            charge(blame->mostly_empty, share, &share->is_counted[1], bytes);
+    }
+}
+
+static void add_share(struct blame *blame, struct page_share share, uint64_t page) {
+    if (blame->shares.count && blame->page != page)
+        blame_end_heap(blame);
+    blame->page = page;
+    blame->used += share.bytes;
+    array_push(&blame->shares, share);
+}
+
+void blame_add(struct blame *blame, const struct placed_block *block, uint64_t start) {
+    if (start > block->end || (start == block->end && start != block->start))
+        return;
+    struct page_share share = {block->key, min_u64(block->end, page_end(start)) - start,
+                               block->is_selected};
+    add_share(blame, share, page_start(start));
+    if (block->end <= page_end(start) || block->end == page_start(block->end))
+        return;
+    // The pages in between are full.
+    end_page(blame);
+    share = *array_last(&blame->shares);
+    share.bytes = block->end % PAGE_BYTES;
+    blame->shares.count = blame->used = 0;
+    add_share(blame, share, page_start(block->end));
+}
+
+void blame_end_heap(struct blame *blame) {
+    if (blame->shares.count)
+        end_page(blame);
+    blame->shares.count = blame->used = 0;
+}

@@ -1,0 +1,35 @@
+// How the live blocks lie in their heaps' ranges at a moment, and who is to blame for the holes.
+#pragma once
+
+#include "query/layout.h"
+#include "query/moment.h"
+
+enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
+
+// A core; or, for blocks that lie in none, the whole pages around a run of them.
+struct heap_range {
+    uint32_t heap;
+    bool is_core;
+    uint64_t start, end;
+    uint64_t used, block_count, largest_free;
+    u64_array cells;           // Bytes used.
+    ARRAY(struct amount) gaps; // By power_class() of their size.
+};
+
+struct fragmentation {
+    uint64_t cell_bytes;
+    ARRAY(struct heap_range) ranges; // By heap, then by address.
+    struct tally blame, mostly_empty;
+};
+
+// Only the filter on heaps changes the ranges; the others narrow the blame.
+// Set `cell_bytes` and the tallies' keys, and call fragmentation_free() whatever this returns.
+bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
+                        const struct filters *filters, struct moment at, struct error *err);
+void fragmentation_free(struct fragmentation *result);
+
+// The bytes of a cell: the last one of a range may be short.
+static inline uint64_t heap_range_cell_bytes(const struct heap_range *range, uint64_t cell_bytes,
+                                             size_t cell) {
+    return min_u64(cell_bytes, range->end - range->start - cell * cell_bytes);
+}

@@ -1,0 +1,67 @@
+#include "query/frame_list.h"
+
+#include "query/scan.h"
+#include "trace/note_reader.h"
+
+static bool add_frame(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    frame_list *frames = context;
+    if (note->kind == NOTE_FRAME_BOUNDARY)
+        array_push(frames, (struct program_frame){note->value, note->position, note->time_ns});
+    return true;
+}
+
+static struct program_frame *frame_at(const frame_list *frames, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = frames->count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (frames->items[middle].position <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &frames->items[low];
+}
+
+static bool add_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
+                       struct error *err) {
+    (void)err;
+    const frame_list *frames = context;
+    const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
+    struct program_frame *frame = NULL;
+    // Rows are in order of birth.
+    array_each (row, selected) {
+        if (!frame || (frame < array_last(frames) && frame[1].position <= births[*row]))
+            frame = frame_at(frames, births[*row]);
+        frame->made.bytes += block_rows_column(rows, BLOCK_SIZE)[*row];
+        frame->made.count++;
+    }
+    return true;
+}
+
+static int compare_frames(const void *left, const void *right, void *context) {
+    const struct program_frame *a = left, *b = right;
+    bool is_by_count = *(const enum frame_order *)context == FRAMES_BY_COUNT;
+    int order = is_by_count ? compare_u64(b->made.count, a->made.count)
+                            : compare_u64(b->made.bytes, a->made.bytes);
+    return order ? order : compare_u64(a->number, b->number);
+}
+
+bool frame_list_make(frame_list *frames, const struct trace *trace,
+                     const struct selection *selection, enum frame_order order, struct error *err) {
+    if (!notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, add_frame, frames, err))
+        return false;
+    if (frames->count == 0)
+        return true;
+    array_each (frame, frames)
+        frame->duration_ns = (frame < array_last(frames) ? max_u64(frame[1].time_ns, frame->time_ns)
+                                                         : trace->end_ns) -
+                             frame->time_ns;
+    struct selection in_frames = *selection;
+    in_frames.born.from = max_u64(in_frames.born.from, frames->items[0].position);
+    if (!scan_blocks(trace, &in_frames, WANT_BIRTH | WANT_SIZE, add_blocks, frames, err))
+        return false;
+    if (order != FRAMES_BY_TIME)
+        qsort_r(frames->items, frames->count, sizeof *frames->items, compare_frames, &order);
+    return true;
+}

@@ -1,0 +1,67 @@
+#include "query/layout.h"
+
+#include "query/scan.h"
+
+#include <string.h>
+
+struct gathering {
+    struct sorter *layout;
+    const struct catalog *catalog;
+    struct layout_request request;
+    bool needs_deaths;
+};
+
+static int by_address(const void *left, const void *right) {
+    const struct placed_block *a = left, *b = right;
+    return a->start != b->start ? compare_u64(a->start, b->start) : compare_u64(a->heap, b->heap);
+}
+
+static int by_heap(const void *left, const void *right) {
+    const struct placed_block *a = left, *b = right;
+    return a->heap != b->heap ? compare_u64(a->heap, b->heap) : compare_u64(a->start, b->start);
+}
+
+static bool add_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
+                       struct error *err) {
+    const struct gathering *gathering = context;
+    array_each (row, selected) {
+        struct block_life life = {block_rows_block(rows, *row), {.position = POSITION_NEVER}};
+        if (gathering->needs_deaths)
+            life.death = block_rows_death(rows, *row);
+        struct placed_block block;
+        memset(&block, 0, sizeof block); // Its padding may go to a file.
+        block.start = life.block.address;
+        block.end = add_saturating(life.block.address, life.block.size);
+        block.key = tally_key_of(gathering->request.keys, rows, *row);
+        block.heap = gathering->catalog->sites.items[life.block.site].heap;
+        block.is_selected = selection_holds(gathering->request.selection, &life);
+        if (!sorter_add(gathering->layout, &block, err))
+            return false;
+    }
+    return true;
+}
+
+bool layout_make(struct sorter *layout, const struct trace *trace, struct layout_request request,
+                 struct error *err) {
+    const struct catalog *catalog = &trace->catalog;
+    *layout =
+        (struct sorter){sizeof(struct placed_block), request.goes_by_heap ? by_heap : by_address};
+    CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
+    for (size_t site = 0; site < catalog->sites.count; site++)
+        sites[site] = !request.heaps || request.heaps[catalog->sites.items[site].heap];
+    struct selection live = selection_live_at(selection_of_all(), request.position);
+    live.sites = sites;
+    struct interval died = request.selection->died;
+    struct gathering gathering = {layout, catalog, request,
+                                  request.keys & KEY_LIFETIME || died.from ||
+                                      died.to != POSITION_UNBOUNDED};
+    return scan_blocks(trace, &live, gathering.needs_deaths ? WANT_EVERYTHING : WANT_BLOCK,
+                       add_blocks, &gathering, err);
+}
+
+bool layout_next(struct sorter *layout, const struct placed_block **block, struct error *err) {
+    const void *record;
+    bool is_read = sorter_next(layout, &record, err);
+    *block = record;
+    return is_read;
+}

@@ -1,0 +1,37 @@
+// The blocks that are live at a position, in order of address. Memory is bounded for any number.
+#pragma once
+
+#include "base/sorter.h"
+#include "query/filters.h"
+#include "query/tally.h"
+
+enum { PAGE_BYTES = 4096 };
+
+static inline uint64_t page_start(uint64_t address) {
+    return address - address % PAGE_BYTES;
+}
+
+static inline uint64_t page_end(uint64_t address) {
+    return add_saturating(page_start(address), PAGE_BYTES);
+}
+
+struct placed_block {
+    uint64_t start, end;
+    struct group_key key;
+    uint32_t heap;
+    bool is_selected;
+};
+
+struct layout_request {
+    uint64_t position;
+    const bool *heaps; // Those to take, by id; NULL for all.
+    const struct selection *selection;
+    unsigned keys;
+    bool goes_by_heap; // One heap after the other.
+};
+
+// Call sorter_free() whatever this returns.
+bool layout_make(struct sorter *layout, const struct trace *trace, struct layout_request request,
+                 struct error *err);
+// `*block` is NULL at the end, and lasts until the next call.
+bool layout_next(struct sorter *layout, const struct placed_block **block, struct error *err);

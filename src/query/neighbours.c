@@ -1,0 +1,59 @@
+#include "query/neighbours.h"
+
+#include "query/layout.h"
+#include "trace/note_reader.h"
+
+enum { ARENA_BYTES = 64 << 20, LONGEST_GUESSED_GAP = 1 << 20 };
+// From this size on, glibc may give a block a mapping of its own.
+enum { OWN_MAPPING_BYTES = 128 << 10 };
+
+struct survey {
+    struct range_map *areas;
+    struct range of_break;
+};
+
+static bool add_area(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct survey *survey = context;
+    if (note->kind == NOTE_RESIDENT && note->value == RESIDENT_IN_ARENA)
+        range_map_set(survey->areas,
+                      range_of(note->address - note->address % ARENA_BYTES, ARENA_BYTES, 0));
+    if (note->kind == NOTE_RESIDENT && note->value == RESIDENT_IN_BREAK) {
+        survey->of_break.start = min_u64(survey->of_break.start, note->address);
+        survey->of_break.end =
+            max_u64(survey->of_break.end, add_saturating(note->address, note->size));
+    }
+    return true;
+}
+
+bool neighbours_init(struct neighbours *neighbours, const struct trace *trace,
+                     const struct range_state *ranges, struct error *err) {
+    *neighbours = (struct neighbours){&ranges->mappings};
+    struct survey survey = {&neighbours->areas, {.start = UINT64_MAX}};
+    if (!notes_each(trace, NOTES_RANGES, 0, trace->spans.count, add_area, &survey, err))
+        return false;
+    range_map_set(&neighbours->areas, survey.of_break);
+    return true;
+}
+
+void neighbours_free(struct neighbours *neighbours) {
+    range_map_free(&neighbours->areas);
+}
+
+static bool holds_both(const struct range_map *map, struct range lower, struct range upper) {
+    const struct range *holder = range_map_at(map, lower.start);
+    return holder && upper.start < holder->end;
+}
+
+bool neighbours_share_range(const struct neighbours *neighbours, bool is_malloc, struct range lower,
+                            struct range upper) {
+    if (upper.start < page_end(lower.end - (lower.end > lower.start)))
+        return true;
+    if ((is_malloc && holds_both(&neighbours->areas, lower, upper)) ||
+        holds_both(neighbours->mappings, lower, upper))
+        return true;
+    bool may_be_alone =
+        is_malloc && max_u64(lower.end - lower.start, upper.end - upper.start) >= OWN_MAPPING_BYTES;
+    return upper.start - lower.end <=
+           (may_be_alone ? PAGE_BYTES + PAGE_BYTES / 2 : LONGEST_GUESSED_GAP);
+}

@@ -1,0 +1,54 @@
+#include "query/ranges.h"
+
+#include "trace/note_reader.h"
+
+struct replay {
+    struct range_state *state;
+    struct moment until;
+    uint64_t samples, most_samples;
+};
+
+static bool comes_before(struct moment *moment, const struct note *note) {
+    if (note->position != moment->end)
+        return note->position < moment->end;
+    if (note->time_ns != moment->time_ns)
+        return note->time_ns < moment->time_ns;
+    return moment->ranges_tied && moment->ranges_tied--;
+}
+
+static bool apply(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct replay *replay = context;
+    if (replay->samples < replay->most_samples && comes_before(&replay->until, note)) {
+        range_state_apply(replay->state, note);
+        replay->samples += note->kind == NOTE_SAMPLE;
+    }
+    return true;
+}
+
+static bool run(const struct trace *trace, struct replay *replay, struct error *err) {
+    // The first span gives the state that the trace starts with.
+    struct moment until = replay->until;
+    replay->until = (struct moment){.end = POSITION_UNBOUNDED};
+    for (size_t span = 0; span < trace->spans.count && replay->samples < replay->most_samples &&
+                          trace->spans.items[span].positions.from <= until.end;
+         span++) {
+        if (!notes_each(trace, NOTES_RANGES, span, span + 1, apply, replay, err))
+            return false;
+        replay->until = span ? replay->until : until;
+    }
+    return true;
+}
+
+bool ranges_at(const struct trace *trace, struct moment moment, struct range_state *state,
+               uint64_t *sample_count, struct error *err) {
+    struct replay replay = {state, moment, 0, UINT64_MAX};
+    bool is_read = run(trace, &replay, err);
+    *sample_count = replay.samples;
+    return is_read;
+}
+
+bool ranges_at_sample(const struct trace *trace, uint64_t number, struct range_state *state,
+                      struct error *err) {
+    return run(trace, &(struct replay){state, moment_at_end(trace), 0, number}, err);
+}

@@ -1,0 +1,12 @@
+// The cores, mappings, reservations and resident pages of a moment, replayed from the start.
+#pragma once
+
+#include "query/moment.h"
+#include "trace/range_state.h"
+
+// `state` must be empty. Also says how many samples were taken by then.
+bool ranges_at(const struct trace *trace, struct moment moment, struct range_state *state,
+               uint64_t *sample_count, struct error *err);
+// Just after the Nth sample, counting from 1; or the end if there are fewer.
+bool ranges_at_sample(const struct trace *trace, uint64_t number, struct range_state *state,
+                      struct error *err);

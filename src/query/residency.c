@@ -1,0 +1,189 @@
+#include "query/residency.h"
+
+#include "query/ranges.h"
+
+const char *resident_part_name(enum resident_part part) {
+    static const char *const names[PART_COUNT] = {[PART_LIVE_BLOCKS] = "live blocks",
+                                                  [PART_PINNED_SLACK] = "allocator slack (pinned)",
+                                                  [PART_FREE_SLACK] = "allocator slack (free)",
+                                                  [PART_ANONYMOUS_MAPS] = "anonymous maps",
+                                                  [PART_MAPPED_FILES] = "mapped files",
+                                                  [PART_STATIC_DATA] = "static data",
+                                                  [PART_THREAD_STACKS] = "thread stacks",
+                                                  [PART_TRACER] = "tracer",
+                                                  [PART_REMAINDER] = "remainder"};
+    return names[part];
+}
+
+void residency_free(struct residency *residency) {
+    tally_free(&residency->mapped);
+    tally_free(&residency->mapped_resident);
+    range_state_free(&residency->ranges);
+}
+
+struct split {
+    struct range_state ranges; // At the sample.
+    struct range_map cores;    // Of all heaps whose addresses are the process's.
+    struct sorter layout;
+    uint64_t parts[PART_COUNT], selected;
+};
+
+static void split_free(struct split *split) {
+    range_state_free(&split->ranges);
+    range_map_free(&split->cores);
+    sorter_free(&split->layout);
+}
+
+// A call that we saw says more than the kernel's list does, which only hints at stacks and arenas.
+static enum resident_part part_without_blocks(const struct range *mapping,
+                                              enum residence residence) {
+    static const enum resident_part parts[RESIDENCE_COUNT] = {
+        [RESIDENT_IN_ANONYMOUS] = PART_REMAINDER,
+        [RESIDENT_IN_FILE] = PART_MAPPED_FILES,
+        [RESIDENT_IN_STATIC_DATA] = PART_STATIC_DATA,
+        [RESIDENT_IN_STACK] = PART_THREAD_STACKS,
+        [RESIDENT_IN_BREAK] = PART_FREE_SLACK,
+        [RESIDENT_IN_ARENA] = PART_FREE_SLACK,
+        [RESIDENT_IN_TRACER] = PART_TRACER};
+    if (!mapping)
+        return parts[residence];
+    return range_mapping(mapping) == MAPPING_ALLOCATOR ? PART_FREE_SLACK
+           : range_mapping(mapping) == MAPPING_FILE    ? PART_MAPPED_FILES
+                                                       : PART_ANONYMOUS_MAPS;
+}
+
+// The range of the map at the address, or NULL. Lowers `*until` to where that changes.
+static const struct range *look_at(const struct range_map *map, uint64_t address, uint64_t *until) {
+    const struct range *next = range_map_after(map, address);
+    if (next)
+        *until = min_u64(*until, next->start <= address ? next->end : next->start);
+    return next && next->start <= address ? next : NULL;
+}
+
+static void add_without_blocks(struct split *split, uint64_t start, uint64_t end) {
+    for (uint64_t until; start < end; start = until) {
+        until = end;
+        const struct range *pages = look_at(&split->ranges.resident, start, &until);
+        if (!pages)
+            continue;
+        const struct range *mapping = look_at(&split->ranges.mappings, start, &until);
+        enum resident_part part = look_at(&split->cores, start, &until)
+                                      ? PART_FREE_SLACK
+                                      : part_without_blocks(mapping, (enum residence)pages->tag);
+        split->parts[part] += until - start;
+    }
+}
+
+static uint64_t resident_in(const struct split *split, uint64_t start, uint64_t end) {
+    return range_map_covered(&split->ranges.resident, start, end);
+}
+
+// Blocks of nested heaps overlap, and their bytes count once.
+static bool add_blocks(struct split *split, struct error *err) {
+    uint64_t live_to = 0, selected_to = 0, pages_to = 0, pinned = 0;
+    for (const struct placed_block *block;;) {
+        if (!layout_next(&split->layout, &block, err))
+            return false;
+        if (!block)
+            break;
+        split->parts[PART_LIVE_BLOCKS] +=
+            resident_in(split, max_u64(block->start, live_to), block->end);
+        live_to = max_u64(live_to, block->end);
+        if (block->is_selected) {
+            split->selected += resident_in(split, max_u64(block->start, selected_to), block->end);
+            selected_to = max_u64(selected_to, block->end);
+        }
+        uint64_t first = max_u64(page_start(block->start), pages_to);
+        add_without_blocks(split, pages_to, first);
+        pages_to = max_u64(first, page_end(block->end - (block->end > block->start)));
+        pinned += resident_in(split, first, pages_to);
+    }
+    add_without_blocks(split, pages_to, UINT64_MAX);
+    split->parts[PART_PINNED_SLACK] = pinned - split->parts[PART_LIVE_BLOCKS];
+    return true;
+}
+
+static bool split_sample(struct split *split, const struct trace *trace,
+                         const struct filters *filters, struct error *err) {
+    const struct catalog *catalog = &trace->catalog;
+    CLEANUP(memory_cleanup) bool *heaps = memory_zeroed(catalog->heaps.count, sizeof(bool));
+    for (uint32_t heap = 1; heap < catalog->heaps.count; heap++) {
+        heaps[heap] = !(catalog->heaps.items[heap].flags & HEAP_IS_OFFSETS);
+        range_map_each (core, range_state_cores(&split->ranges, heaps[heap] ? heap : 0))
+            range_map_join(&split->cores, (struct range){core->start, core->end});
+    }
+    struct layout_request request = {split->ranges.sample.position, heaps, &filters->selection};
+    if (!layout_make(&split->layout, trace, request, err) || !add_blocks(split, err))
+        return false;
+    // Also pages that the sampler counted but could not place.
+    uint64_t placed = 0;
+    for (size_t part = 0; part < PART_COUNT; part++)
+        placed += split->parts[part];
+    split->parts[PART_REMAINDER] +=
+        split->ranges.sample.value - min_u64(placed, split->ranges.sample.value);
+    return true;
+}
+
+// `resident` is NULL to count the bytes that are mapped.
+static void tally_mappings(struct tally *tally, const struct range_map *mappings,
+                           const struct range_map *resident, const struct filters *filters,
+                           struct namer *namer, uint64_t sign) {
+    static const char *const kinds[MAPPING_COUNT] = {[MAPPING_ANONYMOUS] = "anonymous",
+                                                     [MAPPING_FILE] = "file",
+                                                     [MAPPING_BREAK] = "brk",
+                                                     [MAPPING_ALLOCATOR] = "allocator"};
+    const struct selection *selection = &filters->selection;
+    range_map_each (mapping, mappings) {
+        uint64_t size = mapping->end - mapping->start;
+        uint64_t bytes =
+            resident ? range_map_covered(resident, mapping->start, mapping->end) : size;
+        uint32_t stack = range_stack(mapping), thread = range_mapping_thread(mapping);
+        if (!bytes || size < selection->min_size || size > selection->max_size ||
+            (filters->stacks && !filters->stacks[stack]) ||
+            (selection->threads && !selection->threads[thread]))
+            continue;
+        struct group_key key = {namer_extra_site(namer, kinds[range_mapping(mapping)], stack),
+                                thread, 0, power_class(size), LIFETIME_NEVER_FREED};
+        tally_add_group(tally, key, (struct amount){sign * bytes, sign});
+    }
+}
+
+static bool add_moment(struct residency *residency, struct range_state *ranges,
+                       const struct trace *trace, const struct filters *filters,
+                       struct namer *namer, struct moment at, uint64_t sign, struct error *err) {
+    CLEANUP(split_free) struct split split = {0};
+    uint64_t samples;
+    if (!ranges_at(trace, at, ranges, &samples, err) ||
+        !ranges_at_sample(trace, max_u64(samples, 1), &split.ranges, err))
+        return false;
+    tally_mappings(&residency->mapped, &ranges->mappings, NULL, filters, namer, sign);
+    if (!(residency->has_sample = split.ranges.sample.kind))
+        return true;
+    if (!split_sample(&split, trace, filters, err))
+        return false;
+    tally_mappings(&residency->mapped_resident, &split.ranges.mappings, &split.ranges.resident,
+                   filters, namer, sign);
+    *(sign == 1 ? &residency->sampled_ns : &residency->earlier_sampled_ns) =
+        split.ranges.sample.time_ns;
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        residency->parts[part] += sign * split.parts[part];
+        residency->resident += sign * split.parts[part];
+    }
+    residency->selected += sign * split.selected;
+    return true;
+}
+
+bool residency_add(struct residency *residency, const struct trace *trace,
+                   const struct filters *filters, struct namer *namer, struct moment at,
+                   struct error *err) {
+    return add_moment(residency, &residency->ranges, trace, filters, namer, at, 1, err);
+}
+
+bool residency_subtract(struct residency *residency, const struct trace *trace,
+                        const struct filters *filters, struct namer *namer, struct moment at,
+                        struct error *err) {
+    CLEANUP(range_state_free) struct range_state earlier = {0};
+    residency->is_signed = residency->mapped.is_signed = true;
+    residency->mapped_resident.is_signed = true;
+    return add_moment(residency, &earlier, trace, filters, namer, at, UINT64_MAX, err);
+}

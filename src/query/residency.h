@@ -1,0 +1,45 @@
+// Splits a process's resident memory into parts that add up, and says who made its mappings.
+#pragma once
+
+#include "query/layout.h"
+#include "query/moment.h"
+#include "query/path.h"
+#include "trace/range_state.h"
+
+enum resident_part {
+    PART_LIVE_BLOCKS,
+    PART_PINNED_SLACK, // The rest of the pages that live blocks are in.
+    PART_FREE_SLACK,   // An allocator's pages with no live block.
+    PART_ANONYMOUS_MAPS,
+    PART_MAPPED_FILES,
+    PART_STATIC_DATA,
+    PART_THREAD_STACKS,
+    PART_TRACER,
+    PART_REMAINDER,
+    PART_COUNT,
+};
+
+const char *resident_part_name(enum resident_part part);
+
+// It starts as zeros. As a difference, numbers wrap.
+struct residency {
+    bool has_sample, is_signed;
+    uint64_t sampled_ns, earlier_sampled_ns;
+    uint64_t resident;
+    uint64_t parts[PART_COUNT];
+    uint64_t selected; // Of the live blocks' part: that of the blocks that pass the filters.
+    struct tally mapped, mapped_resident;
+    struct range_state ranges; // At the moment, or the later one.
+};
+
+void residency_free(struct residency *residency);
+
+// The parts are those of the last sample at or before the moment, or else of the first. The
+// tallies' sites are the namer's.
+bool residency_add(struct residency *residency, const struct trace *trace,
+                   const struct filters *filters, struct namer *namer, struct moment at,
+                   struct error *err);
+// Makes it the growth since an earlier moment.
+bool residency_subtract(struct residency *residency, const struct trace *trace,
+                        const struct filters *filters, struct namer *namer, struct moment at,
+                        struct error *err);

@@ -1,0 +1,10 @@
+// Adds names to a trace whose writer has gone. Nothing that can be read of it is changed.
+#pragma once
+
+#include "trace/output_file.h"
+#include "trace/trace.h"
+
+// Writes the symbols that the trace's catalog now has for these frames. `file` is the trace's own,
+// which must be whole or cut. After a failure it is as it was.
+bool trace_append_symbols(const struct trace *trace, const u32_array *frames,
+                          struct output_file *file, struct error *err);

@@ -1,0 +1,29 @@
+#include "trace/stream_reader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+void stream_reader_cleanup(struct stream_reader **reader) {
+    if (*reader)
+        (*reader)->destroy(*reader);
+}
+
+void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const char *what) {
+    snprintf(reader->flaw, sizeof reader->flaw,
+             "the recording is damaged at byte %" PRIu64 " (%s); all before that was kept", offset,
+             what);
+    reader->is_over = true;
+}
+
+bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err) {
+    if (!reader->is_over && bytes_left)
+        snprintf(reader->flaw, sizeof reader->flaw,
+                 "the recording is cut short after byte %" PRIu64 "; its complete events were kept",
+                 reader->offset);
+    reader->end(reader);
+    if (*reader->flaw) {
+        builder_add_note(&reader->builder, (struct note){NOTE_WARNING, .text = reader->flaw});
+        catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
+    }
+    return builder_finish(&reader->builder, err);
+}

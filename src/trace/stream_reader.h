@@ -1,0 +1,30 @@
+// Turns a stream of another format into a trace, from pieces of any size. Each format has a struct
+// that starts with this one.
+#pragma once
+
+#include "base/bytes.h"
+#include "trace/builder.h"
+
+// A reader never leaves this many bytes untaken.
+enum { STREAM_MOST_PENDING_BYTES = 4 << 20 };
+
+struct stream_reader {
+    // Takes what is whole from the front of the bytes, and adds its size to `offset`.
+    void (*feed)(struct stream_reader *reader, struct cursor bytes);
+    // Adds what is still due to the builder, which the caller then finishes.
+    void (*end)(struct stream_reader *reader);
+    void (*destroy)(struct stream_reader *reader);
+
+    uint64_t offset;
+    bool is_over;   // It has met the stream's end, or a flaw, and takes no more.
+    char flaw[200]; // What is wrong, and at which byte; or "".
+    struct builder builder;
+};
+
+void stream_reader_cleanup(struct stream_reader **reader);
+
+// For the formats.
+void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const char *what);
+
+// Says in the trace where a stream with `bytes_left` untaken was cut or damaged, and completes it.
+bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err);
