@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import large, machine, memory, queries, recording
+from . import custom_heaps, large, legacy, machine, memory, queries, recording
 from .context import Context
 from .process import BenchError
 from .programs import WORKLOADS, Programs
@@ -27,6 +27,8 @@ PARTS = {
     "recording": recording.run,
     "memory": memory.run,
     "queries": queries.run,
+    "custom-heaps": custom_heaps.run,
+    "legacy": legacy.run,
     "large": large.run,
 }
 
@@ -51,7 +53,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--parts",
         type=list_of(PARTS),
-        default=["recording", "memory", "queries"],
+        default=[part for part in PARTS if part != "large"],
         help=f"any of {', '.join(PARTS)}, joined by commas (default: all but large)",
     )
     parser.add_argument(

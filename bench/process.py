@@ -55,6 +55,11 @@ def output_of(command: Command) -> str:
     return _run(command, subprocess.PIPE).decode(errors="replace")
 
 
+def save_output(command: Command, path: Path) -> None:
+    with path.open("wb") as file:
+        _run(command, file.fileno())
+
+
 def wall_seconds(command: Command) -> float:
     started = time.perf_counter()
     _run(command, subprocess.DEVNULL)

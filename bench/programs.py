@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .process import Command, output_of
-from .tools import find_program
+from .tools import built_program, find_program
 
 SOURCES = Path(__file__).resolve().parent / "workloads"
+INCLUDE = SOURCES.parents[1] / "include"
 CHURN_ALLOCATIONS = 3_000_000
 CHURN_LIVE_BLOCKS = 100_000
 
@@ -23,11 +24,18 @@ class Programs:
         return max(1, round(count * self._scale))
 
     def churn(self, allocations: int = CHURN_ALLOCATIONS, threads: int = 1) -> Command:
-        source = self._work_dir / "churn.c"
-        if not source.exists():
-            source.write_text(output_of(Command([sys.executable, SOURCES / "gen_churn.py"])))
         counts = [self.scaled(allocations), self.scaled(CHURN_LIVE_BLOCKS), threads]
-        return Command([self._compiled(source), *map(str, counts)])
+        return Command([self._compiled(self._churn_source("churn")), *map(str, counts)])
+
+    def churn_on_custom_heap(self, build_dir: Path) -> Command:
+        flags = [f"-I{INCLUDE}", f"-include{SOURCES / 'as_custom_heap.h'}"]
+        library = built_program(build_dir / "libmemtrace.a")
+        executable = self._compiled(self._churn_source("custom_churn"), *flags, library)
+        return Command([executable, *self.churn().arguments[1:]])
+
+    def legacy_stream(self, events: int, stacks: int) -> Command:
+        counts = [self.scaled(events), stacks]
+        return Command([self._compiled(SOURCES / "legacy_stream.c"), *map(str, counts)])
 
     def churn_of_events(self, events: int) -> Command:
         # All but the blocks live at the end are freed, so an allocation is about two events.
@@ -39,11 +47,17 @@ class Programs:
     def live_blocks(self, blocks: int) -> Command:
         return Command([self._compiled(SOURCES / "live_blocks.c"), str(self.scaled(blocks))])
 
-    def _compiled(self, source: Path) -> Path:
+    def _churn_source(self, name: str) -> Path:
+        source = self._work_dir / f"{name}.c"
+        if not source.exists():
+            source.write_text(output_of(Command([sys.executable, SOURCES / "gen_churn.py"])))
+        return source
+
+    def _compiled(self, source: Path, *more: str | Path) -> Path:
         executable = self._work_dir / source.stem
         if not executable.exists():
             flags = ["-O2", "-g", "-pthread"]
-            output_of(Command([find_program("gcc"), *flags, source, "-o", executable]))
+            output_of(Command([find_program("gcc"), *flags, source, *more, "-o", executable]))
         return executable
 
 

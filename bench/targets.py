@@ -16,3 +16,8 @@ MAX_SEEK_SLOWDOWN_AT_10X = 2
 MIN_SEARCH_SPEEDUP = 5
 MAX_SCRUB_STEP_MS = 16
 MAX_QUERY_PEAK_BYTES = 256 * MIB
+
+# The API and legacy files
+# The same path should cost the same; the twentieth allows for noise.
+MAX_CUSTOM_HEAP_OVER_MALLOC = 1.05
+MIN_IMPORTED_EVENTS_PER_SECOND = 5_000_000

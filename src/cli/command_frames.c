@@ -53,6 +53,6 @@ bool command_frames(struct query *query, struct error *err) {
     else if (frames.count)
         print_frames(query, &frames, shown);
     else
-        puts("No frames: the program begins each by calling memtrace_frame().");
+        terminal_print_heading("No frames: a program begins each by calling memtrace_frame()");
     return true;
 }

@@ -52,7 +52,7 @@ bool command_import(const struct arguments *arguments, struct error *err) {
     CLEANUP(input_close) struct input input = {0};
     CLEANUP(output_file_cleanup) struct output_file file = {0};
     return symbol_options_read(&symbols, arguments, err) &&
-           input_open(&input, arguments->operands.items[0], err) &&
+           input_open(&input, arguments->operands.items[0], INPUT_AWAITS_WRITER, err) &&
            output_file_check_differs(path, input.fd, err) && output_file_open(&file, path, err) &&
            (input.kind == INPUT_TRACE ? copy_trace(&input, &file, symbols.places, err)
                                       : input_convert(&input, &file, symbols.places, err)) &&
@@ -102,7 +102,8 @@ bool command_resolve(const struct arguments *arguments, struct error *err) {
     signal(SIGXFSZ, SIG_IGN);
     CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
     CLEANUP(input_close) struct input input = {0};
-    if (!symbol_options_read(&symbols, arguments, err) || !input_open(&input, path, err))
+    if (!symbol_options_read(&symbols, arguments, err) ||
+        !input_open(&input, path, INPUT_NEEDS_WRITER, err))
         return false;
     if (!input.is_regular || input.path != path)
         return refuse_in_place(&input, "it is not a file", err);

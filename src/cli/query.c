@@ -93,7 +93,7 @@ static void source_free(struct source *source) {
 static bool source_open(struct source *source, const struct arguments *arguments,
                         struct error *err) {
     struct input *input = &source->input;
-    if (!input_open(input, arguments->operands.items[0], err))
+    if (!input_open(input, arguments->operands.items[0], INPUT_NEEDS_WRITER, err))
         return false;
     if (input->kind == INPUT_TRACE || input->kind == INPUT_UNKNOWN)
         return true;

@@ -74,11 +74,14 @@ static bool recognise(struct input *input, struct error *err) {
     return true;
 }
 
-bool input_open(struct input *input, const char *path, struct error *err) {
+bool input_open(struct input *input, const char *path, enum input_patience patience,
+                struct error *err) {
     bool is_standard = strcmp(path, "-") == 0;
-    *input = (struct input){is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                        : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
-                            is_standard ? "standard input" : path};
+    *input = (struct input){
+        is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY |
+                                     (patience == INPUT_AWAITS_WRITER ? 0 : O_NONBLOCK)),
+        is_standard ? "standard input" : path};
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0) {
         int cause = errno;
@@ -94,7 +97,16 @@ bool input_open(struct input *input, const char *path, struct error *err) {
     }
     input->is_regular = S_ISREG(status.st_mode);
     input->size_bytes = input->is_regular ? (uint64_t)status.st_size : 0;
-    return recognise(input, err);
+    if (!is_standard)
+        fcntl(input->fd, F_SETFL, 0);
+    if (!recognise(input, err))
+        return false;
+    if (input->is_regular || input->kind)
+        return true;
+    error_set(err, "cannot read %s: it is not a regular file, and %s", input->path,
+              input->pending.count || input->size_bytes ? "what comes from it is no recording"
+                                                        : "nothing comes from it");
+    return error_add_hint(err, "name a .memtrace file, or another recording");
 }
 
 void input_close(struct input *input) {

@@ -24,8 +24,12 @@ struct input {
     bool had_flaw; // After a conversion: the rest of it could not be read.
 };
 
+// About a named pipe that nobody has opened for writing.
+enum input_patience { INPUT_NEEDS_WRITER, INPUT_AWAITS_WRITER };
+
 // "-" is standard input. Call input_close() whatever this returns.
-bool input_open(struct input *input, const char *path, struct error *err);
+bool input_open(struct input *input, const char *path, enum input_patience patience,
+                struct error *err);
 void input_close(struct input *input);
 
 // Whether a program is still recording to it.

@@ -17,6 +17,9 @@ QUESTIONS = {
     "blocks": [],
     "search": ["0", "0xffffffffffffffff"],
     "findings": [],
+    "frames": [],
+    "fragmentation": [],
+    "rss": [],
 }
 
 

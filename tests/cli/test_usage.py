@@ -13,7 +13,7 @@ import pytest
 from harness import MEMTRACE, TIMEOUT_SECONDS, memtrace, start
 from known_traces import QUESTIONS, ask, explanation, game, names, scripted, troubles
 
-COMMANDS = ["record", *QUESTIONS, "trim"]
+COMMANDS = ["record", "mark", *QUESTIONS, "trim", "import", "resolve"]
 COLOUR = re.compile("\033\\[[0-9;]*m")
 
 
@@ -138,11 +138,11 @@ def awkward_trace():
     return scripted(
         f"command {name}\nthread 1 {name}\nheap {name}\nscope asset={name}\nmark {name}\n"
         f"warning {name}\nstack main {name},{name},1,{name}\nat 1\nmalloc 10 5\nfree 20\n"
-        f"heap inner {name}\nmalloc 10 1\nat 2"
+        f"heap inner {name}\nmalloc 10 1\nreserve 10 1 {name}\nat 2"
     )
 
 
-@pytest.mark.parametrize("command", QUESTIONS)
+@pytest.mark.parametrize("command", [name for name in QUESTIONS if name != "frames"])
 def test_awkward_bytes_in_names_reach_neither_a_terminal_nor_json_as_anything_but_text(command):
     strictly = {"errors": None, "stderr": subprocess.STDOUT}
     text = ask(command, awkward_trace(), **strictly).stdout.decode()

@@ -3,12 +3,9 @@
 #include "trace_mutator.h"
 
 #include "base/bytes.h"
-#include "cli/commands.h"
-#include "cli/query.h"
 
 #include <string.h>
 
-// The trace's path goes after the first word, and OUT stands for a file to write.
 static const char *const QUESTIONS[] = {
     "report --json",
     "report --heap * --min-size 2",
@@ -24,6 +21,11 @@ static const char *const QUESTIONS[] = {
     "blocks --at 6 --json --sort address",
     "search 0 0xffffffffffffffff --sort lifetime --freed 2..",
     "findings",
+    "frames --sort count",
+    "fragmentation --at 6 --cell 1024TiB --cell-at 0x1000 --json",
+    "fragmentation --cell 1024TiB --by callers",
+    "rss --at event:2",
+    "rss start end --json",
     "trim start end -o OUT",
     "trim event:3 7 -o OUT",
 };
@@ -39,22 +41,7 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
 }
 
 static bool ask(const char *question, char *path) {
-    CLEANUP(memory_cleanup) char *copy = memory_copy_text(question);
-    char *rest = copy, *words[24] = {path};
-    const char *name = strsep(&rest, " ");
-    for (size_t count = 1; rest; count++) {
-        char *word = strsep(&rest, " ");
-        words[count] = strcmp(word, "OUT") == 0 ? output.path : word;
-    }
-    const struct command *command = COMMANDS;
-    while (strcmp(command->name, name) != 0)
-        command++;
-    struct error err = {0};
-    CLEANUP(arguments_free) struct arguments arguments = {0};
-    REQUIRE(arguments_parse(&arguments, command, words, &err));
-    bool is_answered = query_run(&arguments, &err);
-    REQUIRE(is_answered || (*err.message && err.kind != ERROR_USAGE));
-    return is_answered;
+    return fuzz_ask(question, path, output.path);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,11 @@
 #include "support.h"
+#include "cli/commands.h"
+#include "cli/query.h"
 
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -34,4 +37,23 @@ void fuzz_set_up(void) {
     CPU_ZERO(&cores);
     CPU_SET((size_t)core, &cores);
     REQUIRE(sched_setaffinity(0, sizeof cores, &cores) == 0);
+}
+
+bool fuzz_ask(const char *question, char *path, char *output_path) {
+    CLEANUP(memory_cleanup) char *copy = memory_copy_text(question);
+    char *rest = copy, *words[24] = {path};
+    const char *name = strsep(&rest, " ");
+    for (size_t count = 1; rest; count++) {
+        char *word = strsep(&rest, " ");
+        words[count] = strcmp(word, "OUT") == 0 ? output_path : word;
+    }
+    const struct command *command = COMMANDS;
+    while (strcmp(command->name, name) != 0)
+        command++;
+    struct error err = {0};
+    CLEANUP(arguments_free) struct arguments arguments = {0};
+    REQUIRE(arguments_parse(&arguments, command, words, &err));
+    bool is_answered = query_run(&arguments, &err);
+    REQUIRE(is_answered || (*err.message && err.kind != ERROR_USAGE));
+    return is_answered;
 }

@@ -22,3 +22,6 @@ struct memory_file memory_file_create(void);
 void memory_file_set(const struct memory_file *file, const uint8_t *data, size_t size);
 
 void fuzz_set_up(void);
+
+// Runs a command. The trace's path goes after the first word, and OUT stands for `output_path`.
+bool fuzz_ask(const char *question, char *path, char *output_path);

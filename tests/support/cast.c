@@ -41,15 +41,15 @@ const struct cast_scope cast_scopes[CAST_SCOPES] = {
     {0, "component", "render"},
     {1, "asset", "textures/rock.png", ".png", {"textures", "rock.png"}},
     {2, "component", "upload"},
-    {3, "asset", "/textures//v1.2\\README", "", {"textures", "v1.2", "README"}},
+    {3, "asset", "/textures//v1.2\\README", CAST_EMPTY_NAME, {"textures", "v1.2", "README"}},
     {0, "asset", "sounds/step.tar.gz", ".gz", {"sounds", "step.tar.gz"}},
     {0, "level", "one"},
     {6, "component", "render"},
     {7, "component", "render"},
     {8, "level", ""},
-    {0, "asset", "", "", {"(empty)"}},
-    {5, "asset", "textures", "", {"textures"}},
-    {6, "asset", "//", "", {"(empty)"}},
+    {0, "asset", "", CAST_EMPTY_NAME, {"(empty)"}},
+    {5, "asset", "textures", CAST_EMPTY_NAME, {"textures"}},
+    {6, "asset", "//", CAST_EMPTY_NAME, {"(empty)"}},
 };
 
 static void generate_frame(struct cast_frame *frame, uint32_t id, struct random *random) {

@@ -32,6 +32,13 @@ struct cast_function {
     enum cast_role role;
 };
 
+// Stands for a name that is empty, and sorts as that does, where "" means no name at all.
+#define CAST_EMPTY_NAME "\1"
+
+static inline const char *cast_name(const char *name) {
+    return *name ? name : CAST_EMPTY_NAME;
+}
+
 struct cast_scope {
     uint32_t parent;
     const char *kind, *text;

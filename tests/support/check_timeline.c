@@ -88,7 +88,7 @@ static void expect_series(struct plain_timeline *plain, const struct timeline *t
     EXPECT_TEXT(timeline->series.items[0].name, "total");
     for (size_t i = 0; i < count; i++) {
         const struct series *actual = &timeline->series.items[i];
-        size_t series = i ? strings_add(&plain->names, actual->name) : 0;
+        size_t series = i ? strings_add(&plain->names, cast_name(actual->name)) : 0;
         EXPECT(series < plain->levels.count && plain->highest.items);
         for (size_t step = 0; step < timeline->times_ns.count; step++)
             EXPECT_EQUAL(actual->bytes[step],

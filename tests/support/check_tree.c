@@ -158,7 +158,7 @@ static void expect_node(struct comparison *comparison, const struct plain_node *
 
     EXPECT(comparison->compared < comparison->actual.count);
     const struct tree_node *actual = &comparison->actual.items[comparison->compared++];
-    EXPECT_TEXT(actual->name, node->step.name);
+    EXPECT_TEXT(cast_name(actual->name), node->step.name);
     EXPECT_EQUAL(actual->depth, depth);
     EXPECT_EQUAL(actual->amount.bytes, node->amount.bytes);
     EXPECT_EQUAL(actual->amount.count, node->amount.count);

@@ -4,7 +4,7 @@
 // A line is a verb and its words. In a word, %XX is that byte. These set what later lines use:
 //   at SECONDS | thread TID NAME | heap NAME [PARENT] | scope KIND=TEXT... | stack FRAME...
 // and these happen:
-//   malloc ADDRESS SIZE | free ADDRESS | realloc OLD NEW SIZE
+//   malloc ADDRESS SIZE | free ADDRESS | realloc OLD NEW SIZE | reserve ADDRESS SIZE NAME
 //   mark NAME | frame | gap SINCE_SECONDS EVENTS | warning TEXT | command TEXT
 // Scopes and frames go from the outermost in. A frame is FUNCTION[,FILE[,LINE[,MODULE]]], or
 // 0xOFFSET for one with no name.
@@ -173,7 +173,12 @@ static void take_line(struct script *script, const char *verb) {
     } else if (strcmp(verb, "mark") == 0 || strcmp(verb, "warning") == 0) {
         builder_add_note(builder, (struct note){.kind = *verb == 'm' ? NOTE_MARK : NOTE_WARNING,
                                                 .text = next_text(script)});
-    } else if (strcmp(verb, "frame") == 0) {
+    } else if (strcmp(verb, "reserve") == 0) {
+struct note note = {NOTE_RESERVE, .address = next_number(script, parse_address)};
+note.size = next_number(script, parse_size);
+note.text = next_text(script);
+builder_add_note(builder, note);
+} else if (strcmp(verb, "frame") == 0) {
         builder_add_note(builder, (struct note){.kind = NOTE_FRAME_BOUNDARY,
                                                 .value = ++script->frame_boundaries});
     } else if (strcmp(verb, "gap") == 0) {

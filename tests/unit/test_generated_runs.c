@@ -12,7 +12,7 @@ static struct {
     size_t reallocs_in_place, moving_reallocs, split_reallocs, longest_chains;
     size_t temporaries, frees_by_other_threads, causes[DEATH_UNSEEN + 1];
     size_t equal_times, long_pauses, heaps_with_equal_names, nested_blocks;
-    size_t findings[FINDING_KIND_COUNT], marks, frame_boundaries, gaps;
+    size_t findings[FINDING_DOUBLE_ALLOCATION + 1], marks, frame_boundaries, gaps;
     size_t inlined_frames, unresolved_frames, late_symbols;
     size_t reused_thread_ids, spans_of_notes_alone, slow_checkpoints, chained_directories;
     size_t later_site_totals;

@@ -1,0 +1,79 @@
+"""`memtrace rss`, on programs that touch known amounts of memory."""
+
+import pytest
+from api_harness import played, scenario
+from harness import memtrace, record
+from known_traces import explanation, outline
+
+MIB = 1 << 20
+starters = pytest.mark.parametrize("starter", ["record", "api"])
+
+
+def parts(answer):
+    assert sum(part["bytes"] for part in answer["parts"]) == answer["resident"]
+    return {part["name"]: part["bytes"] for part in answer["parts"]}
+
+
+@starters
+def test_mappings_and_their_growth_have_a_culprit(starter):
+    trace = scenario("mappings", starter)
+    mapped = trace.query("rss", "mark:start", "mapped", "--by", "function")
+    assert outline(mapped["mappings"]) == {"map_touched": 64 * MIB}
+    assert outline(mapped["resident_mappings"]) == {"map_touched": 24 * MIB}
+    assert parts(mapped)["anonymous maps"] == 24 * MIB
+    punched = trace.query("rss", "mapped", "punched", "--by", "function")
+    assert outline(punched["mappings"]) == {"map_touched": -8 * MIB}
+    assert parts(punched)["anonymous maps"] == -8 * MIB
+    assert outline(trace.query("rss", "--at", "others", "--by", "heap,function")["mappings"]) == {
+        "anonymous": {"map_touched": 56 * MIB, "grow_mapping": 3 * MIB},
+        "file": {"map_file": 8192},
+        "brk": {"move_break": 65536},
+    }
+    assert trace.query("rss", "--in", "map_file")["mappings"]["bytes"] == 8192
+    assert "map_touched" in memtrace("rss", trace.path, "mark:start", "end").stdout
+
+
+@starters
+def test_freed_memory_is_slack_until_it_is_given_back(starter):
+    trace = scenario("slack", starter)
+    full, freed, trimmed = (
+        parts(trace.query("rss", "mark:start", mark)) for mark in ("full", "freed", "trimmed")
+    )
+    assert full["live blocks"] == 1024 * 32200 and freed["live blocks"] == 1024 * 200
+    assert freed["allocator slack (pinned)"] == pytest.approx(4 * MIB, rel=0.1)
+    assert freed["allocator slack (free)"] == pytest.approx(27.3 * MIB, rel=0.08)
+    assert abs(trimmed["allocator slack (free)"]) < MIB and abs(full["remainder"]) < MIB / 4
+    selected = trace.query("rss", "--at", "full", "--in", "make_survivor")["selected"]
+    assert selected == 1024 * 200
+
+
+@starters
+def test_a_threads_stack_and_the_tracer_are_parts_of_their_own(starter):
+    answer = parts(scenario("thread_stack", starter).query("rss", "--at", "deep"))
+    assert 4 * MIB <= answer["thread stacks"] <= 8.5 * MIB
+    assert 0 < answer["tracer"] < 8 * MIB and answer["mapped files"] > MIB / 2
+
+
+def test_the_total_is_the_kernels_own_figure(tmp_path):
+    script = "import time; x = b'x' * (50 << 20); time.sleep(0.5);"
+    script += "print(open('/proc/self/smaps_rollup').read().split('Rss:')[1].split()[0]);"
+    script += "import os, sys; sys.stdout.flush(); os._exit(0)"
+    trace = record(tmp_path, "/usr/bin/python3", "-c", script)
+    answer = trace.query("rss")
+    assert answer["resident"] == pytest.approx(int(trace.result.stdout) * 1024, abs=MIB)
+    assert parts(answer)["live blocks"] > 50 * MIB
+
+
+def test_reservations_say_what_is_committed_and_offset_heaps_are_not_resident():
+    trace = played(
+        """reserve 65536 1048576 :world; commit 65536 131072; decommit 131072 4096; mark :m
+        release 65536; create 0 0 1 :gpu; allocate 0 0 4611686018427387904 0; mark :gpu"""
+    )
+    (reservation,) = trace.query("rss", "--at", "m")["reservations"]
+    assert [reservation[key] for key in ("name", "size", "committed")] == ["world", MIB, 126976]
+    later = trace.query("rss", "--at", "gpu")
+    assert (later["reservations"], later["committed"], parts(later)["live blocks"]) == ([], 0, 0)
+
+
+def test_one_time_is_wrong_usage():
+    assert "FROM and TO" in explanation("rss", played("").path, "end", status=2)

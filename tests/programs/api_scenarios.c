@@ -1,0 +1,246 @@
+// Uses of the API that need real threads, memory or endings.
+#include "api.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+enum { MIB = 1 << 20 };
+
+static memtrace_heap pool;
+static memtrace_scopes job_scopes;
+
+FRAME static void *make(size_t size) {
+    return keep(malloc(size));
+}
+
+static void *run_job(void *unused) {
+    make(1001);
+    memtrace_scopes own = memtrace_scopes_save();
+    memtrace_scopes_restore(job_scopes);
+    make(1002);
+    memtrace_scopes_restore(own);
+    make(1003);
+    return unused;
+}
+
+static void job(void) {
+    memtrace_scopes outer = memtrace_scope_enter(MEMTRACE_ASSET, "maps/a.level");
+    memtrace_scope_enter("job", "bake");
+    job_scopes = memtrace_scopes_save();
+    memtrace_scopes_restore(outer);
+    run_threads(run_job, 1);
+}
+
+static void many_scopes(void) {
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
+    for (unsigned i = 0; i < 1000000; i++) {
+        char text[32];
+        snprintf(text, sizeof text, "request %u", i);
+        memtrace_scopes outer = memtrace_scope_enter("request", text);
+        memtrace_allocate_at(pool, 4096 + (uint64_t)i * 16, 1 + i % 16);
+        memtrace_scopes_restore(outer);
+    }
+}
+
+static void pool_in_malloc(void) {
+    char *memory = make(100000);
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_INFERRED, 0);
+    memtrace_heap_add_core(pool, memory + 64, 90000);
+    memtrace_allocate(pool, memory + 64, 80000);
+}
+
+enum { SLOTS = 512, WORKERS = 4, STEPS = 100000 };
+
+// Threads hand slots to each other with no lock, so only the order of the reports keeps them right.
+static void *trade_slots(void *index) {
+    static int states[SLOTS]; // 0 free, 1 changing, 2 live.
+    uint64_t seed = (uintptr_t)index;
+    for (int step = 0; step < STEPS; step++) {
+        uint64_t slot = next_random(&seed) % SLOTS;
+        int state = __atomic_load_n(&states[slot], __ATOMIC_SEQ_CST);
+        if (state == 1 || !__sync_bool_compare_and_swap(&states[slot], state, 1))
+            continue;
+        if (state)
+            memtrace_free_at(pool, 4096 + slot * 64);
+        else
+            memtrace_allocate_at(pool, 4096 + slot * 64, 64);
+        __atomic_fetch_add(&job_scopes, state ? -1 : 1, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&states[slot], 2 - state, __ATOMIC_SEQ_CST);
+    }
+    return NULL;
+}
+
+static void threads(void) {
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
+    run_threads(trade_slots, WORKERS);
+    say("%d", (int)job_scopes);
+}
+
+static void formats(void) {
+    errno = EDOM;
+    memtrace_mark("level %d: %s", 2, "caves");
+    memtrace_mark("%5000d", 1);
+    CHECK(errno == EDOM && memtrace_is_recording());
+}
+
+static void waiting(void) {
+    make(2001);
+    CHECK(memtrace_flush() == 0);
+    say("%d", (int)getpid());
+    wait_for_line();
+    make(2002);
+}
+
+static void crashed(void) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    make(2001);
+    *(volatile int *)keep(NULL) = 1;
+}
+
+static void exited_abruptly(void) {
+    make(2001);
+    _exit(7);
+}
+
+static void killed(void) {
+    make(2001);
+    CHECK(memtrace_flush() == 0);
+    raise(SIGKILL);
+}
+
+static void main_thread_ends(void) {
+    make(2001);
+    pthread_exit(NULL);
+}
+
+static void forks(void) {
+    pid_t child = fork();
+    make(child ? 2001 : 2002);
+    if (!child)
+        exit(memtrace_is_recording());
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void closes_descriptors(void) {
+    make(2001);
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
+    CHECK(open("/dev/null", O_WRONLY) == 3);
+    make(2002);
+}
+
+static void loads_plugin(void) {
+    void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+    CHECK(plugin);
+    ((void (*)(void))dlsym(plugin, "plugin_run"))();
+}
+
+static void refusals(void) {
+    CHECK(memtrace_start_file("/no/such/directory/file", 0) == ENOENT && !memtrace_is_recording());
+    CHECK(memtrace_start_file(NULL, 0) == EINVAL && memtrace_start_file("a", 1 << 20) == EINVAL);
+    CHECK(memtrace_start_file("/dev/full", 0) == ENOSPC);
+    CHECK(memtrace_flush() == 0 && memtrace_shutdown() == 0);
+    CHECK(memtrace_start_file("a", 0) == 0 && memtrace_start_file("b", 0) == EBUSY);
+}
+
+static void older_blocks(void) {
+    void *older = make(3001);
+    CHECK(memtrace_start_file("late.raw", 0) == 0);
+    free(older);
+    make(3002);
+}
+
+FRAME static char *map_touched(size_t size, size_t touched) {
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return keep(memset(memory, 1, touched));
+}
+
+FRAME static char *grow_mapping(char *memory, size_t size, size_t new_size) {
+    return keep(mremap(memory, size, new_size, MREMAP_MAYMOVE));
+}
+
+FRAME static void map_file(void) {
+    int fd = open("/proc/self/exe", O_RDONLY);
+    keep(mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, fd, 0));
+}
+
+FRAME static void move_break(void) {
+    keep(sbrk(65536));
+}
+
+static void mappings(void) {
+    memtrace_mark("start");
+    char *memory = map_touched(64 * MIB, 24 * MIB);
+    memtrace_mark("mapped");
+    munmap(memory + 4 * MIB, 8 * MIB);
+    memtrace_mark("punched");
+    grow_mapping(map_touched(MIB, 0), MIB, 3 * MIB);
+    map_file();
+    move_break();
+    memtrace_mark("others");
+}
+
+static void *use_stack(void *unused) {
+    char used[4 * MIB];
+    keep(memset(used, 1, sizeof used));
+    memtrace_mark("deep");
+    return unused;
+}
+
+static void thread_stack(void) {
+    memtrace_mark("start");
+    run_threads(use_stack, 1);
+}
+
+enum { SURVIVORS = 1024, FILLER_BYTES = 32000 };
+
+FRAME static void *make_survivor(void) {
+    return keep(memset(malloc(200), 1, 200));
+}
+
+static void slack(void) {
+    static void *fillers[SURVIVORS];
+    memtrace_mark("start");
+    for (int i = 0; i < SURVIVORS; i++) {
+        fillers[i] = keep(memset(make(FILLER_BYTES), 1, FILLER_BYTES));
+        make_survivor();
+    }
+    memtrace_mark("full");
+    for (int i = 0; i < SURVIVORS; i++)
+        free(fillers[i]);
+    memtrace_mark("freed");
+    malloc_trim(0);
+    memtrace_mark("trimmed");
+}
+
+int main(int argc, char **argv) {
+    start_if_asked();
+    SCENARIO(job)
+    SCENARIO(many_scopes)
+    SCENARIO(pool_in_malloc)
+    SCENARIO(threads)
+    SCENARIO(formats)
+    SCENARIO(waiting)
+    SCENARIO(crashed)
+    SCENARIO(exited_abruptly)
+    SCENARIO(killed)
+    SCENARIO(main_thread_ends)
+    SCENARIO(forks)
+    SCENARIO(closes_descriptors)
+    SCENARIO(loads_plugin)
+    SCENARIO(refusals)
+    SCENARIO(older_blocks)
+    SCENARIO(mappings)
+    SCENARIO(thread_stack)
+    SCENARIO(slack)
+    return NO_SUCH_SCENARIO;
+}

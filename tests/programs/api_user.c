@@ -1,0 +1,49 @@
+/* Calls every function of the API, in C and in C++. Its exit status counts evaluated arguments. */
+#include <memtrace/memtrace.h>
+
+static int evaluated;
+
+static size_t counted(size_t value) {
+    evaluated++;
+    return value;
+}
+
+int main(int argc, char **argv) {
+    static char memory[4096];
+    memtrace_heap heap;
+    memtrace_scopes outer;
+    if (argc > 1 && memtrace_start_file(argv[1], 0) != 0)
+        return 100;
+    heap = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
+    memtrace_reserve(memory, sizeof memory, "all");
+    memtrace_commit(memory, sizeof memory);
+    memtrace_heap_add_core(heap, memory, sizeof memory);
+    memtrace_heap_add_core_at(heap, 8, 8);
+    outer = memtrace_scope_enter(MEMTRACE_ASSET, "a.b");
+    {
+#ifdef __cplusplus
+        MEMTRACE_SCOPED(MEMTRACE_COMPONENT, "AI");
+#endif
+        memtrace_allocate(heap, memory, counted(10));
+    }
+    memtrace_scopes_restore(outer);
+    memtrace_scopes_restore(memtrace_scopes_save());
+    memtrace_mark("made %d", 1);
+    memtrace_frame();
+    memtrace_reallocate(heap, memory, memory + 16, 20);
+    memtrace_free(heap, memory + 16);
+    memtrace_allocate_at(heap, 8, 1);
+    memtrace_reallocate_at(heap, 8, 9, 2);
+    memtrace_free_at(heap, 9);
+    memtrace_free_range(heap, memory, 1);
+    memtrace_free_range_at(heap, 8, 1);
+    memtrace_heap_reset(heap);
+    memtrace_heap_remove_core(heap, memory, 1);
+    memtrace_heap_remove_core_at(heap, 8, 1);
+    memtrace_heap_destroy(heap);
+    memtrace_decommit(memory, sizeof memory);
+    memtrace_release(memory);
+    memtrace_flush();
+    memtrace_shutdown();
+    return evaluated + (memtrace_is_recording() ? 10 : 0);
+}
