@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_READ_BYTES = 4096, READ_BYTES = 1 << 20 };
+enum { FIRST_READ_BYTES = 4096, READ_BYTES = 1 << 22 };
 
 static const char STILL_RECORDING[] = "the program is still recording; this is its start";
 

@@ -67,6 +67,7 @@ static uint32_t module_at_path(struct legacy_events *events, uint32_t path) {
 // Notes those of `modules` that `others` lacks.
 static void note_modules(struct legacy_events *events, enum note_kind kind,
                          const struct range_map *modules, const struct range_map *others) {
+
     range_map_each (module, modules) {
         const struct range *other = range_map_at(others, module->start);
         if (other && memcmp(other, module, sizeof *module) == 0)
@@ -102,12 +103,13 @@ uint32_t legacy_events_frame(struct legacy_events *events, uint64_t address) {
     return frame;
 }
 
-uint32_t legacy_events_stack(struct legacy_events *events, const u64_array *addresses) {
+uint32_t legacy_events_stack(struct legacy_events *events, const uint64_t *addresses,
+                             size_t count) {
     uint32_t stack = 0;
-    for (size_t i = addresses->count; i-- > 0;)
-        if (addresses->items[i])
+    for (size_t i = count; i-- > 0;)
+        if (addresses[i])
             stack = catalog_intern_stack(builder_of(events)->catalog, stack,
-                                         legacy_events_frame(events, addresses->items[i]));
+                                         legacy_events_frame(events, addresses[i]));
     return stack;
 }
 

@@ -8,6 +8,10 @@ enum legacy_code {
     LEGACY_END,
     LEGACY_MODULES,
     LEGACY_MARK,
+    // These three are in no stream: its parser adds them.
+    LEGACY_NEW_TEXT,  // The next of the batch's texts.
+    LEGACY_NEW_STACK, // The next `size` of its frames.
+    LEGACY_MODULE,    // One of the list that LEGACY_MODULES completes.
     LEGACY_RESERVE = 10,
     LEGACY_RELEASE,
     LEGACY_COMMIT,
@@ -73,7 +77,7 @@ void legacy_events_set_modules(struct legacy_events *events, uint64_t ticks,
                                const legacy_module_array *modules);
 uint32_t legacy_events_frame(struct legacy_events *events, uint64_t address);
 // `addresses` is innermost first.
-uint32_t legacy_events_stack(struct legacy_events *events, const u64_array *addresses);
+uint32_t legacy_events_stack(struct legacy_events *events, const uint64_t *addresses, size_t count);
 
 void legacy_events_take(struct legacy_events *events, const struct legacy_event *event);
 void legacy_events_end(struct legacy_events *events, uint64_t ticks, bool was_shut_down);

@@ -129,7 +129,7 @@ static uint32_t stack_at(struct mtrace *mtrace, uint32_t index) {
             read_entry(mtrace, &mtrace->stacks, index, sizeof(uint64_t), LEGACY_MOST_FRAMES);
         for (mtrace->frames.count = 0; frames.left;)
             array_push(&mtrace->frames, cursor_fixed(&frames, sizeof(uint64_t)));
-        *id = 1 + legacy_events_stack(&mtrace->events, &mtrace->frames);
+        *id = 1 + legacy_events_stack(&mtrace->events, mtrace->frames.items, mtrace->frames.count);
     }
     return *id - 1;
 }

@@ -1,227 +1,129 @@
 #include "legacy/stream.h"
 
-#include "legacy/events.h"
+#include "base/parallel.h"
+#include "legacy/stream_parser.h"
 
-static const uint64_t MAGIC = 0xbfaf0003;
-
-enum { LAST_BYTE_BIT = 0x80, MOST_NUMBER_BYTES = 10 };
+// From this size on, a piece is parsed on one core while the one before is applied on another.
+enum { WORTH_A_THREAD_BYTES = 64 << 10 };
 
 struct legacy_stream {
     struct stream_reader reader;
     struct legacy_events events;
-    struct catalog *catalog;
-    u32_array texts, stacks; // The catalog's, by the stream's index.
-    u64_array frames;
+    struct legacy_batch ready;
+    u32_array texts, stacks; // The catalog's, by the parser's numbers.
     legacy_module_array modules;
-    struct legacy_run run;
-    uint64_t last_ticks;
-    bool has_begun, has_ended;
+
+    // The parsing thread's, on cache lines of their own.
+    char padding[128];
+    struct stream_parser parser;
+    struct legacy_batch parsed;
+    struct cursor bytes;
+    size_t bytes_taken;
 };
 
-// After a failure it gives zeros. With no `flaw`, the bytes just ran out.
-struct parser {
-    const uint8_t *at, *end;
-    const uint8_t *field; // Where the latest number began.
-    bool has_failed;
-    const char *flaw;
-    const uint8_t *flaw_at;
-};
-
-static uint32_t fail(struct parser *parser, const char *flaw) {
-    if (!parser->has_failed)
-        *parser = (struct parser){parser->end, parser->end, NULL, true, flaw, parser->field};
-    return 0;
-}
-
-static inline uint64_t read_number(struct parser *parser) {
-    const uint8_t *start = parser->field = parser->at;
-    size_t most = min_u64((size_t)(parser->end - start), MOST_NUMBER_BYTES);
-    uint64_t value = 0;
-    for (size_t i = 0; i < most; i++) {
-        value |= (uint64_t)(start[i] & ~LAST_BYTE_BIT) << 7 * i;
-        if (start[i] & LAST_BYTE_BIT) {
-            parser->at = start + i + 1;
-            return value;
+static void apply(struct legacy_stream *stream) {
+    struct legacy_batch *batch = &stream->ready;
+    size_t next_text = 0, next_frame = 0;
+    array_each (parsed, &batch->events) {
+        struct legacy_event event = *parsed;
+        event.scope_text = stream->texts.items[event.scope_text];
+        event.text = stream->texts.items[event.text];
+        event.stack = stream->stacks.items[event.stack];
+        if (event.code == LEGACY_NEW_TEXT) {
+            array_push(&stream->texts, strings_add(&stream->reader.builder.catalog->texts,
+                                                   batch->texts.items[next_text++]));
+        } else if (event.code == LEGACY_NEW_STACK) {
+            array_push(
+                &stream->stacks,
+                legacy_events_stack(&stream->events, batch->frames.items + next_frame, event.size));
+            next_frame += event.size;
+        } else if (event.code == LEGACY_MODULE) {
+            array_push(&stream->modules,
+                       (struct legacy_module){event.text, event.address, event.size});
+        } else if (event.code == LEGACY_MODULES) {
+            legacy_events_set_modules(&stream->events, event.ticks, &stream->modules);
+            stream->modules.count = 0;
+        } else {
+            legacy_events_take(&stream->events, &event);
         }
     }
-    return fail(parser, most == MOST_NUMBER_BYTES ? "a number has no end" : NULL);
+    intake_settle(&stream->events.intake);
+    batch->events.count = batch->texts.count = batch->frames.count = 0;
 }
 
-static uint32_t read_text(struct legacy_stream *stream, struct parser *parser) {
-    uint64_t index = read_number(parser);
-    if (index < stream->texts.count)
-        return stream->texts.items[index];
-    if (index > stream->texts.count)
-        return fail(parser, "a string is used before it is defined");
-    uint64_t length = read_number(parser);
-    if (length > LEGACY_MOST_TEXT_BYTES)
-        return fail(parser, "a string is longer than 1 MiB");
-    if (parser->has_failed || length > (size_t)(parser->end - parser->at))
-        return fail(parser, NULL);
-    array_push(&stream->texts,
-               strings_add_bytes(&stream->catalog->texts, (const char *)parser->at, length));
-    parser->at += length;
-    return *array_last(&stream->texts);
+static void parse(struct legacy_stream *stream) {
+    stream->bytes_taken =
+        stream_parser_run(&stream->parser, stream->bytes, SIZE_MAX, &stream->parsed);
 }
 
-static uint32_t read_stack(struct legacy_stream *stream, struct parser *parser) {
-    uint64_t index = read_number(parser);
-    if (index < stream->stacks.count)
-        return stream->stacks.items[index];
-    if (index > stream->stacks.count)
-        return fail(parser, "a stack is used before it is defined");
-    uint64_t count = read_number(parser);
-    if (count > LEGACY_MOST_FRAMES)
-        return fail(parser, "a stack has more than 16384 frames");
-    for (stream->frames.count = 0; stream->frames.count < count && !parser->has_failed;)
-        array_push(&stream->frames, read_number(parser));
-    if (parser->has_failed)
-        return 0;
-    bool has_started = stream->events.ticks_per_second != 0;
-    array_push(&stream->stacks,
-               has_started ? legacy_events_stack(&stream->events, &stream->frames) : 0);
-    return *array_last(&stream->stacks);
+static bool apply_or_parse(const void *context, void *worker, size_t job, struct error *err) {
+    (void)worker, (void)err;
+    (job ? parse : apply)(*(struct legacy_stream *const *)context);
+    return true;
 }
 
-static void read_beginning(struct legacy_stream *stream, struct parser *parser) {
-    if (read_number(parser) != MAGIC)
-        fail(parser, "the magic number is wrong");
-    stream->run.platform = read_text(stream, parser);
-    stream->run.pointer_bytes = read_number(parser);
-    if (!(stream->run.ticks_per_second = read_number(parser)))
-        fail(parser, "the clock has no rate");
-    stream->run.anchor = read_number(parser);
+static bool consume_nothing(void *context, void *worker, size_t job, struct error *err) {
+    (void)context, (void)worker, (void)job, (void)err;
+    return true;
 }
 
-static void read_modules(struct legacy_stream *stream, struct parser *parser) {
-    stream->modules.count = 0;
-    for (uint64_t more; (more = read_number(parser));) {
-        if (more != 1 || stream->modules.count == LEGACY_MOST_MODULES)
-            fail(parser, "a list of modules has no end");
-        struct legacy_module module = {.path = read_text(stream, parser)};
-        module.address = read_number(parser);
-        module.size = read_number(parser);
-        array_push(&stream->modules, module);
-    }
-}
-
-enum { HAS_HEAP = 1, HAS_OLD = 2, HAS_ADDRESS = 4, HAS_SIZE = 8, HAS_TEXT = 16, IS_OTHER = 32 };
-
-// What follows each code, in the order of the bits.
-static const uint8_t PAYLOADS[LEGACY_CODE_COUNT] = {
-    [LEGACY_BEGIN] = IS_OTHER,
-    [LEGACY_END] = IS_OTHER,
-    [LEGACY_MODULES] = IS_OTHER,
-    [LEGACY_MARK] = HAS_TEXT,
-    [LEGACY_RESERVE] = HAS_ADDRESS | HAS_SIZE | HAS_TEXT,
-    [LEGACY_RELEASE] = HAS_ADDRESS,
-    [LEGACY_COMMIT] = HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_DECOMMIT] = HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_HEAP_CREATE] = HAS_HEAP | HAS_TEXT,
-    [LEGACY_HEAP_DESTROY] = HAS_HEAP,
-    [LEGACY_CORE_ADD] = HAS_HEAP | HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_CORE_REMOVE] = HAS_HEAP | HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_ALLOCATE] = HAS_HEAP | HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_REALLOCATE] = HAS_HEAP | HAS_OLD | HAS_ADDRESS | HAS_SIZE,
-    [LEGACY_FREE] = HAS_HEAP | HAS_ADDRESS,
-};
-
-static inline bool read_event(struct legacy_stream *stream, struct parser *parser,
-                              struct legacy_event *event) {
-    uint64_t code = read_number(parser);
-    unsigned payload = code < LEGACY_CODE_COUNT ? PAYLOADS[code] : 0;
-    if (!payload || (code == LEGACY_BEGIN) == stream->has_begun)
-        return fail(parser, payload ? "an event is out of place" : "an unknown event code");
-    uint64_t scope_kind = read_number(parser);
-    if (scope_kind >= LEGACY_SCOPE_COUNT)
-        return fail(parser, "an unknown kind of scope");
-    event->code = (enum legacy_code)code;
-    event->scope_kind = (enum legacy_scope)scope_kind;
-    event->scope_text = scope_kind ? read_text(stream, parser) : 0;
-    event->ticks = read_number(parser);
-    event->stack = read_stack(stream, parser);
-    event->heap = payload & HAS_HEAP ? read_number(parser) : 0;
-    event->old_address = payload & HAS_OLD ? read_number(parser) : 0;
-    event->address = payload & HAS_ADDRESS ? read_number(parser) : 0;
-    event->size = payload & HAS_SIZE ? read_number(parser) : 0;
-    event->text = payload & HAS_TEXT ? read_text(stream, parser) : 0;
-    if (code == LEGACY_BEGIN)
-        read_beginning(stream, parser);
-    else if (code == LEGACY_MODULES)
-        read_modules(stream, parser);
-    return !parser->has_failed;
-}
-
-static void take_event(struct legacy_stream *stream, const struct legacy_event *event) {
-    stream->last_ticks = event->ticks;
-    stream->has_begun = true;
-    if (event->code == LEGACY_END)
-        stream->reader.is_over = stream->has_ended = true; // An older file's tail may follow.
-    else if (event->code == LEGACY_MODULES)
-        legacy_events_set_modules(&stream->events, event->ticks, &stream->modules);
-    else
-        legacy_events_take(&stream->events, event);
+static void free_nothing(void *worker) {
+    (void)worker;
 }
 
 static void feed(struct stream_reader *reader, struct cursor bytes) {
     struct legacy_stream *stream = (struct legacy_stream *)reader;
-    struct parser parser = {bytes.position, bytes.position + bytes.left};
-    struct legacy_event event = {0};
-    while (!reader->is_over && parser.at < parser.end) {
-        const uint8_t *start = parser.at;
-        size_t text_count = stream->texts.count, stack_count = stream->stacks.count;
-        if (read_event(stream, &parser, &event)) {
-            reader->offset += (size_t)(parser.at - start);
-            take_event(stream, &event);
-            continue;
-        }
-        // It will be read again from its start, once there is more.
-        stream->texts.count = text_count;
-        stream->stacks.count = stack_count;
-        if (parser.flaw)
-            stream_reader_set_flaw(reader, reader->offset + (size_t)(parser.flaw_at - start),
-                                   parser.flaw);
-        else if (parser.end - start >= STREAM_MOST_PENDING_BYTES)
-            stream_reader_set_flaw(reader, reader->offset, "an event is longer than 4 MiB");
+    const struct stream_parser *parser = &stream->parser;
+    bool is_large = bytes.left >= WORTH_A_THREAD_BYTES;
+    struct error none;
+    stream->bytes = bytes;
+    if (is_large) {
+        parallel_run(
+            &(struct parallel_work){2, &stream, 0, apply_or_parse, consume_nothing, free_nothing},
+            &none);
+    } else {
+        apply(stream);
+        parse(stream);
     }
-    intake_settle(&stream->events.intake);
+    struct legacy_batch emptied = stream->ready;
+    stream->ready = stream->parsed;
+    stream->parsed = emptied;
+    if (!is_large)
+        apply(stream);
+
+    reader->is_over = parser->has_ended; // An older file's tail may follow.
+    if (parser->flaw)
+        stream_reader_set_flaw(reader, reader->offset + parser->flaw_offset, parser->flaw);
+    reader->offset += stream->bytes_taken;
+    if (!reader->is_over && bytes.left - stream->bytes_taken >= STREAM_MOST_PENDING_BYTES)
+        stream_reader_set_flaw(reader, reader->offset, "an event is longer than 4 MiB");
 }
 
 static void end(struct stream_reader *reader) {
     struct legacy_stream *stream = (struct legacy_stream *)reader;
-    legacy_events_end(&stream->events, stream->last_ticks, stream->has_ended);
-}
-
-static void free_tables(struct legacy_stream *stream) {
-    array_free(&stream->texts);
-    array_free(&stream->stacks);
-    array_free(&stream->frames);
-    array_free(&stream->modules);
+    apply(stream);
+    legacy_events_end(&stream->events, 0, stream->parser.has_ended);
 }
 
 static void destroy(struct stream_reader *reader) {
     struct legacy_stream *stream = (struct legacy_stream *)reader;
-    free_tables(stream);
+    stream_parser_free(&stream->parser);
+    legacy_batch_free(&stream->parsed);
+    legacy_batch_free(&stream->ready);
+    array_free(&stream->texts);
+    array_free(&stream->stacks);
+    array_free(&stream->modules);
     legacy_events_free(&stream->events);
     builder_free(&reader->builder);
     free(stream);
 }
 
-// The first event gives the clock's rate, which the trace needs before any event.
-static enum legacy_verdict read_run(struct cursor start, struct catalog *catalog,
-                                    struct legacy_run *run) {
-    CLEANUP(free_tables) struct legacy_stream stream = {.catalog = catalog};
-    struct parser parser = {start.position, start.position + start.left};
-    struct legacy_event event;
-    read_event(&stream, &parser, &event);
-    *run = stream.run;
-    return !parser.has_failed ? LEGACY_IS : parser.flaw ? LEGACY_IS_NOT : LEGACY_MAY_BE;
-}
-
 enum legacy_verdict legacy_stream_recognises(struct cursor start) {
-    CLEANUP(catalog_free) struct catalog scratch = {0};
-    struct legacy_run run;
-    return start.left ? read_run(start, &scratch, &run) : LEGACY_MAY_BE;
+    CLEANUP(stream_parser_free) struct stream_parser parser = {0};
+    CLEANUP(legacy_batch_free) struct legacy_batch batch = {0};
+    if (start.left)
+        stream_parser_run(&parser, start, 1, &batch);
+    return parser.has_begun ? LEGACY_IS : parser.flaw ? LEGACY_IS_NOT : LEGACY_MAY_BE;
 }
 
 struct stream_reader *legacy_stream_create(struct cursor start, struct catalog *catalog,
@@ -229,9 +131,14 @@ struct stream_reader *legacy_stream_create(struct cursor start, struct catalog *
     struct legacy_stream *stream = memory_zeroed(1, sizeof *stream);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &stream->reader;
     *reader = (struct stream_reader){feed, end, destroy};
-    stream->catalog = catalog;
-    read_run(start, catalog, &stream->run);
-    return legacy_events_start(&stream->events, &reader->builder, catalog, file, stream->run, err)
+    array_extend(&stream->texts, 1);
+    array_extend(&stream->stacks, 1);
+    // The first event gives the clock's rate, which the trace needs before any event.
+    reader->offset = stream_parser_run(&stream->parser, start, 1, &stream->ready);
+    struct legacy_run run = stream->parser.run;
+    run.platform =
+        strings_add(&catalog->texts, strings_get(&stream->parser.distinct_texts, run.platform));
+    return legacy_events_start(&stream->events, &reader->builder, catalog, file, run, err)
                ? TAKE(reader)
                : NULL;
 }

@@ -9,7 +9,8 @@
 enum { STREAM_MOST_PENDING_BYTES = 4 << 20 };
 
 struct stream_reader {
-    // Takes what is whole from the front of the bytes, and adds its size to `offset`.
+    // Takes what is whole from the front of the bytes, and adds its size to `offset`. The
+    // builder may get the last of it only at the next call, which may bring no bytes.
     void (*feed)(struct stream_reader *reader, struct cursor bytes);
     // Adds what is still due to the builder, which the caller then finishes.
     void (*end)(struct stream_reader *reader);

@@ -174,11 +174,11 @@ static void take_line(struct script *script, const char *verb) {
         builder_add_note(builder, (struct note){.kind = *verb == 'm' ? NOTE_MARK : NOTE_WARNING,
                                                 .text = next_text(script)});
     } else if (strcmp(verb, "reserve") == 0) {
-struct note note = {NOTE_RESERVE, .address = next_number(script, parse_address)};
-note.size = next_number(script, parse_size);
-note.text = next_text(script);
-builder_add_note(builder, note);
-} else if (strcmp(verb, "frame") == 0) {
+        struct note note = {NOTE_RESERVE, .address = next_number(script, parse_address)};
+        note.size = next_number(script, parse_size);
+        note.text = next_text(script);
+        builder_add_note(builder, note);
+    } else if (strcmp(verb, "frame") == 0) {
         builder_add_note(builder, (struct note){.kind = NOTE_FRAME_BOUNDARY,
                                                 .value = ++script->frame_boundaries});
     } else if (strcmp(verb, "gap") == 0) {
