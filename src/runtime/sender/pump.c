@@ -180,9 +180,12 @@ int pump_begin(struct pump *pump, bool lacks_malloc) {
     struct pool *pool = pump->pool;
     pump->ending = pump->sent_ending = pump->written_at_ns = pump->looked_round_at_ns = 0;
     pump->is_stopping = pump->has_ended = pump->has_stopped = false;
-    pump->events_lost = pool->drops.count_seen = pool->drops.count;
+    pump->events_lost = atomic_load(&pool->drops.count);
+    atomic_store(&pool->drops.count_seen, pump->events_lost);
     memset(pump->is_current, 0, sizeof pump->is_current);
-    pool->frames = pool->problem = pool->settings.is_closed = 0;
+    atomic_store(&pool->frames, 0);
+    atomic_store(&pool->problem, POOL_PROBLEM_NONE);
+    atomic_store(&pool->settings.is_closed, 0);
     pool->settings.recorder.owner = session.pid;
     sampler_restart(&pump->sampler);
     stamp_clock_start(&pump->clock, pool->settings.use_shared_clock ? pool : NULL);
