@@ -5,6 +5,7 @@
 #include "trace/append.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool has_symbol(const struct catalog *catalog, struct frame frame, bool needs_line) {
@@ -74,8 +75,8 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
         return false;
     struct catalog *catalog = &trace->catalog;
     CLEANUP(array_cleanup) ARRAY(struct frame) before = {0};
-    array_each (frame, &catalog->frames)
-        array_push(&before, *frame);
+    array_extend(&before, catalog->frames.count);
+    memcpy(before.items, catalog->frames.items, before.count * sizeof *before.items);
     CLEANUP(array_cleanup) u32_array found = {0}, better = {0};
     if (!look_up(catalog, places, &found, err))
         return false;

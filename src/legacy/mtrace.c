@@ -71,7 +71,8 @@ static inline uint32_t next_32(const uint8_t **at) {
 // A capture that broke off has no footer, but it too starts by creating a heap.
 bool legacy_mtrace_starts(struct cursor start) {
     cursor_bytes(&start, HEADER_BYTES);
-    return cursor_fixed(&start, 4) == LEGACY_HEAP_CREATE && cursor_fixed(&start, 4) == HEADER_BYTES;
+    uint64_t code = cursor_fixed(&start, 4);
+    return code == LEGACY_HEAP_CREATE && cursor_fixed(&start, 4) == HEADER_BYTES;
 }
 
 bool legacy_mtrace_recognises(int fd, uint64_t file_bytes) {

@@ -98,7 +98,7 @@ size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
                           uint64_t *entry_addr) {
     *entry_addr = elf_addr;
     // Several units may claim one inline function; the linker kept the first one's code.
-    const struct range *range = range_index_lowest(&index->by_addr, elf_addr);
+    const struct indexed_range *range = range_index_lowest(&index->by_addr, elf_addr);
     if (!range)
         return 0;
     struct decoded_unit *unit = decode(index, &index->units.items[range->value]);

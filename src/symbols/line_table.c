@@ -108,7 +108,7 @@ void line_table_free(struct line_table *table) {
 }
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t elf_addr) {
-    const struct range *sequence = range_index_lowest(&table->sequences, elf_addr);
+    const struct indexed_range *sequence = range_index_lowest(&table->sequences, elf_addr);
     if (!sequence)
         return NULL;
     size_t low = sequence->value ? table->sequence_ends.items[sequence->value - 1] : 0;

@@ -2,11 +2,12 @@
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t value) {
     if (start < end)
-        array_push(&index->ranges, (struct range){.start = start, .end = end, .value = value});
+        array_push(&index->ranges,
+                   (struct indexed_range){.start = start, .end = end, .value = value});
 }
 
 static int compare_starts(const void *left, const void *right) {
-    const struct range *a = left, *b = right;
+    const struct indexed_range *a = left, *b = right;
     return compare_u64(a->start, b->start);
 }
 
@@ -33,28 +34,28 @@ struct range_search range_index_search(const struct range_index *index, uint64_t
     return (struct range_search){index->ranges.items, low, addr};
 }
 
-const struct range *range_search_next(struct range_search *search) {
+const struct indexed_range *range_search_next(struct range_search *search) {
     while (search->remaining && search->ranges[search->remaining - 1].reach > search->addr) {
-        const struct range *range = &search->ranges[--search->remaining];
+        const struct indexed_range *range = &search->ranges[--search->remaining];
         if (range->end > search->addr)
             return range;
     }
     return NULL;
 }
 
-const struct range *range_index_lowest(const struct range_index *index, uint64_t addr) {
+const struct indexed_range *range_index_lowest(const struct range_index *index, uint64_t addr) {
     struct range_search search = range_index_search(index, addr);
-    const struct range *best = NULL;
-    for (const struct range *range; (range = range_search_next(&search));)
+    const struct indexed_range *best = NULL;
+    for (const struct indexed_range *range; (range = range_search_next(&search));)
         if (!best || range->value < best->value)
             best = range;
     return best;
 }
 
-const struct range *range_index_highest(const struct range_index *index, uint64_t addr) {
+const struct indexed_range *range_index_highest(const struct range_index *index, uint64_t addr) {
     struct range_search search = range_index_search(index, addr);
-    const struct range *best = NULL;
-    for (const struct range *range; (range = range_search_next(&search));)
+    const struct indexed_range *best = NULL;
+    for (const struct indexed_range *range; (range = range_search_next(&search));)
         if (!best || range->value > best->value)
             best = range;
     return best;

@@ -4,18 +4,18 @@
 
 #include "base/array.h"
 
-struct range {
+struct indexed_range {
     uint64_t start, end; // `end` is outside the range.
     uint64_t reach;      // The highest `end` of this range and those sorted before it.
     size_t value;
 };
 
 struct range_index {
-    ARRAY(struct range) ranges;
+    ARRAY(struct indexed_range) ranges;
 };
 
 struct range_search {
-    const struct range *ranges;
+    const struct indexed_range *ranges;
     size_t remaining;
     uint64_t addr;
 };
@@ -27,8 +27,8 @@ void range_index_free(struct range_index *index);
 
 struct range_search range_index_search(const struct range_index *index, uint64_t addr);
 // The next range that holds the address, the latest start first. NULL after the last.
-const struct range *range_search_next(struct range_search *search);
+const struct indexed_range *range_search_next(struct range_search *search);
 
 // Of the ranges that hold the address, the one with the lowest or highest value; NULL if none.
-const struct range *range_index_lowest(const struct range_index *index, uint64_t addr);
-const struct range *range_index_highest(const struct range_index *index, uint64_t addr);
+const struct indexed_range *range_index_lowest(const struct range_index *index, uint64_t addr);
+const struct indexed_range *range_index_highest(const struct range_index *index, uint64_t addr);

@@ -38,7 +38,7 @@ struct alias {
     bool is_local;
 };
 
-static struct alias alias_at(const struct symbol_table *table, const struct range *range) {
+static struct alias alias_at(const struct symbol_table *table, const struct indexed_range *range) {
     GElf_Sym symbol = {0};
     gelf_getsym(table->symbols, (int)range->value, &symbol);
     return (struct alias){(const char *)table->names.data + symbol.st_name,
@@ -63,11 +63,11 @@ static bool is_better(struct alias a, struct alias b, const char *preferred) {
 const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_addr,
                               const char *preferred) {
     struct range_search search = range_index_search(&table->by_addr, elf_addr);
-    const struct range *innermost = range_search_next(&search);
+    const struct indexed_range *innermost = range_search_next(&search);
     if (!innermost)
         return NULL;
     struct alias best = alias_at(table, innermost);
-    for (const struct range *range;
+    for (const struct indexed_range *range;
          (range = range_search_next(&search)) && range->start == innermost->start;) {
         struct alias other = alias_at(table, range);
         if (is_better(other, best, preferred))

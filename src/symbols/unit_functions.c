@@ -65,7 +65,7 @@ struct unit_function *unit_functions_find(struct unit_functions *unit, uint64_t 
                                           size_t *innermost) {
     if (unit->searched == UNIT_NOT_SEARCHED)
         index_functions(unit, UNIT_SEARCHED_NAMESPACES);
-    const struct range *range = range_index_lowest(&unit->by_addr, elf_addr);
+    const struct indexed_range *range = range_index_lowest(&unit->by_addr, elf_addr);
     // Lambdas and nested functions lie inside types and functions, which are most of a unit.
     if (!range && unit->searched != UNIT_SEARCHED_EVERYWHERE) {
         index_functions(unit, UNIT_SEARCHED_EVERYWHERE);
@@ -77,7 +77,7 @@ struct unit_function *unit_functions_find(struct unit_functions *unit, uint64_t 
     struct unit_function *function = &unit->functions.items[range->value];
     if (!function->scopes.count)
         index_inlined_calls(function, unit->code_start);
-    const struct range *inlined = range_index_highest(&function->inlined, elf_addr);
+    const struct indexed_range *inlined = range_index_highest(&function->inlined, elf_addr);
     *innermost = inlined ? inlined->value : 0;
     return function;
 }

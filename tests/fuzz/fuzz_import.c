@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "import/import.h"
+#include "trace/trace.h"
 #include "wire/raw_format.h"
 
 #include <string.h>
