@@ -1,7 +1,7 @@
 /* memtrace's API: tell it about your own allocators, and about what the program is doing.
  *
  * Under `memtrace record` these calls join that recording. Otherwise they do next to nothing until
- * memtrace_start_file(). Define MEMTRACE_ENABLE as 0 to compile them out, arguments and all.
+ * a recording starts. Define MEMTRACE_ENABLE as 0 to compile them out, arguments and all.
  *
  * Every function may be called from any thread, and leaves errno alone. Those that report blocks,
  * scopes and frames take no lock and never allocate, so an allocator or a signal handler may call
@@ -33,13 +33,20 @@ extern "C" {
 #define MEMTRACE_WITHOUT_MALLOC 1u      /* Leave the C allocator and mmap unhooked. */
 #define MEMTRACE_WITHOUT_FREE_STACKS 2u /* Take no stacks for frees, which is faster. */
 #define MEMTRACE_WITHOUT_CRASH_FLUSH 4u /* Install no handlers for the signals of a crash. */
-#define MEMTRACE_DROP_WHEN_FULL 8u      /* Never wait for the disk: lose events instead. */
+#define MEMTRACE_DROP_WHEN_FULL 8u      /* Never wait for disk or network: lose events. */
+#define MEMTRACE_KEEP_TRYING 16u        /* Start even if the collector is not there yet. */
 
 /* Records to a file, replacing any of that name, until memtrace_shutdown() or the program's end.
  * EBUSY if it is recording already. Under `memtrace record` it makes no file, and returns 0. */
 int memtrace_start_file(const char *path, unsigned flags);
+/* Records to a collector (`memtrace serve`). `host` is a name or an address, and may be written
+ * TOKEN@HOST:PORT; a `port` of 0 is the default. If it is recording to a file, that is sent first
+ * and deleted once the collector has it, and the flags stay. After a failure it goes on as before.
+ * EACCES means a wrong token, and EHOSTUNREACH may mean an unknown name. */
+int memtrace_start_socket(const char *host, int port, unsigned flags);
 
-/* Returns once all earlier events are in the file. A signal handler may call it. */
+/* Returns once all earlier events are in the file, here or the collector's. A signal handler may
+ * call it. */
 int memtrace_flush(void);
 
 /* Completes the file, and says whether all of it was written. Recording may start again later. */
@@ -138,6 +145,7 @@ static inline int memtrace_nothing(size_t unused) {
 #define MEMTRACE_ZERO(type, call) ((type)memtrace_nothing(sizeof(call)))
 
 #define memtrace_start_file(...) memtrace_nothing(sizeof(memtrace_start_file(__VA_ARGS__)))
+#define memtrace_start_socket(...) memtrace_nothing(sizeof(memtrace_start_socket(__VA_ARGS__)))
 #define memtrace_flush() memtrace_nothing(0)
 #define memtrace_shutdown() memtrace_nothing(0)
 #define memtrace_is_recording() 0

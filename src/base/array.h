@@ -15,6 +15,8 @@
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 void array_zero_range(void *items, size_t from, size_t to, size_t item_size);
+// Returns how many are left.
+size_t array_shift(void *items, size_t count, size_t dropped, size_t item_size);
 
 #define array_reserve(array, wanted)                                                               \
     (UNLIKELY((wanted) > (array)->capacity)                                                        \
@@ -41,6 +43,10 @@ void array_zero_range(void *items, size_t from, size_t to, size_t item_size);
         if (wanted_ && !(array)->items)                                                            \
             __builtin_unreachable();                                                               \
     } while (0)
+
+#define array_drop_first(array, wanted)                                                            \
+    ((void)((array)->count =                                                                       \
+                array_shift((array)->items, (array)->count, (wanted), sizeof *(array)->items)))
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 

@@ -83,3 +83,14 @@ const char *path_last_element(const char *path) {
     const char *backslash = strrchr(path, '\\');
     return backslash ? backslash + 1 : path;
 }
+
+bool file_make_directory(const char *path, bool is_private) {
+    CLEANUP(memory_cleanup) char *start = memory_format("%s/", path);
+    for (char *slash = start; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (access(start, F_OK) != 0 && mkdir(start, is_private ? S_IRWXU : ACCESSPERMS) != 0 &&
+            errno != EEXIST)
+            return false;
+    }
+    return true;
+}

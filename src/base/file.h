@@ -20,6 +20,9 @@ int file_create_temporary(struct error *err);
 // Whether another open file holds an exclusive flock, as every writer of a recording does.
 bool file_is_locked(int fd);
 
+// With its parents, for its owner alone if `is_private`. Sets errno on failure.
+bool file_make_directory(const char *path, bool is_private);
+
 // The part of a path after its last slash.
 const char *path_base_name(const char *path);
 // The same for a path that may be from Windows, to show.

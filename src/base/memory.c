@@ -24,13 +24,19 @@ void *memory_checked(void *memory) {
     abort();
 }
 
+static bool avoids_huge_pages;
+
+void memory_avoid_huge_pages(void) {
+    avoids_huge_pages = true;
+}
+
 // For fewer page faults and TLB misses, both of which cost most under a hypervisor.
 static void *prefer_huge_pages(void *memory, size_t size) {
     if (size >= HUGE_PAGE_BYTES) {
         // All of the allocator's mapping, so that it stays one and can be moved without a copy.
         uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(getpagesize() - 1);
         madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start,
-                MADV_HUGEPAGE);
+                avoids_huge_pages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
     }
     return memory;
 }
@@ -47,7 +53,7 @@ void *memory_resize(void *memory, size_t count, size_t item_size) {
 
 void *memory_zeroed_for_lookups(size_t count, size_t item_size) {
     size_t size = count * item_size;
-    if (size < HUGE_PAGE_BYTES / 4)
+    if (size < HUGE_PAGE_BYTES / 4 || avoids_huge_pages)
         return memory_zeroed(count, item_size);
     size_t whole_size = (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
     void *memory = memory_checked(aligned_alloc(HUGE_PAGE_BYTES, whole_size));

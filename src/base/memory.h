@@ -7,6 +7,9 @@
 // The handler must not return. Without one, the process aborts.
 void memory_set_failure_handler(void (*handler)(void));
 
+// For a process that holds many large tables, most of them nearly empty. Before any thread starts.
+void memory_avoid_huge_pages(void);
+
 // For what a library allocated: returns it unless it is NULL.
 void *memory_checked(void *memory) __attribute__((returns_nonnull));
 

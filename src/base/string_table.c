@@ -17,6 +17,7 @@ uint32_t strings_add_bytes(struct strings *strings, const char *text, size_t len
     char *copy = memory_zeroed(length + 1, 1);
     memcpy(copy, text, length);
     array_push(&strings->texts, copy);
+    strings->text_bytes += length;
     map_put(&strings->by_hash, key, (uint32_t)strings->texts.count);
     return (uint32_t)strings->texts.count;
 }

@@ -8,6 +8,7 @@
 struct strings {
     ARRAY(char *) texts; // Text of id n at index n - 1.
     struct map by_hash;
+    size_t text_bytes;
 };
 
 // The text ends at `length` or at its first NUL.

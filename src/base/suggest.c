@@ -58,3 +58,14 @@ const char *suggestions_text(struct suggestions *suggestions) {
     }
     return suggestions->text;
 }
+
+bool names_have_same_letters(const char *a, const char *b) {
+    for (;; a++, b++) {
+        while (*a && !isalnum((unsigned char)*a))
+            a++;
+        while (*b && !isalnum((unsigned char)*b))
+            b++;
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return *a == *b;
+    }
+}

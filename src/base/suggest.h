@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/common.h"
+#include <stdbool.h>
 
 enum { SUGGESTION_COUNT = 3 };
 
@@ -18,3 +19,6 @@ void suggestions_consider(struct suggestions *suggestions, const char *name);
 
 // `did you mean "a" or "b"? `, or "" when nothing is near.
 const char *suggestions_text(struct suggestions *suggestions);
+
+// Whether they differ only in letter case, spaces and punctuation.
+bool names_have_same_letters(const char *a, const char *b);

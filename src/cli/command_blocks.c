@@ -17,13 +17,14 @@ static bool print_blocks(struct query *query, const struct selection *selection,
     CLEANUP(block_list_free) struct block_list list = {0};
     if (!arguments_choice(query->arguments, OPTION_SORT_BLOCKS, orders, &order, err) ||
         !block_list_make(&list, query->trace, selection, (enum block_order)order,
-                         query_top(query, TEXT_BLOCKS), err))
+                         query_rows(query, TEXT_BLOCKS), err) ||
+        !block_list_skip(&list, query->skip, err))
         return false;
     if (query->is_json)
         return json_block_list(&query->json, NULL, query->trace, &query->namer, &list, err);
     terminal_print_heading("%s block%s %s", format_count(list.total.count).text,
                            plural(list.total.count), description);
-    for (uint64_t shown = 0;; shown++) {
+    for (uint64_t shown = query->skip;; shown++) {
         const struct block_life *life;
         if (!block_list_next(&list, &life, err))
             return false;
@@ -84,9 +85,10 @@ static void print_finding_heading(const struct catalog *catalog, const struct fi
 
 bool command_findings(struct query *query, struct error *err) {
     CLEANUP(findings_free) struct findings findings = {0};
-    if (!findings_make(&findings, query->trace, &query->filters, query_top(query, TEXT_BLOCKS),
+    if (!findings_make(&findings, query->trace, &query->filters, query_rows(query, TEXT_BLOCKS),
                        err))
         return false;
+    array_drop_first(&findings.kept, query->skip);
     if (query->is_json) {
         json_begin_object(&query->json, NULL);
         json_unsigned(&query->json, "count", findings.total);
@@ -107,6 +109,6 @@ bool command_findings(struct query *query, struct error *err) {
                                                                             : "  the block: ",
                              &finding->life);
     }
-    text_print_left_out(findings.total, findings.kept.count);
+    text_print_left_out(findings.total, add_saturating(findings.kept.count, query->skip));
     return true;
 }

@@ -9,7 +9,8 @@
 
 enum { TEXT_FRAMES = 15 };
 
-static void print_frames(const struct query *query, const frame_list *frames, size_t shown) {
+static void print_frames(const struct query *query, const frame_list *frames,
+                         struct interval shown) {
     struct amount total = {0};
     size_t quiet = 0;
     array_each (frame, frames) {
@@ -23,11 +24,12 @@ static void print_frames(const struct query *query, const frame_list *frames, si
                            plural(total.count), format_count(quiet).text);
     printf("%s%10s %14s %10s %11s %12s%s\n", terminal_style(stdout, STYLE_DIM), "frame", "at",
            "lasted", "bytes", "blocks", terminal_style(stdout, STYLE_PLAIN));
-    for (const struct program_frame *frame = frames->items; frame < frames->items + shown; frame++)
+    for (const struct program_frame *frame = frames->items + shown.from;
+         frame < frames->items + shown.to; frame++)
         printf("%10" PRIu64 " %14s %10s %11s %12s\n", frame->number,
                format_seconds(frame->time_ns).text, format_duration(frame->duration_ns).text,
                format_size(frame->made.bytes).text, format_count(frame->made.count).text);
-    text_print_left_out(frames->count, shown);
+    text_print_left_out(frames->count, shown.to);
     const struct program_frame *first = frames->items;
     printf("For one frame's stacks: memtrace allocations ");
     terminal_put_text(stdout, query->trace->path, 0);
@@ -47,7 +49,9 @@ bool command_frames(struct query *query, struct error *err) {
                          err))
         return false;
     uint64_t top = query_top(query, TEXT_FRAMES);
-    size_t shown = top ? min_u64(top, frames.count) : frames.count;
+    size_t first = min_u64(query->skip, frames.count);
+    struct interval shown = {first,
+                             top ? first + min_u64(top, frames.count - first) : frames.count};
     if (query->is_json)
         json_frames(&query->json, NULL, &frames, shown);
     else if (frames.count)

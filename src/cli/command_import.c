@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/query.h"
-#include "cli/symbol_options.h"
+#include "cli/setup.h"
 #include "cli/terminal.h"
 #include "import/import.h"
 #include "import/resolve.h"
@@ -30,15 +30,23 @@ static bool summarise(const struct arguments *arguments, const char *path, struc
     return true;
 }
 
-static bool copy_trace(const struct input *input, struct output_file *file,
-                       struct symbol_places places, struct error *err) {
+static bool copy_trace(const struct input *input, struct output_file *file, struct error *err) {
     CLEANUP(trace_cleanup)
     struct trace *trace = trace_open_fd(input->fd, input->path, TRACE_CHECK_ALL, err);
     if (trace && trace->chunks.state != FILE_WHOLE)
         query_print_caveats(trace);
-    struct resolution resolution;
-    return trace && trim_trace(trace, moment_at_start(trace), moment_at_end(trace), file, err) &&
-           (!file->is_regular || resolve_trace(file->path, places, &resolution, err));
+    return trace && trim_trace(trace, moment_at_start(trace), moment_at_end(trace), file, err);
+}
+
+// The trace itself has the warnings.
+static void pass_over(const struct error *warning) {
+    (void)warning;
+}
+
+static bool add_names(const struct input *input, const struct output_file *file,
+                      struct symbol_places places, struct error *err) {
+    return !file->is_regular || (input->kind != INPUT_TRACE && !places.executable) ||
+           resolve_trace(file->path, places, &(struct resolution){.on_warning = pass_over}, err);
 }
 
 bool command_import(const struct arguments *arguments, struct error *err) {
@@ -48,15 +56,15 @@ bool command_import(const struct arguments *arguments, struct error *err) {
         return error_add_hint(err, "add -o FILE");
     }
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
-    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
+    CLEANUP(setup_free) struct setup setup = {0};
     CLEANUP(input_close) struct input input = {0};
     CLEANUP(output_file_cleanup) struct output_file file = {0};
-    return symbol_options_read(&symbols, arguments, err) &&
+    return setup_read(&setup, arguments, SETUP_NEEDS_OPTIONS, err) &&
            input_open(&input, arguments->operands.items[0], INPUT_AWAITS_WRITER, err) &&
            output_file_check_differs(path, input.fd, err) && output_file_open(&file, path, err) &&
-           (input.kind == INPUT_TRACE ? copy_trace(&input, &file, symbols.places, err)
-                                      : input_convert(&input, &file, symbols.places, err)) &&
-           summarise(arguments, path, err);
+           (input.kind == INPUT_TRACE ? copy_trace(&input, &file, err)
+                                      : input_convert(&input, &file, setup.symbols.places, err)) &&
+           add_names(&input, &file, setup.symbols.places, err) && summarise(arguments, path, err);
 }
 
 static bool refuse_in_place(const struct input *input, const char *reason, struct error *err) {
@@ -87,7 +95,7 @@ static bool replace_raw(struct input *input, struct symbol_places places, struct
 
 static bool resolve_in_place(const struct arguments *arguments, const char *path,
                              struct symbol_places places, struct error *err) {
-    struct resolution resolution;
+    struct resolution resolution = {.on_warning = terminal_print_warning};
     if (!resolve_trace(path, places, &resolution, err))
         return false;
     if (!arguments_has(arguments, OPTION_QUIET))
@@ -100,21 +108,23 @@ static bool resolve_in_place(const struct arguments *arguments, const char *path
 bool command_resolve(const struct arguments *arguments, struct error *err) {
     const char *path = arguments->operands.items[0];
     signal(SIGXFSZ, SIG_IGN);
-    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
+    CLEANUP(setup_free) struct setup setup = {0};
     CLEANUP(input_close) struct input input = {0};
-    if (!symbol_options_read(&symbols, arguments, err) ||
+    if (!setup_read(&setup, arguments, SETUP_NEEDS_OPTIONS, err) ||
         !input_open(&input, path, INPUT_NEEDS_WRITER, err))
         return false;
     if (!input.is_regular || input.path != path)
         return refuse_in_place(&input, "it is not a file", err);
     if (input.kind == INPUT_RAW)
-        return replace_raw(&input, symbols.places, err) && summarise(arguments, path, err);
+        return replace_raw(&input, setup.symbols.places, err) && summarise(arguments, path, err);
     if (input.kind == INPUT_TRACE || input.kind == INPUT_UNKNOWN)
-        return resolve_in_place(arguments, path, symbols.places, err);
-    error_set(err,
-              "%s is from the legacy MemTrace, whose frames lie in no ELF module; it keeps "
-              "the names that it has",
-              path);
+        return resolve_in_place(arguments, path, setup.symbols.places, err);
+    error_set(err, "%s is a legacy MemTrace file, so it keeps the names that it has", path);
+    error_add_hint(
+        err, "for a Linux program, `memtrace import %s -o OUT --executable PROGRAM` finds more",
+        path);
+    if (setup.flags.executable)
+        return false;
     terminal_print_warning(err);
     return true;
 }

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/query.h"
-#include "cli/symbol_options.h"
+#include "cli/setup.h"
 #include "cli/terminal.h"
 #include "record/recorder.h"
 
@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 enum { MIN_KEEP_BYTES = 64 << 10 };
+
+static const char CHILDREN_NOTE[] =
+    "memtrace: the program started other processes, which were not recorded\n";
 
 // Names that are found within a few reports are not worth a line.
 enum { SILENT_REPORTS = 3 };
@@ -52,6 +55,11 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
         !arguments_size(arguments, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
         !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err))
         return false;
+    if (request->collector && (request->output_path || arguments_has(arguments, OPTION_KEEP))) {
+        error_usage(err,
+                    "with --connect the collector makes the file, so -o and --keep do not apply");
+        return error_add_hint(err, "leave out one or the other");
+    }
     pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
     pool->use_shared_clock = shares_clock;
     if (arguments_has(arguments, OPTION_KEEP) && request->recording.keep_bytes < MIN_KEEP_BYTES) {
@@ -77,7 +85,7 @@ static void print_summary(const struct arguments *arguments, const struct record
     if (arguments_has(arguments, OPTION_QUIET))
         return;
     if (result->had_children)
-        fputs("memtrace: the program started other processes, which were not recorded\n", stderr);
+        fputs(CHILDREN_NOTE, stderr);
     fprintf(stderr,
             "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace report ",
             format_count(trace->events).text, plural(trace->events),
@@ -107,25 +115,30 @@ static void print_warnings(const struct recorder_request *request,
 }
 
 int command_record(const struct arguments *arguments) {
-    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
+    CLEANUP(setup_free) struct setup setup = {0};
     struct recorder_request request = {
         .arguments = (char *const *)arguments->operands.items,
         .output_path = arguments_text(arguments, OPTION_OUTPUT, NULL),
 
+        .collector = arguments_text(arguments, OPTION_CONNECT, NULL),
         .on_failure = terminal_print_error,
+        .on_warning = terminal_print_warning,
         .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;
     if (!read_request(arguments, &request, &err) ||
-        !symbol_options_read(&symbols, arguments, &err)) {
+        !setup_read(&setup, arguments, SETUP_CAN_DO_WITHOUT, &err)) {
         terminal_print_error(&err);
         return EXIT_USAGE;
     }
-    request.recording.places = symbols.places;
+    request.recording.places = setup.symbols.places;
     struct recorder_result result = recorder_run(&request);
     if (result.trace_path) {
         print_warnings(&request, &result);
         print_summary(arguments, &result);
     }
+    if (result.was_sent && !arguments_has(arguments, OPTION_QUIET))
+        fprintf(stderr, "%smemtrace: the collector has the trace\n",
+                result.had_children ? CHILDREN_NOTE : "");
     free(result.trace_path);
     return result.status;
 }

@@ -2,8 +2,13 @@
 
 #define QUERY (OPTIONS_OF_FILTERS | OPTION_BIT(JSON) | OPTION_BIT(TOP))
 #define GROUPING (OPTION_BIT(BY) | OPTION_BIT(PERSPECTIVE) | OPTION_BIT(DEPTH))
-#define TREE (QUERY | GROUPING | OPTION_BIT(SORT_TREE))
-#define NAMING (OPTION_BIT(SYMBOL_PATH) | OPTION_BIT(DEBUG_DIR) | OPTION_BIT(QUIET))
+#define LIST (QUERY | OPTION_BIT(SKIP))
+#define TREE (QUERY | GROUPING | OPTION_BIT(UNDER) | OPTION_BIT(SORT_TREE))
+#define PLACES                                                                                     \
+    (OPTION_BIT(SYMBOL_PATH) | OPTION_BIT(DEBUG_DIR) | OPTION_BIT(REMAP) | OPTION_BIT(SYSROOT) |   \
+     OPTION_BIT(DEBUGINFOD))
+#define NAMING (PLACES | OPTION_BIT(EXECUTABLE) | OPTION_BIT(QUIET))
+#define SERVING (PLACES | OPTION_BIT(HTTP) | OPTION_BIT(NO_BROWSER))
 
 const struct command COMMANDS[] = {
     {"record", "[--] PROGRAM [ARGUMENT...]", 1, SIZE_MAX,
@@ -12,7 +17,8 @@ const struct command COMMANDS[] = {
      "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
      "memtrace record -o app.memtrace -- ./app --level 2\n"
      "memtrace record --keep 500MiB -- ./server\n"
-     "memtrace record --when-full drop --no-free-stacks -- ./game",
+     "memtrace record --when-full drop --no-free-stacks -- ./game\n"
+     "memtrace record --connect localhost:9811 -- ./game",
      2 * OPTION_BIT(QUIET) - 1, .run = command_record},
 
     {"mark", "PID LABEL", 2, 2, "name this moment of a running recording",
@@ -63,7 +69,7 @@ const struct command COMMANDS[] = {
      "Lists each block with the stacks of its allocation and of its later free, largest first.",
      "memtrace blocks app.memtrace --at peak --top 5\n"
      "memtrace blocks app.memtrace --in parse_file --sort address --json",
-     QUERY | OPTION_BIT(AT) | OPTION_BIT(SORT_BLOCKS), .answer = command_blocks},
+     LIST | OPTION_BIT(AT) | OPTION_BIT(SORT_BLOCKS), .answer = command_blocks},
 
     {"search", "TRACE ADDRESS [SIZE]", 2, 3, "every block that ever overlapped an address range",
      "Finds the earlier owners of memory that was overwritten, oldest first.\n"
@@ -71,16 +77,16 @@ const struct command COMMANDS[] = {
      "memtrace search app.memtrace 0x55d0c8e4a2f0\n"
      "memtrace search app.memtrace 0x55d0c8e4a000 4k --sort lifetime\n"
      "memtrace search app.memtrace 0x55d0c8e4a2f0 --allocated ..3.2s --sort newest",
-     QUERY | OPTION_BIT(SORT_BLOCKS), .answer = command_search},
+     LIST | OPTION_BIT(SORT_BLOCKS), .answer = command_search},
 
     {"findings", "TRACE", 1, 1, "double frees and other misuse of a heap",
      "Lists each with its stack, and the stacks of the block involved.",
-     "memtrace findings app.memtrace", QUERY, .answer = command_findings},
+     "memtrace findings app.memtrace", LIST, .answer = command_findings},
     {"frames", "TRACE", 1, 1, "the frames that allocate most",
      "A frame runs from one call of memtrace_frame() to the next.",
      "memtrace frames game.memtrace --sort count\n"
      "memtrace frames game.memtrace --heap malloc --top 5",
-     QUERY | OPTION_BIT(SORT_FRAMES), .answer = command_frames},
+     LIST | OPTION_BIT(SORT_FRAMES), .answer = command_frames},
     {"fragmentation", "TRACE", 1, 1, "how full a heap's ranges are, and who keeps pages in use",
      "Maps each core of each heap, and the ranges that malloc's blocks lie in. The blame shares out\n"
      "the unused bytes of each 4 KiB page among the blocks in it. Filters other than --heap narrow\n"
@@ -113,6 +119,26 @@ const struct command COMMANDS[] = {
      "memtrace resolve app.memtrace\n"
      "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols",
      NAMING, .act = command_resolve},
+    {"open", "[FILE...]", 0, SIZE_MAX - 1, "serve traces to a browser, and over HTTP",
+     "Prints the URL, and runs until it is interrupted. With a directory, or with nothing, it serves that\n"
+     "directory or the collector's.",
+     "memtrace open app.memtrace\n"
+     "memtrace open old.mtrace new.memtrace --http 127.0.0.1:8080 --no-browser",
+     SERVING, .act = command_open},
+    {"serve", "", 0, 0, "collect traces from programs over the network",
+     "Programs connect with `memtrace record --connect`, the API or MEMTRACE_CONNECT, and legacy\n"
+     "MemTrace clients as they are. Prints the URL of the UI and the HTTP API once both ports listen.",
+     "memtrace serve\n"
+     "memtrace serve --dir traces --listen 0.0.0.0:9811 --token s3cret --symbol-path build/bin",
+     SERVING | OPTION_BIT(DIR) | OPTION_BIT(LISTEN) | OPTION_BIT(TOKEN) | OPTION_BIT(QUOTA) |
+         OPTION_BIT(MAX_CLIENTS),
+     .act = command_serve},
+    {"options", "[KEY [VALUE]]", 0, 2, "show or set the saved options",
+     "VALUE is a plain text, or JSON for a list; null goes back to the default. Flags win over options.",
+     "memtrace options\n"
+     "memtrace options TraceDirectory /srv/traces\n"
+     "memtrace options SuppressedSymbols '[\"my_malloc\", \"Pool::*\"]'",
+     OPTION_BIT(JSON), .act = command_options},
 };
 
 const size_t COMMAND_COUNT = COUNT_OF(COMMANDS);

@@ -44,3 +44,6 @@ bool command_rss(struct query *query, struct error *err);
 bool command_mark(const struct arguments *arguments, struct error *err);
 bool command_import(const struct arguments *arguments, struct error *err);
 bool command_resolve(const struct arguments *arguments, struct error *err);
+bool command_open(const struct arguments *arguments, struct error *err);
+bool command_serve(const struct arguments *arguments, struct error *err);
+bool command_options(const struct arguments *arguments, struct error *err);

@@ -2,11 +2,12 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/symbol_options.h"
+#include "cli/setup.h"
 #include "cli/terminal.h"
 #include "import/import.h"
 #include "query/caveats.h"
 #include <signal.h>
+#include <string.h>
 
 enum { SLOW_TO_CONVERT_BYTES = 100 << 20 };
 
@@ -54,15 +55,16 @@ static bool read_tree_options(struct query *query, struct error *err) {
     bool is_valid = read_axes(query, err) &&
                     arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
                     arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
+                    arguments_count(arguments, OPTION_SKIP, &query->skip, err) &&
                     arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
-    if (arguments_has(arguments, OPTION_DEPTH) && query->tree.depth == 0)
-        query->axes.count = 0; // The root alone.
+    query->tree.under = arguments->values[OPTION_UNDER];
+    query->tree.shows_root_alone = arguments_has(arguments, OPTION_DEPTH) && query->tree.depth == 0;
     query->tree.axes = &query->axes;
     query->tree.order = (enum tree_order)order;
     return is_valid;
 }
 
-static bool read_filters(struct query *query, struct error *err) {
+static bool read_filters(struct query *query, text_array hidden, struct error *err) {
     const struct arguments *arguments = query->arguments;
     const text_array *values = arguments->values;
     struct filter_texts texts = {values[OPTION_HEAP],
@@ -75,35 +77,51 @@ static bool read_filters(struct query *query, struct error *err) {
                                  arguments_text(arguments, OPTION_FREED, NULL)};
     query->namer.names.catalog = &query->trace->catalog;
     query->namer.names.hiding =
-        (struct hiding){values[OPTION_HIDE], arguments_has(arguments, OPTION_ALL_FRAMES)};
+        (struct hiding){hidden, arguments_has(arguments, OPTION_ALL_FRAMES)};
     return filters_compile(&query->filters, query->trace, &texts, err);
 }
 
 // The file that was named, opened once however often the question is asked.
 struct source {
+    struct setup setup;
+    text_array hidden;
     struct input input;
     int converted_fd;
 };
 
 static void source_free(struct source *source) {
+    setup_free(&source->setup);
+    array_free(&source->hidden);
     input_close(&source->input);
     fd_cleanup(&source->converted_fd);
+}
+
+static void list_hidden(struct source *source, const struct arguments *arguments) {
+    const struct settings *settings = &source->setup.settings;
+    array_each (pattern, &arguments->values[OPTION_HIDE])
+        array_push(&source->hidden, *pattern);
+    if (!arguments_has(arguments, OPTION_ALL_FRAMES) &&
+        strcmp(settings_value(settings, SETTING_HIDES_SYMBOLS)->text, "true") == 0)
+        array_each (pattern, &settings_value(settings, SETTING_HIDDEN_SYMBOLS)->items)
+            array_push(&source->hidden, pattern->text);
 }
 
 static bool source_open(struct source *source, const struct arguments *arguments,
                         struct error *err) {
     struct input *input = &source->input;
-    if (!input_open(input, arguments->operands.items[0], INPUT_NEEDS_WRITER, err))
+    if (!setup_read(&source->setup, arguments, SETUP_CAN_DO_WITHOUT, err) ||
+        !input_open(input, arguments->operands.items[0], INPUT_NEEDS_WRITER, err))
         return false;
+    list_hidden(source, arguments);
     if (input->kind == INPUT_TRACE || input->kind == INPUT_UNKNOWN)
         return true;
-    CLEANUP(symbol_options_free) struct symbol_options symbols = {0};
+
     if (input->size_bytes > SLOW_TO_CONVERT_BYTES)
         fputs("memtrace: converting the recording; `memtrace import` would do that once for all\n",
               stderr);
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
-    return symbol_options_read(&symbols, arguments, err) &&
-           (source->converted_fd = input_convert_to_temporary(input, symbols.places, err)) >= 0;
+    return (source->converted_fd =
+                input_convert_to_temporary(input, source->setup.symbols.places, err)) >= 0;
 }
 
 static bool attempt(const struct arguments *arguments, struct source *source,
@@ -119,7 +137,8 @@ static bool attempt(const struct arguments *arguments, struct source *source,
                                 source->input.path, checking, err);
     if (!query.trace)
         return false;
-    bool is_answered = read_filters(&query, err) && arguments->command->answer(&query, err);
+    bool is_answered =
+        read_filters(&query, source->hidden, err) && arguments->command->answer(&query, err);
     if (is_answered && query.is_json)
         putchar('\n');
     // A cut may also be why a mark or a time was not found.

@@ -16,6 +16,7 @@ struct query {
     struct namer namer;
     struct axes axes;
     struct tree_options tree;
+    uint64_t skip; // Rows of a list.
     bool is_json;
     struct json_writer json;
 };
@@ -29,6 +30,12 @@ bool query_moment(const struct query *query, const char *text, struct moment *mo
 
 // The value of --top, or without it all for JSON and `for_text` for text. 0 means all.
 uint64_t query_top(const struct query *query, uint64_t for_text);
+
+// How many rows of a list to make, so that query_top() are left after skipping. 0 means all.
+static inline uint64_t query_rows(const struct query *query, uint64_t for_text) {
+    uint64_t top = query_top(query, for_text);
+    return top ? add_saturating(top, query->skip) : 0;
+}
 
 static inline bool query_has_grouping(const struct query *query) {
     return arguments_has(query->arguments, OPTION_BY) ||

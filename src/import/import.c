@@ -76,12 +76,18 @@ static bool recognise(struct input *input, struct error *err) {
 
 bool input_open(struct input *input, const char *path, enum input_patience patience,
                 struct error *err) {
-    bool is_standard = strcmp(path, "-") == 0;
-    *input = (struct input){
-        is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY |
-                                     (patience == INPUT_AWAITS_WRITER ? 0 : O_NONBLOCK)),
-        is_standard ? "standard input" : path};
+    if (strcmp(path, "-") == 0)
+        return input_adopt(input, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), INPUT_STANDARD_NAME,
+                           err);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY |
+                            (patience == INPUT_AWAITS_WRITER ? 0 : O_NONBLOCK));
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, 0);
+    return input_adopt(input, fd, path, err);
+}
+
+bool input_adopt(struct input *input, int fd, const char *path, struct error *err) {
+    *input = (struct input){fd, path};
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0) {
         int cause = errno;
@@ -97,8 +103,7 @@ bool input_open(struct input *input, const char *path, enum input_patience patie
     }
     input->is_regular = S_ISREG(status.st_mode);
     input->size_bytes = input->is_regular ? (uint64_t)status.st_size : 0;
-    if (!is_standard)
-        fcntl(input->fd, F_SETFL, 0);
+
     if (!recognise(input, err))
         return false;
     if (input->is_regular || input->kind)
@@ -121,8 +126,7 @@ bool input_is_being_written(const struct input *input) {
 
 // `*offset` is that of the first pending byte.
 static void drop_taken(byte_array *pending, const struct stream_reader *reader, uint64_t *offset) {
-    size_t taken = reader->offset - *offset;
-    memmove(pending->items, pending->items + taken, pending->count -= taken);
+    array_drop_first(pending, reader->offset - *offset);
     *offset = reader->offset;
 }
 

@@ -4,6 +4,8 @@
 #include "base/bytes.h"
 #include "record/resolver.h"
 
+#define INPUT_STANDARD_NAME "standard input"
+
 enum input_kind {
     INPUT_UNKNOWN,
     INPUT_TRACE,
@@ -30,6 +32,8 @@ enum input_patience { INPUT_NEEDS_WRITER, INPUT_AWAITS_WRITER };
 // "-" is standard input. Call input_close() whatever this returns.
 bool input_open(struct input *input, const char *path, enum input_patience patience,
                 struct error *err);
+// The same for a descriptor, which it takes over. -1 is a failure that errno explains.
+bool input_adopt(struct input *input, int fd, const char *path, struct error *err);
 void input_close(struct input *input);
 
 // Whether a program is still recording to it.

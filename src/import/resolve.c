@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "symbols/anchor.h"
 #include "trace/append.h"
 
 #include <inttypes.h>
@@ -12,25 +13,67 @@ static bool has_symbol(const struct catalog *catalog, struct frame frame, bool n
     return frame.symbol_count && (!needs_line || catalog->symbols.items[frame.first_symbol].line);
 }
 
-static void keep_frame(void *frames, uint32_t frame) {
-    array_push((u32_array *)frames, frame);
+struct finding_names {
+    const struct catalog *catalog;
+    u32_array *found;
+    const struct resolution *resolution;
+};
+
+static void keep_frame(void *context, uint32_t frame) {
+    const struct finding_names *names = context;
+    array_push(names->found, frame);
 }
 
-// The trace has the recorder's warning about the module, which holds until it has names.
-static void ignore_warning(void *context, uint32_t module, const char *text) {
-    (void)context, (void)module, (void)text;
+static void warn(void *context, uint32_t module, const char *text) {
+    const struct finding_names *names = context;
+    struct error warning;
+    error_set(&warning, "%s", text);
+    if (!catalog_module_has_names(names->catalog, module))
+        names->resolution->on_warning(&warning);
+}
+
+// A legacy program's frames lie in no module of its trace.
+static bool add_executable(struct resolver *resolver, const struct catalog *catalog,
+                           const char *path, struct error *err) {
+    uint64_t anchor = catalog->properties[PROPERTY_ANCHOR].number;
+    struct anchored_module module;
+    if (!anchor) {
+        error_set(
+            err,
+            "--executable is for a legacy MemTrace recording with an anchor, which this is not");
+        return error_add_hint(err, "use --symbol-path");
+    }
+    if (!anchor_locate(path, anchor, &module, err))
+        return false;
+    uint32_t id = (uint32_t)catalog->modules.count;
+    resolver_add_module(resolver, id,
+                        (struct wanted_module){file_open_regular(path), path, module.build_id, ""});
+    free(module.build_id);
+    for (uint32_t frame = 1; frame < catalog->frames.count; frame++) {
+        struct frame known = catalog->frames.items[frame];
+        if (!known.module && !known.symbol_count && known.offset > module.start_addr &&
+            known.offset <= module.end_addr)
+            resolver_add_frame(resolver, frame, id, known.offset - module.load_bias);
+    }
+    return true;
 }
 
 // A frame with a name but no line is looked up too: its debug file may have arrived since.
-static bool look_up(struct catalog *catalog, struct symbol_places places, u32_array *found,
-                    struct error *err) {
+static bool look_up(struct catalog *catalog, struct symbol_places places,
+                    struct finding_names names, struct error *err) {
     struct resolver *resolver = resolver_create(places, err);
-    if (!resolver)
+    if (!resolver ||
+        (places.executable && !add_executable(resolver, catalog, places.executable, err))) {
+        resolver_destroy(resolver);
         return false;
+    }
     for (uint32_t id = 1; id < catalog->modules.count; id++) {
-        const char *path = catalog_text(catalog, catalog->modules.items[id].path);
-        resolver_add_module(resolver, id, *path == '/' ? file_open_regular(path) : -1, path,
-                            catalog_text(catalog, catalog->modules.items[id].build_id));
+        struct module module = catalog->modules.items[id];
+        resolver_add_module(
+            resolver, id,
+            (struct wanted_module){
+                -1, catalog_text(catalog, module.path), catalog_text(catalog, module.build_id),
+                catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
     }
     for (uint32_t id = 1; id < catalog->frames.count; id++) {
         struct frame frame = catalog->frames.items[id];
@@ -39,7 +82,7 @@ static bool look_up(struct catalog *catalog, struct symbol_places places, u32_ar
         if (frame.module && !has_symbol(catalog, frame, is_identified))
             resolver_add_frame(resolver, id, frame.module, frame.offset);
     }
-    struct resolver_listener listener = {found, keep_frame, ignore_warning};
+    struct resolver_listener listener = {&names, keep_frame, warn};
     struct resolver_progress progress;
     do
         progress = resolver_collect(resolver, catalog, &listener, NS_PER_SECOND);
@@ -78,13 +121,13 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
     array_extend(&before, catalog->frames.count);
     memcpy(before.items, catalog->frames.items, before.count * sizeof *before.items);
     CLEANUP(array_cleanup) u32_array found = {0}, better = {0};
-    if (!look_up(catalog, places, &found, err))
+    if (!look_up(catalog, places, (struct finding_names){catalog, &found, resolution}, err))
         return false;
     array_each (id, &found)
         if (!before.items[*id].symbol_count ||
             has_symbol(catalog, catalog->frames.items[*id], true))
             array_push(&better, *id);
-    *resolution = (struct resolution){.named = better.count};
+    *resolution = (struct resolution){better.count, 0, resolution->on_warning};
     for (size_t id = 1; id < catalog->frames.count; id++) {
         struct frame frame = catalog->frames.items[id];
         resolution->unnamed +=

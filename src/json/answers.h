@@ -30,7 +30,8 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
 // `top` limits the series after the total; 0 keeps all.
 void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
                    uint64_t top);
-void json_frames(struct json_writer *json, const char *key, const frame_list *frames, size_t shown);
+void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
+                 struct interval shown);
 void json_residency(struct json_writer *json, const char *key, struct namer *namer,
                     const struct residency *residency, struct tree_options options);
 

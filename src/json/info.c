@@ -30,6 +30,7 @@ static void write_run(struct json_writer *json, const struct trace *trace) {
     json_seconds(json, "end", trace->end_ns);
     json_string(json, "command", catalog_text(catalog, properties[PROPERTY_COMMAND].text));
     json_unsigned(json, "pid", properties[PROPERTY_PID].number);
+    json_string(json, "sender", catalog_text(catalog, properties[PROPERTY_SENDER].text));
     json_string(json, "host", catalog_text(catalog, properties[PROPERTY_HOST].text));
     json_string(json, "platform", catalog_text(catalog, properties[PROPERTY_PLATFORM].text));
     json_begin_object(json, "ending");

@@ -18,6 +18,8 @@ static void enter_node(void *context, const struct tree_node *node) {
         json_string(json, "file", node->file);
         json_unsigned(json, "line", node->line);
     }
+    if (node->is_cut)
+        json_bool(json, "more", true);
     json_begin_array(json, "children");
 }
 
@@ -55,11 +57,11 @@ void json_timeline(struct json_writer *json, const char *key, const struct timel
 }
 
 void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
-                 size_t shown) {
+                 struct interval shown) {
     json_begin_object(json, key);
     json_unsigned(json, "count", frames->count);
     json_begin_array(json, "frames");
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = shown.from; i < shown.to; i++) {
         const struct program_frame *frame = &frames->items[i];
         json_begin_object(json, NULL);
         json_unsigned(json, "frame", frame->number);

@@ -93,7 +93,7 @@ void legacy_footer_read(int fd, uint64_t file_bytes, struct strings *texts,
     footer->run.platform = read_text(&reader);
     footer->run.pointer_bytes = read_number(&reader, 4);
     footer->wire_events = read_number(&reader, 8);
-    read_number(&reader, 8); // The stream's size.
+    footer->wire_bytes = read_number(&reader, 8);
     footer->sender = read_text(&reader);
     footer->last_ticks = read_number(&reader, 8);
     footer->run.ticks_per_second = read_number(&reader, 8);

@@ -20,7 +20,7 @@ struct legacy_footer {
     uint32_t version;
     struct legacy_run run;
     uint32_t sender; // Text.
-    uint64_t wire_events, last_ticks, records_end;
+    uint64_t wire_events, wire_bytes, last_ticks, records_end;
     legacy_module_array modules;
     ARRAY(struct legacy_mark) marks;
     ARRAY(struct legacy_symbol) symbols;

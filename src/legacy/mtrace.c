@@ -289,7 +289,8 @@ bool legacy_mtrace_convert(int fd, uint64_t file_bytes, struct catalog *catalog,
     if (!footer->run.ticks_per_second)
         footer->run.ticks_per_second = NS_PER_SECOND;
     open_parts(&mtrace, fd, file_bytes);
-    catalog->properties[PROPERTY_HOST].text = footer->sender;
+    catalog->properties[PROPERTY_SENDER] =
+        (struct property_value){footer->wire_bytes, footer->sender};
     if (!legacy_events_start(&mtrace.events, &mtrace.builder, catalog, file, footer->run, err))
         return false;
     legacy_events_set_modules(&mtrace.events, 0, &footer->modules);

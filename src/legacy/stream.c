@@ -130,7 +130,7 @@ struct stream_reader *legacy_stream_create(struct cursor start, struct catalog *
                                            struct output_file *file, struct error *err) {
     struct legacy_stream *stream = memory_zeroed(1, sizeof *stream);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &stream->reader;
-    *reader = (struct stream_reader){feed, end, destroy};
+    *reader = (struct stream_reader){feed, end, destroy, 0, &stream->events.intake};
     array_extend(&stream->texts, 1);
     array_extend(&stream->stacks, 1);
     // The first event gives the clock's rate, which the trace needs before any event.

@@ -70,17 +70,6 @@ bool axes_parse(const char *text, struct axes *axes, struct error *err) {
     return true;
 }
 
-static bool has_same_letters(const char *a, const char *b) {
-    for (;; a++, b++) {
-        while (*a && !isalnum((unsigned char)*a))
-            a++;
-        while (*b && !isalnum((unsigned char)*b))
-            b++;
-        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return *a == *b;
-    }
-}
-
 bool axes_of_perspective(const char *name, struct axes *axes, struct error *err) {
     static const struct {
         const char *name, *axes;
@@ -93,7 +82,7 @@ bool axes_of_perspective(const char *name, struct axes *axes, struct error *err)
     };
     struct suggestions suggestions = {.wanted = name};
     for (size_t i = 0; i < COUNT_OF(perspectives); i++) {
-        if (has_same_letters(name, perspectives[i].name))
+        if (names_have_same_letters(name, perspectives[i].name))
             return axes_parse(perspectives[i].axes, axes, err);
         suggestions_consider(&suggestions, perspectives[i].name);
     }

@@ -68,3 +68,11 @@ bool block_list_next(struct block_list *list, const struct block_life **life, st
     *life = record;
     return is_read;
 }
+
+bool block_list_skip(struct block_list *list, uint64_t count, struct error *err) {
+    const struct block_life *life;
+    for (count = min_u64(count, list->total.count); count; count--)
+        if (!block_list_next(list, &life, err))
+            return false;
+    return true;
+}

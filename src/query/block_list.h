@@ -25,3 +25,4 @@ void block_list_free(struct block_list *list);
 
 // `*life` is NULL at the end. A block that never dies has the trace's end as its death's time.
 bool block_list_next(struct block_list *list, const struct block_life **life, struct error *err);
+bool block_list_skip(struct block_list *list, uint64_t count, struct error *err);

@@ -174,18 +174,42 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
     walk->nodes.count = first_child + kept;
 }
 
+static bool goes_deeper(struct walk *walk, struct node node) {
+    for (size_t i = 0; i < node.item_count; i++) {
+        struct item item = walk->items.items[node.first_item + i];
+        if (path_next(walk->namer, walk->options.axes, item.group.key, &item.cursor).label)
+            return true;
+    }
+    return false;
+}
+
+// An empty node if there is no such child, as there may not be at another moment.
+static struct node child_called(struct walk *walk, struct node parent, const char *name) {
+    struct node found = {0};
+    if (parent.item_count)
+        split(walk, parent);
+    array_each (child, &walk->nodes)
+        if (strcmp(namer_text(walk->namer, child->label), name) == 0)
+            found = *child;
+    walk->nodes.count = 0;
+    return found;
+}
+
 static void enter(struct walk *walk, struct node node, bool is_last, struct tree_visitor visitor) {
     size_t depth = walk->levels.count, first_child = walk->nodes.count;
     struct amount self = node.amount;
-    if (node.item_count && (!walk->options.depth || depth < walk->options.depth)) {
+    bool is_deepest =
+        walk->options.shows_root_alone || (walk->options.depth && depth >= walk->options.depth);
+    if (node.item_count && !is_deepest) {
         self = split(walk, node);
         sort_and_fold(walk, first_child);
     }
     array_push(&walk->levels, (struct level){first_child, first_child, walk->nodes.count});
     const struct call *call = node.call ? call_at(walk, node.call) : NULL;
-    const char *name = node.folded ? "(other)"
-                       : depth     ? namer_text(walk->namer, node.label)
-                                   : "Everything";
+    const char *name = node.folded                 ? "(other)"
+                       : depth                     ? namer_text(walk->namer, node.label)
+                       : walk->options.under.count ? *array_last(&walk->options.under)
+                                                   : "Everything";
     visitor.enter(
         visitor.context,
         &(struct tree_node){.name = name,
@@ -197,7 +221,8 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                             .depth = depth,
                             .child_count = walk->nodes.count - first_child,
                             .folded = node.folded,
-                            .is_last = is_last});
+                            .is_last = is_last,
+                            .is_cut = is_deepest && goes_deeper(walk, node)});
 }
 
 void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
@@ -214,8 +239,10 @@ void tree_walk(struct namer *namer, const struct tally *tally, struct tree_optio
     double least_weight = total_weight * options.least_share;
     walk.least_weight = least_weight < 0x1p63 ? (uint64_t)least_weight : UINT64_MAX;
 
-    enter(&walk, (struct node){.amount = tally_total(tally), .item_count = walk.items.count}, true,
-          visitor);
+    struct node root = {.amount = tally_total(tally), .item_count = walk.items.count};
+    array_each (name, &options.under)
+        root = child_called(&walk, root, *name);
+    enter(&walk, root, true, visitor);
     while (walk.levels.count) {
         struct level *level = array_last(&walk.levels);
         if (level->next < level->end) {

@@ -15,6 +15,8 @@ struct tree_options {
     uint64_t depth;     // Deeper nodes count as their ancestor's own.
     // Sizes and lifetimes go from small to large, whatever the order.
     bool keeps_classes_in_order;
+    text_array under; // Names from the root down, to the node to take as the root. Borrowed.
+    bool shows_root_alone;
 };
 
 // Valid during the call.
@@ -28,6 +30,7 @@ struct tree_node {
     size_t child_count;
     size_t folded; // For "(other)": how many nodes it stands for.
     bool is_last;  // Among its siblings.
+    bool is_cut;   // It has children, but lies at the greatest depth.
 };
 
 struct tree_visitor {

@@ -38,10 +38,10 @@ void address_space_free(struct address_space *space) {
 
 // At once, so that the file can be rebuilt or deleted while the program runs.
 static int open_module(const struct address_space *space, const char *path) {
-    if (path[0] != '/')
+    if (path[0] != '/' || !space->pid)
         return -1;
     CLEANUP(memory_cleanup) char *inside = memory_format("/proc/%d/root%s", (int)space->pid, path);
-    int fd = space->pid ? file_open_regular(inside) : -1;
+    int fd = file_open_regular(inside);
     return fd >= 0 ? fd : file_open_regular(path);
 }
 
@@ -61,7 +61,10 @@ static uint32_t intern_module(struct address_space *space, const char *path, con
         return module;
     }
     catalog_add_module(catalog, path, build_id);
-    resolver_add_module(space->resolver, module, fd, path, build_id);
+    resolver_add_module(
+        space->resolver, module,
+        (struct wanted_module){fd, path, build_id,
+                               catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
     return module;
 }
 

@@ -68,7 +68,7 @@ uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older)
 
 static void close_gap(struct interpreter *interpreter) {
     struct open_gap gap = interpreter->gap;
-    if (!gap.events)
+    if (!gap.is_open)
         return;
     intake_advance(&interpreter->intake, gap.to_ns);
     builder_add_note(intake_builder(&interpreter->intake),
@@ -76,19 +76,18 @@ static void close_gap(struct interpreter *interpreter) {
                                    .size = gap.to_ns - gap.from_ns, .value = gap.events});
     interpreter->last_gap = gap;
     interpreter->gap.events = 0;
+    interpreter->gap.is_open = false;
 }
 
 void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss) {
     struct open_gap *gap = &interpreter->gap;
-    if (!loss.events)
-        return;
     if (loss.from_ns > add_saturating(gap->to_ns, GAP_JOIN_NS))
         close_gap(interpreter);
     intake_settle(&interpreter->intake);
-    gap->from_ns = gap->events ? min_u64(gap->from_ns, loss.from_ns) : loss.from_ns;
+    gap->from_ns = gap->is_open ? min_u64(gap->from_ns, loss.from_ns) : loss.from_ns;
     gap->to_ns = max_u64(gap->from_ns, loss.to_ns);
-    gap->events = add_saturating(gap->events, loss.events);
-    interpreter->intake.tracker.has_lost_events = true;
+    gap->events = gap->is_open && !gap->events ? 0 : add_saturating(gap->events, loss.events);
+    gap->is_open = interpreter->intake.tracker.has_lost_events = true;
 }
 
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
@@ -104,6 +103,7 @@ void interpreter_finish(struct interpreter *interpreter) {
     // These have no block to end, so they are lost too. Repeating a gap's times adds to its count.
     interpreter->gap = interpreter->last_gap;
     interpreter->gap.events = interpreter->intake.tracker.frees_of_lost_blocks;
+    interpreter->gap.is_open = interpreter->gap.events && interpreter->last_gap.events;
     close_gap(interpreter);
     if (ending.kind == ENDING_STOPPED) {
         builder_set_time(builder, ending.time_ns);

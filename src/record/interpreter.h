@@ -21,8 +21,9 @@ struct ring_state {
 };
 
 struct open_gap {
-    uint64_t events;
+    uint64_t events; // 0 when unknown.
     uint64_t from_ns, to_ns;
+    bool is_open;
 };
 
 struct run_ending {

@@ -104,13 +104,17 @@ static void take_frame(struct raw_reader *raw, struct cursor payload) {
             stream_reader_set_flaw(&raw->reader, start, "a record makes no sense");
     }
     raw->reader.offset = end;
-    interpreter_settle(&raw->interpreter, raw->tick * RAW_TICK_NS, false);
-    resolver_exchange(raw->resolver, &raw->reader.builder, 0);
 }
 
-static void feed(struct stream_reader *reader, struct cursor bytes) {
+static void take_frames(struct stream_reader *reader, struct cursor bytes) {
     while (!reader->is_over && bytes.left >= RAW_FRAME_HEADER_BYTES) {
         uint64_t size = cursor_fixed(&bytes, 4), checksum = cursor_fixed(&bytes, 4);
+        if (size == 0 && (checksum == RAW_ASKS_TO_STORE || checksum == RAW_ASKS_TO_SYNC)) {
+            reader->wants_sync |= checksum == RAW_ASKS_TO_SYNC;
+            reader->offset += RAW_FRAME_HEADER_BYTES;
+            reader->stores_asked++;
+            continue;
+        }
         if (size == 0 || size > RAW_MAX_FRAME_BYTES) {
             stream_reader_set_flaw(reader, reader->offset, "a frame's size is impossible");
             return;
@@ -123,6 +127,13 @@ static void feed(struct stream_reader *reader, struct cursor bytes) {
         else
             stream_reader_set_flaw(reader, reader->offset, "a frame fails its checksum");
     }
+}
+
+static void feed(struct stream_reader *reader, struct cursor bytes) {
+    struct raw_reader *raw = (struct raw_reader *)reader;
+    take_frames(reader, bytes);
+    interpreter_settle(&raw->interpreter, raw->tick * RAW_TICK_NS, bytes.left == 0);
+    resolver_exchange(raw->resolver, &reader->builder, 0);
 }
 
 static void end(struct stream_reader *reader) {
@@ -167,7 +178,8 @@ struct stream_reader *raw_reader_create(struct cursor start, struct catalog *cat
         return NULL;
     struct raw_reader *raw = memory_zeroed(1, sizeof *raw);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &raw->reader;
-    *reader = (struct stream_reader){feed, end, destroy, RAW_HEADER_BYTES};
+    *reader =
+        (struct stream_reader){feed, end, destroy, RAW_HEADER_BYTES, &raw->interpreter.intake};
     builder_init(&reader->builder, catalog, file, (struct builder_options){RAW_TICK_NS});
     if (!(raw->resolver = resolver_create(places, err)) ||
         !builder_start(&reader->builder, 0, 0, err))

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/forwarding.h"
 #include "record/program_check.h"
 #include "record/run_properties.h"
 #include "record/signal_relay.h"
@@ -30,6 +31,8 @@ struct run {
     struct catalog catalog;
     struct signal_relay relay;
     struct recording recording;
+    struct forwarding *forwarding; // In place of the file and the recording.
+    uint64_t started_unix_ns;
     pid_t program;
     int child_signal_fd;
     int control_fds[2]; // Named after the program and after the recorder; -1 if that name is taken.
@@ -62,6 +65,14 @@ static bool open_output(struct run *run, struct error *err) {
     return is_open;
 }
 
+static bool open_link(struct run *run, struct error *err) {
+    struct error absence;
+    run->forwarding = forwarding_create(run->request->collector, &absence, err);
+    if (run->forwarding && *absence.message)
+        run->request->on_warning(&absence);
+    return run->forwarding != NULL;
+}
+
 // Returns 0, or the status to exit with.
 static int start_program(struct run *run, struct error *err) {
     const struct recorder_request *request = run->request;
@@ -73,21 +84,21 @@ static int start_program(struct run *run, struct error *err) {
     struct pool_options pool = request->pool;
     pool.use_shared_clock |= !stamp_clock_counters_agree();
     run->runtime_path = launch_find_runtime(err);
-    if (!run->runtime_path || !open_output(run, err))
+    if (!run->runtime_path || !(request->collector ? open_link : open_output)(run, err))
         return RECORDER_FAILED;
     struct inherited_signals signals;
     signal_relay_block(&signals);
     if (!pool_host_open(&run->host, pool, err))
         return RECORDER_FAILED;
 
-    uint64_t started_unix_ns = clock_ns(CLOCK_REALTIME);
+    run->started_unix_ns = clock_ns(CLOCK_REALTIME);
     stamp_clock_start(&run->clock, pool.use_shared_clock ? run->host.pool : NULL);
     struct launch launch = {run->program_path, request->arguments, run->runtime_path,
                             run->host.address, &signals};
     run->program = launch_program(&launch, err);
     if (run->program < 0)
         return errno == ENOENT ? RECORDER_NOT_FOUND : RECORDER_CANNOT_RUN;
-    run_properties_set(&run->catalog, request->arguments, run->program, started_unix_ns);
+    run_properties_set(&run->catalog, request->arguments, run->program, run->started_unix_ns);
     return 0;
 }
 
@@ -136,6 +147,17 @@ static bool add_mark(void *context, const char *label) {
     return !run->has_failed && recording_mark(&run->recording, label);
 }
 
+static bool start_reading(struct run *run, struct error *err) {
+    const struct recorder_request *request = run->request;
+    if (run->forwarding)
+        return forwarding_start(
+            run->forwarding, &run->host, &run->clock,
+            (struct wire_run){run->started_unix_ns, (uint64_t)run->program, sizeof(void *)},
+            request->arguments, err);
+    return recording_start(&run->recording, &run->host, &run->clock, &run->catalog, &run->file,
+                           run->program, request->recording, err);
+}
+
 static void nap(struct run *run, long duration_ns) {
     struct pollfd wakers[] = {{run->child_signal_fd, POLLIN, 0},
                               {run->host.listening_fd, POLLIN, 0},
@@ -153,8 +175,7 @@ static void nap(struct run *run, long duration_ns) {
         return;
     struct error err;
     run->is_connected = true;
-    if (!recording_start(&run->recording, &run->host, &run->clock, &run->catalog, &run->file,
-                         run->program, run->request->recording, &err))
+    if (!start_reading(run, &err))
         fail(run, &err);
 }
 
@@ -163,13 +184,13 @@ static siginfo_t record_until_end(struct run *run) {
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     run->child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
-    run->control_fds[0] = control_listen((uint32_t)run->program);
-    run->control_fds[1] = control_listen((uint32_t)getpid());
+    run->control_fds[0] = run->forwarding ? -1 : control_listen((uint32_t)run->program);
+    run->control_fds[1] = run->forwarding ? -1 : control_listen((uint32_t)getpid());
     siginfo_t end;
     for (long nap_ns = SHORTEST_NAP_NS; !program_has_ended(run, &end);) {
         uint64_t records = 0;
         struct error err;
-        if (run->is_connected && !run->has_failed &&
+        if (run->is_connected && !run->has_failed && !run->forwarding &&
             !recording_poll(&run->recording, &records, &err))
             fail(run, &err);
         nap_ns = records || !run->is_connected
@@ -232,9 +253,19 @@ static void finish_trace(struct run *run, siginfo_t end, struct recorder_result 
     if (run->has_failed)
         return;
     bool has_exited = end.si_code == CLD_EXITED;
-    recording_end(&run->recording, has_exited ? end.si_status : 0, has_exited ? 0 : end.si_status);
+    int exit_code = has_exited ? end.si_status : 0, signal_number = has_exited ? 0 : end.si_status;
     result->had_children =
         atomic_load(&run->host.pool->has_forked) || has_waited_for_children(run->program);
+    if (run->forwarding) {
+        struct error remark;
+        if (!(result->was_sent =
+                  forwarding_end(run->forwarding, exit_code, signal_number, &remark, &err)))
+            fail(run, &err);
+        else if (*remark.message)
+            run->request->on_warning(&remark);
+        return;
+    }
+    recording_end(&run->recording, exit_code, signal_number);
     result->lacks_names = !wait_for_names(run);
     result->keep_bytes = run->recording.builder.files.keep_bytes;
     if (builder_finish(&run->recording.builder, &err))
@@ -252,7 +283,7 @@ static void see_through(struct run *run, struct recorder_result *result) {
     finish_trace(run, end, result);
     signal_relay_stop(&run->relay);
     waitpid(run->program, NULL, 0);
-    if (run->is_connected)
+    if (run->is_connected && !run->forwarding)
         recording_free(&run->recording);
     // A program that was killed before it could start still died of that signal.
     bool was_killed = end.si_code != CLD_EXITED;
@@ -275,6 +306,7 @@ struct recorder_result recorder_run(const struct recorder_request *request) {
     else
         see_through(run, &result);
 
+    forwarding_destroy(run->forwarding);
     pool_host_close(&run->host);
     output_file_cleanup(&run->file);
     catalog_free(&run->catalog);

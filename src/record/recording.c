@@ -79,10 +79,11 @@ static void drain(struct recording *recording, bool is_last, uint64_t *records) 
     if (recording->stop_reason)
         return;
     struct pool_loss loss = pool_take_loss(pool, &recording->events_lost);
-    interpreter_add_loss(&recording->interpreter,
-                         (struct open_gap){loss.events,
-                                           stamp_clock_time_ns(clock, loss.first_stamp),
-                                           stamp_clock_time_ns(clock, loss.last_stamp)});
+    if (loss.events)
+        interpreter_add_loss(&recording->interpreter,
+                             (struct open_gap){loss.events,
+                                               stamp_clock_time_ns(clock, loss.first_stamp),
+                                               stamp_clock_time_ns(clock, loss.last_stamp)});
     if (!merge_with_samples(recording, is_last ? UINT64_MAX : clock->stamp, records))
         problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
     interpreter_settle(&recording->interpreter, clock->elapsed_ns, is_last);

@@ -12,9 +12,9 @@
 struct module_files {
     uint32_t id;
     int fd;
-    char *path, *build_id;
+    char *path, *build_id, *platform;
     bool was_opened;
-    struct symbol_file *symbols; // NULL if that failed.
+    struct module_symbols *symbols; // NULL if that failed.
 };
 
 struct request {
@@ -65,30 +65,11 @@ static void add_result(struct resolver *resolver, struct result result) {
     pthread_mutex_unlock(&resolver->mutex);
 }
 
-// A copy that the user points to may have more names than the file that ran, so it comes first.
-static struct symbol_file *open_copy(const struct resolver *resolver,
-                                     const struct module_files *module) {
-    struct symbol_file *symbols = NULL;
-    for (const char *const *directory = resolver->places.module_directories;
-         directory && *directory && !symbols; directory++) {
-        CLEANUP(memory_cleanup)
-        char *path = memory_format("%s/%s", *directory, path_base_name(module->path));
-        CLEANUP(fd_cleanup) int fd = file_open_regular(path);
-        struct symbol_request request = {fd, path, module->build_id,
-                                         resolver->places.debug_directories};
-        struct error ignored;
-        symbols = fd >= 0 ? symbol_file_open(&request, &ignored) : NULL;
-    }
-    return symbols;
-}
-
 static void open_symbols(struct resolver *resolver, struct module_files *module) {
-    struct symbol_request request = {module->fd, module->path, module->build_id,
-                                     resolver->places.debug_directories};
+    struct wanted_module wanted = {module->fd, module->path, module->build_id, module->platform};
     struct error err;
     module->was_opened = true;
-    if (!(module->symbols = open_copy(resolver, module)))
-        module->symbols = symbol_file_open(&request, &err);
+    module->symbols = module_symbols_open(&resolver->places, wanted, &err);
     fd_cleanup(&module->fd);
     module->fd = -1;
     if (!module->symbols && module->path[0] == '/') {
@@ -101,11 +82,12 @@ static void open_symbols(struct resolver *resolver, struct module_files *module)
 static void resolve(struct resolver *resolver, const struct request *request) {
     if (!request->module->was_opened)
         open_symbols(resolver, request->module);
+    struct module_symbols *symbols = request->module->symbols;
+    if (symbols)
+        pthread_mutex_lock(&symbols->mutex);
     const struct source_frame *found = NULL;
     // One byte back from a return address is inside the call.
-    size_t count = request->module->symbols
-                       ? symbol_file_lookup(request->module->symbols, request->offset - 1, &found)
-                       : 0;
+    size_t count = symbols ? symbol_file_lookup(symbols->file, request->offset - 1, &found) : 0;
     pthread_mutex_lock(&resolver->mutex);
     for (uint32_t level = 0; level < count; level++) {
         struct source_frame source = {keep_text(resolver, found[level].function),
@@ -114,6 +96,8 @@ static void resolve(struct resolver *resolver, const struct request *request) {
     }
     resolver->done++;
     pthread_mutex_unlock(&resolver->mutex);
+    if (symbols)
+        pthread_mutex_unlock(&symbols->mutex);
 }
 
 static void *run(void *argument) {
@@ -166,8 +150,8 @@ void resolver_destroy(struct resolver *resolver) {
         if (!module)
             continue;
         fd_cleanup(&module->fd);
-        if (module->symbols)
-            symbol_file_close(module->symbols);
+        module_symbols_close(module->symbols);
+        free(module->platform);
         free(module->path);
         free(module->build_id);
         free(module);
@@ -180,10 +164,11 @@ void resolver_destroy(struct resolver *resolver) {
     free(resolver);
 }
 
-void resolver_add_module(struct resolver *resolver, uint32_t module, int fd, const char *path,
-                         const char *build_id) {
+void resolver_add_module(struct resolver *resolver, uint32_t module, struct wanted_module wanted) {
     struct module_files *files = memory_zeroed(1, sizeof *files);
-    *files = (struct module_files){module, fd, memory_copy_text(path), memory_copy_text(build_id)};
+    *files =
+        (struct module_files){module, wanted.fd, memory_copy_text(wanted.path),
+                              memory_copy_text(wanted.build_id), memory_copy_text(wanted.platform)};
     array_extend(&resolver->modules, module + (size_t)1);
     resolver->modules.items[module] = files;
 }

@@ -2,25 +2,19 @@
 // All functions are for the one thread that owns the builder.
 #pragma once
 
+#include "record/module_search.h"
 #include "trace/builder.h"
 
 #include <sys/types.h>
 
 struct resolver;
 
-// Where to look beside a module's own path. The lists end with NULL, and are borrowed.
-struct symbol_places {
-    const char *const *debug_directories;
-    const char *const *module_directories; // May be NULL.
-};
-
 struct resolver *resolver_create(struct symbol_places places, struct error *err);
 // Abandons what is still unresolved.
 void resolver_destroy(struct resolver *resolver);
 
-// Takes over the descriptor, which is -1 if the file is gone.
-void resolver_add_module(struct resolver *resolver, uint32_t module, int fd, const char *path,
-                         const char *build_id);
+// Takes over the descriptor, and copies the texts.
+void resolver_add_module(struct resolver *resolver, uint32_t module, struct wanted_module wanted);
 void resolver_add_frame(struct resolver *resolver, uint32_t frame, uint32_t module,
                         uint64_t offset);
 

@@ -73,7 +73,7 @@ static bool proc_is_ours(void) {
     return readlink("/proc/self", name, sizeof name - 1) > 0 && strtol(name, NULL, 10) == getpid();
 }
 
-static int open_of_process(pid_t pid, const char *name) {
+int sample_thread_open(pid_t pid, const char *name) {
     CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/%s", (int)pid, name);
     return proc_is_ours() ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
@@ -91,8 +91,8 @@ struct sample_thread *sample_thread_start(struct pool *pool, pid_t pid, bool use
     struct sample_thread *thread = memory_zeroed(1, sizeof *thread);
     thread->pool = pool;
     thread->uses_shared_clock = uses_shared_clock;
-    thread->smaps_fd = open_of_process(pid, "smaps");
-    thread->pagemap_fd = open_of_process(pid, "pagemap");
+    thread->smaps_fd = sample_thread_open(pid, "smaps");
+    thread->pagemap_fd = sample_thread_open(pid, "pagemap");
     pthread_mutex_init(&thread->mutex, NULL);
     if (pthread_create(&thread->thread, NULL, run, thread) == 0)
         return thread;

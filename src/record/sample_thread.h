@@ -23,3 +23,6 @@ void sample_thread_stop(struct sample_thread *thread);
 
 // Moves those stamped before `until` to `taken`, oldest first. The caller frees their records.
 void sample_thread_take(struct sample_thread *thread, uint64_t until, sample_array *taken);
+
+// One of the process's files in /proc, or -1.
+int sample_thread_open(pid_t pid, const char *name);

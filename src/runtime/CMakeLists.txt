@@ -1,5 +1,5 @@
 # The runtime, built twice: for `memtrace record` to preload, and for programs to link.
-file(GLOB shared_sources CONFIGURE_DEPENDS *.c api/*.c sender/*.c ../wire/*.c)
+file(GLOB shared_sources CONFIGURE_DEPENDS *.c api/*.c sender/*.c ../send/*.c ../wire/*.c)
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
 file(GLOB library_sources CONFIGURE_DEPENDS library/*.c)
 

@@ -115,3 +115,7 @@ size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
         file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
     return count;
 }
+
+bool symbol_file_has_lines(const struct symbol_file *file) {
+    return file->dwarf != NULL;
+}

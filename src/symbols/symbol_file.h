@@ -27,6 +27,8 @@ struct symbol_request {
 struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err);
 void symbol_file_close(struct symbol_file *file);
 
+bool symbol_file_has_lines(const struct symbol_file *file);
+
 // `elf_addr` is an address as the ELF file counts them, inside the instruction asked about.
 // Returns how many frames there are, 0 when nothing is known. They last until the next call.
 size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,

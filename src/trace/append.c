@@ -27,8 +27,8 @@ static bool write_symbols(const struct trace *trace, const u32_array *frames, in
 
 bool trace_append_symbols(const struct trace *trace, const u32_array *frames,
                           struct output_file *file, struct error *err) {
-    off_t end =
-        (off_t)(trace->chunks.state == FILE_WHOLE ? trace->file_bytes : trace->chunks.flaw_offset);
+    off_t end = (off_t)(trace->chunks.state == FILE_WHOLE ? trace->chunks.finished_bytes
+                                                          : trace->chunks.flaw_offset);
     if (ftruncate(file->fd, end) != 0 || lseek(file->fd, end, SEEK_SET) != end)
         return error_from_errno(err, "cannot write %s", file->path);
     if (write_symbols(trace, frames, file->fd, (uint64_t)end, err))

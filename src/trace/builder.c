@@ -127,6 +127,7 @@ static void sweep_threads(struct builder *builder) {
 
 static void end_span(struct builder *builder) {
     struct error *err = &builder->failure;
+    builder->events_written += builder->span.event_count;
     builder->has_failed =
         builder->has_failed || !rotation_put_span(&builder->files, &builder->span, err);
     clear_span(&builder->span);
@@ -217,6 +218,7 @@ void builder_add_death(struct builder *builder, const struct live_cursor *cursor
 void builder_add_note(struct builder *builder, struct note note) {
     note.position = builder_position(builder);
     note.time_ns = builder->span.now_ns;
+    builder->finding_count += note_is_mistake(&note);
     push_note(&builder->span, &note);
     standing_notes_update(&builder->standing, &note);
     if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))

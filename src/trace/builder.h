@@ -29,6 +29,7 @@ struct builder {
     struct rotation files;
     u32_array birth_index; // By operation of this span: its place in span.births.
     struct standing_notes standing;
+    uint64_t events_written, finding_count;
     u32_array ended_threads, unused_threads;
     size_t threads_left_by_sweep;
     bool has_failed;

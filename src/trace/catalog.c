@@ -112,3 +112,10 @@ uint32_t catalog_find_site(struct catalog *catalog, uint32_t heap, uint32_t stac
     *last = site;
     return site;
 }
+
+bool catalog_module_has_names(const struct catalog *catalog, uint32_t module) {
+    array_each (frame, &catalog->frames)
+        if (frame->module == module && frame->symbol_count)
+            return true;
+    return false;
+}

@@ -100,6 +100,8 @@ void catalog_set_property(struct catalog *catalog, enum property key, uint64_t n
 void catalog_add_symbol(struct catalog *catalog, uint32_t frame, size_t level,
                         struct symbol symbol);
 
+bool catalog_module_has_names(const struct catalog *catalog, uint32_t module);
+
 // These give equal things the same id.
 uint32_t catalog_intern_frame(struct catalog *catalog, uint32_t module, uint64_t offset);
 uint32_t catalog_intern_scope(struct catalog *catalog, struct scope scope);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "trace/table.h"
+#include <string.h>
 
 void chunk_list_free(struct chunk_list *list) {
     for (size_t type = 0; type < CHUNK_TYPE_COUNT; type++)
@@ -55,6 +56,7 @@ static bool read_directories(struct chunk_list *list, int fd, uint64_t file_byte
     if (!find_last_directory(fd, file_bytes, &directory))
         return false;
     list->last_directory = directory;
+    list->finished_bytes = file_bytes;
     CLEANUP(table_free) struct table table = {0};
     CLEANUP(array_cleanup) chunk_array reversed = {0};
     struct error ignored;
@@ -84,12 +86,23 @@ static bool stands_alone(const struct chunk *chunk) {
            chunk->flags & CHUNK_IS_COPY;
 }
 
+// Symbols are being added after a trailer, or that was cut short.
+static bool is_unfinished_addition(int fd, uint64_t offset, uint64_t file_bytes) {
+    static const char start[] = TRACE_CHUNK_MAGIC "\x09";
+    _Static_assert(CHUNK_SYMBOLS == 9, "it starts with their type");
+    char found[sizeof start];
+    size_t size = min_u64(sizeof start, file_bytes - offset);
+    return file_read_at(fd, found, size, offset) && memcmp(found, start, size) == 0;
+}
+
 static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
                  struct error *err) {
     CLEANUP(array_cleanup) byte_array buffer = {0};
     struct chunk chunk = {0};
     bool is_past_loss = false, ends_with_trailer = false;
     uint64_t offset = TRACE_HEADER_BYTES;
+    struct chunk directory = {0};
+    size_t finished_symbols = 0;
     for (; file_bytes - offset >= CHUNK_HEADER_BYTES; offset = chunk_end(&chunk)) {
         if (!chunk_read_header(fd, offset, &chunk)) {
             note_flaw(list, FILE_DAMAGED, offset);
@@ -97,9 +110,12 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
         }
         if (chunk_end(&chunk) > file_bytes)
             break;
-        if (chunk.type == CHUNK_DIRECTORY)
-            list->last_directory = chunk;
-        ends_with_trailer = chunk.type == CHUNK_TRAILER;
+        directory = chunk.type == CHUNK_DIRECTORY ? chunk : directory;
+        if ((ends_with_trailer = chunk.type == CHUNK_TRAILER)) {
+            list->last_directory = directory;
+            list->finished_bytes = chunk_end(&chunk);
+            finished_symbols = list->by_type[CHUNK_SYMBOLS].count;
+        }
         if (is_past_loss && chunk.type != CHUNK_SYMBOLS)
             continue;
         if (verify && !chunk_read(fd, &chunk, &buffer, err)) {
@@ -111,7 +127,12 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
             add_chunk(list, chunk);
         }
     }
-    if (!ends_with_trailer || offset != file_bytes)
+    if (ends_with_trailer && offset == file_bytes)
+        return true;
+    if (list->state == FILE_WHOLE && list->finished_bytes &&
+        is_unfinished_addition(fd, list->finished_bytes, file_bytes))
+        list->by_type[CHUNK_SYMBOLS].count = finished_symbols;
+    else
         note_flaw(list, file_is_locked(fd) ? FILE_GROWING : FILE_CUT, offset);
     return true;
 }

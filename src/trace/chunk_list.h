@@ -15,7 +15,9 @@ enum file_state {
 struct chunk_list {
     chunk_array by_type[CHUNK_TYPE_COUNT]; // Each in the order of the file.
     enum file_state state;
-    struct chunk last_directory; // Of a whole file.
+    // Of a whole file: its last directory, and where its last trailer ends.
+    struct chunk last_directory;
+    uint64_t finished_bytes;
 
     uint64_t flaw_offset; // Where it is cut, or first damaged.
 };

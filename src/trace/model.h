@@ -165,6 +165,12 @@ struct note {
     const char *text; // May be NULL when writing.
 };
 
+// For sure, with no need to look at any block.
+static inline bool note_is_mistake(const struct note *note) {
+    return note_group_of(note->kind) == NOTES_FINDINGS &&
+           !(note->kind == NOTE_UNKNOWN_FREE && note->value);
+}
+
 // Facts about the run as a whole. A later value replaces an earlier one.
 enum property {
     PROPERTY_STARTED = 1, // Nanoseconds since 1970 at time 0.
@@ -178,6 +184,7 @@ enum property {
     PROPERTY_ENDING,     // enum ending; text: the detail
     PROPERTY_END_STATUS, // Exit status, or signal number.
     PROPERTY_ANCHOR,     // Of a legacy program: where its MemTrace::InitCommon was loaded.
+    PROPERTY_SENDER,     // Text: its address. Number: the bytes that it sent.
     PROPERTY_COUNT,
 };
 

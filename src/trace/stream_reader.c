@@ -16,7 +16,7 @@ void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const
 }
 
 bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err) {
-    if (!reader->is_over && bytes_left)
+    if (!reader->is_over && !reader->stop_reason && bytes_left)
         snprintf(reader->flaw, sizeof reader->flaw,
                  "the recording is cut short after byte %" PRIu64 "; its complete events were kept",
                  reader->offset);
@@ -24,6 +24,16 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
     if (*reader->flaw) {
         builder_add_note(&reader->builder, (struct note){NOTE_WARNING, .text = reader->flaw});
         catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
+    } else if (reader->stop_reason &&
+               !reader->builder.catalog->properties[PROPERTY_ENDING].number) {
+        catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_STOPPED,
+                             reader->stop_reason);
     }
     return builder_finish(&reader->builder, err);
+}
+
+bool stream_reader_mark(struct stream_reader *reader, const char *label, struct error *err) {
+    reader->feed(reader, (struct cursor){(const uint8_t *)"", 0});
+    intake_moment(reader->intake, (struct note){NOTE_MARK, .text = label});
+    return builder_flush(&reader->builder, err);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "trace/builder.h"
+#include "trace/intake.h"
 
 // A reader never leaves this many bytes untaken.
 enum { STREAM_MOST_PENDING_BYTES = 4 << 20 };
@@ -17,6 +17,11 @@ struct stream_reader {
     void (*destroy)(struct stream_reader *reader);
 
     uint64_t offset;
+    struct intake *intake;
+    uint32_t stores_asked; // Each asks for word once all before it is in the file.
+    bool wants_sync;
+    const char *stop_reason; // Set by a caller that ends it early.
+
     bool is_over;   // It has met the stream's end, or a flaw, and takes no more.
     char flaw[200]; // What is wrong, and at which byte; or "".
     struct builder builder;
@@ -29,3 +34,6 @@ void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const
 
 // Says in the trace where a stream with `bytes_left` untaken was cut or damaged, and completes it.
 bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err);
+
+// After all that it has been fed, at the time of the last of that. It is then in the file.
+bool stream_reader_mark(struct stream_reader *reader, const char *label, struct error *err);

@@ -48,13 +48,6 @@ static bool open_file(struct trace *trace, int fd, struct error *err) {
     return trace_header_read(trace->fd, &trace->tick_ns, err);
 }
 
-static bool has_names(const struct catalog *catalog, uint32_t module) {
-    array_each (frame, &catalog->frames)
-        if (frame->module == module && frame->symbol_count)
-            return true;
-    return false;
-}
-
 static bool keep_note(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct trace *trace = context;
@@ -70,7 +63,7 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
         array_push(&trace->gaps, (struct gap){note->address, note->address + note->size,
                                               note->value, note->position, note->time_ns});
     else if (note->kind == NOTE_WARNING &&
-             !(note->module && has_names(&trace->catalog, note->module)))
+             !(note->module && catalog_module_has_names(&trace->catalog, note->module)))
         array_push(&trace->warnings, strings_add(texts, note->text));
     else if (note->kind == NOTE_REMARK)
         array_push(&trace->remarks, strings_add(texts, note->text));

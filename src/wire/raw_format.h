@@ -15,6 +15,9 @@ enum {
     RAW_HEADER_BYTES = 24,
     RAW_FRAME_HEADER_BYTES = 8, // The payload's size, and its CRC-32.
     RAW_MAX_FRAME_BYTES = 1 << 20,
+    // In place of the checksum of a frame of no bytes: for the file, and for the disk itself.
+    RAW_ASKS_TO_STORE = 1,
+    RAW_ASKS_TO_SYNC = 2,
     RAW_TICK_NS = 1000,
     RAW_RINGS = 16384,
     // Both ends remember short tails in numbered slots, so that one that repeats takes two bytes.

@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,4 +29,16 @@ static inline void system_wake(_Atomic uint32_t *word) {
 static inline void system_ring(_Atomic uint32_t *bell) {
     atomic_fetch_add(bell, 1);
     system_wake(bell);
+}
+
+// Zeroed memory that costs nothing until touched, or NULL. It passes by any hook of mmap(), and has
+// the two flags that the sampler knows the tracer's memory by.
+static inline void *system_map(size_t size_bytes) {
+    long address = syscall(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address == -1)
+        return NULL;
+    syscall(SYS_madvise, address, size_bytes, MADV_NOHUGEPAGE);
+    syscall(SYS_madvise, address, size_bytes, MADV_DONTDUMP);
+    return (void *)address;
 }

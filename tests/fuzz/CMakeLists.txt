@@ -2,7 +2,7 @@
 file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(fuzz_support STATIC ${command_sources} support.c)
-target_link_libraries(fuzz_support PUBLIC memtrace_json memtrace_import)
+target_link_libraries(fuzz_support PUBLIC memtrace_json memtrace_server)
 
 foreach(name fuzz_trace fuzz_text fuzz_records fuzz_import)
   add_executable(${name} ${name}.c)

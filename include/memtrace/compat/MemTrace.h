@@ -68,6 +68,16 @@ inline ThreadScopes &Current() {
     return current;
 }
 
+struct Socket {
+    char ip[128];
+    int port;
+};
+
+inline Socket &LastSocket() {
+    static Socket last;
+    return last;
+}
+
 } // namespace detail
 
 inline void InitFile(const char *path) {
@@ -78,16 +88,20 @@ inline void InitFile(const char *path) {
 }
 
 inline void InitSocket(const char *ip, int port) {
-    if (!memtrace_is_recording())
-        fprintf(stderr,
-                "memtrace: cannot record to %s:%d: this release has no collector; use InitFile\n",
-                ip ? ip : "(null)", port);
+    int failure = memtrace_start_socket(ip, port, 0);
+    if (failure) {
+        fprintf(stderr, "memtrace: cannot record to %s:%d: %s\n", ip ? ip : "(null)", port,
+                strerror(failure));
+        return;
+    }
+    snprintf(detail::LastSocket().ip, sizeof detail::LastSocket().ip, "%s", ip ? ip : "");
+    detail::LastSocket().port = port;
 }
 
 inline bool GetSocketData(char (&ip)[128], int *port) {
-    ip[0] = '\0';
-    *port = 0;
-    return false;
+    memcpy(ip, detail::LastSocket().ip, sizeof ip);
+    *port = detail::LastSocket().port;
+    return ip[0] != '\0';
 }
 
 inline void Shutdown() {

@@ -190,4 +190,5 @@ const struct runtime_calls memtrace_runtime_calls = {
     .start_file = sender_start_file,
     .flush = sender_flush,
     .shutdown = sender_shutdown,
+    .start_socket = sender_start_socket,
 };

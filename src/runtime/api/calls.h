@@ -37,6 +37,7 @@ struct runtime_calls {
     int (*start_file)(const char *path, unsigned flags);
     int (*flush)(void);
     int (*shutdown)(void);
+    int (*start_socket)(const char *host, int port, unsigned flags);
 };
 
 #ifdef MEMTRACE_PRELOAD

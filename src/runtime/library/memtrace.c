@@ -5,6 +5,7 @@
 
 #include "runtime/api/calls.h"
 #include "runtime/loader.h"
+#include "runtime/sender/sender.h"
 #include "wire/records.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ __attribute__((used, section(".note.memtrace"), aligned(4))) static const struct
 static const struct runtime_calls *_Atomic chosen;
 
 // At the start, while no other thread can be changing the loader's list, or at an earlier call.
-__attribute__((constructor(101))) SLOW_PATH static void choose_runtime(void) {
+SLOW_PATH static void choose_runtime(void) {
     const struct runtime_calls *preloaded =
         loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
     atomic_store(&chosen, preloaded ? preloaded : &memtrace_runtime_calls);
@@ -41,8 +42,17 @@ ALWAYS_INLINE const struct runtime_calls *runtime(void) {
     return atomic_load_explicit(&chosen, memory_order_relaxed);
 }
 
+__attribute__((constructor(101))) static void on_load(void) {
+    if (runtime() == &memtrace_runtime_calls)
+        sender_start_from_environment();
+}
+
 int memtrace_start_file(const char *path, unsigned flags) {
     return runtime()->start_file(path, flags);
+}
+
+int memtrace_start_socket(const char *host, int port, unsigned flags) {
+    return runtime()->start_socket(host, port, flags);
 }
 
 int memtrace_flush(void) {

@@ -4,6 +4,7 @@
 #include "runtime/loader_watch.h"
 #include "runtime/preload/connect.h"
 #include "runtime/preload/environment.h"
+#include "runtime/sender/sender.h"
 
 #include <errno.h>
 
@@ -39,7 +40,10 @@ void variant_start(void) {
 
 __attribute__((constructor)) static void on_load(void) {
     variant_start();
+    bool has_recorder = environment_recorder() != NULL;
     environment_restore();
+    if (!has_recorder)
+        sender_start_from_environment();
 }
 
 struct definition variant_find_next(const char *name, void *hook) {

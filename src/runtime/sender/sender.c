@@ -2,19 +2,28 @@
 
 #include "runtime/api/registry.h"
 #include "runtime/sender/crash_flush.h"
-#include "runtime/sender/pump.h"
 #include "runtime/variant.h"
+#include "send/pump.h"
 #include "wire/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <memtrace/memtrace.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
     KNOWN_FLAGS = MEMTRACE_WITHOUT_MALLOC | MEMTRACE_WITHOUT_FREE_STACKS |
-                  MEMTRACE_WITHOUT_CRASH_FLUSH | MEMTRACE_DROP_WHEN_FULL
+                  MEMTRACE_WITHOUT_CRASH_FLUSH | MEMTRACE_DROP_WHEN_FULL | MEMTRACE_KEEP_TRYING
 };
-enum { NAP_NS = 10000000 };
+enum { NAP_NS = 10000000, FINISH_PATIENCE_NS = 500000000, FIRST_TRY_NS = 200000000 };
+
+static const char NO_MALLOC[] =
+    "calls of malloc are not recorded: the executable defines it itself or is linked statically, or the system forbids hooking it";
+
 static const uint64_t PATIENCE_NS = POOL_DEFAULT_WAIT_SECONDS * UINT64_C(1000000000);
 
 // The process id, shifted left, and one of these. A forked child finds another's id, so it is idle.
@@ -41,6 +50,10 @@ void sender_after_fork(void) {
     pump = NULL;
 }
 
+static void stop_session(void) {
+    session_stop(POOL_PROBLEM_NONE);
+}
+
 static int make_pump(void) {
     if (pump && pump_pid == os_process_id())
         return 0;
@@ -53,7 +66,11 @@ static int make_pump(void) {
     pool->settings.buffer_count = buffer_count;
     pool->settings.ring_buffer_limit = POOL_DEFAULT_RING_BYTES / POOL_BUFFER_BYTES;
     pool->settings.use_shared_clock = !stamp_clock_counters_agree();
-    pump_init(pump, pool);
+    pump_init(pump, pool, buffer_count);
+    pump->is_inside = true;
+    pump->on_stop = stop_session;
+    pump->pids[0] = pump_pid;
+    pump->finish_patience_ns = FINISH_PATIENCE_NS;
     return 0;
 }
 
@@ -95,14 +112,36 @@ static int wait_for_flush(void) {
     while ((int32_t)((done = atomic_load(&pump->flushes_done)) - asked) < 0 &&
            idle_ns < PATIENCE_NS && !atomic_load(&pump->has_ended)) {
         system_wait(&pump->flushes_done, done, NAP_NS);
-        idle_ns = progress == atomic_load(&pump->progress) ? idle_ns + NAP_NS : 0;
-        progress = atomic_load(&pump->progress);
+        idle_ns = progress == atomic_load(&pump->delivery.progress) ? idle_ns + NAP_NS : 0;
+        progress = atomic_load(&pump->delivery.progress);
     }
     errno = saved_errno;
-    return idle_ns < PATIENCE_NS ? atomic_load(&pump->failure) : ETIMEDOUT;
+    return idle_ns < PATIENCE_NS ? atomic_load(&pump->flush_failure) : ETIMEDOUT;
 }
 
-// With the outlet open.
+static int begin_pump(const char *warning) {
+    struct pool *pool = pump->pool;
+    pump->events_lost = atomic_load(&pool->drops.count);
+    atomic_store(&pool->drops.count_seen, pump->events_lost);
+    atomic_store(&pool->frames, 0);
+    atomic_store(&pool->problem, POOL_PROBLEM_NONE);
+    atomic_store(&pool->settings.is_closed, 0);
+    atomic_store(&pool->settings.recorder.owner, session.pid);
+    stamp_clock_start(&pump->clock, pool->settings.use_shared_clock ? pool : NULL);
+
+    char arguments[WIRE_MAX_PATH];
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, arguments, sizeof arguments);
+    if (fd >= 0)
+        close(fd);
+    delivery_begin(&pump->delivery,
+                   (struct wire_run){system_clock_ns(CLOCK_REALTIME), session.pid, sizeof(void *)},
+                   arguments, size > 0 ? (size_t)size : 0, warning);
+    pump_begin(pump);
+    return atomic_load(&pump->delivery.failure);
+}
+
+// With the file open, or the link aimed.
 static int start(unsigned flags) {
     struct pool_settings *settings = &pump->pool->settings;
     settings->record_free_stacks = !(flags & MEMTRACE_WITHOUT_FREE_STACKS);
@@ -113,7 +152,7 @@ static int start(unsigned flags) {
         return failure;
     bool wants_malloc = !(flags & MEMTRACE_WITHOUT_MALLOC);
     session.records_malloc = variant_install_hooks(wants_malloc);
-    failure = pump_begin(pump, wants_malloc && !session.records_malloc);
+    failure = begin_pump(wants_malloc && !session.records_malloc ? NO_MALLOC : NULL);
     if (failure || (failure = start_thread()))
         return failure;
     wait_for_flush(); // For the first sample, and so that the pump opens no file later.
@@ -127,24 +166,105 @@ static bool is_joined(void) {
     return session.is_joined && session.pid == os_process_id();
 }
 
+// Returns false, and says why in `*failure`, when this call is not the one to start a recording.
+static bool claim(unsigned flags, int *failure) {
+    if (VARIANT_IS_PRELOADED)
+        variant_start();
+    *failure = flags & ~(unsigned)KNOWN_FLAGS ? EINVAL : 0;
+    if (*failure || is_joined())
+        return false;
+    uint64_t before = atomic_load(&state);
+    if (before != state_of(PHASE_CHANGING) && before != state_of(PHASE_RUNNING) &&
+        atomic_compare_exchange_strong(&state, &before, state_of(PHASE_CHANGING)))
+        return true;
+    *failure = EBUSY;
+    return false;
+}
+
+static int conclude_start(int failure) {
+    if (failure && pump)
+        pump_close_files(pump);
+    atomic_store(&state, state_of(failure ? PHASE_IDLE : PHASE_RUNNING));
+    return failure;
+}
+
 int sender_start_file(const char *path, unsigned flags) {
-    if (!path || flags & ~(unsigned)KNOWN_FLAGS)
-        return EINVAL;
+    int saved_errno = errno, failure = EINVAL;
+    if (!path || !claim(flags, &failure))
+        return failure;
+    if (!(failure = make_pump()) && !(failure = outlet_open_file(&pump->delivery.outlet, path))) {
+        pump->delivery.is_remote = false;
+        failure = start(flags);
+    }
+    failure = conclude_start(failure);
+    errno = saved_errno;
+    return failure;
+}
+
+static int start_remote(const struct endpoint *endpoint, unsigned flags) {
+    int failure = make_pump();
+    if (failure)
+        return failure;
+    pump->delivery.is_remote = true;
+    pump_aim(pump, endpoint);
+    struct link *link = &pump->delivery.link;
+    failure = link_connect(link, flags & MEMTRACE_KEEP_TRYING ? FIRST_TRY_NS : PATIENCE_NS);
+    return failure && (link->state == LINK_REFUSED || !(flags & MEMTRACE_KEEP_TRYING))
+               ? failure
+               : start(flags);
+}
+
+static int move_to_collector(const struct endpoint *endpoint) {
+    static atomic_bool is_moving;
+    if (!sender_is_running() || atomic_exchange(&is_moving, true))
+        return EBUSY;
+    int failure = EBUSY;
+    // An earlier call may have given up waiting while the pump goes on trying.
+    if (!atomic_load(&pump->wants_collector) && !pump->delivery.is_remote) {
+        pump_aim(pump, endpoint);
+        atomic_store(&pump->wants_collector, true);
+        wait_for_flush();
+        failure =
+            atomic_load(&pump->wants_collector) ? ETIMEDOUT : atomic_load(&pump->move_failure);
+    }
+    atomic_store(&is_moving, false);
+    return failure;
+}
+
+int sender_start_socket(const char *host, int port, unsigned flags) {
     if (VARIANT_IS_PRELOADED)
         variant_start();
     if (is_joined())
         return 0;
-    uint64_t before = atomic_load(&state);
-    if (before == state_of(PHASE_CHANGING) || before == state_of(PHASE_RUNNING) ||
-        !atomic_compare_exchange_strong(&state, &before, state_of(PHASE_CHANGING)))
-        return EBUSY;
     int saved_errno = errno;
-    int failure = make_pump();
-    if (!failure && !(failure = outlet_open_file(&pump->outlet, path)) && (failure = start(flags)))
-        pump_close_files(pump);
-    atomic_store(&state, state_of(failure ? PHASE_IDLE : PHASE_RUNNING));
+    // By name, so that a static executable links without a warning.
+    struct name_service names = {loader_find(loader_first_module(), "getaddrinfo").address,
+                                 loader_find(loader_first_module(), "freeaddrinfo").address};
+    struct endpoint endpoint;
+    int failure = endpoint_find(&endpoint, host, port, secure_getenv("MEMTRACE_TOKEN"), names);
+    if (!failure && claim(flags, &failure))
+        failure = conclude_start(start_remote(&endpoint, flags));
+    else if (failure == EBUSY)
+        failure = move_to_collector(&endpoint);
     errno = saved_errno;
     return failure;
+}
+
+void sender_start_from_environment(void) {
+    const char *host = secure_getenv("MEMTRACE_CONNECT"),
+               *policy = secure_getenv("MEMTRACE_WHEN_FULL");
+    if (!host || !*host)
+        return;
+    unsigned flags = MEMTRACE_KEEP_TRYING |
+                     (policy && strcmp(policy, "drop") == 0 ? MEMTRACE_DROP_WHEN_FULL : 0);
+    int saved_errno = errno, failure = sender_start_socket(host, 0, flags);
+    if (failure && failure != EBUSY)
+        dprintf(STDERR_FILENO, "memtrace: not recording to MEMTRACE_CONNECT: %s\n",
+                failure == EINVAL         ? "write it as HOST or HOST:PORT"
+                : failure == EHOSTUNREACH ? "no such host is known"
+                : failure == EACCES       ? pump->delivery.link.reason
+                                          : strerror(failure));
+    errno = saved_errno;
 }
 
 int sender_flush(void) {

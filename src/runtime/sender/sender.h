@@ -8,8 +8,12 @@
 
 // As the public functions.
 int sender_start_file(const char *path, unsigned flags);
+int sender_start_socket(const char *host, int port, unsigned flags);
 int sender_flush(void);
 int sender_shutdown(void);
+
+// As MEMTRACE_CONNECT says, if it is set. A failure is told on stderr.
+void sender_start_from_environment(void);
 
 // In this process, not in one that it was forked from. The next two do nothing unless it is.
 bool sender_is_running(void);

@@ -1,16 +1,16 @@
 // Address ranges, in order and apart. A zeroed list is empty.
 #pragma once
 
-#include "runtime/api/storage.h"
+#include "send/storage.h"
 
 #include <stdint.h>
 
-struct range {
+struct listed_range {
     uint64_t start, end;
 };
 
 struct range_list {
-    struct range *items;
+    struct listed_range *items;
     size_t count, capacity;
 };
 

@@ -1,4 +1,4 @@
-#include "runtime/api/range_list.h"
+#include "send/range_list.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -43,13 +43,13 @@ static void replace(struct range_list *list, struct storage *storage, uint64_t s
     size_t from = first_ending_after(list, start), to = from, count = 0;
     while (to < list->count && list->items[to].start < end)
         to++;
-    struct range pieces[MOST_PIECES];
+    struct listed_range pieces[MOST_PIECES];
     if (from < to && list->items[from].start < start)
-        pieces[count++] = (struct range){list->items[from].start, start};
+        pieces[count++] = (struct listed_range){list->items[from].start, start};
     if (is_added)
-        pieces[count++] = (struct range){start, end};
+        pieces[count++] = (struct listed_range){start, end};
     if (from < to && list->items[to - 1].end > end)
-        pieces[count++] = (struct range){end, list->items[to - 1].end};
+        pieces[count++] = (struct listed_range){end, list->items[to - 1].end};
     memmove(list->items + from + count, list->items + to, (list->count - to) * sizeof *pieces);
     memcpy(list->items + from, pieces, count * sizeof *pieces);
     list->count += count - (to - from);

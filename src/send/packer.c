@@ -1,4 +1,4 @@
-#include "runtime/sender/packer.h"
+#include "send/packer.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Where a sender's frames go. Failures are errno values.
 #pragma once
 
-#include "runtime/sender/own_file.h"
+#include "send/own_file.h"
 #include "wire/records.h"
 
 #include <stddef.h>

@@ -1,6 +1,6 @@
-#include "runtime/api/storage.h"
-
-#include "runtime/os.h"
+#include "send/storage.h"
+#include "wire/system.h"
+#include <errno.h>
 
 enum { SMALLEST_CLASS = 5, FRESH_BYTES = 1 << 20 };
 
@@ -9,6 +9,13 @@ static unsigned class_of(size_t size_bytes) {
     while ((size_t)1 << size_class < size_bytes)
         size_class++;
     return size_class;
+}
+
+static void *map(size_t size_bytes) {
+    int saved_errno = errno;
+    void *memory = system_map(size_bytes);
+    errno = saved_errno;
+    return memory;
 }
 
 void *storage_take(struct storage *storage, size_t size_bytes) {
@@ -20,9 +27,9 @@ void *storage_take(struct storage *storage, size_t size_bytes) {
         return piece;
     }
     if (size_bytes >= FRESH_BYTES)
-        return os_map(size_bytes);
+        return map(size_bytes);
     if (storage->fresh_bytes < size_bytes) {
-        storage->fresh = os_map(FRESH_BYTES);
+        storage->fresh = map(FRESH_BYTES);
         storage->fresh_bytes = storage->fresh ? FRESH_BYTES : 0;
     }
     return storage->fresh ? storage->fresh + (storage->fresh_bytes -= size_bytes) : NULL;

@@ -1,6 +1,4 @@
-#include "runtime/sender/own_file.h"
-
-#include "runtime/cpu_x86_64.h"
+#include "send/own_file.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -18,19 +16,19 @@ bool own_file_adopt(struct own_file *file, int fd) {
         return false;
     getrlimit(RLIMIT_NOFILE, &limit);
     long top = limit.rlim_cur < USUAL_LIMIT ? (long)limit.rlim_cur : USUAL_LIMIT;
-    long moved = SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top - ROOM_AT_TOP);
+    long moved = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, top - ROOM_AT_TOP);
     if (moved >= 0) {
         close(fd);
         fd = (int)moved;
     }
-    SYSCALL(SYS_fstat, fd, (long)&status);
+    syscall(SYS_fstat, fd, (long)&status);
     *file = (struct own_file){true, fd, status.st_dev, status.st_ino};
     return true;
 }
 
 int own_file_fd(struct own_file *file) {
     struct stat status = {0};
-    file->is_open = file->is_open && SYSCALL(SYS_fstat, file->fd, (long)&status) == 0 &&
+    file->is_open = file->is_open && syscall(SYS_fstat, file->fd, (long)&status) == 0 &&
                     status.st_dev == file->device && status.st_ino == file->inode;
     return file->is_open ? file->fd : -1;
 }
@@ -43,6 +41,6 @@ int own_file_reopen(struct own_file *file, const char *path, int flags) {
 
 void own_file_close(struct own_file *file) {
     if (own_file_fd(file) >= 0)
-        SYSCALL(SYS_close, file->fd);
+        syscall(SYS_close, file->fd);
     file->is_open = false;
 }

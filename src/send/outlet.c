@@ -1,4 +1,4 @@
-#include "runtime/sender/outlet.h"
+#include "send/outlet.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-// Memory for the registry, apart from the program's heap. A zeroed one is empty. One thread at a
+// Memory for tables, apart from the program's heap. A zeroed one is empty. One thread at a
 // time.
 #pragma once
 

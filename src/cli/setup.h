@@ -1,0 +1,18 @@
+// The saved options, with the flags that go before them.
+#pragma once
+
+#include "cli/arguments.h"
+#include "settings/symbol_setup.h"
+
+struct setup {
+    struct settings settings;
+    struct symbol_flags flags;
+    struct symbol_setup symbols;
+};
+
+enum setup_need { SETUP_NEEDS_OPTIONS, SETUP_CAN_DO_WITHOUT };
+
+// One that can do without only warns of a bad file. Call setup_free() whatever this returns.
+bool setup_read(struct setup *setup, const struct arguments *arguments, enum setup_need need,
+                struct error *err);
+void setup_free(struct setup *setup);

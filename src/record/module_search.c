@@ -1,0 +1,137 @@
+#include "record/module_search.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "symbols/debuginfod.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct module_symbols *open_list;
+
+struct search {
+    const struct symbol_places *places;
+    struct wanted_module wanted;
+    struct module_symbols *found;
+    struct error *err;
+    bool has_cause; // A file that is there but will not do says more than one that is not.
+};
+
+// The same file gives the same names, unless a debug file arrives while it is in use.
+static struct module_symbols *share(int fd, const char *build_id) {
+    struct stat status = {0};
+    if (fd >= 0)
+        fstat(fd, &status);
+    CLEANUP(memory_cleanup)
+    char *key = memory_format("%s %ju %ju %jd.%ld", build_id, (uintmax_t)status.st_dev,
+                              (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec,
+                              status.st_ctim.tv_nsec);
+    pthread_mutex_lock(&list_mutex);
+    struct module_symbols *symbols = open_list;
+    while (symbols && strcmp(symbols->key, key) != 0)
+        symbols = symbols->next;
+    if (!symbols) {
+        symbols = memory_zeroed(1, sizeof *symbols);
+        *symbols = (struct module_symbols){PTHREAD_MUTEX_INITIALIZER, NULL, open_list, TAKE(key)};
+        open_list = symbols;
+    }
+    symbols->users++;
+    pthread_mutex_unlock(&list_mutex);
+    return symbols;
+}
+
+void module_symbols_close(struct module_symbols *symbols) {
+    if (!symbols)
+        return;
+    pthread_mutex_lock(&list_mutex);
+    bool is_unused = --symbols->users == 0;
+    struct module_symbols **place = &open_list;
+    while (*place != symbols)
+        place = &(*place)->next;
+    *place = is_unused ? symbols->next : symbols;
+    pthread_mutex_unlock(&list_mutex);
+    if (!is_unused)
+        return;
+    symbol_file_close(symbols->file);
+    free(symbols->key);
+    free(symbols);
+}
+
+// Returns whether its file has lines too, which ends the search.
+static bool try_file(struct search *search, int fd, const char *path) {
+    struct module_symbols *symbols = share(fd, search->wanted.build_id);
+    struct symbol_request request = {fd, path, search->wanted.build_id,
+                                     search->places->debug_directories};
+    struct error err;
+    pthread_mutex_lock(&symbols->mutex);
+    bool is_open = symbols->file || (symbols->file = symbol_file_open(&request, &err));
+    bool has_lines = is_open && symbol_file_has_lines(symbols->file);
+    pthread_mutex_unlock(&symbols->mutex);
+    if (!is_open && !search->has_cause) {
+        *search->err = err;
+        search->has_cause = fd >= 0;
+    }
+    bool is_better = has_lines || (is_open && !search->found);
+    module_symbols_close(is_better ? search->found : symbols);
+    search->found = is_better ? symbols : search->found;
+    return has_lines;
+}
+
+// Frees `path`.
+static bool try_path(struct search *search, char *path) {
+    CLEANUP(memory_cleanup) char *owned = path;
+    CLEANUP(fd_cleanup) int fd = file_open_regular(owned);
+    return fd >= 0 && try_file(search, fd, owned);
+}
+
+static bool starts_with_any_case(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static char *remapped(const struct search *search) {
+    char *path = memory_copy_text(search->wanted.path);
+    for (size_t i = 0; i < search->places->rule_count; i++) {
+        const struct path_rule *rule = &search->places->rules[i];
+        if (starts_with_any_case(search->wanted.platform, rule->platform) &&
+            starts_with_any_case(path, rule->from)) {
+            CLEANUP(memory_cleanup) char *old = path;
+            path = memory_format("%s%s", rule->to, old + strlen(rule->from));
+        }
+    }
+    return path;
+}
+
+// A copy that the user points to may have more names than the file that ran, so it comes first.
+static bool try_copies(struct search *search) {
+    const struct symbol_places *places = search->places;
+    const char *name = path_last_element(search->wanted.path);
+    for (const char *const *place = places->module_places; place && *place; place++)
+        if (try_path(search, memory_format("%s/%s", *place, name)) ||
+            (strcmp(path_base_name(*place), name) == 0 &&
+             try_path(search, memory_copy_text(*place))))
+            return true;
+    CLEANUP(memory_cleanup) char *path = remapped(search);
+    return (strcmp(path, search->wanted.path) != 0 && try_path(search, memory_copy_text(path))) ||
+           (places->sysroot && try_path(search, memory_format("%s/%s", places->sysroot, path)));
+}
+
+struct module_symbols *module_symbols_open(const struct symbol_places *places,
+                                           struct wanted_module wanted, struct error *err) {
+    struct search search = {places, wanted, NULL, err};
+    if (try_copies(&search))
+        return search.found;
+    CLEANUP(fd_cleanup)
+    int own_fd = wanted.fd < 0 && *wanted.path == '/' ? file_open_regular(wanted.path) : -1;
+    // With no build id, nothing says that the file at its own path is the same as a copy.
+    if ((search.found && !*wanted.build_id) ||
+        try_file(&search, wanted.fd >= 0 ? wanted.fd : own_fd, wanted.path))
+        return search.found;
+    CLEANUP(fd_cleanup)
+    int fetched = places->uses_debuginfod ? debuginfod_fetch(wanted.build_id) : -1;
+    if (fetched >= 0)
+        try_file(&search, fetched, wanted.path);
+    return search.found;
+}

@@ -1,0 +1,178 @@
+#include "send/delivery.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { UPLOADED_PER_PAUSE_BYTES = 4 << 20 };
+
+static const uint64_t CONNECT_PATIENCE_NS = 10000000000;
+
+static void notice_link(struct delivery *delivery) {
+    if (delivery->link.state == LINK_REFUSED)
+        atomic_store(&delivery->failure, delivery->link.failure);
+    delivery->is_flowing &= delivery->link.state == LINK_UP;
+}
+
+static void write_bytes(struct delivery *delivery, const void *bytes, size_t size_bytes) {
+    if (atomic_load(&delivery->failure) || !delivery->is_flowing)
+        return;
+    if (delivery->is_remote) {
+        link_send(&delivery->link, bytes, size_bytes);
+        notice_link(delivery);
+    } else {
+        atomic_store(&delivery->failure, outlet_write(&delivery->outlet, bytes, size_bytes));
+        atomic_fetch_add(&delivery->progress, 1);
+    }
+}
+
+void delivery_write(struct delivery *delivery) {
+    if (delivery->is_flowing && !packer_is_empty(&delivery->packer))
+        write_bytes(delivery, delivery->packer.frame, packer_end_frame(&delivery->packer));
+}
+
+static bool pack(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
+                 uint64_t time_ns) {
+    struct delivery *delivery = context;
+    delivery->latest_ns = time_ns > delivery->latest_ns ? time_ns : delivery->latest_ns;
+    if (!delivery->is_flowing)
+        return true;
+    packer_add(&delivery->packer, ring, header, fields, time_ns);
+    if (packer_is_full(&delivery->packer))
+        delivery_write(delivery);
+    return true;
+}
+
+bool delivery_take(struct delivery *delivery, uint32_t ring, uint64_t header,
+                   const uint64_t *fields, uint64_t time_ns) {
+    unsigned kind = wire_header_kind(header);
+    delivery->has_taken_records = true;
+    delivery->missed_events +=
+        !delivery->is_flowing && kind <= WIRE_REALLOCATE && kind != WIRE_REALLOCATE_BEGIN;
+    return ledger_follow(&delivery->ledger, ring, header, fields, raw_leading_fields(kind)) &&
+           pack(delivery, ring, header, fields, time_ns);
+}
+
+void delivery_put(struct delivery *delivery, enum wire_kind kind, const void *fields,
+                  size_t size_bytes, const char *text, uint64_t time_ns) {
+    uint64_t words[WIRE_MAX_WORDS] = {0};
+    size_t length = text ? strnlen(text, WIRE_MAX_TEXT) : 0;
+    memcpy(words, fields, size_bytes);
+    memcpy((char *)words + size_bytes, text ? text : "", length);
+    size_t count = (size_bytes + length + (text != NULL) + sizeof *words - 1) / sizeof *words;
+    delivery->missed_events += !delivery->is_flowing && kind == WIRE_GAP ? words[0] : 0;
+    pack(delivery, delivery->packer.ring, wire_header(kind, WIRE_HEADER_WORDS + count, 0), words,
+         time_ns);
+}
+
+static void begin_stream(struct delivery *delivery) {
+    uint8_t header[RAW_HEADER_BYTES];
+    packer_start(&delivery->packer, header);
+    delivery->is_flowing = true;
+    write_bytes(delivery, header, sizeof header);
+    delivery_put(delivery, WIRE_RUN, delivery->run, delivery->run_bytes, NULL, 0);
+    if (delivery->warning)
+        delivery_put(delivery, WIRE_WARNING, "", 0, delivery->warning, 0);
+    if (delivery->has_taken_records) {
+        // Of a stream that broke, nobody knows how much arrived.
+        uint64_t gap[] = {delivery->streams_begun ? 0 : delivery->missed_events, 0,
+                          delivery->latest_ns};
+        delivery_put(delivery, WIRE_GAP, gap, sizeof gap, NULL, 0);
+        ledger_replay(&delivery->ledger, pack, delivery, delivery->latest_ns);
+    }
+    delivery->streams_begun++;
+    delivery_write(delivery);
+}
+
+void delivery_begin(struct delivery *delivery, struct wire_run run, const char *arguments,
+                    size_t size_bytes, const char *warning) {
+    memset(delivery->run, 0, sizeof delivery->run);
+    char *start = (char *)delivery->run, *end = stpcpy(start + sizeof run, "Linux x86-64") + 1;
+    gethostname(end, HOST_NAME_MAX + 1);
+    end = stpcpy(end + strlen(end) + 1, "memtrace " MEMTRACE_VERSION) + 1;
+    size_t room = WIRE_MAX_TEXT - (size_t)(end - start);
+    memcpy(end, arguments, size_bytes < room ? size_bytes : room);
+    for (const char *limit = end + (size_bytes < room ? size_bytes : room); end < limit;
+         end += strlen(end) + 1)
+        run.argument_count++;
+    memcpy(start, &run, sizeof run);
+    delivery->run_bytes = (size_t)(end - start);
+
+    ledger_clear(&delivery->ledger);
+    atomic_store(&delivery->failure, 0);
+    delivery->is_flowing = delivery->has_taken_records = false;
+    delivery->missed_events = delivery->latest_ns = delivery->streams_begun = 0;
+    delivery->warning = warning;
+    if (!delivery->is_remote)
+        begin_stream(delivery);
+}
+
+bool delivery_tend(struct delivery *delivery) {
+    if (!delivery->is_remote)
+        return false;
+    link_advance(&delivery->link);
+    notice_link(delivery);
+    if (delivery->is_flowing || delivery->link.state != LINK_UP)
+        return false;
+    begin_stream(delivery);
+    return true;
+}
+
+int delivery_flush(struct delivery *delivery) {
+    delivery_write(delivery);
+    if (!delivery->is_remote || atomic_load(&delivery->failure))
+        return atomic_load(&delivery->failure);
+    int failure = delivery->is_flowing ? link_await_storing(&delivery->link, false) : ENOTCONN;
+    notice_link(delivery);
+    return failure;
+}
+
+// The packer's frame is empty whenever this reads, so it serves as the buffer.
+static int upload(struct delivery *delivery, struct own_file *source, void (*keep_up)(void *),
+                  void *context) {
+    uint8_t *buffer = delivery->packer.frame;
+    // A program that is faster than the network has to wait in the end.
+    off_t offset = 0, paused_at = 0, hurry_from = 2 * lseek(source->fd, 0, SEEK_END);
+    for (;;) {
+        ssize_t got = pread(own_file_fd(source), buffer, PACKER_FULL_BYTES, offset);
+        int failure = got < 0 ? errno : link_send(&delivery->link, buffer, (size_t)got);
+        if (failure || got == 0)
+            return failure ? failure : link_await_storing(&delivery->link, true);
+        offset += got;
+        if (offset - paused_at >= UPLOADED_PER_PAUSE_BYTES && offset < hurry_from) {
+            paused_at = offset;
+            keep_up(context);
+            delivery_write(delivery);
+        }
+    }
+}
+
+int delivery_move_to_collector(struct delivery *delivery, void (*keep_up)(void *context),
+                               void *context) {
+    delivery_write(delivery);
+    struct own_file source = {0};
+    int failure = atomic_load(&delivery->failure);
+    if (!failure && own_file_reopen(&source, delivery->outlet.path, O_RDONLY | O_NONBLOCK) < 0)
+        failure = errno;
+    if (!failure && (source.device != delivery->outlet.file.device ||
+                     source.inode != delivery->outlet.file.inode))
+        failure = ESTALE;
+    if (!failure && !(failure = link_connect(&delivery->link, CONNECT_PATIENCE_NS)))
+        failure = upload(delivery, &source, keep_up, context);
+    own_file_close(&source);
+    if (failure) {
+        link_close(&delivery->link);
+        return failure;
+    }
+    unlink(delivery->outlet.path);
+    outlet_close(&delivery->outlet);
+    delivery->is_remote = true;
+    return 0;
+}
+
+void delivery_close(struct delivery *delivery) {
+    outlet_close(&delivery->outlet);
+    link_close(&delivery->link);
+}

@@ -1,0 +1,206 @@
+#include "send/link.h"
+
+#include "wire/raw_format.h"
+#include "wire/system.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+
+enum { POLL_MILLISECONDS = 20, DEAD_PEER_MILLISECONDS = 120000 };
+
+static const uint64_t FIRST_PAUSE_NS = 50000000, LONGEST_PAUSE_NS = 2000000000;
+static const uint64_t CONNECT_TIMEOUT_NS = 3000000000, HURRIED_PATIENCE_NS = 4000000000;
+
+static uint64_t now_ns(void) {
+    return system_clock_ns(CLOCK_MONOTONIC);
+}
+
+void link_close(struct link *link) {
+    own_file_close(&link->socket);
+}
+
+static bool is_open(const struct link *link) {
+    return link->state != LINK_DOWN && link->state != LINK_REFUSED;
+}
+
+// The next address is tried at once, and the first one again after a pause.
+static int go_down(struct link *link, int failure) {
+    if (!is_open(link))
+        return link->failure;
+    link_close(link);
+    // A connection that lasted starts the back-off afresh.
+    if (link->state == LINK_UP && now_ns() > link->deadline_ns)
+        link->pause_ns = 0;
+    bool has_tried_all = link->state == LINK_UP || ++link->address == link->endpoint.count;
+    link->state = LINK_DOWN;
+    link->deadline_ns = 0;
+    if (has_tried_all) {
+        link->pause_ns = link->pause_ns < FIRST_PAUSE_NS ? FIRST_PAUSE_NS : 2 * link->pause_ns;
+        link->pause_ns = link->pause_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : link->pause_ns;
+        link->deadline_ns = now_ns() + link->pause_ns;
+        link->address = 0;
+    }
+    return link->failure = failure;
+}
+
+static short wait_for(const struct link *link, short events, int milliseconds) {
+    struct pollfd ready = {link->socket.fd, events, 0};
+    return poll(&ready, 1, milliseconds) == 1 ? ready.revents : 0;
+}
+
+static void start_connecting(struct link *link) {
+    const union socket_address *address = &link->endpoint.addresses[link->address];
+    link->state = LINK_CONNECTING;
+    link->deadline_ns = now_ns() + CONNECT_TIMEOUT_NS;
+    link->heard_bytes = link->stores_awaited = 0;
+    if (!own_file_adopt(&link->socket, socket(address->any.sa_family,
+                                              SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))) {
+        go_down(link, errno);
+        return;
+    }
+    int fd = link->socket.fd;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){DEAD_PEER_MILLISECONDS}, sizeof(int));
+    socklen_t size = address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
+    if (connect(fd, &address->any, size) != 0 && errno != EINPROGRESS)
+        go_down(link, errno);
+}
+
+static void greet(struct link *link) {
+    char hello[NETWORK_HELLO_BYTES] = NETWORK_MAGIC;
+    memcpy(hello + NETWORK_MAGIC_BYTES, link->endpoint.place.token, NETWORK_TOKEN_BYTES);
+    link->state = LINK_GREETING;
+    if (send(link->socket.fd, hello, sizeof hello, MSG_NOSIGNAL) != sizeof hello)
+        go_down(link, errno);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void take_line(struct link *link, const char *line) {
+    bool is_final = starts_with(line, NETWORK_STOP);
+    if (is_final || starts_with(line, NETWORK_LATER)) {
+        const char *reason = strchr(line, ' ') + 1;
+        memcpy(link->reason, reason, strlen(reason) + 1);
+        go_down(link, !is_final ? EAGAIN : link->state == LINK_UP ? ECANCELED : EACCES);
+        link->state = is_final ? LINK_REFUSED : LINK_DOWN;
+    } else if (link->state == LINK_GREETING && strcmp(line, NETWORK_WELCOME) == 0) {
+        link->state = LINK_UP;
+        link->reason[0] = '\0';
+    } else if (link->state == LINK_GREETING) {
+        go_down(link, EPROTO);
+    } else if (strcmp(line, NETWORK_STORED) == 0) {
+        link->stores_awaited -= link->stores_awaited != 0;
+    }
+}
+
+static void hear(struct link *link) {
+    while (is_open(link)) {
+        char *end = memchr(link->heard, '\n', link->heard_bytes);
+        if (end) {
+            *end++ = '\0';
+            take_line(link, link->heard);
+            memmove(link->heard, end, link->heard_bytes -= (size_t)(end - link->heard));
+            continue;
+        }
+        ssize_t got = recv(link->socket.fd, link->heard + link->heard_bytes,
+                           sizeof link->heard - link->heard_bytes, 0);
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            return;
+        if (got > 0)
+            link->heard_bytes += (size_t)got;
+        else
+            go_down(link, got ? errno : link->state == LINK_UP ? ECONNRESET : EPROTO);
+    }
+}
+
+// The program may have closed the descriptor.
+static bool is_still_open(struct link *link) {
+    if (is_open(link) && own_file_fd(&link->socket) < 0)
+        go_down(link, EBADF);
+    return is_open(link);
+}
+
+void link_advance(struct link *link) {
+    if (link->state == LINK_DOWN && now_ns() >= link->deadline_ns)
+        start_connecting(link);
+    if (!is_still_open(link))
+        return;
+    if (link->state == LINK_CONNECTING && wait_for(link, POLLOUT, 0))
+        greet(link);
+    if (link->state != LINK_CONNECTING)
+        hear(link);
+    if (link->state != LINK_UP && now_ns() >= link->deadline_ns)
+        go_down(link, ETIMEDOUT);
+}
+
+int link_connect(struct link *link, uint64_t patience_ns) {
+    uint64_t until_ns = now_ns() + patience_ns;
+    if (link->state == LINK_DOWN)
+        link->deadline_ns = link->address = 0;
+    for (link_advance(link); link->state != LINK_UP; link_advance(link)) {
+        if (!is_open(link) && (link->state == LINK_REFUSED || link->deadline_ns))
+            return link->failure;
+        if (now_ns() >= until_ns)
+            return go_down(link, ETIMEDOUT);
+        if (is_open(link))
+            wait_for(link, link->state == LINK_CONNECTING ? POLLOUT : POLLIN, POLL_MILLISECONDS);
+    }
+    return 0;
+}
+
+// Returns false once the link is down. `*idle_since_ns` is 0 after any progress.
+static bool wait_a_little(struct link *link, short events, uint64_t *idle_since_ns) {
+    if (!*idle_since_ns)
+        *idle_since_ns = now_ns();
+    wait_for(link, events, POLL_MILLISECONDS);
+    if (is_still_open(link))
+        hear(link);
+    if (atomic_load(link->is_hurried) && now_ns() - *idle_since_ns > HURRIED_PATIENCE_NS)
+        go_down(link, ETIMEDOUT);
+    return link->state == LINK_UP;
+}
+
+int link_send(struct link *link, const void *bytes, size_t size_bytes) {
+    uint64_t idle_since_ns = 0;
+    for (size_t done = 0; done < size_bytes && is_still_open(link);) {
+        ssize_t sent =
+            send(link->socket.fd, (const char *)bytes + done, size_bytes - done, MSG_NOSIGNAL);
+        int cause = errno;
+        if (sent > 0) {
+            done += (size_t)sent;
+            idle_since_ns = 0;
+            atomic_fetch_add(link->progress, 1);
+        } else if (cause == EAGAIN || cause == EINTR) {
+            wait_a_little(link, POLLIN | POLLOUT, &idle_since_ns);
+        } else {
+            hear(link); // It may have said why.
+            go_down(link, cause);
+        }
+    }
+    return link->state == LINK_UP ? 0 : link->failure;
+}
+
+int link_await_storing(struct link *link, bool syncs) {
+    uint8_t request[RAW_FRAME_HEADER_BYTES] = {0, 0, 0, 0,
+                                               syncs ? RAW_ASKS_TO_SYNC : RAW_ASKS_TO_STORE};
+    uint64_t idle_since_ns = 0;
+    link->stores_awaited++;
+    link_send(link, request, sizeof request);
+    while (link->stores_awaited && link->state == LINK_UP)
+        wait_a_little(link, POLLIN, &idle_since_ns);
+
+    return link->stores_awaited ? link->failure : 0;
+}
+
+void link_finish(struct link *link, uint64_t patience_ns) {
+    uint64_t until_ns = now_ns() + patience_ns;
+    if (link->state == LINK_UP && is_still_open(link))
+        shutdown(link->socket.fd, SHUT_WR);
+    while (link->state == LINK_UP && now_ns() < until_ns)
+        wait_a_little(link, POLLIN, &(uint64_t){0});
+    link_close(link);
+}

@@ -1,0 +1,237 @@
+#include "send/pump.h"
+
+#include "wire/control.h"
+#include "wire/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Polling more often would keep taking the rings' cache lines from the threads that write them.
+enum { SHORTEST_NAP_NS = 500000, LONGEST_NAP_NS = 10000000, RECORDS_WORTH_NO_NAP = 4096 };
+// What a SIGKILL can lose, beside a nap.
+enum { WRITE_EVERY_NS = 10000000, LOOK_ROUND_EVERY_NS = 20000000 };
+enum { LAST_ATTEMPT_NS = 1000000000 };
+
+// With no collector, records stay in the rings for this long, and are then passed over.
+static const uint64_t HOLD_NS = 4000000000;
+
+static bool take_record(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
+                        uint64_t time_ns) {
+    struct pump *pump = context;
+    unsigned kind = wire_header_kind(header);
+    if (kind == 0 || kind >= WIRE_RESIDENT ||
+        wire_header_words(header) < WIRE_HEADER_WORDS + raw_leading_fields(kind))
+        return false;
+    // What comes before its thread's introduction is left over from an earlier recording.
+    uint64_t stamp = fields[-1];
+    bool is_current = pump->delivery.ledger.rings[ring].has_thread ||
+                      (kind == WIRE_THREAD && stamp >= pump->clock.start_stamp);
+    return !is_current || delivery_take(&pump->delivery, ring, header, fields, time_ns);
+}
+
+static void put_now(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
+    struct pump *pump = context;
+    delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, pump->clock.elapsed_ns);
+}
+
+static void put_ending(struct pump *pump, uint64_t ending, const char *detail) {
+    uint64_t fields[] = {ending >> 32, (uint32_t)ending};
+    delivery_put(&pump->delivery, WIRE_ENDING, fields, sizeof fields, detail,
+                 pump->clock.elapsed_ns);
+}
+
+static bool measure(struct pump *pump) {
+    // Of this thread, since the process's own are empty once its first thread has ended.
+    if (pump->is_inside) {
+        own_file_reopen(&pump->smaps, "/proc/thread-self/smaps", O_RDONLY);
+        own_file_reopen(&pump->pagemap, "/proc/thread-self/pagemap", O_RDONLY);
+    }
+    return sampler_take(&pump->sampler, own_file_fd(&pump->smaps), own_file_fd(&pump->pagemap));
+}
+
+static void stop_taking(struct pump *pump) {
+    pump->has_stopped = true;
+    atomic_store(&pump->pool->settings.is_closed, 1);
+    if (pump->on_stop)
+        pump->on_stop();
+}
+
+static uint64_t drain(struct pump *pump) {
+    struct delivery *delivery = &pump->delivery;
+    uint64_t records = 0;
+    const char *problem = pool_problem_text(atomic_load(&pump->pool->problem));
+    stamp_clock_read(&pump->clock);
+    if (pump->has_stopped)
+        return 0;
+    struct pool_loss loss = pool_take_loss(pump->pool, &pump->events_lost);
+    uint64_t gap[] = {loss.events, stamp_clock_time_ns(&pump->clock, loss.first_stamp),
+                      stamp_clock_time_ns(&pump->clock, loss.last_stamp)};
+    if (loss.events)
+        delivery_put(delivery, WIRE_GAP, gap, sizeof gap, NULL, 0);
+    if (!merge_drain(&pump->merge, pump->clock.stamp, &records))
+        problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
+    if (problem) {
+        put_ending(pump, pump_ending(WIRE_ENDING_STOPPED, 0), problem);
+        delivery_write(delivery);
+        atomic_compare_exchange_strong(&delivery->failure, &(int){0}, EIO);
+    }
+    if (atomic_load(&delivery->failure))
+        stop_taking(pump);
+    return records;
+}
+
+static void keep_up(void *pump) {
+    drain(pump);
+}
+
+static bool add_mark(void *context, const char *label) {
+    struct pump *pump = context;
+    if (!pump->delivery.is_flowing)
+        return false;
+    drain(pump);
+    delivery_put(&pump->delivery, WIRE_MARK, "", 0, label, pump->clock.elapsed_ns);
+    return delivery_flush(&pump->delivery) == 0;
+}
+
+// After main() has called pthread_exit(), the process ends with its last thread.
+static bool is_last_thread(struct pump *pump) {
+    enum { FIELDS_TO_THREAD_COUNT = 18 };
+    char line[512] = "";
+    int fd = own_file_reopen(&pump->status, "/proc/self/stat", O_RDONLY);
+    const char *field = pread(fd, line, sizeof line - 1, 0) > 0 ? strrchr(line, ')') : NULL;
+    if (!field || strncmp(field, ") Z", 3) != 0)
+        return false;
+    for (int i = 0; field && i < FIELDS_TO_THREAD_COUNT; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtol(field, NULL, 10) == 2;
+}
+
+// Returns false when nobody else is left.
+static bool look_round(struct pump *pump) {
+    if (pump->clock.elapsed_ns - pump->looked_round_at_ns < LOOK_ROUND_EVERY_NS)
+        return true;
+    pump->looked_round_at_ns = pump->clock.elapsed_ns;
+    for (size_t i = 0; i < PUMP_CONTROLS; i++) {
+        struct own_file *control = &pump->controls[i];
+        if (control->is_open && own_file_fd(control) < 0)
+            own_file_adopt(control, control_listen(pump->pids[i]));
+        if (control->is_open)
+            control_serve(control->fd, add_mark, pump);
+    }
+    return !pump->is_inside || !is_last_thread(pump);
+}
+
+// Returns whether records are to stay in the rings for now.
+static bool tend_link(struct pump *pump, bool is_last) {
+    struct delivery *delivery = &pump->delivery;
+    if (is_last && delivery->is_remote && !delivery->is_flowing)
+        link_connect(&delivery->link, LAST_ATTEMPT_NS);
+    if (delivery_tend(delivery)) {
+        sampler_restart(&pump->sampler);
+        pump->sent_ending = 0;
+    }
+    stamp_clock_read(&pump->clock);
+    if (delivery->is_flowing)
+        pump->flowed_at_ns = pump->clock.elapsed_ns;
+    return !delivery->is_flowing && !atomic_load(&delivery->failure) &&
+           pump->clock.elapsed_ns - pump->flowed_at_ns < HOLD_NS;
+}
+
+static uint64_t sample_and_drain(struct pump *pump, bool is_holding) {
+    struct pool_samples *samples = &pump->pool->samples;
+    uint32_t asked = atomic_load(&samples->asked);
+    bool is_due = asked != atomic_load(&samples->answered) ||
+                  system_clock_ns(CLOCK_MONOTONIC) >= pump->sampler.due_ns;
+    bool is_measured = is_due && !pump->has_stopped && pump->delivery.is_flowing && measure(pump);
+    uint64_t records = is_holding ? 0 : drain(pump);
+    if (is_measured)
+        sampler_report(&pump->sampler, put_now, pump);
+    if (is_due && !pump->has_stopped)
+        sampler_answer(&pump->sampler, samples, asked);
+    return records;
+}
+
+void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count) {
+    pump->pool = pump->merge.pool = pool;
+    pump->merge.buffer_count = buffer_count;
+    pump->merge.clock = &pump->clock;
+    pump->merge.sink = take_record;
+    pump->merge.context = pump;
+}
+
+void pump_aim(struct pump *pump, const struct endpoint *endpoint) {
+    pump->delivery.link = (struct link){*endpoint, &pump->is_stopping, &pump->delivery.progress};
+}
+
+void pump_begin(struct pump *pump) {
+    atomic_store(&pump->ending, 0);
+    atomic_store(&pump->is_stopping, false);
+    atomic_store(&pump->has_ended, false);
+    pump->sent_ending = pump->written_at_ns = pump->looked_round_at_ns = pump->flowed_at_ns = 0;
+    pump->has_stopped = false;
+    sampler_restart(&pump->sampler);
+    for (size_t i = 0; i < PUMP_CONTROLS; i++)
+        own_file_adopt(&pump->controls[i], pump->pids[i] ? control_listen(pump->pids[i]) : -1);
+}
+
+static void move_to_collector(struct pump *pump) {
+    atomic_store(&pump->move_failure, delivery_move_to_collector(&pump->delivery, keep_up, pump));
+    atomic_store(&pump->wants_collector, false);
+}
+
+static void end(struct pump *pump) {
+    stop_taking(pump);
+    if (pump->delivery.is_remote)
+        link_finish(&pump->delivery.link, pump->finish_patience_ns);
+    pump_close_files(pump);
+    atomic_store(&pump->has_ended, true);
+}
+
+bool pump_run(struct pump *pump) {
+    struct pool_samples *samples = &pump->pool->samples;
+    bool is_stopping = false, is_alone = false;
+    if (pump->is_inside)
+        is_last_thread(pump); // Opens its file now, while the program waits for the first flush.
+    for (uint64_t nap_ns = SHORTEST_NAP_NS; !is_stopping;) {
+        uint32_t bell = atomic_load(&samples->bell), flushes = atomic_load(&pump->flushes_asked);
+        is_stopping = atomic_load(&pump->is_stopping) || (is_alone = !look_round(pump));
+        uint64_t ending = is_alone ? pump_ending(WIRE_ENDING_EXIT, 0) : atomic_load(&pump->ending);
+        if (is_alone)
+            atomic_store(&pump->is_stopping, true);
+        uint64_t records = sample_and_drain(pump, tend_link(pump, is_stopping));
+        if (ending != pump->sent_ending)
+            put_ending(pump, pump->sent_ending = ending,
+                       ending >> 32 == WIRE_ENDING_EXEC ? pump->pool->exec_path : "");
+        if (atomic_load(&pump->wants_collector))
+            move_to_collector(pump);
+
+        bool is_awaited = is_stopping || flushes != atomic_load(&pump->flushes_done);
+        if (is_awaited) {
+            atomic_store(&pump->flush_failure, delivery_flush(&pump->delivery));
+        } else if (pump->clock.elapsed_ns - pump->written_at_ns >= WRITE_EVERY_NS) {
+            delivery_write(&pump->delivery);
+            pump->written_at_ns = pump->clock.elapsed_ns;
+        }
+        if (is_stopping)
+            end(pump);
+        if (is_awaited) {
+            atomic_store(&pump->flushes_done, flushes);
+            system_wake(&pump->flushes_done);
+        }
+        nap_ns = records ? SHORTEST_NAP_NS : nap_ns + (nap_ns < LONGEST_NAP_NS ? nap_ns / 4 : 0);
+        if (records < RECORDS_WORTH_NO_NAP && !is_stopping)
+            system_wait(&samples->bell, bell, nap_ns);
+    }
+    return !is_alone;
+}
+
+void pump_close_files(struct pump *pump) {
+    delivery_close(&pump->delivery);
+    own_file_close(&pump->smaps);
+    own_file_close(&pump->pagemap);
+    own_file_close(&pump->status);
+    for (size_t i = 0; i < PUMP_CONTROLS; i++)
+        own_file_close(&pump->controls[i]);
+}

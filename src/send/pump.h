@@ -1,0 +1,50 @@
+// A sender's thread: takes the rings' records in order, adds what a recorder would (samples, gaps,
+// marks from outside), and passes it all on for delivery. It runs inside the program, or in
+// `memtrace record --connect`.
+#pragma once
+
+#include "send/delivery.h"
+#include "wire/sampler.h"
+
+enum { PUMP_CONTROLS = 2 };
+
+// Starts as zeros. Large, and touched only as far as needed.
+struct pump {
+    // Shared with other threads, which ring the pool's bell after a change. They store the first
+    // three before they raise `flushes_asked`, and the pump reads them after it.
+    _Atomic uint64_t ending;
+    atomic_bool is_stopping, wants_collector;
+    _Atomic uint32_t flushes_asked, flushes_done;
+    atomic_int flush_failure, move_failure;
+    atomic_bool has_ended;
+
+    // The owner's to set.
+    bool is_inside;               // The program's own process.
+    void (*on_stop)(void);        // When it takes no more records. May be NULL.
+    uint32_t pids[PUMP_CONTROLS]; // That `memtrace mark` reaches it by; 0 for none.
+    uint64_t finish_patience_ns;  // For the collector to complete its trace.
+    struct stamp_clock clock;
+    struct own_file smaps, pagemap; // Unless it is inside.
+
+    struct pool *pool;
+    struct own_file status, controls[PUMP_CONTROLS];
+    uint64_t events_lost, sent_ending;
+    uint64_t written_at_ns, looked_round_at_ns, flowed_at_ns;
+    bool has_stopped; // Recording, for a problem or a failure.
+    struct merge merge;
+    struct sampler sampler;
+    struct delivery delivery;
+};
+
+static inline uint64_t pump_ending(enum wire_ending ending, int status) {
+    return (uint64_t)ending << 32 | (uint32_t)status;
+}
+
+void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count);
+// Where to send: for pump_begin() if the delivery is remote, and otherwise for `wants_collector`.
+void pump_aim(struct pump *pump, const struct endpoint *endpoint);
+// After delivery_begin(), with the clock started.
+void pump_begin(struct pump *pump);
+// Until it is told to stop, or, returning false, until it is the process's last thread.
+bool pump_run(struct pump *pump);
+void pump_close_files(struct pump *pump);

@@ -1,0 +1,312 @@
+#include "server/client.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "legacy/stream.h"
+#include "record/raw_reader.h"
+#include "server/file_names.h"
+#include "server/listener.h"
+#include "server/secrets.h"
+#include "wire/raw_format.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { FIRST_READ_BYTES = 4096, MOST_READ_BYTES = 1 << 20, POLL_MILLISECONDS = 100 };
+enum { BYTES_PER_DEFINITION = 48, BYTES_PER_LIVE_BLOCK = 64 };
+
+static const uint64_t GREETING_NS = 10 * NS_PER_SECOND, LINGER_NS = 2 * NS_PER_SECOND;
+static const uint64_t FLUSH_EVERY_NS = 300 * NS_PER_MILLISECOND;
+static const uint64_t MOST_MEMORY_BYTES = UINT64_C(8) << 30;
+
+static const char OVER_QUOTA[] = "the collector's directory has reached its --quota";
+
+struct client {
+    struct collector *collector;
+    int fd;
+    struct address_text sender;
+    byte_array pending;
+    size_t read_bytes;
+    uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
+    bool has_ended, is_greeted, is_legacy, is_named;
+    struct error trouble; // Why it is being ended early.
+
+    struct symbol_setup symbols;
+    struct catalog catalog;
+    struct output_file file;
+    struct stream_reader *reader;
+    struct live_recording live;
+};
+
+static void client_free(struct client *client) {
+    stream_reader_cleanup(&client->reader);
+    output_file_cleanup(&client->file);
+    catalog_free(&client->catalog);
+    symbol_setup_free(&client->symbols);
+    array_free(&client->pending);
+}
+
+static void send_line(int fd, const char *word, const char *reason) {
+    char line[NETWORK_LINE_BYTES];
+    snprintf(line, sizeof line - 1, "%s%s", word, reason);
+    size_t length = strcspn(line, "\n");
+    line[length++] = '\n';
+    send(fd, line, length, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void client_turn_away(const struct collector *collector, int fd, const char *reason) {
+    char hello[NETWORK_HELLO_BYTES];
+    collector->log(address_of_peer(fd).text, reason);
+    send_line(fd, NETWORK_LATER, reason);
+    recv(fd, hello, sizeof hello, MSG_DONTWAIT); // Unread bytes would make the close a reset.
+}
+
+static struct cursor pending_bytes(const struct client *client) {
+    return (struct cursor){client->pending.items, client->pending.count};
+}
+
+// Waits a little. The buffer grows only for a client that fills it.
+static void receive(struct client *client) {
+    byte_array *pending = &client->pending;
+    array_reserve(pending, pending->count + client->read_bytes);
+    poll(&(struct pollfd){client->fd, POLLIN, 0}, 1, POLL_MILLISECONDS);
+    ssize_t got = recv(client->fd, pending->items + pending->count, client->read_bytes, 0);
+    client->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    if (got <= 0)
+        return;
+    pending->count += (size_t)got;
+    client->wire_bytes += (size_t)got;
+    if ((size_t)got == client->read_bytes && client->read_bytes < MOST_READ_BYTES)
+        client->read_bytes *= 2;
+}
+
+static bool goes_on(const struct client *client) {
+    return !client->has_ended && !atomic_load(&client->collector->is_closing);
+}
+
+// A legacy client dies of a closed connection, so its bytes are read and dropped until it ends.
+static void dismiss(struct client *client, const char *word) {
+    if (!client->is_legacy) {
+        send_line(client->fd, word, client->trouble.message);
+        shutdown(client->fd, SHUT_WR);
+    }
+    uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + LINGER_NS;
+    while (goes_on(client) && (client->is_legacy || clock_ns(CLOCK_MONOTONIC) < until_ns)) {
+        client->pending.count = 0;
+        receive(client);
+    }
+}
+
+static bool refuse(struct client *client, const char *word, const char *reason) {
+    if (reason)
+        error_set(&client->trouble, "%s", reason);
+    client->collector->log(client->sender.text, client->trouble.message);
+    dismiss(client, word);
+    return false;
+}
+
+static bool may_start_with(const struct client *client, const char *magic) {
+    return memcmp(client->pending.items, magic, min_u64(client->pending.count, strlen(magic))) == 0;
+}
+
+static bool is_over_quota(const struct client *client) {
+    return library_bytes(client->collector->library) >= client->collector->quota_bytes;
+}
+
+static bool answer_hello(struct client *client) {
+    char token[NETWORK_TOKEN_BYTES + 1] = "";
+    memcpy(token, client->pending.items + NETWORK_MAGIC_BYTES, NETWORK_TOKEN_BYTES);
+    array_drop_first(&client->pending, NETWORK_HELLO_BYTES);
+    if (*client->collector->token && !secrets_match(client->collector->token, token))
+        return refuse(client, NETWORK_STOP, *token ? "the token is wrong" : "a token is needed");
+    if (is_over_quota(client))
+        return refuse(client, NETWORK_LATER, OVER_QUOTA);
+    send_line(client->fd, NETWORK_WELCOME, "");
+    return client->is_greeted = true;
+}
+
+// Reads until it can tell which format this is. Returns false for a client that is not to record.
+static bool recognise(struct client *client) {
+    for (uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + GREETING_NS;; receive(client)) {
+        if (!client->is_greeted && client->pending.count >= NETWORK_HELLO_BYTES &&
+            may_start_with(client, NETWORK_MAGIC) && !answer_hello(client))
+            return false;
+        enum legacy_verdict verdict = legacy_stream_recognises(pending_bytes(client));
+        if ((client->is_legacy = verdict == LEGACY_IS) ||
+            (client->pending.count >= RAW_HEADER_BYTES && may_start_with(client, RAW_MAGIC)))
+            return true;
+        if ((verdict == LEGACY_IS_NOT && !may_start_with(client, RAW_MAGIC) &&
+             (client->is_greeted || !may_start_with(client, NETWORK_MAGIC))) ||
+            client->pending.count >= STREAM_MOST_PENDING_BYTES)
+            return refuse(client, NETWORK_STOP,
+                          "this is memtrace's collector, and that is no recording");
+        if (!goes_on(client))
+            return false;
+        if (clock_ns(CLOCK_MONOTONIC) > until_ns)
+            return refuse(client, NETWORK_LATER, "no recording began within 10 seconds");
+    }
+}
+
+static bool begin(struct client *client) {
+    struct collector *collector = client->collector;
+    if (*collector->token && !client->is_greeted)
+        return refuse(client, NETWORK_STOP, "a token is needed, which a legacy client cannot give");
+    if (is_over_quota(client))
+        return refuse(client, NETWORK_STOP, OVER_QUOTA);
+    // Read again for each client, so that a change needs no restart.
+    CLEANUP(settings_free) struct settings settings = {0};
+    struct error err;
+    if (!settings_load(&settings, &err))
+        collector->log(client->sender.text, err.message);
+    symbol_setup_make(&client->symbols, collector->symbol_flags, &settings);
+    catalog_init(&client->catalog);
+    catalog_set_property(&client->catalog, PROPERTY_STARTED, client->connected_unix_ns, NULL);
+    struct cursor start = pending_bytes(client);
+    if (library_create_hidden(collector->library, &client->file, &client->trouble))
+        client->reader = client->live.reader =
+            client->is_legacy
+                ? legacy_stream_create(start, &client->catalog, &client->file, &client->trouble)
+                : raw_reader_create(start, &client->catalog, &client->file, client->symbols.places,
+                                    &client->trouble);
+    client->file.is_new = !client->reader;
+    return client->reader || refuse(client, NETWORK_STOP, NULL);
+}
+
+static void drop_taken(struct client *client) {
+    array_drop_first(&client->pending, client->reader->offset - client->taken_bytes);
+    client->taken_bytes = client->reader->offset;
+}
+
+static bool give_name(struct client *client) {
+    const struct catalog *catalog = &client->catalog;
+    struct network_place sender = {0};
+    network_place_parse(&sender, client->sender.text);
+    char program[NETWORK_HOST_BYTES];
+    summary_name_program(catalog, program, sizeof program);
+    const char *host = catalog_text(catalog, catalog->properties[PROPERTY_HOST].text);
+    CLEANUP(memory_cleanup)
+    char *stem = file_stem_for_recording(*program || !client->is_legacy ? program : "legacy",
+                                         *host ? host : sender.host, client->connected_unix_ns);
+    client->is_named = true;
+    if (!library_add_live(client->collector->library, &client->file, stem, &client->live,
+                          &client->trouble))
+        return false;
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("recording %s", path_base_name(client->file.path));
+    client->collector->log(client->sender.text, text);
+    return true;
+}
+
+static uint64_t memory_bytes(const struct client *client) {
+    const struct catalog *catalog = &client->catalog;
+    return client->reader->builder.live.blocks.count * BYTES_PER_LIVE_BLOCK +
+           2 * catalog->texts.text_bytes +
+           BYTES_PER_DEFINITION *
+               (catalog->frames.count + catalog->stacks.count + catalog->sites.count +
+                catalog->scopes.count + catalog->heaps.count + catalog->modules.count +
+                strings_count(&catalog->texts));
+}
+
+// With the recording's mutex held.
+static struct summary summarise(struct client *client, const char *status) {
+    const struct builder *builder = &client->reader->builder;
+    catalog_set_property(&client->catalog, PROPERTY_SENDER, client->wire_bytes,
+                         client->sender.text);
+    struct summary summary = {status, .duration_ns = builder->span.now_ns,
+                              .events = builder->events_written + builder->span.event_count,
+                              .findings = builder->finding_count,
+                              .file_bytes = trace_writer_size(builder->files.writer)};
+    summary_of_catalog(&summary, &client->catalog);
+    return summary;
+}
+
+// Returns false when the recording has to end.
+static bool take_pending(struct client *client) {
+    struct stream_reader *reader = client->reader;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    pthread_mutex_lock(&client->live.mutex);
+    reader->feed(reader, pending_bytes(client));
+    drop_taken(client);
+    bool is_due = reader->stores_asked || now_ns - client->flushed_at_ns >= FLUSH_EVERY_NS ||
+                  (!client->is_named && client->catalog.properties[PROPERTY_COMMAND].text);
+    struct summary summary = is_due ? summarise(client, "recording") : (struct summary){0};
+    bool is_sound = !(is_due || reader->builder.has_failed) ||
+                    builder_flush(&reader->builder, &client->trouble);
+    if (is_sound && memory_bytes(client) > MOST_MEMORY_BYTES)
+        is_sound =
+            error_set(&client->trouble, "it needs more than 8 GiB of the collector's memory");
+    pthread_mutex_unlock(&client->live.mutex);
+    if (!is_due || !is_sound)
+        return is_sound;
+
+    client->flushed_at_ns = now_ns;
+    if (!client->is_named && !give_name(client))
+        return false;
+    library_update_live(client->collector->library, &client->live, &summary);
+    if (reader->wants_sync && fdatasync(client->file.fd) != 0)
+        return error_from_errno(&client->trouble, "the collector cannot write to its disk");
+    for (reader->wants_sync = false; reader->stores_asked; reader->stores_asked--)
+        send_line(client->fd, NETWORK_STORED, "");
+    return !is_over_quota(client) || error_set(&client->trouble, OVER_QUOTA);
+}
+
+static void record(struct client *client) {
+    client->flushed_at_ns = clock_ns(CLOCK_MONOTONIC);
+    drop_taken(client);
+    while (take_pending(client) && !client->reader->is_over && goes_on(client)) {
+        if (atomic_load(&client->live.is_asked_to_stop)) {
+            error_set(&client->trouble, "it was stopped at the collector");
+            return;
+        }
+        receive(client);
+    }
+}
+
+static void finish(struct client *client) {
+    struct collector *collector = client->collector;
+    struct stream_reader *reader = client->reader;
+    pthread_mutex_lock(&client->live.mutex);
+    client->live.reader = NULL;
+    pthread_mutex_unlock(&client->live.mutex);
+    struct summary summary = summarise(client, "finishing");
+    reader->stop_reason = *client->trouble.message              ? client->trouble.message
+                          : atomic_load(&collector->is_closing) ? "the collector was shut down"
+                                                                : NULL;
+    if (client->is_named)
+        library_update_live(collector->library, &client->live, &summary);
+    struct error err;
+    if (!stream_reader_finish(reader, client->pending.count, &err))
+        client->trouble = err;
+    else if (*reader->flaw)
+        error_set(&client->trouble, "%s", reader->flaw);
+    if (!client->is_named)
+        give_name(client);
+    library_end_live(collector->library, &client->live, client->trouble.message);
+    collector->log(client->sender.text,
+                   *client->trouble.message ? client->trouble.message : "finished");
+}
+
+void client_serve(struct collector *collector, int fd) {
+    CLEANUP(client_free)
+    struct client client = {collector,
+                            fd,
+                            address_of_peer(fd),
+                            .read_bytes = FIRST_READ_BYTES,
+                            .connected_unix_ns = clock_ns(CLOCK_REALTIME),
+                            .live.mutex = PTHREAD_MUTEX_INITIALIZER};
+    receive(&client);
+    if (!recognise(&client) || !begin(&client))
+        return;
+    record(&client);
+    bool is_stopped = *client.trouble.message || *client.reader->flaw;
+    finish(&client);
+    // Its memory and its file's lock go now, however long the client stays.
+    stream_reader_cleanup(&client.reader);
+    client.reader = NULL;
+    output_file_cleanup(&client.file);
+    if (is_stopped || client.is_legacy)
+        dismiss(&client, NETWORK_STOP);
+}

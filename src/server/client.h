@@ -1,0 +1,9 @@
+// One program's connection to the collector, from its first byte to its finished trace.
+#pragma once
+
+#include "server/collector.h"
+
+// The descriptor is borrowed, and does not block.
+void client_serve(struct collector *collector, int fd);
+// Tells it to try again later, without waiting for it.
+void client_turn_away(const struct collector *collector, int fd, const char *reason);

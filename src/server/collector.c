@@ -1,0 +1,65 @@
+#include "server/collector.h"
+
+#include "server/client.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { PAUSE_MICROSECONDS = 20000, SILENCE_SECONDS = 60, PROBE_SECONDS = 15 };
+
+struct visit {
+    struct collector *collector;
+    int fd;
+};
+
+static void *serve_visit(void *argument) {
+    struct visit visit = *(struct visit *)argument;
+    free(argument);
+    client_serve(visit.collector, visit.fd);
+    close(visit.fd);
+    atomic_fetch_sub(&visit.collector->clients, 1);
+    return NULL;
+}
+
+// A devkit that loses power says no goodbye.
+static void watch_for_silence(int fd) {
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){SILENCE_SECONDS}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){PROBE_SECONDS}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+}
+
+static void admit(struct collector *collector, int fd) {
+    struct visit *visit = memory_zeroed(1, sizeof *visit);
+    *visit = (struct visit){collector, fd};
+    watch_for_silence(fd);
+    pthread_t thread;
+    if (atomic_fetch_add(&collector->clients, 1) < collector->most_clients &&
+        pthread_create(&thread, NULL, serve_visit, visit) == 0) {
+        pthread_detach(thread);
+        return;
+    }
+    client_turn_away(collector, fd, "the collector has as many clients as --max-clients allows");
+    atomic_fetch_sub(&collector->clients, 1);
+    close(fd);
+    free(visit);
+}
+
+void collector_run(struct collector *collector, int stop_fd) {
+    struct pollfd sources[] = {{stop_fd, POLLIN, 0}, {collector->listening_fd, POLLIN, 0}};
+    while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[0].revents) {
+        int fd = accept4(collector->listening_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd >= 0)
+            admit(collector, fd);
+        else if (errno != EAGAIN)
+            usleep(PAUSE_MICROSECONDS); // Out of descriptors, until a client leaves.
+    }
+    shutdown(collector->listening_fd, SHUT_RDWR);
+    atomic_store(&collector->is_closing, true);
+    while (atomic_load(&collector->clients))
+        usleep(PAUSE_MICROSECONDS);
+}

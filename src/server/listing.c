@@ -1,0 +1,148 @@
+#include "server/listing.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <string.h>
+
+enum { LOOK_EVERY_MILLISECONDS = 250, LOOKS_PER_HEARTBEAT = 40, EVENT_BUFFER_BYTES = 16 << 10 };
+
+static void write_summary(void *json, const char *name, const struct summary *summary) {
+    summary_write(json, name, summary);
+}
+
+static void write_list(struct http_server *server, struct json_writer *json) {
+    json_begin_object(json, NULL);
+    if (library_directory(server->library))
+        json_string(json, "directory", library_directory(server->library));
+    if (server->collector_address)
+        json_string(json, "collector", server->collector_address);
+    json_begin_array(json, "traces");
+    library_each(server->library, NULL, write_summary, json);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void listing_reply_with_json(struct http_server *server, struct request *request) {
+    struct draft draft;
+    draft_begin(&draft);
+    write_list(server, &draft.json);
+    reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+}
+
+void listing_reply_with_one(struct http_server *server, struct request *request, const char *name) {
+    struct draft draft;
+    draft_begin(&draft);
+    if (library_each(server->library, name, write_summary, &draft.json)) {
+        reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+        return;
+    }
+    free(draft_end(&draft));
+    struct error err;
+    error_set(&err, "there is no trace called \"%s\"", name);
+    error_add_hint(&err, "/api/traces lists them");
+    reply_with_error(request, OUTCOME_NOT_FOUND, &err);
+}
+
+struct event_stream {
+    struct http_server *server;
+    int socket;
+    char *last_event;
+    const char *unsent;
+};
+
+static bool look_for_change(struct event_stream *stream) {
+    struct draft draft;
+    draft_begin(&draft);
+    fputs("event: traces\ndata: ", draft.json.out);
+    write_list(stream->server, &draft.json);
+    fputs("\n\n", draft.json.out);
+    CLEANUP(memory_cleanup) char *event = draft_end(&draft);
+    if (stream->last_event && strcmp(event, stream->last_event) == 0)
+        return false;
+    free(stream->last_event);
+    stream->unsent = stream->last_event = TAKE(event);
+    return true;
+}
+
+static ssize_t next_bytes(void *context, uint64_t position, char *out, size_t capacity) {
+    struct event_stream *stream = context;
+    for (int looks = 0; !*stream->unsent; looks++) {
+        if (atomic_load(&stream->server->is_closing) ||
+            poll(&(struct pollfd){stream->socket, POLLRDHUP, 0}, 1,
+                 position ? LOOK_EVERY_MILLISECONDS : 0) > 0)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        if (!look_for_change(stream) && looks == LOOKS_PER_HEARTBEAT)
+            stream->unsent = ":\n\n";
+    }
+    size_t size = strnlen(stream->unsent, capacity);
+    memcpy(out, stream->unsent, size);
+    stream->unsent += size;
+    return (ssize_t)size;
+}
+
+static void end_stream(void *context) {
+    free(((struct event_stream *)context)->last_event);
+    free(context);
+}
+
+void listing_reply_with_events(struct http_server *server, struct request *request) {
+    struct event_stream *stream = memory_zeroed(1, sizeof *stream);
+    *stream = (struct event_stream){server, request_socket(request), NULL, ""};
+    reply(request, OUTCOME_DONE, "text/event-stream",
+          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, EVENT_BUFFER_BYTES, next_bytes,
+                                            stream, end_stream));
+}
+
+static void put_escaped(FILE *out, const char *text, bool is_in_url) {
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if (isalnum(*at) || strchr(".-_", *at) || (!is_in_url && (*at >= 0x80 || *at == ' ')))
+            fputc(*at, out);
+        else
+            fprintf(out, is_in_url ? "%%%02X" : "&#%u;", *at);
+}
+
+struct page {
+    FILE *out;
+    const char *token;
+};
+
+static void put_row(void *context, const char *name, const struct summary *summary) {
+    const struct page *page = context;
+    fputs("<tr><td><a href=\"/api/traces/", page->out);
+    put_escaped(page->out, name, true);
+    fprintf(page->out, "/report?depth=3&amp;top=10&amp;token=%s\">", page->token);
+    put_escaped(page->out, name, false);
+    fputs("</a>", page->out);
+    const char *const texts[] = {summary->status, summary->platform, summary->sender};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        fputs("<td>", page->out);
+        put_escaped(page->out, texts[i], false);
+    }
+    fprintf(page->out, "<td>%s<td>%s<td>%s<td>%s<td>%zu of %zu\n",
+            format_count(summary->events).text, format_size(summary->wire_bytes).text,
+            format_size(summary->file_bytes).text, format_count(summary->findings).text,
+            summary->frames_named, summary->frames);
+}
+
+void listing_reply_with_page(struct http_server *server, struct request *request) {
+    struct draft draft;
+    draft_begin(&draft);
+    struct page page = {draft.json.out, server->token.text};
+    fputs("<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>memtrace</title>\n"
+          "<style>body{font:15px system-ui;margin:2em}th,td{padding:.3em .8em;text-align:left}"
+          "td:nth-child(n+5),th:nth-child(n+5){text-align:right}</style>\n<h1>Traces</h1>\n<table>"
+          "<tr><th>Name<th>Status<th>Platform<th>Sender<th>Events<th>Wire<th>File<th>Findings"
+          "<th>Frames named\n",
+          page.out);
+    size_t count = library_each(server->library, NULL, put_row, &page);
+    fputs("</table>\n", page.out);
+    if (count == 0 && server->collector_address)
+        fprintf(page.out, "<p>None yet. Try <code>memtrace record --connect %s -- PROGRAM</code>.",
+                server->collector_address);
+    else if (count == 0)
+        fputs("<p>None yet. <code>memtrace record -- PROGRAM</code> makes one.", page.out);
+    reply_with_draft(request, OUTCOME_DONE, "text/html; charset=utf-8", &draft);
+}

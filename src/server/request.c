@@ -1,0 +1,127 @@
+#include "server/request.h"
+
+#include "base/json_reader.h"
+
+#include <microhttpd.h>
+#include <string.h>
+#include <sys/stat.h>
+
+void request_free(struct request *request) {
+    array_free(&request->body);
+    array_free(&request->parameters);
+    strings_free(&request->texts);
+}
+
+static const char *keep(struct request *request, const char *text) {
+    return strings_get(&request->texts, strings_add(&request->texts, text ? text : ""));
+}
+
+static void add_parameter(struct request *request, const char *name, const char *value) {
+    if (*name && strcmp(name, "token") != 0)
+        array_push(&request->parameters,
+                   (struct parameter){keep(request, name), keep(request, value)});
+}
+
+static enum MHD_Result add_from_url(void *request, enum MHD_ValueKind kind, const char *name,
+                                    const char *value) {
+    (void)kind;
+    add_parameter(request, name, value);
+    return MHD_YES;
+}
+
+static void add_from_form(struct request *request, char *form) {
+    for (char *plus = form; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    for (char *value; (value = strsep(&form, "&"));) {
+        char *name = strsep(&value, "=");
+        MHD_http_unescape(name);
+        if (value)
+            MHD_http_unescape(value);
+        add_parameter(request, name, value);
+    }
+}
+
+static bool add_from_json(struct request *request, const char *text, struct error *err) {
+    CLEANUP(json_value_free) struct json_value root = {0};
+    if (!json_parse(text, &root, err))
+        return error_add_context(err, "the request's body");
+    array_each (member, &root.items) {
+        if (member->text && member->kind != JSON_NULL)
+            add_parameter(request, member->key, member->text);
+        array_each (item, &member->items)
+            add_parameter(request, member->key, item->text);
+    }
+    return true;
+}
+
+bool request_read_parameters(struct request *request, struct error *err) {
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_from_url, request);
+    array_push(&request->body, 0);
+    char *body = (char *)request->body.items;
+    if (strcmp(request->method, "POST") != 0)
+        return true;
+    if (body[strspn(body, " \t\r\n")] == '{')
+        return add_from_json(request, body, err);
+    add_from_form(request, body);
+    return true;
+}
+
+const char *request_parameter(const struct request *request, const char *name) {
+    const char *value = "";
+    array_each (parameter, &request->parameters)
+        value = strcmp(parameter->name, name) == 0 ? parameter->value : value;
+    return value;
+}
+
+int request_socket(const struct request *request) {
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+void draft_begin(struct draft *draft) {
+    draft->json = (struct json_writer){memory_checked(open_memstream(&draft->text, &draft->size))};
+}
+
+char *draft_end(struct draft *draft) {
+    fclose(draft->json.out);
+    return memory_checked(draft->text);
+}
+
+void reply(struct request *request, unsigned status, const char *type,
+           struct MHD_Response *response) {
+    memory_checked(response);
+    MHD_add_response_header(response, "Content-Type", type);
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Referrer-Policy", "no-referrer"); // URLs hold the token.
+    MHD_add_response_header(response, "Content-Security-Policy",
+                            "default-src 'none'; style-src 'unsafe-inline'; connect-src 'self'; "
+                            "frame-ancestors 'none'");
+    request->is_answered = MHD_queue_response(request->connection, status, response) == MHD_YES;
+    MHD_destroy_response(response);
+}
+
+void reply_with_draft(struct request *request, unsigned status, const char *type,
+                      struct draft *draft) {
+    fputc('\n', draft->json.out);
+    char *text = draft_end(draft);
+    reply(request, status, type,
+          MHD_create_response_from_buffer(draft->size, text, MHD_RESPMEM_MUST_FREE));
+}
+
+void reply_with_file(struct request *request, int fd) {
+    struct stat status = {0};
+    fstat(fd, &status);
+    reply(request, MHD_HTTP_OK, JSON_TYPE,
+          MHD_create_response_from_fd64((uint64_t)status.st_size, fd));
+}
+
+void reply_with_error(struct request *request, unsigned status, const struct error *err) {
+    struct draft draft;
+    draft_begin(&draft);
+    json_begin_object(&draft.json, NULL);
+    json_string(&draft.json, "error", err->message);
+    json_string(&draft.json, "hint", err->hint);
+    json_end_object(&draft.json);
+    reply_with_draft(request, status, JSON_TYPE, &draft);
+}

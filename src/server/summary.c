@@ -1,0 +1,96 @@
+#include "server/summary.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "trace/note_reader.h"
+
+#include <string.h>
+
+static const char *property_text(const struct catalog *catalog, enum property key) {
+    return catalog_text(catalog, catalog->properties[key].text);
+}
+
+// The command is quoted for a shell, unless it is a Windows path alone.
+void summary_name_program(const struct catalog *catalog, char *out, size_t capacity) {
+    const char *command = property_text(catalog, PROPERTY_COMMAND);
+    bool is_quoted = *command == '\'', is_path = !catalog->properties[PROPERTY_PID].number;
+    command += is_quoted;
+    CLEANUP(memory_cleanup)
+    char *path = memory_format("%.*s",
+                               (int)strcspn(command, is_quoted ? "'"
+                                                     : is_path ? ""
+                                                               : " "),
+                               command);
+    snprintf(out, capacity, "%s", path_last_element(path));
+}
+
+void summary_of_catalog(struct summary *summary, const struct catalog *catalog) {
+    summary_name_program(catalog, summary->program, sizeof summary->program);
+    snprintf(summary->platform, sizeof summary->platform, "%s",
+             property_text(catalog, PROPERTY_PLATFORM));
+    snprintf(summary->sender, sizeof summary->sender, "%s",
+             property_text(catalog, PROPERTY_SENDER));
+    summary->wire_bytes = catalog->properties[PROPERTY_SENDER].number;
+    summary->started_unix_ns = catalog->properties[PROPERTY_STARTED].number;
+    summary->frames = catalog->frames.count - 1;
+    summary->frames_named = 0;
+    array_each (frame, &catalog->frames)
+        summary->frames_named += frame->symbol_count != 0;
+}
+
+static bool count_finding(void *count, const struct note *note, struct error *err) {
+    (void)err;
+    *(uint64_t *)count += note_is_mistake(note);
+    return true;
+}
+
+struct summary summary_of_file(int fd, const char *name) {
+    static const char *const states[] = {[FILE_WHOLE] = "incomplete",
+                                         [FILE_GROWING] = "recording",
+                                         [FILE_CUT] = "cut",
+                                         [FILE_DAMAGED] = "damaged"};
+    struct summary summary = {"unreadable"};
+    struct error err;
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open_fd(fd, name, TRACE_CHECK_AS_READ, &err);
+    if (!trace) {
+        snprintf(summary.problem, sizeof summary.problem, "%s", err.message);
+        return summary;
+    }
+    bool is_sound = notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, count_finding,
+                               &summary.findings, &err);
+    summary_of_catalog(&summary, &trace->catalog);
+    summary.status = !is_sound                  ? "damaged"
+                     : trace_is_complete(trace) ? "complete"
+                                                : states[trace->chunks.state];
+    if (trace_ending(trace) == ENDING_STOPPED) {
+        summary.status = trace->chunks.state == FILE_WHOLE ? "stopped" : summary.status;
+        snprintf(summary.problem, sizeof summary.problem, "%s",
+                 property_text(&trace->catalog, PROPERTY_ENDING));
+    }
+    summary.events = trace->events;
+    summary.duration_ns = trace->end_ns - trace->start_ns;
+    return summary;
+}
+
+void summary_write(struct json_writer *json, const char *name, const struct summary *summary) {
+    json_begin_object(json, NULL);
+    json_string(json, "name", name);
+    json_string(json, "status", summary->status);
+    if (*summary->problem)
+        json_string(json, "problem", summary->problem);
+    json_string(json, "program", summary->program);
+    json_string(json, "platform", summary->platform);
+    json_string(json, "sender", summary->sender);
+    if (summary->started_unix_ns)
+        json_string(json, "started", format_date(summary->started_unix_ns).text);
+    else
+        json_null(json, "started");
+    json_seconds(json, "duration", summary->duration_ns);
+    json_unsigned(json, "events", summary->events);
+    json_unsigned(json, "findings", summary->findings);
+    json_unsigned(json, "wire_bytes", summary->wire_bytes);
+    json_unsigned(json, "file_bytes", summary->file_bytes);
+    json_unsigned(json, "frames", summary->frames);
+    json_unsigned(json, "frames_named", summary->frames_named);
+    json_end_object(json);
+}

@@ -1,0 +1,24 @@
+// What the list of traces says about one.
+#pragma once
+
+#include "base/json_writer.h"
+#include "trace/trace.h"
+
+struct summary {
+    const char *status; // A constant.
+    char program[128], platform[64], sender[64];
+    char problem[256];
+    uint64_t started_unix_ns, duration_ns;
+    uint64_t events, findings, wire_bytes, file_bytes;
+    size_t frames, frames_named;
+};
+
+// The file name of the recorded program, or "".
+void summary_name_program(const struct catalog *catalog, char *out, size_t capacity);
+
+// All that a catalog tells.
+void summary_of_catalog(struct summary *summary, const struct catalog *catalog);
+// `fd` is a trace's.
+struct summary summary_of_file(int fd, const char *name);
+
+void summary_write(struct json_writer *json, const char *name, const struct summary *summary);

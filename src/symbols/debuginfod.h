@@ -1,0 +1,10 @@
+// Fetches debug files from the servers that DEBUGINFOD_URLS names, through elfutils' client. That
+// is loaded only when asked for, since it brings in curl and would slow every start.
+#pragma once
+
+#include "base/error.h"
+
+bool debuginfod_check(struct error *err);
+
+// A descriptor of the file in the client's cache, or -1.
+int debuginfod_fetch(const char *build_id);
