@@ -21,3 +21,7 @@ MAX_QUERY_PEAK_BYTES = 256 * MIB
 # The same path should cost the same; the twentieth allows for noise.
 MAX_CUSTOM_HEAP_OVER_MALLOC = 1.05
 MIN_IMPORTED_EVENTS_PER_SECOND = 5_000_000
+
+# The collector
+MAX_REMOTE_OVER_LOCAL = 2
+MAX_WIRE_BYTES_PER_EVENT = 12

@@ -30,7 +30,7 @@ extern "C" {
 /* Recording. These return 0, or an errno value. */
 
 /* Flags for starting. */
-#define MEMTRACE_WITHOUT_MALLOC 1u      /* Leave the C allocator and mmap unhooked. */
+#define MEMTRACE_WITHOUT_MALLOC 1u      /* Leave the C allocator and mmap alone. */
 #define MEMTRACE_WITHOUT_FREE_STACKS 2u /* Take no stacks for frees, which is faster. */
 #define MEMTRACE_WITHOUT_CRASH_FLUSH 4u /* Install no handlers for the signals of a crash. */
 #define MEMTRACE_DROP_WHEN_FULL 8u      /* Never wait for disk or network: lose events. */
@@ -196,7 +196,7 @@ class Scope {
 } // namespace memtrace
 
 #define MEMTRACE_SCOPED(kind, text)                                                                \
-    ::memtrace::Scope MEMTRACE_JOIN(memtrace_scope_, __LINE__)(kind, text)
+    ::memtrace::Scope MEMTRACE_JOIN(memtrace_scope_, __COUNTER__)(kind, text)
 #elif defined(__cplusplus)
 #define MEMTRACE_SCOPED(kind, text) ((void)sizeof(kind), (void)sizeof(text))
 #endif

@@ -56,7 +56,13 @@ static bool is_doubtful(const struct finding *finding) {
 static bool passes(const struct gathering *gathering, const struct finding *finding) {
     const bool *stacks = gathering->filters->stacks;
     uint32_t block_stack = gathering->trace->catalog.sites.items[finding->life.block.site].stack;
-    return !is_doubtful(finding) &&
+    // With malloc hooked late, a missed call looks like a double free, and a real one ends the
+    // program.
+    bool is_unproven =
+        finding->kind == FINDING_DOUBLE_FREE && finding->note.value &&
+        gathering->trace->catalog.heaps.items[finding->note.heap].flags & HEAP_IS_MALLOC &&
+        trace_ending(gathering->trace) != ENDING_SIGNAL;
+    return !is_doubtful(finding) && !is_unproven &&
            (!stacks || stacks[finding->note.stack] || stacks[block_stack]) &&
            (!gathering->needs_block ||
             (finding->has_block && selection_holds(&gathering->of_blocks, &finding->life)));

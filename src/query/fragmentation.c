@@ -201,7 +201,12 @@ bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
         return false;
     if (survey.cell_count <= FRAGMENTATION_MOST_CELLS)
         return true;
-    error_set(err, "the map would have %s cells, and the limit is %s",
-              format_count(survey.cell_count).text, format_count(FRAGMENTATION_MOST_CELLS).text);
+    const struct heap_range *largest = result->ranges.items;
+    array_each (range, &result->ranges)
+        largest = range->end - range->start > largest->end - largest->start ? range : largest;
+    error_set(err, "the map would have %s cells, and the limit is %s; a range of %s has %s",
+              format_count(survey.cell_count).text, format_count(FRAGMENTATION_MOST_CELLS).text,
+              catalog_text(&trace->catalog, trace->catalog.heaps.items[largest->heap].name),
+              format_size(largest->end - largest->start).text);
     return error_add_hint(err, "give a larger --cell, or name one --heap");
 }

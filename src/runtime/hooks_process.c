@@ -19,6 +19,7 @@ static struct {
     int (*execvpe)(const char *, char *const[], char *const[]);
     int (*fexecve)(int, char *const[], char *const[]);
     void (*_exit)(int);
+    int (*daemon)(int, int);
 } next;
 
 DEFINE_HOOK(int, prctl, int option, ...) {
@@ -150,6 +151,14 @@ DEFINE_HOOK(void, _Exit, int status) {
     exit_at_once(status);
 }
 
+// Its parent ends inside libc, past the hooks above.
+DEFINE_HOOK(int, daemon, int keeps_directory, int keeps_streams) {
+    sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, 0);
+    int result = NEXT(daemon)(keeps_directory, keeps_streams);
+    sender_flush_ending(WIRE_ENDING_NONE, 0);
+    return result;
+}
+
 void hooks_process_start(void) {
     FIND_NEXT(prctl);
     FIND_NEXT(pthread_setname_np);
@@ -157,6 +166,7 @@ void hooks_process_start(void) {
     FIND_NEXT(execvpe);
     FIND_NEXT(fexecve);
     FIND_NEXT(_exit);
+    FIND_NEXT(daemon);
     LIST_HOOK(execv);
     LIST_HOOK(execvp);
     LIST_HOOK(execveat);

@@ -1,4 +1,5 @@
-// What the runtime does when the process forks or exits.
+#include "runtime/process.h"
+
 #include "runtime/api/registry.h"
 #include "runtime/sender/sender.h"
 #include "runtime/session.h"
@@ -9,7 +10,7 @@
 // Also covers kernels that cannot wipe on fork, and a fork from a signal handler that interrupted
 // a hook: the rest of that record goes to the child's own memory.
 static void leave_session_in_child(void) {
-    registry_after_fork();
+    registry_after_fork(true);
     sender_after_fork();
     if (!session.pool)
         return;
@@ -19,12 +20,13 @@ static void leave_session_in_child(void) {
 }
 
 static void note_fork_in_parent(void) {
+    registry_after_fork(false);
     if (session_is_recording())
         atomic_store(&session.pool->has_forked, 1);
 }
 
-__attribute__((constructor(101))) static void watch_forks(void) {
-    pthread_atfork(NULL, note_fork_in_parent, leave_session_in_child);
+__attribute__((constructor(101))) static void watch_process(void) {
+    pthread_atfork(registry_before_fork, note_fork_in_parent, leave_session_in_child);
 }
 
 static void finish_recording(int status, void *unused) {
@@ -41,4 +43,13 @@ __attribute__((destructor(101))) static void on_exit_begun(void) {
         atomic_store(&session.pool->has_begun_exit, 1);
         session_sample_last();
     }
+}
+
+static void flush_at_quick_exit(void) {
+    sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, 0);
+}
+
+void process_watch_quick_exit(void) {
+    static bool is_watching;
+    is_watching = is_watching || at_quick_exit(flush_at_quick_exit) == 0;
 }

@@ -3,7 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { MOST_PIECES = 3 };
+// A long list is slow to change, so its neighbours are joined, and in the end gaps are filled too.
+enum { MOST_PIECES = 3, MOST_KEPT_APART = 1024, MOST_RANGES = 8192 };
 
 void range_list_free(struct range_list *list, struct storage *storage) {
     if (list->items)
@@ -35,12 +36,29 @@ static size_t first_ending_after(const struct range_list *list, uint64_t address
     return low;
 }
 
+static void widen(const struct range_list *list, uint64_t *start, uint64_t *end) {
+    size_t below = first_ending_after(list, *start - (*start != 0)),
+           above = first_ending_after(list, *end);
+    if (below < list->count && list->items[below].start < *start)
+        *start = list->items[below].start;
+    else if (list->count >= MOST_RANGES && below > 0)
+        *start = list->items[below - 1].start;
+    if (above < list->count &&
+        (list->items[above].start <= *end || (list->count >= MOST_RANGES && below == 0)))
+        *end = list->items[above].end;
+}
+
 static void replace(struct range_list *list, struct storage *storage, uint64_t start, uint64_t size,
                     bool is_added) {
     uint64_t end = start + size < start ? UINT64_MAX : start + size;
     if (end == start || !make_room(list, storage))
         return;
+    if (is_added && list->count >= MOST_KEPT_APART)
+        widen(list, &start, &end);
     size_t from = first_ending_after(list, start), to = from, count = 0;
+    if (list->count >= MOST_RANGES && !is_added && from < list->count &&
+        list->items[from].start < start && list->items[from].end > end)
+        return;
     while (to < list->count && list->items[to].start < end)
         to++;
     struct listed_range pieces[MOST_PIECES];

@@ -111,9 +111,11 @@ void heap_registry_create(struct heap_registry *heaps, struct origin origin, uin
         map_put(&heaps->places, number, (uint32_t)heaps->waiting.count);
         return;
     }
+    // The blocks around an older heap were never seen, so its bytes must count by themselves.
     announce(heaps, heap,
-             request.rule == PARENT_IS_DECLARED ? heap_registry_find(heaps, request.parent_number)
-                                                : 0);
+             request.rule == PARENT_IS_DECLARED && !request.is_older
+                 ? heap_registry_find(heaps, request.parent_number)
+                 : 0);
 }
 
 void heap_registry_destroy(struct heap_registry *heaps, struct origin origin, uint64_t number) {
@@ -136,10 +138,30 @@ void heap_registry_destroy(struct heap_registry *heaps, struct origin origin, ui
     map_put(&heaps->destroyed, key, id);
 }
 
+static void check_core_is_nested(struct heap_registry *heaps, uint32_t id, uint64_t address,
+                                 uint64_t size) {
+    struct tracker *tracker = &heaps->intake->tracker;
+    const struct catalog *catalog = catalog_of(heaps);
+    struct heap heap = catalog->heaps.items[id];
+    if (!heap.parent || !size || heap.flags & HEAP_IS_OFFSETS || tracker->has_lost_events ||
+        tracker_heap(tracker, id)->has_stray_core ||
+        containers_find(&tracker->containers, tracker->builder, address, size))
+        return;
+    tracker_heap(tracker, id)->has_stray_core = true;
+    CLEANUP(memory_cleanup)
+    char *text = memory_format(
+        "the heap %s has a core in no recorded block of its parent %s, so the peak and the total leave out the blocks there; give that core a heap of its own",
+        catalog_text(catalog, heap.name),
+        catalog_text(catalog, catalog->heaps.items[heap.parent].name));
+    builder_add_note(tracker->builder, (struct note){NOTE_WARNING, .text = text});
+}
+
 void heap_registry_change_core(struct heap_registry *heaps, struct origin origin, uint64_t number,
                                enum note_kind kind, uint64_t address, uint64_t size) {
     uint32_t id =
         find_with_core(heaps, number, range_of(address, kind == NOTE_CORE_ADD ? size : 0, 0));
+    if (kind == NOTE_CORE_ADD)
+        check_core_is_nested(heaps, id, address, size);
     if (id)
         intake_range(heaps->intake, origin,
                      (struct note){kind, .heap = id, .address = address, .size = size});

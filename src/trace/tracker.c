@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+static const char MISSED_FREES[] =
+    "some calls of free were missed, so blocks may only seem to be live: the program took its address before it started the recording; start earlier, or use `memtrace record`";
+
 void tracker_free(struct tracker *tracker) {
     array_free(&tracker->threads);
     array_each (heap, &tracker->heaps)
@@ -66,9 +69,14 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
         end_block(tracker, &cursor, (struct origin){mover, latest->stack, 0}, DEATH_BY_REALLOC);
         return;
     }
-    tracker_add_finding(
-        tracker, origin,
-        (struct note){NOTE_DOUBLE_ALLOCATION, .heap = heap, .address = address, .size = size});
+    bool is_hooked_late = tracker_heap(tracker, heap)->is_older &&
+                          tracker->builder->catalog->heaps.items[heap].flags & HEAP_IS_MALLOC;
+    if (!is_hooked_late)
+        tracker_add_finding(
+            tracker, origin,
+            (struct note){NOTE_DOUBLE_ALLOCATION, .heap = heap, .address = address, .size = size});
+    else if (!tracker->has_lost_events && !tracker->missed_frees++)
+        builder_add_note(tracker->builder, (struct note){NOTE_WARNING, .text = MISSED_FREES});
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 

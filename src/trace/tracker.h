@@ -32,6 +32,7 @@ struct tracked_thread {
 
 struct tracked_heap {
     struct address_list list;
+    bool has_stray_core;
     bool is_older; // Than the recording, so it has blocks that were never seen.
 };
 
@@ -44,6 +45,7 @@ struct tracker {
     uint64_t reallocs_begun;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
     uint64_t frees_of_lost_blocks;
+    uint64_t missed_frees;
 };
 
 void tracker_free(struct tracker *tracker);

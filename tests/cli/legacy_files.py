@@ -96,10 +96,10 @@ class Tables:
         return out
 
 
-def stream_pieces(events, ticks_per_second=TICKS_PER_SECOND):
+def stream_pieces(events, ticks_per_second=TICKS_PER_SECOND, anchor=0x140003000):
     """The bytes of each event, with the beginning and the modules first, and the end last."""
     tables = Tables()
-    beginning = (0xBFAF0003, "Windows", 8, ticks_per_second, 0x140003000)
+    beginning = (0xBFAF0003, "Windows", 8, ticks_per_second, anchor)
     modules = [field for module in MODULES for field in (1, *module)]
     return [
         tables.event(1, "USUUU", Event(0, "", beginning, stack=(1, 2))),

@@ -120,6 +120,13 @@ def test_a_pool_in_a_block_from_malloc_counts_once(starter):
     assert trace.info["peak"]["bytes"] == heaps_of(trace)["malloc"]["peak"]
 
 
+def test_a_core_outside_the_parent_is_warned_of():
+    calls = "create 0 :main; allocate 0 4096 4096 0; create 1 :pool; add_core 1 4096 4096"
+    assert played(calls).info["warnings"] == []
+    (warning,) = played(calls + "; add_core 1 65536 100; add_core 1 90000 100").info["warnings"]
+    assert "pool has a core in no recorded block of its parent main" in warning
+
+
 def test_a_heap_made_for_every_request_is_listed_once():
     request = "create 0 :request; add_core 0 4096 4096; allocate 0 4096 9 0; reset 0; destroy 0;"
     trace = played(request * 3000 + "create 0 :request; allocate 0 64 5 0")

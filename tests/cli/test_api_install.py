@@ -68,6 +68,7 @@ def test_a_program_for_the_legacy_api_compiles_unchanged(prefix, in_tmp_path, fl
     trace.assert_is_sound()
     at = ("--at", "Level 1")
     assert by_heap(trace, *at) == {"Early": (11, 1), "Main": (2100, 6), "CRT Heap": (700, 1)}
+    assert not any("parent" in heap for heap in trace.info["heaps"])
     assert outline(trace.query("heap", *at, "--heap", "Main", "--by", "asset-type,component")) == {
         ".texture": {"(no component)": 400, "Render": 200},
         ".anim": {"(no component)": 600},

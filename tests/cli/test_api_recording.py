@@ -29,6 +29,9 @@ def made(trace):
     [
         ("crashed", -signal.SIGSEGV, "signal"),
         ("exited_abruptly", 7, "abrupt-exit"),
+        ("exited_quickly", 0, "abrupt-exit"),
+        ("became_daemon", 0, "abrupt-exit"),
+        ("handles_crash_if_nobody_does", signal.SIGSEGV, "abrupt-exit"),
         ("killed", -signal.SIGKILL, "unknown"),
         ("main_thread_ends", 0, "exit"),
         ("forks", 0, "exit"),
@@ -54,6 +57,48 @@ def test_a_library_that_is_loaded_later_is_hooked_and_named(linking):
     trace.assert_is_sound()
     for size in (4001, 4002):
         assert functions(trace.blocks_of_size(size)[0]["allocated"])[0] == "plugin_run"
+
+
+@pytest.mark.parametrize("linking", ["static", "shared"])
+def test_a_plugins_calls_join_the_recording_of_a_host_with_the_static_library(linking):
+    plugin = linked("api_plugin_user.c", linking, *LIBRARY)
+    trace = scenario("loads_plugin", "api", variables={"PLUGIN": str(plugin)})
+    assert by_heap(trace) == {"plugin": (9, 1)}
+
+
+def test_an_abrupt_exit_is_flushed_without_mallocs_hooks_too():
+    trace = scenario("exited_abruptly", "api", flags=WITHOUT_MALLOC, status=7)
+    assert trace.info["ending"] == {"kind": "abrupt-exit", "status": 7, "detail": ""}
+
+
+def test_a_signal_handler_may_call_the_api_in_the_middle_of_a_call():
+    assert run(linked("api_scenarios.c"), "interrupted_calls").stderr == ""
+
+
+def test_forked_children_know_their_heaps_whatever_other_threads_were_doing(in_tmp_path):
+    run(linked("api_scenarios.c"), "children_record")
+    assert [by_heap(Trace(name)) for name in "abcdefgh"] == [{"pool": (5, 1)}] * 8
+
+
+def test_a_cancelled_thread_still_completes_a_shutdown(in_tmp_path):
+    assert scenario("cancelled", "api").info["complete"] and Trace("again.raw").info["complete"]
+
+
+def test_a_late_start_covers_more_cores_than_it_keeps_apart(in_tmp_path):
+    run(linked("api_scenarios.c"), "many_ranges")
+    Trace("late.raw").assert_is_sound()
+    assert by_heap(Trace("late.raw")) == {"pool": (20000 * 4096, 20000)}
+
+
+def test_a_pool_that_is_older_than_the_recording_counts_in_the_peak(in_tmp_path):
+    run(linked("api_scenarios.c"), "older_pool")
+    assert 70000 <= Trace("late.raw").info["peak"]["bytes"] < 80000
+
+
+def test_calls_through_pointers_from_before_the_start_bring_a_warning_and_no_finding(in_tmp_path):
+    run(linked("api_scenarios.c", "static", "-fPIE", "-pie"), "saved_pointers")
+    trace = Trace("late.raw")
+    assert trace.findings == [] and "calls of free were missed" in trace.info["warnings"][0]
 
 
 def test_flags_leave_out_malloc_and_the_stacks_of_frees():
@@ -147,7 +192,7 @@ def test_import_finds_names_through_a_symbol_path(moved):
     assert not has_names("game.raw")
     memtrace("import", "game.raw", "-o", "out.memtrace", "--symbol-path", "bin")
     assert has_names("out.memtrace")
-    assert "not a directory" in explanation("import", "game.raw", "-o", "x", "--symbol-path", "no")
+    assert "No such file" in explanation("import", "game.raw", "-o", "x", "--symbol-path", "no")
     assert "is being read" in explanation("import", "game.raw", "-o", "./game.raw")
 
 

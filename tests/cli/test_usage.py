@@ -13,7 +13,7 @@ import pytest
 from harness import MEMTRACE, TIMEOUT_SECONDS, memtrace, start
 from known_traces import QUESTIONS, ask, explanation, game, names, scripted, troubles
 
-COMMANDS = ["record", "mark", *QUESTIONS, "trim", "import", "resolve"]
+COMMANDS = ["record", "mark", *QUESTIONS, "trim", "import", "resolve", "open", "serve", "options"]
 COLOUR = re.compile("\033\\[[0-9;]*m")
 
 
@@ -37,6 +37,10 @@ def test_every_command_has_help_with_examples_that_it_accepts(command, in_tmp_pa
     assert examples
     (in_tmp_path / "app.memtrace").write_bytes(game().path.read_bytes())
     for example in examples:
+        # These would listen or connect, so only their flags are checked.
+        assert memtrace(command, "--help", *shlex.split(example)[1:]).stderr == ""
+        if command in ("open", "serve") or "--connect" in example:
+            continue
         # The programs, threads and marks that they name are not here, which is no wrong usage.
         assert memtrace(*shlex.split(example), status=None).returncode in (0, 1, 127), example
 

@@ -4,7 +4,7 @@ list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(fuzz_support STATIC ${command_sources} support.c)
 target_link_libraries(fuzz_support PUBLIC memtrace_json memtrace_server)
 
-foreach(name fuzz_trace fuzz_text fuzz_records fuzz_import)
+foreach(name fuzz_trace fuzz_text fuzz_records fuzz_import fuzz_options)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE fuzz_support)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)

@@ -119,6 +119,102 @@ static void main_thread_ends(void) {
     pthread_exit(NULL);
 }
 
+static void exited_quickly(void) {
+    make(2001);
+    quick_exit(0);
+}
+
+static void became_daemon(void) {
+    make(2001);
+    CHECK(daemon(1, 1) == 0);
+}
+
+static void on_own_crash(int number) {
+    _exit(number);
+}
+
+static void handles_crash_if_nobody_does(void) {
+    struct sigaction old;
+    CHECK(sigaction(SIGSEGV, NULL, &old) == 0 && old.sa_handler == SIG_DFL);
+    CHECK(signal(SIGSEGV, on_own_crash) == SIG_DFL);
+    crashed();
+}
+
+static void commit_in_handler(int number) {
+    (void)number;
+    memtrace_commit((void *)4096, 4096);
+}
+
+static void *commit_forever(void *unused) {
+    for (uintptr_t page = 1;; page++) {
+        memtrace_commit((void *)(page % 64 * 8192), 4096);
+        memtrace_decommit((void *)((page + 32) % 64 * 8192), 4096);
+    }
+    return unused;
+}
+
+static void interrupted_calls(void) {
+    signal(SIGUSR1, commit_in_handler);
+    pthread_t thread = start_thread(commit_forever, 0);
+    for (int i = 0; i < 2000; i++) {
+        pthread_kill(thread, SIGUSR1);
+        usleep(20);
+        memtrace_commit((void *)4096, 1);
+    }
+}
+
+static void children_record(void) {
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
+    start_thread(commit_forever, 0);
+    for (char name[] = "a"; *name < 'i'; ++*name) {
+        int status;
+        if (fork() == 0) {
+            CHECK(memtrace_start_file(name, 0) == 0);
+            memtrace_allocate_at(pool, 64, 5);
+            exit(0);
+        }
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
+static void many_ranges(void) {
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
+    for (uint64_t core = 20000; core > 0; core--)
+        memtrace_heap_add_core_at(pool, core * 8192, 4096);
+    CHECK(memtrace_start_file("late.raw", 0) == 0);
+    for (uint64_t core = 20000; core > 0; core--)
+        memtrace_allocate_at(pool, core * 8192, 4096);
+}
+
+static void saved_pointers(void) {
+    void *(*volatile saved_malloc)(size_t) = malloc;
+    void (*volatile saved_free)(void *) = free;
+    CHECK(memtrace_start_file("late.raw", 0) == 0);
+    for (int i = 0; i < 10; i++) {
+        saved_free(make(100));
+        free(make(100));
+        free(keep(saved_malloc(100)));
+    }
+}
+
+static void older_pool(void) {
+    char *memory = make(100000);
+    pool = memtrace_heap_create("pool", MEMTRACE_PARENT_MALLOC, 0);
+    CHECK(memtrace_start_file("late.raw", 0) == 0);
+    memtrace_allocate(pool, memory, 70000);
+}
+
+static void *shut_down_when_cancelled(void *unused) {
+    pthread_cancel(pthread_self());
+    memtrace_shutdown();
+    return unused;
+}
+
+static void cancelled(void) {
+    run_threads(shut_down_when_cancelled, 1);
+    CHECK(memtrace_start_file("again.raw", 0) == 0);
+}
+
 static void forks(void) {
     pid_t child = fork();
     make(child ? 2001 : 2002);
@@ -234,6 +330,15 @@ int main(int argc, char **argv) {
     SCENARIO(exited_abruptly)
     SCENARIO(killed)
     SCENARIO(main_thread_ends)
+    SCENARIO(exited_quickly)
+    SCENARIO(became_daemon)
+    SCENARIO(handles_crash_if_nobody_does)
+    SCENARIO(interrupted_calls)
+    SCENARIO(children_record)
+    SCENARIO(many_ranges)
+    SCENARIO(saved_pointers)
+    SCENARIO(older_pool)
+    SCENARIO(cancelled)
     SCENARIO(forks)
     SCENARIO(closes_descriptors)
     SCENARIO(loads_plugin)

@@ -44,6 +44,15 @@ static memtrace_scopes enter(char *text) {
     return memtrace_scope_enter(kind, text);
 }
 
+static void churn(memtrace_heap heap, uint64_t blocks) {
+    for (uint64_t i = 0; i < blocks; i++) {
+        uint64_t address = (UINT64_C(1) << 40) + i * 7919 % 100003 * 64;
+        site_0(heap, address, 1 + i % 61);
+        memtrace_free_at(heap, address);
+    }
+    say("churned");
+}
+
 // A parent is 0 to infer it, 1 for none, or 2 + a heap's place.
 static void call(const char *verb, const uint64_t *n, char *text) {
     if (!strcmp(verb, "create"))
@@ -70,6 +79,12 @@ static void call(const char *verb, const uint64_t *n, char *text) {
         memtrace_decommit((void *)n[0], n[1]);
     else if (!strcmp(verb, "start"))
         CHECK(memtrace_start_file(text, (unsigned)n[0]) == 0);
+    else if (!strcmp(verb, "connect"))
+        say("%d", memtrace_start_socket(text, 0, (unsigned)n[0]));
+    else if (!strcmp(verb, "flush"))
+        say("%d", memtrace_flush());
+    else if (!strcmp(verb, "churn"))
+        churn(heaps[n[0]], n[1]);
     else if (!strcmp(verb, "shutdown"))
         CHECK(memtrace_shutdown() == 0);
     else

@@ -1,6 +1,10 @@
 /* Calls every function of the API, in C and in C++. Its exit status counts evaluated arguments. */
 #include <memtrace/memtrace.h>
 
+#define TWO_SCOPES                                                                                 \
+    MEMTRACE_SCOPED(MEMTRACE_COMPONENT, "AI");                                                     \
+    MEMTRACE_SCOPED("job", "think")
+
 static int evaluated;
 
 static size_t counted(size_t value) {
@@ -12,7 +16,8 @@ int main(int argc, char **argv) {
     static char memory[4096];
     memtrace_heap heap;
     memtrace_scopes outer;
-    if (argc > 1 && memtrace_start_file(argv[1], 0) != 0)
+    if (argc > 1 &&
+        (argc > 2 ? memtrace_start_socket(argv[1], 0, 0) : memtrace_start_file(argv[1], 0)) != 0)
         return 100;
     heap = memtrace_heap_create("pool", MEMTRACE_PARENT_NONE, 0);
     memtrace_reserve(memory, sizeof memory, "all");
@@ -22,7 +27,7 @@ int main(int argc, char **argv) {
     outer = memtrace_scope_enter(MEMTRACE_ASSET, "a.b");
     {
 #ifdef __cplusplus
-        MEMTRACE_SCOPED(MEMTRACE_COMPONENT, "AI");
+        TWO_SCOPES;
 #endif
         memtrace_allocate(heap, memory, counted(10));
     }

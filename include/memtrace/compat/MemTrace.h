@@ -21,17 +21,25 @@ enum ScopeKind { kScopeNone, kScopeAsset, kScopeComponent };
 #else
 
 #define MEMTRACE_SCOPE(kind, text)                                                                 \
-    ::MemTrace::ScopeHelper MEMTRACE_JOIN(memtrace_scope_, __LINE__)(kind, text)
+    ::MemTrace::ScopeHelper MEMTRACE_JOIN(memtrace_scope_, __COUNTER__)(kind, text)
 
 namespace MemTrace {
 
 namespace detail {
 
+// A core around the first block, for a moment, tells whether that is malloc's block too.
+inline memtrace_heap CreateCrtHeap(const void *block, size_t size) {
+    memtrace_heap heap = memtrace_heap_create("CRT Heap", MEMTRACE_PARENT_INFERRED, 0);
+    memtrace_heap_add_core(heap, block, size);
+    memtrace_heap_remove_core(heap, block, size);
+    return heap;
+}
+
 // Heap 0 always exists. It holds what the program itself reports of its C allocator.
-inline memtrace_heap Heap(HeapId id) {
+inline memtrace_heap Heap(HeapId id, const void *block = 0, size_t size = 0) {
     if (id != 0)
         return id;
-    static const memtrace_heap crt = memtrace_heap_create("CRT Heap", MEMTRACE_PARENT_MALLOC, 0);
+    static const memtrace_heap crt = CreateCrtHeap(block, size);
     return crt;
 }
 
@@ -94,7 +102,7 @@ inline void InitSocket(const char *ip, int port) {
                 strerror(failure));
         return;
     }
-    snprintf(detail::LastSocket().ip, sizeof detail::LastSocket().ip, "%s", ip ? ip : "");
+    snprintf(detail::LastSocket().ip, sizeof detail::LastSocket().ip, "%.127s", ip ? ip : "");
     detail::LastSocket().port = port;
 }
 
@@ -153,7 +161,7 @@ inline void HeapDestroy(HeapId heap) {
 }
 
 inline void HeapAddCore(HeapId heap, const void *base, size_t size) {
-    memtrace_heap_add_core(detail::Heap(heap), base, size);
+    memtrace_heap_add_core(detail::Heap(heap, base, size), base, size);
 }
 
 inline void HeapRemoveCore(HeapId heap, const void *base, size_t size) {
@@ -161,7 +169,7 @@ inline void HeapRemoveCore(HeapId heap, const void *base, size_t size) {
 }
 
 inline void HeapAllocate(HeapId heap, const void *ptr, size_t size) {
-    memtrace_allocate(detail::Heap(heap), ptr, size);
+    memtrace_allocate(detail::Heap(heap, ptr, size), ptr, size);
 }
 
 inline void HeapReallocate(HeapId heap, const void *old_ptr, const void *new_ptr, size_t new_size) {

@@ -1,8 +1,8 @@
 // The runtime behind the public API, as a table.
 //
-// A program calls the table of the preloaded runtime if there is one, and otherwise its own copy's.
-// The two may come from different releases, so members keep their order and meaning for good. New
-// ones go at the end, and callers check `size_bytes` before using them.
+// A program calls the table of the preloaded runtime if there is one, then the executable's, and
+// otherwise its own copy's. They may come from different releases, so members keep their order and
+// meaning for good. New ones go at the end, and callers check `size_bytes` before using them.
 #pragma once
 
 #include "runtime/compiler.h"

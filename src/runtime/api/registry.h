@@ -10,4 +10,5 @@ void registry_change(const struct notice *notice);
 // session_begin(), with all that is registered sent first.
 void registry_begin_session(void);
 
-void registry_after_fork(void);
+void registry_before_fork(void);
+void registry_after_fork(bool is_child);

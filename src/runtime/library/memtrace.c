@@ -12,6 +12,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 _Static_assert(MEMTRACE_PARENT_INFERRED == WIRE_PARENT_INFERRED &&
                    MEMTRACE_PARENT_MALLOC == WIRE_PARENT_MALLOC &&
@@ -21,11 +22,39 @@ _Static_assert(MEMTRACE_PARENT_INFERRED == WIRE_PARENT_INFERRED &&
 
 enum { MARK_BYTES = 1024 };
 
-// Tells `memtrace record` that an executable has something to report, even when it is stripped.
-__attribute__((used, section(".note.memtrace"), aligned(4))) static const struct {
+// Tells `memtrace record` that an executable has something to report, even when it is stripped, and
+// tells plugins where its runtime is, even when it exports nothing.
+struct note {
     ElfW(Nhdr) header;
     char name[12];
-} NOTE = {{sizeof "memtrace", 0, 0x4d54}, "memtrace"};
+    int32_t distance; // From here to the table.
+};
+
+__asm__(".pushsection .note.memtrace, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 9, 4, 0x4d54\n"
+        ".asciz \"memtrace\"\n"
+        ".balign 4\n"
+        ".long " RUNTIME_CALLS_SYMBOL " - .\n"
+        ".popsection");
+
+static const struct runtime_calls *executables_runtime(void) {
+    const struct link_map *executable = loader_first_module();
+    const ElfW(Phdr) * headers;
+    for (size_t i = 0, count = executable ? loader_program_headers(executable, &headers) : 0;
+         i < count; i++) {
+        const char *start = (const char *)(executable->l_addr + headers[i].p_vaddr);
+        for (size_t at = 0;
+             headers[i].p_type == PT_NOTE && at + sizeof(struct note) <= headers[i].p_memsz;
+             at += 4) {
+            const struct note *note = (const struct note *)(start + at);
+            if (note->header.n_type == 0x4d54 && strcmp(note->name, "memtrace") == 0)
+                return (const struct runtime_calls *)((const char *)&note->distance +
+                                                      note->distance);
+        }
+    }
+    return &memtrace_runtime_calls;
+}
 
 static const struct runtime_calls *_Atomic chosen;
 
@@ -33,7 +62,7 @@ static const struct runtime_calls *_Atomic chosen;
 SLOW_PATH static void choose_runtime(void) {
     const struct runtime_calls *preloaded =
         loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
-    atomic_store(&chosen, preloaded ? preloaded : &memtrace_runtime_calls);
+    atomic_store(&chosen, preloaded ? preloaded : executables_runtime());
 }
 
 ALWAYS_INLINE const struct runtime_calls *runtime(void) {

@@ -1,16 +1,26 @@
 #include "runtime/variant.h"
 
 #include "runtime/hooks.h"
+#include "runtime/library/hooks_signals.h"
 #include "runtime/loader_watch.h"
 #include "runtime/rebind.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-enum { MAX_HOOKS = 64 };
+enum { MAX_HOOKS = 80 };
 
 static struct rebinding hooks[MAX_HOOKS];
 static size_t hook_count;
+
+struct group {
+    const struct rebinding *hooks;
+    size_t count;
+    bool was_installed, has_failed;
+};
+
+static struct group memory_group, process_group;
+
 // Calls from inside the executable to its own malloc cannot be seen, nor any in a static one.
 static bool can_hook_malloc;
 
@@ -28,21 +38,30 @@ void variant_withdraw(const char *name) {
 }
 
 void variant_start(void) {
-    static bool has_started;
-    if (!has_started)
-        hooks_find_next();
-    has_started = true;
+    if (memory_group.hooks)
+        return;
+    hooks_memory_start();
+    memory_group = (struct group){hooks, hook_count};
+    hooks_process_start();
+    hooks_signals_start();
+    process_group = (struct group){hooks + memory_group.count, hook_count - memory_group.count};
 }
 
-static void redefine_all(void *has_failed) {
+static void start_with_fixed_list(void *unused) {
+    (void)unused;
     variant_start();
-    for (size_t i = 0; can_hook_malloc && i < hook_count; i++)
-        *(bool *)has_failed |= !rebind_definition(&hooks[i]);
 }
 
-static void rebind_all(void *has_failed) {
+static void redefine_all(void *context) {
+    struct group *group = context;
+    for (size_t i = 0; i < group->count; i++)
+        group->has_failed |= !rebind_definition(&group->hooks[i]);
+}
+
+static void rebind_all(void *context) {
+    struct group *group = context;
     for (const struct link_map *module = loader_first_module(); module; module = module->l_next)
-        *(bool *)has_failed |= !rebind_references(module, hooks, hook_count);
+        group->has_failed |= !rebind_references(module, group->hooks, group->count);
 }
 
 // Hooks and a thread must not outlive their code. This also waits for any dlopen() under way,
@@ -55,16 +74,21 @@ static void stay_loaded(void) {
                     RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-bool variant_install_hooks(bool wants_malloc) {
-    static bool has_tried, has_failed;
-    bool is_first_try = wants_malloc && !has_tried;
-    has_tried |= wants_malloc;
-    if (is_first_try)
-        loader_with_fixed_list(redefine_all, &has_failed);
+static void install(struct group *group) {
+    if (group->was_installed)
+        return;
+    group->was_installed = true;
+    loader_with_fixed_list(redefine_all, group);
     stay_loaded();
-    if (is_first_try && can_hook_malloc)
-        loader_with_fixed_list(rebind_all, &has_failed);
-    bool is_hooked = has_tried && can_hook_malloc && !has_failed;
+    loader_with_fixed_list(rebind_all, group);
+}
+
+bool variant_install_hooks(bool wants_malloc) {
+    loader_with_fixed_list(start_with_fixed_list, NULL);
+    install(&process_group);
+    if (wants_malloc && can_hook_malloc)
+        install(&memory_group);
+    bool is_hooked = memory_group.was_installed && !memory_group.has_failed;
     if (!is_hooked)
         loader_watch_install();
     return wants_malloc && is_hooked;

@@ -31,7 +31,8 @@ void variant_start(void) {
     if (has_started)
         return;
     has_started = true;
-    hooks_find_next();
+    hooks_memory_start();
+    hooks_process_start();
     const char *recorder = environment_recorder();
     struct pool *pool = recorder ? connect_to_recorder(recorder) : NULL;
     if (pool)

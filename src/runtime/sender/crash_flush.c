@@ -19,21 +19,27 @@ static void on_crash(int number, siginfo_t *cause, void *context) {
         raise(number);
 }
 
-static void replace(void (*old_handler)(int), const struct sigaction *action) {
+static const struct sigaction OURS = {.sa_sigaction = on_crash,
+                                      .sa_flags = SA_SIGINFO | SA_ONSTACK};
+
+bool crash_flush_is_ours(void (*handler)(int)) {
+    return handler == OURS.sa_handler;
+}
+
+// A hook may show ours as the default.
+static void set_unless_handled(const struct sigaction *action) {
     for (size_t i = 0; i < sizeof CRASHES / sizeof *CRASHES; i++) {
         struct sigaction old;
-        if (sigaction(CRASHES[i], NULL, &old) == 0 && old.sa_handler == old_handler)
+        if (sigaction(CRASHES[i], NULL, &old) == 0 &&
+            (old.sa_handler == SIG_DFL || crash_flush_is_ours(old.sa_handler)))
             sigaction(CRASHES[i], action, NULL);
     }
 }
 
-static const struct sigaction OURS = {.sa_sigaction = on_crash,
-                                      .sa_flags = SA_SIGINFO | SA_ONSTACK};
-
 void crash_flush_install(void) {
-    replace(SIG_DFL, &OURS);
+    set_unless_handled(&OURS);
 }
 
 void crash_flush_remove(void) {
-    replace(OURS.sa_handler, &DEFAULT);
+    set_unless_handled(&DEFAULT);
 }

@@ -1,6 +1,7 @@
 #include "runtime/sender/sender.h"
 
 #include "runtime/api/registry.h"
+#include "runtime/process.h"
 #include "runtime/sender/crash_flush.h"
 #include "runtime/variant.h"
 #include "send/pump.h"
@@ -48,6 +49,23 @@ void sender_after_fork(void) {
     if (pump)
         pump_close_files(pump);
     pump = NULL;
+}
+
+struct caller_state {
+    int error_number, cancelling;
+};
+
+// A thread that was cancelled half way through would leave the recording changing for good.
+static struct caller_state save_caller(void) {
+    struct caller_state saved = {errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancelling);
+    return saved;
+}
+
+static int restore_caller(struct caller_state saved, int result) {
+    pthread_setcancelstate(saved.cancelling, &(int){0});
+    errno = saved.error_number;
+    return result;
 }
 
 static void stop_session(void) {
@@ -155,6 +173,7 @@ static int start(unsigned flags) {
     failure = begin_pump(wants_malloc && !session.records_malloc ? NO_MALLOC : NULL);
     if (failure || (failure = start_thread()))
         return failure;
+    process_watch_quick_exit();
     wait_for_flush(); // For the first sample, and so that the pump opens no file later.
     loader_with_fixed_list(begin_session, NULL);
     if (!(flags & MEMTRACE_WITHOUT_CRASH_FLUSH))
@@ -189,16 +208,15 @@ static int conclude_start(int failure) {
 }
 
 int sender_start_file(const char *path, unsigned flags) {
-    int saved_errno = errno, failure = EINVAL;
+    int failure = EINVAL;
     if (!path || !claim(flags, &failure))
         return failure;
+    struct caller_state saved = save_caller();
     if (!(failure = make_pump()) && !(failure = outlet_open_file(&pump->delivery.outlet, path))) {
         pump->delivery.is_remote = false;
         failure = start(flags);
     }
-    failure = conclude_start(failure);
-    errno = saved_errno;
-    return failure;
+    return restore_caller(saved, conclude_start(failure));
 }
 
 static int start_remote(const struct endpoint *endpoint, unsigned flags) {
@@ -236,7 +254,7 @@ int sender_start_socket(const char *host, int port, unsigned flags) {
         variant_start();
     if (is_joined())
         return 0;
-    int saved_errno = errno;
+    struct caller_state saved = save_caller();
     // By name, so that a static executable links without a warning.
     struct name_service names = {loader_find(loader_first_module(), "getaddrinfo").address,
                                  loader_find(loader_first_module(), "freeaddrinfo").address};
@@ -246,8 +264,7 @@ int sender_start_socket(const char *host, int port, unsigned flags) {
         failure = conclude_start(start_remote(&endpoint, flags));
     else if (failure == EBUSY)
         failure = move_to_collector(&endpoint);
-    errno = saved_errno;
-    return failure;
+    return restore_caller(saved, failure);
 }
 
 void sender_start_from_environment(void) {
@@ -283,7 +300,7 @@ int sender_stop(enum wire_ending ending, int status) {
         !atomic_compare_exchange_strong(&state, &(uint64_t){state_of(PHASE_RUNNING)},
                                         state_of(PHASE_CHANGING)))
         return 0;
-    int saved_errno = errno;
+    struct caller_state saved = save_caller();
     session_sample_last();
     session_stop(POOL_PROBLEM_NONE);
     crash_flush_remove();
@@ -295,8 +312,7 @@ int sender_stop(enum wire_ending ending, int status) {
         variant_join_thread(pump_thread);
         atomic_store(&state, state_of(PHASE_IDLE));
     }
-    errno = saved_errno;
-    return failure;
+    return restore_caller(saved, failure);
 }
 
 int sender_shutdown(void) {
