@@ -9,11 +9,12 @@
 
 enum link_state { LINK_DOWN, LINK_CONNECTING, LINK_GREETING, LINK_UP, LINK_REFUSED };
 
-// Set the first three; the rest starts as zeros.
+// Set the first four; the rest starts as zeros.
 struct link {
     struct endpoint endpoint;
     const atomic_bool *is_hurried; // While it is false, a slow collector is waited for.
     _Atomic uint32_t *progress;    // Raised whenever bytes leave.
+    uint64_t extra_patience_ns;    // For a sender whose waiting holds no program up.
 
     enum link_state state;
     struct own_file socket;
