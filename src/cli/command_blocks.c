@@ -1,6 +1,6 @@
 // `memtrace blocks`, `search` and `findings`: single blocks, with their stacks.
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_query.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 #include "cli/text_blocks.h"

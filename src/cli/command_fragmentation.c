@@ -1,6 +1,6 @@
 // `memtrace fragmentation`.
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_query.h"
 #include "cli/terminal.h"
 #include "cli/text_blocks.h"
 #include "cli/text_map.h"

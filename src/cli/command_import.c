@@ -1,7 +1,7 @@
 // `memtrace import` and `resolve`.
 #include "base/file.h"
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_file.h"
 #include "cli/query.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"

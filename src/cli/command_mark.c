@@ -2,7 +2,7 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_recording.h"
 #include "wire/control.h"
 
 #include <errno.h>

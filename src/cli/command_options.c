@@ -1,5 +1,5 @@
 // `memtrace options`.
-#include "cli/commands.h"
+#include "cli/commands_server.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
 #include "settings/places.h"

@@ -1,7 +1,7 @@
 // `memtrace record`.
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_recording.h"
 #include "cli/query.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"

@@ -1,6 +1,6 @@
 // `memtrace report`.
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_query.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 #include "cli/text_run.h"

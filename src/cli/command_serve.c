@@ -1,6 +1,6 @@
 // `memtrace serve` and `open`.
 #include "base/file.h"
-#include "cli/commands.h"
+#include "cli/commands_server.h"
 #include "cli/http_commands.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"

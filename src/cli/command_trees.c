@@ -1,6 +1,6 @@
 // `memtrace heap`, `allocations` and `delta`: one tree, three selections.
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_query.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 #include "cli/text_tree.h"

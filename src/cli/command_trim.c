@@ -1,6 +1,6 @@
 // `memtrace trim`.
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands_file.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 #include "query/trim.h"

@@ -1,4 +1,4 @@
-// The commands, in the one table that dispatch and help both read.
+// The commands, in groups that dispatch, help and the HTTP API all read.
 #pragma once
 
 #include "cli/arguments.h"
@@ -14,7 +14,7 @@ struct command {
     const char *summary;
     const char *description;
     const char *examples; // One to a line.
-    uint64_t options;
+    option_set options;
     // A command either runs by itself and returns its exit status...
     int (*run)(const struct arguments *arguments);
     // ...or does something that can fail...
@@ -24,26 +24,13 @@ struct command {
     bool checks_whole_file;
 };
 
-extern const struct command COMMANDS[];
-extern const size_t COMMAND_COUNT;
+struct command_group {
+    const char *title;
+    const struct command *commands;
+    size_t count;
+};
 
-int command_record(const struct arguments *arguments);
-bool command_report(struct query *query, struct error *err);
-bool command_info(struct query *query, struct error *err);
-bool command_timeline(struct query *query, struct error *err);
-bool command_heap(struct query *query, struct error *err);
-bool command_allocations(struct query *query, struct error *err);
-bool command_delta(struct query *query, struct error *err);
-bool command_blocks(struct query *query, struct error *err);
-bool command_search(struct query *query, struct error *err);
-bool command_findings(struct query *query, struct error *err);
-bool command_trim(struct query *query, struct error *err);
-bool command_frames(struct query *query, struct error *err);
-bool command_fragmentation(struct query *query, struct error *err);
-bool command_rss(struct query *query, struct error *err);
-bool command_mark(const struct arguments *arguments, struct error *err);
-bool command_import(const struct arguments *arguments, struct error *err);
-bool command_resolve(const struct arguments *arguments, struct error *err);
-bool command_open(const struct arguments *arguments, struct error *err);
-bool command_serve(const struct arguments *arguments, struct error *err);
-bool command_options(const struct arguments *arguments, struct error *err);
+extern const struct command_group *const COMMAND_GROUPS[]; // Ends with NULL.
+
+// Counts through all groups. NULL past the last.
+const struct command *command_at(size_t index);

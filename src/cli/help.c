@@ -28,10 +28,13 @@ static const struct {
 
 void help_print_overview(FILE *out) {
     fputs("memtrace records every heap event of a program, and shows any moment of that run.\n\n"
-          "Usage: memtrace COMMAND [ARGUMENT...]\n\nCommands:\n",
+          "Usage: memtrace COMMAND [ARGUMENT...]\n",
           out);
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-14s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    for (const struct command_group *const *group = COMMAND_GROUPS; *group; group++) {
+        fprintf(out, "\n%s:\n", (*group)->title);
+        for (size_t i = 0; i < (*group)->count; i++)
+            fprintf(out, "  %-14s %s\n", (*group)->commands[i].name, (*group)->commands[i].summary);
+    }
     fputs("\nExamples:\n"
           "  memtrace record -o app.memtrace -- ./app\n"
           "  memtrace report app.memtrace\n\n"
@@ -39,7 +42,7 @@ void help_print_overview(FILE *out) {
           out);
 }
 
-static void print_flags(const char *heading, uint64_t options) {
+static void print_flags(const char *heading, option_set options) {
     if (!options)
         return;
     terminal_print_heading("\n%s", heading);

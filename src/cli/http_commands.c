@@ -1,7 +1,7 @@
 #include "cli/http_commands.h"
 
 #include "base/suggest.h"
-#include "cli/commands.h"
+#include "cli/commands_file.h"
 
 #include <string.h>
 
@@ -18,7 +18,8 @@ static bool is_served(const struct command *command) {
 
 static const struct command *find_command(const char *name, struct error *err) {
     struct suggestions suggestions = {.wanted = name};
-    for (const struct command *command = COMMANDS; command < COMMANDS + COMMAND_COUNT; command++) {
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)); i++) {
         if (is_served(command) && strcmp(command->name, name) == 0)
             return command;
         if (is_served(command))

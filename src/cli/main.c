@@ -1,6 +1,7 @@
 // Finds the command, runs it, and turns its outcome into an exit status.
 #include "base/file.h"
 #include "base/suggest.h"
+#include "cli/commands_recording.h"
 #include "cli/help.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
@@ -29,10 +30,11 @@ static void occupy_closed_standard_streams(void) {
 
 static const struct command *find_command(const char *name, struct error *err) {
     struct suggestions suggestions = {.wanted = name};
-    for (size_t i = 0; i < COMMAND_COUNT; i++) {
-        if (strcmp(COMMANDS[i].name, name) == 0)
-            return &COMMANDS[i];
-        suggestions_consider(&suggestions, COMMANDS[i].name);
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)); i++) {
+        if (strcmp(command->name, name) == 0)
+            return command;
+        suggestions_consider(&suggestions, command->name);
     }
     error_usage(err, "memtrace has no command called \"%s\"", name);
     error_add_hint(err, "%s`memtrace --help` lists the commands", suggestions_text(&suggestions));

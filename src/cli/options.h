@@ -27,6 +27,29 @@ enum option {
     OPTION_QUOTA,
     OPTION_MAX_CLIENTS,
 
+    OPTION_HTML,
+    OPTION_SUMMARY,
+    OPTION_DUMP,
+    OPTION_OBJECT,
+    OPTION_FIND,
+    OPTION_MAP,
+    OPTION_SUPPRESSIONS,
+    OPTION_SINCE,
+    OPTION_MEASURE,
+    OPTION_MAX_PEAK,
+    OPTION_MAX_LIVE,
+    OPTION_MAX_LEAKED,
+    OPTION_MAX_FINDINGS,
+    OPTION_BASELINE,
+    OPTION_MAX_GROWTH,
+    OPTION_BUDGET,
+    OPTION_ALLOW_INCOMPLETE,
+    OPTION_JUNIT,
+    OPTION_FORMAT,
+    OPTION_EXPORT_OUTPUT,
+    OPTION_RUN,
+    OPTION_BUILD,
+
     OPTION_AT,
     OPTION_FROM,
     OPTION_TO,
@@ -63,8 +86,19 @@ enum option {
     OPTION_COUNT,
 };
 
-#define OPTION_BIT(name) (UINT64_C(1) << OPTION_##name)
+__extension__ typedef unsigned __int128 option_set;
+_Static_assert(OPTION_COUNT <= 128, "an option_set has a bit for each option");
+
+#define OPTION_BIT(name) ((option_set)1 << OPTION_##name)
 #define OPTIONS_OF_FILTERS (2 * OPTION_BIT(ALL_FRAMES) - OPTION_BIT(HEAP))
+#define OPTIONS_OF_QUERY (OPTIONS_OF_FILTERS | OPTION_BIT(JSON) | OPTION_BIT(TOP))
+#define OPTIONS_OF_GROUPING (OPTION_BIT(BY) | OPTION_BIT(PERSPECTIVE) | OPTION_BIT(DEPTH))
+#define OPTIONS_OF_LIST (OPTIONS_OF_QUERY | OPTION_BIT(SKIP))
+#define OPTIONS_OF_TREE                                                                            \
+    (OPTIONS_OF_QUERY | OPTIONS_OF_GROUPING | OPTION_BIT(UNDER) | OPTION_BIT(SORT_TREE))
+#define OPTIONS_OF_PLACES                                                                          \
+    (OPTION_BIT(SYMBOL_PATH) | OPTION_BIT(DEBUG_DIR) | OPTION_BIT(REMAP) | OPTION_BIT(SYSROOT) |   \
+     OPTION_BIT(DEBUGINFOD))
 
 struct option_spec {
     const char *name;

@@ -43,9 +43,9 @@ struct forwarding *forwarding_create(const char *collector, struct error *absenc
     struct forwarding *forwarding = memory_checked(system_map(sizeof *forwarding));
     struct link *link = &forwarding->pump.delivery.link;
     forwarding->pump.delivery.is_remote = true;
-        pump_aim(&forwarding->pump, &endpoint);
+    pump_aim(&forwarding->pump, &endpoint);
     // A collector with dozens of busy clients can take many seconds to work off what it was sent.
-        link->extra_patience_ns = 16 * NS_PER_SECOND;
+    link->extra_patience_ns = 16 * NS_PER_SECOND;
     *absence = (struct error){0};
     if (link_connect(link, NS_PER_SECOND) != 0)
         explain(link, "still trying to reach", absence);

@@ -159,7 +159,7 @@ static bool wait_a_little(struct link *link, short events, uint64_t *idle_since_
     wait_for(link, events, POLL_MILLISECONDS);
     if (is_still_open(link))
         hear(link);
-        uint64_t patience_ns = HURRIED_PATIENCE_NS + link->extra_patience_ns;
+    uint64_t patience_ns = HURRIED_PATIENCE_NS + link->extra_patience_ns;
     if (atomic_load(link->is_hurried) && now_ns() - *idle_since_ns > patience_ns)
         go_down(link, ETIMEDOUT);
     return link->state == LINK_UP;

@@ -2,9 +2,11 @@
 file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(fuzz_support STATIC ${command_sources} support.c)
-target_link_libraries(fuzz_support PUBLIC memtrace_json memtrace_server)
+target_link_libraries(fuzz_support PUBLIC memtrace_export memtrace_server)
 
-foreach(name fuzz_trace fuzz_text fuzz_records fuzz_import fuzz_options)
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzzer_sources})
+  get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE fuzz_support)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)

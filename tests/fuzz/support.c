@@ -47,9 +47,9 @@ bool fuzz_ask(const char *question, char *path, char *output_path) {
         char *word = strsep(&rest, " ");
         words[count] = strcmp(word, "OUT") == 0 ? output_path : word;
     }
-    const struct command *command = COMMANDS;
-    while (strcmp(command->name, name) != 0)
-        command++;
+    const struct command *command = command_at(0);
+    for (size_t i = 1; strcmp(command->name, name) != 0; i++)
+        command = command_at(i);
     struct error err = {0};
     CLEANUP(arguments_free) struct arguments arguments = {0};
     REQUIRE(arguments_parse(&arguments, command, words, &err));

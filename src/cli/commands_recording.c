@@ -1,0 +1,19 @@
+#include "cli/commands_recording.h"
+
+static const struct command COMMANDS[] = {
+    {"record", "[--] PROGRAM [ARGUMENT...]", 1, SIZE_MAX,
+     "run a program and record every heap event",
+     "Without -o, the trace goes to PROGRAM.memtrace, or PROGRAM.2.memtrace if that exists.\n"
+     "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
+     "memtrace record -o app.memtrace -- ./app --level 2\n"
+     "memtrace record --keep 500MiB -- ./server\n"
+     "memtrace record --when-full drop --no-free-stacks -- ./game\n"
+     "memtrace record --connect localhost:9811 -- ./game",
+     2 * OPTION_BIT(QUIET) - 1, .run = command_record},
+
+    {"mark", "PID LABEL", 2, 2, "name this moment of a running recording",
+     "PID is the program's, or its recorder's. Any TIME can then be the label.",
+     "memtrace mark 4711 'before the import'", 0, .act = command_mark},
+};
+
+const struct command_group RECORDING_COMMANDS = {"Recording", COMMANDS, COUNT_OF(COMMANDS)};

@@ -1,0 +1,6 @@
+// The commands that compare traces, gate on them, or write them for other tools.
+#pragma once
+
+#include "cli/commands.h"
+
+extern const struct command_group SHARING_COMMANDS;

@@ -1,0 +1,2 @@
+# The bundles of web/, built into the executable.
+add_library(memtrace_pages INTERFACE)
