@@ -1,0 +1,105 @@
+// What the object views ask for, and the answers: the JSON of docs/objects.md.
+
+/** `0x…`, in lower case. A string, since it may not fit a number. */
+export type Address = string;
+
+export type ObjectBrief = {
+  /** Null for a root that has no address. */
+  ptr: Address | null;
+  /** `root` for a root that is not an object. */
+  type: string;
+  class: string;
+  name: string | null;
+  text?: string;
+  bytes: number;
+  retained: number;
+};
+
+export type Field = { name: string; key?: ObjectBrief; target?: ObjectBrief; text?: string };
+export type Backref = ObjectBrief & { edge: string };
+export type StackFrame = { function: string; file: string; line: number; module: string };
+
+export type ObjectDetails = ObjectBrief & {
+  ptr: Address;
+  root: string | null;
+  owner: ObjectBrief | null;
+  dominator: ObjectBrief | null;
+  storage: ObjectBrief[];
+  field_count: number;
+  fields: Field[];
+  backref_count: number;
+  backrefs: Backref[];
+  heap?: string;
+  stack?: StackFrame[];
+};
+
+export type PathStep = {
+  name: string;
+  address: Address | null;
+  type: string;
+  edge: string;
+  retained: number;
+  /** How many steps were left out before this one. */
+  skipped?: number;
+};
+
+export type Why = { reachable: boolean; expression: string; path: PathStep[]; retained: number };
+
+export type RetainedNode = {
+  name: string;
+  bytes: number;
+  count: number;
+  objects: number;
+  address?: Address;
+  more?: boolean;
+  children: RetainedNode[];
+};
+
+export type Total = { name: string; letter?: string; bytes: number; count: number };
+
+export type GcTable = {
+  address: Address;
+  size: number;
+  free: number;
+  largest_free: number;
+  free_offsets: number[];
+  free_sizes: number[];
+};
+
+export type Summary = {
+  bytes: number;
+  count: number;
+  unreachable: { bytes: number; count: number };
+  types: Total[];
+  classes: Total[];
+  /** The rest is there for a dump only. */
+  dialect?: string;
+  heap?: { address: Address; size: number; block_size: number };
+  gc?: GcTable | null;
+  warnings?: string[];
+};
+
+/** Its objects are three columns, in address order. `types` are indices into the map's. */
+export type MapRange = {
+  address: Address;
+  size: number;
+  offsets: ArrayLike<number>;
+  sizes: ArrayLike<number>;
+  types: ArrayLike<number>;
+};
+
+export type HeapMap = { cell_size: number; types: Total[]; ranges: MapRange[] };
+export type Found = { count: number; objects: ObjectBrief[] };
+export type Rows = { skip: number; top: number };
+
+/** Each call rejects with an Error whose message is for the user. */
+export interface ObjectSource {
+  summary(): Promise<Summary>;
+  map(): Promise<HeapMap>;
+  /** `rows` applies to the fields and to the backrefs. */
+  object(address: Address, rows: Rows): Promise<ObjectDetails>;
+  why(address: Address, top: number): Promise<Why>;
+  find(text: string, rows: Rows): Promise<Found>;
+  /** The node that these names lead to from the root, with at least its children. */
+  retained(under: readonly string[], top: number): Promise<RetainedNode>;
+}
