@@ -93,9 +93,15 @@ static bool replace_raw(struct input *input, struct symbol_places places, struct
     return is_replaced;
 }
 
+static void print_progress(struct resolver_progress progress) {
+    fprintf(stderr, "progress: %zu/%zu\n", progress.done, progress.total);
+}
+
 static bool resolve_in_place(const struct arguments *arguments, const char *path,
                              struct symbol_places places, struct error *err) {
     struct resolution resolution = {.on_warning = terminal_print_warning};
+    if (arguments_has(arguments, OPTION_PROGRESS))
+        resolution.on_progress = print_progress;
     if (!resolve_trace(path, places, &resolution, err))
         return false;
     if (!arguments_has(arguments, OPTION_QUIET))

@@ -20,7 +20,7 @@ static const struct command COMMANDS[] = {
      "Changes the file in place. A raw recording becomes a trace.",
      "memtrace resolve app.memtrace\n"
      "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols",
-     NAMING, .act = command_resolve},
+     NAMING | OPTION_BIT(PROGRESS), .act = command_resolve},
 };
 
 const struct command_group FILE_COMMANDS = {"Files", COMMANDS, COUNT_OF(COMMANDS)};

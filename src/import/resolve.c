@@ -84,9 +84,11 @@ static bool look_up(struct catalog *catalog, struct symbol_places places,
     }
     struct resolver_listener listener = {&names, keep_frame, warn};
     struct resolver_progress progress;
-    do
-        progress = resolver_collect(resolver, catalog, &listener, NS_PER_SECOND);
-    while (progress.done < progress.total);
+    do {
+        progress = resolver_collect(resolver, catalog, &listener, NS_PER_SECOND / 5);
+        if (names.resolution->on_progress)
+            names.resolution->on_progress(progress);
+    } while (progress.done < progress.total);
     resolver_destroy(resolver);
     return true;
 }
