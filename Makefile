@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo test test-asan test-tsan fuzz lint format bench bench-large install clean
+.PHONY: all help demo test test-asan test-tsan compat fuzz lint format bench bench-large install clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -18,13 +18,17 @@ help: ## List the targets
 	@echo
 	@echo 'demo, the tests, lint, format and the benchmarks first install the packages they lack.'
 
-demo: ## Build, record the example game and show its report
+demo: ## Build, record the example game and show its report, then the UI
 	@scripts/install-deps build
 	@scripts/build release
 	build/memtrace record -o build/game.memtrace -- build/examples/game
 	build/memtrace report build/game.memtrace
 	@echo
 	@echo 'The game has three memory bugs; docs/guide.md finds them.'
+	@if [ -t 0 ] && [ -t 1 ]; then \
+		echo 'So does the UI, at this address; Ctrl-C ends it.'; \
+		build/memtrace open build/game.memtrace; \
+	fi
 
 test: ## Build and run all tests
 	@scripts/install-deps build test
@@ -41,6 +45,11 @@ test-tsan: ## Run the tests that use threads under ThreadSanitizer
 	@scripts/build tsan
 	@scripts/run-tests build/tsan -L threads
 
+compat: ## Check the exports with other tools' own readers
+	@scripts/install-deps build test compat
+	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
+	@$(PYTHON) -m pytest tests/compat
+
 fuzz: ## Run the fuzzers briefly, from a fixed seed (FUZZ_SECONDS=N for longer)
 	@scripts/install-deps build test
 	@scripts/build fuzz
@@ -50,7 +59,7 @@ lint: ## Check layout, warnings and static analysis (ARGS='tidy python' picks ch
 	@scripts/install-deps build test lint
 	@scripts/lint $(ARGS)
 
-format: ## Lay out all C, C++ and Python
+format: ## Lay out all C, C++, Python and web sources
 	@scripts/install-deps lint
 	@scripts/format
 

@@ -1,4 +1,4 @@
-"""Counts the test cases of a ctest run, from the JUnit files that cmocka and pytest wrote.
+"""Counts the test cases of a ctest run, from the JUnit files of cmocka, pytest and Playwright.
 
 usage: count_tests.py BUILD_DIR
 

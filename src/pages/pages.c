@@ -1,0 +1,82 @@
+#include "pages/pages.h"
+
+#include "base/memory.h"
+#include "base/utf8.h"
+
+#include <string.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+// Higher levels take several times as long, for a tenth less.
+enum { GZIP_LEVEL = 2, GZIP_WINDOW = 16 + MAX_WBITS, GROUPS_PER_PIECE = 4096 };
+
+static const char ICON[] =
+    "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E"
+    "%3Cpath fill='%232f7fd1' d='M0 15V10h4V5h3V1h4v7h5v7z'/%3E%3C/svg%3E";
+
+static void put_text(FILE *out, const char *text) {
+    for (size_t length; *text; text += length ? length : 1) {
+        length = utf8_character_length(text);
+        if (length == 0)
+            fputs("&#xFFFD;", out);
+        else if (strchr("<>&", *text) || (unsigned char)*text < ' ')
+            fprintf(out, "&#%d;", *text);
+        else
+            fwrite(text, 1, length, out);
+    }
+}
+
+static void put_base64(FILE *out, const unsigned char *bytes, size_t count) {
+    static const char digits[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+    char text[4 * GROUPS_PER_PIECE], *next = text;
+    for (size_t at = 0; at < count; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (at + i < count ? bytes[at + i] : 0u);
+        for (size_t i = 0; i < 4; i++)
+            *next++ = digits[at + i <= count ? group >> (18 - 6 * i) & 63 : 64];
+    }
+    fwrite(text, 1, (size_t)(next - text), out);
+}
+
+// Every piece but the last is full, so that only the last is padded.
+static void put_payload(FILE *out, const unsigned char *payload, size_t left) {
+    z_stream stream = {.next_in = payload};
+    int status = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+                              Z_DEFAULT_STRATEGY);
+    memory_checked(status == Z_OK ? &stream : NULL);
+    while (status == Z_OK) {
+        unsigned char piece[3 * GROUPS_PER_PIECE];
+        stream.next_out = piece;
+        stream.avail_out = sizeof piece;
+        while (stream.avail_out && status == Z_OK) {
+            if (stream.avail_in == 0) {
+                stream.avail_in = (uInt)min_u64(left, INT32_MAX);
+                left -= stream.avail_in;
+            }
+            status = deflate(&stream, left ? Z_NO_FLUSH : Z_FINISH);
+        }
+        put_base64(out, piece, sizeof piece - stream.avail_out);
+    }
+    deflateEnd(&stream);
+}
+
+void page_write(FILE *out, const struct page *page, const char *title, const void *payload,
+                size_t payload_bytes) {
+    fprintf(out,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<link rel=\"icon\" href=\"%s\">\n<title>",
+            page->policy, ICON);
+    put_text(out, title);
+    fprintf(out,
+            "</title>\n<style>%s</style>\n<div id=\"root\"></div>\n"
+            "<noscript>This page needs JavaScript.</noscript>\n"
+            "<script id=\"payload\" type=\"application/octet-stream\">",
+            page->style);
+    put_payload(out, payload, payload_bytes);
+    fprintf(out, "</script>\n<script>%s</script>\n</html>\n", page->script);
+}

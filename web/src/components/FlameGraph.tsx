@@ -1,0 +1,194 @@
+import { useMemo, useRef, useState } from "preact/hooks";
+import { boxAlong, boxAt, layOutFlame, neighbour, type Box } from "../model/flame";
+import {
+  counted,
+  formatCount,
+  formatPlace,
+  formatShare,
+  formatSigned,
+  formatSize,
+  shortName,
+} from "../model/format";
+import { clamp } from "../model/scale";
+import { childId, OTHER, pathOf, ROOT_ID, type Path } from "../model/tree";
+import type { Tree } from "../model/types";
+import { isDark, themeColor } from "../theme";
+import { Tooltip } from "./Tooltip";
+import type { TreeProps } from "./TreeTable";
+import { fitText, pointIn, useCanvas, useSize, type Pen } from "./useCanvas";
+
+type Props = TreeProps & {
+  /** The path of `tree`'s root. Other paths start at the real root too. */
+  focus: Path;
+  onFocus: (path: Path) => void;
+};
+
+const BOX_HEIGHT = 19;
+const LEAST_LABELLED_WIDTH = 28;
+
+function fillOf({ node, growth }: Box, signed: boolean, match: string): string {
+  const dark = isDark.peek();
+  if (match && node.name.toLowerCase().includes(match)) return themeColor("--match");
+  if (signed) {
+    const strength = Math.abs(growth);
+    const lightness = dark ? 24 + 14 * strength : 92 - 18 * strength;
+    return `hsl(${growth > 0 ? 6 : 212} ${(dark ? 58 : 82) * strength}% ${lightness}%)`;
+  }
+  if (node.name === OTHER) return themeColor("--hover");
+  if (node.file === undefined || match) return themeColor("--line");
+  // One hue for a file, so that a library's frames belong together.
+  const hue = 150 + (childId(ROOT_ID, node.file || node.name) % 110);
+  const shade = childId(ROOT_ID, node.name) % 8;
+  return dark ? `hsl(${hue} 36% ${28 + shade}%)` : `hsl(${hue} 56% ${77 + shade}%)`;
+}
+
+export function amountText({ bytes, count }: Tree, signed = false): string {
+  return signed
+    ? `${formatSigned(bytes, formatSize)}, ${formatSigned(count, (n) => counted(n, "block"))}`
+    : `${formatSize(bytes)} in ${counted(count, "block")}`;
+}
+
+function Trail({ focus, onFocus }: Pick<Props, "focus" | "onFocus">) {
+  if (!focus.length) return null;
+  return (
+    <nav class="trail" aria-label="Zoomed into">
+      {["Everything", ...focus].map(
+        (name, depth) =>
+          (depth === 0 || depth > focus.length - 5) && (
+            <button
+              class="link clipped"
+              title={name}
+              onClick={() => onFocus(focus.slice(0, depth))}
+            >
+              {shortName(name)}
+            </button>
+          ),
+      )}
+    </nav>
+  );
+}
+
+export function FlameGraph(props: Props) {
+  const { tree, focus, selected, measure = "bytes", signed = false, onFocus, onSelect } = props;
+  const scroller = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const size = useSize(scroller);
+  const [scrollTop, setScrollTop] = useState(0);
+  const [hover, setHover] = useState<{ box: Box; at: MouseEvent }>();
+  const levels = useMemo(
+    () => layOutFlame(tree, measure, 0.5 / (size.width || 1)),
+    [tree, measure, size.width],
+  );
+  const isInside = focus.every((name, depth) => selected?.[depth] === name);
+  const current = selected && isInside ? boxAlong(levels, selected.slice(focus.length)) : undefined;
+  const fullPath = (box: Box) => [...focus, ...pathOf(box)];
+  const match = props.match?.toLowerCase() ?? "";
+
+  function drawBox(pen: Pen, box: Box) {
+    const [x, y] = [box.x * size.width, box.depth * BOX_HEIGHT - scrollTop];
+    const width = box.width * size.width;
+    pen.fillStyle = fillOf(box, signed, match);
+    pen.fillRect(x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1);
+    if (width < LEAST_LABELLED_WIDTH) return;
+    const format = measure === "bytes" ? formatSize : formatCount;
+    const amount = signed ? formatSigned(box.node[measure], format) : format(box.node[measure]);
+    const name = shortName(box.node.name);
+    const both = `${name}  ${amount}`;
+    const text = pen.measureText(both).width < width - 8 ? both : fitText(pen, name, width - 8);
+    pen.fillStyle = themeColor("--text");
+    pen.fillText(text, x + 4, y + BOX_HEIGHT / 2);
+  }
+
+  useCanvas(
+    canvas,
+    size,
+    (pen) => {
+      const first = Math.floor(scrollTop / BOX_HEIGHT);
+      for (const level of levels.slice(first, first + size.height / BOX_HEIGHT + 2))
+        for (const box of level) drawBox(pen, box);
+      if (!current) return;
+      pen.strokeStyle = themeColor("--text");
+      pen.lineWidth = 2;
+      const y = current.depth * BOX_HEIGHT - scrollTop;
+      pen.strokeRect(
+        current.x * size.width + 1,
+        y + 1,
+        current.width * size.width - 3,
+        BOX_HEIGHT - 3,
+      );
+    },
+    [levels, scrollTop, current, match, signed],
+  );
+
+  function withBox(act: (box: Box, event: MouseEvent) => void, otherwise?: () => void) {
+    return (event: MouseEvent) => {
+      const { x, y } = pointIn(event);
+      const box = boxAt(levels, Math.floor((y + scrollTop) / BOX_HEIGHT), x / size.width);
+      if (box) act(box, event);
+      else otherwise?.();
+    };
+  }
+
+  function zoom(box: Box) {
+    const isFolded = box.node.name === OTHER;
+    onFocus(box.parent && !isFolded ? fullPath(box) : fullPath(box).slice(0, -1));
+    scroller.current?.scrollTo(0, 0);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.altKey) return;
+    if (event.key === "Enter" && current) zoom(current);
+    if (event.key === "Backspace") onFocus(focus.slice(0, -1));
+    if (!event.key.startsWith("Arrow")) return;
+    event.preventDefault();
+    const next = current ? neighbour(levels, current, event.key) : levels[0]?.[0];
+    if (!next) return;
+    onSelect(fullPath(next));
+    const top = next.depth * BOX_HEIGHT;
+    scroller.current?.scrollTo(0, clamp(scrollTop, top + BOX_HEIGHT - size.height, top));
+  }
+
+  return (
+    <div class="flame">
+      <Trail focus={focus} onFocus={onFocus} />
+      <div
+        class="flame-scroller"
+        ref={scroller}
+        tabIndex={0}
+        role="application"
+        aria-roledescription="flame graph"
+        aria-label={`${props.label}: ${amountText(tree, signed)}. Arrows select, and Enter zooms.`}
+        onKeyDown={onKeyDown}
+        onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
+      >
+        <div style={{ height: `${levels.length * BOX_HEIGHT}px` }}>
+          <canvas
+            ref={canvas}
+            onMouseMove={withBox(
+              (box, at) => setHover({ box, at }),
+              () => setHover(undefined),
+            )}
+            onMouseLeave={() => setHover(undefined)}
+            onClick={withBox((box, event) => event.detail < 2 && onSelect(fullPath(box)))}
+            // Selecting may open a panel and move the boxes, so take the one that was first hit.
+            onDblClick={() => current && zoom(current)}
+            onContextMenu={withBox((box, event) => {
+              if (!props.onMenu) return;
+              event.preventDefault();
+              props.onMenu(fullPath(box), box.node, { x: event.clientX, y: event.clientY });
+            })}
+          />
+        </div>
+      </div>
+      {hover && (
+        <Tooltip at={hover.at}>
+          <b>{hover.box.node.name}</b>
+          <div class="muted">{formatPlace(hover.box.node)}</div>
+          {amountText(hover.box.node, signed)}
+          {!signed && ` (${formatShare(hover.box.node[measure], tree[measure])})`}
+          <div class="muted">Double-click to zoom</div>
+        </Tooltip>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,219 @@
+// What to look at first. Its trees go by callers.
+import type { ComponentChildren } from "preact";
+import {
+  counted,
+  formatCount,
+  formatDuration,
+  formatShare,
+  formatSigned,
+  formatSize,
+  formatTime,
+  shortName,
+} from "../model/format";
+import { hotSpots } from "../model/hotSpots";
+import { isEmpty, type Measure, type Path } from "../model/tree";
+import type { Finding, Info, Report, Residency, Tree } from "../model/types";
+import "./components.css";
+import "./overview.css";
+
+export type Topic = "peak" | "growing" | "leaked" | "live" | "temporary" | "findings" | "rss";
+
+type Props = {
+  info: Info;
+  /** What is missing is still loading. */
+  report: Partial<Omit<Report, "info">>;
+  findingCount?: number;
+  /** null leaves that card out. */
+  rss: Pick<Residency, "resident" | "parts"> | null | undefined;
+  /** The link to a topic's detail, or to one row of it: a path of callers, or a finding's index. */
+  link?: (topic: Topic, row?: Path | number) => string | undefined;
+};
+
+const ROWS = 5;
+
+type Line = { amount: string; share?: number; name: string; note?: string; href?: string };
+
+export function Lines({ lines }: { lines: readonly Line[] }) {
+  return (
+    <ul class="lines">
+      {lines.map(({ amount, share = 0, name, note, href }) => (
+        <li>
+          <a href={href} title={`${name} ${note ?? ""}`}>
+            <span class="share">
+              <i style={{ width: `${100 * share}%` }} />
+              <span>{amount}</span>
+            </span>
+            <span class="clipped">
+              {name} <span class="muted">{note}</span>
+            </span>
+          </a>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+type CardProps = {
+  title: string;
+  href: string | undefined;
+  /** Undefined while it loads. */
+  figure: string | undefined;
+  note?: string;
+  isAlarming?: boolean;
+  children: ComponentChildren;
+};
+
+function Card({ title, href, figure, note, isAlarming, children }: CardProps) {
+  return (
+    <section class="card" aria-label={title} aria-busy={figure === undefined}>
+      <h2>{href ? <a href={href}>{title}</a> : title}</h2>
+      <p class="figure clipped">
+        <b class={isAlarming ? "danger" : ""}>{figure ?? "…"}</b>{" "}
+        <span class="muted">{figure === undefined ? "" : note}</span>
+      </p>
+      {figure !== undefined && children}
+    </section>
+  );
+}
+
+function spotLines(tree: Tree, measure: Measure, href: (path: Path) => string | undefined): Line[] {
+  return hotSpots(tree, measure, ROWS).map(({ node, path, callers }) => {
+    const callee = path.at(-2);
+    const outwards = callers.map((name) => `← ${shortName(name)}`).join(" ");
+    return {
+      amount: (measure === "bytes" ? formatSize : formatCount)(node[measure]),
+      share: node[measure] / tree[measure],
+      name: shortName(node.name),
+      note: callee ? `via ${shortName(callee)}` : outwards,
+      href: href(path),
+    };
+  });
+}
+
+export function rssLines({ parts }: Pick<Residency, "parts">, signed = false): Line[] {
+  const whole = parts.reduce((sum, part) => sum + Math.abs(part.bytes), 0);
+  return parts
+    .filter((part) => part.bytes)
+    .sort((a, b) => Math.abs(b.bytes) - Math.abs(a.bytes))
+    .map(({ name, bytes }) => ({
+      name,
+      amount: signed ? formatSigned(bytes, formatSize) : formatSize(bytes),
+      share: Math.abs(bytes) / whole,
+    }));
+}
+
+function findingLine({ description, time, stack }: Finding): Line {
+  const place = stack.slice(0, 2).map((frame) => shortName(frame.function));
+  return {
+    amount: formatDuration(time),
+    name: description,
+    note: place.length ? `in ${place.join(" ← ")}` : "",
+  };
+}
+
+export function Overview({
+  info,
+  report,
+  findingCount = report.findings?.length,
+  rss,
+  link,
+}: Props) {
+  function treeCard(topic: Topic & keyof Report, title: string, note: string, ifEmpty: string) {
+    const tree = report[topic as "peak"];
+    const measure = topic === "temporary" ? "count" : "bytes";
+    const blocks = tree && measure === "bytes" ? `in ${counted(tree.count, "block")}` : "";
+    return (
+      <Card
+        title={title}
+        href={link?.(topic)}
+        figure={tree && (measure === "bytes" ? formatSize : formatCount)(tree[measure])}
+        note={tree && isEmpty(tree) ? "" : `${blocks} ${note}`}
+        isAlarming={topic === "leaked" && !!tree?.count}
+      >
+        {tree && !isEmpty(tree) ? (
+          <Lines lines={spotLines(tree, measure, (path) => link?.(topic, path))} />
+        ) : (
+          <p class="muted">{ifEmpty}</p>
+        )}
+      </Card>
+    );
+  }
+
+  const temporaryShare = formatShare(report.temporary?.count ?? 0, info.allocations);
+  const facts = [
+    counted(info.events, "event"),
+    formatDuration(info.duration),
+    counted(info.threads, "thread"),
+    counted(info.heaps.length, "heap"),
+    info.started && new Date(info.started).toLocaleString(),
+  ];
+  return (
+    <div class="overview">
+      <p class="facts">
+        <code class="clipped" title={info.command}>
+          {info.command}
+        </code>
+        <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+      </p>
+      {treeCard(
+        "peak",
+        "At the peak",
+        `at ${formatTime(info.peak.time)}`,
+        "Nothing was allocated.",
+      )}
+      {treeCard(
+        "growing",
+        "Growing all through the run",
+        "",
+        "No site kept growing from start to end.",
+      )}
+      {report.leaked
+        ? treeCard("leaked", "Leaked", "that nothing points to", "Every live block can be reached.")
+        : treeCard("live", "Live at the end", "that may be leaks", "Every block was freed.")}
+      {treeCard(
+        "temporary",
+        "Temporary allocations",
+        `freed at once, ${temporaryShare} of all`,
+        "No block was freed straight after it was made.",
+      )}
+      <Card
+        title="Findings"
+        href={link?.("findings")}
+        figure={findingCount === undefined ? undefined : formatCount(findingCount)}
+        note={findingCount === 1 ? "misuse of a heap" : "misuses of a heap"}
+        isAlarming={!!findingCount}
+      >
+        {report.findings?.length ? (
+          <Lines
+            lines={report.findings
+              .slice(0, ROWS)
+              .map((finding, index) => ({
+                ...findingLine(finding),
+                href: link?.("findings", index),
+              }))}
+          />
+        ) : (
+          <p class="muted">No double free, and no free of an unknown address.</p>
+        )}
+      </Card>
+      {rss !== null && (
+        <Card
+          title="Resident memory"
+          href={link?.("rss")}
+          figure={rss && (rss.resident === null ? "Unknown" : formatSize(rss.resident))}
+          note={rss?.resident ? "around the peak" : ""}
+        >
+          {rss?.resident ? (
+            <Lines
+              lines={rssLines(rss)
+                .slice(0, ROWS)
+                .map((line) => ({ ...line, href: link?.("rss") }))}
+            />
+          ) : (
+            <p class="muted">Resident memory was not measured in this recording.</p>
+          )}
+        </Card>
+      )}
+    </div>
+  );
+}

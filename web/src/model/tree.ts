@@ -1,0 +1,130 @@
+// Trees as rows: ids that last while the numbers change, sorting, and what to open.
+import type { Tree } from "./types";
+
+/** Names from below the root downwards. The root's is empty. */
+export type Path = readonly string[];
+export type NodeId = number;
+export type Measure = "bytes" | "count";
+export type Column = "name" | "bytes" | "self" | "count" | "average";
+export type Sort = { column: Column; reversed: boolean };
+
+export const OTHER = "(other)";
+export const ROOT_ID: NodeId = 0x811c9dc5;
+export const LARGEST_FIRST: Sort = { column: "bytes", reversed: false };
+
+const FNV_PRIME = 0x01000193;
+const encoder = new TextEncoder();
+
+/** The id that `--expand` takes: FNV-1a over the path's names in UTF-8, each with a NUL. */
+export function childId(parent: NodeId, name: string): NodeId {
+  let hash = parent;
+  for (const byte of encoder.encode(name)) hash = Math.imul(hash ^ byte, FNV_PRIME);
+  return Math.imul(hash, FNV_PRIME) >>> 0;
+}
+
+export function pathId(path: Path): NodeId {
+  return path.reduce(childId, ROOT_ID);
+}
+
+/** The nodes to open for the path's last one to show. */
+export function ancestorIds(path: Path): NodeId[] {
+  let id = ROOT_ID;
+  return path.slice(0, -1).map((name) => (id = childId(id, name)));
+}
+
+/** The nodes along a path, as far as it exists. The root is not among them. */
+export function nodesAlong(tree: Tree, path: Path): Tree[] {
+  const nodes: Tree[] = [];
+  for (const name of path) {
+    const child = (nodes.at(-1) ?? tree).children.find((node) => node.name === name);
+    if (!child) break;
+    nodes.push(child);
+  }
+  return nodes;
+}
+
+export function nodeAt(tree: Tree, path: Path): Tree | undefined {
+  return path.length ? nodesAlong(tree, path)[path.length - 1] : tree;
+}
+
+export function isEmpty(tree: Tree): boolean {
+  return !tree.bytes && !tree.count && !tree.children.length;
+}
+
+export function hasChildren(node: Tree): boolean {
+  return node.children.length > 0 || node.more === true;
+}
+
+/** Something with a place in a tree. */
+export type Placed = { node: Tree; parent: Placed | undefined };
+export type Row = Placed & { id: NodeId; depth: number; isOpen: boolean };
+
+export function pathOf(placed: Placed): string[] {
+  const path = [];
+  for (let at = placed; at.parent; at = at.parent) path.push(at.node.name);
+  return path.reverse();
+}
+
+export function columnValue(node: Tree, column: Exclude<Column, "name">): number {
+  if (column !== "average") return node[column];
+  return node.count ? node.bytes / node.count : 0;
+}
+
+export function compareNames(a: Tree, b: Tree): number {
+  return a.name < b.name ? -1 : a.name > b.name ? 1 : 0;
+}
+
+const NAME_ORDER = new Intl.Collator("en", { numeric: true });
+
+function sorted(nodes: readonly Tree[], { column, reversed }: Sort): Tree[] {
+  const compare = (a: Tree, b: Tree) =>
+    column === "name"
+      ? NAME_ORDER.compare(a.name, b.name)
+      : Math.abs(columnValue(b, column)) - Math.abs(columnValue(a, column)) || compareNames(a, b);
+  return nodes.toSorted(
+    (a, b) =>
+      Number(a.name === OTHER) - Number(b.name === OTHER) || (reversed ? -1 : 1) * compare(a, b),
+  );
+}
+
+/** The root, which is always open, and all that shows below it. Stacks can be very deep. */
+export function visibleRows(tree: Tree, open: ReadonlySet<NodeId>, sort: Sort): Row[] {
+  const rows: Row[] = [];
+  const pending: Row[] = [{ node: tree, parent: undefined, id: ROOT_ID, depth: 0, isOpen: true }];
+  for (let row; (row = pending.pop());) {
+    rows.push(row);
+    if (!row.isOpen) continue;
+    for (const node of sorted(row.node.children, sort).reverse()) {
+      const id = childId(row.id, node.name);
+      pending.push({ node, parent: row, id, depth: row.depth + 1, isOpen: open.has(id) });
+    }
+  }
+  return rows;
+}
+
+/** The node, and below it each largest child that holds at least `share` of its parent. */
+export function heavyChain(node: Tree, id: NodeId, measure: Measure, share: number): NodeId[] {
+  const weight = (of: Tree) => Math.abs(of[measure]);
+  const ids = [id];
+  for (;;) {
+    const [child] = sorted(node.children, { column: measure, reversed: false });
+    if (!child || !hasChildren(child) || weight(child) < share * weight(node)) return ids;
+    ids.push((id = childId(id, child.name)));
+    node = child;
+  }
+}
+
+const FIRST_ROWS = 14;
+
+/** What to open at first: the way to the bulk of the tree, as far as a screen shows it. */
+export function firstOpen(tree: Tree, measure: Measure): NodeId[] {
+  return heavyChain(tree, ROOT_ID, measure, 0.3).slice(1, FIRST_ROWS);
+}
+
+/** Opening a row goes on through children that have no siblings. */
+export function idsToOpen(node: Tree, id: NodeId): NodeId[] {
+  const ids = [id];
+  for (let only; node.children.length === 1 && (only = node.children[0]); node = only)
+    if (hasChildren(only)) ids.push((id = childId(id, only.name)));
+  return ids;
+}

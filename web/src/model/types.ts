@@ -1,0 +1,132 @@
+// The answers of docs/json.md. Sizes are bytes, and times are seconds.
+
+export type Tree = {
+  name: string;
+  bytes: number;
+  count: number;
+  self: number;
+  file?: string;
+  line?: number;
+  /** It has children, which were left out. */
+  more?: boolean;
+  children: Tree[];
+};
+
+export type Frame = {
+  function: string;
+  file: string;
+  line: number;
+  module: string;
+  inlined?: boolean;
+};
+
+export type Call = { time: number; thread: string; stack: Frame[]; by?: string };
+
+export type Block = {
+  heap: string;
+  address: string;
+  size: number;
+  scopes?: { kind: string; text: string }[];
+  allocated: Call;
+  freed: Call | null;
+  free_may_be_missing?: boolean;
+  age?: number;
+};
+
+export type BlockList = { bytes: number; count: number; blocks: Block[] };
+
+export type Finding = Call & {
+  kind: string;
+  description: string;
+  heap: string;
+  address: string;
+  block: Block | null;
+};
+
+export type FindingList = { count: number; findings: Finding[] };
+
+export type Mark = { name: string; time: number; occurrence?: number };
+export type Span = { from: number; to: number };
+
+export type Info = {
+  events: number;
+  allocations: number;
+  complete: boolean;
+  started: string | null;
+  start: number;
+  end: number;
+  duration: number;
+  command: string;
+  host: string;
+  threads: number;
+  file: { bytes: number; state: string };
+  peak: { bytes: number; time: number };
+  heaps: { name: string; bytes: number; count: number; peak: number; parent?: string }[];
+  marks: Mark[];
+  mark_count?: number;
+  gaps: Span[];
+  snapshots?: { time: number }[];
+  warnings: string[];
+};
+
+export type Series = { name: string; bytes: number[] };
+
+export type TimelineData = {
+  times: number[];
+  /** When the last step ends. */
+  end?: number;
+  series: Series[];
+  resident?: (number | null)[];
+  marks?: Mark[];
+  findings?: number[];
+};
+
+export type Moment = {
+  time: number;
+  frame: number | null;
+  previous_frame: number | null;
+  next_frame: number | null;
+  previous_mark: Mark | null;
+  next_mark: Mark | null;
+};
+
+export type Residency = {
+  resident: number | null;
+  time?: number;
+  parts: { name: string; bytes: number }[];
+  mappings: Tree;
+  resident_mappings: Tree;
+};
+
+export type HeapRange = {
+  heap: string;
+  core: boolean;
+  address: string;
+  size: number;
+  used: number;
+  count: number;
+  largest_free: number;
+  cells: number[];
+  blamed_cells?: number[];
+};
+
+export type Cell = { address: string; size: number; count: number; blocks: Block[] };
+
+export type Fragmentation = {
+  cell_size: number;
+  ranges: HeapRange[];
+  blame: Tree;
+  mostly_empty: Tree;
+  cell?: Cell;
+};
+
+export type Report = {
+  info: Info;
+  peak: Tree;
+  live: Tree;
+  growing: Tree;
+  allocations: Tree;
+  temporary: Tree;
+  leaked?: Tree | null;
+  findings: Finding[];
+};
