@@ -27,9 +27,12 @@ uint64_t query_top(const struct query *query, uint64_t for_text) {
                                                                          : for_text;
 }
 
-static void print_caveat(void *unused, const struct error *caveat) {
-    (void)unused;
-    terminal_print_warning(caveat);
+// `path` may be NULL.
+static void print_caveat(void *path, const struct error *caveat) {
+    struct error warning = *caveat;
+    if (path)
+        error_add_context(&warning, "%s", (const char *)path);
+    terminal_print_warning(&warning);
 }
 
 void query_print_caveats(const struct trace *trace) {
@@ -141,11 +144,12 @@ static bool attempt(const struct arguments *arguments, struct source *source,
         read_filters(&query, source->hidden, err) && arguments->command->answer(&query, err);
     if (is_answered && query.is_json)
         putchar('\n');
+    char *path = query.names_trace_in_warnings ? query.trace->path : NULL;
     // A cut may also be why a mark or a time was not found.
     if (is_answered || (err->kind == ERROR_FAILURE && query.trace->chunks.state != FILE_WHOLE))
-        query_print_caveats(query.trace);
+        caveats_each(query.trace, print_caveat, path);
     if (is_answered && query.filters.has_warning)
-        terminal_print_warning(&query.filters.warning);
+        print_caveat(path, &query.filters.warning);
     return is_answered;
 }
 

@@ -19,6 +19,7 @@ struct query {
     uint64_t skip; // Rows of a list.
     bool is_json;
     struct json_writer json;
+    bool names_trace_in_warnings; // For a command that reads several.
 };
 
 // Opens the trace and calls the command's answer(). That must read all it needs before it prints:
