@@ -1,6 +1,6 @@
 # One static library per directory. The link lines are the allowed dependencies.
 function(memtrace_library name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
     if(NOT sources)
     add_library(memtrace_${name} INTERFACE)
     target_link_libraries(memtrace_${name} INTERFACE ${ARGN})

@@ -130,6 +130,11 @@ void memtrace_mark(const char *format, ...) MEMTRACE_PRINTF;
 /* Begins the next frame. It costs less than an allocation's report. */
 void memtrace_frame(void);
 
+/* Has `memtrace record` stop all threads and note who points to which block, for `memtrace leaks`,
+ * `why` and `retained`. Returns 0; or ENOTSUP with no recorder that writes the trace itself, EIO if
+ * it failed, and the trace then says why, or ETIMEDOUT if the recorder does not answer. */
+int memtrace_snapshot(void);
+
 #ifdef __cplusplus
 }
 #endif
@@ -173,6 +178,7 @@ static inline int memtrace_nothing(size_t unused) {
 #define memtrace_scopes_restore(...) MEMTRACE_OMIT(memtrace_scopes_restore(__VA_ARGS__))
 #define memtrace_mark(...) MEMTRACE_OMIT(memtrace_mark(__VA_ARGS__))
 #define memtrace_frame() ((void)0)
+#define memtrace_snapshot() memtrace_nothing(0)
 #endif
 
 #define MEMTRACE_JOIN_EXPANDED(first, second) first##second

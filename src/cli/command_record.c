@@ -44,6 +44,7 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
                          struct error *err) {
     static const char *const policies[] = {"wait", "drop", NULL};
     static const char *const clocks[] = {"auto", "shared", NULL};
+    static const char *const occasions[] = {"exit", NULL};
     size_t drops = 0, shares_clock = 0;
     struct pool_options *pool = &request->pool;
     *pool =
@@ -51,6 +52,7 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
                               !arguments_has(arguments, OPTION_NO_FREE_STACKS)};
     if (!arguments_choice(arguments, OPTION_WHEN_FULL, policies, &drops, err) ||
         !arguments_choice(arguments, OPTION_CLOCK, clocks, &shares_clock, err) ||
+        !arguments_choice(arguments, OPTION_SNAPSHOT, occasions, &(size_t){0}, err) ||
         !arguments_duration(arguments, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
         !arguments_size(arguments, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
         !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err))
@@ -62,6 +64,13 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
     }
     pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
     pool->use_shared_clock = shares_clock;
+    pool->wants_snapshot_at_exit = arguments_has(arguments, OPTION_SNAPSHOT);
+    if (pool->wants_snapshot_at_exit && request->collector) {
+        error_set(err,
+                  "no snapshot will be taken: with --connect, only the collector knows the blocks");
+        error_add_hint(err, "record to a file with -o");
+        terminal_print_warning(err);
+    }
     if (arguments_has(arguments, OPTION_KEEP) && request->recording.keep_bytes < MIN_KEEP_BYTES) {
         error_usage(err, "--keep %s is too small for a trace",
                     arguments_text(arguments, OPTION_KEEP, ""));
@@ -86,11 +95,11 @@ static void print_summary(const struct arguments *arguments, const struct record
         return;
     if (result->had_children)
         fputs(CHILDREN_NOTE, stderr);
-    fprintf(stderr,
-            "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace report ",
-            format_count(trace->events).text, plural(trace->events),
-            format_duration(trace->end_ns - trace->start_ns).text,
-            format_size(trace->peak.bytes).text, format_size(trace->file_bytes).text);
+    fprintf(
+        stderr, "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace %s ",
+        format_count(trace->events).text, plural(trace->events),
+        format_duration(trace->end_ns - trace->start_ns).text, format_size(trace->peak.bytes).text,
+        format_size(trace->file_bytes).text, trace->snapshots.count ? "leaks" : "report");
     terminal_put_text(stderr, path, 0);
     fputc('\n', stderr);
 }

@@ -1,5 +1,6 @@
 // `memtrace report`.
 #include "base/units.h"
+#include "cli/command_leaks.h"
 #include "cli/commands_query.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
@@ -29,6 +30,8 @@ struct report {
     struct peak peak;
     struct tally sections[SECTION_COUNT];
     struct tally uncertain; // Live at the end, but perhaps only because a free was lost.
+    const struct snapshot_entry *snapshot; // The last, or NULL.
+    struct leaks leaks;
     struct findings findings;
     struct axes site_axes;
 };
@@ -37,7 +40,17 @@ static void report_free(struct report *report) {
     for (size_t section = 0; section < SECTION_COUNT; section++)
         tally_free(&report->sections[section]);
     tally_free(&report->uncertain);
+    leaks_free(&report->leaks);
     findings_free(&report->findings);
+}
+
+static bool gather_leaks(struct report *report, const struct query *query, struct error *err) {
+    if (query->trace->snapshots.count == 0)
+        return true;
+    CLEANUP(suppressions_free) struct suppressions rules = {0};
+    report->snapshot = array_last(&query->trace->snapshots);
+    report->leaks.all.keys = axes_keys(&query->axes) | KEY_SITE;
+    return leaks_of_query(&report->leaks, query, report->snapshot, &rules, err);
 }
 
 static bool gather(struct report *report, const struct query *query, struct error *err) {
@@ -61,6 +74,7 @@ static bool gather(struct report *report, const struct query *query, struct erro
     struct selection uncertain = selections[LIVE];
     uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
     return tally_add(&report->uncertain, trace, &uncertain, err) &&
+           gather_leaks(report, query, err) &&
            findings_make(&report->findings, trace, &query->filters, query_top(query, TEXT_ROWS),
                          err);
 }
@@ -77,6 +91,10 @@ static bool print_json(const struct report *report, struct query *query, struct 
             options.axes = &report->site_axes;
         json_tree(json, SECTIONS[section].key, &query->namer, &report->sections[section], options);
     }
+    if (report->snapshot)
+        json_tree(json, "leaked", &query->namer, &report->leaks.all, query->tree);
+    else
+        json_null(json, "leaked");
     json_findings(json, "findings", query->trace, &query->namer, &report->findings);
     json_end_object(json);
     return true;
@@ -128,6 +146,26 @@ static void print_section(const struct report *report, struct query *query, enum
         text_sites_print(&query->namer, tally, options.order, options.top);
 }
 
+static void print_leaks(const struct report *report, struct query *query) {
+    struct amount leaked = tally_total(&report->leaks.all),
+                  live = tally_total(&report->sections[LIVE]);
+    if (!report->snapshot) {
+        if (live.count)
+            puts("  To tell which of these leaked, record with --snapshot exit.");
+        return;
+    }
+    terminal_print_heading("\nLeaked, with no pointer left at %s: %s in %s block%s",
+                           format_seconds(report->snapshot->time_ns).text,
+                           format_size(leaked.bytes).text, format_count(leaked.count).text,
+                           plural(leaked.count));
+    struct tree_options options = query->tree;
+    options.top = query_top(query, TEXT_ROWS);
+    if (query_has_grouping(query))
+        text_tree_print(&query->namer, &report->leaks.all, options, options.top == 0);
+    else
+        text_sites_print(&query->namer, &report->leaks.all, ORDER_BY_BYTES, options.top);
+}
+
 bool command_report(struct query *query, struct error *err) {
     CLEANUP(report_free) struct report report = {.site_axes = {{{AXIS_HEAP}, {AXIS_STACK}}, 2}};
     if (!gather(&report, query, err))
@@ -135,8 +173,11 @@ bool command_report(struct query *query, struct error *err) {
     if (query->is_json)
         return print_json(&report, query, err);
     text_print_run(query->trace);
-    for (enum section section = 0; section < SECTION_COUNT; section++)
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
         print_section(&report, query, section);
+        if (section == LIVE)
+            print_leaks(&report, query);
+    }
     print_findings(&report, query);
     return true;
 }

@@ -1,4 +1,5 @@
 #include "cli/commands_recording.h"
+#include "cli/command_leaks.h"
 
 static const struct command COMMANDS[] = {
     {"record", "[--] PROGRAM [ARGUMENT...]", 1, SIZE_MAX,
@@ -6,6 +7,7 @@ static const struct command COMMANDS[] = {
      "Without -o, the trace goes to PROGRAM.memtrace, or PROGRAM.2.memtrace if that exists.\n"
      "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
      "memtrace record -o app.memtrace -- ./app --level 2\n"
+     "memtrace record --snapshot exit -o app.memtrace -- ./app\n"
      "memtrace record --keep 500MiB -- ./server\n"
      "memtrace record --when-full drop --no-free-stacks -- ./game\n"
      "memtrace record --connect localhost:9811 -- ./game",
@@ -14,6 +16,18 @@ static const struct command COMMANDS[] = {
     {"mark", "PID LABEL", 2, 2, "name this moment of a running recording",
      "PID is the program's, or its recorder's. Any TIME can then be the label.",
      "memtrace mark 4711 'before the import'", 0, .act = command_mark},
+
+    {"snapshot", "PID", 1, 1, "note who points to which block in a running recording",
+     "The program stands still meanwhile. `leaks`, `why` and `retained` read the result.",
+     "memtrace snapshot 4711", 0, .act = command_snapshot},
+
+    {"leaks", "TRACE", 1, 1, "the blocks that nothing points to any more",
+     "Uses the last snapshot, from `record --snapshot exit` or `memtrace snapshot`. An indirect leak is\n"
+     "one that another leaked block holds.",
+     "memtrace leaks app.memtrace\n"
+     "memtrace leaks app.memtrace --kind direct --by callers",
+     OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(SUPPRESSIONS) | OPTION_BIT(LEAK_KIND),
+     .answer = command_leaks},
 };
 
 const struct command_group RECORDING_COMMANDS = {"Recording", COMMANDS, COUNT_OF(COMMANDS)};

@@ -7,3 +7,4 @@ extern const struct command_group RECORDING_COMMANDS;
 
 int command_record(const struct arguments *arguments);
 bool command_mark(const struct arguments *arguments, struct error *err);
+bool command_snapshot(const struct arguments *arguments, struct error *err);

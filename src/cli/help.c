@@ -12,8 +12,8 @@ static const struct {
     const char *text;
 } TERMS[] = {
     {{"TIME", "FROM", "A..B"},
-     "TIME is start, end, peak, seconds (1.5, 250ms, 2m30s), event:N, frame:N, an ISO 8601 time or\n"
-     "a mark: NAME, mark:NAME, or NAME#2 for its second occurrence."},
+     "TIME is start, end, peak, seconds (1.5, 250ms, 2m30s), event:N, frame:N, snapshot:N, an ISO\n"
+     "8601 time or a mark: NAME, mark:NAME, or NAME#2 for its second occurrence."},
     {{"AXES"},
      "AXES is a comma-separated list of heap, stack (outermost caller first), callers (innermost\n"
      "first), function, file, module, thread, size, lifetime, asset-type, asset-path, component and\n"

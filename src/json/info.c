@@ -88,6 +88,19 @@ static void write_marks_and_gaps(struct json_writer *json, const struct trace *t
     json_end_array(json);
 }
 
+static void write_snapshots(struct json_writer *json, const struct trace *trace) {
+    json_begin_array(json, "snapshots");
+    array_each (entry, &trace->snapshots) {
+        json_begin_object(json, NULL);
+        json_seconds(json, "time", entry->time_ns);
+        json_unsigned(json, "blocks", entry->blocks);
+        json_unsigned(json, "pointers", entry->edges);
+        json_seconds(json, "pause", entry->pause_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void write_modules(struct json_writer *json, const struct catalog *catalog,
                           const module_list *modules) {
     json_begin_array(json, "modules");
@@ -129,6 +142,7 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
     json_end_object(json);
     write_heaps(json, trace);
     write_marks_and_gaps(json, trace);
+    write_snapshots(json, trace);
     json_unsigned(json, "threads", trace->catalog.threads.count - 1);
     write_modules(json, &trace->catalog, &modules);
     json_begin_array(json, "legacy_warnings");

@@ -216,6 +216,18 @@ static bool at_mark(const struct trace *trace, const char *text, bool could_be_t
     return error_add_hint(err, "use #1 to #%" PRIu64, seen);
 }
 
+static bool at_snapshot(const struct trace *trace, uint64_t number, struct moment *moment,
+                        struct error *err) {
+    if (number - 1 >= trace->snapshots.count) {
+        error_set(err, "%s has %zu snapshot%s, counted from 1", trace->path, trace->snapshots.count,
+                  trace->snapshots.count == 1 ? "" : "s");
+        return error_add_hint(err, "--snapshot exit and `memtrace snapshot PID` make them");
+    }
+    const struct snapshot_entry *entry = &trace->snapshots.items[number - 1];
+    *moment = between_operations(entry->position, entry->time_ns, UINT64_MAX);
+    return true;
+}
+
 static const char *after_prefix(const char *text, const char *prefix) {
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
@@ -246,6 +258,8 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
         return moment_at_event(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
         return at_frame(trace, number, moment, err);
+    } else if ((rest = after_prefix(text, "snapshot:")) && parse_count(rest, &number)) {
+        return at_snapshot(trace, number, moment, err);
     } else if (parse_duration(text + (*text == '-'), &number)) {
         return at_seconds(trace, text, *text == '-' && number ? UINT64_MAX : number, moment, err);
     } else if (parse_date(text, &number)) {

@@ -4,6 +4,7 @@
 #include "query/scan.h"
 #include "trace/builder.h"
 #include "trace/note_reader.h"
+#include "trace/snapshot_file.h"
 #include "trace/span_operations.h"
 
 struct ordered_note {
@@ -94,6 +95,20 @@ static bool copy_operation(struct trim *trim, const struct span_operations *oper
     return true;
 }
 
+static bool copy_note(struct trim *trim, const struct note *note, struct error *err) {
+    builder_set_time(&trim->builder, note->time_ns);
+    if (note->kind != NOTE_SNAPSHOT) {
+        builder_add_note(&trim->builder, *note);
+        return true;
+    }
+    CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+    struct snapshot_entry entry = {note->span, .blocks = note->size, .edges = note->value};
+    if (!snapshot_read(&snapshot, trim->trace, &entry, err))
+        return false;
+    builder_add_snapshot(&trim->builder, &snapshot, note->address);
+    return true;
+}
+
 static bool decode_span(const void *context, void *operations, size_t job, struct error *err) {
     const struct trim *trim = context;
     return span_operations_load(operations, trim->trace, trim->first_span + job, WANT_EVERYTHING,
@@ -118,10 +133,8 @@ static bool copy_span(void *context, void *memory, size_t job, struct error *err
             if (!copy_operation(trim, operations, operations->order.items[position - all.from],
                                 err))
                 return false;
-        if (note) {
-            builder_set_time(&trim->builder, note->time_ns);
-            builder_add_note(&trim->builder, *note);
-        }
+        if (note && !copy_note(trim, note, err))
+            return false;
     }
     return !trim->builder.has_failed || builder_flush(&trim->builder, err);
 }

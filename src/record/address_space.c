@@ -101,31 +101,46 @@ void address_space_unload(struct address_space *space, uint64_t start_addr) {
     forget_addresses(space);
 }
 
-static uint32_t find_frame(struct address_space *space, uint64_t return_addr) {
+struct loaded_module address_space_module_at(const struct address_space *space,
+                                             uint64_t runtime_addr) {
     struct loaded_module holder = {0};
     // A module can lie in a hole between another's segments, so the one that starts last holds it.
     array_each (loaded, &space->loaded)
-        if (return_addr > loaded->start_addr && return_addr <= loaded->end_addr &&
+        if (runtime_addr >= loaded->start_addr && runtime_addr < loaded->end_addr &&
             loaded->start_addr >= holder.start_addr)
             holder = *loaded;
+    return holder;
+}
 
+uint32_t address_space_frame_in(struct address_space *space, uint32_t module, uint64_t offset) {
     struct catalog *catalog = space->builder->catalog;
-    uint64_t offset = return_addr - holder.load_bias;
     size_t known_frames = catalog->frames.count;
-    uint32_t frame =
-        holder.is_runtime ? FRAME_OF_RUNTIME : catalog_intern_frame(catalog, holder.module, offset);
-    if (frame == known_frames && holder.module)
-        resolver_add_frame(space->resolver, frame, holder.module, offset);
+    uint32_t frame = catalog_intern_frame(catalog, module, offset);
+    if (frame == known_frames && module)
+        resolver_add_frame(space->resolver, frame, module, offset);
+    return frame;
+}
+
+static uint32_t find_frame(struct address_space *space, uint64_t return_addr) {
+    uint32_t frame = map_get(&space->frame_by_address, return_addr);
+    if (frame)
+        return frame;
+    struct loaded_module holder = address_space_module_at(space, return_addr - 1);
+    frame = holder.is_runtime
+                ? FRAME_OF_RUNTIME
+                : address_space_frame_in(space, holder.module, return_addr - holder.load_bias);
     space->has_unowned_address |= !holder.end_addr && return_addr != WIRE_FRAME_CUT;
     map_put(&space->frame_by_address, return_addr, frame);
     return frame;
 }
 
+uint32_t address_space_frame_at(struct address_space *space, uint64_t return_addr) {
+    uint32_t frame = find_frame(space, return_addr);
+    return frame == FRAME_OF_RUNTIME ? 0 : frame;
+}
+
 uint32_t address_space_find_call(struct address_space *space, uint32_t stack,
                                  uint64_t return_addr) {
-    uint32_t frame = map_get(&space->frame_by_address, return_addr);
-    if (!frame)
-        frame = find_frame(space, return_addr);
-    return frame == FRAME_OF_RUNTIME ? stack
-                                     : catalog_intern_stack(space->builder->catalog, stack, frame);
+    uint32_t frame = address_space_frame_at(space, return_addr);
+    return frame ? catalog_intern_stack(space->builder->catalog, stack, frame) : stack;
 }

@@ -37,6 +37,13 @@ void address_space_load(struct address_space *space, const struct wire_module *m
                         const char *path);
 void address_space_unload(struct address_space *space, uint64_t start_addr);
 
+// Zeros outside every module.
+struct loaded_module address_space_module_at(const struct address_space *space,
+                                             uint64_t runtime_addr);
+// These have a new frame named. The runtime's own are frame 0.
+uint32_t address_space_frame_at(struct address_space *space, uint64_t return_addr);
+uint32_t address_space_frame_in(struct address_space *space, uint32_t module, uint64_t offset);
+
 // A stack, and a hash of its addresses. The hash says where to look for a longer one, so the
 // lookups for several frames need not wait for each other.
 struct hashed_stack {

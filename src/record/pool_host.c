@@ -54,6 +54,8 @@ static bool create_pool(struct pool_host *host, struct pool_options options, str
     settings->record_free_stacks = options.record_free_stacks;
     settings->use_shared_clock = options.use_shared_clock;
     settings->max_wait_ns = options.max_wait_ns;
+    settings->takes_snapshots = options.takes_snapshots;
+    settings->wants_snapshot_at_exit = options.wants_snapshot_at_exit;
     atomic_store(&host->pool->samples.worth_ns, POOL_SAMPLE_WAIT_NS);
 
     pthread_mutexattr_t attributes;

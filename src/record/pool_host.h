@@ -11,6 +11,7 @@ struct pool_options {
     uint64_t max_wait_ns;
     bool record_free_stacks;
     bool use_shared_clock;
+    bool takes_snapshots, wants_snapshot_at_exit;
 };
 
 struct pool_host {

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -36,6 +37,7 @@ struct run {
     pid_t program;
     int child_signal_fd;
     int control_fds[2]; // Named after the program and after the recorder; -1 if that name is taken.
+    char reply[sizeof(struct error)];
 
     bool is_connected, has_failed;
 };
@@ -83,6 +85,7 @@ static int start_program(struct run *run, struct error *err) {
                                                  : RECORDER_FAILED;
     struct pool_options pool = request->pool;
     pool.use_shared_clock |= !stamp_clock_counters_agree();
+    pool.takes_snapshots = !request->collector;
     run->runtime_path = launch_find_runtime(err);
     if (!run->runtime_path || !(request->collector ? open_link : open_output)(run, err))
         return RECORDER_FAILED;
@@ -142,9 +145,21 @@ static bool program_has_ended(struct run *run, siginfo_t *end) {
     }
 }
 
-static bool add_mark(void *context, const char *label) {
+static const char *add_mark(void *context, const char *label) {
     struct run *run = context;
-    return !run->has_failed && recording_mark(&run->recording, label);
+    return !run->has_failed && recording_mark(&run->recording, label) ? CONTROL_DONE
+                                                                      : CONTROL_HAS_STOPPED;
+}
+
+static const char *add_snapshot(void *context) {
+    struct run *run = context;
+    struct error err;
+    if (run->has_failed)
+        return CONTROL_HAS_STOPPED;
+    if (recording_snapshot(&run->recording, &err))
+        return CONTROL_DONE;
+    snprintf(run->reply, sizeof run->reply, "%s\n%s", err.message, err.hint);
+    return run->reply;
 }
 
 static bool start_reading(struct run *run, struct error *err) {
@@ -167,7 +182,7 @@ static void nap(struct run *run, long duration_ns) {
           NULL);
     for (size_t i = 2; i < COUNT_OF(wakers); i++)
         if (wakers[i].revents)
-            control_serve(wakers[i].fd, add_mark, run);
+            control_serve(wakers[i].fd, &(struct control_handlers){run, add_mark, add_snapshot});
     struct signalfd_siginfo taken;
     if (wakers[0].revents && read(run->child_signal_fd, &taken, sizeof taken) < 0)
         return;

@@ -1,6 +1,8 @@
 #include "record/recording.h"
 
 #include "base/clock.h"
+#include "record/capture/capture.h"
+#include "wire/system.h"
 
 #include <string.h>
 
@@ -101,8 +103,53 @@ static bool flush(struct recording *recording, struct error *err) {
     return builder_flush(&recording->builder, err);
 }
 
+static bool catch_up(void *context, struct error *err) {
+    struct recording *recording = context;
+    drain(recording, false, &(uint64_t){0});
+    interpreter_settle(&recording->interpreter, recording->clock->elapsed_ns, true);
+    intake_advance(&recording->interpreter.intake, recording->clock->elapsed_ns);
+    if (atomic_load(&recording->host->pool->execs_under_way))
+        return error_set(err, "it has started another program with exec");
+    return !recording->stop_reason || error_set(err, "its recording has stopped");
+}
+
+static void warn(struct recording *recording, const struct error *cause) {
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("no snapshot was taken: %s%s%s", cause->message,
+                               *cause->hint ? "; " : "", cause->hint);
+    builder_add_note(&recording->builder, (struct note){NOTE_WARNING, .text = text});
+}
+
+bool recording_snapshot(struct recording *recording, struct error *err) {
+    enum { NAMES_WAIT_NS = 200000000 };
+    struct capture_request request = {
+        &recording->interpreter.space,
+        (pid_t)atomic_load(&recording->host->pool->snapshots.exiting_tid), recording, catch_up};
+    bool is_taken = sample_thread_sees_proc()
+                        ? capture_snapshot(&request, err)
+                        : error_set(err, "/proc is missing, or is another PID namespace's");
+    if (!is_taken)
+        warn(recording, err);
+    // So that a query straight after it has the names of variables.
+    resolver_exchange(recording->resolver, &recording->builder, NAMES_WAIT_NS);
+    struct error later;
+    return flush(recording, is_taken ? err : &later) && is_taken;
+}
+
+static void answer_snapshots(struct recording *recording) {
+    struct pool_snapshots *snapshots = &recording->host->pool->snapshots;
+    uint32_t asked = atomic_load(&snapshots->asked);
+    if (asked == recording->snapshots_answered || recording->stop_reason)
+        return;
+    struct error noted_in_trace;
+    atomic_store(&snapshots->has_failed, !recording_snapshot(recording, &noted_in_trace));
+    atomic_store(&snapshots->answered, recording->snapshots_answered = asked);
+    system_wake(&snapshots->answered);
+}
+
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err) {
     drain(recording, false, records);
+    answer_snapshots(recording);
     bool is_flush_due = recording->clock->elapsed_ns - recording->flushed_at_ns >= FLUSH_EVERY_NS;
     return (!is_flush_due && !recording->builder.has_failed) || flush(recording, err);
 }
@@ -146,6 +193,10 @@ void recording_end(struct recording *recording, int exit_code, int signal_number
     sample_thread_stop(TAKE(recording->samples));
     if (atomic_load(&recording->host->pool->problem) == POOL_PROBLEM_OWN_MALLOC)
         builder_add_note(builder, (struct note){NOTE_WARNING, .text = OWN_MALLOC});
+    const struct pool *pool = recording->host->pool;
+    if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid))
+        warn(recording, &(struct error){.message = "the program did not end by exit() or _exit()",
+                                        .hint = "`memtrace snapshot PID` takes one while it runs"});
     recording->interpreter.ending = ending_of(recording, exit_code, signal_number);
     recording->interpreter.ending.stopped_at_ns = recording->stopped_at_ns;
     interpreter_finish(&recording->interpreter);

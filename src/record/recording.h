@@ -22,6 +22,7 @@ struct recording {
     struct interpreter interpreter;
     uint64_t flushed_at_ns;
     uint64_t events_lost;
+    uint32_t snapshots_answered;
     const char *stop_reason; // NULL while it goes on.
     uint64_t stopped_at_ns;
     struct merge merge;
@@ -37,5 +38,7 @@ void recording_free(struct recording *recording);
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err);
 // Adds a mark after all that the program has done so far, and returns whether it is in the file.
 bool recording_mark(struct recording *recording, const char *label);
+// The trace says so if this fails.
+bool recording_snapshot(struct recording *recording, struct error *err);
 // Once the process has ended: takes the rest, and notes how it ended.
 void recording_end(struct recording *recording, int exit_code, int signal_number);

@@ -67,15 +67,14 @@ static void *run(void *argument) {
     }
 }
 
-// A /proc of another namespace has other processes under the same numbers.
-static bool proc_is_ours(void) {
+bool sample_thread_sees_proc(void) {
     char name[32] = "";
     return readlink("/proc/self", name, sizeof name - 1) > 0 && strtol(name, NULL, 10) == getpid();
 }
 
 int sample_thread_open(pid_t pid, const char *name) {
     CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/%s", (int)pid, name);
-    return proc_is_ours() ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return sample_thread_sees_proc() ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 static void destroy(struct sample_thread *thread) {

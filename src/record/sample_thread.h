@@ -24,5 +24,7 @@ void sample_thread_stop(struct sample_thread *thread);
 // Moves those stamped before `until` to `taken`, oldest first. The caller frees their records.
 void sample_thread_take(struct sample_thread *thread, uint64_t until, sample_array *taken);
 
+// A /proc of another namespace has other processes under the same numbers.
+bool sample_thread_sees_proc(void);
 // One of the process's files in /proc, or -1.
 int sample_thread_open(pid_t pid, const char *name);

@@ -137,6 +137,7 @@ DEFINE_EXEC_LIST(execlp, exec_search, false)
 __attribute__((noreturn)) static void exit_at_once(int status) {
     if (session_is_own_process()) {
         session_sample_last();
+        session_snapshot_last();
         sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, status & 0xff);
     }
     NEXT(_exit)(status);

@@ -34,6 +34,11 @@ static void finish_recording(int status, void *unused) {
     sender_stop(WIRE_ENDING_EXIT, status & 0xff);
 }
 
+static void take_last_snapshot(int status, void *unused) {
+    (void)status, (void)unused;
+    session_snapshot_last();
+}
+
 // Recording goes on: other destructors, and libc itself, still free after this one.
 __attribute__((destructor(101))) static void on_exit_begun(void) {
     // A handler that is added this late runs after every module's destructors.
@@ -42,6 +47,8 @@ __attribute__((destructor(101))) static void on_exit_begun(void) {
     } else if (session_is_own_process()) {
         atomic_store(&session.pool->has_begun_exit, 1);
         session_sample_last();
+        if (session.pool->settings.wants_snapshot_at_exit)
+            on_exit(take_last_snapshot, NULL);
     }
 }
 

@@ -9,6 +9,8 @@
 #include <errno.h>
 
 enum { LAST_SAMPLE_WAIT_NS = 500000000 };
+// Counted in naps, since the time for which the recorder holds us still is not time spent waiting.
+enum { SNAPSHOT_NAP_NS = 50000000, SNAPSHOT_NAPS = 200 };
 
 struct session session;
 
@@ -91,6 +93,32 @@ void session_sample(uint64_t wait_ns) {
 
 void session_sample_last(void) {
     session_sample(LAST_SAMPLE_WAIT_NS);
+}
+
+int session_snapshot(void) {
+    if (!session_is_own_process() || !session_has_reader())
+        return ENOTSUP;
+    struct pool_snapshots *snapshots = &session.pool->snapshots;
+    uint32_t asked = atomic_fetch_add(&snapshots->asked, 1) + 1;
+    if (!session.pool->settings.takes_snapshots)
+        return ENOTSUP;
+    int saved_errno = errno, naps = 0;
+    for (uint32_t answered; (int32_t)((answered = atomic_load(&snapshots->answered)) - asked) < 0 &&
+                            naps < SNAPSHOT_NAPS;) {
+        uint64_t before_ns = os_monotonic_ns();
+        system_wait(&snapshots->answered, answered, SNAPSHOT_NAP_NS);
+        naps = session_has_reader() ? naps + (os_monotonic_ns() - before_ns >= SNAPSHOT_NAP_NS)
+                                    : SNAPSHOT_NAPS;
+    }
+    errno = saved_errno;
+    return naps == SNAPSHOT_NAPS ? ETIMEDOUT : atomic_load(&snapshots->has_failed) ? EIO : 0;
+}
+
+void session_snapshot_last(void) {
+    if (session_is_own_process() && session.pool->settings.wants_snapshot_at_exit) {
+        atomic_store(&session.pool->snapshots.exiting_tid, os_thread_id());
+        session_snapshot();
+    }
 }
 
 bool session_has_reader(void) {

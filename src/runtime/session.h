@@ -41,6 +41,11 @@ void session_sample(uint64_t wait_ns);
 // The process is about to end.
 void session_sample_last(void);
 
+// Waits for the recorder to take one. Returns 0, or an errno value.
+int session_snapshot(void);
+// The same if the recorder wants one as the program ends.
+void session_snapshot_last(void);
+
 // The program carries on without hooks doing anything.
 void session_stop(enum pool_problem problem);
 // Recording, and not a vfork child, which shares our memory. Makes a system call.

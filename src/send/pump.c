@@ -86,13 +86,28 @@ static void keep_up(void *pump) {
     drain(pump);
 }
 
-static bool add_mark(void *context, const char *label) {
+static const char *add_mark(void *context, const char *label) {
     struct pump *pump = context;
     if (!pump->delivery.is_flowing)
-        return false;
+        return CONTROL_HAS_STOPPED;
     drain(pump);
     delivery_put(&pump->delivery, WIRE_MARK, "", 0, label, pump->clock.elapsed_ns);
-    return delivery_flush(&pump->delivery) == 0;
+    return delivery_flush(&pump->delivery) == 0 ? CONTROL_DONE : CONTROL_HAS_STOPPED;
+}
+
+static const char *refuse_snapshot(void *context) {
+    (void)context;
+    return "it has no recorder beside it that holds its blocks\n"
+           "run it under `memtrace record`, without --connect";
+}
+
+static void note_refused_snapshots(struct pump *pump) {
+    struct pool_snapshots *snapshots = &pump->pool->snapshots;
+    uint32_t asked = atomic_load(&snapshots->asked);
+    if (pump->delivery.is_flowing && atomic_exchange(&snapshots->answered, asked) != asked)
+        delivery_put(&pump->delivery, WIRE_WARNING, "", 0,
+                     "no snapshot was taken: that needs `memtrace record`, without --connect",
+                     pump->clock.elapsed_ns);
 }
 
 // After main() has called pthread_exit(), the process ends with its last thread.
@@ -118,7 +133,7 @@ static bool look_round(struct pump *pump) {
         if (control->is_open && own_file_fd(control) < 0)
             own_file_adopt(control, control_listen(pump->pids[i]));
         if (control->is_open)
-            control_serve(control->fd, add_mark, pump);
+            control_serve(control->fd, &(struct control_handlers){pump, add_mark, refuse_snapshot});
     }
     return !pump->is_inside || !is_last_thread(pump);
 }
@@ -201,6 +216,7 @@ bool pump_run(struct pump *pump) {
         if (is_alone)
             atomic_store(&pump->is_stopping, true);
         uint64_t records = sample_and_drain(pump, tend_link(pump, is_stopping));
+        note_refused_snapshots(pump);
         if (ending != pump->sent_ending)
             put_ending(pump, pump->sent_ending = ending,
                        ending >> 32 == WIRE_ENDING_EXEC ? pump->pool->exec_path : "");

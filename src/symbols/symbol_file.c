@@ -106,6 +106,11 @@ size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
     // and the parameters of a static C++ function.
     const char *dwarf_name = count ? file->frames[count - 1].function : NULL;
     const char *symbol = symbol_table_find(&file->symbols, entry_addr, dwarf_name);
+    uint64_t offset;
+    const char *variable =
+        symbol || count ? NULL : symbol_table_find_variable(&file->symbols, elf_addr, &offset);
+    if (variable)
+        file->frames[count++] = (struct source_frame){variable, "", (uint32_t)offset};
     if (symbol && !count)
         file->frames[count++] = (struct source_frame){"", ""};
     if (symbol)

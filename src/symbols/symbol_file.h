@@ -15,6 +15,9 @@ struct source_frame {
 
 enum { SYMBOL_MAX_INLINE_DEPTH = 255 };
 
+// Where a module's thread-local variables count as lying.
+#define SYMBOL_THREAD_LOCALS (UINT64_C(1) << 62)
+
 struct symbol_request {
     int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
     const char *path;     // Where it was loaded from: debug links are looked for beside it.
@@ -31,5 +34,6 @@ bool symbol_file_has_lines(const struct symbol_file *file);
 
 // `elf_addr` is an address as the ELF file counts them, inside the instruction asked about.
 // Returns how many frames there are, 0 when nothing is known. They last until the next call.
+// An address inside a variable gives its name as the function, and the offset in it as the line.
 size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
                           const struct source_frame **frames);

@@ -1,6 +1,7 @@
 #include "symbols/symbol_table.h"
 
 #include "symbols/demangle.h"
+#include "symbols/symbol_file.h"
 
 #include <limits.h>
 #include <string.h>
@@ -31,6 +32,7 @@ bool symbol_table_load(struct symbol_table *table, const struct elf_file *file, 
 
 void symbol_table_free(struct symbol_table *table) {
     range_index_free(&table->by_addr);
+    range_index_free(&table->variables);
 }
 
 struct alias {
@@ -60,9 +62,9 @@ static bool is_better(struct alias a, struct alias b, const char *preferred) {
     return (order ? order : strcmp(a.name, b.name)) < 0;
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_addr,
-                              const char *preferred) {
-    struct range_search search = range_index_search(&table->by_addr, elf_addr);
+static const char *find_in(const struct symbol_table *table, const struct range_index *index,
+                           uint64_t elf_addr, const char *preferred, uint64_t *offset) {
+    struct range_search search = range_index_search(index, elf_addr);
     const struct indexed_range *innermost = range_search_next(&search);
     if (!innermost)
         return NULL;
@@ -73,5 +75,31 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_add
         if (is_better(other, best, preferred))
             best = other;
     }
+    *offset = elf_addr - innermost->start;
     return best.name;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t elf_addr,
+                              const char *preferred) {
+    return find_in(table, &table->by_addr, elf_addr, preferred, &(uint64_t){0});
+}
+
+static void index_variables(struct symbol_table *table) {
+    GElf_Sym symbol;
+    for (int i = 0; i < INT_MAX && table->symbols && gelf_getsym(table->symbols, i, &symbol); i++) {
+        int type = GELF_ST_TYPE(symbol.st_info);
+        uint64_t start = symbol.st_value + (type == STT_TLS ? SYMBOL_THREAD_LOCALS : 0);
+        if ((type == STT_OBJECT || type == STT_TLS) && symbol.st_shndx != SHN_UNDEF &&
+            symbol.st_shndx != SHN_ABS && symbol.st_name && symbol.st_name < table->names.size)
+            range_index_add(&table->variables, start, start + symbol.st_size, (size_t)i);
+    }
+    range_index_sort(&table->variables);
+    table->has_variables = true;
+}
+
+const char *symbol_table_find_variable(struct symbol_table *table, uint64_t elf_addr,
+                                       uint64_t *offset) {
+    if (!table->has_variables)
+        index_variables(table);
+    return find_in(table, &table->variables, elf_addr, NULL, offset);
 }

@@ -79,6 +79,7 @@ static void clear_span(struct span_buffer *span) {
     span->position += span->times_ns.count;
     span->times_ns.count = span->births.count = span->deaths.count = span->event_count = 0;
     clear_notes(span);
+    span->snapshot = NULL;
     array_each (heap, &span->changed_heaps)
         span->levels.items[*heap].has_changed = false;
     span->changed_heaps.count = 0;
@@ -222,6 +223,16 @@ void builder_add_note(struct builder *builder, struct note note) {
     push_note(&builder->span, &note);
     standing_notes_update(&builder->standing, &note);
     if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
+        end_span(builder);
+}
+
+void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
+                          uint64_t pause_ns) {
+    builder->span.snapshot = snapshot;
+    builder_add_note(builder,
+                     (struct note){NOTE_SNAPSHOT, .address = pause_ns,
+                                   .size = snapshot->blocks.count, .value = snapshot->edges.count});
+    if (builder->span.snapshot)
         end_span(builder);
 }
 

@@ -69,6 +69,9 @@ void builder_add_birth(struct builder *builder, const struct live_cursor *cursor
 void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
                        const struct death *death);
 void builder_add_note(struct builder *builder, struct note note);
+// Of the blocks that are live now. It ends the span.
+void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
+                          uint64_t pause_ns);
 
 uint32_t builder_add_thread(struct builder *builder, uint64_t tid);
 void builder_rename_thread(struct builder *builder, uint32_t thread, const char *name);

@@ -101,6 +101,7 @@ enum note_kind {
     NOTE_HEAP_CREATE,   // heap
     NOTE_HEAP_DESTROY,  // heap
     NOTE_REMARK,        // text: what another tool said of the run
+    NOTE_SNAPSHOT,      // size: its blocks; value: its edges; address: the pause in nanoseconds
 
     NOTE_UNKNOWN_FREE = 32,     // heap, address; value: 1 if the heap is older than the recording
     NOTE_DOUBLE_ALLOCATION,     // heap, address, size
@@ -163,6 +164,7 @@ struct note {
     uint64_t size;
     uint64_t value;
     const char *text; // May be NULL when writing.
+    uint32_t span;    // Only when reading.
 };
 
 // For sure, with no need to look at any block.

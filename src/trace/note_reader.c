@@ -20,7 +20,8 @@ static bool read_note(const struct trace *trace, const struct table *table, size
                           .address = table_value(table, row, NOTE_COLUMN_ADDRESS),
                           .size = table_value(table, row, NOTE_COLUMN_SIZE),
                           .value = table_value(table, row, NOTE_COLUMN_VALUE),
-                          .text = table_text(table, row, NOTE_COLUMN_TEXT)};
+                          .text = table_text(table, row, NOTE_COLUMN_TEXT),
+                          .span = table->chunk.span};
     // A note that a trimmed trace inherits is older than the trace.
     note->position = max_u64(note->position, span->positions.from);
     return kind / 32 == (uint64_t)(table->chunk.type - CHUNK_NOTES) &&

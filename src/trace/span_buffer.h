@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/live_table.h"
+#include "trace/snapshot.h"
 
 struct heap_level {
     struct amount live;
@@ -20,5 +21,6 @@ struct span_buffer {
     ARRAY(struct note) notes;        // Their texts are owned.
     ARRAY(struct heap_level) levels; // By heap.
     u32_array changed_heaps;
-    struct heap_level total; // Of the heaps that lie in no other.
+    struct heap_level total;         // Of the heaps that lie in no other.
+    const struct snapshot *snapshot; // Borrowed, or NULL.
 };

@@ -21,6 +21,7 @@ void trace_close(struct trace *trace) {
     array_free(&trace->heaps);
     array_free(&trace->marks);
     array_free(&trace->gaps);
+    array_free(&trace->snapshots);
     array_free(&trace->warnings);
     array_free(&trace->remarks);
     free(trace);
@@ -65,6 +66,10 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
     else if (note->kind == NOTE_WARNING &&
              !(note->module && catalog_module_has_names(&trace->catalog, note->module)))
         array_push(&trace->warnings, strings_add(texts, note->text));
+    else if (note->kind == NOTE_SNAPSHOT)
+        array_push(&trace->snapshots,
+                   (struct snapshot_entry){note->span, note->position, note->time_ns, note->address,
+                                           note->size, note->value});
     else if (note->kind == NOTE_REMARK)
         array_push(&trace->remarks, strings_add(texts, note->text));
     else if (note->kind == NOTE_HEAP_CREATE || note->kind == NOTE_HEAP_DESTROY)

@@ -45,6 +45,12 @@ struct gap {
     uint64_t noted_ns; // The time at that position.
 };
 
+struct snapshot_entry {
+    uint32_t span;
+    uint64_t position, time_ns, pause_ns;
+    uint64_t blocks, edges;
+};
+
 struct trace {
     char *path;
     int fd;
@@ -57,6 +63,7 @@ struct trace {
     ARRAY(struct heap_summary) heaps;
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
+    ARRAY(struct snapshot_entry) snapshots;
     u32_array warnings; // Texts.
     u32_array remarks;  // Texts.
 

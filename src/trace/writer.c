@@ -2,6 +2,7 @@
 
 #include "trace/block_writer.h"
 #include "trace/site_writer.h"
+#include "trace/snapshot_file.h"
 
 // A checkpoint begins once a seek would replay this many times more rows than it would hold.
 enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
@@ -271,6 +272,9 @@ bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer
         [SPAN_OLDEST_BIRTH] = span->position,
     };
     put_notes(writer, span);
+    if (span->snapshot)
+        snapshot_write(span->snapshot, &writer->definitions, &writer->file);
+
     if (writer->file.span == 0)
         count_first_blocks(writer, span);
     put_times(writer, span);

@@ -54,8 +54,7 @@ int control_connect(uint32_t pid) {
     return geteuid() == 0 || peer_of(fd) == geteuid() ? fd : give_up(fd);
 }
 
-void control_serve(int listening_fd, bool (*on_mark)(void *context, const char *label),
-                   void *context) {
+void control_serve(int listening_fd, const struct control_handlers *handlers) {
     int fd = accept4(listening_fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
         return;
@@ -64,10 +63,11 @@ void control_serve(int listening_fd, bool (*on_mark)(void *context, const char *
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     uid_t peer = peer_of(fd);
     if ((peer == 0 || peer == geteuid()) && recv(fd, request, CONTROL_MAX_BYTES, 0) > 0) {
-        const char *reply = strcmp(request, CONTROL_MARK) != 0 ? "its memtrace is too old for that"
-                            : on_mark(context, request + sizeof CONTROL_MARK)
-                                ? CONTROL_DONE
-                                : "its recording has stopped";
+        const char *reply = strcmp(request, CONTROL_MARK) == 0
+                                ? handlers->mark(handlers->context, request + sizeof CONTROL_MARK)
+                            : strcmp(request, CONTROL_SNAPSHOT) == 0
+                                ? handlers->snapshot(handlers->context)
+                                : "its memtrace is too old for that";
         send(fd, reply, strlen(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
     }
     close(fd);

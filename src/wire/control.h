@@ -1,7 +1,8 @@
-// How `memtrace mark` reaches a running recording: a local socket named after a process id.
+// How `memtrace mark` and `snapshot` reach a running recording: a local socket named after a
+// process id.
 //
-// A request is one packet, "COMMAND\0ARGUMENT\0". The reply is "ok", or what went wrong. Each end
-// deals only with its own user, or with root.
+// A request is one packet, "COMMAND\0ARGUMENT\0". The reply is "ok", or what went wrong and perhaps
+// a second line with the remedy. Each end deals only with its own user, or with root.
 #pragma once
 
 #include "wire/records.h"
@@ -9,7 +10,9 @@
 #include <stdbool.h>
 
 #define CONTROL_MARK "mark"
+#define CONTROL_SNAPSHOT "snapshot"
 #define CONTROL_DONE "ok"
+#define CONTROL_HAS_STOPPED "its recording has stopped"
 
 enum { CONTROL_MAX_BYTES = WIRE_MAX_TEXT + 64 };
 
@@ -17,6 +20,12 @@ enum { CONTROL_MAX_BYTES = WIRE_MAX_TEXT + 64 };
 int control_listen(uint32_t pid);
 int control_connect(uint32_t pid);
 
-// Serves one waiting request, if there is any. `on_mark` returns whether the mark was recorded.
-void control_serve(int listening_fd, bool (*on_mark)(void *context, const char *label),
-                   void *context);
+// Each returns the reply.
+struct control_handlers {
+    void *context;
+    const char *(*mark)(void *context, const char *label);
+    const char *(*snapshot)(void *context);
+};
+
+// Serves one waiting request, if there is any.
+void control_serve(int listening_fd, const struct control_handlers *handlers);

@@ -47,6 +47,8 @@ struct pool_settings {
     uint32_t record_free_stacks;
     uint32_t use_shared_clock; // The CPUs' counters cannot order events.
     uint64_t max_wait_ns;      // 0 drops at once.
+    uint32_t takes_snapshots;  // Only a recorder that writes the trace itself does.
+    uint32_t wants_snapshot_at_exit;
 };
 
 struct pool_ring {
@@ -73,6 +75,15 @@ struct pool_samples {
     _Atomic uint32_t worth_ns; // How long a mark may wait for its answer; 0 when it may not.
 };
 
+// A thread that wants a snapshot raises `asked`. The recorder sets `answered`, a futex, to the
+// `asked` that it read before it stopped the threads.
+struct pool_snapshots {
+    _Alignas(128) _Atomic uint32_t asked;
+    _Atomic uint32_t answered;
+    _Atomic uint32_t has_failed;  // The latest.
+    _Atomic uint32_t exiting_tid; // Of the thread that asks as it ends the program.
+};
+
 enum pool_problem {
     POOL_PROBLEM_NONE,
     POOL_PROBLEM_OWN_MALLOC, // The executable defines malloc; recording goes on.
@@ -96,6 +107,7 @@ struct pool {
     char exec_path[256];
     struct pool_drops drops;
     struct pool_samples samples;
+    struct pool_snapshots snapshots;
     _Alignas(128) _Atomic uint64_t frames; // Begun so far, so that a lost one shifts no number.
     _Alignas(128) _Atomic uint64_t shared_clock;
     // A set bit is a buffer in use. The recorder releases it; the writer that sets it acquires it.

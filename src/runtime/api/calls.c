@@ -191,4 +191,5 @@ const struct runtime_calls memtrace_runtime_calls = {
     .flush = sender_flush,
     .shutdown = sender_shutdown,
     .start_socket = sender_start_socket,
+    .snapshot = session_snapshot,
 };

@@ -38,6 +38,7 @@ struct runtime_calls {
     int (*flush)(void);
     int (*shutdown)(void);
     int (*start_socket)(const char *host, int port, unsigned flags);
+    int (*snapshot)(void);
 };
 
 #ifdef MEMTRACE_PRELOAD

@@ -190,6 +190,10 @@ void memtrace_frame(void) {
     runtime()->frame();
 }
 
+int memtrace_snapshot(void) {
+    return runtime()->snapshot();
+}
+
 void memtrace_mark(const char *format, ...) {
     if (!runtime()->is_recording())
         return;

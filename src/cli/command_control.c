@@ -1,0 +1,62 @@
+// `memtrace mark` and `snapshot`: requests to a running recording.
+#include "base/bytes.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/commands_recording.h"
+#include "wire/control.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { MARK_TIMEOUT_SECONDS = 30, SNAPSHOT_TIMEOUT_SECONDS = 600 };
+
+static bool cannot_reach(const char *pid, struct error *err) {
+    if (errno == EACCES) {
+        error_set(err, "the recording of process %s is another user's", pid);
+        return error_add_hint(err, "run this as that user, or as root");
+    }
+    error_set(err, "process %s is not being recorded", pid);
+    return error_add_hint(err, "give the id of a program that is recording, or of its `memtrace "
+                               "record`, from inside the same container");
+}
+
+static bool ask(const struct arguments *arguments, const char *command, const char *argument,
+                int timeout_seconds, struct error *err) {
+    const char *pid_text = arguments->operands.items[0];
+    uint64_t pid;
+    if (!parse_count(pid_text, &pid) || pid == 0 || pid > INT32_MAX) {
+        error_usage(err, "\"%s\" is not a process id", pid_text);
+        return error_add_hint(err, "usage: memtrace %s %s", command, arguments->command->operands);
+    }
+    CLEANUP(fd_cleanup) int fd = control_connect((uint32_t)pid);
+    if (fd < 0)
+        return cannot_reach(pid_text, err);
+
+    CLEANUP(array_cleanup) byte_array request = {0};
+    bytes_append(&request, command, strlen(command) + 1);
+    bytes_append(&request, argument, strlen(argument) + 1);
+    char reply[sizeof *err] = "", *hint = reply;
+    if (send(fd, request.items, request.count, MSG_NOSIGNAL) < 0 ||
+        poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_seconds * 1000) != 1 ||
+        recv(fd, reply, sizeof reply - 1, 0) <= 0) {
+        error_set(err, "the recording of process %s did not answer", pid_text);
+        return error_add_hint(err, "it may have ended, or be stopped");
+    }
+    if (strcmp(reply, CONTROL_DONE) == 0)
+        return true;
+    error_set(err, "cannot %s process %s: %s", command, pid_text, strsep(&hint, "\n"));
+    return error_add_hint(err, "%s", hint ? hint : "");
+}
+
+bool command_mark(const struct arguments *arguments, struct error *err) {
+    const char *label = arguments->operands.items[1];
+    if (!*label || strlen(label) > WIRE_MAX_TEXT)
+        return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
+    return ask(arguments, CONTROL_MARK, label, MARK_TIMEOUT_SECONDS, err);
+}
+
+bool command_snapshot(const struct arguments *arguments, struct error *err) {
+    return ask(arguments, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
+}

@@ -1,0 +1,77 @@
+#include "record/capture/thread_stacks.h"
+
+#include <elfutils/libdwfl.h>
+#include <elfutils/version.h>
+
+enum { DWARF_STACK_REGISTER = 7 };
+
+// The unwind tables are in the modules themselves, so nothing is searched for or downloaded.
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                              const char *path, const char *link, GElf_Word checksum,
+                              char **found_path) {
+    (void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)checksum;
+    *found_path = NULL;
+    return -1;
+}
+
+struct Dwfl *thread_stacks_open(const struct stopped_threads *threads) {
+    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, find_no_debug_file};
+    pid_t tid = threads->all.items[0].tid;
+    CLEANUP(thread_stacks_close) Dwfl *stacks = dwfl_begin(&callbacks);
+    return stacks && dwfl_linux_proc_report(stacks, tid) == 0 &&
+                   dwfl_report_end(stacks, NULL, NULL) == 0 &&
+                   dwfl_linux_proc_attach(stacks, tid, true) == 0
+               ? TAKE(stacks)
+               : NULL;
+}
+
+void thread_stacks_close(struct Dwfl **stacks) {
+    dwfl_end(*stacks);
+}
+
+// Leaves the value alone if it is not known, which is how libdw reports an unchanged %rbx too.
+static void read_register(Dwfl_Frame *state, unsigned number, uint64_t *value) {
+#if _ELFUTILS_PREREQ(0, 188)
+    Dwarf_Word word;
+    if (dwfl_frame_reg(state, number, &word) == 0)
+        *value = word;
+#else
+    (void)state, (void)number, (void)value;
+#endif
+}
+
+struct walk {
+    thread_frames *frames;
+    bool has_begun;
+};
+
+static int add_frame(Dwfl_Frame *state, void *context) {
+    static const unsigned kept_numbers[KEPT_REGISTERS] = {3, 6, 12, 13, 14, 15};
+    struct walk *walk = context;
+    Dwarf_Addr pc;
+    bool is_interrupted;
+    if (!dwfl_frame_pc(state, &pc, &is_interrupted) || walk->frames->count == WIRE_MAX_FRAMES)
+        return DWARF_CB_ABORT;
+    struct thread_frame frame = *array_last(walk->frames);
+    frame.return_addr = pc + is_interrupted;
+    frame.stack_addr = 0;
+    read_register(state, DWARF_STACK_REGISTER, &frame.stack_addr);
+    for (size_t i = 0; i < KEPT_REGISTERS; i++)
+        read_register(state, kept_numbers[i], &frame.kept[i]);
+    if (walk->has_begun)
+        array_push(walk->frames, frame);
+    walk->has_begun = true;
+    return DWARF_CB_OK;
+}
+
+void thread_stacks_unwind(struct Dwfl *stacks, const struct stopped_thread *thread,
+                          thread_frames *frames) {
+    const struct user_regs_struct *now = &thread->registers;
+    frames->count = 0;
+    array_push(frames,
+               (struct thread_frame){now->rip + 1,
+                                     now->rsp,
+                                     {now->rbx, now->rbp, now->r12, now->r13, now->r14, now->r15}});
+    if (stacks)
+        dwfl_getthread_frames(stacks, thread->tid, add_frame, &(struct walk){frames});
+}

@@ -1,0 +1,28 @@
+// Where glibc keeps a thread's stack, its thread-local variables and its descriptor.
+//
+// The thread pointer is the descriptor's address. That starts with itself, the table of the
+// modules' variables and itself again, and the variables of the first modules lie just below it.
+#pragma once
+
+#include "record/capture/root_map.h"
+#include "record/capture/stopped_threads.h"
+
+struct thread_storage {
+    ARRAY(struct module_locals {
+        uint32_t module;
+        uint64_t size_bytes;
+    }) modules; // In the order of that table.
+};
+
+// Also takes out of the roots the stacks of ended threads, which glibc keeps for the next ones.
+void thread_storage_survey(struct thread_storage *storage, struct root_map *roots,
+                           const struct stopped_threads *threads);
+void thread_storage_free(struct thread_storage *storage);
+
+// The stack that the thread started on. Empty if that cannot be told.
+struct range thread_storage_stack(const struct process_memory *memory,
+                                  const struct stopped_thread *thread, pid_t pid);
+
+// `owner` names the thread.
+void thread_storage_add(const struct thread_storage *storage, struct root_map *roots,
+                        const struct stopped_thread *thread, struct snapshot_root owner);

@@ -1,0 +1,130 @@
+#include "snapshot/heap_graph.h"
+
+#include "base/units.h"
+#include "query/scan.h"
+#include "snapshot/node_names.h"
+#include "trace/snapshot_file.h"
+
+const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,
+                                             struct error *err) {
+    const struct snapshot_entry *found = NULL;
+    array_each (entry, &trace->snapshots)
+        if (entry->position <= moment.end && entry->time_ns <= moment.time_ns)
+            found = entry;
+    if (trace->snapshots.count == 0) {
+        error_set(err, "%s has no snapshot of who points to what", trace->path);
+        error_add_hint(err,
+                       "record with --snapshot exit, or run `memtrace snapshot PID` meanwhile");
+    } else if (!found) {
+        error_set(err, "%s has no snapshot at or before %s", trace->path,
+                  format_seconds(moment.time_ns).text);
+        error_add_hint(err,
+                       "the first is at %s, and `--at snapshot:1` names it; --snapshot exit "
+                       "and `memtrace snapshot PID` make them",
+                       format_seconds(trace->snapshots.items[0].time_ns).text);
+    }
+    return found;
+}
+
+void heap_graph_free(struct heap_graph *heap) {
+    graph_free(&heap->graph);
+    array_free(&heap->births);
+    array_free(&heap->sites);
+    map_free(&heap->objects);
+}
+
+static bool place_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
+                         struct error *err) {
+    (void)err;
+    struct heap_graph *heap = context;
+    array_each (row, selected) {
+        uint32_t object = map_get(&heap->objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
+        if (!object--)
+            continue;
+        heap->graph.addresses.items[object] = block_rows_column(rows, BLOCK_ADDRESS)[*row];
+        heap->graph.sizes.items[object] = block_rows_column(rows, BLOCK_SIZE)[*row];
+        heap->sites.items[object] = (uint32_t)block_rows_column(rows, BLOCK_SITE)[*row];
+    }
+    return true;
+}
+
+static bool add_objects(struct heap_graph *heap, const struct trace *trace,
+                        const struct snapshot *snapshot, uint64_t position, struct error *err) {
+    array_each (block, &snapshot->blocks) {
+        array_push(&heap->births, block->birth);
+        map_put(&heap->objects, block->birth, graph_add_object(&heap->graph, 0, 0, 0) + 1);
+    }
+    array_extend(&heap->sites, snapshot->blocks.count);
+    struct selection live = selection_live_at(selection_of_all(), position);
+    if (!scan_blocks(trace, &live, WANT_BIRTH | WANT_ADDRESS | WANT_SIZE | WANT_SITE, place_blocks,
+                     heap, err))
+        return false;
+    const uint64_t *addresses = heap->graph.addresses.items;
+    for (size_t i = 0; i < heap->sites.count; i++)
+        if (!heap->sites.items[i] || (i && addresses[i] < addresses[i - 1]))
+            return error_damaged(err, "a snapshot in %s does not fit its events", trace->path);
+    return true;
+}
+
+static void name_objects(struct heap_graph *heap, const struct snapshot *snapshot,
+                         struct node_names *names) {
+    const struct catalog *catalog = names->catalog;
+    CLEANUP(array_cleanup) u32_array heap_names = {0};
+    array_each (known, &catalog->heaps)
+        array_push(&heap_names, strings_add(names->texts, catalog_text(catalog, known->name)));
+    array_extend(&heap->graph.types, heap->sites.count);
+    for (size_t i = 0; i < heap->sites.count; i++) {
+        uint32_t site = heap->sites.items[i];
+        heap->graph.classes.items[i] =
+            node_name_of_block(names, site, snapshot->blocks.items[i].vtable);
+        heap->graph.types.items[i] = heap_names.items[catalog->sites.items[site].heap];
+    }
+}
+
+struct root_place {
+    uint32_t node;
+    uint64_t offset; // Of its word, in a variable.
+};
+
+// The words of one variable become one node.
+static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
+                      struct node_names *names) {
+    struct graph *graph = &heap->graph;
+    CLEANUP(map_free) struct map nodes = {0};
+    CLEANUP(array_cleanup) ARRAY(struct root_place) places = {0};
+    array_reserve(&places, snapshot->roots.count + 1);
+    array_each (root, &snapshot->roots) {
+        struct root_identity identity = root_identity_of(names->catalog, root);
+        uint32_t node = map_get(&nodes, identity.key);
+        if (!node) {
+            uint32_t name = names->namer ? node_name_of_root(names, snapshot, root) : 0;
+            node = graph_add_root(graph, name, root->address, root->kind == ROOT_STACK) + 1;
+            map_put(&nodes, identity.key, node);
+        }
+        array_push(&places, (struct root_place){node - 1, identity.offset});
+    }
+    array_each (edge, &snapshot->edges) {
+        struct root_place from = graph_is_object(graph, edge->source)
+                                     ? (struct root_place){edge->source}
+                                     : places.items[edge->source - graph->object_count];
+        graph_add_edge(graph, from.node, edge->target,
+                       edge->offset == SNAPSHOT_LIES_IN
+                           ? GRAPH_OWNS
+                           : (uint32_t)min_u64(from.offset + edge->offset, GRAPH_OWNS - 1));
+    }
+}
+
+bool heap_graph_load(struct heap_graph *heap, const struct trace *trace,
+                     const struct snapshot_entry *entry, struct namer *namer, struct error *err) {
+    CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+    CLEANUP(node_names_free) struct node_names names = {&trace->catalog, namer, &heap->graph.texts};
+    if (!snapshot_read(&snapshot, trace, entry, err) ||
+        !add_objects(heap, trace, &snapshot, entry->position, err))
+        return false;
+    if (namer)
+        name_objects(heap, &snapshot, &names);
+    add_edges(heap, &snapshot, &names);
+    array_free(&snapshot.edges);
+    graph_finish(&heap->graph);
+    return true;
+}

@@ -1,0 +1,24 @@
+// The blocks that no root reaches in a snapshot.
+#pragma once
+
+#include "snapshot/heap_graph.h"
+#include "snapshot/suppressions.h"
+
+enum leak_kind {
+    LEAK_DIRECT,     // No other leaked block leads to it; or it stands for a lost cycle.
+    LEAK_INDIRECT,   // A direct one holds it.
+    LEAK_SUPPRESSED, // A rule matches it, or a block that holds it.
+    LEAK_KIND_COUNT,
+};
+
+// Set `all.keys`; the rest starts as zeros.
+struct leaks {
+    struct tally all; // Direct and indirect.
+    struct tally kinds[LEAK_KIND_COUNT];
+};
+
+// Of the blocks in `filters`. The rules, which may be NULL, count their uses. Call leaks_free()
+// whatever this returns.
+bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct snapshot_entry *entry,
+                const struct selection *filters, struct suppressions *rules, struct error *err);
+void leaks_free(struct leaks *leaks);

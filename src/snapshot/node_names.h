@@ -1,0 +1,28 @@
+// What the blocks and the roots of a snapshot are called.
+#pragma once
+
+#include "query/path.h"
+#include "trace/snapshot.h"
+
+// Set the first three; the rest starts as zeros.
+struct node_names {
+    const struct catalog *catalog;
+    struct namer *namer;
+    struct strings *texts; // Names are ids in here.
+    struct map of_site, of_vtable;
+};
+
+void node_names_free(struct node_names *names);
+
+// Its C++ class if the vtable has a name, and otherwise the function that allocated it.
+uint32_t node_name_of_block(struct node_names *names, uint32_t site, uint32_t vtable);
+uint32_t node_name_of_root(struct node_names *names, const struct snapshot *snapshot,
+                           const struct snapshot_root *root);
+
+struct root_identity {
+    uint64_t key;    // The same for all words of one variable, or of one function on one thread.
+    uint64_t offset; // In that variable.
+};
+
+struct root_identity root_identity_of(const struct catalog *catalog,
+                                      const struct snapshot_root *root);

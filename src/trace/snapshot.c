@@ -1,0 +1,8 @@
+#include "trace/snapshot.h"
+
+void snapshot_free(struct snapshot *snapshot) {
+    array_free(&snapshot->blocks);
+    array_free(&snapshot->roots);
+    array_free(&snapshot->edges);
+    strings_free(&snapshot->texts);
+}
