@@ -4,3 +4,5 @@
 #include "cli/commands.h"
 
 extern const struct command_group SHARING_COMMANDS;
+
+bool command_diff(const struct arguments *arguments, struct error *err);
