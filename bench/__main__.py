@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import custom_heaps, large, legacy, machine, memory, network, queries, recording
+from . import custom_heaps, large, leaks, legacy, machine, memory, network, queries, recording
 from .context import Context
 from .process import BenchError
 from .programs import WORKLOADS, Programs
@@ -30,6 +30,7 @@ PARTS = {
     "custom-heaps": custom_heaps.run,
     "legacy": legacy.run,
     "network": network.run,
+    "leaks": leaks.run,
     "large": large.run,
 }
 
@@ -61,7 +62,7 @@ def parse_options() -> argparse.Namespace:
         "--workloads",
         type=list_of(WORKLOADS),
         default=list(WORKLOADS),
-        help=f"for recording and network: any of {', '.join(WORKLOADS)} (default: all)",
+        help=f"for recording, network and leaks: any of {', '.join(WORKLOADS)} (default: all)",
     )
     parser.add_argument("--rounds", type=int, default=5, help="of each timing (default: 5)")
     parser.add_argument("--seed", type=int, default=1, help="of the random times (default: 1)")

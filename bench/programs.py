@@ -47,6 +47,9 @@ class Programs:
     def live_blocks(self, blocks: int) -> Command:
         return Command([self._compiled(SOURCES / "live_blocks.c"), str(self.scaled(blocks))])
 
+    def random_graph(self, blocks: int) -> Command:
+        return Command([self._compiled(SOURCES / "random_graph.c"), str(self.scaled(blocks))])
+
     def _churn_source(self, name: str) -> Path:
         source = self._work_dir / f"{name}.c"
         if not source.exists():

@@ -5,10 +5,13 @@ MEMTRACE_TEST_LEGACY_DIR names a directory of NAME.stream, NAME.mtrace and NAME.
 
 import json
 import os
+import random
+import socket
 from pathlib import Path
 
 import pytest
 from harness import Trace
+from server_harness import serving
 
 DIRECTORY = os.environ.get("MEMTRACE_TEST_LEGACY_DIR")
 FILES = sorted(p for p in Path(DIRECTORY).iterdir() if p.suffix != ".json") if DIRECTORY else []
@@ -86,3 +89,18 @@ def test_resolved_callers_match(path):
     if not callers:
         pytest.skip("it has no symbols")
     assert totals(Trace(path).query("heap", "--by", "function", "--hide", "Heap::*")) == callers
+
+
+def test_a_stream_sent_in_pieces_gives_what_its_file_does(path, tmp_path):
+    if path.suffix != ".stream":
+        pytest.skip("it is no stream")
+    generator, data = random.Random(1), memoryview(path.read_bytes())
+    with serving(tmp_path) as server:
+        with server.connect() as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data:
+                data = data[connection.send(data[: 1 + int(2 ** generator.uniform(0, 14))]) :]
+        sent = server.trace("complete" if Trace(path).info["complete"] else "incomplete")
+    assert sent.info["marks"] == Trace(path).info["marks"]
+    assert sent.query("allocations") == Trace(path).query("allocations")
+    assert sent.query("blocks") == Trace(path).query("blocks")

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, namedtuple
 import pytest
 import second_reader as spec
 from known_traces import game, recorded, scripted, trimmed, troubles
+from snapshot_harness import held
 
 Operation = namedtuple("Operation", "position tick sign block death")
 
@@ -260,3 +261,20 @@ def test_the_traces_here_reach_the_hard_cases():
     spans = spec.Reader(churn().path.read_bytes()).spans
     assert any(0 < span.checkpoint <= number for number, span in enumerate(spans))
     assert TRACES["recorded with --keep"]().info["start"] > 0
+
+
+def test_a_snapshots_edges_give_the_leaks_that_memtrace_finds():
+    trace = held("every_kind")
+    reader = spec.Reader(trace.path.read_bytes())
+    (note,) = [note for note in reader.notes if note.kind == 9]
+    (blocks,), (roots,), (edges,) = (reader.of_type(kind) for kind in (25, 26, 27))
+    assert (blocks.rows, edges.rows) == (note.size, note.value)
+    sources, targets = (
+        list(spec.from_steps(map(spec.unzigzag, edges.table.column(i)))) for i in (0, 1)
+    )
+    reached = set(range(blocks.rows, blocks.rows + roots.rows))
+    for _ in range(blocks.rows):
+        reached |= {target for source, target in zip(sources, targets) if source in reached}
+    assert blocks.rows + roots.rows - len(reached) == trace.total("leaks")[0]
+    variables = [reader.symbols.get(frame) for kind, frame in roots.table.rows(2) if kind == 0]
+    assert [("slots", "", 40)] in variables

@@ -1,8 +1,10 @@
-// Any bytes, as a file of options. What is accepted must be accepted again once it is written out.
+// Any bytes, as a file of options or of suppressions. What is accepted must be accepted again once
+// it is written out.
 #include "support.h"
 
 #include "base/text_file.h"
 #include "settings/settings.h"
+#include "snapshot/suppressions.h"
 #include "wire/network.h"
 
 #include <string.h>
@@ -35,6 +37,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(memory_cleanup) char *text = text_decode((const char *)data, size, &err);
     if (!text)
         return 0;
+    CLEANUP(suppressions_free) struct suppressions rules = {0};
+    REQUIRE(suppressions_parse(&rules, text, &err) ||
+            strncmp(err.message, "line ", strlen("line ")) == 0);
     network_place_parse(&(struct network_place){0}, text);
     CLEANUP(memory_cleanup) char *first = written(text);
     CLEANUP(memory_cleanup) char *second = first ? written(first) : NULL;

@@ -26,6 +26,7 @@ static const char *const QUESTIONS[] = {
     "fragmentation --cell 1024TiB --by callers",
     "rss --at event:2",
     "rss start end --json",
+    "leaks --by function,lifetime",
     "trim start end -o OUT",
     "trim event:3 7 -o OUT",
 };

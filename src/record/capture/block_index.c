@@ -94,6 +94,7 @@ static void cut_into_pieces(struct block_index *index) {
         if (i + LOOK_AHEAD < count)
             __builtin_prefetch(block_index_get(index, i + LOOK_AHEAD));
         index->blocks.items[i].container = open.count ? array_last(&open)->block : NO_BLOCK;
+        index->has_nesting |= open.count != 0;
         uint64_t size = max_u64(block_index_get(index, i)->size, 1);
         array_push(&open, (struct block_piece){done = start, add_saturating(start, size), i});
     }

@@ -31,6 +31,7 @@ struct block_index {
     u32_array slots;                    // How many pieces start before each part of a region.
     uint64_t low, span;                 // No pointer to a block lies outside.
     size_t recent_region;
+    bool has_nesting;
 };
 
 // Leaves out blocks that are not in the process's memory, such as those of an offset heap.

@@ -33,7 +33,7 @@ static void add_pointer(struct scan *scan, struct snapshot_edge edge, uint64_t v
     const struct indexed_block *blocks = scan->index->blocks.items;
     do
         add_edge(scan, edge);
-    while ((edge.target = blocks[edge.target].container) != NO_BLOCK &&
+    while (scan->index->has_nesting && (edge.target = blocks[edge.target].container) != NO_BLOCK &&
            blocks[edge.target].address == value);
 }
 

@@ -1,0 +1,92 @@
+"""Finding leaks from start to answer, beside Memcheck, and how long a snapshot stops a program."""
+
+import re
+import time
+from statistics import median
+
+from . import targets
+from .context import Context
+from .process import BenchError, Command, interleaved, output_of, progress, wall_seconds
+from .programs import WORKLOADS
+from .report import duration, median_and_range
+from .tools import find_program, json_of
+
+COMPARED = ("churn", "objects.py", "rows.sql", "headers.cpp")
+# Memcheck takes a minute or more on some of these.
+MOST_ROUNDS = 2
+
+
+def _record(context: Context, program: Command) -> Command:
+    path = context.work_dir / "leaks.memtrace"
+    launcher = context.memtrace.command("record", "--snapshot", "exit", "-o", path, "--")
+    return program.under(*launcher.arguments)
+
+
+def _ask(context: Context, *question: str) -> Command:
+    return context.memtrace.command(*question, context.work_dir / "leaks.memtrace", "--json")
+
+
+def _by_memtrace(context: Context, program: Command) -> int:
+    output_of(_record(context, program))
+    return int(json_of(_ask(context, "leaks"))["bytes"])
+
+
+def _by_memcheck(context: Context, program: Command) -> int:
+    log = context.work_dir / "memcheck.log"
+    # Its fastest way to the same answer.
+    flags = ["--leak-check=full", "--undef-value-errors=no", f"--log-file={log}"]
+    output_of(program.under(find_program("valgrind"), *flags))
+    text = log.read_text()
+    if "HEAP SUMMARY" not in text:
+        raise BenchError(f"Memcheck gave no summary for `{program}`\n{text[-2000:]}")
+    lost = re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", text)
+    return sum(int(number.replace(",", "")) for number in lost)
+
+
+def _compare(context: Context, name: str, rounds: int) -> list[str]:
+    program = WORKLOADS[name](context.programs)
+    tools = {"memtrace": _by_memtrace, "Memcheck": _by_memcheck}
+    seconds: dict[str, list[float]] = {tool: [] for tool in tools}
+    leaked = {}
+    for round_index, tool in interleaved(list(tools), rounds):
+        started = time.perf_counter()
+        leaked[tool] = tools[tool](context, program)
+        seconds[tool].append(time.perf_counter() - started)
+        progress(f"leaks of {name}, {tool}, round {round_index + 1}: {seconds[tool][-1]:.2f} s")
+    ratio = median(seconds["Memcheck"]) / median(seconds["memtrace"])
+    verdict = context.report.verdict(f"{ratio:.1f}x", ratio >= targets.MIN_SPEEDUP_OVER_MEMCHECK)
+    amounts = [f"{leaked[tool]:,}" for tool in tools]
+    return [name, *map(median_and_range, seconds.values()), verdict, *amounts]
+
+
+def _pause(context: Context, name: str, program: Command) -> list[str]:
+    snapshots = []
+    for _ in range(context.rounds):
+        output_of(_record(context, program))
+        snapshots += json_of(_ask(context, "info"))["snapshots"]
+    pause, blocks = median(each["pause"] for each in snapshots), snapshots[-1]["blocks"]
+    queries = [wall_seconds(_ask(context, name, "--depth=1")) for name in ("leaks", "retained")]
+    counts = [f"{blocks:,}", f"{snapshots[-1]['pointers']:,}"]
+    return [name, *counts, *map(duration, [pause, pause / blocks * 1e6, *queries])]
+
+
+def run(context: Context) -> None:
+    report, programs, rounds = context.report, context.programs, min(context.rounds, MOST_ROUNDS)
+    rows = [_compare(context, name, rounds) for name in COMPARED if name in context.workloads]
+    report.section(
+        "Leaks",
+        "`record --snapshot exit` and then `leaks`, beside `valgrind --leak-check=full "
+        f"--undef-value-errors=no`: median and range of {rounds} interleaved rounds.",
+    )
+    report.table(
+        ["workload", "memtrace", "Memcheck", "faster (≥ 5x)", "bytes leaked", "by Memcheck"], rows
+    )
+    heaps = {
+        "a list": programs.live_blocks(1_000_000),
+        "a longer list": programs.live_blocks(10_000_000),
+        "a random graph": programs.random_graph(1_000_000),
+    }
+    report.table(
+        ["heap", "blocks", "pointers", "pause", "per million blocks", "`leaks`", "`retained`"],
+        [_pause(context, name, program) for name, program in heaps.items()],
+    )
