@@ -8,8 +8,10 @@
 #include "base/string_table.h"
 
 #define GRAPH_NONE UINT32_MAX
-// The label of an edge from a container to its storage. It retains, but is not a backref.
+// Labels of edges that retain, but are no references: from a container to its storage, and from a
+// pool to one of its members.
 #define GRAPH_OWNS UINT32_MAX
+#define GRAPH_KEEPS (UINT32_MAX - 1)
 
 // Sources refuse more nodes or edges than this.
 enum { GRAPH_MOST_ITEMS = 2000000000 };

@@ -1,0 +1,29 @@
+#include "dump/detect.h"
+
+#include "dump/load.h"
+#include "dump/locate.h"
+
+enum { FIRST_LOOK_BYTES = 64 << 10, LAST_LOOK_BYTES = 16 << 20 };
+
+// A serial log may have some line noise, but a binary file has zeros all over.
+static bool is_text(const byte_array *bytes) {
+    size_t zeros = 0;
+    array_each (byte, bytes)
+        zeros += *byte == 0;
+    return zeros * 1000 < bytes->count;
+}
+
+bool dump_detect(int fd) {
+    for (size_t wanted = FIRST_LOOK_BYTES; wanted <= LAST_LOOK_BYTES; wanted *= 16) {
+        CLEANUP(dump_text_free) struct dump_text text = {0};
+        if (!dump_text_load_start(&text, fd, wanted))
+            return false;
+        CLEANUP(array_cleanup)
+        dump_places places =
+            dump_locate((struct span){(const char *)text.bytes.items, text.bytes.count});
+        // Converted from UTF-32, a full read is a quarter of what was asked for.
+        if (places.count || text.bytes.count < wanted / 4 || !is_text(&text.bytes))
+            return places.count != 0;
+    }
+    return false;
+}

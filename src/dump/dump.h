@@ -1,0 +1,144 @@
+// A MicroPython object dump, as Trezor's `meminfo` writes it, read into an object graph.
+#pragma once
+
+#include "base/error.h"
+#include "graph/graph.h"
+
+enum { DUMP_MOST_BLOCKS = 1 << 26, DUMP_MOST_BLOCK_BYTES = 4096, DUMP_MOST_NESTING = 32 };
+
+// The types and fields that we know. Each is its own id in the graph's texts.
+enum dump_word {
+    WORD_DICT = 1,
+    WORD_INSTANCE,
+    WORD_MODULE,
+    WORD_FUNCTION, // A type, and a field.
+    WORD_GENERATOR,
+    WORD_ANYSTR,
+    WORD_QSTRPOOL,
+    WORD_QSTRDATA,
+    WORD_PROTOMSG,
+    WORD_QSTR,
+    WORD_SMALLINT,
+    WORD_ROMDATA,
+    WORD_TYPE, // A type, and a field.
+    WORD_PTR,
+    WORD_ALLOC,
+    WORD_SHORTVAL,
+    WORD_CHILDREN,
+    WORD_KEY,
+    WORD_VALUE,
+    WORD_ITEMS,
+    WORD_VAL,
+    WORD_QSTRS,
+    WORD_OWNER,
+    WORD_POOL,
+    WORD_BASE,
+    WORD_LOCALS,
+    WORD_GLOBALS,
+    WORD_DATA,
+    WORD_MESSAGE_NAME,
+    WORD_CODE_PTR,
+    WORD_CODE_ALLOC,
+    WORD_CONST_TABLE_PTR,
+    WORD_CONST_TABLE_ALLOC,
+    WORD_QSTR_TABLE_PTR,
+    WORD_QSTR_TABLE_ALLOC,
+    WORD_DUNDER_NAME,
+    WORD_DUNDER_QUALNAME,
+    WORD_DUNDER_MODULE,
+    WORD_COUNT,
+};
+
+enum dump_value_kind {
+    VALUE_EMPTY,
+    VALUE_POINTER, // `data` is an address, which need not be an entry's.
+    VALUE_ROM,     // `data` is an address outside the heap.
+    VALUE_TEXT,    // `data` is a text id, here and below.
+    VALUE_NUMBER,  // Also true and false.
+    VALUE_UNSURE,  // A string that is a pointer only if an entry has that address.
+    // The rest are keys only.
+    VALUE_ATTRIBUTE, // A text that is a variable of a module, a class or an instance.
+    VALUE_FIELD_NAME,
+    VALUE_POSITION, // The list's name, and in `target` the index.
+};
+
+struct dump_value {
+    uint64_t data;
+    uint32_t target; // Of a pointer: its object, or GRAPH_NONE.
+    enum dump_value_kind kind;
+};
+
+// A field, an item of a list, or a pair from `children`.
+struct dump_field {
+    struct dump_value key, value;
+};
+
+struct dump_entry {
+    uint64_t address;
+    uint32_t blocks, type;
+    uint32_t first_field, field_count;
+    uint32_t text;  // Its `shortval`, or a qstrdata's text; 0 for none.
+    uint32_t label; // Of the root that it is, or 0.
+};
+
+enum dump_dialect { DIALECT_2021, DIALECT_CURRENT, DIALECT_DEVICE };
+
+// The collector's own map, which a console log may hold after the dump.
+struct gc_table {
+    uint64_t address, blocks; // No blocks: there is none.
+    u64_array free_starts, free_lengths; // Runs of blocks.
+    uint64_t free_blocks;
+    size_t largest_run;
+};
+
+struct dump {
+    struct graph *graph; // Borrowed.
+    // In the order of the file while it is read; then one for each object of the graph.
+    ARRAY(struct dump_entry) entries;
+    ARRAY(struct dump_field) fields;
+    bool *is_namespace; // By object: a module, or its globals.
+    uint32_t empty_text; // The id of "", since 0 means no text.
+
+    enum dump_dialect dialect;
+    bool has_header;
+    uint64_t heap_address, heap_blocks, block_bytes;
+    uint64_t map_rows;   // Of the text map.
+    uint64_t code_bytes; // Bytecode and its tables, which have no entries.
+    struct gc_table gc;
+
+    uint64_t number, dump_count; // Which of the file's dumps it is, from 1.
+    bool is_cut;
+    u32_array notices; // Strings of the dump that are no labels.
+    ARRAY(struct error) warnings;
+};
+
+// Reads the descriptor to its end, and fills the empty graph. `number` 0 takes the file's last
+// dump. `path` is for messages.
+struct dump *dump_read(int fd, const char *path, uint64_t number, struct graph *graph,
+                       struct error *err);
+void dump_free(struct dump *dump);
+
+const char *dump_dialect_name(enum dump_dialect dialect);
+
+static inline const char *dump_text(const struct dump *dump, uint64_t id) {
+    return strings_get(&dump->graph->texts, (uint32_t)id);
+}
+
+struct dump_fields {
+    const struct dump_field *items;
+    size_t count;
+};
+
+static inline struct dump_fields dump_fields_of(const struct dump *dump, uint32_t object) {
+    const struct dump_entry *entry = &dump->entries.items[object];
+    return (struct dump_fields){entry->field_count ? dump->fields.items + entry->first_field : NULL,
+                                entry->field_count};
+}
+
+static inline bool dump_is_child(const struct dump_field *field) {
+    return field->key.kind < VALUE_FIELD_NAME;
+}
+
+static inline bool dump_is_field(const struct dump_field *field, enum dump_word name) {
+    return field->key.kind == VALUE_FIELD_NAME && field->key.data == name;
+}

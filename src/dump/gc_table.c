@@ -1,0 +1,69 @@
+#include "dump/gc_table.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { ROW_BLOCKS = 64 };
+
+static const char TITLE[] = "GC memory layout; from ";
+static const char HEX_DIGITS[] = "0123456789abcdefABCDEF";
+
+static void add_free_blocks(struct gc_table *table, uint64_t count) {
+    if (!table->free_starts.count ||
+        *array_last(&table->free_starts) + *array_last(&table->free_lengths) != table->blocks) {
+        array_push(&table->free_starts, table->blocks);
+        array_push(&table->free_lengths, 0);
+    }
+    if ((*array_last(&table->free_lengths) += count) > table->free_lengths.items[table->largest_run])
+        table->largest_run = table->free_lengths.count - 1;
+    table->free_blocks += count;
+    table->blocks += count;
+}
+
+// `(63 lines all free)`
+static bool read_free_rows(struct gc_table *table, struct scanner *scanner) {
+    struct span text;
+    uint64_t rows;
+    if (!scanner_number(scanner, &text) || !span_as_unsigned(text, &rows) ||
+        rows > DUMP_MOST_BLOCKS / ROW_BLOCKS || !scanner_take_word(scanner, "lines all free)"))
+        return false;
+    add_free_blocks(table, rows * ROW_BLOCKS);
+    return true;
+}
+
+// `00000800: ====hLhh...`
+static bool read_row(struct gc_table *table, struct scanner *scanner) {
+    const char *at = scanner->at + strspn(scanner->at, HEX_DIGITS);
+    if (at - scanner->at < 5 || strncmp(at, ": ", 2) != 0)
+        return false;
+    for (at += 2; *at == '.' || *at == '=' || isalpha((unsigned char)*at); at++) {
+        if (*at == '.')
+            add_free_blocks(table, 1);
+        else
+            table->blocks++;
+    }
+    scanner->at = at;
+    return true;
+}
+
+void gc_table_read(struct gc_table *table, struct span text) {
+    const char *title = memmem(text.start, text.length, TITLE, strlen(TITLE));
+    if (!title)
+        return;
+    const char *line_break = memrchr(text.start, '\n', (size_t)(title - text.start));
+    const char *line = line_break ? line_break + 1 : text.start, *address = title + strlen(TITLE);
+    size_t length = strcspn(address, ":\n");
+    if (address[length] != ':' || !span_as_pointer((struct span){address, length}, &table->address))
+        return;
+    struct scanner scanner = {address + length + 1, text.start + text.length,
+                              {line, (size_t)(title - line)}};
+    while (table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
+        if (!(scanner_take(&scanner, '(') ? read_free_rows : read_row)(table, &scanner))
+            return;
+}
+
+void gc_table_free(struct gc_table *table) {
+    array_free(&table->free_starts);
+    array_free(&table->free_lengths);
+    *table = (struct gc_table){0};
+}

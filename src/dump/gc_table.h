@@ -1,0 +1,9 @@
+// Reads the table that MicroPython's collector prints, which alone tells what is really free.
+#pragma once
+
+#include "dump/dump.h"
+#include "dump/scanner.h"
+
+// The first one in the text. Leaves the table empty if there is none.
+void gc_table_read(struct gc_table *table, struct span text);
+void gc_table_free(struct gc_table *table);

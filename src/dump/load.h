@@ -1,0 +1,21 @@
+// A file's bytes as text: unpacked if gzipped, and converted if UTF-16.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#define DUMP_MOST_TEXT_BYTES ((size_t)2000 << 20)
+
+// A scanner may look this far past the end of the text, and finds zeros.
+enum { TEXT_PADDING_BYTES = 64 };
+
+struct dump_text {
+    byte_array bytes;
+    const char *flaw; // Why the gzip data ended early; NULL if it did not.
+};
+
+// From the descriptor's position to its end. Call dump_text_free() whatever these return.
+bool dump_text_load(struct dump_text *text, int fd, struct error *err);
+// About so many bytes from the start of a regular file, whose position stays as it is.
+bool dump_text_load_start(struct dump_text *text, int fd, size_t wanted_bytes);
+void dump_text_free(struct dump_text *text);

@@ -1,0 +1,61 @@
+#include "graph/layout.h"
+
+// Objects further apart than this are in different ranges.
+enum { ROW_CELLS = 64, WIDEST_GAP_CELLS = 16 * ROW_CELLS, MOST_RANGES = 4096 };
+
+static uint64_t cells_in(uint64_t bytes, uint64_t cell_bytes) {
+    return bytes / cell_bytes + (bytes % cell_bytes != 0);
+}
+
+static struct layout_range *range_around(struct graph_layout *layout, uint64_t address,
+                                         uint64_t size) {
+    uint64_t cell_bytes = layout->cell_bytes;
+    struct layout_range *range = layout->ranges.count ? array_last(&layout->ranges) : NULL;
+    if (!range || (address - range->address) / cell_bytes >
+                      cells_in(range->size, cell_bytes) + WIDEST_GAP_CELLS) {
+        uint64_t row_start = address / cell_bytes / ROW_CELLS * ROW_CELLS * cell_bytes;
+        size_t next = layout->objects.count;
+        array_push(&layout->ranges, (struct layout_range){row_start, 0, next, next});
+        range = array_last(&layout->ranges);
+    }
+    range->size = max_u64(range->size, add_saturating(address - range->address, size));
+    return range;
+}
+
+static bool fits(struct graph_layout *layout, const struct graph *graph, struct layout_range heap) {
+    layout->ranges.count = layout->objects.count = 0;
+    if (heap.size)
+        array_push(&layout->ranges, heap);
+    for (uint32_t object = 0; object < graph->object_count; object++) {
+        uint64_t address = graph->addresses.items[object], size = graph->sizes.items[object];
+        if (!size || (heap.size && address - heap.address >= heap.size))
+            continue;
+        struct layout_range *range =
+            heap.size ? layout->ranges.items : range_around(layout, address, size);
+        if (range->end > range->first &&
+            (graph->addresses.items[*array_last(&layout->objects)] - range->address) /
+                    layout->cell_bytes ==
+                (address - range->address) / layout->cell_bytes)
+            continue;
+        array_push(&layout->objects, object);
+        if (++range->end > LAYOUT_MOST_OBJECTS || layout->ranges.count > MOST_RANGES)
+            return false;
+    }
+    uint64_t cells = 0;
+    array_each (range, &layout->ranges)
+        cells = add_saturating(cells, cells_in(range->size, layout->cell_bytes));
+    return cells <= LAYOUT_MOST_CELLS;
+}
+
+struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
+                                    uint64_t heap_address, uint64_t heap_bytes) {
+    struct graph_layout layout = {cell_bytes};
+    while (!fits(&layout, graph, (struct layout_range){heap_address, heap_bytes}))
+        layout.cell_bytes *= 2;
+    return layout;
+}
+
+void graph_layout_free(struct graph_layout *layout) {
+    array_free(&layout->ranges);
+    array_free(&layout->objects);
+}
