@@ -34,3 +34,7 @@ bool graph_source_open_dump(struct graph_source *source, const char *path, const
 bool graph_source_open_trace(struct graph_source *source, const struct arguments *arguments,
                              const char *time, struct error *err);
 void graph_source_close(struct graph_source *source);
+
+// The object that the text, an address, points to or into.
+bool graph_source_find(const struct graph_source *source, const char *text, uint32_t *object,
+                       struct error *err);

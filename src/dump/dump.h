@@ -91,6 +91,10 @@ struct gc_table {
     size_t largest_run;
 };
 
+static inline uint64_t gc_table_largest_run(const struct gc_table *table) {
+    return table->free_blocks ? table->free_lengths.items[table->largest_run] : 0;
+}
+
 struct dump {
     struct graph *graph; // Borrowed.
     // In the order of the file while it is read; then one for each object of the graph.

@@ -1,0 +1,13 @@
+// All that the self-contained page of a dump knows, packed for web/src/objects/pageData.ts.
+//
+// A varint gives the length of a JSON text, {"title", "summary", "retained", "texts"}. After it
+// come the columns, each as the count of its numbers and then those numbers, all varints.
+#pragma once
+
+#include "base/bytes.h"
+#include "dump/dump.h"
+#include "graph/analysis.h"
+
+// The caller frees it.
+byte_array object_page_payload(const struct dump *dump, const struct graph_analysis *analysis,
+                               const char *title);
