@@ -3,8 +3,8 @@
 #include "cli/text_objects.h"
 #include "dump/heap_map.h"
 #include "graph/search.h"
-#include "json/object_page.h"
 #include "pages/pages.h"
+#include "json/object_page.h"
 
 #include <signal.h>
 #include <string.h>
@@ -56,7 +56,8 @@ static bool check_flags(const struct arguments *arguments, struct error *err) {
     const char *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (chosen && arguments_has(arguments, views[i])) {
-            error_usage(err, "--%s and --%s both say what to print", chosen, OPTIONS[views[i]].name);
+            error_usage(err, "--%s and --%s both say what to print", chosen,
+                        OPTIONS[views[i]].name);
             return error_add_hint(err, "give one of them");
         }
         chosen = arguments_has(arguments, views[i]) ? OPTIONS[views[i]].name : chosen;

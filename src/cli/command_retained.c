@@ -96,7 +96,8 @@ static void print_chief_holder(const struct graph_tree *holders) {
         return;
     printf("Grew most: %s", terminal_style(stdout, STYLE_BOLD));
     terminal_put_text(stdout, strings_get(&holders->names, chief->name), 0);
-    printf("%s, by %s.\n", terminal_style(stdout, STYLE_PLAIN), format_size(chief->self.bytes).text);
+    printf("%s, by %s.\n", terminal_style(stdout, STYLE_PLAIN),
+           format_size(chief->self.bytes).text);
 }
 
 bool command_diff_dumps(const struct arguments *arguments, struct error *err) {

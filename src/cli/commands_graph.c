@@ -1,9 +1,12 @@
 #include "cli/commands_graph.h"
 
-#define OPTIONS_OF_GRAPH (OPTION_BIT(DUMP) | OPTION_BIT(AT) | OPTION_BIT(TOP) | OPTION_BIT(JSON))
+#define OPTIONS_OF_GRAPH                                                                           \
+    (OPTION_BIT(DUMP) | OPTION_BIT(AT) | OPTION_BIT(TOP) | OPTION_BIT(JSON) | OPTION_BIT(HIDE) |   \
+     OPTION_BIT(ALL_FRAMES))
 
 static const struct command COMMANDS[] = {
-    {"objects", "DUMP|TRACE", 1, 1, "a MicroPython dump's map, and each object in a dump or snapshot",
+    {"objects", "DUMP|TRACE", 1, 1,
+     "a MicroPython dump's map, and each object in a dump or snapshot",
      "Prints the heap's map: a letter for each object's first block, and = for its others.\n"
      "DUMP is what Trezor's meminfo() wrote, or a console log with that in it. It may be gzipped,\n"
      "and - is standard input. Of a trace, it prints the totals of a snapshot.",

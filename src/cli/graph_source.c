@@ -81,10 +81,10 @@ bool graph_source_open_dump(struct graph_source *source, const char *path, const
     }
     if (!(source->dump = dump_read(fd, name, number, &source->graph, err)))
         return false;
-    source->title = source->dump->dump_count > 1
-                        ? memory_format("dump %" PRIu64 " of %s", source->dump->number,
-                                        path_base_name(name))
-                        : memory_copy_text(path_base_name(name));
+    source->title =
+        source->dump->dump_count > 1
+            ? memory_format("dump %" PRIu64 " of %s", source->dump->number, path_base_name(name))
+            : memory_copy_text(path_base_name(name));
     print_warnings(source->dump, name);
     return true;
 }

@@ -15,8 +15,9 @@ bool tree_request_read(struct tree_request *request, const struct arguments *arg
                        struct error *err) {
     static const char *const orders[] = {
         [GRAPH_BY_BYTES] = "bytes", [GRAPH_BY_COUNT] = "count", [GRAPH_BY_NAME] = "name", NULL};
-    *request = (struct tree_request){{.depth = UINT64_MAX, .under = arguments->values[OPTION_UNDER]},
-                                     arguments_has(arguments, OPTION_JSON)};
+    *request =
+        (struct tree_request){{.depth = UINT64_MAX, .under = arguments->values[OPTION_UNDER]},
+                              arguments_has(arguments, OPTION_JSON)};
     request->chooses_limits = !request->is_json && !arguments_has(arguments, OPTION_TOP);
     size_t order = GRAPH_BY_BYTES;
     bool is_valid = arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
@@ -34,7 +35,8 @@ static struct short_text number(const struct graph_tree *tree, uint64_t value,
 // `has_more` tells, for each depth, whether the row there has siblings still to come.
 static void print_line(const struct graph_tree *tree, const struct graph_tree_line *line,
                        uint64_t whole_bytes, bool *has_more) {
-    const char *dim = terminal_style(stdout, STYLE_DIM), *plain = terminal_style(stdout, STYLE_PLAIN);
+    const char *dim = terminal_style(stdout, STYLE_DIM),
+               *plain = terminal_style(stdout, STYLE_PLAIN);
     printf("%10s %s", number(tree, line->total.bytes, format_size).text, dim);
     if (tree->is_signed || !whole_bytes)
         printf("%6s", "");

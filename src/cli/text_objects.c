@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_PREVIEW = 60, LABEL_COLUMNS = 20 };
+enum { LONGEST_PREVIEW = 60, LABEL_COLUMNS = 23 };
 
 static const char *dim(void) {
     return terminal_style(stdout, STYLE_DIM);
@@ -25,8 +25,8 @@ static void print_node(const struct graph *graph, uint32_t node) {
         printf("%s0x%" PRIx64 "%s  ", terminal_style(stdout, STYLE_ACCENT),
                graph->addresses.items[node], plain());
     bool is_object = graph_is_object(graph, node);
-    terminal_put_text(stdout,
-                      is_object ? strings_get(&graph->texts, graph_type_id(graph, node)) : "root", 0);
+    terminal_put_text(
+        stdout, is_object ? strings_get(&graph->texts, graph_type_id(graph, node)) : "root", 0);
     const char *name = graph_name(graph, node), *preview = graph_preview(graph, node);
     if (name) {
         fputs("  ", stdout);
@@ -107,8 +107,8 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
     const struct graph *graph = &source->graph;
     struct graph_amount all = graph_total_of_all(graph);
     struct graph_amount lost = graph_total_unreachable(graph, paths);
-    printf("%s%s in %s object%s in ", terminal_style(stdout, STYLE_BOLD), format_size(all.bytes).text,
-           format_count(all.count).text, plural(all.count));
+    printf("%s%s in %s object%s in ", terminal_style(stdout, STYLE_BOLD),
+           format_size(all.bytes).text, format_count(all.count).text, plural(all.count));
     terminal_put_text(stdout, source->title, 0);
     puts(plain());
     if (lost.count)

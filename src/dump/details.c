@@ -102,7 +102,8 @@ static size_t field_count(const void *source, uint32_t object) {
 
 static struct graph_field field_at(const void *source, uint32_t object, size_t index) {
     const struct dump *dump = source;
-    const struct dump_field *field = &dump->fields.items[dump->entries.items[object].first_field + index];
+    const struct dump_field *field =
+        &dump->fields.items[dump->entries.items[object].first_field + index];
     byte_array name = {0}, text = {0};
     dump_spell_field_name(dump, field, &name);
     if (field->value.target == GRAPH_NONE)

@@ -85,7 +85,7 @@ enum dump_dialect { DIALECT_2021, DIALECT_CURRENT, DIALECT_DEVICE };
 
 // The collector's own map, which a console log may hold after the dump.
 struct gc_table {
-    uint64_t address, blocks; // No blocks: there is none.
+    uint64_t address, blocks;            // No blocks: there is none.
     u64_array free_starts, free_lengths; // Runs of blocks.
     uint64_t free_blocks;
     size_t largest_run;
@@ -100,7 +100,7 @@ struct dump {
     // In the order of the file while it is read; then one for each object of the graph.
     ARRAY(struct dump_entry) entries;
     ARRAY(struct dump_field) fields;
-    bool *is_namespace; // By object: a module, or its globals.
+    bool *is_namespace;  // By object: a module, or its globals.
     uint32_t empty_text; // The id of "", since 0 means no text.
 
     enum dump_dialect dialect;

@@ -14,7 +14,8 @@ static void add_free_blocks(struct gc_table *table, uint64_t count) {
         array_push(&table->free_starts, table->blocks);
         array_push(&table->free_lengths, 0);
     }
-    if ((*array_last(&table->free_lengths) += count) > table->free_lengths.items[table->largest_run])
+    if ((*array_last(&table->free_lengths) += count) >
+        table->free_lengths.items[table->largest_run])
         table->largest_run = table->free_lengths.count - 1;
     table->free_blocks += count;
     table->blocks += count;
@@ -55,8 +56,8 @@ void gc_table_read(struct gc_table *table, struct span text) {
     size_t length = strcspn(address, ":\n");
     if (address[length] != ':' || !span_as_pointer((struct span){address, length}, &table->address))
         return;
-    struct scanner scanner = {address + length + 1, text.start + text.length,
-                              {line, (size_t)(title - line)}};
+    struct scanner scanner = {
+        address + length + 1, text.start + text.length, {line, (size_t)(title - line)}};
     while (table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
         if (!(scanner_take(&scanner, '(') ? read_free_rows : read_row)(table, &scanner))
             return;

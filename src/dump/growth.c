@@ -27,9 +27,8 @@ static struct holder holder_of(const struct dump *dump, const struct graph_paths
     if (!above.attributes_left)
         return above;
     if (!attribute) // A class's variables are in a dict of its own.
-        return (struct holder){above.name, dump->entries.items[parent].type == WORD_TYPE
-                                               ? above.attributes_left
-                                               : 0};
+        return (struct holder){
+            above.name, dump->entries.items[parent].type == WORD_TYPE ? above.attributes_left : 0};
     CLEANUP(memory_cleanup)
     char *name = memory_format("%s.%s", strings_get(names, above.name), dump_text(dump, attribute));
     return (struct holder){strings_add(names, name), above.attributes_left - 1};

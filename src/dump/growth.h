@@ -11,4 +11,5 @@ enum dump_axis {
     DUMP_BY_HOLDER,
 };
 
-struct graph_tree dump_group(const struct dump *dump, const enum dump_axis *axes, size_t axis_count);
+struct graph_tree dump_group(const struct dump *dump, const enum dump_axis *axes,
+                             size_t axis_count);

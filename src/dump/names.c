@@ -36,7 +36,7 @@ const struct dump_value *dump_child_value(const struct dump *dump, uint32_t obje
 }
 
 const char *dump_constant_name(const struct dump_value *value) {
-    if (value->kind != VALUE_ROM)
+    if ((value->kind != VALUE_ROM && value->kind != VALUE_POINTER) || value->target != GRAPH_NONE)
         return NULL;
     return value->data == 0x6    ? "None"
            : value->data == 0xe  ? "False"
@@ -64,8 +64,8 @@ static uint32_t own_name(struct dump *dump, uint32_t object) {
         name ? 0 : dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_QUALNAME));
     uint32_t module =
         class ? dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_MODULE)) : 0;
-    return module ? add_text(dump,
-                             memory_format("%s::%s", dump_text(dump, module), dump_text(dump, class)))
+    return module ? add_text(dump, memory_format("%s::%s", dump_text(dump, module),
+                                                 dump_text(dump, class)))
                   : name;
 }
 
@@ -100,10 +100,10 @@ static uint32_t name_of_field(const struct dump *dump, uint32_t object, enum dum
 static void name_namespaces(struct dump *dump, const uint32_t *own_names, uint32_t *names) {
     for (uint32_t object = 0; object < dump->graph->object_count; object++) {
         const struct dump_entry *entry = &dump->entries.items[object];
-        uint32_t name = entry->type == WORD_TYPE ? name_of_field(dump, object, WORD_LOCALS, own_names)
-                        : entry->type == WORD_MODULE
-                            ? name_of_field(dump, object, WORD_GLOBALS, names)
-                            : 0;
+        uint32_t name =
+            entry->type == WORD_TYPE     ? name_of_field(dump, object, WORD_LOCALS, own_names)
+            : entry->type == WORD_MODULE ? name_of_field(dump, object, WORD_GLOBALS, names)
+                                         : 0;
         name = !name && entry->type == WORD_TYPE ? entry->text : name;
         if (name && !own_names[object])
             names[object] = name;
@@ -118,8 +118,8 @@ static void name_products(struct dump *dump, const uint32_t *own_names, uint32_t
         uint32_t type = dump->entries.items[object].type, name = 0;
         if (type == WORD_GENERATOR)
             name = name_of_field(dump, object, WORD_FUNCTION, names);
-        uint32_t base = type == WORD_INSTANCE ? dump_field_target(dump, object, WORD_BASE)
-                                              : GRAPH_NONE;
+        uint32_t base =
+            type == WORD_INSTANCE ? dump_field_target(dump, object, WORD_BASE) : GRAPH_NONE;
         // Only from a class: a chain of instances would make ever longer names.
         if (base != GRAPH_NONE && dump->entries.items[base].type != WORD_INSTANCE && names[base]) {
             uint32_t class = graph->classes.items[object] = names[base];

@@ -14,7 +14,7 @@ struct parser {
     const char *problem;    // What was expected, once something fails.
     const char *problem_at; // Where.
     unsigned nesting;
-    uint32_t label;              // For the next entry.
+    uint32_t label;               // For the next entry.
     uint32_t next_qstr, qstr_end; // The fields of the last pool whose qstrdata is yet to come.
     bool has_bare_pointers;
 };
@@ -205,7 +205,8 @@ static bool parse_value(struct parser *parser, uint32_t name, struct dump_value 
     } else if (scanner_number(scanner, &text)) {
         *value = value_of(VALUE_NUMBER, text_id(parser, text));
     } else if (scanner_take_word(scanner, "true") || scanner_take_word(scanner, "false")) {
-        *value = value_of(VALUE_NUMBER, strings_add(parser->texts, first == 't' ? "true" : "false"));
+        *value =
+            value_of(VALUE_NUMBER, strings_add(parser->texts, first == 't' ? "true" : "false"));
     } else if (!scanner_take_word(scanner, "null")) {
         return fail(parser, "a value");
     }
@@ -383,8 +384,8 @@ static bool explain(struct parser *parser, const char *text_start, struct error 
                                "that line, or cut the file there to read what comes before it");
 }
 
-bool dump_parse(struct dump *dump, struct dump_place place, const char *text_start, const char **rest,
-                struct error *err) {
+bool dump_parse(struct dump *dump, struct dump_place place, const char *text_start,
+                const char **rest, struct error *err) {
     struct parser parser = {dump_scanner_at(place), dump, &dump->graph->texts};
     if (place.is_headless)
         warn(dump, "the dump's start is lost, up to", line_of(parser.scanner.at, text_start),

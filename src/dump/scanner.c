@@ -11,10 +11,9 @@ enum { ESCAPE = 0x1b };
 static const char STRAY_LINE[] = "===== pointer to tail???";
 
 // One more than each hex digit's value.
-static const uint8_t HEX_DIGITS[256] = {
-    ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
-    ['a'] = 11, 12, 13, 14, 15, 16,              //
-    ['A'] = 11, 12, 13, 14, 15, 16};
+static const uint8_t HEX_DIGITS[256] = {['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
+                                        ['a'] = 11, 12, 13, 14, 15, 16,              //
+                                        ['A'] = 11, 12, 13, 14, 15, 16};
 
 void scanner_free(struct scanner *scanner) {
     array_free(&scanner->spelled);

@@ -57,17 +57,15 @@ static const char *const LABELS[] = {
 static const struct {
     const char *type;
     char letter;
-} LETTERS[] = {{"dict", 'D'},         {"instance", 'I'},      {"list", 'L'},
-               {"tuple", 'T'},        {"set", 'E'},           {"anystr", 'S'},
-               {"strdata", 's'},      {"array", 'A'},         {"object", 'o'},
-               {"trezor", 't'},       {"mapitems", 'm'},      {"listitems", 'l'},
-               {"setitems", 'e'},     {"arrayitems", 'a'},    {"module", 'M'},
-               {"type", 'y'},         {"function", 'B'},      {"method", 'C'},
-               {"staticmethod", 'C'}, {"closure", 'c'},       {"generator", 'G'},
-               {"qstrpool", 'Q'},     {"qstrdata", 'q'},      {"protomsg", 'P'},
-               {"protodef", 'p'},     {"uilayout", 'U'},      {"uilayoutinner", 'u'},
-               {"trezor-hid", 't'},   {"trezor-webusb", 't'}, {"trezor-vcp", 't'},
-               {"rawbuffer", 'R'}};
+} LETTERS[] = {
+    {"dict", 'D'},          {"instance", 'I'},   {"list", 'L'},          {"tuple", 'T'},
+    {"set", 'E'},           {"anystr", 'S'},     {"strdata", 's'},       {"array", 'A'},
+    {"object", 'o'},        {"trezor", 't'},     {"mapitems", 'm'},      {"listitems", 'l'},
+    {"setitems", 'e'},      {"arrayitems", 'a'}, {"module", 'M'},        {"type", 'y'},
+    {"function", 'B'},      {"method", 'C'},     {"staticmethod", 'C'},  {"closure", 'c'},
+    {"generator", 'G'},     {"qstrpool", 'Q'},   {"qstrdata", 'q'},      {"protomsg", 'P'},
+    {"protodef", 'p'},      {"uilayout", 'U'},   {"uilayoutinner", 'u'}, {"trezor-hid", 't'},
+    {"trezor-webusb", 't'}, {"trezor-vcp", 't'}, {"rawbuffer", 'R'}};
 
 void dump_add_words(struct strings *texts) {
     assert(strings_count(texts) == 1);

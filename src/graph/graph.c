@@ -131,8 +131,8 @@ const char *graph_root_name(const struct graph *graph, uint32_t node) {
 char *graph_spell_edge(const struct graph *graph, uint32_t edge) {
     uint32_t label = graph->labels.items[edge];
     return label >= GRAPH_KEEPS ? memory_copy_text("")
-           : graph->details    ? graph->details->spell_edge(graph->source, label)
-                               : memory_format("+0x%x", label);
+           : graph->details     ? graph->details->spell_edge(graph->source, label)
+                                : memory_format("+0x%x", label);
 }
 
 size_t graph_field_count(const struct graph *graph, uint32_t object) {

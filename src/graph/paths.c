@@ -118,7 +118,8 @@ char *graph_spell_path(const struct graph *graph, const struct graph_paths *path
             i = path->count - SPELLED_AT_EACH_END;
         }
         CLEANUP(memory_cleanup) char *edge = graph_spell_edge(graph, paths->edges[path->items[i]]);
-        fputs(edge, out);
+        if (graph->details || graph->labels.items[paths->edges[path->items[i]]])
+            fputs(edge, out);
         if (!graph->details)
             fprintf(out, " -> %s", graph_class(graph, path->items[i]));
     }

@@ -133,10 +133,13 @@ static void push_children(struct listing *listing, uint32_t parent, uint32_t dep
         qsort_r(children->items, children->count, sizeof *children->items, compare_rows, listing);
 
     struct graph_tree_line other = {"(other)", .depth = depth, .is_last = true};
-    size_t kept = 0;
+    size_t kept = 0, small_count = 0;
+    array_each (row, children)
+        small_count += (double)weight_of(listing, *row) < listing->least_weight;
     array_each (row, children) {
+        // One small row takes no more room than its "(other)" would.
         if ((!listing->options.top || kept < listing->options.top) &&
-            ((double)weight_of(listing, *row) >= listing->least_weight || children->count == 1)) {
+            ((double)weight_of(listing, *row) >= listing->least_weight || small_count == 1)) {
             children->items[kept++] = *row;
         } else {
             add_amount(&other.total, listing->families[*row].total);
@@ -177,7 +180,8 @@ graph_tree_lines graph_tree_list(const struct graph_tree *tree, struct graph_tre
     while (listing.stack.count) {
         struct pending next = listing.stack.items[--listing.stack.count];
         array_push(&lines, next.line);
-        if (next.row != NO_ROW && !next.line.is_cut)
+        if (next.row != NO_ROW && !next.line.is_cut &&
+            (double)weight_of(&listing, next.row) >= listing.least_weight)
             push_children(&listing, next.row, next.line.depth + 1);
     }
     return lines;

@@ -137,9 +137,10 @@ static void map_range(struct json_writer *json, const struct graph *graph, const
 
 void json_object_map(struct json_writer *json, const struct graph *graph, const struct dump *dump) {
     CLEANUP(graph_layout_free)
-    struct graph_layout layout = dump ? graph_layout_of(graph, dump->block_bytes, dump->heap_address,
-                                                        dump->heap_blocks * dump->block_bytes)
-                                      : graph_layout_of(graph, SNAPSHOT_CELL_BYTES, 0, 0);
+    struct graph_layout layout = dump
+                                     ? graph_layout_of(graph, dump->block_bytes, dump->heap_address,
+                                                       dump->heap_blocks * dump->block_bytes)
+                                     : graph_layout_of(graph, SNAPSHOT_CELL_BYTES, 0, 0);
     CLEANUP(array_cleanup) graph_total_list types = graph_totals_by_type(graph);
     CLEANUP(memory_cleanup)
     uint32_t *type_places = memory_zeroed(strings_count(&graph->texts), sizeof *type_places);
