@@ -7,12 +7,14 @@
 // These find the functions that the hooks pass calls on to. The first returns malloc's module.
 const struct link_map *hooks_malloc_start(void);
 void hooks_new_start(void);
+void hooks_allocators_start(void);
 void hooks_mapping_start(const struct link_map *allocator);
 void hooks_process_start(void);
 
 static inline void hooks_memory_start(void) {
     hooks_mapping_start(hooks_malloc_start());
-    hooks_new_start();
+        hooks_new_start();
+    hooks_allocators_start();
 }
 
 // Each file of hooks keeps those functions in a struct called `next`.

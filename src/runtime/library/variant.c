@@ -8,7 +8,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { MAX_HOOKS = 80 };
+enum { MAX_HOOKS = 320 };
 
 static struct rebinding hooks[MAX_HOOKS];
 static size_t hook_count;
