@@ -17,7 +17,8 @@ export type ObjectQuery = (
 ) => Promise<unknown>;
 
 // Each request loads the whole graph, so one brings the next few clicks' rows along.
-const LEVELS_PER_REQUEST = "3";
+export const LEVELS_PER_REQUEST = 5;
+const ROWS_PER_NODE = "200";
 
 function paging({ skip, top }: Rows) {
   return { skip: String(skip), top: String(top) };
@@ -31,11 +32,11 @@ export function httpSource(query: ObjectQuery): ObjectSource {
       query("objects", { object, ...paging(rows) }) as Promise<ObjectDetails>,
     why: (address, top) => query("why", { address, top: String(top) }) as Promise<Why>,
     find: (find, rows) => query("objects", { find, ...paging(rows) }) as Promise<Found>,
-    retained: (under, top) =>
+    retained: (under) =>
       query("retained", {
         under,
-        top: String(top),
-        depth: LEVELS_PER_REQUEST,
+        top: ROWS_PER_NODE,
+        depth: String(LEVELS_PER_REQUEST),
       }) as Promise<RetainedNode>,
   };
 }

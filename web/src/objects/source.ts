@@ -49,6 +49,7 @@ export type RetainedNode = {
   name: string;
   bytes: number;
   count: number;
+  self: number;
   objects: number;
   address?: Address;
   more?: boolean;
@@ -75,7 +76,9 @@ export type Summary = {
   /** The rest is there for a dump only. */
   dialect?: string;
   heap?: { address: Address; size: number; block_size: number };
+  code?: number;
   gc?: GcTable | null;
+  notices?: string[];
   warnings?: string[];
 };
 
@@ -101,5 +104,5 @@ export interface ObjectSource {
   why(address: Address, top: number): Promise<Why>;
   find(text: string, rows: Rows): Promise<Found>;
   /** The node that these names lead to from the root, with at least its children. */
-  retained(under: readonly string[], top: number): Promise<RetainedNode>;
+  retained(under: readonly string[]): Promise<RetainedNode>;
 }

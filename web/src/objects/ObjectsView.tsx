@@ -1,0 +1,157 @@
+// A dump's or a snapshot's objects: an overview on the left, and the selected one on the right.
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { Choice, type Options } from "../components/Choice";
+import { counted, formatSize } from "../model/format";
+import { HeapMapView } from "./HeapMapView";
+import { Inspector } from "./Inspector";
+import { NavigationContext, type Navigation } from "./links";
+import { FIRST_ROWS, Pending, useAnswer } from "./loading";
+import { RetainedTree } from "./RetainedTree";
+import { SearchResults } from "./SearchResults";
+import type { Address, ObjectDetails, ObjectSource, Summary } from "./source";
+import { stateToHash, type ObjectsState } from "./state";
+import { Totals } from "./Totals";
+import "./objects.css";
+
+type Props = {
+  /** The same object for as long as it is the same dump or snapshot. */
+  source: ObjectSource;
+  state: ObjectsState;
+  /** "replace" is for steps that Back need not stop at, such as a letter typed. */
+  onChange: (state: ObjectsState, how: "push" | "replace") => void;
+  /** For opening a link in a new tab. */
+  hrefFor?: (state: ObjectsState) => string;
+};
+
+type Shown = ObjectsState["tab"] | "search";
+
+const TAB_OPTIONS: Options<Shown> = [
+  ["map", "Map"],
+  ["retained", "Retained"],
+  ["totals", "Totals"],
+];
+const MOST_PATH_STEPS = 40;
+
+function isOnMap({ heap }: Summary, { ptr }: ObjectDetails): boolean {
+  const offset = heap ? BigInt(ptr) - BigInt(heap.address) : 0n;
+  return !heap || (offset >= 0 && offset < heap.size);
+}
+
+/** Made when it is first shown, and then kept, with its scroll position and its open rows. */
+function Pane({ isShown, children }: { isShown: boolean; children: ComponentChildren }) {
+  const wasShown = useRef(false);
+  wasShown.current ||= isShown;
+  return (
+    <div class="column object-pane" inert={!isShown} aria-hidden={!isShown}>
+      {wasShown.current && children}
+    </div>
+  );
+}
+
+type MapPaneProps = Omit<Parameters<typeof HeapMapView>[0], "map"> & { source: ObjectSource };
+
+function MapPane({ source, ...props }: MapPaneProps) {
+  const answer = useAnswer(() => source.map(), [source]);
+  return answer.value ? <HeapMapView map={answer.value} {...props} /> : <Pending answer={answer} />;
+}
+
+async function selectionAt(source: ObjectSource, address: Address | null) {
+  if (!address) return null;
+  const asked = [source.object(address, FIRST_ROWS), source.why(address, MOST_PATH_STEPS)] as const;
+  const [object, why] = await Promise.all(asked);
+  return { object, why };
+}
+
+export function ObjectsView({ source, state, onChange, hrefFor = stateToHash }: Props) {
+  const summaryAnswer = useAnswer(() => source.summary(), [source]);
+  const selection = useAnswer(() => selectionAt(source, state.address), [source, state.address]);
+  const [revealCount, setRevealCount] = useState(0);
+  const summary = summaryAnswer.value;
+  if (!summary) return <Pending answer={summaryAnswer} />;
+
+  const navigation: Navigation = {
+    href: (change) => hrefFor({ ...state, ...change }),
+    go: (change) => {
+      const next = { ...state, ...change };
+      if (stateToHash(next) !== stateToHash(state)) onChange(next, "push");
+    },
+  };
+  const select = (address: Address) => navigation.go({ address });
+  const shown: Shown = state.search ? "search" : state.tab;
+  const selected = state.address ? selection.value : null;
+  return (
+    <NavigationContext.Provider value={navigation}>
+      <div class="column objects">
+        <div class="toolbar">
+          <Choice
+            label="Objects view"
+            value={shown}
+            options={TAB_OPTIONS}
+            onChange={(tab) => tab !== "search" && navigation.go({ tab, search: "" })}
+          />
+          <input
+            type="search"
+            aria-label="Search objects"
+            placeholder="Search by name, type, text or address"
+            spellcheck={false}
+            value={state.search}
+            onInput={({ currentTarget }) =>
+              onChange({ ...state, search: currentTarget.value }, state.search ? "replace" : "push")
+            }
+          />
+          <span class="muted">
+            {formatSize(summary.bytes)} in {counted(summary.count, "object")}
+            {summary.gc && `; the largest free run is ${formatSize(summary.gc.largest_free)}`}
+          </span>
+        </div>
+        {summary.warnings?.map((warning) => (
+          <p class="object-warning" role="alert">
+            {warning}
+          </p>
+        ))}
+        <div class="object-panes">
+          <div class="object-overview">
+            <Pane isShown={shown === "map"}>
+              <MapPane
+                source={source}
+                gc={summary.gc ?? undefined}
+                selected={selected?.object}
+                revealCount={revealCount}
+                onSelect={select}
+              />
+            </Pane>
+            <Pane isShown={shown === "retained"}>
+              <RetainedTree source={source} onSelect={select} />
+            </Pane>
+            <Pane isShown={shown === "totals"}>
+              <Totals summary={summary} />
+            </Pane>
+            <Pane isShown={shown === "search"}>
+              {state.search && <SearchResults source={source} text={state.search} />}
+            </Pane>
+          </div>
+          <section
+            key={selected?.object.ptr}
+            class="object-inspector"
+            aria-label="Selected object"
+            aria-busy={!!state.address && selection.isStale}
+          >
+            {selected ? (
+              <Inspector
+                {...selected}
+                isOnMap={isOnMap(summary, selected.object)}
+                onShowOnMap={() => setRevealCount(revealCount + 1)}
+                load={(rows) => source.object(selected.object.ptr, rows)}
+              />
+            ) : state.address ? (
+              <Pending answer={selection} />
+            ) : (
+              <p class="notice">Select an object to see what it holds, and why it is alive.</p>
+            )}
+          </section>
+        </div>
+      </div>
+    </NavigationContext.Provider>
+  );
+}
