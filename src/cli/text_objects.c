@@ -28,6 +28,8 @@ static void print_node(const struct graph *graph, uint32_t node) {
     terminal_put_text(
         stdout, is_object ? strings_get(&graph->texts, graph_type_id(graph, node)) : "root", 0);
     const char *name = graph_name(graph, node), *preview = graph_preview(graph, node);
+    if (!name && graph_type_id(graph, node) != graph->classes.items[node])
+        name = graph_class(graph, node);
     if (name) {
         fputs("  ", stdout);
         terminal_put_text(stdout, name, 0);
@@ -118,12 +120,13 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
         print_heap(source->dump);
     CLEANUP(array_cleanup) graph_total_list types = graph_totals_by_type(graph);
     CLEANUP(array_cleanup) graph_total_list classes = graph_totals_by_class(graph);
-    print_totals(graph, &types, source->dump ? "letter and type" : "class", top, source->dump);
+    print_totals(graph, &types, source->dump ? "letter and type" : "heap", top, source->dump);
     if (source->dump)
         printf("%23s  =  a further block of the same object\n"
                "%23s  .  free, or in use by something that dumps leave out\n",
                "", "");
-    print_totals(graph, &classes, "instances of", top, false);
+    print_totals(graph, &classes, source->dump ? "instances of" : "class or allocation site", top,
+                 false);
 }
 
 void text_objects_found(const struct graph_analysis *analysis, const u32_array *found,

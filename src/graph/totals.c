@@ -8,16 +8,16 @@ static int compare_totals(const void *left, const void *right, void *texts) {
     return order ? order : strcmp(strings_get(texts, a->name), strings_get(texts, b->name));
 }
 
-static graph_total_list add_up(const struct graph *graph, bool is_by_class) {
+static graph_total_list add_up(const struct graph *graph, const u32_array *names,
+                               bool skips_types) {
     CLEANUP(memory_cleanup)
     uint32_t *places = memory_zeroed(strings_count(&graph->texts), sizeof *places);
     graph_total_list totals = {0};
     array_reserve(&totals, 1);
     for (uint32_t object = 0; object < graph->object_count; object++) {
-        uint32_t type = graph_type_id(graph, object), class = graph->classes.items[object];
-        if (is_by_class && class == type)
+        uint32_t name = names->items[object];
+        if (skips_types && name == graph_type_id(graph, object))
             continue;
-        uint32_t name = is_by_class ? class : type;
         if (!places[name]) {
             array_push(&totals, (struct graph_total){name});
             places[name] = (uint32_t)totals.count;
@@ -30,12 +30,16 @@ static graph_total_list add_up(const struct graph *graph, bool is_by_class) {
     return totals;
 }
 
+graph_total_list graph_totals_by(const struct graph *graph, const u32_array *names) {
+    return add_up(graph, names, false);
+}
+
 graph_total_list graph_totals_by_type(const struct graph *graph) {
-    return add_up(graph, false);
+    return add_up(graph, graph->types.count ? &graph->types : &graph->classes, false);
 }
 
 graph_total_list graph_totals_by_class(const struct graph *graph) {
-    return add_up(graph, true);
+    return add_up(graph, &graph->classes, true);
 }
 
 struct graph_amount graph_total_of_all(const struct graph *graph) {

@@ -116,7 +116,8 @@ void json_object_summary(struct json_writer *json, const char *key, const struct
 }
 
 static void map_range(struct json_writer *json, const struct graph *graph, const uint32_t *objects,
-                      const struct layout_range *range, const uint32_t *type_places) {
+                      const struct layout_range *range, const u32_array *kinds,
+                      const uint32_t *type_places) {
     json_begin_object(json, NULL);
     json_address(json, "address", range->address);
     json_unsigned(json, "size", range->size);
@@ -130,7 +131,7 @@ static void map_range(struct json_writer *json, const struct graph *graph, const
     json_end_array(json);
     json_begin_array(json, "types");
     for (size_t i = range->first; i < range->end; i++)
-        json_unsigned(json, NULL, type_places[graph_type_id(graph, objects[i])]);
+        json_unsigned(json, NULL, type_places[kinds->items[objects[i]]]);
     json_end_array(json);
     json_end_object(json);
 }
@@ -141,7 +142,9 @@ void json_object_map(struct json_writer *json, const struct graph *graph, const 
                                      ? graph_layout_of(graph, dump->block_bytes, dump->heap_address,
                                                        dump->heap_blocks * dump->block_bytes)
                                      : graph_layout_of(graph, SNAPSHOT_CELL_BYTES, 0, 0);
-    CLEANUP(array_cleanup) graph_total_list types = graph_totals_by_type(graph);
+    // A snapshot's types are its heaps, which would give most maps one colour.
+    const u32_array *kinds = dump ? &graph->types : &graph->classes;
+    CLEANUP(array_cleanup) graph_total_list types = graph_totals_by(graph, kinds);
     CLEANUP(memory_cleanup)
     uint32_t *type_places = memory_zeroed(strings_count(&graph->texts), sizeof *type_places);
     for (uint32_t place = 0; place < types.count; place++)
@@ -152,7 +155,7 @@ void json_object_map(struct json_writer *json, const struct graph *graph, const 
     totals(json, "types", graph, &types, 0, dump != NULL);
     json_begin_array(json, "ranges");
     array_each (range, &layout.ranges)
-        map_range(json, graph, layout.objects.items, range, type_places);
+        map_range(json, graph, layout.objects.items, range, kinds, type_places);
     json_end_array(json);
     json_end_object(json);
 }

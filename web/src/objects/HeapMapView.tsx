@@ -35,7 +35,9 @@ function Legend({ map, gc }: Pick<Props, "map" | "gc">) {
   const hasLetters = map.types[0]?.letter !== undefined;
   const listed = hasLetters ? map.types : map.types.slice(0, MOST_UNLETTERED_TYPES);
   const swatch = (variable: string, opacity = 1) => (
-    <i style={{ background: `color-mix(in srgb, var(${variable}) ${opacity * 100}%, var(--bg))` }} />
+    <i
+      style={{ background: `color-mix(in srgb, var(${variable}) ${opacity * 100}%, var(--bg))` }}
+    />
   );
   return (
     <ul class="object-legend" aria-label="Legend">

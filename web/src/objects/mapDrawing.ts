@@ -8,7 +8,7 @@ import type { GcTable, Total } from "./source";
 export const GUTTER = 118;
 export const MARGIN = 6;
 const LEAST_LETTERED = 9;
-const LEAST_LABEL_SPACING = 12;
+const LEAST_LABEL_SPACING = 11;
 
 // By letter. A container and its storage share a colour; the rest get the last.
 const FAMILIES = ["Dm", "Aa", "Ss", "IPp", "LlTEe", "Qq", "BCcGMy"];
@@ -41,11 +41,11 @@ export function drawMap(pen: Pen, picture: MapPicture): void {
   const gap = cell >= LEAST_LETTERED ? 1 : 0;
   const top = (row: number) => MARGIN + row * cell - scrollTop;
 
-  function fill(place: Place, variable: string, opacity = 1) {
+  function fill(place: Place, variable: string, opacity = 1, endGap = gap) {
     pen.fillStyle = themeColor(variable);
     pen.globalAlpha = opacity;
     for (const { row, column, length } of runsOf(grid, place, fromRow, toRow))
-      pen.fillRect(GUTTER + column * cell, top(row), length * cell - gap, cell - gap);
+      pen.fillRect(GUTTER + column * cell, top(row), length * cell - endGap, cell - gap);
     pen.globalAlpha = 1;
   }
 
@@ -56,7 +56,7 @@ export function drawMap(pen: Pen, picture: MapPicture): void {
     const [from, to] = indicesInRows(grid, range, gc.free_offsets, fromRow - 1, toRow + 1);
     for (let i = from; i < to; i++) {
       const offset = (gc.free_offsets[i] ?? 0) + shift;
-      fill({ range, offset, size: gc.free_sizes[i] ?? 0 }, "--bg");
+      fill({ range, offset, size: gc.free_sizes[i] ?? 0 }, "--bg", 1, 0);
     }
   }
 
@@ -66,13 +66,17 @@ export function drawMap(pen: Pen, picture: MapPicture): void {
     const type = types[rank];
     if (!type) return;
     const { variable, opacity } = shadeOf(type, rank);
-    if (opacity < 1) fill(place, "--bg");
+    fill(place, "--bg", 1, 0);
     fill(place, variable, opacity);
     if (!gap || !type.letter) return;
     const column = Math.floor(place.offset / grid.cellSize) % grid.columns;
     const middle = (cell - gap) / 2;
     pen.fillStyle = themeColor(opacity < 1 ? "--text" : "--on-accent");
-    pen.fillText(type.letter, GUTTER + column * cell + middle, top(rowOf(grid, place)) + middle + 1);
+    pen.fillText(
+      type.letter,
+      GUTTER + column * cell + middle,
+      top(rowOf(grid, place)) + middle + 1,
+    );
   }
 
   function drawAddresses(range: GridRange) {

@@ -25,7 +25,7 @@ export function gridOf(map: HeapMap, columns: number): Grid {
 /** How many of the ascending numbers are below the limit. */
 export function countBelow(numbers: ArrayLike<number>, limit: number): number {
   let low = 0;
-  for (let high = numbers.length; low < high; ) {
+  for (let high = numbers.length; low < high;) {
     const middle = (low + high) >>> 1;
     if ((numbers[middle] ?? 0) < limit) low = middle + 1;
     else high = middle;
@@ -60,7 +60,7 @@ export function runsOf(grid: Grid, place: Place, fromRow: number, toRow: number)
   const last = base + Math.ceil(Math.min(offset + size, range.size) / cellSize);
   const end = Math.min(Math.max(last, first + 1), toRow * columns);
   const runs = [];
-  for (let cell = Math.max(first, fromRow * columns); cell < end; ) {
+  for (let cell = Math.max(first, fromRow * columns); cell < end;) {
     const column = cell % columns;
     const length = Math.min(columns - column, end - cell);
     runs.push({ row: Math.floor(cell / columns), column, length });

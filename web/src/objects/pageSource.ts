@@ -114,7 +114,9 @@ function addressMatcher(dump: PackedDump, text: string): (object: number) => boo
 
 function find(dump: PackedDump, text: string, { skip, top }: Rows): Found {
   const wanted = text.toLowerCase();
-  const matches = dump.data.texts.map((known, id) => id > 0 && known.toLowerCase().includes(wanted));
+  const matches = dump.data.texts.map(
+    (known, id) => id > 0 && known.toLowerCase().includes(wanted),
+  );
   const hasAddress = addressMatcher(dump, wanted);
   const found = [];
   for (let object = 0; object < dump.data.count; object++)
