@@ -109,8 +109,8 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
                                      : places.items[edge->source - graph->object_count];
         graph_add_edge(graph, from.node, edge->target,
                        edge->offset == SNAPSHOT_LIES_IN
-                           ? GRAPH_OWNS
-                           : (uint32_t)min_u64(from.offset + edge->offset, GRAPH_OWNS - 1));
+                           ? GRAPH_KEEPS
+                           : (uint32_t)min_u64(from.offset + edge->offset, GRAPH_KEEPS - 1));
     }
 }
 

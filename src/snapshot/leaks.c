@@ -48,7 +48,7 @@ static void spread(struct sorting *sorting, uint32_t start, enum leak_kind kind)
             uint32_t target = graph->targets.items[edge];
             uint8_t was = sorting->kinds[target];
             if (target == start || (was != IS_UNSORTED && was != LEAK_DIRECT) ||
-                (kind == LEAK_INDIRECT && graph->labels.items[edge] == GRAPH_OWNS))
+                (kind == LEAK_INDIRECT && graph->labels.items[edge] == GRAPH_KEEPS))
                 continue;
             sorting->kinds[target] = (uint8_t)kind;
             array_push(&sorting->pending, target);
