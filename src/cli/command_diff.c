@@ -1,13 +1,17 @@
 // `memtrace diff`.
+#include "base/file.h"
 #include "base/units.h"
+#include "cli/commands_graph.h"
 #include "cli/commands_sharing.h"
 #include "cli/query_on.h"
 #include "cli/terminal.h"
 #include "cli/text_tree.h"
 #include "compare/merger.h"
+#include "dump/detect.h"
 #include "json/answers.h"
 
 #include <string.h>
+#include <unistd.h>
 
 struct side {
     struct query *query;
@@ -101,12 +105,36 @@ static bool read_before(struct query *query, void *context, struct error *err) {
                (struct query_on){diff.arguments->operands.items[1], read_after, &diff, true}, err);
 }
 
+static bool is_dump(const char *path) {
+    if (strcmp(path, "-") == 0)
+        return dump_detect(STDIN_FILENO);
+    CLEANUP(fd_cleanup) int fd = file_open_regular(path);
+    return fd >= 0 && dump_detect(fd);
+}
+
+static void warn_of_unused(const struct arguments *arguments, option_set unused, const char *kind) {
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        struct error warning;
+        error_set(&warning, "--%s means nothing to %s", OPTIONS[option].name, kind);
+        if (unused >> option & 1 && arguments_has(arguments, option))
+            terminal_print_warning(&warning);
+    }
+}
+
 bool command_diff(const struct arguments *arguments, struct error *err) {
     const char *const *paths = arguments->operands.items;
     if (strcmp(paths[0], "-") == 0 && strcmp(paths[1], "-") == 0) {
         error_usage(err, "only one of the two can be standard input");
         return error_add_hint(err, "save the other as a file");
     }
+    if (is_dump(paths[0]) || is_dump(paths[1])) {
+        warn_of_unused(arguments,
+                       OPTIONS_OF_FILTERS | OPTION_BIT(AT) | OPTION_BIT(MEASURE) |
+                           OPTION_BIT(PERSPECTIVE),
+                       "dumps");
+        return command_diff_dumps(arguments, err);
+    }
+    warn_of_unused(arguments, OPTION_BIT(DUMP), "traces");
     struct diff diff = {arguments};
     return arguments_measure(arguments, &diff.measure, err) &&
            query_run_on(arguments, (struct query_on){paths[0], read_before, &diff, true}, err);
