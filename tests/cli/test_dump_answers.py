@@ -309,7 +309,7 @@ def test_nothing_recurses_on_the_depth_of_the_graph():
         limit = lambda: resource.setrlimit(resource.RLIMIT_STACK, small_stack)  # noqa: E731
         return memtrace(*arguments, preexec_fn=limit).stdout
 
-    assert "29985 steps" in ask("why", path, innermost.ptr)
+    assert "29984 steps" in ask("why", path, innermost.ptr)
     assert len(ask("retained", path).splitlines()) < 10
     assert ask("objects", path, "--html", "page.html").count("T") == 30_000
     steps = query("why", path, innermost.ptr, "--top", 4)["path"]

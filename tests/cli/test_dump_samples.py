@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not DIRECTORY.name, reason="MEMTRACE_TEST_DUMPS_
 
 # Where the script's name is a mistake: the last digits of the address, and the right name.
 RIGHT_NAMES = {
-    "device-oom": {"22a0": "délka"},
+    "device-oom": {"322a0": "délka"},
     "leak-after": {},
     "leak-before": {},
     "names-current": {"0dc0": "Made()", "0f20": "Made", "1080": "labelled", "1100": "half"},
@@ -35,8 +35,8 @@ RIGHT_NAMES = {
     "tour-2021": {"411c0": "None", "41200": "keyeyeyeyeyeyeyeyey"},
     "tour-current": {"ee20": "None", "ee60": "keyeyeyeyeyeyeyeyey"},
 }
-# Strings whose text is an address, which the script takes for references.
-FALSE_BACKREFS = {"0x7fd9ae76bf40", "0x7f9fa8036060"}
+# An object, and the string whose text is its address, which the script takes for a reference.
+FALSE_BACKREFS = {"0x7fd9ae76b520": "0x7fd9ae76bf40", "0x7f9fa8035560": "0x7f9fa8036060"}
 
 
 def sample(name):
@@ -64,7 +64,7 @@ def test_names_and_backrefs_are_the_scripts_but_for_its_mistakes(name):
     expected = {}
     for ptr, answer in json.loads((DIRECTORY / f"{name}.expected.json").read_text()).items():
         right = [text for end, text in RIGHT_NAMES[name].items() if ptr.endswith(end)]
-        backrefs = [other for other in answer["backrefs"] if other not in FALSE_BACKREFS]
+        backrefs = [other for other in answer["backrefs"] if other != FALSE_BACKREFS.get(ptr)]
         expected[ptr] = (right[0] if right else answer["name"], backrefs)
     expected.pop("(nil)", None)
     rows = query("objects", sample(name))["objects"]
