@@ -15,14 +15,6 @@
 
 enum { MOST_NOTICES_SHOWN = 5 };
 
-__attribute__((weak)) bool graph_source_open_trace(struct graph_source *source,
-                                                   const struct arguments *arguments,
-                                                   const char *time, struct error *err) {
-    (void)source;
-    (void)time;
-    return error_set(err, "%s has no snapshot", arguments->operands.items[0]);
-}
-
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
 }

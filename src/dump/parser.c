@@ -242,7 +242,7 @@ static bool parse_list(struct parser *parser, uint32_t name, uint32_t *position)
 static bool has_unescaped_qstrs(struct parser *parser) {
     static const char before[] = ", \"qstrs\": ";
     const char *at = parser->scanner.at;
-    return !parser->dump->has_header && (at[1] == '\n' || at[1] == '\r') &&
+    return !parser->dump->has_header && at[1 + strspn(at + 1, " \t\r")] == '\n' &&
            (size_t)(at - parser->scanner.stamp.start) >= strlen(before) &&
            memcmp(at - strlen(before), before, strlen(before)) == 0;
 }

@@ -99,8 +99,10 @@ class Heap:
         table = "const_table" if self.dialect == "2021" else "qstr_table"
         fields = {
             "code_alloc": Raw("3"),
-            "code_ptr": Raw(self.pointer(self.start + (900 + 3 * code) * self.block_bytes)),
-            f"{table}_ptr": Raw(self.pointer(self.start + 890 * self.block_bytes)),
+            "code_ptr": Raw(
+                self.pointer(self.start + (self.blocks - 6 + 3 * code) * self.block_bytes)
+            ),
+            f"{table}_ptr": Raw(self.pointer(self.start + (self.blocks - 8) * self.block_bytes)),
             f"{table}_alloc": Raw("2" if self.dialect == "2021" else '"2"'),
         }
         return self.add("function", 2, **fields)

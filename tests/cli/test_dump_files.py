@@ -68,6 +68,12 @@ def test_a_saved_dump_gives_the_answers_of_a_clean_one(form, dialect):
     assert answers(FORMS[form](text)) == answers(text.encode())
 
 
+def test_spaces_at_the_ends_of_lines_do_not_hide_where_an_unescaped_text_ends():
+    text = server("2021")[0].text()
+    padded = text.replace(",\n", ",  \n").replace("[\n", "[ \n").replace("]\n", "] \n")
+    assert answers(padded.encode()) == answers(text.encode())
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_log_gives_its_dump_and_its_gc_table(form):
     heap, _ = server("device")
