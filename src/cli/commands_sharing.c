@@ -8,7 +8,7 @@ static const struct command COMMANDS[] = {
      "memtrace diff old.memtrace new.memtrace --at peak\n"
      "memtrace diff old.memtrace new.memtrace --at 'Level 1 loaded' --by asset-path\n"
      "memtrace diff old.memtrace new.memtrace --measure allocations --by function\n"
-     "memtrace diff before.json after.json --by class",
+     "memtrace diff before.json after.json --depth 1",
      OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(MEASURE) | OPTION_BIT(DUMP),
      .act = command_diff},
 };
