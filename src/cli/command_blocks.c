@@ -60,6 +60,8 @@ bool command_search(struct query *query, struct error *err) {
     struct selection selection = query->filters.selection;
     selection.ranges = &range;
     selection.range_count = 1;
+    selection.only_temporary = arguments_has(query->arguments, OPTION_TEMPORARY);
+    selection.only_regrown = arguments_has(query->arguments, OPTION_REALLOC_CHAINS);
     CLEANUP(memory_cleanup)
     char *description =
         memory_format(size == 1 ? "held 0x%" PRIx64 : "overlapped 0x%" PRIx64 " to 0x%" PRIx64,

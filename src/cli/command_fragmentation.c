@@ -82,12 +82,17 @@ static int compare_free_bytes(const void *left, const void *right) {
     return order ? order : compare_u64(a->start, b->start);
 }
 
+// Only when some have to be left out.
+static void put_emptiest_first(struct fragmentation *result, uint64_t top) {
+    if (top && top < result->ranges.count)
+        array_sort(&result->ranges, compare_free_bytes);
+}
+
 static void print_ranges(const struct query *query, struct fragmentation *result) {
     const struct catalog *catalog = &query->trace->catalog;
     uint64_t top = query_top(query, TEXT_RANGES);
     size_t shown = top ? min_u64(top, result->ranges.count) : result->ranges.count;
-    if (shown < result->ranges.count)
-        array_sort(&result->ranges, compare_free_bytes);
+    put_emptiest_first(result, top);
     for (size_t i = 0; i < shown; i++) {
         const struct heap_range *range = &result->ranges.items[i];
         uint64_t size = range->end - range->start;
@@ -122,8 +127,9 @@ static void print_blame(struct query *query, const struct fragmentation *result)
         text_sites_print(&query->namer, tally, query->tree.order, query_top(query, TEXT_SITES));
 }
 
-static bool print_json(struct query *query, const struct fragmentation *result, struct cell *cell,
+static bool print_json(struct query *query, struct fragmentation *result, struct cell *cell,
                        struct moment at, struct error *err) {
+    put_emptiest_first(result, query->tree.top);
     json_begin_object(&query->json, NULL);
     json_fragmentation(&query->json, &query->namer, result, query->tree);
     if (cell->is_wanted && !json_cell(&query->json, "cell", query->trace, &query->namer,
@@ -139,6 +145,7 @@ bool command_fragmentation(struct query *query, struct error *err) {
     CLEANUP(fragmentation_free)
     struct fragmentation result = {DEFAULT_CELL_BYTES, .blame = {keys}, .mostly_empty = {keys}};
     CLEANUP(cell_free) struct cell cell = {arguments_has(arguments, OPTION_CELL_AT)};
+    result.branch = query->tree.under.count ? &query->branch : NULL;
     struct moment at;
     uint64_t address = 0;
     if (!arguments_size(arguments, OPTION_CELL, &result.cell_bytes, err) ||

@@ -61,8 +61,12 @@ static void print_marks_and_gaps(const struct query *query) {
 
 bool command_info(struct query *query, struct error *err) {
     const struct trace *trace = query->trace;
-    if (query->is_json)
-        return json_info(&query->json, NULL, trace, err);
+    if (query->is_json) {
+        struct trace shown = *trace;
+        if (query->tree.top)
+            shown.marks.count = min_u64(shown.marks.count, query->tree.top);
+        return json_info(&query->json, NULL, &shown, err);
+    }
     const struct property_value *properties = trace->catalog.properties;
     text_print_run(trace);
     text_print_field("Peak");

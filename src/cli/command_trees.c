@@ -1,10 +1,20 @@
-// `memtrace heap`, `allocations` and `delta`: one tree, three selections.
+// `memtrace heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
 #include "base/units.h"
 #include "cli/commands_query.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 #include "cli/text_tree.h"
+#include "query/growth.h"
 #include "json/answers.h"
+
+static void print_tally(struct query *query, const struct tally *tally, const char *heading) {
+    if (query->is_json) {
+        json_tree(&query->json, NULL, &query->namer, tally, query->tree);
+        return;
+    }
+    terminal_print_heading("%s", heading);
+    text_tree_print(&query->namer, tally, query->tree, query_top(query, 1) == 0);
+}
 
 // Less the blocks of `subtracted`, unless that is NULL. Takes over the heading.
 static bool print_tree(struct query *query, struct selection selection,
@@ -14,12 +24,7 @@ static bool print_tree(struct query *query, struct selection selection,
     if (!tally_add(&tally, query->trace, &selection, err) ||
         (subtracted && !tally_subtract(&tally, query->trace, subtracted, err)))
         return false;
-    if (query->is_json) {
-        json_tree(&query->json, NULL, &query->namer, &tally, query->tree);
-        return true;
-    }
-    terminal_print_heading("%s", owned_heading);
-    text_tree_print(&query->namer, &tally, query->tree, query_top(query, 1) == 0);
+    print_tally(query, &tally, owned_heading);
     return true;
 }
 
@@ -63,4 +68,16 @@ bool command_delta(struct query *query, struct error *err) {
            print_tree(query, later, NULL,
                       memory_format("Made since %s and live at %s", from_text.text, to_text.text),
                       err);
+}
+
+bool command_growth(struct query *query, struct error *err) {
+    CLEANUP(tally_free) struct tally tally = {.keys = KEY_SITE};
+    if (axes_keys(&query->axes) != KEY_SITE) {
+        error_usage(err, "growth is found by site, so it cannot go by threads, sizes or scopes");
+        return error_add_hint(err, "group by heap, stack, callers, function, file or module");
+    }
+    if (!growth_find(query->trace, &query->filters.selection, &tally, err))
+        return false;
+    print_tally(query, &tally, "Growing all through the run");
+    return true;
 }

@@ -19,8 +19,14 @@ static const struct command COMMANDS[] = {
      "memtrace timeline app.memtrace --from 2s --to 2.5s --by function\n"
      "memtrace timeline app.memtrace --in load_level --points 1000 --json",
      OPTIONS_OF_QUERY | OPTION_BIT(FROM) | OPTION_BIT(TO) | OPTION_BIT(POINTS) |
-         OPTION_BIT(SERIES_BY),
+         OPTION_BIT(SERIES_BY) | OPTIONS_OF_BRANCH,
      .answer = command_timeline},
+
+    {"moment", "TRACE", 1, 1, "where a time lies: in seconds, in which frame, between which marks",
+     "Takes any TIME that the other commands take.",
+     "memtrace moment app.memtrace --at peak\n"
+     "memtrace moment app.memtrace --at event:1000 --json",
+     OPTION_BIT(JSON) | OPTION_BIT(AT) | OPTION_BIT(HEAP), .answer = command_moment},
 
     {"heap", "TRACE", 1, 1, "what was live at any moment, and who allocated it",
      "Groups the live blocks into a tree.",
@@ -44,11 +50,18 @@ static const struct command COMMANDS[] = {
      "memtrace delta app.memtrace start peak --net --by function",
      OPTIONS_OF_TREE | OPTION_BIT(NET), .answer = command_delta},
 
+    {"growth", "TRACE", 1, 1, "the sites that keep growing all through the run",
+     "Shows how much each grew, leaving out the first and the last twentieth of the events.",
+     "memtrace growth app.memtrace\n"
+     "memtrace growth app.memtrace --by callers --heap malloc",
+     OPTIONS_OF_TREE, .answer = command_growth},
+
     {"blocks", "TRACE", 1, 1, "the live blocks themselves",
      "Lists each block with the stacks of its allocation and of its later free, largest first.",
      "memtrace blocks app.memtrace --at peak --top 5\n"
      "memtrace blocks app.memtrace --in parse_file --sort address --json",
-     OPTIONS_OF_LIST | OPTION_BIT(AT) | OPTION_BIT(SORT_BLOCKS), .answer = command_blocks},
+     OPTIONS_OF_LIST | OPTIONS_OF_BRANCH | OPTION_BIT(AT) | OPTION_BIT(SORT_BLOCKS),
+     .answer = command_blocks},
 
     {"search", "TRACE ADDRESS [SIZE]", 2, 3, "every block that ever overlapped an address range",
      "Finds the earlier owners of memory that was overwritten, oldest first.\n"
@@ -56,7 +69,9 @@ static const struct command COMMANDS[] = {
      "memtrace search app.memtrace 0x55d0c8e4a2f0\n"
      "memtrace search app.memtrace 0x55d0c8e4a000 4k --sort lifetime\n"
      "memtrace search app.memtrace 0x55d0c8e4a2f0 --allocated ..3.2s --sort newest",
-     OPTIONS_OF_LIST | OPTION_BIT(SORT_BLOCKS), .answer = command_search},
+     OPTIONS_OF_LIST | OPTIONS_OF_BRANCH | OPTION_BIT(SORT_BLOCKS) | OPTION_BIT(TEMPORARY) |
+         OPTION_BIT(REALLOC_CHAINS),
+     .answer = command_search},
 
     {"findings", "TRACE", 1, 1, "double frees and other misuse of a heap",
      "Lists each with its stack, and the stacks of the block involved.",

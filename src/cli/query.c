@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
+#include "cli/tree_flags.h"
 #include "import/import.h"
 #include "query/caveats.h"
 #include <signal.h>
@@ -12,6 +13,8 @@
 enum { SLOW_TO_CONVERT_BYTES = 100 << 20 };
 
 static void query_free(struct query *query) {
+    branch_free(&query->branch);
+    map_free(&query->expanded);
     namer_free(&query->namer);
     filters_free(&query->filters);
     trace_close(query->trace);
@@ -39,34 +42,6 @@ void query_print_caveats(const struct trace *trace) {
     caveats_each(trace, print_caveat, NULL);
 }
 
-static bool read_axes(struct query *query, struct error *err) {
-    const struct arguments *arguments = query->arguments;
-    const char *perspective = arguments_text(arguments, OPTION_PERSPECTIVE, NULL);
-    if (!perspective)
-        return axes_parse(arguments_text(arguments, OPTION_BY, "heap,stack"), &query->axes, err);
-    if (!arguments_has(arguments, OPTION_BY))
-        return axes_of_perspective(perspective, &query->axes, err);
-    error_usage(err, "--by and --perspective both say how to group blocks");
-    return error_add_hint(err, "give one of them");
-}
-
-static bool read_tree_options(struct query *query, struct error *err) {
-    static const char *const orders[] = {
-        [ORDER_BY_BYTES] = "bytes", [ORDER_BY_COUNT] = "count", [ORDER_BY_NAME] = "name", NULL};
-    const struct arguments *arguments = query->arguments;
-    size_t order = ORDER_BY_BYTES;
-    bool is_valid = read_axes(query, err) &&
-                    arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
-                    arguments_count(arguments, OPTION_TOP, &query->tree.top, err) &&
-                    arguments_count(arguments, OPTION_SKIP, &query->skip, err) &&
-                    arguments_count(arguments, OPTION_DEPTH, &query->tree.depth, err);
-    query->tree.under = arguments->values[OPTION_UNDER];
-    query->tree.shows_root_alone = arguments_has(arguments, OPTION_DEPTH) && query->tree.depth == 0;
-    query->tree.axes = &query->axes;
-    query->tree.order = (enum tree_order)order;
-    return is_valid;
-}
-
 static bool read_filters(struct query *query, text_array hidden, struct error *err) {
     const struct arguments *arguments = query->arguments;
     const text_array *values = arguments->values;
@@ -81,7 +56,14 @@ static bool read_filters(struct query *query, text_array hidden, struct error *e
     query->namer.names.catalog = &query->trace->catalog;
     query->namer.names.hiding =
         (struct hiding){hidden, arguments_has(arguments, OPTION_ALL_FRAMES)};
-    return filters_compile(&query->filters, query->trace, &texts, err);
+    query->branch =
+        (struct branch){&query->namer, &query->axes, query->tree.under, query->tree.match};
+    if (!filters_compile(&query->filters, query->trace, &texts, err))
+        return false;
+    // A command that prints no tree takes the part of one as a filter.
+    if (arguments->command->options & OPTION_BIT(ALONG))
+        branch_narrow(&query->branch, &query->filters.selection);
+    return true;
 }
 
 // The file that was named, opened once however often the question is asked.
@@ -132,7 +114,8 @@ static bool attempt(const struct arguments *arguments, struct source *source,
     CLEANUP(query_free)
     struct query query = {arguments, .is_json = arguments_has(arguments, OPTION_JSON),
                           .json = {stdout}};
-    if (!read_tree_options(&query, err) ||
+    if (!tree_flags_read(arguments, &query.axes, &query.expanded, &query.tree, err) ||
+        !arguments_count(arguments, OPTION_SKIP, &query.skip, err) ||
         (!source->input.path && !source_open(source, arguments, err)))
         return false;
     query.input_fd = source->input.fd;

@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "cli/arguments.h"
+#include "query/branch.h"
 #include "query/filters.h"
 #include "query/moment.h"
 #include "query/tree.h"
@@ -16,7 +17,9 @@ struct query {
     struct namer namer;
     struct axes axes;
     struct tree_options tree;
-    uint64_t skip; // Rows of a list.
+    struct map expanded;
+    struct branch branch; // Of --under and --match.
+    uint64_t skip;        // Rows of a list.
     bool is_json;
     struct json_writer json;
     bool names_trace_in_warnings; // For a command that reads several.

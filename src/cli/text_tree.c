@@ -215,7 +215,7 @@ static void choose_limits(struct tree_options *options) {
 
 void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
                      bool is_whole) {
-    bool chooses_limits = !is_whole && !options.top;
+    bool chooses_limits = !is_whole && !options.top && !options.least_share;
     if (chooses_limits)
         choose_limits(&options);
     CLEANUP(array_cleanup) node_array nodes = {0};
@@ -223,7 +223,8 @@ void text_tree_print(struct namer *namer, const struct tally *tally, struct tree
 
     struct printer printer = {tally_total(tally), tally->is_signed, options.order == ORDER_BY_COUNT,
                               chooses_limits && !options.depth};
-    while (options.least_share > SMALLEST_LEAST_SHARE && folds_the_answer(&printer, &nodes)) {
+    while (chooses_limits && options.least_share > SMALLEST_LEAST_SHARE &&
+           folds_the_answer(&printer, &nodes)) {
         options.least_share /= 2;
         nodes.count = 0;
         tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});

@@ -8,6 +8,7 @@
 #include "query/findings.h"
 #include "query/fragmentation.h"
 #include "query/frame_list.h"
+#include "query/landmarks.h"
 #include "query/residency.h"
 #include "query/timeline.h"
 #include "query/tree.h"
@@ -30,6 +31,8 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
 // `top` limits the series after the total; 0 keeps all.
 void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
                    uint64_t top);
+void json_landmarks(struct json_writer *json, const char *key, const struct catalog *catalog,
+                    struct moment at, const struct landmarks *around);
 void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
                  struct interval shown);
 void json_residency(struct json_writer *json, const char *key, struct namer *namer,

@@ -15,12 +15,21 @@ static void write_gaps(struct json_writer *json, const struct heap_range *range)
     json_end_array(json);
 }
 
+static void write_numbers(struct json_writer *json, const char *key, const u64_array *numbers) {
+    json_begin_array(json, key);
+    array_each (number, numbers)
+        json_unsigned(json, NULL, *number);
+    json_end_array(json);
+}
+
 void json_fragmentation(struct json_writer *json, struct namer *namer,
                         const struct fragmentation *result, struct tree_options options) {
     const struct catalog *catalog = namer->names.catalog;
     json_unsigned(json, "cell_size", result->cell_bytes);
+    json_unsigned(json, "range_count", result->ranges.count);
     json_begin_array(json, "ranges");
-    array_each (range, &result->ranges) {
+    for (size_t i = 0; i < result->ranges.count && (!options.top || i < options.top); i++) {
+        const struct heap_range *range = &result->ranges.items[i];
         json_begin_object(json, NULL);
         json_string(json, "heap", catalog_text(catalog, catalog->heaps.items[range->heap].name));
         json_bool(json, "core", range->is_core);
@@ -30,10 +39,11 @@ void json_fragmentation(struct json_writer *json, struct namer *namer,
         json_unsigned(json, "count", range->block_count);
         json_unsigned(json, "largest_free", range->largest_free);
         write_gaps(json, range);
-        json_begin_array(json, "cells");
-        array_each (used, &range->cells)
-            json_unsigned(json, NULL, *used);
-        json_end_array(json);
+        write_numbers(json, "cells", &range->cells);
+        if (result->branch) {
+            write_numbers(json, "blame_cells", &range->blame_cells);
+            write_numbers(json, "mostly_empty_cells", &range->mostly_empty_cells);
+        }
         json_end_object(json);
     }
     json_end_array(json);

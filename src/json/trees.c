@@ -35,27 +35,6 @@ void json_tree(struct json_writer *json, const char *key, struct namer *namer,
     tree_walk(namer, tally, options, (struct tree_visitor){enter_node, leave_node, &output});
 }
 
-void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,
-                   uint64_t top) {
-    json_begin_object(json, key);
-    json_begin_array(json, "times");
-    array_each (time_ns, &timeline->times_ns)
-        json_seconds(json, NULL, *time_ns);
-    json_end_array(json);
-    json_begin_array(json, "series");
-    for (size_t i = 0; i < timeline->series.count && (!top || i <= top); i++) {
-        json_begin_object(json, NULL);
-        json_string(json, "name", timeline->series.items[i].name);
-        json_begin_array(json, "bytes");
-        for (size_t step = 0; step < timeline->times_ns.count; step++)
-            json_unsigned(json, NULL, timeline->series.items[i].bytes[step]);
-        json_end_array(json);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-}
-
 void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
                  struct interval shown) {
     json_begin_object(json, key);

@@ -2,10 +2,12 @@
 
 void blame_free(struct blame *blame) {
     array_free(&blame->shares);
+    array_free(&blame->pages);
 }
 
 void blame_begin_heap(struct blame *blame, const struct range_map *cores) {
     blame->cores = cores;
+    blame->pages.count = 0;
 }
 
 static void charge(struct tally *tally, struct page_share *share, bool *is_counted,
@@ -20,6 +22,7 @@ static void end_page(struct blame *blame) {
     uint64_t unused = size - blame->used;
     // Blocks of no bytes share equally, if they are alone. Rounding the running sum loses nothing.
     uint64_t whole = blame->used ? blame->used : blame->shares.count, weight = 0, given = 0;
+    bool is_of_branch = false;
     array_each (share, &blame->shares) {
         weight += blame->used ? share->bytes : 1;
         uint64_t bytes = (unused * weight + whole / 2) / whole - given;
@@ -29,7 +32,10 @@ static void end_page(struct blame *blame) {
         charge(blame->all, share, &share->is_counted[0], bytes);
         if (unused > blame->used)
             charge(blame->mostly_empty, share, &share->is_counted[1], bytes);
+        is_of_branch = is_of_branch || (blame->branch && branch_holds(blame->branch, share->key));
     }
+    if (is_of_branch)
+        array_push(&blame->pages, (struct blamed_page){blame->page, unused > blame->used});
 }
 
 static void add_share(struct blame *blame, struct page_share share, uint64_t page) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/range_map.h"
+#include "query/branch.h"
 #include "query/layout.h"
 
 struct page_share {
@@ -11,9 +12,16 @@ struct page_share {
     bool is_counted[2]; // In each of the tallies, by an earlier page.
 };
 
-// Set the tallies; the rest starts as zeros.
+struct blamed_page {
+    uint64_t address;
+    bool is_mostly_empty;
+};
+
+// Set the tallies, and the branch if there is one; the rest starts as zeros.
 struct blame {
     struct tally *all, *mostly_empty; // The latter is of the pages that are under half full.
+    struct branch *branch;
+    ARRAY(struct blamed_page) pages; // For which its blocks are blamed, in the heap under way.
     const struct range_map *cores;
     uint64_t page, used;
     ARRAY(struct page_share) shares;

@@ -32,6 +32,8 @@ struct survey {
 static void heap_range_free(struct heap_range *range) {
     array_free(&range->cells);
     array_free(&range->gaps);
+    array_free(&range->blame_cells);
+    array_free(&range->mostly_empty_cells);
 }
 
 void fragmentation_free(struct fragmentation *result) {
@@ -162,7 +164,45 @@ static void add_block(struct survey *survey, const struct placed_block *block) {
 
 static int compare_ranges(const void *left, const void *right) {
     const struct heap_range *a = left, *b = right;
-    return a->heap != b->heap ? compare_u64(a->heap, b->heap) : compare_u64(a->start, b->start);
+    return compare_u64(a->start, b->start);
+}
+
+static void list_cell(u64_array *cells, uint64_t cell) {
+    if (!cells->count || *array_last(cells) < cell)
+        array_push(cells, cell);
+}
+
+// The heap's ranges are in order, like its pages, and several may share one.
+static void find_blamed_cells(const struct survey *survey, struct heap_range *ranges,
+                              size_t count) {
+    uint64_t cell_bytes = survey->result->cell_bytes;
+    size_t first = 0;
+    array_each (page, &survey->blame.pages) {
+        uint64_t end = page_end(page->address);
+        while (first < count && ranges[first].end <= page->address)
+            first++;
+        for (struct heap_range *range = ranges + first;
+             range < ranges + count && range->start < end; range++) {
+            for (uint64_t cell = (max_u64(page->address, range->start) - range->start) / cell_bytes;
+                 cell < range->cells.count && cell * cell_bytes < end - range->start; cell++) {
+                list_cell(&range->blame_cells, cell);
+                if (page->is_mostly_empty)
+                    list_cell(&range->mostly_empty_cells, cell);
+            }
+        }
+    }
+}
+
+static void end_heap(struct survey *survey, size_t first_range) {
+    blame_end_heap(&survey->blame);
+    reach_core(survey, UINT64_MAX);
+    close_range(survey, &survey->cluster);
+    size_t count = survey->result->ranges.count - first_range;
+    if (count == 0)
+        return;
+    struct heap_range *ranges = survey->result->ranges.items + first_range;
+    qsort(ranges, count, sizeof *ranges, compare_ranges);
+    find_blamed_cells(survey, ranges, count);
 }
 
 static bool survey_heaps(struct survey *survey, const bool *heaps, struct error *err) {
@@ -175,23 +215,22 @@ static bool survey_heaps(struct survey *survey, const bool *heaps, struct error 
         survey->cores = range_state_cores(&survey->ranges, survey->heap);
         survey->cores_done_to = survey->covered_to = 0;
         blame_begin_heap(&survey->blame, survey->cores);
+        size_t first_range = survey->result->ranges.count;
         while (block && block->heap == survey->heap) {
             add_block(survey, block);
             if (!layout_next(&survey->layout, &block, err))
                 return false;
         }
-        blame_end_heap(&survey->blame);
-        reach_core(survey, UINT64_MAX);
-        close_range(survey, &survey->cluster);
+        end_heap(survey, first_range);
     }
-    array_sort(&survey->result->ranges, compare_ranges);
     return true;
 }
 
 bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
                         const struct filters *filters, struct moment at, struct error *err) {
     CLEANUP(survey_free)
-    struct survey survey = {result, trace, .blame = {&result->blame, &result->mostly_empty}};
+    struct survey survey = {result, trace,
+                            .blame = {&result->blame, &result->mostly_empty, result->branch}};
     struct layout_request request = {at.end, filters->heaps, &filters->selection,
                                      result->blame.keys, true};
     if (!ranges_at(trace, at, &survey.ranges, &(uint64_t){0}, err) ||

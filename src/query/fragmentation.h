@@ -1,6 +1,7 @@
 // How the live blocks lie in their heaps' ranges at a moment, and who is to blame for the holes.
 #pragma once
 
+#include "query/branch.h"
 #include "query/layout.h"
 #include "query/moment.h"
 
@@ -14,12 +15,15 @@ struct heap_range {
     uint64_t used, block_count, largest_free;
     u64_array cells;           // Bytes used.
     ARRAY(struct amount) gaps; // By power_class() of their size.
+    // Those that overlap the pages for which the branch is blamed, in each of the two tallies.
+    u64_array blame_cells, mostly_empty_cells;
 };
 
 struct fragmentation {
     uint64_t cell_bytes;
     ARRAY(struct heap_range) ranges; // By heap, then by address.
     struct tally blame, mostly_empty;
+    struct branch *branch; // Borrowed; may be NULL.
 };
 
 // Only the filter on heaps changes the ranges; the others narrow the blame.

@@ -1,6 +1,7 @@
 #include "query/scan.h"
 
 #include "base/parallel.h"
+#include "query/branch.h"
 
 // The births of blocks that have died since a checkpoint.
 struct dead_set {
@@ -87,10 +88,21 @@ static bool prepare(const void *context, void *memory, size_t index, struct erro
     return selected->count == 0 || block_rows_decode(&worker->rows, scan->wanted, err);
 }
 
+static void keep_branch(struct branch *branch, struct worker *worker) {
+    unsigned keys = axes_keys(branch->axes);
+    size_t kept = 0;
+    array_each (row, &worker->selected)
+        if (branch_holds(branch, tally_key_of(keys, &worker->rows, *row)))
+            worker->selected.items[kept++] = *row;
+    worker->selected.count = kept;
+}
+
 static bool consume(void *context, void *memory, size_t index, struct error *err) {
     (void)index;
     const struct scan *scan = context;
-    const struct worker *worker = memory;
+    struct worker *worker = memory;
+    if (scan->selection.branch)
+        keep_branch(scan->selection.branch, worker);
     return worker->selected.count == 0 ||
            scan->sink(scan->context, &worker->rows, &worker->selected, err);
 }
@@ -199,6 +211,8 @@ static bool plan_by_deaths(struct scan *scan, struct error *err) {
 
 bool scan_blocks(const struct trace *trace, const struct selection *selection, unsigned wanted,
                  block_sink *sink, void *context, struct error *err) {
+    if (selection->branch)
+        wanted |= tally_columns(axes_keys(selection->branch->axes));
     CLEANUP(scan_free) struct scan scan = {trace, *selection, wanted, sink, context};
     bool needs_deaths = wanted & WANT_ABOUT_DEATH || selection->only_temporary ||
                         !interval_holds(selection->died, POSITION_NEVER);

@@ -18,7 +18,7 @@ struct selection selection_made_in(struct selection selection, const struct trac
 
 bool selection_needs_only_sites(const struct selection *selection) {
     return !selection->threads && !selection->scopes && selection->min_size == 0 &&
-           selection->max_size == UINT64_MAX && selection->range_count == 0;
+           selection->max_size == UINT64_MAX && selection->range_count == 0 && !selection->branch;
 }
 
 bool selection_holds(const struct selection *selection, const struct block_life *life) {

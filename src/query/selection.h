@@ -18,6 +18,8 @@ struct selection {
     const struct address_range *ranges;
     size_t range_count;
     bool only_temporary, only_regrown;
+    // Unless NULL, a last test, which scans and sweeps make on one thread at a time. Borrowed.
+    struct branch *branch;
 };
 
 struct selection selection_of_all(void);
@@ -31,7 +33,7 @@ struct selection selection_made_in(struct selection selection, const struct trac
 // Whether a block's site, birth and death are enough to tell if it is selected.
 bool selection_needs_only_sites(const struct selection *selection);
 
-// Of one block, and but for the selection's ranges.
+// Of one block, and but for the selection's ranges and branch.
 bool selection_holds(const struct selection *selection, const struct block_life *life);
 // Leaves in `selected` the rows that are selected, in order.
 bool selection_apply(const struct selection *selection, struct block_rows *rows,

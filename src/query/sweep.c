@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/sorter.h"
+#include "query/branch.h"
 #include "query/scan.h"
 #include "trace/span_operations.h"
 
@@ -20,6 +21,7 @@ bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
 struct span_sweep {
     const struct sweep *sweep;
     size_t first_span;
+    unsigned keys; // With those that the selection's branch looks at.
 };
 
 struct worker {
@@ -66,7 +68,7 @@ static bool decode_span(const void *context, void *memory, size_t job, struct er
     worker->changes.count = 0;
     if (is_skipped(sweep, span))
         return true;
-    if (!span_operations_load(&worker->operations, sweep->trace, span, tally_columns(sweep->keys),
+    if (!span_operations_load(&worker->operations, sweep->trace, span, tally_columns(spans->keys),
                               err) ||
         !span_times_load(&worker->times, sweep->trace, span, err) ||
         !mark_selected(worker, sweep->selection, err))
@@ -83,16 +85,26 @@ static bool decode_span(const void *context, void *memory, size_t job, struct er
         uint64_t size = block_rows_column(rows, BLOCK_SIZE)[operation.row];
         worker->changes.items[worker->changes.count++] = (struct change){
             position, worker->times.ns[position - all.from], operation.is_death ? 0 - size : size,
-            tally_key_of(sweep->keys, rows, operation.row)};
+            tally_key_of(spans->keys, rows, operation.row), operation.is_death};
     }
     return true;
+}
+
+static void keep_branch(struct branch *branch, struct worker *worker) {
+    size_t kept = 0;
+    array_each (change, &worker->changes)
+        if (branch_holds(branch, change->key))
+            worker->changes.items[kept++] = *change;
+    worker->changes.count = kept;
 }
 
 static bool pass_on(void *context, void *memory, size_t job, struct error *err) {
     (void)err;
     const struct span_sweep *spans = context;
     const struct sweep *sweep = spans->sweep;
-    const struct worker *worker = memory;
+    struct worker *worker = memory;
+    if (sweep->selection->branch)
+        keep_branch(sweep->selection->branch, worker);
     if (is_skipped(sweep, spans->first_span + job))
         sweep->on_span(sweep->context, &sweep->trace->spans.items[spans->first_span + job]);
     else
@@ -118,7 +130,7 @@ static bool sort_changes(void *context, const struct block_rows *rows, const u32
             table_value(table, *row, BLOCK_BIRTH), table_value(table, *row, BLOCK_BIRTH_TIME),
             table_value(table, *row, BLOCK_SIZE), tally_key_of(sorted->sweep->keys, rows, *row)};
         struct change death = {table_value(table, *row, BLOCK_DEATH),
-                               block_rows_death_ns(rows, *row), 0 - birth.bytes, birth.key};
+                               block_rows_death_ns(rows, *row), 0 - birth.bytes, birth.key, true};
         if ((interval_holds(sorted->sweep->positions, birth.position) &&
              !sorter_add(&sorted->sorter, &birth, err)) ||
             (interval_holds(sorted->sweep->positions, death.position) &&
@@ -154,10 +166,12 @@ bool sweep_run(const struct sweep *sweep, struct error *err) {
     const struct selection *selection = sweep->selection;
     if (interval_is_empty(sweep->positions))
         return true;
-    if (selection->died.from || selection->died.to != POSITION_UNBOUNDED ||
+    unsigned keys = sweep->keys | (selection->branch ? axes_keys(selection->branch->axes) : 0);
+    if (keys & KEY_LIFETIME || selection->died.from || selection->died.to != POSITION_UNBOUNDED ||
         selection->only_temporary)
         return sweep_by_sorting(sweep, err);
-    struct span_sweep spans = {sweep, trace_span_before(sweep->trace, sweep->positions.from) + 1};
+    struct span_sweep spans = {sweep, trace_span_before(sweep->trace, sweep->positions.from) + 1,
+                               keys};
     size_t end = trace_span_before(sweep->trace, sweep->positions.to - 1) + 2;
     return parallel_run(&(struct parallel_work){end - spans.first_span, &spans,
                                                 sizeof(struct worker), decode_span, pass_on,

@@ -8,6 +8,7 @@ struct change {
     uint64_t position, time_ns;
     uint64_t bytes; // Wrapped, for a death.
     struct group_key key;
+    bool is_death; // A block may have no bytes.
 };
 
 struct sweep {

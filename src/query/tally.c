@@ -12,9 +12,7 @@ void tally_free(struct tally *tally) {
 
 void tally_add_group(struct tally *tally, struct group_key key, struct amount amount) {
     // Keys with one hash take consecutive places in the map.
-    uint64_t hash =
-        map_key(key.site, key.thread) +
-        hash_u64(map_key(key.scope, (uint32_t)key.size_class << 16 | key.lifetime_class));
+    uint64_t hash = group_key_hash(key);
     for (uint32_t place; (place = map_get(&tally->places, hash)); hash++) {
         struct group *group = &tally->groups.items[place - 1];
         if (memcmp(&group->key, &key, sizeof key) == 0) {

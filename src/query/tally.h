@@ -18,6 +18,11 @@ struct group_key {
     uint16_t size_class, lifetime_class;
 };
 
+static inline uint64_t group_key_hash(struct group_key key) {
+    return map_key(key.site, key.thread) +
+           hash_u64(map_key(key.scope, (uint32_t)key.size_class << 16 | key.lifetime_class));
+}
+
 struct group {
     struct group_key key;
     struct amount amount;

@@ -1,6 +1,7 @@
 #include "query/timeline.h"
 
 #include "query/sweep.h"
+#include "query/timeline_notes.h"
 
 #include <assert.h>
 #include <string.h>
@@ -33,6 +34,9 @@ void timeline_free(struct timeline *timeline) {
         free(series->bytes);
     array_free(&timeline->series);
     array_free(&timeline->times_ns);
+    array_free(&timeline->resident);
+    array_free(&timeline->marks);
+    array_free(&timeline->findings_ns);
 }
 
 static uint32_t add_series(struct drawing *drawing, const char *name) {
@@ -63,7 +67,7 @@ static uint32_t series_of(struct drawing *drawing, struct group_key key) {
     return drawing->series_of_id.items[id];
 }
 
-static size_t step_at(const struct timeline *timeline, uint64_t time_ns) {
+size_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns) {
     size_t low = 0;
     for (size_t high = timeline->times_ns.count; high - low > 1;) {
         size_t middle = low + (high - low) / 2;
@@ -128,17 +132,18 @@ static void on_span(void *context, const struct span *span) {
     struct drawing *drawing = context;
     for (size_t i = 0; i <= span->level_count; i++) {
         struct indexed_level level = indexed(drawing, span, i);
-        carry_to(level.series, step_at(drawing->timeline, span->first_ns));
+        carry_to(level.series, timeline_step_at(drawing->timeline, span->first_ns));
         level.series->level = level.end_bytes;
-        level.series->steps_reached = step_at(drawing->timeline, span->last_ns) + 1;
+        level.series->steps_reached = timeline_step_at(drawing->timeline, span->last_ns) + 1;
     }
 }
 
 static bool could_raise_a_step(const struct drawing *drawing, const struct span *span) {
-    size_t last = step_at(drawing->timeline, span->last_ns);
+    size_t last = timeline_step_at(drawing->timeline, span->last_ns);
     for (size_t i = 0; i <= span->level_count; i++) {
         struct indexed_level level = indexed(drawing, span, i);
-        for (size_t step = step_at(drawing->timeline, span->first_ns); step <= last; step++)
+        for (size_t step = timeline_step_at(drawing->timeline, span->first_ns); step <= last;
+             step++)
             if (level.peak.bytes > level.series->bytes[step])
                 return true;
     }
@@ -174,7 +179,7 @@ static void draw_from_index(struct drawing *drawing, struct interval positions) 
             // A peak that is just the level that the span began with lasts until its first
             // operation.
             uint64_t time_ns = max_u64(level.peak.time_ns, span->first_ns);
-            raise_to(level.series, step_at(drawing->timeline, time_ns), level.peak.bytes);
+            raise_to(level.series, timeline_step_at(drawing->timeline, time_ns), level.peak.bytes);
         }
     }
     for (size_t number = 0; number < trace->spans.count; number++)
@@ -237,7 +242,7 @@ static bool selects_all(const struct selection *selection) {
 bool timeline_make(struct timeline *timeline, const struct trace *trace,
                    const struct filters *filters, struct namer *namer,
                    const struct timeline_request *request, struct error *err) {
-    *timeline = (struct timeline){0};
+    *timeline = (struct timeline){.end_ns = request->to.time_ns};
     if (!check_request(request, err))
         return false;
     uint64_t duration_ns = request->to.time_ns - request->from.time_ns;
@@ -265,5 +270,5 @@ bool timeline_make(struct timeline *timeline, const struct trace *trace,
         return error_add_hint(err, "ask for fewer --points, or narrow it with a filter");
     }
     finish(timeline);
-    return true;
+    return timeline_add_notes(timeline, trace, err);
 }

@@ -21,12 +21,25 @@ struct series {
     size_t steps_reached;
 };
 
+struct timeline_mark {
+    const char *name; // Lasts as long as the trace.
+    uint64_t time_ns, occurrence;
+};
+
 struct timeline {
     u64_array times_ns;          // When each step starts.
     ARRAY(struct series) series; // "total", then the others by their peaks.
+    uint64_t end_ns;
+
+    // Whatever the filters. None has more items than there are steps.
+    u64_array resident; // Each step's largest sample, or 0 before the first.
+    ARRAY(struct timeline_mark) marks;
+    u64_array findings_ns;
 };
 
 void timeline_free(struct timeline *timeline);
+
+size_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns);
 
 // Call timeline_free() whatever this returns.
 bool timeline_make(struct timeline *timeline, const struct trace *trace,

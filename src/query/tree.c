@@ -1,5 +1,7 @@
 #include "query/tree.h"
 
+#include "query/branch.h"
+
 #include <string.h>
 
 // A group on its way down the tree.
@@ -20,6 +22,7 @@ struct node {
 // The children of a node that has been entered.
 struct level {
     size_t first, next, end; // In walk.nodes.
+    uint32_t id;
 };
 
 struct walk {
@@ -174,13 +177,19 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
     walk->nodes.count = first_child + kept;
 }
 
-static bool goes_deeper(struct walk *walk, struct node node) {
-    for (size_t i = 0; i < node.item_count; i++) {
+// For a node whose children are left out. With `self`, also finds what is the node's own.
+static bool goes_deeper(struct walk *walk, struct node node, struct amount *self) {
+    bool has_child = false;
+    if (self && node.item_count)
+        *self = (struct amount){0};
+    for (size_t i = 0; i < node.item_count && (self || !has_child); i++) {
         struct item item = walk->items.items[node.first_item + i];
         if (path_next(walk->namer, walk->options.axes, item.group.key, &item.cursor).label)
-            return true;
+            has_child = true;
+        else if (self)
+            add_amount(self, item.group.amount);
     }
-    return false;
+    return has_child;
 }
 
 // An empty node if there is no such child, as there may not be at another moment.
@@ -189,27 +198,40 @@ static struct node child_called(struct walk *walk, struct node parent, const cha
     if (parent.item_count)
         split(walk, parent);
     array_each (child, &walk->nodes)
-        if (strcmp(namer_text(walk->namer, child->label), name) == 0)
+        if (branch_name_is(namer_text(walk->namer, child->label), name))
             found = *child;
     walk->nodes.count = 0;
     return found;
 }
 
+static uint32_t id_of(const struct walk *walk, const char *name) {
+    uint32_t id = BRANCH_ROOT_ID;
+    if (walk->levels.count)
+        return walk->options.expanded ? branch_child_id(array_last(&walk->levels)->id, name) : 0;
+    array_each (above, &walk->options.under)
+        id = branch_child_id(id, *above);
+    return id;
+}
+
 static void enter(struct walk *walk, struct node node, bool is_last, struct tree_visitor visitor) {
     size_t depth = walk->levels.count, first_child = walk->nodes.count;
-    struct amount self = node.amount;
-    bool is_deepest =
-        walk->options.shows_root_alone || (walk->options.depth && depth >= walk->options.depth);
-    if (node.item_count && !is_deepest) {
-        self = split(walk, node);
-        sort_and_fold(walk, first_child);
-    }
-    array_push(&walk->levels, (struct level){first_child, first_child, walk->nodes.count});
-    const struct call *call = node.call ? call_at(walk, node.call) : NULL;
     const char *name = node.folded                 ? "(other)"
                        : depth                     ? namer_text(walk->namer, node.label)
                        : walk->options.under.count ? *array_last(&walk->options.under)
                                                    : "Everything";
+    uint32_t id = id_of(walk, name);
+    struct amount self = node.amount;
+    bool is_closed = walk->options.expanded && depth && !map_get(walk->options.expanded, id);
+    bool is_cut = false;
+    if (is_closed || walk->options.shows_root_alone ||
+        (walk->options.depth && depth >= walk->options.depth)) {
+        is_cut = goes_deeper(walk, node, is_closed ? &self : NULL);
+    } else if (node.item_count) {
+        self = split(walk, node);
+        sort_and_fold(walk, first_child);
+    }
+    array_push(&walk->levels, (struct level){first_child, first_child, walk->nodes.count, id});
+    const struct call *call = node.call ? call_at(walk, node.call) : NULL;
     visitor.enter(
         visitor.context,
         &(struct tree_node){.name = name,
@@ -222,26 +244,41 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                             .child_count = walk->nodes.count - first_child,
                             .folded = node.folded,
                             .is_last = is_last,
-                            .is_cut = is_deepest && goes_deeper(walk, node)});
+                            .is_cut = is_cut});
+}
+
+static struct node find_root(struct walk *walk, const struct tally *tally) {
+    const struct tree_options *options = &walk->options;
+    CLEANUP(branch_free)
+    struct branch matching = {walk->namer, options->axes, .match = options->match};
+    struct node root = {0};
+    array_reserve(&walk->items, tally->groups.count);
+    array_each (group, &tally->groups) {
+        if (is_nothing(group->amount) || (options->match && !branch_holds(&matching, group->key)))
+            continue;
+        array_push(&walk->items, (struct item){.group = *group});
+        add_amount(&root.amount, group->amount);
+    }
+    root.item_count = walk->items.count;
+    array_each (name, &options->under)
+        root = child_called(walk, root, *name);
+    return root;
+}
+
+static uint64_t least_weight_under(const struct walk *walk, struct node root) {
+    double weight = 0;
+    for (size_t i = 0; i < root.item_count && walk->options.least_share > 0; i++)
+        weight += (double)weight_of(walk, walk->items.items[root.first_item + i].group.amount);
+    weight *= walk->options.least_share;
+    return weight < 0x1p63 ? (uint64_t)weight : UINT64_MAX;
 }
 
 void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
                struct tree_visitor visitor) {
     CLEANUP(walk_free) struct walk walk = {namer, options, tally->is_signed};
-    array_reserve(&walk.items, tally->groups.count);
     array_reserve(&walk.nodes, 1);
-    double total_weight = 0;
-    array_each (group, &tally->groups) {
-        if (!is_nothing(group->amount))
-            array_push(&walk.items, (struct item){.group = *group});
-        total_weight += (double)weight_of(&walk, group->amount);
-    }
-    double least_weight = total_weight * options.least_share;
-    walk.least_weight = least_weight < 0x1p63 ? (uint64_t)least_weight : UINT64_MAX;
-
-    struct node root = {.amount = tally_total(tally), .item_count = walk.items.count};
-    array_each (name, &options.under)
-        root = child_called(&walk, root, *name);
+    struct node root = find_root(&walk, tally);
+    walk.least_weight = least_weight_under(&walk, root);
     enter(&walk, root, true, visitor);
     while (walk.levels.count) {
         struct level *level = array_last(&walk.levels);

@@ -11,12 +11,15 @@ struct tree_options {
     enum tree_order order;
     // Children past these limits are folded into one called "(other)". 0 sets no limit.
     uint64_t top;
-    double least_share; // Of the whole, in the unit of the order.
+    double least_share; // Of the root, in the unit of the order.
     uint64_t depth;     // Deeper nodes count as their ancestor's own.
     // Sizes and lifetimes go from small to large, whatever the order.
     bool keeps_classes_in_order;
     text_array under; // Names from the root down, to the node to take as the root. Borrowed.
     bool shows_root_alone;
+    const char *match; // Unless NULL, only groups with this in a name of their path count.
+    // Unless NULL, the ids of the nodes below the root whose children are wanted. See branch.h.
+    const struct map *expanded;
 };
 
 // Valid during the call.
@@ -30,7 +33,7 @@ struct tree_node {
     size_t child_count;
     size_t folded; // For "(other)": how many nodes it stands for.
     bool is_last;  // Among its siblings.
-    bool is_cut;   // It has children, but lies at the greatest depth.
+    bool is_cut;   // It has children, but they are left out.
 };
 
 struct tree_visitor {

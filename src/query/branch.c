@@ -1,0 +1,104 @@
+#include "query/branch.h"
+
+#include "base/utf8.h"
+
+#include <string.h>
+
+struct branch_verdict {
+    struct group_key key;
+    bool is_known, holds;
+};
+
+void branch_free(struct branch *branch) {
+    array_free(&branch->label_under);
+    array_free(&branch->label_matches);
+    free(branch->verdicts);
+    free(branch->sites);
+}
+
+// Steps over one character, and gives its bytes as JSON shows it.
+static size_t take_character(const char **name, const char **bytes) {
+    static const char replacement[] = "\xEF\xBF\xBD";
+    size_t length = utf8_character_length(*name);
+    *bytes = length ? *name : replacement;
+    *name += length ? length : 1;
+    return length ? length : strlen(replacement);
+}
+
+bool branch_name_is(const char *name, const char *given) {
+    if (strcmp(name, given) == 0)
+        return true;
+    while (*name) {
+        const char *bytes;
+        size_t length = take_character(&name, &bytes);
+        if (strncmp(bytes, given, length) != 0)
+            return false;
+        given += length;
+    }
+    return !*given;
+}
+
+uint32_t branch_child_id(uint32_t parent, const char *name) {
+    const uint32_t prime = 0x01000193;
+    uint32_t id = parent;
+    while (*name) {
+        const char *bytes;
+        for (size_t i = 0, length = take_character(&name, &bytes); i < length; i++)
+            id = (id ^ (unsigned char)bytes[i]) * prime;
+    }
+    return id * prime;
+}
+
+static bool is_under(struct branch *branch, size_t depth, uint32_t label) {
+    array_extend(&branch->label_under, branch->under.count);
+    uint32_t *known = &branch->label_under.items[depth];
+    if (!*known && branch_name_is(namer_text(branch->namer, label), branch->under.items[depth]))
+        *known = label;
+    return *known == label;
+}
+
+static bool matches(struct branch *branch, uint32_t label) {
+    array_extend(&branch->label_matches, label + (size_t)1);
+    uint8_t *known = &branch->label_matches.items[label];
+    if (!*known)
+        *known = strcasestr(namer_text(branch->namer, label), branch->match) ? 2 : 1;
+    return *known == 2;
+}
+
+static bool follows_path(struct branch *branch, struct group_key key) {
+    struct path_cursor cursor = {0};
+    bool has_match = !branch->match;
+    for (size_t depth = 0; depth < branch->under.count || !has_match; depth++) {
+        uint32_t label = path_next(branch->namer, branch->axes, key, &cursor).label;
+        if (!label || (depth < branch->under.count && !is_under(branch, depth, label)))
+            return false;
+        has_match = has_match || matches(branch, label);
+    }
+    return true;
+}
+
+bool branch_holds(struct branch *branch, struct group_key key) {
+    if (!branch->verdicts)
+        branch->verdicts = memory_zeroed(BRANCH_REMEMBERED_KEYS, sizeof *branch->verdicts);
+    struct branch_verdict *verdict =
+        &branch->verdicts[hash_u64(group_key_hash(key)) % BRANCH_REMEMBERED_KEYS];
+    if (!verdict->is_known || memcmp(&verdict->key, &key, sizeof key) != 0)
+        *verdict = (struct branch_verdict){key, true, follows_path(branch, key)};
+    return verdict->holds;
+}
+
+void branch_narrow(struct branch *branch, struct selection *selection) {
+    if (!branch->under.count && !branch->match)
+        return;
+    if (axes_keys(branch->axes) != KEY_SITE) {
+        selection->branch = branch;
+        return;
+    }
+    // As a list of sites, the index can answer, and all cores can test.
+    size_t count = branch->namer->names.catalog->sites.count;
+    branch->sites = memory_zeroed(count, sizeof(bool));
+    for (uint32_t site = 1; site < count; site++)
+        branch->sites[site] = (!selection->sites || selection->sites[site]) &&
+                              follows_path(branch, (struct group_key){.site = site});
+    selection->sites = branch->sites;
+}

@@ -1,0 +1,34 @@
+// A part of a tree, as a test of blocks: those under one node, or with a text in their path.
+#pragma once
+
+#include "query/path.h"
+
+enum { BRANCH_REMEMBERED_KEYS = 4096 };
+
+// Set the first four, which are borrowed; the rest starts as zeros. One thread at a time.
+struct branch {
+    struct namer *namer;
+    const struct axes *axes;
+    text_array under;  // Names from the root down.
+    const char *match; // In any letter case; NULL for all.
+
+    u32_array label_under;        // By depth, once it has been met.
+    ARRAY(uint8_t) label_matches; // 0 until known; then 1 for no and 2 for yes.
+    struct branch_verdict *verdicts;
+    bool *sites;
+};
+
+void branch_free(struct branch *branch);
+
+// The key must cover the axes.
+bool branch_holds(struct branch *branch, struct group_key key);
+
+// Leaves only the branch's blocks in the selection, which then borrows from it.
+void branch_narrow(struct branch *branch, struct selection *selection);
+
+// Whether `given` is the name, as it is or as JSON shows it.
+bool branch_name_is(const char *name, const char *given);
+
+// A node's id: 32-bit FNV-1a over the names of its path as JSON shows them, each with its NUL.
+#define BRANCH_ROOT_ID UINT32_C(0x811c9dc5)
+uint32_t branch_child_id(uint32_t parent, const char *name);

@@ -1,0 +1,51 @@
+#include "query/landmarks.h"
+
+#include "trace/note_reader.h"
+
+struct search {
+    struct moment moment;
+    struct landmarks *found;
+};
+
+static int compare_with(struct moment moment, uint64_t position, uint64_t time_ns) {
+    return position != moment.end ? compare_u64(position, moment.end)
+                                  : compare_u64(time_ns, moment.time_ns);
+}
+
+static bool consider_boundary(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    const struct search *search = context;
+    struct landmarks *found = search->found;
+    if (note->kind != NOTE_FRAME_BOUNDARY)
+        return true;
+    int order = compare_with(search->moment, note->position, note->time_ns);
+    if (order < 0)
+        found->previous_frame = note->value;
+    if (order <= 0)
+        found->frame = note->value;
+    else if (found->next_frame == NO_FRAME)
+        found->next_frame = note->value;
+    return true;
+}
+
+static void number(const struct trace *trace, struct numbered_mark *numbered) {
+    array_each (mark, &trace->marks)
+        numbered->occurrence +=
+            numbered->mark && mark <= numbered->mark && mark->name == numbered->mark->name;
+}
+
+bool landmarks_around(const struct trace *trace, struct moment moment, struct landmarks *found,
+                      struct error *err) {
+    *found = (struct landmarks){NO_FRAME, NO_FRAME, NO_FRAME};
+    array_each (mark, &trace->marks) {
+        int order = compare_with(moment, mark->position, mark->time_ns);
+        if (order < 0)
+            found->previous_mark.mark = mark;
+        else if (order > 0 && !found->next_mark.mark)
+            found->next_mark.mark = mark;
+    }
+    number(trace, &found->previous_mark);
+    number(trace, &found->next_mark);
+    return notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, consider_boundary,
+                      &(struct search){moment, found}, err);
+}
