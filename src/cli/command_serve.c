@@ -193,6 +193,7 @@ bool command_serve(const struct arguments *arguments, struct error *err) {
         error_from_errno(err, "cannot write to %s", library_directory(collector.library));
         return error_add_hint(err, "name another directory with --dir");
     }
+    serving.http.quota_bytes = collector.quota_bytes;
     serving.http.collector_address = listener.address.text;
     fprintf(stderr, "memtrace: programs can connect to %s\n", listener.address.text);
     if (!listener.is_loopback && !*collector.token)

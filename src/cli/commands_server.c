@@ -3,7 +3,7 @@
 #define SERVING (OPTIONS_OF_PLACES | OPTION_BIT(HTTP) | OPTION_BIT(NO_BROWSER))
 
 static const struct command COMMANDS[] = {
-    {"open", "[FILE...]", 0, SIZE_MAX - 1, "serve traces to a browser, and over HTTP",
+    {"open", "[FILE...]", 0, SIZE_MAX - 1, "look at traces or object dumps in a browser",
      "Prints the URL, and runs until it is interrupted. With a directory, or with nothing, it serves that\n"
      "directory or the collector's.",
      "memtrace open app.memtrace\n"

@@ -1,29 +1,58 @@
 #include "cli/http_commands.h"
 
 #include "base/suggest.h"
-#include "cli/commands_file.h"
+#include "cli/commands.h"
 
 #include <string.h>
 
-// What the operands after the trace are called.
-static const struct {
-    const char *command, *names[2];
-} OPERANDS[] = {
-    {"delta", {"from", "to"}}, {"rss", {"from", "to"}}, {"search", {"address", "size"}}};
+// All that is served. A command or a flag is out of reach until it is listed here, so that no
+// request can name a file to read or to write.
+static const struct served {
+    const char *command;
+    const char *operands[2]; // What those after the trace are called.
+    bool reads_other_trace;  // Its operand is the name of one that is served.
+    bool is_background;
+} SERVED[] = {
+    {"report", .is_background = true},
+    {"info"},
+    {"timeline", .is_background = true},
+    {"moment"},
+    {"heap"},
+    {"allocations"},
+    {"delta", {"from", "to"}},
+    {"growth"},
+    {"blocks", .is_background = true},
+    {"search", {"address", "size"}, .is_background = true},
+    {"findings"},
+    {"frames"},
+    {"fragmentation"},
+    {"rss", {"from", "to"}},
+    {"leaks"},
+    {"objects"},
+    {"why", {"address"}},
+    {"retained"},
+    {"diff", {"other"}, .reads_other_trace = true},
+    {"resolve"},
+};
 
-static bool is_served(const struct command *command) {
-    return command->act == command_resolve ||
-           (command->answer && !(command->options & OPTION_BIT(OUTPUT)));
-}
+// The places are directories in which to look for a module's build id, as in the saved options.
+static const option_set SERVED_OPTIONS =
+    OPTIONS_OF_TREE | OPTIONS_OF_LIST | OPTIONS_OF_BRANCH | OPTIONS_OF_PLACES | OPTION_BIT(AT) |
+    OPTION_BIT(FROM) | OPTION_BIT(TO) | OPTION_BIT(POINTS) | OPTION_BIT(NET) |
+    OPTION_BIT(TEMPORARY) | OPTION_BIT(REALLOC_CHAINS) | OPTION_BIT(CELL) | OPTION_BIT(CELL_AT) |
+    OPTION_BIT(SERIES_BY) | OPTION_BIT(SORT_BLOCKS) | OPTION_BIT(SORT_FRAMES) |
+    OPTION_BIT(SUMMARY) | OPTION_BIT(DUMP) | OPTION_BIT(OBJECT) | OPTION_BIT(FIND) |
+    OPTION_BIT(MAP) | OPTION_BIT(SINCE) | OPTION_BIT(MEASURE) | OPTION_BIT(LEAK_KIND);
 
-static const struct command *find_command(const char *name, struct error *err) {
+static const struct command *find_command(const char *name, const struct served **served,
+                                          struct error *err) {
     struct suggestions suggestions = {.wanted = name};
-    const struct command *command;
-    for (size_t i = 0; (command = command_at(i)); i++) {
-        if (is_served(command) && strcmp(command->name, name) == 0)
-            return command;
-        if (is_served(command))
-            suggestions_consider(&suggestions, command->name);
+    for (*served = SERVED; *served < SERVED + COUNT_OF(SERVED); ++*served) {
+        const struct command *command;
+        for (size_t i = 0; strcmp((*served)->command, name) == 0 && (command = command_at(i)); i++)
+            if (strcmp(command->name, name) == 0)
+                return command;
+        suggestions_consider(&suggestions, (*served)->command);
     }
     error_set(err, "there is no query called \"%s\"", name);
     error_add_hint(err, "%s`memtrace --help` lists them", suggestions_text(&suggestions));
@@ -41,18 +70,18 @@ static void add_flag(struct command_line *line, enum option option, const char *
     array_push(&line->words, strings_get(&line->texts, strings_add(&line->texts, word)));
 }
 
-static bool add_parameter(const struct command *command, const struct parameter *parameter,
-                          struct command_line *line, const char *operands[2], struct error *err) {
+static bool add_parameter(const struct command *command, const struct served *served,
+                          const struct parameter *parameter, struct command_line *line,
+                          const char *operands[2], struct error *err) {
     struct suggestions suggestions = {.wanted = parameter->name};
-    for (size_t i = 0; i < 2 * COUNT_OF(OPERANDS); i++) {
-        if (strcmp(OPERANDS[i / 2].command, command->name) == 0 &&
-            strcmp(OPERANDS[i / 2].names[i % 2], parameter->name) == 0) {
-            operands[i % 2] = parameter->value;
+    for (size_t i = 0; i < COUNT_OF(served->operands) && served->operands[i]; i++) {
+        if (strcmp(served->operands[i], parameter->name) == 0) {
+            operands[i] = parameter->value;
             return true;
         }
     }
     for (enum option option = 0; option < OPTION_COUNT; option++) {
-        if (!(command->options >> option & 1))
+        if (!((command->options & SERVED_OPTIONS) >> option & 1))
             continue;
         if (names_have_same_letters(parameter->name, OPTIONS[option].name)) {
             add_flag(line, option, parameter->value);
@@ -61,14 +90,16 @@ static bool add_parameter(const struct command *command, const struct parameter 
         suggestions_consider(&suggestions, OPTIONS[option].name);
     }
     error_usage(err, "%s has no parameter called \"%s\"", command->name, parameter->name);
-    return error_add_hint(err, "%sthey are the flags that `memtrace %s --help` lists",
-                          suggestions_text(&suggestions), command->name);
+    return error_add_hint(
+        err, "%sthey are the flags that `memtrace %s --help` lists, but for those that name a file",
+        suggestions_text(&suggestions), command->name);
 }
 
 enum outcome http_spell_command(const struct http_server *server, const char *name,
                                 const parameter_array *parameters, struct command_line *line,
                                 text_array *operands, struct error *err) {
-    const struct command *command = find_command(name, err);
+    const struct served *served;
+    const struct command *command = find_command(name, &served, err);
     if (!command)
         return OUTCOME_NOT_FOUND;
     array_push(&line->words, command->name);
@@ -80,14 +111,23 @@ enum outcome http_spell_command(const struct http_server *server, const char *na
                 add_flag(line, option, *value);
     const char *given[2] = {NULL};
     array_each (parameter, parameters)
-        if (!add_parameter(command, parameter, line, given, err))
+        if (!add_parameter(command, served, parameter, line, given, err))
             return OUTCOME_MALFORMED;
-    if (command->answer)
+    if (command->options & OPTION_BIT(JSON))
         add_flag(line, OPTION_JSON, "");
-    if (given[1] && !given[0]) {
-        error_usage(err, "%s lacks a parameter", command->name);
-        error_add_hint(err, "it takes %s, in lower case", command->operands + strlen("TRACE "));
-        return OUTCOME_MALFORMED;
+    if (command->options & OPTION_BIT(PROGRESS))
+        add_flag(line, OPTION_PROGRESS, "");
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        if (!given[i] && (i + 1 < command->least_operands || (i == 0 && given[1]))) {
+            error_usage(err, "%s lacks the parameter \"%s\"", command->name, served->operands[i]);
+            error_add_hint(err, "on the command line, it takes %s", command->operands);
+            return OUTCOME_MALFORMED;
+        }
+    }
+    line->is_background = served->is_background;
+    if (served->reads_other_trace) {
+        line->other_trace = given[0];
+        given[0] = OTHER_INPUT_PATH;
     }
     for (size_t i = 0; i < COUNT_OF(given) && given[i]; i++)
         array_push(operands, given[i]);

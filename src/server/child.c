@@ -9,10 +9,13 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_MESSAGE_BYTES = 1 << 16, USAGE = 2 };
+
+enum { BACKGROUND_NICENESS = 15 };
 
 static atomic_uint running;
 
@@ -47,6 +50,8 @@ static pid_t spawn(const struct child *child, int messages_fd) {
         posix_spawn_file_actions_adddup2(&actions, child->input_fd, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, child->output_fd, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, messages_fd, STDERR_FILENO);
+    if (child->other_name)
+        posix_spawn_file_actions_adddup2(&actions, child->other_fd, OTHER_INPUT_FD);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t pid;
@@ -54,8 +59,27 @@ static pid_t spawn(const struct child *child, int messages_fd) {
                               (char *const *)words.items, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
+    if (!failure && child->is_background)
+        setpriority(PRIO_PROCESS, (id_t)pid, BACKGROUND_NICENESS);
     errno = failure;
     return failure ? -1 : pid;
+}
+
+// Lines of progress are passed on as they come, and not kept.
+static void take_messages(struct child *child, const char *text, size_t size) {
+    static const char label[] = "progress: ";
+    for (size_t length; size; text += length, size -= length) {
+        const char *end = memchr(text, '\n', size);
+        length = end ? (size_t)(end + 1 - text) : size;
+        if (child->progress_to && end && strncmp(text, label, strlen(label)) == 0) {
+            char *slash;
+            struct naming_progress progress = {true, strtoull(text + strlen(label), &slash, 10)};
+            progress.total = *slash == '/' ? strtoull(slash + 1, NULL, 10) : 0;
+            library_report_resolving(child->progress_to, child->name, progress);
+        } else if (child->messages.count < MOST_MESSAGE_BYTES) {
+            bytes_append(&child->messages, text, length);
+        }
+    }
 }
 
 // Returns its wait status.
@@ -69,9 +93,8 @@ static int see_through(struct child *child, pid_t pid, int messages_fd) {
             break;
         }
         char text[4096];
-        if ((got = read(messages_fd, text, sizeof text)) > 0 &&
-            child->messages.count < MOST_MESSAGE_BYTES)
-            bytes_append(&child->messages, text, (size_t)got);
+        if ((got = read(messages_fd, text, sizeof text)) > 0)
+            take_messages(child, text, (size_t)got);
     }
     array_push(&child->messages, 0);
     int status = 0;
@@ -80,17 +103,26 @@ static int see_through(struct child *child, pid_t pid, int messages_fd) {
     return status;
 }
 
-// The rest of the line that starts with the label, after `from`, with the input's own name in it.
+// The rest of the line that starts with the label, after `from`, with the inputs' own names in it.
 static const char *copy_line(const struct child *child, const char *from, const char *label,
                              char *out, size_t capacity) {
     while (*from && strncmp(from, label, strlen(label)) != 0)
         from = strchrnul(from, '\n'), from += *from != '\0';
     const char *start = from + (*from ? strlen(label) : 0), *end = strchrnul(start, '\n');
-    const char *named =
-        memmem(start, (size_t)(end - start), INPUT_STANDARD_NAME, strlen(INPUT_STANDARD_NAME));
-    const char *rest = named ? named + strlen(INPUT_STANDARD_NAME) : end;
-    snprintf(out, capacity, "%.*s%s%.*s", (int)((named ? named : end) - start), start,
-             named ? child->name : "", (int)(end - rest), rest);
+    const char *const names[][2] = {{INPUT_STANDARD_NAME, child->name},
+                                    {OTHER_INPUT_PATH, child->other_name}};
+    CLEANUP(array_cleanup) byte_array line = {0};
+    while (start < end) {
+        size_t i = 0;
+        while (i < COUNT_OF(names) &&
+               !(names[i][1] && strncmp(start, names[i][0], strlen(names[i][0])) == 0))
+            i++;
+        bool is_name = i < COUNT_OF(names);
+        bytes_append(&line, is_name ? names[i][1] : start, is_name ? strlen(names[i][1]) : 1);
+        start += is_name ? strlen(names[i][0]) : 1;
+    }
+    array_push(&line, 0);
+    snprintf(out, capacity, "%s", (const char *)line.items);
     return end;
 }
 

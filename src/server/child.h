@@ -3,13 +3,17 @@
 #pragma once
 
 #include "base/array.h"
-#include "server/library.h"
+#include "server/request.h"
 
 struct child {
-    text_array arguments; // From the command's name on.
-    int input_fd;         // -1 for none.
-    int watched_fd;       // A socket whose closing ends it, or -1.
-    const char *name;     // Of the input, for messages.
+    text_array arguments;   // From the command's name on.
+    int input_fd;           // -1 for none.
+    int watched_fd;         // A socket whose closing ends it, or -1.
+    const char *name;       // Of the input, for messages.
+    const char *other_name; // Unless NULL, of a second input, which is at OTHER_INPUT_PATH.
+    int other_fd;
+    bool is_background;
+    struct library *progress_to; // Unless NULL, is told of the progress that it prints.
 
     int output_fd;       // Its stdout: a file, at its start. The caller closes it.
     byte_array messages; // Its stderr, with a NUL. The caller frees it.

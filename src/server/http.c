@@ -2,6 +2,7 @@
 
 #include "base/text_file.h"
 #include "server/routes.h"
+#include "server/upload.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
@@ -78,7 +79,7 @@ static bool let_in(struct http_server *server, struct request *request) {
 static void refuse_size(struct request *request) {
     struct error err;
     error_set(&err, "the request's body is larger than 1 MiB");
-    error_add_hint(&err, "to add a trace, copy it into the directory");
+    error_add_hint(&err, "to add a trace, POST it to /api/traces?name=NAME");
     reply_with_error(request, MHD_HTTP_CONTENT_TOO_LARGE, &err);
 }
 
@@ -95,8 +96,19 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
         const char *length = header(request, "Content-Length");
         if (!let_in(server, request))
             return request->is_answered ? MHD_YES : MHD_NO;
-        if (length && strtoull(length, NULL, 10) > TEXT_FILE_MOST_BYTES)
+        uint64_t body_bytes = length ? strtoull(length, NULL, 10) : 0;
+        if (strcmp(method, "POST") == 0 && strcmp(path, "/api/traces") == 0)
+            upload_begin(server, request, argument(request, "name"), body_bytes);
+        else if (body_bytes > TEXT_FILE_MOST_BYTES)
             refuse_size(request);
+        return MHD_YES;
+    }
+    if (request->upload) {
+        if (*piece_bytes)
+            upload_add(request->upload, piece, *piece_bytes);
+        else
+            upload_end(server, request);
+        *piece_bytes = 0;
         return MHD_YES;
     }
     if (*piece_bytes) {
@@ -116,9 +128,12 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 static void on_end(void *server, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode cause) {
     (void)server, (void)connection, (void)cause;
-    if (*state)
-        request_free(*state);
-    free(TAKE(*state));
+    struct request *request = TAKE(*state);
+    if (request) {
+        upload_destroy(request->upload);
+        request_free(request);
+    }
+    free(request);
 }
 
 bool http_start(struct http_server *server, const struct listener *listener, struct error *err) {

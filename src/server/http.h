@@ -12,6 +12,7 @@ struct http_server {
     const struct symbol_flags *symbol_flags;
     const char *collector_address; // NULL if there is no collector.
     const char *own_name;          // That it was told to bind to.
+    uint64_t quota_bytes;          // For the directory, once a file is added; 0 for none.
     struct secret token;
     struct secret ticket; // Gets the token once, for a command line that others can see.
     // Turns a request into a query or `resolve`, up to but without the trace. Operands follow that.

@@ -1,4 +1,5 @@
-// The traces that a server offers, by name: a directory's, or a fixed list. Any thread may call it.
+// The traces and dumps that a server offers, by name: a directory's, or a fixed list. Any thread
+// may call it.
 #pragma once
 
 #include "record/module_search.h"
@@ -22,6 +23,7 @@ enum outcome {
     OUTCOME_MALFORMED = 400,
     OUTCOME_NOT_FOUND = 404,
     OUTCOME_CONFLICT = 409,
+    OUTCOME_TOO_LARGE = 413,
     OUTCOME_FAILED = 422,
 };
 
@@ -45,12 +47,25 @@ size_t library_each(struct library *library, const char *name, library_visitor *
 // Gives a new descriptor of the trace, which a raw or a legacy file is first converted to.
 enum outcome library_open(struct library *library, const char *name, struct symbol_places places,
                           int *fd, struct error *err);
+// The file as it is.
+enum outcome library_open_original(struct library *library, const char *name, int *fd,
+                                   struct error *err);
 // The caller frees the path. A recording that is coming in has none to give.
 enum outcome library_path(struct library *library, const char *name, char **path,
                           struct error *err);
 // Adds ".memtrace" if the old name had it. The caller frees `*new_name`.
 enum outcome library_rename(struct library *library, const char *name, const char *wanted,
                             char **new_name, struct error *err);
+enum outcome library_delete(struct library *library, const char *name, struct error *err);
+void library_report_resolving(struct library *library, const char *name,
+                              struct naming_progress progress);
+
+// Where to put a file that is to be added. A fixed list keeps such files only while it lasts.
+const char *library_upload_directory(struct library *library, struct error *err);
+// Renames a hidden file of that directory, never over another. The caller frees `*name`.
+enum outcome library_adopt(struct library *library, const char *path, const char *wanted,
+                           char **name, struct error *err);
+
 // Returns once the trace is finished, or that has taken long.
 enum outcome library_stop(struct library *library, const char *name, struct error *err);
 // An empty label is "UI Mark N". The caller frees `*used_label`.

@@ -1,8 +1,5 @@
 #include "server/listing.h"
 
-#include "base/units.h"
-
-#include <ctype.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <string.h>
@@ -94,55 +91,4 @@ void listing_reply_with_events(struct http_server *server, struct request *reque
     reply(request, OUTCOME_DONE, "text/event-stream",
           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, EVENT_BUFFER_BYTES, next_bytes,
                                             stream, end_stream));
-}
-
-static void put_escaped(FILE *out, const char *text, bool is_in_url) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        if (isalnum(*at) || strchr(".-_", *at) || (!is_in_url && (*at >= 0x80 || *at == ' ')))
-            fputc(*at, out);
-        else
-            fprintf(out, is_in_url ? "%%%02X" : "&#%u;", *at);
-}
-
-struct page {
-    FILE *out;
-    const char *token;
-};
-
-static void put_row(void *context, const char *name, const struct summary *summary) {
-    const struct page *page = context;
-    fputs("<tr><td><a href=\"/api/traces/", page->out);
-    put_escaped(page->out, name, true);
-    fprintf(page->out, "/report?depth=3&amp;top=10&amp;token=%s\">", page->token);
-    put_escaped(page->out, name, false);
-    fputs("</a>", page->out);
-    const char *const texts[] = {summary->status, summary->platform, summary->sender};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        fputs("<td>", page->out);
-        put_escaped(page->out, texts[i], false);
-    }
-    fprintf(page->out, "<td>%s<td>%s<td>%s<td>%s<td>%zu of %zu\n",
-            format_count(summary->events).text, format_size(summary->wire_bytes).text,
-            format_size(summary->file_bytes).text, format_count(summary->findings).text,
-            summary->frames_named, summary->frames);
-}
-
-void listing_reply_with_page(struct http_server *server, struct request *request) {
-    struct draft draft;
-    draft_begin(&draft);
-    struct page page = {draft.json.out, server->token.text};
-    fputs("<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>memtrace</title>\n"
-          "<style>body{font:15px system-ui;margin:2em}th,td{padding:.3em .8em;text-align:left}"
-          "td:nth-child(n+5),th:nth-child(n+5){text-align:right}</style>\n<h1>Traces</h1>\n<table>"
-          "<tr><th>Name<th>Status<th>Platform<th>Sender<th>Events<th>Wire<th>File<th>Findings"
-          "<th>Frames named\n",
-          page.out);
-    size_t count = library_each(server->library, NULL, put_row, &page);
-    fputs("</table>\n", page.out);
-    if (count == 0 && server->collector_address)
-        fprintf(page.out, "<p>None yet. Try <code>memtrace record --connect %s -- PROGRAM</code>.",
-                server->collector_address);
-    else if (count == 0)
-        fputs("<p>None yet. <code>memtrace record -- PROGRAM</code> makes one.", page.out);
-    reply_with_draft(request, OUTCOME_DONE, "text/html; charset=utf-8", &draft);
 }

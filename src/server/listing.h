@@ -1,9 +1,8 @@
-// The list of traces: as JSON, as a stream of its changes, and as a plain page.
+// The list of traces: as JSON, and as a stream of its changes.
 #pragma once
 
 #include "server/http.h"
 
 void listing_reply_with_json(struct http_server *server, struct request *request);
 void listing_reply_with_events(struct http_server *server, struct request *request);
-void listing_reply_with_page(struct http_server *server, struct request *request);
 void listing_reply_with_one(struct http_server *server, struct request *request, const char *name);

@@ -1,10 +1,13 @@
 #include "server/request.h"
 
 #include "base/json_reader.h"
+#include "pages/pages.h"
 
 #include <microhttpd.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define HTML_TYPE "text/html; charset=utf-8"
 
 void request_free(struct request *request) {
     array_free(&request->body);
@@ -94,9 +97,11 @@ void reply(struct request *request, unsigned status, const char *type,
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Referrer-Policy", "no-referrer"); // URLs hold the token.
-    MHD_add_response_header(response, "Content-Security-Policy",
-                            "default-src 'none'; style-src 'unsafe-inline'; connect-src 'self'; "
-                            "frame-ancestors 'none'");
+    CLEANUP(memory_cleanup)
+    char *policy =
+        memory_format("%s; frame-ancestors 'none'",
+                      strcmp(type, HTML_TYPE) == 0 ? PAGE_APP.policy : "default-src 'none'");
+    MHD_add_response_header(response, "Content-Security-Policy", policy);
     request->is_answered = MHD_queue_response(request->connection, status, response) == MHD_YES;
     MHD_destroy_response(response);
 }
@@ -109,11 +114,17 @@ void reply_with_draft(struct request *request, unsigned status, const char *type
           MHD_create_response_from_buffer(draft->size, text, MHD_RESPMEM_MUST_FREE));
 }
 
-void reply_with_file(struct request *request, int fd) {
+void reply_with_app(struct request *request) {
+    struct draft draft;
+    draft_begin(&draft);
+    page_write(draft.json.out, &PAGE_APP, "memtrace", "", 0);
+    reply_with_draft(request, MHD_HTTP_OK, HTML_TYPE, &draft);
+}
+
+void reply_with_file(struct request *request, const char *type, int fd) {
     struct stat status = {0};
     fstat(fd, &status);
-    reply(request, MHD_HTTP_OK, JSON_TYPE,
-          MHD_create_response_from_fd64((uint64_t)status.st_size, fd));
+    reply(request, MHD_HTTP_OK, type, MHD_create_response_from_fd64((uint64_t)status.st_size, fd));
 }
 
 void reply_with_error(struct request *request, unsigned status, const struct error *err) {

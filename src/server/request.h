@@ -14,9 +14,15 @@ struct parameter {
 
 typedef ARRAY(struct parameter) parameter_array;
 
+// Where a command finds the second trace that it reads.
+#define OTHER_INPUT_PATH "/proc/self/fd/3"
+enum { OTHER_INPUT_FD = 3 };
+
 // One of memtrace's own commands, with the texts that its words borrow.
 struct command_line {
     text_array words;
+    const char *other_trace; // The name of a second one to read, or NULL.
+    bool is_background;      // It may read the whole trace, so should yield to quicker queries.
     struct strings texts;
 };
 
@@ -24,6 +30,7 @@ struct request {
     struct MHD_Connection *connection;
     const char *method, *path;
     byte_array body;
+    struct upload *upload; // Takes the body instead, unless NULL.
 
     parameter_array parameters; // From the URL, and from a POST's form or JSON object.
     struct strings texts;
@@ -52,7 +59,8 @@ void reply(struct request *request, unsigned status, const char *type,
            struct MHD_Response *response);
 void reply_with_draft(struct request *request, unsigned status, const char *type,
                       struct draft *draft);
-void reply_with_file(struct request *request, int fd);
+void reply_with_file(struct request *request, const char *type, int fd);
+void reply_with_app(struct request *request);
 void reply_with_error(struct request *request, unsigned status, const struct error *err);
 
 #define JSON_TYPE "application/json"

@@ -5,6 +5,7 @@
 #include "server/listing.h"
 #include "wire/records.h"
 
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <string.h>
 
@@ -57,12 +58,17 @@ static enum outcome query(struct http_server *server, struct request *request, c
     CLEANUP(symbol_setup_free) struct symbol_setup symbols = {0};
     settings_load(&settings, err); // The query itself warns of a bad file.
     symbol_setup_make(&symbols, server->symbol_flags, &settings);
-    CLEANUP(fd_cleanup) int fd = -1;
+    CLEANUP(fd_cleanup) int fd = -1, other_fd = -1;
     outcome = library_open(server->library, name, symbols.places, &fd, err);
+    if (outcome == OUTCOME_DONE && line.other_trace)
+        outcome = library_open(server->library, line.other_trace, symbols.places, &other_fd, err);
     child.input_fd = fd;
+    child.other_fd = other_fd;
+    child.other_name = line.other_trace;
+    child.is_background = line.is_background;
     if (outcome != OUTCOME_DONE || (outcome = child_run(&child, err)) != OUTCOME_DONE)
         return outcome;
-    reply_with_file(request, child.output_fd);
+    reply_with_file(request, JSON_TYPE, child.output_fd);
     child.output_fd = -1;
     return OUTCOME_DONE;
 }
@@ -72,11 +78,19 @@ static enum outcome resolve(struct http_server *server, struct request *request,
     CLEANUP(memory_cleanup) char *path = NULL;
     CLEANUP(command_line_free) struct command_line line = {0};
     CLEANUP(child_free)
-    struct child child = {.input_fd = -1, .watched_fd = -1, .name = name, .output_fd = -1};
+    struct child child = {.input_fd = -1,
+                          .watched_fd = -1,
+                          .name = name,
+                          .progress_to = server->library,
+                          .output_fd = -1};
     enum outcome outcome;
     if ((outcome = library_path(server->library, name, &path, err)) != OUTCOME_DONE ||
-        (outcome = spell(server, request, "resolve", path, &line, &child, err)) != OUTCOME_DONE ||
-        (outcome = child_run(&child, err)) != OUTCOME_DONE)
+        (outcome = spell(server, request, "resolve", path, &line, &child, err)) != OUTCOME_DONE)
+        return outcome;
+    library_report_resolving(server->library, name, (struct naming_progress){true});
+    outcome = child_run(&child, err);
+    library_report_resolving(server->library, name, (struct naming_progress){false});
+    if (outcome != OUTCOME_DONE)
         return outcome;
     static const char label[] = "warning: ";
     struct draft draft;
@@ -128,6 +142,25 @@ static enum outcome act(struct http_server *server, struct request *request, con
     return outcome;
 }
 
+static enum outcome delete_trace(struct http_server *server, struct request *request,
+                                 const char *name, struct error *err) {
+    enum outcome outcome = library_delete(server->library, name, err);
+    if (outcome == OUTCOME_DONE)
+        listing_reply_with_json(server, request);
+    return outcome;
+}
+
+static enum outcome download(struct http_server *server, struct request *request, const char *name,
+                             struct error *err) {
+    int fd = -1;
+    enum outcome outcome = library_open_original(server->library, name, &fd, err);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    fcntl(fd, F_SETFL, 0); // libmicrohttpd wants one that blocks.
+    reply_with_file(request, "application/octet-stream", fd);
+    return OUTCOME_DONE;
+}
+
 // `rest` is "NAME" or "NAME/WHAT".
 static enum outcome about_trace(struct http_server *server, struct request *request,
                                 const char *rest, struct error *err) {
@@ -138,8 +171,12 @@ static enum outcome about_trace(struct http_server *server, struct request *requ
         if (strcmp(what, actions[i]) == 0)
             return require_method(request, "POST") ? act(server, request, name, what, err)
                                                    : OUTCOME_DONE;
+    if (!*what && is_method(request, "DELETE"))
+        return delete_trace(server, request, name, err);
     if (!require_method(request, "GET"))
         return OUTCOME_DONE;
+    if (strcmp(what, "file") == 0)
+        return download(server, request, name, err);
     if (*what)
         return query(server, request, name, what, err);
     listing_reply_with_one(server, request, name);
@@ -169,6 +206,11 @@ static enum outcome about_options(struct request *request, const char *key, stru
     return OUTCOME_DONE;
 }
 
+static void serve_app(struct http_server *server, struct request *request) {
+    (void)server;
+    reply_with_app(request);
+}
+
 // What follows the prefix and its slash, or NULL.
 static const char *below(const char *path, const char *prefix) {
     size_t length = strlen(prefix);
@@ -184,11 +226,11 @@ static enum outcome route(struct http_server *server, struct request *request, s
         return about_trace(server, request, trace, err);
     if (key)
         return about_options(request, key, err);
-    __typeof__(listing_reply_with_json) *list =
-        trace                                       ? listing_reply_with_json
-        : strcmp(request->path, "/api/events") == 0 ? listing_reply_with_events
-        : strcmp(request->path, "/") == 0           ? listing_reply_with_page
-                                                    : NULL;
+    __typeof__(listing_reply_with_json) *list = trace ? listing_reply_with_json
+                                                : strcmp(request->path, "/api/events") == 0
+                                                    ? listing_reply_with_events
+                                                : strcmp(request->path, "/") == 0 ? serve_app
+                                                                                  : NULL;
     if (list && require_method(request, "GET"))
         list(server, request);
     error_set(err, "there is nothing at %s", request->path);

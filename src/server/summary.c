@@ -92,5 +92,11 @@ void summary_write(struct json_writer *json, const char *name, const struct summ
     json_unsigned(json, "file_bytes", summary->file_bytes);
     json_unsigned(json, "frames", summary->frames);
     json_unsigned(json, "frames_named", summary->frames_named);
+    if (summary->resolving.is_under_way) {
+        json_begin_object(json, "resolving");
+        json_unsigned(json, "done", summary->resolving.done);
+        json_unsigned(json, "total", summary->resolving.total);
+        json_end_object(json);
+    }
     json_end_object(json);
 }

@@ -4,6 +4,11 @@
 #include "base/json_writer.h"
 #include "trace/trace.h"
 
+struct naming_progress {
+    bool is_under_way;
+    uint64_t done, total; // Frames.
+};
+
 struct summary {
     const char *status; // A constant.
     char program[128], platform[64], sender[64];
@@ -11,6 +16,7 @@ struct summary {
     uint64_t started_unix_ns, duration_ns;
     uint64_t events, findings, wire_bytes, file_bytes;
     size_t frames, frames_named;
+    struct naming_progress resolving;
 };
 
 // The file name of the recorded program, or "".

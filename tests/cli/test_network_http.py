@@ -1,19 +1,23 @@
 """The HTTP API, through `memtrace open`."""
 
+import base64
+import hashlib
 import json
 import os
+import random
 import shutil
 import signal
 import socket
 from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from api_harness import played
-from harness import wait_until
+from harness import query, wait_until
 from known_traces import QUESTIONS, explanation, game
 from legacy_files import GAME, stream
-from server_harness import running_server
+from server_harness import client, running_server, serving
 
 OPERANDS = {"delta": ("from", "to"), "search": ("address", "size")}
 AWKWARD = '<img src=x> "a" & 100%#?.memtrace'
@@ -76,6 +80,9 @@ def test_a_list_comes_a_page_at_a_time(server):
         ("delta", {"to": "end"}, 400, "FROM TO"),
         ("heap", {"output": "x"}, 400, "no parameter"),
         ("trim", {}, 404, "no query"),
+        ("check", {}, 404, "no query"),
+        ("export", {}, 404, "no query"),
+        ("leaks", {}, 422, "--snapshot exit"),
         ("record", {}, 404, "no query"),
         ("stop", {}, 405, "POST"),
     ],
@@ -100,10 +107,82 @@ def test_a_request_needs_the_token_and_this_servers_host_and_origin(server):
     )
 
 
-def test_the_page_lists_the_traces_and_their_names_stay_text(server):
-    page = server.get("/")
-    assert ">game</a>" in page and "<img" not in page and "&#60;img" in page
-    assert server.get(page.split('href="')[1].split('"')[0].replace("&amp;", "&"))["peak"]
+def test_the_page_may_run_its_own_script_and_load_nothing(server):
+    with closing(server.send("GET", "/")) as response:
+        policy, page = response.getheader("Content-Security-Policy"), response.read().decode()
+    script = page.rsplit("<script>", 1)[1].rsplit("</script>", 1)[0]
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    assert f"script-src 'sha256-{digest}';" in policy
+    assert policy.startswith("default-src 'none';") and "unsafe" not in policy
+
+
+@pytest.mark.parametrize(
+    "what, flag",
+    [("objects", "html"), ("leaks", "suppressions"), ("resolve", "executable")],
+)
+def test_no_request_can_name_a_file(server, tmp_path, what, flag):
+    method = "POST" if what == "resolve" else "GET"
+    answer = server.ask("game", what, 400, method, **{flag: tmp_path / "made"})
+    assert "no parameter" in answer["error"] and not (tmp_path / "made").exists()
+
+
+def test_diff_compares_only_traces_that_are_served(server, tmp_path):
+    expected = query("diff", tmp_path / "game", tmp_path / "old", "--by=heap")
+    assert expected["bytes"] and server.ask("game", "diff", other="old", by="heap") == expected
+    assert "no trace" in server.ask("game", "diff", 404, other=tmp_path / "old")["error"]
+    assert '"other"' in server.ask("game", "diff", 400)["error"]
+    assert server.ask("old", "diff", 422, other="game", at="loaded")["error"].startswith("game has")
+
+
+def add(server, name, body, status=200):
+    return server.call("POST", f"/api/traces?{urlencode({'name': name})}", status, body=body)
+
+
+def test_a_file_is_added_downloaded_and_deleted_and_never_replaces_another(tmp_path):
+    trace = played("create 0 :H; allocate 0 16 24 0").path.read_bytes()
+    large = trace + random.Random(1).randbytes(3 << 20)
+    with running_server("open", tmp_path) as server:
+        assert add(server, "a.memtrace", trace)["status"] == "complete"
+        assert add(server, "a.memtrace", large)["name"] == "a (2).memtrace"
+        assert add(server, "../.b", trace)["name"] == "_._.b"
+        assert "neither a trace nor" in add(server, "notes", b"just some notes", 422)["error"]
+        assert "no name" in add(server, "", b"", 400)["error"]
+        assert sorted(os.listdir(tmp_path)) == ["_._.b", "a (2).memtrace", "a.memtrace"]
+        with closing(server.send("GET", "/api/traces/a%20(2).memtrace/file")) as response:
+            assert response.read() == large
+        assert len(server.call("DELETE", "/api/traces/a.memtrace")["traces"]) == 2
+        assert not (tmp_path / "a.memtrace").exists()
+        server.call("DELETE", "/api/traces/a.memtrace", 404)
+
+
+def test_an_upload_that_is_too_large_or_is_abandoned_leaves_nothing(tmp_path):
+    with serving(tmp_path, "--quota=1MiB") as server:
+        headers = {"Authorization": f"Bearer {server.token}", "Content-Length": "2000000"}
+        answer = server.call("POST", "/api/traces?name=a", 413, headers=headers)
+        assert "room for 1.00 MiB" in answer["error"]
+        host, port = server.place.split(":")
+        with socket.create_connection((host, port)) as connection:
+            start = f"POST /api/traces?name=a&token={server.token} HTTP/1.1\r\nHost: localhost"
+            connection.sendall(f"{start}\r\nContent-Length: 100\r\n\r\nhalf".encode())
+            wait_until(lambda: os.listdir(tmp_path))
+            assert server.traces() == []
+        wait_until(lambda: not os.listdir(tmp_path))
+
+
+def test_a_file_added_to_a_fixed_list_goes_with_the_server(tmp_path):
+    with running_server("open", game().path, env={**os.environ, "TMPDIR": str(tmp_path)}) as server:
+        add(server, "old", stream(GAME))
+        assert server.ask("old", "heap", at="loaded")["bytes"] == 120
+        assert os.listdir(tmp_path)
+    assert not os.listdir(tmp_path)
+
+
+def test_a_recording_cannot_be_deleted_while_it_is_written(tmp_path):
+    with serving(tmp_path) as server, client() as program:
+        assert program.ask(f"connect 0 :{server.collector}") == "0"
+        (entry,) = server.wait_for("recording")
+        server.call("DELETE", f"/api/traces/{entry['name']}", 409)
+        assert (tmp_path / entry["name"]).exists()
 
 
 def test_events_tell_of_each_change(server):
