@@ -167,7 +167,7 @@ export function Overview({
         "",
         "No site kept growing from start to end.",
       )}
-      {report.leaked
+      {report.leaked || (info.snapshots?.length && !report.live)
         ? treeCard("leaked", "Leaked", "that nothing points to", "Every live block can be reached.")
         : treeCard("live", "Live at the end", "that may be leaks", "Every block was freed.")}
       {treeCard(
@@ -185,12 +185,10 @@ export function Overview({
       >
         {report.findings?.length ? (
           <Lines
-            lines={report.findings
-              .slice(0, ROWS)
-              .map((finding, index) => ({
-                ...findingLine(finding),
-                href: link?.("findings", index),
-              }))}
+            lines={report.findings.slice(0, ROWS).map((finding, index) => ({
+              ...findingLine(finding),
+              href: link?.("findings", index),
+            }))}
           />
         ) : (
           <p class="muted">No double free, and no free of an unknown address.</p>

@@ -13,6 +13,7 @@ type Props = {
   data: TimelineData | undefined;
   /** The bytes of a selected row. */
   selection?: TimelineData;
+  isSelectionPending?: boolean;
   view: Span;
   onView: (view: Span) => void;
   cursor?: number;
@@ -165,6 +166,9 @@ export function Timeline(props: Props) {
               <span class="clipped">{line.name}</span>
             </button>
           ))}
+          {props.isSelectionPending && !selection && (
+            <span class="muted">Drawing the selection…</span>
+          )}
         </div>
       </div>
       <div

@@ -33,6 +33,8 @@ type Props = TreeProps & {
   onSort: (sort: Sort) => void;
   /** Asks for the rows that "(other)" stands for. */
   onMore?: () => void;
+  /** What the tree counts, unless that is blocks. */
+  countTitle?: string;
 };
 
 const COLUMNS: [Column, string][] = [
@@ -184,7 +186,7 @@ export function TreeTable(props: Props) {
         order={!isSorted ? undefined : ascends ? "ascending" : "descending"}
         onSort={() => props.onSort({ column, reversed: isSorted && !sort.reversed })}
       >
-        {title}
+        {(column === "count" && props.countTitle) || title}
       </ColumnHeader>
     );
   });

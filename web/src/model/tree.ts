@@ -121,6 +121,17 @@ export function firstOpen(tree: Tree, measure: Measure): NodeId[] {
   return heavyChain(tree, ROOT_ID, measure, 0.3).slice(1, FIRST_ROWS);
 }
 
+/** The nodes to open for the largest match to show, in a tree that holds only matches. */
+export function wayToMatch(tree: Tree, measure: Measure, match: string): NodeId[] {
+  const path: string[] = [];
+  for (let node: Tree | undefined = tree; node;) {
+    [node] = sorted(node.children, { column: measure, reversed: false });
+    if (node) path.push(node.name);
+    if (node?.name.toLowerCase().includes(match.toLowerCase())) break;
+  }
+  return ancestorIds(path);
+}
+
 /** Opening a row goes on through children that have no siblings. */
 export function idsToOpen(node: Tree, id: NodeId): NodeId[] {
   const ids = [id];

@@ -107,13 +107,15 @@ export type HeapRange = {
   count: number;
   largest_free: number;
   cells: number[];
-  blamed_cells?: number[];
+  blame_cells?: number[];
+  mostly_empty_cells?: number[];
 };
 
 export type Cell = { address: string; size: number; count: number; blocks: Block[] };
 
 export type Fragmentation = {
   cell_size: number;
+  range_count: number;
   ranges: HeapRange[];
   blame: Tree;
   mostly_empty: Tree;

@@ -49,6 +49,7 @@ export function RetainedTree({ source, onSelect }: Props) {
             "select one to see its largest."}
       </p>
       <TreeTable
+        countTitle="Objects"
         label="Retained tree"
         tree={tree}
         open={open}

@@ -1,0 +1,85 @@
+import { ColumnHeader, VirtualList } from "../components/VirtualList";
+import { formatDuration, formatSize, formatTime } from "../model/format";
+import type { Block, BlockList } from "../model/types";
+import type { Parameters } from "./api";
+import { lifetimeOf, stackText } from "./blocks";
+import { usePages, type Pages } from "./usePages";
+import type { Trace } from "./useQuery";
+
+export function useBlocks(
+  trace: Trace,
+  command: string,
+  parameters: Parameters | undefined,
+  selected: number,
+  rows?: number,
+): Pages<BlockList, Block> {
+  return usePages(
+    trace,
+    { command, parameters, rows, itemsOf: (list: BlockList) => list.blocks },
+    selected,
+  );
+}
+
+type Props = {
+  trace: Trace;
+  list: Pages<BlockList, Block>;
+  isNarrow?: boolean;
+  /** As `--sort` takes it. */
+  sort: string;
+  onSort: (sort: string) => void;
+  selected: number;
+  onSelect: (index: number) => void;
+};
+
+const COLUMNS: { title: string; ascending?: string; descending?: string }[] = [
+  { title: "Address", ascending: "address" },
+  { title: "Size", descending: "size" },
+  { title: "Allocated", ascending: "oldest", descending: "newest" },
+  { title: "Lifetime", descending: "lifetime" },
+];
+
+export function BlockTable({ trace, list, isNarrow, sort, onSort, selected, onSelect }: Props) {
+  const header = COLUMNS.map(({ title, ascending, descending }, i) => (
+    <ColumnHeader
+      isNumber={i > 0}
+      order={sort === ascending ? "ascending" : sort === descending ? "descending" : undefined}
+      onSort={() => onSort([ascending, descending].find((it) => it && it !== sort) ?? sort)}
+    >
+      {title}
+    </ColumnHeader>
+  ));
+  const cells = (block: Block) => [
+    <div role="gridcell" class="clipped">
+      <code>{block.address}</code>
+    </div>,
+    [
+      formatSize(block.size),
+      formatTime(block.allocated.time),
+      block.freed ? formatDuration(lifetimeOf(trace, block)) : "not freed",
+    ].map((text) => (
+      <div role="gridcell" class="number">
+        {text}
+      </div>
+    )),
+    !isNarrow && (
+      <div role="gridcell" class="clipped">
+        <span class="muted">{block.heap}</span> {stackText(block.allocated)}
+      </div>
+    ),
+  ];
+  return (
+    <VirtualList
+      label="Blocks"
+      class={isNarrow ? "block-table narrow" : "block-table"}
+      header={[header, !isNarrow && <ColumnHeader>Allocated by</ColumnHeader>]}
+      count={list.query.data?.count ?? 0}
+      selected={selected}
+      onSelect={onSelect}
+      onShown={list.onShown}
+      row={(index, attributes) => {
+        const block = list.items[index - list.skip];
+        return <div {...attributes}>{block ? cells(block) : "…"}</div>;
+      }}
+    />
+  );
+}

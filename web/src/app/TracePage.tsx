@@ -1,0 +1,109 @@
+// One trace: its timeline, and one of the views below it.
+import type { ComponentType } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { formatCount } from "../model/format";
+import type { Info } from "../model/types";
+import { isLive, type Entry } from "./library";
+import { Failure, Loading, Prose } from "./notices";
+import { adjust, get, href } from "./route";
+import { toView } from "./state";
+import { TraceTimeline } from "./TraceTimeline";
+import { useQuery, type ViewProps } from "./useQuery";
+import { AddressView } from "./views/AddressView";
+import { CompareView } from "./views/CompareView";
+import { FindingsView } from "./views/FindingsView";
+import { FragmentationView } from "./views/FragmentationView";
+import { SnapshotView } from "./views/ObjectViews";
+import { OverviewView } from "./views/OverviewView";
+import { RssView } from "./views/RssView";
+import { AllocationsView, DeltaView, HeapView, LeaksView } from "./views/trees";
+
+type View = {
+  name: string;
+  title: string;
+  Body: ComponentType<ViewProps>;
+  prefersRange?: true;
+  picksBlocks?: true;
+};
+
+const OVERVIEW: View = { name: "overview", title: "Overview", Body: OverviewView };
+
+const VIEWS: View[] = [
+  OVERVIEW,
+  { name: "heap", title: "Heap", Body: HeapView, picksBlocks: true },
+  { name: "delta", title: "Delta", Body: DeltaView, prefersRange: true, picksBlocks: true },
+  {
+    name: "allocations",
+    title: "Allocations",
+    Body: AllocationsView,
+    prefersRange: true,
+    picksBlocks: true,
+  },
+  { name: "leaks", title: "Leaks", Body: LeaksView, picksBlocks: true },
+  { name: "objects", title: "Objects", Body: SnapshotView },
+  { name: "fragmentation", title: "Fragmentation", Body: FragmentationView, picksBlocks: true },
+  { name: "rss", title: "RSS", Body: RssView },
+  { name: "address", title: "Address search", Body: AddressView },
+  { name: "findings", title: "Findings", Body: FindingsView },
+  { name: "compare", title: "Compare", Body: CompareView, picksBlocks: true },
+];
+
+// Later ones are reached by name, by key or on the timeline.
+const LISTED_MARKS = 500;
+
+function Warnings({ warnings: [first, ...more] }: { warnings: readonly string[] }) {
+  if (first === undefined) return null;
+  if (!more.length)
+    return (
+      <p class="banner">
+        <Prose>{first}</Prose>
+      </p>
+    );
+  return (
+    <details class="banner">
+      <summary>
+        <Prose>{first}</Prose> (and {more.length} more)
+      </summary>
+      {more.map((warning) => (
+        <div>
+          <Prose>{warning}</Prose>
+        </div>
+      ))}
+    </details>
+  );
+}
+
+export function TracePage({ entry }: { entry: Entry }) {
+  const { data: info, error } = useQuery<Info>(entry, "info", { top: LISTED_MARKS });
+  useLayoutEffect(() => {
+    if (isLive(entry) && !get("at")) adjust({ at: "end" });
+  });
+  if (error) return <Failure error={error} />;
+  if (!info) return <Loading />;
+  const trace = { ...entry, info };
+  const view = VIEWS.find(({ name }) => name === get("view")) ?? OVERVIEW;
+  return (
+    <>
+      {info.file.state !== "recording" && <Warnings warnings={info.warnings} />}
+      <TraceTimeline
+        trace={trace}
+        prefersRange={!!view.prefersRange}
+        picksBlocks={!!view.picksBlocks}
+      />
+      <nav class="tabs" aria-label="Views">
+        {VIEWS.map(({ name, title }) => (
+          <a
+            href={href(name === view.name ? {} : toView(name))}
+            aria-current={name === view.name ? "page" : undefined}
+          >
+            {title}
+            {name === "findings" && entry.findings > 0 && (
+              <span class="badge">{formatCount(entry.findings)}</span>
+            )}
+          </a>
+        ))}
+      </nav>
+      <view.Body trace={trace} />
+    </>
+  );
+}

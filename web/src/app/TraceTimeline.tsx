@@ -1,0 +1,113 @@
+// The timeline with its data.
+import { useLayoutEffect } from "preact/hooks";
+import { Timeline } from "../components/Timeline";
+import { lengthOf, panned, timeAt } from "../model/scale";
+import { markText, timeText } from "../model/times";
+import type { Span, TimelineData } from "../model/types";
+import type { Parameters } from "./api";
+import { errorText, Prose } from "./notices";
+import { adjust, follow, get, navigate } from "./route";
+import {
+  branch,
+  cursorText,
+  filters,
+  hasRange,
+  NARROWING,
+  peakHeaps,
+  plainHref,
+  rangeTexts,
+  selectedPath,
+} from "./state";
+import { extentOf, setView, useSeconds, viewOf } from "./time";
+import { TimeControls } from "./TimeControls";
+import { useQuery, type Query, type Trace } from "./useQuery";
+
+type Props = {
+  trace: Trace;
+  /** The view below is about a range, and not about the cursor. */
+  prefersRange: boolean;
+  /** Its rows and filters pick out heap blocks. */
+  picksBlocks: boolean;
+};
+
+const MOST_HEAPS = 7;
+const ROUGH_POINTS = 48;
+// With more events in view than this, a rough chart comes first: the index nearly draws it alone.
+const MANY_EVENTS = 4_000_000;
+
+function useChart(
+  trace: Trace,
+  view: Span,
+  parameters: Parameters | undefined,
+): Query<TimelineData> {
+  const { info } = trace;
+  const asked = parameters && {
+    ...parameters,
+    from: timeText(info, view.from),
+    to: timeText(info, view.to),
+  };
+  const isLarge = (info.events * lengthOf(view)) / (info.duration || 1) > MANY_EVENTS;
+  const startsRough = isLarge && asked && !("along" in asked);
+  const rough = useQuery<TimelineData>(
+    trace,
+    "timeline",
+    startsRough ? { ...asked, points: ROUGH_POINTS } : undefined,
+    { isLazy: true },
+  );
+  const points = Math.min(innerWidth, isLarge ? 600 : 2000);
+  const options = { subject: JSON.stringify(parameters), isLazy: true };
+  const fine = useQuery<TimelineData>(trace, "timeline", asked && { ...asked, points }, options);
+  return rough.data && fine.isBusy && (!fine.data || !rough.isBusy) ? rough : fine;
+}
+
+function useRange(trace: Trace): Span | undefined {
+  const [from, to] = [useSeconds(trace, rangeTexts().from), useSeconds(trace, rangeTexts().to)];
+  if (!hasRange() || from === undefined || to === undefined) return undefined;
+  return { from: Math.min(from, to), to: Math.max(from, to) };
+}
+
+export function TraceTimeline({ trace, prefersRange, picksBlocks }: Props) {
+  const { info } = trace;
+  const view = viewOf(info);
+  const cursor = useSeconds(trace, cursorText());
+  const range = useRange(trace);
+  const chart = useChart(trace, view, { top: MOST_HEAPS });
+  const isNarrowed = picksBlocks && (selectedPath()?.length || [...NARROWING, "match"].some(get));
+  const narrowing = { ...filters(), heap: peakHeaps(info), ...branch(), top: 1 };
+  const selection = useChart(trace, view, isNarrowed ? narrowing : undefined);
+
+  useLayoutEffect(() => {
+    if (cursor !== undefined && (cursor < view.from - 1e-6 || cursor > view.to + 1e-6))
+      setView(info, panned(view, cursor - timeAt(view, 0.5), extentOf(info)));
+  }, [cursor]);
+
+  return (
+    <>
+      <Timeline
+        info={info}
+        data={chart.data}
+        selection={selection.data}
+        isSelectionPending={selection.isBusy}
+        view={view}
+        onView={(next) => setView(info, next)}
+        cursor={cursor}
+        onCursor={(time) => adjust({ at: timeText(info, time) })}
+        range={range}
+        onRange={(next) => adjust({ from: timeText(info, next.from), to: timeText(info, next.to) })}
+        prefersRange={prefersRange}
+        onDragStart={() => navigate()}
+        onMark={(mark) => navigate({ at: markText(mark) })}
+        onFinding={(time) =>
+          follow(plainHref("findings", { at: timeText(info, time), near: time }))
+        }
+      >
+        <TimeControls trace={trace} cursor={cursor} range={range} />
+      </Timeline>
+      {!!chart.error?.status && (
+        <p class="banner" role="alert">
+          <Prose>{errorText(chart.error)}</Prose>
+        </p>
+      )}
+    </>
+  );
+}

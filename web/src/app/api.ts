@@ -1,0 +1,78 @@
+// The HTTP API of docs/http.md.
+
+export type Parameters = Record<string, string | number | boolean | readonly string[] | undefined>;
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly hint: string,
+    /** 0 when the server gave no answer. */
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+export function encode(parameters: Parameters): string {
+  const encoded = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters))
+    if (value !== undefined && value !== false)
+      for (const item of [value].flat()) encoded.append(name, String(item));
+  return encoded.toString();
+}
+
+export function tracePath(name: string, what = "", parameters: Parameters = {}): string {
+  return `/api/traces/${encodeURIComponent(name)}/${what}?${encode(parameters)}`;
+}
+
+/** For where the browser makes the request, and no header can be set. */
+export function withToken(path: string): string {
+  return `${path}${path.includes("?") ? "&" : "?"}${encode({ token })}`;
+}
+
+function parse<T>(status: number, text: string): T {
+  let body;
+  try {
+    body = JSON.parse(text) as T & { error: string; hint: string };
+  } catch {
+    throw new ApiError(`The server refused the request (${status})`, "try a narrower one", status);
+  }
+  if (status !== 200) throw new ApiError(body.error, body.hint, status);
+  return body;
+}
+
+export async function request<T>(path: string, init: RequestInit = {}): Promise<T> {
+  let status, text;
+  try {
+    const response = await fetch(path, { ...init, headers: { Authorization: `Bearer ${token}` } });
+    [status, text] = [response.status, await response.text()];
+  } catch {
+    throw new ApiError("The server does not answer", "check that memtrace is still running", 0);
+  }
+  return parse(status, text);
+}
+
+export function act<T>(name: string, action: string, parameters: Parameters = {}): Promise<T> {
+  return request(tracePath(name, action), { method: "POST", body: JSON.stringify(parameters) });
+}
+
+export function saveOption<T>(key: string, value: T): Promise<T> {
+  return request(`/api/options/${key}`, { method: "PUT", body: JSON.stringify(value) });
+}
+
+/** Not by fetch(), which does not tell of its progress. */
+export async function upload<T>(file: File, onProgress: (share: number) => void): Promise<T> {
+  const sending = new XMLHttpRequest();
+  sending.open("POST", `/api/traces?${encode({ name: file.name })}`);
+  sending.setRequestHeader("Authorization", `Bearer ${token}`);
+  sending.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+  await new Promise((resolve) => {
+    sending.onloadend = resolve;
+    sending.send(file);
+  });
+  if (sending.status) return parse(sending.status, sending.responseText);
+  const hint = "check that it is a file, and that the server runs and has room for it";
+  throw new ApiError(`${file.name} could not be sent`, hint, 0);
+}

@@ -1,0 +1,123 @@
+// Text fields, menus and dialogs.
+import type { ComponentChildren } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Point } from "../components/useCanvas";
+
+type FieldProps = {
+  label: string;
+  value: string;
+  /** On Enter, or when the focus leaves. */
+  onCommit: (value: string) => void;
+  /** Commits after a pause in typing too. */
+  isSearch?: boolean;
+  placeholder?: string;
+  title?: string;
+  class?: string;
+};
+
+const TYPING_PAUSE_MS = 250;
+
+/** Shows `value` until it is typed in, so that a moving value does not wipe the typing out. */
+export function Field({ label, value, onCommit, isSearch, ...rest }: FieldProps) {
+  const [typed, setTyped] = useState<string>();
+  const commit = (text: string) => text.trim() !== value && onCommit(text.trim());
+  useEffect(() => {
+    if (!isSearch || typed === undefined) return;
+    const timer = setTimeout(() => commit(typed), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
+  function finish() {
+    setTyped(undefined);
+    if (typed !== undefined) commit(typed);
+  }
+
+  return (
+    <input
+      {...rest}
+      {...(isSearch ? { type: "search" as const } : { type: "text" as const })}
+      aria-label={label}
+      value={typed ?? value}
+      spellcheck={false}
+      onInput={(event) => setTyped(event.currentTarget.value)}
+      onBlur={finish}
+      onKeyDown={(event) => {
+        if (event.key === "Enter") finish();
+        if (event.key === "Escape") setTyped(undefined);
+      }}
+    />
+  );
+}
+
+type DialogProps = {
+  title: string;
+  /** The button that submits it; without one it can only be closed. */
+  action?: string;
+  isDangerous?: boolean;
+  onSubmit?: (fields: FormData) => void;
+  onClose: () => void;
+  children: ComponentChildren;
+};
+
+function useModal() {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return dialog;
+}
+
+export function Dialog({ title, action, isDangerous, onSubmit, onClose, children }: DialogProps) {
+  const dialog = useModal();
+  return (
+    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+      <form method="dialog" onSubmit={(event) => onSubmit?.(new FormData(event.currentTarget))}>
+        <h2>{title}</h2>
+        {children}
+        <div class="buttons">
+          <button type="button" onClick={() => dialog.current?.close()}>
+            {action ? "Cancel" : "Close"}
+          </button>
+          {action && (
+            <button class={isDangerous ? "primary dangerous" : "primary"}>{action}</button>
+          )}
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+export function textOf(fields: FormData, name: string): string {
+  const value = fields.get(name);
+  return typeof value === "string" ? value.trim() : "";
+}
+
+export type MenuItem = [text: string, action: () => void];
+
+type MenuProps = { at: Point; items: readonly MenuItem[]; onClose: () => void };
+
+export function Menu({ at, items, onClose }: MenuProps) {
+  const dialog = useModal();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    if (!element) return;
+    element.style.left = `${Math.min(at.x, innerWidth - element.offsetWidth - 4)}px`;
+    element.style.top = `${Math.min(at.y, innerHeight - element.offsetHeight - 4)}px`;
+  }, [at]);
+
+  function onKeyDown({ key, target }: KeyboardEvent) {
+    const item = target as HTMLElement;
+    const next = { ArrowDown: item.nextElementSibling, ArrowUp: item.previousElementSibling }[key];
+    (next as HTMLElement | null | undefined)?.focus();
+  }
+
+  return (
+    <dialog class="menu" ref={dialog} onClose={onClose} onClick={() => dialog.current?.close()}>
+      <div role="menu" onKeyDown={onKeyDown}>
+        {items.map(([text, action]) => (
+          <button role="menuitem" onClick={action}>
+            {text}
+          </button>
+        ))}
+      </div>
+    </dialog>
+  );
+}

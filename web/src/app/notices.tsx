@@ -1,0 +1,92 @@
+// Loading, errors and messages.
+import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import type { ApiError } from "./api";
+import type { Query } from "./useQuery";
+
+/** The server's sentences start in lower case, and quote commands in backticks. */
+export function Prose({ children }: { children: string }) {
+  const text = children.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+  return <>{text.split("`").map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
+}
+
+export function errorText({ message, hint }: ApiError): string {
+  return hint ? `${message}; ${hint}` : message;
+}
+
+export function Failure({ error }: { error: { message: string; hint: string } }) {
+  return (
+    <div class="notice" role="alert">
+      <b class="danger">
+        <Prose>{error.message}</Prose>
+      </b>
+      <div>
+        <Prose>{error.hint}</Prose>
+      </div>
+    </div>
+  );
+}
+
+export function Loading() {
+  return (
+    <p class="notice late" role="status">
+      Loading…
+    </p>
+  );
+}
+
+type Props<T> = { query: Query<T>; children: (data: T) => ComponentChildren };
+
+/** A query's answer, or why there is none. A slow query shows a bar above the last answer. */
+export function Answer<T>({ query: { data, error, isBusy, asked }, children }: Props<T>) {
+  return (
+    <div class="column answer" aria-busy={isBusy} data-at={asked?.get("at")}>
+      {isBusy && <div class="busy-bar" key={asked?.toString()} />}
+      {error ? <Failure error={error} /> : data === undefined ? <Loading /> : children(data)}
+    </div>
+  );
+}
+
+type Message = { text: string; isError: boolean };
+
+const SHOWN_MS = 5000;
+const messages = signal<Message[]>([]);
+
+function dismiss(message: Message) {
+  messages.value = messages.value.filter((other) => other !== message);
+}
+
+/** An error stays until it is dismissed. */
+export function tell(text: string, isError = false): void {
+  const message = { text, isError };
+  messages.value = [...messages.value.slice(-2), message];
+  if (!isError) setTimeout(() => dismiss(message), SHOWN_MS);
+}
+
+/** Starts an action, and tells of its failure. */
+export function attempt(action: () => Promise<unknown>): void {
+  action().catch((error: ApiError) => tell(errorText(error), true));
+}
+
+export function Messages() {
+  return (
+    <div class="messages" aria-live="polite">
+      {messages.value.map((message) => (
+        <div class="message" role={message.isError ? "alert" : "status"}>
+          <span class={message.isError ? "danger" : ""}>
+            <Prose>{message.text}</Prose>
+          </span>
+          <CloseButton label="Dismiss" onClick={() => dismiss(message)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function CloseButton({ label, onClick }: { label: string; onClick: () => void }) {
+  return (
+    <button type="button" class="close" aria-label={label} title={label} onClick={onClick}>
+      ×
+    </button>
+  );
+}

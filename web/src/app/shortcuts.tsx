@@ -1,0 +1,50 @@
+import { useEffect, useRef } from "preact/hooks";
+import { Dialog } from "./controls";
+
+function isTakenElsewhere(event: KeyboardEvent): boolean {
+  const forArrows = event.key.startsWith("Arrow") ? ", .list" : ":not([type=radio])";
+  // AltGr, which many keyboards need for brackets, can read as Ctrl and Alt.
+  const hasModifier =
+    (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
+  const taker = (event.target as Element).closest(`dialog, select, textarea, input${forArrows}`);
+  return event.defaultPrevented || hasModifier || taker !== null;
+}
+
+/** Keys that work wherever nothing else takes them. */
+export function useShortcuts(actions: Record<string, (event: KeyboardEvent) => void>): void {
+  const current = useRef(actions);
+  current.current = actions;
+  useEffect(() => {
+    function onKeyDown(event: KeyboardEvent) {
+      const action = current.current[event.key];
+      if (!action || isTakenElsewhere(event)) return;
+      event.preventDefault();
+      action(event);
+    }
+    document.addEventListener("keydown", onKeyDown);
+    return () => document.removeEventListener("keydown", onKeyDown);
+  }, []);
+}
+
+const HELP = [
+  ["Drag on the timeline", "Scrub; with Shift, or in Delta, mark a range"],
+  ["Wheel, or W and S", "Zoom; a double click or 0 shows the whole run"],
+  ["Drag the axis, or A and D", "Pan"],
+  ["← and →", "Step the cursor; further with Shift"],
+  [", and .", "Previous and next frame"],
+  ["[ and ]", "Previous and next mark"],
+  ["P", "Go to the peak"],
+  ["/", "Search the tree"],
+  ["Arrows and Enter", "In a table or a flame graph: move, and open or zoom"],
+  ["Right click, or Shift+F10", "A row's menu"],
+  ["Esc", "Clear the selection"],
+  ["F2 and Delete", "In the list of traces: rename, and delete"],
+];
+
+export function Help({ onClose }: { onClose: () => void }) {
+  return (
+    <Dialog title="Keys and gestures" onClose={onClose}>
+      <dl class="pairs">{HELP.map(([keys, meaning]) => [<dt>{keys}</dt>, <dd>{meaning}</dd>])}</dl>
+    </Dialog>
+  );
+}

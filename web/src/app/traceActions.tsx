@@ -1,0 +1,129 @@
+// What can be done to a trace, from the list or from its own page.
+import { signal } from "@preact/signals";
+import { useState } from "preact/hooks";
+import { counted, formatCount, formatSize } from "../model/format";
+import { act, request, tracePath, upload, withToken } from "./api";
+import { Dialog, textOf } from "./controls";
+import { isLive, listing, refreshListing, type Entry } from "./library";
+import { attempt, tell } from "./notices";
+import { follow, get, navigate } from "./route";
+import { traceHref } from "./state";
+
+export const uploading = signal<{ name: string; share: number } | undefined>(undefined);
+
+async function addFile(file: File): Promise<string> {
+  try {
+    const { name } = await upload<Entry>(
+      file,
+      (share) => (uploading.value = { name: file.name, share }),
+    );
+    await refreshListing();
+    tell(`Added ${name}`);
+    return name;
+  } finally {
+    uploading.value = undefined;
+  }
+}
+
+export function addFiles(files: readonly File[]): void {
+  attempt(async () => {
+    for (const file of files) {
+      const name = await addFile(file);
+      if (get("view") === "compare") navigate({ baseline: name });
+      else if (files.length === 1 && get("trace")) follow(traceHref(name));
+    }
+  });
+}
+
+async function resolve({ name, frames_named }: Entry) {
+  const { warnings } = await act<{ warnings: string[] }>(name, "resolve");
+  const now = await request<Entry>(tracePath(name));
+  const left = formatCount(now.frames - now.frames_named);
+  tell(
+    `Named ${counted(now.frames_named - frames_named, "more frame")}, which leaves ${left} without a name`,
+  );
+  if (warnings.length)
+    tell(`${warnings.slice(0, 3).join("; ")}. Symbol paths are set in Options.`, true);
+}
+
+export function Status({ entry }: { entry: Entry }) {
+  return (
+    <span class={`status ${entry.status}`} title={entry.problem}>
+      {entry.status}
+    </span>
+  );
+}
+
+export function Resolving({ entry: { resolving } }: { entry: Entry }) {
+  const amount = resolving?.total ? { max: resolving.total, value: resolving.done } : {};
+  return <progress aria-label="Resolving symbols" {...amount} />;
+}
+
+async function mark(name: string, label: string) {
+  tell(`Marked “${(await act<{ label: string }>(name, "mark", { label })).label}”`);
+}
+
+export function RecordingActions({ entry }: { entry: Entry | undefined }) {
+  const [marking, setMarking] = useState<string>();
+  if (!listing.value?.collector) return null;
+  const canAct = entry?.status === "recording";
+  return (
+    <>
+      <button disabled={!canAct} onClick={() => setMarking(entry?.name)}>
+        Add a mark…
+      </button>
+      <button disabled={!canAct} onClick={() => entry && attempt(() => act(entry.name, "stop"))}>
+        Stop
+      </button>
+      {marking !== undefined && (
+        <Dialog
+          title="Mark this moment"
+          action="Mark"
+          onSubmit={(fields) => attempt(() => mark(marking, textOf(fields, "label")))}
+          onClose={() => setMarking(undefined)}
+        >
+          <label class="stacked">
+            Label
+            <input name="label" placeholder="UI Mark" autocomplete="off" />
+          </label>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function ResolveButton({ entry }: { entry: Entry | undefined }) {
+  const canResolve = entry && !isLive(entry) && entry.status !== "dump" && !entry.resolving;
+  return (
+    <button
+      disabled={!canResolve}
+      title="Look for the function names that it lacks"
+      onClick={() => entry && attempt(() => resolve(entry))}
+    >
+      Resolve symbols
+    </button>
+  );
+}
+
+export function download({ name }: Entry): void {
+  const href = withToken(tracePath(name, "file"));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+export function DeleteDialog({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+  const remove = () =>
+    attempt(() => request(tracePath(entry.name), { method: "DELETE" }).then(refreshListing));
+  return (
+    <Dialog
+      title={`Delete ${entry.name}?`}
+      action="Delete"
+      isDangerous
+      onSubmit={remove}
+      onClose={onClose}
+    >
+      <span>
+        Its file of {formatSize(entry.file_bytes)} is removed from the disk. This cannot be undone.
+      </span>
+    </Dialog>
+  );
+}

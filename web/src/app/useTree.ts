@@ -1,0 +1,145 @@
+// Asks for as much of a tree as is shown, and keeps its open rows, order and selection in the URL.
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import type { Display } from "../components/Choice";
+import { ancestorIds, firstOpen, idsToOpen, isEmpty, pathOf, wayToMatch } from "../model/tree";
+import type { Column, Measure, NodeId, Path, Row, Sort } from "../model/tree";
+import type { Tree } from "../model/types";
+import { request, tracePath, type Parameters } from "./api";
+import type { Entry } from "./library";
+import { attempt } from "./notices";
+import { adjust, get, getAll, getNumber } from "./route";
+import { axes, filters, selectedPath, selecting } from "./state";
+import { useQuery, type Query } from "./useQuery";
+
+export type TreeSource = {
+  entry: Entry;
+  command: string;
+  parameters: Parameters;
+  /** Where the tree is in the answer, unless that is the tree itself. */
+  member?: string;
+  label: string;
+  /** What to say when it is empty. */
+  ifEmpty: string;
+  signed?: boolean;
+  firstMeasure?: Measure;
+  firstDisplay?: Display;
+  isTableOnly?: boolean;
+  /** The query that lists the same blocks one by one, if there is one. */
+  blocks?: { command: string; parameters: Parameters };
+};
+
+const COLUMNS: readonly Column[] = ["bytes", "self", "count", "average", "name"];
+const FIRST_TOP = 200;
+// About three pixels.
+const NARROWEST_BOX = "0.25%";
+
+export function displayOf({ isTableOnly, firstDisplay = "table" }: TreeSource): Display {
+  return !isTableOnly && (get("display") ?? firstDisplay) === "flame" ? "flame" : "table";
+}
+
+function sortOf({ firstMeasure = "bytes" }: TreeSource): Sort {
+  const column = COLUMNS.find((it) => it === get("sort")) ?? firstMeasure;
+  return { column, reversed: !!get("reversed") };
+}
+
+function measureOf(source: TreeSource): Measure {
+  return sortOf(source).column === "count" ? "count" : "bytes";
+}
+
+function openIds(): NodeId[] {
+  const words = get("open")?.split(".") ?? [];
+  return words.filter((word) => /^[\da-f]{1,8}$/.test(word)).map((word) => parseInt(word, 16));
+}
+
+function hex(ids: Iterable<NodeId>, separator: string): string {
+  return [...new Set(ids)].map((id) => id.toString(16)).join(separator);
+}
+
+export function opening(ids: Iterable<NodeId>): Parameters {
+  return { open: hex(ids, ".") };
+}
+
+export function treeIn(source: TreeSource, answer: unknown): Tree {
+  return (source.member ? (answer as Record<string, unknown>)[source.member] : answer) as Tree;
+}
+
+export function treeParameters(source: TreeSource): Parameters {
+  return {
+    ...filters(),
+    match: get("match"),
+    by: axes(),
+    sort: measureOf(source),
+    ...source.parameters,
+  };
+}
+
+/** Until the URL says which rows are open, a glance at the tree's largest nodes decides. */
+function useFirstOpen(source: TreeSource): boolean {
+  const [match, selected, measure] = [get("match"), selectedPath(), measureOf(source)];
+  const isUndecided = displayOf(source) === "table" && get("open") === undefined;
+  const glanceAt = { ...treeParameters(source), top: 1, depth: match ? 500 : 16 };
+  const { data, isBusy } = useQuery(
+    source.entry,
+    source.command,
+    isUndecided && !selected ? glanceAt : undefined,
+  );
+  useLayoutEffect(() => {
+    const tree = data ? treeIn(source, data) : undefined;
+    if (isUndecided && selected) adjust(opening(ancestorIds(selected)));
+    else if (tree && !isEmpty(tree) && !isBusy)
+      adjust(opening(match ? wayToMatch(tree, measure, match) : firstOpen(tree, measure)));
+  }, [data, isUndecided]);
+  return isBusy;
+}
+
+export function useTree<Answer = Tree>(source: TreeSource) {
+  const { entry, command } = source;
+  const display = displayOf(source);
+  const parameters = treeParameters(source);
+  const open = useMemo(() => new Set(openIds()), [get("open")]);
+  const top = getNumber("top") ?? FIRST_TOP;
+  const isDeciding = useFirstOpen(source);
+  const part =
+    display === "flame"
+      ? { under: getAll("focus"), "min-share": NARROWEST_BOX }
+      : { expand: hex(open, ","), top };
+  const subject = [display, axes(), source.member, source.signed].join();
+  const main = useQuery<Answer>(entry, command, { ...parameters, ...part }, { subject });
+  const query: Query<Answer> = { ...main, isBusy: main.isBusy || isDeciding };
+
+  function onToggle(row: Row) {
+    adjust(opening(row.isOpen ? [...open].filter((id) => id !== row.id) : [...open, row.id]));
+    if (row.isOpen) return;
+    attempt(async () => {
+      const chain = { ...parameters, under: pathOf(row), top: 1, depth: 32 };
+      const node = treeIn(source, await request(tracePath(entry.name, command, chain)));
+      if (openIds().includes(row.id)) adjust(opening([...openIds(), ...idsToOpen(node, row.id)]));
+    });
+  }
+
+  return {
+    source,
+    query,
+    display,
+    /** The path of the root of the tree that has arrived. */
+    focus: query.asked?.getAll("under") ?? [],
+    shown: {
+      label: source.label,
+      signed: source.signed,
+      measure: measureOf(source),
+      selected: selectedPath(),
+      match: get("match"),
+      onSelect: (path: Path) =>
+        adjust({ ...selecting(path), ...opening([...open, ...ancestorIds(path)]) }),
+    },
+    table: {
+      open,
+      sort: sortOf(source),
+      onToggle,
+      onSort: ({ column, reversed }: Sort) => adjust({ sort: column, reversed }),
+      onMore: () => adjust({ top: top * 4 }),
+    },
+  };
+}
+
+export type TreeState<Answer = unknown> = ReturnType<typeof useTree<Answer>>;

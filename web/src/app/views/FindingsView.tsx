@@ -1,0 +1,108 @@
+import { useLayoutEffect } from "preact/hooks";
+import { ColumnHeader, VirtualList } from "../../components/VirtualList";
+import { counted, formatTime } from "../../model/format";
+import { timeText } from "../../model/times";
+import type { Finding, FindingList } from "../../model/types";
+import { BlockDetails, CallDetails, stackText } from "../blocks";
+import { Filters } from "../Filters";
+import { Answer, Prose } from "../notices";
+import { adjust, get, getNumber } from "../route";
+import { filters, plainHref } from "../state";
+import { usePages } from "../usePages";
+import type { ViewProps } from "../useQuery";
+
+function Details({ trace, finding }: ViewProps & { finding: Finding }) {
+  return (
+    <aside class="details wide" aria-label="Selected finding">
+      <header>
+        <h2 class="danger">
+          <Prose>{finding.description}</Prose>
+        </h2>
+        <a
+          href={plainHref("address", { address: finding.address })}
+          title="The history of this address"
+        >
+          <code>{finding.address}</code>
+        </a>
+      </header>
+      <div class="scrolls" tabIndex={0}>
+        <CallDetails trace={trace} verb="Called" call={finding} />
+        {finding.block && (
+          <>
+            <h3 class="divided">The block involved</h3>
+            <BlockDetails trace={trace} block={finding.block} />
+          </>
+        )}
+      </div>
+    </aside>
+  );
+}
+
+function cellsOf(finding: Finding) {
+  return [finding.description, formatTime(finding.time), finding.heap, stackText(finding)].map(
+    (text, i) => (
+      <div role="gridcell" class={["clipped danger", "number"][i] ?? "clipped"}>
+        {text}
+      </div>
+    ),
+  );
+}
+
+export function FindingsView({ trace }: ViewProps) {
+  const row = getNumber("row") ?? 0;
+  const itemsOf = (answer: FindingList) => answer.findings;
+  const { query, items, skip, selected, onShown } = usePages(
+    trace,
+    { command: "findings", parameters: filters(), itemsOf },
+    row,
+  );
+
+  // A click on the timeline knows only a finding's time.
+  useLayoutEffect(() => {
+    if (!get("near") || !query.data) return;
+    const index = items.findIndex(({ time }) => time >= Number(get("near")));
+    adjust({ near: undefined, row: index < 0 ? undefined : skip + index });
+  }, [get("near"), query.data]);
+
+  function select(index: number) {
+    const finding = items[index - skip];
+    adjust({ row: index, ...(finding && { at: timeText(trace.info, finding.time) }) });
+  }
+
+  return (
+    <>
+      <div class="toolbar">
+        <Filters trace={trace} />
+        <span class="muted">{query.data && counted(query.data.count, "finding")}</span>
+      </div>
+      <div class="panes">
+        <Answer query={query}>
+          {({ count }) =>
+            count ? (
+              <VirtualList
+                label="Findings"
+                class="finding-table"
+                header={["Kind", "Time", "Heap", "Called by"].map((title) => (
+                  <ColumnHeader isNumber={title === "Time"}>{title}</ColumnHeader>
+                ))}
+                count={count}
+                selected={row}
+                onSelect={select}
+                onShown={onShown}
+                row={(index, attributes) => {
+                  const finding = items[index - skip];
+                  return <div {...attributes}>{finding ? cellsOf(finding) : "…"}</div>;
+                }}
+              />
+            ) : (
+              <p class="notice">
+                No double free, free of an unknown address or other misuse of a heap was found.
+              </p>
+            )
+          }
+        </Answer>
+        {selected && <Details trace={trace} finding={selected} />}
+      </div>
+    </>
+  );
+}

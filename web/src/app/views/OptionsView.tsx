@@ -1,0 +1,206 @@
+// The saved options of docs/options.md.
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { request, saveOption, type ApiError } from "../api";
+import { epoch } from "../library";
+import { attempt, CloseButton, Failure, Loading, tell } from "../notices";
+
+type Remapping = { Platform: string; Path: string; ReplacementPath: string };
+type Texts = Record<
+  "Sysroot" | "BindAddress" | "HttpAddress" | "TraceDirectory" | "ClientToken",
+  string
+>;
+type Lists = Record<"SuppressedSymbols" | "SymbolPaths", string[]>;
+type Saved = Texts &
+  Lists & { EnableSuppression: boolean; BindPort: number; ModulePathRemappings: Remapping[] };
+
+const REMAPPING_FIELDS = [
+  ["Path", "Recorded path", "/build"],
+  ["ReplacementPath", "Path here", "/mnt/build"],
+  ["Platform", "Platform", "any platform"],
+] as const;
+
+function Remappings({
+  rows,
+  onChange,
+}: {
+  rows: Remapping[];
+  onChange: (rows: Remapping[]) => void;
+}) {
+  return (
+    <div class="stacked" role="group" aria-label="Path remapping">
+      Path remapping: the recorded path, the path here, and the platform
+      {rows.map((row, index) => (
+        <div class="remapping">
+          {REMAPPING_FIELDS.map(([key, label, example]) => (
+            <input
+              aria-label={label}
+              title={label}
+              placeholder={example}
+              required={key === "Path"}
+              value={row[key]}
+              onInput={(event) =>
+                onChange(rows.with(index, { ...row, [key]: event.currentTarget.value }))
+              }
+            />
+          ))}
+          <CloseButton
+            label="Remove this remapping"
+            onClick={() => onChange(rows.toSpliced(index, 1))}
+          />
+        </div>
+      ))}
+      <button
+        type="button"
+        onClick={() => onChange([...rows, { Platform: "", Path: "", ReplacementPath: "" }])}
+      >
+        Add a remapping
+      </button>
+    </div>
+  );
+}
+
+function Group({
+  title,
+  note,
+  children,
+}: {
+  title: string;
+  note: string;
+  children: ComponentChildren;
+}) {
+  return (
+    <section class="card" aria-label={title}>
+      <h2>{title}</h2>
+      <span class="muted">{note}</span>
+      {children}
+    </section>
+  );
+}
+
+function Form({ saved, onSaved }: { saved: Saved; onSaved: (saved: Saved) => void }) {
+  const [draft, setDraft] = useState(saved);
+  const set = (changes: Partial<Saved>) => setDraft({ ...draft, ...changes });
+  const changed = (Object.keys(saved) as (keyof Saved)[]).filter(
+    (key) => JSON.stringify(draft[key]) !== JSON.stringify(saved[key]),
+  );
+
+  async function save() {
+    for (const key of changed) {
+      const value = draft[key];
+      await saveOption(
+        key,
+        Array.isArray(value)
+          ? value.filter((item) => typeof item !== "string" || item.trim())
+          : value,
+      );
+    }
+    const now = await request<Saved>("/api/options");
+    onSaved(now);
+    setDraft(now);
+    epoch.value++;
+    tell("The options are saved");
+  }
+
+  const text = (key: keyof Texts, label: string, example: string) => (
+    <label class="stacked">
+      {label}
+      <input
+        value={draft[key]}
+        placeholder={example}
+        spellcheck={false}
+        onInput={(event) => set({ [key]: event.currentTarget.value })}
+      />
+    </label>
+  );
+  const list = (key: keyof Lists, label: string, example: string, rows: number) => (
+    <label class="stacked">
+      {label}
+      <textarea
+        rows={rows}
+        value={draft[key].join("\n")}
+        placeholder={example}
+        spellcheck={false}
+        onInput={(event) => set({ [key]: event.currentTarget.value.split("\n") })}
+      />
+    </label>
+  );
+  return (
+    <form
+      class="column"
+      onSubmit={(event) => {
+        event.preventDefault();
+        attempt(save);
+      }}
+    >
+      <div class="toolbar">
+        <button class="primary" disabled={!changed.length}>
+          Save
+        </button>
+        <button type="button" disabled={!changed.length} onClick={() => setDraft(saved)}>
+          Revert
+        </button>
+        <span class="muted">The command line uses these too; its flags win over them.</span>
+      </div>
+      <div class="overview options">
+        <Group
+          title="Hidden symbols"
+          note="These are left out of stacks, and their bytes go to their callers."
+        >
+          <label class="check">
+            <input
+              type="checkbox"
+              checked={draft.EnableSuppression}
+              onChange={(event) => set({ EnableSuppression: event.currentTarget.checked })}
+            />
+            Hide them
+          </label>
+          {list(
+            "SuppressedSymbols",
+            "Functions, one to a line; * stands for any text",
+            "my_malloc\nPool::*",
+            12,
+          )}
+        </Group>
+        <Group
+          title="Symbols"
+          note="Where to find the programs and libraries that name the frames."
+        >
+          {list("SymbolPaths", "Symbol paths, one to a line", "/srv/builds/bin", 4)}
+          {text("Sysroot", "Sysroot", "a copy of the recorded machine's files")}
+          <Remappings
+            rows={draft.ModulePathRemappings}
+            onChange={(rows) => set({ ModulePathRemappings: rows })}
+          />
+        </Group>
+        <Group title="Network and directory" note="These apply when memtrace serve next starts.">
+          {text("BindAddress", "Address that programs connect to", "127.0.0.1")}
+          <label class="stacked">
+            Port
+            <input
+              type="number"
+              required
+              min={0}
+              max={65535}
+              value={Number.isNaN(draft.BindPort) ? "" : draft.BindPort}
+              onInput={(event) => set({ BindPort: event.currentTarget.valueAsNumber })}
+            />
+          </label>
+          {text("ClientToken", "Token that programs must give", "none")}
+          {text("HttpAddress", "Address of this page", "127.0.0.1:9812")}
+          {text("TraceDirectory", "Trace directory", "~/.local/share/memtrace/traces")}
+        </Group>
+      </div>
+    </form>
+  );
+}
+
+export function OptionsView() {
+  const [saved, setSaved] = useState<Saved>();
+  const [error, setError] = useState<ApiError>();
+  useEffect(() => {
+    if (!saved) request<Saved>("/api/options").then(setSaved, setError);
+  }, [epoch.value]);
+  if (saved) return <Form saved={saved} onSaved={setSaved} />;
+  return error ? <Failure error={error} /> : <Loading />;
+}

@@ -1,0 +1,61 @@
+import { Overview, type Topic } from "../../components/Overview";
+import type { Path } from "../../model/tree";
+import type { FindingList, Residency, Tree } from "../../model/types";
+import type { Parameters } from "../api";
+import { Failure } from "../notices";
+import { plainHref, selecting } from "../state";
+import { useQuery, type ViewProps } from "../useQuery";
+
+const SITES = { by: "callers", top: 5, depth: 10, "min-share": "0.1%" };
+
+const DETAILS: Record<Topic, [view: string, Parameters]> = {
+  peak: ["heap", { at: "peak" }],
+  growing: ["delta", { mode: "steady" }],
+  leaked: ["leaks", { at: "end" }],
+  live: ["heap", { at: "end" }],
+  temporary: ["allocations", { mode: "temporary" }],
+  findings: ["findings", {}],
+  rss: ["rss", { at: "peak" }],
+};
+
+function link(topic: Topic, row?: Path | number): string {
+  const [view, changes] = DETAILS[topic];
+  return plainHref(view, {
+    ...changes,
+    ...(typeof row === "object" ? { by: "callers", ...selecting(row) } : { row }),
+  });
+}
+
+export function OverviewView({ trace }: ViewProps) {
+  const hasSnapshot = !!trace.info.snapshots?.length;
+  const peak = useQuery<Tree>(trace, "heap", { ...SITES, at: "peak" });
+  // The rest waits, so as not to hold up what is looked at first.
+  const later = (parameters: Parameters) => (peak.data ? parameters : undefined);
+  const findings = useQuery<FindingList>(trace, "findings", later({ top: 5 }));
+  const left = useQuery<Tree>(trace, hasSnapshot ? "leaks" : "heap", later(SITES));
+  const temporary = useQuery<Tree>(
+    trace,
+    "allocations",
+    later({ ...SITES, temporary: true, sort: "count" }),
+  );
+  const rss = useQuery<Residency>(trace, "rss", later({ at: "peak", depth: 0 }));
+  const growing = useQuery<Tree>(trace, "growth", later(SITES));
+  const error = [peak, findings, left, growing, temporary, rss].find((query) => query.error)?.error;
+  if (error) return <Failure error={error} />;
+  const report = {
+    peak: peak.data,
+    [hasSnapshot ? "leaked" : "live"]: left.data,
+    growing: growing.data,
+    temporary: temporary.data,
+    findings: findings.data?.findings,
+  };
+  return (
+    <Overview
+      info={trace.info}
+      report={report}
+      findingCount={findings.data?.count}
+      rss={rss.data}
+      link={link}
+    />
+  );
+}

@@ -1,0 +1,123 @@
+// One trace in the list.
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { ColumnHeader } from "../../components/VirtualList";
+import { counted, formatCount, formatDuration, formatSize } from "../../model/format";
+import type { Entry } from "../library";
+import { follow } from "../route";
+import { traceHref } from "../state";
+import { Resolving, Status } from "../traceActions";
+
+// A click on a name opens it, unless a second one follows within this time, to rename it.
+const DOUBLE_CLICK_MS = 280;
+const DATE = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+const hasFigures = (entry: Entry) => !["dump", "unconverted", "unreadable"].includes(entry.status);
+
+const COLUMNS: [title: string, style: string, text: (entry: Entry) => string][] = [
+  ["Program", "clipped", (it) => [it.program, it.platform, it.sender].filter(Boolean).join(", ")],
+  [
+    "Started",
+    "clipped",
+    (it) => (it.started && Date.parse(it.started) ? DATE.format(new Date(it.started)) : ""),
+  ],
+  ["Duration", "number", (it) => (hasFigures(it) ? formatDuration(it.duration) : "")],
+  ["Events", "number", (it) => (hasFigures(it) ? formatCount(it.events) : "")],
+  ["Findings", "number danger", (it) => (it.findings ? formatCount(it.findings) : "")],
+  ["Received", "number", (it) => (it.wire_bytes ? formatSize(it.wire_bytes) : "")],
+  ["File", "number", (it) => formatSize(it.file_bytes)],
+];
+
+export function TraceHeader() {
+  return (
+    <>
+      <ColumnHeader>Name</ColumnHeader>
+      <ColumnHeader>Status</ColumnHeader>
+      {COLUMNS.map(([title, style]) => (
+        <ColumnHeader isNumber={style !== "clipped"}>{title}</ColumnHeader>
+      ))}
+      <ColumnHeader isNumber>Symbols</ColumnHeader>
+    </>
+  );
+}
+
+/** Without a name, it was given up. */
+type OnRenamed = (name?: string) => void;
+
+function NameField({ name, onDone }: { name: string; onDone: OnRenamed }) {
+  const input = useRef<HTMLInputElement>(null);
+  const isDone = useRef(false);
+  useLayoutEffect(() => {
+    input.current?.focus();
+    input.current?.setSelectionRange(0, name.replace(/\.memtrace$/, "").length);
+  }, []);
+  function finish(typed?: string) {
+    if (isDone.current) return;
+    isDone.current = true;
+    onDone(typed?.trim());
+  }
+  return (
+    <input
+      ref={input}
+      aria-label="New name"
+      defaultValue={name}
+      onBlur={(event) => finish(event.currentTarget.value)}
+      onKeyDown={(event) => {
+        if (event.key === "Enter") finish(event.currentTarget.value);
+        if (event.key === "Escape") finish();
+      }}
+    />
+  );
+}
+
+let opening: ReturnType<typeof setTimeout> | undefined;
+
+function NameLink({ name }: { name: string }) {
+  function onClick(event: MouseEvent) {
+    if (!event.detail || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    clearTimeout(opening);
+    if (event.detail === 1) opening = setTimeout(() => follow(traceHref(name)), DOUBLE_CLICK_MS);
+  }
+  return (
+    <a href={traceHref(name)} title={name} tabIndex={-1} onClick={onClick}>
+      {name}
+    </a>
+  );
+}
+
+/** `onRenamed` is set while it is being renamed. */
+export function TraceCells({
+  entry,
+  onRenamed,
+}: {
+  entry: Entry;
+  onRenamed: OnRenamed | undefined;
+}) {
+  const { name, frames, frames_named } = entry;
+  return (
+    <>
+      <div role="gridcell" class="clipped">
+        {onRenamed ? <NameField name={name} onDone={onRenamed} /> : <NameLink name={name} />}
+      </div>
+      <div role="gridcell">
+        <Status entry={entry} />
+      </div>
+      {COLUMNS.map(([, style, text]) => (
+        <div role="gridcell" class={style}>
+          {text(entry)}
+        </div>
+      ))}
+      <div
+        role="gridcell"
+        class="number"
+        title={`${formatCount(frames_named)} of ${counted(frames, "frame")} have names`}
+      >
+        {entry.resolving ? (
+          <Resolving entry={entry} />
+        ) : (
+          frames > 0 && `${Math.floor((100 * frames_named) / frames)}%`
+        )}
+      </div>
+    </>
+  );
+}
