@@ -102,8 +102,8 @@ def run(context: Context) -> None:
 
     context.report.section(
         "Object dumps",
-        "`objects DUMP --html PAGE` makes the map, the names, the dominators and the page. The "
-        "page's time runs from opening it in Chromium until a click on the map has shown an object.",
+        "`objects DUMP --html PAGE` makes the map, the names, the dominators and the page. "
+        "The page responds when, after opening in Chromium, a click on its map shows an object.",
     )
     header = ["dump", "objects", "file", "memtrace", "json.load", "ratio (≤ 1)"]
     header += ["peak (< 150 MiB)", "page (< 15 MB)", "responds (≤ 2 s)"]

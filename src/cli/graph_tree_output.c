@@ -53,6 +53,8 @@ static void print_line(const struct graph_tree *tree, const struct graph_tree_li
     }
     fputs(plain, stdout);
     terminal_put_text(stdout, line->name, 0);
+    if (line->is_cut)
+        printf(" %s…%s", dim, plain);
     if (line->address)
         printf("  %s0x%" PRIx64 "%s", dim, line->address, plain);
     putchar('\n');
@@ -80,7 +82,7 @@ void graph_tree_print(const struct graph_tree *tree, const struct tree_request *
     bool has_more[RETAINED_MOST_DEPTH + 1], is_partial = false;
     array_each (line, &lines) {
         print_line(tree, line, lines.items[0].total.bytes, has_more);
-        is_partial |= line->folded != 0;
+        is_partial |= line->folded || (line->is_cut && line->depth < options.depth);
     }
     if (is_partial && request->chooses_limits)
         printf("%sSmall rows are folded; --top 0 shows all.%s\n", terminal_style(stdout, STYLE_DIM),

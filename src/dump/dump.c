@@ -43,9 +43,10 @@ static bool choose(struct dump *dump, const struct dump_text *text, uint64_t num
         error_set(err, "%s",
                   text->flaw           ? text->flaw
                   : !text->bytes.count ? "it is empty"
-                                       : "it is no trace, and no line of it starts an object dump");
-        return error_add_hint(err, "a dump is the JSON array that trezor.utils.meminfo() writes, "
-                                   "alone or inside a console log");
+                                       : "no line of it starts an object dump");
+        return error_add_hint(err,
+                              "give the JSON array that Trezor's meminfo() writes, a console log "
+                              "that holds one, or the name of a trace");
     }
     if (number > dump->dump_count) {
         error_set(err, "it has no dump number %" PRIu64, number);

@@ -378,7 +378,9 @@ static bool explain(struct parser *parser, const char *text_start, struct error 
         warn(parser->dump, "the dump is cut at", line, "let it finish before saving the log");
         return true;
     }
-    error_set(err, "line %zu: expected %s, but found `%.*s`", line, parser->problem,
+    const char *line_break = memrchr(text_start, '\n', (size_t)(at - text_start));
+    error_set(err, "line %zu, column %zu: expected %s, but found `%.*s`", line,
+              (size_t)(line_break ? at - line_break : at - text_start + 1), parser->problem,
               (int)min_u64(strcspn(at, "\r\n"), QUOTED_BYTES), at);
     return error_add_hint(err, "if other output got into the dump, take it out; otherwise mend "
                                "that line, or cut the file there to read what comes before it");

@@ -110,7 +110,8 @@ static struct pending pending_row(const struct listing *listing, uint32_t row, u
                                   bool is_last) {
     const struct graph_row *stored = &listing->tree->rows.items[row];
     const struct family *family = &listing->families[row];
-    bool is_cut = family->first_child && depth >= listing->options.depth;
+    bool is_small = (double)weight_of(listing, row) < listing->least_weight;
+    bool is_cut = family->first_child && (is_small || depth >= listing->options.depth);
     return (struct pending){row,
                             {.name = name_of(listing, row),
                              .total = family->total,
@@ -180,8 +181,7 @@ graph_tree_lines graph_tree_list(const struct graph_tree *tree, struct graph_tre
     while (listing.stack.count) {
         struct pending next = listing.stack.items[--listing.stack.count];
         array_push(&lines, next.line);
-        if (next.row != NO_ROW && !next.line.is_cut &&
-            (double)weight_of(&listing, next.row) >= listing.least_weight)
+        if (next.row != NO_ROW && !next.line.is_cut)
             push_children(&listing, next.row, next.line.depth + 1);
     }
     return lines;

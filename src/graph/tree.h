@@ -58,7 +58,7 @@ struct graph_tree_line {
     uint32_t depth;
     uint32_t folded; // For "(other)": how many rows it stands for.
     bool is_last;    // Among its siblings.
-    bool is_cut;     // It has children, but lies at the greatest depth.
+    bool is_cut;     // It has children, but is too small or lies at the greatest depth.
 };
 
 typedef ARRAY(struct graph_tree_line) graph_tree_lines;

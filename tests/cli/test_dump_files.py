@@ -175,7 +175,7 @@ def test_any_other_fault_names_the_line_and_the_cause(good, bad, cause):
     text = server()[0].text()
     line = text[: text.index(good)].count("\n") + 1 + bad.count("\n")
     result = memtrace("objects", "-", input=text.replace(good, bad), status=1)
-    assert f"line {line}: " in result.stderr and cause in result.stderr
+    assert f"line {line}, column " in result.stderr and cause in result.stderr
     assert "hint:" in result.stderr and result.stdout == ""
 
 

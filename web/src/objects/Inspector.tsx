@@ -1,6 +1,6 @@
 // One object: what it is, why it is alive, what it holds and who refers to it.
 import type { ComponentChildren } from "preact";
-import { formatCount, formatPlace, formatSize, shortName } from "../model/format";
+import { formatCount, formatPlace, formatSize, formatTime, shortName } from "../model/format";
 import { ObjectLink, StateLink, titleOf } from "./links";
 import { PagedTable } from "./loading";
 import type { Field, ObjectDetails, PathStep, Rows, StackFrame, Why } from "./source";
@@ -44,6 +44,11 @@ function Facts({ object, why, isOnMap, onShowOnMap }: Props) {
         <Fact name="Size">
           <Size bytes={object.bytes} />, and it retains <Size bytes={object.retained} />
         </Fact>
+        {object.time !== undefined && (
+          <Fact name="Allocated">
+            at {formatTime(object.time)} by {object.thread}
+          </Fact>
+        )}
         {object.root !== null && <Fact name="Root">{object.root}</Fact>}
         {object.owner && (
           <Fact name="Owner">
@@ -153,7 +158,7 @@ export function Inspector(props: Props) {
         </tbody>
       </table>
 
-      {object.stack && <Heading>Allocated by</Heading>}
+      {object.stack && <Heading>Allocation stack</Heading>}
       {object.stack && <Stack frames={object.stack} />}
 
       <Heading count={object.field_count}>{object.stack ? "Points to" : "Fields"}</Heading>

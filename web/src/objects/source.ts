@@ -30,6 +30,8 @@ export type ObjectDetails = ObjectBrief & {
   backref_count: number;
   backrefs: Backref[];
   heap?: string;
+  time?: number;
+  thread?: string;
   stack?: StackFrame[];
 };
 
