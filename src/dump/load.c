@@ -104,8 +104,8 @@ static bool decode(struct dump_text *text, struct error *err) {
     const char *encoding = wide_encoding(&text->bytes);
     if (encoding && !convert(text, encoding, err))
         return false;
-    array_reserve(&text->bytes, text->bytes.count + TEXT_PADDING_BYTES);
-    memset(text->bytes.items + text->bytes.count, 0, TEXT_PADDING_BYTES);
+    array_extend(&text->bytes, text->bytes.count + TEXT_PADDING_BYTES);
+    text->bytes.count -= TEXT_PADDING_BYTES;
     mend_line_ends(&text->bytes);
     return true;
 }

@@ -15,8 +15,9 @@ static struct layout_range *range_around(struct graph_layout *layout, uint64_t a
                       cells_in(range->size, cell_bytes) + WIDEST_GAP_CELLS) {
         uint64_t row_start = address / cell_bytes / ROW_CELLS * ROW_CELLS * cell_bytes;
         size_t next = layout->objects.count;
-        array_push(&layout->ranges, (struct layout_range){row_start, 0, next, next});
+        array_extend(&layout->ranges, layout->ranges.count + 1);
         range = array_last(&layout->ranges);
+        *range = (struct layout_range){row_start, 0, next, next};
     }
     range->size = max_u64(range->size, add_saturating(address - range->address, size));
     return range;
