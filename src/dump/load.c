@@ -83,8 +83,8 @@ static bool convert(struct dump_text *text, const char *encoding, struct error *
         char *out = (char *)converted.items + converted.count;
         size_t room = converted.capacity - converted.count;
         if (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno != E2BIG) {
-            in += unit_bytes;
-            left -= unit_bytes;
+            in += min_u64(unit_bytes, left);
+            left -= min_u64(unit_bytes, left);
         }
         converted.count = converted.capacity - room;
     }
@@ -95,7 +95,7 @@ static bool convert(struct dump_text *text, const char *encoding, struct error *
 
 // Some serial terminals save lines that end with a carriage return alone.
 static void mend_line_ends(byte_array *bytes) {
-    if (!memchr(bytes->items, '\n', bytes->count))
+    if (bytes->items && !memchr(bytes->items, '\n', bytes->count))
         array_each (byte, bytes)
             *byte = *byte == '\r' ? '\n' : *byte;
 }

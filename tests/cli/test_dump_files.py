@@ -133,6 +133,11 @@ def test_a_cut_gzip_file_gives_what_is_there_with_a_warning():
     assert "gzip data is cut" in messages
 
 
+def test_utf_16_that_is_cut_inside_a_character_gives_what_is_there():
+    text = server()[0].text()[:3000]
+    assert pointers(text.encode("utf-16") + b"x") == pointers(text.encode())
+
+
 def test_a_log_that_lost_the_dumps_start_gives_the_rest():
     heap, known = server("device")
     log = heap.log()
