@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/commands_server.h"
 #include "cli/http_commands.h"
+#include "cli/resident.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
 #include "server/collector.h"
@@ -125,6 +126,10 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
 }
 
 bool command_open(const struct arguments *arguments, struct error *err) {
+    if (resident_is_meant(arguments)) {
+        resident_serve();
+        return true;
+    }
     CLEANUP(serving_free) struct serving serving = {arguments, .signal_fd = -1};
     if (!setup_read(&serving.setup, arguments, SETUP_NEEDS_OPTIONS, err))
         return false;

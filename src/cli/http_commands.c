@@ -11,21 +11,21 @@ static const struct served {
     const char *command;
     const char *operands[2]; // What those after the trace are called.
     bool reads_other_trace;  // Its operand is the name of one that is served.
-    bool is_background;
+    enum pace pace;
 } SERVED[] = {
-    {"report", .is_background = true},
+    {"report", .pace = PACE_BACKGROUND},
     {"info"},
-    {"timeline", .is_background = true},
-    {"moment"},
-    {"heap"},
-    {"allocations"},
-    {"delta", {"from", "to"}},
-    {"growth"},
-    {"blocks", .is_background = true},
-    {"search", {"address", "size"}, .is_background = true},
+    {"timeline", .pace = PACE_BACKGROUND},
+    {"moment", .pace = PACE_REPEATED},
+    {"heap", .pace = PACE_REPEATED},
+    {"allocations", .pace = PACE_REPEATED},
+    {"delta", {"from", "to"}, .pace = PACE_REPEATED},
+    {"growth", .pace = PACE_BACKGROUND},
+    {"blocks", .pace = PACE_BACKGROUND},
+    {"search", {"address", "size"}, .pace = PACE_BACKGROUND},
     {"findings"},
     {"frames"},
-    {"fragmentation"},
+    {"fragmentation", .pace = PACE_REPEATED},
     {"rss", {"from", "to"}},
     {"leaks"},
     {"objects"},
@@ -124,7 +124,7 @@ enum outcome http_spell_command(const struct http_server *server, const char *na
             return OUTCOME_MALFORMED;
         }
     }
-    line->is_background = served->is_background;
+    line->pace = served->pace;
     if (served->reads_other_trace) {
         line->other_trace = given[0];
         given[0] = OTHER_INPUT_PATH;

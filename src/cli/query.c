@@ -15,8 +15,12 @@ enum { SLOW_TO_CONVERT_BYTES = 100 << 20 };
 static void query_free(struct query *query) {
     branch_free(&query->branch);
     map_free(&query->expanded);
-    namer_free(&query->namer);
     filters_free(&query->filters);
+    if (query->warmth) {
+        query->warmth->namer = query->namer;
+        return;
+    }
+    namer_free(&query->namer);
     trace_close(query->trace);
 }
 
@@ -72,6 +76,7 @@ struct source {
     text_array hidden;
     struct input input;
     int converted_fd;
+    struct warmth *warmth; // May be NULL.
 };
 
 static void source_free(struct source *source) {
@@ -109,6 +114,22 @@ static bool source_open(struct source *source, const struct arguments *arguments
                 input_convert_to_temporary(input, source->setup.symbols.places, err)) >= 0;
 }
 
+static bool open_trace(struct query *query, const struct source *source,
+                       enum trace_checking checking, struct error *err) {
+    int fd = source->converted_fd >= 0 ? source->converted_fd : source->input.fd;
+    struct warmth *warmth = source->warmth;
+    if (!warmth || checking != TRACE_CHECK_AS_READ)
+        return (query->trace = trace_open_fd(fd, source->input.path, checking, err)) != NULL;
+    struct hiding hiding = {source->hidden, arguments_has(query->arguments, OPTION_ALL_FRAMES)};
+    if (!warmth_renew(warmth, fd, source->input.path, hiding, err))
+        return false;
+    query->warmth = warmth;
+    query->trace = warmth->trace;
+    query->namer = warmth->namer;
+    query->tree.outlines = &warmth->outlines;
+    return true;
+}
+
 static bool attempt(const struct arguments *arguments, struct source *source,
                     enum trace_checking checking, struct error *err) {
     CLEANUP(query_free)
@@ -119,9 +140,7 @@ static bool attempt(const struct arguments *arguments, struct source *source,
         (!source->input.path && !source_open(source, arguments, err)))
         return false;
     query.input_fd = source->input.fd;
-    query.trace = trace_open_fd(source->converted_fd >= 0 ? source->converted_fd : query.input_fd,
-                                source->input.path, checking, err);
-    if (!query.trace)
+    if (!open_trace(&query, source, checking, err))
         return false;
     bool is_answered =
         read_filters(&query, source->hidden, err) && arguments->command->answer(&query, err);
@@ -137,7 +156,11 @@ static bool attempt(const struct arguments *arguments, struct source *source,
 }
 
 bool query_run(const struct arguments *arguments, struct error *err) {
-    CLEANUP(source_free) struct source source = {.converted_fd = -1};
+    return query_run_warm(arguments, NULL, err);
+}
+
+bool query_run_warm(const struct arguments *arguments, struct warmth *warmth, struct error *err) {
+    CLEANUP(source_free) struct source source = {.converted_fd = -1, .warmth = warmth};
     if (!arguments->command->checks_whole_file) {
         if (attempt(arguments, &source, TRACE_CHECK_AS_READ, err))
             return true;

@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "cli/arguments.h"
+#include "cli/warmth.h"
 #include "query/branch.h"
 #include "query/filters.h"
 #include "query/moment.h"
@@ -11,7 +12,8 @@
 struct query {
     const struct arguments *arguments;
     struct trace *trace;
-    int input_fd; // Of the file that was named, which the trace may be a conversion of.
+    struct warmth *warmth; // Unless NULL, it has lent the trace and the namer.
+    int input_fd;          // Of the file that was named, which the trace may be a conversion of.
 
     struct filters filters;
     struct namer namer;
@@ -28,6 +30,9 @@ struct query {
 // Opens the trace and calls the command's answer(). That must read all it needs before it prints:
 // if it meets damage, it is called again on the sound part of the trace.
 bool query_run(const struct arguments *arguments, struct error *err);
+
+// The same, for one of several queries in a process.
+bool query_run_warm(const struct arguments *arguments, struct warmth *warmth, struct error *err);
 
 bool query_moment(const struct query *query, const char *text, struct moment *moment,
                   struct error *err);

@@ -10,7 +10,17 @@ void tally_free(struct tally *tally) {
     map_free(&tally->places);
 }
 
+static void index_groups(struct tally *tally) {
+    while (tally->places.count < tally->groups.count) {
+        uint64_t hash = group_key_hash(tally->groups.items[tally->places.count].key);
+        while (map_get(&tally->places, hash))
+            hash++;
+        map_put(&tally->places, hash, (uint32_t)tally->places.count + 1);
+    }
+}
+
 void tally_add_group(struct tally *tally, struct group_key key, struct amount amount) {
+    index_groups(tally);
     // Keys with one hash take consecutive places in the map.
     uint64_t hash = group_key_hash(key);
     for (uint32_t place; (place = map_get(&tally->places, hash)); hash++) {
@@ -98,12 +108,20 @@ static bool add_by_site(const struct adding *adding, const struct trace *trace,
             ? !site_totals_live(trace, selection->born.to, by_site, err)
             : !site_totals_made(trace, column, by_site, err))
         return false;
-    for (uint32_t site = 1; site < site_count; site++)
-        if (by_site[site].count && (!selection->sites || selection->sites[site]))
-            tally_add_group(adding->tally,
-                            (struct group_key){.site = adding->tally->keys ? site : 0},
-                            (struct amount){adding->sign * by_site[site].bytes,
-                                            adding->sign * by_site[site].count});
+    // Sites that are the first to come need not be looked up.
+    struct tally *tally = adding->tally;
+    bool are_all_new = tally->keys && tally->groups.count == 0;
+    for (uint32_t site = 1; site < site_count; site++) {
+        if (!by_site[site].count || (selection->sites && !selection->sites[site]))
+            continue;
+        struct group group = {
+            {.site = tally->keys ? site : 0},
+            {adding->sign * by_site[site].bytes, adding->sign * by_site[site].count}};
+        if (are_all_new)
+            array_push(&tally->groups, group);
+        else
+            tally_add_group(tally, group.key, group.amount);
+    }
     return true;
 }
 

@@ -33,7 +33,7 @@ struct tally {
     unsigned keys;
     bool is_signed;
     ARRAY(struct group) groups;
-    struct map places;
+    struct map places; // Of the first groups. It catches up when a group has to be found.
 };
 
 void tally_free(struct tally *tally);

@@ -4,11 +4,12 @@
 
 #include <string.h>
 
-// A group on its way down the tree.
+// A group on its way down the tree; or with an outline, a bundle of them.
 struct item {
     struct group group;
     struct path_cursor cursor;
     struct path_step step;
+    uint32_t bundle;
 };
 
 struct node {
@@ -23,12 +24,14 @@ struct node {
 struct level {
     size_t first, next, end; // In walk.nodes.
     uint32_t id;
+    size_t item_count; // Of the walk, before the node was entered.
 };
 
 struct walk {
     struct namer *namer;
     struct tree_options options;
     bool is_signed;
+    struct outline *outline; // May be NULL.
     uint64_t least_weight;
     ARRAY(struct item) items;
     ARRAY(struct item) spare_items;
@@ -136,13 +139,38 @@ static void share_out(struct walk *walk, struct node parent, size_t first_child)
     }
 }
 
+// Adds the parts of the node's bundles to the items, and gives the node with those as its own.
+static struct node with_next_bundles(struct walk *walk, struct node node) {
+    size_t first = walk->items.count;
+    for (size_t i = node.first_item; i < node.first_item + node.item_count; i++) {
+        outline_split(walk->outline, walk->namer, walk->items.items[i].bundle);
+        const struct bundle *bundles = walk->outline->bundles.items;
+        const struct bundle *whole = &bundles[walk->items.items[i].bundle];
+        for (uint32_t part = whole->first_child; part < whole->first_child + whole->child_count;
+             part++)
+            if (!is_nothing(bundles[part].gross))
+                array_push(&walk->items, (struct item){.group.amount = bundles[part].net,
+                                                       .step = bundles[part].step,
+                                                       .bundle = part});
+    }
+    node.first_item = first;
+    node.item_count = walk->items.count - first;
+    return node;
+}
+
+static void take_step(struct walk *walk, struct item *item) {
+    if (!walk->outline)
+        item->step = path_next(walk->namer, walk->options.axes, item->group.key, &item->cursor);
+}
+
 // Pushes the node's children, and returns what is the node's own.
 static struct amount split(struct walk *walk, struct node parent) {
     size_t first_child = walk->nodes.count;
+    parent = walk->outline ? with_next_bundles(walk, parent) : parent;
     struct item *items = walk->items.items + parent.first_item;
     struct amount self = {0};
     for (struct item *item = items; item < items + parent.item_count; item++) {
-        item->step = path_next(walk->namer, walk->options.axes, item->group.key, &item->cursor);
+        take_step(walk, item);
         struct node *child = item->step.label ? child_for(walk, item->step.label) : NULL;
         add_amount(child ? &child->amount : &self, item->group.amount);
         if (child)
@@ -180,11 +208,13 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
 // For a node whose children are left out. With `self`, also finds what is the node's own.
 static bool goes_deeper(struct walk *walk, struct node node, struct amount *self) {
     bool has_child = false;
+    node = walk->outline ? with_next_bundles(walk, node) : node;
     if (self && node.item_count)
         *self = (struct amount){0};
     for (size_t i = 0; i < node.item_count && (self || !has_child); i++) {
         struct item item = walk->items.items[node.first_item + i];
-        if (path_next(walk->namer, walk->options.axes, item.group.key, &item.cursor).label)
+        take_step(walk, &item);
+        if (item.step.label)
             has_child = true;
         else if (self)
             add_amount(self, item.group.amount);
@@ -220,6 +250,7 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                        : walk->options.under.count ? *array_last(&walk->options.under)
                                                    : "Everything";
     uint32_t id = id_of(walk, name);
+    size_t item_count = walk->items.count;
     struct amount self = node.amount;
     bool is_closed = walk->options.expanded && depth && !map_get(walk->options.expanded, id);
     bool is_cut = false;
@@ -230,7 +261,8 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
         self = split(walk, node);
         sort_and_fold(walk, first_child);
     }
-    array_push(&walk->levels, (struct level){first_child, first_child, walk->nodes.count, id});
+    array_push(&walk->levels,
+               (struct level){first_child, first_child, walk->nodes.count, id, item_count});
     const struct call *call = node.call ? call_at(walk, node.call) : NULL;
     visitor.enter(
         visitor.context,
@@ -247,7 +279,7 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                             .is_cut = is_cut});
 }
 
-static struct node find_root(struct walk *walk, const struct tally *tally) {
+static struct node take_groups(struct walk *walk, const struct tally *tally) {
     const struct tree_options *options = &walk->options;
     CLEANUP(branch_free)
     struct branch matching = {walk->namer, options->axes, .match = options->match};
@@ -260,6 +292,21 @@ static struct node find_root(struct walk *walk, const struct tally *tally) {
         add_amount(&root.amount, group->amount);
     }
     root.item_count = walk->items.count;
+    return root;
+}
+
+static struct node find_root(struct walk *walk, const struct tally *tally) {
+    const struct tree_options *options = &walk->options;
+    if (options->outlines)
+        walk->outline =
+            outlines_pour(options->outlines, walk->namer, options->axes, tally, options->match);
+    struct node root = {.item_count = 1};
+    if (walk->outline) {
+        root.amount = walk->outline->bundles.items->net;
+        array_push(&walk->items, (struct item){.group.amount = root.amount});
+    } else {
+        root = take_groups(walk, tally);
+    }
     array_each (name, &options->under)
         root = child_called(walk, root, *name);
     return root;
@@ -267,8 +314,12 @@ static struct node find_root(struct walk *walk, const struct tally *tally) {
 
 static uint64_t least_weight_under(const struct walk *walk, struct node root) {
     double weight = 0;
-    for (size_t i = 0; i < root.item_count && walk->options.least_share > 0; i++)
-        weight += (double)weight_of(walk, walk->items.items[root.first_item + i].group.amount);
+    for (size_t i = 0; i < root.item_count && walk->options.least_share > 0; i++) {
+        const struct item *item = &walk->items.items[root.first_item + i];
+        weight +=
+            (double)weight_of(walk, walk->outline ? walk->outline->bundles.items[item->bundle].gross
+                                                  : item->group.amount);
+    }
     weight *= walk->options.least_share;
     return weight < 0x1p63 ? (uint64_t)weight : UINT64_MAX;
 }
@@ -288,6 +339,7 @@ void tree_walk(struct namer *namer, const struct tally *tally, struct tree_optio
             continue;
         }
         walk.nodes.count = level->first;
+        walk.items.count = level->item_count;
         walk.levels.count--;
         if (visitor.leave)
             visitor.leave(visitor.context);

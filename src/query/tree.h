@@ -2,7 +2,7 @@
 // follows the groups however large the tree, and a pruned tree costs little.
 #pragma once
 
-#include "query/path.h"
+#include "query/outline.h"
 
 enum tree_order { ORDER_BY_BYTES, ORDER_BY_COUNT, ORDER_BY_NAME };
 
@@ -20,6 +20,7 @@ struct tree_options {
     const char *match; // Unless NULL, only groups with this in a name of their path count.
     // Unless NULL, the ids of the nodes below the root whose children are wanted. See branch.h.
     const struct map *expanded;
+    struct outlines *outlines; // Unless NULL, they make the next tree of the same namer quicker.
 };
 
 // Valid during the call.

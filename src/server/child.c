@@ -1,7 +1,9 @@
 #include "server/child.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "import/import.h"
+#include "server/residents.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +12,18 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_MESSAGE_BYTES = 1 << 16, USAGE = 2 };
 
-enum { BACKGROUND_NICENESS = 15 };
+enum { BACKGROUND_NICENESS = 15, NO_STATUS = -1 };
+// A resident whose client has hung up is killed only once its query is this old: what it has learnt
+// serves the next.
+enum { RESIDENT_GRACE_MILLISECONDS = 500 };
+
+_Static_assert((int)RESIDENT_FD == (int)OTHER_INPUT_FD, "spawn() sets up both alike");
 
 static atomic_uint running;
 
@@ -34,10 +42,11 @@ static bool await_turn(const struct child *child) {
     return true;
 }
 
-static pid_t spawn(const struct child *child, int messages_fd) {
+// `fds` become its descriptors from 0 to 3, but for those that are -1.
+static pid_t spawn(const text_array *arguments, const int fds[OTHER_INPUT_FD + 1]) {
     CLEANUP(array_cleanup) text_array words = {0};
     array_push(&words, "memtrace");
-    array_each (word, &child->arguments)
+    array_each (word, arguments)
         array_push(&words, *word);
     array_push(&words, NULL);
     posix_spawn_file_actions_t actions;
@@ -46,12 +55,9 @@ static pid_t spawn(const struct child *child, int messages_fd) {
     sigemptyset(&none);
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    if (child->input_fd >= 0)
-        posix_spawn_file_actions_adddup2(&actions, child->input_fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, child->output_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages_fd, STDERR_FILENO);
-    if (child->other_name)
-        posix_spawn_file_actions_adddup2(&actions, child->other_fd, OTHER_INPUT_FD);
+    for (int fd = 0; fd <= OTHER_INPUT_FD; fd++)
+        if (fds[fd] >= 0)
+            posix_spawn_file_actions_adddup2(&actions, fds[fd], fd);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t pid;
@@ -59,8 +65,6 @@ static pid_t spawn(const struct child *child, int messages_fd) {
                               (char *const *)words.items, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    if (!failure && child->is_background)
-        setpriority(PRIO_PROCESS, (id_t)pid, BACKGROUND_NICENESS);
     errno = failure;
     return failure ? -1 : pid;
 }
@@ -82,24 +86,99 @@ static void take_messages(struct child *child, const char *text, size_t size) {
     }
 }
 
-// Returns its wait status.
-static int see_through(struct child *child, pid_t pid, int messages_fd) {
-    struct pollfd sources[] = {{messages_fd, POLLIN, 0}, {child->watched_fd, POLLRDHUP, 0}};
+// Until they end. Returns false if first the watched socket closes or the time is up, where not -1.
+static bool read_messages(struct child *child, int messages_fd, int watched_fd, int milliseconds) {
+    struct pollfd sources[] = {{messages_fd, POLLIN, 0}, {watched_fd, POLLRDHUP, 0}};
     for (ssize_t got = 1; got != 0;) {
-        if (poll(sources, COUNT_OF(sources), -1) <= 0)
-            continue;
-        if (sources[1].revents) {
-            kill(pid, SIGKILL);
-            break;
-        }
+        int ready = poll(sources, COUNT_OF(sources), milliseconds);
+        if (ready == 0 || (ready > 0 && sources[1].revents))
+            return false;
         char text[4096];
-        if ((got = read(messages_fd, text, sizeof text)) > 0)
+        if (ready > 0 && (got = read(messages_fd, text, sizeof text)) > 0)
             take_messages(child, text, (size_t)got);
     }
-    array_push(&child->messages, 0);
+    return true;
+}
+
+// These take over the writing end of `messages`, and return a wait status or NO_STATUS.
+typedef int runner(struct child *child, const int messages[2]);
+
+static int run_alone(struct child *child, const int messages[2]) {
+    pid_t pid = spawn(&child->arguments, (int[]){child->input_fd, child->output_fd, messages[1],
+                                                 child->other_name ? child->other_fd : -1});
+    close(messages[1]);
+    if (pid < 0)
+        return NO_STATUS;
+    if (child->pace == PACE_BACKGROUND)
+        setpriority(PRIO_PROCESS, (id_t)pid, BACKGROUND_NICENESS);
+    if (!read_messages(child, messages[0], child->watched_fd, -1))
+        kill(pid, SIGKILL);
     int status = 0;
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
+    return status;
+}
+
+static bool start_resident(struct resident *resident) {
+    int ends[2];
+    CLEANUP(fd_cleanup) int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    pid_t pid = spawn(&(text_array){(const char *[]){"open", RESIDENT_PATH}, 2},
+                      (int[]){nowhere, nowhere, nowhere, ends[1]});
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return false;
+    }
+    resident->pid = pid;
+    resident->socket = ends[0];
+    return true;
+}
+
+static int await_resident(struct child *child, struct resident *resident, int messages_fd) {
+    uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!read_messages(child, messages_fd, child->watched_fd, -1)) {
+        resident_abandon(resident);
+        uint64_t spent = min_u64((clock_ns(CLOCK_MONOTONIC) - started_ns) / 1000000,
+                                 RESIDENT_GRACE_MILLISECONDS);
+        if (!read_messages(child, messages_fd, -1, RESIDENT_GRACE_MILLISECONDS - (int)spent))
+            return SIGKILL;
+    }
+    unsigned char status;
+    return recv(resident->socket, &status, 1, 0) == 1 ? W_EXITCODE(status, 0) : NO_STATUS;
+}
+
+static int run_in_resident(struct child *child, const int messages[2]) {
+    struct resident *resident = residents_take(child->name, child->arguments.items[0]);
+    bool is_sent = resident && (resident->pid || start_resident(resident)) &&
+                   resident_send(resident, &child->arguments,
+                                 (int[]){child->input_fd, child->output_fd, messages[1]});
+    close(messages[1]);
+    int status = is_sent ? await_resident(child, resident, messages[0]) : NO_STATUS;
+    if (resident && (status == NO_STATUS || !WIFEXITED(status)))
+        resident_end(resident);
+    if (resident)
+        resident_give_back(resident);
+    return status;
+}
+
+static int run_with(runner *way, struct child *child, struct error *err) {
+    int messages[2];
+    fd_cleanup(&child->output_fd);
+    child->messages.count = 0;
+    if ((child->output_fd = file_create_temporary(err)) < 0)
+        return NO_STATUS;
+    if (pipe2(messages, O_CLOEXEC) != 0) {
+        error_from_errno(err, "cannot start the query");
+        return NO_STATUS;
+    }
+    lseek(child->input_fd, 0, SEEK_SET);
+    int status = way(child, messages);
+    if (status == NO_STATUS)
+        error_from_errno(err, "cannot start the query");
+    close(messages[0]);
+    array_push(&child->messages, 0);
     return status;
 }
 
@@ -127,17 +206,10 @@ static const char *copy_line(const struct child *child, const char *from, const 
 }
 
 static enum outcome run(struct child *child, struct error *err) {
-    int ends[2] = {-1, -1};
-    if ((child->output_fd = file_create_temporary(err)) < 0)
+    // A resident may have ended meanwhile, or all may be busy.
+    int status = child->pace == PACE_REPEATED ? run_with(run_in_resident, child, err) : NO_STATUS;
+    if (status == NO_STATUS && (status = run_with(run_alone, child, err)) == NO_STATUS)
         return OUTCOME_FAILED;
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? spawn(child, ends[1]) : -1;
-    if (pid < 0)
-        error_from_errno(err, "cannot start the query");
-    CLEANUP(fd_cleanup) int messages_fd = ends[0];
-    fd_cleanup(&ends[1]);
-    if (pid < 0)
-        return OUTCOME_FAILED;
-    int status = see_through(child, pid, messages_fd);
     lseek(child->output_fd, 0, SEEK_SET);
     if (status == 0)
         return OUTCOME_DONE;
