@@ -2,12 +2,19 @@
 include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/memtrace)
 
-install(TARGETS memtrace)
+# The same names serve a project that takes this one in with add_subdirectory().
+add_executable(memtrace::tool ALIAS memtrace)
+set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
+include(cmake/memtrace-test.cmake)
+
+install(TARGETS memtrace EXPORT memtrace)
 install(TARGETS memtrace_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
 install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
 install(DIRECTORY include/memtrace TYPE INCLUDE)
 
-install(EXPORT memtrace NAMESPACE memtrace:: FILE memtrace-config.cmake DESTINATION ${package_directory})
+install(EXPORT memtrace NAMESPACE memtrace:: FILE memtrace-targets.cmake DESTINATION ${package_directory})
+install(FILES cmake/memtrace-config.cmake cmake/memtrace-test.cmake cmake/memtrace-test.sh
+  DESTINATION ${package_directory})
 # Every release keeps what the earlier ones offered.
 write_basic_package_version_file(memtrace-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/memtrace-config-version.cmake DESTINATION ${package_directory})

@@ -9,6 +9,10 @@ enum { NAMES = 15 };
 enum { NAMES = 10 };
 #endif
 
+#ifndef ROUNDS
+#define ROUNDS 1000
+#endif
+
 #ifdef MOVED
 #define PADDING() __asm__ volatile(".rept 100; nop; .endr")
 #line 500
@@ -26,7 +30,7 @@ __attribute__((noinline)) static void load_names(void) {
 
 __attribute__((noinline)) static void *work(void *unused) {
     PADDING();
-    for (volatile int i = 0; i < 1000; i++) {
+    for (volatile int i = 0; i < ROUNDS; i++) {
         free(kept[NAMES]);
         kept[NAMES] = malloc(1 + (size_t)i % 64);
     }

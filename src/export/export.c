@@ -1,0 +1,62 @@
+#include "export/export.h"
+
+#include "base/file.h"
+#include "query/level.h"
+
+struct selection export_selection(const struct export *export, enum measure measure) {
+    uint64_t position = measure_is_of_live(measure) ? export->at.end : export->to.end;
+    struct selection selection =
+        measure_selection(measure, export->filters->selection, export->trace, position);
+    if (export->from.first > export->trace->positions.from)
+        selection.born.from = max_u64(selection.born.from, export->from.first);
+    return selection;
+}
+
+bool export_peak(const struct export *export, struct peak *peak, struct error *err) {
+    CLEANUP(level_free) struct level level;
+    level_init(&level, export->trace,
+               &(struct filters){selection_of_all(), .heaps = export->filters->heaps});
+    return level_peak(&level, export->trace, export_positions(export), export->from.time_ns, peak,
+                      err);
+}
+
+const char *export_title(const struct export *export) {
+    const struct catalog *catalog = &export->trace->catalog;
+    uint32_t command = catalog->properties[PROPERTY_COMMAND].text;
+    return command ? catalog_text(catalog, command) : path_base_name(export->trace->path);
+}
+
+struct leaf_walk {
+    void (*visit)(void *context, const struct leaf *leaf);
+    void *context;
+    ARRAY(struct tree_node) path;
+    size_t shared;
+};
+
+static void enter(void *context, const struct tree_node *node) {
+    struct leaf_walk *walk = context;
+    size_t length = node->depth ? node->depth : 1;
+    array_extend(&walk->path, length);
+    walk->path.items[length - 1] = node->depth ? *node : (struct tree_node){"(no stack)"};
+    walk->shared = min_u64(walk->shared, length - 1);
+    if (!node->self.bytes && !node->self.count)
+        return;
+    walk->visit(walk->context, &(struct leaf){walk->path.items, length, walk->shared, node->self});
+    walk->shared = length;
+}
+
+bool export_each_leaf(const struct export *export,
+                      void (*visit)(void *context, const struct leaf *leaf), void *context,
+                      struct error *err) {
+    static const struct axes usual = {{{AXIS_HEAP}, {AXIS_STACK}}, 2};
+    const struct axes *axes = export->axes ? export->axes : &usual;
+    struct selection selection = export_selection(export, export->measure);
+    CLEANUP(tally_free) struct tally tally = {.keys = axes_keys(axes)};
+    if (!tally_add(&tally, export->trace, &selection, err))
+        return false;
+    struct leaf_walk walk = {visit, context};
+    tree_walk(export->namer, &tally, (struct tree_options){axes, measure_order(export->measure)},
+              (struct tree_visitor){enter, NULL, &walk});
+    array_free(&walk.path);
+    return true;
+}

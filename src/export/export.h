@@ -1,0 +1,51 @@
+// Writes a trace in other tools' formats, as docs/export.md describes them. Memory follows the
+// live set and the sites, never the length of the trace.
+#pragma once
+
+#include "export/destination.h"
+#include "query/filters.h"
+#include "query/measure.h"
+#include "query/moment.h"
+
+// All of it is borrowed.
+struct export {
+    const struct trace *trace;
+    const struct filters *filters;
+    struct namer *namer;
+    const struct axes *axes; // NULL for the format's own.
+    enum measure measure;
+    struct moment from, to;
+    struct moment at;      // Whose live blocks are shown. It lies from `from` to `to`.
+    const char *narrowing; // The flags that chose these, or "".
+};
+
+typedef bool exporter(const struct export *export, struct destination *out, struct error *err);
+
+exporter export_pprof, export_folded, export_speedscope, export_massif, export_heaptrack,
+    export_csv, export_html;
+
+static inline struct interval export_positions(const struct export *export) {
+    return (struct interval){export->from.first, export->to.end};
+}
+
+// The blocks that a measure takes. Those made before `from` are left out, unless that is the start.
+struct selection export_selection(const struct export *export, enum measure measure);
+
+// The period's `peak`: of the chosen heaps, whatever the other filters.
+bool export_peak(const struct export *export, struct peak *peak, struct error *err);
+
+// What ran, or else the trace's name.
+const char *export_title(const struct export *export);
+
+// The names from the root down to a node that has blocks of its own, valid during the call.
+struct leaf {
+    const struct tree_node *path; // Without the root.
+    size_t length;
+    size_t shared; // How many of them are as in the leaf before.
+    struct amount amount;
+};
+
+// Visits the tree of the export's measure and axes, heap and stack by default.
+bool export_each_leaf(const struct export *export,
+                      void (*visit)(void *context, const struct leaf *leaf), void *context,
+                      struct error *err);

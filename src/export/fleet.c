@@ -1,0 +1,138 @@
+#include "export/fleet_tables.h"
+
+#include "export/escape.h"
+#include "export/partition.h"
+#include "query/module_list.h"
+#include "trace/note_reader.h"
+
+static void fleet_free(struct fleet *fleet) {
+    strings_free(&fleet->texts);
+    array_free(&fleet->scratch);
+    merger_free(&fleet->merger);
+    array_free(&fleet->merged_sites);
+    array_free(&fleet->site_ids);
+    array_free(&fleet->stack_ids);
+    free(fleet->is_scope_used);
+}
+
+uint32_t fleet_text(struct fleet *fleet, const char *text) {
+    return strings_add(&fleet->texts, escape_unicode(&fleet->scratch, text));
+}
+
+bool fleet_create(const struct fleet *fleet, struct parquet_file *file, const char *table,
+                  const struct parquet_column *columns, size_t column_count, struct error *err) {
+    CLEANUP(memory_cleanup) char *path = memory_format("%s/%s.parquet", fleet->draft, table);
+    return parquet_create(file, path, columns, column_count, err);
+}
+
+struct mark_table {
+    struct fleet *fleet;
+    struct parquet_file file;
+};
+
+static void mark_table_free(struct mark_table *table) {
+    parquet_free(&table->file);
+}
+
+static bool add_mark(struct mark_table *table, const char *kind, uint32_t name, uint64_t number,
+                     uint64_t time_ns, uint64_t position, struct error *err) {
+    struct fleet *fleet = table->fleet;
+    const struct export *export = fleet->export;
+    if (position < export->from.first || position > export->to.end ||
+        time_ns < export->from.time_ns || time_ns > export->to.time_ns)
+        return true;
+    return parquet_add_row(
+        &table->file,
+        (uint64_t[]){fleet->run_text, fleet_text(fleet, kind), name, number, time_ns, position},
+        err);
+}
+
+static bool add_boundary(void *table, const struct note *note, struct error *err) {
+    return note->kind != NOTE_FRAME_BOUNDARY ||
+           add_mark(table, "frame", 0, note->value, note->time_ns, note->position, err);
+}
+
+static bool write_marks(struct fleet *fleet, struct error *err) {
+    const struct trace *trace = fleet->export->trace;
+    const struct parquet_column columns[] = {{"run", PARQUET_TEXT, .texts = &fleet->texts},
+                                             {"kind", PARQUET_TEXT, .texts = &fleet->texts},
+                                             {"name", PARQUET_TEXT, .texts = &fleet->texts},
+                                             {"number"},
+                                             {"time_ns"},
+                                             {"position"}};
+    CLEANUP(mark_table_free) struct mark_table table = {fleet};
+    CLEANUP(array_cleanup) u64_array occurrences = {0};
+    if (!fleet_create(fleet, &table.file, "marks", columns, COUNT_OF(columns), err))
+        return false;
+    array_each (mark, &trace->marks) {
+        uint32_t name = fleet_text(fleet, catalog_text(&trace->catalog, mark->name));
+        array_extend(&occurrences, name + (size_t)1);
+        if (!add_mark(&table, "mark", name, ++occurrences.items[name], mark->time_ns,
+                      mark->position, err))
+            return false;
+    }
+    return notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, add_boundary, &table, err) &&
+           parquet_close(&table.file, err);
+}
+
+static uint32_t property_text(struct fleet *fleet, enum property key) {
+    const struct catalog *catalog = &fleet->export->trace->catalog;
+    return fleet_text(fleet, catalog_text(catalog, catalog->properties[key].text));
+}
+
+static bool write_run(struct fleet *fleet, struct error *err) {
+    const struct export *export = fleet->export;
+    const struct trace *trace = export->trace;
+    const struct catalog *catalog = &trace->catalog;
+    CLEANUP(array_cleanup) module_list modules = {0};
+    if (!module_list_read(trace, &modules, err))
+        return false;
+    // The program itself is loaded first.
+    struct module program = catalog->modules.items[modules.count ? modules.items[0].module : 0];
+    const char *build =
+        fleet->run.build ? fleet->run.build : catalog_text(catalog, program.build_id);
+    uint64_t started_ns = catalog->properties[PROPERTY_STARTED].number;
+    const struct strings *texts = &fleet->texts;
+    const struct {
+        struct parquet_column column;
+        uint64_t value;
+    } cells[] = {
+        {{"run", PARQUET_TEXT, .texts = texts}, fleet->run_text},
+        {{"build", PARQUET_TEXT, .texts = texts}, fleet_text(fleet, build)},
+        {{"trace", PARQUET_TEXT, .texts = texts}, fleet_text(fleet, trace->path)},
+        {{"command", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_COMMAND)},
+        {{"host", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_HOST)},
+        {{"platform", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_PLATFORM)},
+        {{"pid"}, catalog->properties[PROPERTY_PID].number},
+        {{"started", PARQUET_TIMESTAMP, true}, started_ns ? started_ns / 1000 : PARQUET_NULL},
+        {{"complete", PARQUET_BOOLEAN}, trace_is_complete(trace)},
+        {{"events"}, trace->events},
+        {{"start_ns"}, export->from.time_ns},
+        {{"end_ns"}, export->to.time_ns},
+        {{"peak_bytes"}, fleet->peak.bytes},
+        {{"peak_ns"}, fleet->peak.time_ns},
+        {{"peak_position"}, fleet->peak.position}};
+    struct parquet_column columns[COUNT_OF(cells)];
+    uint64_t row[COUNT_OF(cells)];
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        columns[i] = cells[i].column;
+        row[i] = cells[i].value;
+    }
+    CLEANUP(parquet_free) struct parquet_file file = {0};
+    return fleet_create(fleet, &file, "runs", columns, COUNT_OF(columns), err) &&
+           parquet_add_row(&file, row, err) && parquet_close(&file, err);
+}
+
+bool fleet_export(const struct export *export, struct fleet_run run, bool *has_replaced,
+                  struct error *err) {
+    CLEANUP(partition_free) struct partition partition = {0};
+    if (!partition_begin(&partition, run.directory, run.name, err))
+        return false;
+    CLEANUP(fleet_free) struct fleet fleet = {export, run, partition.draft};
+    fleet.run_text = fleet_text(&fleet, run.name);
+    bool is_written = export_peak(export, &fleet.peak, err) && fleet_write_sites(&fleet, err) &&
+                      fleet_write_blocks(&fleet, err) && write_marks(&fleet, err) &&
+                      write_run(&fleet, err) && partition_commit(&partition, err);
+    *has_replaced = partition.has_replaced;
+    return is_written;
+}

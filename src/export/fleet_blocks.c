@@ -1,0 +1,139 @@
+// Every block that is live at some time in the period, and the scopes that they were made in.
+#include "export/fleet_tables.h"
+#include "query/scan.h"
+
+enum column {
+    RUN,
+    SITE,
+    SIZE,
+    ADDRESS,
+    BIRTH_NS,
+    DEATH_NS,
+    BIRTH_POSITION,
+    DEATH_POSITION,
+    THREAD,
+    SCOPE,
+    COLUMN_COUNT
+};
+
+struct block_table {
+    struct fleet *fleet;
+    struct parquet_file file;
+    u32_array thread_texts;
+};
+
+static void block_table_free(struct block_table *table) {
+    parquet_free(&table->file);
+    array_free(&table->thread_texts);
+}
+
+static void gather(uint64_t *out, const uint64_t *values, const uint32_t *rows, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = values[rows[i]];
+}
+
+static void gather_ids(uint64_t *out, const uint64_t *values, const uint32_t *rows, size_t count,
+                       const uint32_t *ids) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = ids[values[rows[i]]];
+}
+
+static void gather_deaths(struct block_table *table, const struct block_rows *blocks,
+                          const uint32_t *rows, size_t count) {
+    const uint64_t *deaths = block_rows_column(blocks, BLOCK_DEATH);
+    uint64_t *positions = parquet_room(&table->file, DEATH_POSITION);
+    uint64_t *times_ns = parquet_room(&table->file, DEATH_NS);
+    uint64_t end = table->fleet->export->to.end;
+    for (size_t i = 0; i < count; i++) {
+        bool dies = deaths[rows[i]] < end;
+        positions[i] = dies ? deaths[rows[i]] : PARQUET_NULL;
+        times_ns[i] = dies ? block_rows_death_ns(blocks, rows[i]) : PARQUET_NULL;
+    }
+}
+
+static bool add_blocks(void *context, const struct block_rows *blocks, const u32_array *selected,
+                       struct error *err) {
+    static const struct {
+        enum column to;
+        enum block_column from;
+    } copied[] = {{SIZE, BLOCK_SIZE},
+                  {ADDRESS, BLOCK_ADDRESS},
+                  {BIRTH_NS, BLOCK_BIRTH_TIME},
+                  {BIRTH_POSITION, BLOCK_BIRTH},
+                  {SCOPE, BLOCK_SCOPE}};
+    struct block_table *table = context;
+    const struct fleet *fleet = table->fleet;
+    struct parquet_file *file = &table->file;
+    for (size_t done = 0, count; done < selected->count; done += count) {
+        const uint32_t *rows = selected->items + done;
+        count = parquet_reserve(file, selected->count - done);
+        for (size_t i = 0; i < COUNT_OF(copied); i++)
+            gather(parquet_room(file, copied[i].to), block_rows_column(blocks, copied[i].from),
+                   rows, count);
+        gather_ids(parquet_room(file, SITE), block_rows_column(blocks, BLOCK_SITE), rows, count,
+                   fleet->merged_sites.items);
+        gather_ids(parquet_room(file, THREAD), block_rows_column(blocks, BLOCK_THREAD), rows, count,
+                   table->thread_texts.items);
+        gather_deaths(table, blocks, rows, count);
+        uint64_t *runs = parquet_room(file, RUN), *scopes = parquet_room(file, SCOPE);
+        for (size_t i = 0; i < count; i++) {
+            runs[i] = fleet->run_text;
+            fleet->is_scope_used[scopes[i]] = true;
+        }
+        if (!parquet_add_reserved(file, count, err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_blocks(struct fleet *fleet, struct error *err) {
+    const struct export *export = fleet->export;
+    const struct parquet_column columns[COLUMN_COUNT] = {
+        [RUN] = {"run", PARQUET_TEXT, .texts = &fleet->texts},
+        [SITE] = {"site_id", PARQUET_LISTED, .numbers = &fleet->site_ids},
+        [SIZE] = {"size"},
+        [ADDRESS] = {"address"},
+        [BIRTH_NS] = {"birth_ns"},
+        [DEATH_NS] = {"death_ns", .is_optional = true},
+        [BIRTH_POSITION] = {"birth_position"},
+        [DEATH_POSITION] = {"death_position", .is_optional = true},
+        [THREAD] = {"thread", PARQUET_TEXT, .texts = &fleet->texts},
+        [SCOPE] = {"scope_id"}};
+    CLEANUP(block_table_free) struct block_table table = {fleet};
+    array_each (thread, &export->trace->catalog.threads)
+        array_push(&table.thread_texts, fleet_text(fleet, thread->name ? thread->name : "thread"));
+    struct selection selection = export->filters->selection;
+    selection.born.to = min_u64(selection.born.to, export->to.end);
+    selection.died.from = max_u64(selection.died.from, export->from.first);
+    unsigned wanted = (WANT_BLOCK & ~(WANT_FLAGS | WANT_GROWTH)) | WANT_DEATH_TIME;
+    return fleet_create(fleet, &table.file, "blocks", columns, COLUMN_COUNT, err) &&
+           scan_blocks(export->trace, &selection, wanted, add_blocks, &table, err) &&
+           parquet_close(&table.file, err);
+}
+
+static bool write_scopes(struct fleet *fleet, struct error *err) {
+    const struct catalog *catalog = &fleet->export->trace->catalog;
+    const struct parquet_column columns[] = {{"run", PARQUET_TEXT, .texts = &fleet->texts},
+                                             {"scope_id"},
+                                             {"depth"},
+                                             {"kind", PARQUET_TEXT, .texts = &fleet->texts},
+                                             {"text", PARQUET_TEXT, .texts = &fleet->texts}};
+    CLEANUP(parquet_free) struct parquet_file file = {0};
+    bool is_written = fleet_create(fleet, &file, "scopes", columns, COUNT_OF(columns), err);
+    const struct scope *scopes = catalog->scopes.items;
+    for (uint32_t id = 1; id < catalog->scopes.count; id++)
+        for (uint32_t at = id, depth = 0; is_written && fleet->is_scope_used[id] && at;
+             at = scopes[at].parent)
+            is_written = parquet_add_row(
+                &file,
+                (uint64_t[]){fleet->run_text, id, depth++,
+                             fleet_text(fleet, catalog_text(catalog, scopes[at].kind)),
+                             fleet_text(fleet, catalog_text(catalog, scopes[at].text))},
+                err);
+    return is_written && parquet_close(&file, err);
+}
+
+bool fleet_write_blocks(struct fleet *fleet, struct error *err) {
+    fleet->is_scope_used = memory_zeroed(fleet->export->trace->catalog.scopes.count, sizeof(bool));
+    return write_blocks(fleet, err) && write_scopes(fleet, err);
+}

@@ -1,0 +1,168 @@
+// Sites and their frames, with ids that depend on names alone and so hold across runs and builds.
+#include "export/fleet_tables.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum total { MADE, AT_PEAK, AT_END, TOTAL_COUNT };
+
+// The texts of a merged frame.
+struct frame_cells {
+    uint32_t function, file, module, line;
+    const char *name;
+};
+
+struct site_tables {
+    struct fleet *fleet;
+    struct tally totals[TOTAL_COUNT];
+    ARRAY(struct frame_cells) frames;
+};
+
+static void site_tables_free(struct site_tables *tables) {
+    for (size_t i = 0; i < TOTAL_COUNT; i++)
+        tally_free(&tables->totals[i]);
+    array_free(&tables->frames);
+}
+
+static uint64_t stable_id(uint64_t parent_id, const char *name) {
+    return XXH3_64bits_withSeed(name, strlen(name), parent_id) & INT64_MAX;
+}
+
+static bool merge_sites(struct site_tables *tables, struct error *err) {
+    static const struct axes axes = {{{AXIS_HEAP}, {AXIS_STACK}}, 2};
+    struct fleet *fleet = tables->fleet;
+    const struct export *export = fleet->export;
+    struct selection all = export->filters->selection, made = all;
+    made.born = interval_intersect(made.born, export_positions(export));
+    const struct selection selections[TOTAL_COUNT] = {
+        [MADE] = made,
+        [AT_PEAK] = selection_live_at(all, fleet->peak.position),
+        [AT_END] = selection_live_at(all, export->to.end)};
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        tables->totals[i].keys = KEY_SITE;
+        if (!tally_add(&tables->totals[i], export->trace, &selections[i], err))
+            return false;
+    }
+    CLEANUP(tally_free) struct tally used = {KEY_SITE};
+    struct selection older = selection_live_at(all, export->from.first);
+    if (!tally_add(&used, export->trace, &older, err))
+        return false;
+    array_each (group, &tables->totals[MADE].groups)
+        tally_add_group(&used, group->key, group->amount);
+    merger_init(&fleet->merger, &axes);
+    merger_add(&fleet->merger, (struct merger_input){export->namer, &used}, &fleet->merged_sites);
+    return true;
+}
+
+static void name_sites(struct site_tables *tables) {
+    struct fleet *fleet = tables->fleet;
+    struct namer *namer = &fleet->merger.namer;
+    const struct catalog *catalog = &fleet->merger.catalog;
+    array_push(&tables->frames, (struct frame_cells){fleet_text(fleet, "(no stack)")});
+    for (uint32_t frame = 1; frame < catalog->frames.count; frame++) {
+        struct call_slice calls = frame_names_calls(&namer->names, frame);
+        struct call call = calls.count ? calls.items[0] : (struct call){0};
+        const char *name = calls.count ? namer_text(namer, call.name) : "(hidden)";
+        array_push(&tables->frames,
+                   (struct frame_cells){
+                       fleet_text(fleet, name), fleet_text(fleet, catalog_text(catalog, call.file)),
+                       fleet_text(fleet, frame_module_name(catalog, frame)), call.line, name});
+    }
+    array_extend(&fleet->stack_ids, catalog->stacks.count);
+    for (size_t id = 1; id < catalog->stacks.count; id++) {
+        struct stack stack = catalog->stacks.items[id];
+        fleet->stack_ids.items[id] =
+            stable_id(fleet->stack_ids.items[stack.parent], tables->frames.items[stack.frame].name);
+    }
+    array_each (site, &catalog->sites)
+        array_push(&fleet->site_ids,
+                   stable_id(fleet->stack_ids.items[site->stack],
+                             catalog_text(catalog, catalog->heaps.items[site->heap].name)));
+}
+
+static bool write_sites(struct site_tables *tables, struct error *err) {
+    struct fleet *fleet = tables->fleet;
+    const struct catalog *catalog = &fleet->merger.catalog;
+    const struct strings *texts = &fleet->texts;
+    const struct parquet_column columns[] = {
+        {"run", PARQUET_TEXT, .texts = texts},
+        {"site_id", PARQUET_LISTED, .numbers = &fleet->site_ids},
+        {"heap", PARQUET_TEXT, .texts = texts},
+        {"stack_id", PARQUET_LISTED, .numbers = &fleet->stack_ids},
+        {"function", PARQUET_TEXT, .texts = texts},
+        {"file", PARQUET_TEXT, .texts = texts},
+        {"line"},
+        {"module", PARQUET_TEXT, .texts = texts},
+        {"allocations"},
+        {"allocated_bytes"},
+        {"peak_count"},
+        {"peak_bytes"},
+        {"end_count"},
+        {"end_bytes"}};
+    CLEANUP(memory_cleanup)
+    struct amount(*sums)[TOTAL_COUNT] = memory_zeroed(catalog->sites.count, sizeof *sums);
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        array_each (group, &tables->totals[i].groups) {
+            struct amount *sum = &sums[fleet->merged_sites.items[group->key.site]][i];
+            sum->bytes += group->amount.bytes;
+            sum->count += group->amount.count;
+        }
+    }
+    CLEANUP(parquet_free) struct parquet_file file = {0};
+    bool is_written = fleet_create(fleet, &file, "sites", columns, COUNT_OF(columns), err);
+    for (size_t id = 1; is_written && id < catalog->sites.count; id++) {
+        struct site site = catalog->sites.items[id];
+        struct frame_cells frame = tables->frames.items[catalog->stacks.items[site.stack].frame];
+        uint32_t heap =
+            fleet_text(fleet, catalog_text(catalog, catalog->heaps.items[site.heap].name));
+        const struct amount *sum = sums[id];
+        is_written =
+            parquet_add_row(&file,
+                            (uint64_t[]){fleet->run_text, id, heap, site.stack, frame.function,
+                                         frame.file, frame.line, frame.module, sum[MADE].count,
+                                         sum[MADE].bytes, sum[AT_PEAK].count, sum[AT_PEAK].bytes,
+                                         sum[AT_END].count, sum[AT_END].bytes},
+                            err);
+    }
+    return is_written && parquet_close(&file, err);
+}
+
+static bool write_frames(struct site_tables *tables, struct error *err) {
+    struct fleet *fleet = tables->fleet;
+    const struct catalog *catalog = &fleet->merger.catalog;
+    const struct strings *texts = &fleet->texts;
+    const struct parquet_column columns[] = {
+        {"run", PARQUET_TEXT, .texts = texts},
+        {"stack_id", PARQUET_LISTED, .numbers = &fleet->stack_ids},
+        {"depth"},
+        {"function", PARQUET_TEXT, .texts = texts},
+        {"file", PARQUET_TEXT, .texts = texts},
+        {"line"},
+        {"module", PARQUET_TEXT, .texts = texts}};
+    CLEANUP(map_free) struct map written = {0}; // Several heaps may share a stack.
+    CLEANUP(parquet_free) struct parquet_file file = {0};
+    bool is_written = fleet_create(fleet, &file, "frames", columns, COUNT_OF(columns), err);
+    const struct stack *stacks = catalog->stacks.items;
+    array_each (site, &catalog->sites) {
+        if (map_get(&written, fleet->stack_ids.items[site->stack]))
+            continue;
+        map_put(&written, fleet->stack_ids.items[site->stack], 1);
+        for (uint32_t at = site->stack, depth = 0; is_written && at; at = stacks[at].parent) {
+            struct frame_cells frame = tables->frames.items[stacks[at].frame];
+            is_written =
+                parquet_add_row(&file,
+                                (uint64_t[]){fleet->run_text, site->stack, depth++, frame.function,
+                                             frame.file, frame.line, frame.module},
+                                err);
+        }
+    }
+    return is_written && parquet_close(&file, err);
+}
+
+bool fleet_write_sites(struct fleet *fleet, struct error *err) {
+    CLEANUP(site_tables_free) struct site_tables tables = {fleet};
+    if (!merge_sites(&tables, err))
+        return false;
+    name_sites(&tables);
+    return write_sites(&tables, err) && write_frames(&tables, err);
+}

@@ -1,0 +1,34 @@
+// What the writers of one run's tables share. Every table's first column is the run's name.
+#pragma once
+
+#include "compare/merger.h"
+#include "export/fleet.h"
+#include "export/parquet_file.h"
+
+struct fleet {
+    const struct export *export;
+    struct fleet_run run;
+    const char *draft; // The directory being filled.
+    struct peak peak;
+
+    struct strings texts; // For all columns of text.
+    uint32_t run_text;
+    byte_array scratch;
+
+    struct merger merger;          // The sites that have blocks in the period, merged by name.
+    u32_array merged_sites;        // By the trace's site.
+    u64_array site_ids, stack_ids; // By merged site; by merged stack.
+    bool *is_scope_used;
+};
+
+// Makes it UTF-8.
+uint32_t fleet_text(struct fleet *fleet, const char *text);
+
+// Call parquet_free() whatever this returns.
+bool fleet_create(const struct fleet *fleet, struct parquet_file *file, const char *table,
+                  const struct parquet_column *columns, size_t column_count, struct error *err);
+
+// The tables of sites and of frames. This gives sites their ids, so it comes first.
+bool fleet_write_sites(struct fleet *fleet, struct error *err);
+// The tables of blocks and of their scopes.
+bool fleet_write_blocks(struct fleet *fleet, struct error *err);

@@ -1,0 +1,25 @@
+// The level of a selection: the sum of its live bytes, as a peak or a timeline counts it.
+#pragma once
+
+#include "query/filters.h"
+#include "query/moment.h"
+
+// A heap that lies in another of the chosen ones is left out, so that its bytes count once. With a
+// filter on anything but heaps, each heap counts in full: the outer block may not pass that filter.
+struct level {
+    struct selection selection;
+    bool *sites;       // Owned. Those whose bytes count.
+    const bool *heaps; // The filter's.
+    bool is_of_whole_heaps;
+};
+
+void level_init(struct level *level, const struct trace *trace, const struct filters *filters);
+void level_free(struct level *level);
+
+// The first moment of its maximum, from `positions.from` to `positions.to` with both included.
+// `time_ns` is that of the former.
+bool level_peak(const struct level *level, const struct trace *trace, struct interval positions,
+                uint64_t time_ns, struct peak *peak, struct error *err);
+
+bool level_at(const struct level *level, const struct trace *trace, uint64_t position,
+              uint64_t *bytes, struct error *err);

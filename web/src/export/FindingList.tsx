@@ -1,0 +1,36 @@
+import { counted, formatPlace, formatTime } from "../model/format";
+import type { BriefFinding } from "./payload";
+
+type Props = { findings: readonly BriefFinding[]; count: number };
+
+export function FindingList({ findings, count }: Props) {
+  if (!count) return <p class="notice">No misuse of a heap was found.</p>;
+  return (
+    <div class="finding-list">
+      {findings.map(({ description, address, calls }) => (
+        <article class="card">
+          <h2 class="danger">
+            {description} <code class="muted">{address}</code>
+          </h2>
+          {calls.map(({ what, time, stack }) => (
+            <section>
+              <h3>
+                {what} at {formatTime(time)}
+              </h3>
+              <ol>
+                {stack.map((frame) => (
+                  <li class="clipped" title={`${frame.function} ${frame.file}`}>
+                    {frame.function} <span class="muted">{formatPlace(frame)}</span>
+                  </li>
+                ))}
+              </ol>
+            </section>
+          ))}
+        </article>
+      ))}
+      {count > findings.length && (
+        <p class="muted">The trace has {counted(count - findings.length, "more finding")}.</p>
+      )}
+    </div>
+  );
+}
