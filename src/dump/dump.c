@@ -99,6 +99,7 @@ static void check_gc_table(struct dump *dump) {
         if (!dump->has_header) {
             dump->heap_address = table->address;
             dump->heap_blocks = table->blocks;
+            dump->map_rows += (skipped + DUMP_ROW_BLOCKS - 1) / DUMP_ROW_BLOCKS;
         }
         return;
     }

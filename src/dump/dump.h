@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+enum { DUMP_ROW_BLOCKS = 64 }; // In our map, and in the GC's.
 enum { DUMP_MOST_BLOCKS = 1 << 26, DUMP_MOST_BLOCK_BYTES = 4096, DUMP_MOST_NESTING = 32 };
 
 // The types and fields that we know. Each is its own id in the graph's texts.

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { ROW_BLOCKS = 64 };
-
 static const char TITLE[] = "GC memory layout; from ";
 static const char HEX_DIGITS[] = "0123456789abcdefABCDEF";
 
@@ -26,9 +24,9 @@ static bool read_free_rows(struct gc_table *table, struct scanner *scanner) {
     struct span text;
     uint64_t rows;
     if (!scanner_number(scanner, &text) || !span_as_unsigned(text, &rows) ||
-        rows > DUMP_MOST_BLOCKS / ROW_BLOCKS || !scanner_take_word(scanner, "lines all free)"))
+        rows > DUMP_MOST_BLOCKS / DUMP_ROW_BLOCKS || !scanner_take_word(scanner, "lines all free)"))
         return false;
-    add_free_blocks(table, rows * ROW_BLOCKS);
+    add_free_blocks(table, rows * DUMP_ROW_BLOCKS);
     return true;
 }
 

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { ROW_BLOCKS = 64 };
 // An entry with no blocks this soon after the last one with some is inside a block of the heap that
 // the dump leaves out. Static data is further away, or before the heap.
 enum { NEAR_BYTES = 1 << 20 };
@@ -35,9 +34,9 @@ bool dump_find_heap(struct dump *dump, struct error *err) {
         error_set(err, "its objects are spread over more than 67,108,864 blocks");
         return error_add_hint(err, "check that it is one dump, of one heap");
     }
-    uint64_t rows = dump->has_header ? 2 * (dump->heap_blocks / ROW_BLOCKS + 2)
-                                     : highest_block / ROW_BLOCKS + 2;
-    dump->map_rows = max_u64(rows, (drawn_blocks + ROW_BLOCKS - 1) / ROW_BLOCKS);
+    uint64_t rows = dump->has_header ? 2 * (dump->heap_blocks / DUMP_ROW_BLOCKS + 2)
+                                     : highest_block / DUMP_ROW_BLOCKS + 2;
+    dump->map_rows = max_u64(rows, (drawn_blocks + DUMP_ROW_BLOCKS - 1) / DUMP_ROW_BLOCKS);
     if (!dump->has_header)
         dump->heap_blocks = drawn_blocks;
     return true;
@@ -49,8 +48,8 @@ void dump_print_map(const struct dump *dump, FILE *out) {
     size_t next = 0;
     uint64_t covered = 0; // The block after the objects so far.
     fputc('\n', out);
-    for (uint64_t start = 0; start < dump->map_rows * ROW_BLOCKS; start += ROW_BLOCKS) {
-        char row[ROW_BLOCKS];
+    for (uint64_t start = 0; start < dump->map_rows * DUMP_ROW_BLOCKS; start += DUMP_ROW_BLOCKS) {
+        char row[DUMP_ROW_BLOCKS];
         memset(row, '.', sizeof row);
         memset(row, '=', min_u64(covered - min_u64(covered, start), sizeof row));
         for (; next < dump->entries.count; next++) {
@@ -58,14 +57,14 @@ void dump_print_map(const struct dump *dump, FILE *out) {
             if (!is_drawn(dump, entry))
                 continue;
             uint64_t column = first_block(dump, entry) - start;
-            if (column >= ROW_BLOCKS)
+            if (column >= DUMP_ROW_BLOCKS)
                 break;
             if (!letters[entry->type])
                 letters[entry->type] = dump_letter(dump_text(dump, entry->type));
-            memset(row + column, '=', min_u64(entry->blocks, ROW_BLOCKS - column));
+            memset(row + column, '=', min_u64(entry->blocks, DUMP_ROW_BLOCKS - column));
             row[column] = letters[entry->type];
             covered = max_u64(covered, start + column + entry->blocks);
         }
-        fprintf(out, "%05" PRIx64 ": %.*s\n", start * dump->block_bytes, ROW_BLOCKS, row);
+        fprintf(out, "%05" PRIx64 ": %.*s\n", start * dump->block_bytes, DUMP_ROW_BLOCKS, row);
     }
 }

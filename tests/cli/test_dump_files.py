@@ -139,10 +139,12 @@ def test_utf_16_that_is_cut_inside_a_character_gives_what_is_there():
 
 
 def test_a_log_that_lost_the_dumps_start_gives_the_rest():
-    heap, known = server("device")
+    heap, known = server("device", 50)
     log = heap.log()
-    found, messages = pointers(log[log.index("request 2") :].encode())
-    assert known["session3"].ptr in found and known["session1"].ptr not in found
+    found, messages = pointers(log[log.index("request 47") :].encode())
+    assert known["session48"].ptr in found and known["session46"].ptr not in found
+    cells = "".join(memtrace("objects", "dump").stdout.split()[1::2])
+    assert cells[(known["pager"].address - heap.start) // 16] == "G"
     assert "the dump's start is lost" in messages
     assert query("objects", "dump", "--summary")["heap"]["address"] == hex(heap.start)
 

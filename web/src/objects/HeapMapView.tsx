@@ -55,7 +55,7 @@ function Legend({ map, gc }: Pick<Props, "map" | "gc">) {
       {gc && <li>{swatch("--line")}in use, but not in the dump</li>}
       <li>
         {swatch(gc ? "--bg" : "--panel")}
-        {gc || !hasLetters ? "free" : "free, or not in the dump"}
+        {gc ? "free" : hasLetters ? "free, or not in the dump" : "no block"}
       </li>
     </ul>
   );

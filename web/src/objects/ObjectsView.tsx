@@ -1,7 +1,7 @@
 // A dump's or a snapshot's objects: an overview on the left, and the selected one on the right.
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { Choice, type Options } from "../components/Choice";
+import { Choice, Select, type Options } from "../components/Choice";
 import { counted, formatSize } from "../model/format";
 import { HeapMapView } from "./HeapMapView";
 import { Inspector } from "./Inspector";
@@ -22,6 +22,8 @@ type Props = {
   onChange: (state: ObjectsState, how: "push" | "replace") => void;
   /** For opening a link in a new tab. */
   hrefFor?: (state: ObjectsState) => string;
+  /** Offers the other dumps of a log that holds several. They count from 1. */
+  onChooseDump?: (number: string) => void;
 };
 
 type Shown = ObjectsState["tab"] | "search";
@@ -63,7 +65,13 @@ async function selectionAt(source: ObjectSource, address: Address | null) {
   return { object, why };
 }
 
-export function ObjectsView({ source, state, onChange, hrefFor = stateToHash }: Props) {
+export function ObjectsView({
+  source,
+  state,
+  onChange,
+  hrefFor = stateToHash,
+  onChooseDump,
+}: Props) {
   const summaryAnswer = useAnswer(() => source.summary(), [source]);
   const selection = useAnswer(() => selectionAt(source, state.address), [source, state.address]);
   const [revealCount, setRevealCount] = useState(0);
@@ -78,12 +86,21 @@ export function ObjectsView({ source, state, onChange, hrefFor = stateToHash }: 
     },
   };
   const select = (address: Address) => navigation.go({ address });
+  const dumps = summary.dumps ?? 1;
   const shown: Shown = state.search ? "search" : state.tab;
   const selected = state.address ? selection.value : null;
   return (
     <NavigationContext.Provider value={navigation}>
       <div class="column objects">
         <div class="toolbar">
+          {onChooseDump && dumps > 1 && (
+            <Select
+              label="Dump"
+              value={String(summary.dump)}
+              options={Array.from({ length: dumps }, (_, i) => [`${i + 1}`, `Dump ${i + 1}`])}
+              onChange={onChooseDump}
+            />
+          )}
           <Choice
             label="Objects view"
             value={shown}

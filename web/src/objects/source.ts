@@ -77,6 +77,8 @@ export type Summary = {
   classes: Total[];
   /** The rest is there for a dump only. */
   dialect?: string;
+  dump?: number;
+  dumps?: number;
   heap?: { address: Address; size: number; block_size: number };
   code?: number;
   gc?: GcTable | null;
