@@ -46,6 +46,7 @@ static void answer(const struct graph_source *source, uint32_t object) {
     struct row_window window = {0, 8};
     CLEANUP(array_cleanup) u32_array found = graph_search(&analysis, "2003");
     CLEANUP(array_cleanup) byte_array page = object_page_payload(source->dump, &analysis, "");
+    REQUIRE(page.count > graph->object_count);
     json_all_objects(&json, &analysis, window);
     json_object_map(&json, graph, source->dump);
     json_object_members(&json, &analysis, object, window);
