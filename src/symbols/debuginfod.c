@@ -1,8 +1,18 @@
 #include "symbols/debuginfod.h"
 
+#include "base/clock.h"
+
 #include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+// The client tries three times, and by itself waits 90 s for each.
+static const char PATIENCE_SECONDS[] = "20";
+static const uint64_t REST_NS = 60 * NS_PER_SECOND;
+
+static _Atomic uint64_t down_until_ns;
 
 static void *find(const char *name) {
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
@@ -15,13 +25,24 @@ bool debuginfod_check(struct error *err) {
         error_set(err, "--debuginfod has no server to ask");
         return error_add_hint(err, "set DEBUGINFOD_URLS to its address");
     }
+    setenv("DEBUGINFOD_TIMEOUT", PATIENCE_SECONDS, false);
     if (find("debuginfod_begin"))
         return true;
     error_set(err, "--debuginfod needs libdebuginfod.so.1");
     return error_add_hint(err, "install it; on Debian and Ubuntu the package is libdebuginfod1");
 }
 
+bool debuginfod_is_down(struct error *err) {
+    if (clock_ns(CLOCK_MONOTONIC) >= atomic_load(&down_until_ns))
+        return false;
+    error_set(err, "the servers in DEBUGINFOD_URLS did not answer in time; try again later, or "
+                   "raise DEBUGINFOD_TIMEOUT");
+    return true;
+}
+
 int debuginfod_fetch(const char *build_id) {
+    if (debuginfod_is_down(&(struct error){0}))
+        return -1;
     void *(*begin)(void) = find("debuginfod_begin");
     int (*fetch)(void *, const char *, int, char **) = find("debuginfod_find_debuginfo");
     void (*end)(void *) = find("debuginfod_end");
@@ -32,5 +53,7 @@ int debuginfod_fetch(const char *build_id) {
         return -1;
     int fd = fetch(client, build_id, 0, NULL);
     end(client);
+    if (fd == -ETIME)
+        atomic_store(&down_until_ns, clock_ns(CLOCK_MONOTONIC) + REST_NS);
     return fd < 0 ? -1 : fd;
 }

@@ -8,3 +8,7 @@ bool debuginfod_check(struct error *err);
 
 // A descriptor of the file in the client's cache, or -1.
 int debuginfod_fetch(const char *build_id);
+
+// Whether the servers have just let a request time out, which `err` then says. For a while after
+// that they are not asked, since each module would wait as long.
+bool debuginfod_is_down(struct error *err);

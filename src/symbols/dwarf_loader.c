@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "symbols/die.h"
+#include "symbols/dwarf_memory.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -38,7 +39,8 @@ Dwarf *dwarf_loader_begin(const struct elf_file *file) {
     // libdw 0.188 trusts these to end in NUL. It is given the same buffers.
     elf_file_read_strings(file, elf_file_section_named(file, ".debug_str"));
     elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str"));
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    dwarf_memory_prepare();
+    return dwarf_memory_adopt(dwarf_begin_elf(file->elf, DWARF_C_READ, NULL));
 }
 
 // Frees `path`.
@@ -73,7 +75,9 @@ Dwarf_Die dwarf_loader_unit_root(const struct elf_file *file, Dwarf_Die *unit) {
     Dwarf_Die split;
     if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
         type == DW_UT_skeleton && split_search_is_safe(file, unit) &&
-        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
+        dwarf_memory_adopt(dwarf_cu_getdwarf(split.cu));
         return split;
+    }
     return *unit;
 }
