@@ -8,6 +8,7 @@ import termios
 from pathlib import Path
 
 import pytest
+from api_harness import linked, recording_to
 from harness import Trace, build, record_command, start, unshare
 
 SIGNALS = [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT]
@@ -96,3 +97,15 @@ def test_a_signal_that_ends_the_program_leaves_a_finished_trace_with_names(trace
     assert trace.info["file"]["state"] == "whole"
     assert trace.info["ending"]["status"] == number
     assert trace.total("heap", "--in", "main") == (1, 4321)
+
+
+def test_the_thread_that_sends_a_programs_own_recording_takes_no_signal(tmp_path):
+    program, path = linked("signal_counter.c", "static", "-DRECORDS_ITSELF"), tmp_path / "own.raw"
+    with start(program, env=recording_to(path)) as running:
+        assert running.read_line() == "ready"
+        for number in [signal.SIGTERM, signal.SIGUSR1, signal.SIGPIPE, signal.SIGRTMIN] * 10:
+            os.kill(running.pid, number)
+            assert running.read_line() == str(int(number))
+        os.kill(running.pid, signal.SIGWINCH)
+        assert running.finish()[0] == "done\n"
+    assert len(Trace(path).blocks_of_size(4321)) == 1

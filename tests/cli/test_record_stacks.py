@@ -1,10 +1,12 @@
 """Stacks equal those of backtrace(), which tests/programs/backtrace_oracle.c logs."""
 
 import os
+import re
 from collections import Counter
 
 import pytest
-from harness import LIBRARY, build, functions, record, require, run
+from harness import LIBRARY, RUNTIME, build, functions, record, require, run
+from test_record_calls import installed_library
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 CUT = "(stack cut)"
@@ -126,6 +128,31 @@ def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
     callee, address, mark = functions(generated["allocated"])
     assert (callee, address[:2], mark) == ("allocate_once", "0x", CUT)
     assert functions(ordinary["allocated"])[-1] == "_start"
+
+
+def test_generated_code_may_allocate_while_other_threads_register_frames(tmp_path):
+    trace = record(tmp_path, build("stacks.c"), "registering_frames")
+    stacks = [functions(block["allocated"]) for block in trace.blocks_of_size(300)]
+    assert [(stack[0], stack[-1]) for stack in stacks] == [("allocate_once", CUT)] * 600
+    assert trace.total("allocations", "--in", "_Unwind_Find_FDE")[0] >= 600
+    trace.assert_is_sound()
+
+
+@pytest.mark.parametrize("library", ["libunwind.so.8", "libunwind.so.1"], ids=["nongnu", "llvm"])
+def test_a_program_throws_through_its_own_unwinder(tmp_path, library):
+    def stacks_with(*flags):
+        trace = record(tmp_path, build("exceptions.cpp", *flags))
+        trace.assert_is_sound()
+        return [functions(block["allocated"]) for block in trace.blocks("--in", "main")]
+
+    stacks = stacks_with(installed_library(library))
+    assert len(stacks) >= 6 * 13 and stacks == stacks_with()
+
+
+def test_the_runtime_neither_defines_nor_uses_an_unwinders_symbols():
+    symbols = run(require("nm"), "--dynamic", RUNTIME).stdout
+    assert " malloc" in symbols
+    assert not re.findall(r"_Unwind_|unw_|backtrace|register_frame", symbols)
 
 
 PYTHON_SCRIPT = """

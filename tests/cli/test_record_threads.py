@@ -10,6 +10,7 @@ SHARED_ARENA = {
     **os.environ,
     "GLIBC_TUNABLES": "glibc.malloc.arena_max=1:glibc.malloc.tcache_count=0",
 }
+NO_SECCOMP = 77
 
 
 def record_threads(directory, scenario, *flags):
@@ -39,6 +40,38 @@ def test_short_threads_are_kept_apart_and_their_key_destructors_recorded(tmp_pat
     assert_totals_agree(trace)
     assert trace.total("heap", "--in", "destroy_key") == (3000, 3000 * 16)
     assert trace.info["threads"] == 1 + 3000
+
+
+def assert_short_threads_are_recorded(directory, count):
+    trace = record(directory, build("threads.c"), "many_short_threads", count, env=SHARED_ARENA)
+    assert_totals_agree(trace)
+    assert trace.total("heap", "--in", "destroy_local") == (count, count * 8)
+    assert trace.info["threads"] == 1 + count
+
+
+def test_more_threads_than_there_are_rings_reuse_those_of_ended_ones(tmp_path):
+    assert_short_threads_are_recorded(tmp_path, 20000)
+
+
+@pytest.mark.parametrize("threads", [1, 4, 16])
+def test_contending_threads_never_wait_or_call_the_system(tmp_path, threads):
+    trace = record(tmp_path, build("threads.c"), "contending", threads, status=None)
+    if trace.result.returncode == NO_SECCOMP:
+        pytest.skip("seccomp filters are not available here")
+    assert trace.result.returncode == 0, trace.result.stderr
+    assert_totals_agree(trace)
+
+
+@pytest.mark.parametrize("clock", ["auto", "shared"])
+def test_a_thread_that_is_stopped_inside_a_hook_holds_up_no_other(tmp_path, clock):
+    flags = ["--clock", clock, "--ring-size", "64k", "--max-wait", "10m"]
+    assert_totals_agree(record(tmp_path, build("threads.c"), "stopping_a_thread", flags=flags))
+
+
+def test_a_runtime_with_no_memory_stops_and_says_so(tmp_path):
+    trace = record_threads(tmp_path, "out_of_address_space")
+    assert trace.result.stdout == "done\n" and len(trace.blocks_of_size(7777)) == 1
+    assert not trace.info["complete"] and "ulimit -v" in trace.info["warnings"][0]
 
 
 def test_hundreds_of_threads_can_be_alive_at_once(tmp_path):

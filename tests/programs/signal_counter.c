@@ -3,8 +3,14 @@
 #include "common.h"
 
 #include <signal.h>
+#ifdef RECORDS_ITSELF
+#include <memtrace/memtrace.h>
+#endif
 
 int main(int argc, char **argv) {
+#ifdef RECORDS_ITSELF
+    CHECK(memtrace_start_file(getenv("RECORD_TO"), 0) == 0);
+#endif
     if (argc > 1)
         setpgid(0, 0);
     sigset_t signals;
