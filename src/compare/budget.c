@@ -119,7 +119,7 @@ static bool read_filters(struct budget *budget, const struct entry *entry,
                                      text_of(entry, KEY_ALLOCATED),
                                      text_of(entry, KEY_FREED)};
     array_each (scope, &filters->scopes)
-        if (!strchr(*scope, '='))
+        if (members[KEY_SCOPE_FILTER] && !strchr(*scope, '='))
             return refuse(members[KEY_SCOPE_FILTER], "lacks a kind",
                           "write KIND=TEXT, such as asset=textures/*", err);
     uint64_t bytes;

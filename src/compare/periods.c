@@ -95,11 +95,11 @@ static bool add_frame(void *context, const struct note *note, struct error *err)
     struct framing *framing = context;
     if (note->kind != NOTE_FRAME_BOUNDARY)
         return true;
-    struct period *last = framing->frames.list.count ? array_last(&framing->frames.list) : NULL;
-    if (last && note->position < last->positions.from)
-        return true; // Only in a file that is not ours; periods must stay in order.
-    if (last && note->position <= last->positions.to) {
-        last->positions.to = note->position;
+    if (framing->frames.list.count) {
+        struct period *last = array_last(&framing->frames.list);
+        if (note->position < last->positions.from)
+            return true; // Only in a file that is not ours; periods must stay in order.
+        last->positions.to = min_u64(last->positions.to, note->position);
         last->to_ns = min_u64(last->to_ns, note->time_ns);
     }
     const struct period *outer = framing->outer->list.items;

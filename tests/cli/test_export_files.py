@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from export_harness import awkward_trace, exported
-from harness import MEMTRACE, memtrace, start, wait_until
+from harness import LIBRARY, MEMTRACE, build, memtrace, start, wait_until
 from known_traces import explanation, game, scripted, troubles
 
 FORMATS = ["pprof", "folded", "speedscope", "massif", "heaptrack", "csv", "html"]
@@ -53,6 +53,20 @@ def test_a_failed_export_leaves_the_earlier_one_and_nothing_else(format, in_tmp_
     assert "File too large" in explanation(*command, preexec_fn=with_small_files)
     assert "no mark" in explanation(*command, "--to", "never")
     assert contents(".") == before
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_a_plainer_file_system_gets_the_same_files(format, in_tmp_path):
+    plain = {**os.environ, "LD_PRELOAD": str(build("plain_file_system.c", *LIBRARY))}
+    plain["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    command = ["export", game().path, "--format", format, "-o", "out"]
+    memtrace(*command, "--heap", "gpu")
+    expected = contents(".")
+    memtrace(*command, env=plain)
+    assert contents(".") != expected
+    assert "refused" in memtrace(*command, "--heap", "gpu", env=plain).stderr
+    explanation(*command, env=plain, preexec_fn=with_small_files)
+    assert contents(".") == expected
 
 
 def test_a_link_is_followed_and_the_trace_itself_is_never_overwritten(in_tmp_path):
