@@ -16,7 +16,18 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import custom_heaps, large, leaks, legacy, machine, memory, network, queries, recording
+from . import (
+    custom_heaps,
+    large,
+    leaks,
+    legacy,
+    machine,
+    memory,
+    network,
+    objects,
+    queries,
+    recording,
+)
 from .context import Context
 from .process import BenchError
 from .programs import WORKLOADS, Programs
@@ -31,6 +42,7 @@ PARTS = {
     "legacy": legacy.run,
     "network": network.run,
     "leaks": leaks.run,
+    "objects": objects.run,
     "large": large.run,
 }
 

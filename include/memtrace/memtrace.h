@@ -54,6 +54,11 @@ int memtrace_shutdown(void);
 
 int memtrace_is_recording(void);
 
+/* While paused, no thread's allocations or frees are recorded, and the trace has a gap. The calls
+ * do not nest, and do nothing unless a recording is under way. */
+void memtrace_pause(void);
+void memtrace_resume(void);
+
 /* Heaps. They and their cores may be declared before recording starts. */
 
 typedef uint32_t memtrace_heap;
@@ -154,6 +159,8 @@ static inline int memtrace_nothing(size_t unused) {
 #define memtrace_flush() memtrace_nothing(0)
 #define memtrace_shutdown() memtrace_nothing(0)
 #define memtrace_is_recording() 0
+#define memtrace_pause() ((void)0)
+#define memtrace_resume() ((void)0)
 #define memtrace_heap_create(...) MEMTRACE_ZERO(memtrace_heap, memtrace_heap_create(__VA_ARGS__))
 #define memtrace_heap_destroy(...) MEMTRACE_OMIT(memtrace_heap_destroy(__VA_ARGS__))
 #define memtrace_heap_reset(...) MEMTRACE_OMIT(memtrace_heap_reset(__VA_ARGS__))

@@ -44,6 +44,14 @@ size_t array_shift(void *items, size_t count, size_t dropped, size_t item_size);
             __builtin_unreachable();                                                               \
     } while (0)
 
+// Into an array that holds nothing yet.
+#define array_copy(array, source)                                                                  \
+    do {                                                                                           \
+        array_reserve(array, (source)->count);                                                     \
+        for ((array)->count = 0; (array)->count < (source)->count; (array)->count++)               \
+            (array)->items[(array)->count] = (source)->items[(array)->count];                      \
+    } while (0)
+
 #define array_drop_first(array, wanted)                                                            \
     ((void)((array)->count =                                                                       \
                 array_shift((array)->items, (array)->count, (wanted), sizeof *(array)->items)))

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void grow(struct map *map) {
     struct map old = *map;
@@ -44,4 +45,12 @@ void map_remove(struct map *map, uint64_t key) {
 void map_free(struct map *map) {
     free(map->slots);
     *map = (struct map){0};
+}
+
+struct map map_copy(const struct map *map) {
+    struct map copy = *map;
+    if (map->slots)
+        copy.slots = memcpy(memory_resize(NULL, map->capacity, sizeof *map->slots), map->slots,
+                            map->capacity * sizeof *map->slots);
+    return copy;
 }

@@ -47,3 +47,4 @@ static inline uint32_t map_get(const struct map *map, uint64_t key) {
 void map_put(struct map *map, uint64_t key, uint32_t value);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
+struct map map_copy(const struct map *map);

@@ -2,13 +2,14 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20, LEAST_MAPPED_BYTES = 128 << 10 };
 
 static void (*failure_handler)(void);
 
@@ -24,10 +25,13 @@ void *memory_checked(void *memory) {
     abort();
 }
 
-static bool avoids_huge_pages;
+static atomic_bool avoids_huge_pages;
 
 void memory_avoid_huge_pages(void) {
     avoids_huge_pages = true;
+    // Otherwise glibc raises this as large tables are freed, and must then zero each new one
+    // itself.
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
 }
 
 // For fewer page faults and TLB misses, both of which cost most under a hypervisor.

@@ -7,7 +7,7 @@
 // The handler must not return. Without one, the process aborts.
 void memory_set_failure_handler(void (*handler)(void));
 
-// For a process that holds many large tables, most of them nearly empty. Before any thread starts.
+// For a process that holds many large tables, most of them nearly empty.
 void memory_avoid_huge_pages(void);
 
 // For what a library allocated: returns it unless it is NULL.

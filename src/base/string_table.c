@@ -26,6 +26,13 @@ uint32_t strings_add(struct strings *strings, const char *text) {
     return strings_add_bytes(strings, text, strlen(text));
 }
 
+struct strings strings_copy(const struct strings *strings) {
+    struct strings copy = {.by_hash = map_copy(&strings->by_hash), strings->text_bytes};
+    array_each (text, &strings->texts)
+        array_push(&copy.texts, memory_copy_text(*text));
+    return copy;
+}
+
 void strings_free(struct strings *strings) {
     array_each (text, &strings->texts)
         free(*text);

@@ -16,6 +16,7 @@ uint32_t strings_add_bytes(struct strings *strings, const char *text, size_t len
 uint32_t strings_add(struct strings *strings, const char *text);
 // An id of its own for the empty string, for where 0 means something else.
 uint32_t strings_add_empty(struct strings *strings);
+struct strings strings_copy(const struct strings *strings);
 void strings_free(struct strings *strings);
 
 static inline const char *strings_get(const struct strings *strings, uint32_t id) {

@@ -1,4 +1,4 @@
-// `memtrace mark` and `snapshot`: requests to a running recording.
+// `memtrace mark`, `pause`, `resume` and `snapshot`: requests to a running recording.
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/units.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { MARK_TIMEOUT_SECONDS = 30, SNAPSHOT_TIMEOUT_SECONDS = 600 };
+enum { REPLY_TIMEOUT_SECONDS = 30, SNAPSHOT_TIMEOUT_SECONDS = 600 };
 
 static bool cannot_reach(const char *pid, struct error *err) {
     if (errno == EACCES) {
@@ -54,9 +54,17 @@ bool command_mark(const struct arguments *arguments, struct error *err) {
     const char *label = arguments->operands.items[1];
     if (!*label || strlen(label) > WIRE_MAX_TEXT)
         return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
-    return ask(arguments, CONTROL_MARK, label, MARK_TIMEOUT_SECONDS, err);
+    return ask(arguments, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
 }
 
 bool command_snapshot(const struct arguments *arguments, struct error *err) {
     return ask(arguments, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
+}
+
+bool command_pause(const struct arguments *arguments, struct error *err) {
+    return ask(arguments, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
+}
+
+bool command_resume(const struct arguments *arguments, struct error *err) {
+    return ask(arguments, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
 }

@@ -5,15 +5,16 @@
 #include "cli/query.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
+#include "cli/text_processes.h"
 #include "record/recorder.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MIN_KEEP_BYTES = 64 << 10 };
 
-static const char CHILDREN_NOTE[] =
-    "memtrace: the program started other processes, which were not recorded\n";
+static const uint64_t MOST_SAMPLE_BYTES = UINT64_C(4) << 30;
 
 // Names that are found within a few reports are not worth a line.
 enum { SILENT_REPORTS = 3 };
@@ -40,6 +41,57 @@ static void hide_progress(struct resolver_progress progress) {
     (void)progress;
 }
 
+static void show_waiting(const char *text) {
+    fprintf(stderr, "memtrace: %s\n", text);
+}
+
+static void hide_waiting(const char *text) {
+    (void)text;
+}
+
+static bool refuse(const char *message, const char *hint, struct error *err) {
+    error_usage(err, "%s", message);
+    return error_add_hint(err, "%s", hint);
+}
+
+static bool read_processes(const struct arguments *arguments, struct recorder_request *request,
+                           struct error *err) {
+    const text_array *only = &arguments->values[OPTION_ONLY];
+    bool is_first_only = only->count == 1 && strcmp(*only->items, "first") == 0,
+         attaches = arguments_has(arguments, OPTION_PID);
+    uint64_t pid = 0;
+    if (!arguments_count(arguments, OPTION_PID, &pid, err) ||
+        !arguments_duration(arguments, OPTION_DURATION, &request->duration_ns, err))
+        return false;
+    if (attaches == (arguments->operands.count != 0))
+        return refuse("record needs either a program or --pid",
+                      "usage: memtrace record [FLAG...] [--] PROGRAM [ARGUMENT...]", err);
+    if (attaches && (pid == 0 || pid > INT32_MAX))
+        return refuse("--pid takes a process id", "`pidof NAME` finds one", err);
+    if (attaches && (only->count || arguments_has(arguments, OPTION_SNAPSHOT)))
+        return refuse("--only and --snapshot need a program that is recorded from its start",
+                      "leave them out, or start it with `memtrace record -- PROGRAM`", err);
+    if (arguments_has(arguments, OPTION_DURATION) && (!attaches || !request->duration_ns))
+        return refuse("--duration goes with --pid, and is more than 0",
+                      "to end a program after a time, run memtrace under `timeout`", err);
+    request->pid = (pid_t)pid;
+    request->programs = is_first_only ? (text_array){0} : *only;
+    request->pool.follows_forks = !is_first_only && !attaches;
+    return true;
+}
+
+static bool read_thinning(const struct arguments *arguments, struct pool_options *pool,
+                          struct error *err) {
+    pool->is_paused = arguments_has(arguments, OPTION_PAUSED);
+    if (!arguments_size(arguments, OPTION_SAMPLE, &pool->sample_bytes, err))
+        return false;
+    if (arguments_has(arguments, OPTION_SAMPLE) && pool->sample_bytes - 1 >= MOST_SAMPLE_BYTES)
+        return refuse("--sample takes 1 byte to 4 GiB", "512k suits most programs", err);
+    return !arguments_has(arguments, OPTION_SNAPSHOT) ||
+           (!pool->sample_bytes && !pool->is_paused) ||
+           refuse("a snapshot needs every block", "leave out --sample and --paused", err);
+}
+
 static bool read_request(const struct arguments *arguments, struct recorder_request *request,
                          struct error *err) {
     static const char *const policies[] = {"wait", "drop", NULL};
@@ -55,7 +107,8 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
         !arguments_choice(arguments, OPTION_SNAPSHOT, occasions, &(size_t){0}, err) ||
         !arguments_duration(arguments, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
         !arguments_size(arguments, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
-        !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err))
+        !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err) ||
+        !read_processes(arguments, request, err) || !read_thinning(arguments, pool, err))
         return false;
     if (request->collector && (request->output_path || arguments_has(arguments, OPTION_KEEP))) {
         error_usage(err,
@@ -63,7 +116,8 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
         return error_add_hint(err, "leave out one or the other");
     }
     pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
-    pool->use_shared_clock = shares_clock;
+    pool->use_shared_clock = shares_clock || !stamp_clock_counters_agree();
+    pool->takes_snapshots = !request->collector;
     pool->wants_snapshot_at_exit = arguments_has(arguments, OPTION_SNAPSHOT);
     if (pool->wants_snapshot_at_exit && request->collector) {
         error_set(err,
@@ -93,8 +147,8 @@ static void print_summary(const struct arguments *arguments, const struct record
     query_print_caveats(trace);
     if (arguments_has(arguments, OPTION_QUIET))
         return;
-    if (result->had_children)
-        fputs(CHILDREN_NOTE, stderr);
+    text_print_processes(result);
+
     fprintf(
         stderr, "memtrace: %s event%s in %s, peak %s, trace %s\nmemtrace: next, run: memtrace %s ",
         format_count(trace->events).text, plural(trace->events),
@@ -132,6 +186,7 @@ int command_record(const struct arguments *arguments) {
         .collector = arguments_text(arguments, OPTION_CONNECT, NULL),
         .on_failure = terminal_print_error,
         .on_warning = terminal_print_warning,
+        .on_waiting = arguments_has(arguments, OPTION_QUIET) ? hide_waiting : show_waiting,
         .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;
     if (!read_request(arguments, &request, &err) ||
@@ -140,14 +195,15 @@ int command_record(const struct arguments *arguments) {
         return EXIT_USAGE;
     }
     request.recording.places = setup.symbols.places;
-    struct recorder_result result = recorder_run(&request);
+    CLEANUP(recorder_result_free) struct recorder_result result = {0};
+    (request.pid ? recorder_attach : recorder_launch)(&request, &result);
     if (result.trace_path) {
         print_warnings(&request, &result);
         print_summary(arguments, &result);
     }
-    if (result.was_sent && !arguments_has(arguments, OPTION_QUIET))
-        fprintf(stderr, "%smemtrace: the collector has the trace\n",
-                result.had_children ? CHILDREN_NOTE : "");
-    free(result.trace_path);
+    if (result.traces_sent == 1)
+        request.on_waiting("the collector has the trace");
+    else if (result.traces_sent && !arguments_has(arguments, OPTION_QUIET))
+        fprintf(stderr, "memtrace: the collector has %zu traces\n", result.traces_sent);
     return result.status;
 }

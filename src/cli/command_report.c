@@ -75,8 +75,9 @@ static bool gather(struct report *report, const struct query *query, struct erro
     uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
     return tally_add(&report->uncertain, trace, &uncertain, err) &&
            gather_leaks(report, query, err) &&
-           findings_make(&report->findings, trace, &query->filters, query_top(query, TEXT_ROWS),
-                         err);
+           (catalog_sample_bytes(&trace->catalog) ||
+            findings_make(&report->findings, trace, &query->filters, query_top(query, TEXT_ROWS),
+                          err));
 }
 
 static bool print_json(const struct report *report, struct query *query, struct error *err) {
@@ -102,6 +103,10 @@ static bool print_json(const struct report *report, struct query *query, struct 
 
 static void print_findings(const struct report *report, struct query *query) {
     const struct findings *findings = &report->findings;
+    if (catalog_sample_bytes(&query->trace->catalog)) {
+        terminal_print_heading("\nA sample cannot show temporary blocks or misuse of a heap");
+        return;
+    }
     if (findings->total == 0) {
         terminal_print_heading("\nNo misuse of a heap was found");
         return;
@@ -150,7 +155,8 @@ static void print_leaks(const struct report *report, struct query *query) {
     struct amount leaked = tally_total(&report->leaks.all),
                   live = tally_total(&report->sections[LIVE]);
     if (!report->snapshot) {
-        if (live.count)
+        if (live.count && query->trace->gaps.count == 0 &&
+            !catalog_sample_bytes(&query->trace->catalog))
             puts("  To tell which of these leaked, record with --snapshot exit.");
         return;
     }

@@ -22,6 +22,7 @@ struct command {
     // ...or answers a question about the trace that its first operand names.
     bool (*answer)(struct query *query, struct error *err);
     bool checks_whole_file;
+    bool needs_every_block; // So a sample will not do.
 };
 
 struct command_group {

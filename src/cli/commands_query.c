@@ -61,7 +61,7 @@ static const struct command COMMANDS[] = {
      "memtrace blocks app.memtrace --at peak --top 5\n"
      "memtrace blocks app.memtrace --in parse_file --sort address --json",
      OPTIONS_OF_LIST | OPTIONS_OF_BRANCH | OPTION_BIT(AT) | OPTION_BIT(SORT_BLOCKS),
-     .answer = command_blocks},
+     .answer = command_blocks, .needs_every_block = true},
 
     {"search", "TRACE ADDRESS [SIZE]", 2, 3, "every block that ever overlapped an address range",
      "Finds the earlier owners of memory that was overwritten, oldest first.\n"
@@ -71,11 +71,12 @@ static const struct command COMMANDS[] = {
      "memtrace search app.memtrace 0x55d0c8e4a2f0 --allocated ..3.2s --sort newest",
      OPTIONS_OF_LIST | OPTIONS_OF_BRANCH | OPTION_BIT(SORT_BLOCKS) | OPTION_BIT(TEMPORARY) |
          OPTION_BIT(REALLOC_CHAINS),
-     .answer = command_search},
+     .answer = command_search, .needs_every_block = true},
 
     {"findings", "TRACE", 1, 1, "double frees and other misuse of a heap",
      "Lists each with its stack, and the stacks of the block involved.",
-     "memtrace findings app.memtrace", OPTIONS_OF_LIST, .answer = command_findings},
+     "memtrace findings app.memtrace", OPTIONS_OF_LIST, .answer = command_findings,
+     .needs_every_block = true},
 
     {"frames", "TRACE", 1, 1, "the frames that allocate most",
      "A frame runs from one call of memtrace_frame() to the next.",
@@ -91,14 +92,14 @@ static const struct command COMMANDS[] = {
      "memtrace fragmentation game.memtrace --at peak --heap Main --cell 4k\n"
      "memtrace fragmentation game.memtrace --heap Main --cell-at 0x7f3a40120000",
      OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(CELL) | OPTION_BIT(CELL_AT),
-     .answer = command_fragmentation},
+     .answer = command_fragmentation, .needs_every_block = true},
 
     {"rss", "TRACE [FROM TO]", 1, 3, "where resident memory is, or where it grew",
      "Splits the kernel's figure into parts that add up, at the last sample before the moment, and\n"
      "shows who made the mappings. Filters narrow the mappings, and leave the parts whole.",
      "memtrace rss app.memtrace --at peak\n"
      "memtrace rss app.memtrace 1s end --by function",
-     OPTIONS_OF_TREE | OPTION_BIT(AT), .answer = command_rss},
+     OPTIONS_OF_TREE | OPTION_BIT(AT), .answer = command_rss, .needs_every_block = true},
 };
 
 const struct command_group QUERY_COMMANDS = {"Looking at a trace", COMMANDS, COUNT_OF(COMMANDS)};

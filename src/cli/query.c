@@ -130,6 +130,15 @@ static bool open_trace(struct query *query, const struct source *source,
     return true;
 }
 
+static bool check_sampling(const struct query *query, struct error *err) {
+    const struct arguments *arguments = query->arguments;
+    const char *what = arguments->command->needs_every_block             ? arguments->command->name
+                       : arguments_has(arguments, OPTION_TEMPORARY)      ? "--temporary"
+                       : arguments_has(arguments, OPTION_REALLOC_CHAINS) ? "--realloc-chains"
+                                                                         : NULL;
+    return !what || trace_require_every_block(query->trace, what, err);
+}
+
 static bool attempt(const struct arguments *arguments, struct source *source,
                     enum trace_checking checking, struct error *err) {
     CLEANUP(query_free)
@@ -140,7 +149,7 @@ static bool attempt(const struct arguments *arguments, struct source *source,
         (!source->input.path && !source_open(source, arguments, err)))
         return false;
     query.input_fd = source->input.fd;
-    if (!open_trace(&query, source, checking, err))
+    if (!open_trace(&query, source, checking, err) || !check_sampling(&query, err))
         return false;
     bool is_answered =
         read_filters(&query, source->hidden, err) && arguments->command->answer(&query, err);

@@ -17,7 +17,7 @@ static void print_ending(const struct trace *trace) {
     enum ending ending = trace_ending(trace);
     if (ending == ENDING_EXIT || ending == ENDING_ABRUPT_EXIT)
         printf(", exit status %d", status);
-    else if (ending == ENDING_SIGNAL)
+    else if (ending == ENDING_SIGNAL && status)
         printf(", ended by signal %d (%s)", status, strsignal(status));
     puts(trace_is_complete(trace) ? "" : ", incomplete");
 }
@@ -39,6 +39,11 @@ void text_print_run(const struct trace *trace) {
     if (threads)
         printf(", %s thread%s", format_count(threads).text, plural(threads));
     print_ending(trace);
+    if (trace->catalog.properties[PROPERTY_SAMPLE].number) {
+        text_print_field("Sample");
+        printf("one block in every %s: the events are its own, and all else is estimates\n",
+               format_size(trace->catalog.properties[PROPERTY_SAMPLE].number).text);
+    }
     text_print_field("Events");
     printf("%s: %s allocation%s, %s free%s\n", format_count(trace->events).text,
            format_count(trace->allocations).text, plural(trace->allocations),

@@ -33,6 +33,10 @@ static void write_run(struct json_writer *json, const struct trace *trace) {
     json_string(json, "sender", catalog_text(catalog, properties[PROPERTY_SENDER].text));
     json_string(json, "host", catalog_text(catalog, properties[PROPERTY_HOST].text));
     json_string(json, "platform", catalog_text(catalog, properties[PROPERTY_PLATFORM].text));
+    if (properties[PROPERTY_SAMPLE].number)
+        json_unsigned(json, "sample", properties[PROPERTY_SAMPLE].number);
+    else
+        json_null(json, "sample");
     json_begin_object(json, "ending");
     json_string(json, "kind", ENDINGS[trace_ending(trace)]);
     json_unsigned(json, "status", properties[PROPERTY_END_STATUS].number);
@@ -83,6 +87,8 @@ static void write_marks_and_gaps(struct json_writer *json, const struct trace *t
             json_unsigned(json, "events", gap->events);
         else
             json_null(json, "events");
+        if (gap->is_pause)
+            json_bool(json, "paused", true);
         json_end_object(json);
     }
     json_end_array(json);

@@ -1,6 +1,7 @@
 #include "query/caveats.h"
 
 #include "base/units.h"
+#include "trace/weight.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -36,12 +37,14 @@ static bool check_ending(const struct trace *trace, struct error *caveat) {
     case ENDING_ABRUPT_EXIT:
         return error_set(caveat, "the program ended abruptly, as by _exit(), without its clean-up");
     case ENDING_SIGNAL:
+        if (!status)
+            return error_set(caveat, "the program ended abruptly; only its parent was told how");
+
         return error_set(caveat, "the program ended abruptly, by signal %d (%s)", status,
                          strsignal(status));
     case ENDING_EXEC:
-        error_set(caveat, "the program replaced itself with %s, which was not recorded", detail);
-        return error_add_hint(caveat, "record that program directly, and set any variables before "
-                                      "`memtrace`");
+        return error_set(caveat, "the program replaced itself with %s, which %s", detail,
+                         status ? "has a trace of its own" : "was not recorded");
     case ENDING_STOPPED:
         return error_set(caveat, "recording stopped early: %s", detail);
     case ENDING_UNKNOWN:
@@ -54,14 +57,20 @@ static bool check_ending(const struct trace *trace, struct error *caveat) {
 
 static bool check_gaps(const struct trace *trace, struct error *caveat) {
     uint64_t events = 0;
-    array_each (gap, &trace->gaps)
+    bool are_pauses = true;
+    array_each (gap, &trace->gaps) {
         events += gap->events;
+        are_pauses &= gap->is_pause;
+    }
     if (trace->gaps.count == 0)
         return true;
     error_set(caveat,
-              "%s events were lost between %s and %s, so a block made before that may only seem "
+              "%s%s between %s and %s, so a block made before that may only seem "
               "to be live",
-              events ? format_count(events).text : "some",
+              are_pauses ? ""
+              : events   ? format_count(events).text
+                         : "some",
+              are_pauses ? "recording was paused" : " events were lost",
               format_seconds(trace->gaps.items[0].from_ns).text,
               format_seconds(array_last(&trace->gaps)->to_ns).text);
     return events &&
@@ -78,6 +87,11 @@ void caveats_each(const struct trace *trace,
         tell(context, &caveat);
     if (!check_gaps(trace, &caveat))
         tell(context, &caveat);
+    if (catalog_sample_bytes(&trace->catalog)) {
+        error_set(&caveat, "bytes and counts are estimates, from a sample of one block in every %s",
+                  format_size(catalog_sample_bytes(&trace->catalog)).text);
+        tell(context, &caveat);
+    }
     array_each (text, &trace->warnings) {
         error_set(&caveat, "%s", catalog_text(&trace->catalog, *text));
         tell(context, &caveat);

@@ -33,8 +33,9 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
     array_each (row, selected) {
         if (!frame || (frame < array_last(frames) && frame[1].position <= births[*row]))
             frame = frame_at(frames, births[*row]);
-        frame->made.bytes += block_rows_column(rows, BLOCK_SIZE)[*row];
-        frame->made.count++;
+        struct amount weight = block_rows_weight(rows, *row);
+        frame->made.bytes += weight.bytes;
+        frame->made.count += weight.count;
     }
     return true;
 }

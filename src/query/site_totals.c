@@ -54,11 +54,12 @@ static void add_before(const struct block_rows *rows, enum block_column column, 
                        uint64_t count, struct amount *by_site) {
     const uint64_t *positions = block_rows_column(rows, column);
     const uint64_t *sites = block_rows_column(rows, BLOCK_SITE);
-    const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
+
     for (size_t row = 0; row < rows->count; row++) {
         uint64_t change = positions[row] < position ? count : 0;
-        by_site[sites[row]].count += change;
-        by_site[sites[row]].bytes += change * sizes[row];
+        struct amount weight = block_rows_weight(rows, row);
+        by_site[sites[row]].count += change * weight.count;
+        by_site[sites[row]].bytes += change * weight.bytes;
     }
 }
 

@@ -82,7 +82,7 @@ static bool decode_span(const void *context, void *memory, size_t job, struct er
         const struct block_rows *rows = &worker->operations.tables[operation.table];
         if (!worker->is_selected[operation.table].items[operation.row])
             continue;
-        uint64_t size = block_rows_column(rows, BLOCK_SIZE)[operation.row];
+        uint64_t size = block_rows_weight(rows, operation.row).bytes;
         worker->changes.items[worker->changes.count++] = (struct change){
             position, worker->times.ns[position - all.from], operation.is_death ? 0 - size : size,
             tally_key_of(spans->keys, rows, operation.row), operation.is_death};
@@ -128,7 +128,7 @@ static bool sort_changes(void *context, const struct block_rows *rows, const u32
     array_each (row, selected) {
         struct change birth = {
             table_value(table, *row, BLOCK_BIRTH), table_value(table, *row, BLOCK_BIRTH_TIME),
-            table_value(table, *row, BLOCK_SIZE), tally_key_of(sorted->sweep->keys, rows, *row)};
+            block_rows_weight(rows, *row).bytes, tally_key_of(sorted->sweep->keys, rows, *row)};
         struct change death = {table_value(table, *row, BLOCK_DEATH),
                                block_rows_death_ns(rows, *row), 0 - birth.bytes, birth.key, true};
         if ((interval_holds(sorted->sweep->positions, birth.position) &&

@@ -76,10 +76,11 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
                      struct error *err) {
     (void)err;
     const struct adding *adding = context;
-    const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
-    array_each (row, selected)
+    array_each (row, selected) {
+        struct amount weight = block_rows_weight(rows, *row);
         tally_add_group(adding->tally, tally_key_of(adding->tally->keys, rows, *row),
-                        (struct amount){adding->sign * sizes[*row], adding->sign});
+                        (struct amount){adding->sign * weight.bytes, adding->sign * weight.count});
+    }
     return true;
 }
 

@@ -45,7 +45,49 @@ static int open_module(const struct address_space *space, const char *path) {
     return fd >= 0 ? fd : file_open_regular(path);
 }
 
+static void tell_resolver(struct address_space *space, uint32_t module, int fd) {
+    const struct catalog *catalog = space->builder->catalog;
+    struct module known = catalog->modules.items[module];
+    resolver_add_module(
+        space->resolver, module,
+        (struct wanted_module){fd, catalog_text(catalog, known.path),
+                               catalog_text(catalog, known.build_id),
+                               catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
+}
+
+void address_space_inherit(struct address_space *space) {
+    const struct catalog *catalog = space->builder->catalog;
+    for (uint32_t module = 1; module < catalog->modules.count; module++) {
+        space->inherited_modules = strings_add_empty(&space->module_identities);
+        tell_resolver(
+            space, module,
+            open_module(space, catalog_text(catalog, catalog->modules.items[module].path)));
+    }
+    for (uint32_t id = 1; id < catalog->frames.count; id++) {
+        struct frame frame = catalog->frames.items[id];
+        if (frame.module && !frame.symbol_count)
+            resolver_add_frame(space->resolver, id, frame.module, frame.offset);
+    }
+}
+
+// A child may have another root or directory by now, so a build id says more than a path.
+static uint32_t find_inherited(const struct address_space *space, const char *path,
+                               const char *build_id) {
+    const struct catalog *catalog = space->builder->catalog;
+    for (uint32_t module = space->inherited_modules; module; module--) {
+        struct module known = catalog->modules.items[module];
+        if (strcmp(catalog_text(catalog, known.build_id), build_id) == 0 &&
+            (*build_id || strcmp(catalog_text(catalog, known.path), path) == 0))
+            return module;
+    }
+    return 0;
+}
+
 static uint32_t intern_module(struct address_space *space, const char *path, const char *build_id) {
+    uint32_t inherited = find_inherited(space, path, build_id);
+    if (inherited)
+        return inherited;
+
     int fd = open_module(space, path);
     // With no build id, only the file's own marks tell a rebuilt plugin from the last one.
     struct stat status = {0};
@@ -61,10 +103,7 @@ static uint32_t intern_module(struct address_space *space, const char *path, con
         return module;
     }
     catalog_add_module(catalog, path, build_id);
-    resolver_add_module(
-        space->resolver, module,
-        (struct wanted_module){fd, path, build_id,
-                               catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
+    tell_resolver(space, module, fd);
     return module;
 }
 

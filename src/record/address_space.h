@@ -24,6 +24,7 @@ struct address_space {
     pid_t pid; // Files are opened through its root.
     ARRAY(struct loaded_module) loaded;
     struct strings module_identities; // Ids match the catalog's modules.
+    uint32_t inherited_modules;       // So many are a forked process's parent's.
     struct map frame_by_address;
     struct recent_call *recent_calls; // A cache in front of that map and the catalog's stacks.
     bool has_unowned_address;         // In the caches: one that a new module could claim.
@@ -31,6 +32,8 @@ struct address_space {
 
 void address_space_init(struct address_space *space, struct builder *builder,
                         struct resolver *resolver, pid_t pid);
+// For a catalog that is a copy of the parent's: has the frames named that are not yet.
+void address_space_inherit(struct address_space *space);
 void address_space_free(struct address_space *space);
 
 void address_space_load(struct address_space *space, const struct wire_module *module,

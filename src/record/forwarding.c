@@ -79,13 +79,13 @@ static void *run_pump(void *pump) {
 }
 
 bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
-                      const struct stamp_clock *clock, struct wire_run run, char *const *arguments,
-                      struct error *err) {
+                      const struct stamp_clock *clock, struct wire_run run,
+                      const char *const *arguments, bool stands_for_run, struct error *err) {
     struct pump *pump = &forwarding->pump;
     pump_init(pump, host->pool, host->buffer_count);
     pump->clock = *clock;
     pump->pids[0] = (uint32_t)run.pid;
-    pump->pids[1] = (uint32_t)getpid();
+    pump->pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
     own_file_adopt(&pump->smaps, sample_thread_open((pid_t)run.pid, "smaps"));
     own_file_adopt(&pump->pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
@@ -99,15 +99,10 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
     return forwarding->is_running || error_from_errno(err, "cannot start a thread to send from");
 }
 
-bool forwarding_end(struct forwarding *forwarding, int exit_code, int signal_number,
-                    struct error *remark, struct error *err) {
+bool forwarding_end(struct forwarding *forwarding, struct image_ending ending, struct error *remark,
+                    struct error *err) {
     struct pump *pump = &forwarding->pump;
-    const struct pool *pool = pump->pool;
-    enum wire_ending ending = atomic_load(&pool->execs_under_way)  ? WIRE_ENDING_EXEC
-                              : signal_number                      ? WIRE_ENDING_SIGNAL
-                              : atomic_load(&pool->has_begun_exit) ? WIRE_ENDING_EXIT
-                                                                   : WIRE_ENDING_ABRUPT_EXIT;
-    atomic_store(&pump->ending, pump_ending(ending, signal_number ? signal_number : exit_code));
+    atomic_store(&pump->ending, pump_ending(ending.kind, ending.status));
     stop(forwarding);
     const struct link *link = &pump->delivery.link;
     int failure = atomic_load(&pump->flush_failure);

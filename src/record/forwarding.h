@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "record/pool_host.h"
+#include "record/process_watch.h"
 #include "send/pump.h"
 
 struct forwarding;
@@ -15,9 +16,9 @@ void forwarding_destroy(struct forwarding *forwarding);
 
 // Once the program has the pool. The host is borrowed.
 bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
-                      const struct stamp_clock *clock, struct wire_run run, char *const *arguments,
-                      struct error *err);
+                      const struct stamp_clock *clock, struct wire_run run,
+                      const char *const *arguments, bool stands_for_run, struct error *err);
 // Once the process has ended. It fails when nothing reached the collector. `*remark` is empty, or
 // says what did not.
-bool forwarding_end(struct forwarding *forwarding, int exit_code, int signal_number,
-                    struct error *remark, struct error *err);
+bool forwarding_end(struct forwarding *forwarding, struct image_ending ending, struct error *remark,
+                    struct error *err);

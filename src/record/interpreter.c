@@ -35,6 +35,8 @@ static const uint8_t FIELD_WORDS[WIRE_KIND_COUNT] = {
     [WIRE_GAP] = 3,
     [WIRE_RUN] = sizeof(struct wire_run) / sizeof(uint64_t),
     [WIRE_ENDING] = 2,
+    [WIRE_PAUSE] = 1,
+    [WIRE_FORK] = 2,
 };
 
 static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
@@ -54,6 +56,9 @@ void interpreter_free(struct interpreter *interpreter) {
     array_each (ring, &interpreter->rings)
         array_free(&ring->stacks);
     array_free(&interpreter->rings);
+    while (interpreter->forks.count)
+        fork_point_drop(interpreter, interpreter->forks.items[0].number);
+    array_free(&interpreter->forks);
     address_space_free(&interpreter->space);
     scope_tokens_free(&interpreter->scopes);
     heap_registry_free(&interpreter->heaps);
@@ -90,6 +95,29 @@ void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss)
     gap->is_open = interpreter->intake.tracker.has_lost_events = true;
 }
 
+void interpreter_set_paused(struct interpreter *interpreter, bool is_paused) {
+    struct builder *builder = intake_builder(&interpreter->intake);
+    if (is_paused == interpreter->is_paused)
+        return;
+    interpreter->is_paused = is_paused;
+    interpreter->intake.tracker.has_lost_events = true;
+    if (is_paused)
+        interpreter->paused_at_ns = builder->span.now_ns;
+    else
+        builder_add_note(builder,
+                         (struct note){NOTE_GAP, .address = interpreter->paused_at_ns,
+                                       .size = builder->span.now_ns - interpreter->paused_at_ns,
+                                       .text = "paused"});
+}
+
+enum ending ending_of_wire(uint64_t kind) {
+    static const enum ending endings[WIRE_ENDING_COUNT] = {
+        [WIRE_ENDING_EXIT] = ENDING_EXIT,       [WIRE_ENDING_ABRUPT_EXIT] = ENDING_ABRUPT_EXIT,
+        [WIRE_ENDING_SIGNAL] = ENDING_SIGNAL,   [WIRE_ENDING_EXEC] = ENDING_EXEC,
+        [WIRE_ENDING_STOPPED] = ENDING_STOPPED, [WIRE_ENDING_SHUTDOWN] = ENDING_SHUTDOWN};
+    return kind < WIRE_ENDING_COUNT ? endings[kind] : ENDING_UNKNOWN;
+}
+
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
     intake_settle(&interpreter->intake);
     if (closes_gap || now_ns - interpreter->gap.to_ns >= GAP_JOIN_NS)
@@ -105,6 +133,9 @@ void interpreter_finish(struct interpreter *interpreter) {
     interpreter->gap.events = interpreter->intake.tracker.frees_of_lost_blocks;
     interpreter->gap.is_open = interpreter->gap.events && interpreter->last_gap.events;
     close_gap(interpreter);
+    if (interpreter->is_paused)
+        builder_set_time(builder, ending.time_ns);
+    interpreter_set_paused(interpreter, false);
     if (ending.kind == ENDING_STOPPED) {
         builder_set_time(builder, ending.time_ns);
         builder_add_note(builder, (struct note){NOTE_GAP, .address = ending.stopped_at_ns,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/address_space.h"
+#include "record/inheritance.h"
 #include "record/scope_tokens.h"
 #include "trace/heap_registry.h"
 
@@ -47,10 +48,15 @@ struct interpreter {
     uint64_t map_count;
     bool has_resident_changes;
     struct open_gap gap, last_gap;
+    bool is_paused;
+    uint64_t paused_at_ns;
+    bool keeps_forks; // For children to inherit from.
+    fork_points forks;
     struct run_ending ending;
 };
 
-// The builder must have started. `pid` is the traced process, or 0 if that is not running here.
+// The builder must start before any record is taken.  `pid` is the traced process, or 0 if that is
+// not running here.
 void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                       struct resolver *resolver, pid_t pid);
 void interpreter_free(struct interpreter *interpreter);
@@ -64,7 +70,11 @@ uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older)
 
 // Call it before the records that follow the loss. Losses close together become one gap.
 void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss);
+// After intake_advance(). The pause becomes a gap at its end.
+void interpreter_set_paused(struct interpreter *interpreter, bool is_paused);
 // Brings the builder up to date. Ends the open gap if that has been quiet, or if `closes_gap`.
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap);
 // Takes no more records after this. Stores `ending`, and leaves the builder to be finished.
 void interpreter_finish(struct interpreter *interpreter);
+
+enum ending ending_of_wire(uint64_t kind);

@@ -10,8 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define RUNTIME_NAME "libmemtrace-preload.so"
-
 // LD_PRELOAD is split at spaces and colons, and has no way to quote them.
 static char *preloadable_name(const char *path, struct error *err) {
     if (!strpbrk(path, " :$"))
@@ -24,8 +22,9 @@ static char *preloadable_name(const char *path, struct error *err) {
     return NULL;
 }
 
-char *launch_find_runtime(struct error *err) {
-    static const char *const places[] = {"", "/../" MEMTRACE_RUNTIME_DIRECTORY};
+// Beside the executable, or in `installed`, which is relative to its prefix.
+static char *find_file(const char *name, const char *installed, struct error *err) {
+    const char *const places[] = {"", installed};
     CLEANUP(memory_cleanup) char *own_path = realpath("/proc/self/exe", NULL);
     if (!own_path) {
         error_from_errno(err, "cannot tell where memtrace is installed");
@@ -35,13 +34,24 @@ char *launch_find_runtime(struct error *err) {
     int directory_length = (int)(path_base_name(own_path) - own_path) - 1;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         CLEANUP(memory_cleanup)
-        char *path = memory_format("%.*s%s/" RUNTIME_NAME, directory_length, own_path, places[i]);
+        char *path = memory_format("%.*s%s%s/%s", directory_length, own_path, i ? "/../" : "",
+                                   places[i], name);
         if (access(path, R_OK) == 0)
-            return preloadable_name(path, err);
+            return TAKE(path);
     }
-    error_set(err, "cannot find " RUNTIME_NAME " beside %s", own_path);
+    error_set(err, "cannot find %s beside %s", name, own_path);
     error_add_hint(err, "keep the two files together, or install memtrace again");
     return NULL;
+}
+
+char *launch_find_runtime(struct error *err) {
+    CLEANUP(memory_cleanup)
+    char *path = find_file("libmemtrace-preload.so", MEMTRACE_RUNTIME_DIRECTORY, err);
+    return path ? preloadable_name(path, err) : NULL;
+}
+
+char *launch_find_library(struct error *err) {
+    return find_file("libmemtrace.so.0", MEMTRACE_RUNTIME_DIRECTORY "/..", err);
 }
 
 // In the child, which has one thread.

@@ -1,5 +1,6 @@
 #include "record/module_search.h"
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "symbols/debuginfod.h"
@@ -11,6 +12,17 @@
 
 static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct module_symbols *open_list;
+
+enum { MOST_RETAINED = 64 };
+
+struct retained {
+    char *build_id;
+    struct module_symbols *symbols;
+};
+
+// What whole searches have found, oldest first. Under the list's mutex.
+static ARRAY(struct retained) retained;
+static bool is_retaining;
 
 struct search {
     const struct symbol_places *places;
@@ -118,8 +130,8 @@ static bool try_copies(struct search *search) {
            (places->sysroot && try_path(search, memory_format("%s/%s", places->sysroot, path)));
 }
 
-struct module_symbols *module_symbols_open(const struct symbol_places *places,
-                                           struct wanted_module wanted, struct error *err) {
+static struct module_symbols *search_for(const struct symbol_places *places,
+                                         struct wanted_module wanted, struct error *err) {
     struct search search = {places, wanted, NULL, err};
     if (try_copies(&search))
         return search.found;
@@ -134,4 +146,59 @@ struct module_symbols *module_symbols_open(const struct symbol_places *places,
     if (fetched >= 0)
         try_file(&search, fetched, wanted.path);
     return search.found;
+}
+
+static struct module_symbols *find_retained(const char *build_id) {
+    struct module_symbols *found = NULL;
+    pthread_mutex_lock(&list_mutex);
+    for (size_t i = 0; i < retained.count; i++) {
+        struct retained entry = retained.items[i];
+        if (strcmp(entry.build_id, build_id) != 0)
+            continue;
+        (found = entry.symbols)->users++;
+        memmove(retained.items + i, retained.items + i + 1,
+                (retained.count - i - 1) * sizeof entry);
+        *array_last(&retained) = entry;
+        break;
+    }
+    pthread_mutex_unlock(&list_mutex);
+    return found;
+}
+
+static void keep_at_most(size_t count) {
+    for (;;) {
+        struct retained oldest = {0};
+        pthread_mutex_lock(&list_mutex);
+        if (retained.count > count) {
+            oldest = retained.items[0];
+            array_drop_first(&retained, 1);
+        }
+        pthread_mutex_unlock(&list_mutex);
+        if (!oldest.symbols)
+            return;
+        module_symbols_close(oldest.symbols);
+        free(oldest.build_id);
+    }
+}
+
+struct module_symbols *module_symbols_open(const struct symbol_places *places,
+                                           struct wanted_module wanted, struct error *err) {
+    struct module_symbols *symbols = find_retained(wanted.build_id);
+    if (symbols || !(symbols = search_for(places, wanted, err)) || !*wanted.build_id)
+        return symbols;
+    pthread_mutex_lock(&list_mutex);
+    symbols->users += is_retaining;
+    if (is_retaining)
+        array_push(&retained, (struct retained){memory_copy_text(wanted.build_id), symbols});
+    pthread_mutex_unlock(&list_mutex);
+    keep_at_most(MOST_RETAINED);
+    return symbols;
+}
+
+void module_symbols_retain(bool retains) {
+    is_retaining = retains;
+    if (retains)
+        return;
+    keep_at_most(0);
+    array_free(&retained);
 }

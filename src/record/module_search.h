@@ -39,3 +39,7 @@ struct module_symbols *module_symbols_open(const struct symbol_places *places,
                                            struct wanted_module wanted, struct error *err);
 // Accepts NULL.
 void module_symbols_close(struct module_symbols *symbols);
+
+// While this is on, the files that were closed last stay open for the next process that has them.
+// All searches must then have the same places.
+void module_symbols_retain(bool retains);

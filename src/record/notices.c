@@ -164,6 +164,9 @@ static void describe_run(struct catalog *catalog, struct notice *notice) {
     catalog_set_property(catalog, PROPERTY_STARTED, run.started_unix_ns, NULL);
     catalog_set_property(catalog, PROPERTY_PID, run.pid, NULL);
     catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run.pointer_bytes, NULL);
+    // Blocks that are counted already would be taken off again with another weight.
+    if (catalog->sites.count == 1)
+        catalog_set_property(catalog, PROPERTY_SAMPLE, run.sample_bytes, NULL);
     catalog_set_property(catalog, PROPERTY_PLATFORM, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_HOST, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_RECORDER, 0, next_text(notice));
@@ -175,15 +178,18 @@ static void describe_run(struct catalog *catalog, struct notice *notice) {
 }
 
 static void set_ending(struct interpreter *interpreter, struct notice *notice) {
-    static const enum ending endings[WIRE_ENDING_COUNT] = {
-        [WIRE_ENDING_EXIT] = ENDING_EXIT,       [WIRE_ENDING_ABRUPT_EXIT] = ENDING_ABRUPT_EXIT,
-        [WIRE_ENDING_SIGNAL] = ENDING_SIGNAL,   [WIRE_ENDING_EXEC] = ENDING_EXEC,
-        [WIRE_ENDING_STOPPED] = ENDING_STOPPED, [WIRE_ENDING_SHUTDOWN] = ENDING_SHUTDOWN};
-    uint64_t kind = notice->fields[0];
     interpreter->ending = (struct run_ending){
-        kind < WIRE_ENDING_COUNT ? endings[kind] : ENDING_UNKNOWN, notice->fields[1],
-        notice->time_ns, strings_add(&builder_of(interpreter)->catalog->texts, next_text(notice)),
-        notice->time_ns};
+        ending_of_wire(notice->fields[0]), notice->fields[1], notice->time_ns,
+        strings_add(&builder_of(interpreter)->catalog->texts, next_text(notice)), notice->time_ns};
+}
+
+static void add_gap(struct interpreter *interpreter, const struct notice *notice) {
+    const uint64_t *fields = notice->fields;
+    struct open_gap gap = {fields[0], min_u64(fields[1], LATEST_TIME_NS),
+                           min_u64(fields[2], LATEST_TIME_NS)};
+    if (!gap.to_ns)
+        gap.from_ns = gap.to_ns = notice->time_ns;
+    interpreter_add_loss(interpreter, gap);
 }
 
 static bool take_about_heap(struct interpreter *interpreter, struct notice *notice) {
@@ -191,7 +197,7 @@ static bool take_about_heap(struct interpreter *interpreter, struct notice *noti
     const uint64_t *fields = notice->fields;
     if (notice->kind == WIRE_HEAP_CREATE)
         create_heap(interpreter, notice);
-    else if (!notice->heap)
+    else if (!notice->heap && notice->kind != WIRE_FREE_RANGE)
         return false;
     else if (notice->kind == WIRE_HEAP_DESTROY)
         heap_registry_destroy(heaps, notice->origin, notice->heap);
@@ -261,15 +267,20 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         add_sample(interpreter, fields[0]);
         return true;
     case WIRE_GAP:
-        interpreter_add_loss(interpreter,
-                             (struct open_gap){fields[0], min_u64(fields[1], LATEST_TIME_NS),
-                                               min_u64(fields[2], LATEST_TIME_NS)});
+        add_gap(interpreter, notice);
         return true;
     case WIRE_RUN:
         describe_run(builder_of(interpreter)->catalog, notice);
         return true;
     case WIRE_ENDING:
         set_ending(interpreter, notice);
+        return true;
+    case WIRE_PAUSE:
+        interpreter_set_paused(interpreter, fields[0] != 0);
+        return true;
+    case WIRE_FORK:
+        if (interpreter->keeps_forks)
+            fork_point_add(interpreter, fields[0], fields[1] != 0);
         return true;
     case WIRE_WARNING:
         builder_add_note(builder_of(interpreter),

@@ -1,4 +1,4 @@
-// The recorder's end of the shared memory: makes the pool and hands it to the program.
+// The recorder's end of the shared memory: one process image's pool.
 #pragma once
 
 #include "base/error.h"
@@ -12,22 +12,26 @@ struct pool_options {
     bool record_free_stacks;
     bool use_shared_clock;
     bool takes_snapshots, wants_snapshot_at_exit;
+    bool follows_forks, is_paused;
+    uint32_t image;
+    uint64_t sample_bytes;
 };
 
 struct pool_host {
     struct pool *pool;
     uint32_t buffer_count; // Our own copy, which the program cannot change.
     int memory_fd;
-    int listening_fd;                         // -1 once the program has the pool.
-    char address[2 * POOL_SECRET_BYTES + 16]; // For POOL_ENVIRONMENT_NAME.
+    bool started_paused;
 };
 
-// The calling thread must outlive the recording: its end tells the program that we are gone.
-bool pool_host_open(struct pool_host *host, struct pool_options options, struct error *err);
-void pool_host_close(struct pool_host *host);
+// Whether a pool could be made, to ask before the program starts.
+bool pool_host_check_limits(struct error *err);
 
-// When listening_fd is readable. Returns whether `program` now has the pool; others are refused.
-bool pool_host_accept(struct pool_host *host, pid_t program);
+// Takes over `memory_fd`, an empty memfd, or with -1 makes one. The calling thread must outlive the
+// recording: its end tells the program that we are gone.
+bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options options,
+                    struct error *err);
+void pool_host_close(struct pool_host *host);
 
 // Tells the program to stop recording.
 void pool_host_give_up(struct pool_host *host);

@@ -216,3 +216,12 @@ enum program_verdict program_check(const char *name, char **path, struct error *
     }
     return PROGRAM_IS_TRACEABLE;
 }
+
+bool program_check_linking(const char *path, struct error *err) {
+    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    bool is_traceable = !elf || check_elf(elf, "its executable", err);
+    elf_end(elf);
+    return is_traceable;
+}

@@ -12,3 +12,5 @@ enum program_verdict {
 
 // Searches PATH as a shell does. The caller frees `*path`. Fills `err` unless it is traceable.
 enum program_verdict program_check(const char *name, char **path, struct error *err);
+// For one that is running already, so that only how it is linked matters.
+bool program_check_linking(const char *path, struct error *err);

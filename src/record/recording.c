@@ -18,30 +18,38 @@ static const char OWN_MALLOC[] =
 // What the reader adds to a recording cannot come from a ring.
 static bool take_from_ring(void *interpreter, uint32_t ring, uint64_t header,
                            const uint64_t *fields, uint64_t time_ns) {
-    return wire_header_kind(header) < WIRE_RESIDENT &&
+    return wire_may_be_in_ring(wire_header_kind(header)) &&
            interpreter_take(interpreter, ring, header, fields, time_ns);
 }
 
-bool recording_start(struct recording *recording, struct pool_host *host, struct stamp_clock *clock,
-                     struct catalog *catalog, struct output_file *file, pid_t pid,
-                     struct recording_options options, struct error *err) {
-    recording->host = host;
-    recording->clock = clock;
-    recording->catalog = catalog;
-    recording->samples = sample_thread_start(host->pool, pid, clock->shared != NULL);
+bool recording_start(struct recording *recording, const struct recording_start *start,
+                     struct error *err) {
+    struct pool *pool = start->host->pool;
+    struct interpreter *interpreter = &recording->interpreter;
+    recording->host = start->host;
+    recording->clock = start->clock;
+    recording->catalog = start->catalog;
+    recording->is_late = start->is_late;
+    recording->samples = sample_thread_start(pool, start->pid, start->clock->shared != NULL);
     struct merge *merge = &recording->merge;
-    merge->pool = host->pool;
-    merge->buffer_count = host->buffer_count;
-    merge->clock = clock;
+    merge->pool = pool;
+    merge->buffer_count = start->host->buffer_count;
+    merge->clock = start->clock;
     merge->sink = take_from_ring;
-    merge->context = &recording->interpreter;
-    builder_init(&recording->builder, catalog, file,
-                 (struct builder_options){.tick_ns = TICK_NS, .keep_bytes = options.keep_bytes});
-    recording->resolver = resolver_create(options.places, err);
-    if (!recording->resolver || !builder_start(&recording->builder, 0, 0, err))
+    merge->context = interpreter;
+    catalog_set_property(start->catalog, PROPERTY_SAMPLE, pool->settings.sample_bytes, NULL);
+    builder_init(
+        &recording->builder, start->catalog, start->file,
+        (struct builder_options){.tick_ns = TICK_NS, .keep_bytes = start->options.keep_bytes});
+    if (!(recording->resolver = resolver_create(start->options.places, err)))
         return false;
-    interpreter_init(&recording->interpreter, &recording->builder, recording->resolver, pid);
-    interpreter_malloc_heap(&recording->interpreter, false);
+    interpreter_init(interpreter, &recording->builder, recording->resolver, start->pid);
+    interpreter->keeps_forks = true;
+    if (start->inheritance ? !inheritance_apply(start->inheritance, interpreter, err)
+                           : !builder_start(&recording->builder, 0, 0, err))
+        return false;
+    interpreter_malloc_heap(interpreter, start->is_late);
+    interpreter_set_paused(interpreter, start->host->started_paused);
     return true;
 }
 
@@ -78,8 +86,11 @@ static void drain(struct recording *recording, bool is_last, uint64_t *records) 
     const struct stamp_clock *clock = recording->clock;
     const char *problem = pool_problem_text(atomic_load(&pool->problem));
     stamp_clock_read(recording->clock);
-    if (recording->stop_reason)
+    if (recording->stop_reason || recording->is_over)
         return;
+    if ((atomic_load(&pool->thinning) & ~(uint32_t)POOL_IS_PAUSED) !=
+        (pool->settings.sample_bytes ? POOL_IS_SAMPLED : 0u))
+        problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
     struct pool_loss loss = pool_take_loss(pool, &recording->events_lost);
     if (loss.events)
         interpreter_add_loss(&recording->interpreter,
@@ -103,11 +114,21 @@ static bool flush(struct recording *recording, struct error *err) {
     return builder_flush(&recording->builder, err);
 }
 
-static bool catch_up(void *context, struct error *err) {
-    struct recording *recording = context;
+void recording_catch_up(struct recording *recording) {
     drain(recording, false, &(uint64_t){0});
+}
+
+static bool advance_to_now(struct recording *recording) {
+    recording_catch_up(recording);
     interpreter_settle(&recording->interpreter, recording->clock->elapsed_ns, true);
     intake_advance(&recording->interpreter.intake, recording->clock->elapsed_ns);
+    return !recording->stop_reason;
+}
+
+static bool catch_up(void *context, struct error *err) {
+    struct recording *recording = context;
+    advance_to_now(recording);
+
     if (atomic_load(&recording->host->pool->execs_under_way))
         return error_set(err, "it has started another program with exec");
     return !recording->stop_reason || error_set(err, "its recording has stopped");
@@ -120,14 +141,22 @@ static void warn(struct recording *recording, const struct error *cause) {
     builder_add_note(&recording->builder, (struct note){NOTE_WARNING, .text = text});
 }
 
+// A block that the trace lacks could hold any other.
+static bool can_take_snapshot(const struct recording *recording, struct error *err) {
+    if (!recording->is_late && !recording->host->pool->settings.sample_bytes &&
+        !recording->interpreter.is_paused && !recording->host->started_paused)
+        return sample_thread_sees_proc() ||
+               error_set(err, "/proc is missing, or is another PID namespace's");
+    error_set(err, "the trace does not have every block");
+    return error_add_hint(err, "record from the start, without --pid, --sample or a pause");
+}
+
 bool recording_snapshot(struct recording *recording, struct error *err) {
     enum { NAMES_WAIT_NS = 200000000 };
     struct capture_request request = {
         &recording->interpreter.space,
         (pid_t)atomic_load(&recording->host->pool->snapshots.exiting_tid), recording, catch_up};
-    bool is_taken = sample_thread_sees_proc()
-                        ? capture_snapshot(&request, err)
-                        : error_set(err, "/proc is missing, or is another PID namespace's");
+    bool is_taken = can_take_snapshot(recording, err) && capture_snapshot(&request, err);
     if (!is_taken)
         warn(recording, err);
     // So that a query straight after it has the names of variables.
@@ -155,49 +184,58 @@ bool recording_poll(struct recording *recording, uint64_t *records, struct error
 }
 
 bool recording_mark(struct recording *recording, const char *label) {
-    uint64_t records = 0;
     struct error kept_for_poll;
-    drain(recording, false, &records);
-    if (recording->stop_reason)
+    if (!advance_to_now(recording))
         return false;
-    intake_advance(&recording->interpreter.intake, recording->clock->elapsed_ns);
     intake_moment(&recording->interpreter.intake, (struct note){NOTE_MARK, .text = label});
     return flush(recording, &kept_for_poll);
 }
 
-static struct run_ending ending_of(struct recording *recording, int exit_code, int signal_number) {
+// The gap starts before any event is left out, and ends after the last.
+bool recording_set_paused(struct recording *recording, bool is_paused) {
+    struct error kept_for_poll;
+    if (!is_paused)
+        pool_set_paused(recording->host->pool, false);
+    if (!advance_to_now(recording))
+        return false;
+    interpreter_set_paused(&recording->interpreter, is_paused);
+    if (is_paused)
+        pool_set_paused(recording->host->pool, true);
+    return flush(recording, &kept_for_poll);
+}
+
+static struct run_ending ending_of(struct recording *recording, struct image_ending seen) {
     const struct pool *pool = recording->host->pool;
     struct strings *texts = &recording->catalog->texts;
-    struct run_ending ending = {ENDING_SIGNAL,
-                                (uint64_t)(signal_number ? signal_number : exit_code),
-                                recording->clock->elapsed_ns};
+    struct run_ending ending = {ending_of_wire(seen.kind), (uint64_t)seen.status,
+                                recording->clock->elapsed_ns,
+                                .stopped_at_ns = recording->stopped_at_ns};
     if (recording->stop_reason) {
         ending.kind = ENDING_STOPPED;
         ending.detail = strings_add(texts, recording->stop_reason);
-    } else if (atomic_load(&pool->execs_under_way)) {
+    } else if (ending.kind == ENDING_EXEC) {
         char exec_path[sizeof pool->exec_path] = {0};
-        ending.kind = ENDING_EXEC;
         ending.detail =
             strings_add(texts, memcpy(exec_path, pool->exec_path, sizeof exec_path - 1));
         ending.time_ns = recording->builder.span.now_ns;
-    } else if (!signal_number) {
-        ending.kind = atomic_load(&pool->has_begun_exit) ? ENDING_EXIT : ENDING_ABRUPT_EXIT;
     }
     return ending;
 }
 
-void recording_end(struct recording *recording, int exit_code, int signal_number) {
-    struct builder *builder = &recording->builder;
-    uint64_t records = 0;
-    drain(recording, true, &records);
+void recording_take_rest(struct recording *recording, struct image_ending ending) {
+    drain(recording, ending.kind != WIRE_ENDING_SHUTDOWN, &(uint64_t){0});
     sample_thread_stop(TAKE(recording->samples));
-    if (atomic_load(&recording->host->pool->problem) == POOL_PROBLEM_OWN_MALLOC)
-        builder_add_note(builder, (struct note){NOTE_WARNING, .text = OWN_MALLOC});
+    recording->is_over = true;
+    recording->interpreter.ending = ending_of(recording, ending);
+}
+
+void recording_end(struct recording *recording) {
     const struct pool *pool = recording->host->pool;
-    if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid))
+    if (atomic_load(&pool->problem) == POOL_PROBLEM_OWN_MALLOC)
+        builder_add_note(&recording->builder, (struct note){NOTE_WARNING, .text = OWN_MALLOC});
+    if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid) &&
+        recording->interpreter.ending.kind != ENDING_EXEC)
         warn(recording, &(struct error){.message = "the program did not end by exit() or _exit()",
                                         .hint = "`memtrace snapshot PID` takes one while it runs"});
-    recording->interpreter.ending = ending_of(recording, exit_code, signal_number);
-    recording->interpreter.ending.stopped_at_ns = recording->stopped_at_ns;
     interpreter_finish(&recording->interpreter);
 }

@@ -33,9 +33,9 @@ void run_properties_set_command(struct catalog *catalog, const char *const *argu
     catalog_set_property(catalog, PROPERTY_COMMAND, 0, (const char *)command.items);
 }
 
-void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
+void run_properties_set(struct catalog *catalog, const char *const *arguments, pid_t pid,
                         uint64_t started_unix_ns) {
-    run_properties_set_command(catalog, (const char *const *)arguments);
+    run_properties_set_command(catalog, arguments);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     catalog_set_property(catalog, PROPERTY_STARTED, started_unix_ns, NULL);

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-void run_properties_set(struct catalog *catalog, char *const *arguments, pid_t pid,
+void run_properties_set(struct catalog *catalog, const char *const *arguments, pid_t pid,
                         uint64_t started_unix_ns);
 // `arguments` ends with NULL.
 void run_properties_set_command(struct catalog *catalog, const char *const *arguments);

@@ -1,5 +1,6 @@
 #include "runtime/events.h"
 
+#include "runtime/sampling.h"
 #include "runtime/unwinder_routes.h"
 
 SLOW_PATH void events_count_drop(void) {
@@ -116,8 +117,23 @@ ALWAYS_INLINE bool notice_malloc_call(struct caller caller) {
     return LIKELY(session.records_malloc);
 }
 
+ALWAYS_INLINE uint32_t thinning(void) {
+    return atomic_load_explicit(&session.pool->thinning, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void put_allocation(struct thread *thread, struct caller caller, uint32_t heap,
+                                  uint64_t address, uint64_t size) {
+    uint32_t reasons = thinning();
+    if (LIKELY(!reasons) ||
+        (reasons == POOL_IS_SAMPLED && sampling_takes_allocation(heap, address, size)))
+        put_event(thread, caller, WIRE_ALLOCATE, heap, (uint64_t[]){address, size}, 2);
+}
+
 ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_t heap,
                             uint64_t address) {
+    uint32_t reasons = thinning();
+    if (UNLIKELY(reasons) && (!sampling_takes_free(heap, address) || reasons != POOL_IS_SAMPLED))
+        return;
     if (LIKELY(session.record_free_stacks))
         put_event(thread, caller, WIRE_FREE, heap, &address, 1);
     else
@@ -126,7 +142,7 @@ ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_
 
 void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size) {
     if (notice_malloc_call(caller))
-        put_event(thread, caller, WIRE_ALLOCATE, 0, (uint64_t[]){address, size}, 2);
+        put_allocation(thread, caller, 0, address, size);
 }
 
 void events_free(struct thread *thread, struct caller caller, uintptr_t address) {
@@ -134,19 +150,27 @@ void events_free(struct thread *thread, struct caller caller, uintptr_t address)
         put_free(thread, caller, 0, address);
 }
 
+// In a sample, a reallocation is a free and an allocation, since either may be left out.
 void events_reallocate_begin(struct thread *thread, struct caller caller, uintptr_t old_address) {
-    if (notice_malloc_call(caller))
+    if (UNLIKELY(sampling.mean_bytes))
+        events_free(thread, caller, old_address);
+    else if (notice_malloc_call(caller) && LIKELY(!thinning()))
         put_event(thread, caller, WIRE_REALLOCATE_BEGIN, 0, (uint64_t[]){old_address}, 1);
 }
 
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address) {
-    if (notice_malloc_call(caller))
+    if (UNLIKELY(sampling.mean_bytes)) {
+        if (*session.can_skip_ordering)
+            events_free(thread, caller, old_address);
+        events_allocate(thread, caller, address, size);
+    } else if (notice_malloc_call(caller) && LIKELY(!thinning())) {
         put_event(thread, caller, WIRE_REALLOCATE, 0, (uint64_t[]){address, size, old_address}, 3);
+    }
 }
 
 void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size) {
-    put_event(thread_current(), caller, WIRE_ALLOCATE, heap, (uint64_t[]){address, size}, 2);
+    put_allocation(thread_current(), caller, heap, address, size);
 }
 
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
@@ -155,8 +179,13 @@ void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
 
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
                             uint64_t old_address) {
-    put_event(thread_current(), caller, WIRE_REALLOCATE, heap,
-              (uint64_t[]){address, size, old_address}, 3);
+    if (LIKELY(!thinning())) {
+        put_event(thread_current(), caller, WIRE_REALLOCATE, heap,
+                  (uint64_t[]){address, size, old_address}, 3);
+    } else if (address || !size) { // Otherwise it has failed.
+        events_heap_free(caller, heap, old_address);
+        events_heap_allocate(caller, heap, address, size);
+    }
 }
 
 bool events_put_stack(struct thread *writing, struct caller caller) {

@@ -10,10 +10,11 @@ void hooks_new_start(void);
 void hooks_allocators_start(void);
 void hooks_mapping_start(const struct link_map *allocator);
 void hooks_process_start(void);
+void hooks_exec_start(void);
 
 static inline void hooks_memory_start(void) {
     hooks_mapping_start(hooks_malloc_start());
-        hooks_new_start();
+    hooks_new_start();
     hooks_allocators_start();
 }
 

@@ -1,5 +1,6 @@
 // The C allocator's functions.
 #include "runtime/hooks.h"
+#include "runtime/sampling.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -17,10 +18,19 @@ static struct {
     void *(*pvalloc)(size_t);
 } next;
 
-DEFINE_HOOK(void *, malloc, size_t size) {
+// The busiest hooks are in two parts, joined by a tail call, so that a sampled recording passes
+// most calls on before a register is saved.
+#define SECOND_PART __attribute__((noinline)) static
+
+SECOND_PART void *record_malloc(size_t size) {
     void *block = NEXT(malloc)(size);
     hooks_record_allocation(thread_current(), CALLER(), block, size);
     return block;
+}
+
+DEFINE_HOOK(void *, malloc, size_t size) {
+    return sampling_passes_allocation(size, __builtin_return_address(0)) ? next.malloc(size)
+                                                                         : record_malloc(size);
 }
 
 ALWAYS_INLINE void free_from(struct caller caller, void *block) {
@@ -32,8 +42,15 @@ ALWAYS_INLINE void free_from(struct caller caller, void *block) {
     NEXT(free)(block);
 }
 
-DEFINE_HOOK(void, free, void *block) {
+SECOND_PART void record_free(void *block) {
     free_from(CALLER(), block);
+}
+
+DEFINE_HOOK(void, free, void *block) {
+    if (sampling_passes_free(block, __builtin_return_address(0)))
+        next.free(block);
+    else
+        record_free(block);
 }
 
 DEFINE_HOOK(void, free_sized, void *block, size_t size) {
@@ -47,10 +64,16 @@ DEFINE_HOOK(void, free_aligned_sized, void *block, size_t alignment, size_t size
     free_from(CALLER(), block);
 }
 
-DEFINE_HOOK(void *, calloc, size_t count, size_t size) {
+SECOND_PART void *record_calloc(size_t count, size_t size) {
     struct thread *thread = hooks_before_allocating();
     void *block = NEXT(calloc)(count, size);
     return hooks_after_allocating(thread, CALLER(), block, count * size);
+}
+
+DEFINE_HOOK(void *, calloc, size_t count, size_t size) {
+    return sampling_passes_allocation(count * size, __builtin_return_address(0))
+               ? next.calloc(count, size)
+               : record_calloc(count, size);
 }
 
 ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_t size) {
@@ -73,8 +96,15 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     return block;
 }
 
-DEFINE_HOOK(void *, realloc, void *old_block, size_t size) {
+SECOND_PART void *record_realloc(void *old_block, size_t size) {
     return reallocate_from(CALLER(), old_block, size);
+}
+
+DEFINE_HOOK(void *, realloc, void *old_block, size_t size) {
+    const void *caller = __builtin_return_address(0);
+    return sampling_passes_free(old_block, caller) && sampling_passes_allocation(size, caller)
+               ? next.realloc(old_block, size)
+               : record_realloc(old_block, size);
 }
 
 DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {

@@ -25,6 +25,7 @@ static _Atomic size_t places_used;
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static uint16_t load_order[MAX_MODULES];
 static size_t loaded_count;
+static bool was_changing_at_fork;
 static const volatile struct r_debug *list_state;
 
 // A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
@@ -111,6 +112,8 @@ static void release_lock(uint64_t mask) {
 }
 
 void modules_after_fork(void) {
+    was_changing_at_fork = atomic_flag_test_and_set(&lock);
+
     atomic_flag_clear(&lock);
 }
 
@@ -128,6 +131,18 @@ void modules_start(struct ring_writer *writer) {
     list_state = state.address;
     modules_shared.loader_start_addr = loader.code_addr;
     modules_shared.loader_size_bytes = loader.code_size_bytes;
+}
+
+void modules_send_again(struct ring_writer *writer) {
+    if (was_changing_at_fork || (list_state && list_state->r_state != RT_CONSISTENT)) {
+        modules_start(writer);
+        return;
+    }
+    for (size_t i = 0; i < loaded_count; i++) {
+        const struct link_map *link = modules[load_order[i]].link;
+        struct module_layout layout = module_layout_of(link);
+        module_record_load(writer, link, &layout);
+    }
 }
 
 SLOW_PATH void modules_update(struct ring_writer *writer) {

@@ -30,6 +30,8 @@ ALWAYS_INLINE bool modules_is_in_loader(uintptr_t address) {
 // Lists them all, as a recording begins.
 void modules_start(struct ring_writer *writer);
 void modules_after_fork(void);
+// The same in a forked child, which keeps its table and what it knows of the modules' code.
+void modules_send_again(struct ring_writer *writer);
 // To be called for each heap call that the loader makes.
 void modules_update(struct ring_writer *writer);
 

@@ -30,4 +30,6 @@ uint64_t os_block_signals(void);
 void os_restore_signals(uint64_t mask);
 bool os_is_on_signal_stack(void);
 
+// 0 for one that the kernel did not give.
+uintptr_t os_auxiliary_value(unsigned long type);
 uint64_t os_main_stack_limit_bytes(void);

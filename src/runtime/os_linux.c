@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -90,6 +91,13 @@ bool os_is_on_signal_stack(void) {
     stack_t stack = {0};
     SYSCALL(SYS_sigaltstack, 0, (long)&stack);
     return stack.ss_flags & SS_ONSTACK;
+}
+
+uintptr_t os_auxiliary_value(unsigned long type) {
+    int saved_errno = errno;
+    uintptr_t value = getauxval(type);
+    errno = saved_errno;
+    return value;
 }
 
 uint64_t os_main_stack_limit_bytes(void) {

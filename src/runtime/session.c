@@ -3,6 +3,8 @@
 #include "runtime/events.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
+#include "runtime/notices.h"
+#include "runtime/sampling.h"
 #include "runtime/unwind_rules.h"
 #include "wire/system.h"
 
@@ -43,13 +45,15 @@ enum pool_problem session_prepare(struct pool *pool) {
         (!(fork_state = os_map_wiped_on_fork(sizeof *fork_state)) || !unwind_rules_start()))
         return POOL_PROBLEM_NO_MEMORY;
     session.fork_state = fork_state;
-    if (session.pid != os_process_id()) {
-        thread_after_fork();
+    if (session.pid != os_process_id() || session.pool != pool)
+        thread_forget_all();
+    if (session.pid != os_process_id())
         modules_after_fork();
-    }
+    sampling_start(pool->settings.sample_bytes, counter_read());
     session.pool = pool;
+    session.pool_bytes = pool_size_bytes(pool->settings.buffer_count);
     session.pid = os_process_id();
-    session.is_joined = false;
+    session.is_joined = session.is_attached = false;
     session.record_free_stacks = pool->settings.record_free_stacks;
     session.use_shared_clock = pool->settings.use_shared_clock;
     const char *is_alone = loader_find(loader_first_module(), "__libc_single_threaded").address;
@@ -57,15 +61,15 @@ enum pool_problem session_prepare(struct pool *pool) {
     return POOL_PROBLEM_NONE;
 }
 
-void session_begin(void (*send_first)(struct thread *thread)) {
+void session_begin(enum session_kind kind, void (*send_first)(struct thread *thread)) {
     // Each thread then takes the slow path once, and introduces itself.
-    if (atomic_fetch_add(&session.number, 1))
+    if (atomic_fetch_add(&session.number, 1) && kind == SESSION_IS_NEW)
         for (size_t slot = 0; slot < SESSION_THREAD_SLOTS; slot++)
             if (atomic_load(&session.fork_state->thread_slots[slot]))
                 atomic_store(&session.fork_state->thread_slots[slot], NULL);
     struct thread *thread = thread_find();
     if (thread)
-        modules_start(&thread->writer);
+        (kind == SESSION_IS_FORKED ? modules_send_again : modules_start)(&thread->writer);
     if (thread && send_first)
         send_first(thread);
     atomic_store(&session.fork_state->is_recording,
@@ -114,11 +118,26 @@ int session_snapshot(void) {
     return naps == SNAPSHOT_NAPS ? ETIMEDOUT : atomic_load(&snapshots->has_failed) ? EIO : 0;
 }
 
-void session_snapshot_last(void) {
-    if (session_is_own_process() && session.pool->settings.wants_snapshot_at_exit) {
+void session_note_exit(int status) {
+    if (!session_is_own_process())
+        return;
+    atomic_store(&session.pool->exit_status, POOL_HAS_STATUS | (status & 0xff));
+    if (session.pool->settings.wants_snapshot_at_exit) {
         atomic_store(&session.pool->snapshots.exiting_tid, os_thread_id());
         session_snapshot();
     }
+}
+
+void session_set_paused(bool is_paused) {
+    if (!session_is_recording() ||
+        is_paused == (atomic_load(&session.pool->thinning) & POOL_IS_PAUSED))
+        return;
+    if (!is_paused)
+        pool_set_paused(session.pool, false);
+    notice_send(thread_current(),
+                &(struct notice){WIRE_PAUSE, RECORD_REQUIRED, .field_count = 1, {is_paused}});
+    if (is_paused)
+        pool_set_paused(session.pool, true);
 }
 
 bool session_has_reader(void) {

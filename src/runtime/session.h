@@ -18,6 +18,8 @@ struct session_fork_state {
 struct session {
     struct session_fork_state *fork_state; // NULL unless a recording has begun.
     struct pool *pool;
+    size_t pool_bytes;
+
     const volatile char *can_skip_ordering; // libc's flag for "one thread", or a constant 0.
     uint32_t pid;
     uint32_t tid_offset; // In glibc's thread descriptor.
@@ -25,16 +27,23 @@ struct session {
     bool use_shared_clock;
     bool records_malloc;     // And mappings.
     bool is_joined;          // `memtrace record` reads the rings, not a sender of our own.
+    bool is_attached;        // And it came after the start.
+    bool lacks_first_thread; // The process was forked from another thread, and has its stack.
     _Atomic uint32_t number; // Of this recording among the process's.
 };
 
 extern INTERNAL struct session session;
 
+enum session_kind {
+    SESSION_IS_NEW,
+    SESSION_IS_FORKED, // It goes on from the parent's, so the table of modules is up to date.
+};
+
 // The pool is a new one, or that of this process's last recording.
 enum pool_problem session_prepare(struct pool *pool);
 // Sends the modules, and whatever `send_first` does if it is not NULL, before any thread's events.
 // Nothing may be changing the loader's list.
-void session_begin(void (*send_first)(struct thread *thread));
+void session_begin(enum session_kind kind, void (*send_first)(struct thread *thread));
 
 // Has resident memory measured, and waits for that up to `wait_ns`.
 void session_sample(uint64_t wait_ns);
@@ -43,8 +52,11 @@ void session_sample_last(void);
 
 // Waits for the recorder to take one. Returns 0, or an errno value.
 int session_snapshot(void);
-// The same if the recorder wants one as the program ends.
-void session_snapshot_last(void);
+// The last thing before the process ends: tells its status, and takes any snapshot that is wanted.
+void session_note_exit(int status);
+
+// Block events are left out while it is paused.
+void session_set_paused(bool is_paused);
 
 // The program carries on without hooks doing anything.
 void session_stop(enum pool_problem problem);

@@ -69,7 +69,7 @@ static bool is_introduced(const struct thread *thread) {
     return thread->session_number == atomic_load(&session.number);
 }
 
-void thread_after_fork(void) {
+void thread_forget_all(void) {
     for (uint32_t count = atomic_exchange(&thread_count, 0); count--;)
         atomic_store(&all_threads[count], NULL);
 }
@@ -87,7 +87,7 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
     thread->notes = (struct hook_notes){0};
     thread->serial = serial;
     thread->for_handlers = NULL;
-    unwinder_start(&thread->unwinder, tid == session.pid);
+    unwinder_start(&thread->unwinder, tid == session.pid && !session.lacks_first_thread);
     introduce(thread);
     return thread;
 }

@@ -37,8 +37,8 @@ struct thread {
 
 struct thread *thread_find(void);
 struct thread *thread_enter_nested(struct thread *thread, const uintptr_t *return_slot);
-// Forgets the threads of the process that this one was forked from.
-void thread_after_fork(void);
+// After a fork, or for another pool.
+void thread_forget_all(void);
 
 ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
     return (pointer * 0x9e3779b97f4a7c15u >> 40) % SESSION_THREAD_SLOTS;

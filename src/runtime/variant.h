@@ -29,6 +29,8 @@ void variant_withdraw(const char *name);
 
 // Before a recording that the program starts. Returns whether calls of malloc reach the hooks.
 bool variant_install_hooks(bool wants_malloc);
+// Gives the program back the functions that it had. A call that is under way still gets through.
+void variant_remove_hooks(void);
 
 // As pthread_create() and pthread_join().
 int variant_start_thread(pthread_t *thread, void *(*run)(void *));

@@ -21,7 +21,7 @@ static bool take_record(void *context, uint32_t ring, uint64_t header, const uin
                         uint64_t time_ns) {
     struct pump *pump = context;
     unsigned kind = wire_header_kind(header);
-    if (kind == 0 || kind >= WIRE_RESIDENT ||
+    if (kind == 0 || !wire_may_be_in_ring(kind) ||
         wire_header_words(header) < WIRE_HEADER_WORDS + raw_leading_fields(kind))
         return false;
     // What comes before its thread's introduction is left over from an earlier recording.
@@ -34,6 +34,12 @@ static bool take_record(void *context, uint32_t ring, uint64_t header, const uin
 static void put_now(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
     struct pump *pump = context;
     delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, pump->clock.elapsed_ns);
+}
+
+// For a stream that begins in the middle of one.
+static void note_pause(struct pump *pump) {
+    if (atomic_load(&pump->pool->thinning) & POOL_IS_PAUSED)
+        delivery_put(&pump->delivery, WIRE_PAUSE, &(uint64_t){1}, sizeof(uint64_t), NULL, 0);
 }
 
 static void put_ending(struct pump *pump, uint64_t ending, const char *detail) {
@@ -95,6 +101,17 @@ static const char *add_mark(void *context, const char *label) {
     return delivery_flush(&pump->delivery) == 0 ? CONTROL_DONE : CONTROL_HAS_STOPPED;
 }
 
+static const char *set_paused(void *context, bool is_paused) {
+    struct pump *pump = context;
+    if (!is_paused)
+        pool_set_paused(pump->pool, false);
+    drain(pump);
+    put_now(pump, WIRE_PAUSE, &(uint64_t){is_paused}, sizeof(uint64_t));
+    pool_set_paused(pump->pool, is_paused);
+
+    return CONTROL_DONE;
+}
+
 static const char *refuse_snapshot(void *context) {
     (void)context;
     return "it has no recorder beside it that holds its blocks\n"
@@ -130,10 +147,11 @@ static bool look_round(struct pump *pump) {
     pump->looked_round_at_ns = pump->clock.elapsed_ns;
     for (size_t i = 0; i < PUMP_CONTROLS; i++) {
         struct own_file *control = &pump->controls[i];
-        if (control->is_open && own_file_fd(control) < 0)
+        if (pump->pids[i] && own_file_fd(control) < 0)
             own_file_adopt(control, control_listen(pump->pids[i]));
         if (control->is_open)
-            control_serve(control->fd, &(struct control_handlers){pump, add_mark, refuse_snapshot});
+            control_serve(control->fd,
+                          &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
     }
     return !pump->is_inside || !is_last_thread(pump);
 }
@@ -146,6 +164,7 @@ static bool tend_link(struct pump *pump, bool is_last) {
     if (delivery_tend(delivery)) {
         sampler_restart(&pump->sampler);
         pump->sent_ending = 0;
+        note_pause(pump);
     }
     stamp_clock_read(&pump->clock);
     if (delivery->is_flowing)
@@ -187,6 +206,7 @@ void pump_begin(struct pump *pump) {
     pump->sent_ending = pump->written_at_ns = pump->looked_round_at_ns = pump->flowed_at_ns = 0;
     pump->has_stopped = false;
     sampler_restart(&pump->sampler);
+    note_pause(pump);
     for (size_t i = 0; i < PUMP_CONTROLS; i++)
         own_file_adopt(&pump->controls[i], pump->pids[i] ? control_listen(pump->pids[i]) : -1);
 }

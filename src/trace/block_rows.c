@@ -132,6 +132,7 @@ static unsigned with_dependencies(const struct block_rows *rows, unsigned wanted
     wanted |= wanted & WANT_FREE_THREAD ? WANT_THREAD : 0;
     wanted |= wanted & WANT_FREE_STACK ? WANT_SITE : 0;
     wanted |= wanted & WANT_ADDRESS ? WANT_SIZE : 0;
+    wanted |= wanted & WANT_SIZE && catalog_sample_bytes(&rows->trace->catalog) ? WANT_BIRTH : 0;
     wanted |= wanted & (WANT_BIRTH_TIME | WANT_DEATH) && !has_older_blocks(rows) ? WANT_BIRTH : 0;
     return wanted;
 }

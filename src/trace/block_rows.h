@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/span_times.h"
+#include "trace/weight.h"
 
 // Sets of columns.
 enum {
@@ -44,6 +45,15 @@ bool block_rows_decode(struct block_rows *rows, unsigned wanted, struct error *e
 static inline const uint64_t *block_rows_column(const struct block_rows *rows,
                                                 enum block_column column) {
     return rows->table.columns[column].items;
+}
+
+// Needs WANT_SIZE. What the block counts for in a total.
+static inline struct amount block_rows_weight(const struct block_rows *rows, size_t row) {
+    uint64_t size = block_rows_column(rows, BLOCK_SIZE)[row];
+    uint64_t sample_bytes = catalog_sample_bytes(&rows->trace->catalog);
+    return UNLIKELY(sample_bytes)
+               ? weight_estimate(sample_bytes, size, block_rows_column(rows, BLOCK_BIRTH)[row])
+               : (struct amount){size, 1};
 }
 
 // Needs WANT_DEATH_TIME. The trace's end for a block that never dies.

@@ -1,4 +1,5 @@
 #include "trace/builder.h"
+#include "trace/weight.h"
 
 // Small spans let a small --keep be met closely.
 enum { KEPT_BYTES_PER_OPERATION = 512, MIN_KEPT_SPAN_OPERATIONS = 128 };
@@ -38,6 +39,7 @@ void builder_free(struct builder *builder) {
     array_free(&builder->span.changed_heaps);
     array_free(&builder->birth_index);
     standing_notes_free(&builder->standing);
+    bookmarks_free(&builder->bookmarks);
     array_free(&builder->ended_threads);
     array_free(&builder->unused_threads);
 }
@@ -57,22 +59,22 @@ static inline struct heap_level *level_to_change(struct span_buffer *span, uint3
     return level;
 }
 
-static void change_level(struct builder *builder, struct heap_level *level, uint64_t count,
-                         uint64_t size) {
-    level->live.count += count;
-    level->live.bytes += count * size;
+static void change_level(struct builder *builder, struct heap_level *level, uint64_t sign,
+                         struct amount weight) {
+    level->live.count += sign * weight.count;
+    level->live.bytes += sign * weight.bytes;
     if (level->live.bytes > level->peak.bytes)
         level->peak =
             (struct peak){level->live.bytes, builder_position(builder), builder->span.now_ns};
 }
 
-// `count` is 1 or, wrapped, -1.
-static inline void count_block(struct builder *builder, uint32_t site, uint64_t count,
-                               uint64_t size) {
-    uint32_t heap = builder->catalog->sites.items[site].heap;
-    change_level(builder, level_to_change(&builder->span, heap), count, size);
+// `sign` is 1 or, wrapped, -1.
+static inline void count_block(struct builder *builder, const struct block *block, uint64_t sign) {
+    uint32_t heap = builder->catalog->sites.items[block->site].heap;
+    struct amount weight = block_weight(builder->catalog, block);
+    change_level(builder, level_to_change(&builder->span, heap), sign, weight);
     if (!builder->catalog->heaps.items[heap].parent)
-        change_level(builder, &builder->span.total, count, size);
+        change_level(builder, &builder->span.total, sign, weight);
 }
 
 static void clear_span(struct span_buffer *span) {
@@ -107,7 +109,7 @@ static bool start_file(struct builder *builder, struct error *err) {
 static void sweep_threads(struct builder *builder) {
     size_t worth_sweeping = 2 * builder->threads_left_by_sweep + MIN_THREADS_TO_SWEEP +
                             builder->live.blocks.count / BLOCKS_SWEPT_PER_THREAD;
-    if (builder->ended_threads.count < worth_sweeping)
+    if (builder->ended_threads.count < worth_sweeping || builder->bookmarks.positions.count)
         return;
     CLEANUP(memory_cleanup)
     bool *is_used = memory_zeroed(builder->catalog->threads.count, sizeof *is_used);
@@ -131,6 +133,7 @@ static void end_span(struct builder *builder) {
     builder->events_written += builder->span.event_count;
     builder->has_failed =
         builder->has_failed || !rotation_put_span(&builder->files, &builder->span, err);
+    bookmarks_end_span(&builder->bookmarks, &builder->span);
     clear_span(&builder->span);
     if (!builder->has_failed && rotation_wants_next_file(&builder->files))
         builder->has_failed = !start_file(builder, err);
@@ -143,7 +146,7 @@ void builder_inherit_block(struct builder *builder, const struct block *block) {
     if (cursor.block)
         return;
     *live_table_insert(&builder->live, &cursor) = *block;
-    count_block(builder, block->site, 1, block->size);
+    count_block(builder, block, 1);
 }
 
 void builder_inherit_note(struct builder *builder, const struct note *note) {
@@ -190,7 +193,7 @@ void builder_add_birth(struct builder *builder, const struct live_cursor *cursor
 
     span->times_ns.items[span->times_ns.count++] = now_ns;
     span->event_count++;
-    count_block(builder, born->site, 1, born->size);
+    count_block(builder, &life->block, 1);
     end_operation(builder);
 }
 
@@ -211,7 +214,7 @@ void builder_add_death(struct builder *builder, const struct live_cursor *cursor
 
     span->times_ns.items[span->times_ns.count++] = span->now_ns;
     span->event_count += death->cause == DEATH_BY_FREE;
-    count_block(builder, block->site, UINT64_MAX, block->size);
+    count_block(builder, block, UINT64_MAX);
     live_table_remove(&builder->live, cursor);
     end_operation(builder);
 }

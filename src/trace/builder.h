@@ -4,6 +4,7 @@
 // After a failed write, operations are still accepted, and the next flush reports the failure.
 #pragma once
 
+#include "trace/bookmarks.h"
 #include "trace/rotation.h"
 #include "trace/standing_notes.h"
 
@@ -29,6 +30,7 @@ struct builder {
     struct rotation files;
     u32_array birth_index; // By operation of this span: its place in span.births.
     struct standing_notes standing;
+    struct bookmarks bookmarks;
     uint64_t events_written, finding_count;
     u32_array ended_threads, unused_threads;
     size_t threads_left_by_sweep;

@@ -13,6 +13,23 @@ void catalog_init(struct catalog *catalog) {
     array_extend(&catalog->scopes, 1);
 }
 
+void catalog_copy(struct catalog *copy, const struct catalog *catalog) {
+    *copy = (struct catalog){
+        strings_copy(&catalog->texts), .frame_ids = map_copy(&catalog->frame_ids),
+        map_copy(&catalog->stack_ids), map_copy(&catalog->site_ids), map_copy(&catalog->scope_ids)};
+    array_copy(&copy->modules, &catalog->modules);
+    array_copy(&copy->frames, &catalog->frames);
+    array_copy(&copy->symbols, &catalog->symbols);
+    array_copy(&copy->stacks, &catalog->stacks);
+    array_copy(&copy->heaps, &catalog->heaps);
+    array_copy(&copy->sites, &catalog->sites);
+    array_copy(&copy->threads, &catalog->threads);
+    array_copy(&copy->scopes, &catalog->scopes);
+    array_copy(&copy->last_site_of_stack, &catalog->last_site_of_stack);
+    array_each (thread, &copy->threads)
+        thread->name = thread->name ? memory_copy_text(thread->name) : NULL;
+}
+
 void catalog_free(struct catalog *catalog) {
     array_each (thread, &catalog->threads)
         free(thread->name);

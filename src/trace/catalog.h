@@ -83,6 +83,8 @@ struct catalog {
 };
 
 void catalog_init(struct catalog *catalog);
+// But for its properties, of which it keeps none.
+void catalog_copy(struct catalog *copy, const struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 
 static inline const char *catalog_text(const struct catalog *catalog, uint32_t text) {

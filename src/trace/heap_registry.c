@@ -1,4 +1,5 @@
 #include "trace/heap_registry.h"
+#include "trace/weight.h"
 
 #include <string.h>
 
@@ -144,7 +145,7 @@ static void check_core_is_nested(struct heap_registry *heaps, uint32_t id, uint6
     const struct catalog *catalog = catalog_of(heaps);
     struct heap heap = catalog->heaps.items[id];
     if (!heap.parent || !size || heap.flags & HEAP_IS_OFFSETS || tracker->has_lost_events ||
-        tracker_heap(tracker, id)->has_stray_core ||
+        catalog_sample_bytes(catalog) || tracker_heap(tracker, id)->has_stray_core ||
         containers_find(&tracker->containers, tracker->builder, address, size))
         return;
     tracker_heap(tracker, id)->has_stray_core = true;

@@ -93,10 +93,10 @@ struct peak {
 
 // All that happens beside operations. Kinds come in groups of 32, each stored apart.
 enum note_kind {
-    NOTE_MARK = 1,      // text; size: see `ranges_tied` in struct moment
-    NOTE_GAP,           // value: events lost, 0 if unknown; from `address` ns for `size` ns
-    NOTE_WARNING,       // text; module: it holds only while that has no names
-    NOTE_MODULE_LOAD,   // module, address, size; value: load bias
+    NOTE_MARK = 1,    // text; size: see `ranges_tied` in struct moment
+    NOTE_GAP,         // value: events lost or 0; from `address` ns for `size` ns; text: if a pause
+    NOTE_WARNING,     // text; module: it holds only while that has no names
+    NOTE_MODULE_LOAD, // module, address, size; value: load bias
     NOTE_MODULE_UNLOAD, // module, address
     NOTE_HEAP_CREATE,   // heap
     NOTE_HEAP_DESTROY,  // heap
@@ -184,9 +184,10 @@ enum property {
     PROPERTY_RECORDER,
     PROPERTY_END_TIME,
     PROPERTY_ENDING,     // enum ending; text: the detail
-    PROPERTY_END_STATUS, // Exit status, or signal number.
+    PROPERTY_END_STATUS, // Exit status, signal number or 0, or 1 for an exec that is recorded.
     PROPERTY_ANCHOR,     // Of a legacy program: where its MemTrace::InitCommon was loaded.
     PROPERTY_SENDER,     // Text: its address. Number: the bytes that it sent.
+    PROPERTY_SAMPLE,     // The mean bytes between samples, if the trace has only those.
     PROPERTY_COUNT,
 };
 
@@ -198,6 +199,6 @@ enum ending {
     ENDING_EXEC,
     ENDING_STOPPED,  // The recording could not go on.
     ENDING_TRIMMED,  // The run went on, and the rest was cut off on purpose.
-    ENDING_SHUTDOWN, // The program ended the recording itself.
+    ENDING_SHUTDOWN, // The recording was ended on purpose, and the program went on.
     ENDING_COUNT,
 };

@@ -61,8 +61,9 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
              array_last(&trace->gaps)->to_ns == note->address + note->size)
         array_last(&trace->gaps)->events += note->value;
     else if (note->kind == NOTE_GAP)
-        array_push(&trace->gaps, (struct gap){note->address, note->address + note->size,
-                                              note->value, note->position, note->time_ns});
+        array_push(&trace->gaps,
+                   (struct gap){note->address, note->address + note->size, note->value,
+                                note->position, note->time_ns, *note->text != '\0'});
     else if (note->kind == NOTE_WARNING &&
              !(note->module && catalog_module_has_names(&trace->catalog, note->module)))
         array_push(&trace->warnings, strings_add(texts, note->text));
@@ -110,8 +111,18 @@ enum ending trace_ending(const struct trace *trace) {
 
 bool trace_is_complete(const struct trace *trace) {
     enum ending ending = trace_ending(trace);
-    return (ending == ENDING_EXIT || ending == ENDING_TRIMMED || ending == ENDING_SHUTDOWN) &&
+    bool is_followed =
+        ending == ENDING_EXEC && trace->catalog.properties[PROPERTY_END_STATUS].number;
+    return (is_followed || ending == ENDING_EXIT || ending == ENDING_TRIMMED ||
+            ending == ENDING_SHUTDOWN) &&
            trace->gaps.count == 0 && trace->chunks.state == FILE_WHOLE;
+}
+
+bool trace_require_every_block(const struct trace *trace, const char *what, struct error *err) {
+    if (!trace->catalog.properties[PROPERTY_SAMPLE].number)
+        return true;
+    error_set(err, "%s needs every block, and %s has only a sample", what, trace->path);
+    return error_add_hint(err, "record without --sample");
 }
 
 uint64_t trace_uncertain_until(const struct trace *trace) {

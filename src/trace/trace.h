@@ -43,6 +43,7 @@ struct gap {
     uint64_t events;   // 0 when unknown.
     uint64_t position; // A block born before this may have lost its free.
     uint64_t noted_ns; // The time at that position.
+    bool is_pause;
 };
 
 struct snapshot_entry {
@@ -92,6 +93,8 @@ static inline uint64_t trace_frees(const struct trace *trace) {
 enum ending trace_ending(const struct trace *trace);
 // It ended cleanly, the file is whole, and no event was lost.
 bool trace_is_complete(const struct trace *trace);
+// Fails for a sampled trace, and says that `what` cannot be had from it.
+bool trace_require_every_block(const struct trace *trace, const char *what, struct error *err);
 // A block born before this position may have been freed unseen.
 uint64_t trace_uncertain_until(const struct trace *trace);
 

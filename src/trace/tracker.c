@@ -1,9 +1,10 @@
 #include "trace/tracker.h"
+#include "trace/weight.h"
 
 #include <assert.h>
 
 static const char MISSED_FREES[] =
-    "some calls of free were missed, so blocks may only seem to be live: the program took its address before it started the recording; start earlier, or use `memtrace record`";
+    "some calls of free were missed, so blocks may only seem to be live: the program took its address before the recording began; start it with `memtrace record -- PROGRAM`";
 
 void tracker_free(struct tracker *tracker) {
     array_free(&tracker->threads);
@@ -24,7 +25,7 @@ uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid) {
 void tracker_add_finding(struct tracker *tracker, struct origin origin, struct note finding) {
     finding.thread = origin.thread;
     finding.stack = origin.stack;
-    if (!tracker->has_lost_events)
+    if (!tracker->has_lost_events && !catalog_sample_bytes(tracker->builder->catalog))
         builder_add_note(tracker->builder, finding);
 }
 
@@ -43,7 +44,8 @@ static inline void end_block(struct tracker *tracker, const struct live_cursor *
         &(struct death){.stack = origin.stack,
                         .thread = origin.thread,
                         .cause = (uint8_t)cause,
-                        .is_temporary = after_last_birth == cursor->block->birth + 1u});
+                        .is_temporary = after_last_birth == cursor->block->birth + 1u &&
+                                        !catalog_sample_bytes(tracker->builder->catalog)});
 }
 
 // A new block has a live one's address.
@@ -70,12 +72,13 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
         return;
     }
     bool is_hooked_late = tracker_heap(tracker, heap)->is_older &&
-                          tracker->builder->catalog->heaps.items[heap].flags & HEAP_IS_MALLOC;
+                          (tracker->excuses_reuse ||
+                           tracker->builder->catalog->heaps.items[heap].flags & HEAP_IS_MALLOC);
     if (!is_hooked_late)
         tracker_add_finding(
             tracker, origin,
             (struct note){NOTE_DOUBLE_ALLOCATION, .heap = heap, .address = address, .size = size});
-    else if (!tracker->has_lost_events && !tracker->missed_frees++)
+    else if (!tracker->has_lost_events && !tracker->excuses_reuse && !tracker->missed_frees++)
         builder_add_note(tracker->builder, (struct note){NOTE_WARNING, .text = MISSED_FREES});
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }

@@ -44,6 +44,7 @@ struct tracker {
     u64_array released;
     uint64_t reallocs_begun;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
+    bool excuses_reuse;   // An older heap may have live blocks that were in truth freed.
     uint64_t frees_of_lost_blocks;
     uint64_t missed_frees;
 };

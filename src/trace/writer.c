@@ -3,6 +3,7 @@
 #include "trace/block_writer.h"
 #include "trace/site_writer.h"
 #include "trace/snapshot_file.h"
+#include "trace/weight.h"
 
 // A checkpoint begins once a seek would replay this many times more rows than it would hold.
 enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
@@ -64,9 +65,9 @@ static struct site_change *change_of(struct trace_writer *writer, const struct b
     return site_writer_change(&writer->sites, file_id(writer, DEFINE_SITE, block->site));
 }
 
-static void add_to(struct amount *amount, uint64_t count, uint64_t size) {
-    amount->count += count;
-    amount->bytes += count * size;
+static void add_to(struct amount *amount, uint64_t times, struct amount weight) {
+    amount->count += times * weight.count;
+    amount->bytes += times * weight.bytes;
 }
 
 // `order` is sorted by birth, and each entry also holds a row's index.
@@ -112,10 +113,11 @@ static void put_births(struct trace_writer *writer, const struct span_buffer *sp
         const struct block *block = &life->block;
         bool survives = life->death.position == POSITION_NEVER;
         struct site_change *change = change_of(writer, block);
-        add_to(&change->made, 1, block->size);
-        add_to(&change->live, survives, block->size);
-        add_to(&change->temporary, life->death.is_temporary, block->size);
-        add_to(&change->regrown, block->growth >= BLOCK_REGROWN_FROM, block->size);
+        struct amount weight = block_weight(writer->source.catalog, block);
+        add_to(&change->made, 1, weight);
+        add_to(&change->live, survives, weight);
+        add_to(&change->temporary, life->death.is_temporary, weight);
+        add_to(&change->regrown, block->growth >= BLOCK_REGROWN_FROM, weight);
         cover_address(summary, block);
         if (survives)
             array_push(survivors, (uint64_t)(life - span->births.items));
@@ -145,9 +147,9 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
         __builtin_prefetch(&later->block);
         __builtin_prefetch(&later->death.cause);
         struct site_change *change = change_of(writer, &life->block);
-        add_to(&change->live, UINT64_MAX, life->block.size);
-        add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life),
-               life->block.size);
+        struct amount weight = block_weight(writer->source.catalog, &life->block);
+        add_to(&change->live, UINT64_MAX, weight);
+        add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life), weight);
         cover_address(summary, &life->block);
         summary[SPAN_OLDEST_BIRTH] = min_u64(summary[SPAN_OLDEST_BIRTH], life->block.birth);
         block_writer_add(&writer->blocks, &life->block, &life->death);
@@ -250,7 +252,7 @@ static void count_first_blocks(struct trace_writer *writer, const struct span_bu
     writer->blocks.first_position = span->position;
     array_each (block, &writer->source.live->blocks)
         if (block->site)
-            add_to(&change_of(writer, block)->live, 1, block->size);
+            add_to(&change_of(writer, block)->live, 1, block_weight(writer->source.catalog, block));
 }
 
 bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,

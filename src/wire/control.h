@@ -1,4 +1,4 @@
-// How `memtrace mark` and `snapshot` reach a running recording: a local socket named after a
+// How `memtrace mark` and its kin reach a running recording: a local socket named after a
 // process id.
 //
 // A request is one packet, "COMMAND\0ARGUMENT\0". The reply is "ok", or what went wrong and perhaps
@@ -11,6 +11,8 @@
 
 #define CONTROL_MARK "mark"
 #define CONTROL_SNAPSHOT "snapshot"
+#define CONTROL_PAUSE "pause"
+#define CONTROL_RESUME "resume"
 #define CONTROL_DONE "ok"
 #define CONTROL_HAS_STOPPED "its recording has stopped"
 
@@ -25,6 +27,7 @@ struct control_handlers {
     void *context;
     const char *(*mark)(void *context, const char *label);
     const char *(*snapshot)(void *context);
+    const char *(*pause)(void *context, bool is_paused);
 };
 
 // Serves one waiting request, if there is any.

@@ -15,6 +15,8 @@ const char *pool_problem_text(uint32_t problem) {
         return "the recorder fell too far behind; raise --max-wait";
     case POOL_PROBLEM_TOO_MANY_MODULES:
         return "the program has more than 16384 modules loaded";
+    case POOL_PROBLEM_BUSY:
+        return "the process is being recorded already";
     default:
         return "the program wrote over the recorder's buffers";
     }

@@ -11,12 +11,14 @@
 #include <stdint.h>
 
 // Holds "NAME:SECRET". The runtime connects to the abstract socket NAME, sends a struct pool_hello
-// and receives the pool's descriptor.
+// up to its path's NUL, and receives one byte, 1 for yes. Any pool's descriptor comes with that.
 #define POOL_ENVIRONMENT_NAME "MEMTRACE_RECORDER"
 
 enum {
     POOL_VERSION = 1,
     POOL_SECRET_BYTES = 32,
+    POOL_ADDRESS_BYTES = 2 * POOL_SECRET_BYTES + 16,
+    POOL_PATH_BYTES = 2048,
     POOL_MAX_RINGS = 16384,
     POOL_MAX_BUFFERS = 20480,
     POOL_MIN_BUFFERS = 128,
@@ -28,9 +30,20 @@ enum {
     POOL_SAMPLE_WAIT_NS = 50000000,
 };
 
+enum pool_request {
+    POOL_JOINS,
+    POOL_JOINS_AFTER_FORK,
+    POOL_WILL_START, // Whether that program is to get the runtime.
+    POOL_DID_NOT_START,
+};
+
 struct pool_hello {
     uint32_t version;
     char secret[POOL_SECRET_BYTES];
+    uint32_t request;      // enum pool_request
+    uint32_t parent_image; // These two are a forked child's.
+    uint64_t fork_number;
+    char path[POOL_PATH_BYTES]; // Of the program.
 };
 
 // Written by the recorder; read-only in the program.
@@ -49,6 +62,9 @@ struct pool_settings {
     uint64_t max_wait_ns;      // 0 drops at once.
     uint32_t takes_snapshots;  // Only a recorder that writes the trace itself does.
     uint32_t wants_snapshot_at_exit;
+    uint32_t image; // The recorder's number for this process image.
+    uint32_t follows_forks;
+    uint64_t sample_bytes; // The mean distance between samples; 0 records every block.
 };
 
 struct pool_ring {
@@ -92,7 +108,21 @@ enum pool_problem {
     POOL_PROBLEM_STALLED, // A record that may not be dropped found no room.
     POOL_PROBLEM_TOO_MANY_MODULES,
     POOL_PROBLEM_OVERWRITTEN,
+    POOL_PROBLEM_BUSY, // The process is being recorded already.
 };
+
+// Why a child, or the program after an exec, is not recorded.
+enum pool_unfollowed {
+    POOL_UNFOLLOWED_ATTACHED,
+    POOL_UNFOLLOWED_SANDBOX,
+    POOL_UNFOLLOWED_NO_RUNTIME,
+    POOL_UNFOLLOWED_NO_WAY,
+    POOL_UNFOLLOWED_COUNT,
+};
+
+// Why some block events are left out.
+enum { POOL_IS_PAUSED = 1, POOL_IS_SAMPLED = 2 };
+enum { POOL_HAS_STATUS = 0x100 };
 
 struct pool {
     union {
@@ -102,9 +132,15 @@ struct pool {
     _Atomic uint32_t ring_count;
     _Atomic uint32_t problem;        // enum pool_problem
     _Atomic uint32_t has_begun_exit; // exit() has run the program's destructors.
-    _Atomic uint32_t has_forked;
+    _Atomic uint32_t
+        exit_status; // With POOL_HAS_STATUS. Only a process's parent is sure to learn it.
+    _Atomic uint32_t unfollowed; // A bit for each enum pool_unfollowed.
+    _Atomic uint64_t forks;
+    _Atomic uint64_t forks_met; // The recorder's count of the children that have come to it.
     _Atomic uint32_t execs_under_way;
     char exec_path[256];
+    // A WIRE_PAUSE of 1 comes before its bit is set, and one of 0 after it is cleared.
+    _Alignas(128) _Atomic uint32_t thinning;
     struct pool_drops drops;
     struct pool_samples samples;
     struct pool_snapshots snapshots;
@@ -128,6 +164,13 @@ static inline uint64_t pool_shared_stamp(struct pool *pool, uint64_t now_ns) {
         next = now_ns > last ? now_ns : last + 1;
     while (!atomic_compare_exchange_weak(&pool->shared_clock, &last, next));
     return next;
+}
+
+static inline void pool_set_paused(struct pool *pool, int is_paused) {
+    if (is_paused)
+        atomic_fetch_or(&pool->thinning, POOL_IS_PAUSED);
+    else
+        atomic_fetch_and(&pool->thinning, ~(uint32_t)POOL_IS_PAUSED);
 }
 
 // Why recording had to stop, or NULL if it did not.

@@ -41,15 +41,23 @@ enum wire_kind {
     WIRE_UNMAP,        // address, size
     WIRE_REMAP_BEGIN,  // old address. Other threads may map that address from here on.
     WIRE_REMAP,        // address, size, old address, the size that is gone from there; caller
-    // These come from whoever reads the rings, not from a thread.
-    WIRE_RESIDENT, // any number of struct wire_pages that have changed
-    WIRE_SAMPLE,   // resident bytes in all; it completes the changes before it
-    WIRE_GAP,      // events lost; the nanoseconds of the first and of the last
-    WIRE_RUN,      // struct wire_run; platform, host, release, then each of the arguments
-    WIRE_ENDING,   // enum wire_ending, status; detail. A later one replaces it.
-    WIRE_WARNING,  // text
+                       // These come from whoever reads the rings, and only some from a thread too.
+    WIRE_RESIDENT,     // any number of struct wire_pages that have changed
+    WIRE_SAMPLE,       // resident bytes in all; it completes the changes before it
+    WIRE_GAP,     // events lost; the nanoseconds of the first and of the last, or zeros for now
+    WIRE_RUN,     // struct wire_run; platform, host, release, then each of the arguments
+    WIRE_ENDING,  // enum wire_ending, status; detail. A later one replaces it.
+    WIRE_WARNING, // text
+
+    WIRE_PAUSE, // 1 when block events stop, 0 when they go on
+    WIRE_FORK,  // its number; whether the process has other threads
     WIRE_KIND_COUNT,
 };
+
+static inline int wire_may_be_in_ring(unsigned kind) {
+    return kind < WIRE_RESIDENT || kind == WIRE_GAP ||
+           (kind >= WIRE_WARNING && kind < WIRE_KIND_COUNT);
+}
 
 enum {
     WIRE_HEADER_WORDS = 2,
@@ -147,6 +155,7 @@ struct wire_run {
     uint64_t pid;
     uint64_t pointer_bytes;
     uint64_t argument_count;
+    uint64_t sample_bytes; // 0 when every block is recorded.
 };
 
 enum wire_ending {

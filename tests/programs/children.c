@@ -4,8 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stddef.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -66,6 +71,85 @@ static void by_posix_spawn(void) {
 static void by_system(void) {
     setenv("CHILD", child_arguments[0], true);
     CHECK(system("\"$CHILD\" be_child") == 0);
+}
+
+static void by_popen(void) {
+    char line[64];
+    setenv("CHILD", child_arguments[0], true);
+    FILE *child = popen("test \"$0 $#\" = 'sh 0' && \"$CHILD\" 'be_child'", "r");
+    CHECK(child && fgets(line, sizeof line, child) && pclose(child) == 0);
+    fputs(line, stdout);
+}
+
+static void with_no_environment(void) {
+    pid_t child;
+    CHECK(posix_spawn(&child, child_arguments[0], NULL, NULL, child_arguments, NULL) == 0);
+    wait_for(child);
+}
+
+// The parent frees and allocates while the child has yet to need what it inherited.
+static void by_fork_and_going_on(void) {
+    int go[2];
+    void *freed_by_parent = keep(malloc(4444));
+    CHECK(pipe(go) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(read(go[0], &(char){0}, 1) == 1);
+        be_child();
+    }
+    free(freed_by_parent);
+    for (int i = 0; i < 100000; i++)
+        free(keep(malloc(24)));
+    CHECK(write(go[1], "", 1) == 1);
+    wait_for(child);
+}
+
+static void *fork_on_thread(void *unused) {
+    by_fork();
+    return unused;
+}
+
+static void by_fork_on_a_thread(void) {
+    run_threads(fork_on_thread, 1);
+}
+
+static void as_daemon(void) {
+    if (fork() != 0)
+        return;
+    CHECK(setsid() > 0 && daemon(false, true) == 0);
+    say("running");
+    wait_for_line();
+    int file = open("/dev/null", O_WRONLY);
+    for (int fd = file + 1; fd < 64; fd++)
+        dup2(file, fd);
+    be_child();
+}
+
+static void forbid_sockets(void) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,
+                  &(struct sock_fprog){COUNT_OF(filter), filter}) == 0);
+}
+
+static void in_a_sandbox(void) {
+    forbid_sockets();
+    by_fork();
+    by_posix_spawn();
+    by_system();
+}
+
+static void in_another_network(void) {
+    CHECK(unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0);
+    by_posix_spawn();
+}
+
+static void in_another_root(void) {
+    CHECK(unshare(CLONE_NEWUSER) == 0 && chroot(".") == 0);
+    by_fork();
 }
 
 static void *allocate_until_done(void *unused) {
@@ -133,6 +217,15 @@ static int run_scenario(int argc, char **argv) {
     SCENARIO(by_vfork)
     SCENARIO(by_posix_spawn)
     SCENARIO(by_system)
+    SCENARIO(by_popen)
+    SCENARIO(with_no_environment)
+    SCENARIO(by_fork_and_going_on)
+    SCENARIO(by_fork_on_a_thread)
+    SCENARIO(as_daemon)
+    SCENARIO(in_a_sandbox)
+    SCENARIO(in_another_network)
+    SCENARIO(in_another_root)
+
     SCENARIO(by_fork_among_threads)
     SCENARIO(after_failed_exec)
     SCENARIO(after_reusing_descriptors)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,6 +34,9 @@ static struct area_reading begin_area(char *line) {
     reading.area.end = strtoull(line + (*line == '-'), &line, 16);
     reading.is_writable = starts_with(line, " rw");
     reading.is_shared = strlen(line) > 4 && line[4] == 's';
+    reading.area.is_executable = strlen(line) > 4 && line[3] == 'x';
+    reading.area.starts_file = starts_with(line, " r") && !reading.is_shared && strchr(line, '/') &&
+                               strtoull(line + strcspn(line + 1, " ") + 1, NULL, 16) == 0;
     for (int field = 0; field < 4; field++) {
         line += strspn(line, " ");
         line += strcspn(line, " ");
@@ -73,8 +77,11 @@ bool process_memory_open(struct process_memory *memory, pid_t pid, pid_t tid, st
                                       .window = memory_zeroed(1, WINDOW_BYTES)};
     int fd = memory->memory_fd >= 0 ? open_of(pid, tid, "smaps") : -1;
     if (fd < 0) {
+        int cause = errno;
         error_from_errno(err, "cannot read its memory");
-        return error_add_hint(err, "it needs /proc, and the right to read /proc/%d/mem", pid);
+        error_add_hint(err, "it needs /proc, and the right to read /proc/%d/mem", pid);
+        errno = cause;
+        return false;
     }
     FILE *list = memory_checked(fdopen(fd, "r"));
     CLEANUP(memory_cleanup) char *line = NULL;
@@ -88,6 +95,7 @@ bool process_memory_open(struct process_memory *memory, pid_t pid, pid_t tid, st
             array_push(&memory->areas, end_area(reading, line));
     }
     fclose(list);
+    errno = 0;
     return memory->areas.count || error_set(err, "the program has ended");
 }
 

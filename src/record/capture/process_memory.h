@@ -20,7 +20,8 @@ enum area_kind {
 struct memory_area {
     uint64_t start, end;
     enum area_kind kind;
-    bool is_all_present;
+    bool is_all_present, is_executable;
+    bool starts_file; // Privately, and it can be read.
 };
 
 struct process_memory {

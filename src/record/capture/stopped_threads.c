@@ -18,7 +18,7 @@
 
 enum { PATIENCE_SECONDS = 5, POLL_MICROSECONDS = 20, XSAVE_WORDS = 2048 };
 // The kernel's own: start the call again, unless a signal handler runs first.
-enum { RESTART_UNLESS_HANDLED = 514 };
+enum { RESTART_UNLESS_HANDLED = 514, FIRST_RESTART = 512, LAST_RESTART = 516 };
 
 static void read_text(const char *path, char *text, size_t capacity) {
     CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -38,7 +38,7 @@ static bool has_ended(pid_t pid, pid_t tid) {
     return !state || strncmp(state, ") Z", 3) == 0 || strncmp(state, ") X", 3) == 0;
 }
 
-static void list_threads(pid_t pid, u32_array *tids) {
+void proc_list_threads(pid_t pid, u32_array *tids) {
     CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/task", pid);
     DIR *listing = opendir(path);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -48,47 +48,53 @@ static void list_threads(pid_t pid, u32_array *tids) {
         closedir(listing);
 }
 
-static bool explain_refusal(pid_t pid, pid_t tid, struct error *err) {
+bool proc_explain_refusal(pid_t pid, pid_t tid, struct error *err) {
     static const char field[] = "TracerPid:";
     char status[1024], scope[8];
-    error_from_errno(err, "the system forbids ptrace, which stops its threads");
+    error_from_errno(err, "the system forbids ptrace");
     proc_read_text(pid, tid, "status", status, sizeof status);
     read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
     const char *tracer = strstr(status, field);
     long debugger = tracer ? strtol(tracer + strlen(field), NULL, 10) : 0;
     if (debugger)
         return error_add_hint(err, "process %ld is tracing it; detach that first", debugger);
-    if (*scope >= '2')
-        return error_add_hint(err, "kernel.yama.ptrace_scope is %c; it needs 0 or 1", *scope);
+    const char *user = strstr(status, "Uid:"), *parent = strstr(status, "PPid:");
+    bool is_ours = parent && strtol(parent + strlen("PPid:"), NULL, 10) == getpid();
+    if (user && geteuid() && strtoul(user + strlen("Uid:"), NULL, 10) != geteuid())
+        return error_add_hint(err, "it is another user's; run this as that user, or as root");
+    if (*scope == '3' || (geteuid() && *scope > (is_ours ? '1' : '0')))
+        return error_add_hint(err, "kernel.yama.ptrace_scope is %c; lower it with sysctl%s", *scope,
+                              *scope == '3' ? " at boot" : ", or run this as root");
     return error_add_hint(err, "allow ptrace in the seccomp filter (in Docker, with --cap-add "
                                "SYS_PTRACE), and keep the program from clearing PR_SET_DUMPABLE");
 }
 
-// Sets `*has_found` if any thread was running.
+// Sets `*has_found` if it was running.
+static bool interrupt(struct stopped_threads *threads, pid_t tid, bool *has_found,
+                      struct error *err) {
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+        array_push(&threads->all, (struct stopped_thread){tid, THREAD_STOPPING});
+        return *has_found = true;
+    }
+    int cause = errno;
+    // The first thread stays listed after its end. Any other may have just started one more.
+    *has_found |= tid != threads->pid && cause == ESRCH;
+    if (has_ended(threads->pid, tid))
+        return true;
+    errno = cause;
+    return proc_explain_refusal(threads->pid, tid, err);
+}
+
 static bool interrupt_others(struct stopped_threads *threads, bool *has_found, struct error *err) {
     CLEANUP(map_free) struct map known = {0};
     CLEANUP(array_cleanup) u32_array tids = {0};
     array_each (thread, &threads->all)
         map_put(&known, (uint64_t)thread->tid, 1);
-    list_threads(threads->pid, &tids);
-    array_each (number, &tids) {
-        pid_t tid = (pid_t)*number;
-        if (map_get(&known, *number))
-            continue;
-        if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
-            ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-            array_push(&threads->all, (struct stopped_thread){tid, THREAD_STOPPING});
-            *has_found = true;
-            continue;
-        }
-        int cause = errno;
-        if (!has_ended(threads->pid, tid)) {
-            errno = cause;
-            return explain_refusal(threads->pid, tid, err);
-        }
-        // The first thread stays listed after its end. Any other may have just started one more.
-        *has_found |= tid != threads->pid && cause == ESRCH;
-    }
+    proc_list_threads(threads->pid, &tids);
+    array_each (tid, &tids)
+        if (!map_get(&known, *tid) && !interrupt(threads, (pid_t)*tid, has_found, err))
+            return false;
     return true;
 }
 
@@ -113,9 +119,16 @@ static void take_stop(struct stopped_thread *thread, int status) {
     thread->signal_number = is_event ? 0 : status;
     thread->state =
         ptrace(PTRACE_GETREGS, thread->tid, NULL, registers) == 0 ? THREAD_STOPPED : THREAD_GONE;
-    if ((long long)registers->rax == -EINTR && fails_at_a_stop(registers->orig_rax))
-        ptrace(PTRACE_POKEUSER, thread->tid, offsetof(struct user, regs.rax),
-               (long)-RESTART_UNLESS_HANDLED);
+    if ((long long)registers->rax == -EINTR && fails_at_a_stop(registers->orig_rax)) {
+        registers->rax = (unsigned long long)-RESTART_UNLESS_HANDLED;
+        ptrace(PTRACE_POKEUSER, thread->tid, offsetof(struct user, regs.rax), registers->rax);
+    }
+}
+
+bool stopped_thread_is_blocked(const struct stopped_thread *thread) {
+    long long cause = -(long long)thread->registers.rax;
+    return stopped_thread_is_in_system_call(thread) && cause >= FIRST_RESTART &&
+           cause <= LAST_RESTART;
 }
 
 static bool await_stop(pid_t pid, struct stopped_thread *thread, uint64_t deadline_ns,
@@ -162,6 +175,16 @@ bool stopped_threads_stop(struct stopped_threads *threads, struct error *err) {
     return threads->all.count || error_set(err, "the program has ended");
 }
 
+bool stopped_threads_stop_one(struct stopped_threads *threads, pid_t tid, struct error *err) {
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
+    bool has_found = false;
+    bool is_done = interrupt(threads, tid, &has_found, err) &&
+                   (!threads->all.count ||
+                    await_stop(threads->pid, array_last(&threads->all), deadline_ns, err));
+    drop_gone(threads);
+    return is_done;
+}
+
 void stopped_thread_release(struct stopped_thread *thread) {
     if (thread->state == THREAD_STOPPED)
         ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal_number);
@@ -176,7 +199,7 @@ void stopped_threads_free(struct stopped_threads *threads) {
 
 void stopped_threads_reap(pid_t pid) {
     CLEANUP(array_cleanup) u32_array tids = {0};
-    list_threads(pid, &tids);
+    proc_list_threads(pid, &tids);
     array_each (tid, &tids)
         if ((pid_t)*tid != pid && has_ended(pid, (pid_t)*tid))
             waitpid((pid_t)*tid, NULL, WNOHANG | __WALL);

@@ -25,6 +25,8 @@ struct stopped_threads {
 
 // Stops those that run, until none does. All that are listed afterwards are stopped.
 bool stopped_threads_stop(struct stopped_threads *threads, struct error *err);
+// Into an empty set, which stays empty if the thread has ended.
+bool stopped_threads_stop_one(struct stopped_threads *threads, pid_t tid, struct error *err);
 // It runs until the next stopped_threads_stop().
 void stopped_thread_release(struct stopped_thread *thread);
 void stopped_threads_free(struct stopped_threads *threads);
@@ -37,6 +39,8 @@ static inline bool stopped_thread_is_in_system_call(const struct stopped_thread 
     return (long long)thread->registers.orig_rax >= 0;
 }
 
+// In a system call that was waiting, and that will start again.
+bool stopped_thread_is_blocked(const struct stopped_thread *thread);
 // It is not once it has been killed.
 bool stopped_thread_is_alive(const struct stopped_thread *thread);
 
@@ -45,3 +49,6 @@ void stopped_thread_read_vectors(const struct stopped_thread *thread, u64_array 
 
 // The start of one of a thread's files in /proc, or "".
 void proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t capacity);
+void proc_list_threads(pid_t pid, u32_array *tids);
+// After ptrace, or a file of /proc, has set errno: names the setting that is in the way.
+bool proc_explain_refusal(pid_t pid, pid_t tid, struct error *err);

@@ -26,7 +26,8 @@ static bool waits_for_us(const struct address_space *space, const struct stopped
 
 bool thread_is_in_hook(const struct address_space *space, const struct stopped_thread *thread,
                        const thread_frames *frames) {
-    if (waits_for_us(space, thread, frames))
+    // The hook of system() lasts as long as its command.
+    if (waits_for_us(space, thread, frames) || thread->registers.orig_rax == SYS_wait4)
         return false;
     array_each (frame, frames)
         if (is_in_runtime(space, frame))

@@ -1,4 +1,5 @@
 #include "record/capture/thread_stacks.h"
+#include "base/file.h"
 
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>
@@ -14,12 +15,30 @@ static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name
     return -1;
 }
 
+// The process may have another root.
+static int find_module(Dwfl_Module *module, void **tid, const char *name, Dwarf_Addr base,
+                       char **found_path, Elf **elf) {
+    CLEANUP(memory_cleanup)
+    char *path = memory_format("/proc/%d/root%s", (int)(intptr_t)*tid, name);
+    int fd = *name == '/' ? file_open_regular(path) : -1;
+    *found_path = fd >= 0 ? TAKE(path) : NULL;
+    return fd >= 0 ? fd : dwfl_linux_proc_find_elf(module, tid, name, base, found_path, elf);
+}
+
+static int keep_tid(Dwfl_Module *module, void **kept, const char *name, Dwarf_Addr base,
+                    void *tid) {
+    (void)module, (void)name, (void)base;
+    *kept = tid;
+    return DWARF_CB_OK;
+}
+
 struct Dwfl *thread_stacks_open(const struct stopped_threads *threads) {
-    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, find_no_debug_file};
+    static const Dwfl_Callbacks callbacks = {find_module, find_no_debug_file};
     pid_t tid = threads->all.items[0].tid;
     CLEANUP(thread_stacks_close) Dwfl *stacks = dwfl_begin(&callbacks);
     return stacks && dwfl_linux_proc_report(stacks, tid) == 0 &&
                    dwfl_report_end(stacks, NULL, NULL) == 0 &&
+                   dwfl_getmodules(stacks, keep_tid, (void *)(intptr_t)tid, 0) == 0 &&
                    dwfl_linux_proc_attach(stacks, tid, true) == 0
                ? TAKE(stacks)
                : NULL;
@@ -54,6 +73,7 @@ static int add_frame(Dwfl_Frame *state, void *context) {
         return DWARF_CB_ABORT;
     struct thread_frame frame = *array_last(walk->frames);
     frame.return_addr = pc + is_interrupted;
+    frame.was_interrupted = is_interrupted;
     frame.stack_addr = 0;
     read_register(state, DWARF_STACK_REGISTER, &frame.stack_addr);
     for (size_t i = 0; i < KEPT_REGISTERS; i++)

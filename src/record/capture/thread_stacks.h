@@ -10,6 +10,7 @@ struct thread_frame {
     uint64_t return_addr;          // One more than an address inside the current instruction.
     uint64_t stack_addr;           // Where its part of the stack starts; 0 if that is not known.
     uint64_t kept[KEPT_REGISTERS]; // Its values of the registers that survive calls.
+    bool was_interrupted;          // By a signal, whose handler is inside it.
 };
 
 typedef ARRAY(struct thread_frame) thread_frames; // Innermost first.

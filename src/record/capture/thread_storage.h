@@ -7,11 +7,13 @@
 #include "record/capture/root_map.h"
 #include "record/capture/stopped_threads.h"
 
+struct module_locals {
+    uint32_t module;
+    uint64_t size_bytes;
+};
+
 struct thread_storage {
-    ARRAY(struct module_locals {
-        uint32_t module;
-        uint64_t size_bytes;
-    }) modules; // In the order of that table.
+    ARRAY(struct module_locals) modules; // In the order of that table.
 };
 
 // Also takes out of the roots the stacks of ended threads, which glibc keeps for the next ones.

@@ -1,6 +1,7 @@
 #include "runtime/api/calls.h"
 
 #include "runtime/api/registry.h"
+#include "runtime/attach.h"
 #include "runtime/events.h"
 #include "runtime/notices.h"
 #include "runtime/sender/sender.h"
@@ -192,4 +193,6 @@ const struct runtime_calls memtrace_runtime_calls = {
     .shutdown = sender_shutdown,
     .start_socket = sender_start_socket,
     .snapshot = session_snapshot,
+    .set_paused = session_set_paused,
+    .attach = attach_change,
 };

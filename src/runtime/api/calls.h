@@ -7,6 +7,7 @@
 
 #include "runtime/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +40,8 @@ struct runtime_calls {
     int (*shutdown)(void);
     int (*start_socket)(const char *host, int port, unsigned flags);
     int (*snapshot)(void);
+    void (*set_paused)(bool is_paused);
+    void (*attach)(int pool_fd);
 };
 
 #ifdef MEMTRACE_PRELOAD

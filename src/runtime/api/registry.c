@@ -77,9 +77,9 @@ static void send_all(struct thread *thread) {
     standing_each(&registry, send_one, thread);
 }
 
-void registry_begin_session(void) {
+void registry_begin_session(enum session_kind kind) {
     bool is_locked = lock();
-    session_begin(is_locked ? send_all : NULL);
+    session_begin(kind, is_locked ? send_all : NULL);
     if (is_locked)
         atomic_store(&owner, 0);
 }

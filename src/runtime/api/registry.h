@@ -8,7 +8,7 @@
 void registry_change(const struct notice *notice);
 
 // session_begin(), with all that is registered sent first.
-void registry_begin_session(void);
+void registry_begin_session(enum session_kind kind);
 
 void registry_before_fork(void);
 void registry_after_fork(bool is_child);

@@ -92,6 +92,21 @@ int memtrace_shutdown(void) {
     return runtime()->shutdown();
 }
 
+void memtrace_pause(void) {
+    runtime()->set_paused(true);
+}
+
+void memtrace_resume(void) {
+    runtime()->set_paused(false);
+}
+
+// Not for programs: `memtrace record --pid` calls it, in the first copy of the library that it
+// finds.
+EXPORTED void memtrace_attach(int pool_fd);
+void memtrace_attach(int pool_fd) {
+    runtime()->attach(pool_fd);
+}
+
 int memtrace_is_recording(void) {
     return runtime()->is_recording();
 }

@@ -14,7 +14,7 @@ static struct rebinding hooks[MAX_HOOKS];
 static size_t hook_count;
 
 struct group {
-    const struct rebinding *hooks;
+    struct rebinding *hooks;
     size_t count;
     bool was_installed, has_failed;
 };
@@ -92,6 +92,26 @@ bool variant_install_hooks(bool wants_malloc) {
     if (!is_hooked)
         loader_watch_install();
     return wants_malloc && is_hooked;
+}
+
+static void turn_round(struct group *group) {
+    for (struct rebinding *hook = group->hooks; hook < group->hooks + group->count; hook++)
+        *hook = (struct rebinding){hook->name, hook->replacement, hook->function};
+}
+
+static void uninstall(struct group *group) {
+    if (!group->was_installed)
+        return;
+    turn_round(group);
+    group->was_installed = false;
+    install(group);
+    turn_round(group);
+    group->was_installed = group->has_failed = false;
+}
+
+void variant_remove_hooks(void) {
+    uninstall(&memory_group);
+    uninstall(&process_group);
 }
 
 int variant_start_thread(pthread_t *thread, void *(*run)(void *)) {

@@ -5,5 +5,5 @@
 const char *environment_recorder(void);
 
 // Leaves the environment as it was before the recorder added to it, so that the program sees no
-// difference and its children run without the runtime.
+// difference.
 void environment_restore(void);

@@ -1,8 +1,8 @@
 #include "runtime/variant.h"
 
+#include "runtime/children.h"
 #include "runtime/hooks.h"
 #include "runtime/loader_watch.h"
-#include "runtime/preload/connect.h"
 #include "runtime/preload/environment.h"
 #include "runtime/sender/sender.h"
 
@@ -16,7 +16,7 @@ static void join(struct pool *pool) {
     enum pool_problem problem = session_prepare(pool);
     if (problem == POOL_PROBLEM_NONE) {
         session.is_joined = session.records_malloc = true;
-        session_begin(NULL);
+        session_begin(SESSION_IS_NEW, NULL);
     }
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
         problem = POOL_PROBLEM_OWN_MALLOC;
@@ -34,7 +34,7 @@ void variant_start(void) {
     hooks_memory_start();
     hooks_process_start();
     const char *recorder = environment_recorder();
-    struct pool *pool = recorder ? connect_to_recorder(recorder) : NULL;
+    struct pool *pool = recorder ? children_connect(recorder, loader_own_module()->l_name) : NULL;
     if (pool)
         join(pool);
 }
@@ -61,6 +61,8 @@ bool variant_install_hooks(bool wants_malloc) {
         loader_watch_install();
     return wants_malloc && hooks_come_first();
 }
+
+void variant_remove_hooks(void) {}
 
 // By name, since linking them would tie this library to the glibc that it was built with.
 int variant_start_thread(pthread_t *thread, void *(*run)(void *)) {

@@ -118,7 +118,7 @@ static int start_thread(void) {
 
 static void begin_session(void *unused) {
     (void)unused;
-    registry_begin_session();
+    registry_begin_session(SESSION_IS_NEW);
 }
 
 // Gives up when the pump has got nowhere for a long time, as on a dead network disk.
@@ -142,6 +142,7 @@ static int begin_pump(const char *warning) {
     pump->events_lost = atomic_load(&pool->drops.count);
     atomic_store(&pool->drops.count_seen, pump->events_lost);
     atomic_store(&pool->frames, 0);
+    atomic_store(&pool->thinning, 0);
     atomic_store(&pool->problem, POOL_PROBLEM_NONE);
     atomic_store(&pool->settings.is_closed, 0);
     atomic_store(&pool->settings.recorder.owner, session.pid);

@@ -1,4 +1,4 @@
-#include "runtime/preload/connect.h"
+#include "runtime/connect.h"
 
 #include "runtime/cpu_x86_64.h"
 
@@ -22,7 +22,7 @@ static bool peer_is_trusted(long socket) {
     return peer.uid == 0 || peer.uid == SYSCALL(SYS_geteuid, 0);
 }
 
-static bool send_hello(long socket, const char *recorder) {
+static bool send_hello(long socket, const char *recorder, struct pool_hello *hello) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const char *colon = strchr(recorder, ':');
     if (!colon || strlen(colon + 1) != POOL_SECRET_BYTES)
@@ -36,17 +36,21 @@ static bool send_hello(long socket, const char *recorder) {
     struct timeval timeout = {.tv_sec = REPLY_TIMEOUT_SECONDS};
     SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, (long)&timeout, sizeof timeout);
     SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, (long)&timeout, sizeof timeout);
-    if (SYSCALL(SYS_connect, socket, (long)&address, (long)address_size) < 0 ||
-        !peer_is_trusted(socket))
+    long result;
+    do
+        result = SYSCALL(SYS_connect, socket, (long)&address, (long)address_size);
+    while (result == -EINTR);
+    if (result < 0 || !peer_is_trusted(socket))
         return false;
 
-    struct pool_hello hello = {.version = POOL_VERSION};
-    memcpy(hello.secret, colon + 1, POOL_SECRET_BYTES);
-    return SYSCALL(SYS_sendto, socket, (long)&hello, sizeof hello, MSG_NOSIGNAL) == sizeof hello;
+    hello->version = POOL_VERSION;
+    memcpy(hello->secret, colon + 1, POOL_SECRET_BYTES);
+    long size = (long)(offsetof(struct pool_hello, path) + strlen(hello->path) + 1);
+    return SYSCALL(SYS_sendto, socket, (long)hello, size, MSG_NOSIGNAL) == size;
 }
 
-static int receive_descriptor(long socket) {
-    char byte;
+static enum recorder_reply receive_reply(long socket, int *fd) {
+    char byte = 0;
     struct iovec data = {&byte, 1};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
     struct msghdr message = {.msg_iov = &data,
@@ -58,10 +62,10 @@ static int receive_descriptor(long socket) {
         received = SYSCALL(SYS_recvmsg, socket, (long)&message, MSG_CMSG_CLOEXEC);
     while (received == -EINTR);
     struct cmsghdr *rights = received == 1 ? CMSG_FIRSTHDR(&message) : NULL;
-    int fd = -1;
+
     if (rights && rights->cmsg_type == SCM_RIGHTS)
-        memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-    return fd;
+        memcpy(fd, CMSG_DATA(rights), sizeof *fd);
+    return received != 1 ? RECORDER_IS_ABSENT : byte ? RECORDER_AGREES : RECORDER_DECLINES;
 }
 
 static struct pool *map_pool(int fd) {
@@ -76,15 +80,22 @@ static struct pool *map_pool(int fd) {
     return (struct pool *)address;
 }
 
-struct pool *connect_to_recorder(const char *recorder) {
-    long socket = SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
-    if (socket < 0)
-        return NULL;
-    int fd = send_hello(socket, recorder) ? receive_descriptor(socket) : -1;
-    SYSCALL(SYS_close, socket);
-    if (fd < 0)
-        return NULL;
+struct pool *connect_map_pool(int fd) {
     struct pool *pool = map_pool(fd);
     SYSCALL(SYS_close, fd);
     return pool;
+}
+
+enum recorder_reply connect_to_recorder(const char *recorder, struct pool_hello *hello,
+                                        struct pool **pool) {
+    long socket = SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
+    if (socket < 0)
+        return RECORDER_IS_ABSENT;
+    int fd = -1;
+    enum recorder_reply reply =
+        send_hello(socket, recorder, hello) ? receive_reply(socket, &fd) : RECORDER_IS_ABSENT;
+    SYSCALL(SYS_close, socket);
+    if (fd >= 0 && pool)
+        *pool = connect_map_pool(fd);
+    return reply;
 }

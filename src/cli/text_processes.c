@@ -1,0 +1,66 @@
+#include "cli/text_processes.h"
+
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "trace/trace.h"
+
+#include <string.h>
+
+enum { MOST_ROWS = 10 };
+
+struct process_row {
+    const char *path;
+    uint64_t events, peak_bytes;
+    char ending[24];
+};
+
+static struct process_row row_of(const char *path) {
+    static const char *const words[ENDING_COUNT] = {
+        [ENDING_UNKNOWN] = "unknown", [ENDING_EXIT] = "exit",       [ENDING_ABRUPT_EXIT] = "exit",
+        [ENDING_SIGNAL] = "signal",   [ENDING_EXEC] = "exec",       [ENDING_STOPPED] = "stopped",
+        [ENDING_TRIMMED] = "trimmed", [ENDING_SHUTDOWN] = "running"};
+    struct error err;
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, &err);
+    if (!trace)
+        return (struct process_row){path, .ending = "unreadable"};
+    struct process_row row = {path, trace->events, trace->peak.bytes};
+    enum ending ending = trace_ending(trace);
+    unsigned status = trace->catalog.properties[PROPERTY_END_STATUS].number & 0xff;
+    bool has_status = ending == ENDING_EXIT || ending == ENDING_ABRUPT_EXIT ||
+                      (ending == ENDING_SIGNAL && status);
+    int length =
+        snprintf(row.ending, sizeof row.ending, has_status ? "%s %u" : "%s", words[ending], status);
+    snprintf(row.ending + length, sizeof row.ending - (size_t)length, "%s",
+             trace->gaps.count ? ", gaps" : "");
+    return row;
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const struct process_row *a = left, *b = right;
+    int order = compare_u64(b->peak_bytes, a->peak_bytes);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+void text_print_processes(const struct recorder_result *result) {
+    size_t count = result->other_paths.count;
+    if (count == 0)
+        return;
+    CLEANUP(array_cleanup) ARRAY(struct process_row) rows = {0};
+    array_each (path, &result->other_paths)
+        array_push(&rows, row_of(*path));
+    array_sort(&rows, compare_rows);
+    fprintf(
+        stderr,
+        "memtrace: %s more trace%s, one for each program and forked process:\n%12s %13s  %-10s %s\n",
+        format_count(count).text, plural(count), "peak", "events", "ending", "file");
+    for (size_t i = 0; i < min_u64(count, MOST_ROWS); i++) {
+        const struct process_row *row = &rows.items[i];
+        fprintf(stderr, "%12s %13s  %-10s ", format_size(row->peak_bytes).text,
+                format_count(row->events).text, row->ending);
+        terminal_put_text(stderr, row->path, 0);
+        fputc('\n', stderr);
+    }
+    if (count > MOST_ROWS)
+        fprintf(stderr, "  … and %s smaller ones; --only chooses programs\n",
+                format_count(count - MOST_ROWS).text);
+}

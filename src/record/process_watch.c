@@ -1,0 +1,99 @@
+#include "record/process_watch.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "record/sample_thread.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CALL_PIDFD_OPEN = 434, FIELDS_TO_EXIT_CODE = 50, UNKNOWN = -1 };
+
+// Time for the next image to join, which tells that the exec is followed.
+static const uint64_t SUCCESSOR_NS = NS_PER_SECOND;
+
+void process_watch_open(struct process_watch *watch, pid_t pid) {
+    *watch = (struct process_watch){pid, (int)syscall(CALL_PIDFD_OPEN, pid, 0),
+                                    sample_thread_open(pid, "maps")};
+}
+
+void process_watch_close(struct process_watch *watch) {
+    fd_cleanup(&watch->pid_fd);
+    fd_cleanup(&watch->maps_fd);
+}
+
+// A stop for a snapshot is reported too, although it is not asked for.
+bool child_has_ended(pid_t pid, siginfo_t *end) {
+    *end = (siginfo_t){0};
+    return waitid(P_PID, (id_t)pid, end, WEXITED | WNOHANG | WNOWAIT) == 0 && end->si_pid &&
+           end->si_code != CLD_TRAPPED;
+}
+
+// As wait() gives it, until the process is reaped.
+static int status_of_zombie(pid_t pid) {
+    enum { FIELDS_TO_THREADS = 18 };
+    char line[1024] = "";
+    CLEANUP(fd_cleanup) int fd = sample_thread_open(pid, "stat");
+    const char *field = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    if (!field || strncmp(field, ") Z", 3) != 0)
+        return UNKNOWN;
+    for (int i = 1; i <= FIELDS_TO_EXIT_CODE && field; i++)
+        if ((field = strchr(field + 1, ' ')) && i == FIELDS_TO_THREADS &&
+            strtol(field, NULL, 10) > 1)
+            return UNKNOWN;
+    return field ? (int)strtol(field, NULL, 10) : UNKNOWN;
+}
+
+// From Linux 6.15 on, the descriptor remembers it afterwards.
+static int status_of_reaped(int pid_fd) {
+    enum { WANTS_EXIT = 1 << 3 };
+    struct {
+        uint64_t wanted, group;
+        uint32_t ids[11];
+        int32_t status;
+    } facts = {WANTS_EXIT};
+    return ioctl(pid_fd, _IOWR(0xff, 11, facts), &facts) == 0 && facts.wanted & WANTS_EXIT
+               ? facts.status
+               : UNKNOWN;
+}
+
+static bool has_ended(const struct process_watch *watch, int *status) {
+    siginfo_t end;
+    if (watch->pid_fd >= 0 && poll(&(struct pollfd){watch->pid_fd, POLLIN, 0}, 1, 0) != 1)
+        return false;
+    if (child_has_ended(watch->pid, &end))
+        *status = end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0) : end.si_status;
+    else if ((*status = status_of_zombie(watch->pid)) == UNKNOWN)
+        *status = status_of_reaped(watch->pid_fd);
+    return *status != UNKNOWN || watch->pid_fd >= 0 || (kill(watch->pid, 0) != 0 && errno == ESRCH);
+}
+
+static bool was_replaced_long_ago(struct process_watch *watch) {
+    char byte;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!watch->replaced_at_ns && pread(watch->maps_fd, &byte, 1, 0) == 0)
+        watch->replaced_at_ns = now_ns;
+    return watch->replaced_at_ns && now_ns - watch->replaced_at_ns > SUCCESSOR_NS;
+}
+
+struct image_ending process_watch_look(struct process_watch *watch, const struct pool *pool) {
+    int status = UNKNOWN;
+    bool is_over = has_ended(watch, &status);
+    if (atomic_load(&pool->execs_under_way) && (is_over || was_replaced_long_ago(watch)))
+        return (struct image_ending){WIRE_ENDING_EXEC};
+    if (!is_over)
+        return (struct image_ending){WIRE_ENDING_NONE};
+    uint32_t told = atomic_load(&pool->exit_status);
+    if (status == UNKNOWN && told & POOL_HAS_STATUS)
+        status = W_EXITCODE((int)(told & 0xff), 0);
+    if (status == UNKNOWN || WIFSIGNALED(status))
+        return (struct image_ending){WIRE_ENDING_SIGNAL, status == UNKNOWN ? 0 : WTERMSIG(status)};
+    return (struct image_ending){atomic_load(&pool->has_begun_exit) ? WIRE_ENDING_EXIT
+                                                                    : WIRE_ENDING_ABRUPT_EXIT,
+                                 WEXITSTATUS(status)};
+}

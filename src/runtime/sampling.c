@@ -1,0 +1,97 @@
+#include "runtime/sampling.h"
+
+enum { COUNTDOWN_PROBES = 8, FRACTION_BITS = 24, HAS_OVERFLOWED = 0x80 };
+
+static const uint64_t LN_2 = 11629080; // With FRACTION_BITS.
+
+struct sampling sampling;
+
+void sampling_start(uint64_t mean_bytes, uint64_t seed) {
+    // The countdowns of an earlier recording have its mean.
+    for (size_t i = 0; sampling.draws && i < 1 << SAMPLING_COUNTDOWN_BITS; i++)
+        if (atomic_load(&sampling.countdowns[i].owner))
+            atomic_store(&sampling.countdowns[i].owner, 0);
+    sampling.mean_bytes = mean_bytes;
+    atomic_store(&sampling.draws, mean_bytes ? seed : 0);
+}
+
+static uint64_t next_random(void) {
+    uint64_t bits = atomic_fetch_add(&sampling.draws, 0x9e3779b97f4a7c15u);
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
+    return bits ^ bits >> 31;
+}
+
+// The mean times -ln of a uniform number. Each squaring gives one more bit of the logarithm.
+static uint64_t draw_bytes(void) {
+    uint64_t uniform = next_random() | 1;
+    int zeros = __builtin_clzll(uniform);
+    uint64_t mantissa = uniform << zeros >> 32, fraction = 0;
+    for (int bit = 0; bit < FRACTION_BITS; bit++) {
+        mantissa = mantissa * mantissa >> 31;
+        fraction = fraction << 1 | mantissa >> 32;
+        mantissa >>= mantissa >> 32;
+    }
+    uint64_t factor = ((((uint64_t)zeros + 1) << FRACTION_BITS) - fraction) * LN_2 >> FRACTION_BITS;
+    return sampling.mean_bytes * factor >> FRACTION_BITS;
+}
+
+// A thread that finds no free one takes another's, which then just draws again.
+static struct countdown *own_countdown(void) {
+    uintptr_t self = cpu_thread_pointer();
+    size_t home = sampling_place(self, SAMPLING_COUNTDOWN_BITS);
+    struct countdown *found = &sampling.countdowns[home];
+    for (size_t step = 0; step < COUNTDOWN_PROBES; step++) {
+        struct countdown *next =
+            &sampling.countdowns[(home + step) % (1 << SAMPLING_COUNTDOWN_BITS)];
+        uintptr_t owner = atomic_load(&next->owner);
+        if (owner == self)
+            return next;
+        if (!owner) {
+            found = next;
+            break;
+        }
+    }
+    atomic_store(&found->owner, self);
+    atomic_store(&found->bytes_left, draw_bytes());
+    return found;
+}
+
+// 0 marks a free place, so an offset heap's address 0 must not give it.
+static uint64_t key_of(uint32_t heap, uint64_t address) {
+    return address ^ heap * 0xd6e8feb86659fd93u;
+}
+
+bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size) {
+    struct countdown *own = own_countdown();
+    uint64_t left = atomic_load_explicit(&own->bytes_left, memory_order_relaxed);
+    atomic_store_explicit(&own->bytes_left, left > size ? left - size - 1 : draw_bytes(),
+                          memory_order_relaxed);
+    if (left > size)
+        return false;
+    uint64_t key = key_of(heap, address);
+    size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
+    for (size_t i = 0; i < SAMPLING_BUCKET_KEYS; i++) {
+        if (atomic_compare_exchange_strong(&sampling.keys[bucket][i], &(uint64_t){0}, key)) {
+            atomic_fetch_add(&sampling.counts[bucket], 1);
+            return true;
+        }
+    }
+    // From now on all of this bucket's frees are recorded, and the recorder sorts them out.
+    atomic_fetch_or(&sampling.counts[bucket], HAS_OVERFLOWED);
+    return true;
+}
+
+bool sampling_takes_free(uint32_t heap, uint64_t address) {
+    uint64_t key = key_of(heap, address);
+    size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
+    uint8_t count = atomic_load(&sampling.counts[bucket]);
+    for (size_t i = 0; count && i < SAMPLING_BUCKET_KEYS; i++) {
+        if (atomic_load(&sampling.keys[bucket][i]) == key &&
+            atomic_compare_exchange_strong(&sampling.keys[bucket][i], &(uint64_t){key}, 0)) {
+            atomic_fetch_sub(&sampling.counts[bucket], 1);
+            return true;
+        }
+    }
+    return count & HAS_OVERFLOWED;
+}

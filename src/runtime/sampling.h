@@ -1,0 +1,61 @@
+// Chooses the blocks of a sampled recording, and remembers them so that their frees are recorded.
+//
+// Each thread counts bytes down from a random number with an exponential distribution, so a block
+// is taken with the probability 1 - exp(-(size + 1) / mean), whatever came before it.
+#pragma once
+
+#include "runtime/cpu_x86_64.h"
+#include "runtime/modules.h"
+
+enum { SAMPLING_COUNTDOWN_BITS = 12, SAMPLING_BUCKET_BITS = 14, SAMPLING_BUCKET_KEYS = 8 };
+
+struct countdown {
+    _Alignas(64) _Atomic uintptr_t owner; // A thread pointer.
+    _Atomic uint64_t bytes_left;
+};
+
+struct sampling {
+    uint64_t mean_bytes; // 0 when every block is recorded.
+    _Atomic uint64_t draws;
+    // How many taken blocks each bucket has. Small, since every free reads it.
+    _Atomic uint8_t counts[1 << SAMPLING_BUCKET_BITS];
+    struct countdown countdowns[1 << SAMPLING_COUNTDOWN_BITS];
+    _Atomic uint64_t keys[1 << SAMPLING_BUCKET_BITS][SAMPLING_BUCKET_KEYS];
+};
+
+extern INTERNAL struct sampling sampling;
+
+void sampling_start(uint64_t mean_bytes, uint64_t seed);
+
+// The heap is 0 for malloc.
+bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size);
+// It may also take the free of a block that it passed over.
+bool sampling_takes_free(uint32_t heap, uint64_t address);
+
+ALWAYS_INLINE size_t sampling_place(uint64_t key, unsigned bits) {
+    return key * 0x9e3779b97f4a7c15u >> (64 - bits);
+}
+
+// These two are the quick way past most calls of malloc and free, in a hook's first instructions.
+// After a false, the functions above decide. The loader's calls must go on to be followed.
+ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_addr) {
+    if (!sampling.mean_bytes)
+        return false;
+    uintptr_t self = cpu_thread_pointer();
+    struct countdown *own = &sampling.countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
+    uint64_t left = atomic_load_explicit(&own->bytes_left, memory_order_relaxed);
+    if (UNLIKELY(left <= size || atomic_load_explicit(&own->owner, memory_order_relaxed) != self ||
+                 modules_is_in_loader((uintptr_t)return_addr)))
+        return false;
+    atomic_store_explicit(&own->bytes_left, left - size - 1, memory_order_relaxed);
+    return true;
+}
+
+// The program's own synchronisation orders a block's free after the count of its allocation.
+ALWAYS_INLINE bool sampling_passes_free(const void *block, const void *return_addr) {
+    return sampling.mean_bytes &&
+           !atomic_load_explicit(
+               &sampling.counts[sampling_place((uintptr_t)block, SAMPLING_BUCKET_BITS)],
+               memory_order_relaxed) &&
+           !modules_is_in_loader((uintptr_t)return_addr);
+}
