@@ -29,6 +29,15 @@ const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name)
 // Changes a word of the module, even a read-only one. False if the system forbids it.
 bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value);
 
+struct loader_change {
+    const uintptr_t *word;
+    uintptr_t value;
+};
+
+// The same for words of one table, at the cost of one.
+bool loader_write_together(const struct link_map *module, const struct loader_change *changes,
+                           size_t count);
+
 // The first definition at or after `from`, in its default version.
 struct definition loader_find(const struct link_map *from, const char *name);
 // The definition that the runtime's own stands in front of.

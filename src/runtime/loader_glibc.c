@@ -162,16 +162,30 @@ static int protection_at(const struct link_map *module, uintptr_t address) {
     return protection;
 }
 
-bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value) {
-    long page = (long)page_of((uintptr_t)word);
-    int protection = protection_at(module, (uintptr_t)word);
+bool loader_write_together(const struct link_map *module, const struct loader_change *changes,
+                           size_t count) {
+    if (!count)
+        return true;
+    uintptr_t first_page = UINTPTR_MAX, last_page = 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t page = page_of((uintptr_t)changes[i].word);
+        first_page = page < first_page ? page : first_page;
+        last_page = page > last_page ? page : last_page;
+    }
+    long start = (long)first_page, size = (long)(last_page - first_page + CPU_PAGE_BYTES);
+    int protection = protection_at(module, (uintptr_t)changes[0].word);
     bool is_protected = !(protection & PROT_WRITE);
-    if (is_protected && SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection | PROT_WRITE) < 0)
+    if (is_protected && SYSCALL(SYS_mprotect, start, size, protection | PROT_WRITE) < 0)
         return false;
-    *(volatile uintptr_t *)word = value;
+    for (size_t i = 0; i < count; i++)
+        *(volatile uintptr_t *)changes[i].word = changes[i].value;
     if (is_protected)
-        SYSCALL(SYS_mprotect, page, CPU_PAGE_BYTES, protection);
+        SYSCALL(SYS_mprotect, start, size, protection);
     return true;
+}
+
+bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value) {
+    return loader_write_together(module, &(struct loader_change){word, value}, 1);
 }
 
 void loader_withdraw(const char *name) {

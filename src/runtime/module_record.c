@@ -1,6 +1,7 @@
 #include "runtime/module_record.h"
 
 #include "runtime/cpu_x86_64.h"
+#include "runtime/hooks_allocators.h"
 #include "runtime/loader.h"
 #include "runtime/os.h"
 #include "runtime/variant.h"
@@ -77,6 +78,14 @@ static size_t write_path(const struct link_map *link, char path[WIRE_MAX_PATH]) 
     return length + name_length;
 }
 
+static void warn_of_missed_calls(struct ring_writer *writer, const char *path,
+                                 const char *function) {
+    static char text[WIRE_MAX_PATH + 256];
+    char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
+    end = stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
+    ring_writer_put(writer, WIRE_WARNING, text, (size_t)(end - text) + 1);
+}
+
 void module_record_load(struct ring_writer *writer, const struct link_map *link,
                         const struct module_layout *layout) {
     static struct {
@@ -96,6 +105,9 @@ void module_record_load(struct ring_writer *writer, const struct link_map *link,
     errno = saved_errno;
     fields.path[path_length] = '\0';
     ring_writer_put(writer, WIRE_MODULE_LOAD, &fields, sizeof fields.module + path_length + 1);
+    const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
+    if (missed && session.records_malloc)
+        warn_of_missed_calls(writer, fields.path, missed);
 }
 
 void module_record_unload(struct ring_writer *writer, uintptr_t start_addr) {

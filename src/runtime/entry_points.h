@@ -1,0 +1,62 @@
+// Hooks for allocation functions that the runtime does not define by name.
+//
+// To define them would tell every program that they exist. Instead the module that has one is made
+// to give out the hook's address, so a program that probes for it gets the answer that it would
+// have got anyway.
+#pragma once
+
+#include "runtime/hooks.h"
+
+enum entry_kind {
+    ENTRY_ALLOCATES,
+    ENTRY_ALLOCATES_INTO, // Through its first argument, and returns 0, as posix_memalign() does.
+    ENTRY_COPIES_TEXT,
+    ENTRY_COPIES_WIDE_TEXT, // Of 16-bit units.
+    ENTRY_FREES,
+    ENTRY_REALLOCATES,
+    ENTRY_IS_SPECIAL,
+};
+
+// Every entry point takes at most six arguments, all in registers, so one signature passes on any.
+struct entry_call {
+    struct caller caller;
+    uintptr_t arguments[6];
+};
+
+typedef uintptr_t entry_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+struct entry_point {
+    const char *name;
+    entry_function *hook;
+    entry_function **real; // NULL in there until it is hooked.
+    enum entry_kind kind;
+    uint8_t block, size, count; // Which arguments these are, counted from 1; 0 for none.
+    uintptr_t (*special)(const struct entry_point *entry, const struct entry_call *call);
+};
+
+// For lists of X(name, kind, designated fields).
+#define ENTRY_DEFINE(name, ...)                                                                    \
+    static entry_function hook_##name, *real_##name;                                               \
+    static const struct entry_point entry_##name = {#name, hook_##name, &real_##name,              \
+                                                    __VA_ARGS__};                                  \
+    static uintptr_t hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,  \
+                                 uintptr_t f) {                                                    \
+        return entry_record(&entry_##name, &(struct entry_call){CALLER(), {a, b, c, d, e, f}});    \
+    }
+#define ENTRY_LIST(name, ...) &entry_##name,
+
+enum { ENTRY_MOST_IN_MODULE = 128 };
+
+// Hooks those that the module defines, for all that is bound from now on. With `rebinds`, also for
+// what other modules have bound, while the module's own calls go past the hooks. False if the
+// system forbids it.
+bool entry_points_hook(const struct link_map *module, const struct entry_point *const *entries,
+                       size_t count, bool rebinds);
+
+// Makes the call, and records it as the entry's kind says.
+uintptr_t entry_record(const struct entry_point *entry, const struct entry_call *call);
+
+// For the special ones.
+uintptr_t entry_pass_on(const struct entry_point *entry, const struct entry_call *call);
+// SIZE_MAX if the product overflows, in which case the call fails.
+size_t entry_asked_size(const struct entry_point *entry, const struct entry_call *call);
