@@ -11,7 +11,8 @@ static const struct command COMMANDS[] = {
      "It checks the whole file for damage. The JSON also lists the modules, with their build ids.",
      "memtrace info app.memtrace\n"
      "memtrace info app.memtrace --json",
-     OPTION_BIT(JSON) | OPTION_BIT(TOP), .answer = command_info, .checks_whole_file = true},
+     OPTION_BIT(JSON) | OPTION_BIT(TOP) | OPTION_BIT(QUICK), .answer = command_info,
+     .checks_whole_file = true},
 
     {"timeline", "TRACE", 1, 1, "live bytes over time",
      "Each step shows its exact maximum, so no peak is lost however brief.",

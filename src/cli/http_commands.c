@@ -14,7 +14,7 @@ static const struct served {
     enum pace pace;
 } SERVED[] = {
     {"report", .pace = PACE_BACKGROUND},
-    {"info"},
+    {"info", .pace = PACE_BACKGROUND},
     {"timeline", .pace = PACE_BACKGROUND},
     {"moment", .pace = PACE_REPEATED},
     {"heap", .pace = PACE_REPEATED},
@@ -42,7 +42,8 @@ static const option_set SERVED_OPTIONS =
     OPTION_BIT(TEMPORARY) | OPTION_BIT(REALLOC_CHAINS) | OPTION_BIT(CELL) | OPTION_BIT(CELL_AT) |
     OPTION_BIT(SERIES_BY) | OPTION_BIT(SORT_BLOCKS) | OPTION_BIT(SORT_FRAMES) |
     OPTION_BIT(SUMMARY) | OPTION_BIT(DUMP) | OPTION_BIT(OBJECT) | OPTION_BIT(FIND) |
-    OPTION_BIT(MAP) | OPTION_BIT(SINCE) | OPTION_BIT(MEASURE) | OPTION_BIT(LEAK_KIND);
+    OPTION_BIT(MAP) | OPTION_BIT(SINCE) | OPTION_BIT(MEASURE) | OPTION_BIT(LEAK_KIND) |
+    OPTION_BIT(QUICK);
 
 static const struct command *find_command(const char *name, const struct served **served,
                                           struct error *err) {
@@ -95,6 +96,14 @@ static bool add_parameter(const struct command *command, const struct served *se
         suggestions_text(&suggestions), command->name);
 }
 
+// A page asks this first, and so gets the trace opened for its next queries.
+static bool is_quick(const struct command_line *line) {
+    array_each (word, &line->words)
+        if (strcmp(*word, "--quick") == 0)
+            return true;
+    return false;
+}
+
 enum outcome http_spell_command(const struct http_server *server, const char *name,
                                 const parameter_array *parameters, struct command_line *line,
                                 text_array *operands, struct error *err) {
@@ -124,7 +133,7 @@ enum outcome http_spell_command(const struct http_server *server, const char *na
             return OUTCOME_MALFORMED;
         }
     }
-    line->pace = served->pace;
+    line->pace = is_quick(line) ? PACE_REPEATED : served->pace;
     if (served->reads_other_trace) {
         line->other_trace = given[0];
         given[0] = OTHER_INPUT_PATH;

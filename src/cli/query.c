@@ -170,7 +170,7 @@ bool query_run(const struct arguments *arguments, struct error *err) {
 
 bool query_run_warm(const struct arguments *arguments, struct warmth *warmth, struct error *err) {
     CLEANUP(source_free) struct source source = {.converted_fd = -1, .warmth = warmth};
-    if (!arguments->command->checks_whole_file) {
+    if (!arguments->command->checks_whole_file || arguments_has(arguments, OPTION_QUICK)) {
         if (attempt(arguments, &source, TRACE_CHECK_AS_READ, err))
             return true;
         if (err->kind != ERROR_DAMAGED)
