@@ -2,7 +2,7 @@
 // usage: node tools/bundle.js OUT.c
 import { build } from "esbuild";
 import { createHash } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const PAGES = [
@@ -11,13 +11,19 @@ const PAGES = [
   { name: "PAGE_EXPORT", entry: "export/page.tsx", connects: false },
 ];
 
+// Their licences ask for this in every copy, and pages are passed around.
+const NOTICES = ["preact", "@preact/signals"].map((name) => {
+  const licence = readFileSync(new URL(`../node_modules/${name}/LICENSE`, import.meta.url), "utf8");
+  return `/*! ${name}: ${licence.replace(/\s+/g, " ")}*/`;
+});
+
 async function bundle(entry) {
   const path = fileURLToPath(new URL(`../src/${entry}`, import.meta.url));
-  if (!existsSync(path)) return { script: "", style: "" };
   const { outputFiles } = await build({
     entryPoints: [path],
     bundle: true,
     minify: true,
+    banner: { js: NOTICES.join("\n") },
     write: false,
     outdir: "unused",
     target: "es2022",
