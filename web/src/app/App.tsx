@@ -14,7 +14,7 @@ import {
   uploading,
 } from "./traceActions";
 import { TracePage } from "./TracePage";
-import { Objects } from "./views/ObjectViews";
+import { DumpPage } from "./views/ObjectViews";
 import { OptionsView } from "./views/OptionsView";
 import { TracesView } from "./views/TracesView";
 
@@ -64,7 +64,7 @@ function Page({ list, entry }: { list: Listing; entry: Entry | undefined }) {
       />
     );
   if (get("page") === "options") return <OptionsView />;
-  if (entry?.status === "dump") return <Objects key={entry.name} entry={entry} />;
+  if (entry?.status === "dump") return <DumpPage key={entry.name} entry={entry} />;
   if (entry) return <TracePage key={entry.name} entry={entry} />;
   if (!get("trace")) return <TracesView listing={list} />;
   return (

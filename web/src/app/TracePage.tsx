@@ -1,7 +1,7 @@
 // One trace: its timeline, and one of the views below it.
 import type { ComponentType } from "preact";
-import { useLayoutEffect } from "preact/hooks";
-import { formatCount } from "../model/format";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { formatCount, formatSize } from "../model/format";
 import type { Info } from "../model/types";
 import { isLive, type Entry } from "./library";
 import { Failure, Loading, Prose } from "./notices";
@@ -51,6 +51,17 @@ const VIEWS: View[] = [
 // Later ones are reached by name, by key or on the timeline.
 const LISTED_MARKS = 500;
 
+const CHECK_AFTER_MS = 2000;
+
+function useAfter(delayMs: number): boolean {
+  const [isOver, setOver] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setOver(true), delayMs);
+    return () => clearTimeout(timer);
+  }, [delayMs]);
+  return isOver;
+}
+
 function Warnings({ warnings: [first, ...more] }: { warnings: readonly string[] }) {
   if (first === undefined) return null;
   if (!more.length)
@@ -74,7 +85,13 @@ function Warnings({ warnings: [first, ...more] }: { warnings: readonly string[] 
 }
 
 export function TracePage({ entry }: { entry: Entry }) {
-  const { data: info, error } = useQuery<Info>(entry, "info", { top: LISTED_MARKS });
+  const { data: info, error } = useQuery<Info>(entry, "info", { top: LISTED_MARKS, quick: true });
+  // Looking for damage reads the whole file, so nothing waits for it.
+  const checked = useQuery<Info>(
+    entry,
+    "info",
+    useAfter(CHECK_AFTER_MS) && !isLive(entry) ? { top: 1 } : undefined,
+  ).data;
   useLayoutEffect(() => {
     if (isLive(entry) && !get("at")) adjust({ at: "end" });
   });
@@ -84,7 +101,7 @@ export function TracePage({ entry }: { entry: Entry }) {
   const view = VIEWS.find(({ name }) => name === get("view")) ?? OVERVIEW;
   return (
     <>
-      {info.file.state !== "recording" && <Warnings warnings={info.warnings} />}
+      {info.file.state !== "recording" && <Warnings warnings={(checked ?? info).warnings} />}
       <TraceTimeline
         trace={trace}
         prefersRange={!!view.prefersRange}
@@ -102,6 +119,14 @@ export function TracePage({ entry }: { entry: Entry }) {
             )}
           </a>
         ))}
+        {!!info.sample && (
+          <span
+            class="chip"
+            title={`About one block in every ${formatSize(info.sample)} was recorded`}
+          >
+            Sampled: all amounts are estimates
+          </span>
+        )}
       </nav>
       <view.Body trace={trace} />
     </>

@@ -30,7 +30,7 @@ type Props = {
   picksBlocks: boolean;
 };
 
-const MOST_HEAPS = 7;
+const MOST_HEAPS = 6;
 const ROUGH_POINTS = 48;
 // With more events in view than this, a rough chart comes first: the index nearly draws it alone.
 const MANY_EVENTS = 4_000_000;

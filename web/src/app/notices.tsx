@@ -14,10 +14,13 @@ export function errorText({ message, hint }: ApiError): string {
   return hint ? `${message}; ${hint}` : message;
 }
 
-export function Failure({ error }: { error: { message: string; hint: string } }) {
+// The trace has no answer to give, which is nobody's fault.
+const UNANSWERABLE = 422;
+
+export function Failure({ error }: { error: { message: string; hint: string; status?: number } }) {
   return (
     <div class="notice" role="alert">
-      <b class="danger">
+      <b class={error.status === UNANSWERABLE ? "" : "danger"}>
         <Prose>{error.message}</Prose>
       </b>
       <div>

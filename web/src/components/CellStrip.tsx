@@ -1,7 +1,7 @@
 // The blocks of one cell of a map, side by side as they lie.
 import { useMemo, useRef, useState } from "preact/hooks";
 import { formatDuration, shortName } from "../model/format";
-import { distance, stackRanks } from "../model/maps";
+import { distance, distinctNames, stackRanks } from "../model/maps";
 import { clamp } from "../model/scale";
 import type { Block, Cell } from "../model/types";
 import { themeColor } from "../theme";
@@ -71,14 +71,12 @@ export function CellStrip({ cell, coloring, selected, onSelect }: Props) {
     onSelect(clamp(selected + step, 0, blocks.length - 1));
   }
 
-  const stackKeys = Array.from({ length: KEYS }, (_, rank) => {
-    const stack = blocks[ranks.indexOf(rank)]?.allocated.stack;
-    const text = stack
-      ?.slice(0, 2)
-      .map((it) => shortName(it.function))
-      .join(" ← ");
-    return stack && <Key color={rankColor(rank)} text={text || "(no stack)"} />;
-  });
+  const stacks = Array.from({ length: KEYS }, (_, rank) => blocks[ranks.indexOf(rank)]).flatMap(
+    (block) => (block ? [block.allocated.stack.map((frame) => frame.function)] : []),
+  );
+  const stackKeys = distinctNames(stacks).map((name, rank) => (
+    <Key color={rankColor(rank)} text={shortName(name)} />
+  ));
   const ageKeys = [...new Set([youngest, oldest])].map((age) => (
     <Key color="--series-3" strength={strengthOf(age)} text={`${formatDuration(age)} old`} />
   ));

@@ -15,7 +15,7 @@ import type { Tree } from "../model/types";
 import { isDark, themeColor } from "../theme";
 import { Tooltip } from "./Tooltip";
 import type { TreeProps } from "./TreeTable";
-import { fitText, pointIn, useCanvas, useSize, type Pen } from "./useCanvas";
+import { DOUBLE_CLICK_MS, fitText, pointIn, useCanvas, useSize, type Pen } from "./useCanvas";
 
 type Props = TreeProps & {
   /** The path of `tree`'s root. Other paths start at the real root too. */
@@ -30,7 +30,8 @@ function fillOf({ node, growth }: Box, signed: boolean, match: string): string {
   const dark = isDark.peek();
   if (match && node.name.toLowerCase().includes(match)) return themeColor("--match");
   if (signed) {
-    const strength = Math.abs(growth);
+    // A node in which growth and shrinking nearly cancel out is paler, but still shows its sign.
+    const strength = growth ? 0.45 + 0.55 * Math.abs(growth) : 0;
     const lightness = dark ? 24 + 14 * strength : 92 - 18 * strength;
     return `hsl(${growth > 0 ? 6 : 212} ${(dark ? 58 : 82) * strength}% ${lightness}%)`;
   }
@@ -72,6 +73,7 @@ export function FlameGraph(props: Props) {
   const { tree, focus, selected, measure = "bytes", signed = false, onFocus, onSelect } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
+  const pendingClick = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
   const size = useSize(scroller);
   const [scrollTop, setScrollTop] = useState(0);
   const [hover, setHover] = useState<{ box: Box; at: MouseEvent }>();
@@ -129,7 +131,15 @@ export function FlameGraph(props: Props) {
     };
   }
 
+  // The first selection may open a panel, which would move the boxes under a double click.
+  function click(box: Box, event: MouseEvent) {
+    if (event.detail > 1) return;
+    if (selected) onSelect(fullPath(box));
+    else pendingClick.current = setTimeout(() => onSelect(fullPath(box)), DOUBLE_CLICK_MS);
+  }
+
   function zoom(box: Box) {
+    clearTimeout(pendingClick.current);
     const isFolded = box.node.name === OTHER;
     onFocus(box.parent && !isFolded ? fullPath(box) : fullPath(box).slice(0, -1));
     scroller.current?.scrollTo(0, 0);
@@ -169,9 +179,8 @@ export function FlameGraph(props: Props) {
               () => setHover(undefined),
             )}
             onMouseLeave={() => setHover(undefined)}
-            onClick={withBox((box, event) => event.detail < 2 && onSelect(fullPath(box)))}
-            // Selecting may open a panel and move the boxes, so take the one that was first hit.
-            onDblClick={() => current && zoom(current)}
+            onClick={withBox(click)}
+            onDblClick={withBox(zoom)}
             onContextMenu={withBox((box, event) => {
               if (!props.onMenu) return;
               event.preventDefault();

@@ -23,13 +23,15 @@ type Props = {
   /** What is missing is still loading. */
   report: Partial<Omit<Report, "info">>;
   findingCount?: number;
+  /** Why a topic has no answer. */
+  problems?: Partial<Record<Topic, string>>;
   /** null leaves that card out. */
   rss: Pick<Residency, "resident" | "parts"> | null | undefined;
   /** The link to a topic's detail, or to one row of it: a path of callers, or a finding's index. */
   link?: (topic: Topic, row?: Path | number) => string | undefined;
 };
 
-const ROWS = 5;
+const ROWS = 6;
 
 type Line = { amount: string; share?: number; name: string; note?: string; href?: string };
 
@@ -60,10 +62,12 @@ type CardProps = {
   figure: string | undefined;
   note?: string;
   isAlarming?: boolean;
+  problem: string | undefined;
   children: ComponentChildren;
 };
 
-function Card({ title, href, figure, note, isAlarming, children }: CardProps) {
+function Card({ title, href, figure, note, isAlarming, problem, children }: CardProps) {
+  if (problem) [figure, note, children] = ["Unknown", "", <p class="muted">{problem}</p>];
   return (
     <section class="card" aria-label={title} aria-busy={figure === undefined}>
       <h2>{href ? <a href={href}>{title}</a> : title}</h2>
@@ -116,6 +120,7 @@ export function Overview({
   report,
   findingCount = report.findings?.length,
   rss,
+  problems,
   link,
 }: Props) {
   function treeCard(topic: Topic & keyof Report, title: string, note: string, ifEmpty: string) {
@@ -126,6 +131,7 @@ export function Overview({
       <Card
         title={title}
         href={link?.(topic)}
+        problem={problems?.[topic]}
         figure={tree && (measure === "bytes" ? formatSize : formatCount)(tree[measure])}
         note={tree && isEmpty(tree) ? "" : `${blocks} ${note}`}
         isAlarming={topic === "leaked" && !!tree?.count}
@@ -179,6 +185,7 @@ export function Overview({
       <Card
         title="Findings"
         href={link?.("findings")}
+        problem={problems?.findings}
         figure={findingCount === undefined ? undefined : formatCount(findingCount)}
         note={findingCount === 1 ? "misuse of a heap" : "misuses of a heap"}
         isAlarming={!!findingCount}
@@ -198,6 +205,7 @@ export function Overview({
         <Card
           title="Resident memory"
           href={link?.("rss")}
+          problem={problems?.rss}
           figure={rss && (rss.resident === null ? "Unknown" : formatSize(rss.resident))}
           note={rss?.resident ? "around the peak" : ""}
         >

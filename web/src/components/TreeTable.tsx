@@ -46,9 +46,9 @@ const COLUMNS: [Column, string][] = [
 ];
 
 // Deep stacks get narrower steps, so that their names stay in view.
-function indentStep(rows: readonly Row[]): number {
+function indentStep(rows: readonly Row[]): string {
   const deepest = rows.reduce((most, row) => Math.max(most, row.depth), 1);
-  return Math.min(14, 280 / deepest);
+  return `min(14px, 38% / ${deepest})`;
 }
 
 function Name({ name, match }: { name: string; match?: string }) {
@@ -142,7 +142,11 @@ export function TreeTable(props: Props) {
         <div role="gridcell" class="number muted">
           {average > 0 ? formatSize(average) : ""}
         </div>
-        <div role="gridcell" class="tree-name" style={{ paddingLeft: `${row.depth * step}px` }}>
+        <div
+          role="gridcell"
+          class="tree-name"
+          style={{ paddingLeft: `calc(${row.depth} * ${step})` }}
+        >
           <span
             class={canOpen ? "twisty" : "twisty none"}
             aria-hidden

@@ -1,12 +1,15 @@
 // Paints the timeline's chart. What moves with the pointer is laid over it as elements.
-import { formatRoundSize } from "../model/format";
+import { formatRoundSize, formatSize } from "../model/format";
 import { fractionOf, sizeTicks, timeTicks } from "../model/scale";
-import type { Span, TimelineData } from "../model/types";
+import type { Info, Span, TimelineData } from "../model/types";
 import { themeColor } from "../theme";
 import { fitText, type Pen, type Size } from "./useCanvas";
 
 export const MARK_LANE = 17;
 export const AXIS_LANE = 17;
+
+// The two that are left are the total's and the selection's.
+const HEAP_COLORS = [0, 1, 2, 3, 5, 6];
 
 export type Line = {
   name: string;
@@ -21,7 +24,7 @@ export type Chart = {
   view: Span;
   lines: readonly Line[];
   data: TimelineData | undefined;
-  gaps: readonly Span[];
+  gaps: Info["gaps"];
   peak: { bytes: number; time: number } | undefined;
 };
 
@@ -38,7 +41,12 @@ export function linesOf(
     lines.push({ name, color, style: "area", data, bytes: total.bytes });
     if (heaps.length > 1)
       heaps.forEach((heap, i) =>
-        lines.push({ ...heap, color: `--series-${i % 7}`, style: "line", data }),
+        lines.push({
+          ...heap,
+          color: `--series-${HEAP_COLORS[i % HEAP_COLORS.length]}`,
+          style: "line",
+          data,
+        }),
       );
     if (data.resident?.some((bytes) => bytes !== null))
       lines.push({ name: "RSS", color: "--muted", style: "dashed", data, bytes: data.resident });
@@ -112,7 +120,8 @@ function drawSymbols(pen: Pen, { data, peak, gaps }: Chart, place: Place, width:
     pen.globalAlpha = 0.18;
     pen.fillRect(left, MARK_LANE, gapWidth, place.bottom - MARK_LANE);
     pen.globalAlpha = 1;
-    if (gapWidth > 70) pen.fillText("events lost", Math.max(left, 0) + 4, MARK_LANE + 9);
+    if (gapWidth > 70)
+      pen.fillText(gap.paused ? "paused" : "events lost", Math.max(left, 0) + 4, MARK_LANE + 9);
   }
   for (const time of data?.findings ?? [])
     pen.fill(new Path2D(`M${place.x(time)} ${place.bottom - 10}l6 10h-12z`));
@@ -123,10 +132,24 @@ function drawSymbols(pen: Pen, { data, peak, gaps }: Chart, place: Place, width:
   if (x >= 0 && x <= width) drawHaloed(pen, "peak", x > width - 40 ? x - 32 : x + 7, y + 7);
 }
 
+function highest(line: Line): number {
+  return line.bytes.reduce<number>((most, bytes) => Math.max(most, bytes ?? 0), 0);
+}
+
+// A selection that would lie flat on the axis gets a scale of its own, which is written beside it.
+function drawSelection(pen: Pen, line: Line, view: Span, place: Place, width: number) {
+  const most = highest(line);
+  const height = (place.bottom - MARK_LANE) / 2;
+  if (!most || place.bottom - place.y(most) > height / 3) return drawLine(pen, line, view, place);
+  drawLine(pen, line, view, { ...place, y: (bytes) => place.bottom - (bytes / most) * height });
+  const text = `magnified: up to ${formatSize(most)}`;
+  pen.fillStyle = themeColor(line.color);
+  drawHaloed(pen, text, width - pen.measureText(text).width - 4, place.bottom - height - 9);
+}
+
 export function drawChart(pen: Pen, chart: Chart, { width, height }: Size): void {
   const { view, lines } = chart;
-  let most = 16;
-  for (const line of lines) for (const bytes of line.bytes) most = Math.max(most, bytes ?? 0);
+  const most = Math.max(16, ...lines.map(highest));
   const top = most * 1.08;
   const bottom = height - AXIS_LANE;
   const place: Place = {
@@ -137,7 +160,8 @@ export function drawChart(pen: Pen, chart: Chart, { width, height }: Size): void
   const sizes = lines.length ? sizeTicks(most, (bottom - MARK_LANE) / 22) : [];
   pen.fillStyle = themeColor("--hover");
   for (const bytes of sizes) pen.fillRect(0, Math.round(place.y(bytes)), width, 1);
-  for (const line of lines) drawLine(pen, line, view, place);
+  for (const line of lines)
+    (line.style === "strong" ? drawSelection : drawLine)(pen, line, view, place, width);
   pen.fillStyle = themeColor("--line");
   pen.fillRect(0, bottom, width, 1);
   pen.fillStyle = themeColor("--muted");

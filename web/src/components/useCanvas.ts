@@ -7,6 +7,8 @@ export type Size = { width: number; height: number };
 export type Point = { x: number; y: number };
 export type Pen = CanvasRenderingContext2D;
 
+export const DOUBLE_CLICK_MS = 280;
+
 export function useSize(ref: RefObject<HTMLElement | null>): Size {
   const [size, setSize] = useState<Size>({ width: 0, height: 0 });
   useLayoutEffect(() => {

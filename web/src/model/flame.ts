@@ -42,10 +42,8 @@ export function layOutFlame(tree: Tree, measure: Measure, leastWidth: number): B
     levels.push(level);
     level = level.flatMap((parent) => {
       let x = parent.x;
-      return parent.node.children
-        .toSorted(
-          (a, b) => Number(a.name === OTHER) - Number(b.name === OTHER) || compareNames(a, b),
-        )
+      return [...parent.node.children]
+        .sort((a, b) => Number(a.name === OTHER) - Number(b.name === OTHER) || compareNames(a, b))
         .map((node) => {
           const child = box(node, parent, x);
           x += child.width;

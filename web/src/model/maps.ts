@@ -24,7 +24,7 @@ export function holds(extent: Extent, address: string): boolean {
 
 /** The largest range that overlaps `near`, or else the largest. Ranges grow and shrink. */
 export function chooseRange(ranges: readonly HeapRange[], near?: Extent): HeapRange | undefined {
-  const bySize = ranges.toSorted((a, b) => b.size - a.size);
+  const bySize = [...ranges].sort((a, b) => b.size - a.size);
   const overlaps = (range: Extent) =>
     near && (holds(range, near.address) || holds(near, range.address));
   return bySize.find(overlaps) ?? bySize[0];
@@ -59,7 +59,7 @@ export function gridFor(cells: number, width: number, height: number): Grid {
 export function searchWindow(size: number, blocks: readonly Block[]): [number, number] {
   const sizes = blocks.map((block) => block.size).sort((a, b) => a - b);
   const margin = Math.max(
-    size / 8,
+    size / 5,
     Math.min(sizes[sizes.length >> 1] ?? 0, Math.max(size, 4096)),
     8,
   );
@@ -75,6 +75,15 @@ export function stackRanks(blocks: readonly Block[]): number[] {
   keys.forEach((key, i) => bytes.set(key, (bytes.get(key) ?? 0) + (blocks[i]?.size ?? 0)));
   const ranked = [...bytes].sort((a, b) => b[1] - a[1]).map(([key]) => key);
   return keys.map((key) => ranked.indexOf(key));
+}
+
+/** For each stack, innermost first, the first function that tells it from the others. */
+export function distinctNames(stacks: readonly (readonly string[])[]): string[] {
+  return stacks.map((stack) => {
+    const others = stacks.filter((other) => other !== stack);
+    const isOwn = (name: string, depth: number) => others.every((other) => other[depth] !== name);
+    return stack.find(isOwn) ?? stack[0] ?? "(no stack)";
+  });
 }
 
 const SIZE = /^(0x[\da-f]+|[\d.]+)\s*([kmgtp]?)i?b?$/i;

@@ -81,7 +81,7 @@ function sorted(nodes: readonly Tree[], { column, reversed }: Sort): Tree[] {
     column === "name"
       ? NAME_ORDER.compare(a.name, b.name)
       : Math.abs(columnValue(b, column)) - Math.abs(columnValue(a, column)) || compareNames(a, b);
-  return nodes.toSorted(
+  return [...nodes].sort(
     (a, b) =>
       Number(a.name === OTHER) - Number(b.name === OTHER) || (reversed ? -1 : 1) * compare(a, b),
   );
@@ -115,10 +115,15 @@ export function heavyChain(node: Tree, id: NodeId, measure: Measure, share: numb
 }
 
 const FIRST_ROWS = 14;
+const HEAVY_SHARE = 0.3;
 
 /** What to open at first: the way to the bulk of the tree, as far as a screen shows it. */
 export function firstOpen(tree: Tree, measure: Measure): NodeId[] {
-  return heavyChain(tree, ROOT_ID, measure, 0.3).slice(1, FIRST_ROWS);
+  const chain = heavyChain(tree, ROOT_ID, measure, HEAVY_SHARE).slice(1, FIRST_ROWS);
+  const rows = visibleRows(tree, new Set(chain), LARGEST_FIRST);
+  const isHeavy = ({ node }: Row) =>
+    Math.abs(node[measure]) >= HEAVY_SHARE * Math.abs(tree[measure]);
+  return rows.filter((row) => row.parent && row.isOpen && isHeavy(row)).map((row) => row.id);
 }
 
 /** The nodes to open for the largest match to show, in a tree that holds only matches. */

@@ -63,8 +63,9 @@ export type Info = {
   peak: { bytes: number; time: number };
   heaps: { name: string; bytes: number; count: number; peak: number; parent?: string }[];
   marks: Mark[];
-  mark_count?: number;
-  gaps: Span[];
+  gaps: (Span & { paused?: boolean })[];
+  /** The mean bytes between samples, if amounts are estimates. */
+  sample?: number | null;
   snapshots?: { time: number }[];
   warnings: string[];
 };

@@ -204,8 +204,9 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
         </div>
         <aside class="details wide" aria-label="Blame">
           <header>
-            <h2>Blame: whose blocks keep unused bytes in use</h2>
-            <span />
+            <h2 class="whole-row">
+              Blame <span class="muted">Whose blocks keep unused bytes in use</span>
+            </h2>
             <Mode options={BLAMES} />
             <Perspective urlKey="blame-by" />
           </header>

@@ -1,19 +1,24 @@
 // Puts the object views to work on a dump, or on a trace's snapshot.
 import { useMemo } from "preact/hooks";
+import { Select } from "../../components/Choice";
+import { TreeExplorer } from "../../components/TreeExplorer";
+import type { Tree } from "../../model/types";
 import { httpSource, ObjectsView, type ObjectsState } from "../../objects";
 import { TABS } from "../../objects/state";
 import { ApiError, request, tracePath, type Parameters } from "../api";
-import { epoch, type Entry } from "../library";
-import { errorText } from "../notices";
+import { epoch, listing, type Entry } from "../library";
+import { Answer, errorText } from "../notices";
 import { adjust, get, href, navigate } from "../route";
-import type { ViewProps } from "../useQuery";
+import { useQuery, type ViewProps } from "../useQuery";
 import { Caption, NoSnapshot, useSnapshot } from "./questions";
+
+const MOST_DIFFERENCES = 200;
 
 function changesFor({ address, search, tab }: ObjectsState): Parameters {
   return { object: address ?? undefined, find: search || undefined, mode: tab };
 }
 
-export function Objects({ entry, at }: { entry: Entry; at?: string }) {
+function Objects({ entry, at }: { entry: Entry; at?: string }) {
   const dump = get("dump");
   const source = useMemo(
     () =>
@@ -33,7 +38,42 @@ export function Objects({ entry, at }: { entry: Entry; at?: string }) {
       state={{ address: get("object") ?? null, search: get("find") ?? "", tab }}
       onChange={(state, how) => (how === "push" ? navigate : adjust)(changesFor(state))}
       hrefFor={(state) => href(changesFor(state))}
+      onChooseDump={(number) => navigate({ dump: number, object: undefined })}
     />
+  );
+}
+
+function DumpDifference({ entry, baseline }: { entry: Entry; baseline: Entry }) {
+  const query = useQuery<Tree>(baseline, "diff", {
+    other: entry.name,
+    top: MOST_DIFFERENCES,
+  });
+  return (
+    <Answer query={query}>
+      {(tree) => <TreeExplorer tree={tree} label="Difference" signed firstDisplay="table" />}
+    </Answer>
+  );
+}
+
+export function DumpPage({ entry }: { entry: Entry }) {
+  const others =
+    listing.value?.traces.filter((it) => it.status === "dump" && it.name !== entry.name) ?? [];
+  const baseline = others.find(({ name }) => name === get("baseline"));
+  return (
+    <>
+      {others.length > 0 && (
+        <div class="toolbar">
+          Compare with
+          <Select
+            label="Baseline"
+            value={baseline?.name ?? ""}
+            options={[["", "no other dump"], ...others.map(({ name }) => [name, name] as const)]}
+            onChange={(name) => navigate({ baseline: name || undefined })}
+          />
+        </div>
+      )}
+      {baseline ? <DumpDifference entry={entry} baseline={baseline} /> : <Objects entry={entry} />}
+    </>
   );
 }
 

@@ -6,7 +6,7 @@ import { Failure } from "../notices";
 import { plainHref, selecting } from "../state";
 import { useQuery, type ViewProps } from "../useQuery";
 
-const SITES = { by: "callers", top: 5, depth: 10, "min-share": "0.1%" };
+const SITES = { by: "callers", top: 6, depth: 10, "min-share": "0.1%" };
 
 const DETAILS: Record<Topic, [view: string, Parameters]> = {
   peak: ["heap", { at: "peak" }],
@@ -31,7 +31,7 @@ export function OverviewView({ trace }: ViewProps) {
   const peak = useQuery<Tree>(trace, "heap", { ...SITES, at: "peak" });
   // The rest waits, so as not to hold up what is looked at first.
   const later = (parameters: Parameters) => (peak.data ? parameters : undefined);
-  const findings = useQuery<FindingList>(trace, "findings", later({ top: 5 }));
+  const findings = useQuery<FindingList>(trace, "findings", later({ top: 6 }));
   const left = useQuery<Tree>(trace, hasSnapshot ? "leaks" : "heap", later(SITES));
   const temporary = useQuery<Tree>(
     trace,
@@ -40,8 +40,11 @@ export function OverviewView({ trace }: ViewProps) {
   );
   const rss = useQuery<Residency>(trace, "rss", later({ at: "peak", depth: 0 }));
   const growing = useQuery<Tree>(trace, "growth", later(SITES));
-  const error = [peak, findings, left, growing, temporary, rss].find((query) => query.error)?.error;
-  if (error) return <Failure error={error} />;
+  if (peak.error) return <Failure error={peak.error} />;
+  const queries = { findings, leaked: left, live: left, temporary, rss, growing };
+  const problems = Object.fromEntries(
+    Object.entries(queries).map(([topic, { error }]) => [topic, error?.message]),
+  );
   const report = {
     peak: peak.data,
     [hasSnapshot ? "leaked" : "live"]: left.data,
@@ -55,6 +58,7 @@ export function OverviewView({ trace }: ViewProps) {
       report={report}
       findingCount={findings.data?.count}
       rss={rss.data}
+      problems={problems}
       link={link}
     />
   );

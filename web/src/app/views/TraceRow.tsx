@@ -1,5 +1,6 @@
 // One trace in the list.
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { DOUBLE_CLICK_MS } from "../../components/useCanvas";
 import { ColumnHeader } from "../../components/VirtualList";
 import { counted, formatCount, formatDuration, formatSize } from "../../model/format";
 import type { Entry } from "../library";
@@ -7,8 +8,6 @@ import { follow } from "../route";
 import { traceHref } from "../state";
 import { Resolving, Status } from "../traceActions";
 
-// A click on a name opens it, unless a second one follows within this time, to rename it.
-const DOUBLE_CLICK_MS = 280;
 const DATE = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 
 const hasFigures = (entry: Entry) => !["dump", "unconverted", "unreadable"].includes(entry.status);
@@ -71,6 +70,7 @@ function NameField({ name, onDone }: { name: string; onDone: OnRenamed }) {
 
 let opening: ReturnType<typeof setTimeout> | undefined;
 
+/** A click opens the trace, unless a second one follows, to rename it. */
 function NameLink({ name }: { name: string }) {
   function onClick(event: MouseEvent) {
     if (!event.detail || event.ctrlKey || event.metaKey || event.shiftKey) return;
