@@ -1,6 +1,7 @@
 // The object views in the main UI, where each answer comes over HTTP.
 import { expect, test } from "@playwright/test";
 import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sampleDump } from "../support/dumps";
 import { memtrace, scratchDirectory, startServer } from "../support/memtrace";
@@ -37,5 +38,17 @@ test("a snapshot's block shows its root and its allocation stack", async ({ page
   await expect(frames).toHaveText([/^make_entry /, /^main /]);
   await page.getByRole("link", { name: "Show on the map" }).click();
   await expect(page.getByRole("list", { name: "Legend" })).toContainText("make_entry");
+  await server.stop();
+});
+
+test("a log's other dumps can be chosen", async ({ page }) => {
+  const log = join(scratchDirectory(), "two.log");
+  const dumps = ["chain.json", "current.json"].map((name) => readFileSync(sampleDump(name)));
+  writeFileSync(log, Buffer.concat(dumps));
+  const server = await startServer("open", log);
+  await page.goto(server.url);
+  await expect(page.getByText("holds 2 dumps")).toBeVisible();
+  await page.getByRole("combobox", { name: "Dump" }).selectOption("1");
+  await expect(page.getByText("in 62 objects")).toBeVisible();
   await server.stop();
 });

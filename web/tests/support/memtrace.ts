@@ -34,17 +34,15 @@ export function memtrace(...words: string[]): string {
   return execFileSync(MEMTRACE, words, options).toString();
 }
 
-export type Server = { url: string; stop: () => Promise<void> };
+export type Server = {
+  url: string;
+  stop: () => Promise<void>;
+  /** After a stop: on the same port, and with the same options and token. */
+  restart: () => Promise<void>;
+};
 
-/** `words` start with "open" or "serve". */
-export async function startServer(...words: string[]): Promise<Server> {
-  const child = spawn(
-    MEMTRACE,
-    [words[0], "--http=127.0.0.1:0", "--no-browser", ...words.slice(1)],
-    {
-      env: ownEnvironment(),
-    },
-  );
+async function launch([command, ...rest]: string[], place: string, env: NodeJS.ProcessEnv) {
+  const child = spawn(MEMTRACE, [command, `--http=${place}`, "--no-browser", ...rest], { env });
   let messages = "";
   child.stderr.on("data", (text) => (messages += text));
   const ended = once(child, "close");
@@ -57,5 +55,14 @@ export async function startServer(...words: string[]): Promise<Server> {
   };
   for await (const url of createInterface(child.stdout)) return { url, stop };
   await stop();
-  throw new Error(`memtrace ${words.join(" ")} did not start: ${messages}`);
+  throw new Error(`memtrace ${command} did not start: ${messages}`);
+}
+
+/** `words` start with "open" or "serve". */
+export async function startServer(...words: string[]): Promise<Server> {
+  const env = ownEnvironment();
+  let running = await launch(words, "127.0.0.1:0", env);
+  const { url } = running;
+  const restart = async () => void (running = await launch(words, new URL(url).host, env));
+  return { url, stop: () => running.stop(), restart };
 }

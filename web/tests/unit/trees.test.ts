@@ -1,0 +1,99 @@
+import { expect, test } from "@playwright/test";
+import { boxAlong, layOutFlame, neighbour } from "../../src/model/flame";
+import { hotSpots } from "../../src/model/hotSpots";
+import * as trees from "../../src/model/tree";
+import type { Tree } from "../../src/model/types";
+
+function node(name: string, self: number, ...children: Tree[]): Tree {
+  const sum = (key: "bytes" | "count") => children.reduce((total, child) => total + child[key], 0);
+  return {
+    name,
+    self,
+    bytes: self + sum("bytes"),
+    count: Math.sign(self) + sum("count"),
+    children,
+  };
+}
+
+const SAMPLE = node(
+  "Everything",
+  0,
+  node("main", 0, node("b10", 5), node("b9", 0, node("c", 80)), node("(other)", 10)),
+  node("z", 5),
+);
+const shown = (open: number[], sort = trees.LARGEST_FIRST) =>
+  trees
+    .visibleRows(SAMPLE, new Set(open), sort)
+    .map((row) => row.node.name)
+    .join();
+
+test("an id is FNV-1a over the path's names, each with a NUL", () => {
+  expect(trees.pathId([""])).toBe(0x050c5d1f);
+  expect(trees.pathId(["a", "b"])).not.toBe(trees.pathId(["ab"]));
+  expect(trees.ancestorIds(["a", "b", "c"])).toEqual([
+    trees.pathId(["a"]),
+    trees.pathId(["a", "b"]),
+  ]);
+});
+
+test("rows sort either way by any column, with the folded ones last", () => {
+  const open = [trees.pathId(["main"])];
+  expect(shown(open)).toBe("Everything,main,b9,b10,(other),z");
+  expect(shown(open, { column: "name", reversed: true })).toBe("Everything,z,main,b10,b9,(other)");
+  expect(shown(open, { column: "self", reversed: false })).toBe("Everything,z,main,b10,b9,(other)");
+});
+
+test("at first the way to the bulk is open, or the way to a match", () => {
+  expect(shown(trees.firstOpen(SAMPLE, "bytes"))).toBe("Everything,main,b9,c,b10,(other),z");
+  expect(trees.wayToMatch(SAMPLE, "bytes", "B9")).toEqual([trees.pathId(["main"])]);
+});
+
+test("a stack of 20,000 frames needs no recursion", () => {
+  let deep = node("leaf", 1);
+  for (let i = 0; i < 20_000; i++) deep = node("f", 0, deep);
+  const open = new Set(trees.idsToOpen(deep, trees.ROOT_ID));
+  expect(trees.visibleRows(deep, open, trees.LARGEST_FIRST)).toHaveLength(20_001);
+  expect(layOutFlame(deep, "bytes", 0.001)).toHaveLength(20_001);
+});
+
+test("flame boxes go by name, and leave out what is too narrow", () => {
+  const levels = layOutFlame(SAMPLE, "bytes", 0.06);
+  expect(levels[2].map((box) => [box.node.name, box.x, box.width])).toEqual([
+    ["b9", 0.05, 0.8],
+    ["(other)", expect.closeTo(0.85), 0.1],
+  ]);
+  expect(neighbour(levels, boxAlong(levels, ["main"])!, "ArrowDown")?.node.name).toBe("b9");
+});
+
+test("growth and shrinking that cancel out both get room", () => {
+  const [[root], boxes] = layOutFlame(
+    node("Everything", 0, node("a", 30), node("b", -10)),
+    "bytes",
+    0.01,
+  );
+  expect(boxes.map((box) => [box.width, box.growth])).toEqual([
+    [0.75, 1],
+    [0.25, -1],
+  ]);
+  expect(root.growth).toBe(0.5);
+});
+
+test("a wrapper is split by its callers, and a lone chain is not", () => {
+  const callers = node(
+    "Everything",
+    0,
+    node("xmalloc", 0, node("load", 60), node("parse", 30)),
+    node("open", 0, node("main", 10)),
+  );
+  expect(hotSpots(callers, "bytes", 5).map((spot) => spot.path.join())).toEqual([
+    "xmalloc,load",
+    "xmalloc,parse",
+    "open",
+  ]);
+  const [only] = hotSpots(
+    node("Everything", 0, node("a", 0, node("b", 0, node("c", 9)))),
+    "bytes",
+    5,
+  );
+  expect([only.path, only.callers]).toEqual([["a"], ["b", "c"]]);
+});
