@@ -1,0 +1,92 @@
+// Times the UI in Chromium for bench/ui.py, and prints the figures as JSON.
+// usage: node tools/measure.js first-view|scrub URL
+import { chromium } from "@playwright/test";
+import { launchOptions } from "./chromium.js";
+
+const STEPS = 60;
+const DRAG_MOVES = 120;
+
+// Runs in the page. Each time is taken once the frame with the change has been produced.
+function installProbes() {
+  const afterFrame = (then) =>
+    requestAnimationFrame(() => setTimeout(() => then(performance.now())));
+  const answer = () => document.querySelector(".answer");
+  const hasContent = () => document.querySelector("[aria-level='3'], .flame canvas, .card li");
+  const when = (isReady) =>
+    new Promise((resolve) => {
+      const observer = new MutationObserver(() => {
+        if (!isReady()) return;
+        observer.disconnect();
+        afterFrame(resolve);
+      });
+      observer.observe(document, { subtree: true, childList: true, attributes: true });
+    });
+  window.firstView = when(() => hasContent() && document.querySelector(".legend button"));
+  window.timeNextStep = () => {
+    const before = answer().dataset.at;
+    const moved = new Promise((resolve) =>
+      addEventListener("pointermove", () => resolve(performance.now()), {
+        once: true,
+        capture: true,
+      }),
+    );
+    const shown = when(() => answer().dataset.at !== before && answer().ariaBusy === "false");
+    window.step = Promise.all([moved, shown]).then(([from, to]) => to - from);
+  };
+  window.countBlanks = () => {
+    window.blanks = 0;
+    const count = () => (window.blanks += hasContent() ? 0 : 1);
+    new MutationObserver(count).observe(document, { subtree: true, childList: true });
+  };
+}
+
+async function scrub(page) {
+  const box = await page.getByRole("slider", { name: "Cursor" }).boundingBox();
+  // The run's first tenth may hold nothing to show.
+  const moveTo = (share) =>
+    page.mouse.move(box.x + box.width * (0.1 + 0.89 * share), box.y + box.height / 2);
+  const settled = () => page.locator(".answer[aria-busy=false]").waitFor();
+  await moveTo(0.5);
+  await page.mouse.down();
+  await settled();
+  await page.evaluate(() => window.countBlanks());
+  const steps = [];
+  for (let step = 1; step <= STEPS; step++) {
+    await page.evaluate(() => window.timeNextStep());
+    // The golden ratio spreads the steps evenly, each far from the last.
+    await moveTo((step * 0.618034) % 1);
+    steps.push(await page.evaluate(() => window.step));
+  }
+  let requests = 0;
+  page.on("request", (request) => (requests += request.url().includes("/heap?") ? 1 : 0));
+  for (let move = 0; move < DRAG_MOVES; move++) await moveTo(move / DRAG_MOVES);
+  await page.mouse.up();
+  await settled();
+
+  const session = await page.context().newCDPSession(page);
+  await session.send("HeapProfiler.collectGarbage");
+  const { usedSize } = await session.send("Runtime.getHeapUsage");
+  const inPage = await page.evaluate(() => ({
+    blanks: window.blanks,
+    reply_bytes: Math.max(
+      ...performance.getEntriesByType("resource").map((it) => it.decodedBodySize),
+    ),
+  }));
+  return { steps_ms: steps, moves: DRAG_MOVES, requests, page_bytes: usedSize, ...inPage };
+}
+
+const [what, url] = process.argv.slice(2);
+const browser = await chromium.launch(launchOptions);
+try {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+  // A user's browser is running already.
+  await page.setContent("<p>Ready</p>");
+  await page.waitForTimeout(500);
+  await page.addInitScript(installProbes);
+  await page.goto(url, { waitUntil: "commit" });
+  await page.waitForFunction(() => window.firstView);
+  const figures = { first_view_ms: await page.evaluate(() => window.firstView) };
+  console.log(JSON.stringify(what === "scrub" ? { ...figures, ...(await scrub(page)) } : figures));
+} finally {
+  await browser.close();
+}
