@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo test test-asan test-tsan compat fuzz lint format bench bench-large install clean
+.PHONY: all help demo test test-asan test-tsan compat fuzz lint format bench bench-large screenshots install clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -73,9 +73,15 @@ bench-large: ## Measure every query on a billion events (needs 12 GB of disk)
 	@scripts/build release >&2
 	@$(PYTHON) -m bench --parts large $(ARGS)
 
+screenshots: ## Make the pictures in docs/images again
+	@scripts/install-deps build test
+	@scripts/build release
+	@scripts/install-web all
+	@node web/tools/screenshots.js
+
 install: ## Install under PREFIX (default: /usr/local); DESTDIR is honoured
 	@scripts/build release
 	@cmake --install build --prefix "$$(realpath -ms -- "$(PREFIX)")"
 
 clean: ## Delete everything that was built
-	rm -rf build
+	rm -rf build web/node_modules
