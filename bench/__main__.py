@@ -17,7 +17,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from . import (
+    children,
     custom_heaps,
+    export,
     large,
     leaks,
     legacy,
@@ -27,6 +29,8 @@ from . import (
     objects,
     queries,
     recording,
+    sampling,
+    ui,
 )
 from .context import Context
 from .process import BenchError
@@ -36,6 +40,8 @@ from .tools import Memtrace
 
 PARTS = {
     "recording": recording.run,
+    "sampling": sampling.run,
+    "children": children.run,
     "memory": memory.run,
     "queries": queries.run,
     "custom-heaps": custom_heaps.run,
@@ -43,6 +49,8 @@ PARTS = {
     "network": network.run,
     "leaks": leaks.run,
     "objects": objects.run,
+    "export": export.run,
+    "ui": ui.run,
     "large": large.run,
 }
 
@@ -74,7 +82,7 @@ def parse_options() -> argparse.Namespace:
         "--workloads",
         type=list_of(WORKLOADS),
         default=list(WORKLOADS),
-        help=f"for recording, network and leaks: any of {', '.join(WORKLOADS)} (default: all)",
+        help=f"for the parts that run several: any of {', '.join(WORKLOADS)} (default: all)",
     )
     parser.add_argument("--rounds", type=int, default=5, help="of each timing (default: 5)")
     parser.add_argument("--seed", type=int, default=1, help="of the random times (default: 1)")

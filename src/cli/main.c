@@ -63,6 +63,8 @@ static int run(char **words) {
     }
     struct error err;
     const struct command *command = find_command(words[0], &err);
+    if (command && command->run == command_record)
+        failure_status = RECORDER_FAILED;
     CLEANUP(arguments_free) struct arguments arguments = {0};
     if (!command || (!wants_help && !arguments_parse(&arguments, command, words + 1, &err)))
         return fail(&err);
@@ -70,8 +72,6 @@ static int run(char **words) {
         help_print_command(command);
         return EXIT_SUCCESS;
     }
-    if (command->run == command_record)
-        failure_status = RECORDER_FAILED;
     if (command->run)
         return command->run(&arguments);
     return (command->act ? command->act : query_run)(&arguments, &err) ? EXIT_SUCCESS : fail(&err);

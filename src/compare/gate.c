@@ -131,7 +131,8 @@ static bool judge_leaks(struct hearing *hearing, const struct rule *rule, struct
 // In the tree, a finding's kind takes the place of a heap.
 static bool judge_findings(struct hearing *hearing, struct verdict *verdict, struct error *err) {
     CLEANUP(findings_free) struct findings findings = {0};
-    if (!findings_make(&findings, hearing->subject.trace, &hearing->filters, FINDINGS_MOST_KEPT,
+    if (!trace_require_every_block(hearing->subject.trace, "a limit on findings", err) ||
+        !findings_make(&findings, hearing->subject.trace, &hearing->filters, FINDINGS_MOST_KEPT,
                        err))
         return false;
     array_each (finding, &findings.kept) {

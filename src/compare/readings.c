@@ -81,7 +81,7 @@ static bool add_births(void *context, const struct block_rows *rows, const u32_a
     (void)err;
     const struct meter *meter = context;
     const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
-    const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
+
     size_t index = 0;
     // Rows are in order of birth.
     array_each (row, selected) {
@@ -90,7 +90,9 @@ static bool add_births(void *context, const struct block_rows *rows, const u32_a
         struct interval period = meter->periods[index].positions;
         if (births[*row] >= period.from &&
             (meter->kind != RULE_LEFT || block_rows_column(rows, BLOCK_DEATH)[*row] >= period.to))
-            meter->readings[index].value += meter->kind == RULE_ALLOCATIONS ? 1 : sizes[*row];
+            meter->readings[index].value += meter->kind == RULE_ALLOCATIONS
+                                                ? block_rows_weight(rows, *row).count
+                                                : block_rows_weight(rows, *row).bytes;
     }
     return true;
 }

@@ -173,7 +173,8 @@ bool export_csv(const struct export *export, struct destination *out, struct err
     }
     struct selection selection = export_selection(export, export->measure);
     CLEANUP(block_list_free) struct block_list list = {0};
-    if (!block_list_make(&list, export->trace, &selection, BLOCKS_OLDEST_FIRST, 0, err))
+    if (!trace_require_every_block(export->trace, "a table of blocks", err) ||
+        !block_list_make(&list, export->trace, &selection, BLOCKS_OLDEST_FIRST, 0, err))
         return false;
     fputs("heap,address,size,allocated,freed,thread,scopes,function,file,line,module,stack\r\n",
           out->stream);

@@ -126,7 +126,8 @@ static bool write_run(struct fleet *fleet, struct error *err) {
 bool fleet_export(const struct export *export, struct fleet_run run, bool *has_replaced,
                   struct error *err) {
     CLEANUP(partition_free) struct partition partition = {0};
-    if (!partition_begin(&partition, run.directory, run.name, err))
+    if (!trace_require_every_block(export->trace, "a table of blocks", err) ||
+        !partition_begin(&partition, run.directory, run.name, err))
         return false;
     CLEANUP(fleet_free) struct fleet fleet = {export, run, partition.draft};
     fleet.run_text = fleet_text(&fleet, run.name);

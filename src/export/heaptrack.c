@@ -183,6 +183,8 @@ static bool keep_sample(void *context, const struct note *note, struct error *er
 
 bool export_heaptrack(const struct export *export, struct destination *out, struct error *err) {
     const struct trace *trace = export->trace;
+    if (!trace_require_every_block(trace, "heaptrack's format", err))
+        return false;
     const struct selection *selection = &export->filters->selection;
     CLEANUP(converter_free) struct converter converter = {export, out};
     level_init(&converter.level, trace, export->filters);

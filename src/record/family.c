@@ -6,8 +6,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 enum { MOST_IMAGES = 1024, MOST_NAME_BYTES = 40, MOST_MESSAGES = 20 };
 
@@ -43,6 +45,11 @@ bool family_open(struct family *family, const struct recorder_request *request,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .claim_settled = PTHREAD_COND_INITIALIZER};
     module_symbols_retain(true);
+    // `ulimit -v` is meant for the program, but binds us too, and glibc takes 64 MiB for each
+    // thread.
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
     if (family->wake_fd < 0)
         return error_from_errno(err, "cannot make an eventfd");
     if (!request->collector)

@@ -14,6 +14,7 @@
 // Polling more often would keep taking the rings' cache lines from the threads that write them.
 enum { SHORTEST_NAP_NS = 500000, LONGEST_NAP_NS = 10000000, RECORDS_WORTH_NO_NAP = 4096 };
 enum { PROGRESS_EVERY_NS = 100000000, UNDECIDED_NS = 500000000, NAP_PER_IMAGE_NS = 200000 };
+enum { STACK_BYTES = 2 << 20 };
 
 static const char *const UNFOLLOWED[POOL_UNFOLLOWED_COUNT] = {
     [POOL_UNFOLLOWED_ATTACHED] = "only a program that memtrace starts is followed into others",
@@ -86,6 +87,9 @@ static bool hand_over_pool(struct image *image) {
         !pool_host_open(&image->host, memory_fd, options, &err))
         return fail(image, &err);
     start_clock(image, options.use_shared_clock);
+    // So that it can be reached from its first instruction on.
+    if (!arrival->fork_number && !image->family->request->collector)
+        image_control_listen(image);
     if (!arrival->attachment)
         return doorway_reply(&arrival->socket, true, image->host.memory_fd);
     return attachment_join(arrival->attachment, image->host.pool, &err) || fail(image, &err);
@@ -273,8 +277,6 @@ static void record(struct image *image) {
     struct error err, warning;
     if (!(is_remote ? start_forwarding : start_recording)(image, &err))
         fail(image, &err);
-    if (image->is_recording)
-        image_control_listen(image);
     atomic_store(&image->has_begun, !image->has_failed);
     struct image_ending ending = record_until_end(image);
     bool goes_on = image->has_failed || ending.kind == WIRE_ENDING_SHUTDOWN;
@@ -292,6 +294,7 @@ static void finish(struct image *image) {
         doorway_reply(&image->arrival.socket, false, -1);
     if (image->arrival.attachment)
         attachment_release(image->arrival.attachment);
+    image_control_close(image);
     fork_claim_drop(image);
     fork_claims_close(image);
     if (image->is_recording)
@@ -314,7 +317,13 @@ static void *run(void *image) {
 
 void image_start(struct image *image) {
     struct error err;
-    image->has_thread = (errno = pthread_create(&image->thread, NULL, run, image)) == 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int failure = pthread_create(&image->thread, &attributes, run, image);
+    pthread_attr_destroy(&attributes);
+    errno = failure;
+    image->has_thread = failure == 0;
     if (image->has_thread)
         return;
     error_from_errno(&err, "cannot start a thread to record process %d", (int)image->arrival.pid);

@@ -145,6 +145,8 @@ static struct module_symbols *search_for(const struct symbol_places *places,
     int fetched = places->uses_debuginfod ? debuginfod_fetch(wanted.build_id) : -1;
     if (fetched >= 0)
         try_file(&search, fetched, wanted.path);
+    else if (places->uses_debuginfod && !search.has_cause)
+        debuginfod_is_down(err);
     return search.found;
 }
 

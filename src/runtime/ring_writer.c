@@ -8,7 +8,7 @@ enum {
     LINK_WORDS = WIRE_HEADER_WORDS + 1,
     NO_BUFFER = -1,
     NAP_NS = 100000,
-
+    MOST_NAPS_AT_ONCE = 100,
 };
 
 // Required records wait this long even when block events are dropped at once.
@@ -42,11 +42,21 @@ static int try_take_buffer(const struct ring_writer *writer, enum record_need ne
     return take_buffer(session.pool, settings->buffer_count - settings->buffer_count / 8);
 }
 
+// The more threads wait, the longer each sleeps, or their waking would starve the recorder.
+static uint64_t nap(void) {
+    static _Atomic uint32_t sleepers;
+    uint32_t count = atomic_fetch_add_explicit(&sleepers, 1, memory_order_relaxed) + 1;
+    uint64_t slept_ns =
+        os_sleep((uint64_t)NAP_NS * (count < MOST_NAPS_AT_ONCE ? count : MOST_NAPS_AT_ONCE));
+    atomic_fetch_sub_explicit(&sleepers, 1, memory_order_relaxed);
+    return slept_ns;
+}
+
 static int wait_for_buffer(struct ring_writer *writer, enum record_need need) {
     uint64_t patience_ns = writer->has_given_up ? 0 : session.pool->settings.max_wait_ns;
     if (need == RECORD_REQUIRED && patience_ns < REQUIRED_WAIT_NS)
         patience_ns = REQUIRED_WAIT_NS;
-    for (uint64_t waited_ns = 0;; waited_ns += os_sleep(NAP_NS)) {
+    for (uint64_t waited_ns = 0;; waited_ns += nap()) {
         if (!session_has_reader()) {
             session_stop(POOL_PROBLEM_NONE);
             return NO_BUFFER;

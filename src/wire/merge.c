@@ -95,8 +95,12 @@ static bool read_heads(struct merge *merge) {
     return true;
 }
 
-// What was left waiting by the last drain was published before the clock's latest reading.
-static bool is_stuck_in_future(const struct merge *merge) {
+// What was left waiting by the last drain was published before any later reading of the clock. It
+// may be far newer than the reading that the drain itself had, if the reader is slow.
+static bool is_stuck_in_future(struct merge *merge) {
+    if (merge->clock->stamp == merge->last_reading)
+        return false;
+    merge->last_reading = merge->clock->stamp;
     for (size_t place = 0; place < merge->waiting_count; place++)
         if (stamp_at(merge, place) > merge->clock->stamp + MOST_STAMPS_AHEAD)
             return true;

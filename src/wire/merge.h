@@ -26,6 +26,7 @@ struct merge {
     const struct stamp_clock *clock;
     record_sink *sink;
     void *context;
+    uint64_t last_reading; // The clock's stamp at the last drain.
     uint32_t ring_count, waiting_count;
     uint32_t waiting[POOL_MAX_RINGS]; // Rings with a record to take: a heap, oldest first.
     struct ring_reader rings[POOL_MAX_RINGS];

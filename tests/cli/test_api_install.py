@@ -54,6 +54,7 @@ def test_the_libraries_export_only_the_api(prefix):
         lines = run("nm", flag, "--defined-only", library).stdout.splitlines()
         names = [line.split()[2] for line in lines if len(line.split()) == 3]
         header = (prefix / "include/memtrace/memtrace.h").read_text()
+        names.remove("memtrace_attach")  # For `record --pid` alone.
         assert names and [name for name in names if f"{name}(" not in header] == []
 
 

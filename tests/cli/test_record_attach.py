@@ -21,9 +21,9 @@ pytestmark = pytest.mark.skipif(
 
 
 @contextmanager
-def target(scenario="follow_input", launcher=(), program=None):
+def target(scenario="follow_input", launcher=(), program=None, **options):
     flags = ["-mavx"] if " avx " in Path("/proc/cpuinfo").read_text() else []
-    with start(*launcher, program or build("attached.c", *flags), scenario) as running:
+    with start(*launcher, program or build("attached.c", *flags), scenario, **options) as running:
         assert running.read_line() == "ready"
         yield running
         assert running.finish() == ("", "")
@@ -31,7 +31,9 @@ def target(scenario="follow_input", launcher=(), program=None):
 
 def step(running):
     running.send_line()
-    return running.read_line()
+    line = running.read_line()
+    assert line, running.process.stderr.read()
+    return line
 
 
 @contextmanager
@@ -88,7 +90,7 @@ def test_the_trace_ends_with_the_program(tmp_path):
 @pytest.mark.parametrize("scenario", ["follow_input", "compute"])
 def test_a_recorder_that_is_killed_at_any_moment_leaves_the_program_unharmed(tmp_path, scenario):
     generator = random.Random(1)
-    with target(scenario) as running:
+    with target(scenario, env={"MAY_BE_INTERRUPTED": "1"}) as running:
         for _ in range(25):
             with start(
                 MEMTRACE, "record", "--pid", running.pid, "--duration=1ms", "-o", tmp_path / "t"

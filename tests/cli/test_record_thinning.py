@@ -103,9 +103,13 @@ def test_estimates_are_labelled():
         "rss",
         "leaks",
         "allocations --temporary",
+        "export --format=csv -o -",
+        "export --format=heaptrack -o -",
+        "export --format=parquet -o tables",
+        "check --max-findings=0",
     ],
 )
-def test_questions_about_single_blocks_are_refused(question):
+def test_questions_about_single_blocks_are_refused(question, in_tmp_path):
     command, *rest = question.split()
     assert "only a sample" in memtrace(command, sampled(32768).path, *rest, status=1).stderr
 

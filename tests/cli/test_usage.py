@@ -37,9 +37,9 @@ def test_every_command_has_help_with_examples_that_it_accepts(command, in_tmp_pa
     assert examples
     (in_tmp_path / "app.memtrace").write_bytes(game().path.read_bytes())
     for example in examples:
-        # These would listen or connect, so only their flags are checked.
+        # Some would listen, connect or reach a process that is not ours: those are not run.
         assert memtrace(command, "--help", *shlex.split(example)[1:]).stderr == ""
-        if command in ("open", "serve") or "--connect" in example:
+        if command in ("open", "serve") or re.search("--connect|4711|make", example):
             continue
         # The programs, threads and marks that they name are not here, which is no wrong usage.
         assert memtrace(*shlex.split(example), status=None).returncode in (0, 1, 3, 127), example

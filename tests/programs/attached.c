@@ -12,6 +12,8 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+// A recorder that is killed as it attaches can put neither errno nor an interrupted wait right.
+static bool may_be_interrupted;
 static atomic_bool is_over;
 static atomic_int signals_handled;
 
@@ -39,7 +41,7 @@ static void follow_input(void) {
     say("ready");
     for (size_t line = 0; line < COUNT_OF(older); line++) {
         errno = EDOM;
-        CHECK(epoll_wait(poller, &event, 1, -1) == 1 && errno == EDOM);
+        CHECK((epoll_wait(poller, &event, 1, -1) == 1 && errno == EDOM) || may_be_interrupted);
         if (!wait_for_line())
             break;
         free(older[line]);
@@ -85,7 +87,8 @@ static void compute(void) {
         errno = sent;
         for (int i = 0; i < 1000000; i++)
             sum += step;
-        CHECK(sum[0] == 1e6 && sum[3] == 4e6 && *(volatile int *)&errno == sent);
+        CHECK(sum[0] == 1e6 && sum[3] == 4e6 &&
+              (*(volatile int *)&errno == sent || may_be_interrupted));
         raise(SIGURG);
         CHECK(atomic_load(&signals_handled) == sent);
     }
@@ -102,6 +105,7 @@ static void allocate(void) {
 
 int main(int argc, char **argv) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    may_be_interrupted = getenv("MAY_BE_INTERRUPTED");
     SCENARIO(follow_input)
     SCENARIO(compute)
     SCENARIO(allocate)

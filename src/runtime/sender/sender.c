@@ -1,6 +1,7 @@
 #include "runtime/sender/sender.h"
 
 #include "runtime/api/registry.h"
+#include "runtime/held_signals.h"
 #include "runtime/process.h"
 #include "runtime/sender/crash_flush.h"
 #include "runtime/variant.h"
@@ -153,9 +154,11 @@ static int begin_pump(const char *warning) {
     ssize_t size = fd < 0 ? 0 : read(fd, arguments, sizeof arguments);
     if (fd >= 0)
         close(fd);
+    struct held_signals held = held_signals_begin();
     delivery_begin(&pump->delivery,
                    (struct wire_run){system_clock_ns(CLOCK_REALTIME), session.pid, sizeof(void *)},
                    arguments, size > 0 ? (size_t)size : 0, warning);
+    held_signals_end(&held, atomic_load(&pump->delivery.failure));
     pump_begin(pump);
     return atomic_load(&pump->delivery.failure);
 }

@@ -1,0 +1,41 @@
+"""What is left of recording's cost with `--sample 512k`, and while paused."""
+
+from statistics import median
+
+from . import targets
+from .context import Context
+from .process import interleaved, progress, wall_seconds
+from .programs import WORKLOADS
+from .report import median_and_range
+
+COMPARED = ("churn", "objects.py", "rows.sql", "headers.cpp")
+WAYS = {"sampled": "--sample=512k", "paused": "--paused"}
+
+
+def _measure(context: Context, name: str, rounds: int) -> list[str]:
+    program, path = WORKLOADS[name](context.programs), context.work_dir / "sampled.memtrace"
+    commands = {"untraced": program}
+    for way, flag in WAYS.items():
+        launcher = context.memtrace.command("record", flag, "-o", path, "--")
+        commands[way] = program.under(*launcher.arguments)
+    seconds: dict[str, list[float]] = {way: [] for way in commands}
+    for round_index, way in interleaved(list(commands), rounds):
+        seconds[way].append(wall_seconds(commands[way]))
+        progress(f"{name}, {way}, round {round_index + 1}: {seconds[way][-1]:.2f} s")
+    sampled, paused = (
+        median(traced / plain for traced, plain in zip(seconds[way], seconds["untraced"]))
+        for way in WAYS
+    )
+    verdict = context.report.verdict(f"{sampled:.3f}x", sampled <= targets.MAX_SAMPLED_SLOWDOWN)
+    return [name, median_and_range(seconds["untraced"]), verdict, f"{paused:.3f}x"]
+
+
+def run(context: Context) -> None:
+    rounds = 2 * context.rounds + 1
+    rows = [_measure(context, name, rounds) for name in COMPARED if name in context.workloads]
+    context.report.section(
+        "Sampling",
+        "Wall time of the whole command, symbols included, over the untraced one's in the same "
+        f"round: median of {rounds} interleaved rounds.",
+    )
+    context.report.table(["workload", "untraced", "`--sample 512k` (≤ 1.05x)", "`--paused`"], rows)
