@@ -64,6 +64,14 @@ static uintptr_t reallocate(const struct entry_point *entry, const struct entry_
     return address;
 }
 
+void entry_record_resize(struct caller caller, uintptr_t address, size_t size) {
+    struct thread *thread = thread_current();
+    // No other thread can have got the address, but a sampled recording ends the old block here.
+    if (thread && !*session.can_skip_ordering)
+        events_reallocate_begin(thread, caller, address);
+    events_reallocate(thread, caller, address, size, address);
+}
+
 uintptr_t entry_record(const struct entry_point *entry, const struct entry_call *call) {
     switch (entry->kind) {
     case ENTRY_FREES:

@@ -58,5 +58,7 @@ uintptr_t entry_record(const struct entry_point *entry, const struct entry_call 
 
 // For the special ones.
 uintptr_t entry_pass_on(const struct entry_point *entry, const struct entry_call *call);
+// After the call.
+void entry_record_resize(struct caller caller, uintptr_t address, size_t size);
 // SIZE_MAX if the product overflows, in which case the call fails.
 size_t entry_asked_size(const struct entry_point *entry, const struct entry_call *call);

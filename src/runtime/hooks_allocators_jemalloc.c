@@ -18,8 +18,8 @@ static uintptr_t resize(const struct entry_point *entry, const struct entry_call
     size_t least = call->arguments[1], extra = call->arguments[2];
     size_t granted = entry_pass_on(entry, call);
     if (granted >= least)
-        events_reallocate(thread_current(), call->caller, address,
-                          granted - least < extra ? granted : least + extra, address);
+        entry_record_resize(call->caller, address,
+                            granted - least < extra ? granted : least + extra);
     return granted;
 }
 

@@ -76,8 +76,7 @@ static uintptr_t reallocate_through(const struct entry_point *entry,
 static uintptr_t resize(const struct entry_point *entry, const struct entry_call *call) {
     uintptr_t address = entry_pass_on(entry, call);
     if (address)
-        events_reallocate(thread_current(), call->caller, address, entry_asked_size(entry, call),
-                          address);
+        entry_record_resize(call->caller, address, entry_asked_size(entry, call));
     return address;
 }
 

@@ -53,11 +53,16 @@ static void delete_without_library(void *block, size_t second, size_t third) {
     free(block);
 }
 
-static void find_next(struct next_operator *next, const char *symbol, void *hook, void *fallback) {
+struct missing {
+    const char *symbols[LOADER_MOST_WITHDRAWN];
+    size_t count;
+};
+
+static void find_next(struct next_operator *next, const char *symbol, void *hook, void *fallback,
+                      struct missing *missing) {
     struct definition found = variant_find_next(symbol, hook);
     if (!found.module) {
-        // Plugins that bring their own operators must get those, as they would without us.
-        variant_withdraw(symbol);
+        missing->symbols[missing->count++] = symbol;
         *next = (struct next_operator){fallback, false};
         return;
     }
@@ -131,13 +136,18 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
     }
 
 #define FIND_NEW(symbol, is_aligned)                                                               \
-    find_next(&next##symbol, #symbol, HOOK(symbol), new_without_library);
-#define FIND_DELETE(symbol) find_next(&next##symbol, #symbol, HOOK(symbol), delete_without_library);
+    find_next(&next##symbol, #symbol, HOOK(symbol), new_without_library, &missing);
+#define FIND_DELETE(symbol)                                                                        \
+    find_next(&next##symbol, #symbol, HOOK(symbol), delete_without_library, &missing);
 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)
 
 void hooks_new_start(void) {
+    struct missing missing = {0};
     NEW_OPERATORS(FIND_NEW)
     DELETE_OPERATORS(FIND_DELETE)
+    // Plugins that bring their own operators must get those, as they would without us.
+    if (VARIANT_IS_PRELOADED)
+        loader_withdraw_together(missing.symbols, missing.count);
 }

@@ -46,6 +46,8 @@ bool loader_imports(const struct link_map *module, const char *name);
 
 // Makes a symbol of the runtime invisible to modules that are bound from now on.
 void loader_withdraw(const char *name);
+enum { LOADER_MOST_WITHDRAWN = 32 };
+void loader_withdraw_together(const char *const *names, size_t count);
 
 // Returns how many program headers there are; 0 when they cannot be found.
 size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * *headers);

@@ -188,12 +188,21 @@ bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_
     return loader_write_together(module, &(struct loader_change){word, value}, 1);
 }
 
-void loader_withdraw(const char *name) {
+void loader_withdraw_together(const char *const *names, size_t count) {
     const struct link_map *module = loader_own_module();
-    const ElfW(Sym) *symbol = loader_symbol(module, name);
-    if (symbol)
-        loader_write(module, &symbol->st_value,
-                     0); // The loader passes over a symbol with no value.
+    struct loader_change changes[LOADER_MOST_WITHDRAWN];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const ElfW(Sym) *symbol = loader_symbol(module, names[i]);
+        // The loader passes over a symbol with no value.
+        if (symbol)
+            changes[found++] = (struct loader_change){&symbol->st_value, 0};
+    }
+    loader_write_together(module, changes, found);
+}
+
+void loader_withdraw(const char *name) {
+    loader_withdraw_together(&name, 1);
 }
 
 static size_t headers_at(const struct link_map *module, uintptr_t page,
@@ -204,7 +213,9 @@ static size_t headers_at(const struct link_map *module, uintptr_t page,
     *headers = (const ElfW(Phdr) *)(page + elf->e_phoff);
     for (size_t i = 0; i < elf->e_phnum; i++) {
         const ElfW(Phdr) *header = *headers + i;
-        if (!os_is_readable((uintptr_t)header) || !os_is_readable((uintptr_t)(header + 1) - 1))
+        uintptr_t first = (uintptr_t)header, last = (uintptr_t)(header + 1) - 1;
+        bool is_beside_elf_header = page_of(first) == page && page_of(last) == page;
+        if (!is_beside_elf_header && (!os_is_readable(first) || !os_is_readable(last)))
             return 0;
         if (header->p_type == PT_DYNAMIC)
             return module->l_addr + header->p_vaddr == (uintptr_t)module->l_ld ? elf->e_phnum : 0;

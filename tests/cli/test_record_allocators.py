@@ -38,6 +38,13 @@ def test_each_entry_point_is_recorded_once(tmp_path, name, scenario, flags):
 
 
 @pytest.mark.parametrize("name", MARKS)
+def test_a_sample_has_the_end_of_each_block_that_it_takes(tmp_path, name):
+    trace = record(tmp_path, program(name, "-Wl,-z,now"), "with_a_thread", flags=["--sample=1"])
+    assert trace.total("allocations", "--in", "every_entry_point")[0] > 0
+    assert trace.total("heap", "--in", "every_entry_point") == (0, 0)
+
+
+@pytest.mark.parametrize("name", MARKS)
 def test_a_recording_that_the_program_starts_has_them_too(name):
     starter = PROGRAMS / "allocators/starter.c"
     linked = program(name, starter, *HEADERS, *LINKINGS["static"])
