@@ -11,21 +11,21 @@ static const struct served {
     const char *command;
     const char *operands[2]; // What those after the trace are called.
     bool reads_other_trace;  // Its operand is the name of one that is served.
-    enum pace pace;
+    bool is_repeated;
 } SERVED[] = {
-    {"report", .pace = PACE_BACKGROUND},
-    {"info", .pace = PACE_BACKGROUND},
-    {"timeline", .pace = PACE_BACKGROUND},
-    {"moment", .pace = PACE_REPEATED},
-    {"heap", .pace = PACE_REPEATED},
-    {"allocations", .pace = PACE_REPEATED},
-    {"delta", {"from", "to"}, .pace = PACE_REPEATED},
-    {"growth", .pace = PACE_BACKGROUND},
-    {"blocks", .pace = PACE_BACKGROUND},
-    {"search", {"address", "size"}, .pace = PACE_BACKGROUND},
+    {"report"},
+    {"info"},
+    {"timeline"},
+    {"moment", .is_repeated = true},
+    {"heap", .is_repeated = true},
+    {"allocations", .is_repeated = true},
+    {"delta", {"from", "to"}, .is_repeated = true},
+    {"growth"},
+    {"blocks"},
+    {"search", {"address", "size"}},
     {"findings"},
     {"frames"},
-    {"fragmentation", .pace = PACE_REPEATED},
+    {"fragmentation", .is_repeated = true},
     {"rss", {"from", "to"}},
     {"leaks"},
     {"objects"},
@@ -133,7 +133,7 @@ enum outcome http_spell_command(const struct http_server *server, const char *na
             return OUTCOME_MALFORMED;
         }
     }
-    line->pace = is_quick(line) ? PACE_REPEATED : served->pace;
+    line->is_repeated = served->is_repeated || is_quick(line);
     if (served->reads_other_trace) {
         line->other_trace = given[0];
         given[0] = OTHER_INPUT_PATH;

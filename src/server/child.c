@@ -18,7 +18,9 @@
 
 enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_MESSAGE_BYTES = 1 << 16, USAGE = 2 };
 
-enum { BACKGROUND_NICENESS = 15, NO_STATUS = -1 };
+enum { NO_STATUS = -1 };
+// A query that takes longer than this then yields to those that follow the cursor.
+enum { FOREGROUND_MILLISECONDS = 400, BACKGROUND_NICENESS = 15 };
 // A resident whose client has hung up is killed only once its query is this old: what it has learnt
 // serves the next.
 enum { RESIDENT_GRACE_MILLISECONDS = 500 };
@@ -59,7 +61,8 @@ static pid_t spawn(const text_array *arguments, const int fds[OTHER_INPUT_FD + 1
         if (fds[fd] >= 0)
             posix_spawn_file_actions_adddup2(&actions, fds[fd], fd);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    // In a group of its own, all its threads can be given one priority.
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
     pid_t pid;
     int failure = posix_spawn(&pid, "/proc/self/exe", &actions, &attributes,
                               (char *const *)words.items, environ);
@@ -109,8 +112,8 @@ static int run_alone(struct child *child, const int messages[2]) {
     close(messages[1]);
     if (pid < 0)
         return NO_STATUS;
-    if (child->pace == PACE_BACKGROUND)
-        setpriority(PRIO_PROCESS, (id_t)pid, BACKGROUND_NICENESS);
+    if (!read_messages(child, messages[0], child->watched_fd, FOREGROUND_MILLISECONDS))
+        setpriority(PRIO_PGRP, (id_t)pid, BACKGROUND_NICENESS);
     if (!read_messages(child, messages[0], child->watched_fd, -1))
         kill(pid, SIGKILL);
     int status = 0;
@@ -207,7 +210,7 @@ static const char *copy_line(const struct child *child, const char *from, const 
 
 static enum outcome run(struct child *child, struct error *err) {
     // A resident may have ended meanwhile, or all may be busy.
-    int status = child->pace == PACE_REPEATED ? run_with(run_in_resident, child, err) : NO_STATUS;
+    int status = child->is_repeated ? run_with(run_in_resident, child, err) : NO_STATUS;
     if (status == NO_STATUS && (status = run_with(run_alone, child, err)) == NO_STATUS)
         return OUTCOME_FAILED;
     lseek(child->output_fd, 0, SEEK_SET);

@@ -12,7 +12,7 @@ struct child {
     const char *name;       // Of the input, for messages.
     const char *other_name; // Unless NULL, of a second input, which is at OTHER_INPUT_PATH.
     int other_fd;
-    enum pace pace;
+    bool is_repeated;            // Then a resident answers it, if one is free.
     struct library *progress_to; // Unless NULL, is told of the progress that it prints.
 
     int output_fd;       // Its stdout: a file, at its start. The caller closes it.

@@ -18,17 +18,11 @@ typedef ARRAY(struct parameter) parameter_array;
 #define OTHER_INPUT_PATH "/proc/self/fd/3"
 enum { OTHER_INPUT_FD = 3 };
 
-enum pace {
-    PACE_PLAIN,
-    PACE_REPEATED,   // It is asked over and over as a cursor moves.
-    PACE_BACKGROUND, // It may read the whole trace, so should yield to the others.
-};
-
 // One of memtrace's own commands, with the texts that its words borrow.
 struct command_line {
     text_array words;
     const char *other_trace; // The name of a second one to read, or NULL.
-    enum pace pace;
+    bool is_repeated;        // It is asked over and over as a cursor moves.
     struct strings texts;
 };
 

@@ -65,7 +65,7 @@ static enum outcome query(struct http_server *server, struct request *request, c
     child.input_fd = fd;
     child.other_fd = other_fd;
     child.other_name = line.other_trace;
-    child.pace = line.pace;
+    child.is_repeated = line.is_repeated;
     if (outcome != OUTCOME_DONE || (outcome = child_run(&child, err)) != OUTCOME_DONE)
         return outcome;
     reply_with_file(request, JSON_TYPE, child.output_fd);

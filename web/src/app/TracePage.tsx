@@ -1,6 +1,6 @@
 // One trace: its timeline, and one of the views below it.
 import type { ComponentType } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { formatCount, formatSize } from "../model/format";
 import type { Info } from "../model/types";
 import { isLive, type Entry } from "./library";
@@ -8,7 +8,7 @@ import { Failure, Loading, Prose } from "./notices";
 import { adjust, get, href } from "./route";
 import { toView } from "./state";
 import { TraceTimeline } from "./TraceTimeline";
-import { useQuery, type ViewProps } from "./useQuery";
+import { useAfter, useQuery, type ViewProps } from "./useQuery";
 import { AddressView } from "./views/AddressView";
 import { CompareView } from "./views/CompareView";
 import { FindingsView } from "./views/FindingsView";
@@ -52,15 +52,6 @@ const VIEWS: View[] = [
 const LISTED_MARKS = 500;
 
 const CHECK_AFTER_MS = 2000;
-
-function useAfter(delayMs: number): boolean {
-  const [isOver, setOver] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setOver(true), delayMs);
-    return () => clearTimeout(timer);
-  }, [delayMs]);
-  return isOver;
-}
 
 function Warnings({ warnings: [first, ...more] }: { warnings: readonly string[] }) {
   if (first === undefined) return null;

@@ -20,7 +20,7 @@ import {
 } from "./state";
 import { extentOf, setView, useSeconds, viewOf } from "./time";
 import { TimeControls } from "./TimeControls";
-import { useQuery, type Query, type Trace } from "./useQuery";
+import { FIRST_VIEW_MS, useAfter, useQuery, type Query, type Trace } from "./useQuery";
 
 type Props = {
   trace: Trace;
@@ -31,9 +31,10 @@ type Props = {
 };
 
 const MOST_HEAPS = 6;
-const ROUGH_POINTS = 48;
-// With more events in view than this, a rough chart comes first: the index nearly draws it alone.
+// With more events in view than this, a rough chart comes first. The index nearly draws that alone,
+// so long as each of its steps spans several chunks of the file.
 const MANY_EVENTS = 4_000_000;
+const EVENTS_PER_ROUGH_POINT = 500_000;
 
 function useChart(
   trace: Trace,
@@ -46,18 +47,28 @@ function useChart(
     from: timeText(info, view.from),
     to: timeText(info, view.to),
   };
-  const isLarge = (info.events * lengthOf(view)) / (info.duration || 1) > MANY_EVENTS;
-  const startsRough = isLarge && asked && !("along" in asked);
+  const events = (info.events * lengthOf(view)) / (info.duration || 1);
+  const startsRough = events > MANY_EVENTS && asked && parameters.along === undefined;
+  const roughPoints = Math.min(Math.round(events / EVENTS_PER_ROUGH_POINT), 64);
   const rough = useQuery<TimelineData>(
     trace,
     "timeline",
-    startsRough ? { ...asked, points: ROUGH_POINTS } : undefined,
+    startsRough ? { ...asked, points: roughPoints } : undefined,
     { isLazy: true },
   );
-  const points = Math.min(innerWidth, isLarge ? 600 : 2000);
+  const points = Math.min(innerWidth, events > MANY_EVENTS ? 600 : 2000);
+  const isDue = useAfter(FIRST_VIEW_MS) || !startsRough;
   const options = { subject: JSON.stringify(parameters), isLazy: true };
-  const fine = useQuery<TimelineData>(trace, "timeline", asked && { ...asked, points }, options);
-  return rough.data && fine.isBusy && (!fine.data || !rough.isBusy) ? rough : fine;
+  const fine = useQuery<TimelineData>(
+    trace,
+    "timeline",
+    asked && isDue ? { ...asked, points } : undefined,
+    options,
+  );
+  if (fine.data && !fine.isBusy) return fine;
+  return rough.data && (!fine.data || !rough.isBusy)
+    ? rough
+    : { ...fine, error: fine.error ?? rough.error };
 }
 
 function useRange(trace: Trace): Span | undefined {

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Latest } from "../model/latest";
 import type { Info } from "../model/types";
 import { ApiError, request, tracePath, type Parameters } from "./api";
@@ -22,18 +22,32 @@ type Options = {
   subject?: unknown;
   /** For a query that is too slow to follow a drag: it waits until that has ended. */
   isLazy?: boolean;
+  /** The parameters are about to change, so are not asked. The last answer stays. */
+  isHeld?: boolean;
 };
 
 type Held<T> = Omit<Query<T>, "isBusy"> & { owner?: unknown; question?: string };
 
 const LAZY_MS = 200;
 
+/** How long work that can wait leaves the server to the first view. */
+export const FIRST_VIEW_MS = 700;
+
+export function useAfter(delayMs: number): boolean {
+  const [isOver, setOver] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setOver(true), delayMs);
+    return () => clearTimeout(timer);
+  }, [delayMs]);
+  return isOver;
+}
+
 /** Undefined parameters ask nothing. */
 export function useQuery<T>(
   entry: Entry,
   command: string,
   parameters: Parameters | undefined,
-  { subject, isLazy }: Options = {},
+  { subject, isLazy, isHeld }: Options = {},
 ): Query<T> {
   const [held, setHeld] = useState<Held<T>>({});
   const question = parameters && tracePath(entry.name, command, parameters);
@@ -56,8 +70,8 @@ export function useQuery<T>(
   const revision = [epoch.value, entry.status, entry.file_bytes, entry.frames_named].join();
   useLayoutEffect(() => () => latest.stop(), [latest]);
   useLayoutEffect(() => {
-    if (question) latest.want(question, revision, isLazy ? LAZY_MS : 0);
-  }, [latest, question, revision]);
+    if (question && !isHeld) latest.want(question, revision, isLazy ? LAZY_MS : 0);
+  }, [latest, question, revision, isHeld]);
   return held.owner === latest
     ? { ...held, isBusy: held.question !== question }
     : { isBusy: !!question };

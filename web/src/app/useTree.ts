@@ -73,7 +73,10 @@ export function treeParameters(source: TreeSource): Parameters {
   };
 }
 
-/** Until the URL says which rows are open, a glance at the tree's largest nodes decides. */
+/**
+ * Until the URL says which rows are open, a glance at the tree's largest nodes decides. Returns
+ * whether that is still under way.
+ */
 function useFirstOpen(source: TreeSource): boolean {
   const [match, selected, measure] = [get("match"), selectedPath(), measureOf(source)];
   const isUndecided = displayOf(source) === "table" && get("open") === undefined;
@@ -83,13 +86,14 @@ function useFirstOpen(source: TreeSource): boolean {
     source.command,
     isUndecided && !selected ? glanceAt : undefined,
   );
+  const tree = data ? treeIn(source, data) : undefined;
+  const hasRows = !!tree && !isEmpty(tree);
   useLayoutEffect(() => {
-    const tree = data ? treeIn(source, data) : undefined;
     if (isUndecided && selected) adjust(opening(ancestorIds(selected)));
-    else if (tree && !isEmpty(tree) && !isBusy)
+    else if (hasRows)
       adjust(opening(match ? wayToMatch(tree, measure, match) : firstOpen(tree, measure)));
   }, [data, isUndecided]);
-  return isBusy;
+  return isUndecided && (selected !== undefined || hasRows || (isBusy && !tree));
 }
 
 export function useTree<Answer = Tree>(source: TreeSource) {
@@ -104,7 +108,12 @@ export function useTree<Answer = Tree>(source: TreeSource) {
       ? { under: getAll("focus"), "min-share": NARROWEST_BOX }
       : { expand: hex(open, ","), top };
   const subject = [display, axes(), source.member, source.signed].join();
-  const main = useQuery<Answer>(entry, command, { ...parameters, ...part }, { subject });
+  const main = useQuery<Answer>(
+    entry,
+    command,
+    { ...parameters, ...part },
+    { subject, isHeld: isDeciding },
+  );
   const query: Query<Answer> = { ...main, isBusy: main.isBusy || isDeciding };
 
   function onToggle(row: Row) {

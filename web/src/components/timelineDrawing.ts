@@ -157,7 +157,7 @@ export function drawChart(pen: Pen, chart: Chart, { width, height }: Size): void
     y: (bytes) => bottom - (bytes / top) * (bottom - MARK_LANE),
     bottom,
   };
-  const sizes = lines.length ? sizeTicks(most, (bottom - MARK_LANE) / 22) : [];
+  const sizes = lines.length ? sizeTicks(most, (bottom - MARK_LANE) / 17) : [];
   pen.fillStyle = themeColor("--hover");
   for (const bytes of sizes) pen.fillRect(0, Math.round(place.y(bytes)), width, 1);
   for (const line of lines)

@@ -26,6 +26,9 @@ export function useSize(ref: RefObject<HTMLElement | null>): Size {
   return size;
 }
 
+// Asking for it makes the browser work out all styles.
+let font: string | undefined;
+
 /** `draw` gets a clear canvas in CSS pixels. It runs before the browser paints, so no flicker. */
 export function useCanvas(
   ref: RefObject<HTMLCanvasElement | null>,
@@ -38,12 +41,14 @@ export function useCanvas(
     const canvas = ref.current;
     const pen = canvas?.getContext("2d");
     if (!canvas || !pen || !width || !height) return;
-    canvas.width = Math.round(width * ratio);
-    canvas.height = Math.round(height * ratio);
-    canvas.style.width = `${width}px`;
-    canvas.style.height = `${height}px`;
+    const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
+    if (canvas.width !== across || canvas.height !== down || !canvas.style.width) {
+      Object.assign(canvas, { width: across, height: down });
+      Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    }
+    pen.reset();
     pen.scale(ratio, ratio);
-    pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+    pen.font = font ??= `11px ${getComputedStyle(canvas).fontFamily}`;
     pen.textBaseline = "middle";
     draw(pen);
   }, [width, height, ratio, isDark.value, ...inputs]);

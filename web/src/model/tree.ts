@@ -18,7 +18,9 @@ const encoder = new TextEncoder();
 /** The id that `--expand` takes: FNV-1a over the path's names in UTF-8, each with a NUL. */
 export function childId(parent: NodeId, name: string): NodeId {
   let hash = parent;
-  for (const byte of encoder.encode(name)) hash = Math.imul(hash ^ byte, FNV_PRIME);
+  const bytes = /[^ -~]/.test(name) ? encoder.encode(name) : undefined;
+  for (let i = 0; i < (bytes ?? name).length; i++)
+    hash = Math.imul(hash ^ (bytes?.[i] ?? name.charCodeAt(i)), FNV_PRIME);
   return Math.imul(hash, FNV_PRIME) >>> 0;
 }
 
