@@ -21,7 +21,7 @@ help: ## List the targets
 demo: ## Build, record the example game and show its report, then the UI
 	@scripts/install-deps build
 	@scripts/build release
-	build/memtrace record -o build/game.memtrace -- build/examples/game
+	build/memtrace record --snapshot exit -o build/game.memtrace -- build/examples/game
 	build/memtrace report build/game.memtrace
 	@echo
 	@echo 'The game has three memory bugs; docs/guide.md finds them.'

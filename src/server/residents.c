@@ -73,6 +73,14 @@ void resident_give_back(struct resident *resident) {
     pthread_mutex_unlock(&mutex);
 }
 
+void residents_dismiss(const char *trace_name) {
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < MOST_RESIDENTS; i++)
+        if (!residents[i].is_taken && is_about(&residents[i], trace_name))
+            resident_end(&residents[i]);
+    pthread_mutex_unlock(&mutex);
+}
+
 bool resident_send(const struct resident *resident, const text_array *words,
                    const int streams[RESIDENT_STREAMS]) {
     CLEANUP(array_cleanup) byte_array text = {0};

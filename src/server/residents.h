@@ -29,6 +29,9 @@ struct resident *residents_take(const char *trace_name, const char *command);
 void resident_abandon(struct resident *resident);
 void resident_give_back(struct resident *resident);
 
+// Ends the idle ones that have the trace open, so that a deleted file gives back its space.
+void residents_dismiss(const char *trace_name);
+
 bool resident_send(const struct resident *resident, const text_array *words,
                    const int streams[RESIDENT_STREAMS]);
 // Kills it, if it was started.

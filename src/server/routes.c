@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "server/child.h"
 #include "server/listing.h"
+#include "server/residents.h"
 #include "wire/records.h"
 
 #include <fcntl.h>
@@ -145,9 +146,11 @@ static enum outcome act(struct http_server *server, struct request *request, con
 static enum outcome delete_trace(struct http_server *server, struct request *request,
                                  const char *name, struct error *err) {
     enum outcome outcome = library_delete(server->library, name, err);
-    if (outcome == OUTCOME_DONE)
-        listing_reply_with_json(server, request);
-    return outcome;
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    residents_dismiss(name);
+    listing_reply_with_json(server, request);
+    return OUTCOME_DONE;
 }
 
 static enum outcome download(struct http_server *server, struct request *request, const char *name,

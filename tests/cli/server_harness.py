@@ -4,7 +4,7 @@ import errno
 import http.client
 import json
 import socket
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -83,6 +83,15 @@ def running_server(*arguments, executable=MEMTRACE, **options):
 
 def serving(directory, *flags, listen=ANY_PORT, **options):
     return running_server("serve", "--dir", directory, "--listen", listen, *flags, **options)
+
+
+def children_of(pid):
+    children = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(path.read_text().rsplit(")", 1)[1].split()[1]) == pid:
+                children.append(int(path.parent.name))
+    return children
 
 
 @contextmanager

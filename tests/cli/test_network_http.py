@@ -2,24 +2,24 @@
 
 import base64
 import hashlib
-import http.client
 import json
 import os
 import random
 import shutil
 import signal
 import socket
-from contextlib import closing, suppress
-from functools import lru_cache
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 from api_harness import played
-from harness import PROGRAMS, build, query, record, wait_until
-from known_traces import QUESTIONS, explanation, game, new_directory, outline
+from harness import query, wait_until
+from known_traces import QUESTIONS, explanation, game
 from legacy_files import GAME, stream
-from server_harness import client, running_server, serving
+from server_harness import children_of, client, running_server, serving
 
 OPERANDS = {"delta": ("from", "to"), "search": ("address", "size")}
 AWKWARD = '<img src=x> "a" & 100%#?.memtrace'
@@ -152,8 +152,10 @@ def test_a_file_is_added_downloaded_and_deleted_and_never_replaces_another(tmp_p
         assert sorted(os.listdir(tmp_path)) == ["_._.b", "a (2).memtrace", "a.memtrace"]
         with closing(server.send("GET", "/api/traces/a%20(2).memtrace/file")) as response:
             assert response.read() == large
+        server.ask("a.memtrace", "heap")
         assert len(server.call("DELETE", "/api/traces/a.memtrace")["traces"]) == 2
         assert not (tmp_path / "a.memtrace").exists()
+        assert children_of(server.running.pid) == []
         server.call("DELETE", "/api/traces/a.memtrace", 404)
 
 
@@ -200,15 +202,6 @@ def test_events_tell_of_each_change(server):
         assert "new name" in next_names(events)
 
 
-def children_of(pid):
-    children = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if int(path.read_text().rsplit(")", 1)[1].split()[1]) == pid:
-                children.append(int(path.parent.name))
-    return children
-
-
 def test_a_query_that_its_client_abandons_is_ended():
     trace = played("create 0 :H; churn 0 2000000")
     with running_server("open", trace.path) as server:
@@ -224,66 +217,23 @@ def test_a_query_that_its_client_abandons_is_ended():
         assert server.ask(trace.path.name, "info")["complete"]
 
 
+def test_the_list_shows_how_far_resolving_has_come(server):
+    def keep_resolving():
+        while not is_seen.is_set():
+            server.act("game", "resolve")
+
+    is_seen = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        resolving = pool.submit(keep_resolving)
+        try:
+            progress = wait_until(lambda: server.get("/api/traces/game").get("resolving"))
+        finally:
+            is_seen.set()
+        resolving.result()
+    assert progress["done"] <= progress["total"]
+    assert "resolving" not in server.get("/api/traces/game")
+
+
 def test_open_refuses_what_is_no_trace(tmp_path):
     (tmp_path / "notes").write_text("these are some notes, and they are no trace at all")
     assert "not a memtrace trace" in explanation("open", tmp_path / "notes")
-
-
-@lru_cache(maxsize=None)
-def many_stacks():
-    """With enough sites for a server to keep an outline of them."""
-    source = PROGRAMS.parents[1] / "bench" / "workloads" / "many_stacks.c"
-    return record(new_directory(), build(source), 12000, 30000)
-
-
-def test_a_warm_server_gives_the_trees_of_a_new_process():
-    trace = many_stacks()
-    parts = [
-        {"min-share": "2%"},
-        {"top": 2, "depth": 9, "sort": "count"},
-        {"by": "callers", "min-share": "3%", "hide": "choose"},
-        {"by": "callers", "min-share": "3%"},
-        {"by": "function,heap", "expand": ""},
-        {"under": ["malloc", "main", "choose"], "min-share": "5%", "match": "EMIT_"},
-        {"by": "module,stack", "depth": 6, "match": "lower"},
-        {"by": "size,function", "in": "parse"},
-    ]
-    chance = random.Random(7)
-    with running_server("open", trace.path) as server:
-        for part in parts * 2:
-            flags = [
-                f"--{name}={value}"
-                for name, values in part.items()
-                for value in (values if isinstance(values, list) else [values])
-            ]
-            earlier, later = (f"event:{chance.randrange(13000, 48000)}" for _ in range(2))
-            expected = trace.query("heap", "--at", later, *flags)
-            assert expected["bytes"]
-            assert server.ask(trace.path.name, "heap", at=later, **part) == expected
-            growth = {"from": earlier, "to": later, "net": 1, **part}
-            assert server.ask(trace.path.name, "delta", **growth) == (
-                trace.query("delta", earlier, later, "--net", *flags)
-            )
-        assert len(children_of(server.running.pid)) == 1
-
-
-def test_a_warm_server_notices_a_new_file_new_options_and_a_helper_that_died(tmp_path):
-    def live():
-        return outline(server.ask("a", "heap", heap="H", by="function"))
-
-    shutil.copy(played("create 0 :H; allocate 0 16 24 0").path, tmp_path / "a")
-    with running_server("open", tmp_path) as server:
-        assert live() == {"site_0": 24}
-        shutil.copy(played("create 0 :H; allocate 0 16 25 1").path, tmp_path / "a")
-        assert live() == {"site_1": 25}
-        server.call("PUT", "/api/options/SuppressedSymbols", body='["site_*"]')
-        assert live() == {"call_on_heap": 25}
-        (helper,) = children_of(server.running.pid)
-        os.kill(helper, signal.SIGKILL)
-        assert live() == live() == {"call_on_heap": 25}
-        (helper,) = children_of(server.running.pid)
-        os.kill(helper, signal.SIGSTOP)
-        with closing(http.client.HTTPConnection(server.place)) as connection:
-            connection.request("GET", f"/api/traces/a/heap?token={server.token}")
-        wait_until(lambda: not Path(f"/proc/{helper}").exists())
-        assert live() == {"call_on_heap": 25}

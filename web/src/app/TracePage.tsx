@@ -88,11 +88,13 @@ export function TracePage({ entry }: { entry: Entry }) {
   });
   if (error) return <Failure error={error} />;
   if (!info) return <Loading />;
+  // While it is being recorded, its warnings only say that it has not ended.
+  const showsWarnings = info.file.state !== "recording";
   const trace = { ...entry, info };
   const view = VIEWS.find(({ name }) => name === get("view")) ?? OVERVIEW;
   return (
     <>
-      {info.file.state !== "recording" && <Warnings warnings={(checked ?? info).warnings} />}
+      {showsWarnings && <Warnings warnings={(checked ?? info).warnings} />}
       <TraceTimeline
         trace={trace}
         prefersRange={!!view.prefersRange}
@@ -110,7 +112,7 @@ export function TracePage({ entry }: { entry: Entry }) {
             )}
           </a>
         ))}
-        {!!info.sample && (
+        {!!info.sample && !showsWarnings && (
           <span
             class="chip"
             title={`About one block in every ${formatSize(info.sample)} was recorded`}

@@ -11,12 +11,12 @@ import {
   branch,
   cursorText,
   filters,
+  hasBranch,
   hasRange,
   NARROWING,
   peakHeaps,
   plainHref,
   rangeTexts,
-  selectedPath,
 } from "./state";
 import { extentOf, setView, useSeconds, viewOf } from "./time";
 import { TimeControls } from "./TimeControls";
@@ -83,7 +83,7 @@ export function TraceTimeline({ trace, prefersRange, picksBlocks }: Props) {
   const cursor = useSeconds(trace, cursorText());
   const range = useRange(trace);
   const chart = useChart(trace, view, { top: MOST_HEAPS });
-  const isNarrowed = picksBlocks && (selectedPath()?.length || [...NARROWING, "match"].some(get));
+  const isNarrowed = picksBlocks && (hasBranch() || [...NARROWING, "match"].some(get));
   const narrowing = { ...filters(), heap: peakHeaps(info), ...branch(), top: 1 };
   const selection = useChart(trace, view, isNarrowed ? narrowing : undefined);
 

@@ -1,5 +1,5 @@
 // What the keys of the URL mean.
-import type { Path } from "../model/tree";
+import { OTHER, type Path } from "../model/tree";
 import type { Info } from "../model/types";
 import type { Parameters } from "./api";
 import { get, getAll, href, keeping } from "./route";
@@ -76,9 +76,14 @@ export function selectedPath(): Path | undefined {
   return names.length ? names.slice(1) : undefined;
 }
 
+/** Whether a row is selected that stands for some blocks, and not for all. */
+export function hasBranch(): boolean {
+  return (selectedPath()?.at(-1) ?? OTHER) !== OTHER;
+}
+
 /** The selected row, as a filter on blocks. */
 export function branch(): Parameters {
-  return { along: axes(), under: selectedPath(), match: get("match") };
+  return { along: axes(), under: hasBranch() ? selectedPath() : undefined, match: get("match") };
 }
 
 /** The heap that the fragmentation view maps: the largest, until one is chosen. */

@@ -65,9 +65,7 @@ export function formatPlace({ file = "", line }: { file?: string; line?: number 
   return name && line ? `${name}:${line}` : name;
 }
 
-/** A C++ name with its template arguments and parameters left out, for where room is short. */
-export function shortName(name: string): string {
-  if (name.length <= 40) return name;
+function withoutArguments(name: string): string {
   let short = "";
   let depth = 0;
   for (const [token] of name.matchAll(
@@ -83,4 +81,18 @@ export function shortName(name: string): string {
   }
   // Rust's "<T as Trait>::method" and our own "(no stack)" are all in their brackets.
   return depth || /^[<(](?!anonymous)/.test(name) ? name : short;
+}
+
+const LONGEST_WHOLE_NAME = 40;
+const MOST_SHORT_NAMES = 5000;
+// A flame graph asks for the same names at every step of a drag.
+const shortNames = new Map<string, string>();
+
+/** A C++ name with its template arguments and parameters left out, for where room is short. */
+export function shortName(name: string): string {
+  if (name.length <= LONGEST_WHOLE_NAME) return name;
+  if (shortNames.size > MOST_SHORT_NAMES) shortNames.clear();
+  const short = shortNames.get(name) ?? withoutArguments(name);
+  shortNames.set(name, short);
+  return short;
 }

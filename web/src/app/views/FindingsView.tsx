@@ -3,9 +3,10 @@ import { ColumnHeader, VirtualList } from "../../components/VirtualList";
 import { counted, formatTime } from "../../model/format";
 import { timeText } from "../../model/times";
 import type { Finding, FindingList } from "../../model/types";
+import { request, tracePath } from "../api";
 import { BlockDetails, CallDetails, stackText } from "../blocks";
 import { Filters } from "../Filters";
-import { Answer, Prose } from "../notices";
+import { Answer, attempt, Prose } from "../notices";
 import { adjust, get, getNumber } from "../route";
 import { filters, plainHref } from "../state";
 import { usePages } from "../usePages";
@@ -48,8 +49,19 @@ function cellsOf(finding: Finding) {
   );
 }
 
+async function firstAtOrAfter(name: string, time: number): Promise<number> {
+  const at = (skip: number) => request<FindingList>(tracePath(name, "findings", { skip, top: 1 }));
+  let [low, high] = [0, (await at(0)).count - 1];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const [finding] = (await at(middle)).findings;
+    [low, high] = finding && finding.time < time ? [middle + 1, high] : [low, middle];
+  }
+  return low;
+}
+
 export function FindingsView({ trace }: ViewProps) {
-  const row = getNumber("row") ?? 0;
+  const row = get("near") ? -1 : (getNumber("row") ?? 0);
   const itemsOf = (answer: FindingList) => answer.findings;
   const { query, items, skip, selected, onShown } = usePages(
     trace,
@@ -58,11 +70,14 @@ export function FindingsView({ trace }: ViewProps) {
   );
 
   // A click on the timeline knows only a finding's time.
+  const near = get("near");
   useLayoutEffect(() => {
-    if (!get("near") || !query.data) return;
-    const index = items.findIndex(({ time }) => time >= Number(get("near")));
-    adjust({ near: undefined, row: index < 0 ? undefined : skip + index });
-  }, [get("near"), query.data]);
+    if (!near) return;
+    attempt(async () => {
+      const index = await firstAtOrAfter(trace.name, Number(near));
+      if (get("near") === near) adjust({ near: undefined, row: index });
+    });
+  }, [near]);
 
   function select(index: number) {
     const finding = items[index - skip];

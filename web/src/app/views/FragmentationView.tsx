@@ -10,14 +10,13 @@ import {
   holds,
   parseAddress,
 } from "../../model/maps";
-import { OTHER } from "../../model/tree";
 import type { Cell, Fragmentation, HeapRange } from "../../model/types";
 import { BlockDetails } from "../blocks";
 import { Filters } from "../Filters";
 import { Answer, CloseButton } from "../notices";
 import { Perspective } from "../Perspective";
 import { adjust, get, getChoice, getNumber, navigate } from "../route";
-import { cursorText, filters, mappedHeap, NEW_TREE, selectedPath } from "../state";
+import { cursorText, filters, hasBranch, mappedHeap, NEW_TREE, selectedPath } from "../state";
 import { TreeBody } from "../TreeBody";
 import { useQuery, type ViewProps } from "../useQuery";
 import { treeParameters, useTree, type TreeSource } from "../useTree";
@@ -131,12 +130,11 @@ function Toolbar({ trace, heap, answer, range, fittingCell }: ToolbarProps) {
 /** The cells of the pages that the selected row is blamed for. */
 function useLitCells(source: TreeSource, range: HeapRange | undefined): number[] | undefined {
   const under = selectedPath();
-  const isLit = under?.length && under.at(-1) !== OTHER;
   const parameters = { ...treeParameters(source), under, depth: 0, top: MOST_RANGES };
   const { data } = useQuery<Fragmentation>(
     source.entry,
     "fragmentation",
-    isLit ? parameters : undefined,
+    hasBranch() ? parameters : undefined,
     { subject: source.parameters.cell },
   );
   const same = data?.ranges.find((it) => it.address === range?.address);
