@@ -29,6 +29,9 @@ foreach(source ${unit_sources})
     ENVIRONMENT "CMOCKA_MESSAGE_OUTPUT=xml;CMOCKA_XML_FILE=${results}/${name}.xml")
 endforeach()
 
+# Built again here, since the runtime's own build never has a sanitizer.
+target_sources(test_rings PRIVATE ../src/runtime/ring_writer.c ../src/runtime/os_linux.c)
+
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${command_tests})
   get_filename_component(name ${source} NAME_WE)
@@ -39,7 +42,7 @@ foreach(source ${command_tests})
 endforeach()
 
 # What runs under ThreadSanitizer: the tests in which the tool's own threads work together.
-foreach(name test_record_threads test_queries_match_replay)
+foreach(name test_rings test_record_threads test_queries_match_replay)
   if(TEST ${name})
     set_tests_properties(${name} PROPERTIES LABELS threads)
   endif()

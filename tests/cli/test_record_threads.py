@@ -35,6 +35,11 @@ def test_racing_reallocs_agree_with_other_settings(tmp_path, flags):
     assert_totals_agree(record_threads(tmp_path, "racing_reallocs", *flags))
 
 
+def test_64_threads_that_keep_their_rings_full_lose_nothing(tmp_path):
+    command, flags = [build("stress.c"), 64, 2000000], ["--ring-size=64k", "--max-wait=10m"]
+    assert_totals_agree(record(tmp_path, *command, flags=flags, env=SHARED_ARENA))
+
+
 def test_short_threads_are_kept_apart_and_their_key_destructors_recorded(tmp_path):
     trace = record_threads(tmp_path, "short_threads")
     assert_totals_agree(trace)

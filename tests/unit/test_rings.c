@@ -1,0 +1,173 @@
+// The runtime's ring writer and the recorder's merge, in one process, so that ThreadSanitizer sees
+// both ends. Threads pass a numbered token round, and each records the number before passing it on.
+#include "runtime/ring_writer.h"
+#include "runtime/session.h"
+#include "support/testing.h"
+#include "wire/merge.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { THREADS = 6, STEPS = 10000, MOST_EXTRA_WORDS = 100, BUFFERS = POOL_MIN_BUFFERS };
+enum { NAP_NS = 50000 };
+
+// What the writer needs of the runtime around it.
+struct session session;
+static atomic_bool has_stopped;
+
+bool session_has_reader(void) {
+    return true;
+}
+
+void session_stop(enum pool_problem problem) {
+    (void)problem;
+    atomic_store(&has_stopped, true);
+}
+
+struct trial {
+    struct pool *pool;
+    struct stamp_clock clock;
+    struct merge merge;
+    _Atomic uint64_t token; // Twice the number of passes so far, plus one while it is held.
+    _Atomic uint64_t dropped;
+    atomic_int threads_done;
+    uint64_t taken, faults, last_pass, last_step[THREADS];
+};
+
+static struct trial *trial;
+
+static uint64_t filler(uint64_t ring, uint64_t step, size_t index) {
+    return (ring << 48 ^ step << 16 ^ index) * 0x9e3779b97f4a7c15u;
+}
+
+// Fields: the thread's step, the token's pass or 0, and filler that makes records of many lengths.
+static void put(struct ring_writer *writer, uint64_t ring, uint64_t step, uint64_t pass) {
+    size_t count = 2 + step * 7 % MOST_EXTRA_WORDS, words = WIRE_HEADER_WORDS + count;
+    uint64_t *record = ring_writer_reserve(writer, words, RECORD_MAY_DROP);
+    if (!record) {
+        atomic_fetch_add_explicit(&trial->dropped, 1, memory_order_relaxed);
+        return;
+    }
+    uint64_t *fields = record + WIRE_HEADER_WORDS;
+    record[0] = wire_header(WIRE_ALLOCATE, words, 0);
+    fields[0] = step;
+    fields[1] = pass;
+    for (size_t i = 2; i < count; i++)
+        fields[i] = filler(ring, step, i);
+    record[1] = session_stamp();
+    ring_writer_publish(writer, record + words);
+}
+
+static void *write_records(void *unused) {
+    uint32_t ring = atomic_fetch_add(&trial->pool->ring_count, 1);
+    struct ring_writer writer = {.ring = &trial->pool->rings[ring]};
+    for (uint64_t step = 1; step <= STEPS; step++) {
+        uint64_t token = atomic_fetch_or(&trial->token, 1);
+        bool holds_token = token % 2 == 0;
+        put(&writer, ring, step, holds_token ? token / 2 + 1 : 0);
+        if (holds_token)
+            atomic_store(&trial->token, token + 2);
+    }
+    atomic_fetch_add(&trial->threads_done, 1);
+    return unused;
+}
+
+static bool take(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
+                 uint64_t time_ns) {
+    (void)context, (void)time_ns;
+    uint64_t step = fields[0], pass = fields[1];
+    trial->faults += step <= trial->last_step[ring] || (pass && pass <= trial->last_pass);
+    for (size_t i = 2; i < wire_header_words(header) - WIRE_HEADER_WORDS; i++)
+        trial->faults += fields[i] != filler(ring, step, i);
+    trial->last_step[ring] = step;
+    trial->last_pass = pass ? pass : trial->last_pass;
+    return true;
+}
+
+static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
+    static const char has_threads = 0;
+    struct pool *pool = os_map(pool_size_bytes(BUFFERS));
+    trial = calloc(1, sizeof *trial);
+    EXPECT(pool && trial);
+    pool->settings.buffer_count = BUFFERS;
+    pool->settings.ring_buffer_limit = 4;
+    pool->settings.max_wait_ns = max_wait_ns;
+    session = (struct session){
+        .pool = pool, .can_skip_ordering = &has_threads, .use_shared_clock = shares_clock};
+    trial->pool = trial->merge.pool = pool;
+    trial->merge.buffer_count = BUFFERS;
+    trial->merge.clock = &trial->clock;
+    trial->merge.sink = take;
+    stamp_clock_start(&trial->clock, shares_clock ? pool : NULL);
+}
+
+static void end_trial(void) {
+    munmap(trial->pool, pool_size_bytes(BUFFERS));
+    free(trial);
+}
+
+// Returns how many records were dropped.
+static uint64_t run_trial(bool shares_clock, uint64_t max_wait_ns) {
+    begin_trial(shares_clock, max_wait_ns);
+    pthread_t threads[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        EXPECT(pthread_create(&threads[i], NULL, write_records, NULL) == 0);
+    // So that there is something to drop, whoever is faster.
+    while (!max_wait_ns && !atomic_load_explicit(&trial->dropped, memory_order_relaxed))
+        os_sleep(NAP_NS);
+    for (bool is_last = false; !is_last; os_sleep(NAP_NS)) {
+        is_last = atomic_load(&trial->threads_done) == THREADS;
+        stamp_clock_read(&trial->clock);
+        trial->faults += !merge_drain(&trial->merge, trial->clock.stamp, &trial->taken);
+    }
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+
+    uint64_t dropped = trial->dropped;
+    EXPECT_EQUAL(trial->faults, 0);
+    EXPECT_EQUAL(trial->taken + dropped, (uint64_t)THREADS * STEPS);
+    EXPECT(trial->last_pass > 0 && !has_stopped);
+    end_trial();
+    return dropped;
+}
+
+static const uint64_t LONG_WAIT_NS = 600000000000;
+
+TEST(records_arrive_whole_and_after_their_causes_by_the_shared_clock) {
+    EXPECT_EQUAL(run_trial(true, LONG_WAIT_NS), 0);
+}
+
+TEST(records_arrive_whole_and_after_their_causes_by_the_cpus_counters) {
+    if (!stamp_clock_counters_agree())
+        skip();
+    EXPECT_EQUAL(run_trial(false, LONG_WAIT_NS), 0);
+}
+
+TEST(dropping_records_harms_none_of_the_others) {
+    EXPECT(run_trial(true, 0) > 0);
+}
+
+TEST(a_record_far_newer_than_the_clock_is_garbage_only_after_a_new_reading) {
+    begin_trial(true, 0);
+    struct ring_writer writer = {.ring = &trial->pool->rings[trial->pool->ring_count++]};
+    stamp_clock_read(&trial->clock);
+    uint64_t now = atomic_fetch_add(&trial->pool->shared_clock, LONG_WAIT_NS);
+    put(&writer, 0, 1, 0);
+    for (int drain = 0; drain < 3; drain++)
+        EXPECT(merge_drain(&trial->merge, trial->clock.stamp, &trial->taken));
+    atomic_store(&trial->pool->shared_clock, now);
+    stamp_clock_read(&trial->clock);
+    EXPECT(!merge_drain(&trial->merge, trial->clock.stamp, &trial->taken));
+    end_trial();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_arrive_whole_and_after_their_causes_by_the_shared_clock),
+        cmocka_unit_test(records_arrive_whole_and_after_their_causes_by_the_cpus_counters),
+        cmocka_unit_test(dropping_records_harms_none_of_the_others),
+        cmocka_unit_test(a_record_far_newer_than_the_clock_is_garbage_only_after_a_new_reading),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
