@@ -85,7 +85,7 @@ def _steps(context: Context, runs: list[Any]) -> list[str]:
     blanks = sum(run["blanks"] for run in runs)
     return [
         context.report.verdict(text, median(steps) <= MAX_STEP_SECONDS),
-        f"{median(run['command'] for run in runs) / median(steps):.1f}x",
+        f"{median(steps) / median(run['command'] for run in runs):.2f}x",
         f"{median(run['requests'] / run['moves'] for run in runs):.2f}",
         context.report.verdict(str(blanks), blanks == 0),
     ]
@@ -106,7 +106,7 @@ def _report(context: Context, results: dict[str, Runs]) -> None:
     )
     step = f"median step, ≤ {MAX_STEP_SECONDS * 1000:.0f} ms"
     report.table(
-        ["scrubbing", step, "faster than `memtrace heap`", "requests per move", "blanks"],
+        ["scrubbing", step, "over `memtrace heap`'s time", "requests per move", "blanks"],
         [
             [f"{name}, {view}", *_steps(context, runs[view])]
             for name, runs in results.items()
@@ -137,7 +137,7 @@ def run(context: Context) -> None:
         f"Headless Chromium at 1280x720 with no GPU, and a new server in each of {rounds} "
         "interleaved rounds. The first view runs from navigation to the frame with the timeline "
         "and the first rows. A step runs from the pointer's move, to a distant time, to the frame "
-        "with that time's tree. Requests are counted in a steady drag; blanks are the times that "
+        "with that time's tree. Requests are counted in a quick drag; blanks are the times that "
         "the tree vanished.",
     )
     _report(context, results)

@@ -37,7 +37,7 @@ bool warmth_renew(struct warmth *warmth, int fd, const char *path, struct hiding
     array_push(&spelled, hiding.shows_noise);
     array_each (pattern, &hiding.patterns)
         bytes_append(&spelled, *pattern, strlen(*pattern) + 1);
-    if (spelled.count != warmth->hiding.count ||
+    if (!warmth->hiding.items || spelled.count != warmth->hiding.count ||
         memcmp(spelled.items, warmth->hiding.items, spelled.count) != 0)
         forget_names(warmth);
     array_free(&warmth->hiding);

@@ -180,10 +180,11 @@ static bool add_file(struct library *library, const char *path, struct symbol_pl
         error_set(err, "cannot serve %s: it is not a file", input.path);
         return error_add_hint(err, "`memtrace import` makes one of it");
     }
-    CLEANUP(trace_cleanup) struct trace *trace = NULL;
-    if ((input.kind == INPUT_TRACE || (input.kind == INPUT_UNKNOWN && !dump_detect(input.fd))) &&
-        !(trace = trace_open(path, TRACE_CHECK_AS_READ, err)))
-        return false;
+    if (input.kind == INPUT_TRACE || (input.kind == INPUT_UNKNOWN && !dump_detect(input.fd))) {
+        CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, err);
+        if (!trace)
+            return false;
+    }
     CLEANUP(memory_cleanup) char *name = library_unused_name(library, path_base_name(path));
     library_add_entry(library, name, memory_copy_text(path));
     library_sort(library);

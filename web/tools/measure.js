@@ -3,7 +3,7 @@
 import { chromium } from "@playwright/test";
 import { launchOptions } from "./chromium.js";
 
-const STEPS = 60;
+const STEPS = 40;
 const DRAG_MOVES = 120;
 
 // Runs in the page. Each time is taken once the frame with the change has been produced.
@@ -40,6 +40,16 @@ function installProbes() {
   };
 }
 
+// Runs in the page, since moves that come from outside wait for a frame each.
+async function dragQuickly(plot, moves) {
+  const { x, width } = plot.getBoundingClientRect();
+  for (let move = 0; move < moves; move++) {
+    const clientX = x + width * (0.1 + (0.89 * move) / moves);
+    plot.dispatchEvent(new PointerEvent("pointermove", { clientX }));
+    await new Promise((resolve) => setTimeout(resolve, 4));
+  }
+}
+
 async function scrub(page) {
   const box = await page.getByRole("slider", { name: "Cursor" }).boundingBox();
   // The run's first tenth may hold nothing to show.
@@ -59,7 +69,7 @@ async function scrub(page) {
   }
   let requests = 0;
   page.on("request", (request) => (requests += request.url().includes("/heap?") ? 1 : 0));
-  for (let move = 0; move < DRAG_MOVES; move++) await moveTo(move / DRAG_MOVES);
+  await page.getByRole("slider", { name: "Cursor" }).evaluate(dragQuickly, DRAG_MOVES);
   await page.mouse.up();
   await settled();
 
