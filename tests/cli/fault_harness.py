@@ -70,7 +70,7 @@ def record_with_failure(directory, steps, calls, number, lasts=False, built_with
 
 
 def fail_in_turn(directory, steps, calls, numbers=None, **options):
-    """Fails each of those calls, or every one, in a run of its own. Returns how many runs had one."""
+    """Fails each of those calls, or every one, in a run of its own. Returns how many failed."""
     attempts = (
         record_with_failure(directory, steps, calls, number, **options)
         for number in numbers or itertools.count(1)

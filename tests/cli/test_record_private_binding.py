@@ -1,4 +1,4 @@
-"""Code that is bound past the process's malloc is recorded, or else the trace says that it is not."""
+"""Code that is bound past the process's malloc is recorded, or the trace says that it is not."""
 
 import pytest
 from harness import LIBRARY, build, functions, record, run
