@@ -131,7 +131,7 @@ def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
 
 
 def test_generated_code_may_allocate_while_other_threads_register_frames(tmp_path):
-    trace = record(tmp_path, build("stacks.c"), "registering_frames")
+    trace = record(tmp_path, build("registered_frames.c"))
     stacks = [functions(block["allocated"]) for block in trace.blocks_of_size(300)]
     assert [(stack[0], stack[-1]) for stack in stacks] == [("allocate_once", CUT)] * 600
     assert trace.total("allocations", "--in", "_Unwind_Find_FDE")[0] >= 600
