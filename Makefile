@@ -45,7 +45,7 @@ test-tsan: ## Run the tests that use threads under ThreadSanitizer
 	@scripts/build tsan
 	@scripts/run-tests build/tsan -L threads
 
-compat: ## Check the exports with other tools' own readers
+compat: ## Check real programs, long stress runs, and the exports with other tools' readers
 	@scripts/install-deps build test compat
 	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
 	@$(PYTHON) -m pytest tests/compat
