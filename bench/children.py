@@ -23,7 +23,7 @@ def _measure(context: Context, name: str, separator: str) -> list[str]:
         if index and len(list(directory.glob("run.true.*"))) != count:
             raise BenchError(f"some of the {count} processes have no trace")
         shutil.rmtree(directory)
-    plain, traced = map(median, seconds)
+    plain, traced = median(seconds[0]), median(seconds[1])
     ratio = f"{traced / plain:.1f}x"
     return [name, *map(median_and_range, seconds), ratio, duration((traced - plain) / count)]
 

@@ -1,11 +1,6 @@
 # One static library per directory. The link lines are the allowed dependencies.
 function(memtrace_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-    if(NOT sources)
-    add_library(memtrace_${name} INTERFACE)
-    target_link_libraries(memtrace_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(memtrace_${name} STATIC ${sources})
   target_link_libraries(memtrace_${name} PUBLIC memtrace_tool_options ${ARGN})
 endfunction()

@@ -215,7 +215,7 @@ static void choose_limits(struct tree_options *options) {
 
 void text_tree_print(struct namer *namer, const struct tally *tally, struct tree_options options,
                      bool is_whole) {
-    bool chooses_limits = !is_whole && !options.top && !options.least_share;
+    bool chooses_limits = !is_whole && !options.top && options.least_share <= 0;
     if (chooses_limits)
         choose_limits(&options);
     CLEANUP(array_cleanup) node_array nodes = {0};

@@ -38,8 +38,8 @@ static const char *const TYPE_EXAMPLES[] = {
     [TYPE_SWITCH] = "true or false",
     [TYPE_PORT] = "a port from 0 to 65535",
     [TYPE_TEXTS] = "a list such as [\"a\", \"b\"]",
-    [TYPE_REMAPPINGS] = "a list such as [{\"Platform\": \"Linux\", \"Path\": \"/build\", "
-                        "\"ReplacementPath\": \"/mnt/build\"}]"};
+    [TYPE_REMAPPINGS] = ("a list such as [{\"Platform\": \"Linux\", \"Path\": \"/build\", "
+                         "\"ReplacementPath\": \"/mnt/build\"}]")};
 
 const char *setting_name(enum setting setting) {
     return SETTINGS[setting].name;

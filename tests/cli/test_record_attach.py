@@ -1,4 +1,4 @@
-"""`record --pid`: on programs that these tests start, which check that nothing of theirs changed."""
+"""`record --pid`: on programs that these tests start, which check that they are unharmed."""
 
 import os
 import random
