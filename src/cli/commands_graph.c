@@ -1,10 +1,19 @@
 #include "cli/commands_graph.h"
+#include "cli/command_leaks.h"
 
 #define OPTIONS_OF_GRAPH                                                                           \
     (OPTION_BIT(DUMP) | OPTION_BIT(AT) | OPTION_BIT(TOP) | OPTION_BIT(JSON) | OPTION_BIT(HIDE) |   \
      OPTION_BIT(ALL_FRAMES))
 
 static const struct command COMMANDS[] = {
+    {"leaks", "TRACE", 1, 1, "the blocks that nothing points to any more",
+     "Uses the last snapshot, from `record --snapshot exit` or `memtrace snapshot`. An indirect leak is\n"
+     "one that another leaked block holds.",
+     "memtrace leaks app.memtrace\n"
+     "memtrace leaks app.memtrace --kind direct --by callers",
+     OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(SUPPRESSIONS) | OPTION_BIT(LEAK_KIND),
+     .answer = command_leaks, .needs_every_block = true},
+
     {"objects", "DUMP|TRACE", 1, 1,
      "a MicroPython dump's map, and each object in a dump or snapshot",
      "Prints the heap's map: a letter for each object's first block, and = for its others.\n"

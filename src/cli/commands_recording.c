@@ -1,5 +1,4 @@
 #include "cli/commands_recording.h"
-#include "cli/command_leaks.h"
 
 static const struct command COMMANDS[] = {
     {"record", "[--] PROGRAM [ARGUMENT...]", 0, SIZE_MAX,
@@ -31,14 +30,6 @@ static const struct command COMMANDS[] = {
     {"snapshot", "PID", 1, 1, "note who points to which block in a running recording",
      "The program stands still meanwhile. `leaks`, `why` and `retained` read the result.",
      "memtrace snapshot 4711", 0, .act = command_snapshot},
-
-    {"leaks", "TRACE", 1, 1, "the blocks that nothing points to any more",
-     "Uses the last snapshot, from `record --snapshot exit` or `memtrace snapshot`. An indirect leak is\n"
-     "one that another leaked block holds.",
-     "memtrace leaks app.memtrace\n"
-     "memtrace leaks app.memtrace --kind direct --by callers",
-     OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(SUPPRESSIONS) | OPTION_BIT(LEAK_KIND),
-     .answer = command_leaks, .needs_every_block = true},
 };
 
 const struct command_group RECORDING_COMMANDS = {"Recording", COMMANDS, COUNT_OF(COMMANDS)};

@@ -228,7 +228,7 @@ static void mend_byte_escapes(byte_array *name) {
         uint8_t byte = name->items[i];
         if (byte >= 0x80 && ((byte != 0xc2 && byte != 0xc3) || ++i == name->count))
             return;
-        array_push(&bytes, byte < 0x80 ? byte : (uint8_t)(byte << 6 | (name->items[i] & 0x3f)));
+        array_push(&bytes, (uint8_t)(byte < 0x80 ? byte : byte << 6 | (name->items[i] & 0x3f)));
     }
     array_push(&bytes, 0);
     for (size_t i = 0, length; i + 1 < bytes.count; i += length)
