@@ -42,12 +42,12 @@ static int compare_rows(const void *left, const void *right) {
 }
 
 void text_print_processes(const struct recorder_result *result) {
-    size_t count = result->other_paths.count;
-    if (count == 0)
-        return;
     CLEANUP(array_cleanup) ARRAY(struct process_row) rows = {0};
     array_each (path, &result->other_paths)
         array_push(&rows, row_of(*path));
+    size_t count = rows.count;
+    if (count == 0)
+        return;
     array_sort(&rows, compare_rows);
     fprintf(
         stderr,

@@ -21,8 +21,8 @@ static const char *const UNFOLLOWED[POOL_UNFOLLOWED_COUNT] = {
     [POOL_UNFOLLOWED_SANDBOX] =
         "the program has a seccomp filter that may forbid reaching memtrace",
     [POOL_UNFOLLOWED_NO_RUNTIME] =
-        "the program could not read memtrace's runtime, as after a chroot "
-        "or a change of user",
+        ("the program could not read memtrace's runtime, as after a chroot "
+         "or a change of user"),
     [POOL_UNFOLLOWED_NO_WAY] = "it could not reach memtrace, as from another network namespace"};
 
 struct image *image_create(struct family *family, uint32_t number, struct arrival *arrival) {

@@ -1,9 +1,10 @@
 // The modules that are loaded now: where their unwind information is, and telling the recorder
 // when they come and go.
 //
-// dlopen() is not hooked, since it finds libraries by who called it. Instead, the loader allocates
-// or frees after each change to its list, before new code runs or an address is reused, and those
-// calls bring the table up to date. Lookups take no lock, and need no _dl_find_object().
+// A hook cannot wait for dlopen() to return, since that finds libraries by who called it. But the
+// loader allocates or frees after each change to its list, before new code runs or an address is
+// reused, and those calls bring the table up to date. Lookups take no lock, and need no
+// _dl_find_object().
 #pragma once
 
 #include "runtime/ring_writer.h"

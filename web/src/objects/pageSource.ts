@@ -97,8 +97,10 @@ function whyOf(dump: PackedDump, object: number, top: number): Why {
   return {
     reachable: !(dump.number("flags", object) & FLAG_UNREACHABLE),
     expression: expressionOf(dump, path),
-    path: [...path.slice(0, gapStart), ...path.slice(gapStart + skipped)]
-      .map((step, i) => ({ ...stepTo(dump, step), ...(skipped && i === gapStart && { skipped }) })),
+    path: [...path.slice(0, gapStart), ...path.slice(gapStart + skipped)].map((step, i) => ({
+      ...stepTo(dump, step),
+      ...(skipped && i === gapStart && { skipped }),
+    })),
     retained: dump.bytes("retainedBlocks", object),
   };
 }
