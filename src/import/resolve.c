@@ -5,6 +5,7 @@
 #include "symbols/anchor.h"
 #include "trace/append.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -120,8 +121,9 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
         return false;
     struct catalog *catalog = &trace->catalog;
     CLEANUP(array_cleanup) ARRAY(struct frame) before = {0};
-    array_extend(&before, catalog->frames.count);
-    memcpy(before.items, catalog->frames.items, before.count * sizeof *before.items);
+    array_each (frame, &catalog->frames)
+        array_push(&before, *frame);
+    assert(before.items); // There is always frame 0.
     CLEANUP(array_cleanup) u32_array found = {0}, better = {0};
     if (!look_up(catalog, places, (struct finding_names){catalog, &found, resolution}, err))
         return false;

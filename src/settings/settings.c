@@ -5,6 +5,7 @@
 #include "base/text_file.h"
 #include "settings/places.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
@@ -210,6 +211,7 @@ void setting_write(struct json_writer *json, const char *key, const struct setti
                    enum setting setting) {
     const struct json_value *value = &settings->values[setting];
     enum setting_type type = SETTINGS[setting].type;
+    assert(value->text || type >= TYPE_TEXTS);
     if (type == TYPE_TEXT)
         json_string(json, key, value->text);
     else if (type == TYPE_SWITCH)

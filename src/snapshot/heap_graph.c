@@ -4,6 +4,7 @@
 #include "query/scan.h"
 #include "snapshot/node_names.h"
 #include "trace/snapshot_file.h"
+#include <assert.h>
 
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,
                                              struct error *err) {
@@ -72,6 +73,7 @@ static void name_objects(struct heap_graph *heap, const struct snapshot *snapsho
     CLEANUP(array_cleanup) u32_array heap_names = {0};
     array_each (known, &catalog->heaps)
         array_push(&heap_names, strings_add(names->texts, catalog_text(catalog, known->name)));
+    assert(heap_names.items || heap->sites.count == 0); // Each site has a heap.
     array_extend(&heap->graph.types, heap->sites.count);
     for (size_t i = 0; i < heap->sites.count; i++) {
         uint32_t site = heap->sites.items[i];
@@ -92,7 +94,7 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
     struct graph *graph = &heap->graph;
     CLEANUP(map_free) struct map nodes = {0};
     CLEANUP(array_cleanup) ARRAY(struct root_place) places = {0};
-    array_reserve(&places, snapshot->roots.count + 1);
+
     array_each (root, &snapshot->roots) {
         struct root_identity identity = root_identity_of(names->catalog, root);
         uint32_t node = map_get(&nodes, identity.key);
@@ -104,6 +106,7 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
         array_push(&places, (struct root_place){node - 1, identity.offset});
     }
     array_each (edge, &snapshot->edges) {
+        assert(places.items || graph_is_object(graph, edge->source));
         struct root_place from = graph_is_object(graph, edge->source)
                                      ? (struct root_place){edge->source}
                                      : places.items[edge->source - graph->object_count];
