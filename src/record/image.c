@@ -13,6 +13,7 @@
 
 // Polling more often would keep taking the rings' cache lines from the threads that write them.
 enum { SHORTEST_NAP_NS = 500000, LONGEST_NAP_NS = 10000000, RECORDS_WORTH_NO_NAP = 4096 };
+enum { RECORDS_OF_A_TRICKLE = 256 };
 enum { PROGRESS_EVERY_NS = 100000000, UNDECIDED_NS = 500000000, NAP_PER_IMAGE_NS = 200000 };
 enum { STACK_BYTES = 2 << 20 };
 
@@ -197,7 +198,10 @@ static struct image_ending record_until_end(struct image *image) {
                 fail(image, &err);
             fork_claims_serve(image);
         }
-        nap_ns = fit_nap(image, records ? SHORTEST_NAP_NS : nap_ns * 3 / 2);
+        // A sample's trickle of records is not worth the wake-ups.
+        bool is_busy =
+            records > (image->host.pool->settings.sample_bytes ? RECORDS_OF_A_TRICKLE : 0);
+        nap_ns = fit_nap(image, is_busy ? SHORTEST_NAP_NS : nap_ns * 3 / 2);
         nap(image, records < RECORDS_WORTH_NO_NAP ? nap_ns : 0);
     }
     image_control_close(image);
