@@ -24,7 +24,8 @@ def peak_bytes(*arguments):
 
 
 def test_scrubbing_takes_memory_for_the_live_set_and_not_for_the_length(tmp_path):
-    short, long = recorded(tmp_path / "short", 4 * 10**6), recorded(tmp_path / "long", 16 * 10**6)
+    short = recorded(tmp_path / "short", 4_000_000)
+    long = recorded(tmp_path / "long", 16_000_000)
     for_short, for_long = (
         max(peak_bytes("heap", trace.path, "--at", moment) for moment in MOMENTS)
         for trace in (short, long)
