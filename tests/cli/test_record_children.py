@@ -233,6 +233,7 @@ def test_processes_with_one_id_in_two_namespaces_get_two_traces(tmp_path):
 
 def test_a_users_preload_and_a_large_environment_reach_a_child_as_they_were(tmp_path):
     variables = {"LD_PRELOAD": "libm.so.6", **{f"V{i}": "x" for i in range(5000)}}
+    variables["ASAN_OPTIONS"] = "verify_asan_link_order=0"  # The recorder gets the preload too.
     command = ["env", "sh", "-c", "env; /usr/bin/awk 'BEGIN { system(\"env | sort\") }'"]
     assert (
         record(tmp_path, *command, env=variables).result.stdout

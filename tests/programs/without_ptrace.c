@@ -17,5 +17,7 @@ int main(int argc, char **argv) {
     struct sock_fprog program = {COUNT_OF(filter), filter};
     CHECK(argc > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    // In a sanitizer build of the command, the leak check at its end needs ptrace too.
+    CHECK(setenv("LSAN_OPTIONS", "detect_leaks=0", 1) == 0);
     return execv(argv[1], argv + 1);
 }
