@@ -2,12 +2,10 @@
 include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/memtrace)
 
-# The same names serve a project that takes this one in with add_subdirectory().
-add_executable(memtrace::tool ALIAS memtrace)
-set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
-include(cmake/memtrace-test.cmake)
-
-install(TARGETS memtrace EXPORT memtrace)
+if(MEMTRACE_BUILD_TOOL)
+  set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
+  install(TARGETS memtrace EXPORT memtrace)
+endif()
 install(TARGETS memtrace_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
 install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
 install(DIRECTORY include/memtrace TYPE INCLUDE)

@@ -3,13 +3,17 @@
 add_library(memtrace_common_options INTERFACE)
 target_include_directories(memtrace_common_options INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(memtrace_common_options INTERFACE
-  _GNU_SOURCE MEMTRACE_VERSION="${PROJECT_VERSION}")
-target_compile_options(memtrace_common_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
-  -Wno-missing-field-initializers
-  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
-  $<$<BOOL:${MEMTRACE_WERROR}>:-Werror>)
+if(MSVC)
+  target_compile_options(memtrace_common_options INTERFACE
+    $<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
+else()
+  target_compile_definitions(memtrace_common_options INTERFACE _GNU_SOURCE)
+  target_compile_options(memtrace_common_options INTERFACE
+    -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+    -Wno-missing-field-initializers
+    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+    $<$<BOOL:${MEMTRACE_WERROR}>:-Werror>)
+endif()
 
 add_library(memtrace_tool_options INTERFACE)
 target_link_libraries(memtrace_tool_options INTERFACE memtrace_common_options)

@@ -1,12 +1,18 @@
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(not_for_this_cpu "record/other_cpus\\.c")
+else()
+  set(not_for_this_cpu "record/(attach|capture)/[^/]*")
+endif()
+
 # One static library per directory. The link lines are the allowed dependencies.
 function(memtrace_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(windows/[^/]*|${not_for_this_cpu})$")
   add_library(memtrace_${name} STATIC ${sources})
   target_link_libraries(memtrace_${name} PUBLIC memtrace_tool_options ${ARGN})
 endfunction()
 
 memtrace_library(base PkgConfig::XXHASH Threads::Threads m)
-add_subdirectory(runtime)
 memtrace_library(symbols memtrace_base PkgConfig::LIBDW PkgConfig::ZLIB ${IBERTY_LIBRARY}
   ${CMAKE_DL_LIBS})
 target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})

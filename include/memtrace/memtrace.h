@@ -10,6 +10,8 @@
 #ifndef MEMTRACE_MEMTRACE_H
 #define MEMTRACE_MEMTRACE_H
 
+#include "version.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,7 +19,14 @@
 #define MEMTRACE_ENABLE 1
 #endif
 
-#if defined(__GNUC__)
+/* To export the API from a library that you compile its sources into, define this. */
+#ifndef MEMTRACE_API
+#define MEMTRACE_API
+#endif
+
+#if defined(__MINGW32__) && !defined(__clang__)
+#define MEMTRACE_PRINTF __attribute__((format(gnu_printf, 1, 2)))
+#elif defined(__GNUC__) && !defined(_MSC_VER)
 #define MEMTRACE_PRINTF __attribute__((format(printf, 1, 2)))
 #else
 #define MEMTRACE_PRINTF
@@ -38,26 +47,26 @@ extern "C" {
 
 /* Records to a file, replacing any of that name, until memtrace_shutdown() or the program's end.
  * EBUSY if it is recording already. Under `memtrace record` it makes no file, and returns 0. */
-int memtrace_start_file(const char *path, unsigned flags);
+MEMTRACE_API int memtrace_start_file(const char *path, unsigned flags);
 /* Records to a collector (`memtrace serve`). `host` is a name or an address, and may be written
  * TOKEN@HOST:PORT; a `port` of 0 is the default. If it is recording to a file, that is sent first
  * and deleted once the collector has it, and the flags stay. After a failure it goes on as before.
  * EACCES means a wrong token, and EHOSTUNREACH may mean an unknown name. */
-int memtrace_start_socket(const char *host, int port, unsigned flags);
+MEMTRACE_API int memtrace_start_socket(const char *host, int port, unsigned flags);
 
 /* Returns once all earlier events are in the file, here or the collector's. A signal handler may
  * call it. */
-int memtrace_flush(void);
+MEMTRACE_API int memtrace_flush(void);
 
 /* Completes the file, and says whether all of it was written. Recording may start again later. */
-int memtrace_shutdown(void);
+MEMTRACE_API int memtrace_shutdown(void);
 
-int memtrace_is_recording(void);
+MEMTRACE_API int memtrace_is_recording(void);
 
 /* While paused, no thread's allocations or frees are recorded, and the trace has a gap. The calls
  * do not nest, and do nothing unless a recording is under way. */
-void memtrace_pause(void);
-void memtrace_resume(void);
+MEMTRACE_API void memtrace_pause(void);
+MEMTRACE_API void memtrace_resume(void);
 
 /* Heaps. They and their cores may be declared before recording starts. */
 
@@ -71,45 +80,46 @@ typedef uint32_t memtrace_heap;
 /* Flags for a heap. */
 #define MEMTRACE_HEAP_OFFSETS 1u /* Addresses are offsets, as in GPU memory: 0 is one too. */
 
-memtrace_heap memtrace_heap_create(const char *name, memtrace_heap parent, unsigned flags);
+MEMTRACE_API memtrace_heap memtrace_heap_create(const char *name, memtrace_heap parent,
+                                                unsigned flags);
 
 /* Blocks that are still live are released, and reported as a finding. */
-void memtrace_heap_destroy(memtrace_heap heap);
+MEMTRACE_API void memtrace_heap_destroy(memtrace_heap heap);
 
 /* Releases all its blocks, and keeps its cores. */
-void memtrace_heap_reset(memtrace_heap heap);
+MEMTRACE_API void memtrace_heap_reset(memtrace_heap heap);
 
 /* Cores are the ranges that a heap hands out blocks from. Any part of one may be removed. */
-void memtrace_heap_add_core(memtrace_heap heap, const void *address, size_t size);
-void memtrace_heap_remove_core(memtrace_heap heap, const void *address, size_t size);
+MEMTRACE_API void memtrace_heap_add_core(memtrace_heap heap, const void *address, size_t size);
+MEMTRACE_API void memtrace_heap_remove_core(memtrace_heap heap, const void *address, size_t size);
 
 /* Blocks. Report an allocation after making it and a free before making it, or either under the
  * allocator's lock; a reallocation that moves a block always under the lock. A null address means
  * what it does to malloc, realloc and free. */
 
-void memtrace_allocate(memtrace_heap heap, const void *address, size_t size);
-void memtrace_reallocate(memtrace_heap heap, const void *old_address, const void *address,
-                         size_t size);
-void memtrace_free(memtrace_heap heap, const void *address);
+MEMTRACE_API void memtrace_allocate(memtrace_heap heap, const void *address, size_t size);
+MEMTRACE_API void memtrace_reallocate(memtrace_heap heap, const void *old_address,
+                                      const void *address, size_t size);
+MEMTRACE_API void memtrace_free(memtrace_heap heap, const void *address);
 
 /* Releases every block that starts in the range, as a linear allocator's rewind does. */
-void memtrace_free_range(memtrace_heap heap, const void *address, size_t size);
+MEMTRACE_API void memtrace_free_range(memtrace_heap heap, const void *address, size_t size);
 
 /* The same, for addresses that are numbers: offsets, or those of another device. */
-void memtrace_heap_add_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
-void memtrace_heap_remove_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
-void memtrace_allocate_at(memtrace_heap heap, uint64_t address, uint64_t size);
-void memtrace_reallocate_at(memtrace_heap heap, uint64_t old_address, uint64_t address,
-                            uint64_t size);
-void memtrace_free_at(memtrace_heap heap, uint64_t address);
-void memtrace_free_range_at(memtrace_heap heap, uint64_t address, uint64_t size);
+MEMTRACE_API void memtrace_heap_add_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
+MEMTRACE_API void memtrace_heap_remove_core_at(memtrace_heap heap, uint64_t address, uint64_t size);
+MEMTRACE_API void memtrace_allocate_at(memtrace_heap heap, uint64_t address, uint64_t size);
+MEMTRACE_API void memtrace_reallocate_at(memtrace_heap heap, uint64_t old_address, uint64_t address,
+                                         uint64_t size);
+MEMTRACE_API void memtrace_free_at(memtrace_heap heap, uint64_t address);
+MEMTRACE_API void memtrace_free_range_at(memtrace_heap heap, uint64_t address, uint64_t size);
 
 /* Address space, for `memtrace rss`. A reservation is released whole, by its start. */
 
-void memtrace_reserve(const void *address, size_t size, const char *name);
-void memtrace_release(const void *address);
-void memtrace_commit(const void *address, size_t size);
-void memtrace_decommit(const void *address, size_t size);
+MEMTRACE_API void memtrace_reserve(const void *address, size_t size, const char *name);
+MEMTRACE_API void memtrace_release(const void *address);
+MEMTRACE_API void memtrace_commit(const void *address, size_t size);
+MEMTRACE_API void memtrace_decommit(const void *address, size_t size);
 
 /* Scopes say what a thread allocates for, on every heap and with malloc. */
 
@@ -120,25 +130,25 @@ void memtrace_decommit(const void *address, size_t size);
 typedef uint64_t memtrace_scopes;
 
 /* Opens a scope of any kind inside the current ones, and returns those, to restore at its end. */
-memtrace_scopes memtrace_scope_enter(const char *kind, const char *text);
+MEMTRACE_API memtrace_scopes memtrace_scope_enter(const char *kind, const char *text);
 
 /* To follow a job or a fiber, save its scopes on one thread and restore them on another. */
-memtrace_scopes memtrace_scopes_save(void);
-void memtrace_scopes_restore(memtrace_scopes scopes);
+MEMTRACE_API memtrace_scopes memtrace_scopes_save(void);
+MEMTRACE_API void memtrace_scopes_restore(memtrace_scopes scopes);
 
 /* Moments. */
 
 /* Names this moment, in up to 1023 bytes. It also has resident memory measured, which may take
  * some milliseconds. */
-void memtrace_mark(const char *format, ...) MEMTRACE_PRINTF;
+MEMTRACE_API void memtrace_mark(const char *format, ...) MEMTRACE_PRINTF;
 
 /* Begins the next frame. It costs less than an allocation's report. */
-void memtrace_frame(void);
+MEMTRACE_API void memtrace_frame(void);
 
 /* Has `memtrace record` stop all threads and note who points to which block, for `memtrace leaks`,
  * `why` and `retained`. Returns 0; or ENOTSUP with no recorder that writes the trace itself, EIO if
  * it failed, and the trace then says why, or ETIMEDOUT if the recorder does not answer. */
-int memtrace_snapshot(void);
+MEMTRACE_API int memtrace_snapshot(void);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 // Small helpers for all of the tool. Not for the runtime, which stays portable C.
 #pragma once
 
+#include <memtrace/version.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

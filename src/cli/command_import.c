@@ -45,8 +45,10 @@ static void pass_over(const struct error *warning) {
 
 static bool add_names(const struct input *input, const struct output_file *file,
                       struct symbol_places places, struct error *err) {
-    return !file->is_regular || (input->kind != INPUT_TRACE && !places.executable) ||
-           resolve_trace(file->path, places, &(struct resolution){.on_warning = pass_over}, err);
+    struct resolution resolution = {
+        .on_warning = input->kind == INPUT_TRACE ? pass_over : terminal_print_warning};
+    return !file->is_regular || (input->kind == INPUT_RAW && !places.executable) ||
+           resolve_trace(file->path, places, &resolution, err);
 }
 
 bool command_import(const struct arguments *arguments, struct error *err) {
@@ -127,7 +129,8 @@ bool command_resolve(const struct arguments *arguments, struct error *err) {
         return resolve_in_place(arguments, path, setup.symbols.places, err);
     error_set(err, "%s is a legacy MemTrace file, so it keeps the names that it has", path);
     error_add_hint(
-        err, "for a Linux program, `memtrace import %s -o OUT --executable PROGRAM` finds more",
+        err,
+        "`memtrace import %s -o OUT` finds more, with --symbol-path DIR for Windows or --executable PROGRAM for Linux",
         path);
     if (setup.flags.executable)
         return false;

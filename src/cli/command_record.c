@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "cli/text_processes.h"
 #include "record/recorder.h"
+#include "wire/system.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -116,7 +117,7 @@ static bool read_request(const struct arguments *arguments, struct recorder_requ
         return error_add_hint(err, "leave out one or the other");
     }
     pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
-    pool->use_shared_clock = shares_clock || !stamp_clock_counters_agree();
+    pool->use_shared_clock = shares_clock || !system_counters_agree();
     pool->takes_snapshots = !request->collector;
     pool->wants_snapshot_at_exit = arguments_has(arguments, OPTION_SNAPSHOT);
     if (pool->wants_snapshot_at_exit && request->collector) {

@@ -16,9 +16,11 @@ struct process_row {
 
 static struct process_row row_of(const char *path) {
     static const char *const words[ENDING_COUNT] = {
-        [ENDING_UNKNOWN] = "unknown", [ENDING_EXIT] = "exit",       [ENDING_ABRUPT_EXIT] = "exit",
-        [ENDING_SIGNAL] = "signal",   [ENDING_EXEC] = "exec",       [ENDING_STOPPED] = "stopped",
-        [ENDING_TRIMMED] = "trimmed", [ENDING_SHUTDOWN] = "running"};
+        [ENDING_UNKNOWN] = "unknown",    [ENDING_EXIT] = "exit",
+        [ENDING_ABRUPT_EXIT] = "exit",   [ENDING_SIGNAL] = "signal",
+        [ENDING_EXEC] = "exec",          [ENDING_STOPPED] = "stopped",
+        [ENDING_TRIMMED] = "trimmed",    [ENDING_SHUTDOWN] = "running",
+        [ENDING_EXCEPTION] = "exception"};
     struct error err;
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, &err);
     if (!trace)

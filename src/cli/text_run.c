@@ -13,12 +13,14 @@ void text_print_field(const char *label) {
 }
 
 static void print_ending(const struct trace *trace) {
-    int status = (int)(trace->catalog.properties[PROPERTY_END_STATUS].number & 0xff);
+    int status = (int)trace->catalog.properties[PROPERTY_END_STATUS].number;
     enum ending ending = trace_ending(trace);
     if (ending == ENDING_EXIT || ending == ENDING_ABRUPT_EXIT)
         printf(", exit status %d", status);
     else if (ending == ENDING_SIGNAL && status)
         printf(", ended by signal %d (%s)", status, strsignal(status));
+    else if (ending == ENDING_EXCEPTION)
+        printf(", ended by exception 0x%08x", (unsigned)status);
     puts(trace_is_complete(trace) ? "" : ", incomplete");
 }
 

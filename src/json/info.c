@@ -11,7 +11,8 @@ static const char *const ENDINGS[ENDING_COUNT] = {[ENDING_UNKNOWN] = "unknown",
                                                   [ENDING_EXEC] = "exec",
                                                   [ENDING_STOPPED] = "stopped",
                                                   [ENDING_TRIMMED] = "trimmed",
-                                                  [ENDING_SHUTDOWN] = "shutdown"};
+                                                  [ENDING_SHUTDOWN] = "shutdown",
+                                                  [ENDING_EXCEPTION] = "exception"};
 
 static const char *const FILE_STATES[] = {[FILE_WHOLE] = "whole",
                                           [FILE_GROWING] = "recording",

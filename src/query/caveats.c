@@ -32,7 +32,8 @@ static bool check_file(const struct trace *trace, struct error *caveat) {
 static bool check_ending(const struct trace *trace, struct error *caveat) {
     const struct property_value *properties = trace->catalog.properties;
     const char *detail = catalog_text(&trace->catalog, properties[PROPERTY_ENDING].text);
-    int status = (int)(properties[PROPERTY_END_STATUS].number & 0xff);
+    uint32_t code = (uint32_t)properties[PROPERTY_END_STATUS].number;
+    int status = (int)(code & 0xff);
     switch (trace_ending(trace)) {
     case ENDING_ABRUPT_EXIT:
         return error_set(caveat, "the program ended abruptly, as by _exit(), without its clean-up");
@@ -42,6 +43,8 @@ static bool check_ending(const struct trace *trace, struct error *caveat) {
 
         return error_set(caveat, "the program ended abruptly, by signal %d (%s)", status,
                          strsignal(status));
+    case ENDING_EXCEPTION:
+        return error_set(caveat, "the program ended abruptly, by exception 0x%08" PRIx32, code);
     case ENDING_EXEC:
         return error_set(caveat, "the program replaced itself with %s, which %s", detail,
                          status ? "has a trace of its own" : "was not recorded");

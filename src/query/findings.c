@@ -61,7 +61,8 @@ static bool passes(const struct gathering *gathering, const struct finding *find
     bool is_unproven =
         finding->kind == FINDING_DOUBLE_FREE && finding->note.value &&
         gathering->trace->catalog.heaps.items[finding->note.heap].flags & HEAP_IS_MALLOC &&
-        trace_ending(gathering->trace) != ENDING_SIGNAL;
+        trace_ending(gathering->trace) != ENDING_SIGNAL &&
+        trace_ending(gathering->trace) != ENDING_EXCEPTION;
     return !is_doubtful(finding) && !is_unproven &&
            (!stacks || stacks[finding->note.stack] || stacks[block_stack]) &&
            (!gathering->needs_block ||

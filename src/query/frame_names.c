@@ -10,9 +10,11 @@ static const uint32_t HIDDEN = UINT32_MAX;
 
 // These are matched against the qualified name alone.
 static const char *const ALLOCATION_FUNCTIONS[] = {
-    "malloc",        "calloc",           "realloc",       "reallocarray",   "free",
-    "memalign",      "valloc",           "aligned_alloc", "posix_memalign", "pvalloc",
-    "operator new*", "operator delete*", "memtrace_*",    "memtrace::*",    "MemTrace::*"};
+    "malloc",        "calloc",        "realloc",          "reallocarray",   "free",
+    "memalign",      "valloc",        "aligned_alloc",    "posix_memalign", "pvalloc",
+    "_malloc_base",  "_calloc_base",  "_realloc_base",    "_free_base",     "_aligned_*alloc",
+    "_aligned_free", "operator new*", "operator delete*", "memtrace_*",     "memtrace::*",
+    "MemTrace::*"};
 
 static const char *const NOISE[] = {
     "_start", "__libc_start_main*", "__libc_start_call_main", "start_thread", "clone", "clone3",
@@ -20,7 +22,8 @@ static const char *const NOISE[] = {
     "__strndup",
     // Windows
     "__tmainCRTStartup", "mainCRTStartup", "WinMainCRTStartup", "wWinMainCRTStartup",
-    "BaseThreadInitThunk", "RtlUserThreadStart",
+    "wmainCRTStartup", "__scrt_common_main*", "invoke_main", "BaseThreadInitThunk",
+    "RtlUserThreadStart", "_callthreadstart*",
     // C++
     "__gnu_cxx::new_allocator::*allocate", "std::*__new_allocator::*allocate",
     "std::*allocator::*allocate", "std::*allocator_traits::*allocate", "std::*__libcpp_*allocate",

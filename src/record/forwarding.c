@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct forwarding {
     bool is_running;
@@ -84,11 +86,11 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
     struct pump *pump = &forwarding->pump;
     pump_init(pump, host->pool, host->buffer_count);
     pump->clock = *clock;
-    pump->pids[0] = (uint32_t)run.pid;
-    pump->pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
+    pump->surroundings.pids[0] = (uint32_t)run.pid;
+    pump->surroundings.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
-    own_file_adopt(&pump->smaps, sample_thread_open((pid_t)run.pid, "smaps"));
-    own_file_adopt(&pump->pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
+    own_file_adopt(&pump->surroundings.smaps, sample_thread_open((pid_t)run.pid, "smaps"));
+    own_file_adopt(&pump->surroundings.pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
     CLEANUP(array_cleanup) byte_array words = {0};
     for (; *arguments; arguments++)
         bytes_append(&words, *arguments, strlen(*arguments) + 1);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "record/attach/attachment.h"
+#include "record/attachment_calls.h"
 #include "record/doorway.h"
 #include "record/image_control.h"
 #include "record/run_properties.h"

@@ -112,9 +112,10 @@ void interpreter_set_paused(struct interpreter *interpreter, bool is_paused) {
 
 enum ending ending_of_wire(uint64_t kind) {
     static const enum ending endings[WIRE_ENDING_COUNT] = {
-        [WIRE_ENDING_EXIT] = ENDING_EXIT,       [WIRE_ENDING_ABRUPT_EXIT] = ENDING_ABRUPT_EXIT,
-        [WIRE_ENDING_SIGNAL] = ENDING_SIGNAL,   [WIRE_ENDING_EXEC] = ENDING_EXEC,
-        [WIRE_ENDING_STOPPED] = ENDING_STOPPED, [WIRE_ENDING_SHUTDOWN] = ENDING_SHUTDOWN};
+        [WIRE_ENDING_EXIT] = ENDING_EXIT,          [WIRE_ENDING_ABRUPT_EXIT] = ENDING_ABRUPT_EXIT,
+        [WIRE_ENDING_SIGNAL] = ENDING_SIGNAL,      [WIRE_ENDING_EXEC] = ENDING_EXEC,
+        [WIRE_ENDING_STOPPED] = ENDING_STOPPED,    [WIRE_ENDING_SHUTDOWN] = ENDING_SHUTDOWN,
+        [WIRE_ENDING_EXCEPTION] = ENDING_EXCEPTION};
     return kind < WIRE_ENDING_COUNT ? endings[kind] : ENDING_UNKNOWN;
 }
 

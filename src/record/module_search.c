@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "record/windows_search.h"
 #include "symbols/debuginfod.h"
 
 #include <fcntl.h>
@@ -99,23 +100,6 @@ static bool try_path(struct search *search, char *path) {
     return fd >= 0 && try_file(search, fd, owned);
 }
 
-static bool starts_with_any_case(const char *text, const char *prefix) {
-    return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static char *remapped(const struct search *search) {
-    char *path = memory_copy_text(search->wanted.path);
-    for (size_t i = 0; i < search->places->rule_count; i++) {
-        const struct path_rule *rule = &search->places->rules[i];
-        if (starts_with_any_case(search->wanted.platform, rule->platform) &&
-            starts_with_any_case(path, rule->from)) {
-            CLEANUP(memory_cleanup) char *old = path;
-            path = memory_format("%s%s", rule->to, old + strlen(rule->from));
-        }
-    }
-    return path;
-}
-
 // A copy that the user points to may have more names than the file that ran, so it comes first.
 static bool try_copies(struct search *search) {
     const struct symbol_places *places = search->places;
@@ -125,13 +109,32 @@ static bool try_copies(struct search *search) {
             (strcmp(path_base_name(*place), name) == 0 &&
              try_path(search, memory_copy_text(*place))))
             return true;
-    CLEANUP(memory_cleanup) char *path = remapped(search);
+    CLEANUP(memory_cleanup)
+    char *path = symbol_places_remap(places, search->wanted.platform, search->wanted.path);
     return (strcmp(path, search->wanted.path) != 0 && try_path(search, memory_copy_text(path))) ||
            (places->sysroot && try_path(search, memory_format("%s/%s", places->sysroot, path)));
 }
 
+static struct module_symbols *open_windows(const struct symbol_places *places,
+                                           struct wanted_module wanted, struct error *err) {
+    CLEANUP(memory_cleanup) char *path = windows_search(places, wanted, err);
+    CLEANUP(fd_cleanup) int fd = path ? file_open_regular(path) : -1;
+    if (fd < 0)
+        return NULL;
+    struct module_symbols *symbols = share(fd, wanted.build_id);
+    pthread_mutex_lock(&symbols->mutex);
+    bool is_open = symbols->file || (symbols->file = symbol_file_open_windows(fd, path, err));
+    pthread_mutex_unlock(&symbols->mutex);
+    if (is_open)
+        return symbols;
+    module_symbols_close(symbols);
+    return NULL;
+}
+
 static struct module_symbols *search_for(const struct symbol_places *places,
                                          struct wanted_module wanted, struct error *err) {
+    if (platform_is_windows(wanted.platform))
+        return open_windows(places, wanted, err);
     struct search search = {places, wanted, NULL, err};
     if (try_copies(&search))
         return search.found;

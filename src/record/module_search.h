@@ -1,30 +1,10 @@
 // Finds the file that names a module's frames. Recordings that run at the same time share each one.
 #pragma once
 
+#include "record/symbol_places.h"
 #include "symbols/symbol_file.h"
 
 #include <pthread.h>
-
-// Swaps the start of a path. The platform, which may be "", and the start ignore letter case.
-struct path_rule {
-    const char *platform, *from, *to;
-};
-
-// Where to look beside a module's own path. All is borrowed, and but for the first may be NULL.
-struct symbol_places {
-    const char *const *debug_directories; // Ends with NULL.
-    const char *const *module_places;     // Likewise: directories, or modules themselves.
-    const struct path_rule *rules;
-    size_t rule_count;
-    const char *sysroot;
-    const char *executable; // Of a legacy program, whose trace lists no modules.
-    bool uses_debuginfod;
-};
-
-struct wanted_module {
-    int fd; // Borrowed: the file as it was when it was loaded; or -1 to open its path.
-    const char *path, *build_id, *platform;
-};
 
 struct module_symbols {
     pthread_mutex_t mutex; // Hold it to use the file.
@@ -34,7 +14,8 @@ struct module_symbols {
     size_t users;
 };
 
-// Only a file with the module's build id will do.
+// Only a file with the module's build id will do. The error may be set although there is a result,
+// which then has few names.
 struct module_symbols *module_symbols_open(const struct symbol_places *places,
                                            struct wanted_module wanted, struct error *err);
 // Accepts NULL.

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "wire/linux/call.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -142,9 +143,10 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
     if (!gelf_getehdr(elf, &header))
         return true;
     if (gelf_getclass(elf) == ELFCLASS32)
-        return refuse(path, "it is a 32-bit program", "build it for x86-64 (without -m32)", err);
-    if (header.e_machine != EM_X86_64)
-        return refuse(path, "it is not an x86-64 program", "build it for x86-64", err);
+        return refuse(path, "it is a 32-bit program", "build it for " SYSTEM_CPU " (without -m32)",
+                      err);
+    if (header.e_machine != SYSTEM_ELF_MACHINE)
+        return refuse(path, "it is not an " SYSTEM_CPU " program", "build it for " SYSTEM_CPU, err);
     struct linking linking = read_linking(elf);
     if (!linking.interpreter && !linking.is_loader)
         return refuse(path, "it is statically linked, so no library can be preloaded into it",

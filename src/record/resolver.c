@@ -67,14 +67,18 @@ static void add_result(struct resolver *resolver, struct result result) {
 
 static void open_symbols(struct resolver *resolver, struct module_files *module) {
     struct wanted_module wanted = {module->fd, module->path, module->build_id, module->platform};
-    struct error err;
+    struct error err = {0};
     module->was_opened = true;
     module->symbols = module_symbols_open(&resolver->places, wanted, &err);
     fd_cleanup(&module->fd);
     module->fd = -1;
-    if (!module->symbols && module->path[0] == '/') {
-        error_add_context(&err, "frames in %s have no names", path_base_name(module->path));
-        add_result(resolver, (struct result){.source.function = keep_text(resolver, err.message),
+    bool is_windows = platform_is_windows(module->platform);
+    if (is_windows ? *err.message : !module->symbols && module->path[0] == '/') {
+        error_add_context(&err, "frames in %s %s", path_last_element(module->path),
+                          module->symbols ? "have only its exported names" : "have no names");
+        CLEANUP(memory_cleanup)
+        char *text = memory_format(is_windows ? "%s; %s" : "%s%.0s", err.message, err.hint);
+        add_result(resolver, (struct result){.source.function = keep_text(resolver, text),
                                              .module = module->id});
     }
 }

@@ -1,10 +1,10 @@
 #include "record/run_properties.h"
 
 #include "base/bytes.h"
+#include "wire/system.h"
 
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char PLAIN_CHARACTERS[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
@@ -37,11 +37,11 @@ void run_properties_set(struct catalog *catalog, const char *const *arguments, p
                         uint64_t started_unix_ns) {
     run_properties_set_command(catalog, arguments);
     char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
+    system_host_name(host, sizeof host);
     catalog_set_property(catalog, PROPERTY_STARTED, started_unix_ns, NULL);
     catalog_set_property(catalog, PROPERTY_PID, (uint64_t)pid, NULL);
     catalog_set_property(catalog, PROPERTY_HOST, 0, host);
-    catalog_set_property(catalog, PROPERTY_PLATFORM, 0, "Linux x86-64");
+    catalog_set_property(catalog, PROPERTY_PLATFORM, 0, system_platform());
     catalog_set_property(catalog, PROPERTY_POINTER_BYTES, sizeof(void *), NULL);
     catalog_set_property(catalog, PROPERTY_RECORDER, 0, "memtrace " MEMTRACE_VERSION);
 }

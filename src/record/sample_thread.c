@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "wire/counter.h"
-#include "wire/sampler.h"
+#include "wire/linux/smaps.h"
 #include "wire/system.h"
 
 #include <fcntl.h>
@@ -17,11 +17,11 @@ enum { LONGEST_NAP_NS = 100000000 };
 struct sample_thread {
     struct pool *pool;
     bool uses_shared_clock;
-    int smaps_fd, pagemap_fd;
     pthread_t thread;
     atomic_bool is_stopping;
     pthread_mutex_t mutex;
     sample_array samples; // Under the mutex.
+    struct smaps_files files;
     struct sampler sampler;
 };
 
@@ -58,8 +58,8 @@ static void *run(void *argument) {
                         min_u64(thread->sampler.due_ns - now_ns, LONGEST_NAP_NS));
             continue;
         }
-        if (thread->smaps_fd >= 0 &&
-            sampler_take(&thread->sampler, thread->smaps_fd, thread->pagemap_fd))
+        if (thread->files.smaps_fd >= 0 &&
+            sampler_take(&thread->sampler, smaps_survey, &thread->files))
             publish(thread);
         else
             thread->sampler.due_ns = max_u64(thread->sampler.due_ns, now_ns + LONGEST_NAP_NS);
@@ -78,8 +78,8 @@ int sample_thread_open(pid_t pid, const char *name) {
 }
 
 static void destroy(struct sample_thread *thread) {
-    fd_cleanup(&thread->smaps_fd);
-    fd_cleanup(&thread->pagemap_fd);
+    fd_cleanup(&thread->files.smaps_fd);
+    fd_cleanup(&thread->files.pagemap_fd);
     array_each (sample, &thread->samples)
         array_free(&sample->records);
     array_free(&thread->samples);
@@ -90,8 +90,8 @@ struct sample_thread *sample_thread_start(struct pool *pool, pid_t pid, bool use
     struct sample_thread *thread = memory_zeroed(1, sizeof *thread);
     thread->pool = pool;
     thread->uses_shared_clock = uses_shared_clock;
-    thread->smaps_fd = sample_thread_open(pid, "smaps");
-    thread->pagemap_fd = sample_thread_open(pid, "pagemap");
+    thread->files.smaps_fd = sample_thread_open(pid, "smaps");
+    thread->files.pagemap_fd = sample_thread_open(pid, "pagemap");
     pthread_mutex_init(&thread->mutex, NULL);
     if (pthread_create(&thread->thread, NULL, run, thread) == 0)
         return thread;

@@ -1,49 +1,18 @@
-# The runtime, built twice: for `memtrace record` to preload, and for programs to link.
-file(GLOB shared_sources CONFIGURE_DEPENDS *.c api/*.c sender/*.c ../send/*.c ../wire/*.c)
-file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
-file(GLOB library_sources CONFIGURE_DEPENDS library/*.c)
+# The libraries that programs link: memtrace::memtrace, which is shared, and memtrace::static.
+file(GLOB core_sources CONFIGURE_DEPENDS *.c api/calls.c api/registry.c unwind/*.c ../send/*.c ../wire/*.c)
+if(WIN32)
+  include(windows/Targets.cmake)
+else()
+  include(linux/Targets.cmake)
+endif()
 
-# Always optimised: it relies on tail calls to stay out of stacks. Without built-ins, the compiler
-# cannot turn one allocation function into a call of another.
-function(memtrace_runtime_options target)
-  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:memtrace_common_options>)
-  target_compile_options(${target} PRIVATE
-    -O2 -fno-tree-slp-vectorize -fasynchronous-unwind-tables -fno-plt -fno-lto -U_FORTIFY_SOURCE
-    -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
-  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-endfunction()
-
-# Lazy binding would enter the loader from inside a hook.
-set(link_options LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete)
-
-# It must load into any glibc program from 2.28 on.
-add_library(memtrace_preload SHARED ${shared_sources} ${preload_sources})
-memtrace_runtime_options(memtrace_preload)
-target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_PRELOAD)
-target_link_options(memtrace_preload PRIVATE ${link_options})
-set_target_properties(memtrace_preload PROPERTIES OUTPUT_NAME memtrace-preload
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-add_library(memtrace_objects OBJECT ${shared_sources} ${library_sources})
-memtrace_runtime_options(memtrace_objects)
-
-add_library(memtrace_shared SHARED $<TARGET_OBJECTS:memtrace_objects>)
-target_link_options(memtrace_shared PRIVATE ${link_options})
-set_target_properties(memtrace_shared PROPERTIES EXPORT_NAME memtrace VERSION ${PROJECT_VERSION} SOVERSION 0)
-
-# One object whose inner names are local, so that none can clash with a program's.
-add_custom_command(OUTPUT memtrace.o
-  COMMAND ${CMAKE_LINKER} -r -o memtrace.o $<TARGET_OBJECTS:memtrace_objects>
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden memtrace.o
-  DEPENDS memtrace_objects $<TARGET_OBJECTS:memtrace_objects>
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_library(memtrace_static STATIC memtrace.o)
-set_target_properties(memtrace_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
-
+set_target_properties(memtrace_shared PROPERTIES EXPORT_NAME memtrace)
+set_target_properties(memtrace_static PROPERTIES EXPORT_NAME static)
+add_library(memtrace::memtrace ALIAS memtrace_shared)
+add_library(memtrace::static ALIAS memtrace_static)
 foreach(target memtrace_shared memtrace_static)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME memtrace
+  set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_link_libraries(${target} PRIVATE -pthread)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/memtrace/compat>

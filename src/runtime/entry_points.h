@@ -1,11 +1,7 @@
-// Hooks for allocation functions that the runtime does not define by name.
-//
-// To define them would tell every program that they exist. Instead the module that has one is made
-// to give out the hook's address, so a program that probes for it gets the answer that it would
-// have got anyway.
+// Hooks for allocation functions that are described by a table.
 #pragma once
 
-#include "runtime/hooks.h"
+#include "runtime/hook_calls.h"
 
 enum entry_kind {
     ENTRY_ALLOCATES,
@@ -17,7 +13,7 @@ enum entry_kind {
     ENTRY_IS_SPECIAL,
 };
 
-// Every entry point takes at most six arguments, all in registers, so one signature passes on any.
+// Every entry point takes at most six arguments, all of them words, so one signature passes on any.
 struct entry_call {
     struct caller caller;
     uintptr_t arguments[6];
@@ -44,14 +40,6 @@ struct entry_point {
         return entry_record(&entry_##name, &(struct entry_call){CALLER(), {a, b, c, d, e, f}});    \
     }
 #define ENTRY_LIST(name, ...) &entry_##name,
-
-enum { ENTRY_MOST_IN_MODULE = 128 };
-
-// Hooks those that the module defines, for all that is bound from now on. With `rebinds`, also for
-// what other modules have bound, while the module's own calls go past the hooks. False if the
-// system forbids it.
-bool entry_points_hook(const struct link_map *module, const struct entry_point *const *entries,
-                       size_t count, bool rebinds);
 
 // Makes the call, and records it as the entry's kind says.
 uintptr_t entry_record(const struct entry_point *entry, const struct entry_call *call);

@@ -1,7 +1,7 @@
 #include "runtime/events.h"
 
 #include "runtime/sampling.h"
-#include "runtime/unwinder_routes.h"
+#include "runtime/unwind/unwinder_routes.h"
 
 SLOW_PATH void events_count_drop(void) {
     if (!session_is_recording())
@@ -43,7 +43,7 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
         uint64_t *word =
             begin_record(thread, WIRE_STACK, NULL, 0, change.keep + (change.count - left), count);
         while (word && count--)
-            *word++ = thread->unwinder.walked[--left].return_addr;
+            *word++ = frame_address(thread->unwinder.walked[--left].identity);
         if (!end_record(thread, word))
             return false;
     }
@@ -67,6 +67,8 @@ ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, s
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, uint64_t tag,
                                   const uint64_t *fields, size_t field_count) {
     struct unwinder *unwinder = &thread->unwinder;
+    if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
+        unwinder_start(unwinder, false);
     struct route *route = route_predicted(unwinder, caller);
     struct stack_check *check = route_confirm(unwinder, route, caller);
     if (!check)
@@ -112,11 +114,12 @@ SLOW_PATH void events_follow_loader(void) {
 
 // Returns whether the call is to be recorded.
 ALWAYS_INLINE bool notice_malloc_call(struct caller caller) {
-    if (UNLIKELY(modules_is_in_loader(*caller.return_slot)))
+    if (UNLIKELY(modules_is_in_loader(cpu_plain_address(*caller.return_slot))))
         events_follow_loader();
-    return LIKELY(session.records_malloc);
+    return LIKELY(atomic_load_explicit(&session.records_malloc, memory_order_acquire));
 }
 
+// Relaxed: a call that races with a pause may fall on either side of it.
 ALWAYS_INLINE uint32_t thinning(void) {
     return atomic_load_explicit(&session.pool->thinning, memory_order_relaxed);
 }
@@ -175,6 +178,11 @@ void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address,
 
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
     put_free(thread_current(), caller, heap, address);
+}
+
+void events_heap_reallocate_begin(struct caller caller, uint32_t heap, uint64_t old_address) {
+    if (LIKELY(!thinning()))
+        put_event(thread_current(), caller, WIRE_REALLOCATE_BEGIN, heap, &old_address, 1);
 }
 
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,

@@ -15,10 +15,11 @@ void events_reallocate(struct thread *thread, struct caller caller, uintptr_t ad
 // The same for a custom heap, by its number.
 void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size);
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address);
+void events_heap_reallocate_begin(struct caller caller, uint32_t heap, uint64_t old_address);
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
                             uint64_t old_address);
 
-// For each heap call that the loader makes.
+// Whenever the loader may have changed its list.
 void events_follow_loader(void);
 
 // Between thread_enter() and thread_leave(). False if it was dropped.

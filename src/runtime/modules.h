@@ -1,17 +1,11 @@
-// The modules that are loaded now: where their unwind information is, and telling the recorder
-// when they come and go.
-//
-// A hook cannot wait for dlopen() to return, since that finds libraries by who called it. But the
-// loader allocates or frees after each change to its list, before new code runs or an address is
-// reused, and those calls bring the table up to date. Lookups take no lock, and need no
-// _dl_find_object().
+// The modules that are loaded now, and telling the recorder when they come and go.
 #pragma once
 
 #include "runtime/ring_writer.h"
 
 // Read on every event.
 struct modules_shared {
-    uintptr_t loader_start_addr;
+    uintptr_t loader_start_addr; // Where the loader has to be followed by its heap calls.
     uintptr_t loader_size_bytes;
     _Atomic uint32_t epoch;
 };
@@ -30,11 +24,7 @@ ALWAYS_INLINE bool modules_is_in_loader(uintptr_t address) {
 
 // Lists them all, as a recording begins.
 void modules_start(struct ring_writer *writer);
-void modules_after_fork(void);
 // The same in a forked child, which keeps its table and what it knows of the modules' code.
 void modules_send_again(struct ring_writer *writer);
-// To be called for each heap call that the loader makes.
+// Sends what has changed.
 void modules_update(struct ring_writer *writer);
-
-// The .eh_frame_hdr of the module that holds `pc`, or NULL.
-const uint8_t *modules_unwind_index(uintptr_t pc);

@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-struct text text_of(const char *text, size_t most_bytes) {
-    text = text ? text : "(null)";
-    size_t length = strnlen(text, most_bytes);
-    for (int back = 0; back < 3 && length && (text[length] & 0xc0) == 0x80; back++)
-        length--;
-    return (struct text){text, length};
-}
-
 static size_t stored_bytes(struct text text) {
     return text.start ? text.length + 1 : 0;
 }

@@ -24,7 +24,7 @@ static int take_buffer(struct pool *pool, uint32_t buffer_count) {
             // Acquires the recorder's release of this bit, after its last read of the buffer.
             taken = atomic_fetch_or_explicit(bits, lowest_free, memory_order_acquire);
             if (!(taken & lowest_free))
-                return (int)group * 64 + __builtin_ctzll(lowest_free);
+                return (int)(group * 64 + count_trailing_zeros(lowest_free));
         }
     }
     return NO_BUFFER;
@@ -34,6 +34,7 @@ static int try_take_buffer(const struct ring_writer *writer, enum record_need ne
     const struct pool_settings *settings = &session.pool->settings;
     if (need == RECORD_REQUIRED)
         return take_buffer(session.pool, settings->buffer_count);
+    // Relaxed: an old count only makes the ring seem fuller.
     uint64_t unread = writer->buffers_taken -
                       atomic_load_explicit(&writer->ring->buffers_read, memory_order_relaxed);
     if (unread >= settings->ring_buffer_limit)
@@ -49,6 +50,7 @@ static uint64_t nap(void) {
     uint64_t slept_ns =
         os_sleep((uint64_t)NAP_NS * (count < MOST_NAPS_AT_ONCE ? count : MOST_NAPS_AT_ONCE));
     atomic_fetch_sub_explicit(&sleepers, 1, memory_order_relaxed);
+    os_check_recorder(&session.pool->settings);
     return slept_ns;
 }
 

@@ -2,7 +2,7 @@
 // unless the ring is full.
 #pragma once
 
-#include "runtime/cpu_x86_64.h"
+#include "runtime/notice.h"
 #include "wire/pool.h"
 #include "wire/records.h"
 
@@ -19,11 +19,6 @@ struct ring_writer {
     uint64_t *moving_to;   // Set while the fields above change to another buffer.
     uint64_t moving_after; // buffers_taken before that.
     bool has_given_up;     // Waiting got nowhere: drop at once until there is room again.
-};
-
-enum record_need {
-    RECORD_MAY_DROP, // A block event.
-    RECORD_REQUIRED, // Later records would be misread without it, so losing it ends the session.
 };
 
 bool ring_writer_refill(struct ring_writer *writer, enum record_need need);

@@ -25,7 +25,7 @@ static uint64_t next_random(void) {
 // The mean times -ln of a uniform number. Each squaring gives one more bit of the logarithm.
 static uint64_t draw_bytes(void) {
     uint64_t uniform = next_random() | 1;
-    int zeros = __builtin_clzll(uniform);
+    unsigned zeros = count_leading_zeros(uniform);
     uint64_t mantissa = uniform << zeros >> 32, fraction = 0;
     for (int bit = 0; bit < FRACTION_BITS; bit++) {
         mantissa = mantissa * mantissa >> 31;

@@ -4,7 +4,7 @@
 // is taken with the probability 1 - exp(-(size + 1) / mean), whatever came before it.
 #pragma once
 
-#include "runtime/cpu_x86_64.h"
+#include "runtime/cpu.h"
 #include "runtime/modules.h"
 
 enum { SAMPLING_COUNTDOWN_BITS = 12, SAMPLING_BUCKET_BITS = 14, SAMPLING_BUCKET_KEYS = 8 };

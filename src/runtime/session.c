@@ -1,12 +1,10 @@
 #include "runtime/session.h"
 
 #include "runtime/events.h"
-#include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/notices.h"
 #include "runtime/sampling.h"
-#include "runtime/unwind_rules.h"
-#include "wire/system.h"
+#include "runtime/unwind/unwind_rules.h"
 
 #include <errno.h>
 
@@ -28,18 +26,10 @@ bool session_is_own_process(void) {
     return session_is_recording() && os_process_id() == session.pid;
 }
 
-static bool find_tid_offset(void) {
-    // For debuggers, glibc describes the field as {bits, count, offset}.
-    const uint32_t *field = loader_find(loader_first_module(), "_thread_db_pthread_tid").address;
-    session.tid_offset = field ? field[2] : CPU_OLD_GLIBC_TID_OFFSET;
-    uint32_t tid = session_libc_tid(cpu_thread_pointer());
-    // Before 2.34 it stays 0 until libpthread starts.
-    return tid == os_thread_id() || (!field && tid == 0);
-}
-
 enum pool_problem session_prepare(struct pool *pool) {
-    if (!find_tid_offset())
-        return POOL_PROBLEM_UNKNOWN_LIBC;
+    enum pool_problem problem = os_prepare(session.pid != os_process_id());
+    if (problem != POOL_PROBLEM_NONE)
+        return problem;
     struct session_fork_state *fork_state = session.fork_state;
     if (!fork_state &&
         (!(fork_state = os_map_wiped_on_fork(sizeof *fork_state)) || !unwind_rules_start()))
@@ -47,8 +37,6 @@ enum pool_problem session_prepare(struct pool *pool) {
     session.fork_state = fork_state;
     if (session.pid != os_process_id() || session.pool != pool)
         thread_forget_all();
-    if (session.pid != os_process_id())
-        modules_after_fork();
     sampling_start(pool->settings.sample_bytes, counter_read());
     session.pool = pool;
     session.pool_bytes = pool_size_bytes(pool->settings.buffer_count);
@@ -56,7 +44,7 @@ enum pool_problem session_prepare(struct pool *pool) {
     session.is_joined = session.is_attached = false;
     session.record_free_stacks = pool->settings.record_free_stacks;
     session.use_shared_clock = pool->settings.use_shared_clock;
-    const char *is_alone = loader_find(loader_first_module(), "__libc_single_threaded").address;
+    const char *is_alone = os_lone_thread_flag();
     session.can_skip_ordering = is_alone && !session.use_shared_clock ? is_alone : &NEVER;
     return POOL_PROBLEM_NONE;
 }
@@ -80,19 +68,25 @@ void session_sample(uint64_t wait_ns) {
     struct pool_samples *samples = &session.pool->samples;
     if (!wait_ns || !session.pool->settings.max_wait_ns || !session_has_reader())
         return;
-    int saved_errno = errno;
     uint32_t asked = atomic_fetch_add(&samples->asked, 1) + 1;
     system_ring(&samples->bell);
-    uint64_t deadline_ns = os_monotonic_ns() + wait_ns;
+    uint64_t deadline_ns = system_monotonic_ns() + wait_ns;
     for (uint32_t answered; (int32_t)((answered = atomic_load(&samples->answered)) - asked) < 0;) {
-        uint64_t now_ns = os_monotonic_ns();
+        uint64_t now_ns = system_monotonic_ns();
         if (now_ns >= deadline_ns) {
             atomic_store(&samples->worth_ns, 0); // Until the sampler is heard from again.
             break;
         }
         system_wait(&samples->answered, answered, deadline_ns - now_ns);
     }
-    errno = saved_errno;
+}
+
+void session_sample_for_mark(void) {
+    session_sample(atomic_load(&session.pool->samples.worth_ns));
+}
+
+uint64_t session_begin_frame(void) {
+    return atomic_fetch_add(&session.pool->frames, 1) + 1;
 }
 
 void session_sample_last(void) {
@@ -106,22 +100,21 @@ int session_snapshot(void) {
     uint32_t asked = atomic_fetch_add(&snapshots->asked, 1) + 1;
     if (!session.pool->settings.takes_snapshots)
         return ENOTSUP;
-    int saved_errno = errno, naps = 0;
+    int naps = 0;
     for (uint32_t answered; (int32_t)((answered = atomic_load(&snapshots->answered)) - asked) < 0 &&
                             naps < SNAPSHOT_NAPS;) {
-        uint64_t before_ns = os_monotonic_ns();
+        uint64_t before_ns = system_monotonic_ns();
         system_wait(&snapshots->answered, answered, SNAPSHOT_NAP_NS);
-        naps = session_has_reader() ? naps + (os_monotonic_ns() - before_ns >= SNAPSHOT_NAP_NS)
+        naps = session_has_reader() ? naps + (system_monotonic_ns() - before_ns >= SNAPSHOT_NAP_NS)
                                     : SNAPSHOT_NAPS;
     }
-    errno = saved_errno;
     return naps == SNAPSHOT_NAPS ? ETIMEDOUT : atomic_load(&snapshots->has_failed) ? EIO : 0;
 }
 
 void session_note_exit(int status) {
     if (!session_is_own_process())
         return;
-    atomic_store(&session.pool->exit_status, POOL_HAS_STATUS | (status & 0xff));
+    atomic_store(&session.pool->exit_status, POOL_HAS_STATUS | ((unsigned)status & 0xff));
     if (session.pool->settings.wants_snapshot_at_exit) {
         atomic_store(&session.pool->snapshots.exiting_tid, os_thread_id());
         session_snapshot();
@@ -142,6 +135,5 @@ void session_set_paused(bool is_paused) {
 
 bool session_has_reader(void) {
     const struct pool_settings *settings = &session.pool->settings;
-    return atomic_load(&settings->recorder.owner) & FUTEX_TID_MASK &&
-           !atomic_load(&settings->is_closed);
+    return os_sees_recorder(settings) && !atomic_load(&settings->is_closed);
 }

@@ -1,7 +1,7 @@
 // The recording that this process takes part in, if any.
 #pragma once
 
-#include "runtime/compiler.h"
+#include "runtime/cpu.h"
 #include "runtime/os.h"
 #include "wire/counter.h"
 #include "wire/pool.h"
@@ -22,14 +22,13 @@ struct session {
 
     const volatile char *can_skip_ordering; // libc's flag for "one thread", or a constant 0.
     uint32_t pid;
-    uint32_t tid_offset; // In glibc's thread descriptor.
     bool record_free_stacks;
     bool use_shared_clock;
-    bool records_malloc;     // And mappings.
-    bool is_joined;          // `memtrace record` reads the rings, not a sender of our own.
-    bool is_attached;        // And it came after the start.
-    bool lacks_first_thread; // The process was forked from another thread, and has its stack.
-    _Atomic uint32_t number; // Of this recording among the process's.
+    atomic_bool records_malloc; // And mappings. Hooks read it first, so it is stored after `pool`.
+    bool is_joined;             // `memtrace record` reads the rings, not a sender of our own.
+    bool is_attached;           // And it came after the start.
+    bool lacks_first_thread;    // The process was forked from another thread, and has its stack.
+    _Atomic uint32_t number;    // Of this recording among the process's.
 };
 
 extern INTERNAL struct session session;
@@ -47,6 +46,8 @@ void session_begin(enum session_kind kind, void (*send_first)(struct thread *thr
 
 // Has resident memory measured, and waits for that up to `wait_ns`.
 void session_sample(uint64_t wait_ns);
+// The same, for as long as a mark may wait.
+void session_sample_for_mark(void);
 // The process is about to end.
 void session_sample_last(void);
 
@@ -54,6 +55,9 @@ void session_sample_last(void);
 int session_snapshot(void);
 // The last thing before the process ends: tells its status, and takes any snapshot that is wanted.
 void session_note_exit(int status);
+
+// Returns its number.
+uint64_t session_begin_frame(void);
 
 // Block events are left out while it is paused.
 void session_set_paused(bool is_paused);
@@ -64,14 +68,11 @@ void session_stop(enum pool_problem problem);
 bool session_is_own_process(void);
 bool session_has_reader(void);
 
+// Acquires session_begin()'s store, and with it all of `session`. Whoever sees `fork_state` itself
+// too early finds only the zeros that it was mapped with.
 ALWAYS_INLINE bool session_is_recording(void) {
     return session.fork_state &&
-           atomic_load_explicit(&session.fork_state->is_recording, memory_order_relaxed);
-}
-
-// The tid in a thread's descriptor. It tells apart threads that reuse one.
-ALWAYS_INLINE uint32_t session_libc_tid(uintptr_t thread_pointer) {
-    return *(const uint32_t *)(thread_pointer + session.tid_offset);
+           atomic_load_explicit(&session.fork_state->is_recording, memory_order_acquire);
 }
 
 ALWAYS_INLINE uint64_t session_stamp(void) {
@@ -79,5 +80,5 @@ ALWAYS_INLINE uint64_t session_stamp(void) {
         return counter_read();
     if (LIKELY(!session.use_shared_clock))
         return counter_read_ordered();
-    return pool_shared_stamp(session.pool, os_monotonic_ns());
+    return pool_shared_stamp(session.pool, system_monotonic_ns());
 }

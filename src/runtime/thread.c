@@ -31,7 +31,7 @@ static struct thread *create(uint32_t tid) {
         if (index == POOL_MAX_RINGS)
             return NULL;
     } while (!atomic_compare_exchange_weak(&thread_count, &index, index + 1));
-    struct thread *thread = os_map(sizeof *thread);
+    struct thread *thread = system_map(sizeof *thread);
     if (!thread) {
         session_stop(POOL_PROBLEM_NO_MEMORY);
         return NULL;
@@ -93,15 +93,11 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
 }
 
 static struct thread *start_thread(uintptr_t pointer) {
-    // Not the kernel's answer if we can help it: a vfork child acts as the thread that it came
-    // from.
-    uint32_t libc_tid = session_libc_tid(pointer);
-    struct thread *thread =
-        acquire(libc_tid ? libc_tid : os_thread_id(), atomic_fetch_add(&last_serial, 1) + 1);
+    struct thread *thread = acquire(os_acting_thread_id(), atomic_fetch_add(&last_serial, 1) + 1);
     if (!thread)
         return NULL;
     send_name(thread);
-    atomic_store(&thread->libc_tid, libc_tid);
+    atomic_store(&thread->mark, cpu_thread_mark(pointer));
     atomic_store(&thread->pointer, pointer);
     return thread;
 }

@@ -8,7 +8,7 @@
 
 #include "runtime/ring_writer.h"
 #include "runtime/session.h"
-#include "runtime/unwinder.h"
+#include "runtime/unwind/unwinder.h"
 
 // What the hooks of one allocation call tell each other, when one allocator function calls another.
 struct hook_notes {
@@ -17,11 +17,12 @@ struct hook_notes {
     size_t padded_size; // operator new will ask malloc for this, where the program asked...
     size_t asked_size;  // ...for this.
     bool awaits_retry;  // That request has failed once.
+    const volatile uintptr_t *outer_call; // On Windows: in the frame of a hook of the CRT.
 };
 
 struct thread {
-    _Atomic uintptr_t pointer; // With libc_tid, the owner. Others read them to find their own.
-    _Atomic uint32_t libc_tid;
+    _Atomic uintptr_t pointer; // With the mark, the owner. Others read them to find their own.
+    _Atomic uint32_t mark;
     // The return slot of the hook that is writing a record; a signal handler must go elsewhere.
     const uintptr_t *volatile busy_slot;
     struct hook_notes notes;
@@ -44,10 +45,11 @@ ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
     return (pointer * 0x9e3779b97f4a7c15u >> 40) % SESSION_THREAD_SLOTS;
 }
 
+// Relaxed loads do: only this thread stores its own pointer and mark, and a state that it takes
+// over was last written by a thread that the kernel has seen end.
 ALWAYS_INLINE bool thread_is_own(const struct thread *thread, uintptr_t pointer) {
     return thread && atomic_load_explicit(&thread->pointer, memory_order_relaxed) == pointer &&
-           atomic_load_explicit(&thread->libc_tid, memory_order_relaxed) ==
-               session_libc_tid(pointer);
+           atomic_load_explicit(&thread->mark, memory_order_relaxed) == cpu_thread_mark(pointer);
 }
 
 // NULL when nothing is being recorded, or when there is no room for another thread.

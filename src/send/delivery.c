@@ -1,10 +1,10 @@
 #include "send/delivery.h"
 
+#include "wire/system.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <memtrace/version.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { UPLOADED_PER_PAUSE_BYTES = 4 << 20 };
 
@@ -86,12 +86,18 @@ static void begin_stream(struct delivery *delivery) {
     delivery_write(delivery);
 }
 
+static char *put_text(char *out, const char *text) {
+    size_t size_bytes = strlen(text) + 1;
+    return (char *)memcpy(out, text, size_bytes) + size_bytes;
+}
+
 void delivery_begin(struct delivery *delivery, struct wire_run run, const char *arguments,
                     size_t size_bytes, const char *warning) {
     memset(delivery->run, 0, sizeof delivery->run);
-    char *start = (char *)delivery->run, *end = stpcpy(start + sizeof run, "Linux x86-64") + 1;
-    gethostname(end, HOST_NAME_MAX + 1);
-    end = stpcpy(end + strlen(end) + 1, "memtrace " MEMTRACE_VERSION) + 1;
+    char host[NETWORK_HOST_BYTES];
+    system_host_name(host, sizeof host);
+    char *start = (char *)delivery->run, *end = put_text(start + sizeof run, system_platform());
+    end = put_text(put_text(end, host), "memtrace " MEMTRACE_VERSION);
     size_t room = WIRE_MAX_TEXT - (size_t)(end - start);
     memcpy(end, arguments, size_bytes < room ? size_bytes : room);
     for (const char *limit = end + (size_bytes < room ? size_bytes : room); end < limit;
@@ -134,13 +140,13 @@ static int upload(struct delivery *delivery, struct own_file *source, void (*kee
                   void *context) {
     uint8_t *buffer = delivery->packer.frame;
     // A program that is faster than the network has to wait in the end.
-    off_t offset = 0, paused_at = 0, hurry_from = 2 * lseek(source->fd, 0, SEEK_END);
+    uint64_t offset = 0, paused_at = 0, hurry_from = 2 * delivery->outlet.size_bytes;
     for (;;) {
-        ssize_t got = pread(own_file_fd(source), buffer, PACKER_FULL_BYTES, offset);
-        int failure = got < 0 ? errno : link_send(&delivery->link, buffer, (size_t)got);
+        ptrdiff_t got = own_file_read(source, buffer, PACKER_FULL_BYTES, offset);
+        int failure = got < 0 ? (int)-got : link_send(&delivery->link, buffer, (size_t)got);
         if (failure || got == 0)
             return failure ? failure : link_await_storing(&delivery->link, true);
-        offset += got;
+        offset += (uint64_t)got;
         if (offset - paused_at >= UPLOADED_PER_PAUSE_BYTES && offset < hurry_from) {
             paused_at = offset;
             keep_up(context);
@@ -154,11 +160,8 @@ int delivery_move_to_collector(struct delivery *delivery, void (*keep_up)(void *
     delivery_write(delivery);
     struct own_file source = {0};
     int failure = atomic_load(&delivery->failure);
-    if (!failure && own_file_reopen(&source, delivery->outlet.path, O_RDONLY | O_NONBLOCK) < 0)
-        failure = errno;
-    if (!failure && (source.device != delivery->outlet.file.device ||
-                     source.inode != delivery->outlet.file.inode))
-        failure = ESTALE;
+    if (!failure)
+        failure = outlet_open_source(&delivery->outlet, &source);
     if (!failure && !(failure = link_connect(&delivery->link, CONNECT_PATIENCE_NS)))
         failure = upload(delivery, &source, keep_up, context);
     own_file_close(&source);
@@ -166,8 +169,7 @@ int delivery_move_to_collector(struct delivery *delivery, void (*keep_up)(void *
         link_close(&delivery->link);
         return failure;
     }
-    unlink(delivery->outlet.path);
-    outlet_close(&delivery->outlet);
+    outlet_remove(&delivery->outlet);
     delivery->is_remote = true;
     return 0;
 }

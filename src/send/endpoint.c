@@ -1,6 +1,5 @@
 #include "send/endpoint.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 

@@ -1,10 +1,8 @@
 // Where a collector is. Its addresses are looked up once, since that allocates.
 #pragma once
 
+#include "send/platform.h"
 #include "wire/network.h"
-
-#include <netdb.h>
-#include <netinet/in.h>
 
 enum { ENDPOINT_MOST_ADDRESSES = 8 };
 
@@ -22,8 +20,8 @@ struct endpoint {
 
 // A static executable has none, and then only numeric addresses work.
 struct name_service {
-    __typeof__(getaddrinfo) *find;
-    __typeof__(freeaddrinfo) *release;
+    int (*find)(const char *, const char *, const struct addrinfo *, struct addrinfo **);
+    void (*release)(struct addrinfo *);
 };
 
 // `text` is as for network_place_parse(), and what it has wins over `port` and `token`, which may

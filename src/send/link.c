@@ -4,21 +4,15 @@
 #include "wire/system.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
-#include <poll.h>
 #include <string.h>
 
-enum { POLL_MILLISECONDS = 20, DEAD_PEER_MILLISECONDS = 120000 };
+enum { POLL_MILLISECONDS = 20 };
 
 static const uint64_t FIRST_PAUSE_NS = 50000000, LONGEST_PAUSE_NS = 2000000000;
 static const uint64_t CONNECT_TIMEOUT_NS = 3000000000, HURRIED_PATIENCE_NS = 4000000000;
 
-static uint64_t now_ns(void) {
-    return system_clock_ns(CLOCK_MONOTONIC);
-}
-
 void link_close(struct link *link) {
-    own_file_close(&link->socket);
+    socket_close(&link->socket);
 }
 
 static bool is_open(const struct link *link) {
@@ -31,7 +25,7 @@ static int go_down(struct link *link, int failure) {
         return link->failure;
     link_close(link);
     // A connection that lasted starts the back-off afresh.
-    if (link->state == LINK_UP && now_ns() > link->deadline_ns)
+    if (link->state == LINK_UP && system_monotonic_ns() > link->deadline_ns)
         link->pause_ns = 0;
     bool has_tried_all = link->state == LINK_UP || ++link->address == link->endpoint.count;
     link->state = LINK_DOWN;
@@ -39,41 +33,29 @@ static int go_down(struct link *link, int failure) {
     if (has_tried_all) {
         link->pause_ns = link->pause_ns < FIRST_PAUSE_NS ? FIRST_PAUSE_NS : 2 * link->pause_ns;
         link->pause_ns = link->pause_ns > LONGEST_PAUSE_NS ? LONGEST_PAUSE_NS : link->pause_ns;
-        link->deadline_ns = now_ns() + link->pause_ns;
+        link->deadline_ns = system_monotonic_ns() + link->pause_ns;
         link->address = 0;
     }
     return link->failure = failure;
 }
 
-static short wait_for(const struct link *link, short events, int milliseconds) {
-    struct pollfd ready = {link->socket.fd, events, 0};
-    return poll(&ready, 1, milliseconds) == 1 ? ready.revents : 0;
-}
-
 static void start_connecting(struct link *link) {
     const union socket_address *address = &link->endpoint.addresses[link->address];
     link->state = LINK_CONNECTING;
-    link->deadline_ns = now_ns() + CONNECT_TIMEOUT_NS;
+    link->deadline_ns = system_monotonic_ns() + CONNECT_TIMEOUT_NS;
     link->heard_bytes = link->stores_awaited = 0;
-    if (!own_file_adopt(&link->socket, socket(address->any.sa_family,
-                                              SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))) {
-        go_down(link, errno);
-        return;
-    }
-    int fd = link->socket.fd;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){DEAD_PEER_MILLISECONDS}, sizeof(int));
-    socklen_t size = address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
-    if (connect(fd, &address->any, size) != 0 && errno != EINPROGRESS)
-        go_down(link, errno);
+    int failure = socket_start_connecting(&link->socket, address);
+    if (failure)
+        go_down(link, failure);
 }
 
 static void greet(struct link *link) {
     char hello[NETWORK_HELLO_BYTES] = NETWORK_MAGIC;
     memcpy(hello + NETWORK_MAGIC_BYTES, link->endpoint.place.token, NETWORK_TOKEN_BYTES);
     link->state = LINK_GREETING;
-    if (send(link->socket.fd, hello, sizeof hello, MSG_NOSIGNAL) != sizeof hello)
-        go_down(link, errno);
+    ptrdiff_t sent = socket_send(&link->socket, hello, sizeof hello);
+    if (sent != sizeof hello)
+        go_down(link, sent < 0 ? (int)-sent : EPROTO);
 }
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -106,61 +88,63 @@ static void hear(struct link *link) {
             memmove(link->heard, end, link->heard_bytes -= (size_t)(end - link->heard));
             continue;
         }
-        ssize_t got = recv(link->socket.fd, link->heard + link->heard_bytes,
-                           sizeof link->heard - link->heard_bytes, 0);
-        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        ptrdiff_t got = socket_receive(&link->socket, link->heard + link->heard_bytes,
+                                       sizeof link->heard - link->heard_bytes);
+        if (got == -EAGAIN)
             return;
         if (got > 0)
             link->heard_bytes += (size_t)got;
         else
-            go_down(link, got ? errno : link->state == LINK_UP ? ECONNRESET : EPROTO);
+            go_down(link, got ? (int)-got : link->state == LINK_UP ? ECONNRESET : EPROTO);
     }
 }
 
 // The program may have closed the descriptor.
 static bool is_still_open(struct link *link) {
-    if (is_open(link) && own_file_fd(&link->socket) < 0)
+    if (is_open(link) && !socket_is_ours(&link->socket))
         go_down(link, EBADF);
     return is_open(link);
 }
 
 void link_advance(struct link *link) {
-    if (link->state == LINK_DOWN && now_ns() >= link->deadline_ns)
+    if (link->state == LINK_DOWN && system_monotonic_ns() >= link->deadline_ns)
         start_connecting(link);
     if (!is_still_open(link))
         return;
-    if (link->state == LINK_CONNECTING && wait_for(link, POLLOUT, 0))
+    if (link->state == LINK_CONNECTING && socket_wait(&link->socket, SOCKET_WRITABLE, 0))
         greet(link);
     if (link->state != LINK_CONNECTING)
         hear(link);
-    if (link->state != LINK_UP && now_ns() >= link->deadline_ns)
+    if (link->state != LINK_UP && system_monotonic_ns() >= link->deadline_ns)
         go_down(link, ETIMEDOUT);
 }
 
 int link_connect(struct link *link, uint64_t patience_ns) {
-    uint64_t until_ns = now_ns() + patience_ns;
+    uint64_t until_ns = system_monotonic_ns() + patience_ns;
     if (link->state == LINK_DOWN)
         link->deadline_ns = link->address = 0;
     for (link_advance(link); link->state != LINK_UP; link_advance(link)) {
         if (!is_open(link) && (link->state == LINK_REFUSED || link->deadline_ns))
             return link->failure;
-        if (now_ns() >= until_ns)
+        if (system_monotonic_ns() >= until_ns)
             return go_down(link, ETIMEDOUT);
         if (is_open(link))
-            wait_for(link, link->state == LINK_CONNECTING ? POLLOUT : POLLIN, POLL_MILLISECONDS);
+            socket_wait(&link->socket,
+                        link->state == LINK_CONNECTING ? SOCKET_WRITABLE : SOCKET_READABLE,
+                        POLL_MILLISECONDS);
     }
     return 0;
 }
 
 // Returns false once the link is down. `*idle_since_ns` is 0 after any progress.
-static bool wait_a_little(struct link *link, short events, uint64_t *idle_since_ns) {
+static bool wait_a_little(struct link *link, unsigned events, uint64_t *idle_since_ns) {
     if (!*idle_since_ns)
-        *idle_since_ns = now_ns();
-    wait_for(link, events, POLL_MILLISECONDS);
+        *idle_since_ns = system_monotonic_ns();
+    socket_wait(&link->socket, events, POLL_MILLISECONDS);
     if (is_still_open(link))
         hear(link);
     uint64_t patience_ns = HURRIED_PATIENCE_NS + link->extra_patience_ns;
-    if (atomic_load(link->is_hurried) && now_ns() - *idle_since_ns > patience_ns)
+    if (atomic_load(link->is_hurried) && system_monotonic_ns() - *idle_since_ns > patience_ns)
         go_down(link, ETIMEDOUT);
     return link->state == LINK_UP;
 }
@@ -168,18 +152,16 @@ static bool wait_a_little(struct link *link, short events, uint64_t *idle_since_
 int link_send(struct link *link, const void *bytes, size_t size_bytes) {
     uint64_t idle_since_ns = 0;
     for (size_t done = 0; done < size_bytes && is_still_open(link);) {
-        ssize_t sent =
-            send(link->socket.fd, (const char *)bytes + done, size_bytes - done, MSG_NOSIGNAL);
-        int cause = errno;
+        ptrdiff_t sent = socket_send(&link->socket, (const char *)bytes + done, size_bytes - done);
         if (sent > 0) {
             done += (size_t)sent;
             idle_since_ns = 0;
             atomic_fetch_add(link->progress, 1);
-        } else if (cause == EAGAIN || cause == EINTR) {
-            wait_a_little(link, POLLIN | POLLOUT, &idle_since_ns);
+        } else if (sent == -EAGAIN) {
+            wait_a_little(link, SOCKET_READABLE | SOCKET_WRITABLE, &idle_since_ns);
         } else {
             hear(link); // It may have said why.
-            go_down(link, cause);
+            go_down(link, (int)-sent);
         }
     }
     return link->state == LINK_UP ? 0 : link->failure;
@@ -192,16 +174,16 @@ int link_await_storing(struct link *link, bool syncs) {
     link->stores_awaited++;
     link_send(link, request, sizeof request);
     while (link->stores_awaited && link->state == LINK_UP)
-        wait_a_little(link, POLLIN, &idle_since_ns);
+        wait_a_little(link, SOCKET_READABLE, &idle_since_ns);
 
     return link->stores_awaited ? link->failure : 0;
 }
 
 void link_finish(struct link *link, uint64_t patience_ns) {
-    uint64_t until_ns = now_ns() + patience_ns;
+    uint64_t until_ns = system_monotonic_ns() + patience_ns;
     if (link->state == LINK_UP && is_still_open(link))
-        shutdown(link->socket.fd, SHUT_WR);
-    while (link->state == LINK_UP && now_ns() < until_ns)
-        wait_a_little(link, POLLIN, &(uint64_t){0});
+        socket_end_sending(&link->socket);
+    while (link->state == LINK_UP && system_monotonic_ns() < until_ns)
+        wait_a_little(link, SOCKET_READABLE, &(uint64_t){0});
     link_close(link);
 }

@@ -2,8 +2,7 @@
 // back-off. Failures are errno values. One thread at a time.
 #pragma once
 
-#include "send/endpoint.h"
-#include "send/own_file.h"
+#include "send/socket.h"
 
 #include <stdatomic.h>
 

@@ -1,13 +1,14 @@
 // Where a sender's frames go. Failures are errno values.
 #pragma once
 
-#include "send/own_file.h"
+#include "send/platform.h"
 #include "wire/records.h"
 
 #include <stddef.h>
 
 struct outlet {
     struct own_file file;
+    uint64_t size_bytes;
     char path[WIRE_MAX_PATH]; // Absolute, to open it again by.
 };
 
@@ -15,3 +16,8 @@ struct outlet {
 int outlet_open_file(struct outlet *outlet, const char *path);
 int outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes);
 void outlet_close(struct outlet *outlet);
+
+// Opens what has been written, for reading.
+int outlet_open_source(const struct outlet *outlet, struct own_file *source);
+// Closes the file and deletes it.
+void outlet_remove(struct outlet *outlet);

@@ -2,27 +2,29 @@
 
 #include <string.h>
 
-static void make_checksum_tables(uint32_t tables[8][256]) {
+enum { STEP = PACKER_CHECKSUM_STEP_BYTES };
+
+static void make_checksum_tables(uint32_t tables[STEP][256]) {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
         for (int bit = 0; bit < 8; bit++)
             crc = crc >> 1 ^ (crc & 1 ? 0xedb88320u : 0);
         tables[0][byte] = crc;
     }
-    for (size_t table = 1; table < 8; table++)
+    for (size_t table = 1; table < STEP; table++)
         for (size_t byte = 0; byte < 256; byte++)
             tables[table][byte] =
                 tables[table - 1][byte] >> 8 ^ tables[0][tables[table - 1][byte] & 0xff];
 }
 
-// CRC-32, eight bytes at a time.
+// CRC-32, several bytes at a time.
 static uint32_t checksum(const struct packer *packer, const uint8_t *bytes, size_t size) {
     uint32_t crc = UINT32_MAX;
-    for (; size >= 8; size -= 8, bytes += 8) {
+    for (; size >= STEP; size -= STEP, bytes += STEP) {
         uint32_t next = 0;
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < 8; i++)
-            next ^= packer->checksums[7 - i][bytes[i] ^ (i < 4 ? crc >> 8 * i & 0xff : 0)];
+        UNROLLED
+        for (unsigned i = 0; i < STEP; i++)
+            next ^= packer->checksums[STEP - 1 - i][bytes[i] ^ (i < 4 ? crc >> 8 * i & 0xff : 0)];
         crc = next;
     }
     for (; size; size--)
@@ -84,7 +86,7 @@ static inline uint8_t *put_tail(struct packer *packer, uint8_t *out, uint32_t ke
     if (count <= RAW_SLOT_WORDS) {
         for (uint32_t i = 0; i < count; i++)
             index = (index << 7 | index >> 57) + words[i];
-        index = ((index ^ index >> 32) * 0x9e3779b97f4a7c15u >> 40) % RAW_SLOTS;
+        index = ((index ^ index >> 32) * 0x9e3779b97f4a7c15u >> 40) % PACKER_SLOTS;
         slot = &packer->slots[index];
         if (holds(slot, keep, words, count))
             return put_varint(out, 2 * index + 1);

@@ -1,12 +1,12 @@
 // Packs records into the frames of a raw recording.
 #pragma once
 
-#include "wire/raw_format.h"
+#include "send/sizes.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { PACKER_FULL_BYTES = 128 << 10, PACKER_RECORD_BYTES = 64 + 10 * 4096 };
+enum { PACKER_RECORD_BYTES = 64 + 10 * PACKER_MOST_WORDS };
 
 // Large, and touched only as far as needed.
 struct packer {
@@ -14,9 +14,9 @@ struct packer {
     uint32_t ring, heap;
     uint64_t tick, last_word;
     uint8_t frame[PACKER_FULL_BYTES + PACKER_RECORD_BYTES];
-    uint32_t checksums[8][256];
-    uint64_t last_addresses[RAW_RINGS];
-    struct raw_slot slots[RAW_SLOTS];
+    uint32_t checksums[PACKER_CHECKSUM_STEP_BYTES][256];
+    uint64_t last_addresses[PACKER_RINGS];
+    struct raw_slot slots[PACKER_SLOTS];
 };
 
 // Begins a recording, and gives the bytes that it starts with.

@@ -1,12 +1,8 @@
 #include "send/pump.h"
 
-#include "wire/control.h"
 #include "wire/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 
 // Polling more often would keep taking the rings' cache lines from the threads that write them.
 enum { SHORTEST_NAP_NS = 500000, LONGEST_NAP_NS = 10000000, RECORDS_WORTH_NO_NAP = 4096 };
@@ -46,15 +42,6 @@ static void put_ending(struct pump *pump, uint64_t ending, const char *detail) {
     uint64_t fields[] = {ending >> 32, (uint32_t)ending};
     delivery_put(&pump->delivery, WIRE_ENDING, fields, sizeof fields, detail,
                  pump->clock.elapsed_ns);
-}
-
-static bool measure(struct pump *pump) {
-    // Of this thread, since the process's own are empty once its first thread has ended.
-    if (pump->is_inside) {
-        own_file_reopen(&pump->smaps, "/proc/thread-self/smaps", O_RDONLY);
-        own_file_reopen(&pump->pagemap, "/proc/thread-self/pagemap", O_RDONLY);
-    }
-    return sampler_take(&pump->sampler, own_file_fd(&pump->smaps), own_file_fd(&pump->pagemap));
 }
 
 static void stop_taking(struct pump *pump) {
@@ -127,33 +114,14 @@ static void note_refused_snapshots(struct pump *pump) {
                      pump->clock.elapsed_ns);
 }
 
-// After main() has called pthread_exit(), the process ends with its last thread.
-static bool is_last_thread(struct pump *pump) {
-    enum { FIELDS_TO_THREAD_COUNT = 18 };
-    char line[512] = "";
-    int fd = own_file_reopen(&pump->status, "/proc/self/stat", O_RDONLY);
-    const char *field = pread(fd, line, sizeof line - 1, 0) > 0 ? strrchr(line, ')') : NULL;
-    if (!field || strncmp(field, ") Z", 3) != 0)
-        return false;
-    for (int i = 0; field && i < FIELDS_TO_THREAD_COUNT; i++)
-        field = strchr(field + 1, ' ');
-    return field && strtol(field, NULL, 10) == 2;
-}
-
 // Returns false when nobody else is left.
 static bool look_round(struct pump *pump) {
     if (pump->clock.elapsed_ns - pump->looked_round_at_ns < LOOK_ROUND_EVERY_NS)
         return true;
     pump->looked_round_at_ns = pump->clock.elapsed_ns;
-    for (size_t i = 0; i < PUMP_CONTROLS; i++) {
-        struct own_file *control = &pump->controls[i];
-        if (pump->pids[i] && own_file_fd(control) < 0)
-            own_file_adopt(control, control_listen(pump->pids[i]));
-        if (control->is_open)
-            control_serve(control->fd,
-                          &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
-    }
-    return !pump->is_inside || !is_last_thread(pump);
+    surroundings_serve(&pump->surroundings,
+                       &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
+    return !surroundings_are_deserted(&pump->surroundings);
 }
 
 // Returns whether records are to stay in the rings for now.
@@ -176,9 +144,10 @@ static bool tend_link(struct pump *pump, bool is_last) {
 static uint64_t sample_and_drain(struct pump *pump, bool is_holding) {
     struct pool_samples *samples = &pump->pool->samples;
     uint32_t asked = atomic_load(&samples->asked);
-    bool is_due = asked != atomic_load(&samples->answered) ||
-                  system_clock_ns(CLOCK_MONOTONIC) >= pump->sampler.due_ns;
-    bool is_measured = is_due && !pump->has_stopped && pump->delivery.is_flowing && measure(pump);
+    bool is_due =
+        asked != atomic_load(&samples->answered) || system_monotonic_ns() >= pump->sampler.due_ns;
+    bool is_measured = is_due && !pump->has_stopped && pump->delivery.is_flowing &&
+                       sampler_take(&pump->sampler, surroundings_survey, &pump->surroundings);
     uint64_t records = is_holding ? 0 : drain(pump);
     if (is_measured)
         sampler_report(&pump->sampler, put_now, pump);
@@ -207,8 +176,7 @@ void pump_begin(struct pump *pump) {
     pump->has_stopped = false;
     sampler_restart(&pump->sampler);
     note_pause(pump);
-    for (size_t i = 0; i < PUMP_CONTROLS; i++)
-        own_file_adopt(&pump->controls[i], pump->pids[i] ? control_listen(pump->pids[i]) : -1);
+    surroundings_open(&pump->surroundings);
 }
 
 static void move_to_collector(struct pump *pump) {
@@ -227,8 +195,8 @@ static void end(struct pump *pump) {
 bool pump_run(struct pump *pump) {
     struct pool_samples *samples = &pump->pool->samples;
     bool is_stopping = false, is_alone = false;
-    if (pump->is_inside)
-        is_last_thread(pump); // Opens its file now, while the program waits for the first flush.
+    // This opens a file now, while the program waits for the first flush.
+    surroundings_are_deserted(&pump->surroundings);
     for (uint64_t nap_ns = SHORTEST_NAP_NS; !is_stopping;) {
         uint32_t bell = atomic_load(&samples->bell), flushes = atomic_load(&pump->flushes_asked);
         is_stopping = atomic_load(&pump->is_stopping) || (is_alone = !look_round(pump));
@@ -265,9 +233,5 @@ bool pump_run(struct pump *pump) {
 
 void pump_close_files(struct pump *pump) {
     delivery_close(&pump->delivery);
-    own_file_close(&pump->smaps);
-    own_file_close(&pump->pagemap);
-    own_file_close(&pump->status);
-    for (size_t i = 0; i < PUMP_CONTROLS; i++)
-        own_file_close(&pump->controls[i]);
+    surroundings_close(&pump->surroundings);
 }

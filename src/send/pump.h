@@ -4,9 +4,7 @@
 #pragma once
 
 #include "send/delivery.h"
-#include "wire/sampler.h"
-
-enum { PUMP_CONTROLS = 2 };
+#include "send/surroundings.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct pump {
@@ -19,15 +17,12 @@ struct pump {
     atomic_bool has_ended;
 
     // The owner's to set.
-    bool is_inside;               // The program's own process.
-    void (*on_stop)(void);        // When it takes no more records. May be NULL.
-    uint32_t pids[PUMP_CONTROLS]; // That `memtrace mark` reaches it by; 0 for none.
-    uint64_t finish_patience_ns;  // For the collector to complete its trace.
+    void (*on_stop)(void);       // When it takes no more records. May be NULL.
+    uint64_t finish_patience_ns; // For the collector to complete its trace.
     struct stamp_clock clock;
-    struct own_file smaps, pagemap; // Unless it is inside.
+    struct surroundings surroundings;
 
     struct pool *pool;
-    struct own_file status, controls[PUMP_CONTROLS];
     uint64_t events_lost, sent_ending;
     uint64_t written_at_ns, looked_round_at_ns, flowed_at_ns;
     bool has_stopped; // Recording, for a problem or a failure.

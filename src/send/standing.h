@@ -6,10 +6,9 @@
 #pragma once
 
 #include "send/range_list.h"
-#include "wire/records.h"
-#include <stdbool.h>
+#include "send/sizes.h"
 
-enum { STANDING_BUCKETS = 16384 };
+#include <stdbool.h>
 
 struct standing_record {
     enum wire_kind kind;

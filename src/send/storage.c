@@ -1,21 +1,15 @@
 #include "send/storage.h"
-#include "wire/system.h"
-#include <errno.h>
 
-enum { SMALLEST_CLASS = 5, FRESH_BYTES = 1 << 20 };
+#include "send/sizes.h"
+#include "wire/system.h"
+
+enum { SMALLEST_CLASS = 5 };
 
 static unsigned class_of(size_t size_bytes) {
     unsigned size_class = SMALLEST_CLASS;
     while ((size_t)1 << size_class < size_bytes)
         size_class++;
     return size_class;
-}
-
-static void *map(size_t size_bytes) {
-    int saved_errno = errno;
-    void *memory = system_map(size_bytes);
-    errno = saved_errno;
-    return memory;
 }
 
 void *storage_take(struct storage *storage, size_t size_bytes) {
@@ -26,11 +20,11 @@ void *storage_take(struct storage *storage, size_t size_bytes) {
         storage->unused[size_class] = *piece;
         return piece;
     }
-    if (size_bytes >= FRESH_BYTES)
-        return map(size_bytes);
+    if (size_bytes >= STORAGE_FRESH_BYTES)
+        return system_map(size_bytes);
     if (storage->fresh_bytes < size_bytes) {
-        storage->fresh = map(FRESH_BYTES);
-        storage->fresh_bytes = storage->fresh ? FRESH_BYTES : 0;
+        storage->fresh = system_map(STORAGE_FRESH_BYTES);
+        storage->fresh_bytes = storage->fresh ? STORAGE_FRESH_BYTES : 0;
     }
     return storage->fresh ? storage->fresh + (storage->fresh_bytes -= size_bytes) : NULL;
 }

@@ -2,6 +2,8 @@
 // time.
 #pragma once
 
+#include "wire/compiler.h"
+
 #include <stddef.h>
 
 enum { STORAGE_CLASSES = 48 };

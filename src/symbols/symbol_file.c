@@ -3,7 +3,9 @@
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
+#include "symbols/pe_file.h"
 #include "symbols/symbol_table.h"
+#include "symbols/symbolizer.h"
 
 #include <string.h>
 
@@ -11,6 +13,9 @@ struct symbol_file {
     struct elf_file *module, *debug, *shared; // Any may be NULL, but not both of the first two.
     struct dwarf_index *dwarf;                // NULL without DWARF.
     struct symbol_table symbols;
+    bool is_windows, has_windows_lines; // Then only the next two have names.
+    struct pe_file image;
+    struct symbolizer *symbolizer; // May be NULL.
     struct demangler demangler;
     struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH];
 };
@@ -83,9 +88,23 @@ struct symbol_file *symbol_file_open(const struct symbol_request *request, struc
     return NULL;
 }
 
+struct symbol_file *symbol_file_open_windows(int fd, const char *path, struct error *err) {
+    struct symbol_file *file = memory_zeroed(1, sizeof *file);
+    bool is_pdb = !pe_file_read(&file->image, fd);
+    file->is_windows = true;
+    file->has_windows_lines = is_pdb || file->image.has_dwarf;
+    if ((!file->has_windows_lines && !file->image.has_symbol_table) ||
+        (file->symbolizer = symbolizer_start(fd, is_pdb, path, err)))
+        return file;
+    symbol_file_close(file);
+    return NULL;
+}
+
 void symbol_file_close(struct symbol_file *file) {
     if (!file)
         return;
+    symbolizer_stop(file->symbolizer);
+    pe_file_free(&file->image);
     demangler_free(&file->demangler);
     symbol_table_free(&file->symbols);
     dwarf_index_destroy(file->dwarf);
@@ -95,9 +114,20 @@ void symbol_file_close(struct symbol_file *file) {
     free(file);
 }
 
+static size_t look_up_windows(struct symbol_file *file, uint64_t offset) {
+    if (file->symbolizer)
+        return symbolizer_lookup(file->symbolizer, offset, file->frames);
+    const char *name = pe_file_export_at(&file->image, offset);
+    if (name)
+        file->frames[0] = (struct source_frame){demangler_name(&file->demangler, name), ""};
+    return name != NULL;
+}
+
 size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
                           const struct source_frame **frames) {
     *frames = file->frames;
+    if (file->is_windows)
+        return look_up_windows(file, elf_addr);
     uint64_t entry_addr = elf_addr;
     size_t count =
         file->dwarf ? dwarf_index_lookup(file->dwarf, elf_addr, file->frames, &entry_addr) : 0;
@@ -122,5 +152,5 @@ size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
 }
 
 bool symbol_file_has_lines(const struct symbol_file *file) {
-    return file->dwarf != NULL;
+    return file->dwarf || file->has_windows_lines;
 }

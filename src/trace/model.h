@@ -197,8 +197,9 @@ enum ending {
     ENDING_ABRUPT_EXIT, // Without running destructors, as by _exit().
     ENDING_SIGNAL,
     ENDING_EXEC,
-    ENDING_STOPPED,  // The recording could not go on.
-    ENDING_TRIMMED,  // The run went on, and the rest was cut off on purpose.
-    ENDING_SHUTDOWN, // The recording was ended on purpose, and the program went on.
+    ENDING_STOPPED,   // The recording could not go on.
+    ENDING_TRIMMED,   // The run went on, and the rest was cut off on purpose.
+    ENDING_SHUTDOWN,  // The recording was ended on purpose, and the program went on.
+    ENDING_EXCEPTION, // Of Windows, which nothing handled.
     ENDING_COUNT,
 };

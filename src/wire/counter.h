@@ -1,11 +1,11 @@
 // The CPU's time stamp counter, which runtime and recorder must read alike.
 #pragma once
 
-#include <stdint.h>
+#include "wire/system.h"
 
-#if !defined(__x86_64__)
-#error "memtrace records on x86-64 only"
-#endif
+#if defined(__x86_64__) && defined(__linux__)
+
+#define COUNTER_EXISTS true
 
 // May be read before earlier instructions finish: good only while one thread makes all events.
 static inline uint64_t counter_read(void) {
@@ -23,3 +23,21 @@ static inline uint64_t counter_read_ordered(void) {
 static inline void counter_fence(void) {
     __asm__ volatile("lfence" : : : "memory");
 }
+
+#else
+
+// Arm's counter moves in steps that many events fit into, and Windows does not say whether the
+// CPUs' agree. So events are ordered by the pool's shared stamp, and these only tell the time.
+#define COUNTER_EXISTS false
+
+static inline uint64_t counter_read(void) {
+    return system_monotonic_ns();
+}
+
+static inline uint64_t counter_read_ordered(void) {
+    return system_monotonic_ns();
+}
+
+static inline void counter_fence(void) {}
+
+#endif

@@ -118,7 +118,7 @@ bool merge_drain(struct merge *merge, uint64_t until, uint64_t *count) {
         enum peek next;
         do {
             const uint64_t *record = ring->buffer + ring->position % POOL_BUFFER_WORDS;
-            __builtin_prefetch(record + PREFETCH_WORDS);
+            PREFETCH(record + PREFETCH_WORDS);
             if (!merge->sink(merge->context, index, ring->header, record + WIRE_HEADER_WORDS,
                              stamp_clock_time_ns(&clock, ring->stamp)))
                 return false;

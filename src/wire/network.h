@@ -1,6 +1,8 @@
 // What a client and a collector say beside the raw recording. docs/raw-format.md specifies it.
 #pragma once
 
+#include "wire/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

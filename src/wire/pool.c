@@ -1,6 +1,6 @@
 #include "wire/pool.h"
 
-#include <sys/resource.h>
+#include "wire/system.h"
 
 const char *pool_problem_text(uint32_t problem) {
     switch (problem) {
@@ -23,10 +23,8 @@ const char *pool_problem_text(uint32_t problem) {
 }
 
 uint32_t pool_allowed_buffers(uint64_t most_bytes) {
-    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &addresses);
     uint64_t fitting = most_bytes > sizeof(struct pool) ? most_bytes - sizeof(struct pool) : 0;
-    uint64_t count = addresses.rlim_cur / 8 / POOL_BUFFER_BYTES;
+    uint64_t count = system_spare_bytes() / POOL_BUFFER_BYTES;
     count = count < POOL_MIN_BUFFERS ? POOL_MIN_BUFFERS : count;
     count = count > POOL_MAX_BUFFERS ? POOL_MAX_BUFFERS : count;
     count = count > fitting / POOL_BUFFER_BYTES ? fitting / POOL_BUFFER_BYTES : count;

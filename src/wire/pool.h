@@ -6,6 +6,8 @@
 // reads here: a buggy program may scribble on all but the settings.
 #pragma once
 
+#include "wire/compiler.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -157,6 +159,13 @@ static inline size_t pool_size_bytes(size_t buffer_count) {
 }
 
 // A stamp close to `now_ns` and later than every stamp that it gave before, to either side.
+//
+// This holds the order however coarse the clock and however weak the memory. Say that thread A
+// publishes a free, B then gets the address from the allocator and takes a stamp, and the recorder
+// takes a later one. A's publishing happens before B's exchange, by the allocator's own
+// synchronisation. That exchange is a release, and the recorder's, later in the same word's order,
+// is an acquire. So when the recorder then reads the heads, it sees A's record, whose stamp is
+// lower.
 static inline uint64_t pool_shared_stamp(struct pool *pool, uint64_t now_ns) {
     uint64_t last = atomic_load(&pool->shared_clock);
     uint64_t next;

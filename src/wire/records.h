@@ -7,6 +7,8 @@
 // Raw recordings store these records, so numbers and layouts never change: kinds are only added.
 #pragma once
 
+#include "wire/compiler.h"
+
 #include <stdint.h>
 
 enum wire_kind {
@@ -166,5 +168,6 @@ enum wire_ending {
     WIRE_ENDING_EXEC,
     WIRE_ENDING_STOPPED,
     WIRE_ENDING_SHUTDOWN,
+    WIRE_ENDING_EXCEPTION,
     WIRE_ENDING_COUNT,
 };

@@ -1,5 +1,5 @@
-// Finds which of a process's pages are resident, from the kernel's own figures, and decides how
-// often that is worth its cost. It allocates nothing, so it can run inside that process too.
+// Follows which of a process's pages are resident, and decides how often a look is worth its cost.
+// It allocates nothing, so it can run inside that process too.
 #pragma once
 
 #include "wire/pool.h"
@@ -8,30 +8,35 @@
 #include <stdbool.h>
 
 // Pages beyond this many runs are counted, but not placed.
-enum { SAMPLER_MAX_RUNS = 1 << 18, SAMPLER_READ_BYTES = 1 << 16 };
+enum { SAMPLER_MAX_RUNS = 1 << 18 };
 
 struct page_runs {
+    uint64_t resident_bytes;
     size_t count;
     struct wire_pages items[SAMPLER_MAX_RUNS]; // In order.
 };
 
+// Runs before `first_open` are left as they are.
+void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, uint64_t size,
+                   enum wire_residence residence);
+bool page_runs_end_by(const struct page_runs *runs, uint64_t address);
+
+// Fills in empty runs. False when the process cannot be read, as after its end.
+typedef bool page_survey(void *context, struct page_runs *runs);
+
 // Starts as zeros. Large, and touched only as far as needed.
 struct sampler {
-    uint64_t resident_bytes;
     uint64_t first_ns, due_ns;
     uint64_t cost_ns;  // Of the latest sample.
     uint64_t asked_ns; // Spent on samples that the program asked for.
     unsigned latest;
-    char text[SAMPLER_READ_BYTES];
-    uint64_t entries[SAMPLER_READ_BYTES / sizeof(uint64_t)];
     struct page_runs runs[2];
 };
 
 // Forgets all earlier samples.
 void sampler_restart(struct sampler *sampler);
 
-// From the process's `smaps` and `pagemap`. False when they cannot be read, as after its end.
-bool sampler_take(struct sampler *sampler, int smaps_fd, int pagemap_fd);
+bool sampler_take(struct sampler *sampler, page_survey *survey, void *context);
 
 // After each sample that was taken: its WIRE_RESIDENT records, and then its WIRE_SAMPLE.
 void sampler_report(const struct sampler *sampler,

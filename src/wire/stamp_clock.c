@@ -3,34 +3,19 @@
 #include "wire/counter.h"
 #include "wire/system.h"
 
-#include <fcntl.h>
-#include <string.h>
-
 enum { PAIRING_ATTEMPTS = 4, CLOSE_PAIR_NS = 1000 };
-
-bool stamp_clock_counters_agree(void) {
-    char source[4];
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool is_read = read(fd, source, sizeof source) == sizeof source;
-    close(fd);
-    return is_read && memcmp(source, "tsc\n", sizeof source) == 0;
-}
 
 // A stamp and the time, read close together.
 static uint64_t read_pair(struct pool *shared, uint64_t *time_ns) {
     if (shared) {
-        *time_ns = system_clock_ns(CLOCK_MONOTONIC);
+        *time_ns = system_monotonic_ns();
         return pool_shared_stamp(shared, *time_ns);
     }
     for (int attempt = 1;; attempt++) {
-        *time_ns = system_clock_ns(CLOCK_MONOTONIC);
+        *time_ns = system_monotonic_ns();
         uint64_t stamp = counter_read_ordered();
         counter_fence();
-        if (system_clock_ns(CLOCK_MONOTONIC) - *time_ns < CLOSE_PAIR_NS ||
-            attempt == PAIRING_ATTEMPTS)
+        if (system_monotonic_ns() - *time_ns < CLOSE_PAIR_NS || attempt == PAIRING_ATTEMPTS)
             return stamp;
     }
 }

@@ -13,9 +13,6 @@ struct stamp_clock {
     double ns_per_stamp;
 };
 
-// Whether the kernel trusts the CPUs' counters to agree with each other.
-bool stamp_clock_counters_agree(void);
-
 void stamp_clock_start(struct stamp_clock *clock, struct pool *shared);
 
 // Takes a new reading. Later loads see all that was published before its stamp.

@@ -87,7 +87,7 @@ static bool take(void *context, uint32_t ring, uint64_t header, const uint64_t *
 
 static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
     static const char has_threads = 0;
-    struct pool *pool = os_map(pool_size_bytes(BUFFERS));
+    struct pool *pool = system_map(pool_size_bytes(BUFFERS));
     trial = calloc(1, sizeof *trial);
     EXPECT(pool && trial);
     pool->settings.buffer_count = BUFFERS;
@@ -139,7 +139,7 @@ TEST(records_arrive_whole_and_after_their_causes_by_the_shared_clock) {
 }
 
 TEST(records_arrive_whole_and_after_their_causes_by_the_cpus_counters) {
-    if (!stamp_clock_counters_agree())
+    if (!system_counters_agree())
         skip();
     EXPECT_EQUAL(run_trial(false, LONG_WAIT_NS), 0);
 }

@@ -7,6 +7,8 @@
 
 #include "MemTrace.h"
 
+#include <stdlib.h>
+
 #if MEMTRACE_ENABLE
 
 struct MemTraceInitObject {
@@ -26,6 +28,28 @@ struct MemTraceInitObject {
     }
 
   private:
+#if defined(_WIN32)
+    // A program with wmain() has only the wide words.
+    static void CopyWord(int index, char *word, size_t size) {
+        size_t length = 0;
+        for (; length + 1 < size && (__argv ? __argv[index][length] : __wargv[index][length]);
+             length++)
+            word[length] =
+                __argv ? __argv[index][length] : static_cast<char>(__wargv[index][length]);
+        word[length] = '\0';
+    }
+
+    static bool FindHost(char *host, size_t size) {
+        for (int index = 1; (__argv || __wargv) && index + 1 < __argc; index++) {
+            CopyWord(index, host, size);
+            if (strcmp(host, "-memtrace") == 0) {
+                CopyWord(index + 1, host, size);
+                return true;
+            }
+        }
+        return false;
+    }
+#else
     static bool ReadWord(FILE *words, char *word, size_t size) {
         size_t length = 0;
         int next;
@@ -46,10 +70,17 @@ struct MemTraceInitObject {
         fclose(words);
         return is_found;
     }
+#endif
 };
 
+#if defined(_MSC_VER)
+#pragma warning(suppress : 4073)
+#pragma init_seg(lib)
+MemTraceInitObject g_MemTraceInit; // NOLINT(misc-definitions-in-headers)
+#else
 // NOLINTNEXTLINE(misc-definitions-in-headers): defining it is this header's job.
 MemTraceInitObject g_MemTraceInit __attribute__((init_priority(102)));
+#endif
 
 #endif
 #endif

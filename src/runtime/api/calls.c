@@ -1,11 +1,8 @@
 #include "runtime/api/calls.h"
 
-#include "runtime/api/registry.h"
-#include "runtime/attach.h"
-#include "runtime/events.h"
-#include "runtime/notices.h"
-#include "runtime/sender/sender.h"
+#include "runtime/api/recording.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 static uint32_t heap_number(uint32_t heap) {
@@ -27,7 +24,7 @@ static void free_block(uint32_t heap, uint64_t address) {
         events_heap_free(CALLER(), heap_number(heap), address);
 }
 
-static void send_free_range(struct caller caller, uint32_t heap, uint64_t first, uint64_t last) {
+void calls_release_range(struct caller caller, uint32_t heap, uint64_t first, uint64_t last) {
     notice_send(thread_current(), &(struct notice){WIRE_FREE_RANGE,
                                                    RECORD_MAY_DROP,
                                                    heap_number(heap),
@@ -39,32 +36,41 @@ static void send_free_range(struct caller caller, uint32_t heap, uint64_t first,
 static void free_range(uint32_t heap, uint64_t address, uint64_t size) {
     uint64_t last = address + size - 1;
     if (session_is_recording() && size)
-        send_free_range(CALLER(), heap, address, last < address ? UINT64_MAX : last);
+        calls_release_range(CALLER(), heap, address, last < address ? UINT64_MAX : last);
 }
 
 static void heap_reset(uint32_t heap) {
     if (session_is_recording())
-        send_free_range(CALLER(), heap, 0, UINT64_MAX);
+        calls_release_range(CALLER(), heap, 0, UINT64_MAX);
+}
+
+uint32_t calls_create_heap(struct caller caller, const char *name, uint32_t parent,
+                           unsigned flags) {
+    static _Atomic uint32_t last_heap;
+    uint32_t heap =
+        atomic_load(&last_heap) < WIRE_NO_SUCH_HEAP ? atomic_fetch_add(&last_heap, 1) + 1 : 0;
+    if (heap_number(heap) != WIRE_NO_SUCH_HEAP)
+        registry_change(&(struct notice){WIRE_HEAP_CREATE,
+                                         RECORD_REQUIRED,
+                                         heap,
+                                         2,
+                                         {parent, flags},
+                                         {text_of(name, WIRE_MAX_TEXT)},
+                                         caller});
+    return heap_number(heap);
 }
 
 static uint32_t heap_create(const char *name, uint32_t parent, unsigned flags) {
-    static _Atomic uint64_t last_heap;
-    uint64_t heap = atomic_fetch_add(&last_heap, 1) + 1;
-    if (heap >= WIRE_NO_SUCH_HEAP)
-        return WIRE_NO_SUCH_HEAP;
-    registry_change(&(struct notice){WIRE_HEAP_CREATE,
-                                     RECORD_REQUIRED,
-                                     (uint32_t)heap,
-                                     2,
-                                     {parent, flags & WIRE_HEAP_IS_OFFSETS},
-                                     {text_of(name, WIRE_MAX_TEXT)},
-                                     CALLER()});
-    return (uint32_t)heap;
+    return calls_create_heap(CALLER(), name, parent, flags & WIRE_HEAP_IS_OFFSETS);
+}
+
+void calls_destroy_heap(struct caller caller, uint32_t heap) {
+    registry_change(
+        &(struct notice){WIRE_HEAP_DESTROY, RECORD_REQUIRED, heap_number(heap), .caller = caller});
 }
 
 static void heap_destroy(uint32_t heap) {
-    registry_change(&(struct notice){WIRE_HEAP_DESTROY, RECORD_REQUIRED, heap_number(heap),
-                                     .caller = CALLER()});
+    calls_destroy_heap(CALLER(), heap);
 }
 
 static void add_core(uint32_t heap, uint64_t address, uint64_t size) {
@@ -150,7 +156,7 @@ static void scopes_restore(uint64_t scopes) {
 static void mark(const char *label) {
     if (!session_is_recording())
         return;
-    session_sample(atomic_load(&session.pool->samples.worth_ns));
+    session_sample_for_mark();
     notice_send(thread_current(), &(struct notice){WIRE_MARK, RECORD_REQUIRED,
                                                    .texts = {text_of(label, WIRE_MAX_TEXT)}});
 }
@@ -158,9 +164,7 @@ static void mark(const char *label) {
 static void frame(void) {
     if (session_is_recording())
         notice_send(thread_current(),
-                    &(struct notice){WIRE_FRAME,
-                                     .field_count = 1,
-                                     {atomic_fetch_add(&session.pool->frames, 1) + 1}});
+                    &(struct notice){WIRE_FRAME, .field_count = 1, {session_begin_frame()}});
 }
 
 static int is_recording(void) {
@@ -194,5 +198,5 @@ const struct runtime_calls memtrace_runtime_calls = {
     .start_socket = sender_start_socket,
     .snapshot = session_snapshot,
     .set_paused = session_set_paused,
-    .attach = attach_change,
+    .attach = RECORDING_ATTACH,
 };

@@ -5,7 +5,7 @@
 // meaning for good. New ones go at the end, and callers check `size_bytes` before using them.
 #pragma once
 
-#include "runtime/compiler.h"
+#include "runtime/cpu.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -49,3 +49,11 @@ extern EXPORTED const struct runtime_calls memtrace_runtime_calls;
 #else
 extern INTERNAL const struct runtime_calls memtrace_runtime_calls;
 #endif
+
+// Each system has its own way to find it.
+const struct runtime_calls *runtime_in_charge(void);
+
+// As the table's, for the runtime's own hooks. The flags are a record's.
+uint32_t calls_create_heap(struct caller caller, const char *name, uint32_t parent, unsigned flags);
+void calls_destroy_heap(struct caller caller, uint32_t heap);
+void calls_release_range(struct caller caller, uint32_t heap, uint64_t first, uint64_t last);

@@ -1,0 +1,42 @@
+// Stands in for attach/ and capture/, which know the registers of x86-64 alone.
+#include "record/attachment_calls.h"
+#include "record/capture/capture.h"
+#include "record/recorder.h"
+
+static bool refuse_attaching(struct error *err) {
+    error_set(err, "attaching works on x86-64 only");
+    return error_add_hint(err, "start the program with `memtrace record -- PROGRAM`");
+}
+
+void recorder_attach(const struct recorder_request *request, struct recorder_result *result) {
+    struct error err;
+    refuse_attaching(&err);
+    request->on_failure(&err);
+    *result = (struct recorder_result){RECORDER_FAILED, .has_failed = true};
+}
+
+int attachment_make_memory(struct attachment *attachment, struct error *err) {
+    (void)attachment;
+    refuse_attaching(err);
+    return -1;
+}
+
+bool attachment_join(struct attachment *attachment, const struct pool *pool, struct error *err) {
+    (void)attachment, (void)pool;
+    return refuse_attaching(err);
+}
+
+bool attachment_leave(struct attachment *attachment, struct error *err) {
+    (void)attachment;
+    return refuse_attaching(err);
+}
+
+void attachment_release(struct attachment *attachment) {
+    (void)attachment;
+}
+
+bool capture_snapshot(const struct capture_request *request, struct error *err) {
+    (void)request;
+    error_set(err, "snapshots work on x86-64 only");
+    return error_add_hint(err, "`memtrace delta` shows what was not freed");
+}

@@ -1,0 +1,17 @@
+// The recording that the API's calls go to: the rings, or a port's one buffer.
+#pragma once
+
+#if defined(MEMTRACE_PORT)
+#include "runtime/port/recording.h"
+#else
+#include "runtime/api/registry.h"
+#include "runtime/events.h"
+#include "runtime/sender.h"
+#endif
+
+#if defined(MEMTRACE_PORT) || defined(_WIN32)
+#define RECORDING_ATTACH NULL
+#else
+#include "runtime/linux/attach.h"
+#define RECORDING_ATTACH attach_change
+#endif

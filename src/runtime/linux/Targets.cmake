@@ -1,0 +1,51 @@
+# The runtime, built twice: for `memtrace record` to preload, and for programs to link.
+file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c linux/hooks/*.c ../send/linux/*.c ../wire/linux/*.c)
+set(shared_sources ${core_sources} ${linux_sources})
+file(GLOB preload_sources CONFIGURE_DEPENDS linux/preload/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS api/memtrace.c linux/library/*.c)
+
+# Always optimised: it relies on tail calls to stay out of stacks. Without built-ins, the compiler
+# cannot turn one allocation function into a call of another.
+function(memtrace_runtime_options target)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:memtrace_common_options>)
+  target_compile_options(${target} PRIVATE
+    -O2 -fno-tree-slp-vectorize -fasynchronous-unwind-tables -fno-plt -fno-lto -fno-sanitize=all -U_FORTIFY_SOURCE
+    -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    target_compile_options(${target} PRIVATE -mbranch-protection=standard)
+  endif()
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# Lazy binding would enter the loader from inside a hook.
+set(link_options LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete)
+
+# It must load into any glibc program from 2.28 on.
+add_library(memtrace_preload SHARED ${shared_sources} ${preload_sources})
+memtrace_runtime_options(memtrace_preload)
+target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_PRELOAD)
+target_link_options(memtrace_preload PRIVATE ${link_options})
+set_target_properties(memtrace_preload PROPERTIES OUTPUT_NAME memtrace-preload
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(memtrace_objects OBJECT ${shared_sources} ${library_sources})
+memtrace_runtime_options(memtrace_objects)
+target_compile_definitions(memtrace_objects PRIVATE MEMTRACE_API=EXPORTED)
+
+add_library(memtrace_shared SHARED $<TARGET_OBJECTS:memtrace_objects>)
+target_link_options(memtrace_shared PRIVATE ${link_options})
+set_target_properties(memtrace_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# One object whose inner names are local, so that none can clash with a program's.
+add_custom_command(OUTPUT memtrace.o
+  COMMAND ${CMAKE_LINKER} -r -o memtrace.o $<TARGET_OBJECTS:memtrace_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden memtrace.o
+  DEPENDS memtrace_objects $<TARGET_OBJECTS:memtrace_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(memtrace_static STATIC memtrace.o)
+set_target_properties(memtrace_static PROPERTIES LINKER_LANGUAGE C)
+
+foreach(target memtrace_shared memtrace_static)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME memtrace)
+  target_link_libraries(${target} PRIVATE -pthread)
+endforeach()

@@ -1,0 +1,38 @@
+// DWARF call frame information: how to get from a frame to its caller's, read from a loaded
+// module's .eh_frame. Pure: no state, no allocation, little stack.
+#pragma once
+
+#include "runtime/cpu.h"
+
+#include <stdbool.h>
+
+// The CFA is the caller's stack pointer from before the call.
+enum cfi_location_kind {
+    CFI_UNCHANGED,
+    CFI_UNDEFINED,
+    CFI_AT_CFA_OFFSET,
+    CFI_IS_CFA_OFFSET,
+    CFI_IS_REGISTER_OFFSET,
+    CFI_AT_EXPRESSION,
+    CFI_IS_EXPRESSION,
+};
+
+struct cfi_location {
+    uint8_t kind;
+    uint8_t source_register;
+    int32_t offset; // For an expression, where it starts, from cfi_row.expressions.
+};
+
+struct cfi_state {
+    struct cfi_location cfa;
+    struct cfi_location registers[CPU_REGISTER_COUNT];
+};
+
+struct cfi_row {
+    struct cfi_state state;
+    const uint8_t *expressions;
+    bool is_signal_frame; // The caller was interrupted rather than making a call.
+};
+
+// `index` is the module's .eh_frame_hdr. False when it says nothing that we understand about `pc`.
+bool cfi_find_row(const uint8_t *index, uintptr_t pc, struct cfi_row *row);

@@ -1,0 +1,17 @@
+// Evaluates the DWARF expressions that call frame information uses.
+#pragma once
+
+#include "runtime/linux/cfi.h"
+
+enum { CFI_OP_DEREF = 0x06, CFI_OP_BREG0 = 0x70 };
+
+struct cfi_context {
+    const uintptr_t *registers;
+    // Reads a word of the program's memory, or returns false when that is not safe.
+    bool (*read_word)(void *reader, uintptr_t address, uintptr_t *word);
+    void *reader;
+};
+
+// `expression` starts with its length. `cfa` is the first value on its stack.
+bool cfi_evaluate(const uint8_t *expression, const struct cfi_context *context, uintptr_t cfa,
+                  uintptr_t *result);

@@ -1,0 +1,67 @@
+// Reduces a row of call frame information to a rule.
+#include "runtime/linux/cfi_expression.h"
+#include "runtime/linux/dwarf_read.h"
+#include "runtime/linux/modules.h"
+#include "runtime/linux/stack_ends.h"
+#include "runtime/unwind/unwind_rules.h"
+
+enum { WORD = sizeof(uintptr_t) };
+
+// Matches the expression "frame register + offset", or the word stored there.
+static bool is_frame_offset(const uint8_t *expression, bool is_loaded, int64_t *offset) {
+    uint64_t size = dwarf_read_uleb(&expression);
+    const uint8_t *end = expression + size;
+    if (size < 2 || *expression++ != CFI_OP_BREG0 + CPU_FRAME_REGISTER)
+        return false;
+    *offset = dwarf_read_sleb(&expression);
+    return is_loaded ? expression + 1 == end && *expression == CFI_OP_DEREF : expression == end;
+}
+
+// What gcc emits for a function that both aligns its stack and sizes it at run time.
+static struct rule reduce_realigned(const struct cfi_row *row) {
+    struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
+    int64_t cfa_offset, frame_offset;
+    if (frame.kind == CFI_AT_EXPRESSION &&
+        is_frame_offset(row->expressions + row->state.cfa.offset, true, &cfa_offset) &&
+        is_frame_offset(row->expressions + frame.offset, false, &frame_offset) && frame_offset == 0)
+        return rule_make(RULE_REALIGNED, -cfa_offset, 0, 0);
+    return (struct rule){.kind = RULE_NEEDS_STATE};
+}
+
+static struct rule reduce(const struct cfi_row *row) {
+    struct cfi_location cfa = row->state.cfa;
+    struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
+    struct cfi_location return_addr = row->state.registers[CPU_RETURN_REGISTER];
+    if (return_addr.kind == CFI_UNDEFINED)
+        return (struct rule){.kind = RULE_OUTERMOST};
+    if (row->is_signal_frame || return_addr.kind != CFI_AT_CFA_OFFSET ||
+
+        row->state.registers[CPU_STACK_REGISTER].kind != CFI_UNCHANGED)
+        return (struct rule){.kind = RULE_NEEDS_STATE};
+    int64_t gap_bytes = -(int64_t)return_addr.offset - WORD;
+    if (cfa.kind == CFI_IS_EXPRESSION && gap_bytes == 0)
+        return reduce_realigned(row);
+
+    bool is_saved = frame.kind == CFI_AT_CFA_OFFSET && frame.offset < return_addr.offset;
+    bool from_frame = cfa.source_register == CPU_FRAME_REGISTER;
+    if (cfa.kind != CFI_IS_REGISTER_OFFSET || !(is_saved || frame.kind == CFI_UNCHANGED) ||
+        !(from_frame || cfa.source_register == CPU_STACK_REGISTER))
+        return (struct rule){.kind = RULE_NEEDS_STATE};
+    return rule_make(from_frame ? RULE_FROM_FRAME : RULE_FROM_STACK, cfa.offset - gap_bytes,
+                     is_saved ? (int64_t)return_addr.offset - frame.offset : 0, gap_bytes);
+}
+
+bool rule_learn(uintptr_t return_addr, struct rule *rule) {
+    if (cpu_signal_registers_offset(return_addr)) {
+        *rule = (struct rule){.kind = RULE_NEEDS_STATE};
+        return true;
+    }
+    // One byte back, because a call that never returns can be a function's last instruction.
+    const uint8_t *index = modules_unwind_index(return_addr - 1);
+    struct cfi_row row;
+    if (index && cfi_find_row(index, return_addr - 1, &row))
+        *rule = reduce(&row);
+    else if (index && stack_ends_at(index, return_addr))
+        *rule = (struct rule){.kind = RULE_OUTERMOST};
+    return index != NULL;
+}

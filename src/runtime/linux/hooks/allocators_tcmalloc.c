@@ -1,0 +1,37 @@
+#include "runtime/linux/hooks/allocators.h"
+
+#define ENTRIES(X)                                                                                 \
+    X(tc_malloc, ENTRY_ALLOCATES, .size = 1)                                                       \
+    X(tc_malloc_skip_new_handler, ENTRY_ALLOCATES, .size = 1)                                      \
+    X(tc_valloc, ENTRY_ALLOCATES, .size = 1)                                                       \
+    X(tc_pvalloc, ENTRY_ALLOCATES, .size = 1)                                                      \
+    X(tc_new, ENTRY_ALLOCATES, .size = 1)                                                          \
+    X(tc_new_nothrow, ENTRY_ALLOCATES, .size = 1)                                                  \
+    X(tc_new_aligned, ENTRY_ALLOCATES, .size = 1)                                                  \
+    X(tc_new_aligned_nothrow, ENTRY_ALLOCATES, .size = 1)                                          \
+    X(tc_newarray, ENTRY_ALLOCATES, .size = 1)                                                     \
+    X(tc_newarray_nothrow, ENTRY_ALLOCATES, .size = 1)                                             \
+    X(tc_newarray_aligned, ENTRY_ALLOCATES, .size = 1)                                             \
+    X(tc_newarray_aligned_nothrow, ENTRY_ALLOCATES, .size = 1)                                     \
+    X(tc_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2)                                           \
+    X(tc_memalign, ENTRY_ALLOCATES, .size = 2)                                                     \
+    X(tc_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3)                                          \
+    X(tc_realloc, ENTRY_REALLOCATES, .block = 1, .size = 2)                                        \
+    X(cfree, ENTRY_FREES)                                                                          \
+    X(tc_free, ENTRY_FREES)                                                                        \
+    X(tc_free_sized, ENTRY_FREES)                                                                  \
+    X(tc_cfree, ENTRY_FREES)                                                                       \
+    X(tc_delete, ENTRY_FREES)                                                                      \
+    X(tc_delete_sized, ENTRY_FREES)                                                                \
+    X(tc_delete_nothrow, ENTRY_FREES)                                                              \
+    X(tc_delete_aligned, ENTRY_FREES)                                                              \
+    X(tc_delete_sized_aligned, ENTRY_FREES)                                                        \
+    X(tc_delete_aligned_nothrow, ENTRY_FREES)                                                      \
+    X(tc_deletearray, ENTRY_FREES)                                                                 \
+    X(tc_deletearray_sized, ENTRY_FREES)                                                           \
+    X(tc_deletearray_nothrow, ENTRY_FREES)                                                         \
+    X(tc_deletearray_aligned, ENTRY_FREES)                                                         \
+    X(tc_deletearray_sized_aligned, ENTRY_FREES)                                                   \
+    X(tc_deletearray_aligned_nothrow, ENTRY_FREES)
+
+ALLOCATOR_DEFINE(hooks_tcmalloc, "tc_malloc", NULL, ENTRIES);

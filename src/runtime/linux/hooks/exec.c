@@ -1,0 +1,191 @@
+// Calls that start another program.
+#include "runtime/linux/children.h"
+#include "runtime/linux/hooks/hooks.h"
+#include "runtime/sender.h"
+
+#include <alloca.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct {
+    __typeof__(execve) *execve;
+    __typeof__(execvpe) *execvpe;
+    __typeof__(fexecve) *fexecve;
+    __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+    __typeof__(system) *system;
+    __typeof__(popen) *popen;
+} next;
+
+enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
+
+struct exec_call {
+    struct program_start start; // First, so that it leads back to the whole.
+    enum exec_form form;
+    char *const *arguments;
+    int flags;
+};
+
+// A successful exec never returns, so the recorder is told beforehand.
+static void before_exec(const char *path) {
+    size_t length = path ? strnlen(path, sizeof session.pool->exec_path - 1) : 0;
+    memcpy(session.pool->exec_path, path ? path : "", length);
+    session.pool->exec_path[length] = '\0';
+    atomic_fetch_add(&session.pool->execs_under_way, 1);
+    sender_flush_ending(WIRE_ENDING_EXEC, 0);
+}
+
+static int run_exec(const struct program_start *start, char *const *environment) {
+    const struct exec_call *call = (const struct exec_call *)start;
+    bool is_recorded = session_is_own_process();
+    if (is_recorded)
+        before_exec(start->path && !*start->path && call->arguments ? *call->arguments
+                                                                    : start->path);
+    // glibc before 2.34 lacks execveat().
+    int result = call->form == BY_PATH     ? next.execve(start->path, call->arguments, environment)
+                 : call->form == BY_SEARCH ? next.execvpe(start->path, call->arguments, environment)
+                 : call->form == BY_DESCRIPTOR
+                     ? next.fexecve(start->directory_fd, call->arguments, environment)
+                     : (int)syscall(SYS_execveat, start->directory_fd, start->path, call->arguments,
+                                    environment, call->flags);
+    if (is_recorded) {
+        atomic_fetch_sub(&session.pool->execs_under_way, 1);
+        sender_flush_ending(WIRE_ENDING_NONE, 0);
+    }
+    return result;
+}
+
+static int exec_at(enum exec_form form, int directory_fd, const char *path, char *const arguments[],
+                   char *const environment[], int flags) {
+    variant_start();
+    struct exec_call call = {
+        {path, directory_fd, form == BY_SEARCH, environment, run_exec}, form, arguments, flags};
+    return children_start(&call.start);
+}
+
+DEFINE_HOOK(int, execve, const char *path, char *const arguments[], char *const environment[]) {
+    return exec_at(BY_PATH, AT_FDCWD, path, arguments, environment, 0);
+}
+
+DEFINE_HOOK(int, execv, const char *path, char *const arguments[]) {
+    return exec_at(BY_PATH, AT_FDCWD, path, arguments, environ, 0);
+}
+
+DEFINE_HOOK(int, execvpe, const char *file, char *const arguments[], char *const environment[]) {
+    return exec_at(BY_SEARCH, AT_FDCWD, file, arguments, environment, 0);
+}
+
+DEFINE_HOOK(int, execvp, const char *file, char *const arguments[]) {
+    return exec_at(BY_SEARCH, AT_FDCWD, file, arguments, environ, 0);
+}
+
+DEFINE_HOOK(int, fexecve, int fd, char *const arguments[], char *const environment[]) {
+    return exec_at(BY_DESCRIPTOR, fd, "", arguments, environment, 0);
+}
+
+DEFINE_HOOK(int, execveat, int directory_fd, const char *path, char *const arguments[],
+            char *const environment[], int flags) {
+    return exec_at(BY_DIRECTORY, directory_fd, path, arguments, environment, flags);
+}
+
+static int exec_list(enum exec_form form, const char *path, const char *first, va_list rest,
+                     bool ends_with_environment) {
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; count++)
+        argument = va_arg(counting, const char *);
+    va_end(counting);
+
+    char **arguments = alloca(count * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec_at(form, AT_FDCWD, path, arguments,
+                   ends_with_environment ? va_arg(rest, char **) : environ, 0);
+}
+
+#define DEFINE_EXEC_LIST(name, form, ends_with_environment)                                        \
+    DEFINE_HOOK(int, name, const char *path, const char *first, ...) {                             \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(form, path, first, rest, ends_with_environment);                    \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_EXEC_LIST(execl, BY_PATH, false)
+DEFINE_EXEC_LIST(execle, BY_PATH, true)
+DEFINE_EXEC_LIST(execlp, BY_SEARCH, false)
+
+struct spawn_call {
+    struct program_start start; // First, as above.
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+    char *const *arguments;
+};
+
+static int run_spawn(const struct program_start *start, char *const *environment) {
+    const struct spawn_call *call = (const struct spawn_call *)start;
+    return (start->searches_path ? next.posix_spawnp : next.posix_spawn)(
+        call->pid, start->path, call->actions, call->attributes, call->arguments, environment);
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): libc fixes these signatures.
+#define DEFINE_SPAWN(name, searches_path)                                                          \
+    DEFINE_HOOK(int, name, pid_t *pid, const char *path,                                           \
+                const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,    \
+                char *const arguments[], char *const environment[]) {                              \
+        variant_start();                                                                           \
+        struct spawn_call call = {{path, AT_FDCWD, searches_path, environment, run_spawn},         \
+                                  pid,                                                             \
+                                  actions,                                                         \
+                                  attributes,                                                      \
+                                  arguments};                                                      \
+        return children_start(&call.start);                                                        \
+    }
+
+DEFINE_SPAWN(posix_spawn, false)
+DEFINE_SPAWN(posix_spawnp, true)
+// NOLINTEND(readability-non-const-parameter)
+
+DEFINE_HOOK(int, system, const char *command) {
+    variant_start();
+    char *wrapped = children_wrap_command(command);
+    int status = next.system(wrapped ? wrapped : command);
+    children_free_command(wrapped);
+    return status;
+}
+
+DEFINE_HOOK(FILE *, popen, const char *command, const char *mode) {
+    variant_start();
+    char *wrapped = children_wrap_command(command);
+    FILE *stream = next.popen(wrapped ? wrapped : command, mode);
+    children_free_command(wrapped);
+    return stream;
+}
+
+void hooks_exec_start(void) {
+    FIND_NEXT(execve);
+    FIND_NEXT(execvpe);
+    FIND_NEXT(fexecve);
+    LIST_HOOK(execv);
+    LIST_HOOK(execvp);
+    LIST_HOOK(execveat);
+    LIST_HOOK(execl);
+    LIST_HOOK(execle);
+    LIST_HOOK(execlp);
+    // Only the preloaded runtime follows children.
+    if (!VARIANT_IS_PRELOADED)
+        return;
+    FIND_NEXT(posix_spawn);
+    FIND_NEXT(posix_spawnp);
+    FIND_NEXT(system);
+    FIND_NEXT(popen);
+}

@@ -1,0 +1,164 @@
+// The C allocator's functions.
+#include "runtime/linux/hooks/hooks.h"
+#include "runtime/sampling.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+static struct {
+    void *(*malloc)(size_t);
+    void (*free)(void *);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+} next;
+
+// The busiest hooks are in two parts, joined by a tail call, so that a sampled recording passes
+// most calls on before a register is saved.
+#define SECOND_PART __attribute__((noinline)) static
+
+SECOND_PART void *record_malloc(size_t size) {
+    void *block = NEXT(malloc)(size);
+    hooks_record_allocation(thread_current(), CALLER(), block, size);
+    return block;
+}
+
+DEFINE_HOOK(void *, malloc, size_t size) {
+    return sampling_passes_allocation(size, __builtin_return_address(0)) ? next.malloc(size)
+                                                                         : record_malloc(size);
+}
+
+ALWAYS_INLINE void free_from(struct caller caller, void *block) {
+    if (block) {
+        struct thread *thread = thread_current();
+        if (LIKELY(!thread || thread->notes.already_freed != (uintptr_t)block))
+            events_free(thread, caller, (uintptr_t)block);
+    }
+    NEXT(free)(block);
+}
+
+SECOND_PART void record_free(void *block) {
+    free_from(CALLER(), block);
+}
+
+DEFINE_HOOK(void, free, void *block) {
+    if (sampling_passes_free(block, __builtin_return_address(0)))
+        next.free(block);
+    else
+        record_free(block);
+}
+
+DEFINE_HOOK(void, free_sized, void *block, size_t size) {
+    (void)size;
+    free_from(CALLER(), block);
+}
+
+DEFINE_HOOK(void, free_aligned_sized, void *block, size_t alignment, size_t size) {
+    (void)alignment;
+    (void)size;
+    free_from(CALLER(), block);
+}
+
+SECOND_PART void *record_calloc(size_t count, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    void *block = NEXT(calloc)(count, size);
+    return hooks_after_allocating(thread, CALLER(), block, count * size);
+}
+
+DEFINE_HOOK(void *, calloc, size_t count, size_t size) {
+    return sampling_passes_allocation(count * size, __builtin_return_address(0))
+               ? next.calloc(count, size)
+               : record_calloc(count, size);
+}
+
+ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    if (!old_block)
+        return hooks_after_allocating(thread, caller, NEXT(realloc)(NULL, size), size);
+    if (size == 0) {
+        struct thread *freeing = hooks_before_freeing(caller, old_block);
+        void *block = NEXT(realloc)(old_block, 0);
+        hooks_after_freeing(freeing);
+        return hooks_after_allocating(thread, caller, block, 0);
+    }
+
+    uintptr_t old_address = (uintptr_t)old_block;
+    if (thread && !*session.can_skip_ordering)
+        events_reallocate_begin(thread, caller, old_address);
+    void *block = NEXT(realloc)(old_block, size);
+    if (block && !hooks_inner_call_recorded(thread, block))
+        events_reallocate(thread_current(), caller, (uintptr_t)block, size, old_address);
+    return block;
+}
+
+SECOND_PART void *record_realloc(void *old_block, size_t size) {
+    return reallocate_from(CALLER(), old_block, size);
+}
+
+DEFINE_HOOK(void *, realloc, void *old_block, size_t size) {
+    const void *caller = __builtin_return_address(0);
+    return sampling_passes_free(old_block, caller) && sampling_passes_allocation(size, caller)
+               ? next.realloc(old_block, size)
+               : record_realloc(old_block, size);
+}
+
+DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    // Through the symbol, as libc's goes: the executable may have a realloc of its own. As a tail
+    // call, it leaves no frame.
+    void *(*volatile reallocate)(void *, size_t) = realloc;
+    return reallocate(old_block, total);
+}
+
+DEFINE_HOOK(void *, memalign, size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(memalign)(alignment, size), size);
+}
+
+DEFINE_HOOK(void *, aligned_alloc, size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size);
+}
+
+DEFINE_HOOK(int, posix_memalign, void **block, size_t alignment, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    int failure = NEXT(posix_memalign)(block, alignment, size);
+    hooks_after_allocating(thread, CALLER(), failure ? NULL : *block, size);
+    return failure;
+}
+
+DEFINE_HOOK(void *, valloc, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(valloc)(size), size);
+}
+
+DEFINE_HOOK(void *, pvalloc, size_t size) {
+    struct thread *thread = hooks_before_allocating();
+    return hooks_after_allocating(thread, CALLER(), NEXT(pvalloc)(size), size);
+}
+
+const struct link_map *hooks_malloc_start(void) {
+    struct definition found = variant_find_next("malloc", HOOK(malloc));
+    next.malloc = (__typeof__(next.malloc))found.address;
+    FIND_NEXT(free);
+    FIND_NEXT(calloc);
+    FIND_NEXT(realloc);
+    FIND_NEXT(memalign);
+    FIND_NEXT(aligned_alloc);
+    FIND_NEXT(posix_memalign);
+    FIND_NEXT(valloc);
+    FIND_NEXT(pvalloc);
+    LIST_HOOK(free_sized);
+    LIST_HOOK(free_aligned_sized);
+    LIST_HOOK(reallocarray);
+    return found.module;
+}

@@ -1,0 +1,124 @@
+// Calls that map and unmap memory. glibc's own, for malloc and for threads' stacks, do not come
+// here; the sampler finds those.
+#include "runtime/linux/hooks/hooks.h"
+#include "runtime/linux/module_record.h"
+#include "runtime/linux/os.h"
+#include "runtime/notices.h"
+
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// MREMAP_DONTUNMAP, which older headers lack.
+enum { REMAP_KEEPS_OLD = 4 };
+
+static struct {
+    void *(*mmap)(void *, size_t, int, int, int, off_t);
+    int (*munmap)(void *, size_t);
+    void *(*mremap)(void *, size_t, size_t, int, ...);
+    int (*brk)(void *);
+    void *(*sbrk)(intptr_t);
+} next;
+
+static struct module_layout allocator_layout;
+
+static uint64_t whole_pages(size_t size) {
+    return -os_page_start(-size);
+}
+
+static void record(const struct notice *notice) {
+    if (session_is_recording() && session.records_malloc)
+        notice_send(thread_current(), notice);
+}
+
+static void send_map(struct caller caller, uintptr_t address, uint64_t size,
+                     enum wire_mapping mapping) {
+    if (cpu_plain_address(*caller.return_slot) - allocator_layout.code_addr <
+        allocator_layout.code_size_bytes)
+        mapping = WIRE_MAPPING_ALLOCATOR;
+    record(
+        &(struct notice){WIRE_MAP, .field_count = 3, {address, size, mapping}, .caller = caller});
+}
+
+static void send_unmap(uintptr_t address, uint64_t size) {
+    record(&(struct notice){WIRE_UNMAP, .field_count = 2, {address, size}});
+}
+
+ALWAYS_INLINE void *map_from(struct caller caller, void *wanted, size_t size, int protection,
+                             int flags, int fd, off_t offset) {
+    void *address = NEXT(mmap)(wanted, size, protection, flags, fd, offset);
+    if (address != MAP_FAILED)
+        send_map(caller, (uintptr_t)address, whole_pages(size),
+                 flags & MAP_ANONYMOUS ? WIRE_MAPPING_ANONYMOUS : WIRE_MAPPING_FILE);
+    return address;
+}
+
+DEFINE_HOOK(void *, mmap, void *wanted, size_t size, int protection, int flags, int fd,
+            off_t offset) {
+    return map_from(CALLER(), wanted, size, protection, flags, fd, offset);
+}
+
+DEFINE_HOOK(void *, mmap64, void *wanted, size_t size, int protection, int flags, int fd,
+            off_t offset) {
+    return map_from(CALLER(), wanted, size, protection, flags, fd, offset);
+}
+
+// Before the call, after which another thread may get the address. With these arguments it fails
+// only when the process has run out of mappings.
+DEFINE_HOOK(int, munmap, void *address, size_t size) {
+    uintptr_t start = (uintptr_t)address;
+    if (start == os_page_start(start) && size && size < CPU_ADDRESS_SPACE_BYTES &&
+        start < CPU_ADDRESS_SPACE_BYTES - size)
+        send_unmap(start, whole_pages(size));
+    return NEXT(munmap)(address, size);
+}
+
+DEFINE_HOOK(void *, mremap, void *old_address, size_t old_size, size_t size, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    void *wanted = flags & (MREMAP_FIXED | REMAP_KEEPS_OLD) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    record(&(struct notice){WIRE_REMAP_BEGIN, .field_count = 1, {(uintptr_t)old_address}});
+    void *address = NEXT(mremap)(old_address, old_size, size, flags, wanted);
+    uint64_t gone = flags & REMAP_KEEPS_OLD ? 0 : whole_pages(old_size);
+    if (address != MAP_FAILED)
+        record(
+            &(struct notice){WIRE_REMAP,
+                             .field_count = 4,
+                             {(uintptr_t)address, whole_pages(size), (uintptr_t)old_address, gone},
+                             .caller = CALLER()});
+    return address;
+}
+
+static void send_break(struct caller caller, uintptr_t old_end, uintptr_t end) {
+    if (end > old_end)
+        send_map(caller, old_end, end - old_end, WIRE_MAPPING_BREAK);
+    else if (end < old_end)
+        send_unmap(end, old_end - end);
+}
+
+DEFINE_HOOK(int, brk, void *end) {
+    uintptr_t old_end = (uintptr_t)NEXT(sbrk)(0);
+    int result = NEXT(brk)(end);
+    if (result == 0)
+        send_break(CALLER(), old_end, (uintptr_t)next.sbrk(0));
+    return result;
+}
+
+DEFINE_HOOK(void *, sbrk, intptr_t increment) {
+    void *old_end = NEXT(sbrk)(increment);
+    if (old_end != (void *)-1)
+        send_break(CALLER(), (uintptr_t)old_end, (uintptr_t)old_end + (uintptr_t)increment);
+    return old_end;
+}
+
+void hooks_mapping_start(const struct link_map *allocator) {
+    FIND_NEXT(mmap);
+    FIND_NEXT(munmap);
+    FIND_NEXT(mremap);
+    FIND_NEXT(brk);
+    FIND_NEXT(sbrk);
+    LIST_HOOK(mmap64);
+    if (allocator)
+        allocator_layout = module_layout_of(allocator);
+}

@@ -1,0 +1,85 @@
+// Calls that change what a thread is called or what it may do, or that end the process.
+#include "runtime/linux/children.h"
+#include "runtime/linux/hooks/hooks.h"
+#include "runtime/linux/os.h"
+#include "runtime/notices.h"
+#include "runtime/sender.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static struct {
+    int (*prctl)(int, ...);
+    int (*pthread_setname_np)(pthread_t, const char *);
+    void (*_exit)(int);
+    int (*daemon)(int, int);
+} next;
+
+DEFINE_HOOK(int, prctl, int option, ...) {
+    unsigned long argument[4];
+    va_list arguments;
+    va_start(arguments, option);
+    for (size_t i = 0; i < 4; i++)
+        argument[i] = va_arg(arguments, unsigned long);
+    va_end(arguments);
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        children_expect_sandbox();
+    int result = NEXT(prctl)(option, argument[0], argument[1], argument[2], argument[3]);
+    if (option == PR_SET_NAME && result == 0 && session_is_own_process())
+        notice_thread_renamed(os_thread_id(), (const char *)argument[0]);
+    return result;
+}
+
+DEFINE_HOOK(int, pthread_setname_np, pthread_t thread, const char *name) {
+    variant_start();
+    uint32_t tid = session_is_recording() ? os_thread_id_of(thread) : 0;
+    int failure = next.pthread_setname_np ? next.pthread_setname_np(thread, name) : ENOSYS;
+    if (!failure)
+        notice_thread_renamed(tid, name);
+    return failure;
+}
+
+__attribute__((noreturn)) static void exit_at_once(int status) {
+    if (session_is_own_process()) {
+        session_sample_last();
+        session_note_exit(status);
+        sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, status & 0xff);
+    }
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+DEFINE_HOOK(void, _exit, int status) {
+    exit_at_once(status);
+}
+
+DEFINE_HOOK(void, _Exit, int status) {
+    exit_at_once(status);
+}
+
+// Its parent ends inside libc, past the hooks above.
+DEFINE_HOOK(int, daemon, int keeps_directory, int keeps_streams) {
+    if (session_is_own_process())
+        atomic_store(&session.pool->exit_status, POOL_HAS_STATUS);
+    sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, 0);
+    int result = NEXT(daemon)(keeps_directory, keeps_streams);
+    if (session_is_own_process())
+        atomic_store(&session.pool->exit_status, 0);
+    sender_flush_ending(WIRE_ENDING_NONE, 0);
+    return result;
+}
+
+void hooks_process_start(void) {
+    FIND_NEXT(prctl);
+    FIND_NEXT(pthread_setname_np);
+    hooks_exec_start();
+    FIND_NEXT(_exit);
+    FIND_NEXT(daemon);
+    LIST_HOOK(_Exit);
+    // Before glibc 2.34 it is in libpthread, which may come later or never.
+    if (!next.pthread_setname_np)
+        variant_withdraw("pthread_setname_np");
+}

@@ -1,0 +1,121 @@
+#include "runtime/host.h"
+
+#include "runtime/linux/crash_flush.h"
+#include "runtime/linux/process.h"
+#include "runtime/linux/variant.h"
+#include "runtime/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const char HOST_LACKS_MALLOC[] =
+    "calls of malloc are not recorded: the executable defines it itself or is linked statically, or the system forbids hooking it";
+
+static pthread_t own_thread;
+static void (*own_work)(void);
+
+// A thread that was cancelled half way through would leave the recording changing for good.
+struct caller_state host_save_caller(void) {
+    struct caller_state saved = {{errno}};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.words[1]);
+    return saved;
+}
+
+void host_restore_caller(struct caller_state saved) {
+    pthread_setcancelstate(saved.words[1], &(int){0});
+    errno = saved.words[0];
+}
+
+void host_start(void) {
+    if (VARIANT_IS_PRELOADED)
+        variant_start();
+}
+
+void host_with_fixed_modules(void (*function)(void *), void *context) {
+    loader_with_fixed_list(function, context);
+}
+
+bool host_install_hooks(bool wants_malloc) {
+    process_watch_quick_exit();
+    return variant_install_hooks(wants_malloc);
+}
+
+void host_watch_endings(bool watches_crashes) {
+    if (watches_crashes)
+        crash_flush_install();
+}
+
+void host_ignore_crashes(void) {
+    crash_flush_remove();
+}
+
+static void *run_own_work(void *unused) {
+    (void)unused;
+    own_work();
+    return NULL;
+}
+
+// The program's signals must go to its own threads, and those of a failed write to nobody.
+int host_start_thread(void (*run)(void)) {
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    own_work = run;
+    int failure = variant_start_thread(&own_thread, run_own_work);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+bool host_may_await_thread(void) {
+    return true;
+}
+
+bool host_thread_lives(void) {
+    return true;
+}
+
+void host_join_thread(void) {
+    variant_join_thread(own_thread);
+}
+
+int host_write_quietly(int (*write_file)(const void *), const void *context) {
+    uint64_t mask = os_block_signals();
+    sigset_t pending_before, raised;
+    sigpending(&pending_before);
+    int failure = write_file(context);
+    int number = failure == EFBIG ? SIGXFSZ : failure == EPIPE ? SIGPIPE : 0;
+    if (number && !sigismember(&pending_before, number)) {
+        sigemptyset(&raised);
+        sigaddset(&raised, number);
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    }
+    os_restore_signals(mask);
+    return failure;
+}
+
+size_t host_read_arguments(char *arguments, size_t capacity) {
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, arguments, capacity);
+    if (fd >= 0)
+        close(fd);
+    return size > 0 ? (size_t)size : 0;
+}
+
+const char *host_variable(const char *name, char *buffer, size_t capacity) {
+    (void)buffer, (void)capacity;
+    return secure_getenv(name);
+}
+
+// By name, so that a static executable links without a warning.
+struct name_service host_name_service(void) {
+    return (struct name_service){loader_find(loader_first_module(), "getaddrinfo").address,
+                                 loader_find(loader_first_module(), "freeaddrinfo").address};
+}
+
+void host_complain(const char *text, const char *reason) {
+    dprintf(STDERR_FILENO, "%s: %s\n", text, reason);
+}

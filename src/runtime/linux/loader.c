@@ -1,0 +1,239 @@
+#include "runtime/linux/loader.h"
+
+#include "runtime/cpu.h"
+#include "runtime/linux/os.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { VERSION_IS_HIDDEN = 0x8000, MAX_PAGES_TO_HEADER = 1 << 18 };
+
+struct symbol_tables {
+    const ElfW(Sym) * symbols;
+    const char *names;
+    const uint16_t *versions;
+    const uint32_t *gnu_hash;
+    const uint32_t *old_hash;
+};
+
+// A static executable has neither.
+#pragma weak _DYNAMIC
+#pragma weak _r_debug
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+const struct link_map *loader_first_module(void) {
+    static struct link_map static_executable = {.l_name = ""};
+    if (&_r_debug && _r_debug.r_map)
+        return _r_debug.r_map;
+    static_executable.l_addr = __ehdr_start.e_type == ET_DYN ? (uintptr_t)&__ehdr_start : 0;
+    return &static_executable;
+}
+
+const struct link_map *loader_own_module(void) {
+    const struct link_map *module = loader_first_module();
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    return module;
+}
+
+struct definition loader_state(void) {
+    // Not by name: an executable that mentions _r_debug gets a copy that the loader never updates.
+    return loader_find(loader_first_module()->l_next, "_r_debug");
+}
+
+struct fixed_call {
+    void (*function)(void *);
+    void *context;
+};
+
+static int call_once(struct dl_phdr_info *module, size_t size, void *argument) {
+    (void)module, (void)size;
+    const struct fixed_call *call = argument;
+    call->function(call->context);
+    return 1;
+}
+
+void loader_with_fixed_list(void (*function)(void *), void *context) {
+    dl_iterate_phdr(call_once, &(struct fixed_call){function, context});
+}
+
+uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag) {
+    // The loader relocates these unless the section is read-only, as the vDSO's is.
+    uintptr_t value = loader_dynamic_value(module, tag);
+    return (const void *)(value && value < module->l_addr ? value + module->l_addr : value);
+}
+
+static struct symbol_tables tables_of(const struct link_map *module) {
+    return (struct symbol_tables){
+        loader_dynamic_pointer(module, DT_SYMTAB), loader_dynamic_pointer(module, DT_STRTAB),
+        loader_dynamic_pointer(module, DT_VERSYM), loader_dynamic_pointer(module, DT_GNU_HASH),
+        loader_dynamic_pointer(module, DT_HASH)};
+}
+
+static bool is_named(const struct symbol_tables *tables, uint32_t index, const char *name) {
+    return strcmp(tables->names + tables->symbols[index].st_name, name) == 0;
+}
+
+static bool defines(const struct symbol_tables *tables, uint32_t index, const char *name) {
+    return tables->symbols[index].st_shndx != SHN_UNDEF &&
+           !(tables->versions && tables->versions[index] & VERSION_IS_HIDDEN) &&
+           is_named(tables, index, name);
+}
+
+static const ElfW(Sym) * find_by_gnu_hash(const struct symbol_tables *tables, const char *name) {
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t bucket_count = tables->gnu_hash[0];
+    uint32_t first_hashed = tables->gnu_hash[1];
+    size_t filter_words = tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    const uint32_t *buckets = tables->gnu_hash + 4 + filter_words;
+    const uint32_t *chains = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        if (defines(tables, index, name))
+            return &tables->symbols[index];
+        if (chains[index - first_hashed] & 1)
+            break;
+    }
+    return NULL;
+}
+
+const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name) {
+    struct symbol_tables tables = tables_of(module);
+    if (!tables.symbols || !tables.names)
+        return NULL;
+    if (tables.gnu_hash)
+        return find_by_gnu_hash(&tables, name);
+    uint32_t symbol_count = tables.old_hash ? tables.old_hash[1] : 0;
+    for (uint32_t index = 1; index < symbol_count; index++)
+        if (defines(&tables, index, name))
+            return &tables.symbols[index];
+    return NULL;
+}
+
+struct definition loader_find(const struct link_map *from, const char *name) {
+    for (const struct link_map *module = from; module; module = module->l_next) {
+        const ElfW(Sym) *symbol = loader_symbol(module, name);
+        if (!symbol)
+            continue;
+        uintptr_t address = module->l_addr + symbol->st_value;
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+            address = ((uintptr_t(*)(uintptr_t))address)(os_auxiliary_value(AT_HWCAP));
+        return (struct definition){module, (void *)address};
+    }
+    return (struct definition){NULL, NULL};
+}
+
+struct definition loader_find_next(const char *name) {
+    return loader_find(loader_own_module()->l_next, name);
+}
+
+bool loader_imports(const struct link_map *module, const char *name) {
+    struct symbol_tables tables = tables_of(module);
+    // GNU hash tables put undefined symbols before the hashed ones.
+    uint32_t end = tables.old_hash ? tables.old_hash[1] : tables.gnu_hash ? tables.gnu_hash[1] : 0;
+    for (uint32_t index = 1; tables.symbols && tables.names && index < end; index++)
+        if (tables.symbols[index].st_shndx == SHN_UNDEF && is_named(&tables, index, name))
+            return true;
+    return false;
+}
+
+static int protection_at(const struct link_map *module, uintptr_t address) {
+    const ElfW(Phdr) * headers;
+    size_t count = loader_program_headers(module, &headers);
+    int protection = PROT_READ;
+    for (const ElfW(Phdr) *header = headers; header < headers + count; header++) {
+        uintptr_t start = module->l_addr + header->p_vaddr, end = start + header->p_memsz;
+        if (header->p_type == PT_GNU_RELRO && address >= os_page_start(start) &&
+            address < os_page_start(end))
+            return PROT_READ;
+        if (header->p_type == PT_LOAD && address >= start && address < end)
+            protection |= (header->p_flags & PF_W ? PROT_WRITE : 0) |
+                          (header->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+bool loader_write_together(const struct link_map *module, const struct loader_change *changes,
+                           size_t count) {
+    if (!count)
+        return true;
+    uintptr_t first_page = UINTPTR_MAX, last_page = 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t page = os_page_start((uintptr_t)changes[i].word);
+        first_page = page < first_page ? page : first_page;
+        last_page = page > last_page ? page : last_page;
+    }
+    long start = (long)first_page, size = (long)(last_page - first_page + 1);
+    int protection = protection_at(module, (uintptr_t)changes[0].word);
+    bool is_protected = !(protection & PROT_WRITE);
+    if (is_protected && SYSCALL(SYS_mprotect, start, size, protection | PROT_WRITE) < 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        *(volatile uintptr_t *)changes[i].word = changes[i].value;
+    if (is_protected)
+        SYSCALL(SYS_mprotect, start, size, protection);
+    return true;
+}
+
+bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value) {
+    return loader_write_together(module, &(struct loader_change){word, value}, 1);
+}
+
+void loader_withdraw_together(const char *const *names, size_t count) {
+    const struct link_map *module = loader_own_module();
+    struct loader_change changes[LOADER_MOST_WITHDRAWN];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const ElfW(Sym) *symbol = loader_symbol(module, names[i]);
+        // The loader passes over a symbol with no value.
+        if (symbol)
+            changes[found++] = (struct loader_change){&symbol->st_value, 0};
+    }
+    loader_write_together(module, changes, found);
+}
+
+void loader_withdraw(const char *name) {
+    loader_withdraw_together(&name, 1);
+}
+
+static size_t headers_at(const struct link_map *module, uintptr_t page,
+                         const ElfW(Phdr) * *headers) {
+    const ElfW(Ehdr) *elf = (const ElfW(Ehdr) *)page;
+    if (!os_is_readable(page) || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    *headers = (const ElfW(Phdr) *)(page + elf->e_phoff);
+    for (size_t i = 0; i < elf->e_phnum; i++) {
+        const ElfW(Phdr) *header = *headers + i;
+        uintptr_t first = (uintptr_t)header, last = (uintptr_t)(header + 1) - 1;
+        bool is_beside_elf_header = page_of(first) == page && page_of(last) == page;
+        if (!is_beside_elf_header && (!os_is_readable(first) || !os_is_readable(last)))
+            return 0;
+        if (header->p_type == PT_DYNAMIC)
+            return module->l_addr + header->p_vaddr == (uintptr_t)module->l_ld ? elf->e_phnum : 0;
+    }
+    return 0;
+}
+
+size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * *headers) {
+    if (module == loader_first_module()) {
+        *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+        return getauxval(AT_PHNUM);
+    }
+    *headers = NULL;
+    size_t count = headers_at(module, module->l_addr, headers);
+    // A library linked at an address other than 0 has its header somewhere below its tables.
+    uintptr_t page = page_of((uintptr_t)module->l_ld);
+    for (int i = 0; !count && page && i < MAX_PAGES_TO_HEADER; i++, page -= CPU_PAGE_BYTES)
+        count = headers_at(module, page, headers);
+    return count;
+}

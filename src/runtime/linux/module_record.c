@@ -1,0 +1,117 @@
+#include "runtime/linux/module_record.h"
+
+#include "runtime/linux/hooks/allocators.h"
+#include "runtime/linux/loader.h"
+#include "runtime/linux/os.h"
+#include "runtime/linux/variant.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+
+static size_t round_up(size_t size, size_t alignment) {
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+static void find_build_id(const uint8_t *notes, const ElfW(Phdr) * header,
+                          struct module_layout *layout) {
+    size_t alignment = header->p_align == 8 ? 8 : 4;
+    for (size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= header->p_memsz;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + offset);
+        size_t data_offset = round_up(offset + sizeof *note + note->n_namesz, alignment);
+        offset = round_up(data_offset + note->n_descsz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && data_offset + note->n_descsz <= header->p_memsz &&
+            note->n_descsz <= WIRE_MAX_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            memcmp(note + 1, "GNU", sizeof "GNU") == 0) {
+            layout->build_id = notes + data_offset;
+            layout->build_id_size = note->n_descsz;
+        }
+    }
+}
+
+struct module_layout module_layout_of(const struct link_map *link) {
+    struct module_layout layout = {0};
+    const ElfW(Phdr) * headers;
+    size_t count = loader_program_headers(link, &headers);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t address = link->l_addr + headers[i].p_vaddr;
+        if (headers[i].p_type == PT_LOAD) {
+            if (!layout.end_addr)
+                layout.start_addr = address;
+            layout.end_addr = address + headers[i].p_memsz;
+            if (headers[i].p_flags & PF_X) {
+                layout.code_addr = address;
+                layout.code_size_bytes = headers[i].p_memsz;
+            }
+        } else if (headers[i].p_type == PT_GNU_EH_FRAME) {
+            layout.unwind_index = (const uint8_t *)address;
+        } else if (headers[i].p_type == PT_NOTE && os_is_readable(address)) {
+            find_build_id((const uint8_t *)address, &headers[i], &layout);
+        }
+    }
+    return layout;
+}
+
+// Absolute, because the program may change directory before the recorder reads the record.
+static size_t write_path(const struct link_map *link, char path[WIRE_MAX_PATH]) {
+    const char *name = link->l_name;
+    if (link == loader_first_module()) {
+        bool started_by_loader = getauxval(AT_BASE) == 0 && loader_state().module;
+        long length = SYSCALL(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)path,
+                              WIRE_MAX_PATH - 1);
+        if (length > 0 && !started_by_loader)
+            return (size_t)length;
+        name = started_by_loader ? program_invocation_name : (const char *)getauxval(AT_EXECFN);
+    }
+    size_t length = 0;
+    bool is_vdso = link->l_addr && link->l_addr == getauxval(AT_SYSINFO_EHDR);
+    if (name[0] != '/' && !is_vdso) {
+        long size = SYSCALL(SYS_getcwd, (long)path, WIRE_MAX_PATH - 1);
+        if (size > 0) {
+            length = (size_t)size;
+            path[length - 1] = '/';
+        }
+    }
+    size_t name_length = strnlen(name, WIRE_MAX_PATH - 1 - length);
+    memcpy(path + length, name, name_length);
+    return length + name_length;
+}
+
+static void warn_of_missed_calls(struct ring_writer *writer, const char *path,
+                                 const char *function) {
+    static char text[WIRE_MAX_PATH + 256];
+    char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
+    end = stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
+    ring_writer_put(writer, WIRE_WARNING, text, (size_t)(end - text) + 1);
+}
+
+void module_record_load(struct ring_writer *writer, const struct link_map *link,
+                        const struct module_layout *layout) {
+    static struct {
+        struct wire_module module;
+        char path[WIRE_MAX_PATH];
+    } fields; // Too large for a small stack.
+    fields.module =
+        (struct wire_module){.start_addr = layout->start_addr,
+                             .end_addr = layout->end_addr,
+                             .load_bias = link->l_addr,
+                             .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
+                             .build_id_size = layout->build_id_size};
+    if (layout->build_id)
+        memcpy(fields.module.build_id, layout->build_id, layout->build_id_size);
+    int saved_errno = errno; // getauxval() sets it for a missing entry.
+    size_t path_length = write_path(link, fields.path);
+    errno = saved_errno;
+    fields.path[path_length] = '\0';
+    ring_writer_put(writer, WIRE_MODULE_LOAD, &fields, sizeof fields.module + path_length + 1);
+    const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
+    if (missed && session.records_malloc)
+        warn_of_missed_calls(writer, fields.path, missed);
+}
+
+void module_record_unload(struct ring_writer *writer, uintptr_t start_addr) {
+    uint64_t field = start_addr;
+    ring_writer_put(writer, WIRE_MODULE_UNLOAD, &field, sizeof field);
+}

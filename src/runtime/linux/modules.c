@@ -1,0 +1,154 @@
+#include "runtime/linux/modules.h"
+
+#include "runtime/linux/loader.h"
+#include "runtime/linux/module_record.h"
+#include "runtime/session.h"
+#include "runtime/unwind/unwind_rules.h"
+
+enum { MAX_MODULES = 16384, LOCK_NAP_NS = 20000 };
+
+struct module {
+    _Atomic uint32_t version; // Odd while the fields below change.
+    _Atomic uintptr_t start_addr;
+    _Atomic uintptr_t end_addr; // 0 in an unused place.
+    const uint8_t *_Atomic unwind_index;
+    const struct link_map *link; // Only under the lock.
+};
+
+struct modules_shared modules_shared;
+
+static struct module modules[MAX_MODULES];
+static _Atomic size_t places_used;
+
+// Held by a thread that is inside the loader, with signals blocked. While it is held, the loader
+// cannot free an entry of its list, because that free would come here first.
+static atomic_flag lock = ATOMIC_FLAG_INIT;
+static uint16_t load_order[MAX_MODULES];
+static size_t loaded_count;
+static bool was_changing_at_fork;
+static const volatile struct r_debug *list_state;
+
+// A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
+const uint8_t *modules_unwind_index(uintptr_t pc) {
+    const uint8_t *found = NULL;
+    uintptr_t found_addr = 0;
+    for (size_t i = 0, count = atomic_load(&places_used); i < count; i++) {
+        struct module *module = &modules[i];
+        uint32_t version = atomic_load(&module->version);
+        uintptr_t start_addr = atomic_load(&module->start_addr);
+        if (pc < start_addr || pc >= atomic_load(&module->end_addr) || start_addr < found_addr)
+            continue;
+        const uint8_t *index = atomic_load(&module->unwind_index);
+        // A module that is changing cannot be on this thread's stack.
+        if (version % 2 == 0 && version == atomic_load(&module->version)) {
+            found = index;
+            found_addr = start_addr;
+        }
+    }
+    return found;
+}
+
+static void set_layout(struct module *module, const struct module_layout *layout) {
+    atomic_fetch_add(&module->version, 1);
+    atomic_store(&module->start_addr, layout->start_addr);
+    atomic_store(&module->end_addr, layout->end_addr);
+    atomic_store(&module->unwind_index, layout->unwind_index);
+    atomic_fetch_add(&module->version, 1);
+}
+
+static void add_module(struct ring_writer *writer, const struct link_map *link) {
+    size_t place = 0;
+    while (modules[place].link)
+        place++;
+    struct module_layout layout = module_layout_of(link);
+    module_record_load(writer, link, &layout);
+    modules[place].link = link;
+    set_layout(&modules[place], &layout);
+    if (place == atomic_load(&places_used))
+        atomic_store(&places_used, place + 1);
+    atomic_fetch_add(&modules_shared.epoch, 1);
+    load_order[loaded_count++] = (uint16_t)place;
+}
+
+static void remove_module(struct ring_writer *writer, struct module *module) {
+    uintptr_t start_addr = atomic_load(&module->start_addr);
+    uintptr_t end_addr = atomic_load(&module->end_addr);
+    module->link = NULL;
+    set_layout(module, &(struct module_layout){0});
+    unwind_rules_forget(start_addr, end_addr);
+    atomic_fetch_add(&modules_shared.epoch, 1);
+    module_record_unload(writer, start_addr);
+}
+
+// The loader appends to its list and keeps the order, so one pass finds all changes.
+static void follow_loader(struct ring_writer *writer) {
+    const struct link_map *link = loader_first_module();
+    size_t kept = 0;
+    for (size_t i = 0; i < loaded_count; i++) {
+        struct module *module = &modules[load_order[i]];
+        if (link && module->link == link) {
+            load_order[kept++] = load_order[i];
+            link = link->l_next;
+        } else {
+            remove_module(writer, module);
+        }
+    }
+    for (loaded_count = kept; link && loaded_count < MAX_MODULES; link = link->l_next)
+        add_module(writer, link);
+    if (link)
+        session_stop(POOL_PROBLEM_TOO_MANY_MODULES);
+}
+
+static uint64_t take_lock(void) {
+    uint64_t mask = os_block_signals();
+    while (atomic_flag_test_and_set(&lock))
+        os_sleep(LOCK_NAP_NS);
+    return mask;
+}
+
+static void release_lock(uint64_t mask) {
+    atomic_flag_clear(&lock);
+    os_restore_signals(mask);
+}
+
+void modules_after_fork(void) {
+    was_changing_at_fork = atomic_flag_test_and_set(&lock);
+
+    atomic_flag_clear(&lock);
+}
+
+void modules_start(struct ring_writer *writer) {
+    uint64_t mask = take_lock();
+    // Nothing followed the loader since an earlier recording.
+    while (loaded_count)
+        remove_module(writer, &modules[load_order[--loaded_count]]);
+    follow_loader(writer);
+    release_lock(mask);
+    struct definition state = loader_state();
+    if (!state.module)
+        return;
+    struct module_layout loader = module_layout_of(state.module);
+    list_state = state.address;
+    modules_shared.loader_start_addr = loader.code_addr;
+    modules_shared.loader_size_bytes = loader.code_size_bytes;
+}
+
+void modules_send_again(struct ring_writer *writer) {
+    if (was_changing_at_fork || (list_state && list_state->r_state != RT_CONSISTENT)) {
+        modules_start(writer);
+        return;
+    }
+    for (size_t i = 0; i < loaded_count; i++) {
+        const struct link_map *link = modules[load_order[i]].link;
+        struct module_layout layout = module_layout_of(link);
+        module_record_load(writer, link, &layout);
+    }
+}
+
+SLOW_PATH void modules_update(struct ring_writer *writer) {
+    if (list_state->r_state == RT_CONSISTENT)
+        return;
+    uint64_t mask = take_lock();
+    follow_loader(writer);
+    release_lock(mask);
+}

@@ -1,0 +1,78 @@
+#include "runtime/linux/variant.h"
+
+#include "runtime/linux/children.h"
+#include "runtime/linux/hooks/hooks.h"
+#include "runtime/linux/loader_watch.h"
+#include "runtime/linux/preload/environment.h"
+#include "runtime/sender.h"
+
+#include <errno.h>
+
+static bool hooks_come_first(void) {
+    return loader_find(loader_first_module(), "malloc").module == loader_own_module();
+}
+
+static void join(struct pool *pool) {
+    enum pool_problem problem = session_prepare(pool);
+    if (problem == POOL_PROBLEM_NONE) {
+        session.is_joined = true;
+        session.records_malloc = true;
+        session_begin(SESSION_IS_NEW, NULL);
+    }
+    if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
+        problem = POOL_PROBLEM_OWN_MALLOC;
+        loader_watch_install();
+    }
+    atomic_compare_exchange_strong(&pool->problem, &(uint32_t){POOL_PROBLEM_NONE}, problem);
+}
+
+void variant_start(void) {
+    // Starting a thread allocates, so the first call comes while there is only one.
+    static bool has_started;
+    if (has_started)
+        return;
+    has_started = true;
+    hooks_memory_start();
+    hooks_process_start();
+    const char *recorder = environment_recorder();
+    struct pool *pool = recorder ? children_connect(recorder, loader_own_module()->l_name) : NULL;
+    if (pool)
+        join(pool);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    variant_start();
+    bool has_recorder = environment_recorder() != NULL;
+    environment_restore();
+    if (!has_recorder)
+        sender_start_from_environment();
+}
+
+struct definition variant_find_next(const char *name, void *hook) {
+    (void)hook;
+    return loader_find_next(name);
+}
+
+void variant_withdraw(const char *name) {
+    loader_withdraw(name);
+}
+
+bool variant_install_hooks(bool wants_malloc) {
+    if (!hooks_come_first())
+        loader_watch_install();
+    return wants_malloc && hooks_come_first();
+}
+
+void variant_remove_hooks(void) {}
+
+// By name, since linking them would tie this library to the glibc that it was built with.
+int variant_start_thread(pthread_t *thread, void *(*run)(void *)) {
+    __typeof__(pthread_create) *create =
+        loader_find(loader_first_module(), "pthread_create").address;
+    return create ? create(thread, NULL, run, NULL) : ENOSYS;
+}
+
+void variant_join_thread(pthread_t thread) {
+    __typeof__(pthread_join) *wait = loader_find(loader_first_module(), "pthread_join").address;
+    wait(thread, NULL);
+}

@@ -1,0 +1,35 @@
+#include "runtime/unwind/stack_bounds.h"
+
+#include "runtime/os.h"
+
+#include <sys/resource.h>
+
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+void stack_bounds_start(struct stack_bounds *bounds, bool is_main_thread) {
+    if (is_main_thread) {
+        // The kernel maps nothing else where this stack may grow.
+        uintptr_t high = (uintptr_t)__libc_stack_end;
+        struct rlimit limit = {0};
+        SYSCALL(SYS_getrlimit, RLIMIT_STACK, (long)&limit);
+        uintptr_t size = limit.rlim_cur < MAX_STACK_BYTES ? limit.rlim_cur : MAX_STACK_BYTES;
+        *bounds = (struct stack_bounds){{high - size, high}, true};
+    } else {
+        // glibc puts a thread's descriptor at the top of its stack, and a guard page at the bottom.
+        uintptr_t high = cpu_thread_pointer();
+        *bounds = (struct stack_bounds){{page_of(high), high}, false};
+    }
+}
+
+bool stack_bounds_reach(struct stack_bounds *bounds, uintptr_t address) {
+    struct address_range *known = &bounds->known;
+    if (address >= known->high || known->high - address > MAX_STACK_BYTES)
+        return false;
+    while (address < known->low && !bounds->has_found_bottom) {
+        if (os_is_readable(known->low - CPU_PAGE_BYTES))
+            known->low -= CPU_PAGE_BYTES;
+        else
+            bounds->has_found_bottom = true;
+    }
+    return address >= known->low;
+}

@@ -1,0 +1,117 @@
+#include "runtime/unwind/unwinder_full.h"
+
+#include "runtime/linux/cfi_expression.h"
+#include "runtime/linux/modules.h"
+#include "runtime/linux/os.h"
+#include "runtime/linux/stack_ends.h"
+
+#include <string.h>
+
+enum { MAX_OWN_FRAMES = 16 };
+
+enum step_result { STEP_DONE, STEP_AT_END, STEP_FAILED };
+
+static bool read_word(void *reader, uintptr_t address, uintptr_t *word) {
+    uintptr_t *readable_page = reader;
+    uintptr_t page = address & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+    if (address % sizeof *word || !page || (page != *readable_page && !os_is_readable(address)))
+        return false;
+    *readable_page = page;
+    *word = *(const uintptr_t *)address;
+    return true;
+}
+
+// Leaves `value` alone when the location is unchanged or undefined.
+static bool locate(const struct cfi_row *row, struct cfi_location location,
+                   const struct cfi_context *context, uintptr_t cfa, uintptr_t *value) {
+    uintptr_t offset = (uintptr_t)(intptr_t)location.offset;
+    switch ((enum cfi_location_kind)location.kind) {
+    case CFI_AT_CFA_OFFSET:
+        return read_word(context->reader, cfa + offset, value);
+    case CFI_IS_CFA_OFFSET:
+        *value = cfa + offset;
+        return true;
+    case CFI_IS_REGISTER_OFFSET:
+        if (location.source_register >= CPU_REGISTER_COUNT)
+            return false;
+        *value = context->registers[location.source_register] + offset;
+        return true;
+    case CFI_AT_EXPRESSION:
+        return cfi_evaluate(row->expressions + location.offset, context, cfa, value) &&
+               read_word(context->reader, *value, value);
+    case CFI_IS_EXPRESSION:
+        return cfi_evaluate(row->expressions + location.offset, context, cfa, value);
+    default:
+        return true;
+    }
+}
+
+static enum step_result leave_signal_frame(uintptr_t registers[CPU_REGISTER_COUNT],
+                                           uintptr_t saved_addr, uintptr_t *readable_page) {
+    for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
+        if (!read_word(readable_page, saved_addr + i * sizeof *registers, &registers[i]))
+            return STEP_FAILED;
+    registers[CPU_CODE_REGISTER]++;
+    return STEP_DONE;
+}
+
+// The code register always holds one more than an address inside the current instruction.
+static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t *readable_page) {
+    size_t signal_offset = cpu_signal_registers_offset(registers[CPU_CODE_REGISTER]);
+    if (signal_offset)
+        return leave_signal_frame(registers, registers[CPU_STACK_REGISTER] + signal_offset,
+                                  readable_page);
+    uintptr_t pc = registers[CPU_CODE_REGISTER] - 1;
+    const uint8_t *index = modules_unwind_index(pc);
+    struct cfi_row row;
+    if (!index)
+        return STEP_FAILED;
+    if (!cfi_find_row(index, pc, &row))
+        return stack_ends_at(index, pc + 1) ? STEP_AT_END : STEP_FAILED;
+    if (row.state.registers[CPU_RETURN_REGISTER].kind == CFI_UNDEFINED)
+        return STEP_AT_END;
+
+    uintptr_t before[CPU_REGISTER_COUNT];
+    memcpy(before, registers, sizeof before);
+    struct cfi_context context = {before, read_word, readable_page};
+    uintptr_t cfa = 0;
+    if (!locate(&row, row.state.cfa, &context, 0, &cfa) || !cfa)
+        return STEP_FAILED;
+    registers[CPU_STACK_REGISTER] = cfa;
+    for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
+        if (!locate(&row, row.state.registers[i], &context, cfa, &registers[i]))
+            return STEP_FAILED;
+
+    registers[CPU_CODE_REGISTER] = cpu_plain_address(registers[CPU_RETURN_REGISTER]);
+    if (registers[CPU_CODE_REGISTER] == 0)
+        return STEP_AT_END;
+    if (memcmp(before, registers, sizeof before) == 0)
+        return STEP_FAILED;
+    registers[CPU_CODE_REGISTER] += row.is_signal_frame;
+    return STEP_DONE;
+}
+
+SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
+                                                  struct caller caller) {
+    // The hook's caller's registers are spread over our own frames, so the walk starts here.
+    uintptr_t registers[CPU_REGISTER_COUNT] = {0};
+    cpu_capture_registers(registers);
+    uintptr_t readable_page = 0;
+    enum step_result result = STEP_DONE;
+    uintptr_t callers_stack = (uintptr_t)(caller.return_slot + 1) + caller_gap_bytes(caller);
+    for (int own = 0; registers[CPU_STACK_REGISTER] != callers_stack; own++) {
+        if (own == MAX_OWN_FRAMES || step(registers, &readable_page) != STEP_DONE) {
+            result = STEP_FAILED;
+            break;
+        }
+    }
+
+    size_t count = 0;
+    while (result == STEP_DONE && count < WIRE_MAX_FRAMES) {
+        walked[count++].identity = registers[CPU_CODE_REGISTER];
+        result = step(registers, &readable_page);
+    }
+    if (result != STEP_AT_END)
+        walked[count++].identity = WIRE_FRAME_CUT;
+    return count;
+}

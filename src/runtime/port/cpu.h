@@ -1,0 +1,8 @@
+// A port captures whole stacks, in which the caller is found by its return address.
+#pragma once
+
+struct caller {
+    uintptr_t return_addr;
+};
+
+#define CALLER() ((struct caller){(uintptr_t)RETURN_ADDRESS()})

@@ -1,0 +1,34 @@
+// A port's recording: under one lock, each call is packed straight into the buffer that is sent.
+// The functions are those that api/calls.c finds in the full runtime's headers, with their
+// meanings.
+#pragma once
+
+#include "runtime/notice.h"
+
+// The `state` of a struct memtrace_port_thread.
+struct thread {
+    uint64_t scope;
+    uint32_t serial;
+    uint16_t ring;
+    volatile bool is_busy;
+};
+
+struct thread *thread_current(void);
+
+void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size);
+void events_heap_free(struct caller caller, uint32_t heap, uint64_t address);
+void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
+                            uint64_t old_address);
+void notice_send(struct thread *thread, const struct notice *notice);
+void registry_change(const struct notice *notice);
+
+bool session_is_recording(void);
+void session_sample_for_mark(void);
+uint64_t session_begin_frame(void);
+int session_snapshot(void);
+void session_set_paused(bool is_paused);
+
+int sender_start_file(const char *path, unsigned flags);
+int sender_start_socket(const char *host, int port, unsigned flags);
+int sender_flush(void);
+int sender_shutdown(void);

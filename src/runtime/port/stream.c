@@ -1,0 +1,193 @@
+#include "runtime/port/stream.h"
+
+#include "send/packer.h"
+
+#include <memtrace/version.h>
+
+enum { SEND_EVERY_NS = 100000000, MOST_OWN_FRAMES = 8, WORD = sizeof(uint64_t) };
+
+_Static_assert(sizeof(struct thread) <= sizeof((struct memtrace_port_thread *)0)->state, "it fits");
+_Static_assert(MEMTRACE_PORT_FRAMES < WIRE_MAX_PUSH, "a stack fits one record");
+
+// What the reader knows of the thread that has a ring.
+struct ring {
+    uint32_t serial, depth;
+    uint64_t scope;
+    char name[WIRE_NAME_BYTES];
+    uintptr_t frames[MEMTRACE_PORT_FRAMES + 1]; // Outermost first.
+};
+
+static struct packer packer;
+static struct ring rings[MEMTRACE_PORT_THREADS];
+static uint64_t start_ns, now_ns, sent_at_ns;
+static int failure;
+
+// The record that is being built.
+static uint64_t words[PACKER_MOST_WORDS];
+static size_t size_bytes;
+
+static void send_bytes(const void *bytes, size_t size) {
+    failure = failure ? failure : memtrace_port_send(bytes, size);
+}
+
+int stream_failure(void) {
+    return failure;
+}
+
+int stream_flush(void) {
+    if (!packer_is_empty(&packer))
+        send_bytes(packer.frame, packer_end_frame(&packer));
+    sent_at_ns = now_ns;
+    return failure;
+}
+
+static void add_word(uint64_t word) {
+    words[size_bytes / WORD] = word;
+    size_bytes += WORD;
+}
+
+// With zeros up to `room_bytes`.
+static void add_bytes(const void *bytes, size_t count, size_t room_bytes) {
+    for (size_t i = 0; i < room_bytes; i++, size_bytes++) {
+        uint64_t byte = i < count ? ((const uint8_t *)bytes)[i] : 0;
+        words[size_bytes / WORD] =
+            (size_bytes % WORD ? words[size_bytes / WORD] : 0) | byte << size_bytes % WORD * 8;
+    }
+}
+
+static void add_text(struct text text) {
+    if (text.length >= MEMTRACE_PORT_TEXT_BYTES)
+        text = text_of(text.start, MEMTRACE_PORT_TEXT_BYTES - 1);
+    if (text.start)
+        add_bytes(text.start, text.length, text.length + 1);
+}
+
+static void end_record(uint32_t ring, enum wire_kind kind, uint32_t heap, uint32_t keep) {
+    uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + (size_bytes + WORD - 1) / WORD, keep);
+    packer_add(&packer, ring, header | (uint64_t)heap << WIRE_HEAP_SHIFT, words, now_ns);
+    size_bytes = 0;
+    if (packer_is_full(&packer) || now_ns - sent_at_ns >= SEND_EVERY_NS)
+        stream_flush();
+}
+
+// Gives the thread a ring, if it has none, and brings its name up to date.
+static struct ring *ring_of(struct memtrace_port_thread *thread) {
+    static uint32_t last_serial, rings_given;
+    struct thread *state = state_of(thread);
+    bool is_new = !state->serial || rings[state->ring].serial != state->serial;
+    if (is_new) {
+        state->serial = state->serial ? state->serial : ++last_serial;
+        state->ring = (uint16_t)(rings_given++ % MEMTRACE_PORT_THREADS);
+        rings[state->ring] = (struct ring){state->serial};
+        add_word(state->serial);
+        add_word(thread->id);
+        end_record(state->ring, WIRE_THREAD, 0, 0);
+    }
+    struct ring *ring = &rings[state->ring];
+    if (is_new || memcmp(ring->name, thread->name, sizeof ring->name) != 0) {
+        memcpy(ring->name, thread->name, sizeof ring->name);
+        add_word(thread->id);
+        add_word(false);
+        add_bytes(ring->name, sizeof ring->name, sizeof ring->name);
+        end_record(state->ring, WIRE_THREAD_NAME, 0, 0);
+    }
+    return ring;
+}
+
+// Adds the frames that differ from the ring's last stack, and returns how many are kept.
+static uint32_t add_stack(struct ring *ring, struct caller caller) {
+    static uintptr_t found[MOST_OWN_FRAMES + MEMTRACE_PORT_FRAMES + 1];
+    size_t count = memtrace_port_stack(found, sizeof found / sizeof *found), first = 0;
+    while (first < count && first <= MOST_OWN_FRAMES && found[first] != caller.return_addr)
+        first++;
+    if (first == count || first > MOST_OWN_FRAMES) {
+        found[first = 0] = caller.return_addr;
+        found[1] = WIRE_FRAME_CUT;
+        count = 2;
+    } else if (count - first > MEMTRACE_PORT_FRAMES) {
+        count = first + MEMTRACE_PORT_FRAMES + 1;
+        found[count - 1] = WIRE_FRAME_CUT;
+    }
+    uint32_t keep = 0;
+    for (; count > first && keep < ring->depth && ring->frames[keep] == found[count - 1]; count--)
+        keep++;
+    for (ring->depth = keep; count > first;)
+        add_word(ring->frames[ring->depth++] = found[--count]);
+    return keep;
+}
+
+void stream_put(struct memtrace_port_thread *thread, const struct notice *notice) {
+    uint64_t clock_ns = memtrace_port_clock_ns();
+    now_ns = clock_ns > start_ns + now_ns ? clock_ns - start_ns : now_ns;
+    struct ring *ring = thread ? ring_of(thread) : NULL;
+    uint32_t index = ring ? (uint32_t)(ring - rings) : packer.ring, keep = 0;
+    bool has_stack = ring && notice->caller.return_addr, is_block = notice->kind < WIRE_STACK;
+    if (has_stack && is_block && ring->scope != state_of(thread)->scope) {
+        add_word(ring->scope = state_of(thread)->scope);
+        end_record(index, WIRE_SCOPE, 0, 0);
+    } else if (has_stack && !is_block) {
+        end_record(index, WIRE_STACK, 0, add_stack(ring, notice->caller));
+        keep = 1;
+    }
+    for (size_t i = 0; i < notice->field_count; i++)
+        add_word(notice->fields[i]);
+    if (has_stack && is_block)
+        keep = add_stack(ring, notice->caller);
+    add_text(notice->texts[0]);
+    add_text(notice->texts[1]);
+    end_record(index, notice->kind, notice->heap, keep);
+    if (ring && notice->kind == WIRE_SCOPE_ENTER)
+        ring->scope = notice->fields[0];
+}
+
+static void put_run(void) {
+    struct memtrace_port_module program = {0};
+    bool has_program = memtrace_port_module(0, &program);
+    const uint64_t fields[] = {0, 0, sizeof(void *), has_program, 0};
+    for (size_t i = 0; i < sizeof fields / WORD; i++)
+        add_word(fields[i]);
+    add_text(text_of(MEMTRACE_PORT_PLATFORM, WIRE_NAME_BYTES * 2));
+    add_text(text_of("", 1));
+    add_text(text_of("memtrace " MEMTRACE_VERSION, WIRE_MAX_TEXT));
+    add_text(text_of(has_program ? program.path : "", WIRE_MAX_TEXT));
+    end_record(0, WIRE_RUN, 0, 0);
+}
+
+static bool put_module(size_t index) {
+    struct memtrace_port_module module = {0};
+    if (!memtrace_port_module(index, &module))
+        return false;
+    size_t id_bytes = module.build_id_size <= WIRE_MAX_BUILD_ID ? module.build_id_size : 0;
+    const uint64_t fields[] = {module.start, module.end, module.bias, false, id_bytes};
+    for (size_t i = 0; i < sizeof fields / WORD; i++)
+        add_word(fields[i]);
+    add_bytes(module.build_id, id_bytes, WIRE_MAX_BUILD_ID);
+    add_text(text_of(module.path, WIRE_MAX_TEXT));
+    end_record(0, WIRE_MODULE_LOAD, 0, 0);
+    return true;
+}
+
+static void put_registered(void *unused, const struct standing_record *record) {
+    (void)unused;
+    stream_put(NULL, &(struct notice){record->kind,
+                                      RECORD_REQUIRED,
+                                      record->heap,
+                                      2,
+                                      {record->fields[0], record->fields[1]},
+                                      {{record->rest, record->rest_bytes}}});
+}
+
+void stream_begin(const struct standing *registry) {
+    uint8_t header[RAW_HEADER_BYTES];
+    packer_start(&packer, header);
+    memset(rings, 0, sizeof rings);
+    start_ns = memtrace_port_clock_ns();
+    now_ns = sent_at_ns = 0;
+    failure = 0;
+    send_bytes(header, sizeof header);
+    put_run();
+    for (size_t index = 0; put_module(index);)
+        index++;
+    standing_each(registry, put_registered, NULL);
+    stream_flush();
+}

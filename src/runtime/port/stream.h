@@ -1,0 +1,19 @@
+// Writes a port's raw recording. All of it is for the holder of the port's lock.
+#pragma once
+
+#include "runtime/port/recording.h"
+#include "send/standing.h"
+
+// With the link open. Tells of the run, the modules and what is registered.
+void stream_begin(const struct standing *registry);
+
+// `thread` is NULL for a record that is no thread's. A notice may also be a block event here.
+void stream_put(struct memtrace_port_thread *thread, const struct notice *notice);
+
+// Returns the first failure to send, after which nothing more is sent.
+int stream_flush(void);
+int stream_failure(void);
+
+static inline struct thread *state_of(struct memtrace_port_thread *thread) {
+    return (struct thread *)(void *)thread->state;
+}

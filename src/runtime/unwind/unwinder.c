@@ -1,0 +1,166 @@
+#include "runtime/unwind/unwinder_walk.h"
+
+#include "runtime/unwind/unwinder_full.h"
+
+#include <string.h>
+
+// A thread's tables take 96 KiB.
+enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
+
+// The word at the top of the stack hardly ever changes, and when it does this is called again.
+static void start_afresh(struct unwinder *unwinder) {
+    const uintptr_t *top = (const uintptr_t *)unwinder->bounds.known.high;
+    for (size_t i = 0; i < UNWINDER_FIRST_CHECK; i++)
+        unwinder->checks[i] = (struct stack_check){top, *top};
+    unwinder_forget(unwinder);
+}
+
+void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
+    stack_bounds_start(&unwinder->bounds, is_main_thread);
+    start_afresh(unwinder);
+}
+
+void unwinder_reset(struct unwinder *unwinder) {
+    unwinder_forget(unwinder);
+    if (unwinder->uses_tables) {
+        memset(unwinder->recent_rules, 0, sizeof unwinder->recent_rules);
+        memset(unwinder->routes, 0, sizeof unwinder->routes);
+    }
+}
+
+static bool check_holds(const struct stack_check *check) {
+    return frame_address(*check->slot ^ check->value) == 0;
+}
+
+struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
+    struct stack_check *check = unwinder->checks;
+    if (!check_holds(check))
+        start_afresh(unwinder);
+    while (check < unwinder->last_check && check_holds(check + 1))
+        check++;
+    return check;
+}
+
+struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr) {
+    static _Atomic uint32_t busy_threads;
+    struct rule rule = unwind_rules_get(return_addr);
+    if (!unwinder->uses_tables) {
+        unwinder->uses_tables = ++unwinder->rules_fetched == RULES_OF_A_BUSY_THREAD &&
+                                atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES;
+        return rule;
+    }
+    *unwinder_recent_rule(unwinder, return_addr) = (struct recent_rule){return_addr, rule};
+    return rule;
+}
+
+bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_top) {
+    uintptr_t stack_pointer = position_stack_pointer(*at), frame_register = *at->frame_register;
+    uintptr_t top, saved_frame_addr;
+    if (rule.kind == RULE_FROM_STACK || rule.kind == RULE_FROM_FRAME) {
+        top = (rule.kind == RULE_FROM_FRAME ? frame_register : stack_pointer) + rule.offset_bytes;
+        saved_frame_addr = top - sizeof top - (uintptr_t)rule.saved_frame_bytes;
+    } else if (rule.kind == RULE_REALIGNED) {
+        saved_frame_addr = frame_register;
+        if (saved_frame_addr < stack_pointer + rule.offset_bytes ||
+            saved_frame_addr > stack_top - sizeof(uintptr_t))
+            return false;
+        top = *(const uintptr_t *)(saved_frame_addr - rule.offset_bytes);
+    } else {
+        return false;
+    }
+    if (top <= stack_pointer || top > stack_top - rule_reach_bytes(rule) ||
+        saved_frame_addr < stack_pointer)
+        return false;
+    if (rule.saved_frame_bytes || rule.kind == RULE_REALIGNED)
+        at->frame_register = (const uintptr_t *)saved_frame_addr;
+    at->return_slot = (const uintptr_t *)top - 1;
+    at->gap_bytes = RULE_GAP_BYTES(rule);
+    return true;
+}
+
+void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change) {
+    struct stack_check *check = change.kept_check;
+    if (!check) {
+        unwinder_forget(unwinder);
+        return;
+    }
+    size_t depth = change.keep;
+    bool needs_frame_register = unwinder_known(unwinder, check)->frame_register != 0;
+    for (size_t i = change.count; i-- > 0;) {
+        const struct walked_frame *frame = &unwinder->walked[i];
+        struct rule rule = frame->rule;
+        depth++;
+        if (!frame->return_slot)
+            continue;
+        if (needs_frame_register && rule.saved_frame_bytes) {
+            // The last check is of this frame's own return slot.
+            const uintptr_t *saved = check->slot - rule.saved_frame_bytes / (int)sizeof *saved;
+            *++check = (struct stack_check){saved, *saved};
+            needs_frame_register = false;
+        } else if (rule.kind == RULE_REALIGNED) {
+            const uintptr_t *saved = (const uintptr_t *)*frame->frame_register;
+            const uintptr_t *cfa = saved - rule.offset_bytes / sizeof *saved;
+            *++check = (struct stack_check){saved, *saved};
+            *++check = (struct stack_check){cfa, *cfa};
+        }
+        needs_frame_register |= rule.kind == RULE_FROM_FRAME || rule.kind == RULE_REALIGNED;
+        *++check = (struct stack_check){frame->return_slot, frame->identity};
+        *unwinder_known(unwinder, check) =
+            (struct known_frame){needs_frame_register ? *frame->frame_register : 0, depth};
+    }
+    unwinder->last_check = check;
+}
+
+// The highest word that a step by this rule reads first.
+static uintptr_t last_word_read(struct frame_position at, struct rule rule) {
+    if (rule.kind == RULE_REALIGNED)
+        return *at.frame_register;
+    uintptr_t base = rule.kind == RULE_FROM_FRAME ? *at.frame_register : position_stack_pointer(at);
+    return base + rule.offset_bytes + rule_reach_bytes(rule) - sizeof(uintptr_t);
+}
+
+// By cached rules, checking memory as it goes. Returns 0 when the rules are not enough.
+static size_t walk_by_rules(struct walked_frame *walked, struct frame_position at,
+                            struct address_range readable) {
+    size_t count = 0;
+    while (count < WIRE_MAX_FRAMES) {
+        uintptr_t return_addr = frame_address(*at.return_slot);
+        if (!return_addr)
+            return count;
+        walked[count++].identity = return_addr;
+        struct rule rule = unwind_rules_get(return_addr);
+        if (rule.kind == RULE_OUTERMOST)
+            return count;
+        if (rule.kind == RULE_UNKNOWN)
+            break;
+        if (rule.kind == RULE_NEEDS_STATE ||
+            !address_range_grow(&readable, last_word_read(at, rule)) ||
+            !unwinder_step(&at, rule, readable.high))
+            return 0;
+    }
+    walked[count].identity = WIRE_FRAME_CUT;
+    return count + 1;
+}
+
+SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
+                                                   struct caller caller) {
+    uint32_t epoch = modules_epoch();
+    if (unwinder->modules_epoch != epoch)
+        unwinder_reset(unwinder);
+    unwinder->modules_epoch = epoch;
+    unwinder_forget(unwinder);
+
+    // Another stack can be unmapped at any time, so what is known about it lasts for one walk.
+    uintptr_t slot_addr = (uintptr_t)caller.return_slot;
+    struct address_range readable = {slot_addr, (slot_addr | (CPU_PAGE_BYTES - 1)) + 1};
+    if (stack_bounds_reach(&unwinder->bounds, slot_addr))
+        readable.high = unwinder->bounds.known.high;
+
+    size_t count = walk_by_rules(unwinder->walked,
+                                 (struct frame_position){caller.return_slot, &caller.frame_register,
+                                                         caller_gap_bytes(caller)},
+                                 readable);
+    if (count == 0)
+        count = unwinder_walk_with_all_registers(unwinder->walked, caller);
+    return (struct stack_change){.count = (uint16_t)count};
+}

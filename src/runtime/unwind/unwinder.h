@@ -1,0 +1,112 @@
+// Walks a thread's stack, but only the part that changed since its last event.
+//
+// Unwinding is a function of the registers and of a few stack words. The unwinder remembers the
+// words that the previous stack depended on. When a walk reaches one of that stack's frames with
+// the same registers, and the words beyond it still hold the same values, the rest is the same.
+#pragma once
+
+#include "runtime/cpu.h"
+#include "runtime/unwind/stack_bounds.h"
+#include "runtime/unwind/unwind_rules.h"
+#include "wire/records.h"
+
+#include <stddef.h>
+
+enum { FRAME_ADDRESS_BITS = 48 };
+
+// A frame is known by its return address and by its gap, which goes into the unused bits above.
+ALWAYS_INLINE uintptr_t frame_identity(uintptr_t return_addr, size_t gap_bytes) {
+    return return_addr | gap_bytes / sizeof(uintptr_t) << FRAME_ADDRESS_BITS;
+}
+
+// Of an identity, or of a word from the stack.
+ALWAYS_INLINE uintptr_t frame_address(uintptr_t word) {
+    return CPU_HAS_GAPS ? cpu_plain_address(word & (((uintptr_t)1 << FRAME_ADDRESS_BITS) - 1))
+                        : word;
+}
+
+// A stack word and what it held: a frame's identity, or a saved register that a CFA depends on.
+struct stack_check {
+    const uintptr_t *slot;
+    uintptr_t value;
+};
+
+// Beside each check of a return address.
+struct known_frame {
+    uintptr_t frame_register; // 0 when no frame from here outwards depends on it.
+    size_t depth;             // Frames up to and including this one.
+};
+
+struct walked_frame {
+    const uintptr_t *return_slot;
+    uintptr_t identity;
+    const uintptr_t *frame_register; // Where its value in this frame is kept.
+    struct rule rule;
+};
+
+struct recent_rule {
+    uintptr_t return_addr;
+    struct rule rule;
+};
+
+enum { ROUTE_FRAMES = 15 };
+
+// A short walk that has been made before, in two cache lines.
+struct route {
+    uint32_t signature;
+    uint16_t meeting_distance; // In words from the first slot to where it met the previous stack.
+    uint8_t count;
+    uint8_t checks_dropped;
+    uint64_t frames[ROUTE_FRAMES]; // Outermost first: return address << 16 | its slot's distance.
+};
+
+enum {
+    UNWINDER_ROUTE_BITS = 9,
+    UNWINDER_RECENT_RULES = 2048,
+    // The first checks always pass, and lie above every frame: they end searches and pad loops.
+    UNWINDER_FIRST_CHECK = 4,
+    UNWINDER_MAX_CHECKS = UNWINDER_FIRST_CHECK + 3 * (WIRE_MAX_FRAMES + 1),
+};
+
+// Large, and touched only as deep as the stack goes.
+struct unwinder {
+    struct stack_bounds bounds;
+    struct stack_check *last_check;
+    uint32_t modules_epoch;
+    uintptr_t first_frame_register; // Of the hook's caller.
+    uint32_t history;               // Of the last few walks.
+    // Only busy threads write to the two tables below, so the others' cost no memory.
+    bool uses_tables;
+    uint32_t rules_fetched;
+    _Alignas(64) struct route routes[1 << UNWINDER_ROUTE_BITS];
+    // Each frame waits for its rule, and the shared cache is too large to stay near the CPU.
+    struct recent_rule recent_rules[UNWINDER_RECENT_RULES];
+    struct walked_frame walked[WIRE_MAX_FRAMES + 1]; // Innermost first.
+    struct stack_check checks[UNWINDER_MAX_CHECKS];  // Outermost first.
+    struct known_frame known[UNWINDER_MAX_CHECKS];
+};
+
+// The new stack: the previous one's `keep` outermost frames, then `count` in unwinder.walked.
+// Small enough to travel in registers.
+struct stack_change {
+    uint16_t keep;
+    uint16_t count;
+    bool uses_frame_register;       // Or has a frame that is out of the ordinary in another way.
+    struct stack_check *kept_check; // NULL when later walks cannot build on this one.
+};
+
+void unwinder_start(struct unwinder *unwinder, bool is_main_thread);
+
+// Drops all that it remembers: the modules have changed, or it was left in the middle of an update.
+void unwinder_reset(struct unwinder *unwinder);
+
+ALWAYS_INLINE struct recent_rule *unwinder_recent_rule(struct unwinder *unwinder,
+                                                       uintptr_t return_addr) {
+    return &unwinder
+                ->recent_rules[(return_addr >> CPU_CODE_ALIGNMENT_BITS) % UNWINDER_RECENT_RULES];
+}
+
+// Drops the previous stack.
+ALWAYS_INLINE void unwinder_forget(struct unwinder *unwinder) {
+    unwinder->last_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1];
+}

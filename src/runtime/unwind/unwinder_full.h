@@ -1,0 +1,8 @@
+// The unwinder of last resort: it tracks every register and reads the unwind information afresh at
+// each frame. For signal and exception frames, and hand-written assembly. Each system has its own.
+#pragma once
+
+#include "runtime/unwind/unwinder.h"
+
+// Fills in the return addresses from `caller` outwards, and returns how many there are.
+size_t unwinder_walk_with_all_registers(struct walked_frame *walked, struct caller caller);

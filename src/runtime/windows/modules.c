@@ -1,0 +1,188 @@
+#include "runtime/windows/modules.h"
+
+#include "runtime/events.h"
+#include "runtime/windows/hooks.h"
+#include "runtime/windows/image.h"
+#include "send/storage.h"
+
+#include <psapi.h>
+#include <string.h>
+
+enum { MOST_AT_START = 4096, MOST_PATH_UNITS = WIRE_MAX_PATH / 3, LOADED = 1 };
+
+struct module {
+    struct module *next;
+    enum module_role role;
+    DWORD loading_thread; // Until that has hooked it again.
+    bool is_sent, is_gone;
+    size_t record_bytes;
+    struct wire_module record;
+    char path[]; // Part of the record.
+};
+
+struct counted_text {
+    USHORT size_bytes, capacity_bytes;
+    const wchar_t *text;
+};
+
+struct loader_notice {
+    ULONG flags;
+    const struct counted_text *path, *name;
+    HMODULE module;
+};
+
+typedef void CALLBACK loader_listener(ULONG reason, const struct loader_notice *notice,
+                                      void *context);
+typedef LONG NTAPI register_function(ULONG flags, loader_listener *listener, void *context,
+                                     void **cookie);
+
+struct modules_shared modules_shared;
+
+// The loader's lock may be held when this one is taken, so nothing under it may need that. While it
+// is held, no listed module can be unloaded.
+static SRWLOCK lock = SRWLOCK_INIT;
+static struct module *first_module;
+static struct storage storage;
+static bool has_failed;
+
+static HMODULE handle_of(const struct module *module) {
+    return (HMODULE)(uintptr_t)module->record.start_addr;
+}
+
+// Where it is, or else where a new one goes.
+static struct module **place_of(HMODULE handle) {
+    struct module **place = &first_module;
+    while (*place && ((*place)->is_gone || handle_of(*place) != handle))
+        place = &(*place)->next;
+    return place;
+}
+
+static void hook_all(DWORD loading_thread) {
+    for (struct module *module = first_module; module; module = module->next) {
+        if (module->is_gone || (loading_thread && module->loading_thread != loading_thread))
+            continue;
+        has_failed |= !hooks_put_into(handle_of(module), module->role);
+        module->loading_thread = loading_thread ? 0 : module->loading_thread;
+    }
+}
+
+static void add(HMODULE handle, const wchar_t *wide_path, ptrdiff_t length, DWORD loading_thread) {
+    static char path[WIRE_MAX_PATH];
+    struct module **place = place_of(handle);
+    size_t path_bytes = win32_to_utf8(wide_path, length, path, sizeof path) + 1;
+    struct module *module = *place ? NULL : storage_take(&storage, sizeof *module + path_bytes);
+    if (!module)
+        return;
+    memset(module, 0, sizeof *module);
+    module->role = hooks_meet_module(handle, path);
+    module->loading_thread = loading_thread;
+    module->record_bytes = sizeof module->record + path_bytes;
+    module->record = image_describe(handle);
+    module->record.is_runtime = module->role == ROLE_RUNTIME;
+    memcpy(module->path, path, path_bytes);
+    *place = module;
+    // Modules that came before their C runtime have imports that were not known to be its.
+    if (loading_thread && module->role == ROLE_CRT)
+        hook_all(0);
+    else if (loading_thread)
+        has_failed |= !hooks_put_into(handle, module->role);
+}
+
+// With no writer, it only drops those that are gone.
+static void send_changes(struct ring_writer *writer) {
+    for (struct module **place = &first_module, *module; (module = *place) != NULL;) {
+        if (writer && module->is_gone && module->is_sent)
+            ring_writer_put(writer, WIRE_MODULE_UNLOAD, &module->record.start_addr,
+                            sizeof(uint64_t));
+        else if (writer && !module->is_gone && !module->is_sent)
+            ring_writer_put(writer, WIRE_MODULE_LOAD, &module->record, module->record_bytes);
+        module->is_sent |= writer != NULL;
+        if (module->is_gone) {
+            *place = module->next;
+            storage_give_back(&storage, module,
+                              offsetof(struct module, record) + module->record_bytes);
+        } else {
+            place = &module->next;
+        }
+    }
+}
+
+static void CALLBACK on_change(ULONG reason, const struct loader_notice *notice, void *context) {
+    (void)context;
+    DWORD error = GetLastError();
+    AcquireSRWLockExclusive(&lock);
+    struct module *known = *place_of(notice->module);
+    if (reason == LOADED) {
+        add(notice->module, notice->path->text, notice->path->size_bytes / 2, GetCurrentThreadId());
+    } else if (known) {
+        known->is_gone = true;
+        hooks_crt_forget(notice->module);
+        unwind_rules_forget((uintptr_t)known->record.start_addr, (uintptr_t)known->record.end_addr);
+        atomic_fetch_add(&modules_shared.epoch, 1);
+    }
+    if (!session_is_recording())
+        send_changes(NULL);
+    ReleaseSRWLockExclusive(&lock);
+    events_follow_loader();
+    SetLastError(error);
+}
+
+static bool start_watch(void) {
+    static HMODULE handles[MOST_AT_START];
+    void *cookie;
+    DWORD size_bytes = 0;
+    register_function *listen =
+        (register_function *)win32_function(L"ntdll.dll", "LdrRegisterDllNotification");
+    if (!listen || listen(0, on_change, NULL, &cookie) != 0 ||
+        !K32EnumProcessModules(GetCurrentProcess(), handles, sizeof handles, &size_bytes))
+        return false;
+    for (size_t i = 0; i < size_bytes / sizeof(HMODULE) && i < MOST_AT_START; i++) {
+        wchar_t path[MOST_PATH_UNITS];
+        HMODULE held;
+        if (!GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (const wchar_t *)handles[i],
+                                &held))
+            continue;
+        DWORD length = GetModuleFileNameW(held, path, MOST_PATH_UNITS);
+        AcquireSRWLockExclusive(&lock);
+        add(held, path, (ptrdiff_t)length, 0);
+        ReleaseSRWLockExclusive(&lock);
+        FreeLibrary(held);
+    }
+    return true;
+}
+
+bool modules_hook_all(void) {
+    static bool is_watching;
+    is_watching = is_watching || start_watch();
+    AcquireSRWLockExclusive(&lock);
+    hook_all(0);
+    bool is_done = is_watching && !has_failed;
+    ReleaseSRWLockExclusive(&lock);
+    return is_done;
+}
+
+void modules_hook_newest(void) {
+    DWORD error = GetLastError();
+    AcquireSRWLockExclusive(&lock);
+    hook_all(GetCurrentThreadId());
+    ReleaseSRWLockExclusive(&lock);
+    SetLastError(error);
+}
+
+void modules_start(struct ring_writer *writer) {
+    AcquireSRWLockExclusive(&lock);
+    for (struct module *module = first_module; module; module = module->next)
+        module->is_sent = false;
+    send_changes(writer);
+    ReleaseSRWLockExclusive(&lock);
+}
+
+void modules_send_again(struct ring_writer *writer) {
+    modules_start(writer);
+}
+
+void modules_update(struct ring_writer *writer) {
+    AcquireSRWLockExclusive(&lock);
+    send_changes(writer);
+    ReleaseSRWLockExclusive(&lock);
+}

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "wire/sampler.h"
+#include "wire/windows/win32.h"
+
+#include <winsock2.h>
+#include <ws2tcpip.h>
+
+// A file or a socket. A zeroed one is closed.
+struct own_file {
+    bool is_open;
+    HANDLE handle;
+};
+
+enum { SURROUNDINGS_PAGES_AT_ONCE = 4096 };
+
+struct surroundings {
+    HANDLE process; // The owner's to set, unless it is inside.
+    bool is_inside;
+    uintptr_t pages[SURROUNDINGS_PAGES_AT_ONCE][2];
+};
+
+// Starts Winsock, if need be, and then calls its own.
+int socket_find_addresses(const char *host, const char *service, const struct addrinfo *hints,
+                          struct addrinfo **list);

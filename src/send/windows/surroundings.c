@@ -1,0 +1,88 @@
+#include "send/surroundings.h"
+
+#include <psapi.h>
+
+enum { PAGE_BYTES = 4096, THREAD_AM_I_LAST = 12 };
+
+void surroundings_set_inside(struct surroundings *surroundings) {
+    surroundings->is_inside = true;
+    surroundings->process = GetCurrentProcess();
+}
+
+// Nothing reaches a recording from outside here, but a collector can add marks.
+void surroundings_open(struct surroundings *surroundings) {
+    (void)surroundings;
+}
+
+void surroundings_close(struct surroundings *surroundings) {
+    (void)surroundings;
+}
+
+void surroundings_serve(struct surroundings *surroundings,
+                        const struct control_handlers *handlers) {
+    (void)surroundings, (void)handlers;
+}
+
+static enum wire_residence judge(const MEMORY_BASIC_INFORMATION *region, bool follows_guard) {
+    if (region->Type == MEM_IMAGE && region->Protect == PAGE_READWRITE)
+        return WIRE_IN_STATIC_DATA;
+    if (region->Type != MEM_PRIVATE)
+        return WIRE_IN_FILE;
+    if (region->AllocationProtect == WIN32_OWN_PROTECTION && region->Protect == PAGE_READWRITE)
+        return WIRE_IN_TRACER;
+    return follows_guard ? WIRE_IN_STACK : WIRE_IN_ANONYMOUS;
+}
+
+static bool find_pages(struct surroundings *surroundings, struct page_runs *runs, uintptr_t address,
+                       uintptr_t end, enum wire_residence residence) {
+    PSAPI_WORKING_SET_EX_INFORMATION *pages = (void *)surroundings->pages;
+    size_t first_run = runs->count;
+    while (address < end) {
+        size_t count = 0;
+        for (; count < SURROUNDINGS_PAGES_AT_ONCE && address < end; address += PAGE_BYTES)
+            pages[count++].VirtualAddress = (void *)address;
+        if (!K32QueryWorkingSetEx(surroundings->process, pages, (DWORD)(count * sizeof *pages)))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            if (!pages[i].VirtualAttributes.Valid)
+                continue;
+            page_runs_add(runs, first_run, (uintptr_t)pages[i].VirtualAddress, PAGE_BYTES,
+                          residence);
+            runs->resident_bytes += PAGE_BYTES;
+        }
+    }
+    return true;
+}
+
+bool surroundings_survey(void *context, struct page_runs *runs) {
+    struct surroundings *surroundings = context;
+    MEMORY_BASIC_INFORMATION region;
+    const void *guarded = NULL;
+    for (uintptr_t address = 0;
+         VirtualQueryEx(surroundings->process, (void *)address, &region, sizeof region);
+         address += region.RegionSize) {
+        if (region.State != MEM_COMMIT || region.Protect == PAGE_NOACCESS)
+            continue;
+        if (region.Protect & PAGE_GUARD)
+            guarded = region.AllocationBase;
+        else if (!find_pages(surroundings, runs, address, address + region.RegionSize,
+                             judge(&region, guarded == region.AllocationBase)))
+            return false;
+    }
+    // Any other error is that of a process that has ended meanwhile.
+    return GetLastError() == ERROR_INVALID_PARAMETER && runs->count;
+}
+
+// After main() has called ExitThread(), the process ends with its last thread.
+bool surroundings_are_deserted(struct surroundings *surroundings) {
+    typedef LONG NTAPI query_function(HANDLE, int, void *, ULONG, ULONG *);
+    static query_function *query;
+    ULONG is_last = 0;
+    if (!surroundings->is_inside)
+        return false;
+    if (!query)
+        query = (query_function *)win32_function(L"ntdll.dll", "NtQueryInformationThread");
+    return query &&
+           query(GetCurrentThread(), THREAD_AM_I_LAST, &is_last, sizeof is_last, NULL) == 0 &&
+           is_last;
+}

@@ -1,0 +1,143 @@
+#include "wire/linux/smaps.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LARGEST_GUARD_BYTES = 1 << 20, ARENA_BYTES = 64 << 20 };
+
+// Reading the page map costs about a millisecond for each GiB, resident or not.
+static const uint64_t MOST_BYTES_SEARCHED = UINT64_C(64) << 30;
+
+static const uint64_t PAGE_IS_PRESENT = UINT64_C(1) << 63;
+// Of a file, or mapped only here. The shared page of zeros is neither, and is not resident.
+static const uint64_t PAGE_IS_REAL = UINT64_C(1) << 61 | UINT64_C(1) << 56;
+
+struct area {
+    uint64_t start, end, resident_bytes;
+    enum wire_residence residence;
+    bool is_accessible;
+};
+
+struct survey {
+    struct smaps_files *files;
+    struct page_runs *runs;
+    struct area before, area;
+};
+
+// Returns how many of the area's resident bytes it did not find.
+static uint64_t find_pages(struct survey *survey, uint64_t required_bits) {
+    const struct area *area = &survey->area;
+    uint64_t *entries = survey->files->entries, missing = area->resident_bytes;
+    uint64_t page_bytes = (uint64_t)getpagesize();
+    size_t first_run = survey->runs->count;
+    for (uint64_t address = area->start;
+         missing && address < area->end && address - area->start < MOST_BYTES_SEARCHED;) {
+        uint64_t wanted = (area->end - address) / page_bytes * sizeof *entries;
+        ssize_t got = pread(survey->files->pagemap_fd, entries,
+                            wanted < SMAPS_READ_BYTES ? wanted : SMAPS_READ_BYTES,
+                            (off_t)(address / page_bytes * sizeof *entries));
+        if (got < (ssize_t)sizeof *entries)
+            break;
+        for (size_t i = 0; missing && i < (size_t)got / sizeof *entries; i++) {
+            if (entries[i] & PAGE_IS_PRESENT && entries[i] & required_bits) {
+                page_runs_add(survey->runs, first_run, address, page_bytes, area->residence);
+                missing -= page_bytes;
+            }
+            address += page_bytes;
+        }
+    }
+    return missing;
+}
+
+static void place_area(struct survey *survey) {
+    const struct area *area = &survey->area;
+    size_t first_run = survey->runs->count;
+    survey->runs->resident_bytes += area->resident_bytes;
+    if (area->resident_bytes == area->end - area->start) {
+        page_runs_add(survey->runs, first_run, area->start, area->resident_bytes, area->residence);
+    } else if (find_pages(survey, PAGE_IS_REAL) && area->end - area->start < MOST_BYTES_SEARCHED) {
+        // The rest are shared with a forked child.
+        survey->runs->count = first_run;
+        find_pages(survey, PAGE_IS_PRESENT);
+    }
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static enum wire_residence judge_nameless(const struct area *area, const struct area *before) {
+    bool follows = before->end == area->start;
+    if (area->start % ARENA_BYTES == 0 && area->end - area->start <= ARENA_BYTES)
+        return WIRE_IN_ARENA;
+    if (follows && !before->is_accessible && before->residence != WIRE_IN_FILE &&
+        before->end - before->start <= LARGEST_GUARD_BYTES)
+        return WIRE_IN_STACK;
+
+    return follows && before->residence == WIRE_IN_FILE ? WIRE_IN_STATIC_DATA : WIRE_IN_ANONYMOUS;
+}
+
+// "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
+static void begin_area(struct survey *survey, char *line) {
+    struct area *area = &survey->area;
+    survey->before = *area;
+    *area = (struct area){.start = strtoull(line, &line, 16)};
+    area->end = strtoull(line + (*line == '-'), &line, 16);
+    area->is_accessible = !starts_with(line, " ---");
+    for (int field = 0; field < 4; field++) {
+        line += strspn(line, " ");
+        line += strcspn(line, " ");
+    }
+    const char *name = line + strspn(line, " ");
+    if (starts_with(name, "/memfd:memtrace") || strstr(name, "/libmemtrace"))
+        area->residence = WIRE_IN_TRACER;
+    else if (starts_with(name, "[heap]"))
+        area->residence = WIRE_IN_BREAK;
+    else if (starts_with(name, "[stack"))
+        area->residence = WIRE_IN_STACK;
+    else if (*name && !starts_with(name, "[anon:"))
+        area->residence = WIRE_IN_FILE;
+    else
+        area->residence = judge_nameless(area, &survey->before);
+}
+
+static void read_line(struct survey *survey, char *line) {
+    struct area *area = &survey->area;
+    if (*line < 'A' || *line > 'Z') {
+        begin_area(survey, line);
+    } else if (starts_with(line, "Rss:")) {
+        area->resident_bytes = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
+    } else if (starts_with(line, "VmFlags:")) {
+        // The runtime keeps its own memory out of core dumps and off huge pages.
+        if (strstr(line, " dd") && strstr(line, " nh") && area->residence != WIRE_IN_FILE)
+            area->residence = WIRE_IN_TRACER;
+        // The list can go back when the process changes it meanwhile.
+        if (area->resident_bytes && page_runs_end_by(survey->runs, area->start))
+            place_area(survey);
+    }
+}
+
+static bool read_areas(struct survey *survey, int smaps_fd) {
+    char *text = survey->files->text;
+    size_t kept = 0;
+    ssize_t got;
+    for (off_t offset = 0;
+         (got = pread(smaps_fd, text + kept, SMAPS_READ_BYTES - kept, offset)) > 0; offset += got) {
+        char *line = text, *end = text + kept + got;
+        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
+             line = newline + 1) {
+            *newline = '\0';
+            read_line(survey, line);
+        }
+        kept = (size_t)(end - line);
+        memmove(text, line, kept);
+    }
+    // A process that ends meanwhile cuts the list short, and then has none.
+    return got == 0 && pread(smaps_fd, text, 1, 0) == 1;
+}
+
+bool smaps_survey(void *context, struct page_runs *runs) {
+    struct smaps_files *files = context;
+    return read_areas(&(struct survey){files, runs}, files->smaps_fd);
+}

@@ -1,0 +1,82 @@
+#include "wire/system.h"
+
+#include "wire/counter.h"
+#include "wire/linux/call.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+const char *system_platform(void) {
+    return "Linux " SYSTEM_CPU;
+}
+
+void system_host_name(char *name, size_t capacity) {
+    struct utsname names = {0};
+    SYSCALL(SYS_uname, (long)&names);
+    size_t length = strnlen(names.nodename, capacity - 1);
+    memcpy(name, names.nodename, length);
+    name[length] = '\0';
+}
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now); // Through the vDSO; it cannot fail.
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+uint64_t system_monotonic_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t system_unix_ns(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t system_thread_ns(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+// The kernel keeps time by x86's counter only while it trusts it.
+bool system_counters_agree(void) {
+    static const char path[] = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+    char source[4] = "";
+    long fd = SYSCALL(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    SYSCALL(SYS_read, fd, (long)source, sizeof source);
+    SYSCALL(SYS_close, fd);
+    return COUNTER_EXISTS && memcmp(source, "tsc\n", sizeof source) == 0;
+}
+
+void system_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
+    struct timespec timeout = {(time_t)(timeout_ns / 1000000000), (long)(timeout_ns % 1000000000)};
+    SYSCALL(SYS_futex, (long)word, FUTEX_WAIT, expected, (long)&timeout);
+}
+
+void system_wake(_Atomic uint32_t *word) {
+    SYSCALL(SYS_futex, (long)word, FUTEX_WAKE, INT_MAX);
+}
+
+void *system_map(size_t size_bytes) {
+    long address = SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (address < 0)
+        return NULL;
+    // A huge page would make a sparse table resident in full. A survey knows our memory by these
+    // two flags.
+    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_NOHUGEPAGE);
+    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_DONTDUMP);
+    return (void *)address;
+}
+
+uint64_t system_spare_bytes(void) {
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSCALL(SYS_getrlimit, RLIMIT_AS, (long)&addresses);
+    return addresses.rlim_cur / 8;
+}
