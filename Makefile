@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo test test-asan test-tsan compat fuzz lint format bench bench-large screenshots install clean
+.PHONY: all help demo test test-asan test-tsan test-cross compat fuzz lint format bench bench-large screenshots docs install package clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -16,7 +16,7 @@ all: ## Build build/memtrace and its libraries (the default)
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo 'demo, the tests, lint, format and the benchmarks first install the packages they lack.'
+	@echo 'All but plain make first install the packages that they lack.'
 
 demo: ## Build, record the example game and show its report, then the UI
 	@scripts/install-deps build
@@ -45,6 +45,13 @@ test-tsan: ## Run the tests that use threads under ThreadSanitizer
 	@scripts/build tsan
 	@scripts/run-tests build/tsan -L threads
 
+test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, and as a 32-bit port
+	@scripts/install-deps build test cross
+	@scripts/build release
+	@scripts/build windows
+	@scripts/build aarch64
+	@$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/cross
+
 compat: ## Check real programs, long stress runs, and the exports with other tools' readers
 	@scripts/install-deps build test compat
 	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
@@ -56,7 +63,7 @@ fuzz: ## Run the fuzzers briefly, from a fixed seed (FUZZ_SECONDS=N for longer)
 	@ctest --test-dir build/fuzz -L fuzz --parallel $(JOBS) --output-on-failure --no-tests=error
 
 lint: ## Check layout, warnings and static analysis (ARGS='tidy python' picks checks)
-	@scripts/install-deps build test lint
+	@scripts/install-deps build test cross lint
 	@scripts/lint $(ARGS)
 
 format: ## Lay out all C, C++, Python and web sources
@@ -64,8 +71,9 @@ format: ## Lay out all C, C++, Python and web sources
 	@scripts/format
 
 bench: ## Measure recording and queries beside heaptrack (ARGS=--help lists the flags)
-	@scripts/install-deps build bench
+	@scripts/install-deps build bench cross
 	@scripts/build release >&2
+	@scripts/build windows >&2
 	@$(PYTHON) -m bench $(ARGS)
 
 bench-large: ## Measure every query on a billion events (needs 12 GB of disk)
@@ -79,9 +87,22 @@ screenshots: ## Make the pictures in docs/images again
 	@scripts/install-web all
 	@node web/tools/screenshots.js
 
+docs: ## Make docs/commands.md again, from the tables of --help
+	@scripts/install-deps build
+	@scripts/build release
+	build/memtrace generate markdown > docs/commands.md
+
 install: ## Install under PREFIX (default: /usr/local); DESTDIR is honoured
+	@scripts/install-deps build
 	@scripts/build release
 	@cmake --install build --prefix "$$(realpath -ms -- "$(PREFIX)")"
+
+package: ## Make a .deb, a tarball and the Windows zip in build/packages
+	@scripts/install-deps build package
+	@scripts/build release
+	@scripts/build windows
+	@cd build && cpack -B packages
+	@cd build/windows && cpack -B ../packages
 
 clean: ## Delete everything that was built
 	rm -rf build web/node_modules

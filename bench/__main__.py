@@ -31,6 +31,7 @@ from . import (
     recording,
     sampling,
     ui,
+    windows,
 )
 from .context import Context
 from .process import BenchError
@@ -51,6 +52,7 @@ PARTS = {
     "objects": objects.run,
     "export": export.run,
     "ui": ui.run,
+    "windows": windows.run,
     "large": large.run,
 }
 

@@ -50,6 +50,10 @@ class Programs:
     def random_graph(self, blocks: int) -> Command:
         return Command([self._compiled(SOURCES / "random_graph.c"), str(self.scaled(blocks))])
 
+    def with_stamps_only(self, program: Command) -> Command:
+        hooks = self._compiled(SOURCES / "stamp_only.c", "-shared", "-fPIC")
+        return Command(program.arguments, {**program.variables, "LD_PRELOAD": str(hooks)})
+
     def _churn_source(self, name: str) -> Path:
         source = self._work_dir / f"{name}.c"
         if not source.exists():

@@ -10,7 +10,7 @@ from .programs import WORKLOADS
 from .report import median_and_range
 from .tools import Trace
 
-RUNNERS = ["untraced", "memtrace", "heaptrack"]
+RUNNERS = ["untraced", "floor", "memtrace", "heaptrack"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ def _measure(context: Context, workload: str) -> Result:
     heaptrack_stem = context.work_dir / "recording.heaptrack"
     commands = {
         "untraced": program,
+        "floor": context.programs.with_stamps_only(program),
         "memtrace": context.memtrace.record(program, trace_path),
         "heaptrack": context.heaptrack.record(program, heaptrack_stem),
     }
@@ -61,7 +62,8 @@ def run(context: Context) -> None:
     report.section(
         "Recording",
         f"Wall time of the whole command, symbols included: median and range of {context.rounds} "
-        "interleaved rounds. memtrace takes stacks on frees too; heaptrack does not.",
+        "interleaved rounds. memtrace takes stacks on frees too; heaptrack does not. "
+        "The floor is hooks that only read the time stamp counter.",
     )
     report.table(
         ["workload", *RUNNERS],
@@ -76,6 +78,7 @@ def run(context: Context) -> None:
             "memtrace's slowdown",
             "heaptrack's",
             f"added time over heaptrack's (≤ 1/{1 / targets.MAX_SHARE_OF_HEAPTRACK_OVERHEAD:g})",
+            "the floor's",
             "events",
             f"bytes per event (≤ {targets.MAX_BYTES_PER_EVENT})",
         ],
@@ -85,6 +88,7 @@ def run(context: Context) -> None:
                 f"{result.slowdown('memtrace'):.2f}x",
                 f"{result.slowdown('heaptrack'):.2f}x",
                 _share_of_overhead(context, result),
+                f"{(result.slowdown('floor') - 1) / (result.slowdown('heaptrack') - 1):.3f}",
                 f"{result.trace.events:,}",
                 bytes_per_event_cell(context, result.trace),
             ]

@@ -3,7 +3,7 @@
 from .report import MIB
 
 # Recording
-MAX_SHARE_OF_HEAPTRACK_OVERHEAD = 1 / 3
+MAX_SHARE_OF_HEAPTRACK_OVERHEAD = 1 / 5
 MAX_BYTES_PER_EVENT = 6
 MAX_PROGRAM_GROWTH_BYTES = 16 * MIB
 # Memory should not follow the length of a run; the quarter allows for buffers that fill late.
@@ -31,3 +31,6 @@ MIN_SPEEDUP_OVER_MEMCHECK = 5
 
 # Sampling at 512 KiB
 MAX_SAMPLED_SLOWDOWN = 1.05
+
+# Windows
+MIN_SPEEDUP_OVER_SYSTEM_BACKTRACE = 10

@@ -1,23 +1,31 @@
-# What `make install` puts in place. All of it works wherever the prefix is moved to.
+# What is installed on every system: the headers and the CMake package.
 include(CMakePackageConfigHelpers)
-set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/memtrace)
 
-if(MEMTRACE_BUILD_TOOL)
-  set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
-  install(TARGETS memtrace EXPORT memtrace)
+# Sources for a program's own build, with the headers of all directories but those that `others` matches.
+function(memtrace_install_sources destination others)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+    src/runtime/*.h src/send/*.h src/wire/*.h)
+  list(FILTER headers EXCLUDE REGEX "/(${others})/")
+  list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  foreach(file ${ARGN} ${headers})
+    cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src/runtime NORMALIZE)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src OUTPUT_VARIABLE relative)
+    cmake_path(GET relative PARENT_PATH directory)
+    install(FILES ${file} DESTINATION ${destination}/${directory})
+  endforeach()
+endfunction()
+
+if(WIN32)
+  include(cmake/InstallWindows.cmake)
+else()
+  include(cmake/InstallLinux.cmake)
 endif()
-install(TARGETS memtrace_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
-install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
 install(DIRECTORY include/memtrace TYPE INCLUDE)
 
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/memtrace)
 install(EXPORT memtrace NAMESPACE memtrace:: FILE memtrace-targets.cmake DESTINATION ${package_directory})
 install(FILES cmake/memtrace-config.cmake cmake/memtrace-test.cmake cmake/memtrace-test.sh
   DESTINATION ${package_directory})
 # Every release keeps what the earlier ones offered.
 write_basic_package_version_file(memtrace-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/memtrace-config-version.cmake DESTINATION ${package_directory})
-
-file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
-configure_file(cmake/memtrace.pc.in memtrace.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -21,6 +21,12 @@ static const struct command COMMANDS[] = {
      "memtrace resolve app.memtrace\n"
      "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols",
      NAMING | OPTION_BIT(PROGRESS), .act = command_resolve},
+
+    {"generate", "man|markdown|bash|zsh|fish", 1, 1, "print the man page, or a shell's completions",
+     "An installation has these in place already.",
+     "memtrace generate man\n"
+     "memtrace generate bash",
+     0, .act = command_generate},
 };
 
 const struct command_group FILE_COMMANDS = {"Files", COMMANDS, COUNT_OF(COMMANDS)};

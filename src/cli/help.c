@@ -6,11 +6,7 @@
 
 enum { FLAG_COLUMNS = 26 };
 
-// Each is shown when a command's operands or flags mention its word.
-static const struct {
-    const char *words[3];
-    const char *text;
-} TERMS[] = {
+const struct help_term HELP_TERMS[] = {
     {{"TIME", "FROM", "A..B"},
      "TIME is start, end, peak, seconds (1.5, 250ms, 2m30s), event:N, frame:N, snapshot:N, an ISO\n"
      "8601 time or a mark: NAME, mark:NAME, or NAME#2 for its second occurrence."},
@@ -24,12 +20,11 @@ static const struct {
     {{"SIZE"}, "SIZE is like 4096, 0x1000, 64k or 1.5MiB."},
     {{"FUNCTION"},
      "Names may hold * and ?. A FUNCTION matches with or without its namespaces and parameters."},
+    {{NULL}},
 };
 
 void help_print_overview(FILE *out) {
-    fputs("memtrace records every heap event of a program, and shows any moment of that run.\n\n"
-          "Usage: memtrace COMMAND [ARGUMENT...]\n",
-          out);
+    fputs("memtrace " HELP_SUMMARY ".\n\nUsage: memtrace COMMAND [ARGUMENT...]\n", out);
     for (const struct command_group *const *group = COMMAND_GROUPS; *group; group++) {
         fprintf(out, "\n%s:\n", (*group)->title);
         for (size_t i = 0; i < (*group)->count; i++)
@@ -70,11 +65,11 @@ void help_print_command(const struct command *command) {
     print_flags("Flags:", (command->options & ~OPTIONS_OF_FILTERS) | OPTION_BIT(HELP));
     print_flags("Filters:", command->options & OPTIONS_OF_FILTERS);
     const char *separator = "\n";
-    for (size_t i = 0; i < COUNT_OF(TERMS); i++) {
-        const char *const *words = TERMS[i].words;
+    for (const struct help_term *term = HELP_TERMS; term->text; term++) {
+        const char *const *words = term->words;
         if (mentions(command, words[0]) || mentions(command, words[1]) ||
             mentions(command, words[2])) {
-            printf("%s%s\n", separator, TERMS[i].text);
+            printf("%s%s\n", separator, term->text);
             separator = "";
         }
     }

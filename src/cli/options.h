@@ -120,6 +120,7 @@ struct option_spec {
     const char *value; // What its value is called; NULL for a switch.
     const char *help;
     char letter;
+    const char *choices; // For completion, between spaces: all of its values, or the fixed ones.
 };
 
 extern const struct option_spec OPTIONS[OPTION_COUNT];

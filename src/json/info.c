@@ -34,6 +34,7 @@ static void write_run(struct json_writer *json, const struct trace *trace) {
     json_string(json, "sender", catalog_text(catalog, properties[PROPERTY_SENDER].text));
     json_string(json, "host", catalog_text(catalog, properties[PROPERTY_HOST].text));
     json_string(json, "platform", catalog_text(catalog, properties[PROPERTY_PLATFORM].text));
+    json_unsigned(json, "pointer_size", properties[PROPERTY_POINTER_BYTES].number);
     if (properties[PROPERTY_SAMPLE].number)
         json_unsigned(json, "sample", properties[PROPERTY_SAMPLE].number);
     else

@@ -51,6 +51,7 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
 
     host->pool = memory;
     struct pool_settings *settings = &host->pool->settings;
+    settings->version = POOL_VERSION;
     settings->buffer_count = host->buffer_count;
     settings->ring_buffer_limit = (uint32_t)min_u64(
         max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), host->buffer_count);

@@ -29,7 +29,9 @@ struct notice {
 // At most `most_bytes` of it, in whole characters.
 static inline struct text text_of(const char *text, size_t most_bytes) {
     text = text ? text : "(null)";
-    size_t length = strnlen(text, most_bytes);
+    size_t length = 0;
+    while (length < most_bytes && text[length])
+        length++;
     for (int back = 0; back < 3 && length && (text[length] & 0xc0) == 0x80; back++)
         length--;
     return (struct text){text, length};

@@ -50,6 +50,9 @@ struct pool_hello {
 
 // Written by the recorder; read-only in the program.
 struct pool_settings {
+    // First in every release, since a program may have linked the runtime of another. It changes
+    // with any layout in this file.
+    uint32_t version;
     // A robust mutex that the recorder holds. The kernel clears the owner in its first word when
     // the recorder dies.
     union {

@@ -2,21 +2,26 @@
 
 import os
 
-from harness import BUILD_DIR, PROGRAMS, Trace, build, record, run
+import harness
+from harness import PROGRAMS, Trace, build, record, run
 from known_traces import new_directory
 
 INCLUDE = PROGRAMS.parents[1] / "include"
 HEADERS = (f"-I{INCLUDE}", f"-I{INCLUDE}/memtrace/compat")
-LINKINGS = {
-    "static": (str(BUILD_DIR.resolve() / "libmemtrace.a"),),
-    "shared": (f"-L{BUILD_DIR.resolve()}", "-lmemtrace", f"-Wl,-rpath,{BUILD_DIR.resolve()}"),
-}
+LINKINGS = ("static", "shared")
 WAYS = [(starter, linking) for starter in ("record", "api") for linking in LINKINGS]
 WITHOUT_MALLOC, WITHOUT_FREE_STACKS = 1, 2
 
 
+def link_flags(linking):
+    directory = harness.target.libraries
+    if linking == "static":
+        return (f"{directory}/libmemtrace.a",)
+    return (f"-L{directory}", "-lmemtrace", f"-Wl,-rpath,{directory}")
+
+
 def linked(source, linking="static", *flags):
-    return build(source, *HEADERS, *LINKINGS[linking], *flags)
+    return build(source, *HEADERS, *link_flags(linking), *flags)
 
 
 def recording_to(path, flags=0, **variables):
@@ -30,7 +35,9 @@ def traced(program, *arguments, starter="record", flags=0, variables={}, **optio
         return record(directory, program, *arguments, env={**os.environ, **variables}, **options)
     path = directory / "test.raw"
     environment = recording_to(path, flags, **variables)
-    return Trace(path, run(program, *arguments, env=environment, **options))
+    return Trace(
+        path, run(*harness.target.launcher, program, *arguments, env=environment, **options)
+    )
 
 
 def scenario(name, starter="record", linking="static", **options):

@@ -20,22 +20,37 @@ MEMTRACE = BUILD_DIR.resolve() / "memtrace"
 RUNTIME = MEMTRACE.with_name("libmemtrace-preload.so")
 SANITIZERS = os.environ.get("MEMTRACE_SANITIZERS", "")
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = int(os.environ.get("MEMTRACE_TEST_TIMEOUT", 120))
 
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 LIBRARY = ("-shared", "-fPIC")
+
+
+class Target:
+    """The machine that programs are built for and run on. tests/cross has others than this one."""
+
+    tool = MEMTRACE
+    libraries = BUILD_DIR.resolve()
+    launcher = ()
+    record_flags = ()
+
+    def compiler(self, source, name):
+        return [require(name or COMPILERS[source.suffix])]
+
+
+target = Target()
 
 
 def words(command):
     return [str(word) for word in command]
 
 
-def run(*command, status=0, **options):
+def run(*command, status=0, timeout=TIMEOUT_SECONDS, **options):
     """Runs a command to its end. `status=None` accepts any exit status."""
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace", **options}
-    result = subprocess.run(words(command), timeout=TIMEOUT_SECONDS, **options)
+    result = subprocess.run(words(command), timeout=timeout, **options)
     assert status is None or result.returncode == status, result.stderr
     return result
 
@@ -70,10 +85,13 @@ def build_directory():
     return directory
 
 
-@lru_cache(maxsize=None)
 def build(source, *flags, compiler=None, name=None):
     """Compiles a file of tests/programs, once per session, and returns the result's path."""
-    source = PROGRAMS / source
+    return build_for(target, PROGRAMS / source, flags, compiler, name)
+
+
+@lru_cache(maxsize=None)
+def build_for(machine, source, flags, compiler, name):
     name = name or (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
     output = Path(tempfile.mkdtemp(dir=build_directory())).resolve() / name
     common = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-Wl,--build-id"]
@@ -81,7 +99,7 @@ def build(source, *flags, compiler=None, name=None):
         common.append("-std=c++17")
     # Test programs link libraries for what these interpose, without naming any symbol of them.
     linking = ["-Wl,--no-as-needed", *flags, "-ldl"]
-    run(require(compiler or COMPILERS[source.suffix]), *common, source, *linking, "-o", output)
+    run(*machine.compiler(source, compiler), *common, source, *linking, "-o", output)
     return output
 
 
@@ -121,7 +139,8 @@ class Trace:
 
 
 def record_command(path, *command, flags=()):
-    return [MEMTRACE, "record", "--quiet", "-o", path, *flags, "--", *command]
+    flags = ["--quiet", "-o", path, *flags, *target.record_flags]
+    return [target.tool, "record", *flags, "--", *target.launcher, *command]
 
 
 def record(directory, *command, flags=(), **options):

@@ -4,6 +4,7 @@ import random
 import shutil
 import signal
 
+import harness
 import pytest
 from api_harness import (
     HEADERS,
@@ -72,7 +73,9 @@ def test_an_abrupt_exit_is_flushed_without_mallocs_hooks_too():
 
 
 def test_a_signal_handler_may_call_the_api_in_the_middle_of_a_call():
-    assert run(linked("api_scenarios.c"), "interrupted_calls").stderr == ""
+    assert (
+        run(*harness.target.launcher, linked("api_scenarios.c"), "interrupted_calls").stderr == ""
+    )
 
 
 def test_forked_children_know_their_heaps_whatever_other_threads_were_doing(in_tmp_path):

@@ -1,7 +1,7 @@
 """jemalloc, tcmalloc and mimalloc still serve the program, and their own calls are recorded."""
 
 import pytest
-from api_harness import HEADERS, LINKINGS, traced
+from api_harness import HEADERS, link_flags, traced
 from harness import PROGRAMS, build, functions, record, run
 from test_record_calls import assert_all_made_and_freed_in, installed_library
 
@@ -47,7 +47,7 @@ def test_a_sample_has_the_end_of_each_block_that_it_takes(tmp_path, name):
 @pytest.mark.parametrize("name", MARKS)
 def test_a_recording_that_the_program_starts_has_them_too(name):
     starter = PROGRAMS / "allocators/starter.c"
-    linked = program(name, starter, *HEADERS, *LINKINGS["static"])
+    linked = program(name, starter, *HEADERS, *link_flags("static"))
     trace = traced(linked, "with_a_thread", starter="api")
     assert_all_made_and_freed_in(trace, "every_entry_point")
 

@@ -57,24 +57,24 @@ def compare_with_backtrace(directory, *command, min_size=0, at_least=1, **variab
         pytest.fail(f"too few of {missing}")
     # The oracle misses only what comes before the end of its constructor.
     outermost = {frames[-1].split("+0x")[0] for _, _, frames, _ in traced - logged}
-    assert outermost <= {"ld-linux-x86-64.so.2"}
+    assert all(module.startswith("ld-linux") for module in outermost)
     trace.assert_is_sound()
     return blocks
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        "qsort_callback",
-        "same_address_at_two_depths",
-        "mixed_frames",
-        "long_jumps",
-        "signal_handlers",
-        "alternate_stack",
-        "fibers",
-        "small_stacks",
-    ],
-)
+SCENARIOS = [
+    "qsort_callback",
+    "same_address_at_two_depths",
+    "mixed_frames",
+    "long_jumps",
+    "signal_handlers",
+    "alternate_stack",
+    "fibers",
+    "small_stacks",
+]
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
 @pytest.mark.parametrize(
     "compiler, flag",
     [("gcc", "-O2"), ("gcc", "-fno-omit-frame-pointer"), ("gcc", "-no-pie"), ("clang", "-O2")],
@@ -94,7 +94,7 @@ def test_stacks_equal_backtrace_beneath_lazy_binding(tmp_path):
     blocks = compare_with_backtrace(tmp_path, host, "keep_loaded", plugin)
     (block,) = [block for block in blocks if block["size"] == 400]
     modules = [frame["module"] for frame in block["allocated"]["stack"]]
-    assert modules[:2] == [plugin.name, "ld-linux-x86-64.so.2"]
+    assert modules[0] == plugin.name and modules[1].startswith("ld-linux")
     assert "plugin_run" in functions(block["allocated"])
 
 

@@ -39,8 +39,16 @@ static bool call_on_heap(const char *verb, memtrace_heap heap, const uint64_t *n
     return true;
 }
 
-static memtrace_scopes enter(char *text) {
-    const char *kind = strsep(&text, "=");
+// Ends the text at the separator, and returns what follows that, or NULL.
+static char *split(char *text, char separator) {
+    char *found = strchr(text, separator);
+    if (found)
+        *found++ = '\0';
+    return found;
+}
+
+static memtrace_scopes enter(char *kind) {
+    const char *text = split(kind, '=');
     return memtrace_scope_enter(kind, text);
 }
 
@@ -98,10 +106,10 @@ int main(void) {
     start_if_asked();
     while (fgets(line, sizeof line, stdin)) {
         line[strcspn(line, "\n")] = '\0';
-        char *text = line, *words = strsep(&text, ":"), verb[32];
+        char *text = split(line, ':'), verb[32];
         uint64_t n[4] = {0};
-        if (sscanf(words, "%31s %" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64, verb, n, n + 1,
-                   n + 2, n + 3) > 0)
+        if (sscanf(line, "%31s %" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64, verb, n, n + 1, n + 2,
+                   n + 3) > 0)
             call(verb, n, text);
     }
     return 0;

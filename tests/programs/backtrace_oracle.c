@@ -102,15 +102,18 @@ void free(void *block) {
     __libc_free(block);
 }
 
+static void note_signal_return(int number) {
+    signal_return = __builtin_extract_return_addr(__builtin_return_address(0));
+}
+
 __attribute__((constructor)) static void start_logging(void) {
     static char buffer[BUFSIZ];
     void *frame;
     backtrace(&frame, 1); // The first call loads the unwinder, which allocates.
 
-    struct sigaction action;
+    signal(SIGURG, note_signal_return);
+    raise(SIGURG);
     signal(SIGURG, SIG_DFL);
-    sigaction(SIGURG, NULL, &action);
-    signal_return = (void *)action.sa_restorer;
 
     min_size = strtoul(getenv("ORACLE_MIN_SIZE"), NULL, 10);
     FILE *file = fopen(getenv("ORACLE_LOG"), "we");

@@ -10,9 +10,14 @@ enum { SIGNALS = 1000, MAX_STEPS = 1000000 };
 static volatile sig_atomic_t signal_count;
 static sigjmp_buf escape;
 
+// Each handler winds it again, so the loop gets its turn on a slow machine too.
+static void wind_timer(void) {
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100}}, NULL);
+}
+
 static void set_timer(void (*handler)(int), int flags) {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    wind_timer();
 }
 
 static void stop_timer(void) {
@@ -27,6 +32,7 @@ FRAME static void in_loop(void) {
 FRAME static void in_handler(int number) {
     free(keep(malloc(5)));
     signal_count++;
+    wind_timer();
 }
 
 // Says how many blocks the loop made, and how many the handler.
@@ -51,6 +57,7 @@ static void alternate_stack(void) {
 
 static void jump_out(int number) {
     signal_count++;
+    wind_timer();
     siglongjmp(escape, 1);
 }
 

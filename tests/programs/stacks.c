@@ -287,8 +287,15 @@ FRAME static void too_deep(void) {
 }
 
 FRAME static void generated_code(void) {
+
+#ifdef __aarch64__
+    // str x30, [sp, #-16]!; blr x0; ldr x30, [sp], #16; ret
+    static const uint32_t code[] = {0xf81f0ffe, 0xd63f0000, 0xf84107fe, 0xd65f03c0};
+#else
     // push %rax; call *%rdi; pop %rax; ret
     static const unsigned char code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3};
+#endif
+
     void *page = mmap(NULL, PAGE_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(memcpy(page, code, sizeof code), PAGE_BYTES, PROT_READ | PROT_EXEC) == 0);
     ((void (*)(void (*)(void)))page)(allocate_once);

@@ -182,7 +182,11 @@ bool attachment_join(struct attachment *attachment, const struct pool *pool, str
     if (is_called && !problem && atomic_load(&pool->ring_count))
         return true;
     if (is_called)
-        error_set(err, "%s", problem ? problem : pool_problem_text(POOL_PROBLEM_NO_MEMORY));
+        error_set(
+            err, "%s",
+            problem
+                ? problem
+                : "its libmemtrace is of another release, or it has no address space left; restart it under `memtrace record`");
     return error_add_context(err, "cannot attach to process %d", (int)attachment->threads.pid);
 }
 

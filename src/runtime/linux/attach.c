@@ -38,7 +38,7 @@ static void join(struct pool *pool) {
 
 void attach_change(int pool_fd) {
     struct pool *pool = pool_fd >= 0 ? connect_map_pool(pool_fd) : NULL;
-    if (pool) {
+    if (pool && pool->settings.version == POOL_VERSION) {
         join(pool);
     } else if (pool_fd < 0 && session.is_attached && !session_has_reader()) {
         session_stop(POOL_PROBLEM_NONE);

@@ -97,3 +97,14 @@ static inline size_t cpu_signal_registers_offset(uintptr_t return_addr) {
                ? sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs)
                : 0;
 }
+
+// Linkers give their stubs no unwind information. A signal can still interrupt one, and then the
+// return address is in its register: a stub ends in `br x17`, and saves nothing.
+static inline bool cpu_is_in_stub(uintptr_t pc) {
+    enum { MOST_INSTRUCTIONS = 6 };
+    static const uint32_t jump = 0xd61f0220;
+    for (size_t i = 0; pc % sizeof jump == 0 && i < MOST_INSTRUCTIONS; i++, pc += sizeof jump)
+        if (os_is_readable(pc) && *(const uint32_t *)pc == jump)
+            return true;
+    return false;
+}

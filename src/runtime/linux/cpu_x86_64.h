@@ -70,3 +70,9 @@ static inline size_t cpu_signal_registers_offset(uintptr_t return_addr) {
     (void)return_addr;
     return 0;
 }
+
+// Linkers give their stubs unwind information.
+static inline bool cpu_is_in_stub(uintptr_t pc) {
+    (void)pc;
+    return false;
+}

@@ -66,8 +66,12 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
     struct cfi_row row;
     if (!index)
         return STEP_FAILED;
-    if (!cfi_find_row(index, pc, &row))
-        return stack_ends_at(index, pc + 1) ? STEP_AT_END : STEP_FAILED;
+    if (!cfi_find_row(index, pc, &row)) {
+        if (!cpu_is_in_stub(pc))
+            return stack_ends_at(index, pc + 1) ? STEP_AT_END : STEP_FAILED;
+        registers[CPU_CODE_REGISTER] = registers[CPU_RETURN_REGISTER];
+        return STEP_DONE;
+    }
     if (row.state.registers[CPU_RETURN_REGISTER].kind == CFI_UNDEFINED)
         return STEP_AT_END;
 

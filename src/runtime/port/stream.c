@@ -4,7 +4,7 @@
 
 #include <memtrace/version.h>
 
-enum { SEND_EVERY_NS = 100000000, MOST_OWN_FRAMES = 8, WORD = sizeof(uint64_t) };
+enum { SEND_EVERY_NS = 100000000, MOST_OWN_FRAMES = 8, WORD_BYTES = sizeof(uint64_t) };
 
 _Static_assert(sizeof(struct thread) <= sizeof((struct memtrace_port_thread *)0)->state, "it fits");
 _Static_assert(MEMTRACE_PORT_FRAMES < WIRE_MAX_PUSH, "a stack fits one record");
@@ -42,16 +42,17 @@ int stream_flush(void) {
 }
 
 static void add_word(uint64_t word) {
-    words[size_bytes / WORD] = word;
-    size_bytes += WORD;
+    words[size_bytes / WORD_BYTES] = word;
+    size_bytes += WORD_BYTES;
 }
 
 // With zeros up to `room_bytes`.
 static void add_bytes(const void *bytes, size_t count, size_t room_bytes) {
     for (size_t i = 0; i < room_bytes; i++, size_bytes++) {
         uint64_t byte = i < count ? ((const uint8_t *)bytes)[i] : 0;
-        words[size_bytes / WORD] =
-            (size_bytes % WORD ? words[size_bytes / WORD] : 0) | byte << size_bytes % WORD * 8;
+        words[size_bytes / WORD_BYTES] =
+            (size_bytes % WORD_BYTES ? words[size_bytes / WORD_BYTES] : 0) |
+            byte << size_bytes % WORD_BYTES * 8;
     }
 }
 
@@ -63,7 +64,8 @@ static void add_text(struct text text) {
 }
 
 static void end_record(uint32_t ring, enum wire_kind kind, uint32_t heap, uint32_t keep) {
-    uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + (size_bytes + WORD - 1) / WORD, keep);
+    uint64_t header =
+        wire_header(kind, WIRE_HEADER_WORDS + (size_bytes + WORD_BYTES - 1) / WORD_BYTES, keep);
     packer_add(&packer, ring, header | (uint64_t)heap << WIRE_HEAP_SHIFT, words, now_ns);
     size_bytes = 0;
     if (packer_is_full(&packer) || now_ns - sent_at_ns >= SEND_EVERY_NS)
@@ -144,7 +146,7 @@ static void put_run(void) {
     struct memtrace_port_module program = {0};
     bool has_program = memtrace_port_module(0, &program);
     const uint64_t fields[] = {0, 0, sizeof(void *), has_program, 0};
-    for (size_t i = 0; i < sizeof fields / WORD; i++)
+    for (size_t i = 0; i < sizeof fields / WORD_BYTES; i++)
         add_word(fields[i]);
     add_text(text_of(MEMTRACE_PORT_PLATFORM, WIRE_NAME_BYTES * 2));
     add_text(text_of("", 1));
@@ -159,7 +161,7 @@ static bool put_module(size_t index) {
         return false;
     size_t id_bytes = module.build_id_size <= WIRE_MAX_BUILD_ID ? module.build_id_size : 0;
     const uint64_t fields[] = {module.start, module.end, module.bias, false, id_bytes};
-    for (size_t i = 0; i < sizeof fields / WORD; i++)
+    for (size_t i = 0; i < sizeof fields / WORD_BYTES; i++)
         add_word(fields[i]);
     add_bytes(module.build_id, id_bytes, WIRE_MAX_BUILD_ID);
     add_text(text_of(module.path, WIRE_MAX_TEXT));

@@ -6,7 +6,7 @@ enum {
     BUCKET_BITS = 15,
     BUCKET_COUNT = 1 << BUCKET_BITS,
     BUCKET_SIZE = 4,
-    WORD = sizeof(uintptr_t)
+    WORD_BYTES = sizeof(uintptr_t)
 };
 
 // An entry holds, from its lowest bit up: the kind; in words, the saved frame register's distance,
@@ -29,9 +29,10 @@ static uint64_t key_of(uintptr_t return_addr) {
 
 static uint64_t entry_of(uintptr_t return_addr, struct rule rule) {
     return key_of(return_addr) >> BUCKET_BITS << RULE_BITS |
-           (uint64_t)(RULE_GAP_BYTES(rule) / WORD) << GAP_SHIFT |
-           (uint64_t)(rule.offset_bytes / WORD) << OFFSET_SHIFT |
-           (uint64_t)(rule.saved_frame_bytes / WORD + CPU_HOME_WORDS) << KIND_BITS | rule.kind;
+           (uint64_t)(RULE_GAP_BYTES(rule) / WORD_BYTES) << GAP_SHIFT |
+           (uint64_t)(rule.offset_bytes / WORD_BYTES) << OFFSET_SHIFT |
+           (uint64_t)(rule.saved_frame_bytes / WORD_BYTES + CPU_HOME_WORDS) << KIND_BITS |
+           rule.kind;
 }
 
 static uint32_t field_of(uint64_t entry, unsigned shift, unsigned bits) {
@@ -40,9 +41,10 @@ static uint32_t field_of(uint64_t entry, unsigned shift, unsigned bits) {
 
 static struct rule rule_of(uint64_t entry) {
     int saved_words = (int)field_of(entry, KIND_BITS, SAVED_BITS) - CPU_HOME_WORDS;
-    return RULE_WITH_GAP(field_of(entry, OFFSET_SHIFT, OFFSET_BITS) * WORD,
-                         (int16_t)(saved_words * WORD), (uint16_t)field_of(entry, 0, KIND_BITS),
-                         field_of(entry, GAP_SHIFT, GAP_BITS) * WORD);
+    return RULE_WITH_GAP(field_of(entry, OFFSET_SHIFT, OFFSET_BITS) * WORD_BYTES,
+                         (int16_t)(saved_words * WORD_BYTES),
+                         (uint16_t)field_of(entry, 0, KIND_BITS),
+                         field_of(entry, GAP_SHIFT, GAP_BITS) * WORD_BYTES);
 }
 
 bool unwind_rules_start(void) {
@@ -67,13 +69,13 @@ void unwind_rules_forget(uintptr_t start_addr, uintptr_t end_addr) {
 }
 
 static bool fits(int64_t size_bytes, unsigned bits) {
-    return size_bytes % WORD == 0 && size_bytes >= 0 && size_bytes / WORD >> bits == 0;
+    return size_bytes % WORD_BYTES == 0 && size_bytes >= 0 && size_bytes / WORD_BYTES >> bits == 0;
 }
 
 struct rule rule_make(enum rule_kind kind, int64_t offset_bytes, int64_t saved_frame_bytes,
                       int64_t gap_bytes) {
     if (!fits(offset_bytes, OFFSET_BITS) || !fits(gap_bytes, GAP_BITS) ||
-        !fits(saved_frame_bytes + (int64_t)CPU_HOME_WORDS * WORD, SAVED_BITS) ||
+        !fits(saved_frame_bytes + (int64_t)CPU_HOME_WORDS * WORD_BYTES, SAVED_BITS) ||
         (kind == RULE_FROM_STACK && (offset_bytes == 0 || saved_frame_bytes >= offset_bytes)))
         return (struct rule){.kind = RULE_NEEDS_STATE};
     return RULE_WITH_GAP((uint32_t)offset_bytes, (int16_t)saved_frame_bytes, (uint16_t)kind,

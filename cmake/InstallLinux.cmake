@@ -1,0 +1,37 @@
+# What `make install` and the packages put in place. All of it works wherever the prefix is moved to.
+install(TARGETS memtrace_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
+install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
+install(FILES README.md LICENSE THIRD_PARTY.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
+configure_file(cmake/memtrace.pc.in memtrace.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(port_sources runtime/api/calls.c runtime/api/memtrace.c runtime/port/recording.c
+  runtime/port/stream.c send/packer.c send/range_list.c send/standing.c send/storage.c)
+list(TRANSFORM port_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind" ${port_sources})
+install(FILES examples/port/posix_port.c DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)
+
+if(NOT MEMTRACE_BUILD_TOOL)
+  return()
+endif()
+set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
+install(TARGETS memtrace EXPORT memtrace)
+
+function(memtrace_install_generated what file directory)
+  add_custom_command(OUTPUT ${file} COMMAND memtrace generate ${what} > ${file} DEPENDS memtrace)
+  add_custom_target(memtrace_generate_${what} ALL DEPENDS ${file})
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${directory} ${ARGN})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  memtrace_install_generated(man memtrace.1 ${CMAKE_INSTALL_MANDIR}/man1)
+  memtrace_install_generated(bash memtrace.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  memtrace_install_generated(fish memtrace.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+  # Debian's zsh looks in the first under /usr, and every zsh in the second under /usr/local.
+  memtrace_install_generated(zsh _memtrace ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+  install(FILES ${PROJECT_BINARY_DIR}/_memtrace DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+endif()

@@ -1,0 +1,139 @@
+"""Each way to install gives an ordinary user a tool that works with no checkout in sight."""
+
+import os
+import pwd
+import re
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+from api_harness import by_heap
+from harness import BUILD_DIR, PROGRAMS, SANITIZERS, Trace, build, require, run, start
+from server_harness import ANY_PORT, Server
+
+pytestmark = pytest.mark.skipif(bool(SANITIZERS), reason="packages are made of the release build")
+CHECKOUT = PROGRAMS.parents[1]
+BUILD_SECONDS = 600
+
+
+@pytest.fixture(scope="module")
+def shared():
+    """A directory that any user can read."""
+    with tempfile.TemporaryDirectory(prefix="memtrace-packages-") as directory:
+        os.chmod(directory, 0o755)
+        yield Path(directory)
+
+
+@pytest.fixture(scope="module")
+def packages(shared):
+    require("dpkg-shlibdeps")
+    run("cpack", "-B", shared / "packages", cwd=BUILD_DIR)
+    return shared / "packages"
+
+
+@pytest.fixture(scope="module")
+def git_url(shared):
+    """A repository of the files as they are now, committed or not."""
+    listed = run(
+        require("git"),
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        cwd=CHECKOUT,
+        status=None,
+    )
+    if listed.returncode:
+        pytest.skip("this is no git checkout")
+    origin = shared / "origin"
+    for name in filter(lambda name: (CHECKOUT / name).is_file(), listed.stdout.split("\0")):
+        (origin / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(CHECKOUT / name, origin / name)
+    for command in ("init -b main", "add -A", "-c user.name=test -c user.email=test commit -m all"):
+        run("git", *command.split(), cwd=origin)
+    return origin.as_uri()
+
+
+def assert_records_reports_and_opens(prefix, shared):
+    home = Path(tempfile.mkdtemp(dir=shared))
+    program = shutil.copy(build("c_calls.c"), home)
+    user = {"cwd": home, "env": {"HOME": str(home), "PATH": f"{prefix}/bin:/usr/bin:/bin"}}
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        os.chown(home, nobody.pw_uid, nobody.pw_gid)
+        user.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+    run("memtrace", "record", "-o", "app.memtrace", program, "temporaries", **user)
+    assert "temporaries" in run("memtrace", "report", "app.memtrace", **user).stdout
+    modules = [module["path"] for module in Trace(home / "app.memtrace").info["modules"]]
+    assert not [path for path in modules if path.startswith(str(CHECKOUT))]
+    with start(
+        "memtrace", "open", "app.memtrace", "--http", ANY_PORT, "--no-browser", **user
+    ) as running:
+        server = Server(running)
+        assert "<script" in server.get("/")
+        assert server.ask("app.memtrace", "heap", **{"in": "temporaries"})["bytes"] == 40000
+    for file in (
+        "man/man1/memtrace.1",
+        "bash-completion/completions/memtrace.bash",
+        "doc/memtrace/docs/api.md",
+    ):
+        assert (prefix / "share" / file).stat().st_size
+    (library,) = prefix.glob("lib*/**/libmemtrace.so")
+    assert "[libmemtrace.so.0]" in run("readelf", "--dynamic", library).stdout
+
+
+def test_the_tarball_works_wherever_it_is_unpacked(packages, shared):
+    (archive,) = packages.glob("memtrace-*-linux-*.tar.gz")
+    with tarfile.open(archive) as contents:
+        contents.extractall(shared / "unpacked here")
+    (prefix,) = (shared / "unpacked here").iterdir()
+    assert_records_reports_and_opens(prefix.rename(shared / "moved"), shared)
+
+
+def test_the_deb_works_and_names_the_libraries_that_it_needs(packages, shared):
+    (archive,) = packages.glob("memtrace_*.deb")
+    needed = run("dpkg-deb", "--field", archive, "Depends").stdout
+    assert all(name in needed for name in ("libc6", "libdw1", "libzstd1", "libmicrohttpd12"))
+    run("dpkg-deb", "--extract", archive, shared / "root")
+    assert_records_reports_and_opens(shared / "root/usr", shared)
+
+
+def test_make_install_works_from_a_clone_that_is_then_deleted(git_url, shared):
+    clone = shared / "clone"
+    run("git", "clone", git_url, clone)
+    # Spares the registry a second visit.
+    shutil.copytree(CHECKOUT / "web/node_modules", clone / "web/node_modules", symlinks=True)
+    run("make", "install", f"PREFIX={shared}/prefix", cwd=clone, timeout=BUILD_SECONDS)
+    shutil.rmtree(clone)
+    assert_records_reports_and_opens(shared / "prefix", shared)
+
+
+def test_fetch_content_builds_the_runtime_alone(git_url, in_tmp_path):
+    (in_tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(user C)\ninclude(FetchContent)\n"
+        f"FetchContent_Declare(memtrace GIT_REPOSITORY {git_url} GIT_TAG main)\n"
+        f'FetchContent_MakeAvailable(memtrace)\nadd_executable(user "{PROGRAMS}/api_user.c")\n'
+        "target_link_libraries(user PRIVATE memtrace::static)\n"
+    )
+    run("cmake", "-B", "out")
+    cache = (in_tmp_path / "out/CMakeCache.txt").read_text()
+    assert not re.search("PKG_CONFIG|IBERTY|NODE|NPM|ZSTD", cache)
+    run("cmake", "--build", "out", "--parallel", "2", "--target", "user", timeout=BUILD_SECONDS)
+    run("out/user", "user.raw", status=1)
+    assert by_heap(Trace("user.raw"), "--at", "made 1") == {"pool": (10, 1)}
+
+
+def test_the_preloaded_library_exports_only_hooks_and_its_table():
+    def exports(library):
+        lines = run("nm", "--dynamic", "--defined-only", library).stdout.splitlines()
+        return {line.split()[-1].split("@")[0] for line in lines}
+
+    paths = [
+        run("gcc", f"-print-file-name={name}").stdout.strip()
+        for name in ("libc.so.6", "libstdc++.so")
+    ]
+    hookable = {"free_sized", "free_aligned_sized"}.union(*map(exports, paths))
+    assert exports(BUILD_DIR / "libmemtrace-preload.so") - hookable == {"memtrace_runtime_calls"}
