@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "query/scan.h"
 #include "trace/builder.h"
+#include "trace/builder_operations.h"
 #include "trace/note_reader.h"
 #include "trace/snapshot_file.h"
 #include "trace/span_operations.h"

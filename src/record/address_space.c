@@ -26,11 +26,14 @@ void address_space_init(struct address_space *space, struct builder *builder,
 static void forget_addresses(struct address_space *space) {
     map_free(&space->frame_by_address);
     memset(space->recent_calls, 0, RECENT_CALLS_BYTES);
+    stack_memo_free(&space->memo);
+    space->generation++;
     space->has_unowned_address = false;
 }
 
 void address_space_free(struct address_space *space) {
     free(space->recent_calls);
+    stack_memo_free(&space->memo);
     array_free(&space->loaded);
     strings_free(&space->module_identities);
     map_free(&space->frame_by_address);

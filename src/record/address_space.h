@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/resolver.h"
+#include "record/stack_memo.h"
 #include "wire/records.h"
 
 enum { RECENT_CALL_BITS = 16 };
@@ -27,6 +28,8 @@ struct address_space {
     uint32_t inherited_modules;       // So many are a forked process's parent's.
     struct map frame_by_address;
     struct recent_call *recent_calls; // A cache in front of that map and the catalog's stacks.
+    struct stack_memo memo;           // And one in front of all that.
+    uint64_t generation;              // Grows when an address may have got another meaning.
     bool has_unowned_address;         // In the caches: one that a new module could claim.
 };
 

@@ -45,16 +45,23 @@ static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
                                      [WIRE_REALLOCATE_BEGIN] = CALL_REALLOCATE_BEGIN,
                                      [WIRE_REALLOCATE] = CALL_REALLOCATE};
 
+static void find_stacks(void *interpreter) {
+    stack_queue_settle(&((struct interpreter *)interpreter)->stacks);
+}
+
 void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                       struct resolver *resolver, pid_t pid) {
     *interpreter = (struct interpreter){.intake.tracker.builder = builder,
-                                        .heaps.intake = &interpreter->intake};
+                                        .intake.complete_calls = find_stacks,
+                                        .intake.context = interpreter,
+                                        .heaps.intake = &interpreter->intake,
+                                        .stacks.space = &interpreter->space};
     address_space_init(&interpreter->space, builder, resolver, pid);
 }
 
 void interpreter_free(struct interpreter *interpreter) {
     array_each (ring, &interpreter->rings)
-        array_free(&ring->stacks);
+        ring_stack_free(&ring->stack);
     array_free(&interpreter->rings);
     while (interpreter->forks.count)
         fork_point_drop(interpreter, interpreter->forks.items[0].number);
@@ -153,19 +160,6 @@ void interpreter_finish(struct interpreter *interpreter) {
                          ending.time_ns - ending.time_ns % builder->source.tick_ns, NULL);
 }
 
-static inline bool change_stack(struct interpreter *interpreter, struct ring_state *ring,
-                                size_t keep, const uint64_t *frames, size_t count) {
-    if (UNLIKELY(keep >= ring->stacks.count || keep + count > WIRE_MAX_FRAMES + 1))
-        return false;
-    array_reserve(&ring->stacks, keep + count + 1);
-    ring->stacks.count = keep + count + 1;
-    struct hashed_stack *stacks = ring->stacks.items + keep;
-    struct hashed_stack stack = stacks[0];
-    for (size_t i = 0; i < count; i++)
-        stacks[i + 1] = stack = address_space_call(&interpreter->space, stack, frames[i]);
-    return true;
-}
-
 __attribute__((cold)) static void take_first_call(struct interpreter *interpreter, uint32_t number,
                                                   struct heap_call call) {
     intake_advance(&interpreter->intake, call.time_ns);
@@ -182,27 +176,30 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     enum wire_kind kind = wire_header_kind(header);
     size_t field_words = FIELD_WORDS[kind];
     size_t frame_count = wire_header_words(header) - WIRE_HEADER_WORDS - field_words;
-    if (kind != WIRE_FREE_BARE && !change_stack(interpreter, ring, wire_header_keep(header),
-                                                fields + field_words, frame_count))
-        return false;
+    size_t keep = wire_header_keep(header);
+    const uint64_t *frames = fields + field_words;
     if (UNLIKELY(kind == WIRE_STACK))
-        return true;
+        return stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames, frame_count, NULL);
 
     uint32_t number = wire_header_heap(header);
     struct heap_call *call = intake_next_call(&interpreter->intake);
-    *call = (struct heap_call){
-        .kind = CALL_KINDS[kind],
-        .heap = number ? heap_registry_peek(&interpreter->heaps, number) : interpreter->malloc_heap,
-        .origin = {ring->thread, kind == WIRE_FREE_BARE ? 0 : array_last(&ring->stacks)->id,
-                   ring->scope},
-        .time_ns = time_ns,
-        .address = fields[0],
-        .size = fields[field_words > 1],
-        .old_address = fields[field_words - 1]};
-    if (UNLIKELY(!call->heap))
+    *call = (struct heap_call){.kind = CALL_KINDS[kind],
+                               .heap = number ? heap_registry_peek(&interpreter->heaps, number)
+                                              : interpreter->malloc_heap,
+                               .origin = {ring->thread, .scope = ring->scope},
+                               .time_ns = time_ns,
+                               .address = fields[0],
+                               .size = fields[field_words > 1],
+                               .old_address = fields[field_words - 1]};
+    if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,
+                                                   frame_count, &call->origin.stack))
+        return false;
+    if (UNLIKELY(!call->heap)) {
+        stack_queue_settle(&interpreter->stacks);
         take_first_call(interpreter, number, *call);
-    else
+    } else {
         intake_queue(&interpreter->intake, call);
+    }
     return true;
 }
 
@@ -213,7 +210,10 @@ bool interpreter_take(void *context, uint32_t ring_index, uint64_t header, const
     if (UNLIKELY(kind == 0 || kind >= WIRE_KIND_COUNT ||
                  wire_header_words(header) < WIRE_HEADER_WORDS + (unsigned)FIELD_WORDS[kind]))
         return false;
-    array_extend(&interpreter->rings, ring_index + (size_t)1);
+    if (UNLIKELY(ring_index >= interpreter->rings.count)) {
+        stack_queue_settle(&interpreter->stacks);
+        array_extend(&interpreter->rings, ring_index + (size_t)1);
+    }
     struct ring_state *ring = &interpreter->rings.items[ring_index];
     if (UNLIKELY(kind > WIRE_STACK))
         return notice_interpret(interpreter, ring, header, fields, FIELD_WORDS[kind], time_ns);

@@ -2,9 +2,9 @@
 // ring's thread, stack and scopes, and passes the calls on. It trusts no record.
 #pragma once
 
-#include "record/address_space.h"
 #include "record/inheritance.h"
 #include "record/scope_tokens.h"
+#include "record/stack_queue.h"
 #include "trace/heap_registry.h"
 
 // A ring's mremap() that has begun.
@@ -14,7 +14,7 @@ struct pending_remap {
 };
 
 struct ring_state {
-    ARRAY(struct hashed_stack) stacks; // The current stack at each depth, from 0 frames on.
+    struct ring_stack stack;
     uint64_t serial;
     uint32_t thread, scope;
     bool was_renamed;
@@ -41,6 +41,7 @@ struct interpreter {
     struct intake intake;
     struct heap_registry heaps;
     struct address_space space;
+    struct stack_queue stacks;
     struct scope_tokens scopes;
     uint32_t malloc_heap; // 0 until its first use.
     ARRAY(struct ring_state) rings;

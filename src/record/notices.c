@@ -53,8 +53,7 @@ static void start_thread(struct interpreter *interpreter, struct ring_state *rin
     ring->serial = started.serial;
     ring->scope = 0;
     ring->was_renamed = false;
-    ring->stacks.count = 0;
-    array_extend(&ring->stacks, 1);
+    ring_stack_clear(&ring->stack);
 }
 
 static void name_thread(struct interpreter *interpreter, const uint64_t *fields) {
@@ -305,7 +304,8 @@ bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, 
     struct notice notice = {
         .kind = wire_header_kind(header),
         .heap = wire_header_heap(header),
-        .origin = {ring->thread, has_caller ? array_last(&ring->stacks)->id : 0},
+        .origin = {ring->thread,
+                   has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : 0},
         .time_ns = time_ns,
         .fields = words,
         .word_count = count,

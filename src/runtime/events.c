@@ -27,16 +27,17 @@ ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, uint64_t tag, const 
     return record + WIRE_HEADER_WORDS + field_count;
 }
 
-ALWAYS_INLINE bool end_record(struct thread *thread, uint64_t *end) {
+ALWAYS_INLINE bool end_record(struct thread *thread, uint64_t *end, uint64_t stamp) {
     if (UNLIKELY(!end))
         return false;
-    thread->writer.cursor[1] = session_stamp();
+    thread->writer.cursor[1] = stamp;
     ring_writer_publish(&thread->writer, end);
     return true;
 }
 
 // Sends a stack too long for one record ahead of its event.
-SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change change) {
+SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change change,
+                                     uint64_t stamp) {
     unwinder_forget(&thread->unwinder);
     for (size_t left = change.count; left;) {
         size_t count = left < WIRE_MAX_PUSH ? left : WIRE_MAX_PUSH;
@@ -44,7 +45,7 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
             begin_record(thread, WIRE_STACK, NULL, 0, change.keep + (change.count - left), count);
         while (word && count--)
             *word++ = frame_address(thread->unwinder.walked[--left].identity);
-        if (!end_record(thread, word))
+        if (!end_record(thread, word, stamp))
             return false;
     }
     unwinder_accept_any(&thread->unwinder, change);
@@ -52,16 +53,20 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
 }
 
 ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, struct route *route,
-                                  uint64_t tag, const uint64_t *fields, size_t field_count) {
+                                  uint64_t stamp, uint64_t tag, const uint64_t *fields,
+                                  size_t field_count) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
     route_remember(&thread->unwinder, route, caller, change);
     if (UNLIKELY(change.count > WIRE_MAX_PUSH))
-        return put_long_stack(thread, change) &&
-               end_record(thread, begin_record(thread, tag, fields, field_count,
-                                               (size_t)change.keep + change.count, 0));
+        return put_long_stack(thread, change, stamp) &&
+               end_record(thread,
+                          begin_record(thread, tag, fields, field_count,
+                                       (size_t)change.keep + change.count, 0),
+                          stamp);
     // If it is dropped, the previous stack stays the one that the recorder knows.
     uint64_t *frames = begin_record(thread, tag, fields, field_count, change.keep, change.count);
-    return frames && end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames));
+    return frames &&
+           end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames), stamp);
 }
 
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, uint64_t tag,
@@ -70,16 +75,19 @@ ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, u
     if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
         unwinder_start(unwinder, false);
     struct route *route = route_predicted(unwinder, caller);
+    // The route comes from memory while the clock is read, which takes about as long.
+    PREFETCH(route);
+    uint64_t stamp = session_stamp();
     struct stack_check *check = route_confirm(unwinder, route, caller);
     if (!check)
-        return put_after_walk(thread, caller, route, tag, fields, field_count);
+        return put_after_walk(thread, caller, route, stamp, tag, fields, field_count);
     uint64_t *frames = begin_record(thread, tag, fields, field_count,
                                     unwinder_known(unwinder, check)->depth, route->count);
-    return frames && end_record(thread, route_take(unwinder, route, caller, check, frames));
+    return frames && end_record(thread, route_take(unwinder, route, caller, check, frames), stamp);
 }
 
 SLOW_PATH static bool put_scope(struct thread *writing, uint64_t scope) {
-    if (!end_record(writing, begin_record(writing, WIRE_SCOPE, &scope, 1, 0, 0)))
+    if (!end_record(writing, begin_record(writing, WIRE_SCOPE, &scope, 1, 0, 0), session_stamp()))
         return false;
     writing->sent_scope = scope;
     return true;
@@ -94,7 +102,8 @@ ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum w
     bool is_sent = false;
     if (LIKELY(writing)) {
         if (kind == WIRE_FREE_BARE)
-            is_sent = end_record(writing, begin_record(writing, tag, fields, field_count, 0, 0));
+            is_sent = end_record(writing, begin_record(writing, tag, fields, field_count, 0, 0),
+                                 session_stamp());
         else if (!has_scope || LIKELY(thread->scope == writing->sent_scope) ||
                  put_scope(writing, thread->scope))
             is_sent = put_with_stack(writing, caller, tag, fields, field_count);

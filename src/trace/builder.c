@@ -1,5 +1,4 @@
-#include "trace/builder.h"
-#include "trace/weight.h"
+#include "trace/builder_operations.h"
 
 // Small spans let a small --keep be met closely.
 enum { KEPT_BYTES_PER_OPERATION = 512, MIN_KEPT_SPAN_OPERATIONS = 128 };
@@ -44,39 +43,6 @@ void builder_free(struct builder *builder) {
     array_free(&builder->unused_threads);
 }
 
-static void start_level(struct span_buffer *span, struct heap_level *level) {
-    level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};
-}
-
-static inline struct heap_level *level_to_change(struct span_buffer *span, uint32_t heap) {
-    array_extend(&span->levels, heap + (size_t)1);
-    struct heap_level *level = &span->levels.items[heap];
-    if (UNLIKELY(!level->has_changed)) {
-        level->has_changed = true;
-        start_level(span, level);
-        array_push(&span->changed_heaps, heap);
-    }
-    return level;
-}
-
-static void change_level(struct builder *builder, struct heap_level *level, uint64_t sign,
-                         struct amount weight) {
-    level->live.count += sign * weight.count;
-    level->live.bytes += sign * weight.bytes;
-    if (level->live.bytes > level->peak.bytes)
-        level->peak =
-            (struct peak){level->live.bytes, builder_position(builder), builder->span.now_ns};
-}
-
-// `sign` is 1 or, wrapped, -1.
-static inline void count_block(struct builder *builder, const struct block *block, uint64_t sign) {
-    uint32_t heap = builder->catalog->sites.items[block->site].heap;
-    struct amount weight = block_weight(builder->catalog, block);
-    change_level(builder, level_to_change(&builder->span, heap), sign, weight);
-    if (!builder->catalog->heaps.items[heap].parent)
-        change_level(builder, &builder->span.total, sign, weight);
-}
-
 static void clear_span(struct span_buffer *span) {
     span->position += span->times_ns.count;
     span->times_ns.count = span->births.count = span->deaths.count = span->event_count = 0;
@@ -85,7 +51,7 @@ static void clear_span(struct span_buffer *span) {
     array_each (heap, &span->changed_heaps)
         span->levels.items[*heap].has_changed = false;
     span->changed_heaps.count = 0;
-    start_level(span, &span->total);
+    builder_start_level(span, &span->total);
 }
 
 static void push_note(void *span_buffer, const struct note *note) {
@@ -99,7 +65,7 @@ static bool start_file(struct builder *builder, struct error *err) {
     struct span_buffer *span = &builder->span;
     for (uint32_t heap = 0; heap < span->levels.count; heap++)
         if (span->levels.items[heap].live.count)
-            level_to_change(span, heap);
+            builder_level_to_change(span, heap);
     standing_notes_each(&builder->standing, push_note, span);
     bool is_started = rotation_start_file(&builder->files, span, err);
     clear_span(span);
@@ -128,7 +94,7 @@ static void sweep_threads(struct builder *builder) {
     builder->ended_threads.count = builder->threads_left_by_sweep = kept;
 }
 
-static void end_span(struct builder *builder) {
+void builder_end_span(struct builder *builder) {
     struct error *err = &builder->failure;
     builder->events_written += builder->span.event_count;
     builder->has_failed =
@@ -146,7 +112,7 @@ void builder_inherit_block(struct builder *builder, const struct block *block) {
     if (cursor.block)
         return;
     *live_table_insert(&builder->live, &cursor) = *block;
-    count_block(builder, block, 1);
+    builder_count_block(builder, block, 1);
 }
 
 void builder_inherit_note(struct builder *builder, const struct note *note) {
@@ -161,64 +127,6 @@ bool builder_start(struct builder *builder, uint64_t position, uint64_t time_ns,
     return start_file(builder, err);
 }
 
-static inline void end_operation(struct builder *builder) {
-    if (UNLIKELY(builder->span.times_ns.count == builder->source.span_operations))
-        end_span(builder);
-}
-
-// Field by field: a copy of the whole would wait for the caller's narrower stores to finish.
-static inline void fill_block(struct block *block, const struct new_block *born, uint64_t position,
-                              uint64_t time_ns) {
-    block->address = born->address;
-    block->size = born->size;
-    block->birth_ns = time_ns;
-    block->birth = position & BLOCK_BIRTH_MASK;
-    block->is_from_realloc = born->is_from_realloc;
-    block->growth = born->growth;
-    block->site = born->site;
-    block->thread = born->thread;
-    block->scope = born->scope;
-}
-
-void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
-                       const struct new_block *born) {
-    struct span_buffer *span = &builder->span;
-    uint64_t position = builder_position(builder), now_ns = span->now_ns;
-    builder->birth_index.items[span->times_ns.count] = (uint32_t)span->births.count;
-    struct block_life *life = &span->births.items[span->births.count++];
-    fill_block(live_table_insert(&builder->live, cursor), born, position, now_ns);
-    fill_block(&life->block, born, position, now_ns);
-    life->death.position = POSITION_NEVER;
-    life->death.is_temporary = false;
-
-    span->times_ns.items[span->times_ns.count++] = now_ns;
-    span->event_count++;
-    count_block(builder, &life->block, 1);
-    end_operation(builder);
-}
-
-void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
-                       const struct death *death) {
-    struct span_buffer *span = &builder->span;
-    const struct block *block = cursor->block;
-    struct block_life *life;
-    if (block->birth >= span->position) {
-        life = &span->births.items[builder->birth_index.items[block->birth - span->position]];
-    } else {
-        life = &span->deaths.items[span->deaths.count++];
-        life->block = *block;
-    }
-    life->death = (struct death){
-        builder_position(builder), span->now_ns, death->stack, death->thread, death->cause,
-        death->is_temporary};
-
-    span->times_ns.items[span->times_ns.count++] = span->now_ns;
-    span->event_count += death->cause == DEATH_BY_FREE;
-    count_block(builder, block, UINT64_MAX);
-    live_table_remove(&builder->live, cursor);
-    end_operation(builder);
-}
-
 void builder_add_note(struct builder *builder, struct note note) {
     note.position = builder_position(builder);
     note.time_ns = builder->span.now_ns;
@@ -226,7 +134,7 @@ void builder_add_note(struct builder *builder, struct note note) {
     push_note(&builder->span, &note);
     standing_notes_update(&builder->standing, &note);
     if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
-        end_span(builder);
+        builder_end_span(builder);
 }
 
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
@@ -236,7 +144,7 @@ void builder_add_snapshot(struct builder *builder, const struct snapshot *snapsh
                      (struct note){NOTE_SNAPSHOT, .address = pause_ns,
                                    .size = snapshot->blocks.count, .value = snapshot->edges.count});
     if (builder->span.snapshot)
-        end_span(builder);
+        builder_end_span(builder);
 }
 
 uint32_t builder_add_thread(struct builder *builder, uint64_t tid) {
@@ -270,7 +178,7 @@ static bool report(const struct builder *builder, struct error *err) {
 
 bool builder_flush(struct builder *builder, struct error *err) {
     if (builder->span.times_ns.count || builder->span.notes.count)
-        end_span(builder);
+        builder_end_span(builder);
     else if (!builder->has_failed)
         builder->has_failed = !rotation_put_definitions(&builder->files, &builder->failure);
     return report(builder, err);

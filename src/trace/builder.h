@@ -65,11 +65,7 @@ static inline struct amount builder_heap_amount(const struct builder *builder, u
                                              : (struct amount){0};
 }
 
-// The cursor is from live_table_find(). The builder sets positions and times.
-void builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
-                       const struct new_block *born);
-void builder_add_death(struct builder *builder, const struct live_cursor *cursor,
-                       const struct death *death);
+// Births and deaths are in trace/builder_operations.h.
 void builder_add_note(struct builder *builder, struct note note);
 // Of the blocks that are live now. It ends the span.
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
@@ -82,6 +78,8 @@ void builder_end_thread(struct builder *builder, uint32_t thread);
 // The catalog has new symbols for this frame.
 void builder_frame_resolved(struct builder *builder, uint32_t frame);
 
+// A failure is kept for the next flush.
+void builder_end_span(struct builder *builder);
 // Ends the current span, if it holds anything, so that readers can see it.
 bool builder_flush(struct builder *builder, struct error *err);
 // Completes and closes the file.

@@ -14,14 +14,26 @@ __attribute__((cold)) static bool read_null_addresses(const struct catalog *cata
     return call->address != 0;
 }
 
-void intake_settle(struct intake *intake) {
-    struct tracker *tracker = &intake->tracker;
-    const struct live_table *live = &tracker->builder->live;
+// By now the slots that intake_queue() asked for have come, and tell where the blocks are.
+__attribute__((always_inline)) static inline void fetch_blocks(const struct intake *intake) {
+    const struct builder *builder = intake_builder(intake);
+    const u32_array *sites = &builder->catalog->last_site_of_stack;
     for (size_t i = 0; i < intake->batch_count; i++) {
         const struct heap_call *call = &intake->batch[i];
+        const struct block *block = live_table_guess(&builder->live, call->heap, call->address);
+        // Without a branch, which would be mispredicted: it is harmless to fetch from nowhere.
+        __builtin_prefetch(block);
+        __builtin_prefetch((const void *)((uintptr_t)block + sizeof *block - 1));
         __builtin_prefetch(
-            live_table_guess(live, live_table_home(live, call->heap, call->address)));
+            (const void *)((uintptr_t)sites->items + call->origin.stack * sizeof *sites->items));
     }
+}
+
+void intake_settle(struct intake *intake) {
+    struct tracker *tracker = &intake->tracker;
+    if (intake->complete_calls)
+        intake->complete_calls(intake->context);
+    fetch_blocks(intake);
     for (size_t i = 0; i < intake->batch_count; i++) {
         struct heap_call *call = &intake->batch[i];
         builder_set_time(tracker->builder, call->time_ns);

@@ -24,6 +24,10 @@ struct intake {
     struct tracker tracker;
     struct heap_call batch[INTAKE_BATCH];
     size_t batch_count;
+    // May be NULL. For a source that fills in some fields of its calls only as they leave the
+    // queue.
+    void (*complete_calls)(void *context);
+    void *context;
     struct note last_range;
     uint64_t ranges_tied; // How many range notes share that one's position and time.
 };

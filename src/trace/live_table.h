@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "trace/model.h"
 
-enum { LIVE_SHARD_BITS = 2, LIVE_WINDOW = 256 };
+enum { LIVE_SHARD_BITS = 2, LIVE_WINDOW = 256, LIVE_DENSE_FROM_CAPACITY = 1 << 20 };
 
 struct live_slot {
     uint32_t hash;
@@ -25,8 +25,8 @@ struct live_shard {
 };
 
 struct live_table {
-    ARRAY(struct block) blocks; // An unused place has site 0, and the next one's place as its size.
-    uint32_t first_unused;
+    ARRAY(struct block) blocks; // An unused place has site 0.
+    u32_array unused_places;
     size_t count;
     struct live_shard shards[1 << LIVE_SHARD_BITS];
 };
@@ -64,9 +64,16 @@ static inline const struct live_slot *live_table_home(const struct live_table *t
 }
 
 // The block that a search will probably find, to prefetch once its slot has arrived.
-static inline const struct block *live_table_guess(const struct live_table *table,
-                                                   const struct live_slot *home) {
-    return home && home->place ? &table->blocks.items[home->place - 1] : NULL;
+static inline const struct block *live_table_guess(const struct live_table *table, uint32_t heap,
+                                                   uint64_t address) {
+    const struct live_slot *home = live_table_home(table, heap, address);
+    if (UNLIKELY(!home))
+        return NULL;
+    // The last slot is nobody's home, so the next one exists.
+    uint32_t hash = live_hash(heap, address);
+    uint32_t place = (home[0].place & -(uint32_t)(home[0].hash == hash)) |
+                     (home[1].place & -(uint32_t)(home[1].hash == hash && home[0].hash != hash));
+    return table->blocks.items + (place - (place != 0));
 }
 
 static inline struct live_cursor live_table_find(struct live_table *table, uint32_t heap,
@@ -85,6 +92,52 @@ static inline struct live_cursor live_table_find(struct live_table *table, uint3
     return cursor;
 }
 
+// A small shard stays sparse, for speed; a large one gets dense, for memory.
+static inline bool live_shard_is_full(const struct live_shard *shard) {
+    return shard->count >= (shard->capacity < LIVE_DENSE_FROM_CAPACITY ? shard->capacity / 8 * 3
+                                                                       : shard->capacity / 4 * 3);
+}
+
+// Returns an empty slot for the hash.
+uint32_t live_shard_grow(struct live_shard *shard, uint32_t hash);
+// Empties a slot that others may have had to pass.
+void live_shard_close_hole(struct live_shard *shard, uint32_t hole);
+
 // Where live_table_find() found nothing. The caller fills in the block that it returns.
-struct block *live_table_insert(struct live_table *table, const struct live_cursor *cursor);
-void live_table_remove(struct live_table *table, const struct live_cursor *cursor);
+static inline struct block *live_table_insert(struct live_table *table,
+                                              const struct live_cursor *cursor) {
+    enum { LOOK_AHEAD = 8 };
+    struct live_shard *shard = cursor->shard;
+    uint32_t slot =
+        UNLIKELY(live_shard_is_full(shard)) ? live_shard_grow(shard, cursor->hash) : cursor->slot;
+    u32_array *unused = &table->unused_places;
+    uint32_t place;
+    if (unused->count) {
+        place = unused->items[--unused->count];
+        const struct block *later =
+            &table->blocks
+                 .items[unused->items[unused->count - min_u64(unused->count, LOOK_AHEAD)] - 1];
+        __builtin_prefetch(later, 1);
+        __builtin_prefetch(&later->scope, 1);
+    } else {
+        array_reserve(&table->blocks, table->blocks.count + 1);
+        place = (uint32_t)++table->blocks.count;
+    }
+    shard->slots[slot] = (struct live_slot){cursor->hash, place};
+    shard->count++;
+    table->count++;
+    return &table->blocks.items[place - 1];
+}
+
+static inline void live_table_remove(struct live_table *table, const struct live_cursor *cursor) {
+    struct live_shard *shard = cursor->shard;
+    uint32_t slot = cursor->slot;
+    cursor->block->site = 0;
+    array_push(&table->unused_places, shard->slots[slot].place);
+    if (slot + 1 == shard->capacity || shard->slots[slot + 1].place)
+        live_shard_close_hole(shard, slot);
+    else
+        shard->slots[slot].place = 0;
+    shard->count--;
+    table->count--;
+}

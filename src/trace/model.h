@@ -42,15 +42,25 @@ struct __attribute__((packed, aligned(4))) block {
     uint64_t address;
     uint64_t size;
     uint64_t birth_ns;
-    uint64_t birth : 55;
-    uint64_t is_from_realloc : 1;
-    uint64_t growth : 8; // How many reallocs in a row made it larger.
+    union {
+        struct {
+            uint64_t birth : 55;
+            uint64_t is_from_realloc : 1;
+            uint64_t growth : 8; // How many reallocs in a row made it larger.
+        };
+        uint64_t birth_word; // To set all three without reading what was there.
+    };
     uint32_t site;
     uint32_t thread;
     uint32_t scope;
 };
 
 #define BLOCK_BIRTH_MASK ((UINT64_C(1) << 55) - 1)
+
+static inline uint64_t block_birth_word(uint64_t birth, bool is_from_realloc, uint8_t growth) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first bit field is the lowest");
+    return (birth & BLOCK_BIRTH_MASK) | (uint64_t)is_from_realloc << 55 | (uint64_t)growth << 56;
+}
 
 // The last byte of a block. One of no bytes counts as holding its address.
 static inline uint64_t block_last_address(uint64_t address, uint64_t size) {

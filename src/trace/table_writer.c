@@ -3,19 +3,28 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { ZSTD_LEVEL = 1, MIN_COMPRESSED_BYTES = 24, FULL_TEXT_BYTES = 4 << 20, MOST_COLUMNS = 16 };
+enum { ZSTD_LEVEL = 1, ZSTD_LEAST_MATCH = 7, ZSTD_HASH_BITS = 12 };
+enum { MIN_COMPRESSED_BYTES = 24, FULL_TEXT_BYTES = 4 << 20 };
 
 void table_writer_init(struct table_writer *table) {
     *table = (struct table_writer){
-        .values = memory_zeroed((size_t)MOST_COLUMNS * TABLE_COLUMN_STRIDE, sizeof(uint64_t)),
+        .tile = memory_zeroed((size_t)TABLE_WRITER_COLUMNS * TABLE_TILE_STRIDE, sizeof(uint64_t)),
         .compressor = memory_checked(ZSTD_createCCtx())};
+    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    // Planes have few values, so short matches are chance. Passing them over is faster, and no
+    // larger.
+    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_minMatch, ZSTD_LEAST_MATCH);
+    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_hashLog, ZSTD_HASH_BITS);
 }
 
 void table_writer_free(struct table_writer *table) {
-    free(table->values);
+    free(table->tile);
+    for (size_t column = 0; column < TABLE_WRITER_COLUMNS; column++)
+        for (size_t byte = 0; byte < sizeof(uint64_t); byte++)
+            free(table->columns[column].planes[byte]);
     strings_free(&table->texts);
     array_free(&table->payload);
-    array_free(&table->plane);
+    array_free(&table->text_plane);
     array_free(&table->packed);
     ZSTD_freeCCtx(table->compressor);
 }
@@ -34,22 +43,20 @@ bool table_writer_is_full(const struct table_writer *table, size_t rows) {
     return table->rows + rows > TABLE_MAX_ROWS || table->text_bytes >= FULL_TEXT_BYTES;
 }
 
-static void append_plane(struct table_writer *table) {
-    const byte_array *plane = &table->plane;
+static void append_plane(struct table_writer *table, const uint8_t *plane, size_t size) {
     size_t packed_size = SIZE_MAX;
-    if (plane->count >= MIN_COMPRESSED_BYTES) {
-        array_reserve(&table->packed, ZSTD_compressBound(plane->count));
-        packed_size =
-            ZSTD_compressCCtx(table->compressor, table->packed.items, table->packed.capacity,
-                              plane->items, plane->count, ZSTD_LEVEL);
+    if (size >= MIN_COMPRESSED_BYTES) {
+        array_reserve(&table->packed, ZSTD_compressBound(size));
+        packed_size = ZSTD_compress2(table->compressor, table->packed.items, table->packed.capacity,
+                                     plane, size);
     }
-    if (!ZSTD_isError(packed_size) && packed_size < plane->count) {
+    if (!ZSTD_isError(packed_size) && packed_size < size) {
         array_push(&table->payload, PLANE_ZSTD);
         bytes_append_varint(&table->payload, packed_size);
         bytes_append(&table->payload, table->packed.items, packed_size);
     } else {
         array_push(&table->payload, PLANE_RAW);
-        bytes_append(&table->payload, plane->items, plane->count);
+        bytes_append(&table->payload, plane, size);
     }
 }
 
@@ -59,39 +66,62 @@ static void extract_plane(uint8_t *restrict plane, const uint64_t *restrict valu
         plane[row] = (uint8_t)(values[row] >> shift);
 }
 
-static void append_column(struct table_writer *table, const uint64_t *values) {
-    uint64_t any = 0, all = UINT64_MAX;
-    for (size_t row = 0; row < table->rows; row++) {
-        any |= values[row];
-        all &= values[row];
+static void spill_column(struct written_column *column, const uint64_t *values, size_t first_row,
+                         size_t rows) {
+    uint64_t first = first_row ? column->first : values[0];
+    uint64_t before = first_row ? column->varying : 0, varying = before;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < rows; row++)
+        varying |= values[row] ^ first;
+    column->first = first;
+    column->varying = varying;
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += 8) {
+        uint8_t **plane = &column->planes[shift / 8];
+        if (!(uint8_t)(varying >> shift))
+            continue;
+        if (!(uint8_t)(before >> shift)) {
+            *plane = *plane ? *plane : memory_resize(NULL, TABLE_MAX_ROWS, 1);
+            memset(*plane, (uint8_t)(first >> shift), first_row);
+        }
+        extract_plane(*plane + first_row, values, rows, shift);
     }
+}
+
+void table_writer_spill(struct table_writer *table) {
+    size_t first_row = (table->rows - 1) / TABLE_TILE_ROWS * TABLE_TILE_ROWS;
+    for (size_t column = 0; column < table->column_count; column++)
+        spill_column(&table->columns[column], table->tile + column * TABLE_TILE_STRIDE, first_row,
+                     table->rows - first_row);
+}
+
+static void append_column(struct table_writer *table, const struct written_column *column) {
+    uint64_t any = table->rows ? column->first | column->varying : 0;
     unsigned width = any ? 8 - (unsigned)__builtin_clzll(any) / 8 : 0;
     array_push(&table->payload, (uint8_t)width);
-    array_reserve(&table->plane, table->rows);
-    table->plane.count = table->rows;
     for (unsigned shift = 0; shift < 8 * width; shift += 8) {
-        if ((uint8_t)((any ^ all) >> shift) == 0) {
+        if ((uint8_t)(column->varying >> shift)) {
+            append_plane(table, column->planes[shift / 8], table->rows);
+        } else {
             array_push(&table->payload, PLANE_CONSTANT);
             array_push(&table->payload, (uint8_t)(any >> shift));
-        } else {
-            extract_plane(table->plane.items, values, table->rows, shift);
-            append_plane(table);
         }
     }
 }
 
 void table_writer_finish(struct table_writer *table) {
+    if (table->rows % TABLE_TILE_ROWS)
+        table_writer_spill(table);
     table->payload.count = 0;
     bytes_append_varint(&table->payload, table->text_bytes);
     if (table->text_bytes) {
-        table->plane.count = 0;
+        table->text_plane.count = 0;
         array_each (text, &table->texts.texts)
-            bytes_append(&table->plane, *text, strlen(*text) + 1);
-        append_plane(table);
+            bytes_append(&table->text_plane, *text, strlen(*text) + 1);
+        append_plane(table, table->text_plane.items, table->text_plane.count);
     }
     array_push(&table->payload, (uint8_t)table->column_count);
     for (size_t column = 0; column < table->column_count; column++)
-        append_column(table, table->values + column * TABLE_COLUMN_STRIDE);
+        append_column(table, &table->columns[column]);
 
     size_t most = max_u64(table->rows, table->text_bytes);
     array_extend(&table->payload, (most + TABLE_MAX_EXPANSION - 1) / TABLE_MAX_EXPANSION);

@@ -6,30 +6,42 @@
 #include "base/string_table.h"
 #include "trace/format.h"
 
-// A little more than a power of two, or all columns would compete for the same cache sets.
-enum { TABLE_COLUMN_STRIDE = TABLE_MAX_ROWS + 40 };
+// Rows are gathered a few at a time, so that their wide values never leave the CPU's first cache.
+// The stride is a little more than a power of two, or all columns would compete for its same sets.
+enum { TABLE_TILE_ROWS = 128, TABLE_TILE_STRIDE = TABLE_TILE_ROWS + 8, TABLE_WRITER_COLUMNS = 16 };
+
+struct written_column {
+    uint64_t first, varying; // Its first value, and the bits in which any other differs from that.
+    uint8_t *planes[sizeof(uint64_t)]; // Only those with a varying bit are filled in.
+};
 
 struct table_writer {
-    uint64_t *values; // Column by column.
+    uint64_t *tile; // The latest rows, column by column.
+    struct written_column columns[TABLE_WRITER_COLUMNS];
     size_t column_count;
     size_t rows;
     struct strings texts;
     size_t text_bytes;
     byte_array payload;
-    byte_array plane, packed;
+    byte_array text_plane, packed;
     struct ZSTD_CCtx_s *compressor;
 };
 
 void table_writer_init(struct table_writer *table);
 void table_writer_free(struct table_writer *table);
 
+// Moves the latest rows into the planes.
+void table_writer_spill(struct table_writer *table);
+
 // `count` is the same for all rows of one table.
 static inline void table_writer_add(struct table_writer *table, const uint64_t *row, size_t count) {
-    uint64_t *cell = table->values + table->rows++;
+    uint64_t *cell = table->tile + table->rows % TABLE_TILE_ROWS;
     table->column_count = count;
 #pragma GCC unroll 16
     for (size_t column = 0; column < count; column++)
-        cell[column * TABLE_COLUMN_STRIDE] = row[column];
+        cell[column * TABLE_TILE_STRIDE] = row[column];
+    if (UNLIKELY(++table->rows % TABLE_TILE_ROWS == 0))
+        table_writer_spill(table);
 }
 
 // The number to store for a text. One longer than TEXT_MAX_BYTES is cut.

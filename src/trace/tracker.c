@@ -1,5 +1,5 @@
 #include "trace/tracker.h"
-#include "trace/weight.h"
+#include "trace/builder_operations.h"
 
 #include <assert.h>
 

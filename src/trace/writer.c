@@ -80,9 +80,36 @@ static size_t order_index(uint64_t key) {
 }
 
 // A row to prefetch, since the order of birth is not the order that they lie in.
-static size_t index_ahead(const u64_array *order, const uint64_t *key) {
-    enum { LOOK_AHEAD = 8 };
-    return order_index(order->items + order->count - key > LOOK_AHEAD ? key[LOOK_AHEAD] : *key);
+static size_t index_ahead(const u64_array *order, const uint64_t *key, ptrdiff_t distance) {
+    return order_index(order->items + order->count - key > distance ? key[distance] : *key);
+}
+
+// Each step of a row's way to its site's change, and to its free's stack, may wait for memory. So
+// each is asked for some rows before the next needs it.
+enum { FAR_AHEAD = 24, AHEAD = 16, JUST_AHEAD = 8 };
+
+static uint32_t known_file_id(const struct trace_writer *writer, enum definition_kind kind,
+                              uint32_t id) {
+    const u32_array *in_file = &writer->definitions.ids[kind].in_file;
+    return id < in_file->count ? in_file->items[id] : 0;
+}
+
+__attribute__((always_inline)) static inline void fetch_ids(const struct trace_writer *writer,
+                                                            const struct block_life *far,
+                                                            const struct block_life *near) {
+    const struct site_writer *sites = &writer->sites;
+    const u32_array *stacks = &writer->definitions.ids[DEFINE_STACK].in_file;
+    uint32_t far_site = known_file_id(writer, DEFINE_SITE, far->block.site);
+    uint32_t near_site = known_file_id(writer, DEFINE_SITE, near->block.site);
+    if (UNLIKELY(max_u64(far_site, near_site) >= sites->sites.count))
+        return;
+    __builtin_prefetch(&sites->sites.items[far_site].change);
+    __builtin_prefetch(
+        (const void *)((uintptr_t)stacks->items + far->death.stack * sizeof *stacks->items));
+    uintptr_t change_end = (uintptr_t)sites->changes.items +
+                           sites->sites.items[near_site].change * sizeof *sites->changes.items;
+    __builtin_prefetch((const void *)(change_end - sizeof *sites->changes.items));
+    __builtin_prefetch((const void *)(change_end - 1));
 }
 
 static void put_times(struct trace_writer *writer, const struct span_buffer *span) {
@@ -111,6 +138,10 @@ static void put_births(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_begin(&writer->blocks, CHUNK_LOCAL_BLOCKS, span->position);
     array_each (life, &span->births) {
         const struct block *block = &life->block;
+        if (span->births.items + span->births.count - life > 2 * FAR_AHEAD) {
+            __builtin_prefetch(life + 2 * FAR_AHEAD);
+            fetch_ids(writer, life + AHEAD, life + JUST_AHEAD);
+        }
         bool survives = life->death.position == POSITION_NEVER;
         struct site_change *change = change_of(writer, block);
         struct amount weight = block_weight(writer->source.catalog, block);
@@ -127,8 +158,13 @@ static void put_births(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_end(&writer->blocks);
 
     block_writer_begin(&writer->blocks, CHUNK_BIRTHS, span->position);
-    array_each (index, survivors)
+    array_each (index, survivors) {
+        const struct block *later =
+            &span->births.items[index_ahead(survivors, index, FAR_AHEAD)].block;
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->scope);
         block_writer_add(&writer->blocks, &span->births.items[*index].block, NULL);
+    }
     block_writer_end(&writer->blocks);
     writer->replay_cost += survivors->count;
 }
@@ -143,7 +179,10 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_begin(&writer->blocks, CHUNK_DEATHS, span->position);
     array_each (key, &writer->order) {
         const struct block_life *life = &span->deaths.items[order_index(*key)];
-        const struct block_life *later = &span->deaths.items[index_ahead(&writer->order, key)];
+        const struct block_life *later =
+            &span->deaths.items[index_ahead(&writer->order, key, FAR_AHEAD)];
+        fetch_ids(writer, &span->deaths.items[index_ahead(&writer->order, key, AHEAD)],
+                  &span->deaths.items[index_ahead(&writer->order, key, JUST_AHEAD)]);
         __builtin_prefetch(&later->block);
         __builtin_prefetch(&later->death.cause);
         struct site_change *change = change_of(writer, &life->block);
@@ -177,7 +216,10 @@ static bool put_checkpoint_piece(struct trace_writer *writer) {
     writer->file.span = checkpoint->span;
     block_writer_begin(&writer->blocks, CHUNK_CHECKPOINT, 0);
     array_each (key, &writer->order) {
-        __builtin_prefetch(&live->blocks.items[first + index_ahead(&writer->order, key)].birth_ns);
+        const struct block *later =
+            &live->blocks.items[first + index_ahead(&writer->order, key, FAR_AHEAD)];
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->scope);
         block_writer_add(&writer->blocks, &live->blocks.items[first + order_index(*key)], NULL);
     }
     block_writer_end(&writer->blocks);

@@ -3,7 +3,7 @@
 enum peek { PEEK_READY, PEEK_EMPTY, PEEK_GARBAGE };
 
 // The writer's cache lines are far away; the hardware alone asks for them too late.
-enum { PREFETCH_WORDS = 64 };
+enum { PREFETCH_WORDS = 160 };
 
 // Far more than CPUs' counters differ by when the kernel trusts them.
 static const uint64_t MOST_STAMPS_AHEAD = UINT64_C(1) << 32;

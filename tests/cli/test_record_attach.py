@@ -43,7 +43,7 @@ def attached(pid, *flags):
         assert "Ctrl-C detaches" in line, line
         yield recorder
         recorder.process.send_signal(signal.SIGINT)
-        recorder.finish()
+        assert "warning" not in recorder.finish()[1]
 
 
 def made_after_lines(trace):
@@ -64,6 +64,14 @@ def test_it_records_between_attach_and_detach_and_again_later(tmp_path, scenario
             trace.assert_is_sound()
             assert made_after_lines(trace) == [2000 * (turn + 1)]
             assert (trace.info["pid"], trace.info["ending"]["kind"]) == (running.pid, "shutdown")
+        assert step(running) == "plain 0"
+
+
+def test_attaching_never_trips_over_a_library_that_another_thread_unloads(tmp_path):
+    with target("compute") as running:
+        for _ in range(15):
+            with attached(running.pid, "-o", tmp_path / "again.memtrace"):
+                pass
         assert step(running) == "plain 0"
 
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "support/testing.h"
+#include "trace/builder_operations.h"
 
 #include <unistd.h>
 

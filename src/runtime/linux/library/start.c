@@ -4,6 +4,7 @@
 #include "runtime/sender.h"
 
 #include <memtrace/memtrace.h>
+#include <stdatomic.h>
 #include <string.h>
 
 // Tells `memtrace record` that an executable has something to report, even when it is stripped, and
@@ -40,15 +41,19 @@ static const struct runtime_calls *executables_runtime(void) {
     return &memtrace_runtime_calls;
 }
 
+// The loader's list is read once, since only while this is loaded can no other thread change it.
 const struct runtime_calls *runtime_in_charge(void) {
-    const struct runtime_calls *preloaded =
-        loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
-    return preloaded ? preloaded : executables_runtime();
+    static const struct runtime_calls *_Atomic chosen;
+    if (!atomic_load(&chosen)) {
+        const struct runtime_calls *preloaded =
+            loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
+        atomic_store(&chosen, preloaded ? preloaded : executables_runtime());
+    }
+    return atomic_load(&chosen);
 }
 
-// No other thread can be changing the loader's list now, so the API makes its choice here.
 __attribute__((constructor(101))) static void on_load(void) {
-    if (!memtrace_is_recording() && runtime_in_charge() == &memtrace_runtime_calls)
+    if (runtime_in_charge() == &memtrace_runtime_calls && !memtrace_is_recording())
         sender_start_from_environment();
 }
 
