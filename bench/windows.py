@@ -38,8 +38,8 @@ def run(context: Context) -> None:
     speedup = median(walk_ns) / whole
     report.section(
         "Windows",
-        f"{events:,} events from stacks of about 20 frames under Wine, as the program times them: "
-        f"medians of {context.rounds} interleaved rounds. A call includes the allocator's own work.",
+        f"{events:,} events from stacks of 20 frames under Wine, as the program times them: "
+        f"medians of {context.rounds} interleaved rounds. A call includes the allocator's work.",
     )
     least = targets.MIN_SPEEDUP_OVER_SYSTEM_BACKTRACE
     report.table(

@@ -3,6 +3,7 @@
 #include "run/failure.h"
 #include "wire/windows/handover.h"
 
+#include <stddef.h>
 #include <string.h>
 #include <wchar.h>
 #include <winternl.h>

@@ -109,9 +109,11 @@ static int compare_functions(const void *left, const void *right) {
 }
 
 static void read_exports(struct pe_file *file, int fd, const struct directory *directories) {
-    CLEANUP(array_cleanup)
-    byte_array first = {0},
-               second = {0}, third = {0}, fourth = {0}, text = {0};
+    CLEANUP(array_cleanup) byte_array first = {0};
+    CLEANUP(array_cleanup) byte_array second = {0};
+    CLEANUP(array_cleanup) byte_array third = {0};
+    CLEANUP(array_cleanup) byte_array fourth = {0};
+    CLEANUP(array_cleanup) byte_array text = {0};
     struct cursor header =
         read_image(file, fd, (struct directory){directories[EXPORTS].start, 40}, &text);
     uint32_t count = (uint32_t)min_u64(number_at(header, 24, 4), MOST_EXPORTS);

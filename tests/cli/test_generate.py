@@ -50,10 +50,11 @@ def by_fish(line):
 
 
 def by_zsh(line):
-    """zsh completes only at a terminal, so this types the line and Tab, and reads what it became."""
+    """zsh completes only at a terminal, so this types the line and Tab, and then runs it."""
     with open("_memtrace", "w") as file:
         file.write(generated("zsh"))
-    setup = 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; memtrace() { print -r -- "<$@[-1]>"; exit }'
+    setup = "fpath=($PWD $fpath); autoload compinit; compinit -u -D\n"
+    setup += 'memtrace() { print -r -- "<$@[-1]>"; exit }'
     terminal, own = pty.openpty()
     with subprocess.Popen(
         [require("zsh"), "-f", "-i"], stdin=own, stdout=own, stderr=own, start_new_session=True

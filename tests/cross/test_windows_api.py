@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from api_harness import HEADERS, by_heap
+from api_harness import by_heap
 from harness import PROGRAMS, Trace, functions, run
 from server_harness import serving
 from test_api_heaps import random_calls

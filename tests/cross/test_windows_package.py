@@ -32,7 +32,8 @@ def test_its_launcher_records(unpacked, in_tmp_path):
 def test_its_cmake_package_is_enough(unpacked, in_tmp_path, target, monkeypatch):
     (in_tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.21)\nproject(user C)\nfind_package(memtrace REQUIRED)\n"
-        f'add_executable(user "{PROGRAMS}/api_user.c")\ntarget_link_libraries(user PRIVATE {target})\n'
+        f'add_executable(user "{PROGRAMS}/api_user.c")\n'
+        f"target_link_libraries(user PRIVATE {target})\n"
     )
     toolchain = PROGRAMS.parents[1] / "cmake/toolchains/windows.cmake"
     run("cmake", "-B", "out", "--toolchain", toolchain, f"-DCMAKE_PREFIX_PATH={unpacked}")
