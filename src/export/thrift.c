@@ -32,10 +32,6 @@ void thrift_list(struct thrift *thrift, unsigned field, enum thrift_type element
         bytes_append_varint(thrift->out, count);
 }
 
-void thrift_bool(struct thrift *thrift, unsigned field, bool value) {
-    begin_field(thrift, field, value ? THRIFT_TRUE : THRIFT_FALSE);
-}
-
 void thrift_i32(struct thrift *thrift, unsigned field, uint64_t value) {
     begin_field(thrift, field, THRIFT_I32);
     bytes_append_varint(thrift->out, zigzag_encode(value));

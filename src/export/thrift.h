@@ -5,8 +5,6 @@
 #include "base/bytes.h"
 
 enum thrift_type {
-    THRIFT_TRUE = 1,
-    THRIFT_FALSE,
     THRIFT_I32 = 5,
     THRIFT_I64,
     THRIFT_BINARY = 8,
@@ -28,7 +26,6 @@ void thrift_end_struct(struct thrift *thrift);
 // Its elements follow.
 void thrift_list(struct thrift *thrift, unsigned field, enum thrift_type elements, size_t count);
 
-void thrift_bool(struct thrift *thrift, unsigned field, bool value);
 void thrift_i32(struct thrift *thrift, unsigned field, uint64_t value);
 void thrift_i64(struct thrift *thrift, unsigned field, uint64_t value);
 void thrift_binary(struct thrift *thrift, unsigned field, const void *data, size_t size);

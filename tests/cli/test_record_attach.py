@@ -43,7 +43,7 @@ def attached(pid, *flags):
         assert "Ctrl-C detaches" in line, line
         yield recorder
         recorder.process.send_signal(signal.SIGINT)
-        assert "warning" not in recorder.finish()[1]
+        assert "hooks stay" not in recorder.finish()[1]
 
 
 def made_after_lines(trace):

@@ -59,8 +59,8 @@ from test_record_stacks import (
 from test_record_threads import (
     SHARED_ARENA,
     assert_totals_agree,
+    record_interrupted,
     record_threads,
-    test_a_handler_that_interrupts_a_hook_loses_nothing,
     test_a_thread_keeps_recording_after_jumping_out_of_hooks,
     test_events_of_idle_and_cancelled_threads_arrive,
     test_exit_while_other_threads_allocate_is_a_clean_end,
@@ -124,6 +124,17 @@ def test_the_last_block_is_in_the_file_however_the_program_ends(name, status, en
     test_api_recording.test_the_last_block_is_in_the_file_however_the_program_ends(
         name, status, ending, "static"
     )
+
+
+# Before version 15, clang does not describe aarch64's epilogues, so a signal there cuts a stack.
+@pytest.mark.parametrize("scenario", ["same_stack", "alternate_stack"])
+def test_a_handler_that_interrupts_a_hook_loses_nothing(tmp_path, scenario):
+    trace = record_interrupted(tmp_path, scenario)
+    steps, signals = map(int, trace.result.stdout.split())
+    assert trace.total("allocations", "--in", "in_handler") == (signals, 5 * signals)
+    assert trace.total("allocations", "--in", "in_loop", "--max-size", 3) == (steps, 3 * steps)
+    assert trace.total("allocations", "--in", "main", "--min-size", 5)[0] > 0.9 * signals > 0
+    trace.assert_is_sound()
 
 
 def test_a_device_with_only_the_preloaded_runtime_records_to_a_collector(tmp_path):

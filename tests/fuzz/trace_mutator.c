@@ -86,7 +86,7 @@ static void change_table(struct table *table, struct table_writer *writer, struc
 static void append_changed(byte_array *out, int fd, struct chunk chunk, const uint8_t *payload) {
     static struct table table;
     static struct table_writer writer;
-    if (!writer.values)
+    if (!writer.tile)
         table_writer_init(&writer);
     struct error err;
     switch (random_below(16)) {
