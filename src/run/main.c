@@ -130,13 +130,15 @@ static void record(PROCESS_INFORMATION program) {
         &pump.delivery, (struct wire_run){system_unix_ns(), program.dwProcessId, sizeof(void *)},
         arguments, command_line_split(request.command, arguments, sizeof arguments), NULL);
     pump_begin(&pump);
-    if (!CreateThread(NULL, 0, await_program, program.hProcess, 0, NULL))
+    HANDLE waiter = CreateThread(NULL, 0, await_program, program.hProcess, 0, NULL);
+    if (!waiter)
         fail(STATUS_OWN_FAILURE, "cannot start a thread", system_error_text(GetLastError()),
              "free some memory");
     SetConsoleCtrlHandler(on_console_event, TRUE);
     failure_ends_process(NULL);
     ResumeThread(program.hThread);
     pump_run(&pump);
+    WaitForSingleObject(waiter, INFINITE);
 }
 
 static void conclude(void) {

@@ -81,7 +81,8 @@ def build(source, *flags, crt="msvcrt", compiler="gcc", name=None):
 
 
 def wine(*command, **options):
-    return run("wine", *command, **options)
+    """Asks Windows for the exit code: Wine kills a process with threads that is slow to vanish."""
+    return run("wine", build("windows/launch.c"), *command, **options)
 
 
 def imported(raw, result):

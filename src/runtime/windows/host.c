@@ -70,7 +70,11 @@ bool host_may_await_thread(void) {
     return false;
 }
 
-void host_join_thread(void) {}
+// Not for long, for the same reason. A process that exits while its thread is half gone can hang.
+void host_join_thread(void) {
+    enum { PATIENCE_MILLISECONDS = 100 };
+    WaitForSingleObject(own_thread, PATIENCE_MILLISECONDS);
+}
 
 bool host_thread_lives(void) {
     DWORD error = GetLastError();

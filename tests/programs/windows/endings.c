@@ -37,14 +37,15 @@ static void crashes_with_a_filter(void) {
     crashes();
 }
 
-static void *allocate_forever(void *unused) {
+// A thread that the exit ends must hold no lock: Wine's own clean-up would wait for malloc's.
+static void *allocate_forever(void *heap) {
     for (;;)
-        free(keep(malloc(8)));
+        HeapFree(heap, 0, HeapAlloc(heap, 0, 8));
 }
 
 static void exit_under_load(void) {
     for (int i = 0; i < 3; i++)
-        start_thread(allocate_forever, 0);
+        start_thread(allocate_forever, (uintptr_t)HeapCreate(HEAP_NO_SERIALIZE, 0, 0));
     Sleep(20);
     exit_process();
 }
