@@ -143,3 +143,10 @@ def test_stacks_equal_the_systems(compiler, flag):
         stack = [int(f["offset"], 16) for f in block["allocated"]["stack"] if "inlined" not in f]
         assert (int(block["address"], 16), stack[1:]) == (address, frames)
     trace.assert_is_sound()
+
+
+# Wine tells only a process itself which of its pages are resident.
+def test_the_touched_part_of_virtual_memory_is_resident():
+    rss = traced("crt_calls.c", "virtual_memory", starter="static").query("rss")
+    assert rss["resident_mappings"]["bytes"] == 3 << 20
+    assert sum(part["bytes"] for part in rss["parts"]) == rss["resident"]
