@@ -36,10 +36,16 @@ void definition_writer_free(struct definition_writer *writer);
 uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
                                   uint32_t id);
 
+// 0 until it has been used.
+static inline uint32_t definition_writer_known_id(const struct definition_writer *writer,
+                                                  enum definition_kind kind, uint32_t id) {
+    const u32_array *in_file = &writer->ids[kind].in_file;
+    return id < in_file->count ? in_file->items[id] : 0;
+}
+
 static inline uint32_t definition_writer_id(struct definition_writer *writer,
                                             enum definition_kind kind, uint32_t id) {
-    const u32_array *in_file = &writer->ids[kind].in_file;
-    uint32_t known = id < in_file->count ? in_file->items[id] : 0;
+    uint32_t known = definition_writer_known_id(writer, kind, id);
     return known || !id ? known : definition_writer_define(writer, kind, id);
 }
 

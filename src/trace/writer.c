@@ -88,19 +88,15 @@ static size_t index_ahead(const u64_array *order, const uint64_t *key, ptrdiff_t
 // each is asked for some rows before the next needs it.
 enum { FAR_AHEAD = 24, AHEAD = 16, JUST_AHEAD = 8 };
 
-static uint32_t known_file_id(const struct trace_writer *writer, enum definition_kind kind,
-                              uint32_t id) {
-    const u32_array *in_file = &writer->definitions.ids[kind].in_file;
-    return id < in_file->count ? in_file->items[id] : 0;
-}
-
 __attribute__((always_inline)) static inline void fetch_ids(const struct trace_writer *writer,
                                                             const struct block_life *far,
                                                             const struct block_life *near) {
     const struct site_writer *sites = &writer->sites;
     const u32_array *stacks = &writer->definitions.ids[DEFINE_STACK].in_file;
-    uint32_t far_site = known_file_id(writer, DEFINE_SITE, far->block.site);
-    uint32_t near_site = known_file_id(writer, DEFINE_SITE, near->block.site);
+    uint32_t far_site =
+        definition_writer_known_id(&writer->definitions, DEFINE_SITE, far->block.site);
+    uint32_t near_site =
+        definition_writer_known_id(&writer->definitions, DEFINE_SITE, near->block.site);
     if (UNLIKELY(max_u64(far_site, near_site) >= sites->sites.count))
         return;
     __builtin_prefetch(&sites->sites.items[far_site].change);

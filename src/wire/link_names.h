@@ -138,6 +138,7 @@
 #define ring_writer_refill memtrace_own_ring_writer_refill
 #define rule_learn memtrace_own_rule_learn
 #define rule_make memtrace_own_rule_make
+#define runtime_find memtrace_own_runtime_find
 #define runtime_in_charge memtrace_own_runtime_in_charge
 #define sampler_answer memtrace_own_sampler_answer
 #define sampler_report memtrace_own_sampler_report

@@ -50,8 +50,10 @@ extern EXPORTED const struct runtime_calls memtrace_runtime_calls;
 extern INTERNAL const struct runtime_calls memtrace_runtime_calls;
 #endif
 
-// Each system has its own way to find it.
+// Found on the first call, and the same from then on.
 const struct runtime_calls *runtime_in_charge(void);
+// For that call. Each system has its own way.
+const struct runtime_calls *runtime_find(void);
 
 // As the table's, for the runtime's own hooks. The flags are a record's.
 uint32_t calls_create_heap(struct caller caller, const char *name, uint32_t parent, unsigned flags);

@@ -20,8 +20,12 @@ ALWAYS_INLINE const struct runtime_calls *runtime(void) {
     // Relaxed: the tables are constant.
     static const struct runtime_calls *_Atomic chosen;
     if (UNLIKELY(!atomic_load_explicit(&chosen, memory_order_relaxed)))
-        atomic_store(&chosen, runtime_in_charge());
+        atomic_store(&chosen, runtime_find());
     return atomic_load_explicit(&chosen, memory_order_relaxed);
+}
+
+const struct runtime_calls *runtime_in_charge(void) {
+    return runtime();
 }
 
 int memtrace_start_file(const char *path, unsigned flags) {

@@ -17,7 +17,7 @@ static _Atomic uint32_t events_lost, frames;
 static struct standing registry;
 static bool is_open, is_pausing, has_free_stacks;
 
-const struct runtime_calls *runtime_in_charge(void) {
+const struct runtime_calls *runtime_find(void) {
     return &memtrace_runtime_calls;
 }
 

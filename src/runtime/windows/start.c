@@ -27,18 +27,14 @@ static const struct runtime_calls *calls_of(HMODULE module) {
 }
 
 // All copies must agree, and a DLL that is loaded late must not take over from the executable's.
-const struct runtime_calls *runtime_in_charge(void) {
-    static const struct runtime_calls *_Atomic chosen;
-    if (atomic_load(&chosen))
-        return atomic_load(&chosen);
+const struct runtime_calls *runtime_find(void) {
     DWORD error = GetLastError();
     const struct runtime_calls *executables = calls_of(GetModuleHandleW(NULL));
     const struct runtime_calls *shared = calls_of(GetModuleHandleW(HANDOVER_LIBRARY));
     SetLastError(error);
-    atomic_store(&chosen, shared && (!executables || shared->is_recording()) ? shared
-                          : executables                                      ? executables
-                                                                             : own_calls);
-    return atomic_load(&chosen);
+    if (shared && (!executables || shared->is_recording()))
+        return shared;
+    return executables ? executables : own_calls;
 }
 
 static void start_from_environment(void) {

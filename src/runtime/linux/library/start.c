@@ -4,7 +4,6 @@
 #include "runtime/sender.h"
 
 #include <memtrace/memtrace.h>
-#include <stdatomic.h>
 #include <string.h>
 
 // Tells `memtrace record` that an executable has something to report, even when it is stripped, and
@@ -41,17 +40,13 @@ static const struct runtime_calls *executables_runtime(void) {
     return &memtrace_runtime_calls;
 }
 
-// The loader's list is read once, since only while this is loaded can no other thread change it.
-const struct runtime_calls *runtime_in_charge(void) {
-    static const struct runtime_calls *_Atomic chosen;
-    if (!atomic_load(&chosen)) {
-        const struct runtime_calls *preloaded =
-            loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
-        atomic_store(&chosen, preloaded ? preloaded : executables_runtime());
-    }
-    return atomic_load(&chosen);
+const struct runtime_calls *runtime_find(void) {
+    const struct runtime_calls *preloaded =
+        loader_find(loader_first_module(), RUNTIME_CALLS_SYMBOL).address;
+    return preloaded ? preloaded : executables_runtime();
 }
 
+// Only now can no other thread be changing the loader's list, so the choice is made here.
 __attribute__((constructor(101))) static void on_load(void) {
     if (runtime_in_charge() == &memtrace_runtime_calls && !memtrace_is_recording())
         sender_start_from_environment();
