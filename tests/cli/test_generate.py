@@ -9,8 +9,7 @@ import subprocess
 import pytest
 from harness import PROGRAMS, TIMEOUT_SECONDS, memtrace, require, run
 from known_traces import explanation, game
-
-COMMANDS = re.findall(r"^  (\w+)  ", memtrace("--help").stdout, re.MULTILINE)
+from test_usage import COMMANDS
 
 
 def generated(what):

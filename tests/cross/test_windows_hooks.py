@@ -2,11 +2,11 @@
 
 import pytest
 from harness import functions
+from test_record_calls import assert_blocks_are_as_announced
 from test_record_threads import assert_totals_agree
 from wine import (
     CRTS,
     LINKINGS,
-    assert_blocks_are_as_announced,
     build,
     record,
     self_recorded,

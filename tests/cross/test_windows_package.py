@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from api_harness import by_heap
 from harness import PROGRAMS, Trace, functions, run
+from test_record_calls import assert_blocks_are_as_announced
 from test_windows_api import assert_is_the_legacy_program
-from wine import BUILT, MINGW, assert_blocks_are_as_announced, build, self_recorded, wine
+from wine import BUILT, MINGW, build, self_recorded, wine
 
 pytestmark = pytest.mark.usefixtures("wine")
 AS_MSVC = ("-fms-extensions", "-include", PROGRAMS / "windows/as_msvc.h")

@@ -107,14 +107,3 @@ def self_recorded(program, *arguments, **options):
     raw = new_directory() / "test.raw"
     environment = {**os.environ, "RECORD_TO": windows_path(raw)}
     return imported(raw, wine(program, *arguments, env=environment, **options))
-
-
-def assert_blocks_are_as_announced(trace, function):
-    blocks = trace.blocks("--in", function)
-    announced = [line.split() for line in trace.result.stdout.splitlines()]
-    assert announced
-    assert [(int(block["address"], 16), block["size"]) for block in blocks] == [
-        (int(address, 16), int(size)) for address, size in announced
-    ]
-    trace.assert_is_sound()
-    return blocks

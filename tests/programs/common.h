@@ -49,7 +49,7 @@ __attribute__((format(printf, 1, 2))) static inline void say(const char *format,
 // Tells the test of a block that the trace must have.
 static inline void *announce(void *block, size_t size) {
     CHECK(block);
-    say("%p %zu", block, size);
+    say("%#llx %zu", (unsigned long long)(uintptr_t)block, size); // On Windows, %p has no 0x.
     return block;
 }
 

@@ -1,5 +1,5 @@
 // Allocates and frees from stacks that are hard to unwind, or easy to mistake for the last one.
-#include "common.h"
+#include "frame_shapes.h"
 
 #include <alloca.h>
 #include <limits.h>
@@ -72,32 +72,6 @@ FRAME static void same_address_at_two_depths(void) {
 }
 
 // A random walk through frames of every shape.
-static __thread uint64_t path_random;
-static void descend(int depth);
-
-FRAME static void plain(int depth) {
-    descend(depth);
-    keep(NULL);
-}
-
-FRAME static void twin_of_plain(int depth) {
-    descend(depth);
-    keep(keep(NULL));
-}
-
-FRAME static void sized_at_run_time(int depth) {
-    keep(alloca(16 + next_random(&path_random) % 4 * 16));
-    descend(depth);
-    keep(NULL);
-}
-
-FRAME static void realigned(int depth) {
-    _Alignas(128) char aligned[8];
-    keep(aligned);
-    descend(depth);
-    keep(aligned);
-}
-
 FRAME static void realigned_and_sized(int depth) {
     _Alignas(64) char aligned[8];
     char array[16 + next_random(&path_random) % 4 * 16];
@@ -111,13 +85,6 @@ FRAME static void using_every_register(int depth) {
     size_t a = opaque(1), b = opaque(2), c = opaque(3), d = opaque(4), e = opaque(5), f = opaque(6);
     descend(depth);
     opaque(a), opaque(b), opaque(c), opaque(d), opaque(e), opaque(f);
-}
-
-FRAME static void large(int depth) {
-    char buffer[70000];
-    keep(buffer);
-    descend(depth);
-    keep(buffer);
 }
 
 FRAME static void descend(int depth) {

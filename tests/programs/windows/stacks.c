@@ -1,7 +1,6 @@
 // Allocates from stacks of many shapes, and says for each block what the system's own walk sees.
-#include "../common.h"
+#include "../frame_shapes.h"
 
-#include <malloc.h>
 #include <setjmp.h>
 #include <windows.h>
 
@@ -21,32 +20,6 @@ FRAME static void leaf(void) {
     printf("\n");
 }
 
-static uint64_t path_random;
-static void descend(int depth);
-
-FRAME static void plain(int depth) {
-    descend(depth);
-    keep(NULL);
-}
-
-FRAME static void twin_of_plain(int depth) {
-    descend(depth);
-    keep(keep(NULL));
-}
-
-FRAME static void sized_at_run_time(int depth) {
-    keep(alloca(16 + next_random(&path_random) % 4 * 16));
-    descend(depth);
-    keep(NULL);
-}
-
-FRAME static void realigned(int depth) {
-    _Alignas(128) char aligned[8];
-    keep(aligned);
-    descend(depth);
-    keep(aligned);
-}
-
 FRAME static void using_every_register(int depth) {
     size_t a = opaque(1), b = opaque(2), c = opaque(3), d = opaque(4), e = opaque(5), f = opaque(6);
     size_t g = opaque(7), h = opaque(8);
@@ -54,13 +27,6 @@ FRAME static void using_every_register(int depth) {
     descend(depth);
     opaque(a), opaque(b), opaque(c), opaque(d), opaque(e), opaque(f), opaque(g), opaque(h);
     opaque((size_t)kept);
-}
-
-FRAME static void large(int depth) {
-    char buffer[70000];
-    keep(buffer);
-    descend(depth);
-    keep(buffer);
 }
 
 FRAME static void descend(int depth) {
