@@ -13,11 +13,11 @@ function(memtrace_library name)
 endfunction()
 
 memtrace_library(base PkgConfig::XXHASH Threads::Threads m)
-memtrace_library(symbols memtrace_base PkgConfig::LIBDW PkgConfig::ZLIB ${IBERTY_LIBRARY}
-  ${CMAKE_DL_LIBS})
+memtrace_library(wire)
+memtrace_library(symbols memtrace_base memtrace_wire PkgConfig::LIBDW PkgConfig::ZLIB
+  ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 memtrace_library(trace memtrace_base PkgConfig::ZSTD)
-memtrace_library(wire)
 memtrace_library(send memtrace_wire)
 memtrace_library(record memtrace_trace memtrace_symbols memtrace_send)
 target_compile_definitions(memtrace_record PRIVATE

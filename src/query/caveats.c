@@ -40,7 +40,6 @@ static bool check_ending(const struct trace *trace, struct error *caveat) {
     case ENDING_SIGNAL:
         if (!status)
             return error_set(caveat, "the program ended abruptly; only its parent was told how");
-
         return error_set(caveat, "the program ended abruptly, by signal %d (%s)", status,
                          strsignal(status));
     case ENDING_EXCEPTION:

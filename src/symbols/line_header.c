@@ -41,7 +41,7 @@ static struct field read_field(struct parser *parser, uint64_t form) {
         dwarf_cursor_take(cursor, 16);
         break;
     case DW_FORM_block:
-        dwarf_cursor_take(cursor, dwarf_cursor_uleb(cursor));
+        dwarf_cursor_block(cursor);
         break;
     default:
         dwarf_cursor_fail(cursor);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/array.h"
-#include "symbols/dwarf_cursor.h"
 #include "symbols/elf_file.h"
+#include "wire/linux/dwarf_cursor.h"
 
 struct line_sections {
     struct section_bytes line;

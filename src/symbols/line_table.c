@@ -38,8 +38,7 @@ static void end_sequence(struct machine *machine) {
 }
 
 static void run_extended(struct machine *machine) {
-    uint64_t size = dwarf_cursor_uleb(&machine->program);
-    struct dwarf_cursor operands = dwarf_cursor_take(&machine->program, size);
+    struct dwarf_cursor operands = dwarf_cursor_block(&machine->program);
     uint8_t opcode = dwarf_cursor_byte(&operands);
     if (opcode == DW_LNE_end_sequence)
         end_sequence(machine);

@@ -149,8 +149,8 @@ static void read_sections(struct pe_file *file, int fd, struct cursor table,
                           uint64_t texts_offset) {
     for (; table.left >= SECTION_BYTES; cursor_bytes(&table, SECTION_BYTES)) {
         array_push(&file->sections,
-                   (struct pe_section){number_at(table, 12, 4), number_at(table, 8, 4),
-                                       number_at(table, 20, 4), number_at(table, 16, 4)});
+                   (struct pe_section){number_at(table, 12, 4), number_at(table, 20, 4),
+                                       number_at(table, 16, 4)});
         file->has_dwarf |= is_dwarf_section(table.position, fd, texts_offset);
     }
 }

@@ -19,7 +19,7 @@ struct pe_function {
 };
 
 struct pe_section {
-    uint32_t start, size_bytes, file_offset, file_bytes;
+    uint32_t start, file_offset, file_bytes;
 };
 
 // A zeroed one is empty.

@@ -84,6 +84,11 @@ def test_stacks_equal_backtrace(tmp_path, scenario, compiler, flag):
     compare_with_backtrace(tmp_path, program, scenario, at_least=12)
 
 
+def test_stacks_equal_backtrace_where_a_register_takes_over_from_an_expression(tmp_path):
+    program = build("stacks.c", "-O2", oracle())
+    compare_with_backtrace(tmp_path, program, "register_after_expression")
+
+
 def test_stacks_equal_backtrace_around_exceptions(tmp_path):
     compare_with_backtrace(tmp_path, build("exceptions.cpp", oracle()), at_least=6 * 13)
 
@@ -128,6 +133,20 @@ def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
     callee, address, mark = functions(generated["allocated"])
     assert (callee, address[:2], mark) == ("allocate_once", "0x", CUT)
     assert functions(ordinary["allocated"])[-1] == "_start"
+
+
+@pytest.mark.parametrize(
+    "sections", [[".eh_frame"], [".eh_frame_hdr"], [".eh_frame", ".eh_frame_hdr"]], ids="+".join
+)
+def test_a_program_stripped_of_its_unwind_tables_runs_and_has_cut_stacks(tmp_path, sections):
+    """A large one, since the pages that held the tables then go as well."""
+    program = tmp_path / "perl"
+    run("objcopy", *(f"--remove-section={name}" for name in sections), require("perl"), program)
+    trace = record(tmp_path, program, "-e", "print length('x' x $ARGV[0])", 777777)
+    assert trace.result.stdout == "777777"
+    trace.assert_is_sound()
+    (block,) = trace.blocks("--min-size", 777777)
+    assert functions(block["allocated"])[1:] == [CUT]
 
 
 def test_generated_code_may_allocate_while_other_threads_register_frames(tmp_path):

@@ -15,3 +15,5 @@ foreach(source ${fuzzer_sources})
   set_tests_properties(${name} PROPERTIES LABELS fuzz)
 endforeach()
 target_sources(fuzz_trace PRIVATE trace_mutator.c)
+target_sources(fuzz_dwarf PRIVATE
+  ${PROJECT_SOURCE_DIR}/src/runtime/linux/cfi.c ${PROJECT_SOURCE_DIR}/src/runtime/linux/cfi_expression.c)

@@ -254,7 +254,6 @@ FRAME static void too_deep(void) {
 }
 
 FRAME static void generated_code(void) {
-
 #ifdef __aarch64__
     // str x30, [sp, #-16]!; blr x0; ldr x30, [sp], #16; ret
     static const uint32_t code[] = {0xf81f0ffe, 0xd63f0000, 0xf84107fe, 0xd65f03c0};
@@ -270,7 +269,36 @@ FRAME static void generated_code(void) {
     keep(NULL);
 }
 
+#ifdef __x86_64__
+// As in hand-written cryptographic code, a register takes over from an expression, and the offset
+// from before that expression holds again.
+void call_after_expression(void (*callee)(void));
+__asm__(".pushsection .text\n"
+        "call_after_expression:\n"
+        ".cfi_startproc\n"
+        "push %rax\n"
+        ".cfi_def_cfa_offset 16\n"
+        "nop\n"
+        ".cfi_escape 0x0f, 2, 0x77, 16\n"
+        "nop\n"
+        ".cfi_def_cfa_register %rsp\n"
+        "call *%rdi\n"
+        "pop %rax\n"
+        ".cfi_def_cfa_offset 8\n"
+        "ret\n"
+        ".cfi_endproc\n"
+        ".popsection");
+
+FRAME static void register_after_expression(void) {
+    call_after_expression(leaf);
+    keep(NULL);
+}
+#endif
+
 int main(int argc, char **argv) {
+#ifdef __x86_64__
+    SCENARIO(register_after_expression)
+#endif
     SCENARIO(qsort_callback)
     SCENARIO(same_address_at_two_depths)
     SCENARIO(mixed_frames)

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "runtime/cpu.h"
-
-#include <stdbool.h>
+#include "runtime/linux/segments.h"
 
 // The CFA is the caller's stack pointer from before the call.
 enum cfi_location_kind {
@@ -20,19 +19,27 @@ enum cfi_location_kind {
 struct cfi_location {
     uint8_t kind;
     uint8_t source_register;
+    uint16_t expression_bytes;
     int32_t offset; // For an expression, where it starts, from cfi_row.expressions.
 };
 
 struct cfi_state {
     struct cfi_location cfa;
+    int32_t cfa_offset; // The last one given. It outlasts an expression, as libgcc has it.
     struct cfi_location registers[CPU_REGISTER_COUNT];
 };
 
 struct cfi_row {
     struct cfi_state state;
-    const uint8_t *expressions;
+    uintptr_t expressions;
     bool is_signal_frame; // The caller was interrupted rather than making a call.
 };
 
-// `index` is the module's .eh_frame_hdr. False when it says nothing that we understand about `pc`.
-bool cfi_find_row(const uint8_t *index, uintptr_t pc, struct cfi_row *row);
+// False when the module says nothing that we understand about `pc`.
+bool cfi_find_row(struct segments module, uintptr_t pc, struct cfi_row *row);
+
+static inline struct dwarf_cursor cfi_expression_of(const struct cfi_row *row,
+                                                    struct cfi_location location) {
+    const uint8_t *start = (const uint8_t *)(row->expressions + (uintptr_t)location.offset);
+    return (struct dwarf_cursor){start, start + location.expression_bytes};
+}

@@ -1,7 +1,5 @@
 #include "runtime/linux/cfi_expression.h"
 
-#include "runtime/linux/dwarf_read.h"
-
 enum operation {
     CONST1U = 0x08, // Then signed and unsigned in turn, doubling in size, up to CONST8S.
     CONST8S = 0x0f,
@@ -25,20 +23,20 @@ enum operation {
 enum { MAX_DEPTH = 16 };
 
 // The operations that push a value without taking one.
-static bool read_operand(uint8_t operation, const uint8_t **position, const uintptr_t *registers,
-                         uintptr_t *value) {
+static bool read_operand(uint8_t operation, struct dwarf_cursor *expression,
+                         const uintptr_t *registers, uintptr_t *value) {
     if (operation >= LIT0 && operation <= LIT31) {
         *value = (uintptr_t)(operation - LIT0);
     } else if (operation >= CFI_OP_BREG0 && operation < CFI_OP_BREG0 + CPU_REGISTER_COUNT) {
-        *value = registers[operation - CFI_OP_BREG0] + (uintptr_t)dwarf_read_sleb(position);
+        *value = registers[operation - CFI_OP_BREG0] + dwarf_cursor_leb(expression, true);
     } else if (operation >= CONST1U && operation <= CONST8S) {
         size_t size = (size_t)1 << (operation - CONST1U) / 2;
-        *value = operation & 1 ? (uintptr_t)dwarf_read_signed(position, size)
-                               : dwarf_read_unsigned(position, size);
+        *value = operation & 1 ? dwarf_cursor_signed(expression, size)
+                               : dwarf_cursor_fixed(expression, size);
     } else if (operation == CONSTU) {
-        *value = dwarf_read_uleb(position);
+        *value = dwarf_cursor_uleb(expression);
     } else if (operation == CONSTS) {
-        *value = (uintptr_t)dwarf_read_sleb(position);
+        *value = dwarf_cursor_leb(expression, true);
     } else {
         return false;
     }
@@ -78,14 +76,12 @@ static bool combine(uint8_t operation, uintptr_t *left, uintptr_t right) {
     }
 }
 
-bool cfi_evaluate(const uint8_t *expression, const struct cfi_context *context, uintptr_t cfa,
+bool cfi_evaluate(struct dwarf_cursor expression, const struct cfi_context *context, uintptr_t cfa,
                   uintptr_t *result) {
-    uint64_t size = dwarf_read_uleb(&expression);
-    const uint8_t *end = expression + size;
     uintptr_t stack[MAX_DEPTH] = {cfa};
     size_t top = 0;
-    while (expression < end) {
-        uint8_t operation = *expression++;
+    while (dwarf_cursor_left(&expression)) {
+        uint8_t operation = dwarf_cursor_byte(&expression);
         uintptr_t value = stack[top];
         if (operation == DUP || read_operand(operation, &expression, context->registers, &value)) {
             if (++top == MAX_DEPTH)
@@ -95,11 +91,11 @@ bool cfi_evaluate(const uint8_t *expression, const struct cfi_context *context, 
             if (!context->read_word(context->reader, value, &stack[top]))
                 return false;
         } else if (operation == PLUS_UCONST) {
-            stack[top] += dwarf_read_uleb(&expression);
+            stack[top] += dwarf_cursor_uleb(&expression);
         } else if (top == 0 || !combine(operation, &stack[--top], value)) {
             return false;
         }
     }
     *result = stack[top];
-    return true;
+    return !expression.failed;
 }

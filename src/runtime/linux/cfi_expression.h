@@ -12,6 +12,6 @@ struct cfi_context {
     void *reader;
 };
 
-// `expression` starts with its length. `cfa` is the first value on its stack.
-bool cfi_evaluate(const uint8_t *expression, const struct cfi_context *context, uintptr_t cfa,
+// `cfa` is the first value on the expression's stack.
+bool cfi_evaluate(struct dwarf_cursor expression, const struct cfi_context *context, uintptr_t cfa,
                   uintptr_t *result);

@@ -1,6 +1,5 @@
 // Reduces a row of call frame information to a rule.
 #include "runtime/linux/cfi_expression.h"
-#include "runtime/linux/dwarf_read.h"
 #include "runtime/linux/modules.h"
 #include "runtime/linux/stack_ends.h"
 #include "runtime/unwind/unwind_rules.h"
@@ -8,13 +7,12 @@
 enum { WORD = sizeof(uintptr_t) };
 
 // Matches the expression "frame register + offset", or the word stored there.
-static bool is_frame_offset(const uint8_t *expression, bool is_loaded, int64_t *offset) {
-    uint64_t size = dwarf_read_uleb(&expression);
-    const uint8_t *end = expression + size;
-    if (size < 2 || *expression++ != CFI_OP_BREG0 + CPU_FRAME_REGISTER)
+static bool is_frame_offset(struct dwarf_cursor expression, bool is_loaded, int64_t *offset) {
+    if (dwarf_cursor_byte(&expression) != CFI_OP_BREG0 + CPU_FRAME_REGISTER)
         return false;
-    *offset = dwarf_read_sleb(&expression);
-    return is_loaded ? expression + 1 == end && *expression == CFI_OP_DEREF : expression == end;
+    *offset = (int64_t)dwarf_cursor_leb(&expression, true);
+    return (!is_loaded || dwarf_cursor_byte(&expression) == CFI_OP_DEREF) && !expression.failed &&
+           !dwarf_cursor_left(&expression) && *offset == (int32_t)*offset;
 }
 
 // What gcc emits for a function that both aligns its stack and sizes it at run time.
@@ -22,8 +20,8 @@ static struct rule reduce_realigned(const struct cfi_row *row) {
     struct cfi_location frame = row->state.registers[CPU_FRAME_REGISTER];
     int64_t cfa_offset, frame_offset;
     if (frame.kind == CFI_AT_EXPRESSION &&
-        is_frame_offset(row->expressions + row->state.cfa.offset, true, &cfa_offset) &&
-        is_frame_offset(row->expressions + frame.offset, false, &frame_offset) && frame_offset == 0)
+        is_frame_offset(cfi_expression_of(row, row->state.cfa), true, &cfa_offset) &&
+        is_frame_offset(cfi_expression_of(row, frame), false, &frame_offset) && frame_offset == 0)
         return rule_make(RULE_REALIGNED, -cfa_offset, 0, 0);
     return (struct rule){.kind = RULE_NEEDS_STATE};
 }
@@ -35,7 +33,6 @@ static struct rule reduce(const struct cfi_row *row) {
     if (return_addr.kind == CFI_UNDEFINED)
         return (struct rule){.kind = RULE_OUTERMOST};
     if (row->is_signal_frame || return_addr.kind != CFI_AT_CFA_OFFSET ||
-
         row->state.registers[CPU_STACK_REGISTER].kind != CFI_UNCHANGED)
         return (struct rule){.kind = RULE_NEEDS_STATE};
     int64_t gap_bytes = -(int64_t)return_addr.offset - WORD;
@@ -57,11 +54,11 @@ bool rule_learn(uintptr_t return_addr, struct rule *rule) {
         return true;
     }
     // One byte back, because a call that never returns can be a function's last instruction.
-    const uint8_t *index = modules_unwind_index(return_addr - 1);
+    struct segments module = modules_segments_at(return_addr - 1);
     struct cfi_row row;
-    if (index && cfi_find_row(index, return_addr - 1, &row))
+    if (cfi_find_row(module, return_addr - 1, &row))
         *rule = reduce(&row);
-    else if (index && stack_ends_at(index, return_addr))
+    else if (stack_ends_at(module, return_addr))
         *rule = (struct rule){.kind = RULE_OUTERMOST};
-    return index != NULL;
+    return module.count != 0;
 }

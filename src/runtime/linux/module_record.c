@@ -15,8 +15,12 @@ static size_t round_up(size_t size, size_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
 }
 
-static void find_build_id(const uint8_t *notes, const ElfW(Phdr) * header,
+static void find_build_id(uintptr_t address, const ElfW(Phdr) * header,
                           struct module_layout *layout) {
+    struct dwarf_cursor bytes = segments_bytes_from(layout->segments, address);
+    const uint8_t *notes = dwarf_cursor_take(&bytes, header->p_memsz).next;
+    if (bytes.failed)
+        return;
     size_t alignment = header->p_align == 8 ? 8 : 4;
     for (size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= header->p_memsz;) {
         const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + offset);
@@ -35,6 +39,7 @@ struct module_layout module_layout_of(const struct link_map *link) {
     struct module_layout layout = {0};
     const ElfW(Phdr) * headers;
     size_t count = loader_program_headers(link, &headers);
+    layout.segments = (struct segments){headers, count, link->l_addr};
     for (size_t i = 0; i < count; i++) {
         uintptr_t address = link->l_addr + headers[i].p_vaddr;
         if (headers[i].p_type == PT_LOAD) {
@@ -45,10 +50,8 @@ struct module_layout module_layout_of(const struct link_map *link) {
                 layout.code_addr = address;
                 layout.code_size_bytes = headers[i].p_memsz;
             }
-        } else if (headers[i].p_type == PT_GNU_EH_FRAME) {
-            layout.unwind_index = (const uint8_t *)address;
-        } else if (headers[i].p_type == PT_NOTE && os_is_readable(address)) {
-            find_build_id((const uint8_t *)address, &headers[i], &layout);
+        } else if (headers[i].p_type == PT_NOTE) {
+            find_build_id(address, &headers[i], &layout);
         }
     }
     return layout;

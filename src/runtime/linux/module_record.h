@@ -1,16 +1,15 @@
 // Describes a loaded module: where it lies, its build id and its file.
 #pragma once
 
+#include "runtime/linux/segments.h"
 #include "runtime/ring_writer.h"
-
-#include <link.h>
 
 struct module_layout {
     uintptr_t start_addr;
     uintptr_t end_addr;
     uintptr_t code_addr; // Of its last executable segment. Other modules may lie between segments.
     size_t code_size_bytes;
-    const uint8_t *unwind_index; // May be NULL.
+    struct segments segments;
     const uint8_t *build_id;
     size_t build_id_size;
 };

@@ -10,8 +10,10 @@ enum { MAX_MODULES = 16384, LOCK_NAP_NS = 20000 };
 struct module {
     _Atomic uint32_t version; // Odd while the fields below change.
     _Atomic uintptr_t start_addr;
-    _Atomic uintptr_t end_addr; // 0 in an unused place.
-    const uint8_t *_Atomic unwind_index;
+    _Atomic uintptr_t end_addr;         // 0 in an unused place.
+    const ElfW(Phdr) * _Atomic headers; // These three are its struct segments.
+    _Atomic size_t header_count;
+    _Atomic uintptr_t load_bias;
     const struct link_map *link; // Only under the lock.
 };
 
@@ -29,8 +31,8 @@ static bool was_changing_at_fork;
 static const volatile struct r_debug *list_state;
 
 // A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
-const uint8_t *modules_unwind_index(uintptr_t pc) {
-    const uint8_t *found = NULL;
+struct segments modules_segments_at(uintptr_t pc) {
+    struct segments found = {0};
     uintptr_t found_addr = 0;
     for (size_t i = 0, count = atomic_load(&places_used); i < count; i++) {
         struct module *module = &modules[i];
@@ -38,10 +40,12 @@ const uint8_t *modules_unwind_index(uintptr_t pc) {
         uintptr_t start_addr = atomic_load(&module->start_addr);
         if (pc < start_addr || pc >= atomic_load(&module->end_addr) || start_addr < found_addr)
             continue;
-        const uint8_t *index = atomic_load(&module->unwind_index);
+        struct segments segments = {atomic_load(&module->headers),
+                                    atomic_load(&module->header_count),
+                                    atomic_load(&module->load_bias)};
         // A module that is changing cannot be on this thread's stack.
         if (version % 2 == 0 && version == atomic_load(&module->version)) {
-            found = index;
+            found = segments;
             found_addr = start_addr;
         }
     }
@@ -52,7 +56,9 @@ static void set_layout(struct module *module, const struct module_layout *layout
     atomic_fetch_add(&module->version, 1);
     atomic_store(&module->start_addr, layout->start_addr);
     atomic_store(&module->end_addr, layout->end_addr);
-    atomic_store(&module->unwind_index, layout->unwind_index);
+    atomic_store(&module->headers, layout->segments.headers);
+    atomic_store(&module->header_count, layout->segments.count);
+    atomic_store(&module->load_bias, layout->segments.load_bias);
     atomic_fetch_add(&module->version, 1);
 }
 
@@ -113,7 +119,6 @@ static void release_lock(uint64_t mask) {
 
 void modules_after_fork(void) {
     was_changing_at_fork = atomic_flag_test_and_set(&lock);
-
     atomic_flag_clear(&lock);
 }
 

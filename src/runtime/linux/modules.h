@@ -6,9 +6,10 @@
 // _dl_find_object().
 #pragma once
 
+#include "runtime/linux/segments.h"
 #include "runtime/modules.h"
 
 void modules_after_fork(void);
 
-// The .eh_frame_hdr of the module that holds `pc`, or NULL.
-const uint8_t *modules_unwind_index(uintptr_t pc);
+// Of the module that holds `pc`. Outside every module there are none.
+struct segments modules_segments_at(uintptr_t pc);

@@ -37,10 +37,10 @@ static bool locate(const struct cfi_row *row, struct cfi_location location,
         *value = context->registers[location.source_register] + offset;
         return true;
     case CFI_AT_EXPRESSION:
-        return cfi_evaluate(row->expressions + location.offset, context, cfa, value) &&
+        return cfi_evaluate(cfi_expression_of(row, location), context, cfa, value) &&
                read_word(context->reader, *value, value);
     case CFI_IS_EXPRESSION:
-        return cfi_evaluate(row->expressions + location.offset, context, cfa, value);
+        return cfi_evaluate(cfi_expression_of(row, location), context, cfa, value);
     default:
         return true;
     }
@@ -62,13 +62,13 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
         return leave_signal_frame(registers, registers[CPU_STACK_REGISTER] + signal_offset,
                                   readable_page);
     uintptr_t pc = registers[CPU_CODE_REGISTER] - 1;
-    const uint8_t *index = modules_unwind_index(pc);
+    struct segments module = modules_segments_at(pc);
     struct cfi_row row;
-    if (!index)
+    if (!module.count)
         return STEP_FAILED;
-    if (!cfi_find_row(index, pc, &row)) {
+    if (!cfi_find_row(module, pc, &row)) {
         if (!cpu_is_in_stub(pc))
-            return stack_ends_at(index, pc + 1) ? STEP_AT_END : STEP_FAILED;
+            return stack_ends_at(module, pc + 1) ? STEP_AT_END : STEP_FAILED;
         registers[CPU_CODE_REGISTER] = registers[CPU_RETURN_REGISTER];
         return STEP_DONE;
     }

@@ -2,8 +2,9 @@
 // end and sets `failed`, so a parser need check only once.
 #pragma once
 
-#include "base/common.h"
+#include "wire/compiler.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 struct dwarf_cursor {
@@ -46,7 +47,12 @@ static inline uint64_t dwarf_cursor_fixed(struct dwarf_cursor *cursor, size_t si
     return value;
 }
 
-// A signed result is in two's complement.
+// Signed results are in two's complement. The size is 1 to 8.
+static inline uint64_t dwarf_cursor_signed(struct dwarf_cursor *cursor, size_t size) {
+    uint64_t sign = UINT64_C(1) << (8 * size - 1);
+    return (dwarf_cursor_fixed(cursor, size) ^ sign) - sign;
+}
+
 static inline uint64_t dwarf_cursor_leb(struct dwarf_cursor *cursor, bool is_signed) {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
@@ -63,6 +69,11 @@ static inline uint64_t dwarf_cursor_leb(struct dwarf_cursor *cursor, bool is_sig
 
 static inline uint64_t dwarf_cursor_uleb(struct dwarf_cursor *cursor) {
     return dwarf_cursor_leb(cursor, false);
+}
+
+// Takes bytes that follow their length.
+static inline struct dwarf_cursor dwarf_cursor_block(struct dwarf_cursor *cursor) {
+    return dwarf_cursor_take(cursor, dwarf_cursor_uleb(cursor));
 }
 
 static inline const char *dwarf_cursor_string(struct dwarf_cursor *cursor) {
