@@ -14,7 +14,7 @@ struct segments {
 
 // Up to the end of the readable segment that holds the address. Empty and failed if none does.
 static inline struct dwarf_cursor segments_bytes_from(struct segments segments, uintptr_t address) {
-    for (size_t i = 0; i < segments.count; i++) {
+    for (size_t i = 0; address && i < segments.count; i++) {
         const ElfW(Phdr) *header = &segments.headers[i];
         uintptr_t start_addr = segments.load_bias + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
