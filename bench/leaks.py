@@ -14,6 +14,13 @@ from .tools import find_program, json_of
 COMPARED = ("churn", "objects.py", "rows.sql", "headers.cpp")
 # Memcheck takes a minute or more on some of these.
 MOST_ROUNDS = 2
+MEMCHECK_FLAGS = (
+    "--leak-check=full",
+    # Its fastest way to the same answer.
+    "--undef-value-errors=no",
+    # At its usual low addresses, plain numbers look like pointers and hide leaks.
+    "--aspace-minaddr=0x200000000",
+)
 
 
 def _record(context: Context, program: Command) -> Command:
@@ -33,9 +40,7 @@ def _by_memtrace(context: Context, program: Command) -> int:
 
 def _by_memcheck(context: Context, program: Command) -> int:
     log = context.work_dir / "memcheck.log"
-    # Its fastest way to the same answer.
-    flags = ["--leak-check=full", "--undef-value-errors=no", f"--log-file={log}"]
-    output_of(program.under(find_program("valgrind"), *flags))
+    output_of(program.under(find_program("valgrind"), *MEMCHECK_FLAGS, f"--log-file={log}"))
     text = log.read_text()
     if "HEAP SUMMARY" not in text:
         raise BenchError(f"Memcheck gave no summary for `{program}`\n{text[-2000:]}")
@@ -75,8 +80,8 @@ def run(context: Context) -> None:
     rows = [_compare(context, name, rounds) for name in COMPARED if name in context.workloads]
     report.section(
         "Leaks",
-        "`record --snapshot exit` and then `leaks`, beside `valgrind --leak-check=full "
-        f"--undef-value-errors=no`: median and range of {rounds} interleaved rounds.",
+        f"`record --snapshot exit` and then `leaks`, beside `valgrind {' '.join(MEMCHECK_FLAGS)}`: "
+        f"median and range of {rounds} interleaved rounds.",
     )
     report.table(
         ["workload", "memtrace", "Memcheck", "faster (≥ 5x)", "bytes leaked", "by Memcheck"], rows

@@ -131,7 +131,9 @@ def by_kind(trace):
 
 @pytest.mark.parametrize("scenario", ["every_kind", "before_the_top", "exit_with_a_local"])
 def test_memcheck_finds_the_same_bytes(scenario):
-    errors = run(require("valgrind"), "--leak-check=full", build("holders.c"), scenario).stderr
+    # At Memcheck's usual low addresses, plain numbers look like pointers and hide leaks.
+    flags = ["--leak-check=full", "--aspace-minaddr=0x200000000"]
+    errors = run(require("valgrind"), *flags, build("holders.c"), scenario).stderr
     lost = re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", errors)
     assert [int(text.replace(",", "")) for text in lost] == by_kind(held(scenario))
 
