@@ -2,8 +2,10 @@
 // accepts must make a sound trace that holds each allocation.
 #include "support.h"
 
+#include "query/scan.h"
 #include "query/tally.h"
 #include "record/interpreter.h"
+#include "trace/weight.h"
 
 enum { RINGS = 4, FIRST_WIDE_TAG = 0xf0, MOST_FIELDS = 24 };
 
@@ -43,15 +45,39 @@ static bool feed_record(struct interpreter *interpreter, struct cursor *input, u
            (kind == WIRE_ALLOCATE || kind == WIRE_REALLOCATE) && fields[0];
 }
 
+static bool count_rows(void *count, const struct block_rows *rows, const u32_array *selected,
+                       struct error *err) {
+    (void)rows, (void)err;
+    *(uint64_t *)count += selected->count;
+    return true;
+}
+
+static struct amount total_by(unsigned keys, const struct trace *trace,
+                              const struct selection *selection) {
+    struct error err;
+    CLEANUP(tally_free) struct tally tally = {.keys = keys};
+    REQUIRE(tally_add(&tally, trace, selection, &err));
+    return tally_total(&tally);
+}
+
+static void check_selection(const struct trace *trace, struct selection selection,
+                            uint64_t blocks) {
+    struct error err;
+    uint64_t rows = 0;
+    REQUIRE(scan_blocks(trace, &selection, WANT_SITE, count_rows, &rows, &err) && rows == blocks);
+    struct amount indexed = total_by(KEY_SITE, trace, &selection);
+    struct amount scanned = total_by(KEY_SITE | KEY_THREAD | KEY_LIFETIME, trace, &selection);
+    REQUIRE(indexed.count == scanned.count && indexed.bytes == scanned.bytes);
+    // A block of a sampled trace stands for many.
+    REQUIRE(scanned.count == blocks || catalog_sample_bytes(&trace->catalog));
+}
+
 static void check_trace(uint64_t allocations, uint64_t live_blocks) {
     struct error err;
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(output.path, TRACE_CHECK_ALL, &err);
     REQUIRE(trace && trace->chunks.state == FILE_WHOLE && trace->allocations >= allocations);
-    struct selection all = selection_of_all(), live = selection_live_at(all, trace->positions.to);
-    CLEANUP(tally_free) struct tally made = {.keys = KEY_SITE | KEY_THREAD | KEY_LIFETIME};
-    CLEANUP(tally_free) struct tally left = {.keys = KEY_SITE};
-    REQUIRE(tally_add(&made, trace, &all, &err) && tally_total(&made).count == trace->allocations);
-    REQUIRE(tally_add(&left, trace, &live, &err) && tally_total(&left).count == live_blocks);
+    check_selection(trace, selection_of_all(), trace->allocations);
+    check_selection(trace, selection_live_at(selection_of_all(), trace->positions.to), live_blocks);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
