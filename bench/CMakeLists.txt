@@ -1,2 +1,2 @@
 add_executable(scrub scrub.c)
-target_link_libraries(scrub PRIVATE memtrace_query)
+target_link_libraries(scrub PRIVATE memtrace_analysis)

@@ -1,9 +1,9 @@
 // Times one step of scrubbing in a trace that is already open: find a random time, add up what is
 // live then, and build the top of the tree that a viewer would show.
-#include "base/clock.h"
-#include "base/units.h"
-#include "query/moment.h"
-#include "query/tree.h"
+#include "analysis/select/moment.h"
+#include "analysis/tree/tree.h"
+#include "base/os/clock.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 

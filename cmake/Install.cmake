@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 # Sources for a program's own build, with the headers of all directories but those that `others` matches.
 function(memtrace_install_sources destination others)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
-    src/runtime/*.h src/send/*.h src/wire/*.h)
+    src/runtime/*.h src/wire/*.h)
   list(FILTER headers EXCLUDE REGEX "/(${others})/")
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   foreach(file ${ARGN} ${headers})

@@ -10,9 +10,10 @@ configure_file(cmake/memtrace.pc.in memtrace.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 set(port_sources runtime/api/calls.c runtime/api/memtrace.c runtime/port/recording.c
-  runtime/port/stream.c send/packer.c send/range_list.c send/standing.c send/storage.c)
+  runtime/port/stream.c runtime/send/packer.c runtime/send/range_list.c
+  runtime/send/standing.c runtime/send/storage.c)
 list(TRANSFORM port_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
-memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind" ${port_sources})
+memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind|hooks" ${port_sources})
 install(FILES examples/port/posix_port.c DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)
 
 if(NOT MEMTRACE_BUILD_TOOL)

@@ -1,7 +1,7 @@
 // Little-endian numbers and varints: a buffer to write them and a bounds-checked cursor to read.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 
 typedef ARRAY(uint8_t) byte_array;
 

@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 
-#include "base/suggest.h"
-#include "base/units.h"
+#include "base/text/suggest.h"
+#include "base/text/units.h"
 #include "cli/commands.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 // A command line, split into flags and operands. Texts are borrowed from argv.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "base/error.h"
 #include "cli/options.h"
 

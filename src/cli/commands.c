@@ -1,11 +1,11 @@
 #include "cli/commands.h"
 
-#include "cli/commands_file.h"
-#include "cli/commands_graph.h"
-#include "cli/commands_query.h"
-#include "cli/commands_recording.h"
-#include "cli/commands_server.h"
-#include "cli/commands_sharing.h"
+#include "cli/commands/file/group.h"
+#include "cli/commands/graph/group.h"
+#include "cli/commands/query/group.h"
+#include "cli/commands/recording/group.h"
+#include "cli/commands/server/group.h"
+#include "cli/commands/sharing/group.h"
 
 const struct command_group *const COMMAND_GROUPS[] = {&RECORDING_COMMANDS,
                                                       &QUERY_COMMANDS,

@@ -1,6 +1,6 @@
 #include "cli/export_runs.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "export/escape.h"
 
 #include <libgen.h>

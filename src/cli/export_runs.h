@@ -1,7 +1,7 @@
 // What Parquet tables call each of the traces on a command line, and its build.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "cli/arguments.h"
 
 // It starts as zeros. The lists go by operand; a build is NULL without --build.

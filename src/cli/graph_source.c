@@ -1,10 +1,10 @@
 #include "cli/graph_source.h"
 
-#include "base/file.h"
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "dump/dump.h"
-#include "import/import.h"
+#include "analysis/objects/micropython/dump.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
+#include "ingest/import.h"
 
 #include <errno.h>
 #include <fcntl.h>

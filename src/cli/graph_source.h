@@ -2,9 +2,9 @@
 // snapshot in a trace, told apart by content.
 #pragma once
 
-#include "base/json_writer.h"
+#include "analysis/objects/graph/graph.h"
+#include "base/text/json_writer.h"
 #include "cli/arguments.h"
-#include "graph/graph.h"
 
 struct dump;
 

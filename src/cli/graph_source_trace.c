@@ -1,11 +1,11 @@
 // A trace's snapshot as a source of objects, each with the call that allocated it.
-#include "base/units.h"
+#include "analysis/objects/snapshot/heap_graph.h"
+#include "analysis/select/scan.h"
+#include "base/text/units.h"
 #include "cli/graph_source.h"
 #include "cli/query_on.h"
-#include "cli/text_blocks.h"
-#include "query/scan.h"
-#include "snapshot/heap_graph.h"
-#include "json/answers.h"
+#include "cli/text/blocks.h"
+#include "engine/json/answers.h"
 
 // It outlives the query that found the snapshot, so it has a trace and names of its own.
 struct trace_source {

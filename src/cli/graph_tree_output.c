@@ -1,9 +1,9 @@
 #include "cli/graph_tree_output.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "graph/retained.h"
-#include "json/objects.h"
+#include "analysis/objects/graph/retained.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
+#include "engine/json/objects.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 // A tree of objects as the flags ask for it: --json, --top, --depth, --under and --sort.
 #pragma once
 
+#include "analysis/objects/graph/tree.h"
 #include "cli/arguments.h"
-#include "graph/tree.h"
 
 struct tree_request {
     struct graph_tree_options options;

@@ -1,6 +1,6 @@
 #include "cli/http_commands.h"
 
-#include "base/suggest.h"
+#include "base/text/suggest.h"
 #include "cli/commands.h"
 
 #include <string.h>

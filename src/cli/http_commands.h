@@ -2,7 +2,7 @@
 // with.
 #pragma once
 
-#include "server/http.h"
+#include "server/http/http.h"
 
 // For `spell_command`. The server's context is its own `struct arguments`.
 enum outcome http_spell_command(const struct http_server *server, const char *name,

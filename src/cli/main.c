@@ -1,11 +1,11 @@
 // Finds the command, runs it, and turns its outcome into an exit status.
-#include "base/file.h"
-#include "base/suggest.h"
-#include "cli/commands_recording.h"
-#include "cli/help.h"
+#include "base/os/file.h"
+#include "base/text/suggest.h"
+#include "cli/commands/recording/group.h"
+#include "cli/help/help.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "record/recorder.h"
+#include "cli/text/terminal.h"
+#include "record/linux/recorder.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 #include "cli/query.h"
 
-#include "base/file.h"
+#include "analysis/lacks/caveats.h"
+#include "base/os/file.h"
 #include "cli/commands.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 #include "cli/tree_flags.h"
-#include "import/import.h"
-#include "query/caveats.h"
+#include "ingest/import.h"
 #include <signal.h>
 #include <string.h>
 

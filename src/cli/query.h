@@ -1,13 +1,13 @@
 // What every command that reads a trace starts from: the trace, its filters and its names.
 #pragma once
 
-#include "base/json_writer.h"
+#include "analysis/select/filters.h"
+#include "analysis/select/moment.h"
+#include "analysis/tree/branch.h"
+#include "analysis/tree/tree.h"
+#include "base/text/json_writer.h"
 #include "cli/arguments.h"
 #include "cli/warmth.h"
-#include "query/branch.h"
-#include "query/filters.h"
-#include "query/moment.h"
-#include "query/tree.h"
 
 struct query {
     const struct arguments *arguments;

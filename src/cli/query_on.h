@@ -1,8 +1,8 @@
 // For commands that read several traces: opens any one of them as query_run() opens the first.
 #pragma once
 
+#include "analysis/tree/measure.h"
 #include "cli/query.h"
-#include "query/measure.h"
 
 struct query_on {
     const char *path;

@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "server/residents.h"
+#include "cli/text/terminal.h"
+#include "server/workers/residents.h"
 
 #include <fcntl.h>
 #include <malloc.h>

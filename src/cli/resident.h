@@ -1,4 +1,5 @@
-// The life of a resident: a server's child that answers query after query. See server/residents.h.
+// The life of a resident: a server's child that answers query after query. See
+// server/workers/residents.h.
 #pragma once
 
 #include "cli/arguments.h"

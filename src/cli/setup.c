@@ -1,6 +1,6 @@
 #include "cli/setup.h"
 
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 bool setup_read(struct setup *setup, const struct arguments *arguments, enum setup_need need,
                 struct error *err) {

@@ -1,6 +1,6 @@
 #include "cli/tree_flags.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cli/warmth.h"
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 // worked out about its names.
 #pragma once
 
-#include "query/outline.h"
-#include "trace/trace.h"
+#include "analysis/tree/outline.h"
+#include "trace/read/trace.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
 // CSV as RFC 4180 has it, in UTF-8: a row for each block, or with axes for each leaf of the tree.
-#include "base/clock.h"
+#include "analysis/select/block_list.h"
+#include "base/os/clock.h"
 #include "export/escape.h"
 #include "export/export.h"
-#include "query/block_list.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "export/export.h"
 
-#include "base/file.h"
-#include "query/level.h"
+#include "analysis/time/level.h"
+#include "base/os/file.h"
 
 struct selection export_selection(const struct export *export, enum measure measure) {
     uint64_t position = measure_is_of_live(measure) ? export->at.end : export->to.end;

@@ -2,10 +2,10 @@
 // live set and the sites, never the length of the trace.
 #pragma once
 
+#include "analysis/select/filters.h"
+#include "analysis/select/moment.h"
+#include "analysis/tree/measure.h"
 #include "export/destination.h"
-#include "query/filters.h"
-#include "query/measure.h"
-#include "query/moment.h"
 
 // All of it is borrowed.
 struct export {

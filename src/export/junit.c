@@ -1,10 +1,10 @@
 #include "export/junit.h"
 
-#include "base/file.h"
-#include "base/units.h"
-#include "compare/verdict_text.h"
+#include "analysis/compare/verdict_text.h"
+#include "analysis/lacks/caveats.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
 #include "export/escape.h"
-#include "query/caveats.h"
 
 #include <string.h>
 

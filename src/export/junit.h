@@ -1,7 +1,7 @@
 // The result of `check` as JUnit XML: a suite for the trace, and a case for each rule.
 #pragma once
 
-#include "compare/gate.h"
+#include "analysis/compare/gate.h"
 
 #include <stdio.h>
 

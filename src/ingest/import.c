@@ -1,10 +1,10 @@
-#include "import/import.h"
+#include "ingest/import.h"
 
-#include "base/file.h"
-#include "legacy/mtrace.h"
-#include "legacy/stream.h"
-#include "record/raw_reader.h"
-#include "trace/format.h"
+#include "base/os/file.h"
+#include "ingest/legacy/mtrace.h"
+#include "ingest/legacy/stream.h"
+#include "ingest/records/raw_reader.h"
+#include "trace/model/format.h"
 
 #include <errno.h>
 #include <fcntl.h>

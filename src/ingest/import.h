@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "record/resolver.h"
+#include "ingest/names/resolver.h"
 
 #define INPUT_STANDARD_NAME "standard input"
 

@@ -1,4 +1,4 @@
-#include "trace/stream_reader.h"
+#include "ingest/stream_reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>

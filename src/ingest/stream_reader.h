@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "trace/intake.h"
+#include "ingest/tracking/intake.h"
 
 // A reader never leaves this many bytes untaken.
 enum { STREAM_MOST_PENDING_BYTES = 4 << 20 };

@@ -1,7 +1,7 @@
 #include "pages/pages.h"
 
 #include "base/memory.h"
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 #include <string.h>
 

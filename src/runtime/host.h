@@ -2,7 +2,7 @@
 // values.
 #pragma once
 
-#include "send/endpoint.h"
+#include "runtime/send/endpoint.h"
 
 struct caller_state {
     int words[2];

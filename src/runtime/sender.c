@@ -2,7 +2,7 @@
 
 #include "runtime/api/registry.h"
 #include "runtime/host.h"
-#include "send/pump.h"
+#include "runtime/send/pump.h"
 
 #include <errno.h>
 #include <memtrace/memtrace.h>

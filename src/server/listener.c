@@ -1,7 +1,7 @@
 #include "server/listener.h"
 
-#include "base/file.h"
-#include "send/endpoint.h"
+#include "base/os/file.h"
+#include "runtime/send/endpoint.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "server/secrets.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/text_file.h"
+#include "base/os/file.h"
+#include "base/text/text_file.h"
 #include "settings/places.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "settings/places.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <pwd.h>
 #include <stdlib.h>

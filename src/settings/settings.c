@@ -1,8 +1,8 @@
 #include "settings/settings.h"
 
-#include "base/file.h"
-#include "base/suggest.h"
-#include "base/text_file.h"
+#include "base/os/file.h"
+#include "base/text/suggest.h"
+#include "base/text/text_file.h"
 #include "settings/places.h"
 
 #include <assert.h>

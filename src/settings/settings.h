@@ -2,8 +2,8 @@
 // the user's own file.
 #pragma once
 
-#include "base/json_reader.h"
-#include "base/json_writer.h"
+#include "base/text/json_reader.h"
+#include "base/text/json_writer.h"
 
 enum setting {
     SETTING_HIDDEN_SYMBOLS,

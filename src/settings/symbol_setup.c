@@ -1,7 +1,7 @@
 #include "settings/symbol_setup.h"
 
 #include "settings/places.h"
-#include "symbols/debuginfod.h"
+#include "symbols/search/debuginfod.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 // Where to look for names: what flags say, and after that what the saved options say.
 #pragma once
 
-#include "base/string_table.h"
-#include "record/module_search.h"
+#include "base/containers/string_table.h"
 #include "settings/settings.h"
+#include "symbols/search/module_search.h"
 
 // Borrowed. Texts may be NULL.
 struct symbol_flags {

@@ -1,8 +1,8 @@
 // Turns a linker's symbol into the name that a programmer wrote: C++, Rust legacy and Rust v0.
 #pragma once
 
-#include "base/array.h"
-#include "base/map.h"
+#include "base/containers/array.h"
+#include "base/containers/map.h"
 
 // The stack that a thread needs to look up symbols. libiberty keeps its whole parse there; a name
 // that might not fit is left mangled. Only long names touch more than the first pages.

@@ -1,11 +1,11 @@
 #include "symbols/symbol_file.h"
 
-#include "symbols/debug_search.h"
 #include "symbols/demangle.h"
-#include "symbols/dwarf_index.h"
-#include "symbols/pe_file.h"
-#include "symbols/symbol_table.h"
-#include "symbols/symbolizer.h"
+#include "symbols/dwarf/dwarf_index.h"
+#include "symbols/elf/symbol_table.h"
+#include "symbols/search/debug_search.h"
+#include "symbols/windows_modules/pe_file.h"
+#include "symbols/windows_modules/symbolizer.h"
 
 #include <string.h>
 

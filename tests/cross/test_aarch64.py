@@ -157,7 +157,9 @@ def test_the_tools_own_sources_compile():
     }
     # The build leaves out what knows x86's registers, as src/CMakeLists.txt says.
     commands[f"{source}/record/other_cpus.c"] = commands[f"{source}/record/launch.c"]
-    x86_only = (f"{source}/runtime/", f"{source}/record/attach/", f"{source}/record/capture/")
+    x86_only = tuple(
+        f"{source}/{part}/" for part in ("runtime", "record/linux/attach", "record/linux/snapshot")
+    )
     files = [file for file in commands if not file.startswith(x86_only)]
     # The libraries' headers are the same on both machines.
     cross = [CLANG_FLAGS[0], "-idirafter", "/usr/include", "-Wno-unknown-warning-option"]

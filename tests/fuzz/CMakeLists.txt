@@ -1,8 +1,8 @@
 # The commands without main(), so that a fuzzer goes the whole way from a file to text or JSON.
-file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(fuzz_support STATIC ${command_sources} support.c)
-target_link_libraries(fuzz_support PUBLIC memtrace_export memtrace_server)
+target_link_libraries(fuzz_support PUBLIC memtrace_export memtrace_server memtrace_record)
 
 file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${fuzzer_sources})
@@ -16,4 +16,4 @@ foreach(source ${fuzzer_sources})
 endforeach()
 target_sources(fuzz_trace PRIVATE trace_mutator.c)
 target_sources(fuzz_dwarf PRIVATE
-  ${PROJECT_SOURCE_DIR}/src/runtime/linux/cfi.c ${PROJECT_SOURCE_DIR}/src/runtime/linux/cfi_expression.c)
+  ${PROJECT_SOURCE_DIR}/src/runtime/unwind/linux/cfi.c ${PROJECT_SOURCE_DIR}/src/runtime/unwind/linux/cfi_expression.c)

@@ -1,10 +1,10 @@
 // Any bytes, as a budget. What is accepted is judged on $MEMTRACE_FUZZ_TRACE, against itself.
 #include "support.h"
 
-#include "base/text_file.h"
-#include "compare/budget.h"
+#include "analysis/compare/budget.h"
+#include "base/text/text_file.h"
+#include "engine/json/verdicts.h"
 #include "export/junit.h"
-#include "json/verdicts.h"
 
 #include <string.h>
 

@@ -2,14 +2,14 @@
 // given from, and whatever is refused must say why and what to do.
 #include "support.h"
 
-#include "cli/text_objects.h"
-#include "dump/detect.h"
-#include "dump/growth.h"
-#include "dump/heap_map.h"
-#include "graph/retained.h"
-#include "graph/search.h"
-#include "graph/totals.h"
-#include "json/object_page.h"
+#include "analysis/objects/graph/retained.h"
+#include "analysis/objects/graph/search.h"
+#include "analysis/objects/graph/totals.h"
+#include "analysis/objects/micropython/detect.h"
+#include "analysis/objects/micropython/growth.h"
+#include "analysis/objects/micropython/heap_map.h"
+#include "cli/text/objects.h"
+#include "engine/json/object_page.h"
 
 #include <unistd.h>
 

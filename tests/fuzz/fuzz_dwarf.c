@@ -1,8 +1,8 @@
 // Any bytes, as the two parts of DWARF that we read ourselves: unwind tables and a line program.
 #include "support.h"
 
-#include "runtime/linux/cfi_expression.h"
-#include "symbols/line_table.h"
+#include "runtime/unwind/linux/cfi_expression.h"
+#include "symbols/dwarf/line_table.h"
 
 enum { INDEX_HEADER_BYTES = 12, MOST_ROWS_TRIED = 32 };
 

@@ -2,8 +2,8 @@
 // a sound trace that the commands can read.
 #include "support.h"
 
-#include "import/import.h"
-#include "trace/trace.h"
+#include "ingest/import.h"
+#include "trace/read/trace.h"
 #include "wire/raw_format.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 // it is written out.
 #include "support.h"
 
-#include "base/text_file.h"
+#include "analysis/objects/snapshot/suppressions.h"
+#include "base/text/text_file.h"
 #include "settings/settings.h"
-#include "snapshot/suppressions.h"
 #include "wire/network.h"
 
 #include <string.h>

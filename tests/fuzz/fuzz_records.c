@@ -2,10 +2,10 @@
 // accepts must make a sound trace that holds each allocation.
 #include "support.h"
 
-#include "query/scan.h"
-#include "query/tally.h"
-#include "record/interpreter.h"
-#include "trace/weight.h"
+#include "analysis/select/scan.h"
+#include "analysis/tree/tally.h"
+#include "ingest/records/interpreter.h"
+#include "trace/model/weight.h"
 
 enum { RINGS = 4, FIRST_WIDE_TAG = 0xf0, MOST_FIELDS = 24 };
 

@@ -2,11 +2,11 @@
 // $MEMTRACE_FUZZ_TRACE names.
 #include "support.h"
 
-#include "base/units.h"
-#include "query/axes.h"
-#include "query/filters.h"
-#include "query/moment.h"
-#include "query/pattern.h"
+#include "analysis/select/filters.h"
+#include "analysis/select/moment.h"
+#include "analysis/select/pattern.h"
+#include "analysis/tree/axes.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Any bytes, as a Windows module and as a PDB.
 #include "support.h"
 
-#include "symbols/pdb_file.h"
+#include "symbols/windows_modules/pdb_file.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "trace_mutator.h"
 
 #include "support.h"
-#include "trace/table.h"
-#include "trace/table_writer.h"
+#include "trace/read/table.h"
+#include "trace/write/file/table_writer.h"
 
 #include <string.h>
 #include <xxhash.h>

@@ -1,6 +1,6 @@
 #include "support/cast.h"
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "query/block_list.h"
+#include "analysis/select/block_list.h"
 #include "support/checks.h"
 #include "support/question.h"
 

@@ -1,5 +1,5 @@
-#include "query/filters.h"
-#include "query/tally.h"
+#include "analysis/select/filters.h"
+#include "analysis/tree/tally.h"
 #include "support/checks.h"
 #include "support/plain_moment.h"
 #include "support/plain_path.h"

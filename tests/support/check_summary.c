@@ -1,4 +1,4 @@
-#include "query/peak.h"
+#include "analysis/time/peak.h"
 #include "support/checks.h"
 
 static void expect_peak(struct peak actual, struct peak expected) {

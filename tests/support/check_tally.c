@@ -1,4 +1,4 @@
-#include "query/growth.h"
+#include "analysis/time/growth.h"
 #include "support/checks.h"
 #include "support/plain_path.h"
 #include "support/question.h"

@@ -1,4 +1,4 @@
-#include "query/timeline.h"
+#include "analysis/time/timeline.h"
 #include "support/checks.h"
 #include "support/plain_moment.h"
 #include "support/plain_path.h"

@@ -1,4 +1,4 @@
-#include "query/tree.h"
+#include "analysis/tree/tree.h"
 #include "support/checks.h"
 #include "support/plain_path.h"
 #include "support/question.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "support/run.h"
-#include "trace/model.h"
+#include "trace/model/model.h"
 
 struct plain_block {
     uint32_t heap, stack, scope, thread;

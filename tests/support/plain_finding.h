@@ -1,7 +1,7 @@
 // What a call that made no sense should be put down to, by looking at every block.
 #pragma once
 
-#include "query/findings.h"
+#include "analysis/findings/findings.h"
 #include "support/history.h"
 
 struct plain_finding {

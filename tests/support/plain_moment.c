@@ -1,6 +1,6 @@
 #include "support/plain_moment.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "support/run_writer.h"
 
 #include <inttypes.h>

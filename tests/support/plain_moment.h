@@ -1,7 +1,7 @@
 // A random TIME, as people type it, and the moment that it should mean.
 #pragma once
 
-#include "query/moment.h"
+#include "analysis/select/moment.h"
 #include "support/subject.h"
 
 struct plain_moment {

@@ -1,6 +1,6 @@
 #include "support/plain_path.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // The names that one block takes along a list of axes, spelled out in full from the cast.
 #pragma once
 
-#include "base/string_table.h"
-#include "query/axes.h"
-#include "query/frame_names.h"
+#include "analysis/names/frame_names.h"
+#include "analysis/tree/axes.h"
+#include "base/containers/string_table.h"
 #include "support/subject.h"
 
 struct plain_step {

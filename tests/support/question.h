@@ -1,7 +1,7 @@
 // A random choice of blocks, both as a plain test of one block and as the engine's selection.
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 #include "support/subject.h"
 
 enum { QUESTION_MOST_RANGES = 4 };

@@ -2,7 +2,7 @@
 // numbered from 1 and never reused.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "support/cast.h"
 
 enum logged_kind {

@@ -1,8 +1,8 @@
 #include "support/run_writer.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "support/testing.h"
-#include "trace/builder_operations.h"
+#include "trace/write/builder_operations.h"
 
 #include <unistd.h>
 

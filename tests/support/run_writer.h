@@ -1,8 +1,8 @@
 // Plays a run's calls through the tracker and the builder into a trace file, as a recorder would.
 #pragma once
 
+#include "ingest/tracking/tracker.h"
 #include "support/run.h"
-#include "trace/tracker.h"
 
 // It points into itself, so it stays where it is.
 struct run_writer {

@@ -1,7 +1,7 @@
 #include "support/scratch.h"
 
-#include "base/file.h"
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
+#include "base/os/file.h"
 #include "support/testing.h"
 
 #include <fcntl.h>

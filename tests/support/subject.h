@@ -3,7 +3,7 @@
 
 #include "support/history.h"
 #include "support/testing.h"
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 struct subject {
     const struct trace *trace;

@@ -1,6 +1,6 @@
 #include "support/testing.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -8,8 +8,8 @@
 //   mark NAME | frame | gap SINCE_SECONDS EVENTS | warning TEXT | command TEXT
 // Scopes and frames go from the outermost in. A frame is FUNCTION[,FILE[,LINE[,MODULE]]], or
 // 0xOFFSET for one with no name.
-#include "base/units.h"
-#include "trace/tracker.h"
+#include "base/text/units.h"
+#include "ingest/tracking/tracker.h"
 
 #include <stdio.h>
 #include <string.h>

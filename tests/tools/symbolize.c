@@ -2,9 +2,9 @@
 //
 // Reads one hexadecimal address a line. For each it prints a line of tab-separated fields:
 // function, file and line for every frame, innermost first. The build id defaults to the module's.
-#include "base/file.h"
+#include "base/os/file.h"
 #include "symbols/demangle.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbol_file.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // A file that is cut or has a wrong byte, against the replay of its sound prefix.
-#include "query/block_list.h"
+#include "analysis/select/block_list.h"
 #include "support/checks.h"
 #include "support/sample.h"
 #include "support/scratch.h"

@@ -1,8 +1,8 @@
 // The graph engine, against answers worked out the plain way on random graphs.
-#include "graph/analysis.h"
-#include "graph/backrefs.h"
-#include "graph/layout.h"
-#include "graph/retained.h"
+#include "analysis/objects/graph/analysis.h"
+#include "analysis/objects/graph/backrefs.h"
+#include "analysis/objects/graph/layout.h"
+#include "analysis/objects/graph/retained.h"
 #include "support/random.h"
 #include "support/testing.h"
 

@@ -1,5 +1,5 @@
 // Which sites are said to keep growing, in runs with one planted.
-#include "query/growth.h"
+#include "analysis/time/growth.h"
 #include "support/run_writer.h"
 #include "support/scratch.h"
 #include "support/subject.h"

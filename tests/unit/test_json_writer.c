@@ -1,5 +1,5 @@
 // JSON stays valid whatever bytes a traced program put in its names.
-#include "base/json_writer.h"
+#include "base/text/json_writer.h"
 #include "support/testing.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // The flight recorder: at any time, its file is the latest part of the run, within the budget.
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/checks.h"
 #include "support/run_writer.h"
 #include "support/sample.h"

@@ -1,7 +1,7 @@
 // The recorder's table of live blocks, against an array with a place for every possible block.
 #include "support/random.h"
 #include "support/testing.h"
-#include "trace/live_table.h"
+#include "trace/write/live_table.h"
 
 enum { CANDIDATES = 30000, CLUSTERED_CANDIDATES = 3000 };
 

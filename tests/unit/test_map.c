@@ -1,5 +1,5 @@
 // The hash map and the string table.
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "support/random.h"
 #include "support/testing.h"
 

@@ -1,5 +1,5 @@
 // Jobs on all cores: each once, one consumer at a time, and none after a failure.
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "support/testing.h"
 
 #include <sched.h>

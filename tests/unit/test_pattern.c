@@ -1,7 +1,7 @@
 // Patterns, against names as the C++ and Rust demanglers print them.
+#include "analysis/names/bare_name.h"
+#include "analysis/select/pattern.h"
 #include "base/memory.h"
-#include "query/bare_name.h"
-#include "query/pattern.h"
 #include "support/testing.h"
 
 #include <string.h>

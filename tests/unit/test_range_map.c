@@ -1,5 +1,5 @@
 // The map of address ranges, beside an array with a tag for every address.
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 #include "support/random.h"
 #include "support/testing.h"
 

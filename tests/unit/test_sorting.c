@@ -1,6 +1,6 @@
 // The radix sort, and the sorter that spills to a file.
-#include "base/radix_sort.h"
-#include "base/sorter.h"
+#include "base/containers/radix_sort.h"
+#include "base/containers/sorter.h"
 #include "support/random.h"
 #include "support/scratch.h"
 #include "support/testing.h"

@@ -1,6 +1,6 @@
 // "Did you mean", for names that are not known.
-#include "base/suggest.h"
-#include "query/axes.h"
+#include "analysis/tree/axes.h"
+#include "base/text/suggest.h"
 #include "support/testing.h"
 
 #include <string.h>

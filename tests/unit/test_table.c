@@ -1,10 +1,10 @@
 // Tables, from the writer through a file to the reader.
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/random.h"
 #include "support/scratch.h"
 #include "support/testing.h"
-#include "trace/table.h"
-#include "trace/table_writer.h"
+#include "trace/read/table.h"
+#include "trace/write/file/table_writer.h"
 
 #include <fcntl.h>
 #include <string.h>

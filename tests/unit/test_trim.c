@@ -1,9 +1,9 @@
 // A trimmed trace against the replay of the same part of the run.
-#include "query/trim.h"
 #include "support/checks.h"
 #include "support/plain_moment.h"
 #include "support/sample.h"
 #include "support/scratch.h"
+#include "trace/write/trim.h"
 
 #include <unistd.h>
 

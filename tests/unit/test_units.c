@@ -1,6 +1,6 @@
 // Sizes, durations, counts, addresses and dates, as people type and read them.
-#include "base/clock.h"
-#include "base/units.h"
+#include "base/os/clock.h"
+#include "base/text/units.h"
 #include "support/random.h"
 #include "support/testing.h"
 

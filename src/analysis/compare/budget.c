@@ -1,7 +1,7 @@
-#include "compare/budget.h"
+#include "analysis/compare/budget.h"
 
-#include "base/suggest.h"
-#include "base/text_file.h"
+#include "base/text/suggest.h"
+#include "base/text/text_file.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,8 +1,8 @@
 // Reads the rules of a budget file, as docs/ci.md describes it.
 #pragma once
 
-#include "base/json_reader.h"
-#include "compare/rule.h"
+#include "analysis/compare/rule.h"
+#include "base/text/json_reader.h"
 
 enum { BUDGET_MOST_RULES = 1000 };
 

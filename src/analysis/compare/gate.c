@@ -1,11 +1,11 @@
-#include "compare/gate.h"
+#include "analysis/compare/gate.h"
 
-#include "base/units.h"
-#include "query/caveats.h"
-#include "query/findings.h"
-#include "query/moment.h"
-#include "query/scan.h"
-#include "snapshot/leaks.h"
+#include "analysis/findings/findings.h"
+#include "analysis/lacks/caveats.h"
+#include "analysis/objects/snapshot/leaks.h"
+#include "analysis/select/moment.h"
+#include "analysis/select/scan.h"
+#include "base/text/units.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // Judges a run by rules. What cannot be judged fails.
 #pragma once
 
-#include "compare/merger.h"
-#include "compare/readings.h"
-#include "snapshot/suppressions.h"
+#include "analysis/compare/merger.h"
+#include "analysis/compare/readings.h"
+#include "analysis/objects/snapshot/suppressions.h"
 
 struct gate_trace {
     const struct trace *trace;

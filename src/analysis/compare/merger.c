@@ -1,6 +1,6 @@
-#include "compare/merger.h"
+#include "analysis/compare/merger.h"
 
-#include "compare/stable_names.h"
+#include "analysis/compare/stable_names.h"
 
 // A call or a stack. Those that merge have one identity, whatever their lines.
 struct merged {

@@ -3,7 +3,7 @@
 // difference.
 #pragma once
 
-#include "query/path.h"
+#include "analysis/tree/path.h"
 
 struct merger_input {
     struct namer *namer; // Of its trace. The frames that it hides are left out.

@@ -1,9 +1,9 @@
-#include "compare/periods.h"
+#include "analysis/compare/periods.h"
 
-#include "base/units.h"
-#include "query/moment.h"
-#include "query/pattern.h"
-#include "trace/note_reader.h"
+#include "analysis/select/moment.h"
+#include "analysis/select/pattern.h"
+#include "base/text/units.h"
+#include "trace/read/note_reader.h"
 
 #include <inttypes.h>
 #include <string.h>

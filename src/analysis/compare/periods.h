@@ -1,7 +1,7 @@
 // The stretches of a run in each of which a rule must hold.
 #pragma once
 
-#include "compare/rule.h"
+#include "analysis/compare/rule.h"
 
 struct period {
     struct interval positions;

@@ -1,8 +1,8 @@
-#include "compare/readings.h"
+#include "analysis/compare/readings.h"
 
-#include "query/level.h"
-#include "query/scan.h"
-#include "query/sweep.h"
+#include "analysis/select/scan.h"
+#include "analysis/select/sweep.h"
+#include "analysis/time/level.h"
 
 struct meter {
     enum rule_kind kind;

@@ -1,7 +1,7 @@
 // What a rule limits, measured in each of its periods with one pass over the trace.
 #pragma once
 
-#include "compare/periods.h"
+#include "analysis/compare/periods.h"
 
 struct reading {
     uint64_t value;

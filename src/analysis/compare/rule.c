@@ -1,6 +1,6 @@
-#include "compare/rule.h"
+#include "analysis/compare/rule.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 #include <string.h>

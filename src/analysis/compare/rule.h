@@ -1,8 +1,8 @@
 // A limit that a run must keep, from a flag or from a budget file.
 #pragma once
 
-#include "query/filters.h"
-#include "query/measure.h"
+#include "analysis/select/filters.h"
+#include "analysis/tree/measure.h"
 
 enum rule_kind {
     RULE_PEAK,        // The most bytes live at once in a period.

@@ -1,7 +1,7 @@
-#include "compare/stable_names.h"
+#include "analysis/compare/stable_names.h"
 
-#include "base/file.h"
-#include "query/frame_names.h"
+#include "analysis/names/frame_names.h"
+#include "base/os/file.h"
 
 #include <string.h>
 

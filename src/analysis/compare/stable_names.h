@@ -1,7 +1,7 @@
 // Names of frames without what changes from run to run, or from build to build.
 #pragma once
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 struct stable_names {
     const struct catalog *catalog;

@@ -1,6 +1,6 @@
-#include "compare/verdict_text.h"
+#include "analysis/compare/verdict_text.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 #include <string.h>

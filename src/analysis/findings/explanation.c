@@ -1,6 +1,6 @@
-#include "query/explanation.h"
+#include "analysis/findings/explanation.h"
 
-#include "query/scan.h"
+#include "analysis/select/scan.h"
 
 struct search {
     const struct trace *trace;

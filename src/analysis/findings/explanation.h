@@ -4,6 +4,6 @@
 // blocks that were, or had been, at that address.
 #pragma once
 
-#include "query/findings.h"
+#include "analysis/findings/findings.h"
 
 bool findings_explain(finding_array *findings, const struct trace *trace, struct error *err);

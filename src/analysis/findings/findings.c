@@ -1,8 +1,8 @@
-#include "query/findings.h"
+#include "analysis/findings/findings.h"
 
-#include "query/explanation.h"
-#include "query/misplaced.h"
-#include "trace/note_reader.h"
+#include "analysis/findings/explanation.h"
+#include "analysis/findings/misplaced.h"
+#include "trace/read/note_reader.h"
 
 static const struct {
     const char *name, *phrase;

@@ -1,7 +1,7 @@
 // Misuse of a heap, each with the block that explains it.
 #pragma once
 
-#include "query/filters.h"
+#include "analysis/select/filters.h"
 
 enum finding_kind {
     // For a free, the later of these are the better explanations.

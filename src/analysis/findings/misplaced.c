@@ -1,10 +1,10 @@
-#include "query/misplaced.h"
+#include "analysis/findings/misplaced.h"
 
-#include "base/parallel.h"
-#include "query/scan.h"
-#include "trace/note_reader.h"
-#include "trace/range_state.h"
-#include "trace/span_operations.h"
+#include "analysis/select/scan.h"
+#include "base/os/parallel.h"
+#include "trace/model/range_state.h"
+#include "trace/read/note_reader.h"
+#include "trace/read/span_operations.h"
 
 // A block goes in the first layer where it overlaps nothing. Past this many, it is not followed.
 enum { MOST_LAYERS = 64 };

@@ -4,7 +4,7 @@
 // this replays the whole trace, unless its only heap is malloc's.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 struct misplaced {
     struct block block;

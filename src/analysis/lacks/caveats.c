@@ -1,7 +1,7 @@
-#include "query/caveats.h"
+#include "analysis/lacks/caveats.h"
 
-#include "base/units.h"
-#include "trace/weight.h"
+#include "base/text/units.h"
+#include "trace/model/weight.h"
 
 #include <inttypes.h>
 #include <string.h>

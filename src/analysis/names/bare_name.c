@@ -1,4 +1,4 @@
-#include "query/bare_name.h"
+#include "analysis/names/bare_name.h"
 
 #include "base/memory.h"
 

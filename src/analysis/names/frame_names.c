@@ -1,8 +1,8 @@
-#include "query/frame_names.h"
+#include "analysis/names/frame_names.h"
 
-#include "base/file.h"
-#include "query/bare_name.h"
-#include "query/pattern.h"
+#include "analysis/names/bare_name.h"
+#include "analysis/select/pattern.h"
+#include "base/os/file.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 // worked out on first use. One thread at a time.
 #pragma once
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 // One line of a stack.
 struct call {

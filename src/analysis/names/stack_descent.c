@@ -1,4 +1,4 @@
-#include "query/stack_descent.h"
+#include "analysis/names/stack_descent.h"
 
 void stack_descent_free(struct stack_descent *descent) {
     free(descent->rank);

@@ -1,7 +1,7 @@
 // Follows a stack from its outermost frame inwards, though stacks only know their parents.
 #pragma once
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 // A zeroed struct is ready; its tables are made on first use.
 struct stack_descent {

@@ -1,6 +1,6 @@
-#include "query/block_list.h"
+#include "analysis/select/block_list.h"
 
-#include "query/scan.h"
+#include "analysis/select/scan.h"
 
 static int by_age(const void *left, const void *right) {
     const struct block_life *a = left, *b = right;

@@ -1,8 +1,8 @@
 // The selected blocks themselves, with their deaths, in order. Memory is bounded for any number.
 #pragma once
 
-#include "base/sorter.h"
-#include "query/selection.h"
+#include "analysis/select/selection.h"
+#include "base/containers/sorter.h"
 
 enum block_order {
     BLOCKS_OLDEST_FIRST,

@@ -1,10 +1,10 @@
-#include "query/filters.h"
+#include "analysis/select/filters.h"
 
-#include "base/suggest.h"
-#include "base/units.h"
-#include "query/frame_names.h"
-#include "query/moment.h"
-#include "query/pattern.h"
+#include "analysis/names/frame_names.h"
+#include "analysis/select/moment.h"
+#include "analysis/select/pattern.h"
+#include "base/text/suggest.h"
+#include "base/text/units.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Turns filters, as people type them, into a selection.
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 
 // Several values of --heap or --thread widen the selection; of the others, they narrow it.
 struct filter_texts {

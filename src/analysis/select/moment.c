@@ -1,10 +1,10 @@
-#include "query/moment.h"
+#include "analysis/select/moment.h"
 
-#include "base/suggest.h"
-#include "base/units.h"
-#include "query/peak.h"
-#include "trace/note_reader.h"
-#include "trace/span_operations.h"
+#include "analysis/time/peak.h"
+#include "base/text/suggest.h"
+#include "base/text/units.h"
+#include "trace/read/note_reader.h"
+#include "trace/read/span_operations.h"
 
 #include <inttypes.h>
 #include <string.h>

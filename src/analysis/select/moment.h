@@ -1,7 +1,7 @@
 // Turns a TIME, as people type it, into a place among a trace's operations.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 // Several operations can share a time. A range that starts at the moment starts at `first`; the
 // state at the moment is that at `end`.

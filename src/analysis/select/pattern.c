@@ -1,7 +1,7 @@
-#include "query/pattern.h"
+#include "analysis/select/pattern.h"
 
+#include "analysis/names/bare_name.h"
 #include "base/memory.h"
-#include "query/bare_name.h"
 
 #include <string.h>
 

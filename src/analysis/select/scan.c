@@ -1,7 +1,7 @@
-#include "query/scan.h"
+#include "analysis/select/scan.h"
 
-#include "base/parallel.h"
-#include "query/branch.h"
+#include "analysis/tree/branch.h"
+#include "base/os/parallel.h"
 
 // The births of blocks that have died since a checkpoint.
 struct dead_set {

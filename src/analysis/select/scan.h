@@ -2,7 +2,7 @@
 // cores. Memory follows the live set, never the length of the trace.
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 
 // Called by one thread at a time.
 typedef bool block_sink(void *context, const struct block_rows *rows, const u32_array *selected,

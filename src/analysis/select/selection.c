@@ -1,4 +1,4 @@
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 
 struct selection selection_of_all(void) {
     return (struct selection){

@@ -2,7 +2,7 @@
 // Live at a moment, made between two, temporaries and a search are all instances.
 #pragma once
 
-#include "trace/block_rows.h"
+#include "trace/read/block_rows.h"
 
 // Both ends are included.
 struct address_range {

@@ -1,7 +1,7 @@
-#include "query/site_totals.h"
+#include "analysis/select/site_totals.h"
 
-#include "base/parallel.h"
-#include "trace/span_operations.h"
+#include "base/os/parallel.h"
+#include "trace/read/span_operations.h"
 
 struct sum {
     const struct trace *trace;

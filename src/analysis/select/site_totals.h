@@ -2,7 +2,7 @@
 // Each function adds to `by_site`, which has an entry for every site.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
                       struct error *err);

@@ -1,10 +1,10 @@
-#include "query/sweep.h"
+#include "analysis/select/sweep.h"
 
-#include "base/parallel.h"
-#include "base/sorter.h"
-#include "query/branch.h"
-#include "query/scan.h"
-#include "trace/span_operations.h"
+#include "analysis/select/scan.h"
+#include "analysis/tree/branch.h"
+#include "base/containers/sorter.h"
+#include "base/os/parallel.h"
+#include "trace/read/span_operations.h"
 
 bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
     size_t count = catalog->heaps.count;

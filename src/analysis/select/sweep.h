@@ -1,7 +1,7 @@
 // Follows the selected blocks' births and deaths in order, for what depends on running totals.
 #pragma once
 
-#include "query/tally.h"
+#include "analysis/tree/tally.h"
 
 // One operation. Only as much of the key is set as was asked for.
 struct change {

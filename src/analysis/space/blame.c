@@ -1,4 +1,4 @@
-#include "query/blame.h"
+#include "analysis/space/blame.h"
 
 void blame_free(struct blame *blame) {
     array_free(&blame->shares);

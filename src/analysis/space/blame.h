@@ -1,9 +1,9 @@
 // Shares out the unused bytes of each page among the blocks that keep it in use, by their bytes.
 #pragma once
 
-#include "base/range_map.h"
-#include "query/branch.h"
-#include "query/layout.h"
+#include "analysis/space/layout.h"
+#include "analysis/tree/branch.h"
+#include "base/containers/range_map.h"
 
 struct page_share {
     struct group_key key;

@@ -1,9 +1,9 @@
-#include "query/fragmentation.h"
+#include "analysis/space/fragmentation.h"
 
-#include "base/units.h"
-#include "query/blame.h"
-#include "query/neighbours.h"
-#include "query/ranges.h"
+#include "analysis/space/blame.h"
+#include "analysis/space/neighbours.h"
+#include "analysis/space/ranges.h"
+#include "base/text/units.h"
 
 // A range that blocks are being added to, in order.
 struct filling {

@@ -1,9 +1,9 @@
 // How the live blocks lie in their heaps' ranges at a moment, and who is to blame for the holes.
 #pragma once
 
-#include "query/branch.h"
-#include "query/layout.h"
-#include "query/moment.h"
+#include "analysis/select/moment.h"
+#include "analysis/space/layout.h"
+#include "analysis/tree/branch.h"
 
 enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
 

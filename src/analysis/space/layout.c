@@ -1,6 +1,6 @@
-#include "query/layout.h"
+#include "analysis/space/layout.h"
 
-#include "query/scan.h"
+#include "analysis/select/scan.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // The blocks that are live at a position, in order of address. Memory is bounded for any number.
 #pragma once
 
-#include "base/sorter.h"
-#include "query/filters.h"
-#include "query/tally.h"
+#include "analysis/select/filters.h"
+#include "analysis/tree/tally.h"
+#include "base/containers/sorter.h"
 
 enum { PAGE_BYTES = 4096 };
 

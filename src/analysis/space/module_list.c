@@ -1,6 +1,6 @@
-#include "query/module_list.h"
+#include "analysis/space/module_list.h"
 
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
 struct reading {
     module_list *modules;

@@ -1,7 +1,7 @@
 // Each time that a module was loaded, in order.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 struct module_load {
     uint32_t module;

@@ -1,7 +1,7 @@
-#include "query/neighbours.h"
+#include "analysis/space/neighbours.h"
 
-#include "query/layout.h"
-#include "trace/note_reader.h"
+#include "analysis/space/layout.h"
+#include "trace/read/note_reader.h"
 
 enum { ARENA_BYTES = 64 << 20, LONGEST_GUESSED_GAP = 1 << 20 };
 // From this size on, glibc may give a block a mapping of its own.

@@ -2,8 +2,8 @@
 // declares no cores.
 #pragma once
 
-#include "trace/range_state.h"
-#include "trace/trace.h"
+#include "trace/model/range_state.h"
+#include "trace/read/trace.h"
 
 struct neighbours {
     const struct range_map *mappings; // Borrowed.

@@ -1,6 +1,6 @@
-#include "query/ranges.h"
+#include "analysis/space/ranges.h"
 
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
 struct replay {
     struct range_state *state;

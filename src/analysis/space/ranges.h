@@ -1,8 +1,8 @@
 // The cores, mappings, reservations and resident pages of a moment, replayed from the start.
 #pragma once
 
-#include "query/moment.h"
-#include "trace/range_state.h"
+#include "analysis/select/moment.h"
+#include "trace/model/range_state.h"
 
 // `state` must be empty. Also says how many samples were taken by then.
 bool ranges_at(const struct trace *trace, struct moment moment, struct range_state *state,

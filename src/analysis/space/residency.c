@@ -1,6 +1,6 @@
-#include "query/residency.h"
+#include "analysis/space/residency.h"
 
-#include "query/ranges.h"
+#include "analysis/space/ranges.h"
 
 const char *resident_part_name(enum resident_part part) {
     static const char *const names[PART_COUNT] = {[PART_LIVE_BLOCKS] = "live blocks",

@@ -1,10 +1,10 @@
 // Splits a process's resident memory into parts that add up, and says who made its mappings.
 #pragma once
 
-#include "query/layout.h"
-#include "query/moment.h"
-#include "query/path.h"
-#include "trace/range_state.h"
+#include "analysis/select/moment.h"
+#include "analysis/space/layout.h"
+#include "analysis/tree/path.h"
+#include "trace/model/range_state.h"
 
 enum resident_part {
     PART_LIVE_BLOCKS,

@@ -1,7 +1,7 @@
-#include "query/frame_list.h"
+#include "analysis/time/game_frames.h"
 
-#include "query/scan.h"
-#include "trace/note_reader.h"
+#include "analysis/select/scan.h"
+#include "trace/read/note_reader.h"
 
 static bool add_frame(void *context, const struct note *note, struct error *err) {
     (void)err;

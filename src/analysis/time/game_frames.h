@@ -2,7 +2,7 @@
 // last one to the end.
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 
 struct program_frame {
     uint64_t number;

@@ -1,6 +1,6 @@
-#include "query/growth.h"
+#include "analysis/time/growth.h"
 
-#include "query/moment.h"
+#include "analysis/select/moment.h"
 
 enum { PARTS = 20, STEPS_PER_THIRD = 6, ALL_THIRDS = 7 };
 

@@ -5,7 +5,7 @@
 // each third of them.
 #pragma once
 
-#include "query/tally.h"
+#include "analysis/tree/tally.h"
 
 // Adds each such site's growth between the first and the last of those moments.
 bool growth_find(const struct trace *trace, const struct selection *selection, struct tally *tally,

@@ -1,6 +1,6 @@
-#include "query/landmarks.h"
+#include "analysis/time/landmarks.h"
 
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
 struct search {
     struct moment moment;

@@ -1,7 +1,7 @@
 // The frame boundaries and the marks on either side of a moment, for stepping through a trace.
 #pragma once
 
-#include "query/moment.h"
+#include "analysis/select/moment.h"
 
 #define NO_FRAME UINT64_MAX
 

@@ -1,7 +1,7 @@
-#include "query/level.h"
+#include "analysis/time/level.h"
 
-#include "query/peak.h"
-#include "query/sweep.h"
+#include "analysis/select/sweep.h"
+#include "analysis/time/peak.h"
 
 static bool is_unbounded(struct interval interval) {
     return interval.from == 0 && interval.to == POSITION_UNBOUNDED;

@@ -1,8 +1,8 @@
 // The level of a selection: the sum of its live bytes, as a peak or a timeline counts it.
 #pragma once
 
-#include "query/filters.h"
-#include "query/moment.h"
+#include "analysis/select/filters.h"
+#include "analysis/select/moment.h"
 
 // A heap that lies in another of the chosen ones is left out, so that its bytes count once. With a
 // filter on anything but heaps, each heap counts in full: the outer block may not pass that filter.

@@ -1,6 +1,6 @@
-#include "query/peak.h"
+#include "analysis/time/peak.h"
 
-#include "query/sweep.h"
+#include "analysis/select/sweep.h"
 
 struct climb {
     uint64_t bytes;

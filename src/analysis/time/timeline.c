@@ -1,7 +1,7 @@
-#include "query/timeline.h"
+#include "analysis/time/timeline.h"
 
-#include "query/sweep.h"
-#include "query/timeline_notes.h"
+#include "analysis/select/sweep.h"
+#include "analysis/time/timeline_notes.h"
 
 #include <assert.h>
 #include <string.h>

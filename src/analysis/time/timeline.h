@@ -1,9 +1,9 @@
 // Live bytes over time, as each step's exact maximum, so that no peak is lost at any zoom.
 #pragma once
 
-#include "query/filters.h"
-#include "query/moment.h"
-#include "query/path.h"
+#include "analysis/select/filters.h"
+#include "analysis/select/moment.h"
+#include "analysis/tree/path.h"
 
 enum { TIMELINE_MAX_POINTS = 100000, TIMELINE_MAX_VALUES = 8 << 20 };
 

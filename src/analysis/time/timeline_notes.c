@@ -1,6 +1,6 @@
-#include "query/timeline_notes.h"
+#include "analysis/time/timeline_notes.h"
 
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
 static bool covers(const struct timeline *timeline, uint64_t time_ns) {
     return time_ns >= timeline->times_ns.items[0] && time_ns <= timeline->end_ns;

@@ -1,7 +1,7 @@
 // What a timeline shows beside its series: resident memory, marks and findings.
 #pragma once
 
-#include "query/timeline.h"
+#include "analysis/time/timeline.h"
 
 // The timeline has its steps already.
 bool timeline_add_notes(struct timeline *timeline, const struct trace *trace, struct error *err);

@@ -1,7 +1,7 @@
-#include "query/axes.h"
+#include "analysis/tree/axes.h"
 
-#include "base/suggest.h"
-#include "query/tally.h"
+#include "analysis/tree/tally.h"
+#include "base/text/suggest.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The axes along which a tree groups blocks, and their names.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "base/error.h"
 
 enum axis_kind {

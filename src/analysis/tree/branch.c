@@ -1,6 +1,6 @@
-#include "query/branch.h"
+#include "analysis/tree/branch.h"
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 #include <string.h>
 

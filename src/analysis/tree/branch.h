@@ -1,7 +1,7 @@
 // A part of a tree, as a test of blocks: those under one node, or with a text in their path.
 #pragma once
 
-#include "query/path.h"
+#include "analysis/tree/path.h"
 
 enum { BRANCH_REMEMBERED_KEYS = 4096 };
 

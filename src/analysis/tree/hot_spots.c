@@ -1,4 +1,4 @@
-#include "query/hot_spots.h"
+#include "analysis/tree/hot_spots.h"
 
 enum { MOST_CALLERS = 16 };
 

@@ -4,7 +4,7 @@
 // wrapper. So a path that holds much of the whole is split by its callers, again and again.
 #pragma once
 
-#include "query/tree.h"
+#include "analysis/tree/tree.h"
 
 // A node of the tree of callers. Its texts last as long as the namer.
 struct caller_node {

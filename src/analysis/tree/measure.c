@@ -1,4 +1,4 @@
-#include "query/measure.h"
+#include "analysis/tree/measure.h"
 
 const char *const MEASURE_NAMES[MEASURE_KINDS + 1] = {[MEASURE_BYTES] = "bytes",
                                                       [MEASURE_COUNT] = "count",

@@ -1,7 +1,7 @@
 // What a comparison or a profile weighs its stacks by.
 #pragma once
 
-#include "query/tree.h"
+#include "analysis/tree/tree.h"
 
 enum measure {
     MEASURE_BYTES,       // Live at the moment.

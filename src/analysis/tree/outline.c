@@ -1,6 +1,6 @@
-#include "query/outline.h"
+#include "analysis/tree/outline.h"
 
-#include "query/branch.h"
+#include "analysis/tree/branch.h"
 
 #include <string.h>
 

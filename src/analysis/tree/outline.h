@@ -2,7 +2,7 @@
 // one pass over its sites, and not one for each level. Bundles are split when first asked for.
 #pragma once
 
-#include "query/path.h"
+#include "analysis/tree/path.h"
 
 // Sites whose paths have had the same steps so far.
 struct bundle {

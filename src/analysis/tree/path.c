@@ -1,6 +1,6 @@
-#include "query/path.h"
+#include "analysis/tree/path.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 #include <inttypes.h>
 #include <string.h>

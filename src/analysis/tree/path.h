@@ -1,10 +1,10 @@
 // The path of names that a group of blocks takes along a list of axes, a step at a time.
 #pragma once
 
-#include "query/axes.h"
-#include "query/frame_names.h"
-#include "query/stack_descent.h"
-#include "query/tally.h"
+#include "analysis/names/frame_names.h"
+#include "analysis/names/stack_descent.h"
+#include "analysis/tree/axes.h"
+#include "analysis/tree/tally.h"
 
 // Stands for something that has a stack but no heap, such as a mapping.
 struct extra_site {

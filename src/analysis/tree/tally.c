@@ -1,7 +1,7 @@
-#include "query/tally.h"
+#include "analysis/tree/tally.h"
 
-#include "query/scan.h"
-#include "query/site_totals.h"
+#include "analysis/select/scan.h"
+#include "analysis/select/site_totals.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Adds up selected blocks into groups that are alike in all that the axes look at.
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/select/selection.h"
 
 // What tells groups apart. Other fields of a key stay 0.
 enum { KEY_SITE = 1, KEY_THREAD = 2, KEY_SCOPE = 4, KEY_SIZE = 8, KEY_LIFETIME = 16 };

@@ -1,6 +1,6 @@
-#include "query/tree.h"
+#include "analysis/tree/tree.h"
 
-#include "query/branch.h"
+#include "analysis/tree/branch.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 // follows the groups however large the tree, and a pruned tree costs little.
 #pragma once
 
-#include "query/outline.h"
+#include "analysis/tree/outline.h"
 
 enum tree_order { ORDER_BY_BYTES, ORDER_BY_COUNT, ORDER_BY_NAME };
 

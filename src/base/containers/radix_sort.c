@@ -1,4 +1,4 @@
-#include "base/radix_sort.h"
+#include "base/containers/radix_sort.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 

@@ -1,7 +1,7 @@
 // Sorts 64-bit keys several times faster than qsort().
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 
 // Ascending, by the bits from `low_bit` up; keys equal in those keep their order. The lower bits
 // are free to carry an index. `scratch` is only reused storage.

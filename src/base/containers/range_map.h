@@ -1,7 +1,7 @@
 // Address ranges that do not overlap, in order, each with a number. A zeroed map is empty.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 
 struct range {
     uint64_t start, end;

@@ -1,6 +1,6 @@
-#include "base/sorter.h"
+#include "base/containers/sorter.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <fcntl.h>
 #include <string.h>

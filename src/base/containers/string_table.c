@@ -1,4 +1,4 @@
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 #include <string.h>
 #include <xxhash.h>

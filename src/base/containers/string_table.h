@@ -2,8 +2,8 @@
 // holds just that. Texts never move, so a pointer from strings_get() lasts as long as the table.
 #pragma once
 
-#include "base/array.h"
-#include "base/map.h"
+#include "base/containers/array.h"
+#include "base/containers/map.h"
 
 struct strings {
     ARRAY(char *) texts; // Text of id n at index n - 1.

@@ -1,4 +1,4 @@
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 #include "base/memory.h"
 

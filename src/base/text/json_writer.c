@@ -1,7 +1,7 @@
-#include "base/json_writer.h"
+#include "base/text/json_writer.h"
 
-#include "base/clock.h"
-#include "base/utf8.h"
+#include "base/os/clock.h"
+#include "base/text/utf8.h"
 
 #include <inttypes.h>
 

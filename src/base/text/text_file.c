@@ -1,7 +1,7 @@
-#include "base/text_file.h"
+#include "base/text/text_file.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "base/units.h"
+#include "base/text/units.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "cli/completions.h"
+#include "cli/help/completions.h"
 
 #include "cli/commands.h"
 

@@ -1,6 +1,6 @@
-#include "cli/help.h"
+#include "cli/help/help.h"
 
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "cli/reference.h"
+#include "cli/help/reference.h"
 
 #include "base/memory.h"
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 #include <string.h>
 

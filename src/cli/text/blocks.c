@@ -1,8 +1,8 @@
-#include "cli/text_blocks.h"
+#include "cli/text/blocks.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "cli/text_tree.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
 
 #include <inttypes.h>
 

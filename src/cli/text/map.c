@@ -1,7 +1,7 @@
-#include "cli/text_map.h"
+#include "cli/text/map.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
 
 #include <inttypes.h>
 #include <string.h>

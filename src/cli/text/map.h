@@ -1,7 +1,7 @@
 // A heap's range as text: a map of how full its cells are, and a histogram of its gaps.
 #pragma once
 
-#include "query/fragmentation.h"
+#include "analysis/space/fragmentation.h"
 
 // `most_rows` is 0 to print all.
 void text_map_print(const struct heap_range *range, uint64_t cell_bytes, size_t most_rows);

@@ -1,10 +1,10 @@
-#include "cli/text_objects.h"
+#include "cli/text/objects.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "dump/words.h"
-#include "graph/backrefs.h"
-#include "graph/totals.h"
+#include "analysis/objects/graph/backrefs.h"
+#include "analysis/objects/graph/totals.h"
+#include "analysis/objects/micropython/words.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/graph_source.h"
-#include "json/objects.h"
+#include "engine/json/objects.h"
 
 void text_objects_summary(const struct graph_source *source, const struct graph_paths *paths,
                           uint64_t top);

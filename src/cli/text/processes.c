@@ -1,8 +1,8 @@
-#include "cli/text_processes.h"
+#include "cli/text/processes.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "trace/trace.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
+#include "trace/read/trace.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "cli/text_run.h"
+#include "cli/text/run.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The lines about a run that `info` and `report` both start with.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 // The label that starts a line.
 void text_print_field(const char *label);

@@ -1,8 +1,8 @@
-#include "cli/text_sites.h"
+#include "cli/text/sites.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "query/hot_spots.h"
+#include "analysis/tree/hot_spots.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
 
 #include <string.h>
 

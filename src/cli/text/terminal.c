@@ -1,6 +1,6 @@
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-#include "cli/text_tree.h"
+#include "cli/text/tree.h"
 
-#include "base/file.h"
-#include "base/units.h"
-#include "cli/terminal.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
 
-#include "query/bare_name.h"
+#include "analysis/names/bare_name.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Trees and stacks as text.
 #pragma once
 
-#include "query/tree.h"
+#include "analysis/tree/tree.h"
 
 // Unless the options set a limit, small nodes and the middles of long chains are left out, and
 // counted. `is_whole` leaves out nothing.

@@ -3,15 +3,15 @@
 // Each function writes one value under `key`, which is NULL inside an array or at the top.
 #pragma once
 
-#include "base/json_writer.h"
-#include "query/block_list.h"
-#include "query/findings.h"
-#include "query/fragmentation.h"
-#include "query/frame_list.h"
-#include "query/landmarks.h"
-#include "query/residency.h"
-#include "query/timeline.h"
-#include "query/tree.h"
+#include "analysis/findings/findings.h"
+#include "analysis/select/block_list.h"
+#include "analysis/space/fragmentation.h"
+#include "analysis/space/residency.h"
+#include "analysis/time/game_frames.h"
+#include "analysis/time/landmarks.h"
+#include "analysis/time/timeline.h"
+#include "analysis/tree/tree.h"
+#include "base/text/json_writer.h"
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options);

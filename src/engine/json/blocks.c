@@ -1,4 +1,4 @@
-#include "json/answers.h"
+#include "engine/json/answers.h"
 
 static const char *const CAUSES[] = {[DEATH_BY_FREE] = "free",
                                      [DEATH_BY_REALLOC] = "realloc",

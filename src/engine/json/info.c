@@ -1,8 +1,8 @@
-#include "json/answers.h"
+#include "engine/json/answers.h"
 
-#include "base/units.h"
-#include "query/caveats.h"
-#include "query/module_list.h"
+#include "analysis/lacks/caveats.h"
+#include "analysis/space/module_list.h"
+#include "base/text/units.h"
 
 static const char *const ENDINGS[ENDING_COUNT] = {[ENDING_UNKNOWN] = "unknown",
                                                   [ENDING_EXIT] = "exit",

@@ -1,9 +1,9 @@
 // A whole graph at once: its trees, its totals and its map.
-#include "json/objects.h"
+#include "engine/json/objects.h"
 
-#include "dump/words.h"
-#include "graph/layout.h"
-#include "graph/totals.h"
+#include "analysis/objects/graph/layout.h"
+#include "analysis/objects/graph/totals.h"
+#include "analysis/objects/micropython/words.h"
 
 // What malloc() aligns to.
 enum { SNAPSHOT_CELL_BYTES = 16 };

@@ -1,8 +1,8 @@
-#include "json/object_page.h"
+#include "engine/json/object_page.h"
 
-#include "dump/details.h"
-#include "graph/retained.h"
-#include "json/objects.h"
+#include "analysis/objects/graph/retained.h"
+#include "analysis/objects/micropython/details.h"
+#include "engine/json/objects.h"
 
 // A text is an index into "texts", with 0 for none. A link is 0 for none, or else 1 more than the
 // zigzag distance from the object that it belongs to, since near numbers pack well.

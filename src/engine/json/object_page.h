@@ -4,9 +4,9 @@
 // come the columns, each as the count of its numbers and then those numbers, all varints.
 #pragma once
 
+#include "analysis/objects/graph/analysis.h"
+#include "analysis/objects/micropython/dump.h"
 #include "base/bytes.h"
-#include "dump/dump.h"
-#include "graph/analysis.h"
 
 // The caller frees it.
 byte_array object_page_payload(const struct dump *dump, const struct graph_analysis *analysis,

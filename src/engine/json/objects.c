@@ -1,7 +1,7 @@
 // Single objects, lists of them, and paths to them.
-#include "json/objects.h"
+#include "engine/json/objects.h"
 
-#include "graph/backrefs.h"
+#include "analysis/objects/graph/backrefs.h"
 
 static void optional_string(struct json_writer *json, const char *key, const char *text) {
     if (text)

@@ -3,10 +3,10 @@
 // Those that end in `_members` write into an object that the caller begins and ends.
 #pragma once
 
-#include "base/json_writer.h"
-#include "dump/dump.h"
-#include "graph/analysis.h"
-#include "graph/tree.h"
+#include "analysis/objects/graph/analysis.h"
+#include "analysis/objects/graph/tree.h"
+#include "analysis/objects/micropython/dump.h"
+#include "base/text/json_writer.h"
 
 // The part of a list that is asked for. A `top` of 0 keeps all.
 struct row_window {

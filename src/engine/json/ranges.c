@@ -1,4 +1,4 @@
-#include "json/answers.h"
+#include "engine/json/answers.h"
 
 static void write_gaps(struct json_writer *json, const struct heap_range *range) {
     json_begin_array(json, "gaps");

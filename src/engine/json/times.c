@@ -1,4 +1,4 @@
-#include "json/answers.h"
+#include "engine/json/answers.h"
 
 static void write_mark(struct json_writer *json, const char *key, struct timeline_mark mark) {
     json_begin_object(json, key);

@@ -1,4 +1,4 @@
-#include "json/answers.h"
+#include "engine/json/answers.h"
 
 struct tree_output {
     struct json_writer *json;

@@ -1,7 +1,7 @@
-#include "json/verdicts.h"
+#include "engine/json/verdicts.h"
 
-#include "compare/verdict_text.h"
-#include "json/answers.h"
+#include "analysis/compare/verdict_text.h"
+#include "engine/json/answers.h"
 
 static void write_periods(struct json_writer *json, const struct verdict *verdict) {
     CLEANUP(memory_cleanup) char *name = period_name(&verdict->worst);

@@ -1,12 +1,12 @@
 // One page that needs nothing else. web/src/export/payload.ts describes its data.
-#include "base/file.h"
-#include "base/units.h"
-#include "export/page_trees.h"
+#include "analysis/lacks/caveats.h"
+#include "analysis/objects/snapshot/leaks.h"
+#include "analysis/time/growth.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "engine/json/answers.h"
+#include "export/page/page_trees.h"
 #include "pages/pages.h"
-#include "query/caveats.h"
-#include "query/growth.h"
-#include "snapshot/leaks.h"
-#include "json/answers.h"
 
 enum { POINTS = 2000, MOST_SERIES = 8, MOST_FINDINGS = 20, MOST_FRAMES = 40 };
 enum { MOST_GAPS = 1000, MOST_WARNINGS = 20 };

@@ -1,4 +1,4 @@
-#include "export/page_trees.h"
+#include "export/page/page_trees.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Trees for the exported page, pruned to a size that does not depend on the trace.
 #pragma once
 
-#include "base/json_writer.h"
+#include "base/text/json_writer.h"
 #include "export/export.h"
 
 // Set `namer`; the rest starts as zeros.

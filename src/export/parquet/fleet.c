@@ -1,9 +1,9 @@
-#include "export/fleet_tables.h"
+#include "export/parquet/fleet_tables.h"
 
+#include "analysis/space/module_list.h"
 #include "export/escape.h"
-#include "export/partition.h"
-#include "query/module_list.h"
-#include "trace/note_reader.h"
+#include "export/parquet/partition.h"
+#include "trace/read/note_reader.h"
 
 static void fleet_free(struct fleet *fleet) {
     strings_free(&fleet->texts);

@@ -1,6 +1,6 @@
 // Every block that is live at some time in the period, and the scopes that they were made in.
-#include "export/fleet_tables.h"
-#include "query/scan.h"
+#include "analysis/select/scan.h"
+#include "export/parquet/fleet_tables.h"
 
 enum column {
     RUN,

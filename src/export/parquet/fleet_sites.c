@@ -1,5 +1,5 @@
 // Sites and their frames, with ids that depend on names alone and so hold across runs and builds.
-#include "export/fleet_tables.h"
+#include "export/parquet/fleet_tables.h"
 
 #include <string.h>
 #include <xxhash.h>

@@ -1,9 +1,9 @@
 // What the writers of one run's tables share. Every table's first column is the run's name.
 #pragma once
 
-#include "compare/merger.h"
-#include "export/fleet.h"
-#include "export/parquet_file.h"
+#include "analysis/compare/merger.h"
+#include "export/parquet/fleet.h"
+#include "export/parquet/parquet_file.h"
 
 struct fleet {
     const struct export *export;

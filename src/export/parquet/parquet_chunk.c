@@ -1,5 +1,5 @@
 // The numbers of types and fields are those of parquet.thrift.
-#include "export/parquet_chunk.h"
+#include "export/parquet/parquet_chunk.h"
 
 #include <endian.h>
 #include <string.h>

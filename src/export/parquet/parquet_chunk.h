@@ -1,9 +1,9 @@
 // One column of one row group: its pages, and the metadata that describes them.
 #pragma once
 
-#include "base/string_table.h"
-#include "export/parquet_encodings.h"
-#include "export/thrift.h"
+#include "base/containers/string_table.h"
+#include "export/parquet/parquet_encodings.h"
+#include "export/parquet/thrift.h"
 
 enum parquet_type {
     PARQUET_INTEGER,   // 64 bits, signed.

@@ -1,4 +1,4 @@
-#include "export/parquet_encodings.h"
+#include "export/parquet/parquet_encodings.h"
 
 #include <endian.h>
 #include <string.h>

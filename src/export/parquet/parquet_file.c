@@ -1,8 +1,8 @@
 // The numbers of the fields are those of parquet.thrift.
-#include "export/parquet_file.h"
+#include "export/parquet/parquet_file.h"
 
-#include "base/file.h"
-#include "base/parallel.h"
+#include "base/os/file.h"
+#include "base/os/parallel.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "export/parquet_chunk.h"
+#include "export/parquet/parquet_chunk.h"
 
 enum { PARQUET_MOST_COLUMNS = 20, PARQUET_GROUP_ROWS = 1 << 18 };
 

@@ -1,7 +1,7 @@
-#include "export/partition.h"
+#include "export/parquet/partition.h"
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,4 +1,4 @@
-#include "export/thrift.h"
+#include "export/parquet/thrift.h"
 
 #include <assert.h>
 #include <string.h>

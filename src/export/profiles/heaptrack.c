@@ -1,13 +1,13 @@
 // Version 3 of heaptrack's interpreted format: lines of hex numbers. Strings (s), code places (i),
 // stack nodes (t) and pairs of a size and a stack (a) are numbered as they appear; an allocation
 // (+) and a free (-) each name such a pair.
-#include "base/clock.h"
+#include "analysis/select/scan.h"
+#include "analysis/select/sweep.h"
+#include "analysis/time/level.h"
+#include "base/os/clock.h"
 #include "export/escape.h"
 #include "export/export.h"
-#include "query/level.h"
-#include "query/scan.h"
-#include "query/sweep.h"
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
 #include <inttypes.h>
 #include <string.h>

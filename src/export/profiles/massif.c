@@ -1,9 +1,9 @@
 // Valgrind's massif format: the level at even steps of time, with a tree at some and at the peak.
-#include "base/clock.h"
-#include "base/file.h"
+#include "analysis/time/level.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "export/escape.h"
 #include "export/export.h"
-#include "query/level.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 // A heap profile for pprof. The numbers of the fields are those of its profile.proto.
+#include "analysis/lacks/caveats.h"
 #include "export/escape.h"
 #include "export/export.h"
-#include "export/protobuf.h"
-#include "query/caveats.h"
+#include "export/profiles/protobuf.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // speedscope's own format: one sampled profile, whose samples are the tree's leaves.
-#include "base/json_writer.h"
-#include "base/units.h"
+#include "base/text/json_writer.h"
+#include "base/text/units.h"
 #include "export/export.h"
 
 // A name shows one place in the source: that of the first node that has it.

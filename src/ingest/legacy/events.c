@@ -1,6 +1,6 @@
-#include "legacy/events.h"
+#include "ingest/legacy/events.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Gives meaning to the events of Insomniac's MemTrace, from its stream or from its file.
 #pragma once
 
-#include "trace/heap_registry.h"
+#include "ingest/tracking/heap_registry.h"
 
 enum legacy_code {
     LEGACY_BEGIN = 1,

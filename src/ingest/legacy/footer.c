@@ -1,6 +1,6 @@
-#include "legacy/footer.h"
+#include "ingest/legacy/footer.h"
 
-#include "legacy/window.h"
+#include "ingest/legacy/window.h"
 
 #include <string.h>
 

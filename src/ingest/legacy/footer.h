@@ -1,7 +1,7 @@
 // The footer of a legacy .mtrace file: all that it knows of the run but the records.
 #pragma once
 
-#include "legacy/events.h"
+#include "ingest/legacy/events.h"
 
 enum { LEGACY_LATEST_VERSION = 4, LEGACY_VERSION_WITH_HEAPS = 3 };
 

@@ -1,4 +1,4 @@
-#include "legacy/known_stacks.h"
+#include "ingest/legacy/known_stacks.h"
 
 #include <string.h>
 #include <xxhash.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 
 struct known_stacks {
     struct map places; // By hash: 1 + an offset in `entries`.

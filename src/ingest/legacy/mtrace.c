@@ -1,8 +1,8 @@
-#include "legacy/mtrace.h"
+#include "ingest/legacy/mtrace.h"
 
-#include "base/clock.h"
-#include "legacy/footer.h"
-#include "legacy/window.h"
+#include "base/os/clock.h"
+#include "ingest/legacy/footer.h"
+#include "ingest/legacy/window.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "trace/builder.h"
+#include "trace/write/builder.h"
 
 bool legacy_mtrace_starts(struct cursor start);
 // By its start or by its footer.

@@ -1,7 +1,7 @@
-#include "legacy/stream.h"
+#include "ingest/legacy/stream.h"
 
-#include "base/parallel.h"
-#include "legacy/stream_parser.h"
+#include "base/os/parallel.h"
+#include "ingest/legacy/stream_parser.h"
 
 // From this size on, a piece is parsed on one core while the one before is applied on another.
 enum { WORTH_A_THREAD_BYTES = 64 << 10 };

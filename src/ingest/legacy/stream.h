@@ -1,7 +1,7 @@
 // Reads what the legacy MemTrace runtime sends to its collector, or writes to a file.
 #pragma once
 
-#include "trace/stream_reader.h"
+#include "ingest/stream_reader.h"
 
 enum legacy_verdict { LEGACY_IS_NOT, LEGACY_MAY_BE, LEGACY_IS };
 

@@ -1,4 +1,4 @@
-#include "legacy/stream_parser.h"
+#include "ingest/legacy/stream_parser.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 // being built, so the two can work on different threads.
 #pragma once
 
-#include "legacy/events.h"
-#include "legacy/known_stacks.h"
+#include "ingest/legacy/events.h"
+#include "ingest/legacy/known_stacks.h"
 
 // Its events' texts and stacks are numbers from 1, in the order in which the batches define them.
 struct legacy_batch {

@@ -1,6 +1,6 @@
-#include "legacy/window.h"
+#include "ingest/legacy/window.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 enum { READ_BYTES = 1 << 16 };
 

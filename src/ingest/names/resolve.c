@@ -1,9 +1,9 @@
-#include "import/resolve.h"
+#include "ingest/names/resolve.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "symbols/anchor.h"
-#include "trace/append.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "symbols/windows_modules/anchor.h"
+#include "trace/write/append.h"
 
 #include <assert.h>
 #include <inttypes.h>

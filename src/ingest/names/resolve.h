@@ -1,7 +1,7 @@
 // Finds the names that a trace lacks, and adds them to its file.
 #pragma once
 
-#include "record/resolver.h"
+#include "ingest/names/resolver.h"
 
 struct resolution {
     size_t named;                                           // Frames that got a name.

@@ -1,7 +1,7 @@
-#include "record/resolver.h"
+#include "ingest/names/resolver.h"
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "symbols/demangle.h"
 #include "symbols/symbol_file.h"
 

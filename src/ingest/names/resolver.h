@@ -2,8 +2,8 @@
 // All functions are for the one thread that owns the builder.
 #pragma once
 
-#include "record/module_search.h"
-#include "trace/builder.h"
+#include "symbols/search/module_search.h"
+#include "trace/write/builder.h"
 
 #include <sys/types.h>
 

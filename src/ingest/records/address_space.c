@@ -1,6 +1,6 @@
-#include "record/address_space.h"
+#include "ingest/records/address_space.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

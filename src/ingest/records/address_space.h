@@ -2,8 +2,8 @@
 // stay right after an address is reused.
 #pragma once
 
-#include "record/resolver.h"
-#include "record/stack_memo.h"
+#include "ingest/names/resolver.h"
+#include "ingest/records/stack_memo.h"
 #include "wire/records.h"
 
 enum { RECENT_CALL_BITS = 16 };

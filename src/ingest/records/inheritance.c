@@ -1,6 +1,6 @@
-#include "record/inheritance.h"
+#include "ingest/records/inheritance.h"
 
-#include "record/interpreter.h"
+#include "ingest/records/interpreter.h"
 
 static void keep_mapping(void *point, const struct note *note) {
     if (note->kind == NOTE_MAP || note->kind == NOTE_GAP)

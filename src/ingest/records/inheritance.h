@@ -5,7 +5,7 @@
 // holds on to the blocks that die before the child has made up its mind.
 #pragma once
 
-#include "record/scope_tokens.h"
+#include "ingest/records/scope_tokens.h"
 
 struct interpreter;
 

@@ -1,6 +1,6 @@
-#include "record/interpreter.h"
-#include "base/clock.h"
-#include "record/notices.h"
+#include "ingest/records/interpreter.h"
+#include "base/os/clock.h"
+#include "ingest/records/notices.h"
 
 // Drops closer together than this are one gap.
 static const uint64_t GAP_JOIN_NS = 10 * NS_PER_MILLISECOND;

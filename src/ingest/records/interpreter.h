@@ -2,10 +2,10 @@
 // ring's thread, stack and scopes, and passes the calls on. It trusts no record.
 #pragma once
 
-#include "record/inheritance.h"
-#include "record/scope_tokens.h"
-#include "record/stack_queue.h"
-#include "trace/heap_registry.h"
+#include "ingest/records/inheritance.h"
+#include "ingest/records/scope_tokens.h"
+#include "ingest/records/stack_queue.h"
+#include "ingest/tracking/heap_registry.h"
 
 // A ring's mremap() that has begun.
 struct pending_remap {

@@ -1,6 +1,6 @@
-#include "record/notices.h"
+#include "ingest/records/notices.h"
 
-#include "record/run_properties.h"
+#include "ingest/records/run_properties.h"
 
 #include <string.h>
 

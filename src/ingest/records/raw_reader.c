@@ -1,7 +1,7 @@
-#include "record/raw_reader.h"
+#include "ingest/records/raw_reader.h"
 
-#include "base/clock.h"
-#include "record/interpreter.h"
+#include "base/os/clock.h"
+#include "ingest/records/interpreter.h"
 #include "wire/raw_format.h"
 
 #include <ctype.h>

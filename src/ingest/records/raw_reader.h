@@ -1,8 +1,8 @@
 // Reads a raw recording, as the API's sender packs it, and finds the names of its frames.
 #pragma once
 
-#include "record/resolver.h"
-#include "trace/stream_reader.h"
+#include "ingest/names/resolver.h"
+#include "ingest/stream_reader.h"
 
 bool raw_reader_recognises(struct cursor start);
 

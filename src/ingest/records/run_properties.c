@@ -1,4 +1,4 @@
-#include "record/run_properties.h"
+#include "ingest/records/run_properties.h"
 
 #include "base/bytes.h"
 #include "wire/system.h"

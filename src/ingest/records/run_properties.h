@@ -1,7 +1,7 @@
 // Notes in a catalog what was run, where and when.
 #pragma once
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "record/scope_tokens.h"
+#include "ingest/records/scope_tokens.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The scopes that the runtime's tokens stand for. A zeroed table is empty.
 #pragma once
 
-#include "trace/builder.h"
+#include "trace/write/builder.h"
 
 struct scope_tokens {
     struct map scopes;      // By token.

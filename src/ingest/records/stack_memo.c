@@ -1,4 +1,4 @@
-#include "record/stack_memo.h"
+#include "ingest/records/stack_memo.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "record/stack_queue.h"
+#include "ingest/records/stack_queue.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 // Only a new stack is looked up frame by frame.
 #pragma once
 
-#include "record/address_space.h"
+#include "ingest/records/address_space.h"
 
 struct ring_stack {
     ARRAY(struct stack_hash) hashes; // At each depth, from 0 frames on.

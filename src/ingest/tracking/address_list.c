@@ -1,6 +1,6 @@
-#include "trace/address_list.h"
+#include "ingest/tracking/address_list.h"
 
-#include "base/radix_sort.h"
+#include "base/containers/radix_sort.h"
 
 enum { LEAST_TO_TIDY = 1024, LONGEST_PLAIN_SORT = 256 };
 

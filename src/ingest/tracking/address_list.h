@@ -5,7 +5,7 @@
 // hold addresses that have been freed since. A zeroed list is that of an empty heap.
 #pragma once
 
-#include "trace/builder.h"
+#include "trace/write/builder.h"
 
 struct address_list {
     u64_array addresses;

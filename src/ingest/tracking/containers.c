@@ -1,4 +1,4 @@
-#include "trace/containers.h"
+#include "ingest/tracking/containers.h"
 
 enum { LEAST_TO_TIDY = 256 };
 

@@ -2,7 +2,7 @@
 // as large as the ranges asked about so far. A zeroed set is ready.
 #pragma once
 
-#include "trace/builder.h"
+#include "trace/write/builder.h"
 
 struct container {
     uint64_t address, size, birth;

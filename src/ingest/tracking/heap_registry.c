@@ -1,5 +1,5 @@
-#include "trace/heap_registry.h"
-#include "trace/weight.h"
+#include "ingest/tracking/heap_registry.h"
+#include "trace/model/weight.h"
 
 #include <string.h>
 

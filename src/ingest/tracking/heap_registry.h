@@ -6,7 +6,7 @@
 // id, so that making one for every frame or request does not grow the trace's tables.
 #pragma once
 
-#include "trace/intake.h"
+#include "ingest/tracking/intake.h"
 
 enum parent_rule { PARENT_IS_NONE, PARENT_IS_DECLARED, PARENT_IS_INFERRED };
 

@@ -1,4 +1,4 @@
-#include "trace/intake.h"
+#include "ingest/tracking/intake.h"
 
 // Returns false when the call does nothing.
 __attribute__((cold)) static bool read_null_addresses(const struct catalog *catalog,

@@ -5,7 +5,7 @@
 // Before any other function here, or of the tracker or the builder, call intake_advance().
 #pragma once
 
-#include "trace/tracker.h"
+#include "ingest/tracking/tracker.h"
 
 enum call_kind { CALL_ALLOCATE, CALL_FREE, CALL_REALLOCATE_BEGIN, CALL_REALLOCATE };
 

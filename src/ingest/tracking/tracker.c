@@ -1,5 +1,5 @@
-#include "trace/tracker.h"
-#include "trace/builder_operations.h"
+#include "ingest/tracking/tracker.h"
+#include "trace/write/builder_operations.h"
 
 #include <assert.h>
 

@@ -3,9 +3,9 @@
 // events goes through here.
 #pragma once
 
-#include "trace/address_list.h"
-#include "trace/builder.h"
-#include "trace/containers.h"
+#include "ingest/tracking/address_list.h"
+#include "ingest/tracking/containers.h"
+#include "trace/write/builder.h"
 
 // Who made a call.
 struct origin {

@@ -1,7 +1,7 @@
 // Stands in for attach/ and capture/, which know the registers of x86-64 alone.
-#include "record/attachment_calls.h"
-#include "record/capture/capture.h"
-#include "record/recorder.h"
+#include "record/linux/image/attachment_calls.h"
+#include "record/linux/recorder.h"
+#include "record/linux/snapshot/capture.h"
 
 static bool refuse_attaching(struct error *err) {
     error_set(err, "attaching works on x86-64 only");

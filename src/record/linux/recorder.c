@@ -1,10 +1,10 @@
-#include "record/recorder.h"
+#include "record/linux/recorder.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/gatekeeper.h"
-#include "record/program_check.h"
-#include "record/signal_relay.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "record/linux/children/admission.h"
+#include "record/linux/launch/program_check.h"
+#include "record/linux/launch/signal_relay.h"
 
 #include <dirent.h>
 #include <errno.h>

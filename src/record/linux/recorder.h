@@ -5,7 +5,7 @@
 // that it inherited but stderr.
 #pragma once
 
-#include "record/recording.h"
+#include "record/linux/image/recording.h"
 
 // The statuses of `env` and `timeout`.
 enum { RECORDER_FAILED = 125, RECORDER_CANNOT_RUN = 126, RECORDER_NOT_FOUND = 127 };

@@ -1,4 +1,4 @@
-#include "run/failure.h"
+#include "record/windows/failure.h"
 
 #include <string.h>
 

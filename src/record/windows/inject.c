@@ -1,6 +1,6 @@
-#include "run/inject.h"
+#include "record/windows/inject.h"
 
-#include "run/failure.h"
+#include "record/windows/failure.h"
 #include "wire/windows/handover.h"
 
 #include <stddef.h>

@@ -1,10 +1,10 @@
 // memtrace-run.exe: starts a Windows program with the runtime in it, and reads its rings from
 // outside. So the program gets no extra thread, and however it ends, its last event is in the
 // recording.
-#include "run/failure.h"
-#include "run/inject.h"
-#include "run/request.h"
-#include "send/pump.h"
+#include "record/windows/failure.h"
+#include "record/windows/inject.h"
+#include "record/windows/request.h"
+#include "runtime/send/pump.h"
 #include "wire/system.h"
 #include "wire/windows/command_line.h"
 

@@ -1,6 +1,6 @@
-#include "run/request.h"
+#include "record/windows/request.h"
 
-#include "run/failure.h"
+#include "record/windows/failure.h"
 #include "wire/windows/command_line.h"
 
 #include <memtrace/version.h>

@@ -1,8 +1,8 @@
 #include "runtime/api/registry.h"
 
 #include "runtime/os.h"
+#include "runtime/send/standing.h"
 #include "runtime/session.h"
-#include "send/standing.h"
 
 #include <string.h>
 

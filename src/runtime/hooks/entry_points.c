@@ -1,4 +1,4 @@
-#include "runtime/entry_points.h"
+#include "runtime/hooks/entry_points.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Hooks for allocation functions that are described by a table.
 #pragma once
 
-#include "runtime/hook_calls.h"
+#include "runtime/hooks/hook_calls.h"
 
 enum entry_kind {
     ENTRY_ALLOCATES,

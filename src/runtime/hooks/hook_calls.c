@@ -1,4 +1,4 @@
-#include "runtime/hook_calls.h"
+#include "runtime/hooks/hook_calls.h"
 
 SLOW_PATH size_t hooks_size_without_padding(struct hook_notes *notes, const void *block,
                                             size_t size) {

@@ -1,6 +1,6 @@
 // What glibc knows of its threads.
-#include "runtime/linux/loader.h"
-#include "runtime/linux/modules.h"
+#include "runtime/linux/modules/loader.h"
+#include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
 
 ptrdiff_t cpu_tid_offset;

@@ -3,7 +3,7 @@
 // recording starts, so that it costs nothing until then.
 #pragma once
 
-#include "runtime/linux/loader.h"
+#include "runtime/linux/modules/loader.h"
 #include "wire/compiler.h"
 
 #include <pthread.h>

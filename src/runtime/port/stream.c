@@ -1,6 +1,6 @@
 #include "runtime/port/stream.h"
 
-#include "send/packer.h"
+#include "runtime/send/packer.h"
 
 #include <memtrace/version.h>
 

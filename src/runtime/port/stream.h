@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/port/recording.h"
-#include "send/standing.h"
+#include "runtime/send/standing.h"
 
 // With the link open. Tells of the run, the modules and what is registered.
 void stream_begin(const struct standing *registry);

@@ -1,4 +1,4 @@
-#include "send/delivery.h"
+#include "runtime/send/delivery.h"
 
 #include "wire/system.h"
 

@@ -4,10 +4,10 @@
 // a gap for all that was missed.
 #pragma once
 
-#include "send/ledger.h"
-#include "send/link.h"
-#include "send/outlet.h"
-#include "send/packer.h"
+#include "runtime/send/ledger.h"
+#include "runtime/send/link.h"
+#include "runtime/send/outlet.h"
+#include "runtime/send/packer.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct delivery {

@@ -1,4 +1,4 @@
-#include "send/endpoint.h"
+#include "runtime/send/endpoint.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Where a collector is. Its addresses are looked up once, since that allocates.
 #pragma once
 
-#include "send/platform.h"
+#include "runtime/send/platform.h"
 #include "wire/network.h"
 
 enum { ENDPOINT_MOST_ADDRESSES = 8 };

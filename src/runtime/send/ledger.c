@@ -1,4 +1,4 @@
-#include "send/ledger.h"
+#include "runtime/send/ledger.h"
 
 #include "wire/system.h"
 

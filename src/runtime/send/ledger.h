@@ -2,7 +2,7 @@
 // the modules and the heaps. With it, a stream can begin again in the middle of a run.
 #pragma once
 
-#include "send/standing.h"
+#include "runtime/send/standing.h"
 #include "wire/merge.h"
 
 struct ledger_ring {

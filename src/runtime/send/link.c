@@ -1,4 +1,4 @@
-#include "send/link.h"
+#include "runtime/send/link.h"
 
 #include "wire/raw_format.h"
 #include "wire/system.h"

@@ -2,7 +2,7 @@
 // back-off. Failures are errno values. One thread at a time.
 #pragma once
 
-#include "send/socket.h"
+#include "runtime/send/socket.h"
 
 #include <stdatomic.h>
 

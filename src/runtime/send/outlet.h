@@ -1,7 +1,7 @@
 // Where a sender's frames go. Failures are errno values.
 #pragma once
 
-#include "send/platform.h"
+#include "runtime/send/platform.h"
 #include "wire/records.h"
 
 #include <stddef.h>

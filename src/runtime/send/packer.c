@@ -1,4 +1,4 @@
-#include "send/packer.h"
+#include "runtime/send/packer.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Packs records into the frames of a raw recording.
 #pragma once
 
-#include "send/sizes.h"
+#include "runtime/send/sizes.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #ifdef _WIN32
-#include "send/windows/platform.h"
+#include "runtime/send/windows/platform.h"
 #else
-#include "send/linux/platform.h"
+#include "runtime/send/linux/platform.h"
 #endif
 
 // Does nothing to one that is closed.

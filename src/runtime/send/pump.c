@@ -1,4 +1,4 @@
-#include "send/pump.h"
+#include "runtime/send/pump.h"
 
 #include "wire/system.h"
 

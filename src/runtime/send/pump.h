@@ -3,8 +3,8 @@
 // `memtrace record --connect`.
 #pragma once
 
-#include "send/delivery.h"
-#include "send/surroundings.h"
+#include "runtime/send/delivery.h"
+#include "runtime/send/surroundings.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct pump {

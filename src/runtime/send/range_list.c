@@ -1,4 +1,4 @@
-#include "send/range_list.h"
+#include "runtime/send/range_list.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // A TCP socket that never blocks and raises no signal. Failures are errno values.
 #pragma once
 
-#include "send/endpoint.h"
+#include "runtime/send/endpoint.h"
 
 enum { SOCKET_READABLE = 1, SOCKET_WRITABLE = 2 };
 

@@ -1,4 +1,4 @@
-#include "send/standing.h"
+#include "runtime/send/standing.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "send/storage.h"
+#include "runtime/send/storage.h"
 
-#include "send/sizes.h"
+#include "runtime/send/sizes.h"
 #include "wire/system.h"
 
 enum { SMALLEST_CLASS = 5 };

@@ -2,7 +2,7 @@
 // from outside.
 #pragma once
 
-#include "send/platform.h"
+#include "runtime/send/platform.h"
 #include "wire/control.h"
 
 // For a pump in the program's own process.

@@ -1,5 +1,6 @@
 # memtrace.dll with its import library, and the static library.
-file(GLOB windows_sources CONFIGURE_DEPENDS windows/*.c ../send/windows/*.c ../wire/windows/*.c)
+file(GLOB windows_sources CONFIGURE_DEPENDS windows/*.c hooks/windows/*.c unwind/windows/*.c
+  send/windows/*.c ../wire/windows/*.c)
 add_library(memtrace_shared SHARED ${core_sources} ${windows_sources} api/memtrace.c)
 add_library(memtrace_static STATIC ${core_sources} ${windows_sources} api/memtrace.c)
 target_compile_definitions(memtrace_shared PRIVATE MEMTRACE_BUILDS_DLL "MEMTRACE_API=__declspec(dllexport)")

@@ -1,6 +1,6 @@
 #include "runtime/host.h"
 
-#include "runtime/windows/hooks.h"
+#include "runtime/hooks/windows/hooks.h"
 #include "runtime/windows/modules.h"
 #include "wire/windows/command_line.h"
 

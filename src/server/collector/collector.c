@@ -1,6 +1,6 @@
-#include "server/collector.h"
+#include "server/collector/collector.h"
 
-#include "server/client.h"
+#include "server/collector/client.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 // Accepts programs' connections, and gives each a thread that turns its stream into a trace.
 #pragma once
 
-#include "server/library.h"
+#include "server/library/library.h"
 #include "settings/symbol_setup.h"
 
 // Set all above `clients`; the rest starts as zeros. All is borrowed.

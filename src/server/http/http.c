@@ -1,8 +1,8 @@
-#include "server/http.h"
+#include "server/http/http.h"
 
-#include "base/text_file.h"
-#include "server/routes.h"
-#include "server/upload.h"
+#include "base/text/text_file.h"
+#include "server/http/routes.h"
+#include "server/http/upload.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>

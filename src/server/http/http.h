@@ -1,8 +1,8 @@
 // The HTTP server: lets in only requests with the token, from a page of its own or from no page.
 #pragma once
 
+#include "server/http/request.h"
 #include "server/listener.h"
-#include "server/request.h"
 #include "server/secrets.h"
 #include "settings/symbol_setup.h"
 

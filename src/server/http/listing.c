@@ -1,4 +1,4 @@
-#include "server/listing.h"
+#include "server/http/listing.h"
 
 #include <microhttpd.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
-#include "server/request.h"
+#include "server/http/request.h"
 
-#include "base/json_reader.h"
+#include "base/text/json_reader.h"
 #include "pages/pages.h"
 
 #include <microhttpd.h>

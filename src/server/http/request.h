@@ -1,9 +1,9 @@
 // An HTTP request that has been let in, and the ways to answer it.
 #pragma once
 
-#include "base/json_writer.h"
-#include "base/string_table.h"
-#include "server/library.h"
+#include "base/containers/string_table.h"
+#include "base/text/json_writer.h"
+#include "server/library/library.h"
 
 struct MHD_Connection;
 struct MHD_Response;

@@ -1,9 +1,9 @@
-#include "server/routes.h"
+#include "server/http/routes.h"
 
-#include "base/file.h"
-#include "server/child.h"
-#include "server/listing.h"
-#include "server/residents.h"
+#include "base/os/file.h"
+#include "server/http/listing.h"
+#include "server/workers/child.h"
+#include "server/workers/residents.h"
 #include "wire/records.h"
 
 #include <fcntl.h>

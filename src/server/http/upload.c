@@ -1,8 +1,8 @@
-#include "server/upload.h"
+#include "server/http/upload.h"
 
-#include "base/file.h"
-#include "base/units.h"
-#include "server/listing.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "server/http/listing.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>

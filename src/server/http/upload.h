@@ -1,7 +1,7 @@
 // A file that a request's body adds to the library. It stays hidden until it is whole.
 #pragma once
 
-#include "server/http.h"
+#include "server/http/http.h"
 
 // Sets the request's upload, or answers it with a refusal. `expected_bytes` is 0 if unknown.
 void upload_begin(struct http_server *server, struct request *request, const char *name,

@@ -1,9 +1,9 @@
-#include "server/file_names.h"
+#include "server/library/file_names.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/utf8.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>

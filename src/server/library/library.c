@@ -1,9 +1,9 @@
-#include "server/library_entries.h"
+#include "server/library/library_entries.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "dump/detect.h"
-#include "server/file_names.h"
+#include "analysis/objects/micropython/detect.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "server/library/file_names.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,10 +2,10 @@
 // may call it.
 #pragma once
 
-#include "record/module_search.h"
-#include "server/summary.h"
-#include "trace/output_file.h"
-#include "trace/stream_reader.h"
+#include "ingest/stream_reader.h"
+#include "server/library/summary.h"
+#include "symbols/search/module_search.h"
+#include "trace/write/output_file.h"
 
 #include <stdatomic.h>
 

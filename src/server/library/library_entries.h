@@ -1,8 +1,8 @@
 // The insides of a library, for its own source files. Hold the lock for all of these.
 #pragma once
 
-#include "import/import.h"
-#include "server/library.h"
+#include "ingest/import.h"
+#include "server/library/library.h"
 
 #include <sys/stat.h>
 

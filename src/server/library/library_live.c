@@ -1,8 +1,8 @@
 // The recordings that are coming in.
-#include "server/library_entries.h"
+#include "server/library/library_entries.h"
 
-#include "base/file.h"
-#include "server/file_names.h"
+#include "base/os/file.h"
+#include "server/library/file_names.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
-#include "server/summary.h"
+#include "server/library/summary.h"
 
-#include "base/file.h"
-#include "base/units.h"
-#include "trace/note_reader.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "trace/read/note_reader.h"
 
 #include <string.h>
 

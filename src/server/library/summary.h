@@ -1,8 +1,8 @@
 // What the list of traces says about one.
 #pragma once
 
-#include "base/json_writer.h"
-#include "trace/trace.h"
+#include "base/text/json_writer.h"
+#include "trace/read/trace.h"
 
 struct naming_progress {
     bool is_under_way;

@@ -1,9 +1,9 @@
-#include "server/child.h"
+#include "server/workers/child.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "import/import.h"
-#include "server/residents.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "ingest/import.h"
+#include "server/workers/residents.h"
 
 #include <errno.h>
 #include <fcntl.h>

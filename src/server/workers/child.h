@@ -2,8 +2,8 @@
 // an abandoned one is simply killed, and none can take the collector down.
 #pragma once
 
-#include "base/array.h"
-#include "server/request.h"
+#include "base/containers/array.h"
+#include "server/http/request.h"
 
 struct child {
     text_array arguments;   // From the command's name on.

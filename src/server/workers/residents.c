@@ -1,4 +1,4 @@
-#include "server/residents.h"
+#include "server/workers/residents.h"
 
 #include "base/bytes.h"
 

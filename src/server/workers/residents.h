@@ -6,7 +6,7 @@
 // exit status as one byte, and closes those. It ends when it has been idle for a while.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/die.h"
+#include "symbols/dwarf/die.h"
 
 #include <dwarf.h>
 

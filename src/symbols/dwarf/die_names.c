@@ -1,4 +1,4 @@
-#include "symbols/die_names.h"
+#include "symbols/dwarf/die_names.h"
 
 #include "symbols/demangle.h"
 

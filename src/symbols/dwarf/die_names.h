@@ -2,8 +2,8 @@
 // functions, lambdas), the name is qualified by the scopes around its declaration.
 #pragma once
 
-#include "base/map.h"
-#include "symbols/die.h"
+#include "base/containers/map.h"
+#include "symbols/dwarf/die.h"
 
 typedef ARRAY(Dwarf_Die) die_array;
 

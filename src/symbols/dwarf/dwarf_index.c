@@ -1,9 +1,9 @@
-#include "symbols/dwarf_index.h"
+#include "symbols/dwarf/dwarf_index.h"
 
-#include "symbols/die_names.h"
-#include "symbols/dwarf_loader.h"
-#include "symbols/line_table.h"
-#include "symbols/unit_functions.h"
+#include "symbols/dwarf/die_names.h"
+#include "symbols/dwarf/dwarf_loader.h"
+#include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/unit_functions.h"
 
 #include <dwarf.h>
 

@@ -2,7 +2,7 @@
 // the units; a unit's functions and lines are decoded when an address first falls in it.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbol_file.h"
 
 struct dwarf_index;

@@ -1,8 +1,8 @@
-#include "symbols/dwarf_loader.h"
+#include "symbols/dwarf/dwarf_loader.h"
 
-#include "base/file.h"
-#include "symbols/die.h"
-#include "symbols/dwarf_memory.h"
+#include "base/os/file.h"
+#include "symbols/dwarf/die.h"
+#include "symbols/dwarf/dwarf_memory.h"
 
 #include <dwarf.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // DWARF names.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <elfutils/libdw.h>
 

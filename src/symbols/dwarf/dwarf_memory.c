@@ -1,4 +1,4 @@
-#include "symbols/dwarf_memory.h"
+#include "symbols/dwarf/dwarf_memory.h"
 
 #include "base/common.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "symbols/line_header.h"
+#include "symbols/dwarf/line_header.h"
 
 #include <dwarf.h>
 

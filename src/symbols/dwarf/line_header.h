@@ -2,8 +2,8 @@
 // It borrows the sections.
 #pragma once
 
-#include "base/array.h"
-#include "symbols/elf_file.h"
+#include "base/containers/array.h"
+#include "symbols/elf/elf_file.h"
 #include "wire/linux/dwarf_cursor.h"
 
 struct line_sections {

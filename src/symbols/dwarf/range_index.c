@@ -1,4 +1,4 @@
-#include "symbols/range_index.h"
+#include "symbols/dwarf/range_index.h"
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t value) {
     if (start < end)

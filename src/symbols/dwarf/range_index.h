@@ -2,7 +2,7 @@
 // search. A zeroed index is empty.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 
 struct indexed_range {
     uint64_t start, end; // `end` is outside the range.

@@ -1,4 +1,4 @@
-#include "symbols/unit_functions.h"
+#include "symbols/dwarf/unit_functions.h"
 
 #include <dwarf.h>
 

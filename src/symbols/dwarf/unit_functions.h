@@ -2,7 +2,7 @@
 // indexed when a search first needs it.
 #pragma once
 
-#include "symbols/die.h"
+#include "symbols/dwarf/die.h"
 
 // A function, or a copy of one that was inlined.
 struct call_scope {

@@ -1,7 +1,7 @@
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

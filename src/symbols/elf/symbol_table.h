@@ -2,8 +2,8 @@
 // borrows the file's sections, so it must not outlive the file.
 #pragma once
 
-#include "symbols/elf_file.h"
-#include "symbols/range_index.h"
+#include "symbols/dwarf/range_index.h"
+#include "symbols/elf/elf_file.h"
 
 struct symbol_table {
     Elf_Data *symbols;

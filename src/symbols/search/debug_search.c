@@ -1,7 +1,7 @@
-#include "symbols/debug_search.h"
+#include "symbols/search/debug_search.h"
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/containers/array.h"
+#include "base/os/file.h"
 
 #include <elfutils/libdwelf.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // it. Each function returns NULL when there is none; the caller closes what it gets.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/symbol_file.h"
 
 // By build id, then by the `.gnu_debuglink` of `module`, which may be NULL. A file with DWARF is

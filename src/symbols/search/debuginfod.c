@@ -1,6 +1,6 @@
-#include "symbols/debuginfod.h"
+#include "symbols/search/debuginfod.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,10 +1,10 @@
-#include "record/module_search.h"
+#include "symbols/search/module_search.h"
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/containers/array.h"
 #include "base/memory.h"
-#include "record/windows_search.h"
-#include "symbols/debuginfod.h"
+#include "base/os/file.h"
+#include "symbols/search/debuginfod.h"
+#include "symbols/search/windows_search.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

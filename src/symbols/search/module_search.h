@@ -1,7 +1,7 @@
 // Finds the file that names a module's frames. Recordings that run at the same time share each one.
 #pragma once
 
-#include "record/symbol_places.h"
+#include "symbols/search/symbol_places.h"
 #include "symbols/symbol_file.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "record/symbol_places.h"
+#include "symbols/search/symbol_places.h"
 
 #include "base/memory.h"
 

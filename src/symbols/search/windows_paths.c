@@ -1,4 +1,4 @@
-#include "record/windows_paths.h"
+#include "symbols/search/windows_paths.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 // Finds the files of Windows paths on this machine, whatever their letter case and slashes.
 #pragma once
 
-#include "record/symbol_places.h"
+#include "symbols/search/symbol_places.h"
 
 // The path as it is spelt here, or NULL if there is no such file. The caller frees it.
 char *windows_path_find(const char *path);

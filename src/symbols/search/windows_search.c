@@ -1,8 +1,8 @@
-#include "record/windows_search.h"
+#include "symbols/search/windows_search.h"
 
-#include "base/file.h"
-#include "record/windows_paths.h"
-#include "symbols/pdb_file.h"
+#include "base/os/file.h"
+#include "symbols/search/windows_paths.h"
+#include "symbols/windows_modules/pdb_file.h"
 
 #include <dirent.h>
 #include <stdio.h>

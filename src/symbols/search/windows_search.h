@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/symbol_places.h"
+#include "symbols/search/symbol_places.h"
 
 // Its path, which the caller frees, or NULL. It sets the error if something is missing that the
 // user can be expected to have.

@@ -1,7 +1,7 @@
-#include "symbols/anchor.h"
+#include "symbols/windows_modules/anchor.h"
 
 #include "base/memory.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <gelf.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "symbols/pdb_file.h"
+#include "symbols/windows_modules/pdb_file.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <string.h>
 

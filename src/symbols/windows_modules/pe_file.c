@@ -1,6 +1,6 @@
-#include "symbols/pe_file.h"
+#include "symbols/windows_modules/pe_file.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

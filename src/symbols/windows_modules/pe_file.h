@@ -2,8 +2,8 @@
 // which functions it exports. Read with pread, and trusted in nothing.
 #pragma once
 
-#include "base/array.h"
 #include "base/bytes.h"
+#include "base/containers/array.h"
 
 // In hex: a PDB's GUID and age, and a module's time stamp and size. docs/raw-format.md says how a
 // build id is made of them.

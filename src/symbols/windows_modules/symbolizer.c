@@ -1,8 +1,8 @@
-#include "symbols/symbolizer.h"
+#include "symbols/windows_modules/symbolizer.h"
 
-#include "base/file.h"
-#include "base/json_reader.h"
-#include "symbols/pe_file.h"
+#include "base/os/file.h"
+#include "base/text/json_reader.h"
+#include "symbols/windows_modules/pe_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 // Knows nothing about files. One thread at a time may change it.
 #pragma once
 
-#include "base/string_table.h"
-#include "trace/model.h"
+#include "base/containers/string_table.h"
+#include "trace/model/model.h"
 
 struct module {
     uint32_t path;     // Text.

@@ -1,6 +1,6 @@
-#include "trace/chunk.h"
+#include "trace/model/chunk.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "trace/format.h"
+#include "trace/model/format.h"
 
 struct chunk {
     uint64_t offset; // Of its header, in the file.

@@ -1,4 +1,4 @@
-#include "trace/range_state.h"
+#include "trace/model/range_state.h"
 
 _Static_assert((MAPPING_COUNT & (MAPPING_COUNT - 1)) == 0, "a mapping is a tag's low bits");
 

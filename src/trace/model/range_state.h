@@ -2,10 +2,10 @@
 // A zeroed state is empty.
 #pragma once
 
-#include "base/map.h"
-#include "base/range_map.h"
-#include "base/string_table.h"
-#include "trace/model.h"
+#include "base/containers/map.h"
+#include "base/containers/range_map.h"
+#include "base/containers/string_table.h"
+#include "trace/model/model.h"
 
 struct range_state {
     ARRAY(struct range_map) cores; // By heap.

@@ -1,4 +1,4 @@
-#include "trace/snapshot.h"
+#include "trace/model/snapshot.h"
 
 void snapshot_free(struct snapshot *snapshot) {
     array_free(&snapshot->blocks);

@@ -2,7 +2,7 @@
 // A zeroed snapshot is empty.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 // In place of an offset: the source is a block of a nested heap, and lies inside the target.
 #define SNAPSHOT_LIES_IN UINT64_MAX

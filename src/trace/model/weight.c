@@ -1,4 +1,4 @@
-#include "trace/weight.h"
+#include "trace/model/weight.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // How many blocks and bytes a block of a sampled trace stands for.
 #pragma once
 
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 struct amount weight_estimate(uint64_t sample_bytes, uint64_t size, uint64_t birth);
 

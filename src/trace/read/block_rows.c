@@ -1,4 +1,4 @@
-#include "trace/block_rows.h"
+#include "trace/read/block_rows.h"
 
 void block_rows_free(struct block_rows *rows) {
     table_free(&rows->table);

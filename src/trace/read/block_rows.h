@@ -2,8 +2,8 @@
 // positions lie where the table's type says. A zeroed struct is ready, and reuses its memory.
 #pragma once
 
-#include "trace/span_times.h"
-#include "trace/weight.h"
+#include "trace/model/weight.h"
+#include "trace/read/span_times.h"
 
 // Sets of columns.
 enum {

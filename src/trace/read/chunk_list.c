@@ -1,7 +1,7 @@
-#include "trace/chunk_list.h"
+#include "trace/read/chunk_list.h"
 
-#include "base/file.h"
-#include "trace/table.h"
+#include "base/os/file.h"
+#include "trace/read/table.h"
 #include <string.h>
 
 void chunk_list_free(struct chunk_list *list) {

@@ -1,7 +1,7 @@
 // Finds a file's chunks: from its directory, or without one by walking from header to header.
 #pragma once
 
-#include "trace/chunk.h"
+#include "trace/model/chunk.h"
 
 typedef ARRAY(struct chunk) chunk_array;
 

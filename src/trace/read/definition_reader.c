@@ -1,6 +1,6 @@
-#include "trace/definition_reader.h"
+#include "trace/read/definition_reader.h"
 
-#include "trace/table.h"
+#include "trace/read/table.h"
 
 enum { MAX_SYMBOLS_PER_FRAME = 1024 };
 

@@ -1,6 +1,6 @@
 // Fills a trace's catalog from its chunks. Afterwards every id in the catalog is in range.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 bool definitions_read(struct trace *trace, struct error *err);

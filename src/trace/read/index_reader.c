@@ -1,6 +1,6 @@
-#include "trace/index_reader.h"
+#include "trace/read/index_reader.h"
 
-#include "trace/table.h"
+#include "trace/read/table.h"
 
 // Far beyond any run, and low enough that sums of positions cannot overflow.
 static const uint64_t MAX_POSITION = UINT64_C(1) << (64 - TABLE_ROW_BITS);

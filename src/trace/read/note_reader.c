@@ -1,6 +1,6 @@
-#include "trace/note_reader.h"
+#include "trace/read/note_reader.h"
 
-#include "trace/table.h"
+#include "trace/read/table.h"
 
 static bool read_id(const struct table *table, size_t row, size_t column, size_t count,
                     uint32_t *id) {

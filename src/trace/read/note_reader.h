@@ -1,7 +1,7 @@
 // Reads a trace's notes, in order.
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
 // The note and its text last for the call. Its ids are in range, and its position in the trace.
 typedef bool note_visitor(void *context, const struct note *note, struct error *err);

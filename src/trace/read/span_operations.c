@@ -1,4 +1,4 @@
-#include "trace/span_operations.h"
+#include "trace/read/span_operations.h"
 
 #include <string.h>
 

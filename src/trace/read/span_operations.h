@@ -2,7 +2,7 @@
 // A zeroed struct is ready, and reuses its memory.
 #pragma once
 
-#include "trace/block_rows.h"
+#include "trace/read/block_rows.h"
 
 enum span_table { SPAN_LOCAL, SPAN_BIRTHS, SPAN_DEATHS, SPAN_TABLES };
 

@@ -1,4 +1,4 @@
-#include "trace/span_times.h"
+#include "trace/read/span_times.h"
 
 void span_times_free(struct span_times *times) {
     table_free(&times->table);

@@ -1,4 +1,4 @@
-#include "trace/table.h"
+#include "trace/read/table.h"
 
 #include <string.h>
 #include <zstd.h>

@@ -2,7 +2,7 @@
 // memory from one chunk to the next. One thread at a time.
 #pragma once
 
-#include "trace/chunk.h"
+#include "trace/model/chunk.h"
 
 struct table {
     struct chunk chunk;

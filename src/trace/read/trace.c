@@ -1,9 +1,9 @@
-#include "trace/trace.h"
+#include "trace/read/trace.h"
 
-#include "base/file.h"
-#include "trace/definition_reader.h"
-#include "trace/index_reader.h"
-#include "trace/note_reader.h"
+#include "base/os/file.h"
+#include "trace/read/definition_reader.h"
+#include "trace/read/index_reader.h"
+#include "trace/read/note_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 // chunk at a time. It does not change once open, so any number of threads may read it.
 #pragma once
 
-#include "trace/catalog.h"
-#include "trace/chunk_list.h"
+#include "trace/model/catalog.h"
+#include "trace/read/chunk_list.h"
 
 struct span {
     struct interval positions;

@@ -1,6 +1,6 @@
-#include "trace/append.h"
+#include "trace/write/append.h"
 
-#include "trace/definition_writer.h"
+#include "trace/write/file/definition_writer.h"
 
 #include <string.h>
 #include <unistd.h>

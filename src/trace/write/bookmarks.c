@@ -1,4 +1,4 @@
-#include "trace/bookmarks.h"
+#include "trace/write/bookmarks.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 // empty.
 #pragma once
 
-#include "trace/span_buffer.h"
+#include "trace/write/span_buffer.h"
 
 struct bookmarks {
     u64_array positions;           // In order; one may repeat.

@@ -1,4 +1,4 @@
-#include "trace/builder_operations.h"
+#include "trace/write/builder_operations.h"
 
 // Small spans let a small --keep be met closely.
 enum { KEPT_BYTES_PER_OPERATION = 512, MIN_KEPT_SPAN_OPERATIONS = 128 };

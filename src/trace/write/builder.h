@@ -1,12 +1,13 @@
 // Makes a trace out of births, deaths and notes: holds the live blocks, gathers spans and hands
-// them to the file. It judges nothing; trace/tracker.h turns heap calls into these operations.
+// them to the file. It judges nothing; ingest/tracking/tracker.h turns heap calls into these
+// operations.
 //
 // After a failed write, operations are still accepted, and the next flush reports the failure.
 #pragma once
 
-#include "trace/bookmarks.h"
-#include "trace/rotation.h"
-#include "trace/standing_notes.h"
+#include "trace/write/bookmarks.h"
+#include "trace/write/rotation.h"
+#include "trace/write/standing_notes.h"
 
 struct builder_options {
     uint32_t tick_ns;         // Times are rounded down to this.
@@ -65,7 +66,7 @@ static inline struct amount builder_heap_amount(const struct builder *builder, u
                                              : (struct amount){0};
 }
 
-// Births and deaths are in trace/builder_operations.h.
+// Births and deaths are in trace/write/builder_operations.h.
 void builder_add_note(struct builder *builder, struct note note);
 // Of the blocks that are live now. It ends the span.
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,

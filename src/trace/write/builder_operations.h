@@ -1,8 +1,8 @@
 // The builder's work for each birth and death. It is inlined, since every event comes this way.
 #pragma once
 
-#include "trace/builder.h"
-#include "trace/weight.h"
+#include "trace/model/weight.h"
+#include "trace/write/builder.h"
 
 static inline void builder_start_level(struct span_buffer *span, struct heap_level *level) {
     level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};

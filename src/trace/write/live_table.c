@@ -1,4 +1,4 @@
-#include "trace/live_table.h"
+#include "trace/write/live_table.h"
 
 enum { FIRST_CAPACITY = 16 * LIVE_WINDOW };
 

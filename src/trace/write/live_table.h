@@ -6,9 +6,9 @@
 // for long or doubles its memory.
 #pragma once
 
-#include "base/array.h"
-#include "base/map.h"
-#include "trace/model.h"
+#include "base/containers/array.h"
+#include "base/containers/map.h"
+#include "trace/model/model.h"
 
 enum { LIVE_SHARD_BITS = 2, LIVE_WINDOW = 256, LIVE_DENSE_FROM_CAPACITY = 1 << 20 };
 

@@ -1,4 +1,4 @@
-#include "trace/output_file.h"
+#include "trace/write/output_file.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "trace/rotation.h"
+#include "trace/write/rotation.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -5,8 +5,8 @@
 // name. So the name always holds a whole trace of the recent past, and nothing is copied.
 #pragma once
 
-#include "trace/output_file.h"
-#include "trace/writer.h"
+#include "trace/write/file/writer.h"
+#include "trace/write/output_file.h"
 
 struct rotation {
     const struct writer_source *source;

@@ -1,8 +1,8 @@
 // One span, as the builder hands it to the writer of each file. Ids are the catalog's.
 #pragma once
 
-#include "trace/live_table.h"
-#include "trace/snapshot.h"
+#include "trace/model/snapshot.h"
+#include "trace/write/live_table.h"
 
 struct heap_level {
     struct amount live;

@@ -1,4 +1,4 @@
-#include "trace/standing_notes.h"
+#include "trace/write/standing_notes.h"
 
 void standing_notes_free(struct standing_notes *standing) {
     array_free(&standing->notes);

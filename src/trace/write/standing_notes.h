@@ -3,9 +3,9 @@
 // A zeroed set is empty.
 #pragma once
 
-#include "base/string_table.h"
-#include "trace/model.h"
-#include "trace/range_state.h"
+#include "base/containers/string_table.h"
+#include "trace/model/model.h"
+#include "trace/model/range_state.h"
 
 struct standing_notes {
     ARRAY(struct note) notes; // In order, with kind 0 for those that have ended. No texts.

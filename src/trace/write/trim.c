@@ -1,12 +1,12 @@
-#include "query/trim.h"
+#include "trace/write/trim.h"
 
-#include "base/parallel.h"
-#include "query/scan.h"
-#include "trace/builder.h"
-#include "trace/builder_operations.h"
-#include "trace/note_reader.h"
-#include "trace/snapshot_file.h"
-#include "trace/span_operations.h"
+#include "analysis/select/scan.h"
+#include "base/os/parallel.h"
+#include "trace/read/note_reader.h"
+#include "trace/read/span_operations.h"
+#include "trace/write/builder.h"
+#include "trace/write/builder_operations.h"
+#include "trace/write/file/snapshot_file.h"
 
 struct ordered_note {
     struct note note; // Its text is owned.

@@ -2,8 +2,8 @@
 // live where it starts keep their stacks and ages.
 #pragma once
 
-#include "query/moment.h"
-#include "trace/output_file.h"
+#include "analysis/select/moment.h"
+#include "trace/write/output_file.h"
 
 bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
                 struct output_file *file, struct error *err);

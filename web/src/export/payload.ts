@@ -1,4 +1,4 @@
-// The data that src/export/html.c puts into the page.
+// The data that src/export/page/html.c puts into the page.
 import type { Frame, Residency, Span, TimelineData, Tree } from "../model/types";
 
 export type Topic = "peak" | "moment" | "live" | "leaked" | "growing" | "allocations" | "temporary";

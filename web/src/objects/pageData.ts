@@ -1,4 +1,4 @@
-// Unpacks what src/json/object_page.c packed, which describes the columns.
+// Unpacks what src/engine/json/object_page.c packed, which describes the columns.
 import type { RetainedNode, Summary } from "./source";
 
 const COLUMNS = [

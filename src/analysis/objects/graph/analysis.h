@@ -1,7 +1,7 @@
 // A graph with its paths and dominators: what most answers are made from.
 #pragma once
 
-#include "graph/dominators.h"
+#include "analysis/objects/graph/dominators.h"
 
 struct graph_analysis {
     const struct graph *graph; // Borrowed.

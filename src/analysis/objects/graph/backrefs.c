@@ -1,4 +1,4 @@
-#include "graph/backrefs.h"
+#include "analysis/objects/graph/backrefs.h"
 
 #include <string.h>
 

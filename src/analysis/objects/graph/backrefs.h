@@ -1,7 +1,7 @@
 // Who refers to a node: once for every mention, in the source's order.
 #pragma once
 
-#include "graph/graph.h"
+#include "analysis/objects/graph/graph.h"
 
 struct graph_backref {
     uint32_t node, edge;

@@ -1,6 +1,6 @@
 // Lengauer and Tarjan's algorithm with path compression: O(m log n) on any shape of graph.
 // Nodes are numbered from 1 in depth-first order; number 0 stands above all roots.
-#include "graph/dominators.h"
+#include "analysis/objects/graph/dominators.h"
 
 struct vertex {
     uint32_t parent;   // In the depth-first tree.

@@ -2,7 +2,7 @@
 // root goes through, and a node retains all that it dominates: what would be freed with it.
 #pragma once
 
-#include "graph/paths.h"
+#include "analysis/objects/graph/paths.h"
 
 // Each array has an item for every node.
 struct graph_dominators {

@@ -1,4 +1,4 @@
-#include "graph/graph.h"
+#include "analysis/objects/graph/graph.h"
 
 #include <assert.h>
 

@@ -5,7 +5,7 @@
 // objects, then roots and edges in any order, and call graph_finish().
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 #define GRAPH_NONE UINT32_MAX
 // Labels of edges that retain, but are no references: from a container to its storage, and from a

@@ -1,4 +1,4 @@
-#include "graph/layout.h"
+#include "analysis/objects/graph/layout.h"
 
 // Objects further apart than this are in different ranges.
 enum { ROW_CELLS = 64, WIDEST_GAP_CELLS = 16 * ROW_CELLS, MOST_RANGES = 4096 };

@@ -1,7 +1,7 @@
 // Where the objects lie, as a map of cells that is small enough to send and to draw.
 #pragma once
 
-#include "graph/graph.h"
+#include "analysis/objects/graph/graph.h"
 
 enum { LAYOUT_MOST_OBJECTS = 500000, LAYOUT_MOST_CELLS = 1 << 23 };
 

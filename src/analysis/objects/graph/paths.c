@@ -1,4 +1,4 @@
-#include "graph/paths.h"
+#include "analysis/objects/graph/paths.h"
 
 #include <stdio.h>
 

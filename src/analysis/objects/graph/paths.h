@@ -1,7 +1,7 @@
 // What the roots reach, and the shortest way there.
 #pragma once
 
-#include "graph/graph.h"
+#include "analysis/objects/graph/graph.h"
 
 // In order of strength. An edge to a node of a stronger kind holds nothing.
 enum graph_reach { REACH_LASTING = 1, REACH_TRANSIENT, REACH_NONE };

@@ -1,4 +1,4 @@
-#include "graph/retained.h"
+#include "analysis/objects/graph/retained.h"
 
 struct row_state {
     uint64_t most_retained;

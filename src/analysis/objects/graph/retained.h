@@ -4,8 +4,8 @@
 // joins that one's row, so a cache's entries are one row and so is a linked list.
 #pragma once
 
-#include "graph/dominators.h"
-#include "graph/tree.h"
+#include "analysis/objects/graph/dominators.h"
+#include "analysis/objects/graph/tree.h"
 
 // Whatever lies deeper is listed at this depth, so that readers of the JSON may recurse.
 enum { RETAINED_MOST_DEPTH = 64 };

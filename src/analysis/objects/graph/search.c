@@ -1,6 +1,6 @@
-#include "graph/search.h"
+#include "analysis/objects/graph/search.h"
 
-#include "base/radix_sort.h"
+#include "base/containers/radix_sort.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Finds objects by what a user remembers of them.
 #pragma once
 
-#include "graph/analysis.h"
+#include "analysis/objects/graph/analysis.h"
 
 // The objects with the text in their name, type, class or own text, in any ASCII letter case. Text
 // that starts with 0x, or is at least four hex digits, also finds addresses that hold those digits

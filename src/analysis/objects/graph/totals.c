@@ -1,4 +1,4 @@
-#include "graph/totals.h"
+#include "analysis/objects/graph/totals.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // A graph's objects, added up.
 #pragma once
 
-#include "graph/paths.h"
-#include "graph/tree.h"
+#include "analysis/objects/graph/paths.h"
+#include "analysis/objects/graph/tree.h"
 
 struct graph_total {
     uint32_t name; // In the graph's texts.

@@ -1,4 +1,4 @@
-#include "graph/tree.h"
+#include "analysis/objects/graph/tree.h"
 
 #include <string.h>
 

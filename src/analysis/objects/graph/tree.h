@@ -1,7 +1,7 @@
 // A tree of named rows that objects are added up in: what `retained` and `diff` print.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 struct graph_amount {
     uint64_t bytes, count;

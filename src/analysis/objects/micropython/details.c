@@ -1,8 +1,8 @@
-#include "dump/details.h"
+#include "analysis/objects/micropython/details.h"
 
-#include "dump/link.h"
-#include "dump/names.h"
-#include "graph/paths.h"
+#include "analysis/objects/graph/paths.h"
+#include "analysis/objects/micropython/link.h"
+#include "analysis/objects/micropython/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 // A dump's edges and fields, spelled as in Python.
 #pragma once
 
+#include "analysis/objects/micropython/dump.h"
 #include "base/bytes.h"
-#include "dump/dump.h"
 
 // Sets the graph's details, and the names that its retained tree goes by. After the names.
 void dump_describe(struct dump *dump);

@@ -1,7 +1,7 @@
-#include "dump/detect.h"
+#include "analysis/objects/micropython/detect.h"
 
-#include "dump/load.h"
-#include "dump/locate.h"
+#include "analysis/objects/micropython/load.h"
+#include "analysis/objects/micropython/locate.h"
 
 enum { FIRST_LOOK_BYTES = 64 << 10, LAST_LOOK_BYTES = 16 << 20 };
 

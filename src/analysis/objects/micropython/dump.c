@@ -1,13 +1,13 @@
-#include "dump/dump.h"
+#include "analysis/objects/micropython/dump.h"
 
-#include "dump/details.h"
-#include "dump/gc_table.h"
-#include "dump/heap_map.h"
-#include "dump/link.h"
-#include "dump/load.h"
-#include "dump/names.h"
-#include "dump/parser.h"
-#include "dump/words.h"
+#include "analysis/objects/micropython/details.h"
+#include "analysis/objects/micropython/gc_table.h"
+#include "analysis/objects/micropython/heap_map.h"
+#include "analysis/objects/micropython/link.h"
+#include "analysis/objects/micropython/load.h"
+#include "analysis/objects/micropython/names.h"
+#include "analysis/objects/micropython/parser.h"
+#include "analysis/objects/micropython/words.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // A MicroPython object dump, as Trezor's `meminfo` writes it, read into an object graph.
 #pragma once
 
+#include "analysis/objects/graph/graph.h"
 #include "base/error.h"
-#include "graph/graph.h"
 
 enum { DUMP_ROW_BLOCKS = 64 }; // In our map, and in the GC's.
 enum { DUMP_MOST_BLOCKS = 1 << 26, DUMP_MOST_BLOCK_BYTES = 4096, DUMP_MOST_NESTING = 32 };

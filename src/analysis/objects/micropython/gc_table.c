@@ -1,4 +1,4 @@
-#include "dump/gc_table.h"
+#include "analysis/objects/micropython/gc_table.h"
 
 #include <ctype.h>
 #include <string.h>

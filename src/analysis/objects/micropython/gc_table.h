@@ -1,8 +1,8 @@
 // Reads the table that MicroPython's collector prints, which alone tells what is really free.
 #pragma once
 
-#include "dump/dump.h"
-#include "dump/scanner.h"
+#include "analysis/objects/micropython/dump.h"
+#include "analysis/objects/micropython/scanner.h"
 
 // The first one in the text. Leaves the table empty if there is none.
 void gc_table_read(struct gc_table *table, struct span text);

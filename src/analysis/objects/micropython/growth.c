@@ -1,7 +1,7 @@
-#include "dump/growth.h"
+#include "analysis/objects/micropython/growth.h"
 
-#include "dump/details.h"
-#include "graph/paths.h"
+#include "analysis/objects/graph/paths.h"
+#include "analysis/objects/micropython/details.h"
 
 // Keeps a linked list from making a holder of each of its links.
 enum { MOST_ATTRIBUTES = 3 };

@@ -1,8 +1,8 @@
 // Groups a dump's objects in ways that two dumps can be matched by, whatever their addresses.
 #pragma once
 
-#include "dump/dump.h"
-#include "graph/tree.h"
+#include "analysis/objects/graph/tree.h"
+#include "analysis/objects/micropython/dump.h"
 
 enum dump_axis {
     DUMP_BY_CLASS,

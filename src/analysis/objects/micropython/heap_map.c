@@ -1,6 +1,6 @@
-#include "dump/heap_map.h"
+#include "analysis/objects/micropython/heap_map.h"
 
-#include "dump/words.h"
+#include "analysis/objects/micropython/words.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Where a dump's heap lies, and its map as text: a character for each block.
 #pragma once
 
-#include "dump/dump.h"
+#include "analysis/objects/micropython/dump.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
-#include "dump/link.h"
+#include "analysis/objects/micropython/link.h"
 
-#include "base/radix_sort.h"
-#include "dump/scanner.h"
+#include "analysis/objects/micropython/scanner.h"
+#include "base/containers/radix_sort.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "dump/load.h"
+#include "analysis/objects/micropython/load.h"
 
 #include <errno.h>
 #include <iconv.h>

@@ -1,6 +1,6 @@
-#include "dump/locate.h"
+#include "analysis/objects/micropython/locate.h"
 
-#include "dump/words.h"
+#include "analysis/objects/micropython/words.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Finds the dumps in a text that may be a whole console log.
 #pragma once
 
-#include "dump/scanner.h"
+#include "analysis/objects/micropython/scanner.h"
 
 struct dump_place {
     struct span stamp; // From the start of its first line up to the dump.

@@ -1,4 +1,4 @@
-#include "dump/names.h"
+#include "analysis/objects/micropython/names.h"
 
 #include <inttypes.h>
 

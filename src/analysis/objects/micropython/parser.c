@@ -1,6 +1,6 @@
-#include "dump/parser.h"
+#include "analysis/objects/micropython/parser.h"
 
-#include "dump/words.h"
+#include "analysis/objects/micropython/words.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Reads one dump's header, labels and entries.
 #pragma once
 
-#include "dump/dump.h"
-#include "dump/locate.h"
+#include "analysis/objects/micropython/dump.h"
+#include "analysis/objects/micropython/locate.h"
 
 // Fills the dump's entries and fields in the order of the file. A cut is only a warning. Lines are
 // counted from `text_start`. `*rest` is the text that follows the dump.

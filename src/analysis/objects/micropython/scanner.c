@@ -1,6 +1,6 @@
-#include "dump/scanner.h"
+#include "analysis/objects/micropython/scanner.h"
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "dump/words.h"
+#include "analysis/objects/micropython/words.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The vocabulary of dumps: types, fields and the labels of roots.
 #pragma once
 
-#include "dump/dump.h"
+#include "analysis/objects/micropython/dump.h"
 
 // Into an empty table, so that each dump_word is its own id.
 void dump_add_words(struct strings *texts);

@@ -1,9 +1,9 @@
-#include "snapshot/heap_graph.h"
+#include "analysis/objects/snapshot/heap_graph.h"
 
-#include "base/units.h"
-#include "query/scan.h"
-#include "snapshot/node_names.h"
-#include "trace/snapshot_file.h"
+#include "analysis/objects/snapshot/node_names.h"
+#include "analysis/select/scan.h"
+#include "base/text/units.h"
+#include "trace/write/file/snapshot_file.h"
 #include <assert.h>
 
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,

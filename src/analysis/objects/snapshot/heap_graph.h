@@ -1,9 +1,9 @@
 // A trace's snapshot as an object graph: its blocks are the objects.
 #pragma once
 
-#include "graph/graph.h"
-#include "query/moment.h"
-#include "query/path.h"
+#include "analysis/objects/graph/graph.h"
+#include "analysis/select/moment.h"
+#include "analysis/tree/path.h"
 
 // A zeroed one is empty.
 struct heap_graph {

@@ -1,7 +1,7 @@
-#include "snapshot/leaks.h"
+#include "analysis/objects/snapshot/leaks.h"
 
-#include "graph/paths.h"
-#include "query/scan.h"
+#include "analysis/objects/graph/paths.h"
+#include "analysis/select/scan.h"
 
 enum { IS_HELD = LEAK_KIND_COUNT, IS_UNSORTED };
 

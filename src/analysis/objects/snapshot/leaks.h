@@ -1,8 +1,8 @@
 // The blocks that no root reaches in a snapshot.
 #pragma once
 
-#include "snapshot/heap_graph.h"
-#include "snapshot/suppressions.h"
+#include "analysis/objects/snapshot/heap_graph.h"
+#include "analysis/objects/snapshot/suppressions.h"
 
 enum leak_kind {
     LEAK_DIRECT,     // No other leaked block leads to it; or it stands for a lost cycle.

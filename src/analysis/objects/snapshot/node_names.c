@@ -1,6 +1,6 @@
-#include "snapshot/node_names.h"
+#include "analysis/objects/snapshot/node_names.h"
 
-#include "query/bare_name.h"
+#include "analysis/names/bare_name.h"
 
 #include <inttypes.h>
 #include <string.h>

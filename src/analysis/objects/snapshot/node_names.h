@@ -1,8 +1,8 @@
 // What the blocks and the roots of a snapshot are called.
 #pragma once
 
-#include "query/path.h"
-#include "trace/snapshot.h"
+#include "analysis/tree/path.h"
+#include "trace/model/snapshot.h"
 
 // Set the first three; the rest starts as zeros.
 struct node_names {

@@ -1,7 +1,7 @@
-#include "snapshot/suppressions.h"
+#include "analysis/objects/snapshot/suppressions.h"
 
-#include "base/text_file.h"
-#include "query/pattern.h"
+#include "analysis/select/pattern.h"
+#include "base/text/text_file.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "trace/catalog.h"
+#include "trace/model/catalog.h"
 
 struct suppression {
     char *pattern;      // As it was written.

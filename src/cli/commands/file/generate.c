@@ -1,7 +1,7 @@
 // memtrace generate: the man page and the shells' completions.
-#include "cli/commands_file.h"
-#include "cli/completions.h"
-#include "cli/reference.h"
+#include "cli/commands/file/group.h"
+#include "cli/help/completions.h"
+#include "cli/help/reference.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/commands_file.h"
+#include "cli/commands/file/group.h"
 
 #define NAMING (OPTIONS_OF_PLACES | OPTION_BIT(EXECUTABLE) | OPTION_BIT(QUIET))
 

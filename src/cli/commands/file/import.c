@@ -1,13 +1,13 @@
 // `memtrace import` and `resolve`.
-#include "base/file.h"
-#include "base/units.h"
-#include "cli/commands_file.h"
+#include "ingest/import.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "cli/commands/file/group.h"
 #include "cli/query.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
-#include "import/import.h"
-#include "import/resolve.h"
-#include "query/trim.h"
+#include "cli/text/terminal.h"
+#include "ingest/names/resolve.h"
+#include "trace/write/trim.h"
 
 #include <signal.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 // `memtrace trim`.
-#include "base/units.h"
-#include "cli/commands_file.h"
+#include "trace/write/trim.h"
+#include "base/text/units.h"
+#include "cli/commands/file/group.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "query/trim.h"
+#include "cli/text/terminal.h"
 
 #include <signal.h>
 

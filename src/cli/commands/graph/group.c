@@ -1,5 +1,5 @@
-#include "cli/commands_graph.h"
-#include "cli/command_leaks.h"
+#include "cli/commands/graph/group.h"
+#include "cli/commands/query/leaks.h"
 
 #define OPTIONS_OF_GRAPH                                                                           \
     (OPTION_BIT(DUMP) | OPTION_BIT(AT) | OPTION_BIT(TOP) | OPTION_BIT(JSON) | OPTION_BIT(HIDE) |   \

@@ -1,10 +1,10 @@
 // `memtrace objects` and `memtrace why`.
-#include "cli/commands_graph.h"
-#include "cli/text_objects.h"
-#include "dump/heap_map.h"
-#include "graph/search.h"
+#include "cli/text/objects.h"
+#include "analysis/objects/graph/search.h"
+#include "analysis/objects/micropython/heap_map.h"
+#include "cli/commands/graph/group.h"
+#include "engine/json/object_page.h"
 #include "pages/pages.h"
-#include "json/object_page.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 // `memtrace retained`, and `memtrace diff` of two dumps.
-#include "base/units.h"
-#include "cli/commands_graph.h"
+#include "analysis/objects/graph/retained.h"
+#include "analysis/objects/graph/analysis.h"
+#include "analysis/objects/micropython/growth.h"
+#include "base/text/units.h"
+#include "cli/commands/graph/group.h"
 #include "cli/graph_source.h"
 #include "cli/graph_tree_output.h"
-#include "cli/terminal.h"
-#include "dump/growth.h"
-#include "graph/analysis.h"
-#include "graph/retained.h"
+#include "cli/text/terminal.h"
 
 #include <string.h>
 

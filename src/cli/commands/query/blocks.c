@@ -1,10 +1,10 @@
 // `memtrace blocks`, `search` and `findings`: single blocks, with their stacks.
-#include "base/units.h"
-#include "cli/commands_query.h"
+#include "cli/text/blocks.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "cli/text_blocks.h"
-#include "json/answers.h"
+#include "cli/text/terminal.h"
+#include "engine/json/answers.h"
 
 #include <inttypes.h>
 

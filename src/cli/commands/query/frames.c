@@ -1,9 +1,9 @@
 // `memtrace frames`.
-#include "base/units.h"
-#include "cli/commands_query.h"
-#include "cli/terminal.h"
-#include "cli/text_blocks.h"
-#include "json/answers.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
+#include "cli/text/blocks.h"
+#include "cli/text/terminal.h"
+#include "engine/json/answers.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "cli/commands_query.h"
+#include "cli/commands/query/group.h"
 
 static const struct command COMMANDS[] = {
     {"report", "TRACE", 1, 1, "the peak, what is left, what grows and the busiest sites",

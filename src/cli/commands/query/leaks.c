@@ -1,10 +1,10 @@
 // `memtrace leaks`.
-#include "cli/command_leaks.h"
+#include "cli/commands/query/leaks.h"
 
-#include "base/units.h"
-#include "cli/terminal.h"
-#include "cli/text_tree.h"
-#include "json/answers.h"
+#include "base/text/units.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+#include "engine/json/answers.h"
 
 enum { TEXT_ROWS = 10 };
 

@@ -1,8 +1,8 @@
 // `memtrace leaks`, and what `report` and `check` share with it.
 #pragma once
 
+#include "analysis/objects/snapshot/leaks.h"
 #include "cli/query.h"
-#include "snapshot/leaks.h"
 
 bool command_leaks(struct query *query, struct error *err);
 

@@ -1,9 +1,9 @@
 // `memtrace moment`.
-#include "base/units.h"
-#include "cli/commands_query.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "json/answers.h"
+#include "cli/text/terminal.h"
+#include "engine/json/answers.h"
 
 #include <inttypes.h>
 

@@ -1,14 +1,14 @@
 // `memtrace report`.
-#include "base/units.h"
-#include "cli/command_leaks.h"
-#include "cli/commands_query.h"
+#include "analysis/time/growth.h"
+#include "analysis/time/peak.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
+#include "cli/commands/query/leaks.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "cli/text_run.h"
-#include "cli/text_sites.h"
-#include "query/growth.h"
-#include "query/peak.h"
-#include "json/answers.h"
+#include "cli/text/run.h"
+#include "cli/text/sites.h"
+#include "cli/text/terminal.h"
+#include "engine/json/answers.h"
 
 enum { TEXT_ROWS = 5, MINOR_TEXT_ROWS = 3 };
 

@@ -1,10 +1,10 @@
 // `memtrace rss`.
-#include "base/units.h"
-#include "cli/commands_query.h"
-#include "cli/terminal.h"
-#include "cli/text_blocks.h"
-#include "cli/text_tree.h"
-#include "json/answers.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
+#include "cli/text/blocks.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+#include "engine/json/answers.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
 // `memtrace heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
-#include "base/units.h"
-#include "cli/commands_query.h"
+#include "analysis/time/growth.h"
+#include "base/text/units.h"
+#include "cli/commands/query/group.h"
 #include "cli/query.h"
-#include "cli/terminal.h"
-#include "cli/text_tree.h"
-#include "query/growth.h"
-#include "json/answers.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+#include "engine/json/answers.h"
 
 static void print_tally(struct query *query, const struct tally *tally, const char *heading) {
     if (query->is_json) {

@@ -1,9 +1,9 @@
 // `memtrace mark`, `pause`, `resume` and `snapshot`: requests to a running recording.
-#include "base/bytes.h"
-#include "base/file.h"
-#include "base/units.h"
-#include "cli/commands_recording.h"
 #include "wire/control.h"
+#include "base/bytes.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "cli/commands/recording/group.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "cli/commands_recording.h"
+#include "cli/commands/recording/group.h"
 
 static const struct command COMMANDS[] = {
     {"record", "[--] PROGRAM [ARGUMENT...]", 0, SIZE_MAX,

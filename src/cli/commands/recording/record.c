@@ -1,12 +1,12 @@
 // `memtrace record`.
-#include "base/clock.h"
-#include "base/units.h"
-#include "cli/commands_recording.h"
+#include "base/os/clock.h"
+#include "base/text/units.h"
+#include "cli/commands/recording/group.h"
 #include "cli/query.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
-#include "cli/text_processes.h"
-#include "record/recorder.h"
+#include "cli/text/processes.h"
+#include "cli/text/terminal.h"
+#include "record/linux/recorder.h"
 #include "wire/system.h"
 
 #include <string.h>

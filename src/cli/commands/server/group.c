@@ -1,4 +1,4 @@
-#include "cli/commands_server.h"
+#include "cli/commands/server/group.h"
 
 #define SERVING (OPTIONS_OF_PLACES | OPTION_BIT(HTTP) | OPTION_BIT(NO_BROWSER))
 

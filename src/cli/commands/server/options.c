@@ -1,7 +1,7 @@
 // `memtrace options`.
-#include "cli/commands_server.h"
+#include "cli/commands/server/group.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 #include "settings/places.h"
 
 static void print_value(const struct settings *settings, enum setting setting, bool is_json) {

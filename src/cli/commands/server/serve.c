@@ -1,11 +1,11 @@
 // `memtrace serve` and `open`.
-#include "base/file.h"
-#include "cli/commands_server.h"
+#include "base/os/file.h"
+#include "cli/commands/server/group.h"
 #include "cli/http_commands.h"
 #include "cli/resident.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
-#include "server/collector.h"
+#include "cli/text/terminal.h"
+#include "server/collector/collector.h"
 #include "settings/places.h"
 
 #include <errno.h>

@@ -1,14 +1,14 @@
 // `memtrace check`.
-#include "base/file.h"
-#include "cli/commands_sharing.h"
+#include "analysis/compare/budget.h"
+#include "analysis/compare/verdict_text.h"
+#include "base/os/file.h"
+#include "cli/commands/sharing/group.h"
 #include "cli/query_on.h"
-#include "cli/terminal.h"
-#include "cli/text_tree.h"
-#include "compare/budget.h"
-#include "compare/verdict_text.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+#include "engine/json/verdicts.h"
 #include "export/destination.h"
 #include "export/junit.h"
-#include "json/verdicts.h"
 
 #include <signal.h>
 #include <string.h>

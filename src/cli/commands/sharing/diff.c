@@ -1,14 +1,14 @@
 // `memtrace diff`.
-#include "base/file.h"
-#include "base/units.h"
-#include "cli/commands_graph.h"
-#include "cli/commands_sharing.h"
+#include "analysis/compare/merger.h"
+#include "analysis/objects/micropython/detect.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
+#include "cli/commands/graph/group.h"
+#include "cli/commands/sharing/group.h"
 #include "cli/query_on.h"
-#include "cli/terminal.h"
-#include "cli/text_tree.h"
-#include "compare/merger.h"
-#include "dump/detect.h"
-#include "json/answers.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+#include "engine/json/answers.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 // `memtrace export`.
-#include "base/file.h"
-#include "cli/commands_sharing.h"
+#include "base/os/file.h"
+#include "cli/commands/sharing/group.h"
 #include "cli/export_runs.h"
 #include "cli/query_on.h"
-#include "cli/terminal.h"
-#include "export/fleet.h"
-#include "trace/output_file.h"
+#include "cli/text/terminal.h"
+#include "export/parquet/fleet.h"
+#include "trace/write/output_file.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/commands_sharing.h"
+#include "cli/commands/sharing/group.h"
 
 static const struct command COMMANDS[] = {
     {"diff", "A B", 2, 2, "what changed between two runs, two builds or two dumps",

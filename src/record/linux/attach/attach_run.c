@@ -1,9 +1,9 @@
 // recorder_attach(): records a running process until a signal, a time or its end.
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/attach/attachment.h"
-#include "record/image.h"
-#include "record/launch.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "record/linux/attach/attachment.h"
+#include "record/linux/image/image.h"
+#include "record/linux/launch/launch.h"
 
 #include <poll.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "record/attach/attachment.h"
+#include "record/linux/attach/attachment.h"
 
-#include "base/file.h"
-#include "record/attach/safe_point.h"
-#include "record/program_check.h"
-#include "record/sample_thread.h"
+#include "base/os/file.h"
+#include "record/linux/attach/safe_point.h"
+#include "record/linux/image/rss_thread.h"
+#include "record/linux/launch/program_check.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 // Gets the runtime into a running process, and its hooks out again.
 #pragma once
 
-#include "record/attach/remote_call.h"
-#include "record/attachment_calls.h"
+#include "record/linux/attach/remote_call.h"
+#include "record/linux/image/attachment_calls.h"
 
 // Set `threads.pid` and `library_path`; the rest starts as zeros. But for attachment_check(), one
 // thread must make all calls, since it is the one that ptrace knows.

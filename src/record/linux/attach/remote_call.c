@@ -1,6 +1,6 @@
-#include "record/attach/remote_call.h"
+#include "record/linux/attach/remote_call.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
-#include "record/attach/safe_point.h"
+#include "record/linux/attach/safe_point.h"
 
-#include "base/clock.h"
-#include "record/capture/thread_stacks.h"
-#include "record/capture/thread_storage.h"
+#include "base/os/clock.h"
+#include "record/linux/snapshot/thread_stacks.h"
+#include "record/linux/snapshot/thread_storage.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>

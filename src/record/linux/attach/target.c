@@ -1,4 +1,4 @@
-#include "record/attach/target.h"
+#include "record/linux/attach/target.h"
 
 #include <elf.h>
 #include <string.h>

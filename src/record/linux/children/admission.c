@@ -1,9 +1,9 @@
-#include "record/gatekeeper.h"
+#include "record/linux/children/admission.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/image.h"
-#include "record/program_check.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "record/linux/image/image.h"
+#include "record/linux/launch/program_check.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 // Answers the processes of a run: which of them are recorded, and which programs get the runtime.
 #pragma once
 
-#include "record/doorway.h"
-#include "record/family.h"
+#include "record/linux/children/listener.h"
+#include "record/linux/children/process_tree.h"
 
 // Set the first two; the rest starts as zeros.
 struct gatekeeper {

@@ -1,7 +1,7 @@
 #include "base/bytes.h"
-#include "base/file.h"
-#include "record/doorway.h"
-#include "record/image.h"
+#include "base/os/file.h"
+#include "record/linux/children/listener.h"
+#include "record/linux/image/image.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
-#include "record/fork_claims.h"
+#include "record/linux/children/fork_claims.h"
 
-#include "base/clock.h"
-#include "record/image.h"
+#include "base/os/clock.h"
+#include "record/linux/image/image.h"
 
 // A child asks as its first act, so after this the fork has failed or the child cannot reach us.
 static const uint64_t UNCLAIMED_NS = 3 * NS_PER_SECOND;

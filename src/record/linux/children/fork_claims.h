@@ -1,7 +1,7 @@
 // How a forked child's thread gets its inheritance from its parent's. All under the family's mutex.
 #pragma once
 
-#include "record/inheritance.h"
+#include "ingest/records/inheritance.h"
 
 struct image;
 

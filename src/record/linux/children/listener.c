@@ -1,6 +1,6 @@
-#include "record/doorway.h"
+#include "record/linux/children/listener.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <stdio.h>
 #include <string.h>

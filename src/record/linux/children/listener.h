@@ -2,7 +2,7 @@
 // start.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "base/error.h"
 #include "wire/pool.h"
 

@@ -1,7 +1,7 @@
-#include "record/family.h"
+#include "record/linux/children/process_tree.h"
 
-#include "base/file.h"
-#include "record/image.h"
+#include "base/os/file.h"
+#include "record/linux/image/image.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 // went. The functions down to family_close() are for the thread that opened it.
 #pragma once
 
-#include "record/forwarding.h"
-#include "record/recorder.h"
+#include "record/linux/image/forwarding.h"
+#include "record/linux/recorder.h"
 
 #include <pthread.h>
 

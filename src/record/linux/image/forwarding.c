@@ -1,8 +1,8 @@
-#include "record/forwarding.h"
+#include "record/linux/image/forwarding.h"
 
 #include "base/bytes.h"
-#include "base/clock.h"
-#include "record/sample_thread.h"
+#include "base/os/clock.h"
+#include "record/linux/image/rss_thread.h"
 #include "wire/system.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/pool_host.h"
-#include "record/process_watch.h"
-#include "send/pump.h"
+#include "record/linux/image/pool_host.h"
+#include "record/linux/image/process_watch.h"
+#include "runtime/send/pump.h"
 
 struct forwarding;
 

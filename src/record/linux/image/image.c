@@ -1,11 +1,11 @@
-#include "record/image.h"
+#include "record/linux/image/image.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/attachment_calls.h"
-#include "record/doorway.h"
-#include "record/image_control.h"
-#include "record/run_properties.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "ingest/records/run_properties.h"
+#include "record/linux/children/listener.h"
+#include "record/linux/image/attachment_calls.h"
+#include "record/linux/image/image_control.h"
 
 #include <errno.h>
 #include <poll.h>

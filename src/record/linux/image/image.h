@@ -1,8 +1,8 @@
 // Sees one process image through, on a thread of its own: from its pool to its finished trace.
 #pragma once
 
-#include "record/family.h"
-#include "record/fork_claims.h"
+#include "record/linux/children/fork_claims.h"
+#include "record/linux/children/process_tree.h"
 
 struct attachment;
 

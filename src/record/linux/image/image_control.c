@@ -1,6 +1,6 @@
-#include "record/image_control.h"
+#include "record/linux/image/image_control.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "wire/control.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Serves `memtrace mark`, `snapshot`, `pause` and `resume` for an image that is recorded to a file.
 #pragma once
 
-#include "record/image.h"
+#include "record/linux/image/image.h"
 
 // Takes the names that have become free.
 void image_control_listen(struct image *image);

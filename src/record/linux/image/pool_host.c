@@ -1,6 +1,6 @@
-#include "record/pool_host.h"
+#include "record/linux/image/pool_host.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
-#include "record/process_watch.h"
+#include "record/linux/image/process_watch.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "record/sample_thread.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "record/linux/image/rss_thread.h"
 
 #include <errno.h>
 #include <poll.h>

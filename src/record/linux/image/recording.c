@@ -1,7 +1,7 @@
-#include "record/recording.h"
+#include "record/linux/image/recording.h"
 
-#include "base/clock.h"
-#include "record/capture/capture.h"
+#include "base/os/clock.h"
+#include "record/linux/snapshot/capture.h"
 #include "wire/system.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 // Records one process image: drains its pool into a trace, and states what was lost.
 #pragma once
 
-#include "record/interpreter.h"
-#include "record/pool_host.h"
-#include "record/process_watch.h"
-#include "record/sample_thread.h"
+#include "ingest/records/interpreter.h"
+#include "record/linux/image/pool_host.h"
+#include "record/linux/image/process_watch.h"
+#include "record/linux/image/rss_thread.h"
 #include "wire/merge.h"
 
 struct recording_options {

@@ -1,7 +1,7 @@
-#include "record/sample_thread.h"
+#include "record/linux/image/rss_thread.h"
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "wire/counter.h"
 #include "wire/linux/smaps.h"
 #include "wire/system.h"

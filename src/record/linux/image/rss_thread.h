@@ -2,7 +2,7 @@
 // waits for the kernel. Each sample is stamped like a record, to take its place among them.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "wire/stamp_clock.h"
 
 #include <sys/types.h>

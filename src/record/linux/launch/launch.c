@@ -1,7 +1,7 @@
-#include "record/launch.h"
+#include "record/linux/launch/launch.h"
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/containers/array.h"
+#include "base/os/file.h"
 #include "wire/pool.h"
 
 #include <errno.h>

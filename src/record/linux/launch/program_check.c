@@ -1,7 +1,7 @@
-#include "record/program_check.h"
+#include "record/linux/launch/program_check.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "wire/linux/call.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "record/signal_relay.h"
+#include "record/linux/launch/signal_relay.h"
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

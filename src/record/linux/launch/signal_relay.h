@@ -5,7 +5,7 @@
 // witness process in the same group tells them apart: it gets only the second kind.
 #pragma once
 
-#include "record/launch.h"
+#include "record/linux/launch/launch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "record/capture/block_index.h"
+#include "record/linux/snapshot/block_index.h"
 
 #include <string.h>
 

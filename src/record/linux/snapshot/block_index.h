@@ -1,8 +1,8 @@
 // The live blocks in order of address, to find the one that any address lies in.
 #pragma once
 
-#include "record/capture/process_memory.h"
-#include "trace/builder.h"
+#include "record/linux/snapshot/process_memory.h"
+#include "trace/write/builder.h"
 
 enum { NO_BLOCK = UINT32_MAX };
 

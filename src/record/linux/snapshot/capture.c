@@ -1,8 +1,8 @@
-#include "record/capture/capture.h"
+#include "record/linux/snapshot/capture.h"
 
-#include "base/clock.h"
-#include "record/capture/pointer_scan.h"
-#include "record/capture/thread_roots.h"
+#include "base/os/clock.h"
+#include "record/linux/snapshot/pointer_scan.h"
+#include "record/linux/snapshot/thread_roots.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 // Takes a snapshot of the traced process, which stands still meanwhile, and adds it to the trace.
 #pragma once
 
-#include "record/address_space.h"
+#include "ingest/records/address_space.h"
 
 struct capture_request {
     struct address_space *space;

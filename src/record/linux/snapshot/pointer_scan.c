@@ -1,4 +1,4 @@
-#include "record/capture/pointer_scan.h"
+#include "record/linux/snapshot/pointer_scan.h"
 
 enum { WORD_BYTES = sizeof(uint64_t), CHUNK_ALIGNMENT = 16, JOINED_GAP_BYTES = 16 * PAGE_BYTES };
 

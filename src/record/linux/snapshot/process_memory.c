@@ -1,6 +1,6 @@
-#include "record/capture/process_memory.h"
+#include "record/linux/snapshot/process_memory.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // Reads the memory of a stopped process, without touching pages that it never used.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "base/error.h"
 
 #include <sys/types.h>

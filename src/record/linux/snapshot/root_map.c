@@ -1,6 +1,6 @@
-#include "record/capture/root_map.h"
+#include "record/linux/snapshot/root_map.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // Which memory outside the blocks counts as roots, and whose it is.
 #pragma once
 
-#include "record/address_space.h"
-#include "record/capture/process_memory.h"
-#include "trace/snapshot.h"
+#include "ingest/records/address_space.h"
+#include "record/linux/snapshot/process_memory.h"
+#include "trace/model/snapshot.h"
 
 struct region {
     struct snapshot_root root; // Its frame is worked out when a pointer is found.

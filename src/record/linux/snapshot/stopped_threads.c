@@ -1,8 +1,8 @@
-#include "record/capture/stopped_threads.h"
+#include "record/linux/snapshot/stopped_threads.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/map.h"
+#include "base/containers/map.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 
 #include <dirent.h>
 #include <elf.h>

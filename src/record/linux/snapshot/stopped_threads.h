@@ -2,7 +2,7 @@
 // use or release them, and if it ends they run on. A zeroed set is empty.
 #pragma once
 
-#include "base/array.h"
+#include "base/containers/array.h"
 #include "base/error.h"
 
 #include <sys/types.h>

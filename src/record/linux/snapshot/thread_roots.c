@@ -1,6 +1,6 @@
-#include "record/capture/thread_roots.h"
+#include "record/linux/snapshot/thread_roots.h"
 
-#include "record/capture/thread_storage.h"
+#include "record/linux/snapshot/thread_storage.h"
 
 #include <linux/futex.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "record/capture/thread_stacks.h"
-#include "base/file.h"
+#include "record/linux/snapshot/thread_stacks.h"
+#include "base/os/file.h"
 
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>

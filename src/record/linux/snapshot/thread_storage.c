@@ -1,4 +1,4 @@
-#include "record/capture/thread_storage.h"
+#include "record/linux/snapshot/thread_storage.h"
 
 #include "symbols/symbol_file.h"
 

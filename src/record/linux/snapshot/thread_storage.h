@@ -4,8 +4,8 @@
 // modules' variables and itself again, and the variables of the first modules lie just below it.
 #pragma once
 
-#include "record/capture/root_map.h"
-#include "record/capture/stopped_threads.h"
+#include "record/linux/snapshot/root_map.h"
+#include "record/linux/snapshot/stopped_threads.h"
 
 struct module_locals {
     uint32_t module;

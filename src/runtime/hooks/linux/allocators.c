@@ -1,6 +1,6 @@
-#include "runtime/linux/hooks/allocators.h"
+#include "runtime/hooks/linux/allocators.h"
 
-#include "runtime/linux/hooks/loading.h"
+#include "runtime/hooks/linux/loading.h"
 
 enum { ALLOCATOR_COUNT = 3 };
 

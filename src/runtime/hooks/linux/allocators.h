@@ -2,7 +2,7 @@
 // belong to the heap called malloc, since free() takes them too.
 #pragma once
 
-#include "runtime/linux/entry_binding.h"
+#include "runtime/linux/modules/entry_binding.h"
 
 struct allocator {
     const char *mark; // A function that only this allocator has.

@@ -1,4 +1,4 @@
-#include "runtime/linux/hooks/allocators.h"
+#include "runtime/hooks/linux/allocators.h"
 #include "runtime/linux/unseen.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "runtime/linux/hooks/allocators.h"
+#include "runtime/hooks/linux/allocators.h"
 #include "runtime/notices.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "runtime/linux/hooks/allocators.h"
+#include "runtime/hooks/linux/allocators.h"
 
 #define ENTRIES(X)                                                                                 \
     X(tc_malloc, ENTRY_ALLOCATES, .size = 1)                                                       \

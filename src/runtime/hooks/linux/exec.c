@@ -1,6 +1,6 @@
 // Calls that start another program.
+#include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/children.h"
-#include "runtime/linux/hooks/hooks.h"
 #include "runtime/sender.h"
 
 #include <alloca.h>

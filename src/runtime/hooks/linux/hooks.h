@@ -1,7 +1,7 @@
 // The functions that the runtime puts in front of the program's own.
 #pragma once
 
-#include "runtime/hook_calls.h"
+#include "runtime/hooks/hook_calls.h"
 #include "runtime/linux/variant.h"
 
 // These find the functions that the hooks pass calls on to. The first returns malloc's module.

@@ -1,5 +1,5 @@
 // The C allocator's functions.
-#include "runtime/linux/hooks/hooks.h"
+#include "runtime/hooks/linux/hooks.h"
 #include "runtime/sampling.h"
 
 #include <errno.h>

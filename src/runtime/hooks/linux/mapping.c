@@ -1,7 +1,7 @@
 // Calls that map and unmap memory. glibc's own, for malloc and for threads' stacks, do not come
 // here; the sampler finds those.
-#include "runtime/linux/hooks/hooks.h"
-#include "runtime/linux/module_record.h"
+#include "runtime/hooks/linux/hooks.h"
+#include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
 #include "runtime/notices.h"
 

@@ -2,7 +2,7 @@
 //
 // A C++ library's operators are wrappers around malloc, whose hooks record the block; these only
 // say what size the program asked for. An allocator's own operators are recorded here.
-#include "runtime/linux/hooks/hooks.h"
+#include "runtime/hooks/linux/hooks.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // Calls that change what a thread is called or what it may do, or that end the process.
+#include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/children.h"
-#include "runtime/linux/hooks/hooks.h"
 #include "runtime/linux/os.h"
 #include "runtime/notices.h"
 #include "runtime/sender.h"

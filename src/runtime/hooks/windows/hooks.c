@@ -1,4 +1,4 @@
-#include "runtime/windows/hooks.h"
+#include "runtime/hooks/windows/hooks.h"
 
 #include "runtime/windows/image.h"
 

@@ -3,7 +3,7 @@
 // An import is known by the address in it, whichever library name it was bound through.
 #pragma once
 
-#include "runtime/hook_calls.h"
+#include "runtime/hooks/hook_calls.h"
 #include "wire/windows/win32.h"
 
 enum module_role {

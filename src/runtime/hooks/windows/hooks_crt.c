@@ -1,8 +1,8 @@
 // The heap functions of msvcrt.dll and of the Universal C runtime. A process often has both.
 //
 // Visual C++ links operator new into each module, where it calls malloc; msvcrt.dll has its own.
-#include "runtime/entry_points.h"
-#include "runtime/windows/hooks.h"
+#include "runtime/hooks/entry_points.h"
+#include "runtime/hooks/windows/hooks.h"
 #include "runtime/windows/image.h"
 
 // X(runtime, an identifier, the exported name, kind, designated fields)

@@ -3,8 +3,8 @@
 // The process's own heap and the C runtimes' are all `malloc`, since blocks pass between them. Each
 // other heap is a heap of the trace too, so that destroying it releases its blocks.
 #include "runtime/api/calls.h"
+#include "runtime/hooks/windows/hooks.h"
 #include "runtime/notices.h"
-#include "runtime/windows/hooks.h"
 
 enum { MOST_HEAPS = 1024, MALLOC = 0 };
 

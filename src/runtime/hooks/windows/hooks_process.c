@@ -1,7 +1,7 @@
 // Calls that load code, name a thread or end the process.
+#include "runtime/hooks/windows/hooks.h"
 #include "runtime/notices.h"
 #include "runtime/sender.h"
-#include "runtime/windows/hooks.h"
 #include "runtime/windows/modules.h"
 
 static struct {

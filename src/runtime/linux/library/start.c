@@ -1,6 +1,6 @@
 // Finds the runtime that a linked copy passes its calls to, as the program starts.
 #include "runtime/api/calls.h"
-#include "runtime/linux/loader.h"
+#include "runtime/linux/modules/loader.h"
 #include "runtime/sender.h"
 
 #include <memtrace/memtrace.h>

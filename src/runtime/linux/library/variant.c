@@ -1,9 +1,9 @@
 #include "runtime/linux/variant.h"
 
-#include "runtime/linux/hooks/hooks.h"
+#include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/library/signals.h"
-#include "runtime/linux/loader_watch.h"
-#include "runtime/linux/rebind.h"
+#include "runtime/linux/modules/loader_watch.h"
+#include "runtime/linux/modules/rebind.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "runtime/linux/entry_binding.h"
+#include "runtime/linux/modules/entry_binding.h"
 
-#include "runtime/linux/rebind.h"
+#include "runtime/linux/modules/rebind.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 // have got anyway.
 #pragma once
 
-#include "runtime/entry_points.h"
-#include "runtime/linux/hooks/hooks.h"
+#include "runtime/hooks/entry_points.h"
+#include "runtime/hooks/linux/hooks.h"
 
 enum { ENTRY_MOST_IN_MODULE = 128 };
 

@@ -1,4 +1,4 @@
-#include "runtime/linux/loader.h"
+#include "runtime/linux/modules/loader.h"
 
 #include "runtime/cpu.h"
 #include "runtime/linux/os.h"

@@ -1,7 +1,7 @@
-#include "runtime/linux/loader_watch.h"
+#include "runtime/linux/modules/loader_watch.h"
 
 #include "runtime/events.h"
-#include "runtime/linux/rebind.h"
+#include "runtime/linux/modules/rebind.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
-#include "runtime/linux/module_record.h"
+#include "runtime/linux/modules/module_record.h"
 
-#include "runtime/linux/hooks/allocators.h"
-#include "runtime/linux/loader.h"
+#include "runtime/hooks/linux/allocators.h"
+#include "runtime/linux/modules/loader.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/variant.h"
 

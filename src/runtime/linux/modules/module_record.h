@@ -1,7 +1,7 @@
 // Describes a loaded module: where it lies, its build id and its file.
 #pragma once
 
-#include "runtime/linux/segments.h"
+#include "runtime/linux/modules/segments.h"
 #include "runtime/ring_writer.h"
 
 struct module_layout {

@@ -1,7 +1,7 @@
-#include "runtime/linux/modules.h"
+#include "runtime/linux/modules/modules.h"
 
-#include "runtime/linux/loader.h"
-#include "runtime/linux/module_record.h"
+#include "runtime/linux/modules/loader.h"
+#include "runtime/linux/modules/module_record.h"
 #include "runtime/session.h"
 #include "runtime/unwind/unwind_rules.h"
 

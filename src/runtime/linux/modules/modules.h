@@ -6,7 +6,7 @@
 // _dl_find_object().
 #pragma once
 
-#include "runtime/linux/segments.h"
+#include "runtime/linux/modules/segments.h"
 #include "runtime/modules.h"
 
 void modules_after_fork(void);

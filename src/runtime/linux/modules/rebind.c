@@ -1,4 +1,4 @@
-#include "runtime/linux/rebind.h"
+#include "runtime/linux/modules/rebind.h"
 
 #include "runtime/cpu.h"
 

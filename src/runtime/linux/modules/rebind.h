@@ -2,7 +2,7 @@
 // A copy of the function's address that the program has made for itself stays as it was.
 #pragma once
 
-#include "runtime/linux/loader.h"
+#include "runtime/linux/modules/loader.h"
 
 struct rebinding {
     const char *name;

@@ -1,8 +1,8 @@
 #include "runtime/linux/variant.h"
 
+#include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/children.h"
-#include "runtime/linux/hooks/hooks.h"
-#include "runtime/linux/loader_watch.h"
+#include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
 #include "runtime/sender.h"
 

@@ -1,4 +1,4 @@
-#include "send/outlet.h"
+#include "runtime/send/outlet.h"
 
 #include <errno.h>
 #include <fcntl.h>

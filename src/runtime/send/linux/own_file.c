@@ -1,4 +1,4 @@
-#include "send/platform.h"
+#include "runtime/send/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>

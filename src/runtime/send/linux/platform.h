@@ -1,6 +1,6 @@
 #pragma once
 
-#include "send/linux/own_file.h"
+#include "runtime/send/linux/own_file.h"
 #include "wire/linux/smaps.h"
 
 #include <arpa/inet.h>

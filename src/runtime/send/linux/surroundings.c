@@ -1,4 +1,4 @@
-#include "send/surroundings.h"
+#include "runtime/send/surroundings.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

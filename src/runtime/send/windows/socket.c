@@ -1,4 +1,4 @@
-#include "send/socket.h"
+#include "runtime/send/socket.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/cpu.h"
-#include "runtime/linux/segments.h"
+#include "runtime/linux/modules/segments.h"
 
 // The CFA is the caller's stack pointer from before the call.
 enum cfi_location_kind {

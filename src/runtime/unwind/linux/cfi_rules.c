@@ -1,7 +1,7 @@
 // Reduces a row of call frame information to a rule.
-#include "runtime/linux/cfi_expression.h"
-#include "runtime/linux/modules.h"
-#include "runtime/linux/stack_ends.h"
+#include "runtime/linux/modules/modules.h"
+#include "runtime/unwind/linux/cfi_expression.h"
+#include "runtime/unwind/linux/stack_ends.h"
 #include "runtime/unwind/unwind_rules.h"
 
 enum { WORD = sizeof(uintptr_t) };

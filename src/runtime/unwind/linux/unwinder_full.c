@@ -1,9 +1,9 @@
 #include "runtime/unwind/unwinder_full.h"
 
-#include "runtime/linux/cfi_expression.h"
-#include "runtime/linux/modules.h"
+#include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
-#include "runtime/linux/stack_ends.h"
+#include "runtime/unwind/linux/cfi_expression.h"
+#include "runtime/unwind/linux/stack_ends.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "trace/block_writer.h"
+#include "trace/write/file/block_writer.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Encodes the four tables of blocks. Rows are added in order of birth.
 #pragma once
 
-#include "trace/definition_writer.h"
+#include "trace/write/file/definition_writer.h"
 
 struct block_writer {
     struct definition_writer *definitions;

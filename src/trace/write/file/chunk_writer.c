@@ -1,6 +1,6 @@
-#include "trace/chunk_writer.h"
+#include "trace/write/file/chunk_writer.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
 // After a failed write it does nothing more, so callers check only at chunk_writer_flush().
 #pragma once
 
-#include "trace/chunk.h"
-#include "trace/table_writer.h"
+#include "trace/model/chunk.h"
+#include "trace/write/file/table_writer.h"
 
 // Rows that go to the file as they come, and once more, together, before each directory.
 struct repeated_rows {

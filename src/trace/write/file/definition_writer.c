@@ -1,4 +1,4 @@
-#include "trace/definition_writer.h"
+#include "trace/write/file/definition_writer.h"
 
 void definition_writer_free(struct definition_writer *writer) {
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {

@@ -2,8 +2,8 @@
 // writes just those. So a trimmed or rotated file holds nothing that it does not need.
 #pragma once
 
-#include "trace/catalog.h"
-#include "trace/chunk_writer.h"
+#include "trace/model/catalog.h"
+#include "trace/write/file/chunk_writer.h"
 
 // In the order that they are written: each refers only to earlier kinds and to its own.
 enum definition_kind {

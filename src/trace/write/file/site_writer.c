@@ -1,4 +1,4 @@
-#include "trace/site_writer.h"
+#include "trace/write/file/site_writer.h"
 
 // Totals are written once replaying the changes would cost this many times more than reading them.
 enum { REPLAY_FACTOR = 8, ROWS_PER_CHUNK_READ = 64 };

@@ -2,9 +2,9 @@
 // Sites are the file's ids.
 #pragma once
 
-#include "base/radix_sort.h"
-#include "trace/chunk_writer.h"
-#include "trace/model.h"
+#include "base/containers/radix_sort.h"
+#include "trace/model/model.h"
+#include "trace/write/file/chunk_writer.h"
 
 struct site_change {
     uint32_t site;

@@ -1,6 +1,6 @@
-#include "trace/snapshot_file.h"
+#include "trace/write/file/snapshot_file.h"
 
-#include "trace/table.h"
+#include "trace/read/table.h"
 
 // The number that a step is taken from starts at 0 in each chunk.
 static uint64_t step_to(uint64_t *previous, uint64_t value, const struct table_writer *table) {

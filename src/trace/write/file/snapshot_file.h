@@ -1,9 +1,9 @@
 // Snapshots as chunks of a trace.
 #pragma once
 
-#include "trace/definition_writer.h"
-#include "trace/snapshot.h"
-#include "trace/trace.h"
+#include "trace/model/snapshot.h"
+#include "trace/read/trace.h"
+#include "trace/write/file/definition_writer.h"
 
 void snapshot_write(const struct snapshot *snapshot, struct definition_writer *definitions,
                     struct chunk_writer *file);

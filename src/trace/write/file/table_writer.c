@@ -1,4 +1,4 @@
-#include "trace/table_writer.h"
+#include "trace/write/file/table_writer.h"
 
 #include <string.h>
 #include <zstd.h>

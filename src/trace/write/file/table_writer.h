@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/string_table.h"
-#include "trace/format.h"
+#include "base/containers/string_table.h"
+#include "trace/model/format.h"
 
 // Rows are gathered a few at a time, so that their wide values never leave the CPU's first cache.
 // The stride is a little more than a power of two, or all columns would compete for its same sets.

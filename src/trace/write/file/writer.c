@@ -1,9 +1,9 @@
-#include "trace/writer.h"
+#include "trace/write/file/writer.h"
 
-#include "trace/block_writer.h"
-#include "trace/site_writer.h"
-#include "trace/snapshot_file.h"
-#include "trace/weight.h"
+#include "trace/model/weight.h"
+#include "trace/write/file/block_writer.h"
+#include "trace/write/file/site_writer.h"
+#include "trace/write/file/snapshot_file.h"
 
 // A checkpoint begins once a seek would replay this many times more rows than it would hold.
 enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };

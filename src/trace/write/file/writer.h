@@ -1,8 +1,8 @@
 // Writes one trace file, span by span, with its index.
 #pragma once
 
-#include "trace/definition_writer.h"
-#include "trace/span_buffer.h"
+#include "trace/write/file/definition_writer.h"
+#include "trace/write/span_buffer.h"
 
 struct trace_writer;
 
