@@ -1,13 +1,12 @@
 #include "base/memory.h"
 
-#include <malloc.h>
+#include "base/os/pages.h"
+
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20, LEAST_MAPPED_BYTES = 128 << 10 };
 
@@ -29,19 +28,13 @@ static atomic_bool avoids_huge_pages;
 
 void memory_avoid_huge_pages(void) {
     avoids_huge_pages = true;
-    // Otherwise glibc raises this as large tables are freed, and must then zero each new one
-    // itself.
-    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
+    os_map_blocks_from(LEAST_MAPPED_BYTES);
 }
 
 // For fewer page faults and TLB misses, both of which cost most under a hypervisor.
 static void *prefer_huge_pages(void *memory, size_t size) {
-    if (size >= HUGE_PAGE_BYTES) {
-        // All of the allocator's mapping, so that it stays one and can be moved without a copy.
-        uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(getpagesize() - 1);
-        madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start,
-                avoids_huge_pages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-    }
+    if (size >= HUGE_PAGE_BYTES)
+        os_advise_huge_pages(memory, !avoids_huge_pages);
     return memory;
 }
 
@@ -60,7 +53,7 @@ void *memory_zeroed_for_lookups(size_t count, size_t item_size) {
     if (size < HUGE_PAGE_BYTES / 4 || avoids_huge_pages)
         return memory_zeroed(count, item_size);
     size_t whole_size = (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    void *memory = memory_checked(aligned_alloc(HUGE_PAGE_BYTES, whole_size));
+    void *memory = memory_checked(os_allocate_aligned(HUGE_PAGE_BYTES, whole_size));
     return memset(prefer_huge_pages(memory, whole_size), 0, size);
 }
 

@@ -69,7 +69,7 @@ static bool check_sorter(size_t count, size_t records_in_memory, uint64_t limit)
         EXPECT_OK(sorter_next(&sorter, &record, &err), err);
         EXPECT(!record);
     }
-    return sorter.has_file;
+    return sorter.file != NULL;
 }
 
 TEST(the_sorter_gives_the_first_records_in_order_whatever_its_memory) {

@@ -1,10 +1,9 @@
 #include "base/containers/sorter.h"
 
-#include "base/os/file.h"
-
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
+// An external merge sort. Records gather in memory; whenever it is full they are sorted and spilled
+// to the file as a run, and reading merges the runs through a binary heap. When only the first few
+// records are wanted, nothing is spilled: the rest is dropped now and then, and the last one kept
+// is a cutoff that most later records fail at the cost of one comparison.
 
 enum { DEFAULT_MEMORY_BYTES = 32 << 20, MIN_RECORDS_TO_CUT = 4096 };
 
@@ -13,8 +12,7 @@ void sorter_free(struct sorter *sorter) {
         array_free(&run->buffer);
     array_free(&sorter->runs);
     array_free(&sorter->records);
-    if (sorter->has_file)
-        close(sorter->fd);
+    scratch_file_close(sorter->file);
 }
 
 static size_t capacity_of(const struct sorter *sorter) {
@@ -29,23 +27,22 @@ static void sort_records(struct sorter *sorter) {
 }
 
 static bool file_failed(struct error *err) {
-    error_from_errno(err, "cannot sort the result in %s", file_temporary_directory());
+    error_add_context(err, "cannot sort the result in %s", scratch_file_directory());
     return error_add_hint(err, "ask for less with --top or a filter, or set TMPDIR to a place with "
                                "more room");
 }
 
 static bool spill(struct sorter *sorter, struct error *err) {
-    if (!sorter->has_file) {
-        sorter->fd = file_create_temporary(err);
-        if (sorter->fd < 0)
-            return file_failed(err);
-        sorter->has_file = true;
-    }
+    if (!sorter->file)
+        sorter->file = scratch_file_create(err);
+    if (!sorter->file)
+        return file_failed(err);
     sort_records(sorter);
-    if (!file_write_all(sorter->fd, sorter->records.items, sorter->records.count))
+    if (!scratch_file_append(sorter->file, sorter->records.items, sorter->records.count, err))
         return file_failed(err);
     array_push(&sorter->runs,
-               (struct sorter_run){sorter->file_bytes, sorter->file_bytes + sorter->records.count});
+               (struct sorter_run){.offset = sorter->file_bytes,
+                                   .end = sorter->file_bytes + sorter->records.count});
     sorter->file_bytes += sorter->records.count;
     sorter->records.count = 0;
     return true;
@@ -74,9 +71,10 @@ static bool refill(struct sorter *sorter, struct sorter_run *run, size_t bytes, 
     array_reserve(&run->buffer, bytes);
     run->buffer.count = bytes;
     run->position = 0;
+    if (!scratch_file_read(sorter->file, run->offset, run->buffer.items, bytes, err))
+        return file_failed(err);
     run->offset += bytes;
-    return file_read_at(sorter->fd, run->buffer.items, bytes, run->offset - bytes) ||
-           file_failed(err);
+    return true;
 }
 
 static bool comes_before(const struct sorter *sorter, size_t a, size_t b) {
@@ -87,7 +85,8 @@ static bool comes_before(const struct sorter *sorter, size_t a, size_t b) {
 
 static void sift_down(struct sorter *sorter, size_t place) {
     for (size_t child; (child = 2 * place + 1) < sorter->runs.count; place = child) {
-        child += comes_before(sorter, child + 1, child);
+        if (comes_before(sorter, child + 1, child))
+            child++;
         if (!comes_before(sorter, child, place))
             return;
         struct sorter_run run = sorter->runs.items[place];
@@ -127,7 +126,7 @@ bool sorter_next(struct sorter *sorter, const void **record, struct error *err) 
     uint64_t index = sorter->taken++;
     if (sorter->limit && index >= sorter->limit)
         return true;
-    if (!sorter->has_file) {
+    if (!sorter->file) {
         if (index == 0)
             sort_records(sorter);
         if (index < sorter->records.count / sorter->record_bytes)

@@ -1,8 +1,8 @@
-// Sorts any number of fixed-size records in bounded memory, through a temporary file if need be.
+// Sorts any number of fixed-size records in bounded memory, through a scratch file if need be.
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/os/os.h"
 
 struct sorter_run {
     uint64_t offset, end; // Of what is still in the file.
@@ -19,8 +19,7 @@ struct sorter {
 
     byte_array records;
     bool has_cutoff; // The first `limit` records are in order, and none after them is wanted.
-    bool has_file;
-    int fd;
+    struct scratch_file *file; // NULL while all records fit in memory.
     uint64_t file_bytes;
     ARRAY(struct sorter_run) runs; // While reading: a heap.
     uint64_t taken;

@@ -38,11 +38,6 @@ bool file_write_all(int fd, const void *data, size_t size) {
     return true;
 }
 
-const char *path_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 int file_open_regular(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -60,9 +55,9 @@ bool file_is_locked(int fd) {
 // Not /tmp unless asked for, since that is often memory.
 const char *file_temporary_directory(void) {
     const char *directory = getenv("TMPDIR");
-    return directory && *directory         ? directory
-           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
-                                           : "/tmp";
+    if (directory && *directory)
+        return directory;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 int file_create_temporary(struct error *err) {
@@ -78,19 +73,14 @@ int file_create_temporary(struct error *err) {
     return -1;
 }
 
-const char *path_last_element(const char *path) {
-    path = path_base_name(path);
-    const char *backslash = strrchr(path, '\\');
-    return backslash ? backslash + 1 : path;
-}
-
 bool file_make_directory(const char *path, bool is_private) {
     CLEANUP(memory_cleanup) char *start = memory_format("%s/", path);
-    for (char *slash = start; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    mode_t mode = is_private ? S_IRWXU : ACCESSPERMS;
+    for (char *slash = strchr(start + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (access(start, F_OK) != 0 && mkdir(start, is_private ? S_IRWXU : ACCESSPERMS) != 0 &&
-            errno != EEXIST)
+        if (access(start, F_OK) != 0 && mkdir(start, mode) != 0 && errno != EEXIST)
             return false;
+        *slash = '/';
     }
     return true;
 }

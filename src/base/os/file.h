@@ -1,8 +1,9 @@
-// File descriptors: whole reads and writes, and closing on scope exit.
+// File descriptors: whole reads and writes, and closing on scope exit. This is POSIX, so it is not
+// for the reading side, which has os.h.
 #pragma once
 
-#include "base/common.h"
 #include "base/error.h"
+#include "base/path.h"
 
 // For CLEANUP on a descriptor that may be -1. Close written files explicitly, since that can fail.
 void fd_cleanup(const int *fd);
@@ -22,8 +23,3 @@ bool file_is_locked(int fd);
 
 // With its parents, for its owner alone if `is_private`. Sets errno on failure.
 bool file_make_directory(const char *path, bool is_private);
-
-// The part of a path after its last slash.
-const char *path_base_name(const char *path);
-// The same for a path that may be from Windows, to show.
-const char *path_last_element(const char *path);
