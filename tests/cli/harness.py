@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import random
 import select
 import shutil
 import signal
@@ -76,6 +77,12 @@ def wait_until(condition):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return value
+
+
+def seeded(seed):
+    """Chance for a test. The seed is printed, so the report of a failure shows it."""
+    print(f"seed {seed}")
+    return random.Random(seed)
 
 
 @lru_cache(maxsize=None)

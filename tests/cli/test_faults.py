@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import random
 import resource
 import signal
 import time
@@ -10,7 +9,7 @@ import time
 import pytest
 from api_harness import linked, recording_to
 from fault_harness import assert_is_unharmed, assert_says_what_it_lacks, blocks_in, fail_in_turn
-from harness import MEMTRACE, Trace, build, record_command, run, start, wait_until
+from harness import MEMTRACE, Trace, build, record_command, run, seeded, start, wait_until
 from server_harness import serving
 
 ENDLESS = 1 << 60
@@ -28,7 +27,7 @@ class Progress:
         return int.from_bytes(self.path.read_bytes(), "little")
 
     def wait_for_a_random_step(self, seed, most):
-        step = random.Random(seed).randrange(most)
+        step = seeded(seed).randrange(most)
         wait_until(lambda: self.read() > step)
 
 
@@ -62,7 +61,7 @@ def test_a_recorder_that_is_killed_as_it_starts_leaves_the_program_whole_or_unst
 ):
     steps, path = 100000, tmp_path / "early.memtrace"
     with start(*record_command(path, build("counting.c"), steps)) as running:
-        time.sleep(random.Random(seed).uniform(0, 0.03))
+        time.sleep(seeded(seed).uniform(0, 0.03))
         running.process.kill()
         output, errors = running.process.communicate()
     if output:

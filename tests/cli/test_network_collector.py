@@ -130,7 +130,8 @@ def test_clients_past_the_limit_are_told_so(tmp_path):
         errors = memtrace("record", "--connect", server.collector, "true", status=125).stderr
         assert "--max-clients" in errors
         stack.close()
-        memtrace("record", "--connect", server.collector, "sleep", 0.3)
+        command = ["record", "--connect", server.collector, "true"]
+        wait_until(lambda: memtrace(*command, status=None).returncode == 0)
 
 
 def test_the_quota_stops_recordings_and_turns_new_ones_away(tmp_path):

@@ -1,8 +1,11 @@
 """`memtrace rss`, on programs that touch known amounts of memory."""
 
+import json
+from pathlib import Path
+
 import pytest
 from api_harness import played, scenario
-from harness import memtrace, record
+from harness import Trace, memtrace, record_command, start, wait_until
 from known_traces import explanation, outline
 
 MIB = 1 << 20
@@ -55,13 +58,24 @@ def test_a_threads_stack_and_the_tracer_are_parts_of_their_own(starter):
 
 
 def test_the_total_is_the_kernels_own_figure(tmp_path):
-    script = "import time; x = b'x' * (50 << 20); time.sleep(0.5);"
-    script += "print(open('/proc/self/smaps_rollup').read().split('Rss:')[1].split()[0]);"
-    script += "import os, sys; sys.stdout.flush(); os._exit(0)"
-    trace = record(tmp_path, "/usr/bin/python3", "-c", script)
-    answer = trace.query("rss")
-    assert answer["resident"] == pytest.approx(int(trace.result.stdout) * 1024, abs=MIB)
-    assert parts(answer)["live blocks"] > 50 * MIB
+    script = "import os; x = b'x' * (50 << 20); print(os.getpid(), flush=True); input()"
+    trace = Trace(tmp_path / "test.memtrace")
+
+    def agrees_with_the_kernel(pid):
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        kernels_bytes = int(rollup.split("Rss:")[1].split()[0]) * 1024
+        result = memtrace("rss", trace.path, "--json", status=None)
+        if result.returncode:
+            return False  # No reading has reached the file yet.
+        answer = json.loads(result.stdout)
+        is_near = answer["resident"] == pytest.approx(kernels_bytes, abs=MIB)
+        return is_near and parts(answer)["live blocks"] > 50 * MIB
+
+    with start(*record_command(trace.path, "/usr/bin/python3", "-c", script)) as running:
+        pid = running.read_line()
+        wait_until(lambda: agrees_with_the_kernel(pid))
+        running.send_line()
+        running.finish()
 
 
 def test_reservations_say_what_is_committed_and_offset_heaps_are_not_resident():

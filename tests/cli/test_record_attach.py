@@ -1,7 +1,6 @@
 """`record --pid`: on programs that these tests start, which check that they are unharmed."""
 
 import os
-import random
 import shutil
 import signal
 import time
@@ -10,7 +9,18 @@ from pathlib import Path
 
 import pytest
 from api_harness import by_heap, linked
-from harness import MEMTRACE, Trace, build, functions, memtrace, record_command, run, start, unshare
+from harness import (
+    MEMTRACE,
+    Trace,
+    build,
+    functions,
+    memtrace,
+    record_command,
+    run,
+    seeded,
+    start,
+    unshare,
+)
 from server_harness import Client, serving
 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -97,7 +107,7 @@ def test_the_trace_ends_with_the_program(tmp_path):
 
 @pytest.mark.parametrize("scenario", ["follow_input", "compute"])
 def test_a_recorder_that_is_killed_at_any_moment_leaves_the_program_unharmed(tmp_path, scenario):
-    generator = random.Random(1)
+    generator = seeded(1)
     with target(scenario, env={"MAY_BE_INTERRUPTED": "1"}) as running:
         for _ in range(25):
             with start(

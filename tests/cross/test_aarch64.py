@@ -156,7 +156,7 @@ def test_the_tools_own_sources_compile():
         each["file"]: each["command"] for each in listed if each["file"].startswith(f"{source}/")
     }
     # The build leaves out what knows x86's registers, as src/CMakeLists.txt says.
-    commands[f"{source}/record/other_cpus.c"] = commands[f"{source}/record/launch.c"]
+    commands[f"{source}/record/linux/other_cpus.c"] = commands[f"{source}/record/linux/recorder.c"]
     x86_only = tuple(
         f"{source}/{part}/" for part in ("runtime", "record/linux/attach", "record/linux/snapshot")
     )

@@ -37,8 +37,12 @@ static void crashes_with_a_filter(void) {
     crashes();
 }
 
+static volatile LONG busy_threads;
+
 // A thread that the exit ends must hold no lock: Wine's own clean-up would wait for malloc's.
 static void *allocate_forever(void *heap) {
+    HeapFree(heap, 0, HeapAlloc(heap, 0, 8));
+    InterlockedIncrement(&busy_threads);
     for (;;)
         HeapFree(heap, 0, HeapAlloc(heap, 0, 8));
 }
@@ -46,7 +50,8 @@ static void *allocate_forever(void *heap) {
 static void exit_under_load(void) {
     for (int i = 0; i < 3; i++)
         start_thread(allocate_forever, (uintptr_t)HeapCreate(HEAP_NO_SERIALIZE, 0, 0));
-    Sleep(20);
+    while (busy_threads < 3)
+        SwitchToThread();
     exit_process();
 }
 
