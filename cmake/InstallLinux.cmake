@@ -11,7 +11,7 @@ install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBD
 
 set(port_sources runtime/api/calls.c runtime/api/memtrace.c runtime/port/recording.c
   runtime/port/stream.c runtime/send/packer.c runtime/send/range_list.c
-  runtime/send/standing.c runtime/send/storage.c)
+  runtime/send/live_state.c runtime/send/storage.c)
 list(TRANSFORM port_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind|hooks" ${port_sources})
 install(FILES examples/port/posix_port.c DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)

@@ -20,7 +20,7 @@ memtrace_library(symbols memtrace_base memtrace_wire PkgConfig::LIBDW PkgConfig:
   ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 memtrace_library(settings memtrace_symbols)
-memtrace_library(trace memtrace_base PkgConfig::ZSTD)
+memtrace_library(trace memtrace_base memtrace_wire PkgConfig::ZSTD)
 memtrace_library(ingest memtrace_trace memtrace_symbols memtrace_wire)
 memtrace_library(record memtrace_ingest memtrace_send)
 target_compile_definitions(memtrace_record PRIVATE

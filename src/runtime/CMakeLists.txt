@@ -1,5 +1,5 @@
 # The libraries that programs link: memtrace::memtrace, which is shared, and memtrace::static.
-file(GLOB core_sources CONFIGURE_DEPENDS *.c api/calls.c api/registry.c hooks/*.c unwind/*.c
+file(GLOB core_sources CONFIGURE_DEPENDS *.c api/calls.c api/global_live_state.c hooks/*.c unwind/*.c
   send/*.c ../wire/*.c)
 if(WIN32)
   include(windows/Targets.cmake)

@@ -9,8 +9,8 @@
 //   cpu_plain_address()        A return address without its signature.
 //   cpu_thread_pointer()       Differs between threads that are alive...
 //   cpu_thread_mark()          ...and this between those that had the same pointer.
-//   cpu_may_have_stack_top()   False if the thread is known to be on a stack with another last
-//   word. cpu_prefetch_for_writing()
+//   cpu_may_have_stack_top()   False if the thread is known to be on a stack with another top.
+//   cpu_prefetch_for_writing()
 //
 // A port has only the first.
 #pragma once
@@ -30,3 +30,6 @@ enum { CPU_PAGE_BYTES = 4096 };
 #else
 #include "runtime/linux/cpu.h"
 #endif
+
+// For a record that is to have no stack.
+#define NO_CALLER ((struct caller){0})

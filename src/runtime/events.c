@@ -4,33 +4,43 @@
 #include "runtime/unwind/unwinder_routes.h"
 
 SLOW_PATH void events_count_drop(void) {
-    if (!session_is_recording())
+    if (!tracer_is_recording())
         return;
-    struct pool_drops *drops = &session.pool->drops;
-    uint64_t stamp = session_stamp();
+    struct pool_drops *drops = &tracer.pool->drops;
+    uint64_t stamp = tracer_stamp();
     if (atomic_load(&drops->count) == atomic_load(&drops->count_seen))
         atomic_store(&drops->first_stamp, stamp);
     atomic_store(&drops->last_stamp, stamp);
     atomic_fetch_add(&drops->count, 1);
 }
 
-// `tag` is the header's kind and heap. Returns where the frames go, or NULL when there is no room.
-ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, uint64_t tag, const uint64_t *fields,
-                                     size_t field_count, size_t keep, size_t frame_count) {
-    size_t words = WIRE_HEADER_WORDS + field_count + frame_count;
+// A record of the hot path, up to its stack. Its kind is a constant wherever this is inlined, so
+// its layout is known to the compiler.
+struct event {
+    enum wire_kind kind;
+    uint32_t heap;      // 0 for malloc.
+    const void *fields; // The kind's struct.
+};
+
+// Returns where the frames go, or NULL when there is no room.
+ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, struct event event, size_t keep,
+                                     size_t frame_count) {
+    size_t field_words = wire_layout_of(event.kind).field_words;
+    size_t words = WIRE_HEADER_WORDS + field_words + frame_count;
     uint64_t *record = ring_writer_reserve(&thread->writer, words, RECORD_MAY_DROP);
     if (UNLIKELY(!record))
         return NULL;
-    record[0] = tag | wire_header(0, words, keep);
-    for (size_t i = 0; i < field_count; i++)
+    record[0] = wire_header_on_heap(wire_header(event.kind, words, keep), event.heap);
+    const uint64_t *fields = event.fields;
+    for (size_t i = 0; i < field_words; i++)
         record[WIRE_HEADER_WORDS + i] = fields[i];
-    return record + WIRE_HEADER_WORDS + field_count;
+    return record + WIRE_HEADER_WORDS + field_words;
 }
 
 ALWAYS_INLINE bool end_record(struct thread *thread, uint64_t *end, uint64_t stamp) {
     if (UNLIKELY(!end))
         return false;
-    thread->writer.cursor[1] = stamp;
+    thread->writer.cursor[WIRE_STAMP_WORD] = stamp;
     ring_writer_publish(&thread->writer, end);
     return true;
 }
@@ -41,8 +51,8 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
     unwinder_forget(&thread->unwinder);
     for (size_t left = change.count; left;) {
         size_t count = left < WIRE_MAX_PUSH ? left : WIRE_MAX_PUSH;
-        uint64_t *word =
-            begin_record(thread, WIRE_STACK, NULL, 0, change.keep + (change.count - left), count);
+        uint64_t *word = begin_record(thread, (struct event){.kind = WIRE_STACK},
+                                      change.keep + (change.count - left), count);
         while (word && count--)
             *word++ = frame_address(thread->unwinder.walked[--left].identity);
         if (!end_record(thread, word, stamp))
@@ -53,60 +63,55 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
 }
 
 ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, struct route *route,
-                                  uint64_t stamp, uint64_t tag, const uint64_t *fields,
-                                  size_t field_count) {
+                                  uint64_t stamp, struct event event) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
     route_remember(&thread->unwinder, route, caller, change);
     if (UNLIKELY(change.count > WIRE_MAX_PUSH))
         return put_long_stack(thread, change, stamp) &&
                end_record(thread,
-                          begin_record(thread, tag, fields, field_count,
-                                       (size_t)change.keep + change.count, 0),
+                          begin_record(thread, event, (size_t)change.keep + change.count, 0),
                           stamp);
     // If it is dropped, the previous stack stays the one that the recorder knows.
-    uint64_t *frames = begin_record(thread, tag, fields, field_count, change.keep, change.count);
+    uint64_t *frames = begin_record(thread, event, change.keep, change.count);
     return frames &&
            end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames), stamp);
 }
 
-ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, uint64_t tag,
-                                  const uint64_t *fields, size_t field_count) {
+ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, struct event event) {
     struct unwinder *unwinder = &thread->unwinder;
     if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
         unwinder_start(unwinder, false);
     struct route *route = route_predicted(unwinder, caller);
     // The route comes from memory while the clock is read, which takes about as long.
     PREFETCH(route);
-    uint64_t stamp = session_stamp();
+    uint64_t stamp = tracer_stamp();
     struct stack_check *check = route_confirm(unwinder, route, caller);
     if (!check)
-        return put_after_walk(thread, caller, route, stamp, tag, fields, field_count);
-    uint64_t *frames = begin_record(thread, tag, fields, field_count,
-                                    unwinder_known(unwinder, check)->depth, route->count);
+        return put_after_walk(thread, caller, route, stamp, event);
+    uint64_t *frames =
+        begin_record(thread, event, unwinder_known(unwinder, check)->depth, route->count);
     return frames && end_record(thread, route_take(unwinder, route, caller, check, frames), stamp);
 }
 
 SLOW_PATH static bool put_scope(struct thread *writing, uint64_t scope) {
-    if (!end_record(writing, begin_record(writing, WIRE_SCOPE, &scope, 1, 0, 0), session_stamp()))
+    struct event event = {.kind = WIRE_SCOPE, .fields = &(struct wire_scope){.token = scope}};
+    if (!end_record(writing, begin_record(writing, event, 0, 0), tracer_stamp()))
         return false;
     writing->sent_scope = scope;
     return true;
 }
 
-// The heap is 0 for malloc.
-ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, enum wire_kind kind,
-                             uint32_t heap, const uint64_t *fields, size_t field_count) {
-    uint64_t tag = kind | (uint64_t)heap << WIRE_HEAP_SHIFT;
+ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, struct event event) {
+    enum wire_kind kind = event.kind;
     bool has_scope = kind == WIRE_ALLOCATE || kind == WIRE_REALLOCATE;
     struct thread *writing = LIKELY(thread) ? thread_enter(thread, caller.return_slot) : NULL;
     bool is_sent = false;
     if (LIKELY(writing)) {
         if (kind == WIRE_FREE_BARE)
-            is_sent = end_record(writing, begin_record(writing, tag, fields, field_count, 0, 0),
-                                 session_stamp());
+            is_sent = end_record(writing, begin_record(writing, event, 0, 0), tracer_stamp());
         else if (!has_scope || LIKELY(thread->scope == writing->sent_scope) ||
                  put_scope(writing, thread->scope))
-            is_sent = put_with_stack(writing, caller, tag, fields, field_count);
+            is_sent = put_with_stack(writing, caller, event);
         thread_leave(writing);
     }
     if (UNLIKELY(!is_sent) && kind != WIRE_REALLOCATE_BEGIN)
@@ -125,31 +130,53 @@ SLOW_PATH void events_follow_loader(void) {
 ALWAYS_INLINE bool notice_malloc_call(struct caller caller) {
     if (UNLIKELY(modules_is_in_loader(cpu_plain_address(*caller.return_slot))))
         events_follow_loader();
-    return LIKELY(atomic_load_explicit(&session.records_malloc, memory_order_acquire));
+    return LIKELY(atomic_load_explicit(&tracer.records_malloc, memory_order_acquire));
 }
 
 // Relaxed: a call that races with a pause may fall on either side of it.
-ALWAYS_INLINE uint32_t thinning(void) {
-    return atomic_load_explicit(&session.pool->thinning, memory_order_relaxed);
+ALWAYS_INLINE uint32_t skip_reasons(void) {
+    return atomic_load_explicit(&tracer.pool->skip_reasons, memory_order_relaxed);
 }
 
 ALWAYS_INLINE void put_allocation(struct thread *thread, struct caller caller, uint32_t heap,
                                   uint64_t address, uint64_t size) {
-    uint32_t reasons = thinning();
+    uint32_t reasons = skip_reasons();
     if (LIKELY(!reasons) ||
         (reasons == POOL_IS_SAMPLED && sampling_takes_allocation(heap, address, size)))
-        put_event(thread, caller, WIRE_ALLOCATE, heap, (uint64_t[]){address, size}, 2);
+        put_event(
+            thread, caller,
+            (struct event){.kind = WIRE_ALLOCATE,
+                           .heap = heap,
+                           .fields = &(struct wire_range){.address = address, .size_bytes = size}});
 }
 
 ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_t heap,
                             uint64_t address) {
-    uint32_t reasons = thinning();
+    uint32_t reasons = skip_reasons();
     if (UNLIKELY(reasons) && (!sampling_takes_free(heap, address) || reasons != POOL_IS_SAMPLED))
         return;
-    if (LIKELY(session.record_free_stacks))
-        put_event(thread, caller, WIRE_FREE, heap, &address, 1);
+    struct wire_address fields = {.address = address};
+    if (LIKELY(tracer.record_free_stacks))
+        put_event(thread, caller,
+                  (struct event){.kind = WIRE_FREE, .heap = heap, .fields = &fields});
     else
-        put_event(thread, caller, WIRE_FREE_BARE, heap, &address, 1);
+        put_event(thread, caller,
+                  (struct event){.kind = WIRE_FREE_BARE, .heap = heap, .fields = &fields});
+}
+
+ALWAYS_INLINE void put_reallocation_begin(struct thread *thread, struct caller caller,
+                                          uint32_t heap, uint64_t old_address) {
+    struct wire_address fields = {.address = old_address};
+    put_event(thread, caller,
+              (struct event){.kind = WIRE_REALLOCATE_BEGIN, .heap = heap, .fields = &fields});
+}
+
+ALWAYS_INLINE void put_reallocation(struct thread *thread, struct caller caller, uint32_t heap,
+                                    uint64_t address, uint64_t size, uint64_t old_address) {
+    struct wire_reallocate fields = {
+        .address = address, .size_bytes = size, .old_address = old_address};
+    put_event(thread, caller,
+              (struct event){.kind = WIRE_REALLOCATE, .heap = heap, .fields = &fields});
 }
 
 void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size) {
@@ -166,18 +193,18 @@ void events_free(struct thread *thread, struct caller caller, uintptr_t address)
 void events_reallocate_begin(struct thread *thread, struct caller caller, uintptr_t old_address) {
     if (UNLIKELY(sampling.mean_bytes))
         events_free(thread, caller, old_address);
-    else if (notice_malloc_call(caller) && LIKELY(!thinning()))
-        put_event(thread, caller, WIRE_REALLOCATE_BEGIN, 0, (uint64_t[]){old_address}, 1);
+    else if (notice_malloc_call(caller) && LIKELY(!skip_reasons()))
+        put_reallocation_begin(thread, caller, 0, old_address);
 }
 
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address) {
     if (UNLIKELY(sampling.mean_bytes)) {
-        if (*session.can_skip_ordering)
+        if (*tracer.can_skip_ordering)
             events_free(thread, caller, old_address);
         events_allocate(thread, caller, address, size);
-    } else if (notice_malloc_call(caller) && LIKELY(!thinning())) {
-        put_event(thread, caller, WIRE_REALLOCATE, 0, (uint64_t[]){address, size, old_address}, 3);
+    } else if (notice_malloc_call(caller) && LIKELY(!skip_reasons())) {
+        put_reallocation(thread, caller, 0, address, size, old_address);
     }
 }
 
@@ -190,15 +217,14 @@ void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
 }
 
 void events_heap_reallocate_begin(struct caller caller, uint32_t heap, uint64_t old_address) {
-    if (LIKELY(!thinning()))
-        put_event(thread_current(), caller, WIRE_REALLOCATE_BEGIN, heap, &old_address, 1);
+    if (LIKELY(!skip_reasons()))
+        put_reallocation_begin(thread_current(), caller, heap, old_address);
 }
 
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
                             uint64_t old_address) {
-    if (LIKELY(!thinning())) {
-        put_event(thread_current(), caller, WIRE_REALLOCATE, heap,
-                  (uint64_t[]){address, size, old_address}, 3);
+    if (LIKELY(!skip_reasons())) {
+        put_reallocation(thread_current(), caller, heap, address, size, old_address);
     } else if (address || !size) { // Otherwise it has failed.
         events_heap_free(caller, heap, old_address);
         events_heap_allocate(caller, heap, address, size);
@@ -206,5 +232,5 @@ void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t addres
 }
 
 bool events_put_stack(struct thread *writing, struct caller caller) {
-    return put_with_stack(writing, caller, WIRE_STACK, NULL, 0);
+    return put_with_stack(writing, caller, (struct event){.kind = WIRE_STACK});
 }

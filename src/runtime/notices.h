@@ -3,7 +3,8 @@
 
 #include "runtime/thread.h"
 
-// `thread` is thread_current(), and may be NULL.
-void notice_send(struct thread *thread, const struct notice *notice);
+// `thread` is thread_current(), and may be NULL. With NO_CALLER, no stack is taken.
+void notice_send(struct thread *thread, struct caller caller, const struct notice *notice);
 
 void notice_thread_renamed(uint32_t tid, const char *name);
+void notice_warning(const char *text);

@@ -1,11 +1,11 @@
 #include "runtime/ring_writer.h"
 
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 
 #include <string.h>
 
 enum {
-    LINK_WORDS = WIRE_HEADER_WORDS + 1,
+    LINK_WORDS = WIRE_HEADER_WORDS + sizeof(struct wire_next_buffer) / sizeof(uint64_t),
     NO_BUFFER = -1,
     NAP_NS = 100000,
     MOST_NAPS_AT_ONCE = 100,
@@ -31,16 +31,16 @@ static int take_buffer(struct pool *pool, uint32_t buffer_count) {
 }
 
 static int try_take_buffer(const struct ring_writer *writer, enum record_need need) {
-    const struct pool_settings *settings = &session.pool->settings;
+    const struct pool_settings *settings = &tracer.pool->settings;
     if (need == RECORD_REQUIRED)
-        return take_buffer(session.pool, settings->buffer_count);
+        return take_buffer(tracer.pool, settings->buffer_count);
     // Relaxed: an old count only makes the ring seem fuller.
     uint64_t unread = writer->buffers_taken -
                       atomic_load_explicit(&writer->ring->buffers_read, memory_order_relaxed);
     if (unread >= settings->ring_buffer_limit)
         return NO_BUFFER;
     // The last eighth of the pool is kept for required records.
-    return take_buffer(session.pool, settings->buffer_count - settings->buffer_count / 8);
+    return take_buffer(tracer.pool, settings->buffer_count - settings->buffer_count / 8);
 }
 
 // The more threads wait, the longer each sleeps, or their waking would starve the recorder.
@@ -50,17 +50,17 @@ static uint64_t nap(void) {
     uint64_t slept_ns =
         os_sleep((uint64_t)NAP_NS * (count < MOST_NAPS_AT_ONCE ? count : MOST_NAPS_AT_ONCE));
     atomic_fetch_sub_explicit(&sleepers, 1, memory_order_relaxed);
-    os_check_recorder(&session.pool->settings);
+    os_check_recorder(&tracer.pool->settings);
     return slept_ns;
 }
 
 static int wait_for_buffer(struct ring_writer *writer, enum record_need need) {
-    uint64_t patience_ns = writer->has_given_up ? 0 : session.pool->settings.max_wait_ns;
+    uint64_t patience_ns = writer->has_given_up ? 0 : tracer.pool->settings.max_wait_ns;
     if (need == RECORD_REQUIRED && patience_ns < REQUIRED_WAIT_NS)
         patience_ns = REQUIRED_WAIT_NS;
     for (uint64_t waited_ns = 0;; waited_ns += nap()) {
-        if (!session_has_reader()) {
-            session_stop(POOL_PROBLEM_NONE);
+        if (!tracer_has_reader()) {
+            tracer_stop(POOL_PROBLEM_NONE);
             return NO_BUFFER;
         }
         int buffer = try_take_buffer(writer, need);
@@ -85,13 +85,14 @@ void ring_writer_finish_move(struct ring_writer *writer) {
 static void move_to_buffer(struct ring_writer *writer, int buffer) {
     if (writer->cursor) {
         writer->cursor[0] = wire_header(WIRE_NEXT_BUFFER, LINK_WORDS, 0);
-        writer->cursor[WIRE_HEADER_WORDS] = (uint64_t)buffer;
+        struct wire_next_buffer next = {.index = (uint64_t)buffer};
+        memcpy(writer->cursor + WIRE_HEADER_WORDS, &next, sizeof next);
     } else {
         atomic_store_explicit(&writer->ring->first_buffer, (uint32_t)buffer, memory_order_relaxed);
     }
     writer->moving_after = writer->buffers_taken;
     atomic_signal_fence(memory_order_seq_cst);
-    writer->moving_to = session.pool->buffers[buffer];
+    writer->moving_to = tracer.pool->buffers[buffer];
     atomic_signal_fence(memory_order_seq_cst);
     ring_writer_finish_move(writer);
 }
@@ -101,19 +102,20 @@ SLOW_PATH bool ring_writer_refill(struct ring_writer *writer, enum record_need n
     writer->has_given_up = buffer == NO_BUFFER;
     if (buffer != NO_BUFFER)
         move_to_buffer(writer, buffer);
-    else if (need == RECORD_REQUIRED && session_has_reader())
-        session_stop(POOL_PROBLEM_STALLED);
+    else if (need == RECORD_REQUIRED && tracer_has_reader())
+        tracer_stop(POOL_PROBLEM_STALLED);
     return buffer != NO_BUFFER;
 }
 
-void ring_writer_put(struct ring_writer *writer, enum wire_kind kind, const void *fields,
-                     size_t size_bytes) {
-    size_t words = WIRE_HEADER_WORDS + (size_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-    uint64_t *record = ring_writer_reserve(writer, words, RECORD_REQUIRED);
+bool ring_writer_put(struct ring_writer *writer, const struct notice *notice) {
+    uint64_t header = notice_header(notice);
+    size_t words = wire_header_words(header);
+    uint64_t *record = ring_writer_reserve(writer, words, notice->need);
     if (!record)
-        return;
-    record[0] = wire_header(kind, words, 0);
-    memcpy(record + WIRE_HEADER_WORDS, fields, size_bytes);
-    record[1] = session_stamp();
+        return false;
+    record[0] = header;
+    notice_store(notice, record + WIRE_HEADER_WORDS);
+    record[WIRE_STAMP_WORD] = tracer_stamp();
     ring_writer_publish(writer, record + words);
+    return true;
 }

@@ -2,7 +2,8 @@
 // unless the ring is full.
 #pragma once
 
-#include "runtime/notice.h"
+#include "runtime/cpu.h"
+#include "wire/notice.h"
 #include "wire/pool.h"
 #include "wire/records.h"
 
@@ -25,9 +26,8 @@ bool ring_writer_refill(struct ring_writer *writer, enum record_need need);
 // Mends a writer whose refill a signal handler jumped out of.
 void ring_writer_finish_move(struct ring_writer *writer);
 
-// Stamps and publishes a required record that has no stack.
-void ring_writer_put(struct ring_writer *writer, enum wire_kind kind, const void *fields,
-                     size_t size_bytes);
+// Stamps and publishes a record that has no stack. False if it was dropped.
+bool ring_writer_put(struct ring_writer *writer, const struct notice *notice);
 
 // Room for a record, or NULL when it has to be dropped.
 ALWAYS_INLINE uint64_t *ring_writer_reserve(struct ring_writer *writer, size_t words,

@@ -1,6 +1,6 @@
 #include "runtime/sender.h"
 
-#include "runtime/api/registry.h"
+#include "runtime/api/global_live_state.h"
 #include "runtime/host.h"
 #include "runtime/send/pump.h"
 
@@ -45,8 +45,8 @@ static int restore_caller(struct caller_state saved, int result) {
     return result;
 }
 
-static void stop_session(void) {
-    session_stop(POOL_PROBLEM_NONE);
+static void stop_recording(void) {
+    tracer_stop(POOL_PROBLEM_NONE);
 }
 
 static int make_pump(void) {
@@ -62,14 +62,14 @@ static int make_pump(void) {
     pool->settings.ring_buffer_limit = POOL_DEFAULT_RING_BYTES / POOL_BUFFER_BYTES;
     pool->settings.use_shared_clock = !system_counters_agree();
     pump_init(pump, pool, buffer_count);
-    surroundings_set_inside(&pump->surroundings);
-    pump->on_stop = stop_session;
+    process_monitor_set_inside(&pump->monitor);
+    pump->on_stop = stop_recording;
     pump->finish_patience_ns = FINISH_PATIENCE_NS;
     return 0;
 }
 
-static void prepare_session(void *failure) {
-    enum pool_problem problem = session_prepare(pump->pool);
+static void prepare_recording(void *failure) {
+    enum pool_problem problem = tracer_prepare(pump->pool);
     *(int *)failure = problem == POOL_PROBLEM_NONE        ? 0
                       : problem == POOL_PROBLEM_NO_MEMORY ? ENOMEM
                                                           : ENOTSUP;
@@ -80,15 +80,15 @@ static void run_pump(void) {
         atomic_store(&state, state_of(PHASE_IDLE));
 }
 
-static void begin_session(void *unused) {
+static void begin_recording(void *unused) {
     (void)unused;
-    registry_begin_session(SESSION_IS_NEW);
+    global_live_state_begin_recording(RECORDING_IS_NEW);
 }
 
 // Gives up when the pump has got nowhere for a long time, as on a dead network disk.
 static int wait_for_flush(void) {
     uint32_t asked = atomic_fetch_add(&pump->flushes_asked, 1) + 1, done, progress = 0;
-    system_ring(&pump->pool->samples.bell);
+    system_ring(&pump->pool->rss.bell);
     uint64_t idle_ns = 0;
     while ((int32_t)((done = atomic_load(&pump->flushes_done)) - asked) < 0 &&
            idle_ns < PATIENCE_NS && !atomic_load(&pump->has_ended)) {
@@ -101,9 +101,8 @@ static int wait_for_flush(void) {
 
 static int begin_delivery(const void *warning) {
     char arguments[WIRE_MAX_PATH];
-    delivery_begin(&pump->delivery,
-                   (struct wire_run){system_unix_ns(), session.pid, sizeof(void *)}, arguments,
-                   host_read_arguments(arguments, sizeof arguments), warning);
+    delivery_begin(&pump->delivery, (struct wire_run){system_unix_ns(), tracer.pid, sizeof(void *)},
+                   arguments, host_read_arguments(arguments, sizeof arguments), warning);
     return atomic_load(&pump->delivery.failure);
 }
 
@@ -112,10 +111,10 @@ static int begin_pump(const char *warning) {
     pump->events_lost = atomic_load(&pool->drops.count);
     atomic_store(&pool->drops.count_seen, pump->events_lost);
     atomic_store(&pool->frames, 0);
-    atomic_store(&pool->thinning, 0);
+    atomic_store(&pool->skip_reasons, 0);
     atomic_store(&pool->problem, POOL_PROBLEM_NONE);
     atomic_store(&pool->settings.is_closed, 0);
-    atomic_store(&pool->settings.recorder.owner, session.pid);
+    atomic_store(&pool->settings.recorder.owner, tracer.pid);
     stamp_clock_start(&pump->clock, pool->settings.use_shared_clock ? pool : NULL);
 
     int failure = host_write_quietly(begin_delivery, warning);
@@ -129,23 +128,23 @@ static int start(unsigned flags) {
     settings->record_free_stacks = !(flags & MEMTRACE_WITHOUT_FREE_STACKS);
     settings->max_wait_ns = flags & MEMTRACE_DROP_WHEN_FULL ? 0 : PATIENCE_NS;
     int failure;
-    host_with_fixed_modules(prepare_session, &failure);
+    host_with_fixed_modules(prepare_recording, &failure);
     if (failure)
         return failure;
     bool wants_malloc = !(flags & MEMTRACE_WITHOUT_MALLOC);
-    session.records_malloc = host_install_hooks(wants_malloc);
-    failure = begin_pump(wants_malloc && !session.records_malloc ? HOST_LACKS_MALLOC : NULL);
+    tracer.records_malloc = host_install_hooks(wants_malloc);
+    failure = begin_pump(wants_malloc && !tracer.records_malloc ? HOST_LACKS_MALLOC : NULL);
     if (failure || (failure = host_start_thread(run_pump)))
         return failure;
     if (host_may_await_thread())
         wait_for_flush(); // For the first sample, and so that the pump opens no file later.
-    host_with_fixed_modules(begin_session, NULL);
+    host_with_fixed_modules(begin_recording, NULL);
     host_watch_endings(!(flags & MEMTRACE_WITHOUT_CRASH_FLUSH));
     return 0;
 }
 
 static bool is_joined(void) {
-    return session.is_joined && session.pid == os_process_id();
+    return tracer.is_joined && tracer.pid == os_process_id();
 }
 
 // Returns false, and says why in `*failure`, when this call is not the one to start a recording.
@@ -248,21 +247,21 @@ int sender_flush(void) {
     return sender_is_running() ? wait_for_flush() : 0;
 }
 
-void sender_flush_ending(enum wire_ending ending, int status) {
+void sender_flush_ending(enum ending ending, int status) {
     if (!sender_is_running())
         return;
     atomic_store(&pump->ending, pump_ending(ending, status));
     wait_for_flush();
 }
 
-int sender_stop(enum wire_ending ending, int status) {
+int sender_stop(enum ending ending, int status) {
     if (!sender_is_running() ||
         !atomic_compare_exchange_strong(&state, &(uint64_t){state_of(PHASE_RUNNING)},
                                         state_of(PHASE_CHANGING)))
         return 0;
     struct caller_state saved = host_save_caller();
-    session_sample_last();
-    session_stop(POOL_PROBLEM_NONE);
+    tracer_read_last_rss();
+    tracer_stop(POOL_PROBLEM_NONE);
     host_ignore_crashes();
     atomic_store(&pump->ending, pump_ending(ending, status));
     atomic_store(&pump->is_stopping, true);
@@ -276,5 +275,5 @@ int sender_stop(enum wire_ending ending, int status) {
 }
 
 int sender_shutdown(void) {
-    return sender_stop(WIRE_ENDING_SHUTDOWN, 0);
+    return sender_stop(ENDING_SHUTDOWN, 0);
 }

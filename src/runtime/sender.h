@@ -18,8 +18,8 @@ void sender_start_from_environment(void);
 // In this process, not in one that it was forked from. The next two do nothing unless it is.
 bool sender_is_running(void);
 
-int sender_stop(enum wire_ending ending, int status);
+int sender_stop(enum ending ending, int status);
 // For an ending that is about to come, and that may still not. A signal handler may call it.
-void sender_flush_ending(enum wire_ending ending, int status);
+void sender_flush_ending(enum ending ending, int status);
 
 void sender_after_fork(void);

@@ -18,7 +18,7 @@ static struct thread *claim_ended(uint32_t tid) {
         struct thread *thread =
             atomic_load(&all_threads[atomic_fetch_add(&next_to_check, 1) % count]);
         uint32_t old_tid = thread ? atomic_load(&thread->tid) : tid;
-        if (old_tid != tid && os_thread_has_ended(session.pid, old_tid) &&
+        if (old_tid != tid && os_thread_has_ended(tracer.pid, old_tid) &&
             atomic_compare_exchange_strong(&thread->tid, &old_tid, tid))
             return thread;
     }
@@ -33,12 +33,12 @@ static struct thread *create(uint32_t tid) {
     } while (!atomic_compare_exchange_weak(&thread_count, &index, index + 1));
     struct thread *thread = system_map(sizeof *thread);
     if (!thread) {
-        session_stop(POOL_PROBLEM_NO_MEMORY);
+        tracer_stop(POOL_PROBLEM_NO_MEMORY);
         return NULL;
     }
     atomic_store(&thread->tid, tid);
     thread->writer.ring =
-        &session.pool->rings[atomic_fetch_add(&session.pool->ring_count, 1) % POOL_MAX_RINGS];
+        &tracer.pool->rings[atomic_fetch_add(&tracer.pool->ring_count, 1) % POOL_MAX_RINGS];
     atomic_store(&all_threads[index], thread);
     return thread;
 }
@@ -52,21 +52,25 @@ static void recover(struct thread *thread) {
 
 // A ring's reader passes over all that comes before this.
 static void introduce(struct thread *thread) {
-    thread->session_number = atomic_load(&session.number);
+    thread->recording_number = atomic_load(&tracer.recording_number);
     thread->scope = thread->sent_scope = 0;
     unwinder_forget(&thread->unwinder);
-    struct wire_thread fields = {thread->serial, atomic_load(&thread->tid)};
-    ring_writer_put(&thread->writer, WIRE_THREAD, &fields, sizeof fields);
+    struct wire_thread fields = {.serial = thread->serial, .tid = atomic_load(&thread->tid)};
+    ring_writer_put(
+        &thread->writer,
+        &(struct notice){.kind = WIRE_THREAD, .need = RECORD_REQUIRED, .fields = &fields});
 }
 
 static void send_name(struct thread *thread) {
     struct wire_thread_name name = {.tid = atomic_load(&thread->tid), .is_initial = true};
     os_thread_name(name.name);
-    ring_writer_put(&thread->writer, WIRE_THREAD_NAME, &name, sizeof name);
+    ring_writer_put(
+        &thread->writer,
+        &(struct notice){.kind = WIRE_THREAD_NAME, .need = RECORD_REQUIRED, .fields = &name});
 }
 
 static bool is_introduced(const struct thread *thread) {
-    return thread->session_number == atomic_load(&session.number);
+    return thread->recording_number == atomic_load(&tracer.recording_number);
 }
 
 void thread_forget_all(void) {
@@ -87,7 +91,7 @@ static struct thread *acquire(uint32_t tid, uint64_t serial) {
     thread->notes = (struct hook_notes){0};
     thread->serial = serial;
     thread->for_handlers = NULL;
-    unwinder_start(&thread->unwinder, tid == session.pid && !session.lacks_first_thread);
+    unwinder_start(&thread->unwinder, tid == tracer.pid && !tracer.lacks_first_thread);
     introduce(thread);
     return thread;
 }
@@ -103,8 +107,8 @@ static struct thread *start_thread(uintptr_t pointer) {
 }
 
 static struct thread *_Atomic *slot_of(uintptr_t pointer, size_t step) {
-    size_t slot = (thread_home_slot(pointer) + step) % SESSION_THREAD_SLOTS;
-    return &session.fork_state->thread_slots[slot];
+    size_t slot = (thread_home_slot(pointer) + step) % TRACER_THREAD_SLOTS;
+    return &tracer.fork_state->thread_slots[slot];
 }
 
 // The slots only speed up the search of all threads, so losing one does no harm.
@@ -114,7 +118,7 @@ static void remember(struct thread *thread, uintptr_t pointer) {
         const struct thread *other = atomic_load(slot_of(pointer, step));
         uintptr_t other_pointer = other ? atomic_load(&other->pointer) : pointer;
         size_t distance = thread_home_slot(pointer) + step - thread_home_slot(other_pointer);
-        if (other_pointer == pointer || distance % SESSION_THREAD_SLOTS >= SLOTS_PER_THREAD)
+        if (other_pointer == pointer || distance % TRACER_THREAD_SLOTS >= SLOTS_PER_THREAD)
             break;
     }
     atomic_store(slot_of(pointer, step), thread);

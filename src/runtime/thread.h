@@ -7,7 +7,7 @@
 #pragma once
 
 #include "runtime/ring_writer.h"
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 #include "runtime/unwind/unwinder.h"
 
 // What the hooks of one allocation call tell each other, when one allocator function calls another.
@@ -31,7 +31,7 @@ struct thread {
     struct ring_writer writer;
     _Atomic uint32_t tid; // A new owner claims the state by changing this.
     uint64_t serial;
-    uint32_t session_number;     // Of the recording that it has introduced itself to.
+    uint32_t recording_number;   // Of the recording that it has introduced itself to.
     struct thread *for_handlers; // A second state for the same thread, made on demand.
     struct unwinder unwinder;
 };
@@ -42,7 +42,7 @@ struct thread *thread_enter_nested(struct thread *thread, const uintptr_t *retur
 void thread_forget_all(void);
 
 ALWAYS_INLINE size_t thread_home_slot(uintptr_t pointer) {
-    return (pointer * 0x9e3779b97f4a7c15u >> 40) % SESSION_THREAD_SLOTS;
+    return (pointer * 0x9e3779b97f4a7c15u >> 40) % TRACER_THREAD_SLOTS;
 }
 
 // Relaxed loads do: only this thread stores its own pointer and mark, and a state that it takes
@@ -54,11 +54,11 @@ ALWAYS_INLINE bool thread_is_own(const struct thread *thread, uintptr_t pointer)
 
 // NULL when nothing is being recorded, or when there is no room for another thread.
 ALWAYS_INLINE struct thread *thread_current(void) {
-    if (!session_is_recording())
+    if (!tracer_is_recording())
         return NULL;
     uintptr_t pointer = cpu_thread_pointer();
     struct thread *thread = atomic_load_explicit(
-        &session.fork_state->thread_slots[thread_home_slot(pointer)], memory_order_acquire);
+        &tracer.fork_state->thread_slots[thread_home_slot(pointer)], memory_order_acquire);
     return LIKELY(thread_is_own(thread, pointer)) ? thread : thread_find();
 }
 

@@ -42,10 +42,11 @@ static inline enum peek peek(struct merge *merge, struct ring_reader *ring) {
             words > ring->head - ring->position)
             return PEEK_GARBAGE;
         if (wire_header_kind(ring->header) != WIRE_NEXT_BUFFER) {
-            ring->stamp = record[1];
+            ring->stamp = record[WIRE_STAMP_WORD];
             return PEEK_READY;
         }
-        if (words == WIRE_HEADER_WORDS || !follow_link(merge, ring, record[WIRE_HEADER_WORDS]))
+        const struct wire_next_buffer *next = (const void *)(record + WIRE_HEADER_WORDS);
+        if (!wire_has_its_fields(ring->header) || !follow_link(merge, ring, next->index))
             return PEEK_GARBAGE;
     }
     return PEEK_EMPTY;

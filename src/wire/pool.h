@@ -29,7 +29,7 @@ enum {
     POOL_SETTINGS_BYTES = 65536, // A whole page on every system.
     POOL_DEFAULT_RING_BYTES = 16 << 20,
     POOL_DEFAULT_WAIT_SECONDS = 5,
-    POOL_SAMPLE_WAIT_NS = 50000000,
+    POOL_RSS_WAIT_NS = 50000000,
 };
 
 enum pool_request {
@@ -90,7 +90,7 @@ struct pool_drops {
 
 // A thread that wants resident memory measured now raises `asked` and rings the bell. The sampler
 // sets `answered` to the `asked` that it read before measuring. Bell and answer are futexes.
-struct pool_samples {
+struct pool_rss {
     _Alignas(128) _Atomic uint32_t bell;
     _Atomic uint32_t asked, answered;
     _Atomic uint32_t worth_ns; // How long a mark may wait for its answer; 0 when it may not.
@@ -145,9 +145,9 @@ struct pool {
     _Atomic uint32_t execs_under_way;
     char exec_path[256];
     // A WIRE_PAUSE of 1 comes before its bit is set, and one of 0 after it is cleared.
-    _Alignas(128) _Atomic uint32_t thinning;
+    _Alignas(128) _Atomic uint32_t skip_reasons;
     struct pool_drops drops;
-    struct pool_samples samples;
+    struct pool_rss rss;
     struct pool_snapshots snapshots;
     _Alignas(128) _Atomic uint64_t frames; // Begun so far, so that a lost one shifts no number.
     _Alignas(128) _Atomic uint64_t shared_clock;
@@ -180,9 +180,9 @@ static inline uint64_t pool_shared_stamp(struct pool *pool, uint64_t now_ns) {
 
 static inline void pool_set_paused(struct pool *pool, int is_paused) {
     if (is_paused)
-        atomic_fetch_or(&pool->thinning, POOL_IS_PAUSED);
+        atomic_fetch_or(&pool->skip_reasons, POOL_IS_PAUSED);
     else
-        atomic_fetch_and(&pool->thinning, ~(uint32_t)POOL_IS_PAUSED);
+        atomic_fetch_and(&pool->skip_reasons, ~(uint32_t)POOL_IS_PAUSED);
 }
 
 // Why recording had to stop, or NULL if it did not.

@@ -1,5 +1,5 @@
 // The numbers of a raw recording: the records of all rings, in order, packed into checksummed
-// frames. docs/raw-format.md specifies it; change both together.
+// packets. docs/raw-format.md specifies it; change both together.
 #pragma once
 
 #include "wire/records.h"
@@ -13,9 +13,9 @@ enum {
     RAW_MAGIC_BYTES = 8,
     RAW_RELEASE_BYTES = 12,
     RAW_HEADER_BYTES = 24,
-    RAW_FRAME_HEADER_BYTES = 8, // The payload's size, and its CRC-32.
-    RAW_MAX_FRAME_BYTES = 1 << 20,
-    // In place of the checksum of a frame of no bytes: for the file, and for the disk itself.
+    RAW_PACKET_HEADER_BYTES = 8, // The payload's size, and its CRC-32.
+    RAW_MAX_PACKET_BYTES = 1 << 20,
+    // In place of the checksum of a packet of no bytes: for the file, and for the disk itself.
     RAW_ASKS_TO_STORE = 1,
     RAW_ASKS_TO_SYNC = 2,
     RAW_TICK_NS = 1000,
@@ -35,8 +35,6 @@ struct raw_slot {
 
 // How many of a kind's fields are stored apart from its tail: an address, a size, an old address.
 static inline unsigned raw_leading_fields(unsigned kind) {
-    return kind == WIRE_REALLOCATE         ? 3
-           : kind == WIRE_ALLOCATE         ? 2
-           : kind <= WIRE_REALLOCATE_BEGIN ? 1
-                                           : 0;
+    struct wire_layout layout = wire_layout_of(kind);
+    return layout.is_heap_call ? layout.field_words : 0;
 }

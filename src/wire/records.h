@@ -1,67 +1,26 @@
-// The records that a thread of the traced program appends to its ring.
+// The records that a thread of the traced program appends to its ring. This is the one description
+// of their layouts: writers fill in a kind's struct, and readers look its size up here.
 //
-// A record is a run of 64-bit words: a header, a time stamp, the fields of its kind, and for kinds
-// with a stack the frames to push, outermost first. Each ring has a current stack; such a record
-// keeps that stack's `keep` outermost frames and pushes the rest.
+// A record is a run of 64-bit words: a header, a time stamp, the fields of its kind, and a tail.
+//
+// Each ring has a current stack. A record whose tail is a stack keeps that stack's `keep` outermost
+// frames and pushes the rest, outermost first. A record "with a caller" follows a WIRE_STACK that
+// gives the caller, and has a `keep` of 1 unless that was dropped.
 //
 // Raw recordings store these records, so numbers and layouts never change: kinds are only added.
+// To add one, give it a row in WIRE_RECORDS, a struct unless one fits, and a row in
+// docs/raw-format.md.
 #pragma once
 
 #include "wire/compiler.h"
+#include "wire/enums.h"
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum wire_kind {
-    WIRE_ALLOCATE = 1,     // address, size; stack
-    WIRE_FREE,             // address; stack
-    WIRE_FREE_BARE,        // address
-    WIRE_REALLOCATE_BEGIN, // old address; stack. Other threads may get that address from here on.
-    WIRE_REALLOCATE,       // address, size, old address; stack
-    WIRE_STACK,            // stack: the outer part of one too long for a single record
-    WIRE_NEXT_BUFFER,      // index of the buffer where the ring goes on. Its stamp is unused.
-    WIRE_THREAD,           // struct wire_thread: who writes to this ring from here on
-    WIRE_THREAD_NAME,      // struct wire_thread_name
-    WIRE_MODULE_LOAD,      // struct wire_module, then its path with a NUL
-    WIRE_MODULE_UNLOAD,    // the module's start address
-
-    // The kinds from here on end in texts, each with its NUL, where they have any. Those with a
-    // "caller" follow a WIRE_STACK that gives it, and have a `keep` of 1 unless that was dropped.
-    WIRE_SCOPE_ENTER,  // token, the outer token; kind, text. The ring's allocations are now in it.
-    WIRE_SCOPE,        // token that the ring's allocations are now in, or 0
-    WIRE_MARK,         // text
-    WIRE_FRAME,        // its number
-    WIRE_HEAP_CREATE,  // parent, flags; name; caller
-    WIRE_HEAP_DESTROY, // caller
-    WIRE_FREE_RANGE,   // first and last address; caller
-    WIRE_CORE_ADD,     // address, size; caller
-    WIRE_CORE_REMOVE,  // address, size
-    WIRE_RESERVE,      // address, size; name; caller
-    WIRE_RELEASE,      // address; caller
-    WIRE_COMMIT,       // address, size
-    WIRE_DECOMMIT,     // address, size
-    WIRE_MAP,          // address, size, enum wire_mapping; caller
-    WIRE_UNMAP,        // address, size
-    WIRE_REMAP_BEGIN,  // old address. Other threads may map that address from here on.
-    WIRE_REMAP,        // address, size, old address, the size that is gone from there; caller
-                       // These come from whoever reads the rings, and only some from a thread too.
-    WIRE_RESIDENT,     // any number of struct wire_pages that have changed
-    WIRE_SAMPLE,       // resident bytes in all; it completes the changes before it
-    WIRE_GAP,     // events lost; the nanoseconds of the first and of the last, or zeros for now
-    WIRE_RUN,     // struct wire_run; platform, host, release, then each of the arguments
-    WIRE_ENDING,  // enum wire_ending, status; detail. A later one replaces it.
-    WIRE_WARNING, // text
-
-    WIRE_PAUSE, // 1 when block events stop, 0 when they go on
-    WIRE_FORK,  // its number; whether the process has other threads
-    WIRE_KIND_COUNT,
-};
-
-static inline int wire_may_be_in_ring(unsigned kind) {
-    return kind < WIRE_RESIDENT || kind == WIRE_GAP ||
-           (kind >= WIRE_WARNING && kind < WIRE_KIND_COUNT);
-}
-
 enum {
+    WIRE_STAMP_WORD = 1, // After the header.
     WIRE_HEADER_WORDS = 2,
     WIRE_MAX_PUSH = 512,     // Frames in one record.
     WIRE_MAX_FRAMES = 16384, // A deeper stack loses its outer frames.
@@ -76,26 +35,26 @@ enum {
     WIRE_NO_SUCH_HEAP = (1 << 28) - 1, // Custom heaps are numbered from 1, below this.
 };
 
-// Header: kind in bits 0-7, length in words in 8-19, keep in 20-35, heap (0 is malloc) in 36-63.
-static inline uint64_t wire_header(enum wire_kind kind, uint64_t words, uint64_t keep) {
-    return (uint64_t)kind | words << 8 | keep << 20;
-}
+// The fields. Each struct is whole words, with no padding.
 
-static inline unsigned wire_header_kind(uint64_t header) {
-    return (unsigned)(header & 0xff);
-}
+struct wire_address {
+    uint64_t address;
+};
 
-static inline uint32_t wire_header_words(uint64_t header) {
-    return (uint32_t)(header >> 8 & 0xfff);
-}
+struct wire_range {
+    uint64_t address;
+    uint64_t size_bytes;
+};
 
-static inline uint32_t wire_header_keep(uint64_t header) {
-    return (uint32_t)(header >> 20 & 0xffff);
-}
+struct wire_reallocate {
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t old_address;
+};
 
-static inline uint32_t wire_header_heap(uint64_t header) {
-    return (uint32_t)(header >> WIRE_HEAP_SHIFT);
-}
+struct wire_next_buffer {
+    uint64_t index;
+};
 
 struct wire_thread {
     uint64_t serial; // Never reused. A signal handler's extra ring repeats its thread's.
@@ -117,6 +76,20 @@ struct wire_module {
     uint8_t build_id[WIRE_MAX_BUILD_ID];
 };
 
+// A token stands for a whole chain of scopes, and 0 for none.
+struct wire_scope_enter {
+    uint64_t token;
+    uint64_t outer_token;
+};
+
+struct wire_scope {
+    uint64_t token;
+};
+
+struct wire_game_frame {
+    uint64_t number;
+};
+
 // A parent is one of these, or a heap's number.
 #define WIRE_PARENT_INFERRED UINT32_C(0)
 #define WIRE_PARENT_MALLOC UINT32_C(0xfffffffe)
@@ -124,32 +97,44 @@ struct wire_module {
 
 enum { WIRE_HEAP_IS_OFFSETS = 1, WIRE_HEAP_IS_OLDER = 2 /* than the recording */ };
 
-enum wire_mapping {
-    WIRE_MAPPING_ANONYMOUS,
-    WIRE_MAPPING_FILE,
-    WIRE_MAPPING_BREAK,
-    WIRE_MAPPING_ALLOCATOR, // Made by the library that serves malloc.
-    WIRE_MAPPING_COUNT,
+struct wire_heap {
+    uint64_t parent;
+    uint64_t flags;
 };
 
-// What the kernel's list of mappings tells about resident pages.
-enum wire_residence {
-    WIRE_NOT_RESIDENT,
-    WIRE_IN_ANONYMOUS,
-    WIRE_IN_FILE,
-    WIRE_IN_STATIC_DATA,
-    WIRE_IN_STACK,
-    WIRE_IN_BREAK,
-    WIRE_IN_ARENA, // One of glibc's heaps for threads.
-    WIRE_IN_TRACER,
-    WIRE_RESIDENCE_COUNT,
+struct wire_free_range {
+    uint64_t first_address;
+    uint64_t last_address;
+};
+
+struct wire_map {
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t mapping; // enum mapping
+};
+
+struct wire_remap {
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t old_address;
+    uint64_t gone_bytes; // From the old address.
 };
 
 enum { WIRE_RESIDENCE_MASK = 0xff };
 
 struct wire_pages {
     uint64_t address;
-    uint64_t size_and_residence; // The size is whole pages, which leaves its low byte free.
+    // The size is whole pages, which leaves its low byte for an enum residence.
+    uint64_t size_and_residence;
+};
+
+struct wire_rss_reading {
+    uint64_t resident_bytes;
+};
+
+struct wire_gap {
+    uint64_t events;         // 0 when unknown.
+    uint64_t from_ns, to_ns; // Of the first and of the last that were lost. Zeros mean now.
 };
 
 struct wire_run {
@@ -160,14 +145,168 @@ struct wire_run {
     uint64_t sample_bytes; // 0 when every block is recorded.
 };
 
-enum wire_ending {
-    WIRE_ENDING_NONE,
-    WIRE_ENDING_EXIT,
-    WIRE_ENDING_ABRUPT_EXIT,
-    WIRE_ENDING_SIGNAL,
-    WIRE_ENDING_EXEC,
-    WIRE_ENDING_STOPPED,
-    WIRE_ENDING_SHUTDOWN,
-    WIRE_ENDING_EXCEPTION,
-    WIRE_ENDING_COUNT,
+struct wire_ending {
+    uint64_t code; // From wire_ending_code().
+    uint64_t status;
 };
+
+struct wire_pause {
+    uint64_t is_paused;
+};
+
+struct wire_fork {
+    uint64_t number;
+    uint64_t has_other_threads;
+};
+
+// What follows the fields.
+enum wire_tail {
+    WIRE_TAIL_NONE,
+    WIRE_TAIL_STACK,
+    WIRE_TAIL_TEXTS, // Each with its NUL.
+    WIRE_TAIL_PAGES, // Any number of struct wire_pages.
+};
+
+struct wire_layout {
+    uint8_t field_words;
+    uint8_t tail;        // enum wire_tail
+    bool is_heap_call;   // It allocates, frees or reallocates one block.
+    bool is_reader_only; // Whoever reads the rings adds it, and no ring may hold it.
+};
+
+#define WIRE_FIELDS(type) .field_words = sizeof(struct type) / sizeof(uint64_t)
+
+// X(kind, its number, its struct wire_layout)
+#define WIRE_RECORDS(X)                                                                            \
+    X(WIRE_ALLOCATE, 1, WIRE_FIELDS(wire_range), .tail = WIRE_TAIL_STACK, .is_heap_call = true)    \
+    X(WIRE_FREE, 2, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_STACK, .is_heap_call = true)      \
+    X(WIRE_FREE_BARE, 3, WIRE_FIELDS(wire_address), .is_heap_call = true)                          \
+    /* Other threads may get the old address from here on. */                                      \
+    X(WIRE_REALLOCATE_BEGIN, 4, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_STACK,                \
+      .is_heap_call = true)                                                                        \
+    X(WIRE_REALLOCATE, 5, WIRE_FIELDS(wire_reallocate), .tail = WIRE_TAIL_STACK,                   \
+      .is_heap_call = true)                                                                        \
+    /* A caller, or the outer part of a stack too long for one record. */                          \
+    X(WIRE_STACK, 6, .tail = WIRE_TAIL_STACK)                                                      \
+    /* The ring goes on in that buffer. The stamp is unused. */                                    \
+    X(WIRE_NEXT_BUFFER, 7, WIRE_FIELDS(wire_next_buffer))                                          \
+    /* Who writes to this ring from here on. */                                                    \
+    X(WIRE_THREAD, 8, WIRE_FIELDS(wire_thread))                                                    \
+    X(WIRE_THREAD_NAME, 9, WIRE_FIELDS(wire_thread_name))                                          \
+    /* Text: the path. */                                                                          \
+    X(WIRE_MODULE_LOAD, 10, WIRE_FIELDS(wire_module), .tail = WIRE_TAIL_TEXTS)                     \
+    X(WIRE_MODULE_UNLOAD, 11, WIRE_FIELDS(wire_address))                                           \
+    /* After either, the ring's allocations are in that scope. Texts: its kind, and its own. */    \
+    X(WIRE_SCOPE_ENTER, 12, WIRE_FIELDS(wire_scope_enter), .tail = WIRE_TAIL_TEXTS)                \
+    X(WIRE_SCOPE, 13, WIRE_FIELDS(wire_scope))                                                     \
+    X(WIRE_MARK, 14, .tail = WIRE_TAIL_TEXTS)                                                      \
+    X(WIRE_GAME_FRAME, 15, WIRE_FIELDS(wire_game_frame))                                           \
+    /* These four have a caller. Text: the heap's name. */                                         \
+    X(WIRE_HEAP_CREATE, 16, WIRE_FIELDS(wire_heap), .tail = WIRE_TAIL_TEXTS)                       \
+    X(WIRE_HEAP_DESTROY, 17, .field_words = 0)                                                     \
+    X(WIRE_FREE_RANGE, 18, WIRE_FIELDS(wire_free_range))                                           \
+    X(WIRE_CORE_ADD, 19, WIRE_FIELDS(wire_range))                                                  \
+    X(WIRE_CORE_REMOVE, 20, WIRE_FIELDS(wire_range))                                               \
+    /* These two have a caller. Text: the reservation's name. */                                   \
+    X(WIRE_RESERVE, 21, WIRE_FIELDS(wire_range), .tail = WIRE_TAIL_TEXTS)                          \
+    X(WIRE_RELEASE, 22, WIRE_FIELDS(wire_address))                                                 \
+    X(WIRE_COMMIT, 23, WIRE_FIELDS(wire_range))                                                    \
+    X(WIRE_DECOMMIT, 24, WIRE_FIELDS(wire_range))                                                  \
+    /* With a caller. */                                                                           \
+    X(WIRE_MAP, 25, WIRE_FIELDS(wire_map))                                                         \
+    X(WIRE_UNMAP, 26, WIRE_FIELDS(wire_range))                                                     \
+    /* Other threads may map the old address from here on. */                                      \
+    X(WIRE_REMAP_BEGIN, 27, WIRE_FIELDS(wire_address))                                             \
+    /* With a caller. */                                                                           \
+    X(WIRE_REMAP, 28, WIRE_FIELDS(wire_remap))                                                     \
+    /* The pages that have changed, and the reading that completes them. */                        \
+    X(WIRE_RESIDENT, 29, .tail = WIRE_TAIL_PAGES, .is_reader_only = true)                          \
+    X(WIRE_RSS_READING, 30, WIRE_FIELDS(wire_rss_reading), .is_reader_only = true)                 \
+    X(WIRE_GAP, 31, WIRE_FIELDS(wire_gap))                                                         \
+    /* Texts: the platform, the host, the release, and then each argument. */                      \
+    X(WIRE_RUN, 32, WIRE_FIELDS(wire_run), .tail = WIRE_TAIL_TEXTS, .is_reader_only = true)        \
+    /* A later one replaces it. Text: a detail. */                                                 \
+    X(WIRE_ENDING, 33, WIRE_FIELDS(wire_ending), .tail = WIRE_TAIL_TEXTS, .is_reader_only = true)  \
+    X(WIRE_WARNING, 34, .tail = WIRE_TAIL_TEXTS)                                                   \
+    /* Heap calls stop, or go on. */                                                               \
+    X(WIRE_PAUSE, 35, WIRE_FIELDS(wire_pause))                                                     \
+    X(WIRE_FORK, 36, WIRE_FIELDS(wire_fork))
+
+#define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
+enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };
+
+#define WIRE_LAYOUT_ROW(kind, number, ...) [kind] = {__VA_ARGS__},
+
+// A kind that this release does not know has no fields. For a constant kind it costs nothing.
+ALWAYS_INLINE struct wire_layout wire_layout_of(unsigned kind) {
+    static const struct wire_layout layouts[WIRE_KIND_COUNT] = {WIRE_RECORDS(WIRE_LAYOUT_ROW)};
+    return layouts[kind < WIRE_KIND_COUNT ? kind : 0];
+}
+
+static inline size_t wire_field_bytes(unsigned kind) {
+    return wire_layout_of(kind).field_words * sizeof(uint64_t);
+}
+
+static inline bool wire_may_be_in_ring(unsigned kind) {
+    return kind != 0 && kind < WIRE_KIND_COUNT && !wire_layout_of(kind).is_reader_only;
+}
+
+// Header: kind in bits 0-7, length in words in 8-19, keep in 20-35, heap (0 is malloc) in 36-63.
+static inline uint64_t wire_header(enum wire_kind kind, uint64_t words, uint64_t keep) {
+    return (uint64_t)kind | words << 8 | keep << 20;
+}
+
+static inline uint64_t wire_header_on_heap(uint64_t header, uint32_t heap) {
+    return header | (uint64_t)heap << WIRE_HEAP_SHIFT;
+}
+
+static inline unsigned wire_header_kind(uint64_t header) {
+    return (unsigned)(header & 0xff);
+}
+
+static inline uint32_t wire_header_words(uint64_t header) {
+    return (uint32_t)(header >> 8 & 0xfff);
+}
+
+static inline uint32_t wire_header_keep(uint64_t header) {
+    return (uint32_t)(header >> 20 & 0xffff);
+}
+
+static inline uint32_t wire_header_heap(uint64_t header) {
+    return (uint32_t)(header >> WIRE_HEAP_SHIFT);
+}
+
+// Whether the kind is known, and the record is long enough for that kind's fields.
+static inline bool wire_has_its_fields(uint64_t header) {
+    unsigned kind = wire_header_kind(header);
+    return kind != 0 && kind < WIRE_KIND_COUNT &&
+           wire_header_words(header) >=
+               WIRE_HEADER_WORDS + (unsigned)wire_layout_of(kind).field_words;
+}
+
+// Of a record that has its fields.
+static inline size_t wire_tail_words(uint64_t header) {
+    return wire_header_words(header) - WIRE_HEADER_WORDS -
+           (size_t)wire_layout_of(wire_header_kind(header)).field_words;
+}
+
+// Of a record in a ring, which is the only place where the stamp comes before the fields.
+static inline uint64_t wire_stamp_before(const uint64_t *fields) {
+    return (fields - WIRE_HEADER_WORDS)[WIRE_STAMP_WORD];
+}
+
+// Raw recordings and traces number the endings differently, and neither format can change.
+static inline enum ending wire_ending_of(uint64_t code) {
+    static const enum ending endings[] = {
+        [0] = ENDING_UNKNOWN,  [1] = ENDING_EXIT,     [2] = ENDING_ABRUPT_EXIT,
+        [3] = ENDING_SIGNAL,   [4] = ENDING_EXEC,     [5] = ENDING_STOPPED,
+        [6] = ENDING_SHUTDOWN, [7] = ENDING_EXCEPTION};
+    return code < sizeof endings / sizeof *endings ? endings[code] : ENDING_UNKNOWN;
+}
+
+static inline uint64_t wire_ending_code(enum ending ending) {
+    for (uint64_t code = 1; wire_ending_of(code) != ENDING_UNKNOWN; code++)
+        if (wire_ending_of(code) == ending)
+            return code;
+    return 0;
+}

@@ -1,17 +1,17 @@
-#include "wire/sampler.h"
+#include "wire/rss_reader.h"
 
 #include "wire/system.h"
 
 enum { RUNS_PER_RECORD = 512 };
 
-// Sampling takes a tenth of the time at first, and a hundredth once the run is longer.
+// Reading takes a tenth of the time at first, and a hundredth once the run is longer.
 enum { SHORTEST_PAUSE_NS = 5000000, LEAST_PAUSE_FACTOR = 10, MOST_PAUSE_FACTOR = 100 };
 // Marks wait for at most this long each, and in all for this plus a hundredth of the run.
-enum { LONGEST_WAIT_NS = POOL_SAMPLE_WAIT_NS, FIRST_WAITS_NS = 200000000 };
+enum { LONGEST_WAIT_NS = POOL_RSS_WAIT_NS, FIRST_WAITS_NS = 200000000 };
 
-void sampler_restart(struct sampler *sampler) {
-    sampler->first_ns = sampler->due_ns = sampler->cost_ns = sampler->asked_ns = 0;
-    sampler->runs[sampler->latest].count = 0;
+void rss_reader_restart(struct rss_reader *reader) {
+    reader->first_ns = reader->due_ns = reader->cost_ns = reader->asked_ns = 0;
+    reader->runs[reader->latest].count = 0;
 }
 
 static uint64_t end_of(struct wire_pages run) {
@@ -23,10 +23,10 @@ static unsigned residence_of(struct wire_pages run) {
 }
 
 void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, uint64_t size,
-                   enum wire_residence residence) {
+                   enum residence residence) {
     if (runs->count > first_open && end_of(runs->items[runs->count - 1]) == address)
         runs->items[runs->count - 1].size_and_residence += size;
-    else if (runs->count < SAMPLER_MAX_RUNS)
+    else if (runs->count < RSS_MAX_RUNS)
         runs->items[runs->count++] = (struct wire_pages){address, size | residence};
 }
 
@@ -34,19 +34,19 @@ bool page_runs_end_by(const struct page_runs *runs, uint64_t address) {
     return !runs->count || end_of(runs->items[runs->count - 1]) <= address;
 }
 
-bool sampler_take(struct sampler *sampler, page_survey *survey, void *context) {
+bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *context) {
     uint64_t start_ns = system_monotonic_ns(), start_cpu_ns = system_thread_ns();
-    struct page_runs *runs = &sampler->runs[!sampler->latest];
+    struct page_runs *runs = &reader->runs[!reader->latest];
     runs->count = runs->resident_bytes = 0;
     bool is_taken = survey(context, runs);
-    sampler->latest ^= is_taken;
+    reader->latest ^= is_taken;
 
-    sampler->first_ns = sampler->first_ns ? sampler->first_ns : start_ns;
-    uint64_t cost_ns = sampler->cost_ns = system_thread_ns() - start_cpu_ns;
-    uint64_t pause_ns = (start_ns - sampler->first_ns) / 4;
+    reader->first_ns = reader->first_ns ? reader->first_ns : start_ns;
+    uint64_t cost_ns = reader->cost_ns = system_thread_ns() - start_cpu_ns;
+    uint64_t pause_ns = (start_ns - reader->first_ns) / 4;
     pause_ns = pause_ns < cost_ns * LEAST_PAUSE_FACTOR ? cost_ns * LEAST_PAUSE_FACTOR : pause_ns;
     pause_ns = pause_ns > cost_ns * MOST_PAUSE_FACTOR ? cost_ns * MOST_PAUSE_FACTOR : pause_ns;
-    sampler->due_ns = start_ns + (pause_ns < SHORTEST_PAUSE_NS ? SHORTEST_PAUSE_NS : pause_ns);
+    reader->due_ns = start_ns + (pause_ns < SHORTEST_PAUSE_NS ? SHORTEST_PAUSE_NS : pause_ns);
     return is_taken;
 }
 
@@ -56,24 +56,24 @@ static unsigned residence_at(const struct page_runs *runs, size_t *next, uint64_
     while (*next < runs->count && end_of(runs->items[*next]) <= address)
         ++*next;
     if (*next == runs->count)
-        return WIRE_NOT_RESIDENT;
+        return NOT_RESIDENT;
     struct wire_pages run = runs->items[*next];
     bool is_inside = run.address <= address;
     uint64_t edge = is_inside ? end_of(run) : run.address;
     *until = edge < *until ? edge : *until;
-    return is_inside ? residence_of(run) : WIRE_NOT_RESIDENT;
+    return is_inside ? residence_of(run) : NOT_RESIDENT;
 }
 
-void sampler_report(const struct sampler *sampler,
-                    void (*put)(void *context, enum wire_kind kind, const void *fields,
-                                size_t size_bytes),
-                    void *context) {
+void rss_reader_report(const struct rss_reader *reader,
+                       void (*put)(void *context, enum wire_kind kind, const void *fields,
+                                   size_t size_bytes),
+                       void *context) {
     struct wire_pages changes[RUNS_PER_RECORD];
     size_t count = 0, next_old = 0, next_new = 0;
     for (uint64_t address = 0, until; address != UINT64_MAX; address = until) {
         until = UINT64_MAX;
-        unsigned was = residence_at(&sampler->runs[!sampler->latest], &next_old, address, &until);
-        unsigned is = residence_at(&sampler->runs[sampler->latest], &next_new, address, &until);
+        unsigned was = residence_at(&reader->runs[!reader->latest], &next_old, address, &until);
+        unsigned is = residence_at(&reader->runs[reader->latest], &next_new, address, &until);
         if (is != was)
             changes[count++] = (struct wire_pages){address, (until - address) | is};
         if (count == RUNS_PER_RECORD || (count && until == UINT64_MAX)) {
@@ -81,17 +81,19 @@ void sampler_report(const struct sampler *sampler,
             count = 0;
         }
     }
-    put(context, WIRE_SAMPLE, &sampler->runs[sampler->latest].resident_bytes, sizeof(uint64_t));
+    struct wire_rss_reading reading = {.resident_bytes =
+                                           reader->runs[reader->latest].resident_bytes};
+    put(context, WIRE_RSS_READING, &reading, sizeof reading);
 }
 
-void sampler_answer(struct sampler *sampler, struct pool_samples *samples, uint32_t asked) {
-    bool was_asked = atomic_load(&samples->answered) != asked;
-    sampler->asked_ns += was_asked ? sampler->cost_ns : 0;
-    uint64_t run_ns = system_monotonic_ns() - sampler->first_ns;
-    bool is_cheap = sampler->cost_ns < LONGEST_WAIT_NS / 2 &&
-                    sampler->asked_ns < FIRST_WAITS_NS + run_ns / MOST_PAUSE_FACTOR;
-    atomic_store(&samples->worth_ns, is_cheap ? LONGEST_WAIT_NS : 0);
-    atomic_store(&samples->answered, asked);
+void rss_reader_answer(struct rss_reader *reader, struct pool_rss *rss, uint32_t asked) {
+    bool was_asked = atomic_load(&rss->answered) != asked;
+    reader->asked_ns += was_asked ? reader->cost_ns : 0;
+    uint64_t run_ns = system_monotonic_ns() - reader->first_ns;
+    bool is_cheap = reader->cost_ns < LONGEST_WAIT_NS / 2 &&
+                    reader->asked_ns < FIRST_WAITS_NS + run_ns / MOST_PAUSE_FACTOR;
+    atomic_store(&rss->worth_ns, is_cheap ? LONGEST_WAIT_NS : 0);
+    atomic_store(&rss->answered, asked);
     if (was_asked)
-        system_wake(&samples->answered);
+        system_wake(&rss->answered);
 }

@@ -8,41 +8,41 @@
 #include <stdbool.h>
 
 // Pages beyond this many runs are counted, but not placed.
-enum { SAMPLER_MAX_RUNS = 1 << 18 };
+enum { RSS_MAX_RUNS = 1 << 18 };
 
 struct page_runs {
     uint64_t resident_bytes;
     size_t count;
-    struct wire_pages items[SAMPLER_MAX_RUNS]; // In order.
+    struct wire_pages items[RSS_MAX_RUNS]; // In order.
 };
 
 // Runs before `first_open` are left as they are.
 void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, uint64_t size,
-                   enum wire_residence residence);
+                   enum residence residence);
 bool page_runs_end_by(const struct page_runs *runs, uint64_t address);
 
 // Fills in empty runs. False when the process cannot be read, as after its end.
 typedef bool page_survey(void *context, struct page_runs *runs);
 
 // Starts as zeros. Large, and touched only as far as needed.
-struct sampler {
+struct rss_reader {
     uint64_t first_ns, due_ns;
-    uint64_t cost_ns;  // Of the latest sample.
-    uint64_t asked_ns; // Spent on samples that the program asked for.
+    uint64_t cost_ns;  // Of the latest reading.
+    uint64_t asked_ns; // Spent on readings that the program asked for.
     unsigned latest;
     struct page_runs runs[2];
 };
 
-// Forgets all earlier samples.
-void sampler_restart(struct sampler *sampler);
+// Forgets all earlier readings.
+void rss_reader_restart(struct rss_reader *reader);
 
-bool sampler_take(struct sampler *sampler, page_survey *survey, void *context);
+bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *context);
 
-// After each sample that was taken: its WIRE_RESIDENT records, and then its WIRE_SAMPLE.
-void sampler_report(const struct sampler *sampler,
-                    void (*put)(void *context, enum wire_kind kind, const void *fields,
-                                size_t size_bytes),
-                    void *context);
+// After each reading that was taken: its WIRE_RESIDENT records, and then its WIRE_RSS_READING.
+void rss_reader_report(const struct rss_reader *reader,
+                       void (*put)(void *context, enum wire_kind kind, const void *fields,
+                                   size_t size_bytes),
+                       void *context);
 
 // After each attempt: releases the threads that were waiting, and says if the next ones may wait.
-void sampler_answer(struct sampler *sampler, struct pool_samples *samples, uint32_t asked);
+void rss_reader_answer(struct rss_reader *reader, struct pool_rss *rss, uint32_t asked);

@@ -104,7 +104,7 @@ def test_bad_and_stalled_clients_affect_no_other(server):
         web.sendall(b"GET / HTTP/1.1\r\n\r\n")
         assert b"no recording" in web.recv(300)
         huge.sendall(b"\x89MEMRAW\n\1\0\0\0" + bytes(12) + b"\xff" * 8)
-        assert b"a frame's size is impossible" in huge.recv(300)
+        assert b"a packet's size is impossible" in huge.recv(300)
         silent.sendall(stream(GAME)[:5])
         memtrace("record", "--connect", server.collector, "true")
         assert server.trace().info["complete"]

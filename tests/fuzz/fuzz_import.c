@@ -31,9 +31,9 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
     return 0;
 }
 
-static void repair_raw_frames(byte_array *file) {
-    for (size_t at = RAW_HEADER_BYTES; at + RAW_FRAME_HEADER_BYTES < file->count;) {
-        uint8_t *payload = file->items + at + RAW_FRAME_HEADER_BYTES;
+static void repair_raw_packets(byte_array *file) {
+    for (size_t at = RAW_HEADER_BYTES; at + RAW_PACKET_HEADER_BYTES < file->count;) {
+        uint8_t *payload = file->items + at + RAW_PACKET_HEADER_BYTES;
         uint32_t header[2];
         memcpy(header, file->items + at, sizeof header);
         header[0] = (uint32_t)min_u64(header[0], file->count - at - sizeof header);
@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(array_cleanup) byte_array bytes = {0};
     bytes_append(&bytes, data, size);
     if (size > RAW_MAGIC_BYTES && memcmp(data, RAW_MAGIC, RAW_MAGIC_BYTES) == 0 && size % 8)
-        repair_raw_frames(&bytes);
+        repair_raw_packets(&bytes);
     memory_file_set(&source, bytes.items, size);
 
     struct error err = {0};

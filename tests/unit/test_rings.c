@@ -1,7 +1,7 @@
 // The runtime's ring writer and the recorder's merge, in one process, so that ThreadSanitizer sees
 // both ends. Threads pass a numbered token round, and each records the number before passing it on.
 #include "runtime/ring_writer.h"
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 #include "support/testing.h"
 #include "wire/merge.h"
 
@@ -13,14 +13,14 @@ enum { THREADS = 6, STEPS = 10000, MOST_EXTRA_WORDS = 100, BUFFERS = POOL_MIN_BU
 enum { NAP_NS = 50000 };
 
 // What the writer needs of the runtime around it.
-struct session session;
+struct tracer tracer;
 static atomic_bool has_stopped;
 
-bool session_has_reader(void) {
+bool tracer_has_reader(void) {
     return true;
 }
 
-void session_stop(enum pool_problem problem) {
+void tracer_stop(enum pool_problem problem) {
     (void)problem;
     atomic_store(&has_stopped, true);
 }
@@ -55,7 +55,7 @@ static void put(struct ring_writer *writer, uint64_t ring, uint64_t step, uint64
     fields[1] = pass;
     for (size_t i = 2; i < count; i++)
         fields[i] = filler(ring, step, i);
-    record[1] = session_stamp();
+    record[WIRE_STAMP_WORD] = tracer_stamp();
     ring_writer_publish(writer, record + words);
 }
 
@@ -93,7 +93,7 @@ static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
     pool->settings.buffer_count = BUFFERS;
     pool->settings.ring_buffer_limit = 4;
     pool->settings.max_wait_ns = max_wait_ns;
-    session = (struct session){
+    tracer = (struct tracer){
         .pool = pool, .can_skip_ordering = &has_threads, .use_shared_clock = shares_clock};
     trial->pool = trial->merge.pool = pool;
     trial->merge.buffer_count = BUFFERS;

@@ -5,40 +5,6 @@
 // Drops closer together than this are one gap.
 static const uint64_t GAP_JOIN_NS = 10 * NS_PER_MILLISECOND;
 
-// The words that each kind has before its frames or its texts.
-static const uint8_t FIELD_WORDS[WIRE_KIND_COUNT] = {
-    [WIRE_ALLOCATE] = 2,
-    [WIRE_FREE] = 1,
-    [WIRE_FREE_BARE] = 1,
-    [WIRE_REALLOCATE_BEGIN] = 1,
-    [WIRE_REALLOCATE] = 3,
-    [WIRE_THREAD] = sizeof(struct wire_thread) / sizeof(uint64_t),
-    [WIRE_THREAD_NAME] = sizeof(struct wire_thread_name) / sizeof(uint64_t),
-    [WIRE_MODULE_LOAD] = sizeof(struct wire_module) / sizeof(uint64_t),
-    [WIRE_MODULE_UNLOAD] = 1,
-    [WIRE_SCOPE_ENTER] = 2,
-    [WIRE_SCOPE] = 1,
-    [WIRE_FRAME] = 1,
-    [WIRE_HEAP_CREATE] = 2,
-    [WIRE_FREE_RANGE] = 2,
-    [WIRE_CORE_ADD] = 2,
-    [WIRE_CORE_REMOVE] = 2,
-    [WIRE_RESERVE] = 2,
-    [WIRE_RELEASE] = 1,
-    [WIRE_COMMIT] = 2,
-    [WIRE_DECOMMIT] = 2,
-    [WIRE_MAP] = 3,
-    [WIRE_UNMAP] = 2,
-    [WIRE_REMAP_BEGIN] = 1,
-    [WIRE_REMAP] = 4,
-    [WIRE_SAMPLE] = 1,
-    [WIRE_GAP] = 3,
-    [WIRE_RUN] = sizeof(struct wire_run) / sizeof(uint64_t),
-    [WIRE_ENDING] = 2,
-    [WIRE_PAUSE] = 1,
-    [WIRE_FORK] = 2,
-};
-
 static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
                                      [WIRE_FREE] = CALL_FREE,
                                      [WIRE_FREE_BARE] = CALL_FREE,
@@ -117,15 +83,6 @@ void interpreter_set_paused(struct interpreter *interpreter, bool is_paused) {
                                        .text = "paused"});
 }
 
-enum ending ending_of_wire(uint64_t kind) {
-    static const enum ending endings[WIRE_ENDING_COUNT] = {
-        [WIRE_ENDING_EXIT] = ENDING_EXIT,          [WIRE_ENDING_ABRUPT_EXIT] = ENDING_ABRUPT_EXIT,
-        [WIRE_ENDING_SIGNAL] = ENDING_SIGNAL,      [WIRE_ENDING_EXEC] = ENDING_EXEC,
-        [WIRE_ENDING_STOPPED] = ENDING_STOPPED,    [WIRE_ENDING_SHUTDOWN] = ENDING_SHUTDOWN,
-        [WIRE_ENDING_EXCEPTION] = ENDING_EXCEPTION};
-    return kind < WIRE_ENDING_COUNT ? endings[kind] : ENDING_UNKNOWN;
-}
-
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
     intake_settle(&interpreter->intake);
     if (closes_gap || now_ns - interpreter->gap.to_ns >= GAP_JOIN_NS)
@@ -171,13 +128,29 @@ __attribute__((cold)) static void take_first_call(struct interpreter *interprete
     intake_queue(&interpreter->intake, &call);
 }
 
+static inline void read_call_fields(enum wire_kind kind, const void *fields,
+                                    struct heap_call *call) {
+    if (kind == WIRE_ALLOCATE) {
+        const struct wire_range *block = fields;
+        call->address = block->address;
+        call->size = block->size_bytes;
+    } else if (kind == WIRE_REALLOCATE) {
+        const struct wire_reallocate *block = fields;
+        call->address = block->address;
+        call->size = block->size_bytes;
+        call->old_address = block->old_address;
+    } else {
+        const struct wire_address *block = fields;
+        call->address = block->address;
+    }
+}
+
 static inline bool take_call(struct interpreter *interpreter, struct ring_state *ring,
                              uint64_t header, const uint64_t *fields, uint64_t time_ns) {
     enum wire_kind kind = wire_header_kind(header);
-    size_t field_words = FIELD_WORDS[kind];
-    size_t frame_count = wire_header_words(header) - WIRE_HEADER_WORDS - field_words;
+    size_t frame_count = wire_tail_words(header);
     size_t keep = wire_header_keep(header);
-    const uint64_t *frames = fields + field_words;
+    const uint64_t *frames = fields + wire_layout_of(kind).field_words;
     if (UNLIKELY(kind == WIRE_STACK))
         return stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames, frame_count, NULL);
 
@@ -187,10 +160,8 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
                                .heap = number ? heap_registry_peek(&interpreter->heaps, number)
                                               : interpreter->malloc_heap,
                                .origin = {ring->thread, .scope = ring->scope},
-                               .time_ns = time_ns,
-                               .address = fields[0],
-                               .size = fields[field_words > 1],
-                               .old_address = fields[field_words - 1]};
+                               .time_ns = time_ns};
+    read_call_fields(kind, fields, call);
     if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,
                                                    frame_count, &call->origin.stack))
         return false;
@@ -207,15 +178,14 @@ bool interpreter_take(void *context, uint32_t ring_index, uint64_t header, const
                       uint64_t time_ns) {
     struct interpreter *interpreter = context;
     unsigned kind = wire_header_kind(header);
-    if (UNLIKELY(kind == 0 || kind >= WIRE_KIND_COUNT ||
-                 wire_header_words(header) < WIRE_HEADER_WORDS + (unsigned)FIELD_WORDS[kind]))
+    if (UNLIKELY(!wire_has_its_fields(header)))
         return false;
     if (UNLIKELY(ring_index >= interpreter->rings.count)) {
         stack_queue_settle(&interpreter->stacks);
         array_extend(&interpreter->rings, ring_index + (size_t)1);
     }
     struct ring_state *ring = &interpreter->rings.items[ring_index];
-    if (UNLIKELY(kind > WIRE_STACK))
-        return notice_interpret(interpreter, ring, header, fields, FIELD_WORDS[kind], time_ns);
+    if (UNLIKELY(!wire_layout_of(kind).is_heap_call && kind != WIRE_STACK))
+        return notice_interpret(interpreter, ring, header, fields, time_ns);
     return ring->thread && take_call(interpreter, ring, header, fields, time_ns);
 }

@@ -77,5 +77,3 @@ void interpreter_set_paused(struct interpreter *interpreter, bool is_paused);
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap);
 // Takes no more records after this. Stores `ending`, and leaves the builder to be finished.
 void interpreter_finish(struct interpreter *interpreter);
-
-enum ending ending_of_wire(uint64_t kind);

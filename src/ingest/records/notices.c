@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-_Static_assert((int)WIRE_MAPPING_COUNT == MAPPING_COUNT &&
-                   (int)WIRE_RESIDENCE_COUNT == RESIDENCE_COUNT,
-               "these pass through");
-
 enum { MOST_RECORD_BYTES = 4096 * sizeof(uint64_t) };
 
 // A copy of a record, which the program can no longer change.
@@ -16,8 +12,8 @@ struct notice {
     uint32_t heap;
     struct origin origin;
     uint64_t time_ns;
-    const uint64_t *fields;
-    size_t word_count;
+    const void *fields; // The kind's struct.
+    size_t tail_words;
     const char *text, *texts_end; // Those not yet read. A NUL lies at the end.
 };
 
@@ -41,24 +37,21 @@ static uint32_t thread_with_serial(const struct interpreter *interpreter, uint64
 }
 
 static void start_thread(struct interpreter *interpreter, struct ring_state *ring,
-                         const uint64_t *fields) {
-    struct wire_thread started;
-    memcpy(&started, fields, sizeof started);
+                         const struct wire_thread *started) {
     uint32_t previous = ring->thread;
     ring->thread = 0;
     if (previous && !thread_with_serial(interpreter, ring->serial))
         builder_end_thread(builder_of(interpreter), previous);
-    uint32_t thread = thread_with_serial(interpreter, started.serial);
-    ring->thread = thread ? thread : tracker_add_thread(&interpreter->intake.tracker, started.tid);
-    ring->serial = started.serial;
+    uint32_t thread = thread_with_serial(interpreter, started->serial);
+    ring->thread = thread ? thread : tracker_add_thread(&interpreter->intake.tracker, started->tid);
+    ring->serial = started->serial;
     ring->scope = 0;
     ring->was_renamed = false;
     ring_stack_clear(&ring->stack);
 }
 
-static void name_thread(struct interpreter *interpreter, const uint64_t *fields) {
-    struct wire_thread_name naming;
-    memcpy(&naming, fields, sizeof naming);
+static void name_thread(struct interpreter *interpreter, const struct wire_thread_name *fields) {
+    struct wire_thread_name naming = *fields;
     naming.name[sizeof naming.name - 1] = '\0';
     struct builder *builder = builder_of(interpreter);
     struct ring_state *newest = NULL;
@@ -74,20 +67,21 @@ static void name_thread(struct interpreter *interpreter, const uint64_t *fields)
 }
 
 static void load_module(struct interpreter *interpreter, struct notice *notice) {
-    struct wire_module module;
-    memcpy(&module, notice->fields, sizeof module);
-    address_space_load(&interpreter->space, &module, next_text(notice));
+    const struct wire_module *module = notice->fields;
+    address_space_load(&interpreter->space, module, next_text(notice));
 }
 
 static void enter_scope(struct interpreter *interpreter, struct ring_state *ring,
                         struct notice *notice) {
+    const struct wire_scope_enter *scope = notice->fields;
     const char *kind = next_text(notice);
-    ring->scope = scope_tokens_enter(&interpreter->scopes, builder_of(interpreter),
-                                     notice->fields[0], notice->fields[1], kind, next_text(notice));
+    ring->scope = scope_tokens_enter(&interpreter->scopes, builder_of(interpreter), scope->token,
+                                     scope->outer_token, kind, next_text(notice));
 }
 
 static void create_heap(struct interpreter *interpreter, struct notice *notice) {
-    uint64_t parent = notice->fields[0], flags = notice->fields[1];
+    const struct wire_heap *heap = notice->fields;
+    uint64_t parent = heap->parent, flags = heap->flags;
     struct heap_request request = {.name = next_text(notice),
                                    .flags = flags & WIRE_HEAP_IS_OFFSETS ? HEAP_IS_OFFSETS : 0,
                                    .rule = parent == WIRE_PARENT_INFERRED ? PARENT_IS_INFERRED
@@ -123,9 +117,9 @@ static void begin_remap(struct interpreter *interpreter, struct ring_state *ring
 // Other threads may have mapped parts of the old range since the call began.
 static void remap(struct interpreter *interpreter, const struct ring_state *ring,
                   const struct notice *notice) {
-    const uint64_t *fields = notice->fields;
+    const struct wire_remap *fields = notice->fields;
     CLEANUP(range_map_free) struct range_map gone = {0};
-    range_map_set(&gone, range_of(fields[2], fields[3], 0));
+    range_map_set(&gone, range_of(fields->old_address, fields->gone_bytes, 0));
     uint64_t count = interpreter->map_count;
     for (uint64_t i = count - min_u64(count - ring->remap.maps_before, INTERPRETER_RECENT_MAPS);
          i < count; i++) {
@@ -135,20 +129,23 @@ static void remap(struct interpreter *interpreter, const struct ring_state *ring
     range_map_each (range, &gone)
         add_range(interpreter, notice->origin, NOTE_UNMAP, *range);
     add_range(interpreter, notice->origin, NOTE_MAP,
-              range_of(fields[0], fields[1], ring->remap.mapping));
+              range_of(fields->address, fields->size_bytes, ring->remap.mapping));
 }
 
 static void add_resident(struct interpreter *interpreter, const struct notice *notice) {
-    for (size_t i = 0; i + 1 < notice->word_count; i += 2) {
-        uint64_t residence = notice->fields[i + 1] & WIRE_RESIDENCE_MASK;
+    const struct wire_pages *runs = notice->fields;
+    for (size_t i = 0; i < notice->tail_words * sizeof(uint64_t) / sizeof *runs; i++) {
+        uint64_t residence = runs[i].size_and_residence & WIRE_RESIDENCE_MASK;
         add_range(interpreter, (struct origin){0}, NOTE_RESIDENT,
-                  range_of(notice->fields[i], notice->fields[i + 1] - residence, residence));
+                  range_of(runs[i].address, runs[i].size_and_residence - residence, residence));
         interpreter->has_resident_changes = true;
     }
 }
 
 // An idle program adds nothing to its trace.
-static void add_sample(struct interpreter *interpreter, uint64_t resident_bytes) {
+static void add_rss_reading(struct interpreter *interpreter,
+                            const struct wire_rss_reading *reading) {
+    uint64_t resident_bytes = reading->resident_bytes;
     const struct note *last = &builder_of(interpreter)->standing.ranges.sample;
     if (interpreter->has_resident_changes || last->value != resident_bytes ||
         last->position != builder_position(builder_of(interpreter)))
@@ -158,82 +155,92 @@ static void add_sample(struct interpreter *interpreter, uint64_t resident_bytes)
 }
 
 static void describe_run(struct catalog *catalog, struct notice *notice) {
-    struct wire_run run;
-    memcpy(&run, notice->fields, sizeof run);
-    catalog_set_property(catalog, PROPERTY_STARTED, run.started_unix_ns, NULL);
-    catalog_set_property(catalog, PROPERTY_PID, run.pid, NULL);
-    catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run.pointer_bytes, NULL);
+    const struct wire_run *run = notice->fields;
+    catalog_set_property(catalog, PROPERTY_STARTED, run->started_unix_ns, NULL);
+    catalog_set_property(catalog, PROPERTY_PID, run->pid, NULL);
+    catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run->pointer_bytes, NULL);
     // Blocks that are counted already would be taken off again with another weight.
     if (catalog->sites.count == 1)
-        catalog_set_property(catalog, PROPERTY_SAMPLE, run.sample_bytes, NULL);
+        catalog_set_property(catalog, PROPERTY_SAMPLE, run->sample_bytes, NULL);
     catalog_set_property(catalog, PROPERTY_PLATFORM, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_HOST, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_RECORDER, 0, next_text(notice));
     CLEANUP(array_cleanup) text_array arguments = {0};
-    while (arguments.count < run.argument_count && notice->text < notice->texts_end)
+    while (arguments.count < run->argument_count && notice->text < notice->texts_end)
         array_push(&arguments, next_text(notice));
     array_push(&arguments, NULL);
     run_properties_set_command(catalog, arguments.items);
 }
 
 static void set_ending(struct interpreter *interpreter, struct notice *notice) {
+    const struct wire_ending *ending = notice->fields;
     interpreter->ending = (struct run_ending){
-        ending_of_wire(notice->fields[0]), notice->fields[1], notice->time_ns,
-        strings_add(&builder_of(interpreter)->catalog->texts, next_text(notice)), notice->time_ns};
+        .kind = wire_ending_of(ending->code),
+        .status = ending->status,
+        .time_ns = notice->time_ns,
+        .detail = strings_add(&builder_of(interpreter)->catalog->texts, next_text(notice)),
+        .stopped_at_ns = notice->time_ns};
 }
 
 static void add_gap(struct interpreter *interpreter, const struct notice *notice) {
-    const uint64_t *fields = notice->fields;
-    struct open_gap gap = {fields[0], min_u64(fields[1], LATEST_TIME_NS),
-                           min_u64(fields[2], LATEST_TIME_NS)};
+    const struct wire_gap *fields = notice->fields;
+    struct open_gap gap = {.events = fields->events,
+                           .from_ns = min_u64(fields->from_ns, LATEST_TIME_NS),
+                           .to_ns = min_u64(fields->to_ns, LATEST_TIME_NS)};
     if (!gap.to_ns)
         gap.from_ns = gap.to_ns = notice->time_ns;
     interpreter_add_loss(interpreter, gap);
 }
 
-static bool take_about_heap(struct interpreter *interpreter, struct notice *notice) {
-    struct heap_registry *heaps = &interpreter->heaps;
-    const uint64_t *fields = notice->fields;
-    if (notice->kind == WIRE_HEAP_CREATE)
-        create_heap(interpreter, notice);
-    else if (!notice->heap && notice->kind != WIRE_FREE_RANGE)
+static void free_range(struct interpreter *interpreter, const struct notice *notice) {
+    const struct wire_free_range *range = notice->fields;
+    heap_registry_release(&interpreter->heaps, notice->origin, notice->heap, range->first_address,
+                          range->last_address);
+}
+
+// The C allocator's heap has no cores.
+static bool change_core(struct interpreter *interpreter, const struct notice *notice,
+                        enum note_kind kind) {
+    const struct wire_range *core = notice->fields;
+    if (!notice->heap)
         return false;
-    else if (notice->kind == WIRE_HEAP_DESTROY)
-        heap_registry_destroy(heaps, notice->origin, notice->heap);
-    else if (notice->kind == WIRE_FREE_RANGE)
-        heap_registry_release(heaps, notice->origin, notice->heap, fields[0], fields[1]);
-    else
-        heap_registry_change_core(heaps, notice->origin, notice->heap,
-                                  notice->kind == WIRE_CORE_ADD ? NOTE_CORE_ADD : NOTE_CORE_REMOVE,
-                                  fields[0], fields[1]);
+    heap_registry_change_core(&interpreter->heaps, notice->origin, notice->heap, kind,
+                              core->address, core->size_bytes);
     return true;
 }
 
-static void take_about_addresses(struct interpreter *interpreter, struct ring_state *ring,
-                                 struct notice *notice) {
-    static const enum note_kind kinds[] = {[WIRE_COMMIT] = NOTE_COMMIT,
-                                           [WIRE_DECOMMIT] = NOTE_DECOMMIT,
-                                           [WIRE_MAP] = NOTE_MAP,
-                                           [WIRE_UNMAP] = NOTE_UNMAP};
-    const uint64_t *fields = notice->fields;
-    if (notice->kind == WIRE_RESERVE)
-        intake_range(&interpreter->intake, notice->origin,
-                     (struct note){NOTE_RESERVE, .address = fields[0], .size = fields[1],
-                                   .text = next_text(notice)});
-    else if (notice->kind == WIRE_RELEASE)
-        intake_range(&interpreter->intake, notice->origin,
-                     (struct note){NOTE_RELEASE, .address = fields[0]});
-    else if (notice->kind == WIRE_REMAP_BEGIN)
-        begin_remap(interpreter, ring, fields[0]);
-    else if (notice->kind == WIRE_REMAP)
-        remap(interpreter, ring, notice);
-    else
-        add_range(interpreter, notice->origin, kinds[notice->kind],
-                  range_of(fields[0], fields[1], notice->kind == WIRE_MAP ? fields[2] : 0));
+static void reserve(struct interpreter *interpreter, struct notice *notice) {
+    const struct wire_range *range = notice->fields;
+    intake_range(&interpreter->intake, notice->origin,
+                 (struct note){.kind = NOTE_RESERVE,
+                               .address = range->address,
+                               .size = range->size_bytes,
+                               .text = next_text(notice)});
+}
+
+static void change_range(struct interpreter *interpreter, const struct notice *notice,
+                         enum note_kind kind) {
+    const struct wire_range *range = notice->fields;
+    add_range(interpreter, notice->origin, kind, range_of(range->address, range->size_bytes, 0));
+}
+
+static void add_mapping(struct interpreter *interpreter, const struct notice *notice) {
+    const struct wire_map *map = notice->fields;
+    add_range(interpreter, notice->origin, NOTE_MAP,
+              range_of(map->address, map->size_bytes, map->mapping));
+}
+
+static void add_fork(struct interpreter *interpreter, const struct wire_fork *fields) {
+    if (interpreter->keeps_forks)
+        fork_point_add(interpreter, fields->number, fields->has_other_threads != 0);
+}
+
+static uint64_t address_of(const struct wire_address *fields) {
+    return fields->address;
 }
 
 static bool take(struct interpreter *interpreter, struct ring_state *ring, struct notice *notice) {
-    const uint64_t *fields = notice->fields;
+    const void *fields = notice->fields;
     switch (notice->kind) {
     case WIRE_THREAD:
         start_thread(interpreter, ring, fields);
@@ -245,25 +252,28 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         load_module(interpreter, notice);
         return true;
     case WIRE_MODULE_UNLOAD:
-        address_space_unload(&interpreter->space, fields[0]);
+        address_space_unload(&interpreter->space, address_of(fields));
         return true;
     case WIRE_SCOPE_ENTER:
         enter_scope(interpreter, ring, notice);
         return true;
     case WIRE_SCOPE:
-        ring->scope = scope_tokens_find(&interpreter->scopes, fields[0]);
+        ring->scope =
+            scope_tokens_find(&interpreter->scopes, ((const struct wire_scope *)fields)->token);
         return true;
     case WIRE_MARK:
         intake_moment(&interpreter->intake, (struct note){NOTE_MARK, .text = next_text(notice)});
         return true;
-    case WIRE_FRAME:
-        intake_moment(&interpreter->intake, (struct note){NOTE_FRAME_BOUNDARY, .value = fields[0]});
+    case WIRE_GAME_FRAME:
+        intake_moment(&interpreter->intake,
+                      (struct note){NOTE_FRAME_BOUNDARY,
+                                    .value = ((const struct wire_game_frame *)fields)->number});
         return true;
     case WIRE_RESIDENT:
         add_resident(interpreter, notice);
         return true;
-    case WIRE_SAMPLE:
-        add_sample(interpreter, fields[0]);
+    case WIRE_RSS_READING:
+        add_rss_reading(interpreter, fields);
         return true;
     case WIRE_GAP:
         add_gap(interpreter, notice);
@@ -275,27 +285,62 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         set_ending(interpreter, notice);
         return true;
     case WIRE_PAUSE:
-        interpreter_set_paused(interpreter, fields[0] != 0);
+        interpreter_set_paused(interpreter, ((const struct wire_pause *)fields)->is_paused != 0);
         return true;
     case WIRE_FORK:
-        if (interpreter->keeps_forks)
-            fork_point_add(interpreter, fields[0], fields[1] != 0);
+        add_fork(interpreter, fields);
         return true;
     case WIRE_WARNING:
         builder_add_note(builder_of(interpreter),
                          (struct note){NOTE_WARNING, .text = next_text(notice)});
         return true;
+    case WIRE_HEAP_CREATE:
+        create_heap(interpreter, notice);
+        return true;
+    case WIRE_HEAP_DESTROY:
+        if (!notice->heap)
+            return false;
+        heap_registry_destroy(&interpreter->heaps, notice->origin, notice->heap);
+        return true;
+    case WIRE_FREE_RANGE:
+        free_range(interpreter, notice);
+        return true;
+    case WIRE_CORE_ADD:
+        return change_core(interpreter, notice, NOTE_CORE_ADD);
+    case WIRE_CORE_REMOVE:
+        return change_core(interpreter, notice, NOTE_CORE_REMOVE);
+    case WIRE_RESERVE:
+        reserve(interpreter, notice);
+        return true;
+    case WIRE_RELEASE:
+        intake_range(&interpreter->intake, notice->origin,
+                     (struct note){.kind = NOTE_RELEASE, .address = address_of(fields)});
+        return true;
+    case WIRE_COMMIT:
+        change_range(interpreter, notice, NOTE_COMMIT);
+        return true;
+    case WIRE_DECOMMIT:
+        change_range(interpreter, notice, NOTE_DECOMMIT);
+        return true;
+    case WIRE_MAP:
+        add_mapping(interpreter, notice);
+        return true;
+    case WIRE_UNMAP:
+        change_range(interpreter, notice, NOTE_UNMAP);
+        return true;
+    case WIRE_REMAP_BEGIN:
+        begin_remap(interpreter, ring, address_of(fields));
+        return true;
+    case WIRE_REMAP:
+        remap(interpreter, ring, notice);
+        return true;
     default:
-        break;
+        return false;
     }
-    if (notice->kind >= WIRE_RESERVE)
-        take_about_addresses(interpreter, ring, notice);
-    return notice->kind >= WIRE_RESERVE ||
-           (notice->kind >= WIRE_HEAP_CREATE && take_about_heap(interpreter, notice));
 }
 
 bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, uint64_t header,
-                      const uint64_t *fields, size_t field_words, uint64_t time_ns) {
+                      const uint64_t *fields, uint64_t time_ns) {
     uint64_t words[MOST_RECORD_BYTES / sizeof(uint64_t)];
     size_t count = wire_header_words(header) - WIRE_HEADER_WORDS;
     memcpy(words, fields, count * sizeof *words);
@@ -308,8 +353,8 @@ bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, 
                    has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : 0},
         .time_ns = time_ns,
         .fields = words,
-        .word_count = count,
-        .text = (const char *)(words + field_words),
+        .tail_words = wire_tail_words(header),
+        .text = (const char *)words + wire_field_bytes(wire_header_kind(header)),
         .texts_end = (const char *)(words + count)};
     // Queued calls have their scopes already, and there may be a change of scope for each.
     if (notice.kind != WIRE_SCOPE && notice.kind != WIRE_SCOPE_ENTER)

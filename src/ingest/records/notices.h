@@ -3,6 +3,6 @@
 
 #include "ingest/records/interpreter.h"
 
-// The record has at least `field_words` fields. Returns false when it makes no sense.
+// The record has its fields. Returns false when it makes no sense.
 bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, uint64_t header,
-                      const uint64_t *fields, size_t field_words, uint64_t time_ns);
+                      const uint64_t *fields, uint64_t time_ns);

@@ -91,13 +91,14 @@ static bool take_record(struct raw_reader *raw, struct cursor *in) {
     // A later release may add kinds.
     return kind >= WIRE_KIND_COUNT ||
            interpreter_take(&raw->interpreter, (uint32_t)raw->ring,
-                            wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep) |
-                                raw->heap << WIRE_HEAP_SHIFT,
+                            wire_header_on_heap(
+                                wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep),
+                                (uint32_t)raw->heap),
                             fields, raw->tick * RAW_TICK_NS);
 }
 
-static void take_frame(struct raw_reader *raw, struct cursor payload) {
-    uint64_t end = raw->reader.offset + RAW_FRAME_HEADER_BYTES + payload.left;
+static void take_packet(struct raw_reader *raw, struct cursor payload) {
+    uint64_t end = raw->reader.offset + RAW_PACKET_HEADER_BYTES + payload.left;
     while (payload.left && !raw->reader.is_over) {
         uint64_t start = end - payload.left;
         if (!take_record(raw, &payload))
@@ -106,32 +107,32 @@ static void take_frame(struct raw_reader *raw, struct cursor payload) {
     raw->reader.offset = end;
 }
 
-static void take_frames(struct stream_reader *reader, struct cursor bytes) {
-    while (!reader->is_over && bytes.left >= RAW_FRAME_HEADER_BYTES) {
+static void take_packets(struct stream_reader *reader, struct cursor bytes) {
+    while (!reader->is_over && bytes.left >= RAW_PACKET_HEADER_BYTES) {
         uint64_t size = cursor_fixed(&bytes, 4), checksum = cursor_fixed(&bytes, 4);
         if (size == 0 && (checksum == RAW_ASKS_TO_STORE || checksum == RAW_ASKS_TO_SYNC)) {
             reader->wants_sync |= checksum == RAW_ASKS_TO_SYNC;
-            reader->offset += RAW_FRAME_HEADER_BYTES;
+            reader->offset += RAW_PACKET_HEADER_BYTES;
             reader->stores_asked++;
             continue;
         }
-        if (size == 0 || size > RAW_MAX_FRAME_BYTES) {
-            stream_reader_set_flaw(reader, reader->offset, "a frame's size is impossible");
+        if (size == 0 || size > RAW_MAX_PACKET_BYTES) {
+            stream_reader_set_flaw(reader, reader->offset, "a packet's size is impossible");
             return;
         }
         struct cursor payload = {cursor_bytes(&bytes, size), size};
         if (!payload.position)
             return;
         if (crc32(0, payload.position, (uInt)size) == checksum)
-            take_frame((struct raw_reader *)reader, payload);
+            take_packet((struct raw_reader *)reader, payload);
         else
-            stream_reader_set_flaw(reader, reader->offset, "a frame fails its checksum");
+            stream_reader_set_flaw(reader, reader->offset, "a packet fails its checksum");
     }
 }
 
 static void feed(struct stream_reader *reader, struct cursor bytes) {
     struct raw_reader *raw = (struct raw_reader *)reader;
-    take_frames(reader, bytes);
+    take_packets(reader, bytes);
     interpreter_settle(&raw->interpreter, raw->tick * RAW_TICK_NS, bytes.left == 0);
     resolver_exchange(raw->resolver, &reader->builder, 0);
 }

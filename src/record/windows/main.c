@@ -112,18 +112,18 @@ static DWORD WINAPI await_program(void *process) {
     DWORD status = STATUS_OWN_FAILURE;
     WaitForSingleObject(process, INFINITE);
     GetExitCodeProcess(process, &status);
-    enum wire_ending ending = win32_is_exception(status)                ? WIRE_ENDING_EXCEPTION
-                              : atomic_load(&pump.pool->has_begun_exit) ? WIRE_ENDING_EXIT
-                                                                        : WIRE_ENDING_ABRUPT_EXIT;
+    enum ending ending = win32_is_exception(status)                ? ENDING_EXCEPTION
+                         : atomic_load(&pump.pool->has_begun_exit) ? ENDING_EXIT
+                                                                   : ENDING_ABRUPT_EXIT;
     atomic_store(&pump.ending, pump_ending(ending, (int)status));
     atomic_store(&pump.is_stopping, true);
-    system_ring(&pump.pool->samples.bell);
+    system_ring(&pump.pool->rss.bell);
     return 0;
 }
 
 static void record(PROCESS_INFORMATION program) {
     static char arguments[WIRE_MAX_PATH];
-    pump.surroundings.process = program.hProcess;
+    pump.monitor.process = program.hProcess;
     pump.finish_patience_ns = 10 * NS_PER_SECOND;
     stamp_clock_start(&pump.clock, pump.pool);
     delivery_begin(

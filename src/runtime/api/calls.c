@@ -10,37 +10,35 @@ static uint32_t heap_number(uint32_t heap) {
 }
 
 static void allocate(uint32_t heap, uint64_t address, uint64_t size) {
-    if (session_is_recording())
+    if (tracer_is_recording())
         events_heap_allocate(CALLER(), heap_number(heap), address, size);
 }
 
 static void reallocate(uint32_t heap, uint64_t old_address, uint64_t address, uint64_t size) {
-    if (session_is_recording())
+    if (tracer_is_recording())
         events_heap_reallocate(CALLER(), heap_number(heap), address, size, old_address);
 }
 
 static void free_block(uint32_t heap, uint64_t address) {
-    if (session_is_recording())
+    if (tracer_is_recording())
         events_heap_free(CALLER(), heap_number(heap), address);
 }
 
 void calls_release_range(struct caller caller, uint32_t heap, uint64_t first, uint64_t last) {
-    notice_send(thread_current(), &(struct notice){WIRE_FREE_RANGE,
-                                                   RECORD_MAY_DROP,
-                                                   heap_number(heap),
-                                                   2,
-                                                   {first, last},
-                                                   .caller = caller});
+    struct wire_free_range range = {.first_address = first, .last_address = last};
+    notice_send(
+        thread_current(), caller,
+        &(struct notice){.kind = WIRE_FREE_RANGE, .heap = heap_number(heap), .fields = &range});
 }
 
 static void free_range(uint32_t heap, uint64_t address, uint64_t size) {
     uint64_t last = address + size - 1;
-    if (session_is_recording() && size)
+    if (tracer_is_recording() && size)
         calls_release_range(CALLER(), heap, address, last < address ? UINT64_MAX : last);
 }
 
 static void heap_reset(uint32_t heap) {
-    if (session_is_recording())
+    if (tracer_is_recording())
         calls_release_range(CALLER(), heap, 0, UINT64_MAX);
 }
 
@@ -49,14 +47,13 @@ uint32_t calls_create_heap(struct caller caller, const char *name, uint32_t pare
     static _Atomic uint32_t last_heap;
     uint32_t heap =
         atomic_load(&last_heap) < WIRE_NO_SUCH_HEAP ? atomic_fetch_add(&last_heap, 1) + 1 : 0;
+    struct wire_heap fields = {.parent = parent, .flags = flags};
     if (heap_number(heap) != WIRE_NO_SUCH_HEAP)
-        registry_change(&(struct notice){WIRE_HEAP_CREATE,
-                                         RECORD_REQUIRED,
-                                         heap,
-                                         2,
-                                         {parent, flags},
-                                         {text_of(name, WIRE_MAX_TEXT)},
-                                         caller});
+        global_live_state_change(caller, &(struct notice){.kind = WIRE_HEAP_CREATE,
+                                                          .need = RECORD_REQUIRED,
+                                                          .heap = heap,
+                                                          .fields = &fields,
+                                                          .texts = {text_of(name, WIRE_MAX_TEXT)}});
     return heap_number(heap);
 }
 
@@ -65,8 +62,9 @@ static uint32_t heap_create(const char *name, uint32_t parent, unsigned flags) {
 }
 
 void calls_destroy_heap(struct caller caller, uint32_t heap) {
-    registry_change(
-        &(struct notice){WIRE_HEAP_DESTROY, RECORD_REQUIRED, heap_number(heap), .caller = caller});
+    global_live_state_change(caller, &(struct notice){.kind = WIRE_HEAP_DESTROY,
+                                                      .need = RECORD_REQUIRED,
+                                                      .heap = heap_number(heap)});
 }
 
 static void heap_destroy(uint32_t heap) {
@@ -74,36 +72,45 @@ static void heap_destroy(uint32_t heap) {
 }
 
 static void add_core(uint32_t heap, uint64_t address, uint64_t size) {
-    registry_change(&(struct notice){
-        WIRE_CORE_ADD, RECORD_REQUIRED, heap_number(heap), 2, {address, size}, .caller = CALLER()});
+    struct wire_range range = {.address = address, .size_bytes = size};
+    global_live_state_change(CALLER(), &(struct notice){.kind = WIRE_CORE_ADD,
+                                                        .need = RECORD_REQUIRED,
+                                                        .heap = heap_number(heap),
+                                                        .fields = &range});
 }
 
 static void remove_core(uint32_t heap, uint64_t address, uint64_t size) {
-    registry_change(
-        &(struct notice){WIRE_CORE_REMOVE, RECORD_REQUIRED, heap_number(heap), 2, {address, size}});
+    struct wire_range range = {.address = address, .size_bytes = size};
+    global_live_state_change(NO_CALLER, &(struct notice){.kind = WIRE_CORE_REMOVE,
+                                                         .need = RECORD_REQUIRED,
+                                                         .heap = heap_number(heap),
+                                                         .fields = &range});
 }
 
 static void reserve(uint64_t address, uint64_t size, const char *name) {
+    struct wire_range range = {.address = address, .size_bytes = size};
     if (address)
-        registry_change(&(struct notice){WIRE_RESERVE,
-                                         .field_count = 2,
-                                         {address, size},
-                                         {text_of(name, WIRE_MAX_TEXT)},
-                                         CALLER()});
+        global_live_state_change(CALLER(),
+                                 &(struct notice){.kind = WIRE_RESERVE,
+                                                  .fields = &range,
+                                                  .texts = {text_of(name, WIRE_MAX_TEXT)}});
 }
 
 static void release(uint64_t address) {
+    struct wire_address start = {.address = address};
     if (address)
-        registry_change(
-            &(struct notice){WIRE_RELEASE, .field_count = 1, {address}, .caller = CALLER()});
+        global_live_state_change(CALLER(),
+                                 &(struct notice){.kind = WIRE_RELEASE, .fields = &start});
 }
 
 static void commit(uint64_t address, uint64_t size) {
-    registry_change(&(struct notice){WIRE_COMMIT, .field_count = 2, {address, size}});
+    struct wire_range range = {.address = address, .size_bytes = size};
+    global_live_state_change(NO_CALLER, &(struct notice){.kind = WIRE_COMMIT, .fields = &range});
 }
 
 static void decommit(uint64_t address, uint64_t size) {
-    registry_change(&(struct notice){WIRE_DECOMMIT, .field_count = 2, {address, size}});
+    struct wire_range range = {.address = address, .size_bytes = size};
+    global_live_state_change(NO_CALLER, &(struct notice){.kind = WIRE_DECOMMIT, .fields = &range});
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) {
@@ -134,10 +141,12 @@ static uint64_t scope_enter(const char *kind, const char *text) {
     struct text kind_text = text_of(kind, WIRE_MAX_SCOPE_KIND),
                 own_text = text_of(text, WIRE_MAX_TEXT);
     uint64_t token = mix_text(mix_text(outer, kind_text), own_text);
-    token += token == 0;
-    notice_send(thread,
+    if (token == 0) // That means no scope.
+        token = 1;
+    struct wire_scope_enter scope = {.token = token, .outer_token = outer};
+    notice_send(thread, NO_CALLER,
                 &(struct notice){
-                    WIRE_SCOPE_ENTER, .field_count = 2, {token, outer}, {kind_text, own_text}});
+                    .kind = WIRE_SCOPE_ENTER, .fields = &scope, .texts = {kind_text, own_text}});
     thread->scope = token;
     return outer;
 }
@@ -154,21 +163,25 @@ static void scopes_restore(uint64_t scopes) {
 }
 
 static void mark(const char *label) {
-    if (!session_is_recording())
+    if (!tracer_is_recording())
         return;
-    session_sample_for_mark();
-    notice_send(thread_current(), &(struct notice){WIRE_MARK, RECORD_REQUIRED,
-                                                   .texts = {text_of(label, WIRE_MAX_TEXT)}});
+    tracer_read_rss_for_mark();
+    notice_send(thread_current(), NO_CALLER,
+                &(struct notice){.kind = WIRE_MARK,
+                                 .need = RECORD_REQUIRED,
+                                 .texts = {text_of(label, WIRE_MAX_TEXT)}});
 }
 
 static void frame(void) {
-    if (session_is_recording())
-        notice_send(thread_current(),
-                    &(struct notice){WIRE_FRAME, .field_count = 1, {session_begin_frame()}});
+    if (!tracer_is_recording())
+        return;
+    struct wire_game_frame begun = {.number = tracer_begin_frame()};
+    notice_send(thread_current(), NO_CALLER,
+                &(struct notice){.kind = WIRE_GAME_FRAME, .fields = &begun});
 }
 
 static int is_recording(void) {
-    return session_is_recording();
+    return tracer_is_recording();
 }
 
 const struct runtime_calls memtrace_runtime_calls = {
@@ -196,7 +209,7 @@ const struct runtime_calls memtrace_runtime_calls = {
     .flush = sender_flush,
     .shutdown = sender_shutdown,
     .start_socket = sender_start_socket,
-    .snapshot = session_snapshot,
-    .set_paused = session_set_paused,
+    .snapshot = tracer_snapshot,
+    .set_paused = tracer_set_paused,
     .attach = RECORDING_ATTACH,
 };

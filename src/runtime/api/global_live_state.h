@@ -1,14 +1,15 @@
-// The heaps, cores, reservations and committed ranges that exist now. It is kept whether or not
-// anything is recording, so that a recording that starts late knows them.
+// The process's one live_state of what the API has been told: the heaps, cores, reservations and
+// committed ranges that exist now. It is kept whether or not anything is recording, so that a
+// recording that starts late knows them.
 #pragma once
 
 #include "runtime/notices.h"
 
 // Applies a notice about one of these, and sends it if recording. Takes a lock.
-void registry_change(const struct notice *notice);
+void global_live_state_change(struct caller caller, const struct notice *notice);
 
-// session_begin(), with all that is registered sent first.
-void registry_begin_session(enum session_kind kind);
+// tracer_begin(), with all of the state sent first.
+void global_live_state_begin_recording(enum recording_kind kind);
 
-void registry_before_fork(void);
-void registry_after_fork(bool is_child);
+void global_live_state_before_fork(void);
+void global_live_state_after_fork(bool is_child);

@@ -4,7 +4,7 @@
 #if defined(MEMTRACE_PORT)
 #include "runtime/port/recording.h"
 #else
-#include "runtime/api/registry.h"
+#include "runtime/api/global_live_state.h"
 #include "runtime/events.h"
 #include "runtime/sender.h"
 #endif

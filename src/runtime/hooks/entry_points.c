@@ -55,7 +55,7 @@ static uintptr_t reallocate(const struct entry_point *entry, const struct entry_
         return address;
     }
     struct thread *thread = hooks_before_allocating();
-    if (thread && !*session.can_skip_ordering)
+    if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, call->caller, old_address);
     uintptr_t address = entry_pass_on(entry, call);
     if (address && !hooks_inner_call_recorded(thread, (void *)address))
@@ -66,7 +66,7 @@ static uintptr_t reallocate(const struct entry_point *entry, const struct entry_
 void entry_record_resize(struct caller caller, uintptr_t address, size_t size) {
     struct thread *thread = thread_current();
     // No other thread can have got the address, but a sampled recording ends the old block here.
-    if (thread && !*session.can_skip_ordering)
+    if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, caller, address);
     events_reallocate(thread, caller, address, size, address);
 }

@@ -1,38 +1,38 @@
 #include "runtime/linux/attach.h"
 
-#include "runtime/api/registry.h"
+#include "runtime/api/global_live_state.h"
 #include "runtime/linux/connect.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/variant.h"
 #include "runtime/sender.h"
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 
 static void prepare(void *pool) {
     // A thread may still be finishing a record in the last pool, so that stays mapped.
-    if (session.is_attached)
-        os_blank_mapping(session.pool, session.pool_bytes);
-    atomic_store(&((struct pool *)pool)->problem, session_prepare(pool));
+    if (tracer.is_attached)
+        os_blank_mapping(tracer.pool, tracer.pool_bytes);
+    atomic_store(&((struct pool *)pool)->problem, tracer_prepare(pool));
 }
 
 static void begin(void *unused) {
     (void)unused;
-    registry_begin_session(SESSION_IS_NEW);
+    global_live_state_begin_recording(RECORDING_IS_NEW);
 }
 
 static void join(struct pool *pool) {
-    if (sender_is_running() || (session_is_own_process() && session_has_reader())) {
+    if (sender_is_running() || (tracer_is_own_process() && tracer_has_reader())) {
         atomic_store(&pool->problem, POOL_PROBLEM_BUSY);
         return;
     }
-    if (session_is_recording())
-        session_stop(POOL_PROBLEM_NONE);
+    if (tracer_is_recording())
+        tracer_stop(POOL_PROBLEM_NONE);
     loader_with_fixed_list(prepare, pool);
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
-    session.is_joined = session.is_attached = true;
-    session.records_malloc = variant_install_hooks(true);
+    tracer.is_joined = tracer.is_attached = true;
+    tracer.records_malloc = variant_install_hooks(true);
     loader_with_fixed_list(begin, NULL);
-    if (!session.records_malloc)
+    if (!tracer.records_malloc)
         atomic_store(&pool->problem, POOL_PROBLEM_OWN_MALLOC);
 }
 
@@ -40,9 +40,9 @@ void attach_change(int pool_fd) {
     struct pool *pool = pool_fd >= 0 ? connect_map_pool(pool_fd) : NULL;
     if (pool && pool->settings.version == POOL_VERSION) {
         join(pool);
-    } else if (pool_fd < 0 && session.is_attached && !session_has_reader()) {
-        session_stop(POOL_PROBLEM_NONE);
-        session.is_joined = false;
+    } else if (pool_fd < 0 && tracer.is_attached && !tracer_has_reader()) {
+        tracer_stop(POOL_PROBLEM_NONE);
+        tracer.is_joined = false;
         variant_remove_hooks();
     }
 }

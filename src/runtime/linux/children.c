@@ -3,7 +3,7 @@
 #include "runtime/cpu.h"
 #include "runtime/linux/connect.h"
 #include "runtime/linux/os.h"
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 
 #include <alloca.h>
 #include <fcntl.h>
@@ -60,8 +60,8 @@ struct pool *children_connect_after_fork(uint32_t parent_image, uint64_t fork_nu
 }
 
 static bool give_up(enum pool_unfollowed reason) {
-    if (session_is_recording())
-        atomic_fetch_or(&session.pool->unfollowed, 1u << reason);
+    if (tracer_is_recording())
+        atomic_fetch_or(&tracer.pool->unfollowed, 1u << reason);
     return false;
 }
 

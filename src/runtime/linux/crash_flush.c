@@ -11,7 +11,7 @@ static const struct sigaction DEFAULT = {.sa_handler = SIG_DFL};
 
 static void on_crash(int number, siginfo_t *cause, void *context) {
     (void)context;
-    sender_flush_ending(WIRE_ENDING_SIGNAL, number);
+    sender_flush_ending(ENDING_SIGNAL, number);
     sigaction(number, &DEFAULT, NULL);
     // A fault happens again on return, with all its details for the core dump.
     if (!cause || cause->si_code <= 0 || cause->si_code == SI_KERNEL ||

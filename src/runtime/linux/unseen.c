@@ -3,10 +3,10 @@
 #include "runtime/notices.h"
 
 void unseen_calls(const char *warning) {
-    if (!session_is_recording() || !session.records_malloc)
+    if (!tracer_is_recording() || !tracer.records_malloc)
         return;
     if (warning)
-        notice_send(thread_current(), &(struct notice){WIRE_WARNING, RECORD_REQUIRED,
-                                                       .texts = {text_of(warning, WIRE_MAX_TEXT)}});
-    notice_send(thread_current(), &(struct notice){WIRE_GAP, .field_count = 3});
+        notice_warning(warning);
+    notice_send(thread_current(), NO_CALLER,
+                &(struct notice){.kind = WIRE_GAP, .fields = &(struct wire_gap){0}});
 }

@@ -8,20 +8,23 @@
 #include <errno.h>
 #include <memtrace/memtrace.h>
 
-enum { KNOWN_FLAGS = 2 * MEMTRACE_KEEP_TRYING - 1 };
+enum {
+    KNOWN_FLAGS = MEMTRACE_WITHOUT_MALLOC | MEMTRACE_WITHOUT_FREE_STACKS |
+                  MEMTRACE_WITHOUT_CRASH_FLUSH | MEMTRACE_DROP_WHEN_FULL | MEMTRACE_KEEP_TRYING
+};
 
 // These are also read without the lock, to leave quickly.
 static atomic_bool is_recording;
 static _Atomic uint32_t events_lost, frames;
 
-static struct standing registry;
+static struct live_state live_state;
 static bool is_open, is_pausing, has_free_stacks;
 
 const struct runtime_calls *runtime_find(void) {
     return &memtrace_runtime_calls;
 }
 
-// The registry's, which never gives any back.
+// The live state's, which never gives any back.
 void *system_map(size_t size_bytes) {
     static uint64_t memory[MEMTRACE_PORT_REGISTRY_BYTES / sizeof(uint64_t)];
     static size_t used_bytes;
@@ -31,12 +34,12 @@ void *system_map(size_t size_bytes) {
     return (char *)memory + used_bytes - size_bytes;
 }
 
-bool session_is_recording(void) {
+bool tracer_is_recording(void) {
     return atomic_load(&is_recording);
 }
 
 struct thread *thread_current(void) {
-    return session_is_recording() ? state_of(memtrace_port_thread()) : NULL;
+    return tracer_is_recording() ? state_of(memtrace_port_thread()) : NULL;
 }
 
 // NULL for a call that has interrupted the same thread's, which would wait for itself.
@@ -58,84 +61,76 @@ static int leave(struct memtrace_port_thread *thread, int result) {
 }
 
 static void put_loss(void) {
-    if (atomic_load(&events_lost))
-        stream_put(
-            NULL, &(struct notice){WIRE_GAP, .field_count = 3, {atomic_exchange(&events_lost, 0)}});
+    if (!atomic_load(&events_lost))
+        return;
+    struct wire_gap gap = {.events = atomic_exchange(&events_lost, 0)};
+    stream_put(NULL, NO_CALLER, &(struct notice){.kind = WIRE_GAP, .fields = &gap});
 }
 
-static void put(const struct notice *notice, bool is_registered) {
+static void put(struct caller caller, const struct notice *notice) {
     struct memtrace_port_thread *thread = enter();
     if (!thread) {
-        atomic_fetch_add(&events_lost, session_is_recording());
+        if (tracer_is_recording())
+            atomic_fetch_add(&events_lost, 1);
         return;
     }
-    if (is_registered)
-        standing_apply(&registry, &(struct standing_record){notice->kind,
-                                                            notice->heap,
-                                                            {notice->fields[0], notice->fields[1]},
-                                                            notice->texts[0].start,
-                                                            notice->texts[0].length});
-    if (session_is_recording() && !(is_pausing && notice->kind < WIRE_STACK)) {
+    live_state_apply(&live_state, notice);
+    if (tracer_is_recording() && !(is_pausing && wire_layout_of(notice->kind).is_heap_call)) {
         put_loss();
-        stream_put(thread, notice);
+        stream_put(thread, caller, notice);
     }
     leave(thread, 0);
 }
 
-void notice_send(struct thread *thread, const struct notice *notice) {
+void notice_send(struct thread *thread, struct caller caller, const struct notice *notice) {
     (void)thread;
-    put(notice, false);
+    put(caller, notice);
 }
 
-void registry_change(const struct notice *notice) {
-    put(notice, true);
+void global_live_state_change(struct caller caller, const struct notice *notice) {
+    put(caller, notice);
 }
 
 void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size) {
-    put(
-        &(struct notice){
-            WIRE_ALLOCATE, RECORD_MAY_DROP, heap, 2, {address, size}, .caller = caller},
-        false);
+    struct wire_range block = {.address = address, .size_bytes = size};
+    put(caller, &(struct notice){.kind = WIRE_ALLOCATE, .heap = heap, .fields = &block});
 }
 
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
-    put(&(struct notice){has_free_stacks ? WIRE_FREE : WIRE_FREE_BARE,
-                         RECORD_MAY_DROP,
-                         heap,
-                         1,
-                         {address},
-                         .caller = has_free_stacks ? caller : (struct caller){0}},
-        false);
+    struct wire_address block = {.address = address};
+    if (has_free_stacks)
+        put(caller, &(struct notice){.kind = WIRE_FREE, .heap = heap, .fields = &block});
+    else
+        put(NO_CALLER, &(struct notice){.kind = WIRE_FREE_BARE, .heap = heap, .fields = &block});
 }
 
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
                             uint64_t old_address) {
-    put(&(struct notice){WIRE_REALLOCATE,
-                         RECORD_MAY_DROP,
-                         heap,
-                         3,
-                         {address, size, old_address},
-                         .caller = caller},
-        false);
+    struct wire_reallocate block = {
+        .address = address, .size_bytes = size, .old_address = old_address};
+    put(caller, &(struct notice){.kind = WIRE_REALLOCATE, .heap = heap, .fields = &block});
 }
 
 // A port has no resident memory to measure, and no recorder beside it.
-void session_sample_for_mark(void) {}
+void tracer_read_rss_for_mark(void) {}
 
-int session_snapshot(void) {
+int tracer_snapshot(void) {
     return ENOTSUP;
 }
 
-uint64_t session_begin_frame(void) {
+uint64_t tracer_begin_frame(void) {
     return atomic_fetch_add(&frames, 1) + 1;
 }
 
-void session_set_paused(bool is_paused) {
+void tracer_set_paused(bool is_paused) {
     struct memtrace_port_thread *thread = enter();
     if (!thread)
         return;
-    if (session_is_recording() && is_paused != is_pausing)
-        stream_put(NULL, &(struct notice){WIRE_PAUSE, .field_count = 1, {is_pausing = is_paused}});
+    if (tracer_is_recording() && is_paused != is_pausing) {
+        is_pausing = is_paused;
+        struct wire_pause pause = {.is_paused = is_paused};
+        stream_put(NULL, NO_CALLER, &(struct notice){.kind = WIRE_PAUSE, .fields = &pause});
+    }
     leave(thread, 0);
 }
 
@@ -152,8 +147,9 @@ static int start(const char *where, int port, unsigned flags) {
     has_free_stacks = !(flags & MEMTRACE_WITHOUT_FREE_STACKS);
     atomic_store(&frames, 0);
     atomic_store(&events_lost, 0);
-    stream_begin(&registry);
-    atomic_store(&is_recording, is_open = !stream_failure());
+    stream_begin(&live_state);
+    is_open = !stream_failure();
+    atomic_store(&is_recording, is_open);
     if (!is_open)
         memtrace_port_close();
     return leave(thread, stream_failure());
@@ -175,12 +171,16 @@ int sender_flush(void) {
 
 int sender_shutdown(void) {
     struct memtrace_port_thread *thread = enter();
-    if (!thread || !is_open)
-        return thread ? leave(thread, 0) : EBUSY;
-    atomic_store(&is_recording, is_open = false);
+    if (!thread)
+        return EBUSY;
+    if (!is_open)
+        return leave(thread, 0);
+    is_open = false;
+    atomic_store(&is_recording, false);
     put_loss();
-    stream_put(NULL, &(struct notice){
-                         WIRE_ENDING, .field_count = 2, {WIRE_ENDING_SHUTDOWN}, {text_of("", 1)}});
+    struct wire_ending ending = {.code = wire_ending_code(ENDING_SHUTDOWN)};
+    stream_put(NULL, NO_CALLER,
+               &(struct notice){.kind = WIRE_ENDING, .fields = &ending, .texts = {text_of("", 1)}});
     int failure = stream_flush(), closing = memtrace_port_close();
     return leave(thread, failure ? failure : closing);
 }

@@ -3,7 +3,8 @@
 // meanings.
 #pragma once
 
-#include "runtime/notice.h"
+#include "runtime/cpu.h"
+#include "wire/notice.h"
 
 // The `state` of a struct memtrace_port_thread.
 struct thread {
@@ -19,14 +20,14 @@ void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address,
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address);
 void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
                             uint64_t old_address);
-void notice_send(struct thread *thread, const struct notice *notice);
-void registry_change(const struct notice *notice);
+void notice_send(struct thread *thread, struct caller caller, const struct notice *notice);
+void global_live_state_change(struct caller caller, const struct notice *notice);
 
-bool session_is_recording(void);
-void session_sample_for_mark(void);
-uint64_t session_begin_frame(void);
-int session_snapshot(void);
-void session_set_paused(bool is_paused);
+bool tracer_is_recording(void);
+void tracer_read_rss_for_mark(void);
+uint64_t tracer_begin_frame(void);
+int tracer_snapshot(void);
+void tracer_set_paused(bool is_paused);
 
 int sender_start_file(const char *path, unsigned flags);
 int sender_start_socket(const char *host, int port, unsigned flags);

@@ -36,37 +36,30 @@ int stream_failure(void) {
 
 int stream_flush(void) {
     if (!packer_is_empty(&packer))
-        send_bytes(packer.frame, packer_end_frame(&packer));
+        send_bytes(packer.packet, packer_end_packet(&packer));
     sent_at_ns = now_ns;
     return failure;
 }
 
-static void add_word(uint64_t word) {
-    words[size_bytes / WORD_BYTES] = word;
-    size_bytes += WORD_BYTES;
-}
-
-// With zeros up to `room_bytes`.
-static void add_bytes(const void *bytes, size_t count, size_t room_bytes) {
-    for (size_t i = 0; i < room_bytes; i++, size_bytes++) {
-        uint64_t byte = i < count ? ((const uint8_t *)bytes)[i] : 0;
-        words[size_bytes / WORD_BYTES] =
-            (size_bytes % WORD_BYTES ? words[size_bytes / WORD_BYTES] : 0) |
-            byte << size_bytes % WORD_BYTES * 8;
-    }
+static void add_bytes(const void *bytes, size_t count) {
+    memcpy((char *)words + size_bytes, bytes, count);
+    size_bytes += count;
 }
 
 static void add_text(struct text text) {
+    if (!text.start)
+        return;
     if (text.length >= MEMTRACE_PORT_TEXT_BYTES)
         text = text_of(text.start, MEMTRACE_PORT_TEXT_BYTES - 1);
-    if (text.start)
-        add_bytes(text.start, text.length, text.length + 1);
+    add_bytes(text.start, text.length);
+    add_bytes("", 1);
 }
 
 static void end_record(uint32_t ring, enum wire_kind kind, uint32_t heap, uint32_t keep) {
-    uint64_t header =
-        wire_header(kind, WIRE_HEADER_WORDS + (size_bytes + WORD_BYTES - 1) / WORD_BYTES, keep);
-    packer_add(&packer, ring, header | (uint64_t)heap << WIRE_HEAP_SHIFT, words, now_ns);
+    while (size_bytes % WORD_BYTES)
+        add_bytes("", 1);
+    uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + size_bytes / WORD_BYTES, keep);
+    packer_add(&packer, ring, wire_header_on_heap(header, heap), words, now_ns);
     size_bytes = 0;
     if (packer_is_full(&packer) || now_ns - sent_at_ns >= SEND_EVERY_NS)
         stream_flush();
@@ -80,17 +73,17 @@ static struct ring *ring_of(struct memtrace_port_thread *thread) {
     if (is_new) {
         state->serial = state->serial ? state->serial : ++last_serial;
         state->ring = (uint16_t)(rings_given++ % MEMTRACE_PORT_THREADS);
-        rings[state->ring] = (struct ring){state->serial};
-        add_word(state->serial);
-        add_word(thread->id);
+        rings[state->ring] = (struct ring){.serial = state->serial};
+        struct wire_thread started = {.serial = state->serial, .tid = thread->id};
+        add_bytes(&started, sizeof started);
         end_record(state->ring, WIRE_THREAD, 0, 0);
     }
     struct ring *ring = &rings[state->ring];
     if (is_new || memcmp(ring->name, thread->name, sizeof ring->name) != 0) {
         memcpy(ring->name, thread->name, sizeof ring->name);
-        add_word(thread->id);
-        add_word(false);
-        add_bytes(ring->name, sizeof ring->name, sizeof ring->name);
+        struct wire_thread_name naming = {.tid = thread->id};
+        memcpy(naming.name, ring->name, sizeof naming.name);
+        add_bytes(&naming, sizeof naming);
         end_record(state->ring, WIRE_THREAD_NAME, 0, 0);
     }
     return ring;
@@ -103,7 +96,8 @@ static uint32_t add_stack(struct ring *ring, struct caller caller) {
     while (first < count && first <= MOST_OWN_FRAMES && found[first] != caller.return_addr)
         first++;
     if (first == count || first > MOST_OWN_FRAMES) {
-        found[first = 0] = caller.return_addr;
+        first = 0;
+        found[0] = caller.return_addr;
         found[1] = WIRE_FRAME_CUT;
         count = 2;
     } else if (count - first > MEMTRACE_PORT_FRAMES) {
@@ -113,41 +107,46 @@ static uint32_t add_stack(struct ring *ring, struct caller caller) {
     uint32_t keep = 0;
     for (; count > first && keep < ring->depth && ring->frames[keep] == found[count - 1]; count--)
         keep++;
-    for (ring->depth = keep; count > first;)
-        add_word(ring->frames[ring->depth++] = found[--count]);
+    for (ring->depth = keep; count > first; count--) {
+        uint64_t frame = found[count - 1];
+        ring->frames[ring->depth++] = found[count - 1];
+        add_bytes(&frame, sizeof frame);
+    }
     return keep;
 }
 
-void stream_put(struct memtrace_port_thread *thread, const struct notice *notice) {
+void stream_put(struct memtrace_port_thread *thread, struct caller caller,
+                const struct notice *notice) {
     uint64_t clock_ns = memtrace_port_clock_ns();
     now_ns = clock_ns > start_ns + now_ns ? clock_ns - start_ns : now_ns;
     struct ring *ring = thread ? ring_of(thread) : NULL;
     uint32_t index = ring ? (uint32_t)(ring - rings) : packer.ring, keep = 0;
-    bool has_stack = ring && notice->caller.return_addr, is_block = notice->kind < WIRE_STACK;
+    bool has_stack = ring && caller.return_addr;
+    bool is_block = wire_layout_of(notice->kind).is_heap_call;
     if (has_stack && is_block && ring->scope != state_of(thread)->scope) {
-        add_word(ring->scope = state_of(thread)->scope);
+        ring->scope = state_of(thread)->scope;
+        add_bytes(&(struct wire_scope){.token = ring->scope}, sizeof(struct wire_scope));
         end_record(index, WIRE_SCOPE, 0, 0);
     } else if (has_stack && !is_block) {
-        end_record(index, WIRE_STACK, 0, add_stack(ring, notice->caller));
+        end_record(index, WIRE_STACK, 0, add_stack(ring, caller));
         keep = 1;
     }
-    for (size_t i = 0; i < notice->field_count; i++)
-        add_word(notice->fields[i]);
+    if (notice->fields)
+        add_bytes(notice->fields, wire_field_bytes(notice->kind));
     if (has_stack && is_block)
-        keep = add_stack(ring, notice->caller);
+        keep = add_stack(ring, caller);
     add_text(notice->texts[0]);
     add_text(notice->texts[1]);
     end_record(index, notice->kind, notice->heap, keep);
     if (ring && notice->kind == WIRE_SCOPE_ENTER)
-        ring->scope = notice->fields[0];
+        ring->scope = ((const struct wire_scope_enter *)notice->fields)->token;
 }
 
 static void put_run(void) {
     struct memtrace_port_module program = {0};
     bool has_program = memtrace_port_module(0, &program);
-    const uint64_t fields[] = {0, 0, sizeof(void *), has_program, 0};
-    for (size_t i = 0; i < sizeof fields / WORD_BYTES; i++)
-        add_word(fields[i]);
+    struct wire_run run = {.pointer_bytes = sizeof(void *), .argument_count = has_program};
+    add_bytes(&run, sizeof run);
     add_text(text_of(MEMTRACE_PORT_PLATFORM, WIRE_NAME_BYTES * 2));
     add_text(text_of("", 1));
     add_text(text_of("memtrace " MEMTRACE_VERSION, WIRE_MAX_TEXT));
@@ -160,26 +159,24 @@ static bool put_module(size_t index) {
     if (!memtrace_port_module(index, &module))
         return false;
     size_t id_bytes = module.build_id_size <= WIRE_MAX_BUILD_ID ? module.build_id_size : 0;
-    const uint64_t fields[] = {module.start, module.end, module.bias, false, id_bytes};
-    for (size_t i = 0; i < sizeof fields / WORD_BYTES; i++)
-        add_word(fields[i]);
-    add_bytes(module.build_id, id_bytes, WIRE_MAX_BUILD_ID);
+    struct wire_module fields = {.start_addr = module.start,
+                                 .end_addr = module.end,
+                                 .load_bias = module.bias,
+                                 .build_id_size = id_bytes};
+    if (id_bytes)
+        memcpy(fields.build_id, module.build_id, id_bytes);
+    add_bytes(&fields, sizeof fields);
     add_text(text_of(module.path, WIRE_MAX_TEXT));
     end_record(0, WIRE_MODULE_LOAD, 0, 0);
     return true;
 }
 
-static void put_registered(void *unused, const struct standing_record *record) {
+static void put_live(void *unused, const struct notice *notice) {
     (void)unused;
-    stream_put(NULL, &(struct notice){record->kind,
-                                      RECORD_REQUIRED,
-                                      record->heap,
-                                      2,
-                                      {record->fields[0], record->fields[1]},
-                                      {{record->rest, record->rest_bytes}}});
+    stream_put(NULL, NO_CALLER, notice);
 }
 
-void stream_begin(const struct standing *registry) {
+void stream_begin(const struct live_state *state) {
     uint8_t header[RAW_HEADER_BYTES];
     packer_start(&packer, header);
     memset(rings, 0, sizeof rings);
@@ -190,6 +187,6 @@ void stream_begin(const struct standing *registry) {
     put_run();
     for (size_t index = 0; put_module(index);)
         index++;
-    standing_each(registry, put_registered, NULL);
+    live_state_each(state, put_live, NULL);
     stream_flush();
 }

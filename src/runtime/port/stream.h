@@ -2,13 +2,14 @@
 #pragma once
 
 #include "runtime/port/recording.h"
-#include "runtime/send/standing.h"
+#include "runtime/send/live_state.h"
 
-// With the link open. Tells of the run, the modules and what is registered.
-void stream_begin(const struct standing *registry);
+// With the link open. Tells of the run, the modules and the live state.
+void stream_begin(const struct live_state *state);
 
-// `thread` is NULL for a record that is no thread's. A notice may also be a block event here.
-void stream_put(struct memtrace_port_thread *thread, const struct notice *notice);
+// `thread` is NULL for a record that is no thread's. A notice may also be a heap call here.
+void stream_put(struct memtrace_port_thread *thread, struct caller caller,
+                const struct notice *notice);
 
 // Returns the first failure to send, after which nothing more is sent.
 int stream_flush(void);

@@ -30,7 +30,7 @@ static void write_bytes(struct delivery *delivery, const void *bytes, size_t siz
 
 void delivery_write(struct delivery *delivery) {
     if (delivery->is_flowing && !packer_is_empty(&delivery->packer))
-        write_bytes(delivery, delivery->packer.frame, packer_end_frame(&delivery->packer));
+        write_bytes(delivery, delivery->packer.packet, packer_end_packet(&delivery->packer));
 }
 
 static bool pack(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
@@ -49,9 +49,9 @@ bool delivery_take(struct delivery *delivery, uint32_t ring, uint64_t header,
                    const uint64_t *fields, uint64_t time_ns) {
     unsigned kind = wire_header_kind(header);
     delivery->has_taken_records = true;
-    delivery->missed_events +=
-        !delivery->is_flowing && kind <= WIRE_REALLOCATE && kind != WIRE_REALLOCATE_BEGIN;
-    return ledger_follow(&delivery->ledger, ring, header, fields, raw_leading_fields(kind)) &&
+    if (!delivery->is_flowing && wire_layout_of(kind).is_heap_call && kind != WIRE_REALLOCATE_BEGIN)
+        delivery->missed_events++;
+    return stream_state_follow(&delivery->stream_state, ring, header, fields) &&
            pack(delivery, ring, header, fields, time_ns);
 }
 
@@ -62,7 +62,8 @@ void delivery_put(struct delivery *delivery, enum wire_kind kind, const void *fi
     memcpy(words, fields, size_bytes);
     memcpy((char *)words + size_bytes, text ? text : "", length);
     size_t count = (size_bytes + length + (text != NULL) + sizeof *words - 1) / sizeof *words;
-    delivery->missed_events += !delivery->is_flowing && kind == WIRE_GAP ? words[0] : 0;
+    if (!delivery->is_flowing && kind == WIRE_GAP)
+        delivery->missed_events += ((const struct wire_gap *)fields)->events;
     pack(delivery, delivery->packer.ring, wire_header(kind, WIRE_HEADER_WORDS + count, 0), words,
          time_ns);
 }
@@ -77,10 +78,10 @@ static void begin_stream(struct delivery *delivery) {
         delivery_put(delivery, WIRE_WARNING, "", 0, delivery->warning, 0);
     if (delivery->has_taken_records) {
         // Of a stream that broke, nobody knows how much arrived.
-        uint64_t gap[] = {delivery->streams_begun ? 0 : delivery->missed_events, 0,
-                          delivery->latest_ns};
-        delivery_put(delivery, WIRE_GAP, gap, sizeof gap, NULL, 0);
-        ledger_replay(&delivery->ledger, pack, delivery, delivery->latest_ns);
+        struct wire_gap gap = {.events = delivery->streams_begun ? 0 : delivery->missed_events,
+                               .to_ns = delivery->latest_ns};
+        delivery_put(delivery, WIRE_GAP, &gap, sizeof gap, NULL, 0);
+        stream_state_replay(&delivery->stream_state, pack, delivery, delivery->latest_ns);
     }
     delivery->streams_begun++;
     delivery_write(delivery);
@@ -106,7 +107,7 @@ void delivery_begin(struct delivery *delivery, struct wire_run run, const char *
     memcpy(start, &run, sizeof run);
     delivery->run_bytes = (size_t)(end - start);
 
-    ledger_clear(&delivery->ledger);
+    stream_state_clear(&delivery->stream_state);
     atomic_store(&delivery->failure, 0);
     delivery->is_flowing = delivery->has_taken_records = false;
     delivery->missed_events = delivery->latest_ns = delivery->streams_begun = 0;
@@ -135,10 +136,10 @@ int delivery_flush(struct delivery *delivery) {
     return failure;
 }
 
-// The packer's frame is empty whenever this reads, so it serves as the buffer.
+// The packer's packet is empty whenever this reads, so it serves as the buffer.
 static int upload(struct delivery *delivery, struct own_file *source, void (*keep_up)(void *),
                   void *context) {
-    uint8_t *buffer = delivery->packer.frame;
+    uint8_t *buffer = delivery->packer.packet;
     // A program that is faster than the network has to wait in the end.
     uint64_t offset = 0, paused_at = 0, hurry_from = 2 * delivery->outlet.size_bytes;
     for (;;) {

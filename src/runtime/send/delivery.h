@@ -1,13 +1,13 @@
 // Packs a run's records, and gets them to a file or a collector. Failures are errno values.
 //
-// Each connection gets a whole recording. One that comes after a loss starts from the ledger, with
-// a gap for all that was missed.
+// Each connection gets a whole recording. One that comes after a loss starts from the stream_state,
+// with a gap for all that was missed.
 #pragma once
 
-#include "runtime/send/ledger.h"
 #include "runtime/send/link.h"
 #include "runtime/send/outlet.h"
 #include "runtime/send/packer.h"
+#include "runtime/send/stream_state.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct delivery {
@@ -26,7 +26,7 @@ struct delivery {
     size_t run_bytes;
     uint64_t run[WIRE_MAX_WORDS]; // The fields of WIRE_RUN.
     struct packer packer;
-    struct ledger ledger;
+    struct stream_state stream_state;
 };
 
 // `arguments` are each ended by a NUL.

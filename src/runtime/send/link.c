@@ -168,8 +168,8 @@ int link_send(struct link *link, const void *bytes, size_t size_bytes) {
 }
 
 int link_await_storing(struct link *link, bool syncs) {
-    uint8_t request[RAW_FRAME_HEADER_BYTES] = {0, 0, 0, 0,
-                                               syncs ? RAW_ASKS_TO_SYNC : RAW_ASKS_TO_STORE};
+    uint8_t request[RAW_PACKET_HEADER_BYTES] = {0, 0, 0, 0,
+                                                syncs ? RAW_ASKS_TO_SYNC : RAW_ASKS_TO_STORE};
     uint64_t idle_since_ns = 0;
     link->stores_awaited++;
     link_send(link, request, sizeof request);

@@ -1,111 +1,153 @@
-#include "runtime/send/standing.h"
+#include "runtime/send/live_state.h"
 
 #include <string.h>
 
-// A module, a heap or a reservation.
-struct standing_entry {
-    struct standing_entry *older, *newer, *same_bucket;
-    enum wire_kind kind; // Of the record that made it.
-    uint64_t key;        // A heap's number, or an address.
-    uint64_t fields[2];
+// A module, a heap or a reservation, with the record that made it.
+struct live_entry {
+    struct live_entry *older, *newer, *same_bucket;
+    enum wire_kind kind;
+    uint64_t key; // A heap's number, or an address.
     struct range_list cores;
-    size_t rest_bytes;
-    char rest[];
+    size_t text_length;
+    uint64_t fields[]; // The kind's struct, and then the text with no NUL.
 };
 
-static struct standing_entry **place_of(struct standing *standing, enum wire_kind kind,
-                                        uint64_t key) {
-    struct standing_entry **place =
-        &standing->buckets[(key * 0x9e3779b97f4a7c15u >> 40) % STANDING_BUCKETS];
+static size_t entry_bytes(enum wire_kind kind, size_t text_length) {
+    return sizeof(struct live_entry) + wire_field_bytes(kind) + text_length;
+}
+
+// Where the entry is, or else where a new one goes.
+static struct live_entry **place_of(struct live_state *state, enum wire_kind kind, uint64_t key) {
+    struct live_entry **place =
+        &state->buckets[(key * 0x9e3779b97f4a7c15u >> 40) % LIVE_STATE_BUCKETS];
     while (*place && ((*place)->kind != kind || (*place)->key != key))
         place = &(*place)->same_bucket;
     return place;
 }
 
-static void remove_entry(struct standing *standing, enum wire_kind kind, uint64_t key) {
-    struct standing_entry **place = place_of(standing, kind, key), *entry = *place;
+static void remove_entry(struct live_state *state, enum wire_kind kind, uint64_t key) {
+    struct live_entry **place = place_of(state, kind, key), *entry = *place;
     if (!entry)
         return;
     *place = entry->same_bucket;
-    *(entry->older ? &entry->older->newer : &standing->oldest) = entry->newer;
-    *(entry->newer ? &entry->newer->older : &standing->newest) = entry->older;
-    if (kind == WIRE_RESERVE)
-        range_list_remove(&standing->committed, &standing->storage, entry->fields[0],
-                          entry->fields[1]);
-    range_list_free(&entry->cores, &standing->storage);
-    storage_give_back(&standing->storage, entry, sizeof *entry + entry->rest_bytes);
+    if (entry->older)
+        entry->older->newer = entry->newer;
+    else
+        state->oldest = entry->newer;
+    if (entry->newer)
+        entry->newer->older = entry->older;
+    else
+        state->newest = entry->older;
+    if (kind == WIRE_RESERVE) {
+        const struct wire_range *range = (const void *)entry->fields;
+        range_list_remove(&state->committed, &state->storage, range->address, range->size_bytes);
+    }
+    range_list_free(&entry->cores, &state->storage);
+    storage_give_back(&state->storage, entry, entry_bytes(kind, entry->text_length));
 }
 
-static void add_entry(struct standing *standing, const struct standing_record *record,
-                      uint64_t key) {
-    remove_entry(standing, record->kind, key);
-    struct standing_entry *entry =
-        storage_take(&standing->storage, sizeof *entry + record->rest_bytes);
+static void add_entry(struct live_state *state, const struct notice *notice, uint64_t key) {
+    remove_entry(state, notice->kind, key);
+    struct text text = notice->texts[0];
+    struct live_entry *entry =
+        storage_take(&state->storage, entry_bytes(notice->kind, text.length));
     if (!entry)
         return;
-    *entry = (struct standing_entry){.older = standing->newest,
-                                     .kind = record->kind,
-                                     .key = key,
-                                     .fields = {record->fields[0], record->fields[1]},
-                                     .rest_bytes = record->rest_bytes};
-    memcpy(entry->rest, record->rest, record->rest_bytes);
-    *(standing->newest ? &standing->newest->newer : &standing->oldest) = entry;
-    standing->newest = *place_of(standing, record->kind, key) = entry;
+    *entry = (struct live_entry){
+        .older = state->newest, .kind = notice->kind, .key = key, .text_length = text.length};
+    size_t field_bytes = wire_field_bytes(notice->kind);
+    memcpy(entry->fields, notice->fields, field_bytes);
+    if (text.start)
+        memcpy((char *)entry->fields + field_bytes, text.start, text.length);
+    if (state->newest)
+        state->newest->newer = entry;
+    else
+        state->oldest = entry;
+    state->newest = entry;
+    *place_of(state, notice->kind, key) = entry;
 }
 
-static void change_ranges(struct standing *standing, const struct standing_record *record) {
-    struct standing_entry *heap = *place_of(standing, WIRE_HEAP_CREATE, record->heap);
-    struct range_list *ranges = record->kind >= WIRE_COMMIT ? &standing->committed
-                                : heap                      ? &heap->cores
-                                                            : NULL;
-    if (ranges && (record->kind == WIRE_CORE_ADD || record->kind == WIRE_COMMIT))
-        range_list_add(ranges, &standing->storage, record->fields[0], record->fields[1]);
-    else if (ranges)
-        range_list_remove(ranges, &standing->storage, record->fields[0], record->fields[1]);
+static void change_ranges(struct live_state *state, struct range_list *ranges,
+                          const struct notice *notice) {
+    const struct wire_range *range = notice->fields;
+    if (notice->kind == WIRE_CORE_ADD || notice->kind == WIRE_COMMIT)
+        range_list_add(ranges, &state->storage, range->address, range->size_bytes);
+    else
+        range_list_remove(ranges, &state->storage, range->address, range->size_bytes);
 }
 
-void standing_apply(struct standing *standing, const struct standing_record *record) {
-    enum wire_kind kind = record->kind;
-    if (kind == WIRE_HEAP_CREATE)
-        add_entry(standing, record, record->heap);
-    else if (kind == WIRE_HEAP_DESTROY)
-        remove_entry(standing, WIRE_HEAP_CREATE, record->heap);
-    else if (kind == WIRE_RESERVE || kind == WIRE_MODULE_LOAD)
-        add_entry(standing, record, record->fields[0]);
-    else if (kind == WIRE_RELEASE || kind == WIRE_MODULE_UNLOAD)
-        remove_entry(standing, kind == WIRE_RELEASE ? WIRE_RESERVE : WIRE_MODULE_LOAD,
-                     record->fields[0]);
-    else if (kind == WIRE_CORE_ADD || kind == WIRE_CORE_REMOVE || kind == WIRE_COMMIT ||
-             kind == WIRE_DECOMMIT)
-        change_ranges(standing, record);
+void live_state_apply(struct live_state *state, const struct notice *notice) {
+    switch (notice->kind) {
+    case WIRE_HEAP_CREATE:
+        add_entry(state, notice, notice->heap);
+        break;
+    case WIRE_HEAP_DESTROY:
+        remove_entry(state, WIRE_HEAP_CREATE, notice->heap);
+        break;
+    case WIRE_RESERVE:
+        add_entry(state, notice, ((const struct wire_range *)notice->fields)->address);
+        break;
+    case WIRE_RELEASE:
+        remove_entry(state, WIRE_RESERVE, ((const struct wire_address *)notice->fields)->address);
+        break;
+    case WIRE_MODULE_LOAD:
+        add_entry(state, notice, ((const struct wire_module *)notice->fields)->start_addr);
+        break;
+    case WIRE_MODULE_UNLOAD:
+        remove_entry(state, WIRE_MODULE_LOAD,
+                     ((const struct wire_address *)notice->fields)->address);
+        break;
+    case WIRE_CORE_ADD:
+    case WIRE_CORE_REMOVE: {
+        struct live_entry *heap = *place_of(state, WIRE_HEAP_CREATE, notice->heap);
+        if (heap)
+            change_ranges(state, &heap->cores, notice);
+        break;
+    }
+    case WIRE_COMMIT:
+    case WIRE_DECOMMIT:
+        change_ranges(state, &state->committed, notice);
+        break;
+    default:
+        break;
+    }
 }
 
-void standing_clear(struct standing *standing) {
-    while (standing->oldest)
-        remove_entry(standing, standing->oldest->kind, standing->oldest->key);
-    standing->committed.count = 0;
+void live_state_clear(struct live_state *state) {
+    while (state->oldest)
+        remove_entry(state, state->oldest->kind, state->oldest->key);
+    state->committed.count = 0;
 }
 
-static void each_range(const struct range_list *ranges, struct standing_record record,
-                       void (*visit)(void *, const struct standing_record *), void *context) {
+static void visit_ranges(const struct range_list *ranges, enum wire_kind kind, uint32_t heap,
+                         notice_visitor *visit, void *context) {
     for (size_t i = 0; i < ranges->count; i++) {
-        record.fields[0] = ranges->items[i].start;
-        record.fields[1] = ranges->items[i].end - ranges->items[i].start;
-        visit(context, &record);
+        struct listed_range listed = ranges->items[i];
+        struct wire_range range = {.address = listed.start,
+                                   .size_bytes = listed.end - listed.start};
+        visit(context, &(struct notice){
+                           .kind = kind, .need = RECORD_REQUIRED, .heap = heap, .fields = &range});
     }
 }
 
-void standing_each(const struct standing *standing,
-                   void (*visit)(void *context, const struct standing_record *record),
-                   void *context) {
-    for (const struct standing_entry *entry = standing->oldest; entry; entry = entry->newer) {
-        bool is_heap = entry->kind == WIRE_HEAP_CREATE;
-        uint32_t heap = is_heap ? (uint32_t)entry->key : 0;
-        uint64_t second = entry->fields[1] | (is_heap ? WIRE_HEAP_IS_OLDER : 0);
-        visit(context,
-              &(struct standing_record){
-                  entry->kind, heap, {entry->fields[0], second}, entry->rest, entry->rest_bytes});
-        each_range(&entry->cores, (struct standing_record){WIRE_CORE_ADD, heap}, visit, context);
+static void visit_entry(const struct live_entry *entry, notice_visitor *visit, void *context) {
+    struct text text = {.start = (const char *)entry->fields + wire_field_bytes(entry->kind),
+                        .length = entry->text_length};
+    struct notice notice = {
+        .kind = entry->kind, .need = RECORD_REQUIRED, .fields = entry->fields, .texts = {text}};
+    struct wire_heap older_heap;
+    if (entry->kind == WIRE_HEAP_CREATE) {
+        memcpy(&older_heap, entry->fields, sizeof older_heap);
+        older_heap.flags |= WIRE_HEAP_IS_OLDER;
+        notice.heap = (uint32_t)entry->key;
+        notice.fields = &older_heap;
     }
-    each_range(&standing->committed, (struct standing_record){WIRE_COMMIT}, visit, context);
+    visit(context, &notice);
+    visit_ranges(&entry->cores, WIRE_CORE_ADD, notice.heap, visit, context);
+}
+
+void live_state_each(const struct live_state *state, notice_visitor *visit, void *context) {
+    for (const struct live_entry *entry = state->oldest; entry; entry = entry->newer)
+        visit_entry(entry, visit, context);
+    visit_ranges(&state->committed, WIRE_COMMIT, 0, visit, context);
 }

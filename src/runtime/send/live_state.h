@@ -1,5 +1,5 @@
 // The modules, heaps, cores, reservations and committed ranges that a run's records add up to, so
-// that a recording that starts late can be told of them. A zeroed set is empty. One thread at a
+// that a recording that starts late can be told of them. A zeroed one is empty. One thread at a
 // time.
 //
 // When memory runs out, things are left out of it: only such a recording misses them.
@@ -7,29 +7,20 @@
 
 #include "runtime/send/range_list.h"
 #include "runtime/send/sizes.h"
+#include "wire/notice.h"
 
-#include <stdbool.h>
-
-struct standing_record {
-    enum wire_kind kind;
-    uint32_t heap;
-    uint64_t fields[2];
-    const char *rest; // What follows the fields: a name needs no NUL.
-    size_t rest_bytes;
-};
-
-struct standing {
+struct live_state {
     struct storage storage;
-    struct standing_entry *oldest, *newest;
+    struct live_entry *oldest, *newest;
     struct range_list committed;
-    struct standing_entry *buckets[STANDING_BUCKETS];
+    struct live_entry *buckets[LIVE_STATE_BUCKETS];
 };
 
-// Passes over records of other kinds.
-void standing_apply(struct standing *standing, const struct standing_record *record);
-void standing_clear(struct standing *standing);
+// Passes over notices of other kinds.
+void live_state_apply(struct live_state *state, const struct notice *notice);
+void live_state_clear(struct live_state *state);
 
-// Records that would build the same set. Heaps are marked as older than the recording.
-void standing_each(const struct standing *standing,
-                   void (*visit)(void *context, const struct standing_record *record),
-                   void *context);
+typedef void notice_visitor(void *context, const struct notice *notice);
+
+// Gives the notices that would build the same state. Heaps are marked as older than the recording.
+void live_state_each(const struct live_state *state, notice_visitor *visit, void *context);

@@ -1,4 +1,4 @@
-// Where a sender's frames go. Failures are errno values.
+// Where a sender's packets go. Failures are errno values.
 #pragma once
 
 #include "runtime/send/platform.h"

@@ -42,7 +42,7 @@ void packer_start(struct packer *packer, uint8_t header[RAW_HEADER_BYTES]) {
                       release[RAW_RELEASE_BYTES] = RAW_NEEDS_RELEASE;
     if (packer->size_bytes)
         memset(packer, 0, sizeof *packer);
-    packer->size_bytes = RAW_FRAME_HEADER_BYTES;
+    packer->size_bytes = RAW_PACKET_HEADER_BYTES;
     make_checksum_tables(packer->checksums);
     memcpy(header, magic, sizeof magic);
     put_32_bits(header + sizeof magic, RAW_VERSION);
@@ -109,7 +109,7 @@ void packer_add(struct packer *packer, uint32_t ring, uint64_t header, const uin
     unsigned kind = wire_header_kind(header), leading = raw_leading_fields(kind);
     uint32_t heap = wire_header_heap(header);
     uint64_t tick = time_ns / RAW_TICK_NS;
-    uint8_t *tag = packer->frame + packer->size_bytes, *out = tag + 1;
+    uint8_t *tag = packer->packet + packer->size_bytes, *out = tag + 1;
     *tag =
         (uint8_t)((kind <= RAW_KIND_MASK ? kind : 0) | (ring != packer->ring ? RAW_HAS_RING : 0) |
                   (heap != packer->heap ? RAW_HAS_HEAP : 0) |
@@ -117,30 +117,36 @@ void packer_add(struct packer *packer, uint32_t ring, uint64_t header, const uin
     if (kind > RAW_KIND_MASK)
         out = put_varint(out, kind);
     if (ring != packer->ring)
-        out = put_varint(out, packer->ring = ring);
+        out = put_varint(out, ring);
     if (heap != packer->heap)
-        out = put_varint(out, packer->heap = heap);
+        out = put_varint(out, heap);
+    packer->ring = ring;
+    packer->heap = heap;
     if (tick > packer->tick) {
         out = put_varint(out, tick - packer->tick);
         packer->tick = tick;
     }
+    // The heap calls' fields are each a prefix of these.
+    const struct wire_reallocate *call = (const void *)fields;
     if (leading > 0)
-        out = put_address(out, &packer->last_addresses[ring], fields[0]);
+        out = put_address(out, &packer->last_addresses[ring], call->address);
     if (leading > 1)
-        out = put_varint(out, fields[1]);
-    if (leading > 2)
-        out = put_address(out, &(uint64_t){fields[0]}, fields[2]);
+        out = put_varint(out, call->size_bytes);
+    if (leading > 2) {
+        uint64_t base = call->address;
+        out = put_address(out, &base, call->old_address);
+    }
     if (kind != WIRE_FREE_BARE)
         out = put_tail(packer, out, wire_header_keep(header), fields + leading,
                        wire_header_words(header) - WIRE_HEADER_WORDS - leading);
-    packer->size_bytes = (size_t)(out - packer->frame);
+    packer->size_bytes = (size_t)(out - packer->packet);
 }
 
-size_t packer_end_frame(struct packer *packer) {
-    size_t size = packer->size_bytes, payload_bytes = size - RAW_FRAME_HEADER_BYTES;
-    put_32_bits(packer->frame, (uint32_t)payload_bytes);
-    put_32_bits(packer->frame + 4,
-                checksum(packer, packer->frame + RAW_FRAME_HEADER_BYTES, payload_bytes));
-    packer->size_bytes = RAW_FRAME_HEADER_BYTES;
+size_t packer_end_packet(struct packer *packer) {
+    size_t size = packer->size_bytes, payload_bytes = size - RAW_PACKET_HEADER_BYTES;
+    put_32_bits(packer->packet, (uint32_t)payload_bytes);
+    put_32_bits(packer->packet + 4,
+                checksum(packer, packer->packet + RAW_PACKET_HEADER_BYTES, payload_bytes));
+    packer->size_bytes = RAW_PACKET_HEADER_BYTES;
     return size;
 }

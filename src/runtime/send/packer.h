@@ -1,4 +1,4 @@
-// Packs records into the frames of a raw recording.
+// Packs records into the packets of a raw recording.
 #pragma once
 
 #include "runtime/send/sizes.h"
@@ -10,10 +10,10 @@ enum { PACKER_RECORD_BYTES = 64 + 10 * PACKER_MOST_WORDS };
 
 // Large, and touched only as far as needed.
 struct packer {
-    size_t size_bytes; // Of the frame being filled, with its header.
+    size_t size_bytes; // Of the packet being filled, with its header.
     uint32_t ring, heap;
     uint64_t tick, last_word;
-    uint8_t frame[PACKER_FULL_BYTES + PACKER_RECORD_BYTES];
+    uint8_t packet[PACKER_FULL_BYTES + PACKER_RECORD_BYTES];
     uint32_t checksums[PACKER_CHECKSUM_STEP_BYTES][256];
     uint64_t last_addresses[PACKER_RINGS];
     struct raw_slot slots[PACKER_SLOTS];
@@ -27,12 +27,12 @@ void packer_add(struct packer *packer, uint32_t ring, uint64_t header, const uin
                 uint64_t time_ns);
 
 static inline bool packer_is_empty(const struct packer *packer) {
-    return packer->size_bytes == RAW_FRAME_HEADER_BYTES;
+    return packer->size_bytes == RAW_PACKET_HEADER_BYTES;
 }
 
 static inline bool packer_is_full(const struct packer *packer) {
     return packer->size_bytes >= PACKER_FULL_BYTES;
 }
 
-// Returns how many bytes of `frame` to send. They last until the next record.
-size_t packer_end_frame(struct packer *packer);
+// Returns how many bytes of `packet` to send. They last until the next record.
+size_t packer_end_packet(struct packer *packer);

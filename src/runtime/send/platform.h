@@ -1,4 +1,4 @@
-// Each system's struct own_file, struct surroundings and socket types.
+// Each system's struct own_file, struct process_monitor and socket types.
 #pragma once
 
 #ifdef _WIN32

@@ -6,12 +6,13 @@
 #include "wire/control.h"
 
 // For a pump in the program's own process.
-void surroundings_set_inside(struct surroundings *surroundings);
-void surroundings_open(struct surroundings *surroundings);
-void surroundings_close(struct surroundings *surroundings);
+void process_monitor_set_inside(struct process_monitor *monitor);
+void process_monitor_open(struct process_monitor *monitor);
+void process_monitor_close(struct process_monitor *monitor);
 
-// The context is a struct surroundings.
-page_survey surroundings_survey;
-void surroundings_serve(struct surroundings *surroundings, const struct control_handlers *handlers);
+// The context is a struct process_monitor.
+page_survey process_monitor_survey;
+void process_monitor_serve(struct process_monitor *monitor,
+                           const struct control_handlers *handlers);
 // Whether the calling thread is all that keeps the program's process from ending.
-bool surroundings_are_deserted(struct surroundings *surroundings);
+bool process_monitor_is_last_thread(struct process_monitor *monitor);

@@ -17,12 +17,11 @@ static bool take_record(void *context, uint32_t ring, uint64_t header, const uin
                         uint64_t time_ns) {
     struct pump *pump = context;
     unsigned kind = wire_header_kind(header);
-    if (kind == 0 || !wire_may_be_in_ring(kind) ||
-        wire_header_words(header) < WIRE_HEADER_WORDS + raw_leading_fields(kind))
+    if (!wire_may_be_in_ring(kind) || !wire_has_its_fields(header))
         return false;
     // What comes before its thread's introduction is left over from an earlier recording.
-    uint64_t stamp = fields[-1];
-    bool is_current = pump->delivery.ledger.rings[ring].has_thread ||
+    uint64_t stamp = wire_stamp_before(fields);
+    bool is_current = pump->delivery.stream_state.rings[ring].has_thread ||
                       (kind == WIRE_THREAD && stamp >= pump->clock.start_stamp);
     return !is_current || delivery_take(&pump->delivery, ring, header, fields, time_ns);
 }
@@ -34,13 +33,15 @@ static void put_now(void *context, enum wire_kind kind, const void *fields, size
 
 // For a stream that begins in the middle of one.
 static void note_pause(struct pump *pump) {
-    if (atomic_load(&pump->pool->thinning) & POOL_IS_PAUSED)
-        delivery_put(&pump->delivery, WIRE_PAUSE, &(uint64_t){1}, sizeof(uint64_t), NULL, 0);
+    if (atomic_load(&pump->pool->skip_reasons) & POOL_IS_PAUSED)
+        delivery_put(&pump->delivery, WIRE_PAUSE, &(struct wire_pause){.is_paused = true},
+                     sizeof(struct wire_pause), NULL, 0);
 }
 
 static void put_ending(struct pump *pump, uint64_t ending, const char *detail) {
-    uint64_t fields[] = {ending >> 32, (uint32_t)ending};
-    delivery_put(&pump->delivery, WIRE_ENDING, fields, sizeof fields, detail,
+    struct wire_ending fields = {.code = wire_ending_code((enum ending)(ending >> 32)),
+                                 .status = (uint32_t)ending};
+    delivery_put(&pump->delivery, WIRE_ENDING, &fields, sizeof fields, detail,
                  pump->clock.elapsed_ns);
 }
 
@@ -59,14 +60,15 @@ static uint64_t drain(struct pump *pump) {
     if (pump->has_stopped)
         return 0;
     struct pool_loss loss = pool_take_loss(pump->pool, &pump->events_lost);
-    uint64_t gap[] = {loss.events, stamp_clock_time_ns(&pump->clock, loss.first_stamp),
-                      stamp_clock_time_ns(&pump->clock, loss.last_stamp)};
+    struct wire_gap gap = {.events = loss.events,
+                           .from_ns = stamp_clock_time_ns(&pump->clock, loss.first_stamp),
+                           .to_ns = stamp_clock_time_ns(&pump->clock, loss.last_stamp)};
     if (loss.events)
-        delivery_put(delivery, WIRE_GAP, gap, sizeof gap, NULL, 0);
+        delivery_put(delivery, WIRE_GAP, &gap, sizeof gap, NULL, 0);
     if (!merge_drain(&pump->merge, pump->clock.stamp, &records))
         problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
     if (problem) {
-        put_ending(pump, pump_ending(WIRE_ENDING_STOPPED, 0), problem);
+        put_ending(pump, pump_ending(ENDING_STOPPED, 0), problem);
         delivery_write(delivery);
         atomic_compare_exchange_strong(&delivery->failure, &(int){0}, EIO);
     }
@@ -93,7 +95,8 @@ static const char *set_paused(void *context, bool is_paused) {
     if (!is_paused)
         pool_set_paused(pump->pool, false);
     drain(pump);
-    put_now(pump, WIRE_PAUSE, &(uint64_t){is_paused}, sizeof(uint64_t));
+    put_now(pump, WIRE_PAUSE, &(struct wire_pause){.is_paused = is_paused},
+            sizeof(struct wire_pause));
     pool_set_paused(pump->pool, is_paused);
 
     return CONTROL_DONE;
@@ -119,9 +122,9 @@ static bool look_round(struct pump *pump) {
     if (pump->clock.elapsed_ns - pump->looked_round_at_ns < LOOK_ROUND_EVERY_NS)
         return true;
     pump->looked_round_at_ns = pump->clock.elapsed_ns;
-    surroundings_serve(&pump->surroundings,
-                       &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
-    return !surroundings_are_deserted(&pump->surroundings);
+    process_monitor_serve(&pump->monitor,
+                          &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
+    return !process_monitor_is_last_thread(&pump->monitor);
 }
 
 // Returns whether records are to stay in the rings for now.
@@ -130,7 +133,7 @@ static bool tend_link(struct pump *pump, bool is_last) {
     if (is_last && delivery->is_remote && !delivery->is_flowing)
         link_connect(&delivery->link, LAST_ATTEMPT_NS);
     if (delivery_tend(delivery)) {
-        sampler_restart(&pump->sampler);
+        rss_reader_restart(&pump->rss_reader);
         pump->sent_ending = 0;
         note_pause(pump);
     }
@@ -141,18 +144,18 @@ static bool tend_link(struct pump *pump, bool is_last) {
            pump->clock.elapsed_ns - pump->flowed_at_ns < HOLD_NS;
 }
 
-static uint64_t sample_and_drain(struct pump *pump, bool is_holding) {
-    struct pool_samples *samples = &pump->pool->samples;
-    uint32_t asked = atomic_load(&samples->asked);
+static uint64_t read_rss_and_drain(struct pump *pump, bool is_holding) {
+    struct pool_rss *rss = &pump->pool->rss;
+    uint32_t asked = atomic_load(&rss->asked);
     bool is_due =
-        asked != atomic_load(&samples->answered) || system_monotonic_ns() >= pump->sampler.due_ns;
+        asked != atomic_load(&rss->answered) || system_monotonic_ns() >= pump->rss_reader.due_ns;
     bool is_measured = is_due && !pump->has_stopped && pump->delivery.is_flowing &&
-                       sampler_take(&pump->sampler, surroundings_survey, &pump->surroundings);
+                       rss_reader_read(&pump->rss_reader, process_monitor_survey, &pump->monitor);
     uint64_t records = is_holding ? 0 : drain(pump);
     if (is_measured)
-        sampler_report(&pump->sampler, put_now, pump);
+        rss_reader_report(&pump->rss_reader, put_now, pump);
     if (is_due && !pump->has_stopped)
-        sampler_answer(&pump->sampler, samples, asked);
+        rss_reader_answer(&pump->rss_reader, rss, asked);
     return records;
 }
 
@@ -174,9 +177,9 @@ void pump_begin(struct pump *pump) {
     atomic_store(&pump->has_ended, false);
     pump->sent_ending = pump->written_at_ns = pump->looked_round_at_ns = pump->flowed_at_ns = 0;
     pump->has_stopped = false;
-    sampler_restart(&pump->sampler);
+    rss_reader_restart(&pump->rss_reader);
     note_pause(pump);
-    surroundings_open(&pump->surroundings);
+    process_monitor_open(&pump->monitor);
 }
 
 static void move_to_collector(struct pump *pump) {
@@ -193,21 +196,21 @@ static void end(struct pump *pump) {
 }
 
 bool pump_run(struct pump *pump) {
-    struct pool_samples *samples = &pump->pool->samples;
+    struct pool_rss *rss = &pump->pool->rss;
     bool is_stopping = false, is_alone = false;
     // This opens a file now, while the program waits for the first flush.
-    surroundings_are_deserted(&pump->surroundings);
+    process_monitor_is_last_thread(&pump->monitor);
     for (uint64_t nap_ns = SHORTEST_NAP_NS; !is_stopping;) {
-        uint32_t bell = atomic_load(&samples->bell), flushes = atomic_load(&pump->flushes_asked);
+        uint32_t bell = atomic_load(&rss->bell), flushes = atomic_load(&pump->flushes_asked);
         is_stopping = atomic_load(&pump->is_stopping) || (is_alone = !look_round(pump));
-        uint64_t ending = is_alone ? pump_ending(WIRE_ENDING_EXIT, 0) : atomic_load(&pump->ending);
+        uint64_t ending = is_alone ? pump_ending(ENDING_EXIT, 0) : atomic_load(&pump->ending);
         if (is_alone)
             atomic_store(&pump->is_stopping, true);
-        uint64_t records = sample_and_drain(pump, tend_link(pump, is_stopping));
+        uint64_t records = read_rss_and_drain(pump, tend_link(pump, is_stopping));
         note_refused_snapshots(pump);
         if (ending != pump->sent_ending)
             put_ending(pump, pump->sent_ending = ending,
-                       ending >> 32 == WIRE_ENDING_EXEC ? pump->pool->exec_path : "");
+                       ending >> 32 == ENDING_EXEC ? pump->pool->exec_path : "");
         if (atomic_load(&pump->wants_collector))
             move_to_collector(pump);
 
@@ -226,12 +229,12 @@ bool pump_run(struct pump *pump) {
         }
         nap_ns = records ? SHORTEST_NAP_NS : nap_ns + (nap_ns < LONGEST_NAP_NS ? nap_ns / 4 : 0);
         if (records < RECORDS_WORTH_NO_NAP && !is_stopping)
-            system_wait(&samples->bell, bell, nap_ns);
+            system_wait(&rss->bell, bell, nap_ns);
     }
     return !is_alone;
 }
 
 void pump_close_files(struct pump *pump) {
     delivery_close(&pump->delivery);
-    surroundings_close(&pump->surroundings);
+    process_monitor_close(&pump->monitor);
 }

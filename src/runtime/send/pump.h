@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/send/delivery.h"
-#include "runtime/send/surroundings.h"
+#include "runtime/send/process_monitor.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct pump {
@@ -20,18 +20,18 @@ struct pump {
     void (*on_stop)(void);       // When it takes no more records. May be NULL.
     uint64_t finish_patience_ns; // For the collector to complete its trace.
     struct stamp_clock clock;
-    struct surroundings surroundings;
+    struct process_monitor monitor;
 
     struct pool *pool;
     uint64_t events_lost, sent_ending;
     uint64_t written_at_ns, looked_round_at_ns, flowed_at_ns;
     bool has_stopped; // Recording, for a problem or a failure.
     struct merge merge;
-    struct sampler sampler;
+    struct rss_reader rss_reader;
     struct delivery delivery;
 };
 
-static inline uint64_t pump_ending(enum wire_ending ending, int status) {
+static inline uint64_t pump_ending(enum ending ending, int status) {
     return (uint64_t)ending << 32 | (uint32_t)status;
 }
 

@@ -15,9 +15,9 @@ struct module {
     enum module_role role;
     DWORD loading_thread; // Until that has hooked it again.
     bool is_sent, is_gone;
-    size_t record_bytes;
     struct wire_module record;
-    char path[]; // Part of the record.
+    size_t path_length;
+    char path[];
 };
 
 struct counted_text {
@@ -69,17 +69,17 @@ static void hook_all(DWORD loading_thread) {
 static void add(HMODULE handle, const wchar_t *wide_path, ptrdiff_t length, DWORD loading_thread) {
     static char path[WIRE_MAX_PATH];
     struct module **place = place_of(handle);
-    size_t path_bytes = win32_to_utf8(wide_path, length, path, sizeof path) + 1;
-    struct module *module = *place ? NULL : storage_take(&storage, sizeof *module + path_bytes);
+    size_t path_length = win32_to_utf8(wide_path, length, path, sizeof path);
+    struct module *module = *place ? NULL : storage_take(&storage, sizeof *module + path_length);
     if (!module)
         return;
     memset(module, 0, sizeof *module);
     module->role = hooks_meet_module(handle, path);
     module->loading_thread = loading_thread;
-    module->record_bytes = sizeof module->record + path_bytes;
+    module->path_length = path_length;
     module->record = image_describe(handle);
     module->record.is_runtime = module->role == ROLE_RUNTIME;
-    memcpy(module->path, path, path_bytes);
+    memcpy(module->path, path, path_length);
     *place = module;
     // Modules that came before their C runtime have imports that were not known to be its.
     if (loading_thread && module->role == ROLE_CRT)
@@ -88,19 +88,32 @@ static void add(HMODULE handle, const wchar_t *wide_path, ptrdiff_t length, DWOR
         has_failed |= !hooks_put_into(handle, module->role);
 }
 
+static void send_load(struct ring_writer *writer, const struct module *module) {
+    struct text path = {.start = module->path, .length = module->path_length};
+    ring_writer_put(writer, &(struct notice){.kind = WIRE_MODULE_LOAD,
+                                             .need = RECORD_REQUIRED,
+                                             .fields = &module->record,
+                                             .texts = {path}});
+}
+
+static void send_unload(struct ring_writer *writer, const struct module *module) {
+    struct wire_address start = {.address = module->record.start_addr};
+    ring_writer_put(
+        writer,
+        &(struct notice){.kind = WIRE_MODULE_UNLOAD, .need = RECORD_REQUIRED, .fields = &start});
+}
+
 // With no writer, it only drops those that are gone.
 static void send_changes(struct ring_writer *writer) {
     for (struct module **place = &first_module, *module; (module = *place) != NULL;) {
         if (writer && module->is_gone && module->is_sent)
-            ring_writer_put(writer, WIRE_MODULE_UNLOAD, &module->record.start_addr,
-                            sizeof(uint64_t));
+            send_unload(writer, module);
         else if (writer && !module->is_gone && !module->is_sent)
-            ring_writer_put(writer, WIRE_MODULE_LOAD, &module->record, module->record_bytes);
+            send_load(writer, module);
         module->is_sent |= writer != NULL;
         if (module->is_gone) {
             *place = module->next;
-            storage_give_back(&storage, module,
-                              offsetof(struct module, record) + module->record_bytes);
+            storage_give_back(&storage, module, sizeof *module + module->path_length);
         } else {
             place = &module->next;
         }
@@ -120,7 +133,7 @@ static void CALLBACK on_change(ULONG reason, const struct loader_notice *notice,
         unwind_rules_forget((uintptr_t)known->record.start_addr, (uintptr_t)known->record.end_addr);
         atomic_fetch_add(&modules_shared.epoch, 1);
     }
-    if (!session_is_recording())
+    if (!tracer_is_recording())
         send_changes(NULL);
     ReleaseSRWLockExclusive(&lock);
     events_follow_loader();

@@ -1,6 +1,6 @@
 // How the runtime starts: as the DLL, perhaps under memtrace-run, or linked into a module.
 #include "runtime/api/calls.h"
-#include "runtime/api/registry.h"
+#include "runtime/api/global_live_state.h"
 #include "runtime/host.h"
 #include "runtime/sender.h"
 #include "runtime/windows/image.h"
@@ -63,16 +63,14 @@ static void join(const struct handover *handover) {
     if (!pool)
         return;
     os_set_recorder(handover->recorder);
-    atomic_store(&pool->problem, session_prepare(pool));
+    atomic_store(&pool->problem, tracer_prepare(pool));
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
-    session.is_joined = true;
-    session.records_malloc = host_install_hooks(true);
-    registry_begin_session(SESSION_IS_NEW);
-    if (!session.records_malloc)
-        notice_send(thread_current(),
-                    &(struct notice){WIRE_WARNING, RECORD_REQUIRED,
-                                     .texts = {text_of(HOST_LACKS_MALLOC, WIRE_MAX_TEXT)}});
+    tracer.is_joined = true;
+    tracer.records_malloc = host_install_hooks(true);
+    global_live_state_begin_recording(RECORDING_IS_NEW);
+    if (!tracer.records_malloc)
+        notice_warning(HOST_LACKS_MALLOC);
 }
 
 static void CALLBACK start_later(ULONG_PTR unused) {

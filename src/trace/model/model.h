@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "wire/enums.h"
 
 // The death of a block that is never freed.
 #define POSITION_NEVER (UINT64_MAX - 1)
@@ -135,27 +136,6 @@ enum note_kind {
     NOTE_SAMPLE,   // value: resident bytes in all. It completes the NOTE_RESIDENTs before it.
 };
 
-enum mapping {
-    MAPPING_ANONYMOUS,
-    MAPPING_FILE,
-    MAPPING_BREAK,
-    MAPPING_ALLOCATOR, // Made by the library that serves malloc.
-    MAPPING_COUNT,
-};
-
-// What the kernel's list of mappings tells about resident pages.
-enum residence {
-    NOT_RESIDENT,
-    RESIDENT_IN_ANONYMOUS,
-    RESIDENT_IN_FILE,
-    RESIDENT_IN_STATIC_DATA,
-    RESIDENT_IN_STACK,
-    RESIDENT_IN_BREAK,
-    RESIDENT_IN_ARENA, // One of glibc's heaps for threads.
-    RESIDENT_IN_TRACER,
-    RESIDENCE_COUNT,
-};
-
 enum note_group { NOTES_GENERAL, NOTES_FINDINGS, NOTES_BOUNDARIES, NOTES_RANGES, NOTE_GROUP_COUNT };
 
 static inline enum note_group note_group_of(enum note_kind kind) {
@@ -199,17 +179,4 @@ enum property {
     PROPERTY_SENDER,     // Text: its address. Number: the bytes that it sent.
     PROPERTY_SAMPLE,     // The mean bytes between samples, if the trace has only those.
     PROPERTY_COUNT,
-};
-
-enum ending {
-    ENDING_UNKNOWN, // The file stops short.
-    ENDING_EXIT,
-    ENDING_ABRUPT_EXIT, // Without running destructors, as by _exit().
-    ENDING_SIGNAL,
-    ENDING_EXEC,
-    ENDING_STOPPED,   // The recording could not go on.
-    ENDING_TRIMMED,   // The run went on, and the rest was cut off on purpose.
-    ENDING_SHUTDOWN,  // The recording was ended on purpose, and the program went on.
-    ENDING_EXCEPTION, // Of Windows, which nothing handled.
-    ENDING_COUNT,
 };

@@ -15,7 +15,7 @@ static const uint64_t PAGE_IS_REAL = UINT64_C(1) << 61 | UINT64_C(1) << 56;
 
 struct area {
     uint64_t start, end, resident_bytes;
-    enum wire_residence residence;
+    enum residence residence;
     bool is_accessible;
 };
 
@@ -67,15 +67,16 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static enum wire_residence judge_nameless(const struct area *area, const struct area *before) {
+static enum residence judge_nameless(const struct area *area, const struct area *before) {
     bool follows = before->end == area->start;
     if (area->start % ARENA_BYTES == 0 && area->end - area->start <= ARENA_BYTES)
-        return WIRE_IN_ARENA;
-    if (follows && !before->is_accessible && before->residence != WIRE_IN_FILE &&
+        return RESIDENT_IN_ARENA;
+    if (follows && !before->is_accessible && before->residence != RESIDENT_IN_FILE &&
         before->end - before->start <= LARGEST_GUARD_BYTES)
-        return WIRE_IN_STACK;
+        return RESIDENT_IN_STACK;
 
-    return follows && before->residence == WIRE_IN_FILE ? WIRE_IN_STATIC_DATA : WIRE_IN_ANONYMOUS;
+    return follows && before->residence == RESIDENT_IN_FILE ? RESIDENT_IN_STATIC_DATA
+                                                            : RESIDENT_IN_ANONYMOUS;
 }
 
 // "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
@@ -91,13 +92,13 @@ static void begin_area(struct survey *survey, char *line) {
     }
     const char *name = line + strspn(line, " ");
     if (starts_with(name, "/memfd:memtrace") || strstr(name, "/libmemtrace"))
-        area->residence = WIRE_IN_TRACER;
+        area->residence = RESIDENT_IN_TRACER;
     else if (starts_with(name, "[heap]"))
-        area->residence = WIRE_IN_BREAK;
+        area->residence = RESIDENT_IN_BREAK;
     else if (starts_with(name, "[stack"))
-        area->residence = WIRE_IN_STACK;
+        area->residence = RESIDENT_IN_STACK;
     else if (*name && !starts_with(name, "[anon:"))
-        area->residence = WIRE_IN_FILE;
+        area->residence = RESIDENT_IN_FILE;
     else
         area->residence = judge_nameless(area, &survey->before);
 }
@@ -110,8 +111,8 @@ static void read_line(struct survey *survey, char *line) {
         area->resident_bytes = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
     } else if (starts_with(line, "VmFlags:")) {
         // The runtime keeps its own memory out of core dumps and off huge pages.
-        if (strstr(line, " dd") && strstr(line, " nh") && area->residence != WIRE_IN_FILE)
-            area->residence = WIRE_IN_TRACER;
+        if (strstr(line, " dd") && strstr(line, " nh") && area->residence != RESIDENT_IN_FILE)
+            area->residence = RESIDENT_IN_TRACER;
         // The list can go back when the process changes it meanwhile.
         if (area->resident_bytes && page_runs_end_by(survey->runs, area->start))
             place_area(survey);

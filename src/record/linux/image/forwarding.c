@@ -62,7 +62,7 @@ static void stop(struct forwarding *forwarding) {
     if (!forwarding->is_running)
         return;
     atomic_store(&forwarding->pump.is_stopping, true);
-    system_ring(&forwarding->pump.pool->samples.bell);
+    system_ring(&forwarding->pump.pool->rss.bell);
     pthread_join(forwarding->thread, NULL);
     forwarding->is_running = false;
 }
@@ -86,11 +86,11 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
     struct pump *pump = &forwarding->pump;
     pump_init(pump, host->pool, host->buffer_count);
     pump->clock = *clock;
-    pump->surroundings.pids[0] = (uint32_t)run.pid;
-    pump->surroundings.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
+    pump->monitor.pids[0] = (uint32_t)run.pid;
+    pump->monitor.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
-    own_file_adopt(&pump->surroundings.smaps, sample_thread_open((pid_t)run.pid, "smaps"));
-    own_file_adopt(&pump->surroundings.pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
+    own_file_adopt(&pump->monitor.smaps, sample_thread_open((pid_t)run.pid, "smaps"));
+    own_file_adopt(&pump->monitor.pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
     CLEANUP(array_cleanup) byte_array words = {0};
     for (; *arguments; arguments++)
         bytes_append(&words, *arguments, strlen(*arguments) + 1);

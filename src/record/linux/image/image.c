@@ -100,10 +100,10 @@ static struct image_ending look_for_ending(struct image *image) {
     // In this order: its successor joins before the process can end.
     struct image_ending ending = process_watch_look(&image->watch, image->host.pool);
     enum successor successor = atomic_load(&image->successor);
-    if (successor && (!ending.kind || ending.kind == WIRE_ENDING_EXEC))
-        return (struct image_ending){WIRE_ENDING_EXEC, successor == SUCCESSOR_RECORDED};
+    if (successor && (!ending.kind || ending.kind == ENDING_EXEC))
+        return (struct image_ending){ENDING_EXEC, successor == SUCCESSOR_RECORDED};
     return !ending.kind && atomic_load(&image->family->is_stopping)
-               ? (struct image_ending){WIRE_ENDING_SHUTDOWN}
+               ? (struct image_ending){ENDING_SHUTDOWN}
                : ending;
 }
 
@@ -134,15 +134,15 @@ static bool is_worth_a_trace(struct image *image) {
     uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + UNDECIDED_NS;
     for (long nap_ns = SHORTEST_NAP_NS / 4; image->arrival.fork_number;
          nap(image, nap_ns = fit_nap(image, 2 * nap_ns))) {
-        enum wire_ending ending = look_for_ending(image).kind;
+        enum ending ending = look_for_ending(image).kind;
         bool has_used_many_buffers = atomic_load(&pool->buffers_taken[1]) ||
                                      atomic_load(&pool->buffers_taken[0]) >>
                                          min_u64(pool->settings.ring_buffer_limit - 1, 63);
-        if (atomic_load(&pool->forks) || atomic_load(&pool->samples.asked) ||
+        if (atomic_load(&pool->forks) || atomic_load(&pool->rss.asked) ||
             atomic_load(&pool->snapshots.asked) || has_used_many_buffers)
             return true;
         if (ending)
-            return ending != WIRE_ENDING_EXEC;
+            return ending != ENDING_EXEC;
         if (clock_ns(CLOCK_MONOTONIC) > until_ns && !atomic_load(&pool->execs_under_way))
             return true;
     }
@@ -283,7 +283,7 @@ static void record(struct image *image) {
         fail(image, &err);
     atomic_store(&image->has_begun, !image->has_failed);
     struct image_ending ending = record_until_end(image);
-    bool goes_on = image->has_failed || ending.kind == WIRE_ENDING_SHUTDOWN;
+    bool goes_on = image->has_failed || ending.kind == ENDING_SHUTDOWN;
     if (goes_on)
         pool_host_give_up(&image->host);
     if (goes_on && image->arrival.attachment &&

@@ -63,9 +63,9 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
     settings->image = options.image;
     settings->follows_forks = options.follows_forks;
     settings->sample_bytes = options.sample_bytes;
-    atomic_store(&host->pool->thinning, (options.is_paused ? POOL_IS_PAUSED : 0u) |
-                                            (options.sample_bytes ? POOL_IS_SAMPLED : 0u));
-    atomic_store(&host->pool->samples.worth_ns, POOL_SAMPLE_WAIT_NS);
+    atomic_store(&host->pool->skip_reasons, (options.is_paused ? POOL_IS_PAUSED : 0u) |
+                                                (options.sample_bytes ? POOL_IS_SAMPLED : 0u));
+    atomic_store(&host->pool->rss.worth_ns, POOL_RSS_WAIT_NS);
 
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);

@@ -85,15 +85,14 @@ struct image_ending process_watch_look(struct process_watch *watch, const struct
     int status = UNKNOWN;
     bool is_over = has_ended(watch, &status);
     if (atomic_load(&pool->execs_under_way) && (is_over || was_replaced_long_ago(watch)))
-        return (struct image_ending){WIRE_ENDING_EXEC};
+        return (struct image_ending){ENDING_EXEC};
     if (!is_over)
-        return (struct image_ending){WIRE_ENDING_NONE};
+        return (struct image_ending){ENDING_UNKNOWN};
     uint32_t told = atomic_load(&pool->exit_status);
     if (status == UNKNOWN && told & POOL_HAS_STATUS)
         status = W_EXITCODE((int)(told & 0xff), 0);
     if (status == UNKNOWN || WIFSIGNALED(status))
-        return (struct image_ending){WIRE_ENDING_SIGNAL, status == UNKNOWN ? 0 : WTERMSIG(status)};
-    return (struct image_ending){atomic_load(&pool->has_begun_exit) ? WIRE_ENDING_EXIT
-                                                                    : WIRE_ENDING_ABRUPT_EXIT,
-                                 WEXITSTATUS(status)};
+        return (struct image_ending){ENDING_SIGNAL, status == UNKNOWN ? 0 : WTERMSIG(status)};
+    return (struct image_ending){
+        atomic_load(&pool->has_begun_exit) ? ENDING_EXIT : ENDING_ABRUPT_EXIT, WEXITSTATUS(status)};
 }

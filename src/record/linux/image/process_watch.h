@@ -16,7 +16,7 @@ struct process_watch {
 };
 
 struct image_ending {
-    enum wire_ending kind;
+    enum ending kind;
     int status; // For a signal, 0 if it is not known. For an exec, whether that is recorded too.
 };
 
@@ -24,7 +24,7 @@ struct image_ending {
 void process_watch_open(struct process_watch *watch, pid_t pid);
 void process_watch_close(struct process_watch *watch);
 
-// WIRE_ENDING_NONE while it runs. It reaps nothing.
+// ENDING_UNKNOWN while it runs. It reaps nothing.
 struct image_ending process_watch_look(struct process_watch *watch, const struct pool *pool);
 
 // Whether a child of ours has ended; `end` then says how.

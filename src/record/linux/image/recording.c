@@ -88,7 +88,7 @@ static void drain(struct recording *recording, bool is_last, uint64_t *records) 
     stamp_clock_read(recording->clock);
     if (recording->stop_reason || recording->is_over)
         return;
-    if ((atomic_load(&pool->thinning) & ~(uint32_t)POOL_IS_PAUSED) !=
+    if ((atomic_load(&pool->skip_reasons) & ~(uint32_t)POOL_IS_PAUSED) !=
         (pool->settings.sample_bytes ? POOL_IS_SAMPLED : 0u))
         problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
     struct pool_loss loss = pool_take_loss(pool, &recording->events_lost);
@@ -207,8 +207,7 @@ bool recording_set_paused(struct recording *recording, bool is_paused) {
 static struct run_ending ending_of(struct recording *recording, struct image_ending seen) {
     const struct pool *pool = recording->host->pool;
     struct strings *texts = &recording->catalog->texts;
-    struct run_ending ending = {ending_of_wire(seen.kind), (uint64_t)seen.status,
-                                recording->clock->elapsed_ns,
+    struct run_ending ending = {seen.kind, (uint64_t)seen.status, recording->clock->elapsed_ns,
                                 .stopped_at_ns = recording->stopped_at_ns};
     if (recording->stop_reason) {
         ending.kind = ENDING_STOPPED;
@@ -223,7 +222,7 @@ static struct run_ending ending_of(struct recording *recording, struct image_end
 }
 
 void recording_take_rest(struct recording *recording, struct image_ending ending) {
-    drain(recording, ending.kind != WIRE_ENDING_SHUTDOWN, &(uint64_t){0});
+    drain(recording, ending.kind != ENDING_SHUTDOWN, &(uint64_t){0});
     sample_thread_stop(TAKE(recording->samples));
     recording->is_over = true;
     recording->interpreter.ending = ending_of(recording, ending);

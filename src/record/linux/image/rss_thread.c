@@ -22,7 +22,7 @@ struct sample_thread {
     pthread_mutex_t mutex;
     sample_array samples; // Under the mutex.
     struct smaps_files files;
-    struct sampler sampler;
+    struct rss_reader rss_reader;
 };
 
 static void put_record(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
@@ -35,7 +35,7 @@ static void put_record(void *context, enum wire_kind kind, const void *fields, s
 
 static void publish(struct sample_thread *thread) {
     struct sample sample = {0};
-    sampler_report(&thread->sampler, put_record, &sample.records);
+    rss_reader_report(&thread->rss_reader, put_record, &sample.records);
     // Under the mutex, so that a reader whose clock is past the stamp finds the sample.
     pthread_mutex_lock(&thread->mutex);
     sample.stamp = thread->uses_shared_clock
@@ -47,23 +47,23 @@ static void publish(struct sample_thread *thread) {
 
 static void *run(void *argument) {
     struct sample_thread *thread = argument;
-    struct pool_samples *samples = &thread->pool->samples;
+    struct pool_rss *rss = &thread->pool->rss;
     for (;;) {
-        uint32_t bell = atomic_load(&samples->bell), asked = atomic_load(&samples->asked);
+        uint32_t bell = atomic_load(&rss->bell), asked = atomic_load(&rss->asked);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (atomic_load(&thread->is_stopping))
             return NULL;
-        if (asked == atomic_load(&samples->answered) && now_ns < thread->sampler.due_ns) {
-            system_wait(&samples->bell, bell,
-                        min_u64(thread->sampler.due_ns - now_ns, LONGEST_NAP_NS));
+        if (asked == atomic_load(&rss->answered) && now_ns < thread->rss_reader.due_ns) {
+            system_wait(&rss->bell, bell,
+                        min_u64(thread->rss_reader.due_ns - now_ns, LONGEST_NAP_NS));
             continue;
         }
         if (thread->files.smaps_fd >= 0 &&
-            sampler_take(&thread->sampler, smaps_survey, &thread->files))
+            rss_reader_read(&thread->rss_reader, smaps_survey, &thread->files))
             publish(thread);
         else
-            thread->sampler.due_ns = max_u64(thread->sampler.due_ns, now_ns + LONGEST_NAP_NS);
-        sampler_answer(&thread->sampler, samples, asked);
+            thread->rss_reader.due_ns = max_u64(thread->rss_reader.due_ns, now_ns + LONGEST_NAP_NS);
+        rss_reader_answer(&thread->rss_reader, rss, asked);
     }
 }
 
@@ -95,7 +95,7 @@ struct sample_thread *sample_thread_start(struct pool *pool, pid_t pid, bool use
     pthread_mutex_init(&thread->mutex, NULL);
     if (pthread_create(&thread->thread, NULL, run, thread) == 0)
         return thread;
-    atomic_store(&pool->samples.worth_ns, 0);
+    atomic_store(&pool->rss.worth_ns, 0);
     destroy(thread);
     return NULL;
 }
@@ -104,7 +104,7 @@ void sample_thread_stop(struct sample_thread *thread) {
     if (!thread)
         return;
     atomic_store(&thread->is_stopping, true);
-    system_ring(&thread->pool->samples.bell);
+    system_ring(&thread->pool->rss.bell);
     pthread_join(thread->thread, NULL);
     destroy(thread);
 }

@@ -88,12 +88,11 @@ static uintptr_t free_if_owned(const struct entry_point *entry, const struct ent
 static bool release_area(const void *heap, const struct area *area, void *block, size_t size,
                          void *call) {
     (void)heap, (void)block, (void)size;
+    struct wire_free_range range = {.first_address = area->start_addr,
+                                    .last_address = area->start_addr + area->size_bytes - 1};
     if (area->size_bytes)
-        notice_send(thread_current(),
-                    &(struct notice){WIRE_FREE_RANGE,
-                                     .field_count = 2,
-                                     {area->start_addr, area->start_addr + area->size_bytes - 1},
-                                     .caller = ((const struct entry_call *)call)->caller});
+        notice_send(thread_current(), ((const struct entry_call *)call)->caller,
+                    &(struct notice){.kind = WIRE_FREE_RANGE, .fields = &range});
     return true;
 }
 
@@ -101,7 +100,7 @@ static bool release_area(const void *heap, const struct area *area, void *block,
 // backing heap keeps its blocks.
 static uintptr_t destroy_heap(const struct entry_point *entry, const struct entry_call *call) {
     const void *heap = (const void *)call->arguments[0];
-    if (heap && session_is_recording() && session.records_malloc && visit_areas && backing_heap &&
+    if (heap && tracer_is_recording() && tracer.records_malloc && visit_areas && backing_heap &&
         heap != backing_heap())
         visit_areas(heap, false, release_area, (void *)call);
     return entry_pass_on(entry, call);

@@ -33,16 +33,16 @@ struct exec_call {
 
 // A successful exec never returns, so the recorder is told beforehand.
 static void before_exec(const char *path) {
-    size_t length = path ? strnlen(path, sizeof session.pool->exec_path - 1) : 0;
-    memcpy(session.pool->exec_path, path ? path : "", length);
-    session.pool->exec_path[length] = '\0';
-    atomic_fetch_add(&session.pool->execs_under_way, 1);
-    sender_flush_ending(WIRE_ENDING_EXEC, 0);
+    size_t length = path ? strnlen(path, sizeof tracer.pool->exec_path - 1) : 0;
+    memcpy(tracer.pool->exec_path, path ? path : "", length);
+    tracer.pool->exec_path[length] = '\0';
+    atomic_fetch_add(&tracer.pool->execs_under_way, 1);
+    sender_flush_ending(ENDING_EXEC, 0);
 }
 
 static int run_exec(const struct program_start *start, char *const *environment) {
     const struct exec_call *call = (const struct exec_call *)start;
-    bool is_recorded = session_is_own_process();
+    bool is_recorded = tracer_is_own_process();
     if (is_recorded)
         before_exec(start->path && !*start->path && call->arguments ? *call->arguments
                                                                     : start->path);
@@ -54,8 +54,8 @@ static int run_exec(const struct program_start *start, char *const *environment)
                      : (int)syscall(SYS_execveat, start->directory_fd, start->path, call->arguments,
                                     environment, call->flags);
     if (is_recorded) {
-        atomic_fetch_sub(&session.pool->execs_under_way, 1);
-        sender_flush_ending(WIRE_ENDING_NONE, 0);
+        atomic_fetch_sub(&tracer.pool->execs_under_way, 1);
+        sender_flush_ending(ENDING_UNKNOWN, 0);
     }
     return result;
 }

@@ -56,7 +56,7 @@ static bool hook_libc(void) {
 // Not at the start, since most processes never load a library.
 SLOW_PATH static void before_loading(Lmid_t space, int flags) {
     static atomic_flag said_space = ATOMIC_FLAG_INIT, said_binding = ATOMIC_FLAG_INIT;
-    if (!session_is_recording())
+    if (!tracer_is_recording())
         return;
     if (atomic_compare_exchange_strong(&libc_state, &(int){LIBC_UNTRIED}, LIBC_BEING_HOOKED))
         atomic_store(&libc_state, hook_libc() ? LIBC_HOOKED : LIBC_LEFT_ALONE);

@@ -88,7 +88,7 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     }
 
     uintptr_t old_address = (uintptr_t)old_block;
-    if (thread && !*session.can_skip_ordering)
+    if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, caller, old_address);
     void *block = NEXT(realloc)(old_block, size);
     if (block && !hooks_inner_call_recorded(thread, block))

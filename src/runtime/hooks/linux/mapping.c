@@ -1,5 +1,5 @@
 // Calls that map and unmap memory. glibc's own, for malloc and for threads' stacks, do not come
-// here; the sampler finds those.
+// here; readings of resident memory find those.
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
@@ -26,22 +26,22 @@ static uint64_t whole_pages(size_t size) {
     return -os_page_start(-size);
 }
 
-static void record(const struct notice *notice) {
-    if (session_is_recording() && session.records_malloc)
-        notice_send(thread_current(), notice);
+static void record(struct caller caller, const struct notice *notice) {
+    if (tracer_is_recording() && tracer.records_malloc)
+        notice_send(thread_current(), caller, notice);
 }
 
-static void send_map(struct caller caller, uintptr_t address, uint64_t size,
-                     enum wire_mapping mapping) {
+static void send_map(struct caller caller, uintptr_t address, uint64_t size, enum mapping mapping) {
     if (cpu_plain_address(*caller.return_slot) - allocator_layout.code_addr <
         allocator_layout.code_size_bytes)
-        mapping = WIRE_MAPPING_ALLOCATOR;
-    record(
-        &(struct notice){WIRE_MAP, .field_count = 3, {address, size, mapping}, .caller = caller});
+        mapping = MAPPING_ALLOCATOR;
+    struct wire_map map = {.address = address, .size_bytes = size, .mapping = mapping};
+    record(caller, &(struct notice){.kind = WIRE_MAP, .fields = &map});
 }
 
 static void send_unmap(uintptr_t address, uint64_t size) {
-    record(&(struct notice){WIRE_UNMAP, .field_count = 2, {address, size}});
+    struct wire_range range = {.address = address, .size_bytes = size};
+    record(NO_CALLER, &(struct notice){.kind = WIRE_UNMAP, .fields = &range});
 }
 
 ALWAYS_INLINE void *map_from(struct caller caller, void *wanted, size_t size, int protection,
@@ -49,7 +49,7 @@ ALWAYS_INLINE void *map_from(struct caller caller, void *wanted, size_t size, in
     void *address = NEXT(mmap)(wanted, size, protection, flags, fd, offset);
     if (address != MAP_FAILED)
         send_map(caller, (uintptr_t)address, whole_pages(size),
-                 flags & MAP_ANONYMOUS ? WIRE_MAPPING_ANONYMOUS : WIRE_MAPPING_FILE);
+                 flags & MAP_ANONYMOUS ? MAPPING_ANONYMOUS : MAPPING_FILE);
     return address;
 }
 
@@ -78,21 +78,21 @@ DEFINE_HOOK(void *, mremap, void *old_address, size_t old_size, size_t size, int
     va_start(rest, flags);
     void *wanted = flags & (MREMAP_FIXED | REMAP_KEEPS_OLD) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    record(&(struct notice){WIRE_REMAP_BEGIN, .field_count = 1, {(uintptr_t)old_address}});
+    struct wire_address old = {.address = (uintptr_t)old_address};
+    record(NO_CALLER, &(struct notice){.kind = WIRE_REMAP_BEGIN, .fields = &old});
     void *address = NEXT(mremap)(old_address, old_size, size, flags, wanted);
-    uint64_t gone = flags & REMAP_KEEPS_OLD ? 0 : whole_pages(old_size);
+    struct wire_remap remap = {.address = (uintptr_t)address,
+                               .size_bytes = whole_pages(size),
+                               .old_address = old.address,
+                               .gone_bytes = flags & REMAP_KEEPS_OLD ? 0 : whole_pages(old_size)};
     if (address != MAP_FAILED)
-        record(
-            &(struct notice){WIRE_REMAP,
-                             .field_count = 4,
-                             {(uintptr_t)address, whole_pages(size), (uintptr_t)old_address, gone},
-                             .caller = CALLER()});
+        record(CALLER(), &(struct notice){.kind = WIRE_REMAP, .fields = &remap});
     return address;
 }
 
 static void send_break(struct caller caller, uintptr_t old_end, uintptr_t end) {
     if (end > old_end)
-        send_map(caller, old_end, end - old_end, WIRE_MAPPING_BREAK);
+        send_map(caller, old_end, end - old_end, MAPPING_BREAK);
     else if (end < old_end)
         send_unmap(end, old_end - end);
 }

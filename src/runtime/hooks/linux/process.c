@@ -28,14 +28,14 @@ DEFINE_HOOK(int, prctl, int option, ...) {
     if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
         children_expect_sandbox();
     int result = NEXT(prctl)(option, argument[0], argument[1], argument[2], argument[3]);
-    if (option == PR_SET_NAME && result == 0 && session_is_own_process())
+    if (option == PR_SET_NAME && result == 0 && tracer_is_own_process())
         notice_thread_renamed(os_thread_id(), (const char *)argument[0]);
     return result;
 }
 
 DEFINE_HOOK(int, pthread_setname_np, pthread_t thread, const char *name) {
     variant_start();
-    uint32_t tid = session_is_recording() ? os_thread_id_of(thread) : 0;
+    uint32_t tid = tracer_is_recording() ? os_thread_id_of(thread) : 0;
     int failure = next.pthread_setname_np ? next.pthread_setname_np(thread, name) : ENOSYS;
     if (!failure)
         notice_thread_renamed(tid, name);
@@ -43,10 +43,10 @@ DEFINE_HOOK(int, pthread_setname_np, pthread_t thread, const char *name) {
 }
 
 __attribute__((noreturn)) static void exit_at_once(int status) {
-    if (session_is_own_process()) {
-        session_sample_last();
-        session_note_exit(status);
-        sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, status & 0xff);
+    if (tracer_is_own_process()) {
+        tracer_read_last_rss();
+        tracer_note_exit(status);
+        sender_flush_ending(ENDING_ABRUPT_EXIT, status & 0xff);
     }
     NEXT(_exit)(status);
     __builtin_unreachable();
@@ -62,13 +62,13 @@ DEFINE_HOOK(void, _Exit, int status) {
 
 // Its parent ends inside libc, past the hooks above.
 DEFINE_HOOK(int, daemon, int keeps_directory, int keeps_streams) {
-    if (session_is_own_process())
-        atomic_store(&session.pool->exit_status, POOL_HAS_STATUS);
-    sender_flush_ending(WIRE_ENDING_ABRUPT_EXIT, 0);
+    if (tracer_is_own_process())
+        atomic_store(&tracer.pool->exit_status, POOL_HAS_STATUS);
+    sender_flush_ending(ENDING_ABRUPT_EXIT, 0);
     int result = NEXT(daemon)(keeps_directory, keeps_streams);
-    if (session_is_own_process())
-        atomic_store(&session.pool->exit_status, 0);
-    sender_flush_ending(WIRE_ENDING_NONE, 0);
+    if (tracer_is_own_process())
+        atomic_store(&tracer.pool->exit_status, 0);
+    sender_flush_ending(ENDING_UNKNOWN, 0);
     return result;
 }
 

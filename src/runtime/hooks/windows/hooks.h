@@ -51,8 +51,8 @@ bool hooks_crt_is_inside(const struct thread *thread);
 extern _Atomic DWORD hooks_ignored_thread;
 
 ALWAYS_INLINE bool hooks_are_recording(void) {
-    return session_is_recording() &&
-           atomic_load_explicit(&session.records_malloc, memory_order_relaxed) &&
+    return tracer_is_recording() &&
+           atomic_load_explicit(&tracer.records_malloc, memory_order_relaxed) &&
            GetCurrentThreadId() !=
                atomic_load_explicit(&hooks_ignored_thread, memory_order_relaxed);
 }

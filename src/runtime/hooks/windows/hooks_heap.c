@@ -57,8 +57,7 @@ static struct heap_call call_of_program(struct caller caller, HANDLE handle) {
     if (handle == GetProcessHeap())
         return (struct heap_call){caller, MALLOC};
     const struct private_heap *heap = handle ? find_heap(handle) : NULL;
-    if (heap ||
-        (handle && (heap = add_heap((struct caller){0}, handle, WIRE_HEAP_IS_OLDER)) != NULL))
+    if (heap || (handle && (heap = add_heap(NO_CALLER, handle, WIRE_HEAP_IS_OLDER)) != NULL))
         return (struct heap_call){caller, heap->number};
     events_count_drop();
     return (struct heap_call){0};
@@ -131,7 +130,7 @@ static void forget_heap(struct caller caller, HANDLE handle) {
 
 static HANDLE WINAPI create_heap(DWORD options, SIZE_T first_size, SIZE_T most_size) {
     HANDLE handle = next.HeapCreate(options, first_size, most_size);
-    forget_heap((struct caller){0}, handle); // One that the system destroyed for the program.
+    forget_heap(NO_CALLER, handle); // One that the system destroyed for the program.
     if (handle && hooks_are_recording())
         add_heap(CALLER(), handle, 0);
     return handle;
@@ -147,11 +146,11 @@ static void *WINAPI map(void *wanted, SIZE_T size, DWORD how, DWORD protection) 
     void *memory = next.VirtualAlloc(wanted, size, how, protection);
     uintptr_t start = (uintptr_t)memory, end = (uintptr_t)(wanted ? wanted : memory) + size;
     end = (end + CPU_PAGE_BYTES - 1) & ~(uintptr_t)(CPU_PAGE_BYTES - 1);
+    struct wire_map mapped = {
+        .address = start, .size_bytes = end - start, .mapping = MAPPING_ANONYMOUS};
     if (memory && how & (MEM_RESERVE | MEM_COMMIT) && hooks_are_recording())
-        notice_send(thread_current(), &(struct notice){WIRE_MAP,
-                                                       .field_count = 3,
-                                                       {start, end - start, WIRE_MAPPING_ANONYMOUS},
-                                                       .caller = CALLER()});
+        notice_send(thread_current(), CALLER(),
+                    &(struct notice){.kind = WIRE_MAP, .fields = &mapped});
     return memory;
 }
 
@@ -165,8 +164,9 @@ static BOOL WINAPI unmap(void *memory, SIZE_T size, DWORD how) {
                region.AllocationBase == memory)
             whole += region.RegionSize;
         SetLastError(error);
-        notice_send(thread_current(),
-                    &(struct notice){WIRE_UNMAP, .field_count = 2, {(uintptr_t)memory, whole}});
+        struct wire_range range = {.address = (uintptr_t)memory, .size_bytes = whole};
+        notice_send(thread_current(), NO_CALLER,
+                    &(struct notice){.kind = WIRE_UNMAP, .fields = &range});
     }
     return next.VirtualFree(memory, size, how);
 }

@@ -50,7 +50,7 @@ static HMODULE WINAPI load_wide_with_flags(const wchar_t *name, HANDLE file, DWO
 
 static HRESULT WINAPI name_thread(HANDLE thread, const wchar_t *description) {
     HRESULT result = next.SetThreadDescription(thread, description);
-    if (SUCCEEDED(result) && description && session_is_recording()) {
+    if (SUCCEEDED(result) && description && tracer_is_recording()) {
         char name[WIRE_NAME_BYTES];
         DWORD error = GetLastError();
         win32_to_utf8(description, -1, name, sizeof name);
@@ -62,18 +62,17 @@ static HRESULT WINAPI name_thread(HANDLE thread, const wchar_t *description) {
 
 // The system ends the sender's thread before it runs the DLLs' destructors.
 static void WINAPI exit_process(UINT status) {
-    if (session.is_joined) {
-        atomic_store(&session.pool->has_begun_exit, 1);
-        session_sample_last();
+    if (tracer.is_joined) {
+        atomic_store(&tracer.pool->has_begun_exit, 1);
+        tracer_read_last_rss();
     }
-    sender_stop(WIRE_ENDING_EXIT, (int)status);
+    sender_stop(ENDING_EXIT, (int)status);
     next.ExitProcess(status);
 }
 
 static BOOL WINAPI terminate_process(HANDLE process, UINT status) {
     if (GetProcessId(process) == GetCurrentProcessId())
-        sender_flush_ending(win32_is_exception(status) ? WIRE_ENDING_EXCEPTION
-                                                       : WIRE_ENDING_ABRUPT_EXIT,
+        sender_flush_ending(win32_is_exception(status) ? ENDING_EXCEPTION : ENDING_ABRUPT_EXIT,
                             (int)status);
     return next.TerminateProcess(process, status);
 }
@@ -83,10 +82,10 @@ static LONG WINAPI on_crash(EXCEPTION_POINTERS *exception) {
         (LPTOP_LEVEL_EXCEPTION_FILTER)atomic_load(&programs_filter);
     bool flushes = atomic_load(&watches_crashes);
     if (flushes)
-        sender_flush_ending(WIRE_ENDING_EXCEPTION, (int)exception->ExceptionRecord->ExceptionCode);
+        sender_flush_ending(ENDING_EXCEPTION, (int)exception->ExceptionRecord->ExceptionCode);
     LONG verdict = filter ? filter(exception) : EXCEPTION_CONTINUE_SEARCH;
     if (flushes && verdict == EXCEPTION_CONTINUE_EXECUTION)
-        sender_flush_ending(WIRE_ENDING_NONE, 0);
+        sender_flush_ending(ENDING_UNKNOWN, 0);
     return verdict;
 }
 

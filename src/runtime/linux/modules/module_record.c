@@ -86,35 +86,38 @@ static void warn_of_missed_calls(struct ring_writer *writer, const char *path,
                                  const char *function) {
     static char text[WIRE_MAX_PATH + 256];
     char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
-    end = stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
-    ring_writer_put(writer, WIRE_WARNING, text, (size_t)(end - text) + 1);
+    stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
+    ring_writer_put(writer, &(struct notice){.kind = WIRE_WARNING,
+                                             .need = RECORD_REQUIRED,
+                                             .texts = {text_of(text, WIRE_MAX_TEXT)}});
 }
 
 void module_record_load(struct ring_writer *writer, const struct link_map *link,
                         const struct module_layout *layout) {
-    static struct {
-        struct wire_module module;
-        char path[WIRE_MAX_PATH];
-    } fields; // Too large for a small stack.
-    fields.module =
-        (struct wire_module){.start_addr = layout->start_addr,
-                             .end_addr = layout->end_addr,
-                             .load_bias = link->l_addr,
-                             .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
-                             .build_id_size = layout->build_id_size};
+    static char path[WIRE_MAX_PATH]; // Too large for a small stack.
+    struct wire_module module = {.start_addr = layout->start_addr,
+                                 .end_addr = layout->end_addr,
+                                 .load_bias = link->l_addr,
+                                 .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
+                                 .build_id_size = layout->build_id_size};
     if (layout->build_id)
-        memcpy(fields.module.build_id, layout->build_id, layout->build_id_size);
+        memcpy(module.build_id, layout->build_id, layout->build_id_size);
     int saved_errno = errno; // getauxval() sets it for a missing entry.
-    size_t path_length = write_path(link, fields.path);
+    size_t path_length = write_path(link, path);
     errno = saved_errno;
-    fields.path[path_length] = '\0';
-    ring_writer_put(writer, WIRE_MODULE_LOAD, &fields, sizeof fields.module + path_length + 1);
+    path[path_length] = '\0';
+    ring_writer_put(writer, &(struct notice){.kind = WIRE_MODULE_LOAD,
+                                             .need = RECORD_REQUIRED,
+                                             .fields = &module,
+                                             .texts = {{.start = path, .length = path_length}}});
     const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
-    if (missed && session.records_malloc)
-        warn_of_missed_calls(writer, fields.path, missed);
+    if (missed && tracer.records_malloc)
+        warn_of_missed_calls(writer, path, missed);
 }
 
 void module_record_unload(struct ring_writer *writer, uintptr_t start_addr) {
-    uint64_t field = start_addr;
-    ring_writer_put(writer, WIRE_MODULE_UNLOAD, &field, sizeof field);
+    struct wire_address start = {.address = start_addr};
+    ring_writer_put(
+        writer,
+        &(struct notice){.kind = WIRE_MODULE_UNLOAD, .need = RECORD_REQUIRED, .fields = &start});
 }

@@ -2,7 +2,7 @@
 
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/module_record.h"
-#include "runtime/session.h"
+#include "runtime/tracer.h"
 #include "runtime/unwind/unwind_rules.h"
 
 enum { MAX_MODULES = 16384, LOCK_NAP_NS = 20000 };
@@ -102,7 +102,7 @@ static void follow_loader(struct ring_writer *writer) {
     for (loaded_count = kept; link && loaded_count < MAX_MODULES; link = link->l_next)
         add_module(writer, link);
     if (link)
-        session_stop(POOL_PROBLEM_TOO_MANY_MODULES);
+        tracer_stop(POOL_PROBLEM_TOO_MANY_MODULES);
 }
 
 static uint64_t take_lock(void) {

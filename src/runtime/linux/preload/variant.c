@@ -13,11 +13,11 @@ static bool hooks_come_first(void) {
 }
 
 static void join(struct pool *pool) {
-    enum pool_problem problem = session_prepare(pool);
+    enum pool_problem problem = tracer_prepare(pool);
     if (problem == POOL_PROBLEM_NONE) {
-        session.is_joined = true;
-        session.records_malloc = true;
-        session_begin(SESSION_IS_NEW, NULL);
+        tracer.is_joined = true;
+        tracer.records_malloc = true;
+        tracer_begin(RECORDING_IS_NEW, NULL);
     }
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
         problem = POOL_PROBLEM_OWN_MALLOC;

@@ -7,14 +7,14 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
-enum { SURROUNDINGS_CONTROLS = 2 };
+enum { MONITOR_CONTROLS = 2 };
 
-struct surroundings {
+struct process_monitor {
     // The owner's to set, unless it is inside.
-    uint32_t pids[SURROUNDINGS_CONTROLS]; // That `memtrace mark` reaches it by; 0 for none.
+    uint32_t pids[MONITOR_CONTROLS]; // That `memtrace mark` reaches it by; 0 for none.
     struct own_file smaps, pagemap;
 
     bool is_inside;
-    struct own_file status, controls[SURROUNDINGS_CONTROLS];
+    struct own_file status, controls[MONITOR_CONTROLS];
     struct smaps_files files;
 };

@@ -1,56 +1,56 @@
-#include "runtime/send/surroundings.h"
+#include "runtime/send/process_monitor.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-void surroundings_set_inside(struct surroundings *surroundings) {
-    surroundings->is_inside = true;
-    surroundings->pids[0] = (uint32_t)getpid();
+void process_monitor_set_inside(struct process_monitor *monitor) {
+    monitor->is_inside = true;
+    monitor->pids[0] = (uint32_t)getpid();
 }
 
-void surroundings_open(struct surroundings *surroundings) {
-    for (size_t i = 0; i < SURROUNDINGS_CONTROLS; i++)
-        if (surroundings->pids[i] && own_file_fd(&surroundings->controls[i]) < 0)
-            own_file_adopt(&surroundings->controls[i], control_listen(surroundings->pids[i]));
+void process_monitor_open(struct process_monitor *monitor) {
+    for (size_t i = 0; i < MONITOR_CONTROLS; i++)
+        if (monitor->pids[i] && own_file_fd(&monitor->controls[i]) < 0)
+            own_file_adopt(&monitor->controls[i], control_listen(monitor->pids[i]));
 }
 
-void surroundings_close(struct surroundings *surroundings) {
-    own_file_close(&surroundings->smaps);
-    own_file_close(&surroundings->pagemap);
-    own_file_close(&surroundings->status);
-    for (size_t i = 0; i < SURROUNDINGS_CONTROLS; i++)
-        own_file_close(&surroundings->controls[i]);
+void process_monitor_close(struct process_monitor *monitor) {
+    own_file_close(&monitor->smaps);
+    own_file_close(&monitor->pagemap);
+    own_file_close(&monitor->status);
+    for (size_t i = 0; i < MONITOR_CONTROLS; i++)
+        own_file_close(&monitor->controls[i]);
 }
 
-bool surroundings_survey(void *context, struct page_runs *runs) {
-    struct surroundings *surroundings = context;
+bool process_monitor_survey(void *context, struct page_runs *runs) {
+    struct process_monitor *monitor = context;
     // Of this thread, since the process's own are empty once its first thread has ended.
-    if (surroundings->is_inside) {
-        own_file_reopen(&surroundings->smaps, "/proc/thread-self/smaps", O_RDONLY);
-        own_file_reopen(&surroundings->pagemap, "/proc/thread-self/pagemap", O_RDONLY);
+    if (monitor->is_inside) {
+        own_file_reopen(&monitor->smaps, "/proc/thread-self/smaps", O_RDONLY);
+        own_file_reopen(&monitor->pagemap, "/proc/thread-self/pagemap", O_RDONLY);
     }
-    surroundings->files.smaps_fd = own_file_fd(&surroundings->smaps);
-    surroundings->files.pagemap_fd = own_file_fd(&surroundings->pagemap);
-    return smaps_survey(&surroundings->files, runs);
+    monitor->files.smaps_fd = own_file_fd(&monitor->smaps);
+    monitor->files.pagemap_fd = own_file_fd(&monitor->pagemap);
+    return smaps_survey(&monitor->files, runs);
 }
 
-void surroundings_serve(struct surroundings *surroundings,
-                        const struct control_handlers *handlers) {
-    surroundings_open(surroundings); // The program may have closed them.
-    for (size_t i = 0; i < SURROUNDINGS_CONTROLS; i++)
-        if (surroundings->controls[i].is_open)
-            control_serve(surroundings->controls[i].fd, handlers);
+void process_monitor_serve(struct process_monitor *monitor,
+                           const struct control_handlers *handlers) {
+    process_monitor_open(monitor); // The program may have closed them.
+    for (size_t i = 0; i < MONITOR_CONTROLS; i++)
+        if (monitor->controls[i].is_open)
+            control_serve(monitor->controls[i].fd, handlers);
 }
 
 // After main() has called pthread_exit(), the process ends with its last thread.
-bool surroundings_are_deserted(struct surroundings *surroundings) {
+bool process_monitor_is_last_thread(struct process_monitor *monitor) {
     enum { FIELDS_TO_THREAD_COUNT = 18 };
-    if (!surroundings->is_inside)
+    if (!monitor->is_inside)
         return false;
     char line[512] = "";
-    int fd = own_file_reopen(&surroundings->status, "/proc/self/stat", O_RDONLY);
+    int fd = own_file_reopen(&monitor->status, "/proc/self/stat", O_RDONLY);
     const char *field = pread(fd, line, sizeof line - 1, 0) > 0 ? strrchr(line, ')') : NULL;
     if (!field || strncmp(field, ") Z", 3) != 0)
         return false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wire/sampler.h"
+#include "wire/rss_reader.h"
 #include "wire/windows/win32.h"
 
 #include <winsock2.h>
@@ -12,12 +12,12 @@ struct own_file {
     HANDLE handle;
 };
 
-enum { SURROUNDINGS_PAGES_AT_ONCE = 4096 };
+enum { MONITOR_PAGES_AT_ONCE = 4096 };
 
-struct surroundings {
+struct process_monitor {
     HANDLE process; // The owner's to set, unless it is inside.
     bool is_inside;
-    uintptr_t pages[SURROUNDINGS_PAGES_AT_ONCE][2];
+    uintptr_t pages[MONITOR_PAGES_AT_ONCE][2];
 };
 
 // Starts Winsock, if need be, and then calls its own.

@@ -1,47 +1,47 @@
-#include "runtime/send/surroundings.h"
+#include "runtime/send/process_monitor.h"
 
 #include <psapi.h>
 
 enum { PAGE_BYTES = 4096, THREAD_AM_I_LAST = 12 };
 
-void surroundings_set_inside(struct surroundings *surroundings) {
-    surroundings->is_inside = true;
-    surroundings->process = GetCurrentProcess();
+void process_monitor_set_inside(struct process_monitor *monitor) {
+    monitor->is_inside = true;
+    monitor->process = GetCurrentProcess();
 }
 
 // Nothing reaches a recording from outside here, but a collector can add marks.
-void surroundings_open(struct surroundings *surroundings) {
-    (void)surroundings;
+void process_monitor_open(struct process_monitor *monitor) {
+    (void)monitor;
 }
 
-void surroundings_close(struct surroundings *surroundings) {
-    (void)surroundings;
+void process_monitor_close(struct process_monitor *monitor) {
+    (void)monitor;
 }
 
-void surroundings_serve(struct surroundings *surroundings,
-                        const struct control_handlers *handlers) {
-    (void)surroundings, (void)handlers;
+void process_monitor_serve(struct process_monitor *monitor,
+                           const struct control_handlers *handlers) {
+    (void)monitor, (void)handlers;
 }
 
-static enum wire_residence judge(const MEMORY_BASIC_INFORMATION *region, bool follows_guard) {
+static enum residence judge(const MEMORY_BASIC_INFORMATION *region, bool follows_guard) {
     if (region->Type == MEM_IMAGE && region->Protect == PAGE_READWRITE)
-        return WIRE_IN_STATIC_DATA;
+        return RESIDENT_IN_STATIC_DATA;
     if (region->Type != MEM_PRIVATE)
-        return WIRE_IN_FILE;
+        return RESIDENT_IN_FILE;
     if (region->AllocationProtect == WIN32_OWN_PROTECTION && region->Protect == PAGE_READWRITE)
-        return WIRE_IN_TRACER;
-    return follows_guard ? WIRE_IN_STACK : WIRE_IN_ANONYMOUS;
+        return RESIDENT_IN_TRACER;
+    return follows_guard ? RESIDENT_IN_STACK : RESIDENT_IN_ANONYMOUS;
 }
 
-static bool find_pages(struct surroundings *surroundings, struct page_runs *runs, uintptr_t address,
-                       uintptr_t end, enum wire_residence residence) {
-    PSAPI_WORKING_SET_EX_INFORMATION *pages = (void *)surroundings->pages;
+static bool find_pages(struct process_monitor *monitor, struct page_runs *runs, uintptr_t address,
+                       uintptr_t end, enum residence residence) {
+    PSAPI_WORKING_SET_EX_INFORMATION *pages = (void *)monitor->pages;
     size_t first_run = runs->count;
     while (address < end) {
         size_t count = 0;
-        for (; count < SURROUNDINGS_PAGES_AT_ONCE && address < end; address += PAGE_BYTES)
+        for (; count < MONITOR_PAGES_AT_ONCE && address < end; address += PAGE_BYTES)
             pages[count++].VirtualAddress = (void *)address;
-        if (!K32QueryWorkingSetEx(surroundings->process, pages, (DWORD)(count * sizeof *pages)))
+        if (!K32QueryWorkingSetEx(monitor->process, pages, (DWORD)(count * sizeof *pages)))
             return false;
         for (size_t i = 0; i < count; i++) {
             if (!pages[i].VirtualAttributes.Valid)
@@ -54,18 +54,18 @@ static bool find_pages(struct surroundings *surroundings, struct page_runs *runs
     return true;
 }
 
-bool surroundings_survey(void *context, struct page_runs *runs) {
-    struct surroundings *surroundings = context;
+bool process_monitor_survey(void *context, struct page_runs *runs) {
+    struct process_monitor *monitor = context;
     MEMORY_BASIC_INFORMATION region;
     const void *guarded = NULL;
     for (uintptr_t address = 0;
-         VirtualQueryEx(surroundings->process, (void *)address, &region, sizeof region);
+         VirtualQueryEx(monitor->process, (void *)address, &region, sizeof region);
          address += region.RegionSize) {
         if (region.State != MEM_COMMIT || region.Protect == PAGE_NOACCESS)
             continue;
         if (region.Protect & PAGE_GUARD)
             guarded = region.AllocationBase;
-        else if (!find_pages(surroundings, runs, address, address + region.RegionSize,
+        else if (!find_pages(monitor, runs, address, address + region.RegionSize,
                              judge(&region, guarded == region.AllocationBase)))
             return false;
     }
@@ -74,11 +74,11 @@ bool surroundings_survey(void *context, struct page_runs *runs) {
 }
 
 // After main() has called ExitThread(), the process ends with its last thread.
-bool surroundings_are_deserted(struct surroundings *surroundings) {
+bool process_monitor_is_last_thread(struct process_monitor *monitor) {
     typedef LONG NTAPI query_function(HANDLE, int, void *, ULONG, ULONG *);
     static query_function *query;
     ULONG is_last = 0;
-    if (!surroundings->is_inside)
+    if (!monitor->is_inside)
         return false;
     if (!query)
         query = (query_function *)win32_function(L"ntdll.dll", "NtQueryInformationThread");
