@@ -47,8 +47,8 @@ static void add_json(void *context, struct json_writer *json, uint32_t object) {
     struct namer *namer = &source->query.namer;
     const struct catalog *catalog = &source->query.trace->catalog;
     struct block block = block_of(source, object);
-    struct site site = catalog->sites.items[block.site];
-    json_string(json, "heap", catalog_text(catalog, catalog->heaps.items[site.heap].name));
+    struct site site = *catalog_site(catalog, block.site);
+    json_string(json, "heap", catalog_text(catalog, catalog_heap(catalog, site.heap)->name));
     json_seconds(json, "time", block.birth_ns);
     json_string(json, "thread", namer_text(namer, namer_thread(namer, block.thread)));
     json_stack(json, "stack", namer, site.stack);
@@ -58,7 +58,7 @@ static void print_text(void *context, uint32_t object) {
     struct trace_source *source = context;
     struct block block = block_of(source, object);
     text_print_event(&source->query, "allocated", block.birth_ns, block.thread,
-                     source->query.trace->catalog.sites.items[block.site].stack);
+                     catalog_site(&source->query.trace->catalog, block.site)->stack);
 }
 
 static bool load(struct query *query, void *context, struct error *err) {

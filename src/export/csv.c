@@ -97,17 +97,17 @@ static void end_row(struct sheet *sheet) {
     sheet->row.count = 0;
 }
 
-static void cache_site(struct sheet *sheet, uint32_t site) {
+static void cache_site(struct sheet *sheet, struct site_id site) {
     const struct catalog *catalog = sheet->catalog;
     struct frame_names *names = &sheet->namer->names;
-    uint32_t stack = catalog->sites.items[site].stack;
+    struct stack_id stack = catalog_site(catalog, site)->stack;
     const struct call *call = frame_names_innermost(names, stack);
     append_text(sheet, &sheet->cache, call ? namer_text(sheet->namer, call->name) : "");
     append_text(sheet, &sheet->cache, call ? catalog_text(catalog, call->file) : "");
     append_number(&sheet->cache, call ? call->line : 0);
     append_text(sheet, &sheet->cache, call ? frame_module_name(catalog, call->frame) : "");
-    for (; stack; stack = catalog->stacks.items[stack].parent) {
-        struct call_slice calls = frame_names_calls(names, catalog->stacks.items[stack].frame);
+    for (; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent) {
+        struct call_slice calls = frame_names_calls(names, catalog_stack(catalog, stack)->frame);
         array_each (outer, &calls)
             join(sheet, sheet->cell.count ? " <- " : "", namer_text(sheet->namer, outer->name));
     }
@@ -115,14 +115,14 @@ static void cache_site(struct sheet *sheet, uint32_t site) {
     array_push(&sheet->cache, 0);
 }
 
-static void append_site(struct sheet *sheet, uint32_t site) {
+static void append_site(struct sheet *sheet, struct site_id site) {
     if (sheet->cache.count > MOST_CACHED_BYTES) {
         sheet->cache.count = 0;
         map_free(&sheet->site_cells);
     }
-    uint32_t place = map_get(&sheet->site_cells, site);
+    uint32_t place = map_get(&sheet->site_cells, site.value);
     if (!place) {
-        map_put(&sheet->site_cells, site, place = (uint32_t)sheet->cache.count + 1);
+        map_put(&sheet->site_cells, site.value, place = (uint32_t)sheet->cache.count + 1);
         cache_site(sheet, site);
     }
     const char *cells = (const char *)sheet->cache.items + place - 1;
@@ -133,8 +133,8 @@ static void write_block(struct sheet *sheet, const struct block_life *life) {
     const struct catalog *catalog = sheet->catalog;
     const struct block *block = &life->block;
     byte_array *row = &sheet->row;
-    uint32_t heap = catalog->sites.items[block->site].heap;
-    append_text(sheet, row, catalog_text(catalog, catalog->heaps.items[heap].name));
+    struct heap_id heap = catalog_site(catalog, block->site)->heap;
+    append_text(sheet, row, catalog_text(catalog, catalog_heap(catalog, heap)->name));
     bytes_append(row, "0x", 2);
     append_digits(row, block->address, 16, 1, ',');
     append_number(row, block->size);
@@ -144,9 +144,10 @@ static void write_block(struct sheet *sheet, const struct block_life *life) {
     else
         append_seconds(row, life->death.time_ns);
     append_text(sheet, row, namer_text(sheet->namer, namer_thread(sheet->namer, block->thread)));
-    for (uint32_t id = block->scope; id; id = catalog->scopes.items[id].parent) {
-        struct scope scope = catalog->scopes.items[id];
-        join(sheet, id == block->scope ? "" : " <- ", catalog_text(catalog, scope.kind));
+    for (struct scope_id id = block->scope; id_is_set(id);
+         id = catalog_scope(catalog, id)->parent) {
+        struct scope scope = *catalog_scope(catalog, id);
+        join(sheet, id_equal(id, block->scope) ? "" : " <- ", catalog_text(catalog, scope.kind));
         join(sheet, "=", catalog_text(catalog, scope.text));
     }
     append_joined(sheet, row);

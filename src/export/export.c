@@ -22,8 +22,9 @@ bool export_peak(const struct export *export, struct peak *peak, struct error *e
 
 const char *export_title(const struct export *export) {
     const struct catalog *catalog = &export->trace->catalog;
-    uint32_t command = catalog->properties[PROPERTY_COMMAND].text;
-    return command ? catalog_text(catalog, command) : path_base_name(export->trace->path);
+    struct text_id command = catalog->properties[PROPERTY_COMMAND].text;
+    return id_is_set(command) ? catalog_text(catalog, command)
+                              : path_base_name(export->trace->path);
 }
 
 struct leaf_walk {

@@ -22,7 +22,7 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
                  reader->offset);
     reader->end(reader);
     if (*reader->flaw) {
-        builder_add_note(&reader->builder, (struct note){NOTE_WARNING, .text = reader->flaw});
+        builder_add_warning(&reader->builder, reader->flaw);
         catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
     } else if (reader->stop_reason &&
                !reader->builder.catalog->properties[PROPERTY_ENDING].number) {
@@ -34,6 +34,6 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
 
 bool stream_reader_mark(struct stream_reader *reader, const char *label, struct error *err) {
     reader->feed(reader, (struct cursor){(const uint8_t *)"", 0});
-    intake_moment(reader->intake, (struct note){NOTE_MARK, .text = label});
+    intake_mark(reader->intake, label);
     return builder_flush(&reader->builder, err);
 }

@@ -5,16 +5,16 @@
 #include <inttypes.h>
 
 static void expect_finding(const struct subject *subject, const struct finding *actual,
-                           const struct note *note) {
+                           const struct plain_note *note) {
     testing_describe("the finding at position %" PRIu64 ", address %#" PRIx64, note->position,
                      note->address);
-    EXPECT_EQUAL(actual->note.position, note->position);
-    EXPECT_EQUAL(actual->note.time_ns, note->time_ns);
-    EXPECT_EQUAL(actual->note.address, note->address);
-    EXPECT_EQUAL(actual->note.size, note->size);
-    EXPECT_EQUAL(subject->heaps.items[actual->note.heap], note->heap);
-    EXPECT_EQUAL(subject->stacks.items[actual->note.stack], note->stack);
-    EXPECT_EQUAL(subject->threads.items[actual->note.thread], note->thread);
+    EXPECT_EQUAL(actual->position, note->position);
+    EXPECT_EQUAL(actual->time_ns, note->time_ns);
+    EXPECT_EQUAL(actual->block_address, note->address);
+    EXPECT_EQUAL(actual->size, note->size);
+    EXPECT_EQUAL(subject->heaps.items[actual->heap.value], note->heap);
+    EXPECT_EQUAL(subject->stacks.items[actual->stack.value], note->stack);
+    EXPECT_EQUAL(subject->threads.items[actual->thread.value], note->thread);
     struct plain_finding expected = plain_finding_explain(subject->history, note);
     EXPECT_EQUAL(actual->kind, expected.kind);
     EXPECT_EQUAL(actual->has_block, expected.block != NULL);
@@ -46,9 +46,9 @@ static void expect_overlap(const struct subject *subject, const struct finding *
                            const struct plain_block *block) {
     testing_describe("the overlap at position %" PRIu64, block->birth);
     EXPECT_EQUAL(actual->kind, FINDING_OVERLAP);
-    EXPECT_EQUAL(actual->note.time_ns, block->birth_ns);
+    EXPECT_EQUAL(actual->time_ns, block->birth_ns);
     EXPECT_EQUAL(actual->address, block->address);
-    EXPECT_EQUAL(subject->stacks.items[actual->note.stack], block->stack);
+    EXPECT_EQUAL(subject->stacks.items[actual->stack.value], block->stack);
     const struct plain_block *older = subject->history->blocks.items;
     while (older < block && older->birth != actual->life.block.birth)
         older++;

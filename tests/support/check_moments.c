@@ -56,7 +56,7 @@ void check_moments_outside(struct subject *subject) {
     uint64_t first_frame = 0, last_frame = 0, level_marks = 0;
     array_each (note, &history->notes) {
         level_marks += note->kind == NOTE_MARK && strcmp(note->text, "level") == 0;
-        last_frame = note->kind == NOTE_FRAME_BOUNDARY ? note->value : last_frame;
+        last_frame = note->kind == NOTE_GAME_FRAME ? note->game_frame : last_frame;
         first_frame = first_frame ? first_frame : last_frame;
     }
     expect_refusal(subject, "level#", level_marks + 1, "", level_marks ? "occurs" : "has no mark");

@@ -46,7 +46,7 @@ static void check_gaps(const struct subject *subject) {
         if (note->kind != NOTE_GAP)
             continue;
         has_gap = true;
-        lost += note->value;
+        lost += note->lost_events;
         uncertain_until = note->position;
     }
     array_each (gap, &subject->trace->gaps)

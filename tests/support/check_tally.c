@@ -35,11 +35,11 @@ static void expect_groups(const struct subject *subject, const struct tally *tal
                           group_array *parts) {
     CLEANUP(array_cleanup) group_array actual = {0};
     array_each (group, &tally->groups) {
-        struct site site = subject->trace->catalog.sites.items[group->key.site];
-        array_push(&actual, (struct plain_group){{subject->heaps.items[site.heap],
-                                                  subject->stacks.items[site.stack],
-                                                  subject->threads.items[group->key.thread],
-                                                  subject->scopes.items[group->key.scope],
+        struct site site = *catalog_site(&subject->trace->catalog, group->key.site);
+        array_push(&actual, (struct plain_group){{subject->heaps.items[site.heap.value],
+                                                  subject->stacks.items[site.stack.value],
+                                                  subject->threads.items[group->key.thread.value],
+                                                  subject->scopes.items[group->key.scope.value],
                                                   group->key.size_class, group->key.lifetime_class},
                                                  group->amount});
     }

@@ -29,7 +29,7 @@ static size_t find_live(const struct replay *replay, uint32_t heap, uint64_t add
     return 0;
 }
 
-static void add_note(struct replay *replay, struct note note) {
+static void add_note(struct replay *replay, struct plain_note note) {
     note.position = replay->history->positions.to;
     note.time_ns = replay->now_ns;
     array_push(&replay->history->notes, note);
@@ -38,19 +38,19 @@ static void add_note(struct replay *replay, struct note note) {
 static void add_finding(struct replay *replay, enum note_kind kind, const struct logged_call *call,
                         uint64_t address, uint64_t size) {
     if (!replay->has_lost_events)
-        add_note(replay, (struct note){kind, .thread = call->thread, .stack = call->stack,
-                                       .heap = call->heap, .address = address, .size = size});
+        add_note(replay, (struct plain_note){kind, .thread = call->thread, .stack = call->stack,
+                                             .heap = call->heap, .address = address, .size = size});
 }
 
 static void end_block(struct replay *replay, size_t name, const struct logged_call *call,
                       enum death_cause cause) {
     bool is_by_call = cause == DEATH_BY_FREE || cause == DEATH_BY_REALLOC;
-    block_of(replay, name)->death = (struct death){
+    block_of(replay, name)->death = (struct plain_death){
         .position = replay->history->positions.to++,
         .time_ns = replay->now_ns,
         .stack = call->stack,
         .thread = call->thread,
-        .cause = (uint8_t)cause,
+        .cause = cause,
         .is_temporary = is_by_call && replay->threads.items[call->thread].last_made == name};
     array_each (live, &replay->live)
         if (*live == name)
@@ -136,11 +136,12 @@ void history_replay(struct history *history, const struct run *run) {
         else if (call->kind == LOGGED_RELEASE)
             end_block(&replay, find_live(&replay, call->heap, call->address), call, DEATH_BY_HEAP);
         else if (call->kind == LOGGED_MARK)
-            add_note(&replay, (struct note){NOTE_MARK, .text = call->text});
-        else if (call->kind == LOGGED_FRAME_BOUNDARY)
-            add_note(&replay, (struct note){NOTE_FRAME_BOUNDARY, .value = ++replay.frame_number});
+            add_note(&replay, (struct plain_note){NOTE_MARK, .text = call->text});
+        else if (call->kind == LOGGED_GAME_FRAME)
+            add_note(&replay,
+                     (struct plain_note){NOTE_GAME_FRAME, .game_frame = ++replay.frame_number});
         else if (call->kind == LOGGED_GAP)
-            add_note(&replay, (struct note){NOTE_GAP, .value = call->size});
+            add_note(&replay, (struct plain_note){NOTE_GAP, .lost_events = call->size});
     }
     list_operations(history);
     array_free(&replay.live);
@@ -160,18 +161,18 @@ void history_take_part(struct history *part, const struct history *whole,
             continue;
         struct plain_block kept = *block;
         if (kept.death.position >= bounds.positions.to)
-            kept.death = (struct death){POSITION_NEVER, bounds.end_ns};
+            kept.death = (struct plain_death){POSITION_NEVER, bounds.end_ns};
         kept.death.is_temporary &= kept.birth >= bounds.positions.from;
         array_push(&part->blocks, kept);
     }
     EXPECT(bounds.notes.to <= whole->notes.count);
     for (size_t index = 0; index < bounds.notes.to; index++) {
-        const struct note *note = &whole->notes.items[index];
+        const struct plain_note *note = &whole->notes.items[index];
         if (index >= bounds.notes.from) {
             array_push(&part->notes, *note);
         } else if (note->kind == NOTE_GAP) {
             part->has_earlier_gap = true;
-            part->events_lost_earlier += note->value;
+            part->events_lost_earlier += note->lost_events;
         }
     }
     list_operations(part);

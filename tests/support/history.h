@@ -3,7 +3,24 @@
 #pragma once
 
 #include "support/run.h"
-#include "trace/model/model.h"
+#include "trace/model/note.h"
+
+struct plain_death {
+    uint64_t position, time_ns;
+    uint32_t stack, thread;
+    enum death_cause cause;
+    bool is_temporary;
+};
+
+// Of any kind. The members that a kind has no use for are 0.
+struct plain_note {
+    enum note_kind kind;
+    uint64_t position, time_ns;
+    uint32_t thread, stack, heap;
+    uint64_t address, size;
+    uint64_t game_frame, lost_events;
+    const char *text;
+};
 
 struct plain_block {
     uint32_t heap, stack, scope, thread;
@@ -11,7 +28,8 @@ struct plain_block {
     uint64_t birth, birth_ns;
     bool is_from_realloc;
     uint64_t growth;
-    struct death death; // For a block that never dies: POSITION_NEVER and the time of the end.
+    struct plain_death
+        death; // For a block that never dies: POSITION_NEVER and the time of the end.
 };
 
 struct plain_operation {
@@ -26,7 +44,7 @@ struct history {
     uint64_t start_ns, end_ns;
     ARRAY(struct plain_block) blocks;         // In order of birth.
     ARRAY(struct plain_operation) operations; // The first is at positions.from.
-    ARRAY(struct note) notes;
+    ARRAY(struct plain_note) notes;
     uint64_t events_lost_earlier;
     bool has_earlier_gap;
 };

@@ -1,7 +1,8 @@
 #include "support/plain_finding.h"
 
 // FINDING_UNKNOWN_FREE when the block explains nothing.
-static enum finding_kind explanation(const struct note *note, const struct plain_block *block) {
+static enum finding_kind explanation(const struct plain_note *note,
+                                     const struct plain_block *block) {
     bool is_live = plain_is_live_at(block, note->position);
     bool is_same_heap = block->heap == note->heap, is_start = block->address == note->address;
     if (note->kind == NOTE_DOUBLE_ALLOCATION)
@@ -17,7 +18,8 @@ static enum finding_kind explanation(const struct note *note, const struct plain
 }
 
 // The best kind of explanation, and of that kind the youngest block.
-struct plain_finding plain_finding_explain(const struct history *history, const struct note *note) {
+struct plain_finding plain_finding_explain(const struct history *history,
+                                           const struct plain_note *note) {
     struct plain_finding best = {FINDING_UNKNOWN_FREE};
     array_each (block, &history->blocks) {
         enum finding_kind kind = explanation(note, block);

@@ -9,4 +9,5 @@ struct plain_finding {
     const struct plain_block *block; // Or NULL.
 };
 
-struct plain_finding plain_finding_explain(const struct history *history, const struct note *note);
+struct plain_finding plain_finding_explain(const struct history *history,
+                                           const struct plain_note *note);

@@ -63,15 +63,15 @@ static struct plain_moment pick_note(struct subject *subject) {
     const struct history *history = subject->history;
     if (history->notes.count == 0)
         return pick_event(subject);
-    const struct note *note =
+    const struct plain_note *note =
         &history->notes.items[random_below(&subject->random, history->notes.count)];
     struct moment moment = {note->position, note->position, note->time_ns};
-    if (note->kind == NOTE_FRAME_BOUNDARY)
-        return typed(moment, "frame:%" PRIu64, note->value);
+    if (note->kind == NOTE_GAME_FRAME)
+        return typed(moment, "frame:%" PRIu64, note->game_frame);
     if (note->kind != NOTE_MARK)
         return pick_event(subject);
     size_t occurrence = 1;
-    for (const struct note *earlier = history->notes.items; earlier < note; earlier++)
+    for (const struct plain_note *earlier = history->notes.items; earlier < note; earlier++)
         occurrence += earlier->kind == NOTE_MARK && strcmp(earlier->text, note->text) == 0;
     bool is_ambiguous = strcmp(note->text, "end") == 0 || strcmp(note->text, "2.5") == 0;
     const char *prefix = is_ambiguous || random_one_in(&subject->random, 2) ? "mark:" : "";

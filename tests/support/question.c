@@ -140,8 +140,8 @@ static bool *list_sites(const struct question *question, const struct subject *s
     bool *listed = memory_zeroed(catalog->sites.count, sizeof *listed);
     for (size_t id = 1; id < catalog->sites.count; id++) {
         struct site site = catalog->sites.items[id];
-        listed[id] = cast_heap_is_listed(question->heaps, subject->heaps.items[site.heap]) &&
-                     is_picked(question->stack_salt, subject->stacks.items[site.stack]);
+        listed[id] = cast_heap_is_listed(question->heaps, subject->heaps.items[site.heap.value]) &&
+                     is_picked(question->stack_salt, subject->stacks.items[site.stack.value]);
     }
     return listed;
 }

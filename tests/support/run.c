@@ -227,7 +227,7 @@ static void add_note(struct generator *generator, struct logged_call call) {
     bool may_lose = generator->has_gaps && 2 * generator->run->calls.count > generator->shape.calls;
     call.kind = may_lose && random_one_in(random, 5) ? LOGGED_GAP
                 : random_one_in(random, 2)           ? LOGGED_MARK
-                                                     : LOGGED_FRAME_BOUNDARY;
+                                                     : LOGGED_GAME_FRAME;
     call.text = RANDOM_PICK(random, marks);
     call.size = random_below(random, 100);
     log_call(generator, call);

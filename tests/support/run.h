@@ -15,7 +15,7 @@ enum logged_kind {
     LOGGED_THREAD_NAME,
     LOGGED_THREAD_END,
     LOGGED_MARK,
-    LOGGED_FRAME_BOUNDARY,
+    LOGGED_GAME_FRAME,
     LOGGED_GAP, // `size` events were lost just before it.
     LOGGED_FLUSH,
 };

@@ -8,19 +8,20 @@
 
 static void resolve(struct run_writer *writer, uint32_t id) {
     const struct cast_frame *frame = &writer->run->code.frames[id];
-    struct strings *texts = &writer->catalog.texts;
+    struct catalog *catalog = &writer->catalog;
     for (size_t level = 0; level < frame->symbol_count; level++) {
         struct cast_symbol symbol = frame->symbols[level];
-        uint32_t function = strings_add(texts, cast_functions[symbol.function].name);
-        catalog_add_symbol(&writer->catalog, writer->frames[id], level,
-                           (struct symbol){function, strings_add(texts, symbol.file), symbol.line});
+        struct text_id function = catalog_add_text(catalog, cast_functions[symbol.function].name);
+        catalog_add_symbol(
+            &writer->catalog, writer->frames[id], level,
+            (struct symbol){function, catalog_add_text(catalog, symbol.file), symbol.line});
     }
 }
 
 static void define_cast(struct run_writer *writer) {
     struct catalog *catalog = &writer->catalog;
     const struct cast_code *code = &writer->run->code;
-    uint32_t modules[CAST_MODULES] = {0};
+    struct module_id modules[CAST_MODULES] = {0};
     for (uint32_t id = 1; id < CAST_MODULES; id++)
         modules[id] = catalog_add_module(catalog, cast_modules[id].path, "");
     for (uint32_t id = 1; id < CAST_HEAPS; id++)
@@ -38,8 +39,8 @@ static void define_cast(struct run_writer *writer) {
                                                   writer->frames[code->stacks[id].frame]);
     for (uint32_t id = 1; id < CAST_SCOPES; id++) {
         struct scope scope = {writer->scopes[cast_scopes[id].parent]};
-        scope.kind = strings_add(&catalog->texts, cast_scopes[id].kind);
-        scope.text = strings_add(&catalog->texts, cast_scopes[id].text);
+        scope.kind = catalog_add_text(catalog, cast_scopes[id].kind);
+        scope.text = catalog_add_text(catalog, cast_scopes[id].text);
         writer->scopes[id] = catalog_intern_scope(catalog, scope);
     }
 }
@@ -60,7 +61,7 @@ void run_writer_begin(struct run_writer *writer, const struct run *run, const ch
     EXPECT_OK(builder_start(&writer->builder, 0, 0, &err), err);
 }
 
-static void release(struct builder *builder, struct origin origin, uint32_t heap,
+static void release(struct builder *builder, struct origin origin, struct heap_id heap,
                     uint64_t address) {
     struct live_cursor cursor = live_table_find(&builder->live, heap, address);
     EXPECT(cursor.block);
@@ -74,7 +75,7 @@ void run_writer_play(struct run_writer *writer, const struct logged_call *call) 
     struct tracker *tracker = &writer->tracker;
     struct origin origin = {writer->threads.items[call->thread], writer->stacks[call->stack],
                             writer->scopes[call->scope]};
-    uint32_t heap = writer->heaps[call->heap];
+    struct heap_id heap = writer->heaps[call->heap];
     struct error err;
     builder_set_time(builder, call->time_ns);
     switch (call->kind) {
@@ -104,18 +105,21 @@ void run_writer_play(struct run_writer *writer, const struct logged_call *call) 
         builder_end_thread(builder, origin.thread);
         break;
     case LOGGED_MARK:
-        builder_add_note(builder,
-                         (struct note){NOTE_MARK, .thread = origin.thread, .text = call->text});
+        builder_add_note(
+            builder,
+            (struct note){.kind = NOTE_MARK, .thread = origin.thread, .mark.name = call->text});
         break;
-    case LOGGED_FRAME_BOUNDARY:
-        builder_add_note(builder,
-                         (struct note){NOTE_FRAME_BOUNDARY, .value = ++writer->frame_number});
+    case LOGGED_GAME_FRAME:
+        builder_add_note(builder, (struct note){.kind = NOTE_GAME_FRAME,
+                                                .game_frame.number = ++writer->frame_number});
         break;
     case LOGGED_GAP:
         // Each has its own length, or the reader would take it for more of the last one.
         tracker->has_lost_events = true;
-        builder_add_note(builder, (struct note){NOTE_GAP, .address = builder->span.now_ns,
-                                                .size = ++writer->gap_number, .value = call->size});
+        builder_add_note(builder, (struct note){.kind = NOTE_GAP,
+                                                .gap = {.from_ns = builder->span.now_ns,
+                                                        .duration_ns = ++writer->gap_number,
+                                                        .lost_events = call->size}});
         break;
     case LOGGED_FLUSH:
         EXPECT_OK(builder_flush(builder, &err), err);

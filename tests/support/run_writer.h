@@ -12,8 +12,11 @@ struct run_writer {
     struct builder builder;
     struct tracker tracker;
     // The catalog's ids, by the cast's and the run's.
-    uint32_t heaps[CAST_HEAPS], frames[CAST_FRAMES], stacks[CAST_STACKS], scopes[CAST_SCOPES];
-    u32_array threads;
+    struct heap_id heaps[CAST_HEAPS];
+    struct frame_id frames[CAST_FRAMES];
+    struct stack_id stacks[CAST_STACKS];
+    struct scope_id scopes[CAST_SCOPES];
+    thread_id_array threads;
     uint64_t frame_number, gap_number;
 };
 

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-static bool has_text(const struct subject *subject, uint32_t text, const char *expected) {
+static bool has_text(const struct subject *subject, struct text_id text, const char *expected) {
     return strcmp(catalog_text(&subject->trace->catalog, text), expected) == 0;
 }
 
 static uint32_t recognise_heap(const struct subject *subject, struct heap heap) {
     for (uint32_t id = 1; id < CAST_HEAPS; id++)
         if (has_text(subject, heap.name, cast_heaps[id].name) &&
-            subject->heaps.items[heap.parent] == cast_heaps[id].parent &&
+            subject->heaps.items[heap.parent.value] == cast_heaps[id].parent &&
             heap.flags == cast_heaps[id].flags)
             return id;
     testing_fail(__FILE__, __LINE__, "the trace has a heap that the run did not");
@@ -18,12 +18,12 @@ static uint32_t recognise_heap(const struct subject *subject, struct heap heap) 
 static uint32_t recognise_stack(const struct subject *subject, struct stack stack) {
     const struct catalog *catalog = &subject->trace->catalog;
     const struct cast_code *code = &subject->history->run->code;
-    struct frame frame = catalog->frames.items[stack.frame];
+    struct frame frame = *catalog_frame(catalog, stack.frame);
     for (uint32_t id = 1; id < CAST_STACKS; id++) {
         const struct cast_frame *known = &code->frames[code->stacks[id].frame];
-        if (subject->stacks.items[stack.parent] == code->stacks[id].parent &&
+        if (subject->stacks.items[stack.parent.value] == code->stacks[id].parent &&
             frame.offset == known->offset &&
-            has_text(subject, catalog->modules.items[frame.module].path,
+            has_text(subject, catalog_module(catalog, frame.module)->path,
                      cast_modules[known->module].path))
             return id;
     }
@@ -32,7 +32,7 @@ static uint32_t recognise_stack(const struct subject *subject, struct stack stac
 
 static uint32_t recognise_scope(const struct subject *subject, struct scope scope) {
     for (uint32_t id = 1; id < CAST_SCOPES; id++)
-        if (subject->scopes.items[scope.parent] == cast_scopes[id].parent &&
+        if (subject->scopes.items[scope.parent.value] == cast_scopes[id].parent &&
             has_text(subject, scope.kind, cast_scopes[id].kind) &&
             has_text(subject, scope.text, cast_scopes[id].text))
             return id;
@@ -109,23 +109,23 @@ unsigned subject_any_heaps(struct subject *subject) {
 void subject_expect_block(const struct subject *subject, const struct block_life *actual,
                           const struct plain_block *expected) {
     struct block block = actual->block;
-    struct site site = subject->trace->catalog.sites.items[block.site];
+    struct site site = *catalog_site(&subject->trace->catalog, block.site);
     EXPECT_EQUAL(block.birth, expected->birth);
     EXPECT_EQUAL(block.birth_ns, expected->birth_ns);
     EXPECT_EQUAL(block.address, expected->address);
     EXPECT_EQUAL(block.size, expected->size);
     EXPECT_EQUAL(block.is_from_realloc, expected->is_from_realloc);
     EXPECT_EQUAL(block.growth, expected->growth);
-    EXPECT_EQUAL(subject->heaps.items[site.heap], expected->heap);
-    EXPECT_EQUAL(subject->stacks.items[site.stack], expected->stack);
-    EXPECT_EQUAL(subject->threads.items[block.thread], expected->thread);
-    EXPECT_EQUAL(subject->scopes.items[block.scope], expected->scope);
+    EXPECT_EQUAL(subject->heaps.items[site.heap.value], expected->heap);
+    EXPECT_EQUAL(subject->stacks.items[site.stack.value], expected->stack);
+    EXPECT_EQUAL(subject->threads.items[block.thread.value], expected->thread);
+    EXPECT_EQUAL(subject->scopes.items[block.scope.value], expected->scope);
     EXPECT_EQUAL(actual->death.position, expected->death.position);
     EXPECT_EQUAL(actual->death.time_ns, expected->death.time_ns);
     EXPECT_EQUAL(actual->death.is_temporary, expected->death.is_temporary);
     if (expected->death.position == POSITION_NEVER)
         return;
     EXPECT_EQUAL(actual->death.cause, expected->death.cause);
-    EXPECT_EQUAL(subject->stacks.items[actual->death.stack], expected->death.stack);
-    EXPECT_EQUAL(subject->threads.items[actual->death.thread], expected->death.thread);
+    EXPECT_EQUAL(subject->stacks.items[actual->death.stack.value], expected->death.stack);
+    EXPECT_EQUAL(subject->threads.items[actual->death.thread.value], expected->death.thread);
 }

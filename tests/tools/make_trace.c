@@ -23,8 +23,8 @@ struct script {
     struct tracker tracker;
     struct strings frame_words, module_names;
     struct origin origin;
-    uint32_t heap;
-    uint64_t frame_boundaries;
+    struct heap_id heap;
+    uint64_t game_frames;
     char *rest; // Of the line.
 };
 
@@ -67,56 +67,58 @@ static uint64_t next_number(struct script *script, bool (*parse)(const char *, u
 
 static void choose_thread(struct script *script) {
     uint64_t tid = next_number(script, parse_count);
-    uint32_t thread = (uint32_t)script->catalog.threads.count - 1;
-    while (thread && script->catalog.threads.items[thread].tid != tid)
-        thread--;
-    script->origin.thread = thread ? thread : tracker_add_thread(&script->tracker, tid);
+    struct thread_id thread = {(uint32_t)script->catalog.threads.count - 1};
+    while (id_is_set(thread) && catalog_thread(&script->catalog, thread)->tid != tid)
+        thread.value--;
+    script->origin.thread = id_is_set(thread) ? thread : tracker_add_thread(&script->tracker, tid);
     builder_rename_thread(&script->builder, script->origin.thread, next_text(script));
 }
 
-static uint32_t find_heap(const struct catalog *catalog, const char *name) {
-    uint32_t heap = (uint32_t)catalog->heaps.count - 1;
-    while (heap && strcmp(catalog_text(catalog, catalog->heaps.items[heap].name), name) != 0)
-        heap--;
+static struct heap_id find_heap(const struct catalog *catalog, const char *name) {
+    struct heap_id heap = {(uint32_t)catalog->heaps.count - 1};
+    while (id_is_set(heap) &&
+           strcmp(catalog_text(catalog, catalog_heap(catalog, heap)->name), name) != 0)
+        heap.value--;
     return heap;
 }
 
 static void choose_heap(struct script *script, const char *name, const char *parent) {
     struct catalog *catalog = &script->catalog;
-    if ((script->heap = find_heap(catalog, name)))
+    script->heap = find_heap(catalog, name);
+    if (id_is_set(script->heap))
         return;
     script->heap = catalog_add_heap(catalog, name, find_heap(catalog, parent),
                                     strcmp(name, "malloc") == 0 ? HEAP_IS_MALLOC : 0);
     builder_add_note(&script->builder,
-                     (struct note){.kind = NOTE_HEAP_CREATE, .heap = script->heap});
+                     (struct note){.kind = NOTE_HEAP_CREATE, .heap.id = script->heap});
 }
 
 static void choose_scope(struct script *script) {
-    script->origin.scope = 0;
+    script->origin.scope = NO_SCOPE;
     for (char *word; (word = next_word(script));) {
-        uint32_t kind = strings_add(&script->catalog.texts, unescape(strsep(&word, "=")));
-        uint32_t text = strings_add(&script->catalog.texts, text_or(word, ""));
+        struct text_id kind = catalog_add_text(&script->catalog, unescape(strsep(&word, "=")));
+        struct text_id text = catalog_add_text(&script->catalog, text_or(word, ""));
         script->origin.scope = catalog_intern_scope(
             &script->catalog, (struct scope){script->origin.scope, kind, text});
     }
 }
 
-static uint32_t frame_of(struct script *script, char *word) {
+static struct frame_id frame_of(struct script *script, char *word) {
     struct catalog *catalog = &script->catalog;
     uint64_t offset = 0x100000 + strings_add(&script->frame_words, word);
     const char *function = unescape(strsep(&word, ","));
     const char *file = text_or(strsep(&word, ","), "game.c");
     uint32_t line = (uint32_t)strtoul(text_or(strsep(&word, ","), "1"), NULL, 10);
     const char *module_name = text_or(word, "game");
-    uint32_t module = strings_add(&script->module_names, module_name);
-    if (module == catalog->modules.count)
+    struct module_id module = {strings_add(&script->module_names, module_name)};
+    if (module.value == catalog->modules.count)
         catalog_add_module(catalog, module_name, "");
 
     bool is_named = strncmp(function, "0x", 2) != 0 || !parse_address(function, &offset);
-    uint32_t frame = catalog_intern_frame(catalog, module, offset);
-    if (is_named && catalog->frames.items[frame].symbol_count == 0) {
-        struct symbol symbol = {strings_add(&catalog->texts, function),
-                                strings_add(&catalog->texts, file), line};
+    struct frame_id frame = catalog_intern_frame(catalog, module, offset);
+    if (is_named && catalog_frame(catalog, frame)->symbol_count == 0) {
+        struct symbol symbol = {catalog_add_text(catalog, function),
+                                catalog_add_text(catalog, file), line};
         catalog_add_symbol(catalog, frame, 0, symbol);
         builder_frame_resolved(&script->builder, frame);
     }
@@ -124,17 +126,17 @@ static uint32_t frame_of(struct script *script, char *word) {
 }
 
 static void choose_stack(struct script *script) {
-    script->origin.stack = 0;
+    script->origin.stack = NO_STACK;
     for (char *word; (word = next_word(script));)
         script->origin.stack =
             catalog_intern_stack(&script->catalog, script->origin.stack, frame_of(script, word));
 }
 
 static void add_gap(struct script *script) {
-    struct note gap = {.kind = NOTE_GAP, .address = next_number(script, parse_duration)};
-    gap.size = script->builder.span.now_ns - gap.address;
-    gap.value = next_number(script, parse_count);
-    builder_add_note(&script->builder, gap);
+    struct gap_note gap = {.from_ns = next_number(script, parse_duration)};
+    gap.duration_ns = script->builder.span.now_ns - gap.from_ns;
+    gap.lost_events = next_number(script, parse_count);
+    builder_add_note(&script->builder, (struct note){.kind = NOTE_GAP, .gap = gap});
     script->tracker.has_lost_events = true;
 }
 
@@ -143,7 +145,7 @@ static bool take_heap_call(struct script *script, const char *verb) {
     bool is_realloc = strcmp(verb, "realloc") == 0, is_free = strcmp(verb, "free") == 0;
     if (!is_realloc && !is_free && strcmp(verb, "malloc") != 0)
         return false;
-    if (!script->origin.thread)
+    if (!id_is_set(script->origin.thread))
         die("no thread was chosen before", verb);
     uint64_t old_address = is_realloc ? next_number(script, parse_address) : 0;
     uint64_t address = next_number(script, parse_address);
@@ -170,17 +172,18 @@ static void take_line(struct script *script, const char *verb) {
         choose_scope(script);
     } else if (strcmp(verb, "stack") == 0) {
         choose_stack(script);
-    } else if (strcmp(verb, "mark") == 0 || strcmp(verb, "warning") == 0) {
-        builder_add_note(builder, (struct note){.kind = *verb == 'm' ? NOTE_MARK : NOTE_WARNING,
-                                                .text = next_text(script)});
+    } else if (strcmp(verb, "mark") == 0) {
+        builder_add_note(builder, (struct note){.kind = NOTE_MARK, .mark.name = next_text(script)});
+    } else if (strcmp(verb, "warning") == 0) {
+        builder_add_warning(builder, next_text(script));
     } else if (strcmp(verb, "reserve") == 0) {
-        struct note note = {NOTE_RESERVE, .address = next_number(script, parse_address)};
-        note.size = next_number(script, parse_size);
-        note.text = next_text(script);
-        builder_add_note(builder, note);
+        struct reservation_note made = {.address = next_number(script, parse_address)};
+        made.size = next_number(script, parse_size);
+        made.name = next_text(script);
+        builder_add_note(builder, (struct note){.kind = NOTE_RESERVE, .reservation = made});
     } else if (strcmp(verb, "frame") == 0) {
-        builder_add_note(builder, (struct note){.kind = NOTE_FRAME_BOUNDARY,
-                                                .value = ++script->frame_boundaries});
+        builder_add_note(builder, (struct note){.kind = NOTE_GAME_FRAME,
+                                                .game_frame.number = ++script->game_frames});
     } else if (strcmp(verb, "gap") == 0) {
         add_gap(script);
     } else if (strcmp(verb, "command") == 0) {

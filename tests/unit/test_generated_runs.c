@@ -51,7 +51,7 @@ static void survey_blocks(const struct history *history) {
 static void survey_notes(const struct history *history) {
     array_each (note, &history->notes) {
         seen.marks += note->kind == NOTE_MARK;
-        seen.frame_boundaries += note->kind == NOTE_FRAME_BOUNDARY;
+        seen.frame_boundaries += note->kind == NOTE_GAME_FRAME;
         seen.gaps += note->kind == NOTE_GAP;
         if (note_group_of(note->kind) == NOTES_FINDINGS)
             seen.findings[plain_finding_explain(history, note).kind]++;
@@ -61,13 +61,13 @@ static void survey_notes(const struct history *history) {
 static void survey_file(const struct trace *trace) {
     array_each (frame, &trace->catalog.frames) {
         seen.inlined_frames += frame->symbol_count > 1;
-        seen.unresolved_frames += frame->module && frame->symbol_count == 0;
+        seen.unresolved_frames += id_is_set(frame->module) && frame->symbol_count == 0;
     }
     array_each (chunk, &trace->chunks.by_type[CHUNK_SYMBOLS])
         seen.late_symbols += chunk->span == trace->spans.count;
     array_each (heap, &trace->catalog.heaps)
         for (const struct heap *other = trace->catalog.heaps.items + 1; other < heap; other++)
-            seen.heaps_with_equal_names += other->name == heap->name;
+            seen.heaps_with_equal_names += id_equal(other->name, heap->name);
     for (size_t number = 1; number < trace->spans.count; number++) {
         const struct span *span = &trace->spans.items[number];
         seen.spans_of_notes_alone += interval_is_empty(span->positions);

@@ -6,7 +6,7 @@
 enum { CANDIDATES = 30000, CLUSTERED_CANDIDATES = 3000 };
 
 struct candidate {
-    uint32_t heap;
+    struct heap_id heap;
     uint64_t address;
 };
 
@@ -22,7 +22,7 @@ static void toggle(struct live_table *table, struct candidate candidate, uint32_
         return;
     }
     struct block *block = live_table_insert(table, &cursor);
-    *block = (struct block){.address = candidate.address, .size = ~candidate.address, .site = 1};
+    *block = (struct block){.address = candidate.address, .size = ~candidate.address, .site = {1}};
     *place = (uint32_t)(block - table->blocks.items) + 1;
 }
 
@@ -42,7 +42,7 @@ static void check_layout(layout *candidate_at, uint32_t count) {
     EXPECT_EQUAL(table.blocks.count, most_live);
     size_t used_places = 0;
     array_each (block, &table.blocks)
-        used_places += block->site != 0;
+        used_places += id_is_set(block->site);
     EXPECT_EQUAL(used_places, live);
 
     for (uint32_t index = 0; index < count; index++)
@@ -52,20 +52,20 @@ static void check_layout(layout *candidate_at, uint32_t count) {
 }
 
 static struct candidate as_malloc_does(uint32_t index) {
-    return (struct candidate){1, 0x55550000 + UINT64_C(32) * index};
+    return (struct candidate){{1}, 0x55550000 + UINT64_C(32) * index};
 }
 
 static struct candidate a_megabyte_apart(uint32_t index) {
-    return (struct candidate){1, UINT64_MAX - ((uint64_t)index << 20)};
+    return (struct candidate){{1}, UINT64_MAX - ((uint64_t)index << 20)};
 }
 
 static struct candidate a_byte_apart(uint32_t index) {
-    return (struct candidate){1, index};
+    return (struct candidate){{1}, index};
 }
 
 static struct candidate in_many_heaps(uint32_t index) {
     // Heaps that differ only in their highest byte share a window of slots.
-    return (struct candidate){1 + (index / 3 % 100) + (index / 300 << 24), index % 3};
+    return (struct candidate){{1 + (index / 3 % 100) + (index / 300 << 24)}, index % 3};
 }
 
 TEST(blocks_are_found_and_keep_their_places_as_the_table_grows) {
@@ -84,12 +84,13 @@ TEST(one_address_can_be_live_in_many_heaps) {
 static uint64_t last_window_address;
 
 static struct candidate in_the_last_window(uint32_t index) {
-    return (struct candidate){1, last_window_address + index};
+    return (struct candidate){{1}, last_window_address + index};
 }
 
 TEST(a_run_of_slots_may_wrap_round_the_end_of_a_shard) {
     enum { KIB = 1024, TOP_BITS = 10 };
-    while (live_hash(1, last_window_address) >> (32 - TOP_BITS) != (1 << TOP_BITS) - 1)
+    while (live_hash((struct heap_id){1}, last_window_address) >> (32 - TOP_BITS) !=
+           (1 << TOP_BITS) - 1)
         last_window_address += KIB;
     check_layout(in_the_last_window, KIB);
 }

@@ -139,8 +139,8 @@ static bool judge_findings(struct hearing *hearing, struct verdict *verdict, str
         uint64_t size = finding->has_block ? finding->life.block.size : 0;
         struct group_key key = {namer_extra_site(hearing->subject.namer,
                                                  finding_kind_phrase(finding->kind),
-                                                 finding->note.stack),
-                                finding->note.thread, .size_class = power_class(size)};
+                                                 finding->stack),
+                                finding->thread, .size_class = power_class(size)};
         tally_add_group(&verdict->own_tally, key, (struct amount){size, 1});
     }
     verdict->actual = findings.total;

@@ -2,10 +2,16 @@
 
 #include "analysis/compare/stable_names.h"
 
-// A call or a stack. Those that merge have one identity, whatever their lines.
-struct merged {
+// Calls that merge have one identity, whatever their lines, and so do stacks. Their ids are the
+// merger's catalog's, where each has its own lines.
+struct merged_call {
     uint32_t identity;
-    uint32_t id; // In the merger's catalog, with its own lines.
+    struct frame_id frame;
+};
+
+struct merged_stack {
+    uint32_t identity;
+    struct stack_id id;
 };
 
 // One input on its way into the merger. Arrays go by the input's ids.
@@ -14,8 +20,11 @@ struct translation {
     struct frame_names *names;
     const struct catalog *source;
     struct stable_names stable;
-    ARRAY(struct merged) calls, stacks;
-    u32_array sites, threads, scopes;
+    ARRAY(struct merged_call) calls;
+    ARRAY(struct merged_stack) stacks;
+    site_id_array sites;
+    thread_id_array threads;
+    scope_id_array scopes;
 };
 
 static void translation_free(struct translation *translation) {
@@ -55,63 +64,65 @@ static uint32_t pair_id(struct map *map, uint32_t first, uint32_t second) {
     return id;
 }
 
-static uint32_t merged_text(const struct translation *translation, uint32_t text) {
-    return strings_add(&translation->merger->catalog.texts,
-                       catalog_text(translation->source, text));
+static struct text_id merged_text(const struct translation *translation, struct text_id text) {
+    return catalog_add_text(&translation->merger->catalog, catalog_text(translation->source, text));
 }
 
-static struct merged merged_call(struct merger *merger, struct symbol symbol,
-                                 const char *module_name) {
+static struct merged_call merge_call(struct merger *merger, struct symbol symbol,
+                                     const char *module_name) {
     struct catalog *catalog = &merger->catalog;
-    uint32_t module = pair_id(&merger->modules, strings_add(&catalog->texts, module_name), 0);
-    if (module == catalog->modules.count)
+    struct module_id module = {
+        pair_id(&merger->modules, catalog_add_text(catalog, module_name).value, 0)};
+    if (module.value == catalog->modules.count)
         catalog_add_module(catalog, module_name, "");
-    uint32_t frame = pair_id(&merger->frames, pair_id(&merger->pairs, symbol.function, module),
-                             pair_id(&merger->pairs, symbol.file, symbol.line));
-    if (frame == catalog->frames.count) {
+    struct frame_id frame = {pair_id(&merger->frames,
+                                     pair_id(&merger->pairs, symbol.function.value, module.value),
+                                     pair_id(&merger->pairs, symbol.file.value, symbol.line))};
+    if (frame.value == catalog->frames.count) {
         array_push(&catalog->frames, (struct frame){.module = module});
         catalog_add_symbol(catalog, frame, 0, symbol);
     }
-    uint32_t place = pair_id(&merger->pairs, merger->tells_files_apart ? symbol.file : 0,
-                             merger->tells_modules_apart ? module : 0);
-    return (struct merged){pair_id(&merger->pairs, symbol.function, place), frame};
+    uint32_t place = pair_id(&merger->pairs, merger->tells_files_apart ? symbol.file.value : 0,
+                             merger->tells_modules_apart ? module.value : 0);
+    return (struct merged_call){pair_id(&merger->pairs, symbol.function.value, place), frame};
 }
 
-static struct merged translate_call(struct translation *translation, const struct call *call) {
+static struct merged_call translate_call(struct translation *translation, const struct call *call) {
     size_t index = (size_t)(call - translation->names->calls.items);
     array_extend(&translation->calls, index + 1);
-    if (!translation->calls.items[index].id) {
+    if (!id_is_set(translation->calls.items[index].frame)) {
         struct merger *merger = translation->merger;
         CLEANUP(memory_cleanup)
         char *name = stable_name(&translation->stable, call->frame,
                                  strings_get(&translation->names->labels, call->name));
-        struct symbol symbol = {strings_add(&merger->catalog.texts, name),
+        struct symbol symbol = {catalog_add_text(&merger->catalog, name),
                                 merged_text(translation, call->file), call->line};
         translation->calls.items[index] =
-            merged_call(merger, symbol, frame_module_name(translation->source, call->frame));
+            merge_call(merger, symbol, frame_module_name(translation->source, call->frame));
     }
     return translation->calls.items[index];
 }
 
-static struct merged push_call(struct merger *merger, struct merged stack, struct merged call) {
-    return (struct merged){pair_id(&merger->stacks, stack.identity, call.identity),
-                           catalog_intern_stack(&merger->catalog, stack.id, call.id)};
+static struct merged_stack push_call(struct merger *merger, struct merged_stack stack,
+                                     struct merged_call call) {
+    return (struct merged_stack){pair_id(&merger->stacks, stack.identity, call.identity),
+                                 catalog_intern_stack(&merger->catalog, stack.id, call.frame)};
 }
 
 static void translate_stacks(struct translation *translation, const struct tally *tally) {
     const struct catalog *source = translation->source;
     CLEANUP(memory_cleanup) bool *is_used = memory_zeroed(source->stacks.count, sizeof(bool));
     array_each (group, &tally->groups)
-        is_used[source->sites.items[group->key.site].stack] = true;
+        is_used[catalog_site(source, group->key.site)->stack.value] = true;
     for (size_t id = source->stacks.count; id-- > 1;)
-        is_used[source->stacks.items[id].parent] |= is_used[id];
+        is_used[source->stacks.items[id].parent.value] |= is_used[id];
     array_extend(&translation->stacks, source->stacks.count);
     for (size_t id = 1; id < source->stacks.count; id++) {
         if (!is_used[id])
             continue;
         struct stack stack = source->stacks.items[id];
         struct call_slice calls = frame_names_calls(translation->names, stack.frame);
-        struct merged merged = translation->stacks.items[stack.parent];
+        struct merged_stack merged = translation->stacks.items[stack.parent.value];
         for (size_t i = calls.count; i-- > 0;)
             merged = push_call(translation->merger, merged,
                                translate_call(translation, &calls.items[i]));
@@ -119,14 +130,14 @@ static void translate_stacks(struct translation *translation, const struct tally
     }
 }
 
-static struct merged stack_of_site(struct translation *translation, struct site site) {
+static struct merged_stack stack_of_site(struct translation *translation, struct site site) {
     struct merger *merger = translation->merger;
-    struct merged stack = translation->stacks.items[site.stack];
-    if (stack.id || !site.stack)
+    struct merged_stack stack = translation->stacks.items[site.stack.value];
+    if (id_is_set(stack.id) || !id_is_set(site.stack))
         return stack;
     // A stack whose frames are all hidden is told from no stack by one that always is.
-    struct symbol hidden = {strings_add(&merger->catalog.texts, "malloc")};
-    return push_call(merger, stack, merged_call(merger, hidden, ""));
+    struct symbol hidden = {catalog_add_text(&merger->catalog, "malloc")};
+    return push_call(merger, stack, merge_call(merger, hidden, ""));
 }
 
 static void translate_sites(struct translation *translation, const struct tally *tally) {
@@ -136,19 +147,19 @@ static void translate_sites(struct translation *translation, const struct tally 
     CLEANUP(memory_cleanup) uint64_t *weights = memory_zeroed(source->sites.count, sizeof *weights);
     CLEANUP(array_cleanup) u64_array heaviest = {0}; // By merged site.
     array_each (group, &tally->groups)
-        weights[group->key.site] += max_u64(group->amount.bytes, 1);
+        weights[group->key.site.value] += max_u64(group->amount.bytes, 1);
     size_t first_new = catalog->sites.count;
     for (size_t id = 1; id < source->sites.count; id++) {
         if (!weights[id])
             continue;
         struct site site = source->sites.items[id];
-        uint32_t name = merged_text(translation, source->heaps.items[site.heap].name);
-        uint32_t heap = pair_id(&merger->heaps, name, 0);
-        if (heap == catalog->heaps.count)
-            catalog_add_heap(catalog, catalog_text(catalog, name), 0, 0);
-        struct merged stack = stack_of_site(translation, site);
-        uint32_t merged = translation->sites.items[id] =
-            pair_id(&merger->sites, heap, stack.identity);
+        struct text_id name = merged_text(translation, catalog_heap(source, site.heap)->name);
+        struct heap_id heap = {pair_id(&merger->heaps, name.value, 0)};
+        if (heap.value == catalog->heaps.count)
+            catalog_add_heap(catalog, catalog_text(catalog, name), NO_HEAP, 0);
+        struct merged_stack stack = stack_of_site(translation, site);
+        uint32_t merged = pair_id(&merger->sites, heap.value, stack.identity);
+        translation->sites.items[id] = (struct site_id){merged};
         array_extend(&catalog->sites, merged + (size_t)1);
         array_extend(&heaviest, merged + (size_t)1);
         if (merged >= first_new && weights[id] > heaviest.items[merged]) {
@@ -158,32 +169,33 @@ static void translate_sites(struct translation *translation, const struct tally 
     }
 }
 
-static uint32_t translate_thread(struct translation *translation, uint32_t id) {
-    if (!id || translation->threads.items[id])
-        return translation->threads.items[id];
+static struct thread_id translate_thread(struct translation *translation, struct thread_id id) {
+    if (!id_is_set(id) || id_is_set(translation->threads.items[id.value]))
+        return translation->threads.items[id.value];
     struct merger *merger = translation->merger;
-    const char *name = translation->source->threads.items[id].name;
+    const char *name = translation->source->threads.items[id.value].name;
     uint32_t label = strings_add(&merger->namer.names.labels, name ? name : "thread");
-    uint32_t thread = pair_id(&merger->threads, label, 0);
-    array_extend(&merger->catalog.threads, thread + (size_t)1);
-    array_extend(&merger->namer.thread_labels, thread + (size_t)1);
-    merger->namer.thread_labels.items[thread] = label;
-    return translation->threads.items[id] = thread;
+    struct thread_id thread = {pair_id(&merger->threads, label, 0)};
+    array_extend(&merger->catalog.threads, thread.value + (size_t)1);
+    array_extend(&merger->namer.thread_labels, thread.value + (size_t)1);
+    merger->namer.thread_labels.items[thread.value] = label;
+    return translation->threads.items[id.value] = thread;
 }
 
 static void translate_scopes(struct translation *translation) {
     for (size_t id = 1; id < translation->source->scopes.count; id++) {
         struct scope scope = translation->source->scopes.items[id];
-        translation->scopes.items[id] = catalog_intern_scope(
-            &translation->merger->catalog, (struct scope){translation->scopes.items[scope.parent],
-                                                          merged_text(translation, scope.kind),
-                                                          merged_text(translation, scope.text)});
+        translation->scopes.items[id] =
+            catalog_intern_scope(&translation->merger->catalog,
+                                 (struct scope){translation->scopes.items[scope.parent.value],
+                                                merged_text(translation, scope.kind),
+                                                merged_text(translation, scope.text)});
     }
 }
 
 // `sign` is 1 or, wrapped, -1.
 static void merge(struct merger *merger, struct merger_input input, uint64_t sign,
-                  u32_array *sites) {
+                  site_id_array *sites) {
     const struct catalog *source = input.namer->names.catalog;
     CLEANUP(translation_free)
     struct translation translation = {merger, &input.namer->names, source};
@@ -197,19 +209,19 @@ static void merge(struct merger *merger, struct merger_input input, uint64_t sig
         translate_scopes(&translation);
     array_each (group, &input.tally->groups) {
         struct group_key key = group->key;
-        key.site = translation.sites.items[key.site];
+        key.site = translation.sites.items[key.site.value];
         key.thread = translate_thread(&translation, key.thread);
-        key.scope = translation.scopes.items[key.scope];
+        key.scope = translation.scopes.items[key.scope.value];
         tally_add_group(&merger->tally, key,
                         (struct amount){sign * group->amount.bytes, sign * group->amount.count});
     }
     if (sites) {
         *sites = translation.sites;
-        translation.sites = (u32_array){0};
+        translation.sites = (site_id_array){0};
     }
 }
 
-void merger_add(struct merger *merger, struct merger_input input, u32_array *sites) {
+void merger_add(struct merger *merger, struct merger_input input, site_id_array *sites) {
     merge(merger, input, 1, sites);
 }
 

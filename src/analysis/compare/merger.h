@@ -28,7 +28,7 @@ void merger_free(struct merger *merger);
 
 // A merged site has the lines of its largest part in the first input that has it. Unless `sites` is
 // NULL, it gets the merged site of each of the input's.
-void merger_add(struct merger *merger, struct merger_input input, u32_array *sites);
+void merger_add(struct merger *merger, struct merger_input input, site_id_array *sites);
 
 // Makes the tally `after` less `before`.
 void merger_compare(struct merger *merger, struct merger_input before, struct merger_input after);

@@ -90,10 +90,10 @@ struct framing {
     struct periods frames;
 };
 
-static bool add_frame(void *context, const struct note *note, struct error *err) {
+static bool add_game_frame(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct framing *framing = context;
-    if (note->kind != NOTE_FRAME_BOUNDARY)
+    if (note->kind != NOTE_GAME_FRAME)
         return true;
     if (framing->frames.list.count) {
         struct period *last = array_last(&framing->frames.list);
@@ -116,16 +116,16 @@ static bool add_frame(void *context, const struct note *note, struct error *err)
                    (struct period){{note->position, outer[*current].positions.to},
                                    note->time_ns,
                                    outer[*current].to_ns,
-                                   .number = note->value});
+                                   .number = note->game_frame.number});
     return true;
 }
 
 // Puts in their place the frames that begin in the periods, each cut off at its period's end.
-static bool split_into_frames(struct periods *periods, const struct trace *trace,
-                              struct error *err) {
+static bool split_into_game_frames(struct periods *periods, const struct trace *trace,
+                                   struct error *err) {
     struct framing framing = {periods, 0, {.unclosed = periods->unclosed}};
     bool is_read =
-        notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, add_frame, &framing, err);
+        notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, add_game_frame, &framing, err);
     periods_free(periods);
     *periods = framing.frames;
     if (!is_read || periods->list.count)
@@ -151,5 +151,5 @@ bool periods_find(struct periods *periods, const struct trace *trace, const stru
         error_set(err, "in %s, \"%s\" never comes after \"%s\"", trace->path, to, from);
         return error_add_hint(err, "`memtrace info %s` lists its marks", trace->path);
     }
-    return !rule->is_per_frame || split_into_frames(periods, trace, err);
+    return !rule->is_per_frame || split_into_game_frames(periods, trace, err);
 }

@@ -31,7 +31,7 @@ void stable_names_init(struct stable_names *names, const struct catalog *catalog
     for (size_t id = 1; id < catalog->modules.count; id++)
         names->is_rebuilt[id] = is_rebuilt(catalog, &catalog->modules.items[id], counterpart);
     array_each (frame, &counterpart->frames)
-        if (!frame->module)
+        if (!id_is_set(frame->module))
             map_put(&names->shared_addresses, frame->offset, 1);
 }
 
@@ -55,14 +55,14 @@ static size_t length_without_copy_suffix(const char *name) {
     return length;
 }
 
-char *stable_name(const struct stable_names *names, uint32_t frame, const char *name) {
+char *stable_name(const struct stable_names *names, struct frame_id frame, const char *name) {
     CLEANUP(memory_cleanup) char *fallback = frame_fallback_name(names->catalog, frame);
     if (strcmp(name, fallback) != 0)
         return memory_format("%.*s", (int)length_without_copy_suffix(name), name);
-    struct frame known = names->catalog->frames.items[frame];
-    if (names->is_rebuilt[known.module])
+    struct frame known = *catalog_frame(names->catalog, frame);
+    if (names->is_rebuilt[known.module.value])
         return memory_format("%s+?", frame_module_name(names->catalog, frame));
-    if (!known.module && known.offset != FRAME_CUT_OFFSET &&
+    if (!id_is_set(known.module) && known.offset != FRAME_CUT_OFFSET &&
         !map_get(&names->shared_addresses, known.offset))
         return memory_copy_text("(unknown code)");
     return TAKE(fallback);

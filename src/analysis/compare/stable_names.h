@@ -15,4 +15,4 @@ void stable_names_init(struct stable_names *names, const struct catalog *catalog
 void stable_names_free(struct stable_names *names);
 
 // For one of the frame's calls, which trees show as `name`. The caller frees it.
-char *stable_name(const struct stable_names *names, uint32_t frame, const char *name);
+char *stable_name(const struct stable_names *names, struct frame_id frame, const char *name);

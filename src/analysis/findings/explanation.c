@@ -18,15 +18,15 @@ static void search_free(struct search *search) {
 // Findings at one position stay in their order.
 static int compare_places(const void *left, const void *right) {
     const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
-    int order = compare_u64(a->note.address, b->note.address);
-    order = order ? order : compare_u64(a->note.position, b->note.position);
+    int order = compare_u64(a->block_address, b->block_address);
+    order = order ? order : compare_u64(a->position, b->position);
     return order ? order : (a > b) - (a < b);
 }
 
 static int compare_heaps_then_places(const void *left, const void *right) {
     const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
-    return a->note.heap != b->note.heap ? compare_u64(a->note.heap, b->note.heap)
-                                        : compare_places(left, right);
+    return !id_equal(a->heap, b->heap) ? compare_u64(a->heap.value, b->heap.value)
+                                       : compare_places(left, right);
 }
 
 static struct block_life *last_freed(const struct search *search, const struct finding *finding) {
@@ -38,8 +38,9 @@ static size_t first_from(const struct search *search, uint64_t address, uint64_t
     size_t low = 0;
     for (size_t high = search->by_address.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const struct note *note = &search->by_address.items[middle]->note;
-        if (note->address < address || (note->address == address && note->position < position))
+        const struct finding *finding = search->by_address.items[middle];
+        if (finding->block_address < address ||
+            (finding->block_address == address && finding->position < position))
             low = middle + 1;
         else
             high = middle;
@@ -56,26 +57,26 @@ static void offer(struct finding *finding, enum finding_kind kind, const struct 
     finding->life = *life;
 }
 
-static uint32_t heap_of(const struct search *search, const struct block *block) {
-    return search->trace->catalog.sites.items[block->site].heap;
+static struct heap_id heap_of(const struct search *search, const struct block *block) {
+    return catalog_site(&search->trace->catalog, block->site)->heap;
 }
 
-static bool lies_in(const struct catalog *catalog, uint32_t heap, uint32_t outer) {
-    while (heap && heap != outer)
-        heap = catalog->heaps.items[heap].parent;
-    return heap != 0;
+static bool lies_in(const struct catalog *catalog, struct heap_id heap, struct heap_id outer) {
+    while (id_is_set(heap) && !id_equal(heap, outer))
+        heap = catalog_heap(catalog, heap)->parent;
+    return id_is_set(heap);
 }
 
 static void offer_live_block(const struct search *search, struct finding *finding,
                              const struct block_life *life) {
-    uint32_t heap = heap_of(search, &life->block);
-    bool is_start = life->block.address == finding->note.address;
-    if (heap == finding->note.heap && finding->kind > FINDING_WRONG_HEAP && is_start)
+    struct heap_id heap = heap_of(search, &life->block);
+    bool is_start = life->block.address == finding->block_address;
+    if (id_equal(heap, finding->heap) && finding->kind > FINDING_WRONG_HEAP && is_start)
         offer(finding, finding->kind, life);
-    else if (heap == finding->note.heap)
+    else if (id_equal(heap, finding->heap))
         offer(finding, FINDING_INTERIOR_FREE, life);
     // A pool's first block shares its address with the block that the pool was cut from.
-    else if (is_start && !lies_in(&search->trace->catalog, finding->note.heap, heap))
+    else if (is_start && !lies_in(&search->trace->catalog, finding->heap, heap))
         offer(finding, FINDING_WRONG_HEAP, life);
 }
 
@@ -85,22 +86,22 @@ static void offer_block(const struct search *search, const struct block_life *li
     uint64_t address = life->block.address;
     // Only the next finding of its heap at its address; later ones inherit from that.
     for (size_t i = first_from(search, address, life->death.position + 1);
-         i < count && findings[i]->note.address == address; i++) {
-        if (findings[i]->note.heap == heap_of(search, &life->block)) {
+         i < count && findings[i]->block_address == address; i++) {
+        if (id_equal(findings[i]->heap, heap_of(search, &life->block))) {
             struct block_life *freed = last_freed(search, findings[i]);
-            if (!freed->block.site || freed->block.birth < life->block.birth)
+            if (!id_is_set(freed->block.site) || freed->block.birth < life->block.birth)
                 *freed = *life;
             break;
         }
     }
     uint64_t last = block_last_address(address, life->block.size);
     for (size_t i = first_from(search, address, 0);
-         i < count && findings[i]->note.address <= last;) {
-        const struct note *note = &findings[i]->note;
-        if (note->position <= life->block.birth)
-            i = first_from(search, note->address, life->block.birth + UINT64_C(1));
-        else if (note->position > life->death.position)
-            i = first_from(search, note->address, POSITION_UNBOUNDED);
+         i < count && findings[i]->block_address <= last;) {
+        const struct finding *finding = findings[i];
+        if (finding->position <= life->block.birth)
+            i = first_from(search, finding->block_address, life->block.birth + UINT64_C(1));
+        else if (finding->position > life->death.position)
+            i = first_from(search, finding->block_address, POSITION_UNBOUNDED);
         else
             offer_live_block(search, findings[i++], life);
     }
@@ -121,10 +122,11 @@ static void offer_freed_blocks(struct search *search) {
     const struct finding *before = NULL;
     array_each (finding, &search->by_address) {
         struct block_life *freed = last_freed(search, *finding);
-        if (!freed->block.site && before && before->note.address == (*finding)->note.address &&
-            before->note.heap == (*finding)->note.heap)
+        if (!id_is_set(freed->block.site) && before &&
+            before->block_address == (*finding)->block_address &&
+            id_equal(before->heap, (*finding)->heap))
             *freed = *last_freed(search, before);
-        if (freed->block.site)
+        if (id_is_set(freed->block.site))
             offer(*finding, FINDING_DOUBLE_FREE, freed);
         before = *finding;
     }
@@ -141,14 +143,14 @@ bool findings_explain(finding_array *findings, const struct trace *trace, struct
 
     CLEANUP(array_cleanup) ARRAY(struct address_range) ranges = {0};
     array_each (finding, &search.by_address) {
-        uint64_t address = (*finding)->note.address;
+        uint64_t address = (*finding)->block_address;
         if (ranges.count == 0 || array_last(&ranges)->first != address)
             array_push(&ranges, (struct address_range){address, address});
     }
     struct selection nearby = selection_of_all();
     nearby.born.to = 0;
     array_each (finding, findings)
-        nearby.born.to = max_u64(nearby.born.to, finding->note.position);
+        nearby.born.to = max_u64(nearby.born.to, finding->position);
     nearby.ranges = ranges.items;
     nearby.range_count = ranges.count;
     if (!scan_blocks(trace, &nearby, WANT_EVERYTHING, offer_blocks, &search, err))

@@ -50,21 +50,22 @@ static void gathering_free(struct gathering *gathering) {
 
 // A heap that is older than the recording has blocks whose allocations were never seen.
 static bool is_doubtful(const struct finding *finding) {
-    return finding->kind == FINDING_UNKNOWN_FREE && finding->note.value;
+    return finding->kind == FINDING_UNKNOWN_FREE && finding->is_heap_older;
 }
 
 static bool passes(const struct gathering *gathering, const struct finding *finding) {
     const bool *stacks = gathering->filters->stacks;
-    uint32_t block_stack = gathering->trace->catalog.sites.items[finding->life.block.site].stack;
+    struct stack_id block_stack =
+        catalog_site(&gathering->trace->catalog, finding->life.block.site)->stack;
     // With malloc hooked late, a missed call looks like a double free, and a real one ends the
     // program.
     bool is_unproven =
-        finding->kind == FINDING_DOUBLE_FREE && finding->note.value &&
-        gathering->trace->catalog.heaps.items[finding->note.heap].flags & HEAP_IS_MALLOC &&
+        finding->kind == FINDING_DOUBLE_FREE && finding->is_heap_older &&
+        catalog_heap(&gathering->trace->catalog, finding->heap)->flags & HEAP_IS_MALLOC &&
         trace_ending(gathering->trace) != ENDING_SIGNAL &&
         trace_ending(gathering->trace) != ENDING_EXCEPTION;
     return !is_doubtful(finding) && !is_unproven &&
-           (!stacks || stacks[finding->note.stack] || stacks[block_stack]) &&
+           (!stacks || stacks[finding->stack.value] || stacks[block_stack.value]) &&
            (!gathering->needs_block ||
             (finding->has_block && selection_holds(&gathering->of_blocks, &finding->life)));
 }
@@ -85,8 +86,8 @@ static bool settle(struct gathering *gathering, struct error *err) {
 
 static bool add(struct gathering *gathering, struct finding finding, struct error *err) {
     const struct filters *filters = gathering->filters;
-    if ((filters->heaps && !filters->heaps[finding.note.heap]) ||
-        (filters->selection.threads && !filters->selection.threads[finding.note.thread]))
+    if ((filters->heaps && !filters->heaps[finding.heap.value]) ||
+        (filters->selection.threads && !filters->selection.threads[finding.thread.value]))
         return true;
     // One that will be counted whatever its block, and not shown, needs no explaining.
     if (!gathering->needs_block && !filters->stacks && !is_doubtful(&finding) &&
@@ -99,36 +100,73 @@ static bool add(struct gathering *gathering, struct finding finding, struct erro
 }
 
 static bool add_note(void *gathering, const struct note *note, struct error *err) {
-    static const enum finding_kind kinds[] = {
-        FINDING_UNKNOWN_FREE, FINDING_DOUBLE_ALLOCATION,  FINDING_DESTROYED_WITH_BLOCKS,
-        FINDING_UNKNOWN_HEAP, FINDING_DOUBLE_RESERVATION, FINDING_UNKNOWN_RELEASE};
-    size_t index = note->kind - NOTE_UNKNOWN_FREE;
-    if (index >= COUNT_OF(kinds))
-        return true;
-    struct finding finding = {kinds[index], *note, note->address};
-    finding.note.text = NULL;
+    struct finding finding = {.position = note->position,
+                              .time_ns = note->time_ns,
+                              .thread = note->thread,
+                              .stack = note->stack};
+    switch (note->kind) {
+    case NOTE_UNKNOWN_FREE:
+        finding.kind = FINDING_UNKNOWN_FREE;
+        finding.heap = note->unknown_free.heap;
+        finding.address = note->unknown_free.address;
+        finding.is_heap_older = note->unknown_free.is_heap_older;
+        break;
+    case NOTE_DOUBLE_ALLOCATION:
+        finding.kind = FINDING_DOUBLE_ALLOCATION;
+        finding.heap = note->double_allocation.heap;
+        finding.address = note->double_allocation.address;
+        finding.size = note->double_allocation.size;
+        break;
+    case NOTE_DESTROYED_WITH_BLOCKS:
+        finding.kind = FINDING_DESTROYED_WITH_BLOCKS;
+        finding.heap = note->destroyed_with_blocks.heap;
+        finding.address = note->destroyed_with_blocks.largest_address;
+        finding.left_behind = note->destroyed_with_blocks.blocks;
+        break;
+    case NOTE_UNKNOWN_HEAP:
+        finding.kind = FINDING_UNKNOWN_HEAP;
+        finding.address = note->unknown_heap.address;
+        finding.size = note->unknown_heap.size;
+        finding.heap_number = note->unknown_heap.heap_number;
+        break;
+    case NOTE_DOUBLE_RESERVATION:
+    case NOTE_UNKNOWN_RELEASE:
+        finding.kind = note->kind == NOTE_UNKNOWN_RELEASE ? FINDING_UNKNOWN_RELEASE
+                                                          : FINDING_DOUBLE_RESERVATION;
+        finding.address = note->range.address;
+        finding.size = note->range.size;
+        break;
+    default:
+        return true; // A kind that a later release has added.
+    }
+    finding.block_address = finding.address;
     return add(gathering, finding, err);
 }
 
 static bool add_misplaced(void *context, const struct misplaced *misplaced, struct error *err) {
     struct gathering *gathering = context;
     const struct block *block = &misplaced->block;
-    struct note note = {.position = block->birth + (uint64_t)misplaced->is_outside,
-                        .time_ns = block->birth_ns,
-                        .thread = block->thread,
-                        .stack = gathering->trace->catalog.sites.items[block->site].stack,
-                        .heap = misplaced->heap,
-                        .address =
-                            misplaced->is_outside ? block->address : misplaced->overlaid_address,
-                        .size = block->size};
-    enum finding_kind kind = misplaced->is_outside ? FINDING_OUTSIDE_CORES : FINDING_OVERLAP;
-    return add(gathering, (struct finding){kind, note, block->address}, err);
+    struct finding finding = {.kind = FINDING_OVERLAP,
+                              .position = block->birth,
+                              .time_ns = block->birth_ns,
+                              .thread = block->thread,
+                              .stack = catalog_site(&gathering->trace->catalog, block->site)->stack,
+                              .heap = misplaced->heap,
+                              .address = block->address,
+                              .size = block->size,
+                              .block_address = misplaced->overlaid_address};
+    if (misplaced->is_outside) {
+        // The block to show is the new one itself, which is live just after its birth.
+        finding.kind = FINDING_OUTSIDE_CORES;
+        finding.position++;
+        finding.block_address = block->address;
+    }
+    return add(gathering, finding, err);
 }
 
 // A note at a position comes before the birth there.
 static bool is_earlier(const struct finding *misplaced, const struct finding *noted) {
-    return misplaced->note.position - (misplaced->kind == FINDING_OUTSIDE_CORES) <
-           noted->note.position;
+    return misplaced->position - (misplaced->kind == FINDING_OUTSIDE_CORES) < noted->position;
 }
 
 bool findings_make(struct findings *findings, const struct trace *trace,

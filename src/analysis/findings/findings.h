@@ -22,8 +22,21 @@ enum finding_kind {
 
 struct finding {
     enum finding_kind kind;
-    struct note note; // Its address and position are where to look for the block.
-    uint64_t address; // The one that the call was about.
+
+    // The call that made no sense.
+    uint64_t position, time_ns;
+    struct thread_id thread;
+    struct stack_id stack;
+    struct heap_id heap; // None for the kinds that concern no heap that exists.
+    uint64_t address;
+    uint64_t size; // 0 for a free.
+
+    bool is_heap_older;        // Than the recording. Only for a free.
+    struct amount left_behind; // For FINDING_DESTROYED_WITH_BLOCKS.
+    uint64_t heap_number;      // For FINDING_UNKNOWN_HEAP: as the program passed it.
+
+    // The block that explains it is looked for at this address, and at `position`.
+    uint64_t block_address;
     bool has_block;
     struct block_life life;
 };

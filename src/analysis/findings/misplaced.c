@@ -67,8 +67,9 @@ static void remove_block(struct heap_layout *heap, struct range block) {
         range_map_free(&heap->layers.items[--heap->layers.count]);
 }
 
-static uint32_t heap_of(const struct check *check, const struct block_rows *rows, size_t row) {
-    return check->trace->catalog.sites.items[block_rows_column(rows, BLOCK_SITE)[row]].heap;
+static struct heap_id heap_of(const struct check *check, const struct block_rows *rows,
+                              size_t row) {
+    return catalog_site(&check->trace->catalog, block_rows_site(rows, row))->heap;
 }
 
 static struct range range_of_row(const struct block_rows *rows, size_t row) {
@@ -81,7 +82,7 @@ static bool inherit_blocks(void *context, const struct block_rows *rows, const u
     (void)err;
     struct check *check = context;
     array_each (row, selected) {
-        struct heap_layout *heap = &check->heaps.items[heap_of(check, rows, *row)];
+        struct heap_layout *heap = &check->heaps.items[heap_of(check, rows, *row).value];
         struct range block = range_of_row(rows, *row);
         if (heap->is_checked && block.start < block.end)
             add_block(heap, block, &(uint64_t){0});
@@ -101,8 +102,8 @@ static bool report(struct check *check, struct block_rows *rows, size_t row,
 static bool replay_operation(struct check *check, struct span_operations *operations,
                              struct operation operation, struct error *err) {
     struct block_rows *rows = &operations->tables[operation.table];
-    uint32_t id = heap_of(check, rows, operation.row);
-    struct heap_layout *heap = &check->heaps.items[id];
+    struct heap_id id = heap_of(check, rows, operation.row);
+    struct heap_layout *heap = &check->heaps.items[id.value];
     struct range block = range_of_row(rows, operation.row);
     if (!heap->is_checked || block.start == block.end)
         return true;

@@ -8,7 +8,7 @@
 
 struct misplaced {
     struct block block;
-    uint32_t heap;
+    struct heap_id heap;
     bool is_outside;           // Otherwise it lies over another block:
     uint64_t overlaid_address; // the one of its heap that starts here.
 };

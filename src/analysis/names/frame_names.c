@@ -41,14 +41,14 @@ void frame_names_free(struct frame_names *names) {
     map_free(&names->locations);
 }
 
-const char *frame_module_name(const struct catalog *catalog, uint32_t frame) {
-    uint32_t module = catalog->frames.items[frame].module;
-    return path_last_element(catalog_text(catalog, catalog->modules.items[module].path));
+const char *frame_module_name(const struct catalog *catalog, struct frame_id frame) {
+    struct module_id module = catalog_frame(catalog, frame)->module;
+    return path_last_element(catalog_text(catalog, catalog_module(catalog, module)->path));
 }
 
-char *frame_fallback_name(const struct catalog *catalog, uint32_t frame) {
-    struct frame known = catalog->frames.items[frame];
-    if (known.module)
+char *frame_fallback_name(const struct catalog *catalog, struct frame_id frame) {
+    struct frame known = *catalog_frame(catalog, frame);
+    if (id_is_set(known.module))
         return memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame), known.offset);
     if (known.offset == FRAME_CUT_OFFSET)
         return memory_copy_text("(stack cut)");
@@ -74,13 +74,14 @@ static uint32_t label_for(struct frame_names *names, const char *function) {
     return strings_add(&names->labels, function);
 }
 
-static uint32_t label_of(struct frame_names *names, uint32_t frame, uint32_t function) {
-    if (!function) {
+static uint32_t label_of(struct frame_names *names, struct frame_id frame,
+                         struct text_id function) {
+    if (!id_is_set(function)) {
         CLEANUP(memory_cleanup) char *name = frame_fallback_name(names->catalog, frame);
         return label_for(names, name);
     }
-    array_extend(&names->label_of_function, function + (size_t)1);
-    uint32_t *label = &names->label_of_function.items[function];
+    array_extend(&names->label_of_function, function.value + (size_t)1);
+    uint32_t *label = &names->label_of_function.items[function.value];
     if (!*label)
         *label = label_for(names, catalog_text(names->catalog, function));
     return *label;
@@ -93,9 +94,9 @@ static uint32_t intern_pair(struct map *map, uint32_t first, uint32_t second) {
     return id;
 }
 
-void frame_names_name(struct frame_names *names, uint32_t frame) {
+void frame_names_name(struct frame_names *names, struct frame_id frame) {
     const struct catalog *catalog = names->catalog;
-    struct frame known = catalog->frames.items[frame];
+    struct frame known = *catalog_frame(catalog, frame);
     size_t first = names->calls.count;
     for (uint32_t level = 0; level == 0 || level < known.symbol_count; level++) {
         struct symbol symbol = known.symbol_count
@@ -104,20 +105,21 @@ void frame_names_name(struct frame_names *names, uint32_t frame) {
         uint32_t label = label_of(names, frame, symbol.function);
         if (label == HIDDEN)
             continue;
-        uint32_t place = intern_pair(&names->places, symbol.file, symbol.line);
+        uint32_t place = intern_pair(&names->places, symbol.file.value, symbol.line);
         array_push(&names->calls, (struct call){label, symbol.file, symbol.line, frame,
                                                 intern_pair(&names->locations, label, place),
                                                 level + 1 < known.symbol_count});
     }
     array_extend(&names->frames, catalog->frames.count);
-    names->frames.items[frame] =
+    names->frames.items[frame.value] =
         (struct named_frame){(uint32_t)first + 1, (uint32_t)(names->calls.count - first)};
 }
 
-const struct call *frame_names_innermost(struct frame_names *names, uint32_t stack) {
-    const struct stack *stacks = names->catalog->stacks.items;
-    for (; stack; stack = stacks[stack].parent) {
-        struct call_slice calls = frame_names_calls(names, stacks[stack].frame);
+const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack) {
+
+    for (; id_is_set(stack); stack = catalog_stack(names->catalog, stack)->parent) {
+        struct call_slice calls =
+            frame_names_calls(names, catalog_stack(names->catalog, stack)->frame);
         if (calls.count)
             return calls.items;
     }

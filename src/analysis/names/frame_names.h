@@ -7,9 +7,9 @@
 // One line of a stack.
 struct call {
     uint32_t name; // A label.
-    uint32_t file; // A text of the catalog.
+    struct text_id file;
     uint32_t line;
-    uint32_t frame;
+    struct frame_id frame;
     uint32_t location; // The same for calls with the same name, file and line.
     bool is_inlined;
 };
@@ -42,20 +42,22 @@ struct frame_names {
 
 void frame_names_free(struct frame_names *names);
 
-void frame_names_name(struct frame_names *names, uint32_t frame);
+void frame_names_name(struct frame_names *names, struct frame_id frame);
 
-static inline struct call_slice frame_names_calls(struct frame_names *names, uint32_t frame) {
-    if (UNLIKELY(frame >= names->frames.count || !names->frames.items[frame].first_call))
+static inline struct call_slice frame_names_calls(struct frame_names *names,
+                                                  struct frame_id frame) {
+    if (UNLIKELY(frame.value >= names->frames.count ||
+                 !names->frames.items[frame.value].first_call))
         frame_names_name(names, frame);
-    struct named_frame named = names->frames.items[frame];
+    struct named_frame named = names->frames.items[frame.value];
     return (struct call_slice){named.count ? &names->calls.items[named.first_call - 1] : NULL,
                                named.count};
 }
 
 // The innermost call of a stack that is not hidden, or NULL.
-const struct call *frame_names_innermost(struct frame_names *names, uint32_t stack);
+const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack);
 
 // The name of a frame with no symbol: "module+0xOFFSET". The caller frees it.
-char *frame_fallback_name(const struct catalog *catalog, uint32_t frame);
+char *frame_fallback_name(const struct catalog *catalog, struct frame_id frame);
 // The module's file name, or "".
-const char *frame_module_name(const struct catalog *catalog, uint32_t frame);
+const char *frame_module_name(const struct catalog *catalog, struct frame_id frame);

@@ -14,13 +14,13 @@ static void build(struct stack_descent *descent, const struct catalog *catalog) 
     descent->first_child = memory_zeroed(count + 1, sizeof *descent->first_child);
     descent->children = memory_zeroed(count, sizeof *descent->children);
     for (size_t stack = count - 1; stack > 0; stack--) {
-        sizes[stacks[stack].parent] += ++sizes[stack];
-        descent->first_child[stacks[stack].parent]++;
+        sizes[stacks[stack].parent.value] += ++sizes[stack];
+        descent->first_child[stacks[stack].parent.value]++;
     }
     for (size_t stack = 1; stack <= count; stack++)
         descent->first_child[stack] += descent->first_child[stack - 1];
     for (size_t stack = count - 1; stack > 0; stack--)
-        descent->children[--descent->first_child[stacks[stack].parent]] = (uint32_t)stack;
+        descent->children[--descent->first_child[stacks[stack].parent.value]] = (uint32_t)stack;
 
     for (size_t stack = 0; stack < count; stack++) {
         uint32_t next = descent->rank[stack] + 1;
@@ -31,17 +31,17 @@ static void build(struct stack_descent *descent, const struct catalog *catalog) 
     }
 }
 
-uint32_t stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
-                            uint32_t from, uint32_t target) {
+struct stack_id stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
+                                   struct stack_id from, struct stack_id target) {
     if (!descent->rank)
         build(descent, catalog);
-    uint32_t low = descent->first_child[from];
-    for (uint32_t high = descent->first_child[from + 1]; high - low > 1;) {
+    uint32_t low = descent->first_child[from.value];
+    for (uint32_t high = descent->first_child[from.value + 1]; high - low > 1;) {
         uint32_t middle = low + (high - low) / 2;
-        if (descent->rank[descent->children[middle]] <= descent->rank[target])
+        if (descent->rank[descent->children[middle]] <= descent->rank[target.value])
             low = middle;
         else
             high = middle;
     }
-    return descent->children[low];
+    return (struct stack_id){descent->children[low]};
 }

@@ -13,5 +13,5 @@ struct stack_descent {
 void stack_descent_free(struct stack_descent *descent);
 
 // The stack one frame longer than `from` on the way to `target`, which must be longer.
-uint32_t stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
-                            uint32_t from, uint32_t target);
+struct stack_id stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
+                                   struct stack_id from, struct stack_id target);

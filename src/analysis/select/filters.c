@@ -87,7 +87,7 @@ static bool keep_scopes(struct filters *filters, const struct catalog *catalog, 
         struct scope scope = catalog->scopes.items[id];
         bool is_of_kind = strcmp(catalog_text(catalog, scope.kind), kind) == 0;
         is_inside[id] =
-            is_inside[scope.parent] ||
+            is_inside[scope.parent.value] ||
             (is_of_kind && pattern_matches(equals + 1, catalog_text(catalog, scope.text)));
         filters->scopes[id] &= is_inside[id];
         has_match |= is_inside[id];
@@ -99,14 +99,15 @@ static bool keep_scopes(struct filters *filters, const struct catalog *catalog, 
     return true;
 }
 
-static bool frame_matches(const struct catalog *catalog, uint32_t id, const char *pattern) {
-    struct frame frame = catalog->frames.items[id];
+static bool frame_matches(const struct catalog *catalog, struct frame_id id, const char *pattern) {
+    struct frame frame = *catalog_frame(catalog, id);
     bool is_named = false;
     for (uint32_t level = 0; level < frame.symbol_count; level++) {
-        uint32_t function = catalog->symbols.items[frame.first_symbol + level].function;
-        if (function && pattern_matches_function(pattern, catalog_text(catalog, function)))
+        struct text_id function = catalog->symbols.items[frame.first_symbol + level].function;
+        if (id_is_set(function) &&
+            pattern_matches_function(pattern, catalog_text(catalog, function)))
             return true;
-        is_named |= function != 0;
+        is_named |= id_is_set(function);
     }
     CLEANUP(memory_cleanup) char *name = is_named ? NULL : frame_fallback_name(catalog, id);
     return name && pattern_matches(pattern, name);
@@ -117,17 +118,17 @@ static void keep_sites_in(struct filters *filters, const struct catalog *catalog
     CLEANUP(memory_cleanup) bool *frames = memory_zeroed(catalog->frames.count, sizeof(bool));
     CLEANUP(memory_cleanup) bool *stacks = memory_zeroed(catalog->stacks.count, sizeof(bool));
     bool has_match = false;
-    for (uint32_t frame = 1; frame < catalog->frames.count; frame++)
-        has_match |= frames[frame] = frame_matches(catalog, frame, pattern);
+    for_each_id (struct frame_id, frame, &catalog->frames)
+        has_match |= frames[frame.value] = frame_matches(catalog, frame, pattern);
     for (size_t id = 1; id < catalog->stacks.count; id++)
-        stacks[id] =
-            stacks[catalog->stacks.items[id].parent] || frames[catalog->stacks.items[id].frame];
+        stacks[id] = stacks[catalog->stacks.items[id].parent.value] ||
+                     frames[catalog->stacks.items[id].frame.value];
     if (!filters->stacks)
         filters->stacks = all_true(catalog->stacks.count);
     for (size_t id = 0; id < catalog->stacks.count; id++)
         filters->stacks[id] &= stacks[id];
     for (size_t site = 0; site < catalog->sites.count; site++)
-        filters->sites[site] &= stacks[catalog->sites.items[site].stack];
+        filters->sites[site] &= stacks[catalog->sites.items[site].stack.value];
     if (has_match)
         return;
     struct suggestions suggestions = {.wanted = pattern};
@@ -138,7 +139,7 @@ static void keep_sites_in(struct filters *filters, const struct catalog *catalog
 
 void filters_keep_heaps(const struct catalog *catalog, const bool *heaps, bool *sites) {
     for (size_t site = 0; site < catalog->sites.count; site++)
-        sites[site] &= heaps[catalog->sites.items[site].heap];
+        sites[site] &= heaps[catalog->sites.items[site].heap.value];
 }
 
 bool filters_parse_size(const char *text, uint64_t *bytes, struct error *err) {

@@ -127,7 +127,7 @@ bool moment_at_event(const struct trace *trace, uint64_t number, struct moment *
     return chunk_damaged(trace_chunks(trace, CHUNK_TIMES, index, index + 1).items, err);
 }
 
-struct frame_search {
+struct game_frame_search {
     uint64_t wanted, lowest, highest;
     struct moment *moment;
     uint64_t found;
@@ -135,24 +135,25 @@ struct frame_search {
 
 static bool check_boundary(void *context, const struct note *note, struct error *err) {
     (void)err;
-    struct frame_search *search = context;
-    if (note->kind != NOTE_FRAME_BOUNDARY)
+    struct game_frame_search *search = context;
+    if (note->kind != NOTE_GAME_FRAME)
         return true;
-    search->lowest = min_u64(search->lowest, note->value);
-    search->highest = max_u64(search->highest, note->value);
+    search->lowest = min_u64(search->lowest, note->game_frame.number);
+    search->highest = max_u64(search->highest, note->game_frame.number);
     // A lost boundary's frame is part of the one before it.
-    if (note->value <= search->wanted && note->value >= search->found) {
-        search->found = note->value;
-        *search->moment = between_operations(note->position, note->time_ns, note->size);
+    if (note->game_frame.number <= search->wanted && note->game_frame.number >= search->found) {
+        search->found = note->game_frame.number;
+        *search->moment =
+            between_operations(note->position, note->time_ns, note->game_frame.ranges_tied);
     }
     return true;
 }
 
-static bool at_frame(const struct trace *trace, uint64_t number, struct moment *moment,
-                     struct error *err) {
+static bool at_game_frame(const struct trace *trace, uint64_t number, struct moment *moment,
+                          struct error *err) {
     *moment = moment_at_start(trace);
-    struct frame_search search = {number, UINT64_MAX, 0, moment};
-    if (!notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, check_boundary, &search, err))
+    struct game_frame_search search = {number, UINT64_MAX, 0, moment};
+    if (!notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, check_boundary, &search, err))
         return false;
     search.lowest -= search.lowest == 1; // Frame 0 is the start, unless that was trimmed off.
     if (search.highest && number >= search.lowest && number <= search.highest)
@@ -257,7 +258,7 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
     } else if ((rest = after_prefix(text, "event:")) && parse_count(rest, &number)) {
         return moment_at_event(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
-        return at_frame(trace, number, moment, err);
+        return at_game_frame(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "snapshot:")) && parse_count(rest, &number)) {
         return at_snapshot(trace, number, moment, err);
     } else if (parse_duration(text + (*text == '-'), &number)) {

@@ -25,9 +25,9 @@ bool selection_holds(const struct selection *selection, const struct block_life 
     const struct block *block = &life->block;
     return interval_holds(selection->born, block->birth) &&
            interval_holds(selection->died, life->death.position) &&
-           (!selection->sites || selection->sites[block->site]) &&
-           (!selection->threads || selection->threads[block->thread]) &&
-           (!selection->scopes || selection->scopes[block->scope]) &&
+           (!selection->sites || selection->sites[block->site.value]) &&
+           (!selection->threads || selection->threads[block->thread.value]) &&
+           (!selection->scopes || selection->scopes[block->scope.value]) &&
            block->size >= selection->min_size && block->size <= selection->max_size &&
            (!selection->only_temporary || life->death.is_temporary) &&
            (!selection->only_regrown || block->growth >= BLOCK_REGROWN_FROM);

@@ -11,7 +11,7 @@ bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
     bool *in_total = memory_zeroed(count, sizeof(bool));
     CLEANUP(memory_cleanup) bool *is_covered = memory_zeroed(count, sizeof(bool));
     for (size_t heap = 1; heap < count; heap++) {
-        bool lies_in_listed = is_covered[catalog->heaps.items[heap].parent];
+        bool lies_in_listed = is_covered[catalog->heaps.items[heap].parent.value];
         in_total[heap] = (!heaps || heaps[heap]) && !lies_in_listed;
         is_covered[heap] = in_total[heap] || lies_in_listed;
     }

@@ -22,7 +22,7 @@ struct survey {
     uint64_t cell_count;
 
     // Of the heap under way.
-    uint32_t heap;
+    struct heap_id heap;
     const struct range_map *cores;
     uint64_t cores_done_to, covered_to;
     struct filling core, cluster;
@@ -128,7 +128,7 @@ static bool reach_core(struct survey *survey, uint64_t address) {
 // `limit` is where the next core starts.
 static void add_outside_cores(struct survey *survey, struct range piece, uint64_t limit) {
     struct filling *cluster = &survey->cluster;
-    bool is_malloc = survey->trace->catalog.heaps.items[survey->heap].flags & HEAP_IS_MALLOC;
+    bool is_malloc = catalog_heap(&survey->trace->catalog, survey->heap)->flags & HEAP_IS_MALLOC;
     uint64_t floor = cluster->is_open ? survey->last_in_cluster.end : 0;
     if (cluster->is_open &&
         (range_map_covered(survey->cores, floor, piece.start) ||
@@ -209,14 +209,15 @@ static bool survey_heaps(struct survey *survey, const bool *heaps, struct error 
     const struct placed_block *block;
     if (!layout_next(&survey->layout, &block, err))
         return false;
-    for (survey->heap = 1; survey->heap < survey->trace->catalog.heaps.count; survey->heap++) {
-        if (heaps && !heaps[survey->heap])
+    for_each_id (struct heap_id, heap, &survey->trace->catalog.heaps) {
+        survey->heap = heap;
+        if (heaps && !heaps[survey->heap.value])
             continue;
         survey->cores = range_state_cores(&survey->ranges, survey->heap);
         survey->cores_done_to = survey->covered_to = 0;
         blame_begin_heap(&survey->blame, survey->cores);
         size_t first_range = survey->result->ranges.count;
-        while (block && block->heap == survey->heap) {
+        while (block && id_equal(block->heap, survey->heap)) {
             add_block(survey, block);
             if (!layout_next(&survey->layout, &block, err))
                 return false;
@@ -245,7 +246,7 @@ bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
         largest = range->end - range->start > largest->end - largest->start ? range : largest;
     error_set(err, "the map would have %s cells, and the limit is %s; a range of %s has %s",
               format_count(survey.cell_count).text, format_count(FRAGMENTATION_MOST_CELLS).text,
-              catalog_text(&trace->catalog, trace->catalog.heaps.items[largest->heap].name),
+              catalog_text(&trace->catalog, catalog_heap(&trace->catalog, largest->heap)->name),
               format_size(largest->end - largest->start).text);
     return error_add_hint(err, "give a larger --cell, or name one --heap");
 }

@@ -9,7 +9,7 @@ enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
 
 // A core; or, for blocks that lie in none, the whole pages around a run of them.
 struct heap_range {
-    uint32_t heap;
+    struct heap_id heap;
     bool is_core;
     uint64_t start, end;
     uint64_t used, block_count, largest_free;

@@ -13,12 +13,14 @@ struct gathering {
 
 static int by_address(const void *left, const void *right) {
     const struct placed_block *a = left, *b = right;
-    return a->start != b->start ? compare_u64(a->start, b->start) : compare_u64(a->heap, b->heap);
+    return a->start != b->start ? compare_u64(a->start, b->start)
+                                : compare_u64(a->heap.value, b->heap.value);
 }
 
 static int by_heap(const void *left, const void *right) {
     const struct placed_block *a = left, *b = right;
-    return a->heap != b->heap ? compare_u64(a->heap, b->heap) : compare_u64(a->start, b->start);
+    return !id_equal(a->heap, b->heap) ? compare_u64(a->heap.value, b->heap.value)
+                                       : compare_u64(a->start, b->start);
 }
 
 static bool add_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
@@ -33,7 +35,7 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
         block.start = life.block.address;
         block.end = add_saturating(life.block.address, life.block.size);
         block.key = tally_key_of(gathering->request.keys, rows, *row);
-        block.heap = gathering->catalog->sites.items[life.block.site].heap;
+        block.heap = catalog_site(gathering->catalog, life.block.site)->heap;
         block.is_selected = selection_holds(gathering->request.selection, &life);
         if (!sorter_add(gathering->layout, &block, err))
             return false;
@@ -48,7 +50,7 @@ bool layout_make(struct sorter *layout, const struct trace *trace, struct layout
         (struct sorter){sizeof(struct placed_block), request.goes_by_heap ? by_heap : by_address};
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
-        sites[site] = !request.heaps || request.heaps[catalog->sites.items[site].heap];
+        sites[site] = !request.heaps || request.heaps[catalog->sites.items[site].heap.value];
     struct selection live = selection_live_at(selection_of_all(), request.position);
     live.sites = sites;
     struct interval died = request.selection->died;

@@ -18,7 +18,7 @@ static inline uint64_t page_end(uint64_t address) {
 struct placed_block {
     uint64_t start, end;
     struct group_key key;
-    uint32_t heap;
+    struct heap_id heap;
     bool is_selected;
 };
 

@@ -10,12 +10,15 @@ struct reading {
 static bool follow(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct reading *reading = context;
-    uint32_t latest = map_get(&reading->latest_at_address, note->address);
+    if (note->kind != NOTE_MODULE_LOAD && note->kind != NOTE_MODULE_UNLOAD)
+        return true;
+    uint32_t latest = map_get(&reading->latest_at_address, note->module.address);
     if (note->kind == NOTE_MODULE_LOAD) {
-        array_push(reading->modules,
-                   (struct module_load){note->module, note->address, note->size, note->time_ns});
-        map_put(&reading->latest_at_address, note->address, (uint32_t)reading->modules->count);
-    } else if (note->kind == NOTE_MODULE_UNLOAD && latest) {
+        array_push(reading->modules, (struct module_load){note->module.id, note->module.address,
+                                                          note->module.size, note->time_ns});
+        map_put(&reading->latest_at_address, note->module.address,
+                (uint32_t)reading->modules->count);
+    } else if (latest) {
         reading->modules->items[latest - 1].is_unloaded = true;
         reading->modules->items[latest - 1].unloaded_ns = note->time_ns;
     }

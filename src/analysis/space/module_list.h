@@ -4,7 +4,7 @@
 #include "trace/read/trace.h"
 
 struct module_load {
-    uint32_t module;
+    struct module_id module;
     uint64_t address, size;
     uint64_t loaded_ns, unloaded_ns;
     bool is_unloaded;

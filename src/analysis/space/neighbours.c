@@ -15,13 +15,16 @@ struct survey {
 static bool add_area(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct survey *survey = context;
-    if (note->kind == NOTE_RESIDENT && note->value == RESIDENT_IN_ARENA)
+    if (note->kind != NOTE_RESIDENT)
+        return true;
+    struct resident_note pages = note->resident;
+    if (pages.residence == RESIDENT_IN_ARENA)
         range_map_set(survey->areas,
-                      range_of(note->address - note->address % ARENA_BYTES, ARENA_BYTES, 0));
-    if (note->kind == NOTE_RESIDENT && note->value == RESIDENT_IN_BREAK) {
-        survey->of_break.start = min_u64(survey->of_break.start, note->address);
+                      range_of(pages.address - pages.address % ARENA_BYTES, ARENA_BYTES, 0));
+    if (pages.residence == RESIDENT_IN_BREAK) {
+        survey->of_break.start = min_u64(survey->of_break.start, pages.address);
         survey->of_break.end =
-            max_u64(survey->of_break.end, add_saturating(note->address, note->size));
+            max_u64(survey->of_break.end, add_saturating(pages.address, pages.size));
     }
     return true;
 }

@@ -7,7 +7,7 @@
 
 struct neighbours {
     const struct range_map *mappings; // Borrowed.
-    struct range_map areas;           // glibc's, as any sample saw them: the break, and each arena.
+    struct range_map areas; // glibc's, as any RSS reading saw them: the break, and each arena.
 };
 
 // Call neighbours_free() whatever this returns.

@@ -5,7 +5,7 @@
 struct replay {
     struct range_state *state;
     struct moment until;
-    uint64_t samples, most_samples;
+    uint64_t readings, most_readings;
 };
 
 static bool comes_before(struct moment *moment, const struct note *note) {
@@ -19,9 +19,9 @@ static bool comes_before(struct moment *moment, const struct note *note) {
 static bool apply(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct replay *replay = context;
-    if (replay->samples < replay->most_samples && comes_before(&replay->until, note)) {
+    if (replay->readings < replay->most_readings && comes_before(&replay->until, note)) {
         range_state_apply(replay->state, note);
-        replay->samples += note->kind == NOTE_SAMPLE;
+        replay->readings += note->kind == NOTE_RSS_READING;
     }
     return true;
 }
@@ -30,7 +30,7 @@ static bool run(const struct trace *trace, struct replay *replay, struct error *
     // The first span gives the state that the trace starts with.
     struct moment until = replay->until;
     replay->until = (struct moment){.end = POSITION_UNBOUNDED};
-    for (size_t span = 0; span < trace->spans.count && replay->samples < replay->most_samples &&
+    for (size_t span = 0; span < trace->spans.count && replay->readings < replay->most_readings &&
                           trace->spans.items[span].positions.from <= until.end;
          span++) {
         if (!notes_each(trace, NOTES_RANGES, span, span + 1, apply, replay, err))
@@ -41,14 +41,14 @@ static bool run(const struct trace *trace, struct replay *replay, struct error *
 }
 
 bool ranges_at(const struct trace *trace, struct moment moment, struct range_state *state,
-               uint64_t *sample_count, struct error *err) {
+               uint64_t *reading_count, struct error *err) {
     struct replay replay = {state, moment, 0, UINT64_MAX};
     bool is_read = run(trace, &replay, err);
-    *sample_count = replay.samples;
+    *reading_count = replay.readings;
     return is_read;
 }
 
-bool ranges_at_sample(const struct trace *trace, uint64_t number, struct range_state *state,
-                      struct error *err) {
+bool ranges_at_reading(const struct trace *trace, uint64_t number, struct range_state *state,
+                       struct error *err) {
     return run(trace, &(struct replay){state, moment_at_end(trace), 0, number}, err);
 }

@@ -22,7 +22,7 @@ void residency_free(struct residency *residency) {
 }
 
 struct split {
-    struct range_state ranges; // At the sample.
+    struct range_state ranges; // At the RSS reading.
     struct range_map cores;    // Of all heaps whose addresses are the process's.
     struct sorter layout;
     uint64_t parts[PART_COUNT], selected;
@@ -103,24 +103,25 @@ static bool add_blocks(struct split *split, struct error *err) {
     return true;
 }
 
-static bool split_sample(struct split *split, const struct trace *trace,
-                         const struct filters *filters, struct error *err) {
+static bool split_reading(struct split *split, const struct trace *trace,
+                          const struct filters *filters, struct error *err) {
     const struct catalog *catalog = &trace->catalog;
     CLEANUP(memory_cleanup) bool *heaps = memory_zeroed(catalog->heaps.count, sizeof(bool));
-    for (uint32_t heap = 1; heap < catalog->heaps.count; heap++) {
-        heaps[heap] = !(catalog->heaps.items[heap].flags & HEAP_IS_OFFSETS);
-        range_map_each (core, range_state_cores(&split->ranges, heaps[heap] ? heap : 0))
+    for_each_id (struct heap_id, heap, &catalog->heaps) {
+        heaps[heap.value] = !(catalog_heap(catalog, heap)->flags & HEAP_IS_OFFSETS);
+        range_map_each (core, range_state_cores(&split->ranges, heaps[heap.value] ? heap : NO_HEAP))
             range_map_join(&split->cores, (struct range){core->start, core->end});
     }
-    struct layout_request request = {split->ranges.sample.position, heaps, &filters->selection};
+    struct layout_request request = {split->ranges.last_reading.position, heaps,
+                                     &filters->selection};
     if (!layout_make(&split->layout, trace, request, err) || !add_blocks(split, err))
         return false;
-    // Also pages that the sampler counted but could not place.
+    // Also pages that the reading counted but could not place.
     uint64_t placed = 0;
     for (size_t part = 0; part < PART_COUNT; part++)
         placed += split->parts[part];
-    split->parts[PART_REMAINDER] +=
-        split->ranges.sample.value - min_u64(placed, split->ranges.sample.value);
+    split->parts[PART_REMAINDER] += split->ranges.last_reading.resident_bytes -
+                                    min_u64(placed, split->ranges.last_reading.resident_bytes);
     return true;
 }
 
@@ -137,13 +138,14 @@ static void tally_mappings(struct tally *tally, const struct range_map *mappings
         uint64_t size = mapping->end - mapping->start;
         uint64_t bytes =
             resident ? range_map_covered(resident, mapping->start, mapping->end) : size;
-        uint32_t stack = range_stack(mapping), thread = range_mapping_thread(mapping);
+        struct stack_id stack = range_stack(mapping);
+        struct thread_id thread = range_mapping_thread(mapping);
         if (!bytes || size < selection->min_size || size > selection->max_size ||
-            (filters->stacks && !filters->stacks[stack]) ||
-            (selection->threads && !selection->threads[thread]))
+            (filters->stacks && !filters->stacks[stack.value]) ||
+            (selection->threads && !selection->threads[thread.value]))
             continue;
         struct group_key key = {namer_extra_site(namer, kinds[range_mapping(mapping)], stack),
-                                thread, 0, power_class(size), LIFETIME_NEVER_FREED};
+                                thread, NO_SCOPE, power_class(size), LIFETIME_NEVER_FREED};
         tally_add_group(tally, key, (struct amount){sign * bytes, sign});
     }
 }
@@ -152,19 +154,20 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
                        const struct trace *trace, const struct filters *filters,
                        struct namer *namer, struct moment at, uint64_t sign, struct error *err) {
     CLEANUP(split_free) struct split split = {0};
-    uint64_t samples;
-    if (!ranges_at(trace, at, ranges, &samples, err) ||
-        !ranges_at_sample(trace, max_u64(samples, 1), &split.ranges, err))
+    uint64_t readings;
+    if (!ranges_at(trace, at, ranges, &readings, err) ||
+        !ranges_at_reading(trace, max_u64(readings, 1), &split.ranges, err))
         return false;
     tally_mappings(&residency->mapped, &ranges->mappings, NULL, filters, namer, sign);
-    if (!(residency->has_sample = split.ranges.sample.kind))
+    residency->has_reading = split.ranges.last_reading.is_taken;
+    if (!residency->has_reading)
         return true;
-    if (!split_sample(&split, trace, filters, err))
+    if (!split_reading(&split, trace, filters, err))
         return false;
     tally_mappings(&residency->mapped_resident, &split.ranges.mappings, &split.ranges.resident,
                    filters, namer, sign);
-    *(sign == 1 ? &residency->sampled_ns : &residency->earlier_sampled_ns) =
-        split.ranges.sample.time_ns;
+    *(sign == 1 ? &residency->reading_ns : &residency->earlier_reading_ns) =
+        split.ranges.last_reading.time_ns;
     for (size_t part = 0; part < PART_COUNT; part++) {
         residency->parts[part] += sign * split.parts[part];
         residency->resident += sign * split.parts[part];

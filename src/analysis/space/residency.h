@@ -23,8 +23,8 @@ const char *resident_part_name(enum resident_part part);
 
 // It starts as zeros. As a difference, numbers wrap.
 struct residency {
-    bool has_sample, is_signed;
-    uint64_t sampled_ns, earlier_sampled_ns;
+    bool has_reading, is_signed;
+    uint64_t reading_ns, earlier_reading_ns;
     uint64_t resident;
     uint64_t parts[PART_COUNT];
     uint64_t selected; // Of the live blocks' part: that of the blocks that pass the filters.
@@ -34,7 +34,7 @@ struct residency {
 
 void residency_free(struct residency *residency);
 
-// The parts are those of the last sample at or before the moment, or else of the first. The
+// The parts are those of the last RSS reading at or before the moment, or else of the first. The
 // tallies' sites are the namer's.
 bool residency_add(struct residency *residency, const struct trace *trace,
                    const struct filters *filters, struct namer *namer, struct moment at,

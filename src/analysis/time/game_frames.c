@@ -3,15 +3,16 @@
 #include "analysis/select/scan.h"
 #include "trace/read/note_reader.h"
 
-static bool add_frame(void *context, const struct note *note, struct error *err) {
+static bool add_game_frame(void *context, const struct note *note, struct error *err) {
     (void)err;
-    frame_list *frames = context;
-    if (note->kind == NOTE_FRAME_BOUNDARY)
-        array_push(frames, (struct program_frame){note->value, note->position, note->time_ns});
+    game_frame_list *frames = context;
+    if (note->kind == NOTE_GAME_FRAME)
+        array_push(frames,
+                   (struct game_frame){note->game_frame.number, note->position, note->time_ns});
     return true;
 }
 
-static struct program_frame *frame_at(const frame_list *frames, uint64_t position) {
+static struct game_frame *game_frame_at(const game_frame_list *frames, uint64_t position) {
     size_t low = 0;
     for (size_t high = frames->count; high - low > 1;) {
         size_t middle = low + (high - low) / 2;
@@ -26,13 +27,13 @@ static struct program_frame *frame_at(const frame_list *frames, uint64_t positio
 static bool add_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
                        struct error *err) {
     (void)err;
-    const frame_list *frames = context;
+    const game_frame_list *frames = context;
     const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
-    struct program_frame *frame = NULL;
+    struct game_frame *frame = NULL;
     // Rows are in order of birth.
     array_each (row, selected) {
         if (!frame || (frame < array_last(frames) && frame[1].position <= births[*row]))
-            frame = frame_at(frames, births[*row]);
+            frame = game_frame_at(frames, births[*row]);
         struct amount weight = block_rows_weight(rows, *row);
         frame->made.bytes += weight.bytes;
         frame->made.count += weight.count;
@@ -40,17 +41,18 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
     return true;
 }
 
-static int compare_frames(const void *left, const void *right, void *context) {
-    const struct program_frame *a = left, *b = right;
-    bool is_by_count = *(const enum frame_order *)context == FRAMES_BY_COUNT;
+static int compare_game_frames(const void *left, const void *right, void *context) {
+    const struct game_frame *a = left, *b = right;
+    bool is_by_count = *(const enum game_frame_order *)context == GAME_FRAMES_BY_COUNT;
     int order = is_by_count ? compare_u64(b->made.count, a->made.count)
                             : compare_u64(b->made.bytes, a->made.bytes);
     return order ? order : compare_u64(a->number, b->number);
 }
 
-bool frame_list_make(frame_list *frames, const struct trace *trace,
-                     const struct selection *selection, enum frame_order order, struct error *err) {
-    if (!notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, add_frame, frames, err))
+bool game_frame_list_make(game_frame_list *frames, const struct trace *trace,
+                          const struct selection *selection, enum game_frame_order order,
+                          struct error *err) {
+    if (!notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, add_game_frame, frames, err))
         return false;
     if (frames->count == 0)
         return true;
@@ -62,7 +64,7 @@ bool frame_list_make(frame_list *frames, const struct trace *trace,
     in_frames.born.from = max_u64(in_frames.born.from, frames->items[0].position);
     if (!scan_blocks(trace, &in_frames, WANT_BIRTH | WANT_SIZE, add_blocks, frames, err))
         return false;
-    if (order != FRAMES_BY_TIME)
-        qsort_r(frames->items, frames->count, sizeof *frames->items, compare_frames, &order);
+    if (order != GAME_FRAMES_BY_TIME)
+        qsort_r(frames->items, frames->count, sizeof *frames->items, compare_game_frames, &order);
     return true;
 }

@@ -4,15 +4,16 @@
 
 #include "analysis/select/selection.h"
 
-struct program_frame {
+struct game_frame {
     uint64_t number;
     uint64_t position, time_ns, duration_ns;
     struct amount made;
 };
 
-enum frame_order { FRAMES_BY_BYTES, FRAMES_BY_COUNT, FRAMES_BY_TIME };
+enum game_frame_order { GAME_FRAMES_BY_BYTES, GAME_FRAMES_BY_COUNT, GAME_FRAMES_BY_TIME };
 
-typedef ARRAY(struct program_frame) frame_list;
+typedef ARRAY(struct game_frame) game_frame_list;
 
-bool frame_list_make(frame_list *frames, const struct trace *trace,
-                     const struct selection *selection, enum frame_order order, struct error *err);
+bool game_frame_list_make(game_frame_list *frames, const struct trace *trace,
+                          const struct selection *selection, enum game_frame_order order,
+                          struct error *err);

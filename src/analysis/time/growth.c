@@ -25,7 +25,7 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
         if (!tally_add(&now, trace, &live, err))
             return false;
         array_each (group, &now.groups)
-            by_site[group->key.site] = group->amount;
+            by_site[group->key.site.value] = group->amount;
         for (size_t id = 0; id < site_count; id++) {
             struct site_growth *site = &sites[id];
             if (part == 1)
@@ -36,8 +36,8 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
             site->last = by_site[id];
         }
     }
-    for (uint32_t id = 0; id < site_count; id++) {
-        const struct site_growth *site = &sites[id];
+    for_each_id (struct site_id, id, &trace->catalog.sites) {
+        const struct site_growth *site = &sites[id.value];
         // One buffer that keeps being made larger adds bytes but no blocks.
         uint64_t added = site->last.count - min_u64(site->first.count, site->last.count);
         if (!site->has_shrunk && site->thirds_grown == ALL_THIRDS)

@@ -16,27 +16,27 @@ static bool consider_boundary(void *context, const struct note *note, struct err
     (void)err;
     const struct search *search = context;
     struct landmarks *found = search->found;
-    if (note->kind != NOTE_FRAME_BOUNDARY)
+    if (note->kind != NOTE_GAME_FRAME)
         return true;
     int order = compare_with(search->moment, note->position, note->time_ns);
     if (order < 0)
-        found->previous_frame = note->value;
+        found->previous_game_frame = note->game_frame.number;
     if (order <= 0)
-        found->frame = note->value;
-    else if (found->next_frame == NO_FRAME)
-        found->next_frame = note->value;
+        found->game_frame = note->game_frame.number;
+    else if (found->next_game_frame == NO_GAME_FRAME)
+        found->next_game_frame = note->game_frame.number;
     return true;
 }
 
 static void number(const struct trace *trace, struct numbered_mark *numbered) {
     array_each (mark, &trace->marks)
         numbered->occurrence +=
-            numbered->mark && mark <= numbered->mark && mark->name == numbered->mark->name;
+            numbered->mark && mark <= numbered->mark && id_equal(mark->name, numbered->mark->name);
 }
 
 bool landmarks_around(const struct trace *trace, struct moment moment, struct landmarks *found,
                       struct error *err) {
-    *found = (struct landmarks){NO_FRAME, NO_FRAME, NO_FRAME};
+    *found = (struct landmarks){NO_GAME_FRAME, NO_GAME_FRAME, NO_GAME_FRAME};
     array_each (mark, &trace->marks) {
         int order = compare_with(moment, mark->position, mark->time_ns);
         if (order < 0)
@@ -46,6 +46,6 @@ bool landmarks_around(const struct trace *trace, struct moment moment, struct la
     }
     number(trace, &found->previous_mark);
     number(trace, &found->next_mark);
-    return notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, consider_boundary,
+    return notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, consider_boundary,
                       &(struct search){moment, found}, err);
 }

@@ -1,9 +1,9 @@
-// The frame boundaries and the marks on either side of a moment, for stepping through a trace.
+// The game frames and the marks on either side of a moment, for stepping through a trace.
 #pragma once
 
 #include "analysis/select/moment.h"
 
-#define NO_FRAME UINT64_MAX
+#define NO_GAME_FRAME UINT64_MAX
 
 // A mark, and which of those with its name it is, from 1. `mark` is NULL for none.
 struct numbered_mark {
@@ -12,8 +12,8 @@ struct numbered_mark {
 };
 
 struct landmarks {
-    uint64_t frame; // The one under way.
-    uint64_t previous_frame, next_frame;
+    uint64_t game_frame; // The one under way.
+    uint64_t previous_game_frame, next_game_frame;
     struct numbered_mark previous_mark, next_mark;
 };
 

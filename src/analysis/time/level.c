@@ -16,8 +16,9 @@ void level_init(struct level *level, const struct trace *trace, const struct fil
                                 is_unbounded(selection->born) && is_unbounded(selection->died)};
     CLEANUP(memory_cleanup) bool *in_total = sweep_heaps_in_total(catalog, filters->heaps);
     for (size_t site = 1; site < catalog->sites.count; site++)
-        level->sites[site] = level->is_of_whole_heaps ? in_total[catalog->sites.items[site].heap]
-                                                      : !selection->sites || selection->sites[site];
+        level->sites[site] = level->is_of_whole_heaps
+                                 ? in_total[catalog->sites.items[site].heap.value]
+                                 : !selection->sites || selection->sites[site];
     level->selection.sites = level->sites;
 }
 

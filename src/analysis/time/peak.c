@@ -22,7 +22,7 @@ static bool find_joint_peak(const struct trace *trace, const bool *heaps, struct
     const struct catalog *catalog = &trace->catalog;
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
-        sites[site] = heaps[catalog->sites.items[site].heap];
+        sites[site] = heaps[catalog->sites.items[site].heap.value];
     struct selection selection = selection_of_all();
     selection.sites = sites;
     struct selection at_start = selection_live_at(selection, trace->positions.from);

@@ -50,9 +50,9 @@ static uint32_t add_series(struct drawing *drawing, const char *name) {
 }
 
 static uint32_t series_of(struct drawing *drawing, struct group_key key) {
-    uint32_t id = drawing->key == KEY_SITE     ? key.site
-                  : drawing->key == KEY_THREAD ? key.thread
-                  : drawing->key == KEY_SCOPE  ? key.scope
+    uint32_t id = drawing->key == KEY_SITE     ? key.site.value
+                  : drawing->key == KEY_THREAD ? key.thread.value
+                  : drawing->key == KEY_SCOPE  ? key.scope.value
                                                : key.size_class;
     array_extend(&drawing->series_of_id, id + (size_t)1);
     if (UNLIKELY(!drawing->series_of_id.items[id])) {
@@ -98,13 +98,13 @@ static void change_series(struct drawing *drawing, uint32_t index, uint64_t byte
 static void on_changes(void *context, const struct change *changes, size_t count) {
     struct drawing *drawing = context;
     const u64_array *times_ns = &drawing->timeline->times_ns;
-    const struct site *sites = drawing->trace->catalog.sites.items;
+    const struct catalog *catalog = &drawing->trace->catalog;
     for (const struct change *change = changes; count--; change++) {
         while (drawing->step + 1 < times_ns->count &&
                times_ns->items[drawing->step + 1] <= change->time_ns)
             drawing->step++;
         change_series(drawing, series_of(drawing, change->key), change->bytes);
-        if (drawing->in_total[sites[change->key.site].heap])
+        if (drawing->in_total[catalog_site(catalog, change->key.site)->heap.value])
             change_series(drawing, TOTAL, change->bytes);
     }
 }
@@ -123,8 +123,8 @@ static struct indexed_level indexed(const struct drawing *drawing, const struct 
     if (index == 0)
         return (struct indexed_level){&series[TOTAL], span->peak, span->bytes};
     const struct span_level *level = &drawing->trace->levels.items[span->first_level + index - 1];
-    return (struct indexed_level){&series[drawing->series_of_heap.items[level->heap]], level->peak,
-                                  level->live.bytes};
+    return (struct indexed_level){&series[drawing->series_of_heap.items[level->heap.value]],
+                                  level->peak, level->live.bytes};
 }
 
 // Its peaks are drawn already, and nothing else in it rises above what its steps show.
@@ -156,8 +156,8 @@ static bool give_heaps_series(struct drawing *drawing) {
     assert(catalog->heaps.count);
     array_extend(&drawing->series_of_heap, catalog->heaps.count);
     size_t heaps_used = 0;
-    for (uint32_t site = 1; site < catalog->sites.count; site++) {
-        uint32_t *series = &drawing->series_of_heap.items[catalog->sites.items[site].heap];
+    for_each_id (struct site_id, site, &catalog->sites) {
+        uint32_t *series = &drawing->series_of_heap.items[catalog_site(catalog, site)->heap.value];
         heaps_used += *series == TOTAL;
         if (*series == TOTAL)
             *series = series_of(drawing, (struct group_key){.site = site});
@@ -197,7 +197,7 @@ static bool set_first_levels(struct drawing *drawing, const struct selection *se
     array_each (group, &tally.groups) {
         uint32_t series = series_of(drawing, group->key);
         drawing->timeline->series.items[series].level += group->amount.bytes;
-        if (drawing->in_total[drawing->trace->catalog.sites.items[group->key.site].heap])
+        if (drawing->in_total[catalog_site(&drawing->trace->catalog, group->key.site)->heap.value])
             drawing->timeline->series.items[TOTAL].level += group->amount.bytes;
     }
     return true;

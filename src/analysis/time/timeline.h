@@ -32,7 +32,7 @@ struct timeline {
     uint64_t end_ns;
 
     // Whatever the filters. None has more items than there are steps.
-    u64_array resident; // Each step's largest sample, or 0 before the first.
+    u64_array resident; // Each step's largest RSS reading, or 0 before the first.
     ARRAY(struct timeline_mark) marks;
     u64_array findings_ns;
 };

@@ -16,8 +16,8 @@ static void add_marks(struct timeline *timeline, const struct trace *trace) {
         covered += covers(timeline, mark->time_ns);
     CLEANUP(array_cleanup) u64_array occurrences = {0};
     array_each (mark, &trace->marks) {
-        array_extend(&occurrences, mark->name + (size_t)1);
-        uint64_t occurrence = ++occurrences.items[mark->name];
+        array_extend(&occurrences, mark->name.value + (size_t)1);
+        uint64_t occurrence = ++occurrences.items[mark->name.value];
         if (covers(timeline, mark->time_ns) &&
             (covered <= timeline->times_ns.count || !timeline->marks.count ||
              !share_a_step(timeline, array_last(&timeline->marks)->time_ns, mark->time_ns)))
@@ -37,36 +37,37 @@ static bool add_finding(void *context, const struct note *note, struct error *er
     return true;
 }
 
-struct sampling {
+struct rss_curve {
     struct timeline *timeline;
     uint64_t level;
 };
 
-static void carry_to(const struct sampling *sampling, size_t step) {
-    while (sampling->timeline->resident.count <= step)
-        array_push(&sampling->timeline->resident, sampling->level);
+static void carry_to(const struct rss_curve *curve, size_t step) {
+    while (curve->timeline->resident.count <= step)
+        array_push(&curve->timeline->resident, curve->level);
 }
 
-static bool add_sample(void *context, const struct note *note, struct error *err) {
+static bool add_reading(void *context, const struct note *note, struct error *err) {
     (void)err;
-    struct sampling *sampling = context;
-    struct timeline *timeline = sampling->timeline;
-    if (note->kind != NOTE_SAMPLE || note->time_ns > timeline->end_ns)
+    struct rss_curve *curve = context;
+    struct timeline *timeline = curve->timeline;
+    if (note->kind != NOTE_RSS_READING || note->time_ns > timeline->end_ns)
         return true;
     if (covers(timeline, note->time_ns)) {
-        carry_to(sampling, timeline_step_at(timeline, note->time_ns));
-        *array_last(&timeline->resident) = max_u64(*array_last(&timeline->resident), note->value);
+        carry_to(curve, timeline_step_at(timeline, note->time_ns));
+        *array_last(&timeline->resident) =
+            max_u64(*array_last(&timeline->resident), note->rss_reading.resident_bytes);
     }
-    sampling->level = note->value;
+    curve->level = note->rss_reading.resident_bytes;
     return true;
 }
 
 bool timeline_add_notes(struct timeline *timeline, const struct trace *trace, struct error *err) {
     add_marks(timeline, trace);
-    struct sampling sampling = {timeline};
+    struct rss_curve curve = {timeline};
     if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, add_finding, timeline, err) ||
-        !notes_each(trace, NOTES_RANGES, 0, trace->spans.count, add_sample, &sampling, err))
+        !notes_each(trace, NOTES_RANGES, 0, trace->spans.count, add_reading, &curve, err))
         return false;
-    carry_to(&sampling, timeline->times_ns.count - 1);
+    carry_to(&curve, timeline->times_ns.count - 1);
     return true;
 }

@@ -95,10 +95,10 @@ void branch_narrow(struct branch *branch, struct selection *selection) {
         return;
     }
     // As a list of sites, the index can answer, and all cores can test.
-    size_t count = branch->namer->names.catalog->sites.count;
-    branch->sites = memory_zeroed(count, sizeof(bool));
-    for (uint32_t site = 1; site < count; site++)
-        branch->sites[site] = (!selection->sites || selection->sites[site]) &&
-                              follows_path(branch, (struct group_key){.site = site});
+    const struct catalog *catalog = branch->namer->names.catalog;
+    branch->sites = memory_zeroed(catalog->sites.count, sizeof(bool));
+    for_each_id (struct site_id, site, &catalog->sites)
+        branch->sites[site.value] = (!selection->sites || selection->sites[site.value]) &&
+                                    follows_path(branch, (struct group_key){.site = site});
     selection->sites = branch->sites;
 }

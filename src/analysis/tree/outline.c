@@ -8,7 +8,7 @@
 enum { LEAST_GROUPS = 10000 };
 
 struct outline_member {
-    uint32_t site;
+    struct site_id site;
     struct path_cursor cursor;
 };
 
@@ -35,7 +35,7 @@ static void start(struct outline *outline, const struct axes *axes, uint32_t sit
     outline->amount_of_site = memory_zeroed(site_count, sizeof *outline->amount_of_site);
     outline->site_matches = memory_zeroed(site_count, sizeof *outline->site_matches);
     for (uint32_t site = 0; site < site_count; site++)
-        outline->members[site].site = site;
+        outline->members[site].site.value = site;
     array_push(&outline->bundles, (struct bundle){.member_count = site_count});
 }
 
@@ -74,13 +74,13 @@ static void pour(struct outline *outline, struct branch *matching, const struct 
     struct bundle *bundles = outline->bundles.items;
     memset(outline->amount_of_site, 0, bundles->member_count * sizeof *outline->amount_of_site);
     array_each (group, &tally->groups) {
-        uint32_t site = group->key.site;
-        if (matching->match && !outline->site_matches[site])
-            outline->site_matches[site] = branch_holds(matching, group->key) ? 2 : 1;
-        if (matching->match && outline->site_matches[site] == 1)
+        struct site_id site = group->key.site;
+        if (matching->match && !outline->site_matches[site.value])
+            outline->site_matches[site.value] = branch_holds(matching, group->key) ? 2 : 1;
+        if (matching->match && outline->site_matches[site.value] == 1)
             continue;
-        outline->amount_of_site[site] = group->amount;
-        add_site(&bundles[outline->bundle_of_site[site]], group->amount);
+        outline->amount_of_site[site.value] = group->amount;
+        add_site(&bundles[outline->bundle_of_site[site.value]], group->amount);
     }
     for (size_t i = outline->bundles.count - 1; i > 0; i--)
         add_to(&bundles[bundles[i].parent], bundles[i].net, bundles[i].gross);
@@ -118,9 +118,9 @@ static void sort_members(struct outline *outline, struct namer *namer, uint32_t 
                     child = (uint32_t)outline->bundles.count);
             array_push(&outline->bundles, (struct bundle){step, parent});
         }
-        outline->bundle_of_site[member->site] = child;
+        outline->bundle_of_site[member->site.value] = child;
         outline->bundles.items[child].member_count++;
-        add_site(&outline->bundles.items[child], outline->amount_of_site[member->site]);
+        add_site(&outline->bundles.items[child], outline->amount_of_site[member->site.value]);
     }
 }
 
@@ -143,5 +143,6 @@ void outline_split(struct outline *outline, struct namer *namer, uint32_t bundle
     struct outline_member *copy = memory_resize(NULL, parent->member_count, sizeof *copy);
     memcpy(copy, outline->members + parent->first_member, parent->member_count * sizeof *copy);
     for (size_t i = parent->member_count; i-- > 0;)
-        outline->members[--bundles[outline->bundle_of_site[copy[i].site]].first_member] = copy[i];
+        outline->members[--bundles[outline->bundle_of_site[copy[i].site.value]].first_member] =
+            copy[i];
 }

@@ -26,20 +26,21 @@ static uint32_t label_of_owned(struct namer *namer, char *text) {
     return label(namer, owned, "(empty)");
 }
 
-static uint32_t label_of_text(struct namer *namer, uint32_t text, const char *if_empty) {
-    if (!text)
+static uint32_t label_of_text(struct namer *namer, struct text_id text, const char *if_empty) {
+    if (!id_is_set(text))
         return label(namer, "", if_empty);
-    array_extend(&namer->text_labels, text + (size_t)1);
-    if (!namer->text_labels.items[text])
-        namer->text_labels.items[text] = label(namer, catalog_text(namer->names.catalog, text), "");
-    return namer->text_labels.items[text];
+    array_extend(&namer->text_labels, text.value + (size_t)1);
+    if (!namer->text_labels.items[text.value])
+        namer->text_labels.items[text.value] =
+            label(namer, catalog_text(namer->names.catalog, text), "");
+    return namer->text_labels.items[text.value];
 }
 
-uint32_t namer_thread(struct namer *namer, uint32_t thread) {
-    array_extend(&namer->thread_labels, thread + (size_t)1);
-    uint32_t *known = &namer->thread_labels.items[thread];
-    struct thread named = namer->names.catalog->threads.items[thread];
-    if (!*known && !thread)
+uint32_t namer_thread(struct namer *namer, struct thread_id thread) {
+    array_extend(&namer->thread_labels, thread.value + (size_t)1);
+    uint32_t *known = &namer->thread_labels.items[thread.value];
+    struct thread named = *catalog_thread(namer->names.catalog, thread);
+    if (!*known && !id_is_set(thread))
         *known = label(namer, "", "(unknown thread)");
     if (!*known)
         *known =
@@ -48,33 +49,34 @@ uint32_t namer_thread(struct namer *namer, uint32_t thread) {
     return *known;
 }
 
-uint32_t namer_extra_site(struct namer *namer, const char *name, uint32_t stack) {
+struct site_id namer_extra_site(struct namer *namer, const char *name, struct stack_id stack) {
     struct extra_site site = {label(namer, name, "(unnamed)"), stack};
-    uint32_t place = map_get(&namer->extra_site_ids, map_key(site.label, stack));
+    uint32_t place = map_get(&namer->extra_site_ids, map_key(site.label, stack.value));
     if (!place) {
         array_push(&namer->extra_sites, site);
-        map_put(&namer->extra_site_ids, map_key(site.label, stack),
+        map_put(&namer->extra_site_ids, map_key(site.label, stack.value),
                 place = (uint32_t)namer->extra_sites.count);
     }
-    return (uint32_t)namer->names.catalog->sites.count + place - 1;
+    return (struct site_id){(uint32_t)namer->names.catalog->sites.count + place - 1};
 }
 
 // NULL for one of the catalog's.
-static const struct extra_site *extra_site(const struct namer *namer, uint32_t site) {
+static const struct extra_site *extra_site(const struct namer *namer, struct site_id site) {
     size_t count = namer->names.catalog->sites.count;
-    return site < count ? NULL : &namer->extra_sites.items[site - count];
+    return site.value < count ? NULL : &namer->extra_sites.items[site.value - count];
 }
 
-static uint32_t stack_of(const struct namer *namer, uint32_t site) {
+static struct stack_id stack_of(const struct namer *namer, struct site_id site) {
     const struct extra_site *extra = extra_site(namer, site);
-    return extra ? extra->stack : namer->names.catalog->sites.items[site].stack;
+    return extra ? extra->stack : catalog_site(namer->names.catalog, site)->stack;
 }
 
-static uint32_t heap_label(struct namer *namer, uint32_t site) {
+static uint32_t heap_label(struct namer *namer, struct site_id site) {
     const struct catalog *catalog = namer->names.catalog;
     const struct extra_site *extra = extra_site(namer, site);
     return extra ? extra->label
-                 : label_of_text(namer, catalog->heaps.items[catalog->sites.items[site].heap].name,
+                 : label_of_text(namer,
+                                 catalog_heap(catalog, catalog_site(catalog, site)->heap)->name,
                                  "(unnamed heap)");
 }
 
@@ -115,38 +117,42 @@ static struct path_step step_of_call(const struct namer *namer, const struct cal
     return (struct path_step){call->name, (uint32_t)(call - namer->names.calls.items) + 1};
 }
 
-static struct path_step next_inwards(struct namer *namer, uint32_t stack,
+static struct path_step next_inwards(struct namer *namer, struct stack_id stack,
                                      struct path_cursor *cursor) {
     const struct catalog *catalog = namer->names.catalog;
     for (;; cursor->taken = 0) {
-        if (cursor->place) {
+        if (id_is_set(cursor->stack)) {
             struct call_slice calls =
-                frame_names_calls(&namer->names, catalog->stacks.items[cursor->place].frame);
+                frame_names_calls(&namer->names, catalog_stack(catalog, cursor->stack)->frame);
             if (cursor->taken < calls.count)
                 return step_of_call(namer, &calls.items[calls.count - ++cursor->taken]);
         }
-        if (cursor->place == stack)
+        if (id_equal(cursor->stack, stack))
             return AXIS_END;
-        cursor->place = stack_descent_step(&namer->descent, catalog, cursor->place, stack);
+        cursor->stack = stack_descent_step(&namer->descent, catalog, cursor->stack, stack);
     }
 }
 
-static struct path_step next_outwards(struct namer *namer, uint32_t stack,
+static struct path_step next_outwards(struct namer *namer, struct stack_id stack,
                                       struct path_cursor *cursor) {
-    const struct stack *stacks = namer->names.catalog->stacks.items;
-    for (cursor->place = cursor->place ? cursor->place : stack; cursor->place; cursor->taken = 0) {
-        struct call_slice calls = frame_names_calls(&namer->names, stacks[cursor->place].frame);
+    const struct catalog *catalog = namer->names.catalog;
+    for (cursor->stack = id_is_set(cursor->stack) ? cursor->stack : stack; id_is_set(cursor->stack);
+         cursor->taken = 0) {
+        struct call_slice calls =
+            frame_names_calls(&namer->names, catalog_stack(catalog, cursor->stack)->frame);
         if (cursor->taken < calls.count)
             return step_of_call(namer, &calls.items[cursor->taken++]);
-        cursor->place = stacks[cursor->place].parent;
+        cursor->stack = catalog_stack(catalog, cursor->stack)->parent;
     }
     return AXIS_END;
 }
 
-static struct path_step innermost_step(struct namer *namer, enum axis_kind kind, uint32_t stack) {
+static struct path_step innermost_step(struct namer *namer, enum axis_kind kind,
+                                       struct stack_id stack) {
     const struct call *call = frame_names_innermost(&namer->names, stack);
     if (!call)
-        return (struct path_step){label(namer, "", stack ? "(hidden)" : "(no stack)"), 0};
+        return (struct path_step){label(namer, "", id_is_set(stack) ? "(hidden)" : "(no stack)"),
+                                  0};
     if (kind == AXIS_FUNCTION)
         return step_of_call(namer, call);
     if (kind == AXIS_FILE)
@@ -156,32 +162,37 @@ static struct path_step innermost_step(struct namer *namer, enum axis_kind kind,
 }
 
 // The innermost scope of a kind, from `scope` outwards, or 0.
-static uint32_t scope_of_kind(const struct catalog *catalog, uint32_t scope, const char *kind) {
-    while (scope && strcmp(catalog_text(catalog, catalog->scopes.items[scope].kind), kind) != 0)
-        scope = catalog->scopes.items[scope].parent;
+static struct scope_id scope_of_kind(const struct catalog *catalog, struct scope_id scope,
+                                     const char *kind) {
+    while (id_is_set(scope) &&
+           strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind), kind) != 0)
+        scope = catalog_scope(catalog, scope)->parent;
     return scope;
 }
 
 // The scopes of one kind, outermost first.
-static uint32_t next_scope(struct namer *namer, uint32_t innermost, const char *kind,
+static uint32_t next_scope(struct namer *namer, struct scope_id innermost, const char *kind,
                            struct path_cursor *cursor) {
     const struct catalog *catalog = namer->names.catalog;
-    if (cursor->place == innermost)
+    if (id_equal(cursor->scope, innermost))
         return 0;
-    uint32_t next = innermost;
-    for (uint32_t outer; (outer = scope_of_kind(catalog, catalog->scopes.items[next].parent,
-                                                kind)) != cursor->place;)
+    struct scope_id next = innermost;
+    for (;;) {
+        struct scope_id outer = scope_of_kind(catalog, catalog_scope(catalog, next)->parent, kind);
+        if (id_equal(outer, cursor->scope))
+            break;
         next = outer;
-    cursor->place = next;
-    return label_of_text(namer, catalog->scopes.items[next].text, "(empty)");
+    }
+    cursor->scope = next;
+    return label_of_text(namer, catalog_scope(catalog, next)->text, "(empty)");
 }
 
 static uint32_t next_path_element(struct namer *namer, const char *path,
                                   struct path_cursor *cursor) {
-    const char *start = path + cursor->place;
+    const char *start = path + cursor->text_offset;
     start += strspn(start, "/\\");
     size_t length = strcspn(start, "/\\");
-    cursor->place = (uint32_t)(start + length - path);
+    cursor->text_offset = (uint32_t)(start + length - path);
     return strings_add_bytes(&namer->names.labels, start, length);
 }
 
@@ -194,14 +205,14 @@ static uint32_t asset_type(struct namer *namer, const char *path) {
     return namer->empty_label;
 }
 
-static uint32_t next_of_scopes(struct namer *namer, const struct axis *axis, uint32_t scope,
+static uint32_t next_of_scopes(struct namer *namer, const struct axis *axis, struct scope_id scope,
                                struct path_cursor *cursor) {
     const struct catalog *catalog = namer->names.catalog;
     bool is_first = cursor->taken++ == 0;
     scope = scope_of_kind(catalog, scope, axis->scope_kind);
-    if (!scope)
+    if (!id_is_set(scope))
         return is_first ? label_of_owned(namer, memory_format("(no %s)", axis->scope_kind)) : 0;
-    const char *text = catalog_text(catalog, catalog->scopes.items[scope].text);
+    const char *text = catalog_text(catalog, catalog_scope(catalog, scope)->text);
     if (axis->kind == AXIS_ASSET_TYPE)
         return is_first ? asset_type(namer, text) : 0;
     if (axis->kind != AXIS_ASSET_PATH)
@@ -229,8 +240,8 @@ static struct path_step only_step(struct namer *namer, enum axis_kind kind, stru
 
 struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
                            struct path_cursor *cursor) {
-    uint32_t stack = stack_of(namer, key.site);
-    for (; cursor->axis < axes->count; *cursor = (struct path_cursor){cursor->axis + 1, 0, 0}) {
+    struct stack_id stack = stack_of(namer, key.site);
+    for (; cursor->axis < axes->count; *cursor = (struct path_cursor){.axis = cursor->axis + 1}) {
         const struct axis *axis = &axes->items[cursor->axis];
         struct path_step step = AXIS_END;
         if (axis->kind == AXIS_STACK)

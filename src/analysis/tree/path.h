@@ -9,7 +9,7 @@
 // Stands for something that has a stack but no heap, such as a mapping.
 struct extra_site {
     uint32_t label; // In place of a heap's name.
-    uint32_t stack;
+    struct stack_id stack;
 };
 
 // Set the catalog and the hiding in `names`; the rest starts as zeros. It can serve many trees,
@@ -28,7 +28,11 @@ struct namer {
 // Zeros at the start of a path.
 struct path_cursor {
     uint32_t axis;
-    uint32_t place; // A stack, or an offset in a text.
+    union { // How far it has come along the axis.
+        struct stack_id stack;
+        struct scope_id scope;
+        uint32_t text_offset;
+    };
     uint32_t taken; // Steps taken at that place.
 };
 
@@ -47,10 +51,10 @@ static inline const char *namer_text(const struct namer *namer, uint32_t label) 
 size_t namer_class_rank(const struct namer *namer, uint32_t label);
 
 // "NAME (TID)".
-uint32_t namer_thread(struct namer *namer, uint32_t thread);
+uint32_t namer_thread(struct namer *namer, struct thread_id thread);
 
 // A site for the keys of a tally.
-uint32_t namer_extra_site(struct namer *namer, const char *name, uint32_t stack);
+struct site_id namer_extra_site(struct namer *namer, const char *name, struct stack_id stack);
 
 struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
                            struct path_cursor *cursor);

@@ -60,9 +60,9 @@ static uint16_t lifetime_class(const struct block_rows *rows, size_t row) {
 struct group_key tally_key_of(unsigned keys, const struct block_rows *rows, size_t row) {
     const struct table *table = &rows->table;
     return (struct group_key){
-        .site = keys & KEY_SITE ? (uint32_t)table_value(table, row, BLOCK_SITE) : 0,
-        .thread = keys & KEY_THREAD ? (uint32_t)table_value(table, row, BLOCK_THREAD) : 0,
-        .scope = keys & KEY_SCOPE ? (uint32_t)table_value(table, row, BLOCK_SCOPE) : 0,
+        .site = keys & KEY_SITE ? block_rows_site(rows, row) : NO_SITE,
+        .thread = keys & KEY_THREAD ? block_rows_thread(rows, row) : NO_THREAD,
+        .scope = keys & KEY_SCOPE ? block_rows_scope(rows, row) : NO_SCOPE,
         .size_class = keys & KEY_SIZE ? power_class(table_value(table, row, BLOCK_SIZE)) : 0,
         .lifetime_class = keys & KEY_LIFETIME ? lifetime_class(rows, row) : 0};
 }
@@ -112,12 +112,12 @@ static bool add_by_site(const struct adding *adding, const struct trace *trace,
     // Sites that are the first to come need not be looked up.
     struct tally *tally = adding->tally;
     bool are_all_new = tally->keys && tally->groups.count == 0;
-    for (uint32_t site = 1; site < site_count; site++) {
-        if (!by_site[site].count || (selection->sites && !selection->sites[site]))
+    for_each_id (struct site_id, site, &trace->catalog.sites) {
+        if (!by_site[site.value].count || (selection->sites && !selection->sites[site.value]))
             continue;
         struct group group = {
-            {.site = tally->keys ? site : 0},
-            {adding->sign * by_site[site].bytes, adding->sign * by_site[site].count}};
+            {.site = tally->keys ? site : NO_SITE},
+            {adding->sign * by_site[site.value].bytes, adding->sign * by_site[site.value].count}};
         if (are_all_new)
             array_push(&tally->groups, group);
         else

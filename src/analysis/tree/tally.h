@@ -14,13 +14,15 @@ static inline uint16_t power_class(uint64_t value) {
 }
 
 struct group_key {
-    uint32_t site, thread, scope;
+    struct site_id site;
+    struct thread_id thread;
+    struct scope_id scope;
     uint16_t size_class, lifetime_class;
 };
 
 static inline uint64_t group_key_hash(struct group_key key) {
-    return map_key(key.site, key.thread) +
-           hash_u64(map_key(key.scope, (uint32_t)key.size_class << 16 | key.lifetime_class));
+    return map_key(key.site.value, key.thread.value) +
+           hash_u64(map_key(key.scope.value, (uint32_t)key.size_class << 16 | key.lifetime_class));
 }
 
 struct group {

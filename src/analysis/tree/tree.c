@@ -264,19 +264,19 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
     array_push(&walk->levels,
                (struct level){first_child, first_child, walk->nodes.count, id, item_count});
     const struct call *call = node.call ? call_at(walk, node.call) : NULL;
-    visitor.enter(
-        visitor.context,
-        &(struct tree_node){.name = name,
-                            .amount = node.amount,
-                            .self = self,
-                            .is_frame = call != NULL,
-                            .file = catalog_text(walk->namer->names.catalog, call ? call->file : 0),
-                            .line = call ? call->line : 0,
-                            .depth = depth,
-                            .child_count = walk->nodes.count - first_child,
-                            .folded = node.folded,
-                            .is_last = is_last,
-                            .is_cut = is_cut});
+    visitor.enter(visitor.context,
+                  &(struct tree_node){
+                      .name = name,
+                      .amount = node.amount,
+                      .self = self,
+                      .is_frame = call != NULL,
+                      .file = catalog_text(walk->namer->names.catalog, call ? call->file : NO_TEXT),
+                      .line = call ? call->line : 0,
+                      .depth = depth,
+                      .child_count = walk->nodes.count - first_child,
+                      .folded = node.folded,
+                      .is_last = is_last,
+                      .is_cut = is_cut});
 }
 
 static struct node take_groups(struct walk *walk, const struct tally *tally) {

@@ -8,10 +8,10 @@
 
 enum { TEXT_FRAMES = 8 };
 
-void text_print_event(struct query *query, const char *what, uint64_t time_ns, uint32_t thread,
-                      uint32_t stack) {
-    printf("  %s at %s%s", what, format_seconds(time_ns).text, thread ? " by " : "");
-    if (thread)
+void text_print_event(struct query *query, const char *what, uint64_t time_ns,
+                      struct thread_id thread, struct stack_id stack) {
+    printf("  %s at %s%s", what, format_seconds(time_ns).text, id_is_set(thread) ? " by " : "");
+    if (id_is_set(thread))
         terminal_put_text(stdout, namer_text(&query->namer, namer_thread(&query->namer, thread)),
                           0);
     putchar('\n');
@@ -19,19 +19,19 @@ void text_print_event(struct query *query, const char *what, uint64_t time_ns, u
     text_print_stack(&query->namer, stack, shows_all ? 0 : TEXT_FRAMES);
 }
 
-void text_print_heap(const struct catalog *catalog, uint32_t heap) {
+void text_print_heap(const struct catalog *catalog, struct heap_id heap) {
     fputs(" in ", stdout);
-    terminal_put_text(stdout, catalog_text(catalog, catalog->heaps.items[heap].name), 0);
+    terminal_put_text(stdout, catalog_text(catalog, catalog_heap(catalog, heap)->name), 0);
 }
 
-static void print_scopes(const struct catalog *catalog, uint32_t innermost) {
-    for (uint32_t id = innermost; id; id = catalog->scopes.items[id].parent) {
-        fputs(id == innermost ? "  for " : ", in ", stdout);
-        terminal_put_text(stdout, catalog_text(catalog, catalog->scopes.items[id].kind), 0);
+static void print_scopes(const struct catalog *catalog, struct scope_id innermost) {
+    for (struct scope_id id = innermost; id_is_set(id); id = catalog_scope(catalog, id)->parent) {
+        fputs(id_equal(id, innermost) ? "  for " : ", in ", stdout);
+        terminal_put_text(stdout, catalog_text(catalog, catalog_scope(catalog, id)->kind), 0);
         putchar('=');
-        terminal_put_text(stdout, catalog_text(catalog, catalog->scopes.items[id].text), 0);
+        terminal_put_text(stdout, catalog_text(catalog, catalog_scope(catalog, id)->text), 0);
     }
-    if (innermost)
+    if (id_is_set(innermost))
         putchar('\n');
 }
 
@@ -42,7 +42,7 @@ void text_print_block(struct query *query, const char *prefix, const struct bloc
     const struct catalog *catalog = &query->trace->catalog;
     const struct block *block = &life->block;
     const struct death *death = &life->death;
-    struct site site = catalog->sites.items[block->site];
+    struct site site = *catalog_site(catalog, block->site);
     printf("%s%s0x%" PRIx64 "%s, %s byte%s", prefix, terminal_style(stdout, STYLE_BOLD),
            block->address, terminal_style(stdout, STYLE_PLAIN), format_count(block->size).text,
            plural(block->size));

@@ -7,9 +7,9 @@
 enum { TEXT_BLOCKS = 10 };
 
 // "WHAT at TIME by THREAD", and then the stack.
-void text_print_event(struct query *query, const char *what, uint64_t time_ns, uint32_t thread,
-                      uint32_t stack);
+void text_print_event(struct query *query, const char *what, uint64_t time_ns,
+                      struct thread_id thread, struct stack_id stack);
 // " in HEAP".
-void text_print_heap(const struct catalog *catalog, uint32_t heap);
+void text_print_heap(const struct catalog *catalog, struct heap_id heap);
 void text_print_block(struct query *query, const char *prefix, const struct block_life *life);
 void text_print_left_out(uint64_t total, uint64_t shown);

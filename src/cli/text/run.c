@@ -41,10 +41,10 @@ void text_print_run(const struct trace *trace) {
     if (threads)
         printf(", %s thread%s", format_count(threads).text, plural(threads));
     print_ending(trace);
-    if (trace->catalog.properties[PROPERTY_SAMPLE].number) {
+    if (trace->catalog.properties[PROPERTY_SAMPLE_BYTES].number) {
         text_print_field("Sample");
         printf("one block in every %s: the events are its own, and all else is estimates\n",
-               format_size(trace->catalog.properties[PROPERTY_SAMPLE].number).text);
+               format_size(trace->catalog.properties[PROPERTY_SAMPLE_BYTES].number).text);
     }
     text_print_field("Events");
     printf("%s: %s allocation%s, %s free%s\n", format_count(trace->events).text,

@@ -44,15 +44,15 @@ static size_t columns_after(size_t used) {
     return width ? max_u64(width - min_u64(used, width), LEAST_NAME_COLUMNS) : 0;
 }
 
-void text_print_stack(struct namer *namer, uint32_t stack, size_t most) {
+void text_print_stack(struct namer *namer, struct stack_id stack, size_t most) {
     static const char indent[] = "    ";
     const struct catalog *catalog = namer->names.catalog;
     size_t count = 0;
-    if (!stack)
+    if (!id_is_set(stack))
         printf("%s(no stack)\n", indent);
-    for (; stack; stack = catalog->stacks.items[stack].parent) {
+    for (; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent) {
         struct call_slice calls =
-            frame_names_calls(&namer->names, catalog->stacks.items[stack].frame);
+            frame_names_calls(&namer->names, catalog_stack(catalog, stack)->frame);
         array_each (call, &calls) {
             if (most && ++count > most)
                 continue;

@@ -16,7 +16,7 @@ char *text_brief_name(const char *function);
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns);
 
 // A line for each call, innermost first, up to `most` of them; 0 prints all.
-void text_print_stack(struct namer *namer, uint32_t stack, size_t most);
+void text_print_stack(struct namer *namer, struct stack_id stack, size_t most);
 
 // Only the type of an asset with no extension has an empty name.
 static inline const char *text_node_name(const char *name) {

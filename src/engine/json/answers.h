@@ -16,7 +16,8 @@
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options);
 
-void json_stack(struct json_writer *json, const char *key, struct namer *namer, uint32_t stack);
+void json_stack(struct json_writer *json, const char *key, struct namer *namer,
+                struct stack_id stack);
 void json_block(struct json_writer *json, const char *key, const struct trace *trace,
                 struct namer *namer, const struct block_life *life);
 bool json_block_list(struct json_writer *json, const char *key, const struct trace *trace,
@@ -33,7 +34,7 @@ void json_timeline(struct json_writer *json, const char *key, const struct timel
                    uint64_t top);
 void json_landmarks(struct json_writer *json, const char *key, const struct catalog *catalog,
                     struct moment at, const struct landmarks *around);
-void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
+void json_frames(struct json_writer *json, const char *key, const game_frame_list *frames,
                  struct interval shown);
 void json_residency(struct json_writer *json, const char *key, struct namer *namer,
                     const struct residency *residency, struct tree_options options);

@@ -5,11 +5,12 @@ static const char *const CAUSES[] = {[DEATH_BY_FREE] = "free",
                                      [DEATH_BY_HEAP] = "heap",
                                      [DEATH_UNSEEN] = "unseen"};
 
-void json_stack(struct json_writer *json, const char *key, struct namer *namer, uint32_t stack) {
+void json_stack(struct json_writer *json, const char *key, struct namer *namer,
+                struct stack_id stack) {
     const struct catalog *catalog = namer->names.catalog;
     json_begin_array(json, key);
-    for (; stack; stack = catalog->stacks.items[stack].parent) {
-        uint32_t frame = catalog->stacks.items[stack].frame;
+    for (; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent) {
+        struct frame_id frame = catalog_stack(catalog, stack)->frame;
         struct call_slice calls = frame_names_calls(&namer->names, frame);
         array_each (call, &calls) {
             json_begin_object(json, NULL);
@@ -17,7 +18,7 @@ void json_stack(struct json_writer *json, const char *key, struct namer *namer, 
             json_string(json, "file", catalog_text(catalog, call->file));
             json_unsigned(json, "line", call->line);
             json_string(json, "module", frame_module_name(catalog, frame));
-            json_address(json, "offset", catalog->frames.items[frame].offset);
+            json_address(json, "offset", catalog_frame(catalog, frame)->offset);
             if (call->is_inlined)
                 json_bool(json, "inlined", true);
             json_end_object(json);
@@ -27,22 +28,24 @@ void json_stack(struct json_writer *json, const char *key, struct namer *namer, 
 }
 
 static void write_call(struct json_writer *json, struct namer *namer, uint64_t time_ns,
-                       uint32_t thread, uint32_t stack) {
+                       struct thread_id thread, struct stack_id stack) {
     json_seconds(json, "time", time_ns);
     json_string(json, "thread", namer_text(namer, namer_thread(namer, thread)));
     json_stack(json, "stack", namer, stack);
 }
 
-static void write_heap(struct json_writer *json, const struct catalog *catalog, uint32_t heap) {
-    json_string(json, "heap", catalog_text(catalog, catalog->heaps.items[heap].name));
+static void write_heap(struct json_writer *json, const struct catalog *catalog,
+                       struct heap_id heap) {
+    json_string(json, "heap", catalog_text(catalog, catalog_heap(catalog, heap)->name));
 }
 
-static void write_scopes(struct json_writer *json, const struct catalog *catalog, uint32_t scope) {
+static void write_scopes(struct json_writer *json, const struct catalog *catalog,
+                         struct scope_id scope) {
     json_begin_array(json, "scopes");
-    for (; scope; scope = catalog->scopes.items[scope].parent) {
+    for (; id_is_set(scope); scope = catalog_scope(catalog, scope)->parent) {
         json_begin_object(json, NULL);
-        json_string(json, "kind", catalog_text(catalog, catalog->scopes.items[scope].kind));
-        json_string(json, "text", catalog_text(catalog, catalog->scopes.items[scope].text));
+        json_string(json, "kind", catalog_text(catalog, catalog_scope(catalog, scope)->kind));
+        json_string(json, "text", catalog_text(catalog, catalog_scope(catalog, scope)->text));
         json_end_object(json);
     }
     json_end_array(json);
@@ -51,11 +54,11 @@ static void write_scopes(struct json_writer *json, const struct catalog *catalog
 void json_block_members(struct json_writer *json, const struct trace *trace, struct namer *namer,
                         const struct block_life *life) {
     const struct block *block = &life->block;
-    struct site site = trace->catalog.sites.items[block->site];
+    struct site site = *catalog_site(&trace->catalog, block->site);
     write_heap(json, &trace->catalog, site.heap);
     json_address(json, "address", block->address);
     json_unsigned(json, "size", block->size);
-    if (block->scope)
+    if (id_is_set(block->scope))
         write_scopes(json, &trace->catalog, block->scope);
     json_begin_object(json, "allocated");
     write_call(json, namer, block->birth_ns, block->thread, site.stack);
@@ -104,20 +107,20 @@ void json_findings(struct json_writer *json, const char *key, const struct trace
                    struct namer *namer, const struct findings *findings) {
     json_begin_array(json, key);
     array_each (finding, &findings->kept) {
-        const struct note *note = &finding->note;
+
         json_begin_object(json, NULL);
         json_string(json, "kind", finding_kind_name(finding->kind));
         json_string(json, "description", finding_kind_phrase(finding->kind));
-        write_heap(json, &trace->catalog, note->heap);
+        write_heap(json, &trace->catalog, finding->heap);
         json_address(json, "address", finding->address);
         if (finding->kind == FINDING_DESTROYED_WITH_BLOCKS) {
-            json_unsigned(json, "bytes", note->size);
-            json_unsigned(json, "count", note->value);
-        } else if (note->size) {
-            json_unsigned(json, "size", note->size);
+            json_unsigned(json, "bytes", finding->left_behind.bytes);
+            json_unsigned(json, "count", finding->left_behind.count);
+        } else if (finding->size) {
+            json_unsigned(json, "size", finding->size);
         }
 
-        write_call(json, namer, note->time_ns, note->thread, note->stack);
+        write_call(json, namer, finding->time_ns, finding->thread, finding->stack);
         if (finding->has_block)
             json_block(json, "block", trace, namer, &finding->life);
         else

@@ -35,8 +35,8 @@ static void write_run(struct json_writer *json, const struct trace *trace) {
     json_string(json, "host", catalog_text(catalog, properties[PROPERTY_HOST].text));
     json_string(json, "platform", catalog_text(catalog, properties[PROPERTY_PLATFORM].text));
     json_unsigned(json, "pointer_size", properties[PROPERTY_POINTER_BYTES].number);
-    if (properties[PROPERTY_SAMPLE].number)
-        json_unsigned(json, "sample", properties[PROPERTY_SAMPLE].number);
+    if (properties[PROPERTY_SAMPLE_BYTES].number)
+        json_unsigned(json, "sample", properties[PROPERTY_SAMPLE_BYTES].number);
     else
         json_null(json, "sample");
     json_begin_object(json, "ending");
@@ -61,9 +61,9 @@ static void write_heaps(struct json_writer *json, const struct trace *trace) {
         json_unsigned(json, "bytes", summary->live.bytes);
         json_unsigned(json, "count", summary->live.count);
         json_unsigned(json, "peak", summary->peak.bytes);
-        if (heap.parent)
+        if (id_is_set(heap.parent))
             json_string(json, "parent",
-                        catalog_text(catalog, catalog->heaps.items[heap.parent].name));
+                        catalog_text(catalog, catalog_heap(catalog, heap.parent)->name));
         if (summary->is_destroyed)
             json_bool(json, "destroyed", true);
         json_end_object(json);
@@ -113,7 +113,7 @@ static void write_modules(struct json_writer *json, const struct catalog *catalo
                           const module_list *modules) {
     json_begin_array(json, "modules");
     array_each (load, modules) {
-        struct module module = catalog->modules.items[load->module];
+        struct module module = *catalog_module(catalog, load->module);
         json_begin_object(json, NULL);
         json_string(json, "path", catalog_text(catalog, module.path));
         json_string(json, "build_id", catalog_text(catalog, module.build_id));

@@ -31,7 +31,7 @@ void json_fragmentation(struct json_writer *json, struct namer *namer,
     for (size_t i = 0; i < result->ranges.count && (!options.top || i < options.top); i++) {
         const struct heap_range *range = &result->ranges.items[i];
         json_begin_object(json, NULL);
-        json_string(json, "heap", catalog_text(catalog, catalog->heaps.items[range->heap].name));
+        json_string(json, "heap", catalog_text(catalog, catalog_heap(catalog, range->heap)->name));
         json_bool(json, "core", range->is_core);
         json_address(json, "address", range->start);
         json_unsigned(json, "size", range->end - range->start);
@@ -97,17 +97,17 @@ void json_residency(struct json_writer *json, const char *key, struct namer *nam
                     const struct residency *residency, struct tree_options options) {
     __typeof__(json_signed) *number = residency->is_signed ? json_signed : json_unsigned;
     json_begin_object(json, key);
-    if (residency->has_sample) {
+    if (residency->has_reading) {
         number(json, "resident", residency->resident);
-        json_seconds(json, "time", residency->sampled_ns);
+        json_seconds(json, "time", residency->reading_ns);
         if (residency->is_signed)
-            json_seconds(json, "from", residency->earlier_sampled_ns);
+            json_seconds(json, "from", residency->earlier_reading_ns);
         number(json, "selected", residency->selected);
     } else {
         json_null(json, "resident");
     }
     json_begin_array(json, "parts");
-    for (enum resident_part part = 0; part < PART_COUNT && residency->has_sample; part++) {
+    for (enum resident_part part = 0; part < PART_COUNT && residency->has_reading; part++) {
         json_begin_object(json, NULL);
         json_string(json, "name", resident_part_name(part));
         number(json, "bytes", residency->parts[part]);

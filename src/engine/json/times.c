@@ -47,7 +47,7 @@ void json_timeline(struct json_writer *json, const char *key, const struct timel
 }
 
 static void write_frame_number(struct json_writer *json, const char *key, uint64_t frame) {
-    if (frame == NO_FRAME)
+    if (frame == NO_GAME_FRAME)
         json_null(json, key);
     else
         json_unsigned(json, key, frame);
@@ -67,9 +67,9 @@ void json_landmarks(struct json_writer *json, const char *key, const struct cata
                     struct moment at, const struct landmarks *around) {
     json_begin_object(json, key);
     json_seconds(json, "time", at.time_ns);
-    write_frame_number(json, "frame", around->frame);
-    write_frame_number(json, "previous_frame", around->previous_frame);
-    write_frame_number(json, "next_frame", around->next_frame);
+    write_frame_number(json, "frame", around->game_frame);
+    write_frame_number(json, "previous_frame", around->previous_game_frame);
+    write_frame_number(json, "next_frame", around->next_game_frame);
     write_numbered(json, "previous_mark", catalog, around->previous_mark);
     write_numbered(json, "next_mark", catalog, around->next_mark);
     json_end_object(json);

@@ -35,13 +35,13 @@ void json_tree(struct json_writer *json, const char *key, struct namer *namer,
     tree_walk(namer, tally, options, (struct tree_visitor){enter_node, leave_node, &output});
 }
 
-void json_frames(struct json_writer *json, const char *key, const frame_list *frames,
+void json_frames(struct json_writer *json, const char *key, const game_frame_list *frames,
                  struct interval shown) {
     json_begin_object(json, key);
     json_unsigned(json, "count", frames->count);
     json_begin_array(json, "frames");
     for (size_t i = shown.from; i < shown.to; i++) {
-        const struct program_frame *frame = &frames->items[i];
+        const struct game_frame *frame = &frames->items[i];
         json_begin_object(json, NULL);
         json_unsigned(json, "frame", frame->number);
         json_seconds(json, "time", frame->time_ns);

@@ -126,7 +126,8 @@ static bool write_topics(struct report *report, struct error *err) {
     return true;
 }
 
-static void write_call(struct report *report, const char *what, uint64_t time_ns, uint32_t stack) {
+static void write_call(struct report *report, const char *what, uint64_t time_ns,
+                       struct stack_id stack) {
     struct namer *namer = report->export->namer;
     const struct catalog *catalog = namer->names.catalog;
     struct json_writer *json = &report->json;
@@ -134,9 +135,9 @@ static void write_call(struct report *report, const char *what, uint64_t time_ns
     json_string(json, "what", what);
     json_seconds(json, "time", time_ns);
     json_begin_array(json, "stack");
-    for (size_t shown = 0; stack; stack = catalog->stacks.items[stack].parent) {
+    for (size_t shown = 0; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent) {
         struct call_slice calls =
-            frame_names_calls(&namer->names, catalog->stacks.items[stack].frame);
+            frame_names_calls(&namer->names, catalog_stack(catalog, stack)->frame);
         for (size_t i = 0; i < calls.count && shown < MOST_FRAMES; i++, shown++) {
             json_begin_object(json, NULL);
             write_text(json, "function", namer_text(namer, calls.items[i].name));
@@ -163,10 +164,10 @@ static bool write_findings(struct report *report, struct error *err) {
         json_string(json, "description", finding_kind_phrase(finding->kind));
         json_address(json, "address", finding->address);
         json_begin_array(json, "calls");
-        write_call(report, "Called", finding->note.time_ns, finding->note.stack);
+        write_call(report, "Called", finding->time_ns, finding->stack);
         if (finding->has_block)
             write_call(report, "The block was allocated", life->block.birth_ns,
-                       trace->catalog.sites.items[life->block.site].stack);
+                       catalog_site(&trace->catalog, life->block.site)->stack);
         if (finding->has_block && life->death.position != POSITION_NEVER)
             write_call(report, "The block was freed", life->death.time_ns, life->death.stack);
         json_end_array(json);
@@ -183,7 +184,7 @@ static bool write_resident(struct report *report, struct error *err) {
     if (!residency_add(&residency, export->trace, export->filters, export->namer,
                        moment_at_peak(export->trace, report->peak), err))
         return false;
-    if (!residency.has_sample)
+    if (!residency.has_reading)
         return true;
     json_begin_object(json, "rss");
     json_unsigned(json, "resident", residency.resident);

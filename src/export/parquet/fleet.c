@@ -48,8 +48,8 @@ static bool add_mark(struct mark_table *table, const char *kind, uint32_t name, 
 }
 
 static bool add_boundary(void *table, const struct note *note, struct error *err) {
-    return note->kind != NOTE_FRAME_BOUNDARY ||
-           add_mark(table, "frame", 0, note->value, note->time_ns, note->position, err);
+    return note->kind != NOTE_GAME_FRAME ||
+           add_mark(table, "frame", 0, note->game_frame.number, note->time_ns, note->position, err);
 }
 
 static bool write_marks(struct fleet *fleet, struct error *err) {
@@ -71,7 +71,7 @@ static bool write_marks(struct fleet *fleet, struct error *err) {
                       mark->position, err))
             return false;
     }
-    return notes_each(trace, NOTES_BOUNDARIES, 0, trace->spans.count, add_boundary, &table, err) &&
+    return notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, add_boundary, &table, err) &&
            parquet_close(&table.file, err);
 }
 
@@ -88,7 +88,8 @@ static bool write_run(struct fleet *fleet, struct error *err) {
     if (!module_list_read(trace, &modules, err))
         return false;
     // The program itself is loaded first.
-    struct module program = catalog->modules.items[modules.count ? modules.items[0].module : 0];
+    struct module program =
+        *catalog_module(catalog, modules.count ? modules.items[0].module : NO_MODULE);
     const char *build =
         fleet->run.build ? fleet->run.build : catalog_text(catalog, program.build_id);
     uint64_t started_ns = catalog->properties[PROPERTY_STARTED].number;

@@ -32,10 +32,15 @@ static void gather(uint64_t *out, const uint64_t *values, const uint32_t *rows, 
         out[i] = values[rows[i]];
 }
 
-static void gather_ids(uint64_t *out, const uint64_t *values, const uint32_t *rows, size_t count,
-                       const uint32_t *ids) {
-    for (size_t i = 0; i < count; i++)
-        out[i] = ids[values[rows[i]]];
+static void gather_sites_and_threads(struct block_table *table, const struct block_rows *blocks,
+                                     const uint32_t *rows, size_t count) {
+    const struct site_id *merged_sites = table->fleet->merged_sites.items;
+    uint64_t *sites = parquet_room(&table->file, SITE);
+    uint64_t *threads = parquet_room(&table->file, THREAD);
+    for (size_t i = 0; i < count; i++) {
+        sites[i] = merged_sites[block_rows_site(blocks, rows[i]).value].value;
+        threads[i] = table->thread_texts.items[block_rows_thread(blocks, rows[i]).value];
+    }
 }
 
 static void gather_deaths(struct block_table *table, const struct block_rows *blocks,
@@ -70,10 +75,7 @@ static bool add_blocks(void *context, const struct block_rows *blocks, const u32
         for (size_t i = 0; i < COUNT_OF(copied); i++)
             gather(parquet_room(file, copied[i].to), block_rows_column(blocks, copied[i].from),
                    rows, count);
-        gather_ids(parquet_room(file, SITE), block_rows_column(blocks, BLOCK_SITE), rows, count,
-                   fleet->merged_sites.items);
-        gather_ids(parquet_room(file, THREAD), block_rows_column(blocks, BLOCK_THREAD), rows, count,
-                   table->thread_texts.items);
+        gather_sites_and_threads(table, blocks, rows, count);
         gather_deaths(table, blocks, rows, count);
         uint64_t *runs = parquet_room(file, RUN), *scopes = parquet_room(file, SCOPE);
         for (size_t i = 0; i < count; i++) {
@@ -120,16 +122,21 @@ static bool write_scopes(struct fleet *fleet, struct error *err) {
                                              {"text", PARQUET_TEXT, .texts = &fleet->texts}};
     CLEANUP(parquet_free) struct parquet_file file = {0};
     bool is_written = fleet_create(fleet, &file, "scopes", columns, COUNT_OF(columns), err);
-    const struct scope *scopes = catalog->scopes.items;
-    for (uint32_t id = 1; id < catalog->scopes.count; id++)
-        for (uint32_t at = id, depth = 0; is_written && fleet->is_scope_used[id] && at;
-             at = scopes[at].parent)
-            is_written = parquet_add_row(
-                &file,
-                (uint64_t[]){fleet->run_text, id, depth++,
-                             fleet_text(fleet, catalog_text(catalog, scopes[at].kind)),
-                             fleet_text(fleet, catalog_text(catalog, scopes[at].text))},
-                err);
+    for_each_id (struct scope_id, id, &catalog->scopes) {
+        if (!fleet->is_scope_used[id.value])
+            continue;
+        uint64_t depth = 0;
+        for (struct scope_id at = id; is_written && id_is_set(at);
+             at = catalog_scope(catalog, at)->parent) {
+            const struct scope *scope = catalog_scope(catalog, at);
+            is_written =
+                parquet_add_row(&file,
+                                (uint64_t[]){fleet->run_text, id.value, depth++,
+                                             fleet_text(fleet, catalog_text(catalog, scope->kind)),
+                                             fleet_text(fleet, catalog_text(catalog, scope->text))},
+                                err);
+        }
+    }
     return is_written && parquet_close(&file, err);
 }
 

@@ -59,7 +59,7 @@ static void name_sites(struct site_tables *tables) {
     struct namer *namer = &fleet->merger.namer;
     const struct catalog *catalog = &fleet->merger.catalog;
     array_push(&tables->frames, (struct frame_cells){fleet_text(fleet, "(no stack)")});
-    for (uint32_t frame = 1; frame < catalog->frames.count; frame++) {
+    for_each_id (struct frame_id, frame, &catalog->frames) {
         struct call_slice calls = frame_names_calls(&namer->names, frame);
         struct call call = calls.count ? calls.items[0] : (struct call){0};
         const char *name = calls.count ? namer_text(namer, call.name) : "(hidden)";
@@ -71,13 +71,13 @@ static void name_sites(struct site_tables *tables) {
     array_extend(&fleet->stack_ids, catalog->stacks.count);
     for (size_t id = 1; id < catalog->stacks.count; id++) {
         struct stack stack = catalog->stacks.items[id];
-        fleet->stack_ids.items[id] =
-            stable_id(fleet->stack_ids.items[stack.parent], tables->frames.items[stack.frame].name);
+        fleet->stack_ids.items[id] = stable_id(fleet->stack_ids.items[stack.parent.value],
+                                               tables->frames.items[stack.frame.value].name);
     }
     array_each (site, &catalog->sites)
         array_push(&fleet->site_ids,
-                   stable_id(fleet->stack_ids.items[site->stack],
-                             catalog_text(catalog, catalog->heaps.items[site->heap].name)));
+                   stable_id(fleet->stack_ids.items[site->stack.value],
+                             catalog_text(catalog, catalog_heap(catalog, site->heap)->name)));
 }
 
 static bool write_sites(struct site_tables *tables, struct error *err) {
@@ -103,7 +103,7 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
     struct amount(*sums)[TOTAL_COUNT] = memory_zeroed(catalog->sites.count, sizeof *sums);
     for (size_t i = 0; i < TOTAL_COUNT; i++) {
         array_each (group, &tables->totals[i].groups) {
-            struct amount *sum = &sums[fleet->merged_sites.items[group->key.site]][i];
+            struct amount *sum = &sums[fleet->merged_sites.items[group->key.site.value].value][i];
             sum->bytes += group->amount.bytes;
             sum->count += group->amount.count;
         }
@@ -112,16 +112,17 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
     bool is_written = fleet_create(fleet, &file, "sites", columns, COUNT_OF(columns), err);
     for (size_t id = 1; is_written && id < catalog->sites.count; id++) {
         struct site site = catalog->sites.items[id];
-        struct frame_cells frame = tables->frames.items[catalog->stacks.items[site.stack].frame];
+        struct frame_cells frame =
+            tables->frames.items[catalog_stack(catalog, site.stack)->frame.value];
         uint32_t heap =
-            fleet_text(fleet, catalog_text(catalog, catalog->heaps.items[site.heap].name));
+            fleet_text(fleet, catalog_text(catalog, catalog_heap(catalog, site.heap)->name));
         const struct amount *sum = sums[id];
         is_written =
             parquet_add_row(&file,
-                            (uint64_t[]){fleet->run_text, id, heap, site.stack, frame.function,
-                                         frame.file, frame.line, frame.module, sum[MADE].count,
-                                         sum[MADE].bytes, sum[AT_PEAK].count, sum[AT_PEAK].bytes,
-                                         sum[AT_END].count, sum[AT_END].bytes},
+                            (uint64_t[]){fleet->run_text, id, heap, site.stack.value,
+                                         frame.function, frame.file, frame.line, frame.module,
+                                         sum[MADE].count, sum[MADE].bytes, sum[AT_PEAK].count,
+                                         sum[AT_PEAK].bytes, sum[AT_END].count, sum[AT_END].bytes},
                             err);
     }
     return is_written && parquet_close(&file, err);
@@ -142,17 +143,19 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
     CLEANUP(map_free) struct map written = {0}; // Several heaps may share a stack.
     CLEANUP(parquet_free) struct parquet_file file = {0};
     bool is_written = fleet_create(fleet, &file, "frames", columns, COUNT_OF(columns), err);
-    const struct stack *stacks = catalog->stacks.items;
     array_each (site, &catalog->sites) {
-        if (map_get(&written, fleet->stack_ids.items[site->stack]))
+        if (map_get(&written, fleet->stack_ids.items[site->stack.value]))
             continue;
-        map_put(&written, fleet->stack_ids.items[site->stack], 1);
-        for (uint32_t at = site->stack, depth = 0; is_written && at; at = stacks[at].parent) {
-            struct frame_cells frame = tables->frames.items[stacks[at].frame];
+        map_put(&written, fleet->stack_ids.items[site->stack.value], 1);
+        uint64_t depth = 0;
+        for (struct stack_id at = site->stack; is_written && id_is_set(at);
+             at = catalog_stack(catalog, at)->parent) {
+            struct frame_cells frame =
+                tables->frames.items[catalog_stack(catalog, at)->frame.value];
             is_written =
                 parquet_add_row(&file,
-                                (uint64_t[]){fleet->run_text, site->stack, depth++, frame.function,
-                                             frame.file, frame.line, frame.module},
+                                (uint64_t[]){fleet->run_text, site->stack.value, depth++,
+                                             frame.function, frame.file, frame.line, frame.module},
                                 err);
         }
     }

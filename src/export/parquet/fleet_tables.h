@@ -16,7 +16,7 @@ struct fleet {
     byte_array scratch;
 
     struct merger merger;          // The sites that have blocks in the period, merged by name.
-    u32_array merged_sites;        // By the trace's site.
+    site_id_array merged_sites;    // By the trace's site.
     u64_array site_ids, stack_ids; // By merged site; by merged stack.
     bool *is_scope_used;
 };

@@ -15,7 +15,7 @@
 // Past this many, the pairs are forgotten and defined again as needed, which bounds memory.
 enum { MOST_KNOWN_PAIRS = 1 << 20, PAGE_SIZE_BYTES = 4096, LOOK_AHEAD = 16, FLUSH_BYTES = 1 << 16 };
 
-struct resident_sample {
+struct resident_point {
     uint64_t time_ns, bytes;
 };
 
@@ -24,12 +24,13 @@ struct converter {
     struct destination *out;
     struct level level;
     struct strings strings;
-    u32_array place_of_call, node_of_stack, pending; // `node_of_stack` holds 1 + the node.
+    u32_array place_of_call, node_of_stack; // The latter holds 1 + the node.
+    stack_id_array pending;
     struct map pairs;
     uint32_t place_count, node_count, pair_count;
     uint64_t next_stamp_ns;
-    ARRAY(struct resident_sample) samples;
-    size_t samples_written;
+    ARRAY(struct resident_point) readings;
+    size_t readings_written;
     byte_array lines, text;
 };
 
@@ -40,7 +41,7 @@ static void converter_free(struct converter *converter) {
     array_free(&converter->node_of_stack);
     array_free(&converter->pending);
     map_free(&converter->pairs);
-    array_free(&converter->samples);
+    array_free(&converter->readings);
     array_free(&converter->lines);
     array_free(&converter->text);
 }
@@ -88,8 +89,8 @@ static uint32_t place_of(struct converter *converter, const struct call *call) {
     size_t index = (size_t)(call - namer->names.calls.items);
     array_extend(&converter->place_of_call, index + 1);
     if (!converter->place_of_call.items[index]) {
-        struct frame frame = catalog->frames.items[call->frame];
-        uint32_t path = catalog->modules.items[frame.module].path;
+        struct frame frame = *catalog_frame(catalog, call->frame);
+        struct text_id path = catalog_module(catalog, frame.module)->path;
         uint32_t module = string_id(converter, catalog_text(catalog, path));
         uint32_t function = string_id(converter, namer_text(namer, call->name));
         uint32_t file = string_id(converter, catalog_text(catalog, call->file));
@@ -100,47 +101,49 @@ static uint32_t place_of(struct converter *converter, const struct call *call) {
     return converter->place_of_call.items[index];
 }
 
-static uint32_t node_of(struct converter *converter, uint32_t stack) {
+static uint32_t node_of(struct converter *converter, struct stack_id stack) {
     const struct stack *stacks = converter->export->trace->catalog.stacks.items;
     uint32_t *nodes = converter->node_of_stack.items;
-    for (; !nodes[stack]; stack = stacks[stack].parent)
+    for (; !nodes[stack.value]; stack = stacks[stack.value].parent)
         array_push(&converter->pending, stack);
-    uint32_t node = nodes[stack] - 1;
+    uint32_t node = nodes[stack.value] - 1;
     while (converter->pending.count) {
         stack = converter->pending.items[--converter->pending.count];
         struct call_slice calls =
-            frame_names_calls(&converter->export->namer->names, stacks[stack].frame);
+            frame_names_calls(&converter->export->namer->names, stacks[stack.value].frame);
         for (size_t i = calls.count; i-- > 0; node = ++converter->node_count)
             write_line(converter, 't', (uint64_t[]){place_of(converter, &calls.items[i]), node}, 2);
-        nodes[stack] = node + 1;
+        nodes[stack.value] = node + 1;
     }
     return node;
 }
 
-static uint32_t define_pair(struct converter *converter, uint32_t site, uint64_t size) {
-    uint32_t node = node_of(converter, converter->export->trace->catalog.sites.items[site].stack);
+static uint32_t define_pair(struct converter *converter, struct site_id site, uint64_t size) {
+    uint32_t node =
+        node_of(converter, catalog_site(&converter->export->trace->catalog, site)->stack);
     write_line(converter, 'a', (uint64_t[]){size, node}, 2);
     if (converter->pairs.count == MOST_KNOWN_PAIRS)
         map_free(&converter->pairs);
     if (size <= UINT32_MAX)
-        map_put(&converter->pairs, map_key(site, (uint32_t)size), converter->pair_count + 1);
+        map_put(&converter->pairs, map_key(site.value, (uint32_t)size), converter->pair_count + 1);
     return ++converter->pair_count;
 }
 
 // heaptrack knows nothing of nested heaps. With no bytes, their blocks count but do not weigh
 // twice.
-static void write_operation(struct converter *converter, char kind, uint32_t site, uint64_t size) {
-    size = converter->level.sites[site] ? size : 0;
+static void write_operation(struct converter *converter, char kind, struct site_id site,
+                            uint64_t size) {
+    size = converter->level.sites[site.value] ? size : 0;
     uint32_t pair =
-        size <= UINT32_MAX ? map_get(&converter->pairs, map_key(site, (uint32_t)size)) : 0;
+        size <= UINT32_MAX ? map_get(&converter->pairs, map_key(site.value, (uint32_t)size)) : 0;
     write_line(converter, kind, (uint64_t[]){pair ? pair : define_pair(converter, site, size)}, 1);
 }
 
 static void write_time(struct converter *converter, uint64_t time_ns) {
     write_line(converter, 'c', (uint64_t[]){time_ns / NS_PER_MILLISECOND}, 1);
     converter->next_stamp_ns = (time_ns / NS_PER_MILLISECOND + 1) * NS_PER_MILLISECOND;
-    for (; converter->samples_written < converter->samples.count; converter->samples_written++) {
-        struct resident_sample sample = converter->samples.items[converter->samples_written];
+    for (; converter->readings_written < converter->readings.count; converter->readings_written++) {
+        struct resident_point sample = converter->readings.items[converter->readings_written];
         if (sample.time_ns > time_ns)
             break;
         write_line(converter, 'R', (uint64_t[]){sample.bytes / PAGE_SIZE_BYTES}, 1);
@@ -154,7 +157,7 @@ static void write_changes(void *context, const struct change *changes, size_t co
         if (i + LOOK_AHEAD < count && pairs->count) {
             const struct change *later = &changes[i + LOOK_AHEAD];
             __builtin_prefetch(&pairs->slots[map_home(
-                pairs, map_key(later->key.site, (uint32_t)magnitude(later->bytes)))]);
+                pairs, map_key(later->key.site.value, (uint32_t)magnitude(later->bytes)))]);
         }
         if (changes[i].time_ns >= converter->next_stamp_ns)
             write_time(converter, changes[i].time_ns);
@@ -168,16 +171,17 @@ static bool write_older_blocks(void *context, const struct block_rows *rows,
                                const u32_array *selected, struct error *err) {
     struct converter *converter = context;
     array_each (row, selected)
-        write_operation(converter, '+', (uint32_t)block_rows_column(rows, BLOCK_SITE)[*row],
+        write_operation(converter, '+', block_rows_site(rows, *row),
                         block_rows_column(rows, BLOCK_SIZE)[*row]);
     return destination_check(converter->out, err);
 }
 
-static bool keep_sample(void *context, const struct note *note, struct error *err) {
+static bool keep_reading(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct converter *converter = context;
-    if (note->kind == NOTE_SAMPLE && note->time_ns >= converter->export->from.time_ns)
-        array_push(&converter->samples, (struct resident_sample){note->time_ns, note->value});
+    if (note->kind == NOTE_RSS_READING && note->time_ns >= converter->export->from.time_ns)
+        array_push(&converter->readings,
+                   (struct resident_point){note->time_ns, note->rss_reading.resident_bytes});
     return true;
 }
 
@@ -193,7 +197,7 @@ bool export_heaptrack(const struct export *export, struct destination *out, stru
     // Pair 0 is never used, since heaptrack takes any free of it after a free for a temporary.
     fprintf(out->stream, "v 10400 3\nX %s\nI %x 0\na 0 0\n",
             escape_line(&converter.text, export_title(export), ""), (unsigned)PAGE_SIZE_BYTES);
-    if (!notes_each(trace, NOTES_RANGES, 0, trace->spans.count, keep_sample, &converter, err))
+    if (!notes_each(trace, NOTES_RANGES, 0, trace->spans.count, keep_reading, &converter, err))
         return false;
     write_time(&converter, export->from.time_ns);
     struct selection older = selection_live_at(*selection, export->from.first);

@@ -44,7 +44,8 @@ struct profile {
     struct strings strings;
     struct map functions;
     // By frame; frame 0 stands for a stack with nothing to show. Small ids take fewer bytes.
-    u32_array location_of_frame, frame_of_location;
+    u32_array location_of_frame;
+    frame_id_array frame_of_location;
     byte_array top, message, part, text;
 };
 
@@ -95,8 +96,8 @@ static void emit_header(struct profile *profile, const struct export *export) {
     emit_type(profile, PROFILE_PERIOD_TYPE, "space", "bytes");
 }
 
-static void add_location(struct profile *profile, uint32_t frame) {
-    uint32_t *location = &profile->location_of_frame.items[frame];
+static void add_location(struct profile *profile, struct frame_id frame) {
+    uint32_t *location = &profile->location_of_frame.items[frame.value];
     if (!*location) {
         array_push(&profile->frame_of_location, frame);
         *location = (uint32_t)profile->frame_of_location.count;
@@ -113,12 +114,13 @@ static void add_label(struct profile *profile, const char *key, const char *text
 static void emit_sample(struct profile *profile, struct group_key key, struct amount made,
                         struct amount live) {
     const struct catalog *catalog = profile->catalog;
-    struct site site = catalog->sites.items[key.site];
-    for (uint32_t stack = site.stack; stack; stack = catalog->stacks.items[stack].parent)
-        if (frame_names_calls(&profile->namer->names, catalog->stacks.items[stack].frame).count)
-            add_location(profile, catalog->stacks.items[stack].frame);
+    struct site site = *catalog_site(catalog, key.site);
+    for (struct stack_id stack = site.stack; id_is_set(stack);
+         stack = catalog_stack(catalog, stack)->parent)
+        if (frame_names_calls(&profile->namer->names, catalog_stack(catalog, stack)->frame).count)
+            add_location(profile, catalog_stack(catalog, stack)->frame);
     if (profile->part.count == 0)
-        add_location(profile, 0);
+        add_location(profile, NO_FRAME);
     protobuf_nest(&profile->message, SAMPLE_LOCATIONS, &profile->part);
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
         enum measure measure = TYPES[i].measure;
@@ -126,11 +128,11 @@ static void emit_sample(struct profile *profile, struct group_key key, struct am
                             measure_of(measure, measure_is_of_live(measure) ? live : made));
     }
     protobuf_nest(&profile->message, SAMPLE_VALUES, &profile->part);
-    add_label(profile, "heap", catalog_text(catalog, catalog->heaps.items[site.heap].name));
-    for (uint32_t id = key.scope; id; id = catalog->scopes.items[id].parent) {
-        const char *kind = catalog_text(catalog, catalog->scopes.items[id].kind);
+    add_label(profile, "heap", catalog_text(catalog, catalog_heap(catalog, site.heap)->name));
+    for (struct scope_id id = key.scope; id_is_set(id); id = catalog_scope(catalog, id)->parent) {
+        const char *kind = catalog_text(catalog, catalog_scope(catalog, id)->kind);
         add_label(profile, strcmp(kind, "heap") == 0 ? "scope_heap" : kind,
-                  catalog_text(catalog, catalog->scopes.items[id].text));
+                  catalog_text(catalog, catalog_scope(catalog, id)->text));
     }
     emit(profile, PROFILE_SAMPLE, &profile->message);
 }
@@ -177,17 +179,17 @@ static void add_line(struct profile *profile, const char *name, const char *file
     protobuf_nest(&profile->message, LOCATION_LINE, &profile->part);
 }
 
-static void emit_location(struct profile *profile, uint32_t id) {
-    struct frame frame = profile->catalog->frames.items[id];
-    protobuf_number(&profile->message, LOCATION_ID, profile->location_of_frame.items[id]);
-    protobuf_number(&profile->message, LOCATION_MAPPING, frame.module);
+static void emit_location(struct profile *profile, struct frame_id id) {
+    struct frame frame = *catalog_frame(profile->catalog, id);
+    protobuf_number(&profile->message, LOCATION_ID, profile->location_of_frame.items[id.value]);
+    protobuf_number(&profile->message, LOCATION_MAPPING, frame.module.value);
     protobuf_number(&profile->message, LOCATION_ADDRESS, frame.offset - (frame.offset != 0));
     struct call_slice calls =
-        id ? frame_names_calls(&profile->namer->names, id) : (struct call_slice){0};
+        id_is_set(id) ? frame_names_calls(&profile->namer->names, id) : (struct call_slice){0};
     array_each (call, &calls)
         add_line(profile, namer_text(profile->namer, call->name),
                  catalog_text(profile->catalog, call->file), call->line);
-    if (!id)
+    if (!id_is_set(id))
         add_line(profile, "(no stack)", "", 0);
     emit(profile, PROFILE_LOCATION, &profile->message);
 }
@@ -198,7 +200,7 @@ static void emit_mappings(struct profile *profile) {
     CLEANUP(memory_cleanup)
     uint64_t *limits = memory_zeroed(catalog->modules.count, sizeof *limits);
     array_each (frame, &catalog->frames)
-        limits[frame->module] = max_u64(limits[frame->module], frame->offset);
+        limits[frame->module.value] = max_u64(limits[frame->module.value], frame->offset);
     for (size_t id = 1; id < catalog->modules.count; id++) {
         struct module module = catalog->modules.items[id];
         protobuf_number(&profile->message, MAPPING_ID, id);

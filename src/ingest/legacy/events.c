@@ -19,8 +19,8 @@ bool legacy_events_start(struct legacy_events *events, struct builder *builder,
     events->ticks_per_second = run.ticks_per_second;
     events->ns_per_tick =
         NS_PER_SECOND % run.ticks_per_second ? 0 : NS_PER_SECOND / run.ticks_per_second;
-    events->scope_kinds[LEGACY_ASSET] = strings_add(&catalog->texts, "asset");
-    events->scope_kinds[LEGACY_COMPONENT] = strings_add(&catalog->texts, "component");
+    events->scope_kinds[LEGACY_ASSET] = catalog_add_text(catalog, "asset");
+    events->scope_kinds[LEGACY_COMPONENT] = catalog_add_text(catalog, "component");
 
     catalog->properties[PROPERTY_PLATFORM].text = run.platform;
     catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run.pointer_bytes, NULL);
@@ -51,16 +51,17 @@ static uint64_t time_of(struct legacy_events *events, uint64_t ticks) {
     return events->now_ns;
 }
 
-static uint32_t module_at_path(struct legacy_events *events, uint32_t path) {
+static struct module_id module_at_path(struct legacy_events *events, struct text_id path) {
     struct catalog *catalog = builder_of(events)->catalog;
-    uint32_t module = map_get(&events->module_by_path, path);
-    if (module)
+    struct module_id module = {map_get(&events->module_by_path, path.value)};
+    if (id_is_set(module))
         return module;
     const char *text = catalog_text(catalog, path);
     size_t length = strlen(text);
     if (length > strlen(".exe") && strcasecmp(text + length - strlen(".exe"), ".exe") == 0)
         catalog->properties[PROPERTY_COMMAND].text = path;
-    map_put(&events->module_by_path, path, module = catalog_add_module(catalog, text, ""));
+    module = catalog_add_module(catalog, text, "");
+    map_put(&events->module_by_path, path.value, module.value);
     return module;
 }
 
@@ -72,10 +73,11 @@ static void note_modules(struct legacy_events *events, enum note_kind kind,
         const struct range *other = range_map_at(others, module->start);
         if (other && memcmp(other, module, sizeof *module) == 0)
             continue;
-        builder_add_note(builder_of(events), (struct note){kind, .module = (uint32_t)module->tag,
-                                                           .address = module->start,
-                                                           .size = module->end - module->start,
-                                                           .value = module->start});
+        struct module_note about = {.id = {(uint32_t)module->tag},
+                                    .address = module->start,
+                                    .size = module->end - module->start,
+                                    .load_bias = module->start};
+        builder_add_note(builder_of(events), (struct note){.kind = kind, .module = about});
         map_free(&events->frame_by_address);
     }
 }
@@ -87,25 +89,26 @@ void legacy_events_set_modules(struct legacy_events *events, uint64_t ticks,
     events->modules = (struct range_map){0};
     array_each (module, modules)
         range_map_set(&events->modules, range_of(module->address, module->size,
-                                                 module_at_path(events, module->path)));
+                                                 module_at_path(events, module->path).value));
     note_modules(events, NOTE_MODULE_UNLOAD, &before, &events->modules);
     note_modules(events, NOTE_MODULE_LOAD, &events->modules, &before);
 }
 
-uint32_t legacy_events_frame(struct legacy_events *events, uint64_t address) {
-    uint32_t frame = map_get(&events->frame_by_address, address);
-    if (frame)
+struct frame_id legacy_events_frame(struct legacy_events *events, uint64_t address) {
+    struct frame_id frame = {map_get(&events->frame_by_address, address)};
+    if (id_is_set(frame))
         return frame;
     const struct range *module = range_map_at(&events->modules, address);
-    frame = catalog_intern_frame(builder_of(events)->catalog, module ? (uint32_t)module->tag : 0,
+    frame = catalog_intern_frame(builder_of(events)->catalog,
+                                 (struct module_id){module ? (uint32_t)module->tag : 0},
                                  module ? address - module->start : address);
-    map_put(&events->frame_by_address, address, frame);
+    map_put(&events->frame_by_address, address, frame.value);
     return frame;
 }
 
-uint32_t legacy_events_stack(struct legacy_events *events, const uint64_t *addresses,
-                             size_t count) {
-    uint32_t stack = 0;
+struct stack_id legacy_events_stack(struct legacy_events *events, const uint64_t *addresses,
+                                    size_t count) {
+    struct stack_id stack = NO_STACK;
     for (size_t i = count; i-- > 0;)
         if (addresses[i])
             stack = catalog_intern_stack(builder_of(events)->catalog, stack,
@@ -113,25 +116,25 @@ uint32_t legacy_events_stack(struct legacy_events *events, const uint64_t *addre
     return stack;
 }
 
-static uint32_t scope_of(struct legacy_events *events, const struct legacy_event *event) {
+static struct scope_id scope_of(struct legacy_events *events, const struct legacy_event *event) {
     if (event->scope_kind == LEGACY_NO_SCOPE)
-        return 0;
+        return NO_SCOPE;
     struct catalog *catalog = builder_of(events)->catalog;
-    struct scope scope = {0, events->scope_kinds[event->scope_kind], event->scope_text};
-    struct scope last = catalog->scopes.items[events->last_scope];
-    if (last.kind != scope.kind || last.text != scope.text)
+    struct scope scope = {NO_SCOPE, events->scope_kinds[event->scope_kind], event->scope_text};
+    struct scope last = *catalog_scope(catalog, events->last_scope);
+    if (!id_equal(last.kind, scope.kind) || !id_equal(last.text, scope.text))
         events->last_scope = catalog_intern_scope(catalog, scope);
     return events->last_scope;
 }
 
 // The first heap with a core around the address, or 0.
-static uint32_t heap_around(const struct legacy_events *events, uint64_t address) {
+static struct heap_id heap_around(const struct legacy_events *events, uint64_t address) {
     array_each (number, &events->heap_numbers) {
-        uint32_t heap = heap_registry_peek(&events->heaps, *number);
-        if (range_map_at(range_state_cores(&builder_of(events)->standing.ranges, heap), address))
+        struct heap_id heap = heap_registry_peek(&events->heaps, *number);
+        if (range_map_at(range_state_cores(&builder_of(events)->live_state.ranges, heap), address))
             return heap;
     }
-    return 0;
+    return NO_HEAP;
 }
 
 static void queue(struct legacy_events *events, struct heap_call call) {
@@ -139,17 +142,17 @@ static void queue(struct legacy_events *events, struct heap_call call) {
     intake_queue(&events->intake, &call);
 }
 
-static uint32_t heap_or_unknown(struct legacy_events *events, uint64_t address) {
-    uint32_t heap = heap_around(events, address);
-    return heap ? heap : heap_registry_unknown(&events->heaps);
+static struct heap_id heap_or_unknown(struct legacy_events *events, uint64_t address) {
+    struct heap_id heap = heap_around(events, address);
+    return id_is_set(heap) ? heap : heap_registry_unknown(&events->heaps);
 }
 
 static void take_without_heap(struct legacy_events *events, const struct legacy_event *event,
                               struct heap_call call) {
     intake_advance(&events->intake, call.time_ns);
     uint64_t address = call.address ? call.address : call.old_address;
-    if (!event->lacks_heap &&
-        (heap_registry_find(&events->heaps, event->heap) || !heap_around(events, address))) {
+    if (!event->lacks_heap && (id_is_set(heap_registry_find(&events->heaps, event->heap)) ||
+                               !id_is_set(heap_around(events, address)))) {
         if (heap_registry_place_call(&events->heaps, event->heap, &call))
             queue(events, call);
         return;
@@ -157,8 +160,9 @@ static void take_without_heap(struct legacy_events *events, const struct legacy_
     if (!address)
         return;
     call.heap = heap_or_unknown(events, address);
-    uint32_t old_heap = call.old_address ? heap_or_unknown(events, call.old_address) : call.heap;
-    if (old_heap != call.heap) {
+    struct heap_id old_heap =
+        call.old_address ? heap_or_unknown(events, call.old_address) : call.heap;
+    if (!id_equal(old_heap, call.heap)) {
         queue(events,
               (struct heap_call){CALL_FREE, old_heap, call.origin, call.time_ns, call.old_address});
         call.kind = CALL_ALLOCATE;
@@ -171,13 +175,14 @@ static void take_block(struct legacy_events *events, const struct legacy_event *
     struct heap_call *call = intake_next_call(&events->intake);
     *call = (struct heap_call){
         .kind = kinds[event->code - LEGACY_ALLOCATE],
-        .heap = event->lacks_heap ? 0 : heap_registry_peek(&events->heaps, event->heap),
-        .origin = {0, event->stack, event->code == LEGACY_FREE ? 0 : scope_of(events, event)},
+        .heap = event->lacks_heap ? NO_HEAP : heap_registry_peek(&events->heaps, event->heap),
+        .origin = {NO_THREAD, event->stack,
+                   event->code == LEGACY_FREE ? NO_SCOPE : scope_of(events, event)},
         .time_ns = time_of(events, event->ticks),
         .address = event->address,
         .size = event->size,
         .old_address = event->old_address};
-    if (call->heap)
+    if (id_is_set(call->heap))
         intake_queue(&events->intake, call);
     else
         take_without_heap(events, event, *call);
@@ -207,7 +212,7 @@ void legacy_events_take(struct legacy_events *events, const struct legacy_event 
     const char *text = catalog_text(builder_of(events)->catalog, event->text);
     struct origin origin = {.stack = event->stack};
     if (event->code == LEGACY_MARK) {
-        intake_moment(&events->intake, (struct note){NOTE_MARK, .text = text});
+        intake_mark(&events->intake, text);
     } else if (event->code == LEGACY_HEAP_CREATE) {
         array_push(&events->heap_numbers, event->heap);
         heap_registry_create(
@@ -218,10 +223,16 @@ void legacy_events_take(struct legacy_events *events, const struct legacy_event 
     } else if (event->code >= LEGACY_CORE_ADD) {
         heap_registry_change_core(&events->heaps, origin, event->heap, kinds[event->code],
                                   event->address, event->size);
+    } else if (event->code == LEGACY_RESERVE && event->address) {
+        intake_range(
+            &events->intake, origin,
+            (struct note){
+                .kind = NOTE_RESERVE,
+                .reservation = {.address = event->address, .size = event->size, .name = text}});
     } else if (kinds[event->code] && event->address) {
         intake_range(&events->intake, origin,
-                     (struct note){kinds[event->code], .address = event->address,
-                                   .size = event->size, .text = text});
+                     (struct note){.kind = kinds[event->code],
+                                   .range = {.address = event->address, .size = event->size}});
     }
 }
 

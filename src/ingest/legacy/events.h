@@ -35,19 +35,20 @@ enum { LEGACY_MOST_FRAMES = 16384, LEGACY_MOST_TEXT_BYTES = 1 << 20, LEGACY_MOST
 struct legacy_event {
     enum legacy_code code;
     enum legacy_scope scope_kind;
-    uint32_t scope_text, text, stack;
+    struct text_id scope_text, text;
+    struct stack_id stack;
     bool lacks_heap;
     uint64_t ticks;
     uint64_t heap, address, old_address, size;
 };
 
 struct legacy_run {
-    uint32_t platform; // Text.
+    struct text_id platform;
     uint64_t pointer_bytes, ticks_per_second, anchor;
 };
 
 struct legacy_module {
-    uint32_t path; // Text.
+    struct text_id path;
     uint64_t address, size;
 };
 
@@ -59,8 +60,8 @@ struct legacy_events {
     struct heap_registry heaps;
     uint64_t ticks_per_second, ns_per_tick; // The latter is 0 unless it is whole.
     uint64_t now_ns;
-    uint32_t scope_kinds[LEGACY_SCOPE_COUNT]; // Texts.
-    uint32_t last_scope;
+    struct text_id scope_kinds[LEGACY_SCOPE_COUNT];
+    struct scope_id last_scope;
     u64_array heap_numbers;   // In order of creation.
     struct range_map modules; // Tags are the catalog's modules.
     struct map module_by_path, frame_by_address;
@@ -75,9 +76,10 @@ void legacy_events_free(struct legacy_events *events);
 // The complete list of those loaded now.
 void legacy_events_set_modules(struct legacy_events *events, uint64_t ticks,
                                const legacy_module_array *modules);
-uint32_t legacy_events_frame(struct legacy_events *events, uint64_t address);
+struct frame_id legacy_events_frame(struct legacy_events *events, uint64_t address);
 // `addresses` is innermost first.
-uint32_t legacy_events_stack(struct legacy_events *events, const uint64_t *addresses, size_t count);
+struct stack_id legacy_events_stack(struct legacy_events *events, const uint64_t *addresses,
+                                    size_t count);
 
 void legacy_events_take(struct legacy_events *events, const struct legacy_event *event);
 void legacy_events_end(struct legacy_events *events, uint64_t ticks, bool was_shut_down);

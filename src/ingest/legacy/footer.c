@@ -31,7 +31,7 @@ static uint64_t read_number(struct reader *reader, size_t size) {
     return cursor_fixed(&bytes, size);
 }
 
-static uint32_t read_text(struct reader *reader) {
+static struct text_id read_text(struct reader *reader) {
     uint64_t length = 0, byte = 0x80;
     for (unsigned i = 0; i < MOST_LENGTH_BYTES && byte >= 0x80; i++) {
         byte = read_number(reader, 1);
@@ -39,8 +39,9 @@ static uint32_t read_text(struct reader *reader) {
     }
     reader->has_failed |= length > LEGACY_MOST_TEXT_BYTES;
     struct cursor bytes = take(reader, reader->has_failed ? 0 : length);
-    return bytes.failed ? 0
-                        : strings_add_bytes(reader->texts, (const char *)bytes.position, length);
+    return bytes.failed ? NO_TEXT
+                        : (struct text_id){strings_add_bytes(reader->texts,
+                                                             (const char *)bytes.position, length)};
 }
 
 bool legacy_footer_find(int fd, uint64_t file_bytes, struct legacy_footer *footer) {
@@ -81,7 +82,7 @@ static void read_lists(struct reader *reader, struct legacy_footer *footer) {
         uint64_t line = read_number(reader, 4);
         named.symbol.line = line <= INT32_MAX ? (uint32_t)line : 0;
         named.symbol.function = read_text(reader);
-        if (!is_placeholder(strings_get(reader->texts, named.symbol.function)))
+        if (!is_placeholder(strings_get(reader->texts, named.symbol.function.value)))
             array_push(&footer->symbols, named);
     }
 }

@@ -6,7 +6,7 @@
 enum { LEGACY_LATEST_VERSION = 4, LEGACY_VERSION_WITH_HEAPS = 3 };
 
 struct legacy_mark {
-    uint32_t label; // Text.
+    struct text_id label;
     uint64_t ticks;
 };
 
@@ -19,13 +19,13 @@ struct legacy_footer {
     uint64_t offset;
     uint32_t version;
     struct legacy_run run;
-    uint32_t sender; // Text.
+    struct text_id sender;
     uint64_t wire_events, wire_bytes, last_ticks, records_end;
     legacy_module_array modules;
     ARRAY(struct legacy_mark) marks;
     ARRAY(struct legacy_symbol) symbols;
     uint64_t warning_count;
-    u32_array warnings; // Texts.
+    text_id_array warnings;
     bool is_whole;
 };
 

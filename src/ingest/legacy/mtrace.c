@@ -105,24 +105,25 @@ static struct cursor read_entry(struct mtrace *mtrace, struct section *section, 
     return contents;
 }
 
-static uint32_t text_at(struct mtrace *mtrace, uint32_t index) {
+static struct text_id text_at(struct mtrace *mtrace, uint32_t index) {
     if (index >= mtrace->strings.ids.count) {
         mtrace->lacks_entries = true;
-        return 0;
+        return NO_TEXT;
     }
     uint32_t *id = &mtrace->strings.ids.items[index];
     if (!*id) {
         struct cursor text = read_entry(mtrace, &mtrace->strings, index, 1, LEGACY_MOST_TEXT_BYTES);
-        *id = 1 + strings_add_bytes(&mtrace->builder.catalog->texts,
-                                    text.left ? (const char *)text.position : "", text.left);
+        *id = 1 + catalog_add_text_bytes(mtrace->builder.catalog,
+                                         text.left ? (const char *)text.position : "", text.left)
+                      .value;
     }
-    return *id - 1;
+    return (struct text_id){*id - 1};
 }
 
-static uint32_t stack_at(struct mtrace *mtrace, uint32_t index) {
+static struct stack_id stack_at(struct mtrace *mtrace, uint32_t index) {
     if (index >= mtrace->stacks.ids.count) {
         mtrace->lacks_entries = true;
-        return 0;
+        return NO_STACK;
     }
     uint32_t *id = &mtrace->stacks.ids.items[index];
     if (!*id) {
@@ -130,17 +131,19 @@ static uint32_t stack_at(struct mtrace *mtrace, uint32_t index) {
             read_entry(mtrace, &mtrace->stacks, index, sizeof(uint64_t), LEGACY_MOST_FRAMES);
         for (mtrace->frames.count = 0; frames.left;)
             array_push(&mtrace->frames, cursor_fixed(&frames, sizeof(uint64_t)));
-        *id = 1 + legacy_events_stack(&mtrace->events, mtrace->frames.items, mtrace->frames.count);
+        *id =
+            1 +
+            legacy_events_stack(&mtrace->events, mtrace->frames.items, mtrace->frames.count).value;
     }
-    return *id - 1;
+    return (struct stack_id){*id - 1};
 }
 
-static uint32_t heap_name(struct mtrace *mtrace, uint64_t heap, uint32_t index) {
+static struct text_id heap_name(struct mtrace *mtrace, uint64_t heap, uint32_t index) {
     if (index < mtrace->strings.ids.count)
         return text_at(mtrace, index);
     mtrace->lacks_entries = true;
     CLEANUP(memory_cleanup) char *name = memory_format("Heap %" PRIu64, heap);
-    return strings_add(&mtrace->builder.catalog->texts, heap ? name : "CRT Heap");
+    return catalog_add_text(mtrace->builder.catalog, heap ? name : "CRT Heap");
 }
 
 static void read_payload(struct mtrace *mtrace, const uint8_t *at, struct legacy_event *event) {
@@ -156,7 +159,7 @@ static void read_payload(struct mtrace *mtrace, const uint8_t *at, struct legacy
     event->old_address = code == LEGACY_REALLOCATE ? next_64(&at) : 0;
     event->address = next_64(&at);
     event->size = code == LEGACY_FREE || code == LEGACY_RELEASE ? 0 : next_64(&at);
-    event->text = code == LEGACY_RESERVE ? text_at(mtrace, next_32(&at)) : 0;
+    event->text = code == LEGACY_RESERVE ? text_at(mtrace, next_32(&at)) : NO_TEXT;
 }
 
 // A mark has no place among the records, so it goes after all those of its tick.
@@ -203,7 +206,7 @@ static size_t take_record(struct mtrace *mtrace, uint64_t offset, size_t previou
         return 0;
     struct legacy_event event = {.code = (enum legacy_code)code,
                                  .scope_kind = (enum legacy_scope)scope_kind,
-                                 .scope_text = scope_kind ? text_at(mtrace, scope_text) : 0,
+                                 .scope_text = scope_kind ? text_at(mtrace, scope_text) : NO_TEXT,
                                  .stack = stack_at(mtrace, stack),
                                  .lacks_heap = lacks_heap,
                                  .ticks = ticks};
@@ -221,7 +224,7 @@ PRINTF_FORMAT(2, 3) static void warn(struct mtrace *mtrace, const char *format, 
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    builder_add_note(&mtrace->builder, (struct note){NOTE_WARNING, .text = text});
+    builder_add_warning(&mtrace->builder, text);
 }
 
 // The file does not store the stream's end, but counts it and has its time.
@@ -256,9 +259,9 @@ static void end(struct mtrace *mtrace, uint64_t offset) {
              "has them, and `memtrace info` lists what the tool said",
              footer->warning_count);
     array_each (text, &footer->warnings)
-        builder_add_note(
-            &mtrace->builder,
-            (struct note){NOTE_REMARK, .text = catalog_text(mtrace->builder.catalog, *text)});
+        builder_add_note(&mtrace->builder, (struct note){.kind = NOTE_REMARK,
+                                                         .remark.text = catalog_text(
+                                                             mtrace->builder.catalog, *text)});
 }
 
 static void open_parts(struct mtrace *mtrace, int fd, uint64_t file_bytes) {

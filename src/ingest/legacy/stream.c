@@ -10,7 +10,9 @@ struct legacy_stream {
     struct stream_reader reader;
     struct legacy_events events;
     struct legacy_batch ready;
-    u32_array texts, stacks; // The catalog's, by the parser's numbers.
+    // The catalog's, by the parser's own ids.
+    text_id_array texts;
+    stack_id_array stacks;
     legacy_module_array modules;
 
     // The parsing thread's, on cache lines of their own.
@@ -26,12 +28,12 @@ static void apply(struct legacy_stream *stream) {
     size_t next_text = 0, next_frame = 0;
     array_each (parsed, &batch->events) {
         struct legacy_event event = *parsed;
-        event.scope_text = stream->texts.items[event.scope_text];
-        event.text = stream->texts.items[event.text];
-        event.stack = stream->stacks.items[event.stack];
+        event.scope_text = stream->texts.items[event.scope_text.value];
+        event.text = stream->texts.items[event.text.value];
+        event.stack = stream->stacks.items[event.stack.value];
         if (event.code == LEGACY_NEW_TEXT) {
-            array_push(&stream->texts, strings_add(&stream->reader.builder.catalog->texts,
-                                                   batch->texts.items[next_text++]));
+            array_push(&stream->texts, catalog_add_text(stream->reader.builder.catalog,
+                                                        batch->texts.items[next_text++]));
         } else if (event.code == LEGACY_NEW_STACK) {
             array_push(
                 &stream->stacks,
@@ -137,7 +139,7 @@ struct stream_reader *legacy_stream_create(struct cursor start, struct catalog *
     reader->offset = stream_parser_run(&stream->parser, start, 1, &stream->ready);
     struct legacy_run run = stream->parser.run;
     run.platform =
-        strings_add(&catalog->texts, strings_get(&stream->parser.distinct_texts, run.platform));
+        catalog_add_text(catalog, strings_get(&stream->parser.distinct_texts, run.platform.value));
     return legacy_events_start(&stream->events, &reader->builder, catalog, file, run, err)
                ? TAKE(reader)
                : NULL;

@@ -124,7 +124,7 @@ static inline uint32_t read_stack(struct stream_parser *stream, struct parser *p
 static void read_beginning(struct stream_parser *stream, struct parser *parser) {
     if (read_number(parser) != MAGIC)
         fail(parser, "the magic number is wrong");
-    stream->run.platform = read_text(stream, parser);
+    stream->run.platform.value = read_text(stream, parser);
     stream->run.pointer_bytes = read_number(parser);
     if (!(stream->run.ticks_per_second = read_number(parser)))
         fail(parser, "the clock has no rate");
@@ -136,7 +136,7 @@ static void read_modules(struct stream_parser *stream, struct parser *parser) {
     for (uint64_t more; (more = read_number(parser));) {
         if (more != 1 || stream->modules.count == LEGACY_MOST_MODULES)
             fail(parser, "a list of modules has no end");
-        struct legacy_module module = {.path = read_text(stream, parser)};
+        struct legacy_module module = {.path.value = read_text(stream, parser)};
         module.address = read_number(parser);
         module.size = read_number(parser);
         array_push(&stream->modules, module);
@@ -175,14 +175,14 @@ static inline bool read_event(struct stream_parser *stream, struct parser *parse
         return fail(parser, "an unknown kind of scope");
     event->code = (enum legacy_code)code;
     event->scope_kind = (enum legacy_scope)scope_kind;
-    event->scope_text = scope_kind ? read_text(stream, parser) : 0;
+    event->scope_text.value = scope_kind ? read_text(stream, parser) : 0;
     event->ticks = read_number(parser);
-    event->stack = read_stack(stream, parser);
+    event->stack.value = read_stack(stream, parser);
     event->heap = payload & HAS_HEAP ? read_number(parser) : 0;
     event->old_address = payload & HAS_OLD ? read_number(parser) : 0;
     event->address = payload & HAS_ADDRESS ? read_number(parser) : 0;
     event->size = payload & HAS_SIZE ? read_number(parser) : 0;
-    event->text = payload & HAS_TEXT ? read_text(stream, parser) : 0;
+    event->text.value = payload & HAS_TEXT ? read_text(stream, parser) : 0;
     if (code == LEGACY_BEGIN)
         read_beginning(stream, parser);
     else if (code == LEGACY_MODULES)

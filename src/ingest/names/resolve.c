@@ -16,16 +16,16 @@ static bool has_symbol(const struct catalog *catalog, struct frame frame, bool n
 
 struct finding_names {
     const struct catalog *catalog;
-    u32_array *found;
+    frame_id_array *found;
     const struct resolution *resolution;
 };
 
-static void keep_frame(void *context, uint32_t frame) {
+static void keep_frame(void *context, struct frame_id frame) {
     const struct finding_names *names = context;
     array_push(names->found, frame);
 }
 
-static void warn(void *context, uint32_t module, const char *text) {
+static void warn(void *context, struct module_id module, const char *text) {
     const struct finding_names *names = context;
     struct error warning;
     error_set(&warning, "%s", text);
@@ -46,13 +46,13 @@ static bool add_executable(struct resolver *resolver, const struct catalog *cata
     }
     if (!anchor_locate(path, anchor, &module, err))
         return false;
-    uint32_t id = (uint32_t)catalog->modules.count;
+    struct module_id id = {(uint32_t)catalog->modules.count};
     resolver_add_module(resolver, id,
                         (struct wanted_module){file_open_regular(path), path, module.build_id, ""});
     free(module.build_id);
-    for (uint32_t frame = 1; frame < catalog->frames.count; frame++) {
-        struct frame known = catalog->frames.items[frame];
-        if (!known.module && !known.symbol_count && known.offset > module.start_addr &&
+    for_each_id (struct frame_id, frame, &catalog->frames) {
+        struct frame known = *catalog_frame(catalog, frame);
+        if (!id_is_set(known.module) && !known.symbol_count && known.offset > module.start_addr &&
             known.offset <= module.end_addr)
             resolver_add_frame(resolver, frame, id, known.offset - module.load_bias);
     }
@@ -68,19 +68,19 @@ static bool look_up(struct catalog *catalog, struct symbol_places places,
         resolver_destroy(resolver);
         return false;
     }
-    for (uint32_t id = 1; id < catalog->modules.count; id++) {
-        struct module module = catalog->modules.items[id];
+    for_each_id (struct module_id, id, &catalog->modules) {
+        struct module module = *catalog_module(catalog, id);
         resolver_add_module(
             resolver, id,
             (struct wanted_module){
                 -1, catalog_text(catalog, module.path), catalog_text(catalog, module.build_id),
                 catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
     }
-    for (uint32_t id = 1; id < catalog->frames.count; id++) {
-        struct frame frame = catalog->frames.items[id];
+    for_each_id (struct frame_id, id, &catalog->frames) {
+        struct frame frame = *catalog_frame(catalog, id);
         // With no build id, the file may have been rebuilt since the frame was named.
-        bool is_identified = catalog->modules.items[frame.module].build_id != 0;
-        if (frame.module && !has_symbol(catalog, frame, is_identified))
+        bool is_identified = id_is_set(catalog_module(catalog, frame.module)->build_id);
+        if (id_is_set(frame.module) && !has_symbol(catalog, frame, is_identified))
             resolver_add_frame(resolver, id, frame.module, frame.offset);
     }
     struct resolver_listener listener = {&names, keep_frame, warn};
@@ -124,18 +124,18 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
     array_each (frame, &catalog->frames)
         array_push(&before, *frame);
     assert(before.items); // There is always frame 0.
-    CLEANUP(array_cleanup) u32_array found = {0}, better = {0};
+    CLEANUP(array_cleanup) frame_id_array found = {0}, better = {0};
     if (!look_up(catalog, places, (struct finding_names){catalog, &found, resolution}, err))
         return false;
     array_each (id, &found)
-        if (!before.items[*id].symbol_count ||
-            has_symbol(catalog, catalog->frames.items[*id], true))
+        if (!before.items[id->value].symbol_count ||
+            has_symbol(catalog, *catalog_frame(catalog, *id), true))
             array_push(&better, *id);
     *resolution = (struct resolution){better.count, 0, resolution->on_warning};
     for (size_t id = 1; id < catalog->frames.count; id++) {
         struct frame frame = catalog->frames.items[id];
         resolution->unnamed +=
-            !frame.symbol_count && (frame.module || frame.offset != FRAME_CUT_OFFSET);
+            !frame.symbol_count && (id_is_set(frame.module) || frame.offset != FRAME_CUT_OFFSET);
     }
     CLEANUP(output_file_cleanup) struct output_file file = {0};
     return better.count == 0 ||

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 struct module_files {
-    uint32_t id;
+    struct module_id id;
     int fd;
     char *path, *build_id, *platform;
     bool was_opened;
@@ -20,15 +20,15 @@ struct module_files {
 struct request {
     struct module_files *module;
     uint64_t offset;
-    uint32_t frame;
+    struct frame_id frame;
 };
 
 // Texts are in the thread's own table, where they never move.
 struct result {
-    uint32_t frame; // 0 for a warning, which is in `function`.
+    struct frame_id frame; // 0 for a warning, which is in `function`.
     uint32_t level;
     struct source_frame source;
-    uint32_t module; // Of a warning.
+    struct module_id module; // Of a warning.
 };
 
 typedef ARRAY(struct request) request_array;
@@ -168,30 +168,32 @@ void resolver_destroy(struct resolver *resolver) {
     free(resolver);
 }
 
-void resolver_add_module(struct resolver *resolver, uint32_t module, struct wanted_module wanted) {
+void resolver_add_module(struct resolver *resolver, struct module_id module,
+                         struct wanted_module wanted) {
     struct module_files *files = memory_zeroed(1, sizeof *files);
     *files =
         (struct module_files){module, wanted.fd, memory_copy_text(wanted.path),
                               memory_copy_text(wanted.build_id), memory_copy_text(wanted.platform)};
-    array_extend(&resolver->modules, module + (size_t)1);
-    resolver->modules.items[module] = files;
+    array_extend(&resolver->modules, module.value + (size_t)1);
+    resolver->modules.items[module.value] = files;
 }
 
-void resolver_add_frame(struct resolver *resolver, uint32_t frame, uint32_t module,
+void resolver_add_frame(struct resolver *resolver, struct frame_id frame, struct module_id module,
                         uint64_t offset) {
-    array_push(&resolver->unsent, (struct request){resolver->modules.items[module], offset, frame});
+    array_push(&resolver->unsent,
+               (struct request){resolver->modules.items[module.value], offset, frame});
     resolver->total++;
 }
 
 static void store_results(const result_array *results, struct catalog *catalog,
                           const struct resolver_listener *listener) {
     array_each (result, results) {
-        if (!result->frame) {
+        if (!id_is_set(result->frame)) {
             listener->on_warning(listener->context, result->module, result->source.function);
             continue;
         }
-        struct symbol symbol = {strings_add(&catalog->texts, result->source.function),
-                                strings_add(&catalog->texts, result->source.file),
+        struct symbol symbol = {catalog_add_text(catalog, result->source.function),
+                                catalog_add_text(catalog, result->source.file),
                                 result->source.line};
         catalog_add_symbol(catalog, result->frame, result->level, symbol);
         if (result->level == 0)
@@ -223,12 +225,13 @@ struct resolver_progress resolver_collect(struct resolver *resolver, struct cata
     return progress;
 }
 
-static void tell_of_frame(void *builder, uint32_t frame) {
+static void tell_of_frame(void *builder, struct frame_id frame) {
     builder_frame_resolved(builder, frame);
 }
 
-static void tell_of_warning(void *builder, uint32_t module, const char *text) {
-    builder_add_note(builder, (struct note){NOTE_WARNING, .module = module, .text = text});
+static void tell_of_warning(void *builder, struct module_id module, const char *text) {
+    builder_add_note(builder, (struct note){.kind = NOTE_WARNING,
+                                            .warning = {.text = text, .unnamed_module = module}});
 }
 
 struct resolver_progress resolver_exchange(struct resolver *resolver, struct builder *builder,

@@ -14,8 +14,9 @@ struct resolver *resolver_create(struct symbol_places places, struct error *err)
 void resolver_destroy(struct resolver *resolver);
 
 // Takes over the descriptor, and copies the texts.
-void resolver_add_module(struct resolver *resolver, uint32_t module, struct wanted_module wanted);
-void resolver_add_frame(struct resolver *resolver, uint32_t frame, uint32_t module,
+void resolver_add_module(struct resolver *resolver, struct module_id module,
+                         struct wanted_module wanted);
+void resolver_add_frame(struct resolver *resolver, struct frame_id frame, struct module_id module,
                         uint64_t offset);
 
 struct resolver_progress {
@@ -25,8 +26,8 @@ struct resolver_progress {
 
 struct resolver_listener {
     void *context;
-    void (*on_frame)(void *context, uint32_t frame);
-    void (*on_warning)(void *context, uint32_t module, const char *text);
+    void (*on_frame)(void *context, struct frame_id frame);
+    void (*on_warning)(void *context, struct module_id module, const char *text);
 };
 
 // Hands new frames to the thread and moves its results into the catalog, after waiting up to

@@ -11,7 +11,7 @@
 
 _Static_assert((int)WIRE_FRAME_CUT == (int)FRAME_CUT_OFFSET, "a cut passes through as a frame");
 
-static const uint32_t FRAME_OF_RUNTIME = UINT32_MAX;
+static const struct frame_id FRAME_OF_RUNTIME = {UINT32_MAX};
 static const size_t RECENT_CALLS_BYTES = sizeof(struct recent_call) << RECENT_CALL_BITS;
 
 void address_space_init(struct address_space *space, struct builder *builder,
@@ -48,9 +48,9 @@ static int open_module(const struct address_space *space, const char *path) {
     return fd >= 0 ? fd : file_open_regular(path);
 }
 
-static void tell_resolver(struct address_space *space, uint32_t module, int fd) {
+static void tell_resolver(struct address_space *space, struct module_id module, int fd) {
     const struct catalog *catalog = space->builder->catalog;
-    struct module known = catalog->modules.items[module];
+    struct module known = *catalog_module(catalog, module);
     resolver_add_module(
         space->resolver, module,
         (struct wanted_module){fd, catalog_text(catalog, known.path),
@@ -60,35 +60,36 @@ static void tell_resolver(struct address_space *space, uint32_t module, int fd) 
 
 void address_space_inherit(struct address_space *space) {
     const struct catalog *catalog = space->builder->catalog;
-    for (uint32_t module = 1; module < catalog->modules.count; module++) {
+    for_each_id (struct module_id, module, &catalog->modules) {
         space->inherited_modules = strings_add_empty(&space->module_identities);
         tell_resolver(
             space, module,
-            open_module(space, catalog_text(catalog, catalog->modules.items[module].path)));
+            open_module(space, catalog_text(catalog, catalog_module(catalog, module)->path)));
     }
-    for (uint32_t id = 1; id < catalog->frames.count; id++) {
-        struct frame frame = catalog->frames.items[id];
-        if (frame.module && !frame.symbol_count)
+    for_each_id (struct frame_id, id, &catalog->frames) {
+        struct frame frame = *catalog_frame(catalog, id);
+        if (id_is_set(frame.module) && !frame.symbol_count)
             resolver_add_frame(space->resolver, id, frame.module, frame.offset);
     }
 }
 
 // A child may have another root or directory by now, so a build id says more than a path.
-static uint32_t find_inherited(const struct address_space *space, const char *path,
-                               const char *build_id) {
+static struct module_id find_inherited(const struct address_space *space, const char *path,
+                                       const char *build_id) {
     const struct catalog *catalog = space->builder->catalog;
-    for (uint32_t module = space->inherited_modules; module; module--) {
-        struct module known = catalog->modules.items[module];
+    for (struct module_id module = {space->inherited_modules}; id_is_set(module); module.value--) {
+        struct module known = *catalog_module(catalog, module);
         if (strcmp(catalog_text(catalog, known.build_id), build_id) == 0 &&
             (*build_id || strcmp(catalog_text(catalog, known.path), path) == 0))
             return module;
     }
-    return 0;
+    return NO_MODULE;
 }
 
-static uint32_t intern_module(struct address_space *space, const char *path, const char *build_id) {
-    uint32_t inherited = find_inherited(space, path, build_id);
-    if (inherited)
+static struct module_id intern_module(struct address_space *space, const char *path,
+                                      const char *build_id) {
+    struct module_id inherited = find_inherited(space, path, build_id);
+    if (id_is_set(inherited))
         return inherited;
 
     int fd = open_module(space, path);
@@ -100,8 +101,8 @@ static uint32_t intern_module(struct address_space *space, const char *path, con
     char *identity = memory_format("%s %ju %jd.%ld %s", build_id, (uintmax_t)status.st_ino,
                                    (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
     struct catalog *catalog = space->builder->catalog;
-    uint32_t module = strings_add(&space->module_identities, identity);
-    if (module < catalog->modules.count) {
+    struct module_id module = {strings_add(&space->module_identities, identity)};
+    if (module.value < catalog->modules.count) {
         fd_cleanup(&fd);
         return module;
     }
@@ -115,15 +116,15 @@ void address_space_load(struct address_space *space, const struct wire_module *m
     char build_id[2 * WIRE_MAX_BUILD_ID + 1] = "";
     for (size_t i = 0; i < min_u64(module->build_id_size, WIRE_MAX_BUILD_ID); i++)
         snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
-    struct loaded_module loaded = {module->start_addr, module->end_addr, module->load_bias, 0,
-                                   module->is_runtime != 0};
+    struct loaded_module loaded = {module->start_addr, module->end_addr, module->load_bias,
+                                   NO_MODULE, module->is_runtime != 0};
     if (!loaded.is_runtime) {
         loaded.module = intern_module(space, path, build_id);
-        builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD,
-                                                       .module = loaded.module,
-                                                       .address = loaded.start_addr,
-                                                       .size = loaded.end_addr - loaded.start_addr,
-                                                       .value = loaded.load_bias});
+        struct module_note about = {.id = loaded.module,
+                                    .address = loaded.start_addr,
+                                    .size = loaded.end_addr - loaded.start_addr,
+                                    .load_bias = loaded.load_bias};
+        builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD, .module = about});
     }
     array_push(&space->loaded, loaded);
     if (space->has_unowned_address)
@@ -134,9 +135,9 @@ void address_space_unload(struct address_space *space, uint64_t start_addr) {
     array_each (loaded, &space->loaded) {
         if (loaded->start_addr != start_addr)
             continue;
-        builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_UNLOAD,
-                                                       .module = loaded->module,
-                                                       .address = start_addr});
+        builder_add_note(space->builder,
+                         (struct note){.kind = NOTE_MODULE_UNLOAD,
+                                       .module = {.id = loaded->module, .address = start_addr}});
         *loaded = space->loaded.items[--space->loaded.count];
         break;
     }
@@ -154,35 +155,36 @@ struct loaded_module address_space_module_at(const struct address_space *space,
     return holder;
 }
 
-uint32_t address_space_frame_in(struct address_space *space, uint32_t module, uint64_t offset) {
+struct frame_id address_space_frame_in(struct address_space *space, struct module_id module,
+                                       uint64_t offset) {
     struct catalog *catalog = space->builder->catalog;
     size_t known_frames = catalog->frames.count;
-    uint32_t frame = catalog_intern_frame(catalog, module, offset);
-    if (frame == known_frames && module)
+    struct frame_id frame = catalog_intern_frame(catalog, module, offset);
+    if (frame.value == known_frames && id_is_set(module))
         resolver_add_frame(space->resolver, frame, module, offset);
     return frame;
 }
 
-static uint32_t find_frame(struct address_space *space, uint64_t return_addr) {
-    uint32_t frame = map_get(&space->frame_by_address, return_addr);
-    if (frame)
+static struct frame_id find_frame(struct address_space *space, uint64_t return_addr) {
+    struct frame_id frame = {map_get(&space->frame_by_address, return_addr)};
+    if (id_is_set(frame))
         return frame;
     struct loaded_module holder = address_space_module_at(space, return_addr - 1);
     frame = holder.is_runtime
                 ? FRAME_OF_RUNTIME
                 : address_space_frame_in(space, holder.module, return_addr - holder.load_bias);
     space->has_unowned_address |= !holder.end_addr && return_addr != WIRE_FRAME_CUT;
-    map_put(&space->frame_by_address, return_addr, frame);
+    map_put(&space->frame_by_address, return_addr, frame.value);
     return frame;
 }
 
-uint32_t address_space_frame_at(struct address_space *space, uint64_t return_addr) {
-    uint32_t frame = find_frame(space, return_addr);
-    return frame == FRAME_OF_RUNTIME ? 0 : frame;
+struct frame_id address_space_frame_at(struct address_space *space, uint64_t return_addr) {
+    struct frame_id frame = find_frame(space, return_addr);
+    return id_equal(frame, FRAME_OF_RUNTIME) ? NO_FRAME : frame;
 }
 
-uint32_t address_space_find_call(struct address_space *space, uint32_t stack,
-                                 uint64_t return_addr) {
-    uint32_t frame = address_space_frame_at(space, return_addr);
-    return frame ? catalog_intern_stack(space->builder->catalog, stack, frame) : stack;
+struct stack_id address_space_find_call(struct address_space *space, struct stack_id stack,
+                                        uint64_t return_addr) {
+    struct frame_id frame = address_space_frame_at(space, return_addr);
+    return id_is_set(frame) ? catalog_intern_stack(space->builder->catalog, stack, frame) : stack;
 }

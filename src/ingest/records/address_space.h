@@ -10,12 +10,12 @@ enum { RECENT_CALL_BITS = 16 };
 
 struct recent_call {
     uint64_t return_addr;
-    uint32_t from_stack, stack;
+    struct stack_id from_stack, stack;
 };
 
 struct loaded_module {
     uint64_t start_addr, end_addr, load_bias;
-    uint32_t module;
+    struct module_id module;
     bool is_runtime;
 };
 
@@ -47,24 +47,26 @@ void address_space_unload(struct address_space *space, uint64_t start_addr);
 struct loaded_module address_space_module_at(const struct address_space *space,
                                              uint64_t runtime_addr);
 // These have a new frame named. The runtime's own are frame 0.
-uint32_t address_space_frame_at(struct address_space *space, uint64_t return_addr);
-uint32_t address_space_frame_in(struct address_space *space, uint32_t module, uint64_t offset);
+struct frame_id address_space_frame_at(struct address_space *space, uint64_t return_addr);
+struct frame_id address_space_frame_in(struct address_space *space, struct module_id module,
+                                       uint64_t offset);
 
 // A stack, and a hash of its addresses. The hash says where to look for a longer one, so the
 // lookups for several frames need not wait for each other.
 struct hashed_stack {
-    uint32_t id;
+    struct stack_id id;
     uint32_t hash;
 };
 
-uint32_t address_space_find_call(struct address_space *space, uint32_t stack, uint64_t return_addr);
+struct stack_id address_space_find_call(struct address_space *space, struct stack_id stack,
+                                        uint64_t return_addr);
 
 // The stack with one more frame. The runtime's own frames add nothing.
 static inline struct hashed_stack
 address_space_call(struct address_space *space, struct hashed_stack stack, uint64_t return_addr) {
     uint32_t hash = ((stack.hash << 5 | stack.hash >> 27) + (uint32_t)return_addr) * 0x9e3779b1u;
     struct recent_call *recent = &space->recent_calls[hash >> (32 - RECENT_CALL_BITS)];
-    if (UNLIKELY(recent->return_addr != return_addr || recent->from_stack != stack.id))
+    if (UNLIKELY(recent->return_addr != return_addr || !id_equal(recent->from_stack, stack.id)))
         *recent = (struct recent_call){return_addr, stack.id,
                                        address_space_find_call(space, stack.id, return_addr)};
     return (struct hashed_stack){recent->stack, hash};

@@ -12,7 +12,7 @@ void fork_point_add(struct interpreter *parent, uint64_t number, bool has_thread
     struct builder *builder = intake_builder(&parent->intake);
     struct fork_point point = {number, builder_position(builder), builder->span.now_ns, has_threads,
                                .heap_ids = map_copy(&parent->heaps.ids)};
-    standing_notes_each(&builder->standing, keep_mapping, &point);
+    trace_live_state_each(&builder->live_state, keep_mapping, &point);
     point.has_threads |= parent->intake.tracker.has_lost_events;
     array_push(&parent->forks, point);
     bookmarks_add(&builder->bookmarks, point.position);
@@ -64,10 +64,11 @@ static void inherit_heaps(const struct fork_point *point, struct interpreter *ch
     struct tracker *tracker = &child->intake.tracker;
     child->heaps.ids = map_copy(&point->heap_ids);
     for (size_t i = 0; i < point->heap_ids.capacity; i++) {
-        uint32_t heap = point->heap_ids.slots[i].value;
-        if (!heap)
+        struct heap_id heap = {point->heap_ids.slots[i].value};
+        if (!id_is_set(heap))
             continue;
-        builder_inherit_note(tracker->builder, &(struct note){NOTE_HEAP_CREATE, .heap = heap});
+        builder_inherit_note(tracker->builder,
+                             &(struct note){.kind = NOTE_HEAP_CREATE, .heap.id = heap});
         *tracker_heap(tracker, heap) =
             (struct tracked_heap){.list.is_dropped = true, .is_older = point->has_threads};
     }

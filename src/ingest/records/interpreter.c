@@ -38,7 +38,7 @@ void interpreter_free(struct interpreter *interpreter) {
     tracker_free(&interpreter->intake.tracker);
 }
 
-uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older) {
+struct heap_id interpreter_malloc_heap(struct interpreter *interpreter, bool is_older) {
     heap_registry_create(&interpreter->heaps, (struct origin){0}, 0,
                          (struct heap_request){"malloc", HEAP_IS_MALLOC, .is_older = is_older});
     return interpreter->malloc_heap = heap_registry_peek(&interpreter->heaps, 0);
@@ -50,8 +50,10 @@ static void close_gap(struct interpreter *interpreter) {
         return;
     intake_advance(&interpreter->intake, gap.to_ns);
     builder_add_note(intake_builder(&interpreter->intake),
-                     (struct note){NOTE_GAP, .address = gap.from_ns,
-                                   .size = gap.to_ns - gap.from_ns, .value = gap.events});
+                     (struct note){.kind = NOTE_GAP,
+                                   .gap = {.from_ns = gap.from_ns,
+                                           .duration_ns = gap.to_ns - gap.from_ns,
+                                           .lost_events = gap.events}});
     interpreter->last_gap = gap;
     interpreter->gap.events = 0;
     interpreter->gap.is_open = false;
@@ -77,10 +79,11 @@ void interpreter_set_paused(struct interpreter *interpreter, bool is_paused) {
     if (is_paused)
         interpreter->paused_at_ns = builder->span.now_ns;
     else
-        builder_add_note(builder,
-                         (struct note){NOTE_GAP, .address = interpreter->paused_at_ns,
-                                       .size = builder->span.now_ns - interpreter->paused_at_ns,
-                                       .text = "paused"});
+        builder_add_note(builder, (struct note){.kind = NOTE_GAP,
+                                                .gap = {.from_ns = interpreter->paused_at_ns,
+                                                        .duration_ns = builder->span.now_ns -
+                                                                       interpreter->paused_at_ns,
+                                                        .is_pause = true}});
 }
 
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
@@ -103,8 +106,10 @@ void interpreter_finish(struct interpreter *interpreter) {
     interpreter_set_paused(interpreter, false);
     if (ending.kind == ENDING_STOPPED) {
         builder_set_time(builder, ending.time_ns);
-        builder_add_note(builder, (struct note){NOTE_GAP, .address = ending.stopped_at_ns,
-                                                .size = ending.time_ns - ending.stopped_at_ns});
+        builder_add_note(
+            builder, (struct note){.kind = NOTE_GAP,
+                                   .gap = {.from_ns = ending.stopped_at_ns,
+                                           .duration_ns = ending.time_ns - ending.stopped_at_ns}});
     }
     heap_registry_finish(&interpreter->heaps);
     // The events go to the file first: if that write is cut short, no ending vouches for them.
@@ -165,7 +170,7 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,
                                                    frame_count, &call->origin.stack))
         return false;
-    if (UNLIKELY(!call->heap)) {
+    if (UNLIKELY(!id_is_set(call->heap))) {
         stack_queue_settle(&interpreter->stacks);
         take_first_call(interpreter, number, *call);
     } else {
@@ -187,5 +192,5 @@ bool interpreter_take(void *context, uint32_t ring_index, uint64_t header, const
     struct ring_state *ring = &interpreter->rings.items[ring_index];
     if (UNLIKELY(!wire_layout_of(kind).is_heap_call && kind != WIRE_STACK))
         return notice_interpret(interpreter, ring, header, fields, time_ns);
-    return ring->thread && take_call(interpreter, ring, header, fields, time_ns);
+    return id_is_set(ring->thread) && take_call(interpreter, ring, header, fields, time_ns);
 }

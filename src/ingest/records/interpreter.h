@@ -16,7 +16,8 @@ struct pending_remap {
 struct ring_state {
     struct ring_stack stack;
     uint64_t serial;
-    uint32_t thread, scope;
+    struct thread_id thread;
+    struct scope_id scope;
     bool was_renamed;
     struct pending_remap remap;
 };
@@ -30,7 +31,7 @@ struct open_gap {
 struct run_ending {
     enum ending kind;
     uint64_t status, time_ns;
-    uint32_t detail;        // Text.
+    struct text_id detail;
     uint64_t stopped_at_ns; // For ENDING_STOPPED: from then on, all is a gap.
 };
 
@@ -43,7 +44,7 @@ struct interpreter {
     struct address_space space;
     struct stack_queue stacks;
     struct scope_tokens scopes;
-    uint32_t malloc_heap; // 0 until its first use.
+    struct heap_id malloc_heap; // 0 until its first use.
     ARRAY(struct ring_state) rings;
     struct range recent_maps[INTERPRETER_RECENT_MAPS];
     uint64_t map_count;
@@ -67,7 +68,7 @@ bool interpreter_take(void *interpreter, uint32_t ring, uint64_t header, const u
                       uint64_t time_ns);
 
 // The C allocator's heap, which from now on is listed.
-uint32_t interpreter_malloc_heap(struct interpreter *interpreter, bool is_older);
+struct heap_id interpreter_malloc_heap(struct interpreter *interpreter, bool is_older);
 
 // Call it before the records that follow the loss. Losses close together become one gap.
 void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss);

@@ -29,23 +29,24 @@ static struct builder *builder_of(const struct interpreter *interpreter) {
 }
 
 // A thread has more than one ring when a signal handler interrupted its hook.
-static uint32_t thread_with_serial(const struct interpreter *interpreter, uint64_t serial) {
+static struct thread_id thread_with_serial(const struct interpreter *interpreter, uint64_t serial) {
     array_each (ring, &interpreter->rings)
-        if (ring->thread && ring->serial == serial)
+        if (id_is_set(ring->thread) && ring->serial == serial)
             return ring->thread;
-    return 0;
+    return NO_THREAD;
 }
 
 static void start_thread(struct interpreter *interpreter, struct ring_state *ring,
                          const struct wire_thread *started) {
-    uint32_t previous = ring->thread;
-    ring->thread = 0;
-    if (previous && !thread_with_serial(interpreter, ring->serial))
+    struct thread_id previous = ring->thread;
+    ring->thread = NO_THREAD;
+    if (id_is_set(previous) && !id_is_set(thread_with_serial(interpreter, ring->serial)))
         builder_end_thread(builder_of(interpreter), previous);
-    uint32_t thread = thread_with_serial(interpreter, started->serial);
-    ring->thread = thread ? thread : tracker_add_thread(&interpreter->intake.tracker, started->tid);
+    struct thread_id thread = thread_with_serial(interpreter, started->serial);
+    ring->thread =
+        id_is_set(thread) ? thread : tracker_add_thread(&interpreter->intake.tracker, started->tid);
     ring->serial = started->serial;
-    ring->scope = 0;
+    ring->scope = NO_SCOPE;
     ring->was_renamed = false;
     ring_stack_clear(&ring->stack);
 }
@@ -56,7 +57,8 @@ static void name_thread(struct interpreter *interpreter, const struct wire_threa
     struct builder *builder = builder_of(interpreter);
     struct ring_state *newest = NULL;
     array_each (ring, &interpreter->rings)
-        if (ring->thread && builder->catalog->threads.items[ring->thread].tid == naming.tid &&
+        if (id_is_set(ring->thread) &&
+            catalog_thread(builder->catalog, ring->thread)->tid == naming.tid &&
             (!newest || ring->serial > newest->serial))
             newest = ring;
     // A thread that has made no heap call yet will read its own name when it does.
@@ -99,17 +101,25 @@ static void add_range(struct interpreter *interpreter, struct origin origin, enu
                       struct range range) {
     if (range.start == range.end)
         return;
-    if (kind == NOTE_MAP)
+    uint64_t size = range.end - range.start;
+    struct note note = {.kind = kind};
+    if (kind == NOTE_MAP) {
         interpreter->recent_maps[interpreter->map_count++ % INTERPRETER_RECENT_MAPS] = range;
-    intake_range(&interpreter->intake, origin,
-                 (struct note){kind, .address = range.start, .size = range.end - range.start,
-                               .value = range.tag});
+        note.map = (struct map_note){
+            .address = range.start, .size = size, .mapping = mapping_of_number(range.tag)};
+    } else if (kind == NOTE_RESIDENT) {
+        note.resident = (struct resident_note){
+            .address = range.start, .size = size, .residence = residence_of_number(range.tag)};
+    } else {
+        note.range = (struct range_note){.address = range.start, .size = size};
+    }
+    intake_range(&interpreter->intake, origin, note);
 }
 
 static void begin_remap(struct interpreter *interpreter, struct ring_state *ring,
                         uint64_t old_address) {
     const struct range *old =
-        range_map_at(&builder_of(interpreter)->standing.ranges.mappings, old_address);
+        range_map_at(&builder_of(interpreter)->live_state.ranges.mappings, old_address);
     ring->remap = (struct pending_remap){interpreter->map_count,
                                          old ? range_mapping(old) : MAPPING_ANONYMOUS};
 }
@@ -146,11 +156,12 @@ static void add_resident(struct interpreter *interpreter, const struct notice *n
 static void add_rss_reading(struct interpreter *interpreter,
                             const struct wire_rss_reading *reading) {
     uint64_t resident_bytes = reading->resident_bytes;
-    const struct note *last = &builder_of(interpreter)->standing.ranges.sample;
-    if (interpreter->has_resident_changes || last->value != resident_bytes ||
+    const struct rss_reading *last = &builder_of(interpreter)->live_state.ranges.last_reading;
+    if (interpreter->has_resident_changes || last->resident_bytes != resident_bytes ||
         last->position != builder_position(builder_of(interpreter)))
-        intake_range(&interpreter->intake, (struct origin){0},
-                     (struct note){NOTE_SAMPLE, .value = resident_bytes});
+        intake_range(
+            &interpreter->intake, (struct origin){0},
+            (struct note){.kind = NOTE_RSS_READING, .rss_reading.resident_bytes = resident_bytes});
     interpreter->has_resident_changes = false;
 }
 
@@ -161,7 +172,7 @@ static void describe_run(struct catalog *catalog, struct notice *notice) {
     catalog_set_property(catalog, PROPERTY_POINTER_BYTES, run->pointer_bytes, NULL);
     // Blocks that are counted already would be taken off again with another weight.
     if (catalog->sites.count == 1)
-        catalog_set_property(catalog, PROPERTY_SAMPLE, run->sample_bytes, NULL);
+        catalog_set_property(catalog, PROPERTY_SAMPLE_BYTES, run->sample_bytes, NULL);
     catalog_set_property(catalog, PROPERTY_PLATFORM, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_HOST, 0, next_text(notice));
     catalog_set_property(catalog, PROPERTY_RECORDER, 0, next_text(notice));
@@ -178,7 +189,7 @@ static void set_ending(struct interpreter *interpreter, struct notice *notice) {
         .kind = wire_ending_of(ending->code),
         .status = ending->status,
         .time_ns = notice->time_ns,
-        .detail = strings_add(&builder_of(interpreter)->catalog->texts, next_text(notice)),
+        .detail = catalog_add_text(builder_of(interpreter)->catalog, next_text(notice)),
         .stopped_at_ns = notice->time_ns};
 }
 
@@ -213,9 +224,9 @@ static void reserve(struct interpreter *interpreter, struct notice *notice) {
     const struct wire_range *range = notice->fields;
     intake_range(&interpreter->intake, notice->origin,
                  (struct note){.kind = NOTE_RESERVE,
-                               .address = range->address,
-                               .size = range->size_bytes,
-                               .text = next_text(notice)});
+                               .reservation = {.address = range->address,
+                                               .size = range->size_bytes,
+                                               .name = next_text(notice)}});
 }
 
 static void change_range(struct interpreter *interpreter, const struct notice *notice,
@@ -262,12 +273,10 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
             scope_tokens_find(&interpreter->scopes, ((const struct wire_scope *)fields)->token);
         return true;
     case WIRE_MARK:
-        intake_moment(&interpreter->intake, (struct note){NOTE_MARK, .text = next_text(notice)});
+        intake_mark(&interpreter->intake, next_text(notice));
         return true;
     case WIRE_GAME_FRAME:
-        intake_moment(&interpreter->intake,
-                      (struct note){NOTE_FRAME_BOUNDARY,
-                                    .value = ((const struct wire_game_frame *)fields)->number});
+        intake_game_frame(&interpreter->intake, ((const struct wire_game_frame *)fields)->number);
         return true;
     case WIRE_RESIDENT:
         add_resident(interpreter, notice);
@@ -291,8 +300,7 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         add_fork(interpreter, fields);
         return true;
     case WIRE_WARNING:
-        builder_add_note(builder_of(interpreter),
-                         (struct note){NOTE_WARNING, .text = next_text(notice)});
+        builder_add_warning(builder_of(interpreter), next_text(notice));
         return true;
     case WIRE_HEAP_CREATE:
         create_heap(interpreter, notice);
@@ -314,7 +322,7 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         return true;
     case WIRE_RELEASE:
         intake_range(&interpreter->intake, notice->origin,
-                     (struct note){.kind = NOTE_RELEASE, .address = address_of(fields)});
+                     (struct note){.kind = NOTE_RELEASE, .range.address = address_of(fields)});
         return true;
     case WIRE_COMMIT:
         change_range(interpreter, notice, NOTE_COMMIT);
@@ -345,12 +353,12 @@ bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, 
     size_t count = wire_header_words(header) - WIRE_HEADER_WORDS;
     memcpy(words, fields, count * sizeof *words);
     words[count] = 0;
-    bool has_caller = wire_header_keep(header) && ring->thread;
+    bool has_caller = wire_header_keep(header) && id_is_set(ring->thread);
     struct notice notice = {
         .kind = wire_header_kind(header),
         .heap = wire_header_heap(header),
         .origin = {ring->thread,
-                   has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : 0},
+                   has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : NO_STACK},
         .time_ns = time_ns,
         .fields = words,
         .tail_words = wire_tail_words(header),

@@ -17,35 +17,38 @@ void scope_tokens_free(struct scope_tokens *tokens) {
 
 static void warn_once(struct builder *builder, bool *has_warned, const char *text) {
     if (!*has_warned)
-        builder_add_note(builder, (struct note){NOTE_WARNING, .text = text});
+        builder_add_warning(builder, text);
     *has_warned = true;
 }
 
-static bool reads(const struct catalog *catalog, uint32_t scope, const char *kind,
+static bool reads(const struct catalog *catalog, struct scope_id scope, const char *kind,
                   const char *text) {
-    return strcmp(catalog_text(catalog, catalog->scopes.items[scope].text), text) == 0 &&
-           strcmp(catalog_text(catalog, catalog->scopes.items[scope].kind), kind) == 0;
+    return strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->text), text) == 0 &&
+           strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind), kind) == 0;
 }
 
-uint32_t scope_tokens_enter(struct scope_tokens *tokens, struct builder *builder, uint64_t token,
-                            uint64_t outer, const char *kind, const char *text) {
+struct scope_id scope_tokens_enter(struct scope_tokens *tokens, struct builder *builder,
+                                   uint64_t token, uint64_t outer, const char *kind,
+                                   const char *text) {
     struct catalog *catalog = builder->catalog;
-    uint32_t parent = scope_tokens_find(tokens, outer), scope = scope_tokens_find(tokens, token);
-    if (scope && catalog->scopes.items[scope].parent == parent && reads(catalog, scope, kind, text))
+    struct scope_id parent = scope_tokens_find(tokens, outer),
+                    scope = scope_tokens_find(tokens, token);
+    if (id_is_set(scope) && id_equal(catalog_scope(catalog, scope)->parent, parent) &&
+        reads(catalog, scope, kind, text))
         return scope;
     array_extend(&tokens->depths, catalog->scopes.count + 1);
-    if (tokens->depths.items[parent] >= MOST_DEPTH) {
+    if (tokens->depths.items[parent.value] >= MOST_DEPTH) {
         warn_once(builder, &tokens->has_warned_of_depth, TOO_DEEP);
         scope = parent;
     } else {
-        if (scope && !reads(catalog, scope, kind, text))
+        if (id_is_set(scope) && !reads(catalog, scope, kind, text))
             warn_once(builder, &tokens->has_warned_of_clash, CLASH);
         scope =
-            catalog_intern_scope(catalog, (struct scope){parent, strings_add(&catalog->texts, kind),
-                                                         strings_add(&catalog->texts, text)});
-        tokens->depths.items[scope] = tokens->depths.items[parent] + 1;
+            catalog_intern_scope(catalog, (struct scope){parent, catalog_add_text(catalog, kind),
+                                                         catalog_add_text(catalog, text)});
+        tokens->depths.items[scope.value] = tokens->depths.items[parent.value] + 1;
     }
     if (token)
-        map_put(&tokens->scopes, token, scope);
+        map_put(&tokens->scopes, token, scope.value);
     return scope;
 }

@@ -12,10 +12,11 @@ struct scope_tokens {
 void scope_tokens_free(struct scope_tokens *tokens);
 
 // Defines a token, or checks it if it is known. Returns its scope.
-uint32_t scope_tokens_enter(struct scope_tokens *tokens, struct builder *builder, uint64_t token,
-                            uint64_t outer, const char *kind, const char *text);
+struct scope_id scope_tokens_enter(struct scope_tokens *tokens, struct builder *builder,
+                                   uint64_t token, uint64_t outer, const char *kind,
+                                   const char *text);
 
 // 0, no scope, for a token whose definition was lost or came before the recording.
-static inline uint32_t scope_tokens_find(const struct scope_tokens *tokens, uint64_t token) {
-    return map_get(&tokens->scopes, token);
+static inline struct scope_id scope_tokens_find(const struct scope_tokens *tokens, uint64_t token) {
+    return (struct scope_id){map_get(&tokens->scopes, token)};
 }

@@ -16,12 +16,12 @@ static void make_room(struct stack_memo *memo) {
                                 old.count};
     for (const struct memo_slot *slot = old.slots; old.count && slot < old.slots + old.capacity;
          slot++)
-        if (slot->id)
+        if (id_is_set(slot->id))
             *stack_memo_probe(memo, slot->low, slot->high) = *slot;
     stack_memo_free(&old);
 }
 
-void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, uint32_t id) {
+void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, struct stack_id id) {
     if (memo->count >= memo->capacity / 8 * 3)
         make_room(memo);
     struct memo_slot entry = {hash.low, (uint32_t)(hash.high >> 32), id};

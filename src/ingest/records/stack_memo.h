@@ -4,7 +4,7 @@
 // two are mixed up is under 1 in 10^16.
 #pragma once
 
-#include "base/common.h"
+#include "trace/model/ids.h"
 
 struct stack_hash {
     uint64_t low, high;
@@ -25,7 +25,7 @@ static inline struct stack_hash stack_hash_add(struct stack_hash hash, uint64_t 
 struct memo_slot {
     uint64_t low;
     uint32_t high;
-    uint32_t id; // 0 marks an empty slot.
+    struct stack_id id; // 0 marks an empty slot.
 };
 
 struct stack_memo {
@@ -38,7 +38,7 @@ static inline struct memo_slot *stack_memo_probe(const struct stack_memo *memo, 
                                                  uint32_t high) {
     for (size_t index = (size_t)(low >> 32);; index++) {
         struct memo_slot *slot = &memo->slots[index & (memo->capacity - 1)];
-        if ((slot->low == low && slot->high == high) || !slot->id)
+        if ((slot->low == low && slot->high == high) || !id_is_set(slot->id))
             return slot;
     }
 }
@@ -50,10 +50,12 @@ static inline const struct memo_slot *stack_memo_home(const struct stack_memo *m
 }
 
 // 0 when it is not known.
-static inline uint32_t stack_memo_get(const struct stack_memo *memo, struct stack_hash hash) {
-    return memo->count ? stack_memo_probe(memo, hash.low, (uint32_t)(hash.high >> 32))->id : 0;
+static inline struct stack_id stack_memo_get(const struct stack_memo *memo,
+                                             struct stack_hash hash) {
+    return memo->count ? stack_memo_probe(memo, hash.low, (uint32_t)(hash.high >> 32))->id
+                       : NO_STACK;
 }
 
 // It is a cache, and may forget all others.
-void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, uint32_t id);
+void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, struct stack_id id);
 void stack_memo_free(struct stack_memo *memo);

@@ -14,8 +14,8 @@ void ring_stack_free(struct ring_stack *stack) {
     array_free(&stack->ids);
 }
 
-static uint32_t look_up_frames(struct address_space *space, struct ring_stack *stack,
-                               struct stack_hash hash) {
+static struct stack_id look_up_frames(struct address_space *space, struct ring_stack *stack,
+                                      struct stack_hash hash) {
     size_t known = stack->generation == space->generation ? stack->ids.count - 1 : 0;
     array_reserve(&stack->ids, stack->frames.count + 1);
     stack->ids.count = stack->frames.count + 1;
@@ -23,7 +23,7 @@ static uint32_t look_up_frames(struct address_space *space, struct ring_stack *s
     struct hashed_stack found = stack->ids.items[known];
     for (size_t i = known; i < stack->frames.count; i++)
         stack->ids.items[i + 1] = found = address_space_call(space, found, stack->frames.items[i]);
-    if (found.id)
+    if (id_is_set(found.id))
         stack_memo_put(&space->memo, hash, found.id);
     return found.id;
 }
@@ -49,15 +49,16 @@ void stack_queue_settle(struct stack_queue *queue) {
         frames += change->count;
         if (!change->id)
             continue;
-        uint32_t id = stack_memo_get(&queue->space->memo, change->hash);
-        *change->id =
-            UNLIKELY(!id) ? look_up_frames(queue->space, change->stack, change->hash) : id;
+        struct stack_id id = stack_memo_get(&queue->space->memo, change->hash);
+        *change->id = UNLIKELY(!id_is_set(id))
+                          ? look_up_frames(queue->space, change->stack, change->hash)
+                          : id;
     }
     queue->change_count = queue->frame_count = 0;
 }
 
-uint32_t stack_queue_id_now(struct stack_queue *queue, struct ring_stack *stack) {
-    uint32_t id = 0;
+struct stack_id stack_queue_id_now(struct stack_queue *queue, struct ring_stack *stack) {
+    struct stack_id id = NO_STACK;
     stack_queue_add(queue, stack, stack->hashes.count - 1, NULL, 0, &id);
     stack_queue_settle(queue);
     return id;

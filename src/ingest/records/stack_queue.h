@@ -17,7 +17,7 @@ struct ring_stack {
 
 struct queued_change {
     struct ring_stack *stack;
-    uint32_t *id;
+    struct stack_id *id;
     struct stack_hash hash;
     uint32_t keep, count;
 };
@@ -40,12 +40,12 @@ void ring_stack_free(struct ring_stack *stack);
 // Empties the queue, and fills in the ids that were asked for.
 void stack_queue_settle(struct stack_queue *queue);
 // Of the current stack, at once.
-uint32_t stack_queue_id_now(struct stack_queue *queue, struct ring_stack *stack);
+struct stack_id stack_queue_id_now(struct stack_queue *queue, struct ring_stack *stack);
 
 // Keeps the outermost frames, and pushes others. False if it has fewer, or would have too many.
 // `id` may be NULL.
 static inline bool stack_queue_add(struct stack_queue *queue, struct ring_stack *stack, size_t keep,
-                                   const uint64_t *frames, size_t count, uint32_t *id) {
+                                   const uint64_t *frames, size_t count, struct stack_id *id) {
     if (UNLIKELY(keep >= stack->hashes.count || keep + count > WIRE_MAX_FRAMES + 1))
         return false;
     if (UNLIKELY(queue->change_count == STACK_QUEUE_CHANGES ||

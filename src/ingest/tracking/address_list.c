@@ -33,7 +33,7 @@ static void merge_tail(struct address_list *list) {
     list->sorted = list->addresses.count;
 }
 
-void address_list_tidy(struct address_list *list, struct builder *builder, uint32_t heap) {
+void address_list_tidy(struct address_list *list, struct builder *builder, struct heap_id heap) {
     // By now, making it again would cost less than keeping it has.
     if (list->added >= LEAST_TO_TIDY + builder->live.blocks.count / 4) {
         address_list_free(list);
@@ -51,9 +51,10 @@ void address_list_tidy(struct address_list *list, struct builder *builder, uint3
     list->tidy_at = 2 * kept + LEAST_TO_TIDY;
 }
 
-static void make_again(struct address_list *list, const struct builder *builder, uint32_t heap) {
+static void make_again(struct address_list *list, const struct builder *builder,
+                       struct heap_id heap) {
     array_each (block, &builder->live.blocks)
-        if (builder->catalog->sites.items[block->site].heap == heap)
+        if (id_equal(catalog_site(builder->catalog, block->site)->heap, heap))
             array_push(&list->addresses, block->address);
     list->tidy_at = 2 * list->addresses.count + LEAST_TO_TIDY;
     list->is_dropped = false;
@@ -71,7 +72,7 @@ static size_t first_sorted_from(const struct address_list *list, uint64_t addres
     return low;
 }
 
-void address_list_take(struct address_list *list, struct builder *builder, uint32_t heap,
+void address_list_take(struct address_list *list, struct builder *builder, struct heap_id heap,
                        uint64_t first, uint64_t last, u64_array *taken) {
     if (list->is_dropped)
         make_again(list, builder, heap);

@@ -16,11 +16,11 @@ struct address_list {
 };
 
 void address_list_free(struct address_list *list);
-void address_list_tidy(struct address_list *list, struct builder *builder, uint32_t heap);
+void address_list_tidy(struct address_list *list, struct builder *builder, struct heap_id heap);
 
 // Before the block's birth.
 static inline void address_list_add(struct address_list *list, struct builder *builder,
-                                    uint32_t heap, uint64_t address) {
+                                    struct heap_id heap, uint64_t address) {
     if (!list->is_dropped && UNLIKELY(list->addresses.count >= list->tidy_at))
         address_list_tidy(list, builder, heap);
     if (list->is_dropped)
@@ -33,5 +33,5 @@ static inline void address_list_add(struct address_list *list, struct builder *b
 
 // Leaves in `taken`, in order, at least the live addresses from `first` to `last`, all of which
 // the caller must release.
-void address_list_take(struct address_list *list, struct builder *builder, uint32_t heap,
+void address_list_take(struct address_list *list, struct builder *builder, struct heap_id heap,
                        uint64_t first, uint64_t last, u64_array *taken);

@@ -12,7 +12,7 @@ static bool is_live(struct builder *builder, const struct container *container) 
     return block && block->birth == container->birth;
 }
 
-void containers_add(struct containers *containers, struct builder *builder, uint32_t heap,
+void containers_add(struct containers *containers, struct builder *builder, struct heap_id heap,
                     uint64_t address, uint64_t size) {
     if (containers->blocks.count >= containers->tidy_at) {
         size_t kept = 0;
@@ -34,24 +34,24 @@ static void gather(struct containers *containers, const struct builder *builder,
     containers->least_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
     containers->blocks.count = 0;
     array_each (block, &builder->live.blocks)
-        if (block->site && containers_want(containers, block->size))
+        if (id_is_set(block->site) && containers_want(containers, block->size))
             array_push(&containers->blocks,
                        (struct container){block->address, block->size, block->birth,
-                                          builder->catalog->sites.items[block->site].heap});
+                                          catalog_site(builder->catalog, block->site)->heap});
     array_sort(&containers->blocks, compare_births);
 }
 
-uint32_t containers_find(struct containers *containers, struct builder *builder, uint64_t address,
-                         uint64_t size) {
+struct heap_id containers_find(struct containers *containers, struct builder *builder,
+                               uint64_t address, uint64_t size) {
     if (size && !containers_want(containers, size))
         gather(containers, builder, size);
     for (size_t i = containers->blocks.count; size && i-- > 0;) {
         const struct container *container = &containers->blocks.items[i];
         if (container->size >= size && address >= container->address &&
             address - container->address <= container->size - size &&
-            !(builder->catalog->heaps.items[container->heap].flags & HEAP_IS_OFFSETS) &&
+            !(catalog_heap(builder->catalog, container->heap)->flags & HEAP_IS_OFFSETS) &&
             is_live(builder, container))
             return container->heap;
     }
-    return 0;
+    return NO_HEAP;
 }

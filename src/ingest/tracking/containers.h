@@ -6,7 +6,7 @@
 
 struct container {
     uint64_t address, size, birth;
-    uint32_t heap;
+    struct heap_id heap;
 };
 
 struct containers {
@@ -22,9 +22,9 @@ static inline bool containers_want(const struct containers *containers, uint64_t
 }
 
 // Just before the birth of a block that it wants.
-void containers_add(struct containers *containers, struct builder *builder, uint32_t heap,
+void containers_add(struct containers *containers, struct builder *builder, struct heap_id heap,
                     uint64_t address, uint64_t size);
 
 // The heap of the newest, and so the innermost, block around the range; or 0.
-uint32_t containers_find(struct containers *containers, struct builder *builder, uint64_t address,
-                         uint64_t size);
+struct heap_id containers_find(struct containers *containers, struct builder *builder,
+                               uint64_t address, uint64_t size);

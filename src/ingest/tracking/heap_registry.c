@@ -19,40 +19,42 @@ static struct catalog *catalog_of(const struct heap_registry *heaps) {
 }
 
 static uint64_t likeness(struct heap heap) {
-    return hash_u64(map_key(heap.name, heap.parent)) + heap.flags;
+    return hash_u64(map_key(heap.name.value, heap.parent.value)) + heap.flags;
 }
 
-static uint32_t take_id(struct heap_registry *heaps, struct heap heap) {
+static struct heap_id take_id(struct heap_registry *heaps, struct heap heap) {
     struct catalog *catalog = catalog_of(heaps);
-    uint32_t id = map_get(&heaps->destroyed, likeness(heap));
-    if (!id || memcmp(&catalog->heaps.items[id], &heap, sizeof heap) != 0)
+    struct heap_id id = {map_get(&heaps->destroyed, likeness(heap))};
+    if (!id_is_set(id) || memcmp(catalog_heap(catalog, id), &heap, sizeof heap) != 0)
         return catalog_add_heap(catalog, catalog_text(catalog, heap.name), heap.parent, heap.flags);
-    if (heaps->next_destroyed.items[id])
-        map_put(&heaps->destroyed, likeness(heap), heaps->next_destroyed.items[id]);
+    if (id_is_set(heaps->next_destroyed.items[id.value]))
+        map_put(&heaps->destroyed, likeness(heap), heaps->next_destroyed.items[id.value].value);
     else
         map_remove(&heaps->destroyed, likeness(heap));
     return id;
 }
 
-static bool can_nest_in(const struct catalog *catalog, uint32_t heap) {
+static bool can_nest_in(const struct catalog *catalog, struct heap_id heap) {
     size_t depth = 0;
-    for (; heap; heap = catalog->heaps.items[heap].parent)
+    for (; id_is_set(heap); heap = catalog_heap(catalog, heap)->parent)
         depth++;
     return depth < MOST_NESTING;
 }
 
-static uint32_t announce(struct heap_registry *heaps, struct waiting_heap heap, uint32_t parent) {
-    parent = can_nest_in(catalog_of(heaps), parent) ? parent : 0;
-    uint32_t id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
-    map_put(&heaps->ids, heap.number, id);
+static struct heap_id announce(struct heap_registry *heaps, struct waiting_heap heap,
+                               struct heap_id parent) {
+    parent = can_nest_in(catalog_of(heaps), parent) ? parent : NO_HEAP;
+    struct heap_id id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
+    map_put(&heaps->ids, heap.number, id.value);
     tracker_heap(&heaps->intake->tracker, id)->is_older = heap.is_older;
     builder_add_note(intake_builder(heaps->intake),
-                     (struct note){NOTE_HEAP_CREATE, .stack = heap.stack, .heap = id});
+                     (struct note){.kind = NOTE_HEAP_CREATE, .stack = heap.stack, .heap.id = id});
     return id;
 }
 
 // `core` is the heap's first, or empty.
-static uint32_t find_with_core(struct heap_registry *heaps, uint64_t number, struct range core) {
+static struct heap_id find_with_core(struct heap_registry *heaps, uint64_t number,
+                                     struct range core) {
     uint32_t place = map_get(&heaps->places, number);
     if (!place)
         return heap_registry_peek(heaps, number);
@@ -66,16 +68,16 @@ static uint32_t find_with_core(struct heap_registry *heaps, uint64_t number, str
         containers_find(&tracker->containers, tracker->builder, core.start, core.end - core.start));
 }
 
-uint32_t heap_registry_find(struct heap_registry *heaps, uint64_t number) {
+struct heap_id heap_registry_find(struct heap_registry *heaps, uint64_t number) {
     return find_with_core(heaps, number, (struct range){0});
 }
 
-uint32_t heap_registry_unknown(struct heap_registry *heaps) {
-    if (heaps->unknown)
+struct heap_id heap_registry_unknown(struct heap_registry *heaps) {
+    if (id_is_set(heaps->unknown))
         return heaps->unknown;
-    heaps->unknown = catalog_add_heap(catalog_of(heaps), "(unknown heap)", 0, 0);
+    heaps->unknown = catalog_add_heap(catalog_of(heaps), "(unknown heap)", NO_HEAP, 0);
     builder_add_note(intake_builder(heaps->intake),
-                     (struct note){NOTE_HEAP_CREATE, .heap = heaps->unknown});
+                     (struct note){.kind = NOTE_HEAP_CREATE, .heap.id = heaps->unknown});
     return heaps->unknown;
 }
 
@@ -83,12 +85,13 @@ static void add_unknown_heap(struct heap_registry *heaps, struct origin origin, 
                              uint64_t address, uint64_t size) {
     tracker_add_finding(
         &heaps->intake->tracker, origin,
-        (struct note){NOTE_UNKNOWN_HEAP, .address = address, .size = size, .value = number});
+        (struct note){.kind = NOTE_UNKNOWN_HEAP,
+                      .unknown_heap = {.heap_number = number, .address = address, .size = size}});
 }
 
 bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number,
                               struct heap_call *call) {
-    if ((call->heap = heap_registry_find(heaps, number)))
+    if (id_is_set((call->heap = heap_registry_find(heaps, number))))
         return true;
     bool makes_block = call->kind == CALL_ALLOCATE || call->kind == CALL_REALLOCATE;
     call->heap = makes_block ? heap_registry_unknown(heaps) : heaps->unknown;
@@ -103,9 +106,9 @@ bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number,
 void heap_registry_create(struct heap_registry *heaps, struct origin origin, uint64_t number,
                           struct heap_request request) {
     // A heap that is made just as a recording starts can be reported twice.
-    if (heap_registry_peek(heaps, number) || map_get(&heaps->places, number))
+    if (id_is_set(heap_registry_peek(heaps, number)) || map_get(&heaps->places, number))
         return;
-    struct waiting_heap heap = {number, strings_add(&catalog_of(heaps)->texts, request.name),
+    struct waiting_heap heap = {number, catalog_add_text(catalog_of(heaps), request.name),
                                 request.flags, origin.stack, request.is_older};
     if (request.rule == PARENT_IS_INFERRED && !(request.flags & HEAP_IS_OFFSETS)) {
         array_push(&heaps->waiting, heap);
@@ -116,64 +119,69 @@ void heap_registry_create(struct heap_registry *heaps, struct origin origin, uin
     announce(heaps, heap,
              request.rule == PARENT_IS_DECLARED && !request.is_older
                  ? heap_registry_find(heaps, request.parent_number)
-                 : 0);
+                 : NO_HEAP);
 }
 
 void heap_registry_destroy(struct heap_registry *heaps, struct origin origin, uint64_t number) {
     struct builder *builder = intake_builder(heaps->intake);
-    uint32_t id = heap_registry_find(heaps, number);
-    if (!id) {
+    struct heap_id id = heap_registry_find(heaps, number);
+    if (!id_is_set(id)) {
         add_unknown_heap(heaps, origin, number, 0, 0);
         return;
     }
     tracker_destroy_heap(&heaps->intake->tracker, origin, id);
-    if (range_state_cores(&builder->standing.ranges, id)->leaves.count)
-        intake_range(heaps->intake, origin,
-                     (struct note){NOTE_CORE_REMOVE, .heap = id, .size = UINT64_MAX});
-    builder_add_note(builder, (struct note){NOTE_HEAP_DESTROY, .thread = origin.thread,
-                                            .stack = origin.stack, .heap = id});
+    if (range_state_cores(&builder->live_state.ranges, id)->leaves.count)
+        intake_range(
+            heaps->intake, origin,
+            (struct note){.kind = NOTE_CORE_REMOVE, .core = {.heap = id, .size = UINT64_MAX}});
+    builder_add_note(builder, (struct note){.kind = NOTE_HEAP_DESTROY,
+                                            .thread = origin.thread,
+                                            .stack = origin.stack,
+                                            .heap.id = id});
     map_remove(&heaps->ids, number);
-    uint64_t key = likeness(builder->catalog->heaps.items[id]);
-    array_extend(&heaps->next_destroyed, id + (size_t)1);
-    heaps->next_destroyed.items[id] = map_get(&heaps->destroyed, key);
-    map_put(&heaps->destroyed, key, id);
+    uint64_t key = likeness(*catalog_heap(builder->catalog, id));
+    array_extend(&heaps->next_destroyed, id.value + (size_t)1);
+    heaps->next_destroyed.items[id.value] = (struct heap_id){map_get(&heaps->destroyed, key)};
+    map_put(&heaps->destroyed, key, id.value);
 }
 
-static void check_core_is_nested(struct heap_registry *heaps, uint32_t id, uint64_t address,
+static void check_core_is_nested(struct heap_registry *heaps, struct heap_id id, uint64_t address,
                                  uint64_t size) {
     struct tracker *tracker = &heaps->intake->tracker;
     const struct catalog *catalog = catalog_of(heaps);
-    struct heap heap = catalog->heaps.items[id];
-    if (!heap.parent || !size || heap.flags & HEAP_IS_OFFSETS || tracker->has_lost_events ||
-        catalog_sample_bytes(catalog) || tracker_heap(tracker, id)->has_stray_core ||
-        containers_find(&tracker->containers, tracker->builder, address, size))
+    struct heap heap = *catalog_heap(catalog, id);
+    if (!id_is_set(heap.parent) || !size || heap.flags & HEAP_IS_OFFSETS ||
+        tracker->has_lost_events || catalog_sample_bytes(catalog) ||
+        tracker_heap(tracker, id)->has_stray_core ||
+        id_is_set(containers_find(&tracker->containers, tracker->builder, address, size)))
         return;
     tracker_heap(tracker, id)->has_stray_core = true;
     CLEANUP(memory_cleanup)
     char *text = memory_format(
         "the heap %s has a core in no recorded block of its parent %s, so the peak and the total leave out the blocks there; give that core a heap of its own",
         catalog_text(catalog, heap.name),
-        catalog_text(catalog, catalog->heaps.items[heap.parent].name));
-    builder_add_note(tracker->builder, (struct note){NOTE_WARNING, .text = text});
+        catalog_text(catalog, catalog_heap(catalog, heap.parent)->name));
+    builder_add_warning(tracker->builder, text);
 }
 
 void heap_registry_change_core(struct heap_registry *heaps, struct origin origin, uint64_t number,
                                enum note_kind kind, uint64_t address, uint64_t size) {
-    uint32_t id =
+    struct heap_id id =
         find_with_core(heaps, number, range_of(address, kind == NOTE_CORE_ADD ? size : 0, 0));
     if (kind == NOTE_CORE_ADD)
         check_core_is_nested(heaps, id, address, size);
-    if (id)
-        intake_range(heaps->intake, origin,
-                     (struct note){kind, .heap = id, .address = address, .size = size});
+    if (id_is_set(id))
+        intake_range(
+            heaps->intake, origin,
+            (struct note){.kind = kind, .core = {.heap = id, .address = address, .size = size}});
     else
         add_unknown_heap(heaps, origin, number, address, size);
 }
 
 void heap_registry_release(struct heap_registry *heaps, struct origin origin, uint64_t number,
                            uint64_t first, uint64_t last) {
-    uint32_t id = heap_registry_peek(heaps, number);
-    if (id)
+    struct heap_id id = heap_registry_peek(heaps, number);
+    if (id_is_set(id))
         tracker_release(&heaps->intake->tracker, origin, id, first, last);
     else if (!map_get(&heaps->places, number))
         add_unknown_heap(heaps, origin, number, first, 0);
@@ -181,7 +189,7 @@ void heap_registry_release(struct heap_registry *heaps, struct origin origin, ui
 
 void heap_registry_finish(struct heap_registry *heaps) {
     array_each (heap, &heaps->waiting)
-        announce(heaps, *heap, 0);
+        announce(heaps, *heap, NO_HEAP);
     heaps->waiting.count = 0;
     map_free(&heaps->places);
 }

@@ -20,9 +20,9 @@ struct heap_request {
 
 struct waiting_heap {
     uint64_t number;
-    uint32_t name; // Text.
+    struct text_id name;
     uint32_t flags;
-    uint32_t stack;
+    struct stack_id stack;
     bool is_older;
 };
 
@@ -32,22 +32,23 @@ struct heap_registry {
     struct map ids;    // By number.
     struct map places; // By number: 1 + its index in `waiting`.
     ARRAY(struct waiting_heap) waiting;
-    struct map destroyed;     // A hash of name, parent and flags -> the latest such id.
-    u32_array next_destroyed; // By id: the one before it.
-    uint32_t unknown;
+    struct map destroyed;         // A hash of name, parent and flags -> the latest such id.
+    heap_id_array next_destroyed; // By id: the one before it.
+    struct heap_id unknown;
 };
 
 void heap_registry_free(struct heap_registry *heaps);
 
 // The id of a heap that has one, or 0. Only this needs no intake_advance() first.
-static inline uint32_t heap_registry_peek(const struct heap_registry *heaps, uint64_t number) {
-    return map_get(&heaps->ids, number);
+static inline struct heap_id heap_registry_peek(const struct heap_registry *heaps,
+                                                uint64_t number) {
+    return (struct heap_id){map_get(&heaps->ids, number)};
 }
 
 // Gives the heap its id if it is still waiting. 0 when there is no such heap.
-uint32_t heap_registry_find(struct heap_registry *heaps, uint64_t number);
+struct heap_id heap_registry_find(struct heap_registry *heaps, uint64_t number);
 // The heap that takes the blocks of those that do not exist.
-uint32_t heap_registry_unknown(struct heap_registry *heaps);
+struct heap_id heap_registry_unknown(struct heap_registry *heaps);
 // For a call whose heap has no id yet. Returns false when it is not to be queued.
 bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number, struct heap_call *call);
 

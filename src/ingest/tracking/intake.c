@@ -3,7 +3,7 @@
 // Returns false when the call does nothing.
 __attribute__((cold)) static bool read_null_addresses(const struct catalog *catalog,
                                                       struct heap_call *call) {
-    if (catalog->heaps.items[call->heap].flags & HEAP_IS_OFFSETS)
+    if (catalog_heap(catalog, call->heap)->flags & HEAP_IS_OFFSETS)
         return true;
     if (call->kind == CALL_REALLOCATE && !call->old_address) {
         call->kind = CALL_ALLOCATE;
@@ -17,15 +17,15 @@ __attribute__((cold)) static bool read_null_addresses(const struct catalog *cata
 // By now the slots that intake_queue() asked for have come, and tell where the blocks are.
 __attribute__((always_inline)) static inline void fetch_blocks(const struct intake *intake) {
     const struct builder *builder = intake_builder(intake);
-    const u32_array *sites = &builder->catalog->last_site_of_stack;
+    const site_id_array *sites = &builder->catalog->last_site_of_stack;
     for (size_t i = 0; i < intake->batch_count; i++) {
         const struct heap_call *call = &intake->batch[i];
         const struct block *block = live_table_guess(&builder->live, call->heap, call->address);
         // Without a branch, which would be mispredicted: it is harmless to fetch from nowhere.
         __builtin_prefetch(block);
         __builtin_prefetch((const void *)((uintptr_t)block + sizeof *block - 1));
-        __builtin_prefetch(
-            (const void *)((uintptr_t)sites->items + call->origin.stack * sizeof *sites->items));
+        __builtin_prefetch((const void *)((uintptr_t)sites->items +
+                                          call->origin.stack.value * sizeof *sites->items));
     }
 }
 
@@ -55,43 +55,58 @@ void intake_settle(struct intake *intake) {
 
 static uint64_t ranges_tied_now(const struct intake *intake) {
     const struct builder *builder = intake_builder(intake);
-    bool is_tied = intake->last_range.position == builder_position(builder) &&
-                   intake->last_range.time_ns == builder->span.now_ns;
+    bool is_tied = intake->last_range_position == builder_position(builder) &&
+                   intake->last_range_ns == builder->span.now_ns;
     return is_tied ? intake->ranges_tied : 0;
 }
 
-// Returns whether the note stands.
-static bool check_reservation(struct intake *intake, struct origin origin, struct note *note) {
-    const struct range_map *reservations = &intake_builder(intake)->standing.ranges.reservations;
-    const struct range *found = range_map_after(reservations, note->address);
-    struct note finding = {.address = note->address, .size = note->size};
-    if (note->kind == NOTE_RESERVE && found &&
-        found->start < add_saturating(note->address, note->size)) {
-        finding.kind = NOTE_DOUBLE_RESERVATION;
-        tracker_add_finding(&intake->tracker, origin, finding);
-    } else if (note->kind == NOTE_RELEASE && (!found || found->start != note->address)) {
-        finding.kind = NOTE_UNKNOWN_RELEASE;
-        tracker_add_finding(&intake->tracker, origin, finding);
+static const struct range_map *reservations_of(const struct intake *intake) {
+    return &intake_builder(intake)->live_state.ranges.reservations;
+}
+
+static void check_reservation(struct intake *intake, struct origin origin,
+                              struct reservation_note made) {
+    const struct range *next = range_map_after(reservations_of(intake), made.address);
+    if (next && next->start < add_saturating(made.address, made.size))
+        tracker_add_finding(&intake->tracker, origin,
+                            (struct note){.kind = NOTE_DOUBLE_RESERVATION,
+                                          .range = {.address = made.address, .size = made.size}});
+}
+
+// Gives the release the size of its reservation. Returns false when there is none.
+static bool measure_release(struct intake *intake, struct origin origin,
+                            struct range_note *released) {
+    const struct range *found = range_map_after(reservations_of(intake), released->address);
+    if (!found || found->start != released->address) {
+        tracker_add_finding(&intake->tracker, origin,
+                            (struct note){.kind = NOTE_UNKNOWN_RELEASE, .range = *released});
         return false;
-    } else if (note->kind == NOTE_RELEASE) {
-        note->size = found->end - found->start;
     }
+    released->size = found->end - found->start;
     return true;
 }
 
 void intake_range(struct intake *intake, struct origin origin, struct note note) {
     struct builder *builder = intake_builder(intake);
-    if (!check_reservation(intake, origin, &note))
+    if (note.kind == NOTE_RESERVE)
+        check_reservation(intake, origin, note.reservation);
+    if (note.kind == NOTE_RELEASE && !measure_release(intake, origin, &note.range))
         return;
     intake->ranges_tied = ranges_tied_now(intake) + 1;
-    intake->last_range.position = builder_position(builder);
-    intake->last_range.time_ns = builder->span.now_ns;
+    intake->last_range_position = builder_position(builder);
+    intake->last_range_ns = builder->span.now_ns;
     note.thread = origin.thread;
     note.stack = origin.stack;
     builder_add_note(builder, note);
 }
 
-void intake_moment(struct intake *intake, struct note note) {
-    note.size = ranges_tied_now(intake);
-    builder_add_note(intake_builder(intake), note);
+void intake_mark(struct intake *intake, const char *name) {
+    struct mark_note mark = {.name = name, .ranges_tied = ranges_tied_now(intake)};
+    builder_add_note(intake_builder(intake), (struct note){.kind = NOTE_MARK, .mark = mark});
+}
+
+void intake_game_frame(struct intake *intake, uint64_t number) {
+    struct game_frame_note game_frame = {.number = number, .ranges_tied = ranges_tied_now(intake)};
+    builder_add_note(intake_builder(intake),
+                     (struct note){.kind = NOTE_GAME_FRAME, .game_frame = game_frame});
 }

@@ -11,7 +11,7 @@ enum call_kind { CALL_ALLOCATE, CALL_FREE, CALL_REALLOCATE_BEGIN, CALL_REALLOCAT
 
 struct heap_call {
     enum call_kind kind;
-    uint32_t heap; // The catalog's.
+    struct heap_id heap; // The catalog's.
     struct origin origin;
     uint64_t time_ns;
     uint64_t address, size, old_address;
@@ -28,8 +28,8 @@ struct intake {
     // queue.
     void (*complete_calls)(void *context);
     void *context;
-    struct note last_range;
-    uint64_t ranges_tied; // How many range notes share that one's position and time.
+    // The position and the time of the last range note, and how many notes share both.
+    uint64_t last_range_position, last_range_ns, ranges_tied;
 };
 
 static inline struct builder *intake_builder(const struct intake *intake) {
@@ -58,5 +58,5 @@ static inline void intake_queue(struct intake *intake, const struct heap_call *c
 
 // A note of the group NOTES_RANGES. A release needs no size. Fills in who made the call.
 void intake_range(struct intake *intake, struct origin origin, struct note note);
-// A mark or a frame boundary.
-void intake_moment(struct intake *intake, struct note note);
+void intake_mark(struct intake *intake, const char *name);
+void intake_game_frame(struct intake *intake, uint64_t number);

@@ -15,10 +15,10 @@ void tracker_free(struct tracker *tracker) {
     array_free(&tracker->released);
 }
 
-uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid) {
-    uint32_t thread = builder_add_thread(tracker->builder, tid);
-    array_extend(&tracker->threads, thread + (size_t)1);
-    tracker->threads.items[thread] = (struct tracked_thread){0};
+struct thread_id tracker_add_thread(struct tracker *tracker, uint64_t tid) {
+    struct thread_id thread = builder_add_thread(tracker->builder, tid);
+    array_extend(&tracker->threads, thread.value + (size_t)1);
+    tracker->threads.items[thread.value] = (struct tracked_thread){0};
     return thread;
 }
 
@@ -29,16 +29,19 @@ void tracker_add_finding(struct tracker *tracker, struct origin origin, struct n
         builder_add_note(tracker->builder, finding);
 }
 
-static void add_unknown_free(struct tracker *tracker, struct origin origin, uint32_t heap,
+static void add_unknown_free(struct tracker *tracker, struct origin origin, struct heap_id heap,
                              uint64_t address) {
-    tracker_add_finding(tracker, origin,
-                        (struct note){NOTE_UNKNOWN_FREE, .heap = heap, .address = address,
-                                      .value = tracker_heap(tracker, heap)->is_older});
+    tracker_add_finding(
+        tracker, origin,
+        (struct note){.kind = NOTE_UNKNOWN_FREE,
+                      .unknown_free = {.heap = heap,
+                                       .address = address,
+                                       .is_heap_older = tracker_heap(tracker, heap)->is_older}});
 }
 
 static inline void end_block(struct tracker *tracker, const struct live_cursor *cursor,
                              struct origin origin, enum death_cause cause) {
-    uint64_t after_last_birth = tracker->threads.items[origin.thread].after_last_birth;
+    uint64_t after_last_birth = tracker->threads.items[origin.thread.value].after_last_birth;
     builder_add_death(
         tracker->builder, cursor,
         &(struct death){.stack = origin.stack,
@@ -50,16 +53,17 @@ static inline void end_block(struct tracker *tracker, const struct live_cursor *
 
 // A new block has a live one's address.
 __attribute__((cold)) static void make_way(struct tracker *tracker, struct origin origin,
-                                           uint32_t heap, uint64_t address, uint64_t size) {
+                                           struct heap_id heap, uint64_t address, uint64_t size) {
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
     assert(cursor.block);
     // A realloc that failed stays active while its thread is idle, so only the latest counts.
     struct pending_realloc *latest = NULL;
-    uint32_t mover = 0;
-    for (uint32_t thread = 0; thread < tracker->threads.count; thread++) {
-        struct pending_realloc *pending = &tracker->threads.items[thread].realloc;
-        if (pending->is_active && pending->old_address == address && pending->heap == heap &&
-            pending->position > cursor.block->birth &&
+    struct thread_id mover = NO_THREAD;
+    for (struct thread_id thread = NO_THREAD; thread.value < tracker->threads.count;
+         thread.value++) {
+        struct pending_realloc *pending = &tracker->threads.items[thread.value].realloc;
+        if (pending->is_active && pending->old_address == address &&
+            id_equal(pending->heap, heap) && pending->position > cursor.block->birth &&
             (!latest || pending->number > latest->number)) {
             latest = pending;
             mover = thread;
@@ -68,23 +72,27 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     if (latest) {
         latest->is_released = true;
         latest->old_block = *cursor.block;
-        end_block(tracker, &cursor, (struct origin){mover, latest->stack, 0}, DEATH_BY_REALLOC);
+        end_block(tracker, &cursor, (struct origin){mover, latest->stack, NO_SCOPE},
+                  DEATH_BY_REALLOC);
         return;
     }
     bool is_hooked_late = tracker_heap(tracker, heap)->is_older &&
                           (tracker->excuses_reuse ||
-                           tracker->builder->catalog->heaps.items[heap].flags & HEAP_IS_MALLOC);
+                           catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_MALLOC);
     if (!is_hooked_late)
         tracker_add_finding(
             tracker, origin,
-            (struct note){NOTE_DOUBLE_ALLOCATION, .heap = heap, .address = address, .size = size});
+            (struct note){.kind = NOTE_DOUBLE_ALLOCATION,
+                          .double_allocation = {.heap = heap, .address = address, .size = size}});
     else if (!tracker->has_lost_events && !tracker->excuses_reuse && !tracker->missed_frees++)
-        builder_add_note(tracker->builder, (struct note){NOTE_WARNING, .text = MISSED_FREES});
+        builder_add_warning(tracker->builder, MISSED_FREES);
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 
-__attribute__((always_inline)) static inline void
-begin_block(struct tracker *tracker, struct origin origin, uint32_t heap, struct new_block block) {
+__attribute__((always_inline)) static inline void begin_block(struct tracker *tracker,
+                                                              struct origin origin,
+                                                              struct heap_id heap,
+                                                              struct new_block block) {
     struct builder *builder = tracker->builder;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
     if (UNLIKELY(cursor.block)) {
@@ -97,20 +105,20 @@ begin_block(struct tracker *tracker, struct origin origin, uint32_t heap, struct
     block.site = catalog_intern_site(builder->catalog, heap, origin.stack);
     block.thread = origin.thread;
     block.scope = origin.scope;
-    tracker->threads.items[origin.thread].after_last_birth = builder_position(builder) + 1;
+    tracker->threads.items[origin.thread.value].after_last_birth = builder_position(builder) + 1;
     builder_add_birth(builder, &cursor, &block);
 }
 
-void tracker_allocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                       uint64_t address, uint64_t size) {
     // A realloc that failed says nothing more, so the thread's next call ends it.
-    tracker->threads.items[origin.thread].realloc.is_active = false;
+    tracker->threads.items[origin.thread.value].realloc.is_active = false;
     begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
 
-void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_free_block(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t address) {
-    tracker->threads.items[origin.thread].realloc.is_active = false;
+    tracker->threads.items[origin.thread.value].realloc.is_active = false;
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
     if (cursor.block)
         end_block(tracker, &cursor, origin, DEATH_BY_FREE);
@@ -120,9 +128,9 @@ void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t 
         add_unknown_free(tracker, origin, heap, address);
 }
 
-void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, struct heap_id heap,
                               uint64_t old_address) {
-    tracker->threads.items[origin.thread].realloc =
+    tracker->threads.items[origin.thread.value].realloc =
         (struct pending_realloc){.is_active = true,
                                  .heap = heap,
                                  .stack = origin.stack,
@@ -131,11 +139,12 @@ void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uin
                                  .number = ++tracker->reallocs_begun};
 }
 
-void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_reallocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t old_address, uint64_t address, uint64_t size) {
-    struct pending_realloc *pending = &tracker->threads.items[origin.thread].realloc;
+    struct pending_realloc *pending = &tracker->threads.items[origin.thread.value].realloc;
     struct block old_block = {0};
-    if (pending->is_released && pending->old_address == old_address && pending->heap == heap) {
+    if (pending->is_released && pending->old_address == old_address &&
+        id_equal(pending->heap, heap)) {
         old_block = pending->old_block;
     } else {
         struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, old_address);
@@ -149,12 +158,12 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t 
     pending->is_active = pending->is_released = false;
 
     struct new_block block = {.address = address, .size = size, .is_from_realloc = true};
-    if (old_block.site && size > old_block.size)
+    if (id_is_set(old_block.site) && size > old_block.size)
         block.growth = (uint8_t)min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH);
     begin_block(tracker, origin, heap, block);
 }
 
-static void end_released(struct tracker *tracker, struct origin origin, uint32_t heap) {
+static void end_released(struct tracker *tracker, struct origin origin, struct heap_id heap) {
     array_each (address, &tracker->released) {
         struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, *address);
         if (cursor.block)
@@ -165,8 +174,8 @@ static void end_released(struct tracker *tracker, struct origin origin, uint32_t
     }
 }
 
-void tracker_release(struct tracker *tracker, struct origin origin, uint32_t heap, uint64_t first,
-                     uint64_t last) {
+void tracker_release(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                     uint64_t first, uint64_t last) {
     if (builder_heap_amount(tracker->builder, heap).count == 0)
         return;
     address_list_take(&tracker_heap(tracker, heap)->list, tracker->builder, heap, first, last,
@@ -174,7 +183,7 @@ void tracker_release(struct tracker *tracker, struct origin origin, uint32_t hea
     end_released(tracker, origin, heap);
 }
 
-void tracker_destroy_heap(struct tracker *tracker, struct origin origin, uint32_t heap) {
+void tracker_destroy_heap(struct tracker *tracker, struct origin origin, struct heap_id heap) {
     struct builder *builder = tracker->builder;
     struct address_list *list = &tracker_heap(tracker, heap)->list;
     struct amount left = builder_heap_amount(builder, heap);
@@ -183,13 +192,14 @@ void tracker_destroy_heap(struct tracker *tracker, struct origin origin, uint32_
         struct block largest = {0};
         array_each (address, &tracker->released) {
             const struct block *block = live_table_find(&builder->live, heap, *address).block;
-            if (block && (!largest.site || block->size > largest.size))
+            if (block && (!id_is_set(largest.site) || block->size > largest.size))
                 largest = *block;
         }
-        tracker_add_finding(tracker, origin,
-                            (struct note){NOTE_DESTROYED_WITH_BLOCKS, .heap = heap,
-                                          .address = largest.address, .size = left.bytes,
-                                          .value = left.count});
+        tracker_add_finding(
+            tracker, origin,
+            (struct note){.kind = NOTE_DESTROYED_WITH_BLOCKS,
+                          .destroyed_with_blocks = {
+                              .heap = heap, .blocks = left, .largest_address = largest.address}});
         end_released(tracker, origin, heap);
     }
     address_list_free(list);

@@ -9,17 +9,17 @@
 
 // Who made a call.
 struct origin {
-    uint32_t thread;
-    uint32_t stack;
-    uint32_t scope;
+    struct thread_id thread;
+    struct stack_id stack;
+    struct scope_id scope;
 };
 
 // A realloc that has begun. Another thread may be given its old address before it returns.
 struct pending_realloc {
     bool is_active;
     bool is_released; // Its old block has died already.
-    uint32_t heap;
-    uint32_t stack;
+    struct heap_id heap;
+    struct stack_id stack;
     uint64_t old_address;
     uint64_t position, number; // When it began, among the operations and among the reallocs.
     struct block old_block;    // Once released.
@@ -51,28 +51,28 @@ struct tracker {
 
 void tracker_free(struct tracker *tracker);
 
-uint32_t tracker_add_thread(struct tracker *tracker, uint64_t tid);
+struct thread_id tracker_add_thread(struct tracker *tracker, uint64_t tid);
 
 // The caller first sets the time with builder_set_time().
-void tracker_allocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                       uint64_t address, uint64_t size);
-void tracker_free_block(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_free_block(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t address);
-void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, struct heap_id heap,
                               uint64_t old_address);
-void tracker_reallocate(struct tracker *tracker, struct origin origin, uint32_t heap,
+void tracker_reallocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t old_address, uint64_t address, uint64_t size);
 
 // Ends the heap's blocks that start from `first` to `last`.
-void tracker_release(struct tracker *tracker, struct origin origin, uint32_t heap, uint64_t first,
-                     uint64_t last);
+void tracker_release(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                     uint64_t first, uint64_t last);
 // Ends all its blocks, of which there should be none.
-void tracker_destroy_heap(struct tracker *tracker, struct origin origin, uint32_t heap);
+void tracker_destroy_heap(struct tracker *tracker, struct origin origin, struct heap_id heap);
 
 // Fills in who made the call.
 void tracker_add_finding(struct tracker *tracker, struct origin origin, struct note finding);
 
-static inline struct tracked_heap *tracker_heap(struct tracker *tracker, uint32_t heap) {
-    array_extend(&tracker->heaps, heap + (size_t)1);
-    return &tracker->heaps.items[heap];
+static inline struct tracked_heap *tracker_heap(struct tracker *tracker, struct heap_id heap) {
+    array_extend(&tracker->heaps, heap.value + (size_t)1);
+    return &tracker->heaps.items[heap.value];
 }

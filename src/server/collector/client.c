@@ -230,8 +230,9 @@ static bool take_pending(struct client *client) {
     pthread_mutex_lock(&client->live.mutex);
     reader->feed(reader, pending_bytes(client));
     drop_taken(client);
-    bool is_due = reader->stores_asked || now_ns - client->flushed_at_ns >= FLUSH_EVERY_NS ||
-                  (!client->is_named && client->catalog.properties[PROPERTY_COMMAND].text);
+    bool is_due =
+        reader->stores_asked || now_ns - client->flushed_at_ns >= FLUSH_EVERY_NS ||
+        (!client->is_named && id_is_set(client->catalog.properties[PROPERTY_COMMAND].text));
     struct summary summary = is_due ? summarise(client, "recording") : (struct summary){0};
     bool is_sound = !(is_due || reader->builder.has_failed) ||
                     builder_flush(&reader->builder, &client->trouble);

@@ -49,32 +49,34 @@ void catalog_free(struct catalog *catalog) {
     array_free(&catalog->last_site_of_stack);
 }
 
-uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id) {
-    array_push(&catalog->modules, (struct module){strings_add(&catalog->texts, path),
-                                                  strings_add(&catalog->texts, build_id)});
-    return (uint32_t)catalog->modules.count - 1;
+struct module_id catalog_add_module(struct catalog *catalog, const char *path,
+                                    const char *build_id) {
+    array_push(&catalog->modules, (struct module){catalog_add_text(catalog, path),
+                                                  catalog_add_text(catalog, build_id)});
+    return (struct module_id){(uint32_t)catalog->modules.count - 1};
 }
 
-uint32_t catalog_add_heap(struct catalog *catalog, const char *name, uint32_t parent,
-                          uint32_t flags) {
-    array_push(&catalog->heaps, (struct heap){strings_add(&catalog->texts, name), parent, flags});
-    return (uint32_t)catalog->heaps.count - 1;
+struct heap_id catalog_add_heap(struct catalog *catalog, const char *name, struct heap_id parent,
+                                uint32_t flags) {
+    array_push(&catalog->heaps, (struct heap){catalog_add_text(catalog, name), parent, flags});
+    return (struct heap_id){(uint32_t)catalog->heaps.count - 1};
 }
 
-void catalog_name_thread(struct catalog *catalog, uint32_t thread, const char *name) {
-    free(catalog->threads.items[thread].name);
-    catalog->threads.items[thread].name = name && *name ? memory_copy_text(name) : NULL;
+void catalog_name_thread(struct catalog *catalog, struct thread_id thread, const char *name) {
+    struct thread *named = &catalog->threads.items[thread.value];
+    free(named->name);
+    named->name = name && *name ? memory_copy_text(name) : NULL;
 }
 
 void catalog_set_property(struct catalog *catalog, enum property key, uint64_t number,
                           const char *text) {
     catalog->properties[key] =
-        (struct property_value){number, text ? strings_add(&catalog->texts, text) : 0};
+        (struct property_value){number, text ? catalog_add_text(catalog, text) : NO_TEXT};
 }
 
-void catalog_add_symbol(struct catalog *catalog, uint32_t frame, size_t level,
+void catalog_add_symbol(struct catalog *catalog, struct frame_id frame, size_t level,
                         struct symbol symbol) {
-    struct frame *resolved = &catalog->frames.items[frame];
+    struct frame *resolved = &catalog->frames.items[frame.value];
     if (level == 0)
         resolved->first_symbol = (uint32_t)catalog->symbols.count;
     assert(resolved->first_symbol + level == catalog->symbols.count);
@@ -82,57 +84,74 @@ void catalog_add_symbol(struct catalog *catalog, uint32_t frame, size_t level,
     array_push(&catalog->symbols, symbol);
 }
 
-// Things too large for a key are stored under their hash, or the next free key after it.
-uint32_t catalog_intern_frame(struct catalog *catalog, uint32_t module, uint64_t offset) {
-    uint64_t key = hash_u64(offset) + hash_u64(~(uint64_t)module);
-    for (uint32_t id; (id = map_get(&catalog->frame_ids, key)); key++)
-        if (catalog->frames.items[id].module == module &&
-            catalog->frames.items[id].offset == offset)
-            return id;
-    uint32_t id = (uint32_t)catalog->frames.count;
-    array_push(&catalog->frames, (struct frame){.offset = offset, .module = module});
-    map_put(&catalog->frame_ids, key, id);
-    return id;
+struct variable_symbol catalog_variable(const struct catalog *catalog, struct frame_id frame) {
+    const struct frame *known = catalog_frame(catalog, frame);
+    if (known->symbol_count == 0)
+        return (struct variable_symbol){0};
+    struct symbol stored = catalog->symbols.items[known->first_symbol + known->symbol_count - 1];
+    return (struct variable_symbol){.name = stored.function, .offset = stored.line};
 }
 
-uint32_t catalog_intern_scope(struct catalog *catalog, struct scope scope) {
-    uint64_t key = hash_u64(map_key(scope.parent, scope.text)) + hash_u64(~(uint64_t)scope.kind);
-    for (uint32_t id; (id = map_get(&catalog->scope_ids, key)); key++) {
-        struct scope known = catalog->scopes.items[id];
-        if (known.parent == scope.parent && known.kind == scope.kind && known.text == scope.text)
+// Things too large for a key are stored under their hash, or the next free key after it.
+struct frame_id catalog_intern_frame(struct catalog *catalog, struct module_id module,
+                                     uint64_t offset) {
+    uint64_t key = hash_u64(offset) + hash_u64(~(uint64_t)module.value);
+    for (struct frame_id id; (id.value = map_get(&catalog->frame_ids, key)); key++) {
+        const struct frame *known = catalog_frame(catalog, id);
+        if (id_equal(known->module, module) && known->offset == offset)
             return id;
     }
-    uint32_t id = (uint32_t)catalog->scopes.count;
+    struct frame_id id = {(uint32_t)catalog->frames.count};
+    array_push(&catalog->frames, (struct frame){.offset = offset, .module = module});
+    map_put(&catalog->frame_ids, key, id.value);
+    return id;
+}
+
+struct scope_id catalog_intern_scope(struct catalog *catalog, struct scope scope) {
+    uint64_t key = hash_u64(map_key(scope.parent.value, scope.text.value)) +
+                   hash_u64(~(uint64_t)scope.kind.value);
+    for (struct scope_id id; (id.value = map_get(&catalog->scope_ids, key)); key++) {
+        const struct scope *known = catalog_scope(catalog, id);
+        if (id_equal(known->parent, scope.parent) && id_equal(known->kind, scope.kind) &&
+            id_equal(known->text, scope.text))
+            return id;
+    }
+    struct scope_id id = {(uint32_t)catalog->scopes.count};
     array_push(&catalog->scopes, scope);
-    map_put(&catalog->scope_ids, key, id);
+    map_put(&catalog->scope_ids, key, id.value);
     return id;
 }
 
-uint32_t catalog_add_new_stack(struct catalog *catalog, uint32_t parent, uint32_t frame) {
-    uint32_t id = (uint32_t)catalog->stacks.count;
-    array_push(&catalog->stacks, (struct stack){parent, frame});
-    map_put(&catalog->stack_ids, map_key(parent, frame), id);
+struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id parent,
+                                      struct frame_id frame) {
+    struct stack_id id = {(uint32_t)catalog->stacks.count};
+    array_push(&catalog->stacks, (struct stack){.parent = parent, .frame = frame});
+    map_put(&catalog->stack_ids, map_key(parent.value, frame.value), id.value);
     return id;
 }
 
-uint32_t catalog_find_site(struct catalog *catalog, uint32_t heap, uint32_t stack) {
-    array_extend(&catalog->last_site_of_stack, stack + (size_t)1);
-    uint32_t *last = &catalog->last_site_of_stack.items[stack];
+struct site_id catalog_find_site(struct catalog *catalog, struct heap_id heap,
+                                 struct stack_id stack) {
+    array_extend(&catalog->last_site_of_stack, stack.value + (size_t)1);
+    struct site_id *last = &catalog->last_site_of_stack.items[stack.value];
+    struct site_id site = NO_SITE;
     // Nearly every stack uses one heap, so only the others need the map.
-    if (*last)
-        map_put(&catalog->site_ids, map_key(catalog->sites.items[*last].heap, stack), *last);
-    uint32_t site = *last ? map_get(&catalog->site_ids, map_key(heap, stack)) : 0;
-    if (!site) {
-        site = (uint32_t)catalog->sites.count;
-        array_push(&catalog->sites, (struct site){heap, stack});
+    if (id_is_set(*last)) {
+        struct heap_id last_heap = catalog_site(catalog, *last)->heap;
+        map_put(&catalog->site_ids, map_key(last_heap.value, stack.value), last->value);
+        site.value = map_get(&catalog->site_ids, map_key(heap.value, stack.value));
+    }
+    if (!id_is_set(site)) {
+        site.value = (uint32_t)catalog->sites.count;
+        array_push(&catalog->sites, (struct site){.heap = heap, .stack = stack});
     }
     *last = site;
     return site;
 }
 
-bool catalog_module_has_names(const struct catalog *catalog, uint32_t module) {
+bool catalog_module_has_names(const struct catalog *catalog, struct module_id module) {
     array_each (frame, &catalog->frames)
-        if (frame->module == module && frame->symbol_count)
+        if (id_equal(frame->module, module) && frame->symbol_count)
             return true;
     return false;
 }

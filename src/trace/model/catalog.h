@@ -6,14 +6,14 @@
 #include "trace/model/model.h"
 
 struct module {
-    uint32_t path;     // Text.
-    uint32_t build_id; // Text, in hex.
+    struct text_id path;
+    struct text_id build_id; // In hex.
 };
 
 // A return address: an ELF address in a module, or without one a run-time address.
 struct frame {
     uint64_t offset;
-    uint32_t module;
+    struct module_id module;
     uint32_t first_symbol;
     uint32_t symbol_count; // 0 while unresolved.
 };
@@ -23,28 +23,35 @@ enum { FRAME_CUT_OFFSET = 1 };
 
 // A frame has one for each inlined function, innermost first, and last the real function's.
 struct symbol {
-    uint32_t function; // Text.
-    uint32_t file;     // Text.
+    struct text_id function;
+    struct text_id file;
     uint32_t line;
+};
+
+// A frame may also stand for a word of data, such as a root of a snapshot: its offset is then the
+// word's address + 1. The file keeps its one symbol in the columns of a function's.
+struct variable_symbol {
+    struct text_id name;
+    uint32_t offset; // Of the word, in the variable.
 };
 
 // A call from `parent`, the stack one frame shorter, which always has a lower id.
 struct stack {
-    uint32_t parent;
-    uint32_t frame;
+    struct stack_id parent;
+    struct frame_id frame;
 };
 
 enum { HEAP_IS_MALLOC = 1, HEAP_IS_OFFSETS = 2 };
 
 struct heap {
-    uint32_t name;   // Text.
-    uint32_t parent; // The heap whose blocks hold this one's, so that totals count them once.
+    struct text_id name;
+    struct heap_id parent; // The heap whose blocks hold this one's, so that totals count them once.
     uint32_t flags;
 };
 
 struct site {
-    uint32_t heap;
-    uint32_t stack;
+    struct heap_id heap;
+    struct stack_id stack;
 };
 
 struct thread {
@@ -55,14 +62,14 @@ struct thread {
 
 // Opened inside `parent`, which always has a lower id.
 struct scope {
-    uint32_t parent;
-    uint32_t kind; // Text.
-    uint32_t text; // Text.
+    struct scope_id parent;
+    struct text_id kind;
+    struct text_id text;
 };
 
 struct property_value {
     uint64_t number;
-    uint32_t text;
+    struct text_id text;
 };
 
 struct catalog {
@@ -79,7 +86,7 @@ struct catalog {
 
     // Only for the catalog_intern functions; a catalog read from a file leaves them empty.
     struct map frame_ids, stack_ids, site_ids, scope_ids;
-    u32_array last_site_of_stack;
+    site_id_array last_site_of_stack;
 };
 
 void catalog_init(struct catalog *catalog);
@@ -87,37 +94,89 @@ void catalog_init(struct catalog *catalog);
 void catalog_copy(struct catalog *copy, const struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 
-static inline const char *catalog_text(const struct catalog *catalog, uint32_t text) {
-    return strings_get(&catalog->texts, text);
+static inline const char *catalog_text(const struct catalog *catalog, struct text_id id) {
+    return strings_get(&catalog->texts, id.value);
 }
 
-uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id);
-uint32_t catalog_add_heap(struct catalog *catalog, const char *name, uint32_t parent,
-                          uint32_t flags);
-void catalog_name_thread(struct catalog *catalog, uint32_t thread, const char *name);
+// What these return is borrowed, until the next thing of its kind is added.
+static inline const struct module *catalog_module(const struct catalog *catalog,
+                                                  struct module_id id) {
+    return &catalog->modules.items[id.value];
+}
+
+static inline const struct frame *catalog_frame(const struct catalog *catalog, struct frame_id id) {
+    return &catalog->frames.items[id.value];
+}
+
+static inline const struct stack *catalog_stack(const struct catalog *catalog, struct stack_id id) {
+    return &catalog->stacks.items[id.value];
+}
+
+static inline const struct heap *catalog_heap(const struct catalog *catalog, struct heap_id id) {
+    return &catalog->heaps.items[id.value];
+}
+
+static inline const struct site *catalog_site(const struct catalog *catalog, struct site_id id) {
+    return &catalog->sites.items[id.value];
+}
+
+static inline const struct thread *catalog_thread(const struct catalog *catalog,
+                                                  struct thread_id id) {
+    return &catalog->threads.items[id.value];
+}
+
+static inline const struct scope *catalog_scope(const struct catalog *catalog, struct scope_id id) {
+    return &catalog->scopes.items[id.value];
+}
+
+// Equal texts get the same id.
+static inline struct text_id catalog_add_text(struct catalog *catalog, const char *text) {
+    return (struct text_id){strings_add(&catalog->texts, text)};
+}
+
+// The text ends at `length` or at its first NUL.
+static inline struct text_id catalog_add_text_bytes(struct catalog *catalog, const char *text,
+                                                    size_t length) {
+    return (struct text_id){strings_add_bytes(&catalog->texts, text, length)};
+}
+
+struct module_id catalog_add_module(struct catalog *catalog, const char *path,
+                                    const char *build_id);
+struct heap_id catalog_add_heap(struct catalog *catalog, const char *name, struct heap_id parent,
+                                uint32_t flags);
+void catalog_name_thread(struct catalog *catalog, struct thread_id thread, const char *name);
 void catalog_set_property(struct catalog *catalog, enum property key, uint64_t number,
                           const char *text);
 
 // A frame's symbols are added in a row; level 0 replaces any that it had.
-void catalog_add_symbol(struct catalog *catalog, uint32_t frame, size_t level,
+void catalog_add_symbol(struct catalog *catalog, struct frame_id frame, size_t level,
                         struct symbol symbol);
 
-bool catalog_module_has_names(const struct catalog *catalog, uint32_t module);
+// Zeros if the frame has no symbol.
+struct variable_symbol catalog_variable(const struct catalog *catalog, struct frame_id frame);
+
+bool catalog_module_has_names(const struct catalog *catalog, struct module_id module);
 
 // These give equal things the same id.
-uint32_t catalog_intern_frame(struct catalog *catalog, uint32_t module, uint64_t offset);
-uint32_t catalog_intern_scope(struct catalog *catalog, struct scope scope);
-uint32_t catalog_add_new_stack(struct catalog *catalog, uint32_t parent, uint32_t frame);
-uint32_t catalog_find_site(struct catalog *catalog, uint32_t heap, uint32_t stack);
+struct frame_id catalog_intern_frame(struct catalog *catalog, struct module_id module,
+                                     uint64_t offset);
+struct scope_id catalog_intern_scope(struct catalog *catalog, struct scope scope);
+struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id parent,
+                                      struct frame_id frame);
+struct site_id catalog_find_site(struct catalog *catalog, struct heap_id heap,
+                                 struct stack_id stack);
 
-static inline uint32_t catalog_intern_stack(struct catalog *catalog, uint32_t parent,
-                                            uint32_t frame) {
-    uint32_t stack = map_get(&catalog->stack_ids, map_key(parent, frame));
-    return stack ? stack : catalog_add_new_stack(catalog, parent, frame);
+static inline struct stack_id catalog_intern_stack(struct catalog *catalog, struct stack_id parent,
+                                                   struct frame_id frame) {
+    struct stack_id stack = {map_get(&catalog->stack_ids, map_key(parent.value, frame.value))};
+    return id_is_set(stack) ? stack : catalog_add_new_stack(catalog, parent, frame);
 }
 
-static inline uint32_t catalog_intern_site(struct catalog *catalog, uint32_t heap, uint32_t stack) {
-    const u32_array *last = &catalog->last_site_of_stack;
-    uint32_t site = stack < last->count ? last->items[stack] : 0;
-    return catalog->sites.items[site].heap == heap ? site : catalog_find_site(catalog, heap, stack);
+static inline struct site_id catalog_intern_site(struct catalog *catalog, struct heap_id heap,
+                                                 struct stack_id stack) {
+    const site_id_array *last = &catalog->last_site_of_stack;
+    struct site_id site = stack.value < last->count ? last->items[stack.value] : NO_SITE;
+    return id_equal(catalog_site(catalog, site)->heap, heap)
+               ? site
+               : catalog_find_site(catalog, heap, stack);
 }

@@ -5,7 +5,7 @@
 // a run of operations that is stored together.
 #pragma once
 
-#include "base/common.h"
+#include "trace/model/ids.h"
 #include "wire/enums.h"
 
 // The death of a block that is never freed.
@@ -51,9 +51,9 @@ struct __attribute__((packed, aligned(4))) block {
         };
         uint64_t birth_word; // To set all three without reading what was there.
     };
-    uint32_t site;
-    uint32_t thread;
-    uint32_t scope;
+    struct site_id site;
+    struct thread_id thread;
+    struct scope_id scope;
 };
 
 #define BLOCK_BIRTH_MASK ((UINT64_C(1) << 55) - 1)
@@ -78,8 +78,8 @@ enum death_cause {
 struct death {
     uint64_t position;
     uint64_t time_ns;
-    uint32_t stack;
-    uint32_t thread;
+    struct stack_id stack;
+    struct thread_id thread;
     uint8_t cause;
     bool is_temporary;
 };
@@ -102,67 +102,6 @@ struct peak {
     uint64_t time_ns;
 };
 
-// All that happens beside operations. Kinds come in groups of 32, each stored apart.
-enum note_kind {
-    NOTE_MARK = 1,    // text; size: see `ranges_tied` in struct moment
-    NOTE_GAP,         // value: events lost or 0; from `address` ns for `size` ns; text: if a pause
-    NOTE_WARNING,     // text; module: it holds only while that has no names
-    NOTE_MODULE_LOAD, // module, address, size; value: load bias
-    NOTE_MODULE_UNLOAD, // module, address
-    NOTE_HEAP_CREATE,   // heap
-    NOTE_HEAP_DESTROY,  // heap
-    NOTE_REMARK,        // text: what another tool said of the run
-    NOTE_SNAPSHOT,      // size: its blocks; value: its edges; address: the pause in nanoseconds
-
-    NOTE_UNKNOWN_FREE = 32,     // heap, address; value: 1 if the heap is older than the recording
-    NOTE_DOUBLE_ALLOCATION,     // heap, address, size
-    NOTE_DESTROYED_WITH_BLOCKS, // heap; address: its largest block's; size and value: all of them
-    NOTE_UNKNOWN_HEAP,          // address, size; value: the number that was passed
-    NOTE_DOUBLE_RESERVATION,    // address, size
-    NOTE_UNKNOWN_RELEASE,       // address
-
-    NOTE_FRAME_BOUNDARY = 64, // value: its number, from 1; size: as for a mark
-
-    // These have an address and a size, and take the place of what they overlap.
-    NOTE_CORE_ADD = 96, // heap
-    NOTE_CORE_REMOVE,   // heap
-    NOTE_MAP,           // value: enum mapping
-    NOTE_UNMAP,
-    NOTE_RESERVE, // text
-    NOTE_RELEASE,
-    NOTE_COMMIT,
-    NOTE_DECOMMIT,
-    NOTE_RESIDENT, // value: enum residence
-    NOTE_SAMPLE,   // value: resident bytes in all. It completes the NOTE_RESIDENTs before it.
-};
-
-enum note_group { NOTES_GENERAL, NOTES_FINDINGS, NOTES_BOUNDARIES, NOTES_RANGES, NOTE_GROUP_COUNT };
-
-static inline enum note_group note_group_of(enum note_kind kind) {
-    return (enum note_group)(kind / 32);
-}
-
-struct note {
-    enum note_kind kind;
-    uint64_t position;
-    uint64_t time_ns;
-    uint32_t thread;
-    uint32_t stack;
-    uint32_t heap;
-    uint32_t module;
-    uint64_t address;
-    uint64_t size;
-    uint64_t value;
-    const char *text; // May be NULL when writing.
-    uint32_t span;    // Only when reading.
-};
-
-// For sure, with no need to look at any block.
-static inline bool note_is_mistake(const struct note *note) {
-    return note_group_of(note->kind) == NOTES_FINDINGS &&
-           !(note->kind == NOTE_UNKNOWN_FREE && note->value);
-}
-
 // Facts about the run as a whole. A later value replaces an earlier one.
 enum property {
     PROPERTY_STARTED = 1, // Nanoseconds since 1970 at time 0.
@@ -173,10 +112,10 @@ enum property {
     PROPERTY_POINTER_BYTES,
     PROPERTY_RECORDER,
     PROPERTY_END_TIME,
-    PROPERTY_ENDING,     // enum ending; text: the detail
-    PROPERTY_END_STATUS, // Exit status, signal number or 0, or 1 for an exec that is recorded.
-    PROPERTY_ANCHOR,     // Of a legacy program: where its MemTrace::InitCommon was loaded.
-    PROPERTY_SENDER,     // Text: its address. Number: the bytes that it sent.
-    PROPERTY_SAMPLE,     // The mean bytes between samples, if the trace has only those.
+    PROPERTY_ENDING,       // enum ending; text: the detail
+    PROPERTY_END_STATUS,   // Exit status, signal number or 0, or 1 for an exec that is recorded.
+    PROPERTY_ANCHOR,       // Of a legacy program: where its MemTrace::InitCommon was loaded.
+    PROPERTY_SENDER,       // Text: its address. Number: the bytes that it sent.
+    PROPERTY_SAMPLE_BYTES, // The mean bytes between samples, if the trace has only those.
     PROPERTY_COUNT,
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/containers/string_table.h"
+#include "trace/model/ids.h"
 
 // In place of an offset: the source is a block of a nested heap, and lies inside the target.
 #define SNAPSHOT_LIES_IN UINT64_MAX
@@ -11,7 +12,7 @@ enum { SNAPSHOT_MOST_EDGES = 1 << 29 };
 
 struct snapshot_block {
     uint64_t birth;
-    uint32_t vtable; // A frame, or 0.
+    struct frame_id vtable; // May be none.
 } __attribute__((packed, aligned(4)));
 
 enum root_kind {
@@ -24,7 +25,8 @@ enum root_kind {
 
 struct snapshot_root {
     enum root_kind kind;
-    uint32_t frame, stack;
+    struct frame_id frame;
+    struct stack_id stack;
     uint32_t thread_name; // In the snapshot's own texts.
     uint64_t tid, address;
 };

@@ -7,7 +7,7 @@ struct amount weight_estimate(uint64_t sample_bytes, uint64_t size, uint64_t bir
 
 // The mean distance between samples; 0 when the trace has every block.
 static inline uint64_t catalog_sample_bytes(const struct catalog *catalog) {
-    return catalog->properties[PROPERTY_SAMPLE].number;
+    return catalog->properties[PROPERTY_SAMPLE_BYTES].number;
 }
 
 static inline struct amount block_weight(const struct catalog *catalog, const struct block *block) {

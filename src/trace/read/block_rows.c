@@ -173,9 +173,9 @@ struct block block_rows_block(const struct block_rows *rows, size_t row) {
                           .is_from_realloc =
                               table_value(table, row, BLOCK_FLAGS) & BLOCK_FROM_REALLOC,
                           .growth = table_value(table, row, BLOCK_GROWTH) & BLOCK_MAX_GROWTH,
-                          .site = (uint32_t)table_value(table, row, BLOCK_SITE),
-                          .thread = (uint32_t)table_value(table, row, BLOCK_THREAD),
-                          .scope = (uint32_t)table_value(table, row, BLOCK_SCOPE)};
+                          .site = block_rows_site(rows, row),
+                          .thread = block_rows_thread(rows, row),
+                          .scope = block_rows_scope(rows, row)};
 }
 
 struct death block_rows_death(const struct block_rows *rows, size_t row) {
@@ -183,8 +183,8 @@ struct death block_rows_death(const struct block_rows *rows, size_t row) {
     uint64_t flags = table_value(table, row, BLOCK_FLAGS);
     return (struct death){.position = table_value(table, row, BLOCK_DEATH),
                           .time_ns = block_rows_death_ns(rows, row),
-                          .stack = (uint32_t)table_value(table, row, BLOCK_FREE_STACK),
-                          .thread = (uint32_t)table_value(table, row, BLOCK_FREE_THREAD),
+                          .stack = {(uint32_t)table_value(table, row, BLOCK_FREE_STACK)},
+                          .thread = {(uint32_t)table_value(table, row, BLOCK_FREE_THREAD)},
                           .cause = flags >> BLOCK_CAUSE_SHIFT & BLOCK_CAUSE_MASK,
                           .is_temporary = flags & BLOCK_IS_TEMPORARY};
 }

@@ -47,6 +47,19 @@ static inline const uint64_t *block_rows_column(const struct block_rows *rows,
     return rows->table.columns[column].items;
 }
 
+// Each of these needs its column.
+static inline struct site_id block_rows_site(const struct block_rows *rows, size_t row) {
+    return (struct site_id){(uint32_t)block_rows_column(rows, BLOCK_SITE)[row]};
+}
+
+static inline struct thread_id block_rows_thread(const struct block_rows *rows, size_t row) {
+    return (struct thread_id){(uint32_t)block_rows_column(rows, BLOCK_THREAD)[row]};
+}
+
+static inline struct scope_id block_rows_scope(const struct block_rows *rows, size_t row) {
+    return (struct scope_id){(uint32_t)block_rows_column(rows, BLOCK_SCOPE)[row]};
+}
+
 // Needs WANT_SIZE. What the block counts for in a total.
 static inline struct amount block_rows_weight(const struct block_rows *rows, size_t row) {
     uint64_t size = block_rows_column(rows, BLOCK_SIZE)[row];

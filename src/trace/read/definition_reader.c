@@ -8,9 +8,9 @@ struct reader {
     struct catalog *catalog;
     struct table table;
     size_t row;
-    uint64_t previous;  // For a column stored as steps.
-    u32_array text_ids; // By the table's own numbers; 0 until needed.
-    u32_array depths;   // Of the stacks, heaps or scopes read so far.
+    uint64_t previous;      // For a column stored as steps.
+    text_id_array text_ids; // By the table's own numbers; 0 until needed.
+    u32_array depths;       // Of the stacks, heaps or scopes read so far.
 };
 
 static void reader_free(struct reader *reader) {
@@ -23,13 +23,13 @@ static uint64_t value(const struct reader *reader, size_t column) {
     return table_value(&reader->table, reader->row, column);
 }
 
-static uint32_t text(struct reader *reader, size_t column) {
+static struct text_id text(struct reader *reader, size_t column) {
     uint64_t number = value(reader, column);
     if (number >= reader->text_ids.count)
-        return 0;
-    uint32_t *id = &reader->text_ids.items[number];
-    if (!*id)
-        *id = strings_add(&reader->catalog->texts, reader->table.texts.items[number]);
+        return NO_TEXT;
+    struct text_id *id = &reader->text_ids.items[number];
+    if (!id_is_set(*id))
+        *id = catalog_add_text(reader->catalog, reader->table.texts.items[number]);
     return *id;
 }
 
@@ -61,7 +61,7 @@ static bool read_module(struct reader *reader) {
 static bool read_frame(struct reader *reader) {
     uint64_t module = value(reader, FRAME_MODULE);
     array_push(&reader->catalog->frames,
-               (struct frame){.offset = value(reader, FRAME_OFFSET), .module = (uint32_t)module});
+               (struct frame){.offset = value(reader, FRAME_OFFSET), .module = {(uint32_t)module}});
     return module < reader->catalog->modules.count;
 }
 
@@ -69,13 +69,14 @@ static bool read_stack(struct reader *reader) {
     struct catalog *catalog = reader->catalog;
     uint64_t parent = catalog->stacks.count - value(reader, STACK_PARENT_DISTANCE);
     uint64_t frame = value(reader, STACK_FRAME);
-    array_push(&catalog->stacks, (struct stack){(uint32_t)parent, (uint32_t)frame});
+    array_push(&catalog->stacks, (struct stack){{(uint32_t)parent}, {(uint32_t)frame}});
     return frame && frame < catalog->frames.count && nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
 
 static bool read_heap(struct reader *reader) {
     uint64_t parent = value(reader, HEAP_PARENT);
-    array_push(&reader->catalog->heaps, (struct heap){text(reader, HEAP_NAME), (uint32_t)parent,
+    array_push(&reader->catalog->heaps, (struct heap){text(reader, HEAP_NAME),
+                                                      {(uint32_t)parent},
                                                       (uint32_t)value(reader, HEAP_FLAGS)});
     return nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
@@ -83,7 +84,7 @@ static bool read_heap(struct reader *reader) {
 static bool read_site(struct reader *reader) {
     struct catalog *catalog = reader->catalog;
     uint64_t heap = value(reader, SITE_HEAP), stack = stepped(reader, SITE_STACK_STEP);
-    array_push(&catalog->sites, (struct site){(uint32_t)heap, (uint32_t)stack});
+    array_push(&catalog->sites, (struct site){{(uint32_t)heap}, {(uint32_t)stack}});
     return heap && heap < catalog->heaps.count && stack < catalog->stacks.count;
 }
 
@@ -94,15 +95,16 @@ static bool read_thread(struct reader *reader) {
         return false;
     array_extend(&catalog->threads, id + 1);
     catalog->threads.items[id].tid = value(reader, THREAD_TID);
-    catalog_name_thread(catalog, (uint32_t)id,
+    catalog_name_thread(catalog, (struct thread_id){(uint32_t)id},
                         table_text(&reader->table, reader->row, THREAD_NAME));
     return true;
 }
 
 static bool read_scope(struct reader *reader) {
     uint64_t parent = reader->catalog->scopes.count - value(reader, SCOPE_PARENT_DISTANCE);
-    array_push(&reader->catalog->scopes, (struct scope){(uint32_t)parent, text(reader, SCOPE_KIND),
-                                                        text(reader, SCOPE_TEXT)});
+    array_push(
+        &reader->catalog->scopes,
+        (struct scope){{(uint32_t)parent}, text(reader, SCOPE_KIND), text(reader, SCOPE_TEXT)});
     return nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
 
@@ -115,7 +117,7 @@ static bool read_symbol(struct reader *reader) {
     if (frame == 0 || level >= MAX_SYMBOLS_PER_FRAME ||
         (level && (frame != previous_frame || level != catalog->frames.items[frame].symbol_count)))
         return false;
-    catalog_add_symbol(catalog, (uint32_t)frame, level,
+    catalog_add_symbol(catalog, (struct frame_id){(uint32_t)frame}, level,
                        (struct symbol){text(reader, SYMBOL_FUNCTION), text(reader, SYMBOL_FILE),
                                        (uint32_t)value(reader, SYMBOL_LINE)});
     return true;

@@ -67,7 +67,7 @@ static bool add_level(struct trace *trace, const struct table *table, size_t row
     struct span *span = &trace->spans.items[number];
     uint64_t heap = table_value(table, row, LEVEL_HEAP);
     struct span_level level = {
-        (uint32_t)heap,
+        {(uint32_t)heap},
         {table_value(table, row, LEVEL_BYTES), table_value(table, row, LEVEL_COUNT)},
         {table_value(table, row, LEVEL_PEAK_BYTES), table_value(table, row, LEVEL_PEAK_POSITION),
          time_at(trace, table, row, LEVEL_PEAK_TIME)}};
@@ -120,7 +120,7 @@ static void add_up(struct trace *trace) {
             trace->peak = span->peak;
     }
     array_each (level, &trace->levels) {
-        struct heap_summary *heap = &trace->heaps.items[level->heap];
+        struct heap_summary *heap = &trace->heaps.items[level->heap.value];
         heap->live = level->live;
         if (level->peak.bytes > heap->peak.bytes)
             heap->peak = level->peak;

@@ -1,6 +1,7 @@
 // Reads a trace's notes, in order.
 #pragma once
 
+#include "trace/model/note.h"
 #include "trace/read/trace.h"
 
 // The note and its text last for the call. Its ids are in range, and its position in the trace.

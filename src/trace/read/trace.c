@@ -49,32 +49,58 @@ static bool open_file(struct trace *trace, int fd, struct error *err) {
     return trace_header_read(trace->fd, &trace->tick_ns, err);
 }
 
+// A gap with the times of the one before it only adds to that one's count.
+static void keep_gap(struct trace *trace, const struct note *note) {
+    struct gap gap = {.from_ns = note->gap.from_ns,
+                      .to_ns = note->gap.from_ns + note->gap.duration_ns,
+                      .events = note->gap.lost_events,
+                      .position = note->position,
+                      .noted_ns = note->time_ns,
+                      .is_pause = note->gap.is_pause};
+    struct gap *last = trace->gaps.count ? array_last(&trace->gaps) : NULL;
+    if (last && last->from_ns == gap.from_ns && last->to_ns == gap.to_ns)
+        last->events += gap.events;
+    else
+        array_push(&trace->gaps, gap);
+}
+
+static void keep_warning(struct trace *trace, struct warning_note warning) {
+    bool is_outdated = id_is_set(warning.unnamed_module) &&
+                       catalog_module_has_names(&trace->catalog, warning.unnamed_module);
+    if (!is_outdated)
+        array_push(&trace->warnings, catalog_add_text(&trace->catalog, warning.text));
+}
+
 static bool keep_note(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct trace *trace = context;
-    struct strings *texts = &trace->catalog.texts;
-    if (note->kind == NOTE_MARK)
-        array_push(&trace->marks, (struct mark){strings_add(texts, note->text), note->position,
-                                                note->time_ns, note->size});
-    else if (note->kind == NOTE_GAP && trace->gaps.count &&
-             array_last(&trace->gaps)->from_ns == note->address &&
-             array_last(&trace->gaps)->to_ns == note->address + note->size)
-        array_last(&trace->gaps)->events += note->value;
-    else if (note->kind == NOTE_GAP)
-        array_push(&trace->gaps,
-                   (struct gap){note->address, note->address + note->size, note->value,
-                                note->position, note->time_ns, *note->text != '\0'});
-    else if (note->kind == NOTE_WARNING &&
-             !(note->module && catalog_module_has_names(&trace->catalog, note->module)))
-        array_push(&trace->warnings, strings_add(texts, note->text));
-    else if (note->kind == NOTE_SNAPSHOT)
-        array_push(&trace->snapshots,
-                   (struct snapshot_entry){note->span, note->position, note->time_ns, note->address,
-                                           note->size, note->value});
-    else if (note->kind == NOTE_REMARK)
-        array_push(&trace->remarks, strings_add(texts, note->text));
-    else if (note->kind == NOTE_HEAP_CREATE || note->kind == NOTE_HEAP_DESTROY)
-        trace->heaps.items[note->heap].is_destroyed = note->kind == NOTE_HEAP_DESTROY;
+    switch (note->kind) {
+    case NOTE_MARK:
+        array_push(&trace->marks,
+                   (struct mark){.name = catalog_add_text(&trace->catalog, note->mark.name),
+                                 .position = note->position,
+                                 .time_ns = note->time_ns,
+                                 .ranges_tied = note->mark.ranges_tied});
+        break;
+    case NOTE_GAP:
+        keep_gap(trace, note);
+        break;
+    case NOTE_WARNING:
+        keep_warning(trace, note->warning);
+        break;
+    case NOTE_SNAPSHOT:
+        array_push(&trace->snapshots, snapshot_entry_of(note));
+        break;
+    case NOTE_REMARK:
+        array_push(&trace->remarks, catalog_add_text(&trace->catalog, note->remark.text));
+        break;
+    case NOTE_HEAP_CREATE:
+    case NOTE_HEAP_DESTROY:
+        trace->heaps.items[note->heap.id.value].is_destroyed = note->kind == NOTE_HEAP_DESTROY;
+        break;
+    default:
+        break;
+    }
     return true;
 }
 
@@ -119,7 +145,7 @@ bool trace_is_complete(const struct trace *trace) {
 }
 
 bool trace_require_every_block(const struct trace *trace, const char *what, struct error *err) {
-    if (!trace->catalog.properties[PROPERTY_SAMPLE].number)
+    if (!trace->catalog.properties[PROPERTY_SAMPLE_BYTES].number)
         return true;
     error_set(err, "%s needs every block, and %s has only a sample", what, trace->path);
     return error_add_hint(err, "record without --sample");

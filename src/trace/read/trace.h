@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/model/catalog.h"
+#include "trace/model/note.h"
 #include "trace/read/chunk_list.h"
 
 struct span {
@@ -21,7 +22,7 @@ struct span {
 
 // A heap that changed in a span.
 struct span_level {
-    uint32_t heap;
+    struct heap_id heap;
     struct amount live;
     struct peak peak;
 };
@@ -33,7 +34,7 @@ struct heap_summary {
 };
 
 struct mark {
-    uint32_t name; // Text.
+    struct text_id name;
     uint64_t position, time_ns;
     uint64_t ranges_tied; // See struct moment.
 };
@@ -52,6 +53,15 @@ struct snapshot_entry {
     uint64_t blocks, edges;
 };
 
+static inline struct snapshot_entry snapshot_entry_of(const struct note *note) {
+    return (struct snapshot_entry){.span = note->span,
+                                   .position = note->position,
+                                   .time_ns = note->time_ns,
+                                   .pause_ns = note->snapshot.pause_ns,
+                                   .blocks = note->snapshot.block_count,
+                                   .edges = note->snapshot.edge_count};
+}
+
 struct trace {
     char *path;
     int fd;
@@ -65,8 +75,8 @@ struct trace {
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     ARRAY(struct snapshot_entry) snapshots;
-    u32_array warnings; // Texts.
-    u32_array remarks;  // Texts.
+    text_id_array warnings;
+    text_id_array remarks;
 
     struct interval positions;
     uint64_t start_ns, end_ns;

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool write_symbols(const struct trace *trace, const u32_array *frames, int fd, uint64_t end,
-                          struct error *err) {
+static bool write_symbols(const struct trace *trace, const frame_id_array *frames, int fd,
+                          uint64_t end, struct error *err) {
     // A trailer would vouch for a file that was cut.
     bool is_whole = trace->chunks.state == FILE_WHOLE;
     CLEANUP(chunk_writer_free) struct chunk_writer writer = {0};
@@ -25,7 +25,7 @@ static bool write_symbols(const struct trace *trace, const u32_array *frames, in
     return chunk_writer_flush(&writer, err);
 }
 
-bool trace_append_symbols(const struct trace *trace, const u32_array *frames,
+bool trace_append_symbols(const struct trace *trace, const frame_id_array *frames,
                           struct output_file *file, struct error *err) {
     off_t end = (off_t)(trace->chunks.state == FILE_WHOLE ? trace->chunks.finished_bytes
                                                           : trace->chunks.flaw_offset);

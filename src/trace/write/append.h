@@ -6,5 +6,5 @@
 
 // Writes the symbols that the trace's catalog now has for these frames. `file` is the trace's own,
 // which must be whole or cut. After a failure it is as it was.
-bool trace_append_symbols(const struct trace *trace, const u32_array *frames,
+bool trace_append_symbols(const struct trace *trace, const frame_id_array *frames,
                           struct output_file *file, struct error *err);

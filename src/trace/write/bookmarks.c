@@ -61,7 +61,7 @@ void bookmarks_each_live(const struct bookmarks *bookmarks, const struct live_ta
                          const struct span_buffer *span, uint64_t position,
                          void (*visit)(void *context, const struct block *block), void *context) {
     array_each (block, &live->blocks)
-        if (block->site && block->birth < position)
+        if (id_is_set(block->site) && block->birth < position)
             visit(context, block);
     const struct {
         const struct block_life *items;

@@ -1,3 +1,4 @@
+#include "trace/model/note_cells.h"
 #include "trace/write/builder_operations.h"
 
 // Small spans let a small --keep be met closely.
@@ -22,7 +23,7 @@ void builder_init(struct builder *builder, struct catalog *catalog, struct outpu
 
 static void clear_notes(struct span_buffer *span) {
     array_each (note, &span->notes)
-        free((char *)note->text);
+        note_free_copy(note);
     span->notes.count = 0;
 }
 
@@ -37,7 +38,7 @@ void builder_free(struct builder *builder) {
     array_free(&builder->span.levels);
     array_free(&builder->span.changed_heaps);
     array_free(&builder->birth_index);
-    standing_notes_free(&builder->standing);
+    trace_live_state_free(&builder->live_state);
     bookmarks_free(&builder->bookmarks);
     array_free(&builder->ended_threads);
     array_free(&builder->unused_threads);
@@ -49,24 +50,23 @@ static void clear_span(struct span_buffer *span) {
     clear_notes(span);
     span->snapshot = NULL;
     array_each (heap, &span->changed_heaps)
-        span->levels.items[*heap].has_changed = false;
+        span->levels.items[heap->value].has_changed = false;
     span->changed_heaps.count = 0;
     builder_start_level(span, &span->total);
 }
 
 static void push_note(void *span_buffer, const struct note *note) {
     struct span_buffer *span = span_buffer;
-    array_push(&span->notes, *note);
-    array_last(&span->notes)->text = note->text ? memory_copy_text(note->text) : NULL;
+    array_push(&span->notes, note_copy(note));
 }
 
 // Gives the file that starts here its first span.
 static bool start_file(struct builder *builder, struct error *err) {
     struct span_buffer *span = &builder->span;
-    for (uint32_t heap = 0; heap < span->levels.count; heap++)
-        if (span->levels.items[heap].live.count)
+    for_each_id (struct heap_id, heap, &span->levels)
+        if (span->levels.items[heap.value].live.count)
             builder_level_to_change(span, heap);
-    standing_notes_each(&builder->standing, push_note, span);
+    trace_live_state_each(&builder->live_state, push_note, span);
     bool is_started = rotation_start_file(&builder->files, span, err);
     clear_span(span);
     return is_started;
@@ -80,14 +80,14 @@ static void sweep_threads(struct builder *builder) {
     CLEANUP(memory_cleanup)
     bool *is_used = memory_zeroed(builder->catalog->threads.count, sizeof *is_used);
     array_each (block, &builder->live.blocks)
-        is_used[block->thread] |= block->site != 0;
+        is_used[block->thread.value] |= id_is_set(block->site);
     size_t kept = 0;
     array_each (thread, &builder->ended_threads) {
-        if (is_used[*thread]) {
+        if (is_used[thread->value]) {
             builder->ended_threads.items[kept++] = *thread;
             continue;
         }
-        rotation_each_writer(&builder->files, definition_writer_forget_thread, *thread);
+        rotation_forget_thread(&builder->files, *thread);
         catalog_name_thread(builder->catalog, *thread, NULL);
         array_push(&builder->unused_threads, *thread);
     }
@@ -107,7 +107,7 @@ void builder_end_span(struct builder *builder) {
 }
 
 void builder_inherit_block(struct builder *builder, const struct block *block) {
-    uint32_t heap = builder->catalog->sites.items[block->site].heap;
+    struct heap_id heap = catalog_site(builder->catalog, block->site)->heap;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block->address);
     if (cursor.block)
         return;
@@ -116,7 +116,7 @@ void builder_inherit_block(struct builder *builder, const struct block *block) {
 }
 
 void builder_inherit_note(struct builder *builder, const struct note *note) {
-    standing_notes_update(&builder->standing, note);
+    trace_live_state_update(&builder->live_state, note);
 }
 
 bool builder_start(struct builder *builder, uint64_t position, uint64_t time_ns,
@@ -132,42 +132,48 @@ void builder_add_note(struct builder *builder, struct note note) {
     note.time_ns = builder->span.now_ns;
     builder->finding_count += note_is_mistake(&note);
     push_note(&builder->span, &note);
-    standing_notes_update(&builder->standing, &note);
+    trace_live_state_update(&builder->live_state, &note);
     if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
         builder_end_span(builder);
+}
+
+void builder_add_warning(struct builder *builder, const char *text) {
+    builder_add_note(builder, (struct note){.kind = NOTE_WARNING, .warning.text = text});
 }
 
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
                           uint64_t pause_ns) {
     builder->span.snapshot = snapshot;
-    builder_add_note(builder,
-                     (struct note){NOTE_SNAPSHOT, .address = pause_ns,
-                                   .size = snapshot->blocks.count, .value = snapshot->edges.count});
+    builder_add_note(builder, (struct note){.kind = NOTE_SNAPSHOT,
+                                            .snapshot = {.block_count = snapshot->blocks.count,
+                                                         .edge_count = snapshot->edges.count,
+                                                         .pause_ns = pause_ns}});
     if (builder->span.snapshot)
         builder_end_span(builder);
 }
 
-uint32_t builder_add_thread(struct builder *builder, uint64_t tid) {
+struct thread_id builder_add_thread(struct builder *builder, uint64_t tid) {
     struct catalog *catalog = builder->catalog;
-    u32_array *unused = &builder->unused_threads;
-    uint32_t thread =
-        unused->count ? unused->items[--unused->count] : (uint32_t)catalog->threads.count;
-    array_extend(&catalog->threads, thread + (size_t)1);
-    catalog->threads.items[thread].tid = tid;
+    thread_id_array *unused = &builder->unused_threads;
+    struct thread_id thread = {(uint32_t)catalog->threads.count};
+    if (unused->count)
+        thread = unused->items[--unused->count];
+    array_extend(&catalog->threads, thread.value + (size_t)1);
+    catalog->threads.items[thread.value].tid = tid;
     return thread;
 }
 
-void builder_rename_thread(struct builder *builder, uint32_t thread, const char *name) {
+void builder_rename_thread(struct builder *builder, struct thread_id thread, const char *name) {
     catalog_name_thread(builder->catalog, thread, name);
-    rotation_each_writer(&builder->files, definition_writer_thread_renamed, thread);
+    rotation_thread_renamed(&builder->files, thread);
 }
 
-void builder_end_thread(struct builder *builder, uint32_t thread) {
+void builder_end_thread(struct builder *builder, struct thread_id thread) {
     array_push(&builder->ended_threads, thread);
 }
 
-void builder_frame_resolved(struct builder *builder, uint32_t frame) {
-    rotation_each_writer(&builder->files, definition_writer_frame_resolved, frame);
+void builder_frame_resolved(struct builder *builder, struct frame_id frame) {
+    rotation_frame_resolved(&builder->files, frame);
 }
 
 static bool report(const struct builder *builder, struct error *err) {

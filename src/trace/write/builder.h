@@ -6,8 +6,8 @@
 #pragma once
 
 #include "trace/write/bookmarks.h"
+#include "trace/write/live_state.h"
 #include "trace/write/rotation.h"
-#include "trace/write/standing_notes.h"
 
 struct builder_options {
     uint32_t tick_ns;         // Times are rounded down to this.
@@ -18,7 +18,9 @@ struct builder_options {
 // A block, but for what the builder knows itself.
 struct new_block {
     uint64_t address, size;
-    uint32_t site, thread, scope;
+    struct site_id site;
+    struct thread_id thread;
+    struct scope_id scope;
     uint8_t growth;
     bool is_from_realloc;
 };
@@ -30,10 +32,10 @@ struct builder {
     struct writer_source source;
     struct rotation files;
     u32_array birth_index; // By operation of this span: its place in span.births.
-    struct standing_notes standing;
+    struct trace_live_state live_state;
     struct bookmarks bookmarks;
     uint64_t events_written, finding_count;
-    u32_array ended_threads, unused_threads;
+    thread_id_array ended_threads, unused_threads;
     size_t threads_left_by_sweep;
     bool has_failed;
     struct error failure;
@@ -61,23 +63,25 @@ static inline uint64_t builder_position(const struct builder *builder) {
     return builder->span.position + builder->span.times_ns.count;
 }
 
-static inline struct amount builder_heap_amount(const struct builder *builder, uint32_t heap) {
-    return heap < builder->span.levels.count ? builder->span.levels.items[heap].live
-                                             : (struct amount){0};
+static inline struct amount builder_heap_amount(const struct builder *builder,
+                                                struct heap_id heap) {
+    return heap.value < builder->span.levels.count ? builder->span.levels.items[heap.value].live
+                                                   : (struct amount){0};
 }
 
 // Births and deaths are in trace/write/builder_operations.h.
 void builder_add_note(struct builder *builder, struct note note);
+void builder_add_warning(struct builder *builder, const char *text);
 // Of the blocks that are live now. It ends the span.
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
                           uint64_t pause_ns);
 
-uint32_t builder_add_thread(struct builder *builder, uint64_t tid);
-void builder_rename_thread(struct builder *builder, uint32_t thread, const char *name);
+struct thread_id builder_add_thread(struct builder *builder, uint64_t tid);
+void builder_rename_thread(struct builder *builder, struct thread_id thread, const char *name);
 // Its id is used again once no live block refers to it.
-void builder_end_thread(struct builder *builder, uint32_t thread);
+void builder_end_thread(struct builder *builder, struct thread_id thread);
 // The catalog has new symbols for this frame.
-void builder_frame_resolved(struct builder *builder, uint32_t frame);
+void builder_frame_resolved(struct builder *builder, struct frame_id frame);
 
 // A failure is kept for the next flush.
 void builder_end_span(struct builder *builder);

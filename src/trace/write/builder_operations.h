@@ -8,9 +8,10 @@ static inline void builder_start_level(struct span_buffer *span, struct heap_lev
     level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};
 }
 
-static inline struct heap_level *builder_level_to_change(struct span_buffer *span, uint32_t heap) {
-    array_extend(&span->levels, heap + (size_t)1);
-    struct heap_level *level = &span->levels.items[heap];
+static inline struct heap_level *builder_level_to_change(struct span_buffer *span,
+                                                         struct heap_id heap) {
+    array_extend(&span->levels, heap.value + (size_t)1);
+    struct heap_level *level = &span->levels.items[heap.value];
     if (UNLIKELY(!level->has_changed)) {
         level->has_changed = true;
         builder_start_level(span, level);
@@ -31,10 +32,10 @@ static inline void builder_change_level(struct builder *builder, struct heap_lev
 // `sign` is 1 or, wrapped, -1.
 static inline void builder_count_block(struct builder *builder, const struct block *block,
                                        uint64_t sign) {
-    uint32_t heap = builder->catalog->sites.items[block->site].heap;
+    struct heap_id heap = catalog_site(builder->catalog, block->site)->heap;
     struct amount weight = block_weight(builder->catalog, block);
     builder_change_level(builder, builder_level_to_change(&builder->span, heap), sign, weight);
-    if (!builder->catalog->heaps.items[heap].parent)
+    if (!id_is_set(catalog_heap(builder->catalog, heap)->parent))
         builder_change_level(builder, &builder->span.total, sign, weight);
 }
 
@@ -67,7 +68,7 @@ builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
     builder_fill_block(&life->block, born, position, now_ns);
     life->death.position = POSITION_NEVER;
     life->death.is_temporary = false;
-    life->death.stack = 0;
+    life->death.stack = NO_STACK;
 
     span->times_ns.items[span->times_ns.count++] = now_ns;
     span->event_count++;

@@ -44,9 +44,9 @@ void live_table_free(struct live_table *table);
 // Programs work on neighbouring blocks together, so each KiB of addresses gets one window of slots
 // and a run of operations touches few pages. The hash's low byte is the place in the window.
 // For one address, every heap gets another hash, so equal hashes and addresses mean equal heaps.
-static inline uint32_t live_hash(uint32_t heap, uint64_t address) {
-    uint32_t window = (uint32_t)(hash_u64(address >> 10) >> 40) + heap * 0x9e3779b1u;
-    return window << 8 | (uint8_t)((address >> 2) + (heap >> 24));
+static inline uint32_t live_hash(struct heap_id heap, uint64_t address) {
+    uint32_t window = (uint32_t)(hash_u64(address >> 10) >> 40) + heap.value * 0x9e3779b1u;
+    return window << 8 | (uint8_t)((address >> 2) + (heap.value >> 24));
 }
 
 static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) {
@@ -56,16 +56,16 @@ static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) 
 
 // Where a search starts, for the caller to prefetch; NULL in an empty shard. (gcc discards a call
 // to a function that does nothing but prefetch.)
-static inline const struct live_slot *live_table_home(const struct live_table *table, uint32_t heap,
-                                                      uint64_t address) {
+static inline const struct live_slot *live_table_home(const struct live_table *table,
+                                                      struct heap_id heap, uint64_t address) {
     uint32_t hash = live_hash(heap, address);
     const struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
     return shard->slots ? shard->slots + live_home(shard, hash) : NULL;
 }
 
 // The block that a search will probably find, to prefetch once its slot has arrived.
-static inline const struct block *live_table_guess(const struct live_table *table, uint32_t heap,
-                                                   uint64_t address) {
+static inline const struct block *live_table_guess(const struct live_table *table,
+                                                   struct heap_id heap, uint64_t address) {
     const struct live_slot *home = live_table_home(table, heap, address);
     if (UNLIKELY(!home))
         return NULL;
@@ -76,7 +76,7 @@ static inline const struct block *live_table_guess(const struct live_table *tabl
     return table->blocks.items + (place - (place != 0));
 }
 
-static inline struct live_cursor live_table_find(struct live_table *table, uint32_t heap,
+static inline struct live_cursor live_table_find(struct live_table *table, struct heap_id heap,
                                                  uint64_t address) {
     uint32_t hash = live_hash(heap, address);
     struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
@@ -132,7 +132,7 @@ static inline struct block *live_table_insert(struct live_table *table,
 static inline void live_table_remove(struct live_table *table, const struct live_cursor *cursor) {
     struct live_shard *shard = cursor->shard;
     uint32_t slot = cursor->slot;
-    cursor->block->site = 0;
+    cursor->block->site = NO_SITE;
     array_push(&table->unused_places, shard->slots[slot].place);
     if (slot + 1 == shard->capacity || shard->slots[slot + 1].place)
         live_shard_close_hole(shard, slot);

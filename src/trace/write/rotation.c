@@ -97,10 +97,23 @@ bool rotation_finish(struct rotation *files, struct error *err) {
     return output_file_close(files->file, err);
 }
 
-void rotation_each_writer(struct rotation *files,
-                          void (*tell)(struct definition_writer *, uint32_t), uint32_t id) {
+void rotation_frame_resolved(struct rotation *files, struct frame_id frame) {
     if (files->writer)
-        tell(trace_writer_definitions(files->writer), id);
+        definition_writer_frame_resolved(trace_writer_definitions(files->writer), frame);
     if (files->next_writer)
-        tell(trace_writer_definitions(files->next_writer), id);
+        definition_writer_frame_resolved(trace_writer_definitions(files->next_writer), frame);
+}
+
+void rotation_thread_renamed(struct rotation *files, struct thread_id thread) {
+    if (files->writer)
+        definition_writer_thread_renamed(trace_writer_definitions(files->writer), thread);
+    if (files->next_writer)
+        definition_writer_thread_renamed(trace_writer_definitions(files->next_writer), thread);
+}
+
+void rotation_forget_thread(struct rotation *files, struct thread_id thread) {
+    if (files->writer)
+        definition_writer_forget_thread(trace_writer_definitions(files->writer), thread);
+    if (files->next_writer)
+        definition_writer_forget_thread(trace_writer_definitions(files->next_writer), thread);
 }

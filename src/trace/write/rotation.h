@@ -29,5 +29,7 @@ bool rotation_put_span(struct rotation *files, const struct span_buffer *span, s
 bool rotation_put_definitions(struct rotation *files, struct error *err);
 bool rotation_finish(struct rotation *files, struct error *err);
 
-void rotation_each_writer(struct rotation *files,
-                          void (*tell)(struct definition_writer *, uint32_t), uint32_t id);
+// These tell each file of a change in the catalog: see definition_writer.h.
+void rotation_frame_resolved(struct rotation *files, struct frame_id frame);
+void rotation_thread_renamed(struct rotation *files, struct thread_id thread);
+void rotation_forget_thread(struct rotation *files, struct thread_id thread);

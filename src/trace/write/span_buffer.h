@@ -1,6 +1,7 @@
 // One span, as the builder hands it to the writer of each file. Ids are the catalog's.
 #pragma once
 
+#include "trace/model/note.h"
 #include "trace/model/snapshot.h"
 #include "trace/write/live_table.h"
 
@@ -20,7 +21,7 @@ struct span_buffer {
     ARRAY(struct block_life) deaths; // Of older blocks.
     ARRAY(struct note) notes;        // Their texts are owned.
     ARRAY(struct heap_level) levels; // By heap.
-    u32_array changed_heaps;
+    heap_id_array changed_heaps;
     struct heap_level total;         // Of the heaps that lie in no other.
     const struct snapshot *snapshot; // Borrowed, or NULL.
 };

@@ -2,6 +2,7 @@
 
 #include "analysis/select/scan.h"
 #include "base/os/parallel.h"
+#include "trace/model/note_cells.h"
 #include "trace/read/note_reader.h"
 #include "trace/read/span_operations.h"
 #include "trace/write/builder.h"
@@ -23,7 +24,7 @@ struct trim {
 
 static void clear_notes(struct trim *trim) {
     array_each (ordered, &trim->notes)
-        free((char *)ordered->note.text);
+        note_free_copy(&ordered->note);
     trim->notes.count = 0;
 }
 
@@ -62,8 +63,7 @@ static bool queue_note(void *context, const struct note *note, struct error *err
     if (is_before_start(trim, note) || note->position > trim->to.end ||
         note->time_ns > trim->to.time_ns)
         return true;
-    array_push(&trim->notes, (struct ordered_note){*note, trim->notes.count});
-    array_last(&trim->notes)->note.text = memory_copy_text(note->text);
+    array_push(&trim->notes, (struct ordered_note){note_copy(note), trim->notes.count});
     return true;
 }
 
@@ -79,7 +79,7 @@ static bool copy_operation(struct trim *trim, const struct span_operations *oper
     const struct block_rows *rows = &operations->tables[operation.table];
     struct builder *builder = &trim->builder;
     struct block block = block_rows_block(rows, operation.row);
-    uint32_t heap = builder->catalog->sites.items[block.site].heap;
+    struct heap_id heap = catalog_site(builder->catalog, block.site)->heap;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
     if ((cursor.block != NULL) != operation.is_death)
         return chunk_damaged(&rows->table.chunk, err);
@@ -103,10 +103,10 @@ static bool copy_note(struct trim *trim, const struct note *note, struct error *
         return true;
     }
     CLEANUP(snapshot_free) struct snapshot snapshot = {0};
-    struct snapshot_entry entry = {note->span, .blocks = note->size, .edges = note->value};
+    struct snapshot_entry entry = snapshot_entry_of(note);
     if (!snapshot_read(&snapshot, trim->trace, &entry, err))
         return false;
-    builder_add_snapshot(&trim->builder, &snapshot, note->address);
+    builder_add_snapshot(&trim->builder, &snapshot, entry.pause_ns);
     return true;
 }
 
@@ -162,9 +162,10 @@ static void add_unfinished_gaps(struct trim *trim) {
             (gap->noted_ns > trim->to.time_ns || gap->position > trim->to.end))
             builder_add_note(
                 &trim->builder,
-                (struct note){.kind = NOTE_GAP,
-                              .address = gap->from_ns,
-                              .size = min_u64(gap->to_ns, trim->to.time_ns) - gap->from_ns});
+                (struct note){
+                    .kind = NOTE_GAP,
+                    .gap = {.from_ns = gap->from_ns,
+                            .duration_ns = min_u64(gap->to_ns, trim->to.time_ns) - gap->from_ns}});
 }
 
 bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
@@ -180,7 +181,7 @@ bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
     // The ending is written last, so that a part that is cut short claims none.
     struct property_value ending = catalog->properties[PROPERTY_ENDING];
     if (to.end < trace->positions.to || to.time_ns < trace->end_ns)
-        ending = (struct property_value){ENDING_TRIMMED, 0};
+        ending = (struct property_value){.number = ENDING_TRIMMED};
     catalog_set_property(catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
     catalog_set_property(catalog, PROPERTY_END_TIME, 0, NULL);
 

@@ -44,7 +44,7 @@ static bool place_blocks(void *context, const struct block_rows *rows, const u32
             continue;
         heap->graph.addresses.items[object] = block_rows_column(rows, BLOCK_ADDRESS)[*row];
         heap->graph.sizes.items[object] = block_rows_column(rows, BLOCK_SIZE)[*row];
-        heap->sites.items[object] = (uint32_t)block_rows_column(rows, BLOCK_SITE)[*row];
+        heap->sites.items[object] = block_rows_site(rows, *row);
     }
     return true;
 }
@@ -62,7 +62,7 @@ static bool add_objects(struct heap_graph *heap, const struct trace *trace,
         return false;
     const uint64_t *addresses = heap->graph.addresses.items;
     for (size_t i = 0; i < heap->sites.count; i++)
-        if (!heap->sites.items[i] || (i && addresses[i] < addresses[i - 1]))
+        if (!id_is_set(heap->sites.items[i]) || (i && addresses[i] < addresses[i - 1]))
             return error_damaged(err, "a snapshot in %s does not fit its events", trace->path);
     return true;
 }
@@ -76,10 +76,10 @@ static void name_objects(struct heap_graph *heap, const struct snapshot *snapsho
     assert(heap_names.items || heap->sites.count == 0); // Each site has a heap.
     array_extend(&heap->graph.types, heap->sites.count);
     for (size_t i = 0; i < heap->sites.count; i++) {
-        uint32_t site = heap->sites.items[i];
+        struct site_id site = heap->sites.items[i];
         heap->graph.classes.items[i] =
             node_name_of_block(names, site, snapshot->blocks.items[i].vtable);
-        heap->graph.types.items[i] = heap_names.items[catalog->sites.items[site].heap];
+        heap->graph.types.items[i] = heap_names.items[catalog_site(catalog, site)->heap.value];
     }
 }
 

@@ -9,7 +9,7 @@
 struct heap_graph {
     struct graph graph;
     u64_array births; // Of each object.
-    u32_array sites;
+    site_id_array sites;
     struct map objects; // By birth: 1 + the object.
 };
 

@@ -60,11 +60,13 @@ static void suppress(struct sorting *sorting, const struct catalog *catalog,
                      struct suppressions *rules) {
     CLEANUP(map_free) struct map matches = {0}; // By site: 2 + the rule, or 1 for none.
     array_each (object, &sorting->lost) {
-        uint32_t site = sorting->heap.sites.items[*object], match = map_get(&matches, site);
+        struct site_id site = sorting->heap.sites.items[*object];
+        uint32_t match = map_get(&matches, site.value);
         if (!match) {
             const struct suppression *rule =
-                suppressions_match(rules, catalog, catalog->sites.items[site].stack);
-            map_put(&matches, site, match = rule ? (uint32_t)(rule - rules->rules.items) + 2 : 1);
+                suppressions_match(rules, catalog, catalog_site(catalog, site)->stack);
+            map_put(&matches, site.value,
+                    match = rule ? (uint32_t)(rule - rules->rules.items) + 2 : 1);
         }
         if (match == 1)
             continue;

@@ -13,43 +13,44 @@ void node_names_free(struct node_names *names) {
 }
 
 // The real function, rather than one inlined into it; or the variable. Zeros if it has none.
-static struct symbol symbol_of(const struct catalog *catalog, uint32_t frame) {
-    struct frame known = catalog->frames.items[frame];
+static struct symbol symbol_of(const struct catalog *catalog, struct frame_id frame) {
+    struct frame known = *catalog_frame(catalog, frame);
     return known.symbol_count ? catalog->symbols.items[known.first_symbol + known.symbol_count - 1]
                               : (struct symbol){0};
 }
 
 // The caller frees these. NULL for a stack with no frame to show.
-static char *innermost_function(struct node_names *names, uint32_t stack) {
+static char *innermost_function(struct node_names *names, struct stack_id stack) {
     const struct call *call = frame_names_innermost(&names->namer->names, stack);
     return call ? bare_name(namer_text(names->namer, call->name)) : NULL;
 }
 
-static char *function_of(const struct catalog *catalog, uint32_t frame) {
-    uint32_t name = symbol_of(catalog, frame).function;
-    return name ? bare_name(catalog_text(catalog, name)) : frame_fallback_name(catalog, frame);
+static char *function_of(const struct catalog *catalog, struct frame_id frame) {
+    struct text_id name = symbol_of(catalog, frame).function;
+    return id_is_set(name) ? bare_name(catalog_text(catalog, name))
+                           : frame_fallback_name(catalog, frame);
 }
 
-static char *variable_of(const struct catalog *catalog, uint32_t frame) {
-    uint32_t name = symbol_of(catalog, frame).function;
-    return name ? memory_copy_text(catalog_text(catalog, name))
-                : memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame),
-                                catalog->frames.items[frame].offset - 1);
+static char *variable_of(const struct catalog *catalog, struct frame_id frame) {
+    struct text_id name = catalog_variable(catalog, frame).name;
+    return id_is_set(name) ? memory_copy_text(catalog_text(catalog, name))
+                           : memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame),
+                                           catalog_frame(catalog, frame)->offset - 1);
 }
 
-uint32_t node_name_of_block(struct node_names *names, uint32_t site, uint32_t vtable) {
+uint32_t node_name_of_block(struct node_names *names, struct site_id site, struct frame_id vtable) {
     const struct catalog *catalog = names->catalog;
-    uint32_t name = map_get(&names->of_vtable, vtable);
+    uint32_t name = map_get(&names->of_vtable, vtable.value);
     const char *symbol = catalog_text(catalog, symbol_of(catalog, vtable).function);
     if (!name && strncmp(symbol, VTABLE_PREFIX, strlen(VTABLE_PREFIX)) == 0 &&
         (name = strings_add(names->texts, symbol + strlen(VTABLE_PREFIX))))
-        map_put(&names->of_vtable, vtable, name);
-    if (name || (name = map_get(&names->of_site, site)))
+        map_put(&names->of_vtable, vtable.value, name);
+    if (name || (name = map_get(&names->of_site, site.value)))
         return name;
     CLEANUP(memory_cleanup)
-    char *function = innermost_function(names, catalog->sites.items[site].stack);
+    char *function = innermost_function(names, catalog_site(catalog, site)->stack);
     name = strings_add(names->texts, function && *function ? function : "(no stack)");
-    map_put(&names->of_site, site, name);
+    map_put(&names->of_site, site.value, name);
     return name;
 }
 
@@ -61,10 +62,12 @@ static char *spell_root(struct node_names *names, const struct snapshot_root *ro
     case ROOT_GLOBAL:
         return variable_of(catalog, root->frame);
     case ROOT_STACK:
-        part = root->frame ? function_of(catalog, root->frame) : NULL;
+        part = id_is_set(root->frame) ? function_of(catalog, root->frame) : NULL;
         return memory_format("%s in %s", part ? part : "the stack", thread);
     case ROOT_THREAD_LOCAL:
-        part = symbol_of(catalog, root->frame).function ? variable_of(catalog, root->frame) : NULL;
+        part = id_is_set(symbol_of(catalog, root->frame).function)
+                   ? variable_of(catalog, root->frame)
+                   : NULL;
         return memory_format("%s in %s", part ? part : "thread-locals", thread);
     case ROOT_MAPPING:
         part = innermost_function(names, root->stack);
@@ -88,14 +91,14 @@ uint32_t node_name_of_root(struct node_names *names, const struct snapshot *snap
 
 struct root_identity root_identity_of(const struct catalog *catalog,
                                       const struct snapshot_root *root) {
-    struct frame frame = catalog->frames.items[root->frame];
+    struct frame frame = *catalog_frame(catalog, root->frame);
     struct symbol symbol = symbol_of(catalog, root->frame);
     bool is_variable = root->kind == ROOT_GLOBAL || root->kind == ROOT_THREAD_LOCAL;
-    uint64_t offset = is_variable ? symbol.line : 0;
-    uint64_t place = hash_u64(frame.module) + frame.offset - offset;
-    if (root->kind == ROOT_STACK ? symbol.function
-                                 : root->kind == ROOT_THREAD_LOCAL && !symbol.function)
-        place = symbol.function;
+    uint64_t offset = is_variable ? catalog_variable(catalog, root->frame).offset : 0;
+    uint64_t place = hash_u64(frame.module.value) + frame.offset - offset;
+    if (root->kind == ROOT_STACK ? id_is_set(symbol.function)
+                                 : root->kind == ROOT_THREAD_LOCAL && !id_is_set(symbol.function))
+        place = symbol.function.value;
     return (struct root_identity){
         hash_u64(hash_u64(hash_u64(place) + root->tid) + root->address) + root->kind, offset};
 }

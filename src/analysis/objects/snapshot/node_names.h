@@ -15,7 +15,7 @@ struct node_names {
 void node_names_free(struct node_names *names);
 
 // Its C++ class if the vtable has a name, and otherwise the function that allocated it.
-uint32_t node_name_of_block(struct node_names *names, uint32_t site, uint32_t vtable);
+uint32_t node_name_of_block(struct node_names *names, struct site_id site, struct frame_id vtable);
 uint32_t node_name_of_root(struct node_names *names, const struct snapshot *snapshot,
                            const struct snapshot_root *root);
 

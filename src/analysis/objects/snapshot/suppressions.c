@@ -70,9 +70,9 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
 
 static bool matches_frame(const char *wildcards, const struct catalog *catalog,
                           struct frame frame) {
-    if (frame.module &&
+    if (id_is_set(frame.module) &&
         pattern_matches(wildcards,
-                        catalog_text(catalog, catalog->modules.items[frame.module].path)))
+                        catalog_text(catalog, catalog_module(catalog, frame.module)->path)))
         return true;
     for (uint32_t level = 0; level < frame.symbol_count; level++) {
         struct symbol symbol = catalog->symbols.items[frame.first_symbol + level];
@@ -84,11 +84,11 @@ static bool matches_frame(const char *wildcards, const struct catalog *catalog,
 }
 
 struct suppression *suppressions_match(const struct suppressions *suppressions,
-                                       const struct catalog *catalog, uint32_t stack) {
-    for (; stack; stack = catalog->stacks.items[stack].parent)
+                                       const struct catalog *catalog, struct stack_id stack) {
+    for (; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent)
         array_each (rule, &suppressions->rules)
             if (matches_frame(rule->wildcards, catalog,
-                              catalog->frames.items[catalog->stacks.items[stack].frame]))
+                              *catalog_frame(catalog, catalog_stack(catalog, stack)->frame)))
                 return rule;
     return NULL;
 }

@@ -22,4 +22,4 @@ void suppressions_free(struct suppressions *suppressions);
 
 // The first rule that matches a function, a file or a module anywhere in the stack, or NULL.
 struct suppression *suppressions_match(const struct suppressions *suppressions,
-                                       const struct catalog *catalog, uint32_t stack);
+                                       const struct catalog *catalog, struct stack_id stack);

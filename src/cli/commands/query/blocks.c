@@ -70,18 +70,18 @@ bool command_search(struct query *query, struct error *err) {
 }
 
 static void print_finding_heading(const struct catalog *catalog, const struct finding *finding) {
-    const struct note *note = &finding->note;
+
     printf("\n%s%s%s: ", terminal_style(stdout, STYLE_ERROR), finding_kind_phrase(finding->kind),
            terminal_style(stdout, STYLE_PLAIN));
     if (finding->kind == FINDING_DESTROYED_WITH_BLOCKS)
-        printf("%s in %s block%s", format_size(note->size).text, format_count(note->value).text,
-               plural(note->value));
+        printf("%s in %s block%s", format_size(finding->left_behind.bytes).text,
+               format_count(finding->left_behind.count).text, plural(finding->left_behind.count));
     else if (finding->kind == FINDING_UNKNOWN_HEAP)
-        printf("heap number %" PRIu64, note->value);
+        printf("heap number %" PRIu64, finding->heap_number);
     else
         printf("0x%" PRIx64, finding->address);
-    if (note->heap)
-        text_print_heap(catalog, note->heap);
+    if (id_is_set(finding->heap))
+        text_print_heap(catalog, finding->heap);
     putchar('\n');
 }
 
@@ -102,9 +102,9 @@ bool command_findings(struct query *query, struct error *err) {
                            findings.total ? format_count(findings.total).text : "No",
                            plural(findings.total));
     array_each (finding, &findings.kept) {
-        const struct note *note = &finding->note;
+
         print_finding_heading(&query->trace->catalog, finding);
-        text_print_event(query, "called", note->time_ns, note->thread, note->stack);
+        text_print_event(query, "called", finding->time_ns, finding->thread, finding->stack);
         if (finding->has_block)
             text_print_block(query,
                              finding->kind == FINDING_DESTROYED_WITH_BLOCKS ? "  the largest: "

@@ -45,8 +45,8 @@ static bool find_cell(struct cell *cell, const struct query *query,
     struct selection live = selection_live_at(query->filters.selection, at.end);
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
-        sites[site] =
-            catalog->sites.items[site].heap == found->heap && (!live.sites || live.sites[site]);
+        sites[site] = id_equal(catalog->sites.items[site].heap, found->heap) &&
+                      (!live.sites || live.sites[site]);
     live.sites = sites;
     live.ranges = &cell->addresses;
     live.range_count = 1;
@@ -78,7 +78,7 @@ static bool print_cell(struct query *query, struct cell *cell, struct moment at,
 static int compare_free_bytes(const void *left, const void *right) {
     const struct heap_range *a = left, *b = right;
     int order = compare_u64(b->end - b->start - b->used, a->end - a->start - a->used);
-    order = order ? order : compare_u64(a->heap, b->heap);
+    order = order ? order : compare_u64(a->heap.value, b->heap.value);
     return order ? order : compare_u64(a->start, b->start);
 }
 
@@ -97,7 +97,8 @@ static void print_ranges(const struct query *query, struct fragmentation *result
         const struct heap_range *range = &result->ranges.items[i];
         uint64_t size = range->end - range->start;
         printf("\n%s", terminal_style(stdout, STYLE_BOLD));
-        terminal_put_text(stdout, catalog_text(catalog, catalog->heaps.items[range->heap].name), 0);
+        terminal_put_text(stdout, catalog_text(catalog, catalog_heap(catalog, range->heap)->name),
+                          0);
         printf("%s: %s of %s used (%.1f%%) by %s block%s; the largest free run is %s\n",
                terminal_style(stdout, STYLE_PLAIN), format_size(range->used).text,
                format_size(size).text, size ? 100.0 * (double)range->used / (double)size : 0,

@@ -9,7 +9,7 @@
 
 enum { TEXT_FRAMES = 15 };
 
-static void print_frames(const struct query *query, const frame_list *frames,
+static void print_frames(const struct query *query, const game_frame_list *frames,
                          struct interval shown) {
     struct amount total = {0};
     size_t quiet = 0;
@@ -24,13 +24,13 @@ static void print_frames(const struct query *query, const frame_list *frames,
                            plural(total.count), format_count(quiet).text);
     printf("%s%10s %14s %10s %11s %12s%s\n", terminal_style(stdout, STYLE_DIM), "frame", "at",
            "lasted", "bytes", "blocks", terminal_style(stdout, STYLE_PLAIN));
-    for (const struct program_frame *frame = frames->items + shown.from;
+    for (const struct game_frame *frame = frames->items + shown.from;
          frame < frames->items + shown.to; frame++)
         printf("%10" PRIu64 " %14s %10s %11s %12s\n", frame->number,
                format_seconds(frame->time_ns).text, format_duration(frame->duration_ns).text,
                format_size(frame->made.bytes).text, format_count(frame->made.count).text);
     text_print_left_out(frames->count, shown.to);
-    const struct program_frame *first = frames->items;
+    const struct game_frame *first = frames->items;
     printf("For one frame's stacks: memtrace allocations ");
     terminal_put_text(stdout, query->trace->path, 0);
     printf(" --allocated frame:%" PRIu64 "..", first->number);
@@ -40,13 +40,15 @@ static void print_frames(const struct query *query, const frame_list *frames,
 }
 
 bool command_frames(struct query *query, struct error *err) {
-    static const char *const orders[] = {
-        [FRAMES_BY_BYTES] = "bytes", [FRAMES_BY_COUNT] = "count", [FRAMES_BY_TIME] = "time", NULL};
-    size_t order = FRAMES_BY_BYTES;
-    CLEANUP(array_cleanup) frame_list frames = {0};
+    static const char *const orders[] = {[GAME_FRAMES_BY_BYTES] = "bytes",
+                                         [GAME_FRAMES_BY_COUNT] = "count",
+                                         [GAME_FRAMES_BY_TIME] = "time",
+                                         NULL};
+    size_t order = GAME_FRAMES_BY_BYTES;
+    CLEANUP(array_cleanup) game_frame_list frames = {0};
     if (!arguments_choice(query->arguments, OPTION_SORT_FRAMES, orders, &order, err) ||
-        !frame_list_make(&frames, query->trace, &query->filters.selection, (enum frame_order)order,
-                         err))
+        !game_frame_list_make(&frames, query->trace, &query->filters.selection,
+                              (enum game_frame_order)order, err))
         return false;
     uint64_t top = query_top(query, TEXT_FRAMES);
     size_t first = min_u64(query->skip, frames.count);

@@ -21,7 +21,7 @@ static size_t begin_list(const struct query *query, const char *heading, size_t 
     return top ? min_u64(top, count) : count;
 }
 
-static void print_name(const struct catalog *catalog, uint32_t text) {
+static void print_name(const struct catalog *catalog, struct text_id text) {
     terminal_put_text(stdout, catalog_text(catalog, text), 0);
 }
 
@@ -37,9 +37,9 @@ static void print_heaps(const struct query *query) {
         printf("%12s %12s %12s  ", format_size(summary->peak.bytes).text,
                format_size(summary->live.bytes).text, format_count(summary->live.count).text);
         print_name(catalog, heap.name);
-        if (heap.parent) {
+        if (id_is_set(heap.parent)) {
             fputs(", inside ", stdout);
-            print_name(catalog, catalog->heaps.items[heap.parent].name);
+            print_name(catalog, catalog_heap(catalog, heap.parent)->name);
         }
         puts(summary->is_destroyed ? ", destroyed" : "");
     }

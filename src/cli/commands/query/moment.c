@@ -29,8 +29,8 @@ bool command_moment(struct query *query, struct error *err) {
         return true;
     }
     terminal_print_heading("%s", format_seconds(at.time_ns).text);
-    if (around.frame != NO_FRAME)
-        printf("  in frame %" PRIu64 "\n", around.frame);
+    if (around.game_frame != NO_GAME_FRAME)
+        printf("  in frame %" PRIu64 "\n", around.game_frame);
     print_mark(&query->trace->catalog, "after", around.previous_mark);
     print_mark(&query->trace->catalog, "before", around.next_mark);
     return true;

@@ -116,8 +116,8 @@ static void print_findings(const struct report *report, struct query *query) {
     array_each (finding, &findings->kept) {
         printf("  %s%s%s at %s", terminal_style(stdout, STYLE_ERROR),
                finding_kind_phrase(finding->kind), terminal_style(stdout, STYLE_PLAIN),
-               format_seconds(finding->note.time_ns).text);
-        const struct call *call = frame_names_innermost(&query->namer.names, finding->note.stack);
+               format_seconds(finding->time_ns).text);
+        const struct call *call = frame_names_innermost(&query->namer.names, finding->stack);
         if (call) {
             fputs(" in ", stdout);
             text_print_call(namer_text(&query->namer, call->name),

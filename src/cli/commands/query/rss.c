@@ -20,14 +20,14 @@ static struct short_text size_of(const struct residency *residency, uint64_t byt
 }
 
 static void print_parts(const struct residency *residency) {
-    if (!residency->has_sample) {
+    if (!residency->has_reading) {
         terminal_print_heading("Resident memory was not measured in this recording");
         return;
     }
-    struct short_text when = format_seconds(residency->sampled_ns);
+    struct short_text when = format_seconds(residency->reading_ns);
     if (residency->is_signed)
         terminal_print_heading("Resident memory from the sample at %s to that at %s: %s",
-                               format_seconds(residency->earlier_sampled_ns).text, when.text,
+                               format_seconds(residency->earlier_reading_ns).text, when.text,
                                size_of(residency, residency->resident).text);
     else
         terminal_print_heading("Resident in the sample at %s: %s", when.text,
@@ -70,7 +70,7 @@ static void print_reservations(const struct query *query, const struct range_sta
         printf(
             "%11s %11s %11s  ", format_size(range->end - range->start).text,
             format_size(range_map_covered(&ranges->committed, range->start, range->end)).text,
-            ranges->sample.kind
+            ranges->last_reading.is_taken
                 ? format_size(range_map_covered(&ranges->resident, range->start, range->end)).text
                 : "");
         terminal_put_text(stdout, range_reservation_name(ranges, range), 0);

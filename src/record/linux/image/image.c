@@ -217,8 +217,7 @@ static void tell_of_unfollowed(struct image *image) {
         struct error warning;
         error_set(&warning, "a child or an exec was not recorded: %s", UNFOLLOWED[reason]);
         if (image->is_recording)
-            builder_add_note(&image->recording.builder,
-                             (struct note){NOTE_WARNING, .text = warning.message});
+            builder_add_warning(&image->recording.builder, warning.message);
         // The first trace's own warnings are shown at the end.
         if (!image->is_recording || image->number != 1)
             family_warn(image->family, &warning);

@@ -37,7 +37,7 @@ bool recording_start(struct recording *recording, const struct recording_start *
     merge->clock = start->clock;
     merge->sink = take_from_ring;
     merge->context = interpreter;
-    catalog_set_property(start->catalog, PROPERTY_SAMPLE, pool->settings.sample_bytes, NULL);
+    catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES, pool->settings.sample_bytes, NULL);
     builder_init(
         &recording->builder, start->catalog, start->file,
         (struct builder_options){.tick_ns = TICK_NS, .keep_bytes = start->options.keep_bytes});
@@ -138,7 +138,7 @@ static void warn(struct recording *recording, const struct error *cause) {
     CLEANUP(memory_cleanup)
     char *text = memory_format("no snapshot was taken: %s%s%s", cause->message,
                                *cause->hint ? "; " : "", cause->hint);
-    builder_add_note(&recording->builder, (struct note){NOTE_WARNING, .text = text});
+    builder_add_warning(&recording->builder, text);
 }
 
 // A block that the trace lacks could hold any other.
@@ -187,7 +187,7 @@ bool recording_mark(struct recording *recording, const char *label) {
     struct error kept_for_poll;
     if (!advance_to_now(recording))
         return false;
-    intake_moment(&recording->interpreter.intake, (struct note){NOTE_MARK, .text = label});
+    intake_mark(&recording->interpreter.intake, label);
     return flush(recording, &kept_for_poll);
 }
 
@@ -206,16 +206,16 @@ bool recording_set_paused(struct recording *recording, bool is_paused) {
 
 static struct run_ending ending_of(struct recording *recording, struct image_ending seen) {
     const struct pool *pool = recording->host->pool;
-    struct strings *texts = &recording->catalog->texts;
+    struct catalog *catalog = recording->catalog;
     struct run_ending ending = {seen.kind, (uint64_t)seen.status, recording->clock->elapsed_ns,
                                 .stopped_at_ns = recording->stopped_at_ns};
     if (recording->stop_reason) {
         ending.kind = ENDING_STOPPED;
-        ending.detail = strings_add(texts, recording->stop_reason);
+        ending.detail = catalog_add_text(catalog, recording->stop_reason);
     } else if (ending.kind == ENDING_EXEC) {
         char exec_path[sizeof pool->exec_path] = {0};
         ending.detail =
-            strings_add(texts, memcpy(exec_path, pool->exec_path, sizeof exec_path - 1));
+            catalog_add_text(catalog, memcpy(exec_path, pool->exec_path, sizeof exec_path - 1));
         ending.time_ns = recording->builder.span.now_ns;
     }
     return ending;
@@ -231,7 +231,7 @@ void recording_take_rest(struct recording *recording, struct image_ending ending
 void recording_end(struct recording *recording) {
     const struct pool *pool = recording->host->pool;
     if (atomic_load(&pool->problem) == POOL_PROBLEM_OWN_MALLOC)
-        builder_add_note(&recording->builder, (struct note){NOTE_WARNING, .text = OWN_MALLOC});
+        builder_add_warning(&recording->builder, OWN_MALLOC);
     if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid) &&
         recording->interpreter.ending.kind != ENDING_EXEC)
         warn(recording, &(struct error){.message = "the program did not end by exit() or _exit()",

@@ -18,8 +18,8 @@ static void gather(struct block_index *index, const struct process_memory *memor
     const struct memory_area *area = NULL;
     array_reserve(&index->blocks, live->count);
     array_each (block, &live->blocks) {
-        uint32_t heap = catalog->sites.items[block->site].heap;
-        if (!block->site || catalog->heaps.items[heap].flags & HEAP_IS_OFFSETS)
+        struct heap_id heap = catalog_site(catalog, block->site)->heap;
+        if (!id_is_set(block->site) || catalog_heap(catalog, heap)->flags & HEAP_IS_OFFSETS)
             continue;
         if (!area || block->address < area->start || block->address >= area->end)
             area = process_memory_area(memory, block->address);

@@ -56,8 +56,7 @@ static bool stop_outside_hooks(struct capture *capture) {
         if (!find_unsettled(capture, has_time))
             return true;
         if (!has_time) {
-            builder_add_note(request->space->builder,
-                             (struct note){NOTE_WARNING, .text = UNSETTLED});
+            builder_add_warning(request->space->builder, UNSETTLED);
             return true;
         }
     }

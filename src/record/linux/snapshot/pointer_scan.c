@@ -2,7 +2,7 @@
 
 enum { WORD_BYTES = sizeof(uint64_t), CHUNK_ALIGNMENT = 16, JOINED_GAP_BYTES = 16 * PAGE_BYTES };
 
-static const uint32_t NO_VTABLE = UINT32_MAX;
+static const struct frame_id NO_VTABLE = {UINT32_MAX};
 
 struct scan {
     struct snapshot *snapshot;
@@ -40,9 +40,9 @@ static void add_pointer(struct scan *scan, struct snapshot_edge edge, uint64_t v
 static uint32_t root_node(struct scan *scan, struct region *region, uint64_t address) {
     struct snapshot *snapshot = scan->snapshot;
     // Each word of a module's variables is a root, since only its symbols tell where one ends.
-    if (!region->number || region->module) {
+    if (!region->number || id_is_set(region->module)) {
         struct snapshot_root root = region->root;
-        if (region->module)
+        if (id_is_set(region->module))
             root.frame =
                 address_space_frame_in(scan->space, region->module, address - region->bias + 1);
         else if (region->return_addr)
@@ -56,7 +56,7 @@ static uint32_t root_node(struct scan *scan, struct region *region, uint64_t add
 static bool is_core_inside(const struct scan *scan, const struct range *core, uint32_t number) {
     const struct block *block = block_index_get(scan->index, number);
     return core && core->start >= block->address && core->end - block->address <= block->size &&
-           core->tag != scan->index->builder->catalog->sites.items[block->site].heap;
+           core->tag != catalog_site(scan->index->builder->catalog, block->site)->heap.value;
 }
 
 // Between its blocks, a core holds freed data. But it may also link to the heap's other cores.
@@ -112,7 +112,8 @@ static void take_word(struct scan *scan, uint64_t address, uint64_t value) {
 }
 
 // An object points into its vtable just past a zero offset and its type's description.
-static uint32_t find_vtable(struct scan *scan, const struct loaded_module *module, uint64_t value) {
+static struct frame_id find_vtable(struct scan *scan, const struct loaded_module *module,
+                                   uint64_t value) {
     uint64_t words[3];
     process_memory_read(scan->roots->memory, value - 2 * sizeof *words, words, sizeof words);
     return words[0] == 0 && (!words[1] || range_map_at(&scan->modules, words[1])) &&
@@ -121,14 +122,14 @@ static uint32_t find_vtable(struct scan *scan, const struct loaded_module *modul
                : NO_VTABLE;
 }
 
-static uint32_t vtable_at(struct scan *scan, uint64_t value) {
+static struct frame_id vtable_at(struct scan *scan, uint64_t value) {
     const struct range *module = value % WORD_BYTES ? NULL : range_map_at(&scan->modules, value);
-    uint32_t frame = module ? map_get(&scan->vtables, value) : NO_VTABLE;
-    if (!frame) {
+    struct frame_id frame = module ? (struct frame_id){map_get(&scan->vtables, value)} : NO_VTABLE;
+    if (!id_is_set(frame)) {
         frame = find_vtable(scan, &scan->space->loaded.items[module->tag], value);
-        map_put(&scan->vtables, value, frame);
+        map_put(&scan->vtables, value, frame.value);
     }
-    return frame == NO_VTABLE ? 0 : frame;
+    return id_equal(frame, NO_VTABLE) ? NO_FRAME : frame;
 }
 
 static void take_first_words(struct scan *scan, uint64_t address, const uint64_t *words,
@@ -142,8 +143,9 @@ static void take_first_words(struct scan *scan, uint64_t address, const uint64_t
             scan->next_block + 1 < index->blocks.count && block[1].address == block->address;
         if (block->address < address || block->address % WORD_BYTES || has_inner)
             continue;
-        uint32_t vtable = vtable_at(scan, words[(block->address - address) / WORD_BYTES]);
-        if (vtable && block_index_get(index, (uint32_t)scan->next_block)->size >= WORD_BYTES)
+        struct frame_id vtable = vtable_at(scan, words[(block->address - address) / WORD_BYTES]);
+        if (id_is_set(vtable) &&
+            block_index_get(index, (uint32_t)scan->next_block)->size >= WORD_BYTES)
             scan->snapshot->blocks.items[scan->next_block].vtable = vtable;
     }
 }
@@ -180,10 +182,10 @@ static void list_pages(const struct scan *scan, struct range_map *wanted) {
 static void prepare(struct scan *scan) {
     const struct block_index *index = scan->index;
     const struct builder *builder = index->builder;
-    for (uint32_t heap = 1; heap < builder->catalog->heaps.count; heap++)
-        if (!(builder->catalog->heaps.items[heap].flags & HEAP_IS_OFFSETS))
-            range_map_each (core, range_state_cores(&builder->standing.ranges, heap))
-                range_map_set(&scan->cores, (struct range){core->start, core->end, heap});
+    for_each_id (struct heap_id, heap, &builder->catalog->heaps)
+        if (!(catalog_heap(builder->catalog, heap)->flags & HEAP_IS_OFFSETS))
+            range_map_each (core, range_state_cores(&builder->live_state.ranges, heap))
+                range_map_set(&scan->cores, (struct range){core->start, core->end, heap.value});
     array_each (module, &scan->space->loaded)
         if (!module->is_runtime && module->start_addr < module->end_addr)
             range_map_set(&scan->modules,

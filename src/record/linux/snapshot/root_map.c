@@ -25,7 +25,7 @@ uint32_t root_map_add(struct root_map *roots, uint64_t start, uint64_t end, stru
 bool module_is_c_library(const struct address_space *space, const struct loaded_module *module) {
     const struct catalog *catalog = space->builder->catalog;
     const char *name =
-        path_base_name(catalog_text(catalog, catalog->modules.items[module->module].path));
+        path_base_name(catalog_text(catalog, catalog_module(catalog, module->module)->path));
     return strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
            strncmp(name, "libc-2.", strlen("libc-2.")) == 0;
 }
@@ -35,7 +35,7 @@ static void leave_out_arenas(struct root_map *roots, const struct memory_area *a
     for (uint64_t start = area->start + -area->start % ARENA_BYTES; start < area->end;
          start += ARENA_BYTES) {
         uint64_t header[4];
-        if (!range_map_at(&roots->space->builder->standing.ranges.mappings, start)) {
+        if (!range_map_at(&roots->space->builder->live_state.ranges.mappings, start)) {
             process_memory_read(roots->memory, start, header, sizeof header);
             if (header[0] && header[0] % ARENA_BYTES < PAGE_BYTES && header[1] % ARENA_BYTES == 0 &&
                 header[2] && header[2] % PAGE_BYTES == 0 && header[2] <= header[3] &&
@@ -49,7 +49,7 @@ static void leave_out_arenas(struct root_map *roots, const struct memory_area *a
 static void leave_out_mapped_blocks(struct root_map *roots) {
     array_each (block, &roots->space->builder->live.blocks) {
         uint64_t header[CHUNK_HEADER_WORDS], chunk = block->address - sizeof header;
-        if (!block->site || (block->size < LEAST_MAPPED_BYTES && chunk % PAGE_BYTES) ||
+        if (!id_is_set(block->site) || (block->size < LEAST_MAPPED_BYTES && chunk % PAGE_BYTES) ||
             !range_map_at(&roots->ranges, block->address))
             continue;
         process_memory_read(roots->memory, chunk, header, sizeof header);
@@ -61,7 +61,7 @@ static void leave_out_mapped_blocks(struct root_map *roots) {
 }
 
 static void add_known_mappings(struct root_map *roots) {
-    range_map_each (mapping, &roots->space->builder->standing.ranges.mappings) {
+    range_map_each (mapping, &roots->space->builder->live_state.ranges.mappings) {
         if (range_mapping(mapping) == MAPPING_ALLOCATOR)
             range_map_clear(&roots->ranges, mapping->start, mapping->end);
         else

@@ -9,7 +9,7 @@ struct region {
     struct snapshot_root root; // Its frame is worked out when a pointer is found.
     uint64_t return_addr;      // Of a function on a stack.
     uint32_t depth;            // Of that function; 0 for the rest of its thread.
-    uint32_t module;           // Of variables...
+    struct module_id module;   // Of variables...
     uint64_t bias;             // ...and their run-time address less their address in it.
     bool is_c_library, is_unexplained;
     uint32_t number; // 1 + its place among the snapshot's roots, once it has one.

@@ -8,7 +8,7 @@
 #include "record/linux/snapshot/stopped_threads.h"
 
 struct module_locals {
-    uint32_t module;
+    struct module_id module;
     uint64_t size_bytes;
 };
 

@@ -27,9 +27,9 @@ static void fill_death(struct block_writer *writer, const struct block *block,
     if (death->is_temporary && block->birth >= writer->first_position)
         row[BLOCK_FLAGS] |= BLOCK_IS_TEMPORARY;
     row[BLOCK_FREE_THREAD] =
-        row[BLOCK_THREAD] ^ definition_writer_id(writer->definitions, DEFINE_THREAD, death->thread);
+        row[BLOCK_THREAD] ^ file_id_of_thread(writer->definitions, death->thread);
 
-    uint32_t stack = definition_writer_id(writer->definitions, DEFINE_STACK, death->stack);
+    uint32_t stack = file_id_of_stack(writer->definitions, death->stack);
     uint32_t *last = &writer->last_free_stack[row[BLOCK_SITE] % FREE_STACK_MEMORY];
     row[BLOCK_FREE_STACK] = stack == *last ? 0 : stack + (uint64_t)1;
     *last = stack;
@@ -44,9 +44,9 @@ void block_writer_add(struct block_writer *writer, const struct block *block,
         [BLOCK_BIRTH] = block->birth - writer->last_birth,
         [BLOCK_SIZE] = block->size,
         [BLOCK_ADDRESS] = zigzag_encode(block->address - *last_address),
-        [BLOCK_SITE] = definition_writer_id(definitions, DEFINE_SITE, block->site),
-        [BLOCK_THREAD] = definition_writer_id(definitions, DEFINE_THREAD, block->thread),
-        [BLOCK_SCOPE] = definition_writer_id(definitions, DEFINE_SCOPE, block->scope),
+        [BLOCK_SITE] = file_id_of_site(definitions, block->site),
+        [BLOCK_THREAD] = file_id_of_thread(definitions, block->thread),
+        [BLOCK_SCOPE] = file_id_of_scope(definitions, block->scope),
         [BLOCK_FLAGS] = block->is_from_realloc ? BLOCK_FROM_REALLOC : 0,
         [BLOCK_GROWTH] = block->growth,
     };

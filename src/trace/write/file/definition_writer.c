@@ -9,16 +9,10 @@ void definition_writer_free(struct definition_writer *writer) {
     array_free(&writer->ancestors);
 }
 
-static uint32_t known_id(const struct definition_writer *writer, enum definition_kind kind,
-                         uint32_t id) {
-    const u32_array *in_file = &writer->ids[kind].in_file;
-    return id < in_file->count ? in_file->items[id] : 0;
-}
-
 static uint32_t parent_of(const struct catalog *catalog, enum definition_kind kind, uint32_t id) {
-    return kind == DEFINE_STACK   ? catalog->stacks.items[id].parent
-           : kind == DEFINE_SCOPE ? catalog->scopes.items[id].parent
-           : kind == DEFINE_HEAP  ? catalog->heaps.items[id].parent
+    return kind == DEFINE_STACK   ? catalog->stacks.items[id].parent.value
+           : kind == DEFINE_SCOPE ? catalog->scopes.items[id].parent.value
+           : kind == DEFINE_HEAP  ? catalog->heaps.items[id].parent.value
                                   : 0;
 }
 
@@ -26,14 +20,14 @@ static uint32_t parent_of(const struct catalog *catalog, enum definition_kind ki
 static void define_one(struct definition_writer *writer, enum definition_kind kind, uint32_t id) {
     const struct catalog *catalog = writer->catalog;
     if (kind == DEFINE_FRAME) {
-        definition_writer_id(writer, DEFINE_MODULE, catalog->frames.items[id].module);
+        definition_writer_id(writer, DEFINE_MODULE, catalog->frames.items[id].module.value);
         if (catalog->frames.items[id].symbol_count)
             array_push(&writer->unwritten_symbols, id);
     } else if (kind == DEFINE_STACK) {
-        definition_writer_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame);
+        definition_writer_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame.value);
     } else if (kind == DEFINE_SITE) {
-        definition_writer_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap);
-        definition_writer_id(writer, DEFINE_STACK, catalog->sites.items[id].stack);
+        definition_writer_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap.value);
+        definition_writer_id(writer, DEFINE_STACK, catalog->sites.items[id].stack.value);
     }
     struct definition_ids *ids = &writer->ids[kind];
     array_extend(&ids->in_file, id + (size_t)1);
@@ -44,30 +38,30 @@ static void define_one(struct definition_writer *writer, enum definition_kind ki
 uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
                                   uint32_t id) {
     size_t outer_count = writer->ancestors.count;
-    for (uint32_t next = id; next && !known_id(writer, kind, next);
+    for (uint32_t next = id; next && !definition_writer_known_id(writer, kind, next);
          next = parent_of(writer->catalog, kind, next))
         array_push(&writer->ancestors, next);
     while (writer->ancestors.count > outer_count)
         define_one(writer, kind, writer->ancestors.items[--writer->ancestors.count]);
-    return known_id(writer, kind, id);
+    return definition_writer_known_id(writer, kind, id);
 }
 // NOLINTEND(misc-no-recursion)
 
-void definition_writer_frame_resolved(struct definition_writer *writer, uint32_t frame) {
-    if (known_id(writer, DEFINE_FRAME, frame))
-        array_push(&writer->unwritten_symbols, frame);
+void definition_writer_frame_resolved(struct definition_writer *writer, struct frame_id frame) {
+    if (definition_writer_known_id(writer, DEFINE_FRAME, frame.value))
+        array_push(&writer->unwritten_symbols, frame.value);
 }
 
-void definition_writer_thread_renamed(struct definition_writer *writer, uint32_t thread) {
+void definition_writer_thread_renamed(struct definition_writer *writer, struct thread_id thread) {
     u32_array *unwritten = &writer->ids[DEFINE_THREAD].unwritten;
-    if (known_id(writer, DEFINE_THREAD, thread) &&
-        (unwritten->count == 0 || *array_last(unwritten) != thread))
-        array_push(unwritten, thread);
+    if (definition_writer_known_id(writer, DEFINE_THREAD, thread.value) &&
+        (unwritten->count == 0 || *array_last(unwritten) != thread.value))
+        array_push(unwritten, thread.value);
 }
 
-void definition_writer_forget_thread(struct definition_writer *writer, uint32_t thread) {
-    if (known_id(writer, DEFINE_THREAD, thread))
-        writer->ids[DEFINE_THREAD].in_file.items[thread] = 0;
+void definition_writer_forget_thread(struct definition_writer *writer, struct thread_id thread) {
+    if (definition_writer_known_id(writer, DEFINE_THREAD, thread.value))
+        writer->ids[DEFINE_THREAD].in_file.items[thread.value] = 0;
 }
 
 struct row_context {
@@ -76,7 +70,7 @@ struct row_context {
     uint64_t previous; // For a column stored as steps.
 };
 
-static uint64_t text(const struct row_context *context, uint32_t id) {
+static uint64_t text(const struct row_context *context, struct text_id id) {
     return table_writer_text(context->table, catalog_text(context->writer->catalog, id));
 }
 
@@ -89,8 +83,8 @@ static uint64_t step(struct row_context *context, uint64_t value) {
 static void add_definition(struct row_context *context, enum definition_kind kind, uint32_t id) {
     const struct definition_writer *writer = context->writer;
     const struct catalog *catalog = writer->catalog;
-    uint32_t own_id = known_id(writer, kind, id);
-    uint32_t parent = known_id(writer, kind, parent_of(catalog, kind, id));
+    uint32_t own_id = definition_writer_known_id(writer, kind, id);
+    uint32_t parent = definition_writer_known_id(writer, kind, parent_of(catalog, kind, id));
     uint64_t row[3] = {0};
     size_t count = 2;
     switch (kind) {
@@ -99,12 +93,14 @@ static void add_definition(struct row_context *context, enum definition_kind kin
         row[MODULE_BUILD_ID] = text(context, catalog->modules.items[id].build_id);
         break;
     case DEFINE_FRAME:
-        row[FRAME_MODULE] = known_id(writer, DEFINE_MODULE, catalog->frames.items[id].module);
+        row[FRAME_MODULE] = definition_writer_known_id(writer, DEFINE_MODULE,
+                                                       catalog->frames.items[id].module.value);
         row[FRAME_OFFSET] = catalog->frames.items[id].offset;
         break;
     case DEFINE_STACK:
         row[STACK_PARENT_DISTANCE] = own_id - parent;
-        row[STACK_FRAME] = known_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame);
+        row[STACK_FRAME] =
+            definition_writer_known_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame.value);
         break;
     case DEFINE_HEAP:
         row[HEAP_NAME] = text(context, catalog->heaps.items[id].name);
@@ -113,9 +109,11 @@ static void add_definition(struct row_context *context, enum definition_kind kin
         count = HEAP_COLUMNS;
         break;
     case DEFINE_SITE:
-        row[SITE_HEAP] = known_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap);
+        row[SITE_HEAP] =
+            definition_writer_known_id(writer, DEFINE_HEAP, catalog->sites.items[id].heap.value);
         row[SITE_STACK_STEP] =
-            step(context, known_id(writer, DEFINE_STACK, catalog->sites.items[id].stack));
+            step(context, definition_writer_known_id(writer, DEFINE_STACK,
+                                                     catalog->sites.items[id].stack.value));
         break;
     case DEFINE_THREAD:
         row[THREAD_ID] = own_id;
@@ -141,7 +139,8 @@ static void put_symbols(struct definition_writer *writer, struct chunk_writer *f
         for (uint32_t level = 0; level < frame->symbol_count; level++) {
             struct symbol symbol = writer->catalog->symbols.items[frame->first_symbol + level];
             uint64_t row[SYMBOL_COLUMNS] = {[SYMBOL_LEVEL] = level, [SYMBOL_LINE] = symbol.line};
-            row[SYMBOL_FRAME_STEP] = step(&context, known_id(writer, DEFINE_FRAME, *id));
+            row[SYMBOL_FRAME_STEP] =
+                step(&context, definition_writer_known_id(writer, DEFINE_FRAME, *id));
             row[SYMBOL_FUNCTION] = text(&context, symbol.function);
             row[SYMBOL_FILE] = text(&context, symbol.file);
             table_writer_add(&file->table, row, SYMBOL_COLUMNS);
@@ -156,7 +155,7 @@ static void put_properties(struct definition_writer *writer, struct chunk_writer
     for (size_t key = 0; key < PROPERTY_COUNT; key++) {
         struct property_value value = writer->catalog->properties[key];
         struct property_value *written = &writer->written_properties[key];
-        if (value.number == written->number && value.text == written->text)
+        if (value.number == written->number && id_equal(value.text, written->text))
             continue;
         *written = value;
         uint64_t row[PROPERTY_COLUMNS] = {key, value.number, text(&context, value.text)};

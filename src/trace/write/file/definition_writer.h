@@ -49,10 +49,39 @@ static inline uint32_t definition_writer_id(struct definition_writer *writer,
     return known || !id ? known : definition_writer_define(writer, kind, id);
 }
 
-void definition_writer_frame_resolved(struct definition_writer *writer, uint32_t frame);
-void definition_writer_thread_renamed(struct definition_writer *writer, uint32_t thread);
+// The file's id for one of the catalog's, which from now on the file defines.
+static inline uint32_t file_id_of_module(struct definition_writer *writer, struct module_id id) {
+    return definition_writer_id(writer, DEFINE_MODULE, id.value);
+}
+
+static inline uint32_t file_id_of_frame(struct definition_writer *writer, struct frame_id id) {
+    return definition_writer_id(writer, DEFINE_FRAME, id.value);
+}
+
+static inline uint32_t file_id_of_stack(struct definition_writer *writer, struct stack_id id) {
+    return definition_writer_id(writer, DEFINE_STACK, id.value);
+}
+
+static inline uint32_t file_id_of_heap(struct definition_writer *writer, struct heap_id id) {
+    return definition_writer_id(writer, DEFINE_HEAP, id.value);
+}
+
+static inline uint32_t file_id_of_site(struct definition_writer *writer, struct site_id id) {
+    return definition_writer_id(writer, DEFINE_SITE, id.value);
+}
+
+static inline uint32_t file_id_of_thread(struct definition_writer *writer, struct thread_id id) {
+    return definition_writer_id(writer, DEFINE_THREAD, id.value);
+}
+
+static inline uint32_t file_id_of_scope(struct definition_writer *writer, struct scope_id id) {
+    return definition_writer_id(writer, DEFINE_SCOPE, id.value);
+}
+
+void definition_writer_frame_resolved(struct definition_writer *writer, struct frame_id frame);
+void definition_writer_thread_renamed(struct definition_writer *writer, struct thread_id thread);
 // The catalog will use this id for another thread.
-void definition_writer_forget_thread(struct definition_writer *writer, uint32_t thread);
+void definition_writer_forget_thread(struct definition_writer *writer, struct thread_id thread);
 
 // Writes all that is new, and the properties that changed.
 void definition_writer_put(struct definition_writer *writer, struct chunk_writer *file);

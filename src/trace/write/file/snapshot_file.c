@@ -14,9 +14,9 @@ static void write_blocks(const struct snapshot *snapshot, struct definition_writ
     uint64_t birth = 0;
     array_each (block, &snapshot->blocks) {
         chunk_writer_make_room(file, CHUNK_SNAPSHOT_BLOCKS, 1);
-        uint64_t row[HELD_COLUMNS] = {
-            [HELD_BIRTH_STEP] = step_to(&birth, block->birth, &file->table),
-            [HELD_VTABLE] = definition_writer_id(definitions, DEFINE_FRAME, block->vtable)};
+        uint64_t row[HELD_COLUMNS] = {[HELD_BIRTH_STEP] =
+                                          step_to(&birth, block->birth, &file->table),
+                                      [HELD_VTABLE] = file_id_of_frame(definitions, block->vtable)};
         table_writer_add(&file->table, row, HELD_COLUMNS);
     }
     chunk_writer_put(file, CHUNK_SNAPSHOT_BLOCKS);
@@ -28,8 +28,8 @@ static void write_roots(const struct snapshot *snapshot, struct definition_write
         chunk_writer_make_room(file, CHUNK_SNAPSHOT_ROOTS, 1);
         uint64_t row[ROOT_COLUMNS] = {
             [ROOT_COLUMN_KIND] = root->kind,
-            [ROOT_COLUMN_FRAME] = definition_writer_id(definitions, DEFINE_FRAME, root->frame),
-            [ROOT_COLUMN_STACK] = definition_writer_id(definitions, DEFINE_STACK, root->stack),
+            [ROOT_COLUMN_FRAME] = file_id_of_frame(definitions, root->frame),
+            [ROOT_COLUMN_STACK] = file_id_of_stack(definitions, root->stack),
             [ROOT_COLUMN_THREAD_NAME] =
                 table_writer_text(&file->table, strings_get(&snapshot->texts, root->thread_name)),
             [ROOT_COLUMN_TID] = root->tid,
@@ -66,7 +66,7 @@ static bool read_blocks(struct snapshot *snapshot, const struct catalog *catalog
         birth += zigzag_decode(table_value(table, row, HELD_BIRTH_STEP));
         if (vtable >= catalog->frames.count)
             return false;
-        array_push(&snapshot->blocks, (struct snapshot_block){birth, (uint32_t)vtable});
+        array_push(&snapshot->blocks, (struct snapshot_block){birth, {(uint32_t)vtable}});
     }
     return snapshot->blocks.count < INT32_MAX;
 }
@@ -83,7 +83,9 @@ static bool read_roots(struct snapshot *snapshot, const struct catalog *catalog,
             &snapshot->roots,
             (struct snapshot_root){
                 (enum root_kind)min_u64(table_value(table, row, ROOT_COLUMN_KIND), ROOT_KIND_COUNT),
-                (uint32_t)frame, (uint32_t)stack, strings_add(&snapshot->texts, name),
+                {(uint32_t)frame},
+                {(uint32_t)stack},
+                strings_add(&snapshot->texts, name),
                 table_value(table, row, ROOT_COLUMN_TID),
                 table_value(table, row, ROOT_COLUMN_ADDRESS)});
     }

@@ -1,5 +1,6 @@
 #include "trace/write/file/writer.h"
 
+#include "trace/model/note_cells.h"
 #include "trace/model/weight.h"
 #include "trace/write/file/block_writer.h"
 #include "trace/write/file/site_writer.h"
@@ -57,12 +58,8 @@ struct definition_writer *trace_writer_definitions(struct trace_writer *writer) 
     return &writer->definitions;
 }
 
-static uint32_t file_id(struct trace_writer *writer, enum definition_kind kind, uint32_t id) {
-    return definition_writer_id(&writer->definitions, kind, id);
-}
-
 static struct site_change *change_of(struct trace_writer *writer, const struct block *block) {
-    return site_writer_change(&writer->sites, file_id(writer, DEFINE_SITE, block->site));
+    return site_writer_change(&writer->sites, file_id_of_site(&writer->definitions, block->site));
 }
 
 static void add_to(struct amount *amount, uint64_t times, struct amount weight) {
@@ -94,14 +91,14 @@ __attribute__((always_inline)) static inline void fetch_ids(const struct trace_w
     const struct site_writer *sites = &writer->sites;
     const u32_array *stacks = &writer->definitions.ids[DEFINE_STACK].in_file;
     uint32_t far_site =
-        definition_writer_known_id(&writer->definitions, DEFINE_SITE, far->block.site);
+        definition_writer_known_id(&writer->definitions, DEFINE_SITE, far->block.site.value);
     uint32_t near_site =
-        definition_writer_known_id(&writer->definitions, DEFINE_SITE, near->block.site);
+        definition_writer_known_id(&writer->definitions, DEFINE_SITE, near->block.site.value);
     if (UNLIKELY(max_u64(far_site, near_site) >= sites->sites.count))
         return;
     __builtin_prefetch(&sites->sites.items[far_site].change);
     __builtin_prefetch(
-        (const void *)((uintptr_t)stacks->items + far->death.stack * sizeof *stacks->items));
+        (const void *)((uintptr_t)stacks->items + far->death.stack.value * sizeof *stacks->items));
     uintptr_t change_end = (uintptr_t)sites->changes.items +
                            sites->sites.items[near_site].change * sizeof *sites->changes.items;
     __builtin_prefetch((const void *)(change_end - sizeof *sites->changes.items));
@@ -203,7 +200,7 @@ static bool put_checkpoint_piece(struct trace_writer *writer) {
     writer->order.count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct block *block = &live->blocks.items[first + i];
-        if (block->site && block->birth < checkpoint->position)
+        if (id_is_set(block->site) && block->birth < checkpoint->position)
             array_push(&writer->order, order_key(block->birth, i));
     }
     radix_sort(&writer->order, TABLE_ROW_BITS, &writer->scratch);
@@ -251,18 +248,19 @@ static void put_notes(struct trace_writer *writer, const struct span_buffer *spa
             if (note_group_of(note->kind) != group)
                 continue;
             chunk_writer_make_room(&writer->file, type, 1);
+            struct note_cells cells = note_to_cells(note);
             uint64_t row[NOTE_COLUMNS] = {
                 [NOTE_COLUMN_KIND] = note->kind,
                 [NOTE_COLUMN_POSITION] = note->position,
                 [NOTE_COLUMN_TIME] = note->time_ns / writer->source.tick_ns,
-                [NOTE_COLUMN_THREAD] = file_id(writer, DEFINE_THREAD, note->thread),
-                [NOTE_COLUMN_STACK] = file_id(writer, DEFINE_STACK, note->stack),
-                [NOTE_COLUMN_HEAP] = file_id(writer, DEFINE_HEAP, note->heap),
-                [NOTE_COLUMN_MODULE] = file_id(writer, DEFINE_MODULE, note->module),
-                [NOTE_COLUMN_ADDRESS] = note->address,
-                [NOTE_COLUMN_SIZE] = note->size,
-                [NOTE_COLUMN_VALUE] = note->value,
-                [NOTE_COLUMN_TEXT] = table_writer_text(table, note->text),
+                [NOTE_COLUMN_THREAD] = file_id_of_thread(&writer->definitions, note->thread),
+                [NOTE_COLUMN_STACK] = file_id_of_stack(&writer->definitions, note->stack),
+                [NOTE_COLUMN_HEAP] = file_id_of_heap(&writer->definitions, cells.heap),
+                [NOTE_COLUMN_MODULE] = file_id_of_module(&writer->definitions, cells.module),
+                [NOTE_COLUMN_ADDRESS] = cells.address,
+                [NOTE_COLUMN_SIZE] = cells.size,
+                [NOTE_COLUMN_VALUE] = cells.value,
+                [NOTE_COLUMN_TEXT] = table_writer_text(table, cells.text),
             };
             table_writer_add(table, row, NOTE_COLUMNS);
         }
@@ -272,10 +270,10 @@ static void put_notes(struct trace_writer *writer, const struct span_buffer *spa
 
 static void add_levels(struct trace_writer *writer, const struct span_buffer *span) {
     array_each (heap, &span->changed_heaps) {
-        const struct heap_level *level = &span->levels.items[*heap];
+        const struct heap_level *level = &span->levels.items[heap->value];
         uint64_t row[LEVEL_COLUMNS] = {
             [LEVEL_SPAN] = writer->file.span,
-            [LEVEL_HEAP] = file_id(writer, DEFINE_HEAP, *heap),
+            [LEVEL_HEAP] = file_id_of_heap(&writer->definitions, *heap),
             [LEVEL_BYTES] = level->live.bytes,
             [LEVEL_COUNT] = level->live.count,
             [LEVEL_PEAK_BYTES] = level->peak.bytes,
@@ -289,7 +287,7 @@ static void add_levels(struct trace_writer *writer, const struct span_buffer *sp
 static void count_first_blocks(struct trace_writer *writer, const struct span_buffer *span) {
     writer->blocks.first_position = span->position;
     array_each (block, &writer->source.live->blocks)
-        if (block->site)
+        if (id_is_set(block->site))
             add_to(&change_of(writer, block)->live, 1, block_weight(writer->source.catalog, block));
 }
 

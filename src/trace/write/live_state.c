@@ -1,0 +1,101 @@
+#include "trace/write/live_state.h"
+
+void trace_live_state_free(struct trace_live_state *state) {
+    array_free(&state->notes);
+    map_free(&state->places);
+    strings_free(&state->warnings);
+    array_free(&state->warned_modules);
+    range_state_free(&state->ranges);
+}
+
+// A key for the module or the heap that a note is about: even for a module, and odd for a heap.
+static uint64_t subject_of(const struct note *note) {
+    if (note->kind == NOTE_MODULE_LOAD || note->kind == NOTE_MODULE_UNLOAD)
+        return 2 * note->module.address;
+    return 2 * (uint64_t)note->heap.id.value + 1;
+}
+
+static void drop_ended(struct trace_live_state *state) {
+    size_t kept = 0;
+    array_each (note, &state->notes) {
+        if (!note->kind)
+            continue;
+        state->notes.items[kept++] = *note;
+        map_put(&state->places, subject_of(note), (uint32_t)kept);
+    }
+    state->notes.count = kept;
+}
+
+static void join_gap(struct note *joined, const struct note *note) {
+    uint64_t from_ns = note->gap.from_ns, to_ns = from_ns + note->gap.duration_ns;
+    if (joined->kind == NOTE_GAP)
+        from_ns = min_u64(from_ns, joined->gap.from_ns);
+    *joined =
+        (struct note){.kind = NOTE_GAP,
+                      .position = note->position,
+                      .time_ns = note->time_ns,
+                      .gap = {.from_ns = from_ns,
+                              .duration_ns = to_ns - from_ns,
+                              .lost_events = joined->gap.lost_events + note->gap.lost_events}};
+}
+
+static void add_warning(struct trace_live_state *state, struct warning_note warning) {
+    bool is_new = strings_add(&state->warnings, warning.text) > state->warned_modules.count;
+    if (is_new)
+        array_push(&state->warned_modules, warning.unnamed_module);
+}
+
+static void end_subject(struct trace_live_state *state, const struct note *note) {
+    uint32_t place = map_get(&state->places, subject_of(note));
+    if (place) {
+        state->notes.items[place - 1].kind = 0;
+        map_remove(&state->places, subject_of(note));
+    }
+    if (state->notes.count > 2 * state->places.count)
+        drop_ended(state);
+}
+
+static void begin_subject(struct trace_live_state *state, const struct note *note) {
+    end_subject(state, note);
+    array_push(&state->notes, *note);
+    // The thread's id may be given to another thread before the note is written again.
+    array_last(&state->notes)->thread = NO_THREAD;
+    map_put(&state->places, subject_of(note), (uint32_t)state->notes.count);
+}
+
+void trace_live_state_update(struct trace_live_state *state, const struct note *note) {
+    switch (note->kind) {
+    case NOTE_GAP:
+        join_gap(&state->gap, note);
+        break;
+    case NOTE_WARNING:
+        add_warning(state, note->warning);
+        break;
+    case NOTE_MODULE_LOAD:
+    case NOTE_HEAP_CREATE:
+        begin_subject(state, note);
+        break;
+    case NOTE_MODULE_UNLOAD:
+    case NOTE_HEAP_DESTROY:
+        end_subject(state, note);
+        break;
+    default:
+        range_state_apply(&state->ranges, note);
+        break;
+    }
+}
+
+void trace_live_state_each(const struct trace_live_state *state,
+                           void (*visit)(void *context, const struct note *note), void *context) {
+    array_each (note, &state->notes)
+        if (note->kind)
+            visit(context, note);
+    if (state->gap.kind)
+        visit(context, &state->gap);
+    for (uint32_t i = 0; i < state->warned_modules.count; i++)
+        visit(context,
+              &(struct note){.kind = NOTE_WARNING,
+                             .warning = {.text = strings_get(&state->warnings, i + 1),
+                                         .unnamed_module = state->warned_modules.items[i]}});
+    range_state_each(&state->ranges, visit, context);
+}
