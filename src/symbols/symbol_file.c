@@ -2,6 +2,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf/dwarf_index.h"
+#include "symbols/dwarf/dwarf_memory.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search/debug_search.h"
 #include "symbols/windows_modules/pe_file.h"
@@ -53,7 +54,9 @@ static void load_dwarf(struct symbol_file *file, const struct symbol_request *re
                        const struct elf_file *source) {
     elf_file_close(file->shared);
     file->shared = debug_search_shared(request, source);
+    dwarf_memory_enter();
     file->dwarf = dwarf_index_create(source, file->shared);
+    dwarf_memory_leave();
 }
 
 static void load_symbols(struct symbol_file *file) {
@@ -119,7 +122,8 @@ static size_t look_up_windows(struct symbol_file *file, uint64_t offset) {
         return symbolizer_lookup(file->symbolizer, offset, file->frames);
     const char *name = pe_file_export_at(&file->image, offset);
     if (name)
-        file->frames[0] = (struct source_frame){demangler_name(&file->demangler, name), ""};
+        file->frames[0] =
+            (struct source_frame){.function = demangler_name(&file->demangler, name), .file = ""};
     return name != NULL;
 }
 
@@ -129,8 +133,10 @@ size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
     if (file->is_windows)
         return look_up_windows(file, elf_addr);
     uint64_t entry_addr = elf_addr;
+    dwarf_memory_enter();
     size_t count =
         file->dwarf ? dwarf_index_lookup(file->dwarf, elf_addr, file->frames, &entry_addr) : 0;
+    dwarf_memory_leave();
 
     // The symbol table names the real function better than DWARF does: it has the public alias,
     // and the parameters of a static C++ function.
@@ -140,9 +146,10 @@ size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
     const char *variable =
         symbol || count ? NULL : symbol_table_find_variable(&file->symbols, elf_addr, &offset);
     if (variable)
-        file->frames[count++] = (struct source_frame){variable, "", (uint32_t)offset};
+        file->frames[count++] =
+            (struct source_frame){.function = variable, .file = "", .line = (uint32_t)offset};
     if (symbol && !count)
-        file->frames[count++] = (struct source_frame){"", ""};
+        file->frames[count++] = (struct source_frame){.function = "", .file = ""};
     if (symbol)
         file->frames[count - 1].function = symbol;
 

@@ -3,28 +3,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "symbols/search/debug_search.h"
+#include "symbols/source_frame.h"
 
 struct symbol_file;
-
-// One level of a call: the innermost inlined function comes first, the real function last.
-struct source_frame {
-    const char *function; // Demangled; "" when unknown.
-    const char *file;     // "" when unknown.
-    uint32_t line;        // 0 when unknown.
-};
-
-enum { SYMBOL_MAX_INLINE_DEPTH = 255 };
-
-// Where a module's thread-local variables count as lying.
-#define SYMBOL_THREAD_LOCALS (UINT64_C(1) << 62)
-
-struct symbol_request {
-    int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
-    const char *path;     // Where it was loaded from: debug links are looked for beside it.
-    const char *build_id; // Lower-case hex, as loaded; "" if it has none.
-    // Directories that hold `.build-id/` and mirrors of the file system. NULL-terminated.
-    const char *const *debug_directories;
-};
 
 // Fails when no file with that build id can be read, so a changed binary never gives wrong names.
 struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err);

@@ -1,7 +1,7 @@
 // Reading DWARF's debugging information entries (DIEs) through libdw, safely on damaged input.
 #pragma once
 
-#include "symbols/dwarf/range_index.h"
+#include "base/containers/range_index.h"
 
 #include <elfutils/libdw.h>
 

@@ -29,7 +29,7 @@ static die_array children_of(struct die_names *names, const Dwarf_Die *scope) {
     if (id)
         return names->children.items[id - 1];
     die_array children = {0};
-    CLEANUP(die_walk_cleanup) struct die_walk walk = {*scope};
+    CLEANUP(die_walk_cleanup) struct die_walk walk = {.die = *scope};
     for (bool descend = true; die_walk_next(&walk, descend); descend = false)
         if (dwarf_haschildren(&walk.die) > 0)
             array_push(&children, walk.die);

@@ -34,7 +34,7 @@ static void index_units(struct dwarf_index *index) {
     while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
         if (die.addr &&
             die_add_ranges(&die, index->code_start, &index->by_addr, index->units.count))
-            array_push(&index->units, (struct unit){die});
+            array_push(&index->units, (struct unit){.die = die});
     range_index_sort(&index->by_addr);
 }
 
@@ -49,9 +49,10 @@ struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct
     if (index->shared_dwarf)
         dwarf_setalt(dwarf, index->shared_dwarf);
     index->line_sections = (struct line_sections){
-        elf_file_read(file, elf_file_section_named(file, ".debug_line")),
-        elf_file_read_strings(file, elf_file_section_named(file, ".debug_str")),
-        elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str")),
+        .line = elf_file_read(file, elf_file_section_named(file, ".debug_line")),
+        .strings = elf_file_read_strings(file, elf_file_section_named(file, ".debug_str")),
+        .line_strings =
+            elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str")),
     };
     index->code_start = elf_file_code_start(file);
     index_units(index);
@@ -90,7 +91,8 @@ static struct decoded_unit *decode(const struct dwarf_index *index, struct unit 
 }
 
 static struct source_frame frame_at(struct decoded_unit *unit, uint32_t file_index, uint32_t line) {
-    return (struct source_frame){"", line_header_path(&unit->lines.header, file_index), line};
+    return (struct source_frame){
+        .function = "", .file = line_header_path(&unit->lines.header, file_index), .line = line};
 }
 
 size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
@@ -104,7 +106,8 @@ size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
     struct decoded_unit *unit = decode(index, &index->units.items[range->value]);
 
     const struct line_row *row = line_table_find(&unit->lines, elf_addr);
-    frames[0] = row ? frame_at(unit, row->file_index, row->line) : (struct source_frame){"", ""};
+    frames[0] = row ? frame_at(unit, row->file_index, row->line)
+                    : (struct source_frame){.function = "", .file = ""};
     size_t scope_index;
     struct unit_function *function = unit_functions_find(&unit->functions, elf_addr, &scope_index);
     if (!function)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symbol_file.h"
+#include "symbols/source_frame.h"
 
 struct dwarf_index;
 

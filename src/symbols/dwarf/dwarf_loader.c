@@ -39,7 +39,6 @@ Dwarf *dwarf_loader_begin(const struct elf_file *file) {
     // libdw 0.188 trusts these to end in NUL. It is given the same buffers.
     elf_file_read_strings(file, elf_file_section_named(file, ".debug_str"));
     elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str"));
-    dwarf_memory_prepare();
     return dwarf_memory_adopt(dwarf_begin_elf(file->elf, DWARF_C_READ, NULL));
 }
 

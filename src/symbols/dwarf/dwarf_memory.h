@@ -3,8 +3,9 @@
 
 #include <elfutils/libdw.h>
 
-// Before libdw's first call.
-void dwarf_memory_prepare(void);
+// Calls into libdw go between these two, on one thread.
+void dwarf_memory_enter(void);
+void dwarf_memory_leave(void);
 
 // For each handle; NULL is passed through.
 Dwarf *dwarf_memory_adopt(Dwarf *dwarf);

@@ -15,28 +15,28 @@ struct field {
 
 static struct field read_string_offset(struct parser *parser, struct section_bytes strings) {
     uint64_t offset = dwarf_cursor_fixed(&parser->cursor, parser->offset_size);
-    return (struct field){offset < strings.size ? (const char *)strings.data + offset : ""};
+    return (struct field){.text = offset < strings.size ? (const char *)strings.data + offset : ""};
 }
 
 static struct field read_field(struct parser *parser, uint64_t form) {
     struct dwarf_cursor *cursor = &parser->cursor;
     switch (form) {
     case DW_FORM_string:
-        return (struct field){dwarf_cursor_string(cursor)};
+        return (struct field){.text = dwarf_cursor_string(cursor)};
     case DW_FORM_strp:
         return read_string_offset(parser, parser->sections->strings);
     case DW_FORM_line_strp:
         return read_string_offset(parser, parser->sections->line_strings);
     case DW_FORM_udata:
-        return (struct field){"", dwarf_cursor_uleb(cursor)};
+        return (struct field){.text = "", .number = dwarf_cursor_uleb(cursor)};
     case DW_FORM_data1:
-        return (struct field){"", dwarf_cursor_fixed(cursor, 1)};
+        return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 1)};
     case DW_FORM_data2:
-        return (struct field){"", dwarf_cursor_fixed(cursor, 2)};
+        return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 2)};
     case DW_FORM_data4:
-        return (struct field){"", dwarf_cursor_fixed(cursor, 4)};
+        return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 4)};
     case DW_FORM_data8:
-        return (struct field){"", dwarf_cursor_fixed(cursor, 8)};
+        return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 8)};
     case DW_FORM_data16:
         dwarf_cursor_take(cursor, 16);
         break;
@@ -46,7 +46,7 @@ static struct field read_field(struct parser *parser, uint64_t form) {
     default:
         dwarf_cursor_fail(cursor);
     }
-    return (struct field){""};
+    return (struct field){.text = ""};
 }
 
 // DWARF 5: a list of (content, form) pairs, then entries laid out that way.
@@ -59,7 +59,7 @@ static void read_described_entries(struct parser *parser, line_file_array *entri
 
     uint64_t count = dwarf_cursor_uleb(cursor);
     for (uint64_t i = 0; i < count && field_count && !cursor->failed; i++) {
-        struct line_file entry = {""};
+        struct line_file entry = {.name = ""};
         struct dwarf_cursor layout = first_field;
         for (unsigned j = 0; j < field_count; j++) {
             uint64_t content = dwarf_cursor_uleb(&layout);
@@ -76,12 +76,13 @@ static void read_described_entries(struct parser *parser, line_file_array *entri
 // Before DWARF 5 both lists count from 1, and end with an empty name.
 static void read_plain_entries(struct dwarf_cursor *cursor, struct line_header *header,
                                const char *unit_directory) {
-    array_push(&header->directories, (struct line_file){unit_directory});
+    array_push(&header->directories, (struct line_file){.name = unit_directory});
     for (const char *name; *(name = dwarf_cursor_string(cursor));)
-        array_push(&header->directories, (struct line_file){name});
-    array_push(&header->files, (struct line_file){""});
+        array_push(&header->directories, (struct line_file){.name = name});
+    array_push(&header->files, (struct line_file){.name = ""});
     for (const char *name; *(name = dwarf_cursor_string(cursor));) {
-        array_push(&header->files, (struct line_file){name, dwarf_cursor_uleb(cursor)});
+        array_push(&header->files,
+                   (struct line_file){.name = name, .directory = dwarf_cursor_uleb(cursor)});
         dwarf_cursor_uleb(cursor); // Modification time.
         dwarf_cursor_uleb(cursor); // Size.
     }
@@ -92,7 +93,7 @@ bool line_header_parse(struct line_header *header, const struct line_sections *s
     struct section_bytes line = sections->line;
     if (offset >= line.size)
         return false;
-    struct dwarf_cursor section = {line.data + offset, line.data + line.size};
+    struct dwarf_cursor section = {.next = line.data + offset, .end = line.data + line.size};
     struct parser parser = {.sections = sections, .offset_size = 4};
     uint64_t length = dwarf_cursor_fixed(&section, 4);
     if (length == UINT32_MAX) {

@@ -4,8 +4,8 @@
 // function to address 0, so in a position-independent file its rows would mix with real ones.
 #pragma once
 
+#include "base/containers/range_index.h"
 #include "symbols/dwarf/line_header.h"
-#include "symbols/dwarf/range_index.h"
 
 struct line_row {
     uint64_t elf_addr;

@@ -14,7 +14,7 @@ void unit_functions_free(struct unit_functions *unit) {
 static void index_functions(struct unit_functions *unit, enum unit_search search) {
     unit_functions_free(unit);
     unit->searched = search;
-    CLEANUP(die_walk_cleanup) struct die_walk walk = {unit->root};
+    CLEANUP(die_walk_cleanup) struct die_walk walk = {.die = unit->root};
     for (bool descend = true; die_walk_next(&walk, descend);) {
         int tag = dwarf_tag(&walk.die);
         descend = search == UNIT_SEARCHED_EVERYWHERE || tag == DW_TAG_namespace;
@@ -23,7 +23,8 @@ static void index_functions(struct unit_functions *unit, enum unit_search search
         uint64_t entry_addr =
             die_add_ranges(&walk.die, unit->code_start, &unit->by_addr, unit->functions.count);
         if (entry_addr)
-            array_push(&unit->functions, (struct unit_function){walk.die, entry_addr});
+            array_push(&unit->functions,
+                       (struct unit_function){.die = walk.die, .entry_addr = entry_addr});
     }
     range_index_sort(&unit->by_addr);
 }
@@ -38,10 +39,10 @@ static struct call_scope inlined_scope(Dwarf_Die *die, size_t caller) {
 }
 
 static void index_inlined_calls(struct unit_function *function, uint64_t code_start) {
-    array_push(&function->scopes, (struct call_scope){function->die});
+    array_push(&function->scopes, (struct call_scope){.die = function->die});
     CLEANUP(array_cleanup) ARRAY(size_t) scope_at_depth = {0};
     array_push(&scope_at_depth, 0);
-    CLEANUP(die_walk_cleanup) struct die_walk walk = {function->die};
+    CLEANUP(die_walk_cleanup) struct die_walk walk = {.die = function->die};
     for (bool descend = true; die_walk_next(&walk, descend);) {
         int tag = dwarf_tag(&walk.die);
         descend = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||

@@ -139,7 +139,7 @@ struct section_bytes elf_file_read(const struct elf_file *file, Elf_Scn *section
     Elf_Data *data = elf_getdata(section, NULL);
     if (!data || !data->d_buf)
         return (struct section_bytes){0};
-    return (struct section_bytes){data->d_buf, data->d_size};
+    return (struct section_bytes){.data = data->d_buf, .size = data->d_size};
 }
 
 struct section_bytes elf_file_read_strings(const struct elf_file *file, Elf_Scn *section) {

@@ -1,7 +1,7 @@
 #include "symbols/elf/symbol_table.h"
 
 #include "symbols/demangle.h"
-#include "symbols/symbol_file.h"
+#include "symbols/source_frame.h"
 
 #include <limits.h>
 #include <string.h>
@@ -43,23 +43,31 @@ struct alias {
 static struct alias alias_at(const struct symbol_table *table, const struct indexed_range *range) {
     GElf_Sym symbol = {0};
     gelf_getsym(table->symbols, (int)range->value, &symbol);
-    return (struct alias){(const char *)table->names.data + symbol.st_name,
-                          GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+    return (struct alias){.name = (const char *)table->names.data + symbol.st_name,
+                          .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
 }
 
-// Lower is more public. Weak ranks with global: glibc's `calloc` is a weak `__libc_calloc`.
-static uint64_t obscurity(struct alias alias, const char *preferred) {
-    uint64_t underscores = min_u64(strspn(alias.name, "_"), 3);
-    size_t length = symbol_stem_length(alias.name);
-    bool is_preferred = preferred && symbol_stem_length(preferred) == length &&
-                        memcmp(preferred, alias.name, length) == 0;
-    return underscores << 34 | (uint64_t)alias.is_local << 33 | (uint64_t)!is_preferred << 32 |
-           (uint32_t)length;
+static bool has_stem_of(const char *name, const char *other) {
+    size_t length = symbol_stem_length(name);
+    return other && symbol_stem_length(other) == length && memcmp(other, name, length) == 0;
 }
 
+static size_t leading_underscores(const char *name) {
+    return min_u64(strspn(name, "_"), 3);
+}
+
+// Whether `a` is the more public name of the two. Weak ranks with global: glibc's `calloc` is a
+// weak `__libc_calloc`.
 static bool is_better(struct alias a, struct alias b, const char *preferred) {
-    int order = compare_u64(obscurity(a, preferred), obscurity(b, preferred));
-    return (order ? order : strcmp(a.name, b.name)) < 0;
+    if (leading_underscores(a.name) != leading_underscores(b.name))
+        return leading_underscores(a.name) < leading_underscores(b.name);
+    if (a.is_local != b.is_local)
+        return b.is_local;
+    if (has_stem_of(a.name, preferred) != has_stem_of(b.name, preferred))
+        return has_stem_of(a.name, preferred);
+    if (symbol_stem_length(a.name) != symbol_stem_length(b.name))
+        return symbol_stem_length(a.name) < symbol_stem_length(b.name);
+    return strcmp(a.name, b.name) < 0;
 }
 
 static const char *find_in(const struct symbol_table *table, const struct range_index *index,

@@ -2,7 +2,7 @@
 // borrows the file's sections, so it must not outlive the file.
 #pragma once
 
-#include "symbols/dwarf/range_index.h"
+#include "base/containers/range_index.h"
 #include "symbols/elf/elf_file.h"
 
 struct symbol_table {

@@ -72,7 +72,8 @@ static void consider_link(struct search *search, const char *module_path, const 
 
 struct elf_file *debug_search_separate(const struct symbol_request *request,
                                        const struct elf_file *module) {
-    struct search search = {request->debug_directories, request->build_id};
+    struct search search = {.directories = request->debug_directories,
+                            .build_id = request->build_id};
     consider_build_id(&search);
     const char *link = module ? dwelf_elf_gnu_debuglink(module->elf, &search.crc) : NULL;
     if (link) {
@@ -95,7 +96,7 @@ struct elf_file *debug_search_shared(const struct symbol_request *request,
     CLEANUP(memory_cleanup)
     char *build_id = build_id_to_hex(link.data + id_offset, link.size - id_offset);
 
-    struct search search = {request->debug_directories, build_id};
+    struct search search = {.directories = request->debug_directories, .build_id = build_id};
     int base_length = path[0] == '/' ? 0 : directory_length(debug->real_path);
     consider(&search, memory_format("%.*s%s", base_length, debug->real_path, path));
     consider_build_id(&search);

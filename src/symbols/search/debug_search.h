@@ -3,7 +3,14 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/symbol_file.h"
+
+struct symbol_request {
+    int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
+    const char *path;     // Where it was loaded from: debug links are looked for beside it.
+    const char *build_id; // Lower-case hex, as loaded; "" if it has none.
+    // Directories that hold `.build-id/` and mirrors of the file system. NULL-terminated.
+    const char *const *debug_directories;
+};
 
 // By build id, then by the `.gnu_debuglink` of `module`, which may be NULL. A file with DWARF is
 // preferred to one with only a symbol table.

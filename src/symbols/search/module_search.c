@@ -48,7 +48,8 @@ static struct module_symbols *share(int fd, const char *build_id) {
         symbols = symbols->next;
     if (!symbols) {
         symbols = memory_zeroed(1, sizeof *symbols);
-        *symbols = (struct module_symbols){PTHREAD_MUTEX_INITIALIZER, NULL, open_list, TAKE(key)};
+        *symbols = (struct module_symbols){
+            .mutex = PTHREAD_MUTEX_INITIALIZER, .file = NULL, .next = open_list, .key = TAKE(key)};
         open_list = symbols;
     }
     symbols->users++;
@@ -76,8 +77,10 @@ void module_symbols_close(struct module_symbols *symbols) {
 // Returns whether its file has lines too, which ends the search.
 static bool try_file(struct search *search, int fd, const char *path) {
     struct module_symbols *symbols = share(fd, search->wanted.build_id);
-    struct symbol_request request = {fd, path, search->wanted.build_id,
-                                     search->places->debug_directories};
+    struct symbol_request request = {.fd = fd,
+                                     .path = path,
+                                     .build_id = search->wanted.build_id,
+                                     .debug_directories = search->places->debug_directories};
     struct error err;
     pthread_mutex_lock(&symbols->mutex);
     bool is_open = symbols->file || (symbols->file = symbol_file_open(&request, &err));
@@ -135,7 +138,7 @@ static struct module_symbols *search_for(const struct symbol_places *places,
                                          struct wanted_module wanted, struct error *err) {
     if (platform_is_windows(wanted.platform))
         return open_windows(places, wanted, err);
-    struct search search = {places, wanted, NULL, err};
+    struct search search = {.places = places, .wanted = wanted, .found = NULL, .err = err};
     if (try_copies(&search))
         return search.found;
     CLEANUP(fd_cleanup)
@@ -194,7 +197,8 @@ struct module_symbols *module_symbols_open(const struct symbol_places *places,
     pthread_mutex_lock(&list_mutex);
     symbols->users += is_retaining;
     if (is_retaining)
-        array_push(&retained, (struct retained){memory_copy_text(wanted.build_id), symbols});
+        array_push(&retained, (struct retained){.build_id = memory_copy_text(wanted.build_id),
+                                                .symbols = symbols});
     pthread_mutex_unlock(&list_mutex);
     keep_at_most(MOST_RETAINED);
     return symbols;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // Changes the letter case of the last part of `path`, which starts at `name`, to that of a file.
-static bool respell(char *path, char *name) {
+static bool match_letter_case(char *path, char *name) {
     if (access(path, F_OK) == 0)
         return true;
     CLEANUP(memory_cleanup) char *parent = memory_format("%.*s.", (int)(name - path), path);
@@ -32,10 +32,12 @@ char *windows_path_find(const char *path) {
         char *end = name + strcspn(name, "/\\");
         bool is_last = *end == '\0';
         *end = '\0';
-        if (end > name && !respell(found, name))
+        if (end > name && !match_letter_case(found, name))
             return NULL;
-        *end = is_last ? '\0' : '/';
-        name = end + !is_last;
+        if (is_last)
+            break;
+        *end = '/';
+        name = end + 1;
     }
     return *found ? TAKE(found) : NULL;
 }

@@ -29,10 +29,9 @@ static const char *build_id_of(const struct search *search) {
     return *search->wanted.build_id ? search->wanted.build_id : search->module.build_id;
 }
 
-static void swap(char **a, char **b) {
-    char *kept = *a;
-    *a = *b;
-    *b = kept;
+static void replace_path(char **kept, char *path) {
+    free(*kept);
+    *kept = path;
 }
 
 // These two take over the path, which may be NULL, and return whether the search is over.
@@ -45,12 +44,12 @@ static bool try_module(struct search *search, char *path) {
     if (fd < 0 || !pe_file_read(&file, fd))
         return false;
     if (*build_id_of(search) && !pe_build_ids_match(file.build_id, build_id_of(search))) {
-        swap(&search->other_build, &owned);
+        replace_path(&search->other_build, TAKE(owned));
     } else if (!search->module_path || file.has_dwarf) {
-        struct pe_file worse = search->module;
+        pe_file_free(&search->module);
         search->module = file;
-        file = worse;
-        swap(&search->module_path, &owned);
+        file = (struct pe_file){0};
+        replace_path(&search->module_path, TAKE(owned));
     }
     return search->module.has_dwarf || search->module.pdb_path;
 }
@@ -59,10 +58,10 @@ static bool try_pdb(struct search *search, char *path) {
     CLEANUP(memory_cleanup) char *owned = path;
     CLEANUP(fd_cleanup) int fd = path ? file_open_regular(path) : -1;
     char id[PDB_ID_DIGITS + 1];
-    if (fd >= 0 && pdb_file_read_id(fd, id))
-        swap(strncmp(id, build_id_of(search), PDB_ID_DIGITS) == 0 ? &search->pdb_path
-                                                                  : &search->other_build,
-             &owned);
+    if (fd >= 0 && pdb_file_read_id(fd, id)) {
+        bool is_wanted = strncmp(id, build_id_of(search), PDB_ID_DIGITS) == 0;
+        replace_path(is_wanted ? &search->pdb_path : &search->other_build, TAKE(owned));
+    }
     return search->pdb_path != NULL;
 }
 
@@ -158,7 +157,7 @@ static void explain(const struct search *search, const char *pdb_name, struct er
 
 char *windows_search(const struct symbol_places *places, struct wanted_module wanted,
                      struct error *err) {
-    CLEANUP(search_free) struct search search = {places, wanted};
+    CLEANUP(search_free) struct search search = {.places = places, .wanted = wanted};
     find_module(&search);
     const char *name = path_last_element(wanted.path), *dot = strrchr(name, '.'),
                *linked = search.module.pdb_path;

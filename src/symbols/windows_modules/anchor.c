@@ -30,7 +30,7 @@ bool anchor_locate(const char *path, uint64_t anchor, struct anchored_module *mo
         return false;
     uint64_t elf_addr = find_anchor(file);
     GElf_Ehdr header;
-    *module = (struct anchored_module){anchor - elf_addr, UINT64_MAX};
+    *module = (struct anchored_module){.load_bias = anchor - elf_addr, .start_addr = UINT64_MAX};
     if (!elf_addr) {
         error_set(err, "%s has no symbol MemTrace::InitCommon to place it by", path);
         return error_add_hint(err,

@@ -24,7 +24,7 @@ struct container {
 static uint64_t number_at(struct container *file, uint64_t offset) {
     uint8_t bytes[4] = {0};
     file->has_failed |= !file_read_at(file->fd, bytes, sizeof bytes, offset);
-    return cursor_fixed(&(struct cursor){bytes, sizeof bytes}, sizeof bytes);
+    return cursor_fixed(&(struct cursor){.position = bytes, .left = sizeof bytes}, sizeof bytes);
 }
 
 static uint64_t directory_word(struct container *file, uint64_t index) {
@@ -48,14 +48,14 @@ static uint64_t stream_start(struct container *file, uint64_t stream) {
 bool pdb_file_read_id(int fd, char id[PDB_ID_DIGITS + 1]) {
     char magic[sizeof MAGIC];
     uint8_t guid[16];
-    struct container file = {fd};
+    struct container file = {.fd = fd};
     file.block_bytes = number_at(&file, BLOCK_SIZE_OFFSET);
     if (!file_read_at(fd, magic, sizeof magic, 0) || memcmp(magic, MAGIC, sizeof magic) != 0 ||
         file.block_bytes < SMALLEST_BLOCK_BYTES || file.block_bytes > LARGEST_BLOCK_BYTES ||
         !file_read_at(fd, guid, sizeof guid, stream_start(&file, INFO_STREAM) + GUID_OFFSET))
         return false;
     // The other stream's age goes up when a tool adds to the PDB, and the module's does not.
-    pdb_id_format(id, (struct cursor){guid, sizeof guid},
+    pdb_id_format(id, (struct cursor){.position = guid, .left = sizeof guid},
                   (uint32_t)number_at(&file, stream_start(&file, DEBUG_STREAM) + AGE_OFFSET));
     return !file.has_failed;
 }

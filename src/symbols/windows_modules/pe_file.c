@@ -6,21 +6,58 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    HEADERS_PLACE_OFFSET = 0x3c,
-    FILE_HEADER_BYTES = 24,
-    SECTION_BYTES = 40,
-    DEBUG_ENTRY_BYTES = 28
-};
 enum { PE_SIGNATURE = 0x4550, MAGIC_32 = 0x10b, MAGIC_64 = 0x20b, MACHINE_X64 = 0x8664 };
 enum { EXPORTS = 0, FUNCTIONS = 3, DEBUG = 6, DIRECTORY_COUNT = 16, CODE_VIEW = 2 };
 enum {
     MOST_TABLE_BYTES = 64 << 20,
     MOST_NAME_BYTES = 4096,
     MOST_DEBUG_ENTRIES = 64,
-    MOST_EXPORTS = 65536
+    MOST_EXPORTS = 65536,
+    MOST_SECTIONS = 1024,
 };
-enum { MOST_SECTIONS = 1024 };
+
+// Where the fields lie in each of the format's structures, and their sizes.
+enum {
+    DOS_HEADER_PLACE = 0x3c, // Of the file header.
+
+    FILE_SIGNATURE = 0,
+    FILE_MACHINE = 4,
+    FILE_SECTION_COUNT = 6,
+    FILE_TIME_STAMP = 8,
+    FILE_SYMBOL_TABLE = 12,
+    FILE_SYMBOL_COUNT = 16,
+    FILE_OPTIONAL_BYTES = 20,
+    FILE_HEADER_BYTES = 24,
+
+    OPTIONAL_MAGIC = 0,
+    OPTIONAL_IMAGE_BYTES = 56,
+    OPTIONAL_CHECKSUM = 64,
+    OPTIONAL_DIRECTORY_COUNT_32 = 92, // The directories follow it.
+    OPTIONAL_DIRECTORY_COUNT_64 = 108,
+    DIRECTORY_BYTES = 8,
+
+    SECTION_IMAGE_BYTES = 8,
+    SECTION_START = 12,
+    SECTION_FILE_BYTES = 16,
+    SECTION_FILE_OFFSET = 20,
+    SECTION_BYTES = 40,
+
+    DEBUG_ENTRY_TYPE = 12,
+    DEBUG_ENTRY_DATA_BYTES = 16,
+    DEBUG_ENTRY_START = 20,
+    DEBUG_ENTRY_FILE_OFFSET = 24,
+    DEBUG_ENTRY_BYTES = 28,
+
+    CODE_VIEW_GUID = 4,
+    CODE_VIEW_AGE = 20,
+    CODE_VIEW_PATH = 24,
+
+    EXPORTS_NAME_COUNT = 24,
+    EXPORTS_ADDRESSES = 28,
+    EXPORTS_NAMES = 32,
+    EXPORTS_INDICES = 36,
+    EXPORTS_HEADER_BYTES = 40,
+};
 
 struct directory {
     uint32_t start, size_bytes;
@@ -33,7 +70,7 @@ static struct cursor read_bytes(int fd, uint64_t offset, uint64_t size_bytes, by
         return (struct cursor){.failed = true};
     array_reserve(buffer, size_bytes);
     return file_read_at(fd, buffer->items, size_bytes, offset)
-               ? (struct cursor){buffer->items, size_bytes}
+               ? (struct cursor){.position = buffer->items, .left = size_bytes}
                : (struct cursor){.failed = true};
 }
 
@@ -73,15 +110,19 @@ static void read_code_view(struct pe_file *file, int fd, struct directory place)
         (uint32_t)min_u64(place.size_bytes, (size_t)MOST_DEBUG_ENTRIES * DEBUG_ENTRY_BYTES);
     struct cursor entries = read_image(file, fd, place, &entries_buffer);
     for (; entries.left >= DEBUG_ENTRY_BYTES; cursor_bytes(&entries, DEBUG_ENTRY_BYTES)) {
-        struct directory data = {number_at(entries, 20, 4),
-                                 (uint32_t)min_u64(number_at(entries, 16, 4), MOST_NAME_BYTES)};
+        struct directory data = {
+            .start = number_at(entries, DEBUG_ENTRY_START, 4),
+            .size_bytes =
+                (uint32_t)min_u64(number_at(entries, DEBUG_ENTRY_DATA_BYTES, 4), MOST_NAME_BYTES)};
         struct cursor view = read_image(file, fd, data, &buffer);
-        if (number_at(entries, 12, 4) != CODE_VIEW || view.left < 24 ||
+        if (number_at(entries, DEBUG_ENTRY_TYPE, 4) != CODE_VIEW || view.left < CODE_VIEW_PATH ||
             memcmp(view.position, "RSDS", 4) != 0)
             continue;
-        pdb_id_format(file->build_id, (struct cursor){view.position + 4, 16},
-                      number_at(view, 20, 4));
-        cursor_bytes(&view, 24);
+        pdb_id_format(file->build_id,
+                      (struct cursor){.position = view.position + CODE_VIEW_GUID,
+                                      .left = CODE_VIEW_AGE - CODE_VIEW_GUID},
+                      number_at(view, CODE_VIEW_AGE, 4));
+        cursor_bytes(&view, CODE_VIEW_PATH);
         file->pdb_path = copy_text(view);
         return;
     }
@@ -109,28 +150,39 @@ static int compare_functions(const void *left, const void *right) {
 }
 
 static void read_exports(struct pe_file *file, int fd, const struct directory *directories) {
-    CLEANUP(array_cleanup) byte_array first = {0};
-    CLEANUP(array_cleanup) byte_array second = {0};
-    CLEANUP(array_cleanup) byte_array third = {0};
-    CLEANUP(array_cleanup) byte_array fourth = {0};
+    CLEANUP(array_cleanup) byte_array address_buffer = {0};
+    CLEANUP(array_cleanup) byte_array name_buffer = {0};
+    CLEANUP(array_cleanup) byte_array index_buffer = {0};
+    CLEANUP(array_cleanup) byte_array function_buffer = {0};
     CLEANUP(array_cleanup) byte_array text = {0};
-    struct cursor header =
-        read_image(file, fd, (struct directory){directories[EXPORTS].start, 40}, &text);
-    uint32_t count = (uint32_t)min_u64(number_at(header, 24, 4), MOST_EXPORTS);
-    struct cursor addresses = read_image(
-        file, fd, (struct directory){number_at(header, 28, 4), 4 * MOST_EXPORTS}, &first);
-    struct cursor names =
-        read_image(file, fd, (struct directory){number_at(header, 32, 4), 4 * count}, &second);
-    struct cursor indices =
-        read_image(file, fd, (struct directory){number_at(header, 36, 4), 2 * count}, &third);
-    struct cursor functions = read_image(file, fd, directories[FUNCTIONS], &fourth);
+    struct cursor header = read_image(
+        file, fd,
+        (struct directory){.start = directories[EXPORTS].start, .size_bytes = EXPORTS_HEADER_BYTES},
+        &text);
+    uint32_t count = (uint32_t)min_u64(number_at(header, EXPORTS_NAME_COUNT, 4), MOST_EXPORTS);
+    struct cursor addresses =
+        read_image(file, fd,
+                   (struct directory){.start = number_at(header, EXPORTS_ADDRESSES, 4),
+                                      .size_bytes = 4 * MOST_EXPORTS},
+                   &address_buffer);
+    struct cursor names = read_image(
+        file, fd,
+        (struct directory){.start = number_at(header, EXPORTS_NAMES, 4), .size_bytes = 4 * count},
+        &name_buffer);
+    struct cursor indices = read_image(
+        file, fd,
+        (struct directory){.start = number_at(header, EXPORTS_INDICES, 4), .size_bytes = 2 * count},
+        &index_buffer);
+    struct cursor functions = read_image(file, fd, directories[FUNCTIONS], &function_buffer);
     while (names.left >= 4 && indices.left >= 2) {
-        uint32_t start = number_at(addresses, 4 * cursor_fixed(&indices, 2), 4),
-                 end = end_of_function(functions, start);
-        struct directory place = {(uint32_t)cursor_fixed(&names, 4), MOST_NAME_BYTES};
+        uint32_t start = number_at(addresses, 4 * cursor_fixed(&indices, 2), 4);
+        uint32_t end = end_of_function(functions, start);
+        struct directory place = {.start = (uint32_t)cursor_fixed(&names, 4),
+                                  .size_bytes = MOST_NAME_BYTES};
         char *name = end > start ? copy_text(read_image(file, fd, place, &text)) : NULL;
         if (name)
-            array_push(&file->exports, (struct pe_function){start, end, name});
+            array_push(&file->exports,
+                       (struct pe_function){.start = start, .end = end, .name = name});
     }
     array_sort(&file->exports, compare_functions);
 }
@@ -149,8 +201,9 @@ static void read_sections(struct pe_file *file, int fd, struct cursor table,
                           uint64_t texts_offset) {
     for (; table.left >= SECTION_BYTES; cursor_bytes(&table, SECTION_BYTES)) {
         array_push(&file->sections,
-                   (struct pe_section){number_at(table, 12, 4), number_at(table, 20, 4),
-                                       number_at(table, 16, 4)});
+                   (struct pe_section){.start = number_at(table, SECTION_START, 4),
+                                       .file_offset = number_at(table, SECTION_FILE_OFFSET, 4),
+                                       .file_bytes = number_at(table, SECTION_FILE_BYTES, 4)});
         file->has_dwarf |= is_dwarf_section(table.position, fd, texts_offset);
     }
 }
@@ -159,36 +212,42 @@ bool pe_file_read(struct pe_file *file, int fd) {
     enum { SYMBOL_BYTES = 18 };
     CLEANUP(array_cleanup) byte_array buffer = {0}, optional_buffer = {0}, table_buffer = {0};
     *file = (struct pe_file){0};
-    struct cursor start = read_bytes(fd, 0, HEADERS_PLACE_OFFSET + 4, &buffer);
-    uint64_t offset = number_at(start, HEADERS_PLACE_OFFSET, 4);
+    struct cursor start = read_bytes(fd, 0, DOS_HEADER_PLACE + 4, &buffer);
+    uint64_t offset = number_at(start, DOS_HEADER_PLACE, 4);
     if (start.failed || memcmp(start.position, "MZ", 2) != 0)
         return false;
     struct cursor header = read_bytes(fd, offset, FILE_HEADER_BYTES, &buffer);
     struct cursor optional =
-        read_bytes(fd, offset + FILE_HEADER_BYTES, number_at(header, 20, 2), &optional_buffer);
-    uint32_t magic = number_at(optional, 0, 2), symbol_count = number_at(header, 16, 4);
-    if (number_at(header, 0, 4) != PE_SIGNATURE || (magic != MAGIC_32 && magic != MAGIC_64) ||
-        number_at(header, 6, 2) > MOST_SECTIONS)
+        read_bytes(fd, offset + FILE_HEADER_BYTES, number_at(header, FILE_OPTIONAL_BYTES, 2),
+                   &optional_buffer);
+    uint32_t magic = number_at(optional, OPTIONAL_MAGIC, 2);
+    uint32_t symbol_count = number_at(header, FILE_SYMBOL_COUNT, 4);
+    if (number_at(header, FILE_SIGNATURE, 4) != PE_SIGNATURE ||
+        (magic != MAGIC_32 && magic != MAGIC_64) ||
+        number_at(header, FILE_SECTION_COUNT, 2) > MOST_SECTIONS)
         return false;
     read_sections(file, fd,
                   read_bytes(fd, offset + FILE_HEADER_BYTES + optional.left,
-                             (uint64_t)number_at(header, 6, 2) * SECTION_BYTES, &table_buffer),
-                  number_at(header, 12, 4) + (uint64_t)symbol_count * SYMBOL_BYTES);
+                             (uint64_t)number_at(header, FILE_SECTION_COUNT, 2) * SECTION_BYTES,
+                             &table_buffer),
+                  number_at(header, FILE_SYMBOL_TABLE, 4) + (uint64_t)symbol_count * SYMBOL_BYTES);
     file->has_symbol_table = symbol_count != 0;
 
     struct directory directories[DEBUG + 1] = {0};
-    size_t count_offset = magic == MAGIC_64 ? 108 : 92;
+    size_t count_offset =
+        magic == MAGIC_64 ? OPTIONAL_DIRECTORY_COUNT_64 : OPTIONAL_DIRECTORY_COUNT_32;
     for (size_t i = 0; i < COUNT_OF(directories) && i < number_at(optional, count_offset, 4); i++)
-        directories[i] = (struct directory){number_at(optional, count_offset + 4 + 8 * i, 4),
-                                            number_at(optional, count_offset + 8 + 8 * i, 4)};
+        directories[i] = (struct directory){
+            .start = number_at(optional, count_offset + 4 + DIRECTORY_BYTES * i, 4),
+            .size_bytes = number_at(optional, count_offset + 8 + DIRECTORY_BYTES * i, 4)};
     read_code_view(file, fd, directories[DEBUG]);
     bool has_code_view = *file->build_id;
     char *end = file->build_id + strlen(file->build_id);
-    end += sprintf(end, "%08" PRIx32 "%08" PRIx32, number_at(header, 8, 4),
-                   number_at(optional, 56, 4));
+    end += sprintf(end, "%08" PRIx32 "%08" PRIx32, number_at(header, FILE_TIME_STAMP, 4),
+                   number_at(optional, OPTIONAL_IMAGE_BYTES, 4));
     if (!has_code_view)
-        sprintf(end, "%08" PRIx32, number_at(optional, 64, 4));
-    if (number_at(header, 4, 2) == MACHINE_X64)
+        sprintf(end, "%08" PRIx32, number_at(optional, OPTIONAL_CHECKSUM, 4));
+    if (number_at(header, FILE_MACHINE, 2) == MACHINE_X64)
         read_exports(file, fd, directories);
     return true;
 }
@@ -227,7 +286,8 @@ void pe_file_write_stub(byte_array *out, const char *pdb_path) {
     enum {
         HEADER = 0x40,
         OPTIONAL = HEADER + FILE_HEADER_BYTES,
-        OPTIONAL_BYTES = 112 + 8 * DIRECTORY_COUNT
+        DIRECTORIES = OPTIONAL + OPTIONAL_DIRECTORY_COUNT_64 + 4,
+        OPTIONAL_BYTES = DIRECTORIES + DIRECTORY_BYTES * DIRECTORY_COUNT - OPTIONAL
     };
     enum {
         SECTION = OPTIONAL + OPTIONAL_BYTES,
@@ -236,26 +296,26 @@ void pe_file_write_stub(byte_array *out, const char *pdb_path) {
         VIEW = DATA + DEBUG_ENTRY_BYTES
     };
     bytes_append(out, "MZ", 2);
-    put_at(out, HEADERS_PLACE_OFFSET, HEADER, 4);
+    put_at(out, DOS_HEADER_PLACE, HEADER, 4);
     put_at(out, HEADER, PE_SIGNATURE, 4);
-    put_at(out, HEADER + 4, MACHINE_X64, 2);
-    put_at(out, HEADER + 6, 1, 2);
-    put_at(out, HEADER + 20, OPTIONAL_BYTES, 2);
+    put_at(out, HEADER + FILE_MACHINE, MACHINE_X64, 2);
+    put_at(out, HEADER + FILE_SECTION_COUNT, 1, 2);
+    put_at(out, HEADER + FILE_OPTIONAL_BYTES, OPTIONAL_BYTES, 2);
     put_at(out, OPTIONAL, MAGIC_64, 2);
-    put_at(out, OPTIONAL + 108, DIRECTORY_COUNT, 4);
-    put_at(out, OPTIONAL + 112 + 8 * DEBUG, DATA, 4);
-    put_at(out, OPTIONAL + 116 + 8 * DEBUG, DEBUG_ENTRY_BYTES, 4);
+    put_at(out, OPTIONAL + OPTIONAL_DIRECTORY_COUNT_64, DIRECTORY_COUNT, 4);
+    put_at(out, DIRECTORIES + DIRECTORY_BYTES * DEBUG, DATA, 4);
+    put_at(out, DIRECTORIES + DIRECTORY_BYTES * DEBUG + 4, DEBUG_ENTRY_BYTES, 4);
     // One section, which lies at the same offset in the file and in the image.
-    for (size_t field = 8; field < 24; field += 8) {
-        put_at(out, SECTION + field, DATA_BYTES, 4);
-        put_at(out, SECTION + field + 4, DATA, 4);
-    }
-    put_at(out, DATA + 12, CODE_VIEW, 4);
-    put_at(out, DATA + 16, 24 + strlen(pdb_path) + 1, 4);
-    put_at(out, DATA + 20, VIEW, 4);
-    put_at(out, DATA + 24, VIEW, 4);
+    put_at(out, SECTION + SECTION_IMAGE_BYTES, DATA_BYTES, 4);
+    put_at(out, SECTION + SECTION_START, DATA, 4);
+    put_at(out, SECTION + SECTION_FILE_BYTES, DATA_BYTES, 4);
+    put_at(out, SECTION + SECTION_FILE_OFFSET, DATA, 4);
+    put_at(out, DATA + DEBUG_ENTRY_TYPE, CODE_VIEW, 4);
+    put_at(out, DATA + DEBUG_ENTRY_DATA_BYTES, CODE_VIEW_PATH + strlen(pdb_path) + 1, 4);
+    put_at(out, DATA + DEBUG_ENTRY_START, VIEW, 4);
+    put_at(out, DATA + DEBUG_ENTRY_FILE_OFFSET, VIEW, 4);
     bytes_append(out, "RSDS", 4);
-    array_extend(out, VIEW + 24);
+    array_extend(out, VIEW + CODE_VIEW_PATH);
     bytes_append(out, pdb_path, strlen(pdb_path));
     array_extend(out, DATA + DATA_BYTES);
 }

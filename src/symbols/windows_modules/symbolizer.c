@@ -28,32 +28,32 @@ enum {
     MOST_STARTS = 4
 };
 
-struct helper {
+struct coprocess {
     pid_t pid; // 0 when it is not running.
     int socket;
     ARRAY(char) reply;
 };
 
 struct symbolizer {
-    struct helper helper;
+    struct coprocess coprocess;
     int files[2]; // The module and any PDB, which become its descriptors from MODULE_FD on.
     unsigned starts;
     struct json_value answer;
 };
 
-static void helper_stop(struct helper *helper) {
-    if (helper->pid) {
-        close(helper->socket);
-        kill(helper->pid, SIGKILL);
-        waitpid(helper->pid, NULL, 0);
+static void coprocess_stop(struct coprocess *coprocess) {
+    if (coprocess->pid) {
+        close(coprocess->socket);
+        kill(coprocess->pid, SIGKILL);
+        waitpid(coprocess->pid, NULL, 0);
     }
-    helper->pid = 0;
-    array_free(&helper->reply);
+    coprocess->pid = 0;
+    array_free(&coprocess->reply);
 }
 
 // It reads and writes one socket. In a group of its own, it does not get the terminal's Ctrl-C.
-static bool helper_start(struct helper *helper, const char *const *words, const int *files,
-                         int file_count) {
+static bool coprocess_start(struct coprocess *coprocess, const char *const *words, const int *files,
+                            int file_count) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
@@ -67,32 +67,34 @@ static bool helper_start(struct helper *helper, const char *const *words, const 
         posix_spawn_file_actions_adddup2(&actions, files[i], MODULE_FD + i);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    bool has_started = posix_spawnp(&helper->pid, words[0], &actions, &attributes,
+    bool has_started = posix_spawnp(&coprocess->pid, words[0], &actions, &attributes,
                                     (char *const *)words, environ) == 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    helper->socket = ends[0];
+    coprocess->socket = ends[0];
     if (!has_started) {
         close(ends[0]);
-        helper->pid = 0;
+        coprocess->pid = 0;
     }
     return has_started;
 }
 
 // Up to the end of a line, or of all its output. NULL if that does not come.
-static const char *helper_read(struct helper *helper, bool reads_all) {
-    __auto_type reply = &helper->reply;
+static const char *coprocess_read(struct coprocess *coprocess, bool reads_all) {
+    __auto_type reply = &coprocess->reply;
     for (reply->count = 0; reply->count < MOST_REPLY_BYTES;) {
         array_reserve(reply, reply->count + READ_BYTES + 1);
-        int ready = poll(&(struct pollfd){helper->socket, POLLIN, 0}, 1, PATIENCE_MILLISECONDS);
+        int ready = poll(&(struct pollfd){.fd = coprocess->socket, .events = POLLIN}, 1,
+                         PATIENCE_MILLISECONDS);
         ssize_t got =
-            ready > 0 ? read(helper->socket, reply->items + reply->count, READ_BYTES) : -1;
+            ready > 0 ? read(coprocess->socket, reply->items + reply->count, READ_BYTES) : -1;
         if (ready != 0 && got < 0 && errno == EINTR)
             continue;
         if (got < 0 || (got == 0 && !reads_all))
             return NULL;
-        reply->items[reply->count += (size_t)got] = '\0';
+        reply->count += (size_t)got;
+        reply->items[reply->count] = '\0';
         if (reads_all ? got == 0 : *array_last(reply) == '\n')
             return reply->items;
     }
@@ -104,10 +106,11 @@ static long newest_found;
 
 static bool try_program(const char *name) {
     static const char label[] = "LLVM version ";
-    CLEANUP(helper_stop) struct helper helper = {0};
-    const char *text = helper_start(&helper, (const char *[]){name, "--version", NULL}, NULL, 0)
-                           ? helper_read(&helper, true)
-                           : NULL;
+    CLEANUP(coprocess_stop) struct coprocess coprocess = {0};
+    const char *text =
+        coprocess_start(&coprocess, (const char *[]){name, "--version", NULL}, NULL, 0)
+            ? coprocess_read(&coprocess, true)
+            : NULL;
     text = text ? strstr(text, label) : NULL;
     long version = text ? strtol(text + strlen(label), NULL, 10) : 0;
     newest_found = version > newest_found ? version : newest_found;
@@ -148,7 +151,7 @@ static bool check_program(struct error *err) {
 }
 
 static const struct json_value *member(const struct json_value *object, const char *key) {
-    static const struct json_value none = {JSON_NULL, ""};
+    static const struct json_value none = {.kind = JSON_NULL, .text = ""};
     array_each (item, &object->items)
         if (item->key && strcmp(item->key, key) == 0)
             return item;
@@ -165,21 +168,20 @@ static bool ask(struct symbolizer *symbolizer, uint64_t offset) {
     const char *const words[] = {program,     "--obj=/proc/self/fd/3", "--output-style=JSON",
                                  "--inlines", "--relative-address",    "--no-debuginfod",
                                  NULL};
-    struct helper *helper = &symbolizer->helper;
+    struct coprocess *coprocess = &symbolizer->coprocess;
     json_value_free(&symbolizer->answer);
-    symbolizer->answer = (struct json_value){0};
-    if (!helper->pid &&
-        (symbolizer->starts++ >= MOST_STARTS || !helper_start(helper, words, symbolizer->files, 2)))
+    if (!coprocess->pid && (symbolizer->starts++ >= MOST_STARTS ||
+                            !coprocess_start(coprocess, words, symbolizer->files, 2)))
         return false;
     char line[32];
     ssize_t length = snprintf(line, sizeof line, "0x%" PRIx64 "\n", offset);
-    const char *reply = send(helper->socket, line, (size_t)length, MSG_NOSIGNAL) == length
-                            ? helper_read(helper, false)
+    const char *reply = send(coprocess->socket, line, (size_t)length, MSG_NOSIGNAL) == length
+                            ? coprocess_read(coprocess, false)
                             : NULL;
     struct error ignored;
     if (reply && json_parse(reply, &symbolizer->answer, &ignored))
         return true;
-    helper_stop(helper);
+    coprocess_stop(coprocess);
     return false;
 }
 
@@ -198,8 +200,9 @@ struct symbolizer *symbolizer_start(int fd, bool is_pdb, const char *path, struc
     if (!check_program(err))
         return NULL;
     struct symbolizer *symbolizer = memory_zeroed(1, sizeof *symbolizer);
-    symbolizer->files[is_pdb] = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD);
-    symbolizer->files[!is_pdb] = is_pdb ? make_stub() : -1;
+    int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_SPARE_FD);
+    symbolizer->files[0] = is_pdb ? make_stub() : own_fd;
+    symbolizer->files[1] = is_pdb ? own_fd : -1;
     bool has_answered = ask(symbolizer, 0);
     const char *complaint = text_of(member(&symbolizer->answer, "Error"), "Message");
     if (has_answered && !*complaint)
@@ -213,7 +216,7 @@ struct symbolizer *symbolizer_start(int fd, bool is_pdb, const char *path, struc
 void symbolizer_stop(struct symbolizer *symbolizer) {
     if (!symbolizer)
         return;
-    helper_stop(&symbolizer->helper);
+    coprocess_stop(&symbolizer->coprocess);
     fd_cleanup(&symbolizer->files[0]);
     fd_cleanup(&symbolizer->files[1]);
     json_value_free(&symbolizer->answer);
@@ -227,11 +230,14 @@ size_t symbolizer_lookup(struct symbolizer *symbolizer, uint64_t offset,
         return 0;
     array_each (level, &member(&symbolizer->answer, "Symbol")->items) {
         const char *function = text_of(level, "FunctionName");
-        count -= count == SYMBOL_MAX_INLINE_DEPTH; // The real function must be the last.
+        // The real function must be the last.
+        if (count == SYMBOL_MAX_INLINE_DEPTH)
+            count--;
         // A symbol table has the names of sections too.
         frames[count++] =
-            (struct source_frame){*function == '.' ? "" : function, text_of(level, "FileName"),
-                                  (uint32_t)strtoul(text_of(level, "Line"), NULL, 10)};
+            (struct source_frame){.function = *function == '.' ? "" : function,
+                                  .file = text_of(level, "FileName"),
+                                  .line = (uint32_t)strtoul(text_of(level, "Line"), NULL, 10)};
     }
     return count == 1 && !*frames->function && !*frames->file ? 0 : count;
 }

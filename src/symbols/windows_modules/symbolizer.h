@@ -1,7 +1,8 @@
 // An llvm-symbolizer process that names the addresses of one Windows module. One thread at a time.
 #pragma once
 
-#include "symbols/symbol_file.h"
+#include "base/error.h"
+#include "symbols/source_frame.h"
 
 struct symbolizer;
 

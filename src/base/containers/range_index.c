@@ -1,4 +1,4 @@
-#include "symbols/dwarf/range_index.h"
+#include "base/containers/range_index.h"
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t value) {
     if (start < end)
@@ -14,8 +14,10 @@ static int compare_starts(const void *left, const void *right) {
 void range_index_sort(struct range_index *index) {
     array_sort(&index->ranges, compare_starts);
     uint64_t reach = 0;
-    array_each (range, &index->ranges)
-        range->reach = reach = max_u64(reach, range->end);
+    array_each (range, &index->ranges) {
+        reach = max_u64(reach, range->end);
+        range->reach = reach;
+    }
 }
 
 void range_index_free(struct range_index *index) {
@@ -31,9 +33,11 @@ struct range_search range_index_search(const struct range_index *index, uint64_t
         else
             high = middle;
     }
-    return (struct range_search){index->ranges.items, low, addr};
+    return (struct range_search){.ranges = index->ranges.items, .remaining = low, .addr = addr};
 }
 
+// It goes backwards from the last range that starts by the address, and stops where `reach` says
+// that no earlier one gets as far.
 const struct indexed_range *range_search_next(struct range_search *search) {
     while (search->remaining && search->ranges[search->remaining - 1].reach > search->addr) {
         const struct indexed_range *range = &search->ranges[--search->remaining];
