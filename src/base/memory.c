@@ -16,12 +16,16 @@ void memory_set_failure_handler(void (*handler)(void)) {
     failure_handler = handler;
 }
 
-void *memory_checked(void *memory) {
-    if (memory)
-        return memory;
+void memory_exhausted(void) {
     if (failure_handler)
         failure_handler();
     abort();
+}
+
+void *memory_checked(void *memory) {
+    if (!memory)
+        memory_exhausted();
+    return memory;
 }
 
 static atomic_bool avoids_huge_pages;
@@ -67,7 +71,9 @@ char *memory_format(const char *format, ...) {
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return memory_checked(length < 0 ? NULL : text);
+    if (length < 0)
+        memory_exhausted();
+    return memory_checked(text);
 }
 
 void memory_cleanup(void *pointer_to_pointer) {

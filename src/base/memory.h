@@ -10,6 +10,8 @@ void memory_set_failure_handler(void (*handler)(void));
 // For a process that holds many large tables, most of them nearly empty.
 void memory_avoid_huge_pages(void);
 
+// For when a library says that memory has run out.
+_Noreturn void memory_exhausted(void);
 // For what a library allocated: returns it unless it is NULL.
 void *memory_checked(void *memory) __attribute__((returns_nonnull));
 

@@ -16,27 +16,28 @@ static const char ICON[] =
     "%3Cpath fill='%232f7fd1' d='M0 15V10h4V5h3V1h4v7h5v7z'/%3E%3C/svg%3E";
 
 static void put_text(FILE *out, const char *text) {
-    for (size_t length; *text; text += length ? length : 1) {
-        length = utf8_character_length(text);
+    while (*text) {
+        size_t length = utf8_character_length(text);
         if (length == 0)
             fputs("&#xFFFD;", out);
         else if (strchr("<>&", *text) || (unsigned char)*text < ' ')
             fprintf(out, "&#%d;", *text);
         else
             fwrite(text, 1, length, out);
+        text += length ? length : 1;
     }
 }
 
+// Each group of three bytes becomes four digits, and a short last group is padded.
 static void put_base64(FILE *out, const unsigned char *bytes, size_t count) {
-    static const char digits[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     char text[4 * GROUPS_PER_PIECE], *next = text;
     for (size_t at = 0; at < count; at += 3) {
         uint32_t group = 0;
         for (size_t i = 0; i < 3; i++)
             group = group << 8 | (at + i < count ? bytes[at + i] : 0u);
         for (size_t i = 0; i < 4; i++)
-            *next++ = digits[at + i <= count ? group >> (18 - 6 * i) & 63 : 64];
+            *next++ = at + i <= count ? digits[group >> (18 - 6 * i) & 63] : (char)'=';
     }
     fwrite(text, 1, (size_t)(next - text), out);
 }
@@ -46,7 +47,8 @@ static void put_payload(FILE *out, const unsigned char *payload, size_t left) {
     z_stream stream = {.next_in = payload};
     int status = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
                               Z_DEFAULT_STRATEGY);
-    memory_checked(status == Z_OK ? &stream : NULL);
+    if (status != Z_OK)
+        memory_exhausted();
     while (status == Z_OK) {
         unsigned char piece[3 * GROUPS_PER_PIECE];
         stream.next_out = piece;

@@ -40,7 +40,7 @@ bool secret_load(struct secret *secret, struct error *err) {
         memcpy(secret->text, saved, SECRET_DIGITS);
         return true;
     }
-    return secret_make(secret, err) && text_file_replace(path, secret->text, err);
+    return secret_make(secret, err) && file_replace(path, secret->text, err);
 }
 
 bool secrets_match(const char *expected, const char *given) {

@@ -11,11 +11,12 @@ char *places_expand(const char *path) {
     if (path[0] != '~' || (path[1] && path[1] != '/'))
         return memory_copy_text(path);
     const char *home = getenv("HOME");
+    if (home && *home)
+        return memory_format("%s%s", home, path + 1);
     struct passwd entry, *found = NULL;
     char buffer[4096];
-    if (!home || !*home)
-        getpwuid_r(getuid(), &entry, buffer, sizeof buffer, &found);
-    return memory_format("%s%s", found ? found->pw_dir : home ? home : "", path + 1);
+    getpwuid_r(getuid(), &entry, buffer, sizeof buffer, &found);
+    return memory_format("%s%s", found ? found->pw_dir : "", path + 1);
 }
 
 static char *under(const char *variable, const char *fallback, const char *rest) {

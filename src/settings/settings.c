@@ -1,6 +1,7 @@
 #include "settings/settings.h"
 
 #include "base/os/file.h"
+#include "base/os/os.h"
 #include "base/text/suggest.h"
 #include "base/text/text_file.h"
 #include "settings/places.h"
@@ -14,25 +15,33 @@
 
 enum setting_type { TYPE_TEXT, TYPE_SWITCH, TYPE_PORT, TYPE_TEXTS, TYPE_REMAPPINGS };
 
+static bool is_list(enum setting_type type) {
+    return type == TYPE_TEXTS || type == TYPE_REMAPPINGS;
+}
+
 // The legacy MemTrace's keys keep its spelling.
 static const struct {
     const char *name;
     enum setting_type type;
     const char *initial;
 } SETTINGS[SETTING_COUNT] = {
-    [SETTING_HIDDEN_SYMBOLS] = {"SuppressedSymbols", TYPE_TEXTS, "[]"},
-    [SETTING_HIDES_SYMBOLS] = {"EnableSuppression", TYPE_SWITCH, "true"},
-    [SETTING_SYMBOL_PATHS] = {"SymbolPaths", TYPE_TEXTS, "[]"},
-    [SETTING_REMAPPINGS] = {"ModulePathRemappings", TYPE_REMAPPINGS, "[]"},
-    [SETTING_SYSROOT] = {"Sysroot", TYPE_TEXT, "\"\""},
-    [SETTING_BIND_ADDRESS] = {"BindAddress", TYPE_TEXT, "\"127.0.0.1\""},
-    [SETTING_BIND_PORT] = {"BindPort", TYPE_PORT, "9811"},
-    [SETTING_HTTP_ADDRESS] = {"HttpAddress", TYPE_TEXT, "\"\""},
-    [SETTING_TRACE_DIRECTORY] = {"TraceDirectory", TYPE_TEXT, "\"\""},
-    [SETTING_CLIENT_TOKEN] = {"ClientToken", TYPE_TEXT, "\"\""},
+    [SETTING_HIDDEN_SYMBOLS] = {.name = "SuppressedSymbols", .type = TYPE_TEXTS, .initial = "[]"},
+    [SETTING_HIDES_SYMBOLS] = {.name = "EnableSuppression", .type = TYPE_SWITCH, .initial = "true"},
+    [SETTING_SYMBOL_PATHS] = {.name = "SymbolPaths", .type = TYPE_TEXTS, .initial = "[]"},
+    [SETTING_REMAPPINGS] = {.name = "ModulePathRemappings",
+                            .type = TYPE_REMAPPINGS,
+                            .initial = "[]"},
+    [SETTING_SYSROOT] = {.name = "Sysroot", .type = TYPE_TEXT, .initial = "\"\""},
+    [SETTING_BIND_ADDRESS] = {.name = "BindAddress", .type = TYPE_TEXT, .initial = "\"127.0.0.1\""},
+    [SETTING_BIND_PORT] = {.name = "BindPort", .type = TYPE_PORT, .initial = "9811"},
+    [SETTING_HTTP_ADDRESS] = {.name = "HttpAddress", .type = TYPE_TEXT, .initial = "\"\""},
+    [SETTING_TRACE_DIRECTORY] = {.name = "TraceDirectory", .type = TYPE_TEXT, .initial = "\"\""},
+    [SETTING_CLIENT_TOKEN] = {.name = "ClientToken", .type = TYPE_TEXT, .initial = "\"\""},
 };
 
-static const char *const REMAPPING_KEYS[] = {"Platform", "Path", "ReplacementPath"};
+static const char *const REMAPPING_KEYS[] = {[REMAPPING_PLATFORM] = "Platform",
+                                             [REMAPPING_PATH] = "Path",
+                                             [REMAPPING_REPLACEMENT] = "ReplacementPath"};
 
 static const char *const TYPE_EXAMPLES[] = {
     [TYPE_TEXT] = "a text in quotes",
@@ -48,10 +57,12 @@ const char *setting_name(enum setting setting) {
 
 bool setting_find(const char *name, enum setting *setting, struct error *err) {
     struct suggestions suggestions = {.wanted = name};
-    for (*setting = 0; *setting < SETTING_COUNT; ++*setting) {
-        if (names_have_same_letters(name, SETTINGS[*setting].name))
+    for (enum setting known = 0; known < SETTING_COUNT; known++) {
+        if (names_have_same_letters(name, SETTINGS[known].name)) {
+            *setting = known;
             return true;
-        suggestions_consider(&suggestions, SETTINGS[*setting].name);
+        }
+        suggestions_consider(&suggestions, SETTINGS[known].name);
     }
     error_usage(err, "there is no option called \"%s\"", name);
     return error_add_hint(err, "%s`memtrace options` lists them", suggestions_text(&suggestions));
@@ -62,7 +73,8 @@ static struct json_value text_value(const char *text) {
     size_t length = strlen(text);
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
-    return (struct json_value){JSON_STRING, memory_format("%.*s", (int)length, text)};
+    return (struct json_value){.kind = JSON_STRING,
+                               .text = memory_format("%.*s", (int)length, text)};
 }
 
 // "C:\temp" is valid JSON with a tab in it, and never what was meant.
@@ -70,6 +82,8 @@ static bool is_text(const struct json_value *value) {
     return value->kind == JSON_STRING && !strpbrk(value->text, "\b\f\n\r\t");
 }
 
+// Each take_ function checks a value as it was given, and puts it in the one form that
+// settings_value() promises.
 static bool take_remapping(const struct json_value *given, struct json_value *out) {
     array_extend(&out->items, REMAPPING_MEMBERS);
     array_each (member, &given->items) {
@@ -91,40 +105,57 @@ static bool take_remapping(const struct json_value *given, struct json_value *ou
 static const struct json_value *take_list(enum setting_type type, const struct json_value *given,
                                           struct json_value *out) {
     out->kind = JSON_ARRAY;
-    bool is_list = given->kind == JSON_ARRAY;
-    for (size_t i = 0; i < (is_list ? given->items.count : 1); i++) {
-        const struct json_value *item = is_list ? &given->items.items[i] : given;
+    bool is_array = given->kind == JSON_ARRAY;
+    for (size_t i = 0; i < (is_array ? given->items.count : 1); i++) {
+        const struct json_value *item = is_array ? &given->items.items[i] : given;
         if (is_text(item) && !*item->text)
             continue;
-        array_push(&out->items, is_text(item) ? text_value(item->text) : (struct json_value){0});
-        if (type == TYPE_TEXTS
-                ? !is_text(item)
-                : item->kind != JSON_OBJECT || !take_remapping(item, array_last(&out->items)))
-            return item;
+        if (type == TYPE_TEXTS) {
+            if (!is_text(item))
+                return item;
+            array_push(&out->items, text_value(item->text));
+        } else {
+            array_push(&out->items, (struct json_value){0});
+            if (item->kind != JSON_OBJECT || !take_remapping(item, array_last(&out->items)))
+                return item;
+        }
     }
     return NULL;
 }
 
+static bool take_switch(const char *text, struct json_value *out) {
+    bool is_true = strcasecmp(text, "true") == 0;
+    if (!is_true && strcasecmp(text, "false") != 0)
+        return false;
+    *out = text_value(is_true ? "true" : "false");
+    return true;
+}
+
+static bool take_port(const char *text, struct json_value *out) {
+    char *end;
+    double number = strtod(text, &end);
+    bool is_in_range = number >= 0 && number <= UINT16_MAX;
+    if (end == text || *end || !is_in_range || number != (uint16_t)number)
+        return false;
+    *out = (struct json_value){.kind = JSON_STRING, .text = memory_format("%u", (unsigned)number)};
+    return true;
+}
+
+// Returns the part that is wrong, or NULL. A port or a switch may be in quotes.
 static const struct json_value *take_value(enum setting_type type, const struct json_value *given,
                                            struct json_value *out) {
-    if (type >= TYPE_TEXTS)
+    if (is_list(type))
         return take_list(type, given, out);
     if (!given->text || (given->kind == JSON_STRING && !is_text(given)))
         return given;
-    *out = text_value(given->text);
-    char *end;
-    double number = strtod(out->text, &end);
-    bool is_true = strcasecmp(out->text, "true") == 0;
-    if (type == TYPE_TEXT)
+    if (type == TYPE_TEXT) {
+        *out = text_value(given->text);
         return given->kind == JSON_BOOL ? given : NULL;
-    if (type == TYPE_SWITCH ? !is_true && strcasecmp(out->text, "false") != 0
-                            : *end || end == out->text || !(number >= 0 && number <= UINT16_MAX) ||
-                                  number != (uint16_t)number)
-        return given;
-    free(out->text);
-    out->text = type == TYPE_PORT ? memory_format("%u", (unsigned)number)
-                                  : memory_copy_text(is_true ? "true" : "false");
-    return NULL;
+    }
+    CLEANUP(json_value_free) struct json_value trimmed = text_value(given->text);
+    bool is_taken =
+        type == TYPE_SWITCH ? take_switch(trimmed.text, out) : take_port(trimmed.text, out);
+    return is_taken ? NULL : given;
 }
 
 static bool take(struct settings *settings, enum setting setting, const struct json_value *given,
@@ -138,9 +169,9 @@ static bool take(struct settings *settings, enum setting setting, const struct j
         return error_add_hint(err, "give %s, and write each backslash of a path as \\\\",
                               TYPE_EXAMPLES[SETTINGS[setting].type]);
     }
-    struct json_value old = settings->values[setting];
+    json_value_free(&settings->values[setting]);
     settings->values[setting] = value;
-    value = old;
+    value = (struct json_value){0};
     return true;
 }
 
@@ -163,7 +194,8 @@ bool settings_apply(struct settings *settings, const char *text, struct error *e
         struct error unknown;
         if (!setting_find(member->key, &setting, &unknown)) {
             error_add_context(&unknown, "line %zu", member->line);
-            settings->warning = settings->has_warning ? settings->warning : unknown;
+            if (!settings->has_warning)
+                settings->warning = unknown;
             settings->has_warning = true;
             continue;
         }
@@ -207,31 +239,34 @@ void settings_free(struct settings *settings) {
         json_value_free(&settings->values[setting]);
 }
 
+static void write_remapping(struct json_writer *json, const struct json_value *remapping) {
+    json_begin_object(json, NULL);
+    for (size_t i = 0; i < REMAPPING_MEMBERS; i++)
+        json_string(json, REMAPPING_KEYS[i], remapping->items.items[i].text);
+    json_end_object(json);
+}
+
 void setting_write(struct json_writer *json, const char *key, const struct settings *settings,
                    enum setting setting) {
     const struct json_value *value = &settings->values[setting];
     enum setting_type type = SETTINGS[setting].type;
-    assert(value->text || type >= TYPE_TEXTS);
-    if (type == TYPE_TEXT)
+    assert(value->text || is_list(type));
+    if (type == TYPE_TEXT) {
         json_string(json, key, value->text);
-    else if (type == TYPE_SWITCH)
-        json_bool(json, key, *value->text == 't');
-    else if (type == TYPE_PORT)
+    } else if (type == TYPE_SWITCH) {
+        json_bool(json, key, strcmp(value->text, "true") == 0);
+    } else if (type == TYPE_PORT) {
         json_unsigned(json, key, strtoul(value->text, NULL, 10));
-    if (type < TYPE_TEXTS)
-        return;
-    json_begin_array(json, key);
-    array_each (item, &value->items) {
-        if (type == TYPE_TEXTS) {
-            json_string(json, NULL, item->text);
-            continue;
+    } else {
+        json_begin_array(json, key);
+        array_each (item, &value->items) {
+            if (type == TYPE_TEXTS)
+                json_string(json, NULL, item->text);
+            else
+                write_remapping(json, item);
         }
-        json_begin_object(json, NULL);
-        for (size_t i = 0; i < REMAPPING_MEMBERS; i++)
-            json_string(json, REMAPPING_KEYS[i], item->items.items[i].text);
-        json_end_object(json);
+        json_end_array(json);
     }
-    json_end_array(json);
 }
 
 void settings_write(struct json_writer *json, const struct settings *settings) {
@@ -242,13 +277,13 @@ void settings_write(struct json_writer *json, const struct settings *settings) {
 }
 
 // The value as the file is to have it, or NULL. The caller frees it.
-static char *spell_typed(enum setting setting, const char *typed, struct error *err) {
+static char *typed_to_json(enum setting setting, const char *typed, struct error *err) {
     CLEANUP(settings_free) struct settings scratch = {0};
     CLEANUP(json_value_free) struct json_value value = {0};
     enum setting_type type = SETTINGS[setting].type;
     if (strcmp(typed, "null") == 0)
         return memory_copy_text(typed);
-    bool is_json = *typed == '"' || (type >= TYPE_TEXTS && (*typed == '[' || *typed == '{'));
+    bool is_json = *typed == '"' || (is_list(type) && (*typed == '[' || *typed == '{'));
     if (!is_json)
         value = text_value(typed);
     if ((is_json && !json_parse(typed, &value, err)) || !take(&scratch, setting, &value, err)) {
@@ -257,26 +292,26 @@ static char *spell_typed(enum setting setting, const char *typed, struct error *
                        type == TYPE_TEXT ? "one line of text" : TYPE_EXAMPLES[type]);
         return NULL;
     }
-    char *text = NULL;
-    size_t size;
-    struct json_writer json = {memory_checked(open_memstream(&text, &size))};
+    struct text_stream stream;
+    struct json_writer json = {.out = text_stream_open(&stream)};
     setting_write(&json, NULL, &scratch, setting);
-    fclose(json.out);
-    return text;
+    return text_stream_close(&stream);
 }
 
+// The file's text with this one value replaced, or added as its first member.
 static char *with_value(const char *text, const struct json_value *root, enum setting setting,
                         const char *value) {
     array_each (member, &root->items)
         if (names_have_same_letters(member->key, setting_name(setting)))
             return memory_format("%.*s%s%s", (int)member->start, text, value, text + member->end);
-    const char *newline = strstr(text, "\r\n") ? "\r\n" : "\n", *rest = text + root->start + 1;
+    const char *newline = strstr(text, "\r\n") ? "\r\n" : "\n";
+    const char *rest = text + root->start + 1;
     return memory_format("%.*s%s  \"%s\": %s%s%s", (int)(rest - text), text, newline,
                          setting_name(setting), value, root->items.count ? "," : "", rest);
 }
 
 bool settings_save(enum setting setting, const char *typed, struct error *err) {
-    CLEANUP(memory_cleanup) char *value = spell_typed(setting, typed, err), *old = NULL;
+    CLEANUP(memory_cleanup) char *value = typed_to_json(setting, typed, err), *old = NULL;
     if (!value)
         return false;
     CLEANUP(memory_cleanup) char *directory = places_config_directory();
@@ -294,5 +329,5 @@ bool settings_save(enum setting setting, const char *typed, struct error *err) {
     if (!is_read || !parse_file(text, &root, err))
         return error_add_context(err, "cannot change %s", path);
     CLEANUP(memory_cleanup) char *changed = with_value(text, &root, setting, value);
-    return text_file_replace(path, changed, err);
+    return file_replace(path, changed, err);
 }

@@ -46,17 +46,18 @@ static void add_rules(struct symbol_setup *setup, const struct symbol_flags *fla
                       const struct settings *settings) {
     array_each (rule, &flags->remappings) {
         size_t length = strcspn(*rule, "=");
-        array_push(&setup->rules, (struct path_rule){"", keep(setup, *rule, length),
-                                                     keep_path(setup, *rule + length + 1)});
+        array_push(&setup->rules, (struct path_rule){.platform = "",
+                                                     .from = keep(setup, *rule, length),
+                                                     .to = keep_path(setup, *rule + length + 1)});
     }
     array_each (rule, &settings_value(settings, SETTING_REMAPPINGS)->items) {
         const struct json_value *members = rule->items.items;
-        const char *platform = members[REMAPPING_PLATFORM].text,
-                   *from = members[REMAPPING_PATH].text;
+        const char *platform = members[REMAPPING_PLATFORM].text;
+        const char *from = members[REMAPPING_PATH].text;
         array_push(&setup->rules,
-                   (struct path_rule){keep(setup, platform, strlen(platform)),
-                                      keep(setup, from, strlen(from)),
-                                      keep_path(setup, members[REMAPPING_REPLACEMENT].text)});
+                   (struct path_rule){.platform = keep(setup, platform, strlen(platform)),
+                                      .from = keep(setup, from, strlen(from)),
+                                      .to = keep_path(setup, members[REMAPPING_REPLACEMENT].text)});
     }
 }
 
@@ -77,14 +78,14 @@ void symbol_setup_make(struct symbol_setup *setup, const struct symbol_flags *fl
         array_push(&setup->debug_directories, "/usr/lib/debug");
     array_push(&setup->debug_directories, NULL);
     array_push(&setup->module_places, NULL);
-    setup->places =
-        (struct symbol_places){setup->debug_directories.items,
-                               setup->module_places.items,
-                               setup->rules.items,
-                               setup->rules.count,
-                               *sysroot ? sysroot : NULL,
-                               flags->executable ? keep_path(setup, flags->executable) : NULL,
-                               flags->uses_debuginfod};
+    setup->places = (struct symbol_places){
+        .debug_directories = setup->debug_directories.items,
+        .module_places = setup->module_places.items,
+        .rules = setup->rules.items,
+        .rule_count = setup->rules.count,
+        .sysroot = *sysroot ? sysroot : NULL,
+        .executable = flags->executable ? keep_path(setup, flags->executable) : NULL,
+        .uses_debuginfod = flags->uses_debuginfod};
 }
 
 void symbol_setup_free(struct symbol_setup *setup) {

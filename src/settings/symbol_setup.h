@@ -3,7 +3,7 @@
 
 #include "base/containers/string_table.h"
 #include "settings/settings.h"
-#include "symbols/search/module_search.h"
+#include "symbols/search/symbol_places.h"
 
 // Borrowed. Texts may be NULL.
 struct symbol_flags {

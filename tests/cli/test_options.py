@@ -29,8 +29,8 @@ def saved(own_home):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
-        CLEAN.encode("utf-16-le"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        ("\ufeff" + CLEAN).encode("utf-32-be"),
         CLEAN.encode("utf-32"),
         CLEAN.replace("\n", " // note\r").encode(),
         CLEAN.replace("9000", "/* old:\n 1 */ 9000").encode(),
@@ -72,6 +72,13 @@ def test_a_mistake_names_its_line_and_cause_and_nothing_is_lost(saved, old, new,
     assert f"line {line}" in memtrace("heap", game().path).stderr
     memtrace("options", "Sysroot", "/", status=None)
     assert new in saved.read_bytes() and data[5:] in saved.read_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_with_no_byte_order_mark_is_refused_with_the_remedy(saved, encoding):
+    saved.write_bytes(CLEAN.encode(encoding))
+    message = explanation("options")
+    assert "line 1: it is not UTF-8 text" in message and "with a byte order mark" in message
 
 
 def test_setting_one_option_leaves_the_rest_of_the_text(saved):

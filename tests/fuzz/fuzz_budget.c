@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "analysis/compare/budget.h"
-#include "base/text/text_file.h"
+#include "base/text/encoding.h"
 #include "engine/json/verdicts.h"
 #include "export/junit.h"
 

@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "analysis/objects/snapshot/suppressions.h"
-#include "base/text/text_file.h"
+#include "base/text/encoding.h"
 #include "settings/settings.h"
 #include "wire/network.h"
 

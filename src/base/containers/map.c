@@ -21,8 +21,10 @@ void map_put(struct map *map, uint64_t key, uint32_t value) {
     if ((map->count + 1) * 8 > map->capacity * 5)
         grow(map);
     struct map_slot *slot = map_probe(map, key);
-    map->count += slot->value == 0;
-    *slot = (struct map_slot){(uint32_t)key, (uint32_t)(key >> 32), value};
+    if (slot->value == 0)
+        map->count++;
+    *slot = (struct map_slot){
+        .key_low = (uint32_t)key, .key_high = (uint32_t)(key >> 32), .value = value};
 }
 
 void map_remove(struct map *map, uint64_t key) {
@@ -30,7 +32,8 @@ void map_remove(struct map *map, uint64_t key) {
         return;
     size_t mask = map->capacity - 1;
     size_t hole = (size_t)(map_probe(map, key) - map->slots);
-    // Later slots of the same run move back, so that no probe stops early at the hole.
+    // Later slots of the same run move back, so that no probe stops early at the hole. A slot may
+    // move only if its probe passes the hole: that is, if it is at least as far from its home.
     for (size_t next = (hole + 1) & mask; map->slots[next].value; next = (next + 1) & mask) {
         size_t home = map_home(map, map_slot_key(&map->slots[next]));
         if (((next - home) & mask) >= ((next - hole) & mask)) {

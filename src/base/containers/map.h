@@ -1,4 +1,5 @@
-// Hash map from 64-bit keys to non-zero 32-bit values, usually ids. A zeroed one is empty.
+// Hash map from 64-bit keys to non-zero 32-bit values, usually ids, with linear probing. A zeroed
+// one is empty.
 #pragma once
 
 #include "base/common.h"

@@ -2,6 +2,7 @@
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 
+// Least significant digit first. Digits above the highest bit that varies are not visited.
 void radix_sort(u64_array *keys, unsigned low_bit, u64_array *scratch) {
     size_t count = keys->count;
     uint64_t varying = 0;
@@ -29,5 +30,23 @@ void radix_sort(u64_array *keys, unsigned low_bit, u64_array *scratch) {
         u64_array sorted = *scratch;
         *scratch = *keys;
         *keys = sorted;
+    }
+}
+
+// By the low half of each key and then by the high half, since a word has room for only one half
+// beside the index. That is enough because each pass keeps the order of equals.
+void radix_sort_indices(u32_array *indices, uint64_t (*key_of)(const void *context, uint32_t index),
+                        const void *context) {
+    CLEANUP(array_cleanup) u64_array words = {0};
+    CLEANUP(array_cleanup) u64_array scratch = {0};
+    array_extend(&words, indices->count);
+    for (unsigned shift = 0; shift < 64; shift += 32) {
+        for (size_t i = 0; i < indices->count; i++) {
+            uint32_t half = (uint32_t)(key_of(context, indices->items[i]) >> shift);
+            words.items[i] = (uint64_t)half << 32 | indices->items[i];
+        }
+        radix_sort(&words, 32, &scratch);
+        for (size_t i = 0; i < indices->count; i++)
+            indices->items[i] = (uint32_t)words.items[i];
     }
 }

@@ -1,3 +1,6 @@
+// A B-tree of two levels: a sorted array of leaves, each a sorted array of up to 128 ranges. A
+// change then moves at most one leaf's ranges, and a search is two binary searches. Ranges are
+// found by their ends, since the first that ends after an address is the only one that can hold it.
 #include "base/containers/range_map.h"
 
 #include <string.h>
@@ -32,6 +35,7 @@ static struct place find(const struct range_map *map, uint64_t address) {
     if (place.leaf == map->leaves.count)
         return place;
     const struct range_leaf *leaf = map->leaves.items[place.leaf].leaf;
+    // This form compiles without a branch, which would be mispredicted half of the time.
     for (size_t left = leaf->count; left > 1; left -= left / 2)
         place.index += leaf->items[place.index + left / 2 - 1].end <= address ? left / 2 : 0;
     return place;
@@ -75,7 +79,8 @@ static void insert(struct range_map *map, struct range range) {
             add_leaf(map, place.leaf, &range, 1);
             return;
         }
-        place = (struct place){place.leaf - 1, array_last(&map->leaves)->leaf->count};
+        place =
+            (struct place){.leaf = place.leaf - 1, .index = array_last(&map->leaves)->leaf->count};
     }
     struct range_leaf *leaf = map->leaves.items[place.leaf].leaf;
     if (leaf->count == MOST_LEAF_RANGES) {
@@ -85,11 +90,13 @@ static void insert(struct range_map *map, struct range range) {
         place = find(map, range.start);
         leaf = map->leaves.items[place.leaf].leaf;
     }
-    if (leaf->count == leaf->capacity)
-        leaf = map->leaves.items[place.leaf].leaf =
-            resize_leaf(leaf, leaf->count, 2 * leaf->capacity);
+    if (leaf->count == leaf->capacity) {
+        leaf = resize_leaf(leaf, leaf->count, 2 * leaf->capacity);
+        map->leaves.items[place.leaf].leaf = leaf;
+    }
     memmove(leaf->items + place.index + 1, leaf->items + place.index,
-            (leaf->count++ - place.index) * sizeof range);
+            (leaf->count - place.index) * sizeof range);
+    leaf->count++;
     leaf->items[place.index] = range;
     update_end(&map->leaves.items[place.leaf]);
 }
@@ -106,7 +113,8 @@ static void remove_up_to(struct range_map *map, struct place place, uint64_t end
     leaf->count -= (uint32_t)(next - place.index);
     if (leaf->count == 0) {
         free(leaf);
-        memmove(entry, entry + 1, (--map->leaves.count - place.leaf) * sizeof *entry);
+        map->leaves.count--;
+        memmove(entry, entry + 1, (map->leaves.count - place.leaf) * sizeof *entry);
         return;
     }
     if (leaf->count < leaf->capacity / 4)
@@ -125,7 +133,7 @@ void range_map_clear(struct range_map *map, uint64_t start, uint64_t end) {
             range->end = start;
             update_end(&map->leaves.items[place.leaf]);
             if (whole.end > end)
-                insert(map, (struct range){end, whole.end, whole.tag});
+                insert(map, (struct range){.start = end, .end = whole.end, .tag = whole.tag});
         } else if (whole.end > end) {
             range->start = end;
         } else {
@@ -153,9 +161,9 @@ void range_map_join(struct range_map *map, struct range range) {
 
 uint64_t range_map_covered(const struct range_map *map, uint64_t start, uint64_t end) {
     uint64_t bytes = 0;
-    for (const struct range *range;
-         start < end && (range = range_map_after(map, start)) && range->start < end;
-         start = range->end)
+    if (start >= end)
+        return 0;
+    range_map_each_in (range, map, start, end)
         bytes += min_u64(range->end, end) - max_u64(range->start, start);
     return bytes;
 }

@@ -10,7 +10,7 @@ struct range {
 
 // Ranges stop short of the very last address.
 static inline struct range range_of(uint64_t address, uint64_t size, uint64_t tag) {
-    return (struct range){address, add_saturating(address, size), tag};
+    return (struct range){.start = address, .end = add_saturating(address, size), .tag = tag};
 }
 
 struct range_leaf_entry {

@@ -9,7 +9,10 @@ uint32_t strings_add_bytes(struct strings *strings, const char *text, size_t len
         return 0;
     // Texts with one hash take consecutive keys.
     uint64_t key = XXH3_64bits(text, length);
-    for (uint32_t id; (id = map_get(&strings->by_hash, key)); key++) {
+    for (;; key++) {
+        uint32_t id = map_get(&strings->by_hash, key);
+        if (!id)
+            break;
         const char *known = strings_get(strings, id);
         if (strncmp(known, text, length) == 0 && known[length] == '\0')
             return id;
@@ -27,7 +30,8 @@ uint32_t strings_add(struct strings *strings, const char *text) {
 }
 
 struct strings strings_copy(const struct strings *strings) {
-    struct strings copy = {.by_hash = map_copy(&strings->by_hash), strings->text_bytes};
+    struct strings copy = {.by_hash = map_copy(&strings->by_hash),
+                           .text_bytes = strings->text_bytes};
     array_each (text, &strings->texts)
         array_push(&copy.texts, memory_copy_text(*text));
     return copy;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -36,6 +37,20 @@ bool file_write_all(int fd, const void *data, size_t size) {
         done += put > 0 ? (size_t)put : 0;
     }
     return true;
+}
+
+bool file_replace(const char *path, const char *text, struct error *err) {
+    CLEANUP(memory_cleanup) char *real_path = realpath(path, NULL);
+    const char *target = real_path ? real_path : path;
+    CLEANUP(memory_cleanup) char *draft = memory_format("%s.XXXXXX", target);
+    CLEANUP(fd_cleanup) int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0 && file_write_all(fd, text, strlen(text)) && fsync(fd) == 0 &&
+        rename(draft, target) == 0)
+        return true;
+    error_from_errno(err, "cannot write %s", path);
+    if (fd >= 0)
+        unlink(draft);
+    return error_add_hint(err, "check its directory's permissions and room; it is unchanged");
 }
 
 int file_open_regular(const char *path) {

@@ -12,6 +12,9 @@ void fd_cleanup(const int *fd);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool file_write_all(int fd, const void *data, size_t size);
 
+// All at once or not at all, readable by its owner alone. A symbolic link is followed.
+bool file_replace(const char *path, const char *text, struct error *err);
+
 // For reading. -1 for anything else, such as a device, which it does not even open.
 int file_open_regular(const char *path);
 

@@ -94,6 +94,10 @@ struct source *source_open(const char *path, struct error *err) {
     return adopt_file(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, false, err);
 }
 
+bool source_is_missing(const char *path) {
+    return access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
 struct source *source_open_fd(int fd, const char *name, struct error *err) {
     return adopt_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, false, err);
 }
@@ -231,5 +235,7 @@ char *text_stream_close(struct text_stream *stream) {
     bool is_whole = !ferror(stream->out);
     is_whole &= fclose(stream->out) == 0;
     stream->out = NULL;
-    return memory_checked(is_whole ? stream->text : NULL);
+    if (!is_whole)
+        memory_exhausted();
+    return memory_checked(stream->text);
 }

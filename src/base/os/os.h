@@ -10,6 +10,8 @@
 
 // A regular file.
 struct source *source_open(const char *path, struct error *err);
+// Whether nothing has this path, as opposed to something that cannot be read.
+bool source_is_missing(const char *path);
 
 // A scratch file: it has no name, and is gone when it is closed or the process ends.
 

@@ -1,6 +1,7 @@
 #include "base/text/json_writer.h"
 
 #include "base/os/clock.h"
+#include "base/text/json_escape.h"
 #include "base/text/utf8.h"
 
 #include <inttypes.h>
@@ -11,16 +12,14 @@ static void put_quoted(FILE *out, const char *text) {
     while (*text) {
         unsigned char byte = (unsigned char)*text;
         size_t length = byte < 0x80 ? 1 : utf8_character_length(text);
-        if (length && byte >= ' ' && byte != '"' && byte != '\\') {
+        if (length && !json_needs_escape(byte)) {
             text += length;
             continue;
         }
         fwrite_unlocked(unwritten, 1, (size_t)(text - unwritten), out);
-        if (byte == '"' || byte == '\\')
-            fprintf(out, "\\%c", byte);
-        else
-            fprintf(out, "\\u%04x", length ? byte : 0xfffdu);
-        unwritten = ++text;
+        json_escape_write(out, length ? byte : UNICODE_REPLACEMENT_CHARACTER);
+        text++;
+        unwritten = text;
     }
     fwrite_unlocked(unwritten, 1, (size_t)(text - unwritten), out);
     putc_unlocked('"', out);
@@ -72,9 +71,10 @@ void json_string(struct json_writer *json, const char *key, const char *text) {
 static void put_digits(FILE *out, uint64_t value) {
     char digits[20];
     size_t start = sizeof digits;
-    do
+    do {
         digits[--start] = (char)('0' + value % 10);
-    while (value /= 10);
+        value /= 10;
+    } while (value);
     fwrite_unlocked(digits + start, 1, sizeof digits - start, out);
 }
 
@@ -98,7 +98,8 @@ void json_seconds(struct json_writer *json, const char *key, uint64_t time_ns) {
     do {
         unit /= 10;
         putc_unlocked('0' + (int)(rest / unit), json->out);
-    } while (rest %= unit);
+        rest %= unit;
+    } while (rest);
 }
 
 void json_address(struct json_writer *json, const char *key, uint64_t address) {

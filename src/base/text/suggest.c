@@ -6,7 +6,8 @@
 
 enum { COMPARED_BYTES = 96, SHOWN_BYTES = 120, MIN_PART_BYTES = 3 };
 
-// Edits needed, ignoring letter case.
+// Levenshtein's distance, ignoring letter case. `row[j]` is the distance from what has been read of
+// `a` to the first j bytes of `b`.
 static size_t edit_distance(const char *a, const char *b) {
     size_t a_length = strnlen(a, COMPARED_BYTES), b_length = strnlen(b, COMPARED_BYTES);
     size_t row[COMPARED_BYTES + 1] = {0};
@@ -49,11 +50,11 @@ const char *suggestions_text(struct suggestions *suggestions) {
     suggestions->text[0] = '\0';
     for (size_t i = 0; i < suggestions->count; i++) {
         bool is_last = i + 1 == suggestions->count;
+        const char *before = is_last ? " or " : ", ";
+        if (i == 0)
+            before = "did you mean ";
         size_t used = strlen(suggestions->text);
-        snprintf(suggestions->text + used, sizeof suggestions->text - used, "%s\"%.*s\"%s",
-                 i == 0    ? "did you mean "
-                 : is_last ? " or "
-                           : ", ",
+        snprintf(suggestions->text + used, sizeof suggestions->text - used, "%s\"%.*s\"%s", before,
                  SHOWN_BYTES, suggestions->names[i], is_last ? "? " : "");
     }
     return suggestions->text;

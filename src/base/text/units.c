@@ -1,6 +1,7 @@
 #include "base/text/units.h"
 
 #include "base/os/clock.h"
+#include "base/text/utf8.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 #include <strings.h>
 
 #define DIGITS "0123456789"
+#define NARROW_NO_BREAK_SPACE "\xe2\x80\xaf"
 
 struct unit {
     const char *name;
@@ -21,10 +23,10 @@ static const char *skip_spaces(const char *text) {
     for (;;) {
         if (isspace((unsigned char)*text))
             text++;
-        else if (strncmp(text, "\xc2\xa0", 2) == 0)
-            text += 2;
-        else if (strncmp(text, "\xe2\x80\xaf", 3) == 0)
-            text += 3;
+        else if (strncmp(text, UTF8_NO_BREAK_SPACE, strlen(UTF8_NO_BREAK_SPACE)) == 0)
+            text += strlen(UTF8_NO_BREAK_SPACE);
+        else if (strncmp(text, NARROW_NO_BREAK_SPACE, strlen(NARROW_NO_BREAK_SPACE)) == 0)
+            text += strlen(NARROW_NO_BREAK_SPACE);
         else
             return text;
     }
@@ -93,7 +95,9 @@ bool parse_count(const char *text, uint64_t *count) {
         if (__builtin_mul_overflow(*count, 10, count) ||
             __builtin_add_overflow(*count, *text++ - '0', count))
             return false;
-        text += (*text == '_' || *text == ',') && strspn(text + 1, DIGITS) == 3;
+        bool separates_thousands = (*text == '_' || *text == ',') && strspn(text + 1, DIGITS) == 3;
+        if (separates_thousands)
+            text++;
     }
     return is_at_end(text);
 }
@@ -114,18 +118,30 @@ bool parse_size(const char *text, uint64_t *bytes) {
     const char *prefix = *text ? strchr(prefixes, tolower((unsigned char)*text)) : NULL;
     if (prefix) {
         value *= (long double)(UINT64_C(1024) << 10 * (prefix - prefixes));
-        text += 1 + (tolower((unsigned char)text[1]) == 'i');
+        text++;
+        if (tolower((unsigned char)*text) == 'i')
+            text++;
     }
-    text += strncasecmp(text, "bytes", 5) == 0 ? 5 : tolower((unsigned char)*text) == 'b';
+    if (strncasecmp(text, "bytes", strlen("bytes")) == 0)
+        text += strlen("bytes");
+    else if (tolower((unsigned char)*text) == 'b')
+        text++;
     return is_at_end(text) && to_integer(value, bytes) && (prefix || (long double)*bytes == value);
 }
 
 static uint64_t read_time_unit(const char **text) {
     // Longer names first.
-    static const struct unit units[] = {
-        {"ns", 1},          {"us", 1000},         {"\xc2\xb5s", 1000},  {"\xce\xbcs", 1000},
-        {"ms", 1000000},    {"sec", 1000000000},  {"s", 1000000000},    {"min", 60000000000},
-        {"m", 60000000000}, {"h", 3600000000000}, {"d", 86400000000000}};
+    static const struct unit units[] = {{.name = "ns", .factor = 1},
+                                        {.name = "us", .factor = 1000},
+                                        {.name = "\xc2\xb5s", .factor = 1000},
+                                        {.name = "\xce\xbcs", .factor = 1000},
+                                        {.name = "ms", .factor = 1000000},
+                                        {.name = "sec", .factor = 1000000000},
+                                        {.name = "s", .factor = 1000000000},
+                                        {.name = "min", .factor = 60000000000},
+                                        {.name = "m", .factor = 60000000000},
+                                        {.name = "h", .factor = 3600000000000},
+                                        {.name = "d", .factor = 86400000000000}};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         size_t length = strlen(units[i].name);
         if (strncasecmp(*text, units[i].name, length) == 0) {
@@ -158,17 +174,26 @@ bool parse_duration(const char *text, uint64_t *duration_ns) {
 bool parse_date(const char *text, uint64_t *unix_ns) {
     struct tm date = {.tm_isdst = -1};
     text = strptime(skip_spaces(text), "%Y-%m-%d", &date);
-    if (!text || !*text || !strchr("Tt ", *text) || !(text = strptime(text + 1, "%H:%M", &date)))
+    if (!text || !*text || !strchr("Tt ", *text))
+        return false;
+    text = strptime(text + 1, "%H:%M", &date);
+    if (!text)
         return false;
     long double seconds = 0;
-    if (*text == ':' && (text++, !read_decimal(&text, &seconds) || seconds >= 61))
-        return false;
+    if (*text == ':') {
+        text++;
+        if (!read_decimal(&text, &seconds) || seconds >= 61)
+            return false;
+    }
 
     bool is_local = is_at_end(text);
     struct tm zone = {0};
     text = skip_spaces(text);
-    if (!is_local && !(text = *text == 'z' ? text + 1 : strptime(text, "%z", &zone)))
+    if (!is_local)
+        text = *text == 'z' ? text + 1 : strptime(text, "%z", &zone);
+    if (!text)
         return false;
+    // Both of these move a day that its month lacks into the next, which is how we notice it.
     int day = date.tm_mday;
     time_t whole = is_local ? mktime(&date) : timegm(&date) - zone.tm_gmtoff;
     return is_at_end(text) && whole >= 0 && date.tm_mday == day &&
@@ -177,7 +202,12 @@ bool parse_date(const char *text, uint64_t *unix_ns) {
 
 static struct short_text three_digits(double value, const char *unit) {
     struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.*f %s", value < 9.995 ? 2 : value < 99.95, value, unit);
+    int decimals = 0;
+    if (value < 9.995)
+        decimals = 2;
+    else if (value < 99.95)
+        decimals = 1;
+    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, value, unit);
     return out;
 }
 
@@ -198,7 +228,7 @@ struct short_text format_size(uint64_t bytes) {
 struct short_text format_count(uint64_t count) {
     char digits[24];
     int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    struct short_text out = {{0}};
+    struct short_text out = {0};
     for (int i = 0, used = 0; i < length; i++) {
         if (i && (length - i) % 3 == 0)
             out.text[used++] = ',';
@@ -245,10 +275,8 @@ struct short_text format_date(uint64_t unix_ns) {
 
 struct short_text format_signed(uint64_t difference, struct short_text (*format)(uint64_t)) {
     struct short_text out;
-    snprintf(out.text, sizeof out.text, "%s%s",
-             is_negative(difference) ? "-"
-             : difference            ? "+"
-                                     : "",
+    const char *sign = is_negative(difference) ? "-" : "+";
+    snprintf(out.text, sizeof out.text, "%s%s", difference ? sign : "",
              format(magnitude(difference)).text);
     return out;
 }

@@ -10,7 +10,7 @@ struct graph_analysis {
 };
 
 static inline struct graph_analysis graph_analyse(const struct graph *graph) {
-    struct graph_analysis analysis = {graph};
+    struct graph_analysis analysis = {.graph = graph};
     graph_paths_find(&analysis.paths, graph);
     graph_dominators_find(&analysis.dominators, graph, &analysis.paths);
     return analysis;

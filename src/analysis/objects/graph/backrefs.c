@@ -1,6 +1,6 @@
 #include "analysis/objects/graph/backrefs.h"
 
-#include <string.h>
+#include "analysis/objects/graph/buckets.h"
 
 static uint32_t node_listed_at(const struct graph *graph, uint32_t place) {
     return place < graph->listing_order.count ? graph->listing_order.items[place] : place;
@@ -9,22 +9,26 @@ static uint32_t node_listed_at(const struct graph *graph, uint32_t place) {
 void graph_backrefs_find(struct graph_backrefs *backrefs, const struct graph *graph) {
     uint32_t count = graph_node_count(graph);
     const uint32_t *targets = graph->targets.items, *labels = graph->labels.items;
-    uint32_t *firsts = memory_zeroed(count + (size_t)2, sizeof *firsts);
+    struct buckets by_target = buckets_create(count);
     *backrefs = (struct graph_backrefs){
-        firsts, memory_resize(NULL, graph->targets.count, sizeof *backrefs->items),
-        memset(memory_resize(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t))};
+        .firsts = by_target.starts,
+        .items = memory_resize(NULL, graph->targets.count, sizeof *backrefs->items),
+        .owners = memory_resize(NULL, count, sizeof *backrefs->owners)};
+    for (uint32_t node = 0; node < count; node++)
+        backrefs->owners[node] = GRAPH_NONE;
     for (size_t edge = 0; edge < graph->targets.count; edge++)
-        firsts[targets[edge] + 2] += labels[edge] < GRAPH_KEEPS;
-    for (size_t i = 2; i < count + (size_t)2; i++)
-        firsts[i] += firsts[i - 1];
+        if (graph_label_is_reference(labels[edge]))
+            buckets_count(&by_target, targets[edge]);
+    buckets_lay_out(&by_target);
     for (uint32_t place = 0; place < count; place++) {
         uint32_t node = node_listed_at(graph, place);
         for (uint32_t edge = graph->first_edges.items[node];
              edge < graph->first_edges.items[node + 1]; edge++) {
             if (labels[edge] == GRAPH_OWNS)
                 backrefs->owners[targets[edge]] = node;
-            else if (labels[edge] != GRAPH_KEEPS)
-                backrefs->items[firsts[targets[edge] + 1]++] = (struct graph_backref){node, edge};
+            else if (graph_label_is_reference(labels[edge]))
+                backrefs->items[buckets_place(&by_target, targets[edge])] =
+                    (struct graph_backref){.node = node, .edge = edge};
         }
     }
 }
@@ -48,7 +52,8 @@ struct graph_neighbours graph_neighbours_of(const struct graph *graph, uint32_t 
             if (to == node && owns)
                 neighbours.owner = from;
             else if (to == node)
-                array_push(&neighbours.backrefs, (struct graph_backref){from, edge});
+                array_push(&neighbours.backrefs,
+                           (struct graph_backref){.node = from, .edge = edge});
             else if (owns)
                 array_push(&neighbours.storage, to);
         }

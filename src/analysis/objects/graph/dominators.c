@@ -1,6 +1,13 @@
 // Lengauer and Tarjan's algorithm with path compression: O(m log n) on any shape of graph.
-// Nodes are numbered from 1 in depth-first order; number 0 stands above all roots.
+//
+// Nodes are numbered from 1 in depth-first order; number 0 stands above all roots. A vertex's
+// semidominator is the lowest-numbered one with a path to it through higher numbers alone. Going
+// from the highest number down, finish_vertex() finds it from the vertex's predecessors. It is
+// also the dominator, unless a vertex between the two in the depth-first tree has a lower one; the
+// two then share their dominator, which a last pass in ascending order copies.
 #include "analysis/objects/graph/dominators.h"
+
+#include "analysis/objects/graph/buckets.h"
 
 struct vertex {
     uint32_t parent;   // In the depth-first tree.
@@ -18,27 +25,32 @@ struct work {
     uint32_t *numbers; // By node.
     uint32_t count;
     struct vertex *vertices; // By number.
-    uint32_t *first_sources, *sources;
+    uint32_t *first_predecessors, *predecessors;
     u32_array stack;
 };
 
 static void work_free(struct work *work) {
     free(work->numbers);
     free(work->vertices);
-    free(work->first_sources);
-    free(work->sources);
+    free(work->first_predecessors);
+    free(work->predecessors);
     array_free(&work->stack);
 }
 
+// Paths give each node the strongest reach that it has, so an edge between two kinds leads to the
+// stronger, and takes no part in keeping it alive.
 static bool holds(const struct work *work, uint32_t from, uint32_t to) {
     return work->paths->reach[from] == work->paths->reach[to];
 }
 
 static void enter(struct work *work, uint32_t node, uint32_t parent) {
     work->order[work->count++] = node;
-    uint32_t number = work->numbers[node] = work->count;
+    uint32_t number = work->count;
+    work->numbers[node] = number;
+    // A root has an edge from vertex 0 too.
     bool is_start = work->paths->parents[node] == GRAPH_NONE;
-    work->vertices[number] = (struct vertex){parent, is_start ? 0 : parent, parent, number};
+    work->vertices[number] = (struct vertex){
+        .parent = parent, .semi = is_start ? 0 : parent, .ancestor = parent, .best = number};
     array_push(&work->stack, work->graph->first_edges.items[node]);
 }
 
@@ -47,7 +59,8 @@ static void number_from(struct work *work, uint32_t start) {
     const struct graph *graph = work->graph;
     enter(work, start, 0);
     for (uint32_t number = work->count; number;) {
-        uint32_t node = work->order[number - 1], edge = (*array_last(&work->stack))++;
+        uint32_t node = work->order[number - 1];
+        uint32_t edge = (*array_last(&work->stack))++;
         if (edge == graph->first_edges.items[node + 1]) {
             work->stack.count--;
             number = work->vertices[number].parent;
@@ -61,20 +74,20 @@ static void number_from(struct work *work, uint32_t start) {
     }
 }
 
-static void list_sources(struct work *work) {
+static void list_predecessors(struct work *work) {
     const struct graph *graph = work->graph;
     const uint32_t *firsts = graph->first_edges.items;
-    work->first_sources = memory_zeroed(work->count + (size_t)3, sizeof *work->first_sources);
-    work->sources = memory_resize(NULL, graph->targets.count, sizeof *work->sources);
+    struct buckets by_target = buckets_create(work->count + (size_t)1);
+    work->first_predecessors = by_target.starts;
+    work->predecessors = memory_resize(NULL, graph->targets.count, sizeof *work->predecessors);
     array_each (target, &graph->targets)
-        work->first_sources[work->numbers[*target] + 2]++;
-    for (size_t i = 2; i < work->count + (size_t)3; i++)
-        work->first_sources[i] += work->first_sources[i - 1];
+        buckets_count(&by_target, work->numbers[*target]);
+    buckets_lay_out(&by_target);
     for (uint32_t node = 0; node < work->count; node++) {
         for (uint32_t edge = firsts[node]; edge < firsts[node + 1]; edge++) {
             uint32_t target = graph->targets.items[edge], number = work->numbers[target];
             // An edge that holds nothing is listed as a loop, which changes no dominator.
-            work->sources[work->first_sources[number + 1]++] =
+            work->predecessors[buckets_place(&by_target, number)] =
                 holds(work, node, target) ? work->numbers[node] : number;
         }
     }
@@ -97,10 +110,12 @@ static uint32_t evaluate(struct work *work, uint32_t number, uint32_t least_fini
 
 static void finish_vertex(struct work *work, uint32_t number) {
     struct vertex *vertices = work->vertices, *vertex = &vertices[number];
-    for (uint32_t i = work->first_sources[number]; i < work->first_sources[number + 1]; i++) {
-        uint32_t source = work->sources[i];
-        uint32_t semi =
-            source <= number ? source : vertices[evaluate(work, source, number + 1)].semi;
+    for (uint32_t i = work->first_predecessors[number]; i < work->first_predecessors[number + 1];
+         i++) {
+        uint32_t predecessor = work->predecessors[i];
+        uint32_t semi = predecessor <= number
+                            ? predecessor
+                            : vertices[evaluate(work, predecessor, number + 1)].semi;
         vertex->semi = semi < vertex->semi ? semi : vertex->semi;
     }
     vertex->next_waiting = vertices[vertex->semi].first_waiting;
@@ -117,13 +132,13 @@ static void finish_vertex(struct work *work, uint32_t number) {
 static void find_dominators(struct graph_dominators *result, const struct graph *graph,
                             const struct graph_paths *paths) {
     uint32_t count = graph_node_count(graph);
-    CLEANUP(work_free) struct work work = {graph, paths, result->order};
+    CLEANUP(work_free) struct work work = {.graph = graph, .paths = paths, .order = result->order};
     work.numbers = memory_zeroed(count, sizeof *work.numbers);
     work.vertices = memory_zeroed(count + (size_t)1, sizeof *work.vertices);
     for (uint32_t node = 0; node < count; node++)
         if (paths->parents[node] == GRAPH_NONE && !work.numbers[node])
             number_from(&work, node);
-    list_sources(&work);
+    list_predecessors(&work);
     for (uint32_t number = count; number; number--)
         finish_vertex(&work, number);
     for (uint32_t number = 1; number <= count; number++) {

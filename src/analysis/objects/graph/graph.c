@@ -1,5 +1,7 @@
 #include "analysis/objects/graph/graph.h"
 
+#include "analysis/objects/graph/buckets.h"
+
 #include <assert.h>
 
 void graph_free(struct graph *graph) {
@@ -38,13 +40,13 @@ static void list_root(struct graph *graph, struct graph_root root) {
 
 uint32_t graph_add_root(struct graph *graph, uint32_t name, uint64_t address, bool is_transient) {
     uint32_t node = add_node(graph, address, 0, name);
-    list_root(graph, (struct graph_root){node, name, is_transient});
+    list_root(graph, (struct graph_root){.node = node, .name = name, .is_transient = is_transient});
     return node;
 }
 
 void graph_make_root(struct graph *graph, uint32_t object, uint32_t name) {
     if (!graph_root_name(graph, object))
-        list_root(graph, (struct graph_root){object, name});
+        list_root(graph, (struct graph_root){.node = object, .name = name});
 }
 
 void graph_add_edge(struct graph *graph, uint32_t from, uint32_t to, uint32_t label) {
@@ -58,29 +60,30 @@ static void move_to_places(u32_array *column, const uint32_t *places) {
     for (size_t i = 0; i < column->count; i++)
         moved[places[i]] = column->items[i];
     free(column->items);
-    *column = (u32_array){moved, column->count, column->count};
+    *column = (u32_array){.items = moved, .count = column->count, .capacity = column->count};
 }
 
+// Sorts the edges by the node that they come from.
 void graph_finish(struct graph *graph) {
-    // Counted two places on, so that handing out the places leaves each node's start in its own.
-    array_extend(&graph->first_edges, graph_node_count(graph) + (size_t)2);
-    uint32_t *firsts = graph->first_edges.items;
+    struct buckets by_source = buckets_create(graph_node_count(graph));
     array_each (from, &graph->edge_sources)
-        firsts[*from + 2]++;
-    for (size_t i = 2; i < graph->first_edges.count; i++)
-        firsts[i] += firsts[i - 1];
+        buckets_count(&by_source, *from);
+    buckets_lay_out(&by_source);
 
+    // To save memory, each edge's new place is written over its source.
     uint32_t *places = graph->edge_sources.items;
     bool is_in_order = true;
     for (size_t i = 0; i < graph->edge_sources.count; i++) {
-        places[i] = firsts[places[i] + 1]++;
+        places[i] = buckets_place(&by_source, graph->edge_sources.items[i]);
         is_in_order &= places[i] == i;
     }
     if (!is_in_order) {
         move_to_places(&graph->targets, places);
         move_to_places(&graph->labels, places);
     }
-    graph->first_edges.count--;
+    size_t start_count = by_source.bucket_count + 1;
+    graph->first_edges =
+        (u32_array){.items = by_source.starts, .count = start_count, .capacity = start_count};
     array_free(&graph->edge_sources);
 }
 
@@ -93,6 +96,7 @@ uint32_t graph_object_at(const struct graph *graph, uint64_t address) {
         else
             end = middle;
     }
+    // An earlier object may contain the later ones and the address.
     while (after--) {
         uint64_t offset = address - graph->addresses.items[after];
         if (offset == 0 || offset < graph->sizes.items[after])
@@ -130,9 +134,11 @@ const char *graph_root_name(const struct graph *graph, uint32_t node) {
 
 char *graph_spell_edge(const struct graph *graph, uint32_t edge) {
     uint32_t label = graph->labels.items[edge];
-    return label >= GRAPH_KEEPS ? memory_copy_text("")
-           : graph->details     ? graph->details->spell_edge(graph->source, label)
-                                : memory_format("+0x%x", label);
+    if (!graph_label_is_reference(label))
+        return memory_copy_text("");
+    if (graph->details)
+        return graph->details->spell_edge(graph->source, label);
+    return memory_format("+0x%x", label);
 }
 
 size_t graph_field_count(const struct graph *graph, uint32_t object) {
@@ -144,8 +150,10 @@ struct graph_field graph_field(const struct graph *graph, uint32_t object, size_
     if (graph->details)
         return graph->details->field(graph->source, object, index);
     uint32_t edge = graph->first_edges.items[object] + (uint32_t)index;
-    return (struct graph_field){graph_spell_edge(graph, edge), NULL, GRAPH_NONE,
-                                graph->targets.items[edge]};
+    return (struct graph_field){.name = graph_spell_edge(graph, edge),
+                                .text = NULL,
+                                .key = GRAPH_NONE,
+                                .target = graph->targets.items[edge]};
 }
 
 void graph_field_free(struct graph_field *field) {

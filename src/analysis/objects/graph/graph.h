@@ -13,6 +13,10 @@
 #define GRAPH_OWNS UINT32_MAX
 #define GRAPH_KEEPS (UINT32_MAX - 1)
 
+static inline bool graph_label_is_reference(uint32_t label) {
+    return label != GRAPH_OWNS && label != GRAPH_KEEPS;
+}
+
 // Sources refuse more nodes or edges than this.
 enum { GRAPH_MOST_ITEMS = 2000000000 };
 
@@ -57,7 +61,7 @@ struct graph {
     u32_array listing_order;
 
     ARRAY(struct graph_root) roots; // Of two paths of one length, the earlier root's wins.
-    struct map root_names;          // By node.
+    struct map root_names;          // From a node to one more than its name.
 
     u32_array first_edges; // Node n's edges are those from first_edges[n] up to first_edges[n + 1].
     u32_array targets, labels;

@@ -17,14 +17,25 @@ static struct layout_range *range_around(struct graph_layout *layout, uint64_t a
         size_t next = layout->objects.count;
         array_extend(&layout->ranges, layout->ranges.count + 1);
         range = array_last(&layout->ranges);
-        *range = (struct layout_range){row_start, 0, next, next};
+        *range = (struct layout_range){.address = row_start, .size = 0, .first = next, .end = next};
     }
     range->size = max_u64(range->size, add_saturating(address - range->address, size));
     return range;
 }
 
+static bool starts_in_last_cell(const struct graph_layout *layout, const struct graph *graph,
+                                const struct layout_range *range, uint64_t address) {
+    if (range->end == range->first)
+        return false;
+    uint64_t last_address = graph->addresses.items[*array_last(&layout->objects)];
+    return (last_address - range->address) / layout->cell_bytes ==
+           (address - range->address) / layout->cell_bytes;
+}
+
+// Lays the objects out with the layout's size of cell, and gives up once it is past a limit.
 static bool fits(struct graph_layout *layout, const struct graph *graph, struct layout_range heap) {
-    layout->ranges.count = layout->objects.count = 0;
+    layout->ranges.count = 0;
+    layout->objects.count = 0;
     if (heap.size)
         array_push(&layout->ranges, heap);
     for (uint32_t object = 0; object < graph->object_count; object++) {
@@ -33,13 +44,11 @@ static bool fits(struct graph_layout *layout, const struct graph *graph, struct 
             continue;
         struct layout_range *range =
             heap.size ? layout->ranges.items : range_around(layout, address, size);
-        if (range->end > range->first &&
-            (graph->addresses.items[*array_last(&layout->objects)] - range->address) /
-                    layout->cell_bytes ==
-                (address - range->address) / layout->cell_bytes)
+        if (starts_in_last_cell(layout, graph, range, address))
             continue;
         array_push(&layout->objects, object);
-        if (++range->end > LAYOUT_MOST_OBJECTS || layout->ranges.count > MOST_RANGES)
+        range->end++;
+        if (range->end > LAYOUT_MOST_OBJECTS || layout->ranges.count > MOST_RANGES)
             return false;
     }
     uint64_t cells = 0;
@@ -50,8 +59,9 @@ static bool fits(struct graph_layout *layout, const struct graph *graph, struct 
 
 struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
                                     uint64_t heap_address, uint64_t heap_bytes) {
-    struct graph_layout layout = {cell_bytes};
-    while (!fits(&layout, graph, (struct layout_range){heap_address, heap_bytes}))
+    struct graph_layout layout = {.cell_bytes = cell_bytes};
+    while (
+        !fits(&layout, graph, (struct layout_range){.address = heap_address, .size = heap_bytes}))
         layout.cell_bytes *= 2;
     return layout;
 }

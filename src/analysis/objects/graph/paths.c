@@ -1,11 +1,13 @@
 #include "analysis/objects/graph/paths.h"
 
-#include <stdio.h>
+#include "base/os/os.h"
 
 // Of a longer path, this many steps are spelled at each end.
 enum { SPELLED_AT_EACH_END = 8 };
 
-// Breadth first, with `paths->order` as the queue.
+// Breadth first, with `paths->order` as the queue, so the first path to reach a node is a shortest
+// one. It runs from the lasting roots, then from the transient ones, then through what is lost, and
+// a node belongs to the first of these that reaches it.
 struct search {
     const struct graph *graph;
     struct graph_paths *paths;
@@ -40,7 +42,7 @@ static void spread_from_roots(struct search *search, enum graph_reach reach) {
 }
 
 // Starts at the nodes that nothing points to. What is left then hangs from cycles.
-static void spread_through_the_lost(struct search *search) {
+static void spread_through_unreachable(struct search *search) {
     const struct graph *graph = search->graph;
     const uint32_t *firsts = graph->first_edges.items;
     uint32_t count = graph_node_count(graph);
@@ -48,7 +50,8 @@ static void spread_through_the_lost(struct search *search) {
     for (uint32_t node = 0; node < count; node++)
         if (!search->paths->reach[node])
             for (uint32_t edge = firsts[node]; edge < firsts[node + 1]; edge++)
-                is_pointed_to[graph->targets.items[edge]] |= graph->targets.items[edge] != node;
+                if (graph->targets.items[edge] != node)
+                    is_pointed_to[graph->targets.items[edge]] = true;
     for (uint32_t node = 0; node < count; node++)
         if (!is_pointed_to[node])
             visit(search, node, REACH_NONE, GRAPH_NONE, GRAPH_NONE);
@@ -63,14 +66,15 @@ static void spread_through_the_lost(struct search *search) {
 
 void graph_paths_find(struct graph_paths *paths, const struct graph *graph) {
     uint32_t count = graph_node_count(graph);
-    *paths = (struct graph_paths){
-        memory_zeroed(count, sizeof *paths->reach), memory_zeroed(count, sizeof *paths->parents),
-        memory_zeroed(count, sizeof *paths->edges), memory_zeroed(count, sizeof *paths->order)};
-    struct search search = {graph, paths};
+    *paths = (struct graph_paths){.reach = memory_zeroed(count, sizeof *paths->reach),
+                                  .parents = memory_zeroed(count, sizeof *paths->parents),
+                                  .edges = memory_zeroed(count, sizeof *paths->edges),
+                                  .order = memory_zeroed(count, sizeof *paths->order)};
+    struct search search = {.graph = graph, .paths = paths};
     spread_from_roots(&search, REACH_LASTING);
     spread_from_roots(&search, REACH_TRANSIENT);
     if (search.queued < count)
-        spread_through_the_lost(&search);
+        spread_through_unreachable(&search);
 }
 
 void graph_paths_free(struct graph_paths *paths) {
@@ -108,9 +112,8 @@ char *graph_spell_path(const struct graph *graph, const struct graph_paths *path
             start = graph_name(graph, path->items[i]);
         }
     }
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = memory_checked(open_memstream(&text, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     fputs(start, out);
     for (size_t i = first + 1; i < path->count; i++) {
         if (i - first > SPELLED_AT_EACH_END && path->count - i > SPELLED_AT_EACH_END + 1) {
@@ -123,5 +126,5 @@ char *graph_spell_path(const struct graph *graph, const struct graph_paths *path
         if (!graph->details)
             fprintf(out, " -> %s", graph_class(graph, path->items[i]));
     }
-    return memory_checked(fclose(out) == 0 ? text : NULL);
+    return text_stream_close(&stream);
 }

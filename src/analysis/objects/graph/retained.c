@@ -36,6 +36,7 @@ static uint32_t top_row(struct builder *builder, const char *name) {
     return child(builder, GRAPH_TREE_ROOT, strings_add(&builder->tree.names, name));
 }
 
+// Its dominator has a row already, since nodes come in the order of the dominator tree.
 static uint32_t row_for(struct builder *builder, uint32_t node, uint32_t dominator) {
     const struct graph *graph = builder->graph;
     uint32_t own = node < graph->row_names.count ? graph->row_names.items[node] : 0;
@@ -76,7 +77,12 @@ struct graph_tree graph_retained_tree(const struct graph *graph, const struct gr
     uint32_t *names = memory_zeroed(strings_count(&graph->texts), sizeof *names);
     CLEANUP(memory_cleanup) uint32_t *rows = memory_zeroed(count, sizeof *rows);
     CLEANUP(memory_cleanup) uint32_t *starts = memory_zeroed(count, sizeof *starts);
-    struct builder builder = {graph, paths, graph_tree_create(), names, rows, starts};
+    struct builder builder = {.graph = graph,
+                              .paths = paths,
+                              .tree = graph_tree_create(),
+                              .tree_names = names,
+                              .rows = rows,
+                              .starts = starts};
     array_extend(&builder.states, 1);
 
     for (uint32_t i = 0; i < count; i++) {

@@ -18,9 +18,11 @@ static struct digits digits_of(const char *text) {
     size_t count = strspn(start, "0123456789abcdefABCDEF");
     if (start[count] || count > MOST_DIGITS || (!is_anchored && count < LEAST_BARE_DIGITS))
         return (struct digits){0};
-    return (struct digits){strtoull(start, NULL, 16), count, is_anchored};
+    return (struct digits){
+        .value = strtoull(start, NULL, 16), .count = count, .is_anchored = is_anchored};
 }
 
+// Whether the address, written in hex, holds the digits; after 0x, whether it starts with them.
 static bool has_digits(uint64_t address, struct digits digits) {
     uint64_t mask = UINT64_MAX >> 4 * (MOST_DIGITS - digits.count);
     for (; address >> 4 * (digits.count - 1); address >>= 4)
@@ -33,18 +35,9 @@ static bool column_matches(const u32_array *column, uint32_t object, const bool 
     return object < column->count && matches[column->items[object]];
 }
 
-// By the halves of the size in turn, since a key has room for only one beside the object.
-static void sort_by_retained(u32_array *objects, const uint64_t *retained) {
-    CLEANUP(array_cleanup) u64_array keys = {0};
-    CLEANUP(array_cleanup) u64_array scratch = {0};
-    array_extend(&keys, objects->count);
-    for (unsigned shift = 0; shift < 64; shift += 32) {
-        for (size_t i = 0; i < objects->count; i++)
-            keys.items[i] = ~retained[objects->items[i]] >> shift << 32 | objects->items[i];
-        radix_sort(&keys, 32, &scratch);
-        for (size_t i = 0; i < objects->count; i++)
-            objects->items[i] = (uint32_t)keys.items[i];
-    }
+// Ascending in this is descending in retained bytes.
+static uint64_t rank_of(const void *dominators, uint32_t object) {
+    return UINT64_MAX - ((const struct graph_dominators *)dominators)->retained[object];
 }
 
 u32_array graph_search(const struct graph_analysis *analysis, const char *text) {
@@ -64,6 +57,6 @@ u32_array graph_search(const struct graph_analysis *analysis, const char *text) 
             column_matches(&graph->previews, object, matches) ||
             (digits.count && has_digits(graph->addresses.items[object], digits)))
             array_push(&found, object);
-    sort_by_retained(&found, analysis->dominators.retained);
+    radix_sort_indices(&found, rank_of, &analysis->dominators);
     return found;
 }

@@ -19,7 +19,7 @@ static graph_total_list add_up(const struct graph *graph, const u32_array *names
         if (skips_types && name == graph_type_id(graph, object))
             continue;
         if (!places[name]) {
-            array_push(&totals, (struct graph_total){name});
+            array_push(&totals, (struct graph_total){.name = name});
             places[name] = (uint32_t)totals.count;
         }
         totals.items[places[name] - 1].amount.bytes += graph->sizes.items[object];

@@ -21,7 +21,7 @@ uint32_t graph_tree_child(struct graph_tree *tree, uint32_t parent, uint32_t nam
     if (row)
         return row;
     row = (uint32_t)tree->rows.count;
-    array_push(&tree->rows, (struct graph_row){parent, name});
+    array_push(&tree->rows, (struct graph_row){.parent = parent, .name = name});
     map_put(&tree->children, map_key(parent, name), row);
     return row;
 }
@@ -43,7 +43,7 @@ void graph_tree_subtract(struct graph_tree *tree, const struct graph_tree *earli
     tree->is_signed = true;
 }
 
-struct family {
+struct subtree {
     struct graph_amount total;
     uint32_t first_child, next_sibling; // 0 for none. Rows that add up to nothing are left out.
 };
@@ -56,14 +56,14 @@ struct pending {
 struct listing {
     const struct graph_tree *tree;
     struct graph_tree_options options;
-    struct family *families;
+    struct subtree *subtrees;
     double least_weight;
     u32_array children;
     ARRAY(struct pending) stack;
 };
 
 static void listing_free(struct listing *listing) {
-    free(listing->families);
+    free(listing->subtrees);
     array_free(&listing->children);
     array_free(&listing->stack);
 }
@@ -73,18 +73,19 @@ static void add_amount(struct graph_amount *sum, struct graph_amount amount) {
     sum->count += amount.count;
 }
 
-static struct family *find_families(const struct graph_tree *tree) {
-    struct family *families = memory_zeroed(tree->rows.count, sizeof *families);
+// A parent comes before its children, so going backwards finishes each row before its parent.
+static struct subtree *find_subtrees(const struct graph_tree *tree) {
+    struct subtree *subtrees = memory_zeroed(tree->rows.count, sizeof *subtrees);
     for (uint32_t row = (uint32_t)tree->rows.count; row--;) {
-        struct family *family = &families[row], *parent = &families[tree->rows.items[row].parent];
-        add_amount(&family->total, tree->rows.items[row].self);
-        if (row == GRAPH_TREE_ROOT || (!family->total.bytes && !family->total.count))
+        struct subtree *subtree = &subtrees[row], *parent = &subtrees[tree->rows.items[row].parent];
+        add_amount(&subtree->total, tree->rows.items[row].self);
+        if (row == GRAPH_TREE_ROOT || (!subtree->total.bytes && !subtree->total.count))
             continue;
-        add_amount(&parent->total, family->total);
-        family->next_sibling = parent->first_child;
+        add_amount(&parent->total, subtree->total);
+        subtree->next_sibling = parent->first_child;
         parent->first_child = row;
     }
-    return families;
+    return subtrees;
 }
 
 static const char *name_of(const struct listing *listing, uint32_t row) {
@@ -92,7 +93,7 @@ static const char *name_of(const struct listing *listing, uint32_t row) {
 }
 
 static uint64_t weight_of(const struct listing *listing, uint32_t row) {
-    struct graph_amount total = listing->families[row].total;
+    struct graph_amount total = listing->subtrees[row].total;
     uint64_t weight = listing->options.order == GRAPH_BY_COUNT ? total.count : total.bytes;
     return listing->tree->is_signed ? magnitude(weight) : weight;
 }
@@ -109,31 +110,32 @@ static int compare_rows(const void *left, const void *right, void *context) {
 static struct pending pending_row(const struct listing *listing, uint32_t row, uint32_t depth,
                                   bool is_last) {
     const struct graph_row *stored = &listing->tree->rows.items[row];
-    const struct family *family = &listing->families[row];
+    const struct subtree *subtree = &listing->subtrees[row];
     bool is_small = (double)weight_of(listing, row) < listing->least_weight;
-    bool is_cut = family->first_child && (is_small || depth >= listing->options.depth);
-    return (struct pending){row,
-                            {.name = name_of(listing, row),
-                             .total = family->total,
-                             .self_bytes = is_cut ? family->total.bytes : stored->self.bytes,
-                             .objects = stored->self.count,
-                             .address = stored->address,
-                             .depth = depth,
-                             .is_last = is_last,
-                             .is_cut = is_cut}};
+    bool is_cut = subtree->first_child && (is_small || depth >= listing->options.depth);
+    return (struct pending){
+        .row = row,
+        .line = {.name = name_of(listing, row),
+                 .total = subtree->total,
+                 .self_bytes = is_cut ? subtree->total.bytes : stored->self.bytes,
+                 .objects = stored->self.count,
+                 .address = stored->address,
+                 .depth = depth,
+                 .is_last = is_last,
+                 .is_cut = is_cut}};
 }
 
 // Last child first, so that they come off the stack in order.
 static void push_children(struct listing *listing, uint32_t parent, uint32_t depth) {
     u32_array *children = &listing->children;
     children->count = 0;
-    for (uint32_t row = listing->families[parent].first_child; row;
-         row = listing->families[row].next_sibling)
+    for (uint32_t row = listing->subtrees[parent].first_child; row;
+         row = listing->subtrees[row].next_sibling)
         array_push(children, row);
     if (children->count > 1)
         qsort_r(children->items, children->count, sizeof *children->items, compare_rows, listing);
 
-    struct graph_tree_line other = {"(other)", .depth = depth, .is_last = true};
+    struct graph_tree_line other = {.name = "(other)", .depth = depth, .is_last = true};
     size_t kept = 0, small_count = 0;
     array_each (row, children)
         small_count += (double)weight_of(listing, *row) < listing->least_weight;
@@ -143,14 +145,14 @@ static void push_children(struct listing *listing, uint32_t parent, uint32_t dep
             ((double)weight_of(listing, *row) >= listing->least_weight || small_count == 1)) {
             children->items[kept++] = *row;
         } else {
-            add_amount(&other.total, listing->families[*row].total);
+            add_amount(&other.total, listing->subtrees[*row].total);
             other.objects += listing->tree->rows.items[*row].self.count;
             other.folded++;
         }
     }
     other.self_bytes = other.total.bytes;
     if (other.folded)
-        array_push(&listing->stack, (struct pending){NO_ROW, other});
+        array_push(&listing->stack, (struct pending){.row = NO_ROW, .line = other});
     for (size_t i = kept; i--;)
         array_push(&listing->stack,
                    pending_row(listing, children->items[i], depth, i + 1 == kept && !other.folded));
@@ -159,9 +161,9 @@ static void push_children(struct listing *listing, uint32_t parent, uint32_t dep
 static uint32_t find_root(const struct listing *listing) {
     uint32_t row = GRAPH_TREE_ROOT;
     array_each (name, &listing->options.under) {
-        row = listing->families[row].first_child;
+        row = listing->subtrees[row].first_child;
         while (row && strcmp(name_of(listing, row), *name) != 0)
-            row = listing->families[row].next_sibling;
+            row = listing->subtrees[row].next_sibling;
         if (!row)
             return NO_ROW;
     }
@@ -169,11 +171,13 @@ static uint32_t find_root(const struct listing *listing) {
 }
 
 graph_tree_lines graph_tree_list(const struct graph_tree *tree, struct graph_tree_options options) {
-    CLEANUP(listing_free) struct listing listing = {tree, options, find_families(tree)};
+    CLEANUP(listing_free)
+    struct listing listing = {.tree = tree, .options = options, .subtrees = find_subtrees(tree)};
     graph_tree_lines lines = {0};
     uint32_t root = find_root(&listing);
     if (root == NO_ROW) { // Not an error: it may be there at another moment.
-        array_push(&lines, (struct graph_tree_line){*array_last(&options.under), .is_last = true});
+        array_push(&lines,
+                   (struct graph_tree_line){.name = *array_last(&options.under), .is_last = true});
         return lines;
     }
     listing.least_weight = (double)weight_of(&listing, root) * options.least_share;

@@ -108,12 +108,17 @@ static struct graph_field field_at(const void *source, uint32_t object, size_t i
     dump_spell_field_name(dump, field, &name);
     if (field->value.target == GRAPH_NONE)
         dump_spell_value(dump, &field->value, &text);
-    return (struct graph_field){
-        finished(&name), field->value.target == GRAPH_NONE ? finished(&text) : NULL,
-        field->key.kind == VALUE_POINTER ? field->key.target : GRAPH_NONE, field->value.target};
+    return (struct graph_field){.name = finished(&name),
+                                .text = field->value.target == GRAPH_NONE ? finished(&text) : NULL,
+                                .key = field->key.kind == VALUE_POINTER ? field->key.target
+                                                                        : GRAPH_NONE,
+                                .target = field->value.target};
 }
 
-static const struct graph_details DETAILS = {spell_edge, is_namespace, field_count, field_at};
+static const struct graph_details DETAILS = {.spell_edge = spell_edge,
+                                             .is_namespace = is_namespace,
+                                             .field_count = field_count,
+                                             .field = field_at};
 
 static bool is_identifier(const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)

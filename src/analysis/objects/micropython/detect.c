@@ -19,8 +19,8 @@ bool dump_detect(int fd) {
         if (!dump_text_load_start(&text, fd, wanted))
             return false;
         CLEANUP(array_cleanup)
-        dump_places places =
-            dump_locate((struct span){(const char *)text.bytes.items, text.bytes.count});
+        dump_places places = dump_locate(
+            (struct span){.start = (const char *)text.bytes.items, .length = text.bytes.count});
         // Converted from UTF-32, a full read is a quarter of what was asked for.
         if (places.count || text.bytes.count < wanted / 4 || !is_text(&text.bytes))
             return places.count != 0;

@@ -73,7 +73,8 @@ static bool read_text(struct dump *dump, int fd, uint64_t number, struct error *
     if (!dump_text_load(&text, fd, err))
         return false;
     const char *start = (const char *)text.bytes.items;
-    CLEANUP(array_cleanup) dump_places places = dump_locate((struct span){start, text.bytes.count});
+    CLEANUP(array_cleanup)
+    dump_places places = dump_locate((struct span){.start = start, .length = text.bytes.count});
     dump->dump_count = places.count;
     if (!choose(dump, &text, number, err) || !places.count)
         return false;
@@ -81,7 +82,7 @@ static bool read_text(struct dump *dump, int fd, uint64_t number, struct error *
     const char *rest;
     if (!dump_parse(dump, place, start, &rest, err))
         return false;
-    gc_table_read(&dump->gc, (struct span){rest, (size_t)(place.end - rest)});
+    gc_table_read(&dump->gc, (struct span){.start = rest, .length = (size_t)(place.end - rest)});
     if (dump->entries.count)
         return true;
     error_set(err, "the dump %s", dump->is_cut ? "is cut before its first object" : "is empty");

@@ -136,8 +136,9 @@ struct dump_fields {
 
 static inline struct dump_fields dump_fields_of(const struct dump *dump, uint32_t object) {
     const struct dump_entry *entry = &dump->entries.items[object];
-    return (struct dump_fields){entry->field_count ? dump->fields.items + entry->first_field : NULL,
-                                entry->field_count};
+    return (struct dump_fields){
+        .items = entry->field_count ? dump->fields.items + entry->first_field : NULL,
+        .count = entry->field_count};
 }
 
 static inline bool dump_is_child(const struct dump_field *field) {

@@ -52,10 +52,12 @@ void gc_table_read(struct gc_table *table, struct span text) {
     const char *line_break = memrchr(text.start, '\n', (size_t)(title - text.start));
     const char *line = line_break ? line_break + 1 : text.start, *address = title + strlen(TITLE);
     size_t length = strcspn(address, ":\n");
-    if (address[length] != ':' || !span_as_pointer((struct span){address, length}, &table->address))
+    if (address[length] != ':' ||
+        !span_as_pointer((struct span){.start = address, .length = length}, &table->address))
         return;
-    struct scanner scanner = {
-        address + length + 1, text.start + text.length, {line, (size_t)(title - line)}};
+    struct scanner scanner = {.at = address + length + 1,
+                              .end = text.start + text.length,
+                              .stamp = {.start = line, .length = (size_t)(title - line)}};
     while (table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
         if (!(scanner_take(&scanner, '(') ? read_free_rows : read_row)(table, &scanner))
             return;

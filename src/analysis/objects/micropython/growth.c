@@ -17,21 +17,25 @@ static struct holder holder_of(const struct dump *dump, const struct graph_paths
     const struct graph *graph = dump->graph;
     uint32_t parent = paths->parents[object];
     if (dump->is_namespace[object])
-        return (struct holder){strings_add(names, graph_name(graph, object)), MOST_ATTRIBUTES};
+        return (struct holder){.name = strings_add(names, graph_name(graph, object)),
+                               .attributes_left = MOST_ATTRIBUTES};
     if (parent == GRAPH_NONE) {
         const char *root = graph_root_name(graph, object);
-        return (struct holder){strings_add(names, root ? root : "(unreachable)")};
+        return (struct holder){.name = strings_add(names, root ? root : "(unreachable)")};
     }
     struct holder above = holders[parent];
     uint32_t attribute = dump_attribute_of_edge(dump, paths->edges[object]);
     if (!above.attributes_left)
         return above;
     if (!attribute) // A class's variables are in a dict of its own.
-        return (struct holder){
-            above.name, dump->entries.items[parent].type == WORD_TYPE ? above.attributes_left : 0};
+        return (struct holder){.name = above.name,
+                               .attributes_left = dump->entries.items[parent].type == WORD_TYPE
+                                                      ? above.attributes_left
+                                                      : 0};
     CLEANUP(memory_cleanup)
     char *name = memory_format("%s.%s", strings_get(names, above.name), dump_text(dump, attribute));
-    return (struct holder){strings_add(names, name), above.attributes_left - 1};
+    return (struct holder){.name = strings_add(names, name),
+                           .attributes_left = above.attributes_left - 1};
 }
 
 struct graph_tree dump_group(const struct dump *dump, const enum dump_axis *axes,

@@ -75,7 +75,7 @@ static void resolve_unsure(const struct dump *dump, uint32_t holder, struct dump
     const char *text = dump_text(dump, value->data);
     uint64_t address = 0;
     if (dump->dialect == DIALECT_DEVICE || strncmp(text, "0x", 2) == 0)
-        span_as_pointer((struct span){text, strlen(text)}, &address);
+        span_as_pointer((struct span){.start = text, .length = strlen(text)}, &address);
     value->target = object_near(dump->graph, holder, address);
     value->kind = value->target == GRAPH_NONE ? VALUE_TEXT : VALUE_POINTER;
     value->data = value->target == GRAPH_NONE ? value->data : address;

@@ -20,7 +20,8 @@ static const char *line_end(const char *at, const char *end) {
 }
 
 struct scanner dump_scanner_at(struct dump_place place) {
-    return (struct scanner){place.stamp.start + place.stamp.length, place.end, place.stamp};
+    return (struct scanner){
+        .at = place.stamp.start + place.stamp.length, .end = place.end, .stamp = place.stamp};
 }
 
 static bool skip_header(struct scanner *scanner) {
@@ -67,7 +68,9 @@ dump_places dump_locate(struct span text) {
         for (const char *at = line; at < stop && at - line < LONGEST_STAMP && *at != '"'; at++) {
             if (*at != '[' && (*at != '{' || places.count))
                 continue;
-            struct dump_place place = {{line, (size_t)(at - line)}, end, *at == '{'};
+            struct dump_place place = {.stamp = {.start = line, .length = (size_t)(at - line)},
+                                       .end = end,
+                                       .is_headless = *at == '{'};
             if (place.is_headless ? !starts_entry(at, stop) : !starts_dump(place))
                 continue;
             if (places.count)
@@ -83,7 +86,7 @@ bool dump_goes_on(const struct scanner *scanner) {
     const char *end = scanner->end;
     if (has_text(line_end(scanner->at, end), end, ENTRY_MARK))
         return true;
-    struct scanner rest = {scanner->at, end, scanner->stamp};
+    struct scanner rest = {.at = scanner->at, .end = end, .stamp = scanner->stamp};
     for (const char *word; (word = memmem(rest.at, (size_t)(end - rest.at), "null", 4));) {
         rest.at = word + 4;
         if (scanner_take(&rest, ']') && scanner_peek(&rest) != '}')

@@ -54,14 +54,14 @@ static uint32_t name_id(struct parser *parser, struct span name) {
 }
 
 static struct dump_value value_of(enum dump_value_kind kind, uint64_t data) {
-    return (struct dump_value){data, GRAPH_NONE, kind};
+    return (struct dump_value){.data = data, .target = GRAPH_NONE, .kind = kind};
 }
 
 static bool add_field(struct parser *parser, struct dump_value key, struct dump_value value) {
     // An edge's label is twice its field's index.
     if (parser->dump->fields.count >= GRAPH_MOST_ITEMS / 4)
         return fail(parser, "at most 500 million fields");
-    array_push(&parser->dump->fields, (struct dump_field){key, value});
+    array_push(&parser->dump->fields, (struct dump_field){.key = key, .value = value});
     return true;
 }
 
@@ -231,7 +231,9 @@ static bool parse_list(struct parser *parser, uint32_t name, uint32_t *position)
     for (; has_next(parser, *position, ']'); ++*position) {
         bool is_child = name == WORD_CHILDREN && scanner_take(&parser->scanner, '{');
         if (!(is_child ? parse_child(parser)
-                       : parse_field(parser, (struct dump_value){name, *position, VALUE_POSITION})))
+                       : parse_field(parser, (struct dump_value){.data = name,
+                                                                 .target = *position,
+                                                                 .kind = VALUE_POSITION})))
             return false;
     }
     return !parser->problem;
@@ -254,8 +256,10 @@ static bool parse_unescaped_qstrs(struct parser *parser) {
         const char *start = parser->scanner.at;
         if (!scanner_unescaped_string(&parser->scanner, &text))
             return fail_at(parser, start, "a string that ends");
-        if (!add_field(parser, (struct dump_value){WORD_QSTRS, position, VALUE_POSITION},
-                       value_of(VALUE_TEXT, text_id(parser, text))))
+        if (!add_field(
+                parser,
+                (struct dump_value){.data = WORD_QSTRS, .target = position, .kind = VALUE_POSITION},
+                value_of(VALUE_TEXT, text_id(parser, text))))
             return false;
     }
     return !parser->problem;
@@ -284,9 +288,13 @@ static void add_entry(struct parser *parser, const struct head *head, uint32_t f
         text = qstr->kind == VALUE_TEXT ? (uint32_t)qstr->data : text;
     }
     if (head->address)
-        array_push(&dump->entries,
-                   (struct dump_entry){head->address, (uint32_t)head->blocks, head->type,
-                                       first_field, field_end - first_field, text, parser->label});
+        array_push(&dump->entries, (struct dump_entry){.address = head->address,
+                                                       .blocks = (uint32_t)head->blocks,
+                                                       .type = head->type,
+                                                       .first_field = first_field,
+                                                       .field_count = field_end - first_field,
+                                                       .text = text,
+                                                       .label = parser->label});
     parser->label = 0;
 }
 
@@ -388,7 +396,8 @@ static bool explain(struct parser *parser, const char *text_start, struct error 
 
 bool dump_parse(struct dump *dump, struct dump_place place, const char *text_start,
                 const char **rest, struct error *err) {
-    struct parser parser = {dump_scanner_at(place), dump, &dump->graph->texts};
+    struct parser parser = {
+        .scanner = dump_scanner_at(place), .dump = dump, .texts = &dump->graph->texts};
     if (place.is_headless)
         warn(dump, "the dump's start is lost, up to", line_of(parser.scanner.at, text_start),
              "log to a file, or give the terminal a longer history");

@@ -146,7 +146,8 @@ static bool spell_string(struct scanner *scanner, bool has_escapes, struct span 
     while (scanner->at < scanner->end) {
         if (has_escapes ? *scanner->at == '"' : ends_unescaped_string(scanner->at)) {
             scanner->at++;
-            *text = (struct span){(const char *)scanner->spelled.items, scanner->spelled.count};
+            *text = (struct span){.start = (const char *)scanner->spelled.items,
+                                  .length = scanner->spelled.count};
             return true;
         }
         if (has_escapes && *scanner->at == '\\') {
@@ -180,7 +181,7 @@ bool scanner_string(struct scanner *scanner, struct span *text) {
     const char *stop = after_plain_text(scanner->at);
     if (UNLIKELY(*stop != '"' || stop >= scanner->end))
         return spell_string(scanner, true, text);
-    *text = (struct span){scanner->at, (size_t)(stop - scanner->at)};
+    *text = (struct span){.start = scanner->at, .length = (size_t)(stop - scanner->at)};
     scanner->at = stop + 1;
     return true;
 }
@@ -197,7 +198,7 @@ bool scanner_number(struct scanner *scanner, struct span *text) {
     while ((*end >= '0' && *end <= '9') || *end == '.' || (*end | ' ') == 'e' || *end == '-' ||
            *end == '+')
         end++;
-    *text = (struct span){scanner->at, (size_t)(end - scanner->at)};
+    *text = (struct span){.start = scanner->at, .length = (size_t)(end - scanner->at)};
     scanner->at = end < scanner->end ? end : scanner->end;
     return end < scanner->end;
 }
@@ -251,7 +252,7 @@ void scanner_mend_name(struct scanner *scanner, struct span *name) {
     }
     if (!mend_long_escapes(spelled))
         mend_byte_escapes(spelled);
-    *name = (struct span){(const char *)spelled->items, spelled->count};
+    *name = (struct span){.start = (const char *)spelled->items, .length = spelled->count};
 }
 
 bool span_as_unsigned(struct span text, uint64_t *value) {
@@ -270,7 +271,7 @@ bool span_as_pointer(struct span text, uint64_t *address) {
         return true;
     }
     if (text.length > 2 && text.start[0] == '0' && (text.start[1] | ' ') == 'x')
-        text = (struct span){text.start + 2, text.length - 2};
+        text = (struct span){.start = text.start + 2, .length = text.length - 2};
     return text.length && text.length <= 2 * sizeof *address &&
            read_hex(text.start, text.length, address);
 }

@@ -57,15 +57,22 @@ static const char *const LABELS[] = {
 static const struct {
     const char *type;
     char letter;
-} LETTERS[] = {
-    {"dict", 'D'},          {"instance", 'I'},   {"list", 'L'},          {"tuple", 'T'},
-    {"set", 'E'},           {"anystr", 'S'},     {"strdata", 's'},       {"array", 'A'},
-    {"object", 'o'},        {"trezor", 't'},     {"mapitems", 'm'},      {"listitems", 'l'},
-    {"setitems", 'e'},      {"arrayitems", 'a'}, {"module", 'M'},        {"type", 'y'},
-    {"function", 'B'},      {"method", 'C'},     {"staticmethod", 'C'},  {"closure", 'c'},
-    {"generator", 'G'},     {"qstrpool", 'Q'},   {"qstrdata", 'q'},      {"protomsg", 'P'},
-    {"protodef", 'p'},      {"uilayout", 'U'},   {"uilayoutinner", 'u'}, {"trezor-hid", 't'},
-    {"trezor-webusb", 't'}, {"trezor-vcp", 't'}, {"rawbuffer", 'R'}};
+} LETTERS[] = {{.type = "dict", .letter = 'D'},          {.type = "instance", .letter = 'I'},
+               {.type = "list", .letter = 'L'},          {.type = "tuple", .letter = 'T'},
+               {.type = "set", .letter = 'E'},           {.type = "anystr", .letter = 'S'},
+               {.type = "strdata", .letter = 's'},       {.type = "array", .letter = 'A'},
+               {.type = "object", .letter = 'o'},        {.type = "trezor", .letter = 't'},
+               {.type = "mapitems", .letter = 'm'},      {.type = "listitems", .letter = 'l'},
+               {.type = "setitems", .letter = 'e'},      {.type = "arrayitems", .letter = 'a'},
+               {.type = "module", .letter = 'M'},        {.type = "type", .letter = 'y'},
+               {.type = "function", .letter = 'B'},      {.type = "method", .letter = 'C'},
+               {.type = "staticmethod", .letter = 'C'},  {.type = "closure", .letter = 'c'},
+               {.type = "generator", .letter = 'G'},     {.type = "qstrpool", .letter = 'Q'},
+               {.type = "qstrdata", .letter = 'q'},      {.type = "protomsg", .letter = 'P'},
+               {.type = "protodef", .letter = 'p'},      {.type = "uilayout", .letter = 'U'},
+               {.type = "uilayoutinner", .letter = 'u'}, {.type = "trezor-hid", .letter = 't'},
+               {.type = "trezor-webusb", .letter = 't'}, {.type = "trezor-vcp", .letter = 't'},
+               {.type = "rawbuffer", .letter = 'R'}};
 
 void dump_add_words(struct strings *texts) {
     assert(strings_count(texts) == 1);
