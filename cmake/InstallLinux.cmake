@@ -10,8 +10,8 @@ configure_file(cmake/memtrace.pc.in memtrace.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 set(port_sources runtime/api/calls.c runtime/api/memtrace.c runtime/port/recording.c
-  runtime/port/stream.c runtime/send/packer.c runtime/send/range_list.c
-  runtime/send/live_state.c runtime/send/storage.c)
+  runtime/port/stream.c runtime/port/system.c runtime/send/packer.c runtime/send/state/range_list.c
+  runtime/send/state/live_state.c runtime/send/state/storage.c)
 list(TRANSFORM port_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind|hooks" ${port_sources})
 install(FILES examples/port/posix_port.c DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)

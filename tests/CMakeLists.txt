@@ -30,7 +30,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 # Built again here, since the runtime's own build never has a sanitizer.
-target_sources(test_rings PRIVATE ../src/runtime/ring_writer.c ../src/runtime/linux/os.c)
+target_sources(test_rings PRIVATE ../src/runtime/write/ring_writer.c ../src/runtime/linux/os.c)
 
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${command_tests})

@@ -5,7 +5,9 @@
 #include "runtime/send/endpoint.h"
 
 struct caller_state {
-    int words[2];
+    int saved_errno;
+    int cancel_state;    // On Linux.
+    uint32_t last_error; // On Windows.
 };
 
 // Between these the thread is not cancelled, and afterwards its error codes are as they were.

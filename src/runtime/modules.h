@@ -1,7 +1,7 @@
 // The modules that are loaded now, and telling the recorder when they come and go.
 #pragma once
 
-#include "runtime/ring_writer.h"
+#include "runtime/write/ring_writer.h"
 
 // Read on every event.
 struct modules_shared {

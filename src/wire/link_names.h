@@ -111,11 +111,6 @@
 #define os_thread_has_ended memtrace_own_os_thread_has_ended
 #define os_thread_id memtrace_own_os_thread_id
 #define os_thread_name memtrace_own_os_thread_name
-#define outlet_close memtrace_own_outlet_close
-#define outlet_open_file memtrace_own_outlet_open_file
-#define outlet_open_source memtrace_own_outlet_open_source
-#define outlet_remove memtrace_own_outlet_remove
-#define outlet_write memtrace_own_outlet_write
 #define own_file_close memtrace_own_own_file_close
 #define own_file_read memtrace_own_own_file_read
 #define packer_add memtrace_own_packer_add
@@ -140,6 +135,11 @@
 #define range_list_add memtrace_own_range_list_add
 #define range_list_free memtrace_own_range_list_free
 #define range_list_remove memtrace_own_range_list_remove
+#define raw_file_close memtrace_own_raw_file_close
+#define raw_file_create memtrace_own_raw_file_create
+#define raw_file_open_source memtrace_own_raw_file_open_source
+#define raw_file_remove memtrace_own_raw_file_remove
+#define raw_file_write memtrace_own_raw_file_write
 #define ring_writer_finish_move memtrace_own_ring_writer_finish_move
 #define ring_writer_put memtrace_own_ring_writer_put
 #define ring_writer_refill memtrace_own_ring_writer_refill

@@ -60,7 +60,8 @@ static void sift_down(struct merge *merge, size_t place) {
     uint32_t *heap = merge->waiting;
     for (;;) {
         size_t child = 2 * place + 1;
-        child += stamp_at(merge, child + 1) < stamp_at(merge, child);
+        if (stamp_at(merge, child + 1) < stamp_at(merge, child))
+            child++;
         if (stamp_at(merge, child) >= stamp_at(merge, place))
             return;
         uint32_t ring = heap[place];

@@ -3,6 +3,11 @@
 // The caller reads the clock, and only then are the rings' heads read. Whatever caused a record
 // was published before that record was stamped, so everything older than the clock can be taken
 // without waiting for any thread. A record that is published late caused nothing that was taken.
+//
+// Each ring is in order already, so this is a k-way merge: a binary heap holds the rings that have
+// a record, by that record's stamp. The oldest ring is read on until it passes the next oldest, so
+// a thread that runs alone for a while costs no heap operations. The program can write to its rings
+// at any time, so each header is read once, and checked before it is followed.
 #pragma once
 
 #include "wire/records.h"

@@ -26,7 +26,9 @@ bool network_place_parse(struct network_place *place, const char *text) {
     const char *host = at ? at + 1 : text, *host_end = host + strlen(host), *rest = host_end;
     const char *colon = strchr(host, ':');
     if (*host == '[') {
-        if (!(host_end = strchr(++host, ']')))
+        host++;
+        host_end = strchr(host, ']');
+        if (!host_end)
             return false;
         rest = host_end + 1;
     } else if (colon && colon == strrchr(host, ':')) {

@@ -36,8 +36,9 @@ struct pool_loss pool_take_loss(struct pool *pool, uint64_t *events_seen) {
     uint64_t count = atomic_load(&drops->count);
     if (count <= *events_seen)
         return (struct pool_loss){0};
-    struct pool_loss loss = {count - *events_seen, atomic_load(&drops->first_stamp),
-                             atomic_load(&drops->last_stamp)};
+    struct pool_loss loss = {.events = count - *events_seen,
+                             .first_stamp = atomic_load(&drops->first_stamp),
+                             .last_stamp = atomic_load(&drops->last_stamp)};
     atomic_store(&drops->count_seen, count);
     *events_seen = count;
     return loss;

@@ -4,6 +4,13 @@
 // A ring is a chain of buffers from one pool, so a busy thread can use much memory and an idle one
 // holds little. One thread writes a ring and the recorder reads it. Neither side trusts what it
 // reads here: a buggy program may scribble on all but the settings.
+//
+// A buffer has one owner at a time, and passes on by one atomic operation. A writer takes it by
+// setting its bit in `buffers_taken`, fills it with records, and after each one releases the ring's
+// `head`. When the next record does not fit, it takes another buffer, and ends the old one with a
+// WIRE_NEXT_BUFFER. The recorder reads up to the head, and clears a buffer's bit as it follows that
+// link. So nobody locks, and a thread that stops or dies at any instruction leaves only whole
+// records below its head.
 #pragma once
 
 #include "wire/compiler.h"
@@ -88,7 +95,7 @@ struct pool_drops {
     _Atomic uint64_t last_stamp;
 };
 
-// A thread that wants resident memory measured now raises `asked` and rings the bell. The sampler
+// A thread that wants resident memory measured now raises `asked` and rings the bell. The reader
 // sets `answered` to the `asked` that it read before measuring. Bell and answer are futexes.
 struct pool_rss {
     _Alignas(128) _Atomic uint32_t bell;

@@ -27,7 +27,8 @@ void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, 
     if (runs->count > first_open && end_of(runs->items[runs->count - 1]) == address)
         runs->items[runs->count - 1].size_and_residence += size;
     else if (runs->count < RSS_MAX_RUNS)
-        runs->items[runs->count++] = (struct wire_pages){address, size | residence};
+        runs->items[runs->count++] =
+            (struct wire_pages){.address = address, .size_and_residence = size | residence};
 }
 
 bool page_runs_end_by(const struct page_runs *runs, uint64_t address) {
@@ -39,10 +40,13 @@ bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *conte
     struct page_runs *runs = &reader->runs[!reader->latest];
     runs->count = runs->resident_bytes = 0;
     bool is_taken = survey(context, runs);
-    reader->latest ^= is_taken;
+    if (is_taken)
+        reader->latest = !reader->latest;
 
-    reader->first_ns = reader->first_ns ? reader->first_ns : start_ns;
-    uint64_t cost_ns = reader->cost_ns = system_thread_ns() - start_cpu_ns;
+    if (!reader->first_ns)
+        reader->first_ns = start_ns;
+    uint64_t cost_ns = system_thread_ns() - start_cpu_ns;
+    reader->cost_ns = cost_ns;
     uint64_t pause_ns = (start_ns - reader->first_ns) / 4;
     pause_ns = pause_ns < cost_ns * LEAST_PAUSE_FACTOR ? cost_ns * LEAST_PAUSE_FACTOR : pause_ns;
     pause_ns = pause_ns > cost_ns * MOST_PAUSE_FACTOR ? cost_ns * MOST_PAUSE_FACTOR : pause_ns;
@@ -75,7 +79,8 @@ void rss_reader_report(const struct rss_reader *reader,
         unsigned was = residence_at(&reader->runs[!reader->latest], &next_old, address, &until);
         unsigned is = residence_at(&reader->runs[reader->latest], &next_new, address, &until);
         if (is != was)
-            changes[count++] = (struct wire_pages){address, (until - address) | is};
+            changes[count++] = (struct wire_pages){.address = address,
+                                                   .size_and_residence = (until - address) | is};
         if (count == RUNS_PER_RECORD || (count && until == UINT64_MAX)) {
             put(context, WIRE_RESIDENT, changes, count * sizeof *changes);
             count = 0;
@@ -88,7 +93,8 @@ void rss_reader_report(const struct rss_reader *reader,
 
 void rss_reader_answer(struct rss_reader *reader, struct pool_rss *rss, uint32_t asked) {
     bool was_asked = atomic_load(&rss->answered) != asked;
-    reader->asked_ns += was_asked ? reader->cost_ns : 0;
+    if (was_asked)
+        reader->asked_ns += reader->cost_ns;
     uint64_t run_ns = system_monotonic_ns() - reader->first_ns;
     bool is_cheap = reader->cost_ns < LONGEST_WAIT_NS / 2 &&
                     reader->asked_ns < FIRST_WAITS_NS + run_ns / MOST_PAUSE_FACTOR;

@@ -1,7 +1,7 @@
 // The runtime's ring writer and the recorder's merge, in one process, so that ThreadSanitizer sees
 // both ends. Threads pass a numbered token round, and each records the number before passing it on.
-#include "runtime/ring_writer.h"
-#include "runtime/tracer.h"
+#include "runtime/tracer/tracer.h"
+#include "runtime/write/ring_writer.h"
 #include "support/testing.h"
 #include "wire/merge.h"
 

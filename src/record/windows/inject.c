@@ -102,7 +102,8 @@ static IMAGE_DATA_DIRECTORY section_around(const struct target *target, DWORD of
         IMAGE_SECTION_HEADER section;
         read_from(target, table + i * sizeof section, &section, sizeof section);
         if (offset - section.VirtualAddress < section.SizeOfRawData)
-            return (IMAGE_DATA_DIRECTORY){section.VirtualAddress, section.SizeOfRawData};
+            return (IMAGE_DATA_DIRECTORY){.VirtualAddress = section.VirtualAddress,
+                                          .Size = section.SizeOfRawData};
     }
     return (IMAGE_DATA_DIRECTORY){0};
 }
@@ -131,7 +132,7 @@ static HANDLE give_handle(const struct target *target, HANDLE own, DWORD access)
 
 void inject_runtime(HANDLE process, const char *program, HANDLE pool) {
     static struct addition addition;
-    struct target target = {process, program};
+    struct target target = {.process = process, .name = program};
     name_library(addition.library);
     read_headers(&target);
     IMAGE_DATA_DIRECTORY *directories = target.headers.OptionalHeader.DataDirectory;
@@ -140,8 +141,10 @@ void inject_runtime(HANDLE process, const char *program, HANDLE pool) {
     DWORD offset = (DWORD)(address - target.image);
 
     addition.handover =
-        (struct handover){HANDOVER_MAGIC, give_handle(&target, pool, FILE_MAP_WRITE),
-                          give_handle(&target, GetCurrentProcess(), SYNCHRONIZE), imports};
+        (struct handover){.magic = HANDOVER_MAGIC,
+                          .pool = give_handle(&target, pool, FILE_MAP_WRITE),
+                          .recorder = give_handle(&target, GetCurrentProcess(), SYNCHRONIZE),
+                          .imports = imports};
     memcpy(addition.function.name, "memtrace_is_recording", sizeof "memtrace_is_recording");
     addition.names[0] = addition.addresses[0] = offset + offsetof(struct addition, function);
     addition.libraries[0].OriginalFirstThunk = offset + (DWORD)offsetof(struct addition, names);
@@ -152,9 +155,9 @@ void inject_runtime(HANDLE process, const char *program, HANDLE pool) {
     if (!directories[IMAGE_DIRECTORY_ENTRY_IAT].VirtualAddress)
         directories[IMAGE_DIRECTORY_ENTRY_IAT] = section_around(&target, imports.VirtualAddress);
     directories[IMAGE_DIRECTORY_ENTRY_BOUND_IMPORT] = (IMAGE_DATA_DIRECTORY){0};
-    directories[IMAGE_DIRECTORY_ENTRY_IMPORT] =
-        (IMAGE_DATA_DIRECTORY){offset + (DWORD)offsetof(struct addition, libraries),
-                               (DWORD)((count + 1) * sizeof *addition.libraries)};
+    directories[IMAGE_DIRECTORY_ENTRY_IMPORT] = (IMAGE_DATA_DIRECTORY){
+        .VirtualAddress = offset + (DWORD)offsetof(struct addition, libraries),
+        .Size = (DWORD)((count + 1) * sizeof *addition.libraries)};
     void *headers = (void *)target.headers_addr;
     DWORD protection;
     insist(&target,

@@ -34,8 +34,9 @@ static const char *explain(int failure) {
 
 static void reach_collector(void) {
     struct endpoint endpoint;
-    int failure = endpoint_find(&endpoint, request.collector, 0, getenv("MEMTRACE_TOKEN"),
-                                (struct name_service){socket_find_addresses, freeaddrinfo});
+    int failure = endpoint_find(
+        &endpoint, request.collector, 0, getenv("MEMTRACE_TOKEN"),
+        (struct name_service){.find = socket_find_addresses, .release = freeaddrinfo});
     if (failure)
         fail(STATUS_OWN_FAILURE, request.collector,
              failure == EINVAL ? "--connect does not take that" : "no such host is known",
@@ -59,7 +60,7 @@ static void open_output(DWORD pid) {
     if (!*request.output)
         snprintf(request.output, sizeof request.output, "%.*s.%lu.raw",
                  (int)(dot ? (size_t)(dot - name) : strlen(name)), name, pid);
-    int failure = outlet_open_file(&pump.delivery.outlet, request.output);
+    int failure = raw_file_create(&pump.delivery.raw_file, request.output);
     if (failure)
         fail(STATUS_OWN_FAILURE, request.output, explain(failure),
              "name a file that can be written, with -o");
@@ -126,9 +127,12 @@ static void record(PROCESS_INFORMATION program) {
     pump.monitor.process = program.hProcess;
     pump.finish_patience_ns = 10 * NS_PER_SECOND;
     stamp_clock_start(&pump.clock, pump.pool);
-    delivery_begin(
-        &pump.delivery, (struct wire_run){system_unix_ns(), program.dwProcessId, sizeof(void *)},
-        arguments, command_line_split(request.command, arguments, sizeof arguments), NULL);
+    delivery_begin(&pump.delivery,
+                   (struct wire_run){.started_unix_ns = system_unix_ns(),
+                                     .pid = program.dwProcessId,
+                                     .pointer_bytes = sizeof(void *)},
+                   arguments, command_line_split(request.command, arguments, sizeof arguments),
+                   NULL);
     pump_begin(&pump);
     HANDLE waiter = CreateThread(NULL, 0, await_program, program.hProcess, 0, NULL);
     if (!waiter)

@@ -1,8 +1,9 @@
 #include "runtime/api/global_live_state.h"
 
 #include "runtime/os.h"
-#include "runtime/send/live_state.h"
-#include "runtime/tracer.h"
+#include "runtime/send/state/live_state.h"
+#include "runtime/tracer/control.h"
+#include "runtime/tracer/tracer.h"
 
 #include <string.h>
 

@@ -3,7 +3,8 @@
 // recording that starts late knows them.
 #pragma once
 
-#include "runtime/notices.h"
+#include "runtime/tracer/control.h"
+#include "runtime/write/notices.h"
 
 // Applies a notice about one of these, and sends it if recording. Takes a lock.
 void global_live_state_change(struct caller caller, const struct notice *notice);

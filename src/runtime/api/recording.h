@@ -5,13 +5,14 @@
 #include "runtime/port/recording.h"
 #else
 #include "runtime/api/global_live_state.h"
-#include "runtime/events.h"
-#include "runtime/sender.h"
+#include "runtime/api/sender.h"
+#include "runtime/tracer/requests.h"
+#include "runtime/write/events.h"
 #endif
 
 #if defined(MEMTRACE_PORT) || defined(_WIN32)
 #define RECORDING_ATTACH NULL
 #else
-#include "runtime/linux/attach.h"
+#include "runtime/linux/process/attach.h"
 #define RECORDING_ATTACH attach_change
 #endif

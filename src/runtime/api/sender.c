@@ -1,8 +1,10 @@
-#include "runtime/sender.h"
+#include "runtime/api/sender.h"
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/host.h"
 #include "runtime/send/pump.h"
+#include "runtime/tracer/control.h"
+#include "runtime/tracer/requests.h"
 
 #include <errno.h>
 #include <memtrace/memtrace.h>
@@ -70,9 +72,10 @@ static int make_pump(void) {
 
 static void prepare_recording(void *failure) {
     enum pool_problem problem = tracer_prepare(pump->pool);
-    *(int *)failure = problem == POOL_PROBLEM_NONE        ? 0
-                      : problem == POOL_PROBLEM_NO_MEMORY ? ENOMEM
-                                                          : ENOTSUP;
+    if (problem == POOL_PROBLEM_NONE)
+        *(int *)failure = 0;
+    else
+        *(int *)failure = problem == POOL_PROBLEM_NO_MEMORY ? ENOMEM : ENOTSUP;
 }
 
 static void run_pump(void) {
@@ -101,7 +104,10 @@ static int wait_for_flush(void) {
 
 static int begin_delivery(const void *warning) {
     char arguments[WIRE_MAX_PATH];
-    delivery_begin(&pump->delivery, (struct wire_run){system_unix_ns(), tracer.pid, sizeof(void *)},
+    delivery_begin(&pump->delivery,
+                   (struct wire_run){.started_unix_ns = system_unix_ns(),
+                                     .pid = tracer.pid,
+                                     .pointer_bytes = sizeof(void *)},
                    arguments, host_read_arguments(arguments, sizeof arguments), warning);
     return atomic_load(&pump->delivery.failure);
 }
@@ -134,10 +140,12 @@ static int start(unsigned flags) {
     bool wants_malloc = !(flags & MEMTRACE_WITHOUT_MALLOC);
     tracer.records_malloc = host_install_hooks(wants_malloc);
     failure = begin_pump(wants_malloc && !tracer.records_malloc ? HOST_LACKS_MALLOC : NULL);
-    if (failure || (failure = host_start_thread(run_pump)))
+    if (!failure)
+        failure = host_start_thread(run_pump);
+    if (failure)
         return failure;
     if (host_may_await_thread())
-        wait_for_flush(); // For the first sample, and so that the pump opens no file later.
+        wait_for_flush(); // For the first reading, and so that the pump opens no file later.
     host_with_fixed_modules(begin_recording, NULL);
     host_watch_endings(!(flags & MEMTRACE_WITHOUT_CRASH_FLUSH));
     return 0;
@@ -173,7 +181,10 @@ int sender_start_file(const char *path, unsigned flags) {
     if (!path || !claim(flags, &failure))
         return failure;
     struct caller_state saved = host_save_caller();
-    if (!(failure = make_pump()) && !(failure = outlet_open_file(&pump->delivery.outlet, path))) {
+    failure = make_pump();
+    if (!failure)
+        failure = raw_file_create(&pump->delivery.raw_file, path);
+    if (!failure) {
         pump->delivery.is_remote = false;
         failure = start(flags);
     }

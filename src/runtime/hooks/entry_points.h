@@ -37,7 +37,8 @@ struct entry_point {
                                                     __VA_ARGS__};                                  \
     static uintptr_t hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,  \
                                  uintptr_t f) {                                                    \
-        return entry_record(&entry_##name, &(struct entry_call){CALLER(), {a, b, c, d, e, f}});    \
+        return entry_record(&entry_##name, &(struct entry_call){.caller = CALLER(),                \
+                                                                .arguments = {a, b, c, d, e, f}}); \
     }
 #define ENTRY_LIST(name, ...) &entry_##name,
 

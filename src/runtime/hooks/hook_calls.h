@@ -1,7 +1,7 @@
 // How a hook records a call of an allocator whose functions may call each other.
 #pragma once
 
-#include "runtime/events.h"
+#include "runtime/write/events.h"
 
 // An allocator may build one function on another, whose hook then records the block. These two
 // bracket the outer call so that the block is recorded once. They hold no lock, since the call may

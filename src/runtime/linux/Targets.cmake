@@ -1,5 +1,5 @@
 # The runtime, built twice: for `memtrace record` to preload, and for programs to link.
-file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c linux/modules/*.c hooks/linux/*.c
+file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c linux/modules/*.c linux/process/*.c hooks/linux/*.c
   unwind/linux/*.c send/linux/*.c ../wire/linux/*.c)
 set(shared_sources ${core_sources} ${linux_sources})
 file(GLOB preload_sources CONFIGURE_DEPENDS linux/preload/*.c)

@@ -41,7 +41,9 @@ struct caller {
 ALWAYS_INLINE struct caller cpu_caller_of(const uintptr_t *frame, const void *stack_at_entry,
                                           const char *local) {
     __asm__ volatile("" : : "r"(local) : "memory");
-    return (struct caller){frame + 1, frame[0], (uintptr_t)stack_at_entry - (uintptr_t)(frame + 2)};
+    return (struct caller){.return_slot = frame + 1,
+                           .frame_register = frame[0],
+                           .gap_bytes = (uintptr_t)stack_at_entry - (uintptr_t)(frame + 2)};
 }
 
 ALWAYS_INLINE size_t caller_gap_bytes(struct caller caller) {

@@ -26,7 +26,7 @@ struct caller {
 #define CALLER() cpu_caller_of(__builtin_frame_address(0))
 
 ALWAYS_INLINE struct caller cpu_caller_of(const uintptr_t *frame) {
-    return (struct caller){frame + 1, frame[0]};
+    return (struct caller){.return_slot = frame + 1, .frame_register = frame[0]};
 }
 
 ALWAYS_INLINE size_t caller_gap_bytes(struct caller caller) {

@@ -1,7 +1,7 @@
 #include "runtime/host.h"
 
-#include "runtime/linux/crash_flush.h"
-#include "runtime/linux/process.h"
+#include "runtime/linux/process/crash_flush.h"
+#include "runtime/linux/process/process.h"
 #include "runtime/linux/variant.h"
 #include "runtime/os.h"
 
@@ -20,14 +20,14 @@ static void (*own_work)(void);
 
 // A thread that was cancelled half way through would leave the recording changing for good.
 struct caller_state host_save_caller(void) {
-    struct caller_state saved = {{errno}};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.words[1]);
+    struct caller_state saved = {.saved_errno = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     return saved;
 }
 
 void host_restore_caller(struct caller_state saved) {
-    pthread_setcancelstate(saved.words[1], &(int){0});
-    errno = saved.words[0];
+    pthread_setcancelstate(saved.cancel_state, &(int){0});
+    errno = saved.saved_errno;
 }
 
 void host_start(void) {
@@ -112,8 +112,9 @@ const char *host_variable(const char *name, char *buffer, size_t capacity) {
 
 // By name, so that a static executable links without a warning.
 struct name_service host_name_service(void) {
-    return (struct name_service){loader_find(loader_first_module(), "getaddrinfo").address,
-                                 loader_find(loader_first_module(), "freeaddrinfo").address};
+    return (struct name_service){.find = loader_find(loader_first_module(), "getaddrinfo").address,
+                                 .release =
+                                     loader_find(loader_first_module(), "freeaddrinfo").address};
 }
 
 void host_complain(const char *text, const char *reason) {

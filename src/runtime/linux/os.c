@@ -33,7 +33,7 @@ bool os_is_readable(uintptr_t address) {
 }
 
 uint64_t os_sleep(uint64_t duration_ns) {
-    struct timespec duration = {0, (long)duration_ns};
+    struct timespec duration = {.tv_sec = 0, .tv_nsec = (long)duration_ns};
     uint64_t before_ns = system_monotonic_ns();
     SYSCALL(SYS_nanosleep, (long)&duration);
     uint64_t slept_ns = system_monotonic_ns() - before_ns;
@@ -83,8 +83,12 @@ uintptr_t os_auxiliary_value(unsigned long type) {
     return value;
 }
 
+size_t os_page_bytes(void) {
+    return (size_t)getpagesize();
+}
+
 uintptr_t os_page_start(uintptr_t address) {
-    return address & -(uintptr_t)getpagesize();
+    return address & ~(os_page_bytes() - 1);
 }
 
 bool os_sees_recorder(const struct pool_settings *settings) {

@@ -8,7 +8,8 @@
 
 // Puts private, zeroed memory in the place of a mapping.
 void os_blank_mapping(void *address, size_t size_bytes);
-// The start of the system's own page, which may be larger than CPU_PAGE_BYTES.
+// The system's own page may be larger than CPU_PAGE_BYTES.
+size_t os_page_bytes(void);
 uintptr_t os_page_start(uintptr_t address);
 
 // 0 for one that the kernel did not give.

@@ -1,6 +1,6 @@
 #include "runtime/linux/unseen.h"
 
-#include "runtime/notices.h"
+#include "runtime/write/notices.h"
 
 void unseen_calls(const char *warning) {
     if (!tracer_is_recording() || !tracer.records_malloc)

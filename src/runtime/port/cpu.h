@@ -5,4 +5,4 @@ struct caller {
     uintptr_t return_addr;
 };
 
-#define CALLER() ((struct caller){(uintptr_t)RETURN_ADDRESS()})
+#define CALLER() ((struct caller){.return_addr = (uintptr_t)RETURN_ADDRESS()})

@@ -1,12 +1,11 @@
 #include "runtime/port/recording.h"
 
-#include "runtime/api/calls.h"
 #include "runtime/port/stream.h"
 #include "wire/network.h"
-#include "wire/system.h"
 
 #include <errno.h>
 #include <memtrace/memtrace.h>
+#include <stdatomic.h>
 
 enum {
     KNOWN_FLAGS = MEMTRACE_WITHOUT_MALLOC | MEMTRACE_WITHOUT_FREE_STACKS |
@@ -19,20 +18,6 @@ static _Atomic uint32_t events_lost, frames;
 
 static struct live_state live_state;
 static bool is_open, is_pausing, has_free_stacks;
-
-const struct runtime_calls *runtime_find(void) {
-    return &memtrace_runtime_calls;
-}
-
-// The live state's, which never gives any back.
-void *system_map(size_t size_bytes) {
-    static uint64_t memory[MEMTRACE_PORT_REGISTRY_BYTES / sizeof(uint64_t)];
-    static size_t used_bytes;
-    if (size_bytes > sizeof memory - used_bytes)
-        return NULL;
-    used_bytes += size_bytes;
-    return (char *)memory + used_bytes - size_bytes;
-}
 
 bool tracer_is_recording(void) {
     return atomic_load(&is_recording);

@@ -4,15 +4,8 @@
 #pragma once
 
 #include "runtime/cpu.h"
+#include "runtime/port/thread.h"
 #include "wire/notice.h"
-
-// The `state` of a struct memtrace_port_thread.
-struct thread {
-    uint64_t scope;
-    uint32_t serial;
-    uint16_t ring;
-    volatile bool is_busy;
-};
 
 struct thread *thread_current(void);
 

@@ -1,8 +1,9 @@
 // Writes a port's raw recording. All of it is for the holder of the port's lock.
 #pragma once
 
-#include "runtime/port/recording.h"
-#include "runtime/send/live_state.h"
+#include "runtime/cpu.h"
+#include "runtime/port/thread.h"
+#include "runtime/send/state/live_state.h"
 
 // With the link open. Tells of the run, the modules and the live state.
 void stream_begin(const struct live_state *state);
@@ -14,7 +15,3 @@ void stream_put(struct memtrace_port_thread *thread, struct caller caller,
 // Returns the first failure to send, after which nothing more is sent.
 int stream_flush(void);
 int stream_failure(void);
-
-static inline struct thread *state_of(struct memtrace_port_thread *thread) {
-    return (struct thread *)(void *)thread->state;
-}

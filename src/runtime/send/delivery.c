@@ -13,7 +13,8 @@ static const uint64_t CONNECT_PATIENCE_NS = 10000000000;
 static void notice_link(struct delivery *delivery) {
     if (delivery->link.state == LINK_REFUSED)
         atomic_store(&delivery->failure, delivery->link.failure);
-    delivery->is_flowing &= delivery->link.state == LINK_UP;
+    if (delivery->link.state != LINK_UP)
+        delivery->is_flowing = false;
 }
 
 static void write_bytes(struct delivery *delivery, const void *bytes, size_t size_bytes) {
@@ -23,7 +24,7 @@ static void write_bytes(struct delivery *delivery, const void *bytes, size_t siz
         link_send(&delivery->link, bytes, size_bytes);
         notice_link(delivery);
     } else {
-        atomic_store(&delivery->failure, outlet_write(&delivery->outlet, bytes, size_bytes));
+        atomic_store(&delivery->failure, raw_file_write(&delivery->raw_file, bytes, size_bytes));
         atomic_fetch_add(&delivery->progress, 1);
     }
 }
@@ -141,7 +142,7 @@ static int upload(struct delivery *delivery, struct own_file *source, void (*kee
                   void *context) {
     uint8_t *buffer = delivery->packer.packet;
     // A program that is faster than the network has to wait in the end.
-    uint64_t offset = 0, paused_at = 0, hurry_from = 2 * delivery->outlet.size_bytes;
+    uint64_t offset = 0, paused_at = 0, hurry_from = 2 * delivery->raw_file.size_bytes;
     for (;;) {
         ptrdiff_t got = own_file_read(source, buffer, PACKER_FULL_BYTES, offset);
         int failure = got < 0 ? (int)-got : link_send(&delivery->link, buffer, (size_t)got);
@@ -162,20 +163,22 @@ int delivery_move_to_collector(struct delivery *delivery, void (*keep_up)(void *
     struct own_file source = {0};
     int failure = atomic_load(&delivery->failure);
     if (!failure)
-        failure = outlet_open_source(&delivery->outlet, &source);
-    if (!failure && !(failure = link_connect(&delivery->link, CONNECT_PATIENCE_NS)))
+        failure = raw_file_open_source(&delivery->raw_file, &source);
+    if (!failure)
+        failure = link_connect(&delivery->link, CONNECT_PATIENCE_NS);
+    if (!failure)
         failure = upload(delivery, &source, keep_up, context);
     own_file_close(&source);
     if (failure) {
         link_close(&delivery->link);
         return failure;
     }
-    outlet_remove(&delivery->outlet);
+    raw_file_remove(&delivery->raw_file);
     delivery->is_remote = true;
     return 0;
 }
 
 void delivery_close(struct delivery *delivery) {
-    outlet_close(&delivery->outlet);
+    raw_file_close(&delivery->raw_file);
     link_close(&delivery->link);
 }

@@ -1,18 +1,18 @@
 // Packs a run's records, and gets them to a file or a collector. Failures are errno values.
 //
-// Each connection gets a whole recording. One that comes after a loss starts from the stream_state,
-// with a gap for all that was missed.
+// Each connection gets a whole recording. One that comes after a loss starts from the stream's
+// state, with a gap for all that was missed.
 #pragma once
 
 #include "runtime/send/link.h"
-#include "runtime/send/outlet.h"
 #include "runtime/send/packer.h"
-#include "runtime/send/stream_state.h"
+#include "runtime/send/raw_file.h"
+#include "runtime/send/state/stream_state.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct delivery {
     bool is_remote;
-    struct outlet outlet;
+    struct raw_file raw_file;
     struct link link;
     _Atomic uint32_t progress;
     atomic_int failure; // Once it is set, nothing more is delivered.

@@ -32,7 +32,9 @@ int endpoint_find(struct endpoint *endpoint, const char *text, int port, const c
         first->any.sa_family = AF_INET;
     else if (inet_pton(AF_INET6, place->host, &first->v6.sin6_addr) == 1)
         first->any.sa_family = AF_INET6;
-    if (!(endpoint->count = first->any.sa_family != 0))
+    if (first->any.sa_family)
+        endpoint->count = 1;
+    else
         look_up(endpoint, names);
     for (size_t i = 0; i < endpoint->count; i++)
         first[i].v4.sin_port = htons(place->port); // Both families keep it in the same place.

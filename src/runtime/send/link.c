@@ -36,14 +36,15 @@ static int go_down(struct link *link, int failure) {
         link->deadline_ns = system_monotonic_ns() + link->pause_ns;
         link->address = 0;
     }
-    return link->failure = failure;
+    link->failure = failure;
+    return failure;
 }
 
 static void start_connecting(struct link *link) {
     const union socket_address *address = &link->endpoint.addresses[link->address];
     link->state = LINK_CONNECTING;
     link->deadline_ns = system_monotonic_ns() + CONNECT_TIMEOUT_NS;
-    link->heard_bytes = link->stores_awaited = 0;
+    link->received_bytes = link->stores_awaited = 0;
     int failure = socket_start_connecting(&link->socket, address);
     if (failure)
         go_down(link, failure);
@@ -75,25 +76,27 @@ static void take_line(struct link *link, const char *line) {
     } else if (link->state == LINK_GREETING) {
         go_down(link, EPROTO);
     } else if (strcmp(line, NETWORK_STORED) == 0) {
-        link->stores_awaited -= link->stores_awaited != 0;
+        if (link->stores_awaited)
+            link->stores_awaited--;
     }
 }
 
-static void hear(struct link *link) {
+static void receive_lines(struct link *link) {
     while (is_open(link)) {
-        char *end = memchr(link->heard, '\n', link->heard_bytes);
+        char *end = memchr(link->received, '\n', link->received_bytes);
         if (end) {
             *end++ = '\0';
-            take_line(link, link->heard);
-            memmove(link->heard, end, link->heard_bytes -= (size_t)(end - link->heard));
+            take_line(link, link->received);
+            link->received_bytes -= (size_t)(end - link->received);
+            memmove(link->received, end, link->received_bytes);
             continue;
         }
-        ptrdiff_t got = socket_receive(&link->socket, link->heard + link->heard_bytes,
-                                       sizeof link->heard - link->heard_bytes);
+        ptrdiff_t got = socket_receive(&link->socket, link->received + link->received_bytes,
+                                       sizeof link->received - link->received_bytes);
         if (got == -EAGAIN)
             return;
         if (got > 0)
-            link->heard_bytes += (size_t)got;
+            link->received_bytes += (size_t)got;
         else
             go_down(link, got ? (int)-got : link->state == LINK_UP ? ECONNRESET : EPROTO);
     }
@@ -114,15 +117,17 @@ void link_advance(struct link *link) {
     if (link->state == LINK_CONNECTING && socket_wait(&link->socket, SOCKET_WRITABLE, 0))
         greet(link);
     if (link->state != LINK_CONNECTING)
-        hear(link);
+        receive_lines(link);
     if (link->state != LINK_UP && system_monotonic_ns() >= link->deadline_ns)
         go_down(link, ETIMEDOUT);
 }
 
 int link_connect(struct link *link, uint64_t patience_ns) {
     uint64_t until_ns = system_monotonic_ns() + patience_ns;
-    if (link->state == LINK_DOWN)
-        link->deadline_ns = link->address = 0;
+    if (link->state == LINK_DOWN) {
+        link->deadline_ns = 0;
+        link->address = 0;
+    }
     for (link_advance(link); link->state != LINK_UP; link_advance(link)) {
         if (!is_open(link) && (link->state == LINK_REFUSED || link->deadline_ns))
             return link->failure;
@@ -142,7 +147,7 @@ static bool wait_a_little(struct link *link, unsigned events, uint64_t *idle_sin
         *idle_since_ns = system_monotonic_ns();
     socket_wait(&link->socket, events, POLL_MILLISECONDS);
     if (is_still_open(link))
-        hear(link);
+        receive_lines(link);
     uint64_t patience_ns = HURRIED_PATIENCE_NS + link->extra_patience_ns;
     if (atomic_load(link->is_hurried) && system_monotonic_ns() - *idle_since_ns > patience_ns)
         go_down(link, ETIMEDOUT);
@@ -160,7 +165,7 @@ int link_send(struct link *link, const void *bytes, size_t size_bytes) {
         } else if (sent == -EAGAIN) {
             wait_a_little(link, SOCKET_READABLE | SOCKET_WRITABLE, &idle_since_ns);
         } else {
-            hear(link); // It may have said why.
+            receive_lines(link); // It may have said why.
             go_down(link, (int)-sent);
         }
     }

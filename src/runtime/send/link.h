@@ -21,12 +21,12 @@ struct link {
     uint64_t deadline_ns, pause_ns; // When the state ends; the next back-off.
     int failure;                    // Why it last went down.
     uint32_t stores_awaited;
-    size_t heard_bytes;
-    char heard[NETWORK_LINE_BYTES];
+    size_t received_bytes;
+    char received[NETWORK_LINE_BYTES];
     char reason[NETWORK_LINE_BYTES]; // The collector's, for its last refusal.
 };
 
-// Does what can be done at once: the next step of connecting, or hearing the collector.
+// Does what can be done at once: the next step of connecting, or reading the collector's lines.
 void link_advance(struct link *link);
 // Tries each address once, now, and waits for the outcome.
 int link_connect(struct link *link, uint64_t patience_ns);

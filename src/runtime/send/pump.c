@@ -122,8 +122,10 @@ static bool look_round(struct pump *pump) {
     if (pump->clock.elapsed_ns - pump->looked_round_at_ns < LOOK_ROUND_EVERY_NS)
         return true;
     pump->looked_round_at_ns = pump->clock.elapsed_ns;
-    process_monitor_serve(&pump->monitor,
-                          &(struct control_handlers){pump, add_mark, refuse_snapshot, set_paused});
+    process_monitor_serve(&pump->monitor, &(struct control_handlers){.context = pump,
+                                                                     .mark = add_mark,
+                                                                     .snapshot = refuse_snapshot,
+                                                                     .pause = set_paused});
     return !process_monitor_is_last_thread(&pump->monitor);
 }
 
@@ -168,7 +170,9 @@ void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count) {
 }
 
 void pump_aim(struct pump *pump, const struct endpoint *endpoint) {
-    pump->delivery.link = (struct link){*endpoint, &pump->is_stopping, &pump->delivery.progress};
+    pump->delivery.link = (struct link){.endpoint = *endpoint,
+                                        .is_hurried = &pump->is_stopping,
+                                        .progress = &pump->delivery.progress};
 }
 
 void pump_begin(struct pump *pump) {

@@ -1,4 +1,4 @@
-// A sender's thread: takes the rings' records in order, adds what a recorder would (samples, gaps,
+// A sender's thread: takes the rings' records in order, adds what a recorder would (readings, gaps,
 // marks from outside), and passes it all on for delivery. It runs inside the program, or in
 // `memtrace record --connect`.
 #pragma once

@@ -1,4 +1,4 @@
-// Where a sender's packets go. Failures are errno values.
+// The file that a sender's packets go to. Failures are errno values.
 #pragma once
 
 #include "runtime/send/platform.h"
@@ -6,18 +6,18 @@
 
 #include <stddef.h>
 
-struct outlet {
+struct raw_file {
     struct own_file file;
     uint64_t size_bytes;
     char path[WIRE_MAX_PATH]; // Absolute, to open it again by.
 };
 
 // Replaces the file, unless another recording is writing it.
-int outlet_open_file(struct outlet *outlet, const char *path);
-int outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes);
-void outlet_close(struct outlet *outlet);
+int raw_file_create(struct raw_file *out, const char *path);
+int raw_file_write(struct raw_file *out, const void *bytes, size_t size_bytes);
+void raw_file_close(struct raw_file *out);
 
 // Opens what has been written, for reading.
-int outlet_open_source(const struct outlet *outlet, struct own_file *source);
+int raw_file_open_source(const struct raw_file *out, struct own_file *source);
 // Closes the file and deletes it.
-void outlet_remove(struct outlet *outlet);
+void raw_file_remove(struct raw_file *out);

@@ -33,34 +33,8 @@ struct tracer {
 
 extern INTERNAL struct tracer tracer;
 
-enum recording_kind {
-    RECORDING_IS_NEW,
-    RECORDING_IS_FORKED, // It goes on from the parent's, so the table of modules is up to date.
-};
-
-// The pool is a new one, or that of this process's last recording.
-enum pool_problem tracer_prepare(struct pool *pool);
-// Sends the modules, and whatever `send_first` does if it is not NULL, before any thread's events.
-// Nothing may be changing the loader's list.
-void tracer_begin(enum recording_kind kind, void (*send_first)(struct thread *thread));
-
-// Has resident memory measured, and waits for that up to `wait_ns`.
-void tracer_read_rss(uint64_t wait_ns);
-// The same, for as long as a mark may wait.
-void tracer_read_rss_for_mark(void);
-// The process is about to end.
-void tracer_read_last_rss(void);
-
-// Waits for the recorder to take one. Returns 0, or an errno value.
-int tracer_snapshot(void);
-// The last thing before the process ends: tells its status, and takes any snapshot that is wanted.
-void tracer_note_exit(int status);
-
 // Returns its number.
 uint64_t tracer_begin_frame(void);
-
-// Block events are left out while it is paused.
-void tracer_set_paused(bool is_paused);
 
 // The program carries on without hooks doing anything.
 void tracer_stop(enum pool_problem problem);

@@ -27,10 +27,15 @@ struct rule {
 
 #if CPU_HAS_GAPS
 #define RULE_GAP_BYTES(rule) ((rule).gap_bytes)
-#define RULE_WITH_GAP(offset, saved, kind, gap) ((struct rule){offset, saved, kind, gap})
+#define RULE_WITH_GAP(offset, saved, how, gap)                                                     \
+    ((struct rule){.offset_bytes = (offset),                                                       \
+                   .saved_frame_bytes = (saved),                                                   \
+                   .kind = (how),                                                                  \
+                   .gap_bytes = (gap)})
 #else
 #define RULE_GAP_BYTES(rule) 0u
-#define RULE_WITH_GAP(offset, saved, kind, gap) ((struct rule){offset, saved, kind})
+#define RULE_WITH_GAP(offset, saved, how, gap)                                                     \
+    ((struct rule){.offset_bytes = (offset), .saved_frame_bytes = (saved), .kind = (how)})
 #endif
 
 // How far above the frame's top the rule reads.

@@ -1,5 +1,6 @@
-#include "runtime/unwind/unwinder_walk.h"
+#include "runtime/unwind/unwinder.h"
 
+#include "runtime/modules.h"
 #include "runtime/unwind/unwinder_full.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
 static void start_afresh(struct unwinder *unwinder) {
     const uintptr_t *top = (const uintptr_t *)unwinder->bounds.known.high;
     for (size_t i = 0; i < UNWINDER_FIRST_CHECK; i++)
-        unwinder->checks[i] = (struct stack_check){top, *top};
+        unwinder->checks[i] = (struct stack_check){.slot = top, .value = *top};
     unwinder_forget(unwinder);
 }
 
@@ -49,7 +50,8 @@ struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr
                                 atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES;
         return rule;
     }
-    *unwinder_recent_rule(unwinder, return_addr) = (struct recent_rule){return_addr, rule};
+    *unwinder_recent_rule(unwinder, return_addr) =
+        (struct recent_rule){.return_addr = return_addr, .rule = rule};
     return rule;
 }
 
@@ -95,18 +97,18 @@ void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change) 
         if (needs_frame_register && rule.saved_frame_bytes) {
             // The last check is of this frame's own return slot.
             const uintptr_t *saved = check->slot - rule.saved_frame_bytes / (int)sizeof *saved;
-            *++check = (struct stack_check){saved, *saved};
+            *++check = (struct stack_check){.slot = saved, .value = *saved};
             needs_frame_register = false;
         } else if (rule.kind == RULE_REALIGNED) {
             const uintptr_t *saved = (const uintptr_t *)*frame->frame_register;
             const uintptr_t *cfa = saved - rule.offset_bytes / sizeof *saved;
-            *++check = (struct stack_check){saved, *saved};
-            *++check = (struct stack_check){cfa, *cfa};
+            *++check = (struct stack_check){.slot = saved, .value = *saved};
+            *++check = (struct stack_check){.slot = cfa, .value = *cfa};
         }
         needs_frame_register |= rule.kind == RULE_FROM_FRAME || rule.kind == RULE_REALIGNED;
-        *++check = (struct stack_check){frame->return_slot, frame->identity};
-        *unwinder_known(unwinder, check) =
-            (struct known_frame){needs_frame_register ? *frame->frame_register : 0, depth};
+        *++check = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
+        *unwinder_known(unwinder, check) = (struct known_frame){
+            .frame_register = needs_frame_register ? *frame->frame_register : 0, .depth = depth};
     }
     unwinder->last_check = check;
 }
@@ -152,13 +154,15 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
 
     // Another stack can be unmapped at any time, so what is known about it lasts for one walk.
     uintptr_t slot_addr = (uintptr_t)caller.return_slot;
-    struct address_range readable = {slot_addr, (slot_addr | (CPU_PAGE_BYTES - 1)) + 1};
+    struct address_range readable = {.low = slot_addr,
+                                     .high = (slot_addr | (CPU_PAGE_BYTES - 1)) + 1};
     if (stack_bounds_reach(&unwinder->bounds, slot_addr))
         readable.high = unwinder->bounds.known.high;
 
     size_t count = walk_by_rules(unwinder->walked,
-                                 (struct frame_position){caller.return_slot, &caller.frame_register,
-                                                         caller_gap_bytes(caller)},
+                                 (struct frame_position){.return_slot = caller.return_slot,
+                                                         .frame_register = &caller.frame_register,
+                                                         .gap_bytes = caller_gap_bytes(caller)},
                                  readable);
     if (count == 0)
         count = unwinder_walk_with_all_registers(unwinder->walked, caller);

@@ -7,23 +7,10 @@
 
 #include "runtime/cpu.h"
 #include "runtime/unwind/stack_bounds.h"
-#include "runtime/unwind/unwind_rules.h"
+#include "runtime/unwind/stack_frame.h"
 #include "wire/records.h"
 
 #include <stddef.h>
-
-enum { FRAME_ADDRESS_BITS = 48 };
-
-// A frame is known by its return address and by its gap, which goes into the unused bits above.
-ALWAYS_INLINE uintptr_t frame_identity(uintptr_t return_addr, size_t gap_bytes) {
-    return return_addr | gap_bytes / sizeof(uintptr_t) << FRAME_ADDRESS_BITS;
-}
-
-// Of an identity, or of a word from the stack.
-ALWAYS_INLINE uintptr_t frame_address(uintptr_t word) {
-    return CPU_HAS_GAPS ? cpu_plain_address(word & (((uintptr_t)1 << FRAME_ADDRESS_BITS) - 1))
-                        : word;
-}
 
 // A stack word and what it held: a frame's identity, or a saved register that a CFA depends on.
 struct stack_check {
@@ -35,13 +22,6 @@ struct stack_check {
 struct known_frame {
     uintptr_t frame_register; // 0 when no frame from here outwards depends on it.
     size_t depth;             // Frames up to and including this one.
-};
-
-struct walked_frame {
-    const uintptr_t *return_slot;
-    uintptr_t identity;
-    const uintptr_t *frame_register; // Where its value in this frame is kept.
-    struct rule rule;
 };
 
 struct recent_rule {
@@ -109,4 +89,22 @@ ALWAYS_INLINE struct recent_rule *unwinder_recent_rule(struct unwinder *unwinder
 // Drops the previous stack.
 ALWAYS_INLINE void unwinder_forget(struct unwinder *unwinder) {
     unwinder->last_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1];
+}
+
+// The rest is for the hot path, in unwinder_walk.h.
+
+// For all that unwinder_walk() does not handle: other stacks, signal frames, very deep stacks.
+struct stack_change unwinder_walk_slowly(struct unwinder *unwinder, struct caller caller);
+
+// The last check before the first that fails.
+struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder);
+struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr);
+// Moves to the caller's frame by any rule, reading nothing at or above `stack_top`.
+bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_top);
+// Makes the walked stack the one that the next walk is compared with.
+void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change);
+
+ALWAYS_INLINE struct known_frame *unwinder_known(struct unwinder *unwinder,
+                                                 const struct stack_check *check) {
+    return &unwinder->known[check - unwinder->checks];
 }

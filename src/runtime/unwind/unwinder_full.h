@@ -2,7 +2,7 @@
 // each frame. For signal and exception frames, and hand-written assembly. Each system has its own.
 #pragma once
 
-#include "runtime/unwind/unwinder.h"
+#include "runtime/unwind/stack_frame.h"
 
 // Fills in the return addresses from `caller` outwards, and returns how many there are.
 size_t unwinder_walk_with_all_registers(struct walked_frame *walked, struct caller caller);

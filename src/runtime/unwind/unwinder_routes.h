@@ -1,6 +1,13 @@
 // Programs repeat themselves, so the last few walks predict the next. Confirming a prediction takes
 // one load a frame, all at once, where a walk has to wait for each frame's rule in turn.
 //
+// A route is the new part of an earlier walk: each frame's return address, and its slot's distance
+// from the first. It is kept only if all of its frames are found from the stack pointer alone. Such
+// a frame's size depends on nothing but its return address, so if each slot holds the same address
+// again, a walk would visit the same slots. If the route also ends at a frame of the previous stack
+// whose checks hold, the whole stack is known. A wrong prediction fails one of these tests, and
+// then costs only time.
+//
 // A route has no room for gaps, so a CPU that has them always walks.
 #pragma once
 
@@ -40,8 +47,9 @@ ALWAYS_INLINE uint64_t *route_take(struct unwinder *unwinder, const struct route
     size_t depth = known->depth;
     for (const uint64_t *frame = route->frames, *end = frame + route->count; frame < end; frame++) {
         uint64_t return_addr = *frame >> 16;
-        *++check = (struct stack_check){caller.return_slot + (uint16_t)*frame, return_addr};
-        *++known = (struct known_frame){0, ++depth};
+        *++check = (struct stack_check){.slot = caller.return_slot + (uint16_t)*frame,
+                                        .value = return_addr};
+        *++known = (struct known_frame){.frame_register = 0, .depth = ++depth};
         *out++ = return_addr;
     }
     unwinder->last_check = check;

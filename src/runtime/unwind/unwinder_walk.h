@@ -4,32 +4,6 @@
 #include "runtime/modules.h"
 #include "runtime/unwind/unwinder.h"
 
-struct frame_position {
-    const uintptr_t *return_slot;
-    const uintptr_t *frame_register; // Most frames never need its value.
-    size_t gap_bytes;
-};
-
-ALWAYS_INLINE uintptr_t position_stack_pointer(struct frame_position at) {
-    return (uintptr_t)(at.return_slot + 1) + (CPU_HAS_GAPS ? at.gap_bytes : 0);
-}
-
-// For all that unwinder_walk() does not handle: other stacks, signal frames, very deep stacks.
-struct stack_change unwinder_walk_slowly(struct unwinder *unwinder, struct caller caller);
-
-// The last check before the first that fails.
-struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder);
-struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr);
-// Moves to the caller's frame by any rule, reading nothing at or above `stack_top`.
-bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_top);
-// Makes the walked stack the one that the next walk is compared with.
-void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change);
-
-ALWAYS_INLINE struct known_frame *unwinder_known(struct unwinder *unwinder,
-                                                 const struct stack_check *check) {
-    return &unwinder->known[check - unwinder->checks];
-}
-
 ALWAYS_INLINE bool unwinder_checks_hold(const struct unwinder *unwinder,
                                         const struct stack_check *check) {
     uintptr_t difference = 0;
@@ -48,11 +22,19 @@ ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder, s
         *++last = (struct walked_frame){.identity = WIRE_FRAME_CUT};
     else if (last->rule.kind != RULE_OUTERMOST)
         return unwinder_walk_slowly(unwinder, caller);
-    return (struct stack_change){0, (uint16_t)(last + 1 - unwinder->walked), true,
-                                 &unwinder->checks[UNWINDER_FIRST_CHECK - 1]};
+    return (struct stack_change){.keep = 0,
+                                 .count = (uint16_t)(last + 1 - unwinder->walked),
+                                 .uses_frame_register = true,
+                                 .kept_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1]};
 }
 
-// Changes nothing that later walks depend on until the change is accepted.
+// The checks of the previous stack are sorted by address, and a walk only moves up the stack, so
+// the two are compared as in a merge. A frame is shared with the previous stack if it has the same
+// slot and identity, and the same frame register where an outer frame depends on that. Stale return
+// addresses can survive in an alloca's gap, so a match alone proves nothing: every check beyond it
+// must hold too. Where one fails, the checks from there inwards are dropped and the walk goes on.
+//
+// It changes nothing that later walks depend on until the change is accepted.
 ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struct caller caller) {
     if (UNLIKELY(!address_range_holds(unwinder->bounds.known, (uintptr_t)caller.return_slot) ||
                  unwinder->modules_epoch != modules_epoch()))
@@ -73,9 +55,11 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
             struct known_frame known = *unwinder_known(unwinder, check);
             if (!known.frame_register || known.frame_register == *frame_register) {
                 if (LIKELY(unwinder_checks_hold(unwinder, check - 1)))
-                    return (struct stack_change){
-                        (uint16_t)known.depth, (uint16_t)(frame - unwinder->walked),
-                        uses_frame_register || known.frame_register, check};
+                    return (struct stack_change){.keep = (uint16_t)known.depth,
+                                                 .count = (uint16_t)(frame - unwinder->walked),
+                                                 .uses_frame_register =
+                                                     uses_frame_register || known.frame_register,
+                                                 .kept_check = check};
                 check = unwinder_last_sound_check(unwinder);
             }
         }
@@ -84,7 +68,10 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
         struct rule rule = LIKELY(recent->return_addr == return_addr && return_addr)
                                ? recent->rule
                                : unwinder_fetch_rule(unwinder, return_addr);
-        *frame = (struct walked_frame){slot, identity, frame_register, rule};
+        *frame = (struct walked_frame){.return_slot = slot,
+                                       .identity = identity,
+                                       .frame_register = frame_register,
+                                       .rule = rule};
         const char *top = (const char *)(slot + 1) + gap_bytes + rule.offset_bytes;
         if (LIKELY(rule.kind == RULE_FROM_STACK &&
                    (uintptr_t)top + rule_reach_bytes(rule) <= unwinder->bounds.known.high)) {
@@ -95,7 +82,8 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
             gap_bytes = RULE_GAP_BYTES(rule);
             continue;
         }
-        struct frame_position at = {slot, frame_register, gap_bytes};
+        struct frame_position at = {
+            .return_slot = slot, .frame_register = frame_register, .gap_bytes = gap_bytes};
         if (!unwinder_step(&at, rule, unwinder->bounds.known.high))
             return unwinder_end_walk(unwinder, caller, frame);
         slot = at.return_slot;
@@ -120,8 +108,8 @@ ALWAYS_INLINE uint64_t *unwinder_accept_into(struct unwinder *unwinder, struct s
     struct known_frame *known = unwinder_known(unwinder, check);
     for (size_t depth = change.keep; frame-- > unwinder->walked;) {
         *out++ = frame_address(frame->identity);
-        *++check = (struct stack_check){frame->return_slot, frame->identity};
-        *++known = (struct known_frame){0, ++depth};
+        *++check = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
+        *++known = (struct known_frame){.frame_register = 0, .depth = ++depth};
     }
     unwinder->last_check = check;
     return out;

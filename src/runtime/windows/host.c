@@ -15,12 +15,12 @@ static void (*own_work)(void);
 
 struct caller_state host_save_caller(void) {
     DWORD error = GetLastError();
-    return (struct caller_state){{(int)error, errno}};
+    return (struct caller_state){.saved_errno = errno, .last_error = error};
 }
 
 void host_restore_caller(struct caller_state saved) {
-    errno = saved.words[1];
-    SetLastError((DWORD)saved.words[0]);
+    errno = saved.saved_errno;
+    SetLastError(saved.last_error);
 }
 
 void host_start(void) {}
@@ -101,7 +101,7 @@ const char *host_variable(const char *name, char *buffer, size_t capacity) {
 }
 
 struct name_service host_name_service(void) {
-    return (struct name_service){socket_find_addresses, freeaddrinfo};
+    return (struct name_service){.find = socket_find_addresses, .release = freeaddrinfo};
 }
 
 void host_complain(const char *text, const char *reason) {

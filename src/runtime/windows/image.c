@@ -82,7 +82,9 @@ static void add_number(struct wire_module *described, uint32_t number, unsigned 
 struct wire_module image_describe(HMODULE module) {
     const IMAGE_NT_HEADERS *headers = image_headers(module);
     uintptr_t start = (uintptr_t)module;
-    struct wire_module described = {start, start + headers->OptionalHeader.SizeOfImage, start};
+    struct wire_module described = {.start_addr = start,
+                                    .end_addr = start + headers->OptionalHeader.SizeOfImage,
+                                    .load_bias = start};
     const struct code_view *view = find_code_view(module);
     if (view) {
         add_number(&described, view->guid.Data1, 4);

@@ -1,9 +1,9 @@
 #include "runtime/windows/modules.h"
 
-#include "runtime/events.h"
 #include "runtime/hooks/windows/hooks.h"
-#include "runtime/send/storage.h"
+#include "runtime/send/state/storage.h"
 #include "runtime/windows/image.h"
+#include "runtime/write/events.h"
 
 #include <psapi.h>
 #include <string.h>

@@ -1,8 +1,9 @@
 // How the runtime starts: as the DLL, perhaps under memtrace-run, or linked into a module.
 #include "runtime/api/calls.h"
 #include "runtime/api/global_live_state.h"
+#include "runtime/api/sender.h"
 #include "runtime/host.h"
-#include "runtime/sender.h"
+#include "runtime/tracer/control.h"
 #include "runtime/windows/image.h"
 #include "runtime/windows/os.h"
 #include "wire/windows/handover.h"

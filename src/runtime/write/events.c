@@ -1,7 +1,7 @@
-#include "runtime/events.h"
+#include "runtime/write/events.h"
 
-#include "runtime/sampling.h"
 #include "runtime/unwind/unwinder_routes.h"
+#include "runtime/write/sampling.h"
 
 SLOW_PATH void events_count_drop(void) {
     if (!tracer_is_recording())
@@ -120,10 +120,11 @@ ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, struct
 
 SLOW_PATH void events_follow_loader(void) {
     struct thread *thread = thread_current();
-    if (!thread || !(thread = thread_enter(thread, CALLER().return_slot)))
+    struct thread *writing = thread ? thread_enter(thread, CALLER().return_slot) : NULL;
+    if (!writing)
         return;
-    modules_update(&thread->writer);
-    thread_leave(thread);
+    modules_update(&writing->writer);
+    thread_leave(writing);
 }
 
 // Returns whether the call is to be recorded.

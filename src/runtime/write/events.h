@@ -1,10 +1,11 @@
 // Turns heap calls into records. A free is published before the allocator sees it, and an
 // allocation before the program sees it, so no thread can act on an event that is not yet stamped.
 //
-// `thread` is thread_current(); nothing happens when that is NULL. runtime/notices.h has the rest.
+// `thread` is thread_current(); nothing happens when that is NULL. runtime/write/notices.h has the
+// rest.
 #pragma once
 
-#include "runtime/thread.h"
+#include "runtime/write/thread.h"
 
 void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size);
 void events_free(struct thread *thread, struct caller caller, uintptr_t address);

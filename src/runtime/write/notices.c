@@ -1,6 +1,6 @@
-#include "runtime/notices.h"
+#include "runtime/write/notices.h"
 
-#include "runtime/events.h"
+#include "runtime/write/events.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Writes the records that are not about single blocks: scopes, marks, heaps, ranges and names.
 #pragma once
 
-#include "runtime/thread.h"
+#include "runtime/write/thread.h"
 
 // `thread` is thread_current(), and may be NULL. With NO_CALLER, no stack is taken.
 void notice_send(struct thread *thread, struct caller caller, const struct notice *notice);

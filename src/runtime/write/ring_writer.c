@@ -1,6 +1,6 @@
-#include "runtime/ring_writer.h"
+#include "runtime/write/ring_writer.h"
 
-#include "runtime/tracer.h"
+#include "runtime/tracer/tracer.h"
 
 #include <string.h>
 

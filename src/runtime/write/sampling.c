@@ -1,4 +1,4 @@
-#include "runtime/sampling.h"
+#include "runtime/write/sampling.h"
 
 enum { COUNTDOWN_PROBES = 8, FRACTION_BITS = 24, HAS_OVERFLOWED = 0x80 };
 

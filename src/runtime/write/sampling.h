@@ -1,7 +1,13 @@
 // Chooses the blocks of a sampled recording, and remembers them so that their frees are recorded.
 //
 // Each thread counts bytes down from a random number with an exponential distribution, so a block
-// is taken with the probability 1 - exp(-(size + 1) / mean), whatever came before it.
+// is taken with the probability 1 - exp(-(size + 1) / mean), whatever came before it. The reader
+// weighs each block by the inverse of that, so sums have no bias.
+//
+// The blocks that were taken are kept in a hash table of small buckets, with no lock. A free must
+// never be missed, while one too many does no harm, since the reader passes over a block that it
+// does not know. So a bucket that overflows is marked, and all of its frees are recorded from then
+// on.
 #pragma once
 
 #include "runtime/cpu.h"

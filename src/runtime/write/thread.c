@@ -1,4 +1,4 @@
-#include "runtime/thread.h"
+#include "runtime/write/thread.h"
 
 enum {
     SLOTS_PER_THREAD = 4,

@@ -6,9 +6,9 @@
 // A new thread takes over the state of one that has ended.
 #pragma once
 
-#include "runtime/ring_writer.h"
-#include "runtime/tracer.h"
+#include "runtime/tracer/tracer.h"
 #include "runtime/unwind/unwinder.h"
+#include "runtime/write/ring_writer.h"
 
 // What the hooks of one allocation call tell each other, when one allocator function calls another.
 struct hook_notes {

@@ -29,7 +29,7 @@ static inline struct dwarf_cursor dwarf_cursor_take(struct dwarf_cursor *cursor,
     }
     const uint8_t *start = cursor->next;
     cursor->next += size;
-    return (struct dwarf_cursor){start, cursor->next, cursor->failed};
+    return (struct dwarf_cursor){.next = start, .end = cursor->next, .failed = cursor->failed};
 }
 
 static inline uint8_t dwarf_cursor_byte(struct dwarf_cursor *cursor) {

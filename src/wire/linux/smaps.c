@@ -140,5 +140,5 @@ static bool read_areas(struct survey *survey, int smaps_fd) {
 
 bool smaps_survey(void *context, struct page_runs *runs) {
     struct smaps_files *files = context;
-    return read_areas(&(struct survey){files, runs}, files->smaps_fd);
+    return read_areas(&(struct survey){.files = files, .runs = runs}, files->smaps_fd);
 }

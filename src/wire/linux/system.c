@@ -55,7 +55,8 @@ bool system_counters_agree(void) {
 }
 
 void system_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
-    struct timespec timeout = {(time_t)(timeout_ns / 1000000000), (long)(timeout_ns % 1000000000)};
+    struct timespec timeout = {.tv_sec = (time_t)(timeout_ns / 1000000000),
+                               .tv_nsec = (long)(timeout_ns % 1000000000)};
     SYSCALL(SYS_futex, (long)word, FUTEX_WAIT, expected, (long)&timeout);
 }
 
@@ -76,7 +77,7 @@ void *system_map(size_t size_bytes) {
 }
 
 uint64_t system_spare_bytes(void) {
-    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit addresses = {.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
     SYSCALL(SYS_getrlimit, RLIMIT_AS, (long)&addresses);
     return addresses.rlim_cur / 8;
 }

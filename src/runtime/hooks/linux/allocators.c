@@ -1,7 +1,5 @@
 #include "runtime/hooks/linux/allocators.h"
 
-#include "runtime/hooks/linux/loading.h"
-
 enum { ALLOCATOR_COUNT = 3 };
 
 static const struct allocator *const ALLOCATORS[ALLOCATOR_COUNT] = {
@@ -21,7 +19,6 @@ void hooks_allocators_start(void) {
         if (entry_points_hook(module, allocator->entries, allocator->entry_count, true))
             hooked[i] = module;
     }
-    hooks_loading_start();
 }
 
 bool hooks_allocators_cover(const struct link_map *module) {

@@ -1,5 +1,5 @@
 #include "runtime/hooks/linux/allocators.h"
-#include "runtime/notices.h"
+#include "runtime/write/notices.h"
 
 #include <errno.h>
 #include <string.h>
@@ -55,7 +55,8 @@ static uintptr_t reallocate_or_free(const struct entry_point *entry,
         entry_record(entry->block == 1 ? &entry_mi_realloc : &entry_mi_heap_realloc, call);
     if (!address)
         entry_record(&entry_mi_free,
-                     &(struct entry_call){call->caller, {call->arguments[entry->block - 1]}});
+                     &(struct entry_call){.caller = call->caller,
+                                          .arguments = {call->arguments[entry->block - 1]}});
     return address;
 }
 
@@ -65,7 +66,8 @@ static uintptr_t reallocate_through(const struct entry_point *entry,
     uintptr_t *block = (uintptr_t *)call->arguments[0];
     if (!block)
         return entry_pass_on(entry, call);
-    struct entry_call direct = {call->caller, {*block, call->arguments[1], call->arguments[2]}};
+    struct entry_call direct = {.caller = call->caller,
+                                .arguments = {*block, call->arguments[1], call->arguments[2]}};
     uintptr_t address = entry_record(&entry_mi_reallocarray, &direct);
     if (!address)
         return (uintptr_t)errno;

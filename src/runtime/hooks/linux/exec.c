@@ -1,7 +1,7 @@
 // Calls that start another program.
+#include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/linux/children.h"
-#include "runtime/sender.h"
+#include "runtime/linux/process/children.h"
 
 #include <alloca.h>
 #include <fcntl.h>
@@ -63,8 +63,14 @@ static int run_exec(const struct program_start *start, char *const *environment)
 static int exec_at(enum exec_form form, int directory_fd, const char *path, char *const arguments[],
                    char *const environment[], int flags) {
     variant_start();
-    struct exec_call call = {
-        {path, directory_fd, form == BY_SEARCH, environment, run_exec}, form, arguments, flags};
+    struct exec_call call = {.start = {.path = path,
+                                       .directory_fd = directory_fd,
+                                       .searches_path = form == BY_SEARCH,
+                                       .environment = environment,
+                                       .run = run_exec},
+                             .form = form,
+                             .arguments = arguments,
+                             .flags = flags};
     return children_start(&call.start);
 }
 

@@ -8,6 +8,7 @@
 const struct link_map *hooks_malloc_start(void);
 void hooks_new_start(void);
 void hooks_allocators_start(void);
+void hooks_loading_start(void); // After the allocators'.
 void hooks_mapping_start(const struct link_map *allocator);
 void hooks_process_start(void);
 void hooks_exec_start(void);
@@ -16,6 +17,7 @@ static inline void hooks_memory_start(void) {
     hooks_mapping_start(hooks_malloc_start());
     hooks_new_start();
     hooks_allocators_start();
+    hooks_loading_start();
 }
 
 // Each file of hooks keeps those functions in a struct called `next`.

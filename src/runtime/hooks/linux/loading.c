@@ -1,5 +1,5 @@
-#include "runtime/hooks/linux/loading.h"
-
+// Libraries that get past the process's malloc: with RTLD_DEEPBIND, with dlmopen(), or by asking
+// libc's own handle for it, as foreign function interfaces do.
 #include "runtime/hooks/linux/allocators.h"
 #include "runtime/linux/unseen.h"
 

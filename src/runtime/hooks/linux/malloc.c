@@ -1,6 +1,6 @@
 // The C allocator's functions.
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/sampling.h"
+#include "runtime/write/sampling.h"
 
 #include <errno.h>
 #include <malloc.h>

@@ -3,7 +3,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
-#include "runtime/notices.h"
+#include "runtime/write/notices.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -23,7 +23,7 @@ static struct {
 static struct module_layout allocator_layout;
 
 static uint64_t whole_pages(size_t size) {
-    return -os_page_start(-size);
+    return os_page_start(size + os_page_bytes() - 1);
 }
 
 static void record(struct caller caller, const struct notice *notice) {

@@ -63,11 +63,12 @@ static void find_next(struct next_operator *next, const char *symbol, void *hook
     struct definition found = variant_find_next(symbol, hook);
     if (!found.module) {
         missing->symbols[missing->count++] = symbol;
-        *next = (struct next_operator){fallback, false};
+        *next = (struct next_operator){.function = fallback, .is_allocator = false};
         return;
     }
-    *next = (struct next_operator){found.address, !loader_imports(found.module, "malloc") &&
-                                                      !loader_imports(found.module, "free")};
+    *next = (struct next_operator){.function = found.address,
+                                   .is_allocator = !loader_imports(found.module, "malloc") &&
+                                                   !loader_imports(found.module, "free")};
 }
 
 ALWAYS_INLINE new_function *function_of(struct next_operator *next) {

@@ -1,9 +1,10 @@
 // Calls that change what a thread is called or what it may do, or that end the process.
+#include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/linux/children.h"
 #include "runtime/linux/os.h"
-#include "runtime/notices.h"
-#include "runtime/sender.h"
+#include "runtime/linux/process/children.h"
+#include "runtime/tracer/requests.h"
+#include "runtime/write/notices.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -27,9 +27,11 @@ static void bind_all(const struct system_hook *hooks, bool is_for_memory) {
         any_function *inner = win32_function(L"kernelbase.dll", hook->name);
         *hook->real = outer ? outer : inner;
         if (outer)
-            bindings[binding_count++] = (struct binding){outer, hook, is_for_memory};
+            bindings[binding_count++] =
+                (struct binding){.function = outer, .hook = hook, .is_for_memory = is_for_memory};
         if (inner && inner != outer)
-            bindings[binding_count++] = (struct binding){inner, hook, is_for_memory};
+            bindings[binding_count++] =
+                (struct binding){.function = inner, .hook = hook, .is_for_memory = is_for_memory};
     }
 }
 
@@ -98,7 +100,7 @@ static void consider(any_function **slot, void *context) {
 }
 
 bool hooks_put_into(HMODULE module, enum module_role role) {
-    struct pass pass = {role};
+    struct pass pass = {.role = role};
     if (role & ROLES_ABOVE_KERNEL)
         image_each_import(module, consider, &pass);
     return !pass.has_failed;

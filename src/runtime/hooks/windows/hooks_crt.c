@@ -68,7 +68,8 @@ static uintptr_t record(const struct entry_point *entry, const struct entry_call
     static uintptr_t hook_##crt##_##id(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,         \
                                        uintptr_t e, uintptr_t f) {                                 \
         return hooks_are_recording()                                                               \
-                   ? record(&crt##_##id, &(struct entry_call){CALLER(), {a, b, c, d, e, f}})       \
+                   ? record(&crt##_##id, &(struct entry_call){.caller = CALLER(),                  \
+                                                              .arguments = {a, b, c, d, e, f}})    \
                    : real_##crt##_##id(a, b, c, d, e, f);                                          \
     }
 #define LIST(crt, id, ...) &crt##_##id,
@@ -82,7 +83,7 @@ static const struct entry_point *const OLD[] = {CRT_FUNCTIONS(LIST, old) NULL};
 static struct crt {
     const struct entry_point *const *entries;
     HMODULE volatile module;
-} crts[] = {{UNIVERSAL}, {OLD}};
+} crts[] = {{.entries = UNIVERSAL}, {.entries = OLD}};
 
 enum { CRT_COUNT = sizeof crts / sizeof *crts };
 

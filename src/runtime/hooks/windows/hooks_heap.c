@@ -4,7 +4,7 @@
 // other heap is a heap of the trace too, so that destroying it releases its blocks.
 #include "runtime/api/calls.h"
 #include "runtime/hooks/windows/hooks.h"
-#include "runtime/notices.h"
+#include "runtime/write/notices.h"
 
 enum { MOST_HEAPS = 1024, MALLOC = 0 };
 
@@ -37,7 +37,9 @@ SLOW_PATH static struct private_heap *add_heap(struct caller caller, HANDLE hand
                                                unsigned flags) {
     AcquireSRWLockExclusive(&lock);
     struct private_heap *heap = find_heap(handle);
-    if (!heap && !(heap = find_heap(NULL)) && atomic_load(&places_used) < MOST_HEAPS)
+    if (!heap)
+        heap = find_heap(NULL);
+    if (!heap && atomic_load(&places_used) < MOST_HEAPS)
         heap = &heaps[atomic_fetch_add(&places_used, 1)];
     if (heap && !atomic_load(&heap->handle)) {
         heap->number = calls_create_heap(caller, "HeapCreate", WIRE_PARENT_NONE, flags);
@@ -55,10 +57,12 @@ struct heap_call {
 
 static struct heap_call call_of_program(struct caller caller, HANDLE handle) {
     if (handle == GetProcessHeap())
-        return (struct heap_call){caller, MALLOC};
+        return (struct heap_call){.caller = caller, .heap = MALLOC};
     const struct private_heap *heap = handle ? find_heap(handle) : NULL;
-    if (heap || (handle && (heap = add_heap(NO_CALLER, handle, WIRE_HEAP_IS_OLDER)) != NULL))
-        return (struct heap_call){caller, heap->number};
+    if (!heap && handle)
+        heap = add_heap(NO_CALLER, handle, WIRE_HEAP_IS_OLDER);
+    if (heap)
+        return (struct heap_call){.caller = caller, .heap = heap->number};
     events_count_drop();
     return (struct heap_call){0};
 }
@@ -182,5 +186,5 @@ const struct system_hook HEAP_HOOKS[] = {
     SYSTEM_HOOK(HeapDestroy, destroy_heap, ROLE_PROGRAM),
     SYSTEM_HOOK(VirtualAlloc, map, ROLE_PROGRAM),
     SYSTEM_HOOK(VirtualFree, unmap, ROLE_PROGRAM),
-    {NULL},
+    {.name = NULL},
 };

@@ -1,8 +1,9 @@
 // Calls that load code, name a thread or end the process.
+#include "runtime/api/sender.h"
 #include "runtime/hooks/windows/hooks.h"
-#include "runtime/notices.h"
-#include "runtime/sender.h"
+#include "runtime/tracer/requests.h"
 #include "runtime/windows/modules.h"
+#include "runtime/write/notices.h"
 
 static struct {
     FARPROC(WINAPI *GetProcAddress)(HMODULE, const char *);
@@ -111,5 +112,5 @@ const struct system_hook PROCESS_HOOKS[] = {
     SYSTEM_HOOK(ExitProcess, exit_process, ROLES_ABOVE_KERNEL),
     SYSTEM_HOOK(TerminateProcess, terminate_process, ROLES_ABOVE_KERNEL),
     SYSTEM_HOOK(SetUnhandledExceptionFilter, set_filter, ROLES_ABOVE_KERNEL),
-    {NULL},
+    {.name = NULL},
 };

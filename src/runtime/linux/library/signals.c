@@ -1,7 +1,7 @@
 #include "runtime/linux/library/signals.h"
 
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/linux/crash_flush.h"
+#include "runtime/linux/process/crash_flush.h"
 
 #include <signal.h>
 

@@ -1,7 +1,7 @@
 // Finds the runtime that a linked copy passes its calls to, as the program starts.
 #include "runtime/api/calls.h"
+#include "runtime/api/sender.h"
 #include "runtime/linux/modules/loader.h"
-#include "runtime/sender.h"
 
 #include <memtrace/memtrace.h>
 #include <string.h>

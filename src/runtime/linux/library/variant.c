@@ -28,7 +28,8 @@ struct definition variant_find_next(const char *name, void *hook) {
     struct definition found = loader_find(loader_first_module(), name);
     if (!found.module || found.module == loader_first_module())
         return found;
-    hooks[hook_count++] = (struct rebinding){name, found.address, hook};
+    hooks[hook_count++] =
+        (struct rebinding){.name = name, .function = found.address, .replacement = hook};
     can_hook_malloc |= strcmp(name, "malloc") == 0;
     return found;
 }
@@ -41,10 +42,11 @@ void variant_start(void) {
     if (memory_group.hooks)
         return;
     hooks_memory_start();
-    memory_group = (struct group){hooks, hook_count};
+    memory_group = (struct group){.hooks = hooks, .count = hook_count};
     hooks_process_start();
     hooks_signals_start();
-    process_group = (struct group){hooks + memory_group.count, hook_count - memory_group.count};
+    process_group = (struct group){.hooks = hooks + memory_group.count,
+                                   .count = hook_count - memory_group.count};
 }
 
 static void start_with_fixed_list(void *unused) {
@@ -96,7 +98,8 @@ bool variant_install_hooks(bool wants_malloc) {
 
 static void turn_round(struct group *group) {
     for (struct rebinding *hook = group->hooks; hook < group->hooks + group->count; hook++)
-        *hook = (struct rebinding){hook->name, hook->replacement, hook->function};
+        *hook = (struct rebinding){
+            .name = hook->name, .function = hook->replacement, .replacement = hook->function};
 }
 
 static void uninstall(struct group *group) {

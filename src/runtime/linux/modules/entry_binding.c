@@ -37,9 +37,10 @@ bool entry_points_hook(const struct link_map *module, const struct entry_point *
         if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || *entry->real)
             continue;
         *entry->real = (entry_function *)(module->l_addr + symbol->st_value);
-        rebindings[found] = (struct rebinding){entry->name, *entry->real, entry->hook};
-        changes[found++] =
-            (struct loader_change){&symbol->st_value, (uintptr_t)entry->hook - module->l_addr};
+        rebindings[found] = (struct rebinding){
+            .name = entry->name, .function = *entry->real, .replacement = entry->hook};
+        changes[found++] = (struct loader_change){.word = &symbol->st_value,
+                                                  .value = (uintptr_t)entry->hook - module->l_addr};
     }
     if ((rebinds && !bind_own_calls(module, rebindings, found)) ||
         !loader_write_together(module, changes, found))

@@ -56,7 +56,7 @@ static int call_once(struct dl_phdr_info *module, size_t size, void *argument) {
 }
 
 void loader_with_fixed_list(void (*function)(void *), void *context) {
-    dl_iterate_phdr(call_once, &(struct fixed_call){function, context});
+    dl_iterate_phdr(call_once, &(struct fixed_call){.function = function, .context = context});
 }
 
 uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag) {
@@ -73,10 +73,11 @@ const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) t
 }
 
 static struct symbol_tables tables_of(const struct link_map *module) {
-    return (struct symbol_tables){
-        loader_dynamic_pointer(module, DT_SYMTAB), loader_dynamic_pointer(module, DT_STRTAB),
-        loader_dynamic_pointer(module, DT_VERSYM), loader_dynamic_pointer(module, DT_GNU_HASH),
-        loader_dynamic_pointer(module, DT_HASH)};
+    return (struct symbol_tables){.symbols = loader_dynamic_pointer(module, DT_SYMTAB),
+                                  .names = loader_dynamic_pointer(module, DT_STRTAB),
+                                  .versions = loader_dynamic_pointer(module, DT_VERSYM),
+                                  .gnu_hash = loader_dynamic_pointer(module, DT_GNU_HASH),
+                                  .old_hash = loader_dynamic_pointer(module, DT_HASH)};
 }
 
 static bool is_named(const struct symbol_tables *tables, uint32_t index, const char *name) {
@@ -128,9 +129,9 @@ struct definition loader_find(const struct link_map *from, const char *name) {
         uintptr_t address = module->l_addr + symbol->st_value;
         if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
             address = ((uintptr_t(*)(uintptr_t))address)(os_auxiliary_value(AT_HWCAP));
-        return (struct definition){module, (void *)address};
+        return (struct definition){.module = module, .address = (void *)address};
     }
-    return (struct definition){NULL, NULL};
+    return (struct definition){.module = NULL, .address = NULL};
 }
 
 struct definition loader_find_next(const char *name) {
@@ -186,7 +187,7 @@ bool loader_write_together(const struct link_map *module, const struct loader_ch
 }
 
 bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value) {
-    return loader_write_together(module, &(struct loader_change){word, value}, 1);
+    return loader_write_together(module, &(struct loader_change){.word = word, .value = value}, 1);
 }
 
 void loader_withdraw_together(const char *const *names, size_t count) {
@@ -197,7 +198,7 @@ void loader_withdraw_together(const char *const *names, size_t count) {
         const ElfW(Sym) *symbol = loader_symbol(module, names[i]);
         // The loader passes over a symbol with no value.
         if (symbol)
-            changes[found++] = (struct loader_change){&symbol->st_value, 0};
+            changes[found++] = (struct loader_change){.word = &symbol->st_value, .value = 0};
     }
     loader_write_together(module, changes, found);
 }

@@ -1,7 +1,7 @@
 #include "runtime/linux/modules/loader_watch.h"
 
-#include "runtime/events.h"
 #include "runtime/linux/modules/rebind.h"
+#include "runtime/write/events.h"
 
 #include <stdlib.h>
 
@@ -22,8 +22,9 @@ static void watch_free(void *block) {
 
 static void install(void *unused) {
     (void)unused;
-    struct rebinding watches[] = {
-        {"malloc", NULL, watch_malloc}, {"calloc", NULL, watch_calloc}, {"free", NULL, watch_free}};
+    struct rebinding watches[] = {{.name = "malloc", .function = NULL, .replacement = watch_malloc},
+                                  {.name = "calloc", .function = NULL, .replacement = watch_calloc},
+                                  {.name = "free", .function = NULL, .replacement = watch_free}};
     size_t count = sizeof watches / sizeof *watches;
     for (size_t i = 0; i < count; i++)
         if (!(watches[i].function = loader_find(loader_first_module(), watches[i].name).address))

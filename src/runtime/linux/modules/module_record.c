@@ -39,7 +39,8 @@ struct module_layout module_layout_of(const struct link_map *link) {
     struct module_layout layout = {0};
     const ElfW(Phdr) * headers;
     size_t count = loader_program_headers(link, &headers);
-    layout.segments = (struct segments){headers, count, link->l_addr};
+    layout.segments =
+        (struct segments){.headers = headers, .count = count, .load_bias = link->l_addr};
     for (size_t i = 0; i < count; i++) {
         uintptr_t address = link->l_addr + headers[i].p_vaddr;
         if (headers[i].p_type == PT_LOAD) {

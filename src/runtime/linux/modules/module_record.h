@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/linux/modules/segments.h"
-#include "runtime/ring_writer.h"
+#include "runtime/write/ring_writer.h"
 
 struct module_layout {
     uintptr_t start_addr;

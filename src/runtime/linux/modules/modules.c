@@ -2,7 +2,7 @@
 
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/module_record.h"
-#include "runtime/tracer.h"
+#include "runtime/tracer/tracer.h"
 #include "runtime/unwind/unwind_rules.h"
 
 enum { MAX_MODULES = 16384, LOCK_NAP_NS = 20000 };
@@ -40,9 +40,9 @@ struct segments modules_segments_at(uintptr_t pc) {
         uintptr_t start_addr = atomic_load(&module->start_addr);
         if (pc < start_addr || pc >= atomic_load(&module->end_addr) || start_addr < found_addr)
             continue;
-        struct segments segments = {atomic_load(&module->headers),
-                                    atomic_load(&module->header_count),
-                                    atomic_load(&module->load_bias)};
+        struct segments segments = {.headers = atomic_load(&module->headers),
+                                    .count = atomic_load(&module->header_count),
+                                    .load_bias = atomic_load(&module->load_bias)};
         // A module that is changing cannot be on this thread's stack.
         if (version % 2 == 0 && version == atomic_load(&module->version)) {
             found = segments;

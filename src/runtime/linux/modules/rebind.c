@@ -58,7 +58,7 @@ static void search_protected_data(struct pass *pass) {
 
 bool rebind_references(const struct link_map *module, const struct rebinding *rebindings,
                        size_t count) {
-    struct pass pass = {module, rebindings, count};
+    struct pass pass = {.module = module, .rebindings = rebindings, .count = count};
     follow_relocations(&pass, DT_RELA, DT_RELASZ);
     follow_relocations(&pass, DT_JMPREL, DT_PLTRELSZ);
     if (module == loader_state().module)

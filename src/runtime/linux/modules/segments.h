@@ -19,9 +19,9 @@ static inline struct dwarf_cursor segments_bytes_from(struct segments segments, 
         uintptr_t start_addr = segments.load_bias + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
             address - start_addr < header->p_filesz)
-            return (struct dwarf_cursor){(const uint8_t *)address,
-                                         (const uint8_t *)(start_addr + header->p_filesz)};
+            return (struct dwarf_cursor){.next = (const uint8_t *)address,
+                                         .end = (const uint8_t *)(start_addr + header->p_filesz)};
     }
     static const uint8_t nothing;
-    return (struct dwarf_cursor){&nothing, &nothing, true};
+    return (struct dwarf_cursor){.next = &nothing, .end = &nothing, .failed = true};
 }

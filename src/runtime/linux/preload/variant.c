@@ -1,10 +1,11 @@
 #include "runtime/linux/variant.h"
 
+#include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/linux/children.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
-#include "runtime/sender.h"
+#include "runtime/linux/process/children.h"
+#include "runtime/tracer/control.h"
 
 #include <errno.h>
 

@@ -1,11 +1,12 @@
-#include "runtime/linux/attach.h"
+#include "runtime/linux/process/attach.h"
 
 #include "runtime/api/global_live_state.h"
-#include "runtime/linux/connect.h"
+#include "runtime/api/sender.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/process/connect.h"
 #include "runtime/linux/variant.h"
-#include "runtime/sender.h"
-#include "runtime/tracer.h"
+#include "runtime/tracer/control.h"
+#include "runtime/tracer/tracer.h"
 
 static void prepare(void *pool) {
     // A thread may still be finishing a record in the last pool, so that stays mapped.

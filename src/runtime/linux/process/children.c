@@ -1,9 +1,9 @@
-#include "runtime/linux/children.h"
+#include "runtime/linux/process/children.h"
 
 #include "runtime/cpu.h"
-#include "runtime/linux/connect.h"
 #include "runtime/linux/os.h"
-#include "runtime/tracer.h"
+#include "runtime/linux/process/connect.h"
+#include "runtime/tracer/tracer.h"
 
 #include <alloca.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "runtime/linux/connect.h"
+#include "runtime/linux/process/connect.h"
 
 #include "runtime/cpu.h"
 
@@ -51,7 +51,7 @@ static bool send_hello(long socket, const char *recorder, struct pool_hello *hel
 
 static enum recorder_reply receive_reply(long socket, int *fd) {
     char byte = 0;
-    struct iovec data = {&byte, 1};
+    struct iovec data = {.iov_base = &byte, .iov_len = 1};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
     struct msghdr message = {.msg_iov = &data,
                              .msg_iovlen = 1,

@@ -1,6 +1,6 @@
-#include "runtime/linux/crash_flush.h"
+#include "runtime/linux/process/crash_flush.h"
 
-#include "runtime/sender.h"
+#include "runtime/api/sender.h"
 
 #include <signal.h>
 #include <stddef.h>

@@ -1,10 +1,12 @@
-#include "runtime/linux/process.h"
+#include "runtime/linux/process/process.h"
 
 #include "runtime/api/global_live_state.h"
-#include "runtime/linux/children.h"
+#include "runtime/api/sender.h"
 #include "runtime/linux/os.h"
-#include "runtime/sender.h"
-#include "runtime/tracer.h"
+#include "runtime/linux/process/children.h"
+#include "runtime/tracer/control.h"
+#include "runtime/tracer/requests.h"
+#include "runtime/tracer/tracer.h"
 
 #include <pthread.h>
 #include <stdlib.h>

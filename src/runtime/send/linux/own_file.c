@@ -23,7 +23,8 @@ bool own_file_adopt(struct own_file *file, int fd) {
         fd = (int)moved;
     }
     syscall(SYS_fstat, fd, (long)&status);
-    *file = (struct own_file){true, fd, status.st_dev, status.st_ino};
+    *file = (struct own_file){
+        .is_open = true, .fd = fd, .device = status.st_dev, .inode = status.st_ino};
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/send/outlet.h"
+#include "runtime/send/raw_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,31 +6,31 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-int outlet_open_file(struct outlet *outlet, const char *path) {
+int raw_file_create(struct raw_file *out, const char *path) {
     char directory[WIRE_MAX_PATH] = "";
     if (path[0] != '/' && !getcwd(directory, sizeof directory))
         directory[0] = '\0';
-    snprintf(outlet->path, sizeof outlet->path, "%s%s%s", directory, *directory ? "/" : "", path);
-    if (!own_file_adopt(&outlet->file,
+    snprintf(out->path, sizeof out->path, "%s%s%s", directory, *directory ? "/" : "", path);
+    if (!own_file_adopt(&out->file,
                         open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666)))
         return errno;
-    outlet->size_bytes = 0;
+    out->size_bytes = 0;
     // Readers tell a recording from a cut file by the lock. A pipe or a device cannot be emptied.
-    int failure = flock(outlet->file.fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? EBUSY
-                  : ftruncate(outlet->file.fd, 0) != 0 && errno != EINVAL                ? errno
-                                                                                         : 0;
+    int failure = flock(out->file.fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? EBUSY
+                  : ftruncate(out->file.fd, 0) != 0 && errno != EINVAL                ? errno
+                                                                                      : 0;
     if (failure)
-        outlet_close(outlet);
+        raw_file_close(out);
     return failure;
 }
 
-static int descriptor(struct outlet *outlet) {
-    struct own_file lost = outlet->file;
-    if (own_file_fd(&outlet->file) >= 0)
-        return outlet->file.fd;
-    int fd = own_file_reopen(&outlet->file, outlet->path, O_WRONLY | O_APPEND);
-    if (fd >= 0 && (outlet->file.device != lost.device || outlet->file.inode != lost.inode)) {
-        outlet_close(outlet);
+static int descriptor(struct raw_file *out) {
+    struct own_file lost = out->file;
+    if (own_file_fd(&out->file) >= 0)
+        return out->file.fd;
+    int fd = own_file_reopen(&out->file, out->path, O_WRONLY | O_APPEND);
+    if (fd >= 0 && (out->file.device != lost.device || out->file.inode != lost.inode)) {
+        raw_file_close(out);
         errno = ESTALE;
         return -1;
     }
@@ -39,33 +39,32 @@ static int descriptor(struct outlet *outlet) {
     return fd;
 }
 
-int outlet_write(struct outlet *outlet, const void *bytes, size_t size_bytes) {
+int raw_file_write(struct raw_file *out, const void *bytes, size_t size_bytes) {
     for (size_t done = 0; done < size_bytes;) {
-        int fd = descriptor(outlet);
+        int fd = descriptor(out);
         if (fd < 0)
             return errno;
         ssize_t written = write(fd, (const char *)bytes + done, size_bytes - done);
         // The program may have closed it just now.
-        if (written < 0 && errno != EINTR && (errno != EBADF || own_file_fd(&outlet->file) >= 0))
+        if (written < 0 && errno != EINTR && (errno != EBADF || own_file_fd(&out->file) >= 0))
             return errno;
         done += written < 0 ? 0 : (size_t)written;
     }
-    outlet->size_bytes += size_bytes;
+    out->size_bytes += size_bytes;
     return 0;
 }
 
-void outlet_close(struct outlet *outlet) {
-    own_file_close(&outlet->file);
+void raw_file_close(struct raw_file *out) {
+    own_file_close(&out->file);
 }
 
-int outlet_open_source(const struct outlet *outlet, struct own_file *source) {
-    if (own_file_reopen(source, outlet->path, O_RDONLY | O_NONBLOCK) < 0)
+int raw_file_open_source(const struct raw_file *out, struct own_file *source) {
+    if (own_file_reopen(source, out->path, O_RDONLY | O_NONBLOCK) < 0)
         return errno;
-    return source->device == outlet->file.device && source->inode == outlet->file.inode ? 0
-                                                                                        : ESTALE;
+    return source->device == out->file.device && source->inode == out->file.inode ? 0 : ESTALE;
 }
 
-void outlet_remove(struct outlet *outlet) {
-    unlink(outlet->path);
-    outlet_close(outlet);
+void raw_file_remove(struct raw_file *out) {
+    unlink(out->path);
+    raw_file_close(out);
 }

@@ -21,8 +21,9 @@ bool socket_is_ours(struct own_file *own) {
 }
 
 bool socket_wait(const struct own_file *own, unsigned events, int milliseconds) {
-    struct pollfd ready = {own->fd, (short)((events & SOCKET_READABLE ? POLLIN : 0) |
-                                            (events & SOCKET_WRITABLE ? POLLOUT : 0))};
+    struct pollfd ready = {.fd = own->fd,
+                           .events = (short)((events & SOCKET_READABLE ? POLLIN : 0) |
+                                             (events & SOCKET_WRITABLE ? POLLOUT : 0))};
     return poll(&ready, 1, milliseconds) == 1;
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/send/live_state.h"
+#include "runtime/send/state/live_state.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 // When memory runs out, things are left out of it: only such a recording misses them.
 #pragma once
 
-#include "runtime/send/range_list.h"
 #include "runtime/send/sizes.h"
+#include "runtime/send/state/range_list.h"
 #include "wire/notice.h"
 
 struct live_state {

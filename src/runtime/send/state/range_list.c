@@ -1,4 +1,4 @@
-#include "runtime/send/range_list.h"
+#include "runtime/send/state/range_list.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -14,7 +14,8 @@ void range_list_free(struct range_list *list, struct storage *storage) {
 static bool make_room(struct range_list *list, struct storage *storage) {
     if (list->count + MOST_PIECES <= list->capacity)
         return true;
-    struct range_list larger = {NULL, list->count, list->capacity ? 2 * list->capacity : 4};
+    struct range_list larger = {
+        .items = NULL, .count = list->count, .capacity = list->capacity ? 2 * list->capacity : 4};
     if (!(larger.items = storage_take(storage, larger.capacity * sizeof *list->items)))
         return false;
     if (list->items)
@@ -37,7 +38,7 @@ static size_t first_ending_after(const struct range_list *list, uint64_t address
 }
 
 static void widen(const struct range_list *list, uint64_t *start, uint64_t *end) {
-    size_t below = first_ending_after(list, *start - (*start != 0)),
+    size_t below = first_ending_after(list, *start ? *start - 1 : 0),
            above = first_ending_after(list, *end);
     if (below < list->count && list->items[below].start < *start)
         *start = list->items[below].start;
@@ -63,11 +64,11 @@ static void replace(struct range_list *list, struct storage *storage, uint64_t s
         to++;
     struct listed_range pieces[MOST_PIECES];
     if (from < to && list->items[from].start < start)
-        pieces[count++] = (struct listed_range){list->items[from].start, start};
+        pieces[count++] = (struct listed_range){.start = list->items[from].start, .end = start};
     if (is_added)
-        pieces[count++] = (struct listed_range){start, end};
+        pieces[count++] = (struct listed_range){.start = start, .end = end};
     if (from < to && list->items[to - 1].end > end)
-        pieces[count++] = (struct listed_range){end, list->items[to - 1].end};
+        pieces[count++] = (struct listed_range){.start = end, .end = list->items[to - 1].end};
     memmove(list->items + from + count, list->items + to, (list->count - to) * sizeof *pieces);
     memcpy(list->items + from, pieces, count * sizeof *pieces);
     list->count += count - (to - from);

@@ -1,7 +1,7 @@
 // Address ranges, in order and apart. A zeroed list is empty.
 #pragma once
 
-#include "runtime/send/storage.h"
+#include "runtime/send/state/storage.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/send/storage.h"
+#include "runtime/send/state/storage.h"
 
 #include "runtime/send/sizes.h"
 #include "wire/system.h"
@@ -26,7 +26,10 @@ void *storage_take(struct storage *storage, size_t size_bytes) {
         storage->fresh = system_map(STORAGE_FRESH_BYTES);
         storage->fresh_bytes = storage->fresh ? STORAGE_FRESH_BYTES : 0;
     }
-    return storage->fresh ? storage->fresh + (storage->fresh_bytes -= size_bytes) : NULL;
+    if (!storage->fresh)
+        return NULL;
+    storage->fresh_bytes -= size_bytes;
+    return storage->fresh + storage->fresh_bytes;
 }
 
 void storage_give_back(struct storage *storage, void *piece, size_t size_bytes) {

@@ -1,4 +1,4 @@
-#include "runtime/send/stream_state.h"
+#include "runtime/send/state/stream_state.h"
 
 #include "wire/system.h"
 

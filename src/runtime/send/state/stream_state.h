@@ -2,7 +2,7 @@
 // and the live_state. With it, a stream can begin again in the middle of a run.
 #pragma once
 
-#include "runtime/send/live_state.h"
+#include "runtime/send/state/live_state.h"
 #include "wire/merge.h"
 
 struct stream_ring {

@@ -50,7 +50,7 @@ int socket_start_connecting(struct own_file *own, const union socket_address *ad
         start_winsock();
         made = create(family);
     }
-    *own = (struct own_file){made != INVALID_SOCKET, (HANDLE)made};
+    *own = (struct own_file){.is_open = made != INVALID_SOCKET, .handle = (HANDLE)made};
     if (!own->is_open)
         return errno_of(WSAGetLastError());
     ioctlsocket(made, (long)FIONBIO, &(u_long){1});
@@ -67,10 +67,11 @@ bool socket_is_ours(struct own_file *own) {
 
 // WSAPoll() would miss a failed connection.
 bool socket_wait(const struct own_file *own, unsigned events, int milliseconds) {
-    fd_set readable = {(events & SOCKET_READABLE) != 0, {socket_of(own)}};
-    fd_set writable = {(events & SOCKET_WRITABLE) != 0, {socket_of(own)}};
-    fd_set failed = {1, {socket_of(own)}};
-    return select(0, &readable, &writable, &failed, &(struct timeval){0, milliseconds * 1000}) != 0;
+    fd_set readable = {.fd_count = (events & SOCKET_READABLE) != 0, .fd_array = {socket_of(own)}};
+    fd_set writable = {.fd_count = (events & SOCKET_WRITABLE) != 0, .fd_array = {socket_of(own)}};
+    fd_set failed = {.fd_count = 1, .fd_array = {socket_of(own)}};
+    return select(0, &readable, &writable, &failed,
+                  &(struct timeval){.tv_sec = 0, .tv_usec = milliseconds * 1000}) != 0;
 }
 
 static ptrdiff_t outcome(const struct own_file *own, int count) {

@@ -162,7 +162,8 @@ static struct cfi_location read_expression(const struct machine *machine,
                                            enum cfi_location_kind kind) {
     struct dwarf_cursor expression = dwarf_cursor_block(program);
     struct cfi_location location = {
-        (uint8_t)kind, .expression_bytes = (uint16_t)dwarf_cursor_left(&expression),
+        .kind = (uint8_t)kind,
+        .expression_bytes = (uint16_t)dwarf_cursor_left(&expression),
         .offset = (int32_t)((uintptr_t)expression.next - machine->row->expressions)};
     if (cfi_expression_of(machine->row, location).end != expression.end)
         dwarf_cursor_fail(program);
@@ -183,7 +184,8 @@ static void describe_cfa(struct machine *machine, uint8_t instruction,
                          struct dwarf_cursor *program) {
     struct cfi_state *state = &machine->row->state;
     if (instruction != DEF_CFA_OFFSET && instruction != DEF_CFA_OFFSET_SF)
-        state->cfa = (struct cfi_location){CFI_IS_REGISTER_OFFSET, read_register(program)};
+        state->cfa = (struct cfi_location){.kind = CFI_IS_REGISTER_OFFSET,
+                                           .source_register = read_register(program)};
     if (instruction == DEF_CFA || instruction == DEF_CFA_OFFSET)
         state->cfa_offset = (int32_t)dwarf_cursor_uleb(program);
     else if (instruction != DEF_CFA_REGISTER)
@@ -195,7 +197,7 @@ static void describe_cfa(struct machine *machine, uint8_t instruction,
 // The instructions whose first operand is the register that they describe.
 static bool describe_register(struct machine *machine, uint8_t instruction, uint8_t target,
                               struct dwarf_cursor *program) {
-    struct cfi_location location = {CFI_UNCHANGED};
+    struct cfi_location location = {.kind = CFI_UNCHANGED};
     switch (instruction) {
     case OFFSET_EXTENDED:
     case OFFSET_EXTENDED_SF:
@@ -217,7 +219,8 @@ static bool describe_register(struct machine *machine, uint8_t instruction, uint
     case SAME_VALUE:
         break;
     case REGISTER:
-        location = (struct cfi_location){CFI_IS_REGISTER_OFFSET, read_register(program)};
+        location = (struct cfi_location){.kind = CFI_IS_REGISTER_OFFSET,
+                                         .source_register = read_register(program)};
         break;
     case EXPRESSION:
         location = read_expression(machine, program, CFI_AT_EXPRESSION);

@@ -41,5 +41,5 @@ bool cfi_find_row(struct segments module, uintptr_t pc, struct cfi_row *row);
 static inline struct dwarf_cursor cfi_expression_of(const struct cfi_row *row,
                                                     struct cfi_location location) {
     const uint8_t *start = (const uint8_t *)(row->expressions + (uintptr_t)location.offset);
-    return (struct dwarf_cursor){start, start + location.expression_bytes};
+    return (struct dwarf_cursor){.next = start, .end = start + location.expression_bytes};
 }

@@ -13,11 +13,13 @@ void stack_bounds_start(struct stack_bounds *bounds, bool is_main_thread) {
         struct rlimit limit = {0};
         SYSCALL(SYS_getrlimit, RLIMIT_STACK, (long)&limit);
         uintptr_t size = limit.rlim_cur < MAX_STACK_BYTES ? limit.rlim_cur : MAX_STACK_BYTES;
-        *bounds = (struct stack_bounds){{high - size, high}, true};
+        *bounds = (struct stack_bounds){.known = {.low = high - size, .high = high},
+                                        .has_found_bottom = true};
     } else {
         // glibc puts a thread's descriptor at the top of its stack, and a guard page at the bottom.
         uintptr_t high = cpu_thread_pointer();
-        *bounds = (struct stack_bounds){{page_of(high), high}, false};
+        *bounds = (struct stack_bounds){.known = {.low = page_of(high), .high = high},
+                                        .has_found_bottom = false};
     }
 }
 

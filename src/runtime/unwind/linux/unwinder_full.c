@@ -77,7 +77,8 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
 
     uintptr_t before[CPU_REGISTER_COUNT];
     memcpy(before, registers, sizeof before);
-    struct cfi_context context = {before, read_word, readable_page};
+    struct cfi_context context = {
+        .registers = before, .read_word = read_word, .reader = readable_page};
     uintptr_t cfa = 0;
     if (!locate(&row, row.state.cfa, &context, 0, &cfa) || !cfa)
         return STEP_FAILED;

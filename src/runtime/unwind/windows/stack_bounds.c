@@ -2,7 +2,7 @@
 
 void stack_bounds_start(struct stack_bounds *bounds, bool is_main_thread) {
     (void)is_main_thread;
-    *bounds = (struct stack_bounds){{cpu_stack_bottom(), cpu_stack_top()}};
+    *bounds = (struct stack_bounds){.known = {.low = cpu_stack_bottom(), .high = cpu_stack_top()}};
 }
 
 bool stack_bounds_reach(struct stack_bounds *bounds, uintptr_t address) {

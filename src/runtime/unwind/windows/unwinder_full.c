@@ -51,11 +51,13 @@ NEVER_INLINE struct caller cpu_caller(void) {
     CONTEXT context;
     RtlCaptureContext(&context);
     uintptr_t frame_register = context.Rbp;
-    struct frame_position at = {(const uintptr_t *)context.Rsp - 1, &frame_register};
+    struct frame_position at = {.return_slot = (const uintptr_t *)context.Rsp - 1,
+                                .frame_register = &frame_register};
     if (unwinder_step(&at, unwind_rules_get(context.Rip), UINTPTR_MAX) &&
         unwinder_step(&at, unwind_rules_get(*at.return_slot), UINTPTR_MAX))
-        return (struct caller){at.return_slot, *at.frame_register};
+        return (struct caller){.return_slot = at.return_slot, .frame_register = *at.frame_register};
     step(&context);
     step(&context);
-    return (struct caller){(const uintptr_t *)context.Rsp - 1, context.Rbp};
+    return (struct caller){.return_slot = (const uintptr_t *)context.Rsp - 1,
+                           .frame_register = context.Rbp};
 }

@@ -1,0 +1,64 @@
+#include "runtime/tracer/requests.h"
+
+#include <errno.h>
+
+enum { LAST_RSS_WAIT_NS = 500000000 };
+// Counted in naps, since the time for which the recorder holds us still is not time spent waiting.
+enum { SNAPSHOT_NAP_NS = 50000000, SNAPSHOT_NAPS = 200 };
+
+void tracer_read_rss(uint64_t wait_ns) {
+    struct pool_rss *rss = &tracer.pool->rss;
+    if (!wait_ns || !tracer.pool->settings.max_wait_ns || !tracer_has_reader())
+        return;
+    uint32_t asked = atomic_fetch_add(&rss->asked, 1) + 1;
+    system_ring(&rss->bell);
+    uint64_t deadline_ns = system_monotonic_ns() + wait_ns;
+    for (uint32_t answered; (int32_t)((answered = atomic_load(&rss->answered)) - asked) < 0;) {
+        uint64_t now_ns = system_monotonic_ns();
+        if (now_ns >= deadline_ns) {
+            atomic_store(&rss->worth_ns, 0); // Until the reader is heard from again.
+            break;
+        }
+        system_wait(&rss->answered, answered, deadline_ns - now_ns);
+    }
+}
+
+void tracer_read_rss_for_mark(void) {
+    tracer_read_rss(atomic_load(&tracer.pool->rss.worth_ns));
+}
+
+void tracer_read_last_rss(void) {
+    tracer_read_rss(LAST_RSS_WAIT_NS);
+}
+
+int tracer_snapshot(void) {
+    if (!tracer_is_own_process() || !tracer_has_reader())
+        return ENOTSUP;
+    struct pool_snapshots *snapshots = &tracer.pool->snapshots;
+    uint32_t asked = atomic_fetch_add(&snapshots->asked, 1) + 1;
+    if (!tracer.pool->settings.takes_snapshots)
+        return ENOTSUP;
+    int naps = 0;
+    for (uint32_t answered; (int32_t)((answered = atomic_load(&snapshots->answered)) - asked) < 0 &&
+                            naps < SNAPSHOT_NAPS;) {
+        uint64_t before_ns = system_monotonic_ns();
+        system_wait(&snapshots->answered, answered, SNAPSHOT_NAP_NS);
+        if (!tracer_has_reader())
+            return ETIMEDOUT;
+        if (system_monotonic_ns() - before_ns >= SNAPSHOT_NAP_NS)
+            naps++;
+    }
+    if (naps == SNAPSHOT_NAPS)
+        return ETIMEDOUT;
+    return atomic_load(&snapshots->has_failed) ? EIO : 0;
+}
+
+void tracer_note_exit(int status) {
+    if (!tracer_is_own_process())
+        return;
+    atomic_store(&tracer.pool->exit_status, POOL_HAS_STATUS | ((unsigned)status & 0xff));
+    if (tracer.pool->settings.wants_snapshot_at_exit) {
+        atomic_store(&tracer.pool->snapshots.exiting_tid, os_thread_id());
+        tracer_snapshot();
+    }
+}
