@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo test test-asan test-tsan test-cross compat fuzz lint format bench bench-large screenshots docs install package clean
+.PHONY: all help demo check test test-asan test-tsan test-cross test-parquet compat fuzz lint format bench bench-large screenshots docs install package clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -30,12 +30,18 @@ demo: ## Build, record the example game and show its report, then the UI
 		build/memtrace open build/game.memtrace; \
 	fi
 
+check: ## Build, and run the quickest checks and tests, for the inner loop
+	@scripts/install-deps build test lint
+	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
+	@scripts/lint format layers
+	@scripts/run-tests build -L quick
+
 test: ## Build and run all tests
 	@scripts/install-deps build test
 	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
 	@scripts/run-tests build
 
-test-asan: ## Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+test-asan: ## Run the tests and the fuzzers' kept inputs under ASan and UBSan
 	@scripts/install-deps build test
 	@scripts/build asan
 	@scripts/run-tests build/asan
@@ -52,17 +58,22 @@ test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, 
 	@scripts/build aarch64
 	@$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/cross
 
+test-parquet: ## Read the Parquet export with other tools' readers, from conda-forge
+	@scripts/install-deps build test
+	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
+	@$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/compat/test_parquet.py -k 'not spark'
+
 compat: ## Check real programs, long stress runs, and the exports with other tools' readers
 	@scripts/install-deps build test compat
 	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
 	@$(PYTHON) -m pytest tests/compat
 
-fuzz: ## Run the fuzzers briefly, from a fixed seed (FUZZ_SECONDS=N for longer)
+fuzz: ## Search for inputs that break a parser, and keep them (FUZZ_SECONDS=N for longer)
 	@scripts/install-deps build test
 	@scripts/build fuzz
 	@ctest --test-dir build/fuzz -L fuzz --parallel $(JOBS) --output-on-failure --no-tests=error
 
-lint: ## Check layout, warnings and static analysis (ARGS='tidy python' picks checks)
+lint: ## Check layout, layers, types and static analysis (ARGS='tidy python' picks checks)
 	@scripts/install-deps build test cross lint
 	@scripts/lint $(ARGS)
 

@@ -1,6 +1,7 @@
 """Runs memtrace, builds the programs in tests/programs, and reads traces as JSON."""
 
 import atexit
+import hashlib
 import json
 import os
 import random
@@ -21,6 +22,7 @@ MEMTRACE = BUILD_DIR.resolve() / "memtrace"
 RUNTIME = MEMTRACE.with_name("libmemtrace-preload.so")
 SANITIZERS = os.environ.get("MEMTRACE_SANITIZERS", "")
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+PROGRAM_CACHE = os.environ.get("MEMTRACE_TEST_PROGRAM_CACHE")
 TIMEOUT_SECONDS = int(os.environ.get("MEMTRACE_TEST_TIMEOUT", 120))
 
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
@@ -106,8 +108,29 @@ def build_for(machine, source, flags, compiler, name):
         common.append("-std=c++17")
     # Test programs link libraries for what these interpose, without naming any symbol of them.
     linking = ["-Wl,--no-as-needed", *flags, "-ldl"]
-    run(*machine.compiler(source, compiler), *common, source, *linking, "-o", output)
+    compile_once([*machine.compiler(source, compiler), *common, source, *linking], output)
     return output
+
+
+def compile_once(command, output):
+    """Shares a compiler's result among the processes of one run of the tests.
+
+    Each gets a copy, since tests strip, move and delete their programs.
+    """
+    if not PROGRAM_CACHE:
+        run(*command, "-o", output)
+        return
+    key = hashlib.sha256(repr([*words(command), output.name]).encode())
+    for file in filter(os.path.isfile, words(command)):
+        key.update(Path(file).read_bytes())
+    cached = Path(PROGRAM_CACHE) / key.hexdigest()
+    if cached.exists():
+        shutil.copy(cached, output)
+        return
+    run(*command, "-o", output)
+    # Split debug information lies beside the output, which knows it by its path.
+    if list(output.parent.iterdir()) == [output]:
+        os.replace(shutil.copy(output, f"{cached}.{os.getpid()}"), cached)
 
 
 class Trace:

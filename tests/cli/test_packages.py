@@ -101,13 +101,12 @@ def test_the_deb_works_and_names_the_libraries_that_it_needs(packages, shared):
     assert_records_reports_and_opens(shared / "root/usr", shared)
 
 
-def test_make_install_works_from_a_clone_that_is_then_deleted(git_url, shared):
-    clone = shared / "clone"
-    run("git", "clone", git_url, clone)
-    # Spares the registry a second visit.
-    shutil.copytree(CHECKOUT / "web/node_modules", clone / "web/node_modules", symlinks=True)
-    run("make", "install", f"PREFIX={shared}/prefix", cwd=clone, timeout=BUILD_SECONDS)
-    shutil.rmtree(clone)
+def test_an_installation_names_no_file_of_the_checkout(shared):
+    run("cmake", "--install", BUILD_DIR, "--strip", "--prefix", shared / "prefix")
+    files = [path for path in (shared / "prefix").rglob("*") if path.is_file()]
+    # An archive is not stripped, and its debug information says where it was built.
+    named = [path.name for path in files if os.fsencode(CHECKOUT) in path.read_bytes()]
+    assert set(named) <= {"libmemtrace.a"} and len(files) > 50
     assert_records_reports_and_opens(shared / "prefix", shared)
 
 
