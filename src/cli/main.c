@@ -1,11 +1,12 @@
 // Finds the command, runs it, and turns its outcome into an exit status.
 #include "base/os/file.h"
-#include "base/text/suggest.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/commands/recording/group.h"
 #include "cli/help/help.h"
-#include "cli/query.h"
 #include "cli/text/terminal.h"
 #include "record/linux/recorder.h"
+#include "server/workers/worker.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -28,19 +29,6 @@ static void occupy_closed_standard_streams(void) {
             return;
 }
 
-static const struct command *find_command(const char *name, struct error *err) {
-    struct suggestions suggestions = {.wanted = name};
-    const struct command *command;
-    for (size_t i = 0; (command = command_at(i)); i++) {
-        if (strcmp(command->name, name) == 0)
-            return command;
-        suggestions_consider(&suggestions, command->name);
-    }
-    error_usage(err, "memtrace has no command called \"%s\"", name);
-    error_add_hint(err, "%s`memtrace --help` lists the commands", suggestions_text(&suggestions));
-    return NULL;
-}
-
 static int fail(const struct error *err) {
     terminal_print_error(err);
     return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
@@ -51,6 +39,8 @@ static int run(char **words) {
         help_print_overview(stderr);
         return EXIT_USAGE;
     }
+    if (strcmp(words[0], WORKER_FLAG) == 0)
+        return worker_main();
     if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
         puts("memtrace " MEMTRACE_VERSION);
         return EXIT_SUCCESS;
@@ -62,19 +52,19 @@ static int run(char **words) {
         return EXIT_SUCCESS;
     }
     struct error err;
-    const struct command *command = find_command(words[0], &err);
+    const struct command *command = command_find(words[0], &err);
     if (command && command->run == command_record)
         failure_status = RECORDER_FAILED;
-    CLEANUP(arguments_free) struct arguments arguments = {0};
-    if (!command || (!wants_help && !arguments_parse(&arguments, command, words + 1, &err)))
+    CLEANUP(request_free) struct request request = {0};
+    if (!command || (!wants_help && !arguments_parse(&request, command, words + 1, &err)))
         return fail(&err);
-    if (wants_help || arguments_has(&arguments, OPTION_HELP)) {
+    if (wants_help || request_has(&request, OPTION_HELP)) {
         help_print_command(command);
         return EXIT_SUCCESS;
     }
     if (command->run)
-        return command->run(&arguments);
-    return (command->act ? command->act : query_run)(&arguments, &err) ? EXIT_SUCCESS : fail(&err);
+        return command->run(&request);
+    return command->act(&request, &err) ? EXIT_SUCCESS : fail(&err);
 }
 
 int main(int count, char **words) {

@@ -1,18 +1,19 @@
 // The saved options, with the flags that go before them.
 #pragma once
 
-#include "cli/arguments.h"
+#include "engine/request/request.h"
 #include "settings/symbol_setup.h"
 
 struct setup {
     struct settings settings;
     struct symbol_flags flags;
     struct symbol_setup symbols;
+    text_array hidden_functions; // By the saved options.
 };
 
 enum setup_need { SETUP_NEEDS_OPTIONS, SETUP_CAN_DO_WITHOUT };
 
 // One that can do without only warns of a bad file. Call setup_free() whatever this returns.
-bool setup_read(struct setup *setup, const struct arguments *arguments, enum setup_need need,
-                struct error *err);
+bool setup_read(struct setup *setup, const struct request *request, enum setup_need need,
+                void (*warn)(const struct error *warning), struct error *err);
 void setup_free(struct setup *setup);

@@ -1,6 +1,6 @@
 #include "support.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/query.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -47,13 +47,11 @@ bool fuzz_ask(const char *question, char *path, char *output_path) {
         char *word = strsep(&rest, " ");
         words[count] = strcmp(word, "OUT") == 0 ? output_path : word;
     }
-    const struct command *command = command_at(0);
-    for (size_t i = 1; strcmp(command->name, name) != 0; i++)
-        command = command_at(i);
     struct error err = {0};
-    CLEANUP(arguments_free) struct arguments arguments = {0};
-    REQUIRE(arguments_parse(&arguments, command, words, &err));
-    bool is_answered = query_run(&arguments, &err);
+    const struct command *command = command_find(name, &err);
+    CLEANUP(request_free) struct request request = {0};
+    REQUIRE(command && command->act && arguments_parse(&request, command, words, &err));
+    bool is_answered = command->act(&request, &err);
     REQUIRE(is_answered || (*err.message && err.kind != ERROR_USAGE));
     return is_answered;
 }

@@ -16,15 +16,12 @@ static enum value_kind kind_of(const struct option_spec *spec) {
     return is_file ? VALUE_FILE : VALUE_FREE;
 }
 
-static bool runs_a_program(const struct command *command) {
-    return strstr(command->operands, "PROGRAM") != NULL;
-}
-
 // The command's flag after `spec`, or its first after NULL. NULL past the last.
 static const struct option_spec *next_flag(const struct command *command,
                                            const struct option_spec *spec) {
     for (spec = spec ? spec + 1 : OPTIONS; spec < OPTIONS + OPTION_COUNT; spec++)
-        if ((command->options | OPTION_BIT(HELP)) >> (spec - OPTIONS) & 1)
+        if (spec == &OPTIONS[OPTION_HELP] ||
+            options_include(command->syntax->options, (enum option)(spec - OPTIONS)))
             return spec;
     return NULL;
 }
@@ -40,10 +37,11 @@ static void put_quoted(const char *text, const char *needs_backslash) {
 }
 
 static void print_bash_command(const struct command *command) {
-    printf("    %s)\n        flags='", command->name);
+    printf("    %s)\n        flags='", command->syntax->name);
     for (const struct option_spec *spec = NULL; (spec = next_flag(command, spec));)
         printf("--%s ", spec->name);
-    printf("'\n        %scase $flag in\n", runs_a_program(command) ? "action=(-c)\n        " : "");
+    printf("'\n        %scase $flag in\n",
+           command->takes_command_line ? "action=(-c)\n        " : "");
     for (const struct option_spec *spec = NULL; (spec = next_flag(command, spec));) {
         static const char *const actions[] = {
             [VALUE_FREE] = "-W ''", [VALUE_FILE] = "-f", [VALUE_DIRECTORY] = "-d"};
@@ -76,7 +74,7 @@ void completions_print_bash(void) {
           "    if [[ $COMP_CWORD == 1 || ${COMP_WORDS[1]} == help ]]; then action=(-W '",
           stdout);
     for (size_t i = 0; (command = command_at(i)); i++)
-        printf("%s ", command->name);
+        printf("%s ", command->syntax->name);
     puts("help --help --version'); fi\n"
          "    mapfile -t COMPREPLY < <(compgen \"${action[@]}\" -- \"$word\")\n"
          "}\n"
@@ -111,18 +109,18 @@ void completions_print_zsh(void) {
          "if [[ $CURRENT == 2 || $words[2] == help ]]; then\n"
          "    local -a names=(");
     for (size_t i = 0; (command = command_at(i)); i++) {
-        printf("        '%s:", command->name);
+        printf("        '%s:", command->syntax->name);
         put_quoted(command->summary, "");
         puts("'");
     }
     puts("    )\n    _describe command names\n    return\nfi\n"
          "shift words\n((CURRENT--))\ncase $words[1] in");
     for (size_t i = 0; (command = command_at(i)); i++) {
-        printf("%s)\n    _arguments -S \\\n", command->name);
+        printf("%s)\n    _arguments -S \\\n", command->syntax->name);
         for (const struct option_spec *spec = NULL; (spec = next_flag(command, spec));)
             print_zsh_flag(spec);
         printf("        '%s'\n    ;;\n",
-               runs_a_program(command) ? "*::program:_normal" : "*:file:_files");
+               command->takes_command_line ? "*::program:_normal" : "*:file:_files");
     }
     puts("esac");
 }
@@ -132,7 +130,7 @@ static void print_fish_flag(const struct command *command, const struct option_s
                                           [VALUE_FILE] = " -r -F",
                                           [VALUE_DIRECTORY] =
                                               " -x -a '(__fish_complete_directories)'"};
-    printf("complete -c memtrace -n '__memtrace_runs %s' -l %s", command->name, spec->name);
+    printf("complete -c memtrace -n '__memtrace_runs %s' -l %s", command->syntax->name, spec->name);
     if (spec->letter)
         printf(" -s %c", spec->letter);
     if (spec->choices)
@@ -150,7 +148,8 @@ void completions_print_fish(void) {
         "function __memtrace_runs\n    set -l words (commandline -opc)\n    test \"$words[2]\" = $argv[1]\nend");
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
-        printf("complete -c memtrace -n __fish_use_subcommand -f -a %s -d '", command->name);
+        printf("complete -c memtrace -n __fish_use_subcommand -f -a %s -d '",
+               command->syntax->name);
         put_quoted(command->summary, "\\");
         puts("'");
         for (const struct option_spec *spec = NULL; (spec = next_flag(command, spec));)

@@ -17,3 +17,6 @@ extern const struct help_term HELP_TERMS[]; // The last has no text.
 
 void help_print_overview(FILE *out);
 void help_print_command(const struct command *command);
+
+// Filters are listed apart from other flags.
+bool help_is_filter(enum option option);

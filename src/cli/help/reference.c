@@ -30,34 +30,40 @@ static const char *escape_roff(const char *at, bool starts_line, bool is_code) {
 
 static const char *escape_markdown(const char *at, bool starts_line, bool is_code) {
     (void)starts_line;
-    return is_code ? NULL : *at == '*' ? "\\*" : *at == '<' ? "\\<" : NULL;
+    if (is_code)
+        return NULL;
+    if (*at == '*')
+        return "\\*";
+    return *at == '<' ? "\\<" : NULL;
 }
 
 static const struct markup MAN = {
-    ".TH MEMTRACE 1 \"\" \"memtrace " MEMTRACE_VERSION "\"\n.nh\n.ad l\n.SH NAME\nmemtrace \\- %s\n"
-    ".SH SYNOPSIS\n.B memtrace\nCOMMAND [ARGUMENT...]\n",
-    ".SH \"%s\"\n",
-    ".SS \"%s\"\n",
-    ".PP\n\\fB%s\\fR\n",
-    ".PP\n%s\n",
-    ".PP\n.EX\n%s\n.EE\n",
-    "%s",
-    ".TP\n\\fB%s\\fR\n",
-    "%s\n",
-    escape_roff,
+    .title = ".TH MEMTRACE 1 \"\" \"memtrace " MEMTRACE_VERSION
+             "\"\n.nh\n.ad l\n.SH NAME\nmemtrace \\- %s\n"
+             ".SH SYNOPSIS\n.B memtrace\nCOMMAND [ARGUMENT...]\n",
+    .section = ".SH \"%s\"\n",
+    .command = ".SS \"%s\"\n",
+    .usage = ".PP\n\\fB%s\\fR\n",
+    .paragraph = ".PP\n%s\n",
+    .examples = ".PP\n.EX\n%s\n.EE\n",
+    .flags_start = "%s",
+    .flag = ".TP\n\\fB%s\\fR\n",
+    .meaning = "%s\n",
+    .escape = escape_roff,
 };
 
 static const struct markup MARKDOWN = {
-    "# Commands\n\n<!-- From `memtrace generate markdown`. The tables are in src/cli/. -->\n\nmemtrace %s.\n",
-    "\n## %s\n",
-    "\n### %s\n",
-    "\n`%s`\n",
-    "\n%s\n",
-    "\n```sh\n%s\n```\n",
-    "\n%s",
-    "- `%s`: ",
-    "%s\n",
-    escape_markdown,
+    .title =
+        "# Commands\n\n<!-- From `memtrace generate markdown`. The tables are in src/cli/. -->\n\nmemtrace %s.\n",
+    .section = "\n## %s\n",
+    .command = "\n### %s\n",
+    .usage = "\n`%s`\n",
+    .paragraph = "\n%s\n",
+    .examples = "\n```sh\n%s\n```\n",
+    .flags_start = "\n%s",
+    .flag = "- `%s`: ",
+    .meaning = "%s\n",
+    .escape = escape_markdown,
 };
 
 // Frees the text.
@@ -78,13 +84,15 @@ static void put_text(const struct markup *markup, const char *frame, const char 
     put(markup, frame, memory_copy_text(text));
 }
 
-static void put_flags(const struct markup *markup, option_set options) {
-    if (options)
-        put_text(markup, markup->flags_start, "");
+static void put_flags(const struct markup *markup, option_list options, bool leaves_out_filters) {
+    bool has_started = false;
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         const struct option_spec *spec = &OPTIONS[option];
-        if (!(options >> option & 1))
+        if (!options_include(options, option) || (leaves_out_filters && help_is_filter(option)))
             continue;
+        if (!has_started)
+            put_text(markup, markup->flags_start, "");
+        has_started = true;
         const char letter[] = {'-', spec->letter, ',', ' ', '\0'};
         put(markup, markup->flag,
             memory_format("%s--%s%s%s", spec->letter ? letter : "", spec->name,
@@ -93,15 +101,22 @@ static void put_flags(const struct markup *markup, option_set options) {
     }
 }
 
+static bool has_all_filters(option_list options) {
+    for (enum option option = 0; option < OPTION_COUNT; option++)
+        if (help_is_filter(option) && !options_include(options, option))
+            return false;
+    return true;
+}
+
 static void put_command(const struct markup *markup, const struct command *command) {
-    bool has_filters = (command->options & OPTIONS_OF_FILTERS) == OPTIONS_OF_FILTERS;
-    put(markup, markup->command, memory_format("%s: %s", command->name, command->summary));
+    bool has_filters = has_all_filters(command->syntax->options);
+    put(markup, markup->command, memory_format("%s: %s", command->syntax->name, command->summary));
     put(markup, markup->usage,
-        memory_format("memtrace %s [FLAG...]%s%s%s", command->name,
-                      has_filters ? " [FILTER...]" : "", *command->operands ? " " : "",
-                      command->operands));
+        memory_format("memtrace %s [FLAG...]%s%s%s", command->syntax->name,
+                      has_filters ? " [FILTER...]" : "", *command->syntax->operands ? " " : "",
+                      command->syntax->operands));
     put_text(markup, markup->paragraph, command->description);
-    put_flags(markup, has_filters ? command->options & ~OPTIONS_OF_FILTERS : command->options);
+    put_flags(markup, command->syntax->options, has_filters);
     put_text(markup, markup->examples, command->examples);
 }
 
@@ -113,7 +128,7 @@ static void print(const struct markup *markup) {
             put_command(markup, &(*group)->commands[i]);
     }
     put_text(markup, markup->section, "Filters");
-    put_flags(markup, OPTIONS_OF_FILTERS);
+    put_flags(markup, OPTION_LIST(FILTER_OPTIONS), false);
     put_text(markup, markup->section, "Values");
     for (const struct help_term *term = HELP_TERMS; term->text; term++)
         put_text(markup, markup->paragraph, term->text);

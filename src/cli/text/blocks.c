@@ -8,15 +8,14 @@
 
 enum { TEXT_FRAMES = 8 };
 
-void text_print_event(struct query *query, const char *what, uint64_t time_ns,
+void text_print_event(const struct view *view, const char *what, uint64_t time_ns,
                       struct thread_id thread, struct stack_id stack) {
     printf("  %s at %s%s", what, format_seconds(time_ns).text, id_is_set(thread) ? " by " : "");
     if (id_is_set(thread))
-        terminal_put_text(stdout, namer_text(&query->namer, namer_thread(&query->namer, thread)),
-                          0);
+        terminal_put_text(stdout, namer_text(view->namer, namer_thread(view->namer, thread)), 0);
     putchar('\n');
-    bool shows_all = query_top(query, 1) == 0 || arguments_has(query->arguments, OPTION_ALL_FRAMES);
-    text_print_stack(&query->namer, stack, shows_all ? 0 : TEXT_FRAMES);
+    bool shows_all = view_is_whole(view) || request_has(view->request, OPTION_ALL_FRAMES);
+    text_print_stack(view->namer, stack, shows_all ? 0 : TEXT_FRAMES);
 }
 
 void text_print_heap(const struct catalog *catalog, struct heap_id heap) {
@@ -35,11 +34,11 @@ static void print_scopes(const struct catalog *catalog, struct scope_id innermos
         putchar('\n');
 }
 
-void text_print_block(struct query *query, const char *prefix, const struct block_life *life) {
+void text_print_block(const struct view *view, const char *prefix, const struct block_life *life) {
     static const char *const endings[] = {[DEATH_BY_FREE] = "freed",
                                           [DEATH_BY_REALLOC] = "reallocated",
                                           [DEATH_BY_HEAP] = "released with its heap"};
-    const struct catalog *catalog = &query->trace->catalog;
+    const struct catalog *catalog = &view->trace->catalog;
     const struct block *block = &life->block;
     const struct death *death = &life->death;
     struct site site = *catalog_site(catalog, block->site);
@@ -50,14 +49,14 @@ void text_print_block(struct query *query, const char *prefix, const struct bloc
     if (death->position != POSITION_NEVER)
         printf(", lived %s\n", format_duration(death->time_ns - block->birth_ns).text);
     else
-        puts(block->birth < trace_uncertain_until(query->trace) ? ", no free was recorded"
-                                                                : ", never freed");
+        puts(block->birth < trace_uncertain_until(view->trace) ? ", no free was recorded"
+                                                               : ", never freed");
     print_scopes(catalog, block->scope);
-    text_print_event(query, "allocated", block->birth_ns, block->thread, site.stack);
+    text_print_event(view, "allocated", block->birth_ns, block->thread, site.stack);
     if (death->position != POSITION_NEVER && death->cause == DEATH_UNSEEN)
         printf("  its address was given out again at %s\n", format_seconds(death->time_ns).text);
     else if (death->position != POSITION_NEVER)
-        text_print_event(query, endings[death->cause], death->time_ns, death->thread, death->stack);
+        text_print_event(view, endings[death->cause], death->time_ns, death->thread, death->stack);
 }
 
 void text_print_left_out(uint64_t total, uint64_t shown) {

@@ -1,15 +1,16 @@
 // Single blocks and calls as text, with their stacks.
 #pragma once
 
-#include "cli/query.h"
+#include "analysis/select/block_list.h"
+#include "engine/view.h"
 
 // How many a list shows without --top.
 enum { TEXT_BLOCKS = 10 };
 
 // "WHAT at TIME by THREAD", and then the stack.
-void text_print_event(struct query *query, const char *what, uint64_t time_ns,
+void text_print_event(const struct view *view, const char *what, uint64_t time_ns,
                       struct thread_id thread, struct stack_id stack);
 // " in HEAP".
 void text_print_heap(const struct catalog *catalog, struct heap_id heap);
-void text_print_block(struct query *query, const char *prefix, const struct block_life *life);
+void text_print_block(const struct view *view, const char *prefix, const struct block_life *life);
 void text_print_left_out(uint64_t total, uint64_t shown);

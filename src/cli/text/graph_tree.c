@@ -1,31 +1,14 @@
-#include "cli/graph_tree_output.h"
+#include "cli/text/graph_tree.h"
 
 #include "analysis/objects/graph/retained.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
-#include "engine/json/objects.h"
 
 #include <inttypes.h>
 
 enum { DEFAULT_TOP = 20 };
 
 static const double DEFAULT_LEAST_SHARE = 0.01;
-
-bool tree_request_read(struct tree_request *request, const struct arguments *arguments,
-                       struct error *err) {
-    static const char *const orders[] = {
-        [GRAPH_BY_BYTES] = "bytes", [GRAPH_BY_COUNT] = "count", [GRAPH_BY_NAME] = "name", NULL};
-    *request =
-        (struct tree_request){{.depth = UINT64_MAX, .under = arguments->values[OPTION_UNDER]},
-                              arguments_has(arguments, OPTION_JSON)};
-    request->chooses_limits = !request->is_json && !arguments_has(arguments, OPTION_TOP);
-    size_t order = GRAPH_BY_BYTES;
-    bool is_valid = arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) &&
-                    arguments_count(arguments, OPTION_TOP, &request->options.top, err) &&
-                    arguments_count(arguments, OPTION_DEPTH, &request->options.depth, err);
-    request->options.order = (enum graph_order)order;
-    return is_valid;
-}
 
 static struct short_text number(const struct graph_tree *tree, uint64_t value,
                                 struct short_text (*format)(uint64_t)) {
@@ -46,7 +29,8 @@ static void print_line(const struct graph_tree *tree, const struct graph_tree_li
     has_more[line->depth] = !line->is_last;
     for (uint32_t depth = 1; depth < line->depth; depth++)
         fputs(has_more[depth] ? "│ " : "  ", stdout);
-    fputs(!line->depth ? "" : line->is_last ? "└ " : "├ ", stdout);
+    if (line->depth)
+        fputs(line->is_last ? "└ " : "├ ", stdout);
     if (line->folded) {
         printf("(other: %s more)%s\n", format_count(line->folded).text, plain);
         return;
@@ -60,15 +44,15 @@ static void print_line(const struct graph_tree *tree, const struct graph_tree_li
     putchar('\n');
 }
 
-void graph_tree_print(const struct graph_tree *tree, const struct tree_request *request,
-                      const char *heading) {
-    struct graph_tree_options options = request->options;
-    if (request->is_json) {
-        json_graph_tree(&(struct json_writer){stdout}, NULL, tree, options);
-        putchar('\n');
-        return;
-    }
-    if (request->chooses_limits) {
+void text_graph_tree_print(const struct graph_tree_answer *found, const struct request *request) {
+    const struct graph_tree *tree = &found->tree;
+    CLEANUP(memory_cleanup)
+    char *heading = found->earlier_title
+                        ? memory_format("Growth from %s to %s", found->earlier_title, found->title)
+                        : memory_format("Retained in %s", found->title);
+    struct graph_tree_options options = found->options;
+    bool chooses_limits = !request_has(request, OPTION_TOP);
+    if (chooses_limits) {
         options.top = DEFAULT_TOP;
         // A difference's parts may be far larger than their sum, or it may be nothing.
         options.least_share = tree->is_signed ? 0 : DEFAULT_LEAST_SHARE;
@@ -84,7 +68,7 @@ void graph_tree_print(const struct graph_tree *tree, const struct tree_request *
         print_line(tree, line, lines.items[0].total.bytes, has_more);
         is_partial |= line->folded || (line->is_cut && line->depth < options.depth);
     }
-    if (is_partial && request->chooses_limits)
+    if (is_partial && chooses_limits)
         printf("%sSmall rows are folded; --top 0 shows all.%s\n", terminal_style(stdout, STYLE_DIM),
                terminal_style(stdout, STYLE_PLAIN));
 }

@@ -1,18 +1,7 @@
-// A tree of objects as the flags ask for it: --json, --top, --depth, --under and --sort.
+// A tree of objects as text.
 #pragma once
 
-#include "analysis/objects/graph/tree.h"
-#include "cli/arguments.h"
+#include "engine/queries/objects/retained.h"
 
-struct tree_request {
-    struct graph_tree_options options;
-    bool is_json;
-    bool chooses_limits; // For text, when the user has set none.
-};
-
-bool tree_request_read(struct tree_request *request, const struct arguments *arguments,
-                       struct error *err);
-
-// `heading` is for text, and may hold anything.
-void graph_tree_print(const struct graph_tree *tree, const struct tree_request *request,
-                      const char *heading);
+// Without --top, small rows are folded.
+void text_graph_tree_print(const struct graph_tree_answer *found, const struct request *request);

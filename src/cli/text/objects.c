@@ -4,6 +4,7 @@
 #include "analysis/objects/graph/totals.h"
 #include "analysis/objects/micropython/words.h"
 #include "base/text/units.h"
+#include "cli/text/blocks.h"
 #include "cli/text/terminal.h"
 
 #include <inttypes.h>
@@ -175,6 +176,12 @@ static void print_path_and_size(const struct graph_analysis *analysis, const u32
                             : "No root reaches it: it is leaked.");
 }
 
+static void print_allocation(const struct graph_source *source, uint32_t object) {
+    struct block block = graph_source_block(source, object);
+    text_print_event(source->view, "allocated", block.birth_ns, block.thread,
+                     catalog_site(&source->view->trace->catalog, block.site)->stack);
+}
+
 void text_object(const struct graph_source *source, const struct graph_analysis *analysis,
                  uint32_t object, struct row_window window) {
     const struct graph *graph = analysis->graph;
@@ -186,8 +193,8 @@ void text_object(const struct graph_source *source, const struct graph_analysis 
     array_each (storage, &neighbours.storage)
         print_labelled_node("storage", graph, *storage);
     print_labelled_node("kept alive by", graph, analysis->dominators.dominators[object]);
-    if (source->print_text)
-        source->print_text(source->context, object);
+    if (source->view)
+        print_allocation(source, object);
     print_fields(graph, object, window);
 
     size_t count = neighbours.backrefs.count;
@@ -221,8 +228,8 @@ void text_why(const struct graph_source *source, const struct graph_analysis *an
         printf("%10s", format_size(analysis->dominators.retained[node]).text);
         print_labelled_node(edge ? edge : root ? root : "", graph, node);
     }
-    if (source->print_text) {
+    if (source->view) {
         putchar('\n');
-        source->print_text(source->context, object);
+        print_allocation(source, object);
     }
 }

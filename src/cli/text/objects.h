@@ -1,8 +1,8 @@
 // Answers about object graphs as text.
 #pragma once
 
-#include "cli/graph_source.h"
 #include "engine/json/objects.h"
+#include "engine/queries/objects/graph_source.h"
 
 void text_objects_summary(const struct graph_source *source, const struct graph_paths *paths,
                           uint64_t top);

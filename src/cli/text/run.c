@@ -1,5 +1,6 @@
 #include "cli/text/run.h"
 
+#include "analysis/lacks/caveats.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 
@@ -50,4 +51,13 @@ void text_print_run(const struct trace *trace) {
     printf("%s: %s allocation%s, %s free%s\n", format_count(trace->events).text,
            format_count(trace->allocations).text, plural(trace->allocations),
            format_count(trace_frees(trace)).text, plural(trace_frees(trace)));
+}
+
+static void print_caveat(void *context, const struct error *caveat) {
+    (void)context;
+    terminal_print_warning(caveat);
+}
+
+void text_print_caveats(const struct trace *trace) {
+    caveats_each(trace, print_caveat, NULL);
 }

@@ -77,10 +77,10 @@ void terminal_print_warning(const struct error *warning) {
 }
 
 void terminal_print_heading(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
+    va_list request;
+    va_start(request, format);
     fputs(terminal_style(stdout, STYLE_BOLD), stdout);
-    vprintf(format, arguments);
+    vprintf(format, request);
     printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
-    va_end(arguments);
+    va_end(request);
 }

@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/select/block_list.h"
 #include "analysis/space/fragmentation.h"
+#include "analysis/space/module_list.h"
 #include "analysis/space/residency.h"
 #include "analysis/time/game_frames.h"
 #include "analysis/time/landmarks.h"
@@ -26,8 +27,8 @@ bool json_block_list(struct json_writer *json, const char *key, const struct tra
 void json_findings(struct json_writer *json, const char *key, const struct trace *trace,
                    struct namer *namer, const struct findings *findings);
 
-bool json_info(struct json_writer *json, const char *key, const struct trace *trace,
-               struct error *err);
+void json_info(struct json_writer *json, const char *key, const struct trace *trace,
+               const module_list *modules);
 
 // `top` limits the series after the total; 0 keeps all.
 void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,

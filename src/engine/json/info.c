@@ -1,7 +1,6 @@
 #include "engine/json/answers.h"
 
 #include "analysis/lacks/caveats.h"
-#include "analysis/space/module_list.h"
 #include "base/text/units.h"
 
 static const char *const ENDINGS[ENDING_COUNT] = {[ENDING_UNKNOWN] = "unknown",
@@ -133,11 +132,8 @@ static void write_caveat(void *json, const struct error *caveat) {
     json_string(json, NULL, caveat->message);
 }
 
-bool json_info(struct json_writer *json, const char *key, const struct trace *trace,
-               struct error *err) {
-    CLEANUP(array_cleanup) module_list modules = {0};
-    if (!module_list_read(trace, &modules, err))
-        return false;
+void json_info(struct json_writer *json, const char *key, const struct trace *trace,
+               const module_list *modules) {
     json_begin_object(json, key);
     json_unsigned(json, "events", trace->events);
     json_unsigned(json, "allocations", trace->allocations);
@@ -152,7 +148,7 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
     write_marks_and_gaps(json, trace);
     write_snapshots(json, trace);
     json_unsigned(json, "threads", trace->catalog.threads.count - 1);
-    write_modules(json, &trace->catalog, &modules);
+    write_modules(json, &trace->catalog, modules);
     json_begin_array(json, "legacy_warnings");
     array_each (text, &trace->remarks)
         json_string(json, NULL, catalog_text(&trace->catalog, *text));
@@ -161,5 +157,4 @@ bool json_info(struct json_writer *json, const char *key, const struct trace *tr
     caveats_each(trace, write_caveat, json);
     json_end_array(json);
     json_end_object(json);
-    return true;
 }

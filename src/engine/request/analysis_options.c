@@ -1,15 +1,15 @@
-#include "cli/tree_flags.h"
+#include "engine/request/analysis_options.h"
 
 #include "base/text/units.h"
 
 #include <string.h>
 
-static bool read_axes(const struct arguments *arguments, struct axes *axes, struct error *err) {
-    const char *perspective = arguments_text(arguments, OPTION_PERSPECTIVE, NULL);
-    const char *along = arguments_text(arguments, OPTION_ALONG, "heap,stack");
+static bool read_axes(const struct request *request, struct axes *axes, struct error *err) {
+    const char *perspective = request_text(request, OPTION_PERSPECTIVE, NULL);
+    const char *along = request_text(request, OPTION_ALONG, "heap,stack");
     if (!perspective)
-        return axes_parse(arguments_text(arguments, OPTION_BY, along), axes, err);
-    if (!arguments_has(arguments, OPTION_BY))
+        return axes_parse(request_text(request, OPTION_BY, along), axes, err);
+    if (!request_has(request, OPTION_BY))
         return axes_of_perspective(perspective, axes, err);
     error_usage(err, "--by and --perspective both say how to group blocks");
     return error_add_hint(err, "give one of them");
@@ -39,25 +39,55 @@ static bool read_ids(const char *text, struct map *expanded, struct error *err) 
     return true;
 }
 
-bool tree_flags_read(const struct arguments *arguments, struct axes *axes, struct map *expanded,
-                     struct tree_options *options, struct error *err) {
+bool request_tree_options(const struct request *request, struct axes *axes, struct map *expanded,
+                          struct tree_options *options, struct error *err) {
     static const char *const orders[] = {
         [ORDER_BY_BYTES] = "bytes", [ORDER_BY_COUNT] = "count", [ORDER_BY_NAME] = "name", NULL};
     size_t order = ORDER_BY_BYTES;
-    if (!read_axes(arguments, axes, err) ||
-        !arguments_choice(arguments, OPTION_SORT_TREE, orders, &order, err) ||
-        !arguments_count(arguments, OPTION_TOP, &options->top, err) ||
-        !arguments_count(arguments, OPTION_DEPTH, &options->depth, err) ||
-        !read_share(arguments_text(arguments, OPTION_MIN_SHARE, "0%"), &options->least_share, err))
+    if (!read_axes(request, axes, err) ||
+        !request_choice(request, OPTION_SORT_TREE, orders, &order, err) ||
+        !request_count(request, OPTION_TOP, &options->top, err) ||
+        !request_count(request, OPTION_DEPTH, &options->depth, err) ||
+        !read_share(request_text(request, OPTION_MIN_SHARE, "0%"), &options->least_share, err))
         return false;
-    array_each (ids, &arguments->values[OPTION_EXPAND])
+    array_each (ids, &request->values[OPTION_EXPAND])
         if (!read_ids(*ids, expanded, err))
             return false;
     options->axes = axes;
     options->order = (enum tree_order)order;
-    options->under = arguments->values[OPTION_UNDER];
-    options->match = arguments_text(arguments, OPTION_MATCH, NULL);
-    options->expanded = arguments_has(arguments, OPTION_EXPAND) ? expanded : NULL;
-    options->shows_root_alone = arguments_has(arguments, OPTION_DEPTH) && options->depth == 0;
+    options->under = request->values[OPTION_UNDER];
+    options->match = request_text(request, OPTION_MATCH, NULL);
+    options->expanded = request_has(request, OPTION_EXPAND) ? expanded : NULL;
+    options->shows_root_alone = request_has(request, OPTION_DEPTH) && options->depth == 0;
+    return true;
+}
+
+struct filter_texts request_filters(const struct request *request) {
+    return (struct filter_texts){
+        .heaps = request->values[OPTION_HEAP],
+        .threads = request->values[OPTION_THREAD],
+        .scopes = request->values[OPTION_SCOPE],
+        .functions = request->values[OPTION_IN],
+        .min_size = request_text(request, OPTION_MIN_SIZE, NULL),
+        .max_size = request_text(request, OPTION_MAX_SIZE, NULL),
+        .allocated = request_text(request, OPTION_ALLOCATED, NULL),
+        .freed = request_text(request, OPTION_FREED, NULL),
+    };
+}
+
+text_array request_hidden_functions(const struct request *request) {
+    text_array hidden = {0};
+    array_copy(&hidden, &request->values[OPTION_HIDE]);
+    if (!request_has(request, OPTION_ALL_FRAMES))
+        array_each (pattern, &request->saved_hiding)
+            array_push(&hidden, *pattern);
+    return hidden;
+}
+
+bool request_measure(const struct request *request, enum measure *measure, struct error *err) {
+    size_t index = MEASURE_BYTES;
+    if (!request_choice(request, OPTION_MEASURE, MEASURE_NAMES, &index, err))
+        return false;
+    *measure = (enum measure)index;
     return true;
 }

@@ -1,4 +1,5 @@
-// Every flag of every command, in the one table that parsing and help both read.
+// Every option of every command, in the one table that flags, URL parameters and help all read.
+// Help lists a command's options in the order of this enum.
 #pragma once
 
 #include "base/common.h"
@@ -97,23 +98,31 @@ enum option {
 
     OPTION_HELP,
     OPTION_COUNT,
+    END_OF_OPTIONS = OPTION_COUNT,
 };
 
-__extension__ typedef unsigned __int128 option_set;
-_Static_assert(OPTION_COUNT <= 128, "an option_set has a bit for each option");
+// Ends with END_OF_OPTIONS, which OPTION_LIST adds. NULL is an empty one.
+typedef const enum option *option_list;
 
-#define OPTION_BIT(name) ((option_set)1 << OPTION_##name)
-#define OPTIONS_OF_FILTERS (2 * OPTION_BIT(ALL_FRAMES) - OPTION_BIT(HEAP))
-#define OPTIONS_OF_QUERY (OPTIONS_OF_FILTERS | OPTION_BIT(JSON) | OPTION_BIT(TOP))
-#define OPTIONS_OF_GROUPING (OPTION_BIT(BY) | OPTION_BIT(PERSPECTIVE) | OPTION_BIT(DEPTH))
-#define OPTIONS_OF_LIST (OPTIONS_OF_QUERY | OPTION_BIT(SKIP))
-#define OPTIONS_OF_TREE                                                                            \
-    (OPTIONS_OF_QUERY | OPTIONS_OF_GROUPING | OPTION_BIT(UNDER) | OPTION_BIT(MATCH) |              \
-     OPTION_BIT(MIN_SHARE) | OPTION_BIT(EXPAND) | OPTION_BIT(SORT_TREE))
-#define OPTIONS_OF_BRANCH (OPTION_BIT(UNDER) | OPTION_BIT(MATCH) | OPTION_BIT(ALONG))
-#define OPTIONS_OF_PLACES                                                                          \
-    (OPTION_BIT(SYMBOL_PATH) | OPTION_BIT(DEBUG_DIR) | OPTION_BIT(REMAP) | OPTION_BIT(SYSROOT) |   \
-     OPTION_BIT(DEBUGINFOD))
+#define OPTION_LIST(...) ((const enum option[]){__VA_ARGS__, END_OF_OPTIONS})
+
+bool options_include(option_list list, enum option option);
+
+// Options that go together, for such lists.
+#define FILTER_OPTIONS                                                                             \
+    OPTION_HEAP, OPTION_THREAD, OPTION_SCOPE, OPTION_IN, OPTION_MIN_SIZE, OPTION_MAX_SIZE,         \
+        OPTION_ALLOCATED, OPTION_FREED, OPTION_HIDE, OPTION_ALL_FRAMES
+#define QUERY_OPTIONS FILTER_OPTIONS, OPTION_JSON, OPTION_TOP
+#define LIST_OPTIONS QUERY_OPTIONS, OPTION_SKIP
+#define GROUPING_OPTIONS OPTION_BY, OPTION_PERSPECTIVE, OPTION_DEPTH
+#define TREE_OPTIONS                                                                               \
+    QUERY_OPTIONS, GROUPING_OPTIONS, OPTION_UNDER, OPTION_MATCH, OPTION_MIN_SHARE, OPTION_EXPAND,  \
+        OPTION_SORT_TREE
+#define BRANCH_OPTIONS OPTION_UNDER, OPTION_MATCH, OPTION_ALONG
+#define GRAPH_OPTIONS                                                                              \
+    OPTION_DUMP, OPTION_AT, OPTION_TOP, OPTION_JSON, OPTION_HIDE, OPTION_ALL_FRAMES
+#define PLACE_OPTIONS                                                                              \
+    OPTION_SYMBOL_PATH, OPTION_DEBUG_DIR, OPTION_REMAP, OPTION_SYSROOT, OPTION_DEBUGINFOD
 
 struct option_spec {
     const char *name;

@@ -1,7 +1,7 @@
 // One program's connection to the collector, from its first byte to its finished trace.
 #pragma once
 
-#include "server/collector/collector.h"
+#include "server/collector/state.h"
 
 // The descriptor is borrowed, and does not block.
 void client_serve(struct collector *collector, int fd);

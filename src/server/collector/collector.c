@@ -11,17 +11,17 @@
 
 enum { PAUSE_MICROSECONDS = 20000, SILENCE_SECONDS = 60, PROBE_SECONDS = 15 };
 
-struct visit {
+struct connection {
     struct collector *collector;
     int fd;
 };
 
-static void *serve_visit(void *argument) {
-    struct visit visit = *(struct visit *)argument;
+static void *serve_connection(void *argument) {
+    struct connection connection = *(struct connection *)argument;
     free(argument);
-    client_serve(visit.collector, visit.fd);
-    close(visit.fd);
-    atomic_fetch_sub(&visit.collector->clients, 1);
+    client_serve(connection.collector, connection.fd);
+    close(connection.fd);
+    atomic_fetch_sub(&connection.collector->clients, 1);
     return NULL;
 }
 
@@ -34,19 +34,19 @@ static void watch_for_silence(int fd) {
 }
 
 static void admit(struct collector *collector, int fd) {
-    struct visit *visit = memory_zeroed(1, sizeof *visit);
-    *visit = (struct visit){collector, fd};
+    struct connection *connection = memory_zeroed(1, sizeof *connection);
+    *connection = (struct connection){.collector = collector, .fd = fd};
     watch_for_silence(fd);
     pthread_t thread;
     if (atomic_fetch_add(&collector->clients, 1) < collector->most_clients &&
-        pthread_create(&thread, NULL, serve_visit, visit) == 0) {
+        pthread_create(&thread, NULL, serve_connection, connection) == 0) {
         pthread_detach(thread);
         return;
     }
     client_turn_away(collector, fd, "the collector has as many clients as --max-clients allows");
     atomic_fetch_sub(&collector->clients, 1);
     close(fd);
-    free(visit);
+    free(connection);
 }
 
 void collector_run(struct collector *collector, int stop_fd) {

@@ -11,11 +11,11 @@
 
 enum { MOST_CONNECTIONS = 256, IDLE_SECONDS = 60, HEADER_BYTES = 256 << 10 };
 
-static const char *header(const struct request *request, const char *name) {
+static const char *header(const struct http_request *request, const char *name) {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
-static const char *argument(const struct request *request, const char *name) {
+static const char *argument(const struct http_request *request, const char *name) {
     return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
@@ -38,7 +38,7 @@ static bool is_own_origin(const char *origin, const char *host) {
                        strcasecmp(origin + strlen(scheme), host) == 0);
 }
 
-static bool has_token(const struct http_server *server, const struct request *request) {
+static bool has_token(const struct http_server *server, const struct http_request *request) {
     static const char scheme[] = "Bearer ";
     const char *given = header(request, "Authorization");
     return secrets_match(server->token.text, argument(request, "token")) ||
@@ -46,7 +46,7 @@ static bool has_token(const struct http_server *server, const struct request *re
             secrets_match(server->token.text, given + strlen(scheme)));
 }
 
-static void trade_ticket(const struct http_server *server, struct request *request) {
+static void trade_ticket(const struct http_server *server, struct http_request *request) {
     CLEANUP(memory_cleanup) char *location = memory_format("/?token=%s", server->token.text);
     struct MHD_Response *response =
         memory_checked(MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
@@ -55,7 +55,7 @@ static void trade_ticket(const struct http_server *server, struct request *reque
 }
 
 // Otherwise it has been answered.
-static bool let_in(struct http_server *server, struct request *request) {
+static bool let_in(struct http_server *server, struct http_request *request) {
     const char *host = header(request, "Host");
     struct error err;
     if (!is_own_host(server, host) || !is_own_origin(header(request, "Origin"), host)) {
@@ -76,7 +76,7 @@ static bool let_in(struct http_server *server, struct request *request) {
     return false;
 }
 
-static void refuse_size(struct request *request) {
+static void refuse_size(struct http_request *request) {
     struct error err;
     error_set(&err, "the request's body is larger than 1 MiB");
     error_add_hint(&err, "to add a trace, POST it to /api/traces?name=NAME");
@@ -88,11 +88,11 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_bytes, void **state) {
     (void)version;
-    struct request *request = *state;
+    struct http_request *request = *state;
     struct error err;
     if (!request) {
         *state = request = memory_zeroed(1, sizeof *request);
-        *request = (struct request){connection, method, path};
+        *request = (struct http_request){.connection = connection, .method = method, .path = path};
         const char *length = header(request, "Content-Length");
         if (!let_in(server, request))
             return request->is_answered ? MHD_YES : MHD_NO;
@@ -118,7 +118,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     }
     if (request->is_answered)
         return MHD_YES;
-    if (request_read_parameters(request, &err))
+    if (http_request_read_parameters(request, &err))
         routes_answer(server, request);
     else
         reply_with_error(request, OUTCOME_MALFORMED, &err);
@@ -128,10 +128,10 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 static void on_end(void *server, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode cause) {
     (void)server, (void)connection, (void)cause;
-    struct request *request = TAKE(*state);
+    struct http_request *request = TAKE(*state);
     if (request) {
         upload_destroy(request->upload);
-        request_free(request);
+        http_request_free(request);
     }
     free(request);
 }

@@ -22,14 +22,15 @@ static void write_list(struct http_server *server, struct json_writer *json) {
     json_end_object(json);
 }
 
-void listing_reply_with_json(struct http_server *server, struct request *request) {
+void listing_reply_with_json(struct http_server *server, struct http_request *request) {
     struct draft draft;
     draft_begin(&draft);
     write_list(server, &draft.json);
     reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
 }
 
-void listing_reply_with_one(struct http_server *server, struct request *request, const char *name) {
+void listing_reply_with_one(struct http_server *server, struct http_request *request,
+                            const char *name) {
     struct draft draft;
     draft_begin(&draft);
     if (library_each(server->library, name, write_summary, &draft.json)) {
@@ -85,9 +86,9 @@ static void end_stream(void *context) {
     free(context);
 }
 
-void listing_reply_with_events(struct http_server *server, struct request *request) {
+void listing_reply_with_events(struct http_server *server, struct http_request *request) {
     struct event_stream *stream = memory_zeroed(1, sizeof *stream);
-    *stream = (struct event_stream){server, request_socket(request), NULL, ""};
+    *stream = (struct event_stream){server, http_request_socket(request), NULL, ""};
     reply(request, OUTCOME_DONE, "text/event-stream",
           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, EVENT_BUFFER_BYTES, next_bytes,
                                             stream, end_stream));

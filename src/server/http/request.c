@@ -9,20 +9,20 @@
 
 #define HTML_TYPE "text/html; charset=utf-8"
 
-void request_free(struct request *request) {
+void http_request_free(struct http_request *request) {
     array_free(&request->body);
     array_free(&request->parameters);
     strings_free(&request->texts);
 }
 
-static const char *keep(struct request *request, const char *text) {
+static const char *keep(struct http_request *request, const char *text) {
     return strings_get(&request->texts, strings_add(&request->texts, text ? text : ""));
 }
 
-static void add_parameter(struct request *request, const char *name, const char *value) {
+static void add_parameter(struct http_request *request, const char *name, const char *value) {
     if (*name && strcmp(name, "token") != 0)
         array_push(&request->parameters,
-                   (struct parameter){keep(request, name), keep(request, value)});
+                   (struct parameter){.name = keep(request, name), .value = keep(request, value)});
 }
 
 static enum MHD_Result add_from_url(void *request, enum MHD_ValueKind kind, const char *name,
@@ -32,7 +32,7 @@ static enum MHD_Result add_from_url(void *request, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-static void add_from_form(struct request *request, char *form) {
+static void add_from_form(struct http_request *request, char *form) {
     for (char *plus = form; (plus = strchr(plus, '+'));)
         *plus = ' ';
     for (char *value; (value = strsep(&form, "&"));) {
@@ -44,7 +44,7 @@ static void add_from_form(struct request *request, char *form) {
     }
 }
 
-static bool add_from_json(struct request *request, const char *text, struct error *err) {
+static bool add_from_json(struct http_request *request, const char *text, struct error *err) {
     CLEANUP(json_value_free) struct json_value root = {0};
     if (!json_parse(text, &root, err))
         return error_add_context(err, "the request's body");
@@ -57,7 +57,7 @@ static bool add_from_json(struct request *request, const char *text, struct erro
     return true;
 }
 
-bool request_read_parameters(struct request *request, struct error *err) {
+bool http_request_read_parameters(struct http_request *request, struct error *err) {
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_from_url, request);
     array_push(&request->body, 0);
     char *body = (char *)request->body.items;
@@ -69,14 +69,14 @@ bool request_read_parameters(struct request *request, struct error *err) {
     return true;
 }
 
-const char *request_parameter(const struct request *request, const char *name) {
+const char *http_request_parameter(const struct http_request *request, const char *name) {
     const char *value = "";
     array_each (parameter, &request->parameters)
         value = strcmp(parameter->name, name) == 0 ? parameter->value : value;
     return value;
 }
 
-int request_socket(const struct request *request) {
+int http_request_socket(const struct http_request *request) {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
         ->connect_fd;
 }
@@ -90,7 +90,7 @@ char *draft_end(struct draft *draft) {
     return memory_checked(draft->text);
 }
 
-void reply(struct request *request, unsigned status, const char *type,
+void reply(struct http_request *request, unsigned status, const char *type,
            struct MHD_Response *response) {
     memory_checked(response);
     MHD_add_response_header(response, "Content-Type", type);
@@ -106,7 +106,7 @@ void reply(struct request *request, unsigned status, const char *type,
     MHD_destroy_response(response);
 }
 
-void reply_with_draft(struct request *request, unsigned status, const char *type,
+void reply_with_draft(struct http_request *request, unsigned status, const char *type,
                       struct draft *draft) {
     fputc('\n', draft->json.out);
     char *text = draft_end(draft);
@@ -114,20 +114,20 @@ void reply_with_draft(struct request *request, unsigned status, const char *type
           MHD_create_response_from_buffer(draft->size, text, MHD_RESPMEM_MUST_FREE));
 }
 
-void reply_with_app(struct request *request) {
+void reply_with_app(struct http_request *request) {
     struct draft draft;
     draft_begin(&draft);
     page_write(draft.json.out, &PAGE_APP, "memtrace", "", 0);
     reply_with_draft(request, MHD_HTTP_OK, HTML_TYPE, &draft);
 }
 
-void reply_with_file(struct request *request, const char *type, int fd) {
+void reply_with_file(struct http_request *request, const char *type, int fd) {
     struct stat status = {0};
     fstat(fd, &status);
     reply(request, MHD_HTTP_OK, type, MHD_create_response_from_fd64((uint64_t)status.st_size, fd));
 }
 
-void reply_with_error(struct request *request, unsigned status, const struct error *err) {
+void reply_with_error(struct http_request *request, unsigned status, const struct error *err) {
     struct draft draft;
     draft_begin(&draft);
     json_begin_object(&draft.json, NULL);

@@ -1,6 +1,6 @@
 // The HTTP API, as docs/http.md gives it.
 #pragma once
 
-#include "server/http/http.h"
+#include "server/http/server.h"
 
-void routes_answer(struct http_server *server, struct request *request);
+void routes_answer(struct http_server *server, struct http_request *request);

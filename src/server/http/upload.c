@@ -60,7 +60,7 @@ static void create_file(struct http_server *server, struct upload *upload) {
                                  quota - min_u64(quota, library_bytes(server->library)));
 }
 
-void upload_begin(struct http_server *server, struct request *request, const char *name,
+void upload_begin(struct http_server *server, struct http_request *request, const char *name,
                   uint64_t expected_bytes) {
     struct upload *upload = memory_zeroed(1, sizeof *upload);
     *upload =
@@ -86,7 +86,7 @@ void upload_add(struct upload *upload, const char *bytes, size_t count) {
         fail_to_write(upload);
 }
 
-void upload_end(struct http_server *server, struct request *request) {
+void upload_end(struct http_server *server, struct http_request *request) {
     struct upload *upload = request->upload;
     CLEANUP(memory_cleanup) char *name = NULL;
     if (close(upload->fd) != 0 && upload->outcome == OUTCOME_DONE)

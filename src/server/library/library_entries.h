@@ -2,9 +2,12 @@
 #pragma once
 
 #include "ingest/import.h"
-#include "server/library/library.h"
+#include "server/library/summary.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
+
+struct live_recording;
 
 struct entry {
     char *name, *path;
@@ -41,6 +44,7 @@ static inline void unlock(struct library *const *library) {
     CLEANUP(unlock) __attribute__((unused)) struct library *locked_ = lock(library)
 
 void entry_free(struct entry *entry);
+bool entry_is_same_version(const struct stat *a, const struct stat *b);
 
 // Looks at the directory again, which moves the entries.
 void library_scan(struct library *library);
@@ -49,6 +53,8 @@ void library_sort(struct library *library);
 void library_add_entry(struct library *library, const char *name, char *path);
 // Among the first `count`, which are in order.
 struct entry *library_find_among(const struct library *library, size_t count, const char *name);
+// Summarises it again if it has changed. Returns whether it is a recording of any kind, or a dump.
+bool library_refresh(const struct library *library, struct entry *entry);
 // Up to date, and only if it is a file that can be served.
 struct entry *library_find(struct library *library, const char *name, struct error *err);
 int library_open_entry(const struct library *library, const struct entry *entry);

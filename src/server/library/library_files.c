@@ -4,6 +4,7 @@
 #include "analysis/objects/micropython/detect.h"
 #include "base/os/file.h"
 #include "server/library/file_names.h"
+#include "server/library/library.h"
 
 #include <errno.h>
 #include <fcntl.h>

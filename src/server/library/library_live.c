@@ -3,6 +3,7 @@
 
 #include "base/os/file.h"
 #include "server/library/file_names.h"
+#include "server/library/library.h"
 
 #include <unistd.h>
 

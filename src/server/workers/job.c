@@ -1,236 +1,176 @@
-#include "server/workers/child.h"
+#include "server/workers/job.h"
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "ingest/import.h"
-#include "server/workers/residents.h"
+#include "server/workers/pool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_MESSAGE_BYTES = 1 << 16, USAGE = 2 };
+enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_WARNINGS = 256 };
 
-enum { NO_STATUS = -1 };
 // A query that takes longer than this then yields to those that follow the cursor.
-enum { FOREGROUND_MILLISECONDS = 400, BACKGROUND_NICENESS = 15 };
-// A resident whose client has hung up is killed only once its query is this old: what it has learnt
-// serves the next.
-enum { RESIDENT_GRACE_MILLISECONDS = 500 };
+static const uint64_t FOREGROUND_NS = 400 * NS_PER_MILLISECOND;
+// A kept worker whose client has hung up is killed only once its query is this old: what it has
+// learnt serves the next.
+static const uint64_t GRACE_NS = 500 * NS_PER_MILLISECOND;
+static const uint64_t NO_DEADLINE = UINT64_MAX;
 
-_Static_assert((int)RESIDENT_FD == (int)OTHER_INPUT_FD, "spawn() sets up both alike");
+enum job_state {
+    JOB_RUNNING,
+    JOB_ANSWERED,
+    JOB_REFUSED,   // The worker sent an error, or none could be started.
+    JOB_LOST,      // The worker has ended, or talks nonsense.
+    JOB_ABANDONED, // The client has hung up.
+};
 
-static atomic_uint running;
+static atomic_uint running_count;
 
-void child_free(struct child *child) {
-    array_free(&child->arguments);
-    array_free(&child->messages);
-    fd_cleanup(&child->output_fd);
+void job_free(struct job *job) {
+    fd_cleanup(&job->answer_fd);
+    array_free(&job->warnings);
 }
 
-static bool await_turn(const struct child *child) {
-    while (atomic_fetch_add(&running, 1) >= MOST_AT_ONCE) {
-        atomic_fetch_sub(&running, 1);
-        if (poll(&(struct pollfd){child->watched_fd, POLLRDHUP, 0}, 1, TURN_POLL_MILLISECONDS) > 0)
-            return false;
+static enum job_state send_request(struct job *job, struct worker_process *process,
+                                   struct error *err) {
+    CLEANUP(packet_free) struct packet packet = packet_of_request(job->request);
+    job->warnings.count = 0;
+    if (job->input_count) {
+        fd_cleanup(&job->answer_fd);
+        job->answer_fd = file_create_temporary(err);
+        if (job->answer_fd < 0)
+            return JOB_REFUSED;
+        packet.fds[packet.fd_count++] = job->answer_fd;
+        for (size_t i = 0; i < job->input_count; i++)
+            packet.fds[packet.fd_count++] = job->input_fds[i];
     }
-    return true;
+    if (!process->pid && !worker_process_start(process, err))
+        return JOB_REFUSED;
+    return packet_send(process->socket, &packet) ? JOB_RUNNING : JOB_LOST;
 }
 
-// `fds` become its descriptors from 0 to 3, but for those that are -1.
-static pid_t spawn(const text_array *arguments, const int fds[OTHER_INPUT_FD + 1]) {
-    CLEANUP(array_cleanup) text_array words = {0};
-    array_push(&words, "memtrace");
-    array_each (word, arguments)
-        array_push(&words, *word);
-    array_push(&words, NULL);
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    for (int fd = 0; fd <= OTHER_INPUT_FD; fd++)
-        if (fds[fd] >= 0)
-            posix_spawn_file_actions_adddup2(&actions, fds[fd], fd);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    // In a group of its own, all its threads can be given one priority.
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    pid_t pid;
-    int failure = posix_spawn(&pid, "/proc/self/exe", &actions, &attributes,
-                              (char *const *)words.items, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = failure;
-    return failure ? -1 : pid;
-}
-
-// Lines of progress are passed on as they come, and not kept.
-static void take_messages(struct child *child, const char *text, size_t size) {
-    static const char label[] = "progress: ";
-    for (size_t length; size; text += length, size -= length) {
-        const char *end = memchr(text, '\n', size);
-        length = end ? (size_t)(end + 1 - text) : size;
-        if (child->progress_to && end && strncmp(text, label, strlen(label)) == 0) {
-            char *slash;
-            struct naming_progress progress = {true, strtoull(text + strlen(label), &slash, 10)};
-            progress.total = *slash == '/' ? strtoull(slash + 1, NULL, 10) : 0;
-            library_report_resolving(child->progress_to, child->name, progress);
-        } else if (child->messages.count < MOST_MESSAGE_BYTES) {
-            bytes_append(&child->messages, text, length);
-        }
+static enum job_state take_reply(struct job *job, int socket, struct error *err) {
+    CLEANUP(packet_free) struct packet packet = {0};
+    if (!packet_receive(socket, &packet))
+        return JOB_LOST;
+    struct error warning;
+    struct progress progress;
+    switch (packet.kind) {
+    case PACKET_WARNING:
+        if (!packet_read_error(&packet, &warning))
+            return JOB_LOST;
+        if (job->warnings.count < MOST_WARNINGS)
+            array_push(&job->warnings, warning);
+        return JOB_RUNNING;
+    case PACKET_PROGRESS:
+        if (!packet_read_progress(&packet, &progress))
+            return JOB_LOST;
+        if (job->on_progress)
+            job->on_progress(job->context, progress);
+        return JOB_RUNNING;
+    case PACKET_ANSWER:
+        return JOB_ANSWERED;
+    case PACKET_ERROR:
+        return packet_read_error(&packet, err) ? JOB_REFUSED : JOB_LOST;
+    case PACKET_REQUEST:
+        break;
     }
+    return JOB_LOST;
 }
 
-// Until they end. Returns false if first the watched socket closes or the time is up, where not -1.
-static bool read_messages(struct child *child, int messages_fd, int watched_fd, int milliseconds) {
-    struct pollfd sources[] = {{messages_fd, POLLIN, 0}, {watched_fd, POLLRDHUP, 0}};
-    for (ssize_t got = 1; got != 0;) {
-        int ready = poll(sources, COUNT_OF(sources), milliseconds);
-        if (ready == 0 || (ready > 0 && sources[1].revents))
-            return false;
-        char text[4096];
-        if (ready > 0 && (got = read(messages_fd, text, sizeof text)) > 0)
-            take_messages(child, text, (size_t)got);
+// As poll() takes it.
+static int milliseconds_until(uint64_t deadline_ns) {
+    if (deadline_ns == NO_DEADLINE)
+        return -1;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    return deadline_ns > now_ns ? (int)((deadline_ns - now_ns) / NS_PER_MILLISECOND) : 0;
+}
+
+// Takes the worker's replies until its last. At the deadline, the job is still running.
+static enum job_state follow(struct job *job, const struct worker_process *process,
+                             int client_socket, uint64_t deadline_ns, struct error *err) {
+    enum { WORKER, CLIENT };
+    struct pollfd peers[] = {[WORKER] = {.fd = process->socket, .events = POLLIN},
+                             [CLIENT] = {.fd = client_socket, .events = POLLRDHUP}};
+    enum job_state state = JOB_RUNNING;
+    while (state == JOB_RUNNING) {
+        int ready = poll(peers, COUNT_OF(peers), milliseconds_until(deadline_ns));
+        if (ready == 0)
+            break;
+        if (ready < 0)
+            state = errno == EINTR ? JOB_RUNNING : JOB_LOST;
+        else if (peers[CLIENT].revents)
+            state = JOB_ABANDONED;
+        else
+            state = take_reply(job, process->socket, err);
     }
-    return true;
+    return state;
 }
 
-// These take over the writing end of `messages`, and return a wait status or NO_STATUS.
-typedef int runner(struct child *child, const int messages[2]);
-
-static int run_alone(struct child *child, const int messages[2]) {
-    pid_t pid = spawn(&child->arguments, (int[]){child->input_fd, child->output_fd, messages[1],
-                                                 child->other_name ? child->other_fd : -1});
-    close(messages[1]);
-    if (pid < 0)
-        return NO_STATUS;
-    if (!read_messages(child, messages[0], child->watched_fd, FOREGROUND_MILLISECONDS))
-        setpriority(PRIO_PGRP, (id_t)pid, BACKGROUND_NICENESS);
-    if (!read_messages(child, messages[0], child->watched_fd, -1))
-        kill(pid, SIGKILL);
-    int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return status;
-}
-
-static bool start_resident(struct resident *resident) {
-    int ends[2];
-    CLEANUP(fd_cleanup) int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    pid_t pid = spawn(&(text_array){(const char *[]){"open", RESIDENT_PATH}, 2},
-                      (int[]){nowhere, nowhere, nowhere, ends[1]});
-    close(ends[1]);
-    if (pid < 0) {
-        close(ends[0]);
-        return false;
-    }
-    resident->pid = pid;
-    resident->socket = ends[0];
-    return true;
-}
-
-static int await_resident(struct child *child, struct resident *resident, int messages_fd) {
+// JOB_LOST if all are busy, or if the one that was taken had ended, as an idle one does.
+static enum job_state run_in_kept_worker(struct job *job, struct error *err) {
+    struct kept_worker *worker =
+        pool_take(request_operand(job->request, 0), job->request->syntax->name);
+    if (!worker)
+        return JOB_LOST;
     uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
-    if (!read_messages(child, messages_fd, child->watched_fd, -1)) {
-        resident_abandon(resident);
-        uint64_t spent = min_u64((clock_ns(CLOCK_MONOTONIC) - started_ns) / 1000000,
-                                 RESIDENT_GRACE_MILLISECONDS);
-        if (!read_messages(child, messages_fd, -1, RESIDENT_GRACE_MILLISECONDS - (int)spent))
-            return SIGKILL;
+    enum job_state state = send_request(job, &worker->process, err);
+    if (state == JOB_RUNNING)
+        state = follow(job, &worker->process, job->client_socket, NO_DEADLINE, err);
+    enum job_state worker_state = state;
+    if (state == JOB_ABANDONED) {
+        pool_abandon(worker);
+        worker_state = follow(job, &worker->process, -1, started_ns + GRACE_NS, err);
     }
-    unsigned char status;
-    return recv(resident->socket, &status, 1, 0) == 1 ? W_EXITCODE(status, 0) : NO_STATUS;
+    if (worker_state == JOB_RUNNING || worker_state == JOB_LOST)
+        worker_process_end(&worker->process);
+    pool_give_back(worker);
+    return state;
 }
 
-static int run_in_resident(struct child *child, const int messages[2]) {
-    struct resident *resident = residents_take(child->name, child->arguments.items[0]);
-    bool is_sent = resident && (resident->pid || start_resident(resident)) &&
-                   resident_send(resident, &child->arguments,
-                                 (int[]){child->input_fd, child->output_fd, messages[1]});
-    close(messages[1]);
-    int status = is_sent ? await_resident(child, resident, messages[0]) : NO_STATUS;
-    if (resident && (status == NO_STATUS || !WIFEXITED(status)))
-        resident_end(resident);
-    if (resident)
-        resident_give_back(resident);
-    return status;
+static enum job_state run_in_new_worker(struct job *job, struct error *err) {
+    struct worker_process process = {0};
+    uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
+    enum job_state state = send_request(job, &process, err);
+    if (state == JOB_RUNNING)
+        state = follow(job, &process, job->client_socket, started_ns + FOREGROUND_NS, err);
+    if (state == JOB_RUNNING) {
+        worker_process_yield(&process);
+        state = follow(job, &process, job->client_socket, NO_DEADLINE, err);
+    }
+    int status = worker_process_end(&process);
+    if (state == JOB_LOST && WIFSIGNALED(status))
+        error_set(err, "the query was ended by signal %d", WTERMSIG(status));
+    else if (state == JOB_LOST)
+        error_set(err, "the query ended with status %d and no answer", WEXITSTATUS(status));
+    return state;
 }
 
-static int run_with(runner *way, struct child *child, struct error *err) {
-    int messages[2];
-    fd_cleanup(&child->output_fd);
-    child->messages.count = 0;
-    if ((child->output_fd = file_create_temporary(err)) < 0)
-        return NO_STATUS;
-    if (pipe2(messages, O_CLOEXEC) != 0) {
-        error_from_errno(err, "cannot start the query");
-        return NO_STATUS;
+// False if the client hangs up first.
+static bool await_turn(const struct job *job) {
+    struct pollfd client = {.fd = job->client_socket, .events = POLLRDHUP};
+    while (atomic_fetch_add(&running_count, 1) >= MOST_AT_ONCE) {
+        atomic_fetch_sub(&running_count, 1);
+        if (poll(&client, 1, TURN_POLL_MILLISECONDS) > 0)
+            return false;
     }
-    lseek(child->input_fd, 0, SEEK_SET);
-    int status = way(child, messages);
-    if (status == NO_STATUS)
-        error_from_errno(err, "cannot start the query");
-    close(messages[0]);
-    array_push(&child->messages, 0);
-    return status;
+    return true;
 }
 
-// The rest of the line that starts with the label, after `from`, with the inputs' own names in it.
-static const char *copy_line(const struct child *child, const char *from, const char *label,
-                             char *out, size_t capacity) {
-    while (*from && strncmp(from, label, strlen(label)) != 0)
-        from = strchrnul(from, '\n'), from += *from != '\0';
-    const char *start = from + (*from ? strlen(label) : 0), *end = strchrnul(start, '\n');
-    const char *const names[][2] = {{INPUT_STANDARD_NAME, child->name},
-                                    {OTHER_INPUT_PATH, child->other_name}};
-    CLEANUP(array_cleanup) byte_array line = {0};
-    while (start < end) {
-        size_t i = 0;
-        while (i < COUNT_OF(names) &&
-               !(names[i][1] && strncmp(start, names[i][0], strlen(names[i][0])) == 0))
-            i++;
-        bool is_name = i < COUNT_OF(names);
-        bytes_append(&line, is_name ? names[i][1] : start, is_name ? strlen(names[i][1]) : 1);
-        start += is_name ? strlen(names[i][0]) : 1;
+bool job_run(struct job *job, struct error *err) {
+    enum job_state state = JOB_ABANDONED;
+    if (await_turn(job)) {
+        state = job->is_repeated ? run_in_kept_worker(job, err) : JOB_LOST;
+        if (state == JOB_LOST)
+            state = run_in_new_worker(job, err);
+        atomic_fetch_sub(&running_count, 1);
     }
-    array_push(&line, 0);
-    snprintf(out, capacity, "%s", (const char *)line.items);
-    return end;
-}
-
-static enum outcome run(struct child *child, struct error *err) {
-    // A resident may have ended meanwhile, or all may be busy.
-    int status = child->is_repeated ? run_with(run_in_resident, child, err) : NO_STATUS;
-    if (status == NO_STATUS && (status = run_with(run_alone, child, err)) == NO_STATUS)
-        return OUTCOME_FAILED;
-    lseek(child->output_fd, 0, SEEK_SET);
-    if (status == 0)
-        return OUTCOME_DONE;
-    error_set(err, "the query was ended by signal %d", WTERMSIG(status));
-    if (WIFEXITED(status)) {
-        const char *messages = (const char *)child->messages.items;
-        const char *rest = copy_line(child, messages, "error: ", err->message, sizeof err->message);
-        copy_line(child, rest, "hint: ", err->hint, sizeof err->hint);
-    }
-    return WIFEXITED(status) && WEXITSTATUS(status) == USAGE ? OUTCOME_MALFORMED : OUTCOME_FAILED;
-}
-
-enum outcome child_run(struct child *child, struct error *err) {
-    if (!await_turn(child)) {
-        error_set(err, "the request was abandoned");
-        return OUTCOME_FAILED;
-    }
-    enum outcome outcome = run(child, err);
-    atomic_fetch_sub(&running, 1);
-    return outcome;
+    if (state == JOB_ABANDONED)
+        return error_set(err, "the request was abandoned");
+    if (state == JOB_ANSWERED && job->answer_fd >= 0)
+        lseek(job->answer_fd, 0, SEEK_SET);
+    return state == JOB_ANSWERED;
 }

@@ -1,25 +1,26 @@
-// Runs one of memtrace's own commands for a request. So an answer is the command line's very own,
-// an abandoned one is simply killed, and none can take the collector down.
+// Has a worker answer one request. A few jobs run at a time, and the rest wait their turn. Any
+// thread may run one.
 #pragma once
 
-#include "base/containers/array.h"
-#include "server/http/request.h"
+#include "engine/answer.h"
+#include "server/workers/protocol.h"
 
-struct child {
-    text_array arguments;   // From the command's name on.
-    int input_fd;           // -1 for none.
-    int watched_fd;         // A socket whose closing ends it, or -1.
-    const char *name;       // Of the input, for messages.
-    const char *other_name; // Unless NULL, of a second input, which is at OTHER_INPUT_PATH.
-    int other_fd;
-    bool is_repeated;            // Then a resident answers it, if one is free.
-    struct library *progress_to; // Unless NULL, is told of the progress that it prints.
+enum { JOB_MOST_INPUTS = PACKET_MOST_FDS - 1 };
 
-    int output_fd;       // Its stdout: a file, at its start. The caller closes it.
-    byte_array messages; // Its stderr, with a NUL. The caller frees it.
+// Set all above `answer_fd`, which starts as -1. They are borrowed.
+struct job {
+    const struct request *request;
+    int input_fds[JOB_MOST_INPUTS]; // For the first operands. `resolve` has a path instead.
+    size_t input_count;
+    int client_socket; // If it closes, the job is given up. May be -1.
+    bool is_repeated;  // Then a kept worker answers it, if one is free.
+    void (*on_progress)(void *context, struct progress progress); // May be NULL.
+    void *context;
+
+    int answer_fd; // A file with the JSON, if the job has inputs.
+    warning_array warnings;
 };
 
-void child_free(struct child *child);
-
-// A few run at a time, and the rest wait their turn.
-enum outcome child_run(struct child *child, struct error *err);
+// Call job_free() whatever this returns.
+bool job_run(struct job *job, struct error *err);
+void job_free(struct job *job);

@@ -9,13 +9,15 @@ static const struct {
     const char *name;
     void (*print)(void);
 } OUTPUTS[] = {
-    {"man", reference_print_man},     {"markdown", reference_print_markdown},
-    {"bash", completions_print_bash}, {"zsh", completions_print_zsh},
-    {"fish", completions_print_fish},
+    {.name = "man", .print = reference_print_man},
+    {.name = "markdown", .print = reference_print_markdown},
+    {.name = "bash", .print = completions_print_bash},
+    {.name = "zsh", .print = completions_print_zsh},
+    {.name = "fish", .print = completions_print_fish},
 };
 
-bool command_generate(const struct arguments *arguments, struct error *err) {
-    const char *name = arguments->operands.items[0];
+bool command_generate(const struct request *request, struct error *err) {
+    const char *name = request->operands.items[0];
     for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) {
         if (strcmp(name, OUTPUTS[i].name) == 0) {
             OUTPUTS[i].print();

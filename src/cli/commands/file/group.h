@@ -1,11 +1,13 @@
 // The commands that turn one trace into another.
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "engine/answer.h"
 
 extern const struct command_group FILE_COMMANDS;
+extern const struct query TRIM_QUERY;
 
-bool command_trim(struct query *query, struct error *err);
-bool command_import(const struct arguments *arguments, struct error *err);
-bool command_resolve(const struct arguments *arguments, struct error *err);
-bool command_generate(const struct arguments *arguments, struct error *err);
+bool command_trim(const struct request *request, struct error *err);
+bool command_import(const struct request *request, struct error *err);
+bool command_resolve(const struct request *request, struct error *err);
+bool command_generate(const struct request *request, struct error *err);

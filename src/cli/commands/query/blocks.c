@@ -1,72 +1,61 @@
 // `memtrace blocks`, `search` and `findings`: single blocks, with their stacks.
 #include "cli/text/blocks.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
-#include "cli/query.h"
 #include "cli/text/terminal.h"
-#include "engine/json/answers.h"
+#include "engine/queries/blocks/findings.h"
+#include "engine/queries/blocks/lists.h"
 
 #include <inttypes.h>
 
-static bool print_blocks(struct query *query, const struct selection *selection, size_t order,
-                         const char *description, struct error *err) {
-    static const char *const orders[] = {
-        [BLOCKS_OLDEST_FIRST] = "oldest",  [BLOCKS_NEWEST_FIRST] = "newest",
-        [BLOCKS_BY_LIFETIME] = "lifetime", [BLOCKS_BY_SIZE] = "size",
-        [BLOCKS_BY_ADDRESS] = "address",   NULL};
-    CLEANUP(block_list_free) struct block_list list = {0};
-    if (!arguments_choice(query->arguments, OPTION_SORT_BLOCKS, orders, &order, err) ||
-        !block_list_make(&list, query->trace, selection, (enum block_order)order,
-                         query_rows(query, TEXT_BLOCKS), err) ||
-        !block_list_skip(&list, query->skip, err))
-        return false;
-    if (query->is_json)
-        return json_block_list(&query->json, NULL, query->trace, &query->namer, &list, err);
-    terminal_print_heading("%s block%s %s", format_count(list.total.count).text,
-                           plural(list.total.count), description);
-    for (uint64_t shown = query->skip;; shown++) {
+static bool print_list(const struct answer *answer, const char *description, struct error *err) {
+    struct list_answer *blocks = answer->data;
+    uint64_t count = blocks->list.total.count;
+    terminal_print_heading("%s block%s %s", format_count(count).text, plural(count), description);
+    for (uint64_t shown = answer->view->skip;; shown++) {
         const struct block_life *life;
-        if (!block_list_next(&list, &life, err))
+        if (!block_list_next(&blocks->list, &life, err))
             return false;
         if (!life) {
-            text_print_left_out(list.total.count, shown);
+            text_print_left_out(count, shown);
             return true;
         }
-        text_print_block(query, "\n", life);
+        text_print_block(answer->view, "\n", life);
     }
 }
 
-bool command_blocks(struct query *query, struct error *err) {
-    struct moment at;
-    if (!query_moment(query, arguments_text(query->arguments, OPTION_AT, "end"), &at, err))
-        return false;
-    struct selection live = selection_live_at(query->filters.selection, at.end);
+static bool print_live(const struct answer *answer, struct error *err) {
+    const struct list_answer *blocks = answer->data;
     CLEANUP(memory_cleanup)
-    char *description = memory_format("live at %s", format_seconds(at.time_ns).text);
-    return print_blocks(query, &live, BLOCKS_BY_SIZE, description, err);
+    char *description = memory_format("live at %s", format_seconds(blocks->at.time_ns).text);
+    return print_list(answer, description, err);
 }
 
-bool command_search(struct query *query, struct error *err) {
-    const char *const *operands = query->arguments->operands.items;
-    uint64_t address, size = 1;
-    if (!filters_parse_address(operands[1], &address, err) ||
-        !filters_parse_size(operands[2], &size, err))
-        return false;
-    if (size == 0) {
-        error_usage(err, "a range of 0 bytes overlaps nothing");
-        return error_add_hint(err, "leave the size out to search for one byte");
-    }
-    struct address_range range = {address, block_last_address(address, size)};
-    struct selection selection = query->filters.selection;
-    selection.ranges = &range;
-    selection.range_count = 1;
-    selection.only_temporary = arguments_has(query->arguments, OPTION_TEMPORARY);
-    selection.only_regrown = arguments_has(query->arguments, OPTION_REALLOC_CHAINS);
+bool command_blocks(const struct request *request, struct error *err) {
+    return ask(request,
+               (struct question){
+                   .query = &BLOCKS_QUERY, .print_text = print_live, .text_top = TEXT_BLOCKS},
+               err);
+}
+
+static bool print_overlapping(const struct answer *answer, struct error *err) {
+    const struct list_answer *blocks = answer->data;
+    struct address_range range = blocks->range;
     CLEANUP(memory_cleanup)
     char *description =
-        memory_format(size == 1 ? "held 0x%" PRIx64 : "overlapped 0x%" PRIx64 " to 0x%" PRIx64,
-                      range.first, range.last);
-    return print_blocks(query, &selection, BLOCKS_OLDEST_FIRST, description, err);
+        range.first == range.last
+            ? memory_format("held 0x%" PRIx64, range.first)
+            : memory_format("overlapped 0x%" PRIx64 " to 0x%" PRIx64, range.first, range.last);
+    return print_list(answer, description, err);
+}
+
+bool command_search(const struct request *request, struct error *err) {
+    return ask(request,
+               (struct question){.query = &SEARCH_QUERY,
+                                 .print_text = print_overlapping,
+                                 .text_top = TEXT_BLOCKS},
+               err);
 }
 
 static void print_finding_heading(const struct catalog *catalog, const struct finding *finding) {
@@ -85,32 +74,29 @@ static void print_finding_heading(const struct catalog *catalog, const struct fi
     putchar('\n');
 }
 
-bool command_findings(struct query *query, struct error *err) {
-    CLEANUP(findings_free) struct findings findings = {0};
-    if (!findings_make(&findings, query->trace, &query->filters, query_rows(query, TEXT_BLOCKS),
-                       err))
-        return false;
-    array_drop_first(&findings.kept, query->skip);
-    if (query->is_json) {
-        json_begin_object(&query->json, NULL);
-        json_unsigned(&query->json, "count", findings.total);
-        json_findings(&query->json, "findings", query->trace, &query->namer, &findings);
-        json_end_object(&query->json);
-        return true;
-    }
+static bool print_findings(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct view *view = answer->view;
+    const struct findings *findings = answer->data;
     terminal_print_heading("%s finding%s",
-                           findings.total ? format_count(findings.total).text : "No",
-                           plural(findings.total));
-    array_each (finding, &findings.kept) {
-
-        print_finding_heading(&query->trace->catalog, finding);
-        text_print_event(query, "called", finding->time_ns, finding->thread, finding->stack);
+                           findings->total ? format_count(findings->total).text : "No",
+                           plural(findings->total));
+    array_each (finding, &findings->kept) {
+        print_finding_heading(&view->trace->catalog, finding);
+        text_print_event(view, "called", finding->time_ns, finding->thread, finding->stack);
         if (finding->has_block)
-            text_print_block(query,
+            text_print_block(view,
                              finding->kind == FINDING_DESTROYED_WITH_BLOCKS ? "  the largest: "
                                                                             : "  the block: ",
                              &finding->life);
     }
-    text_print_left_out(findings.total, add_saturating(findings.kept.count, query->skip));
+    text_print_left_out(findings->total, add_saturating(findings->kept.count, view->skip));
     return true;
+}
+
+bool command_findings(const struct request *request, struct error *err) {
+    return ask(request,
+               (struct question){
+                   .query = &FINDINGS_QUERY, .print_text = print_findings, .text_top = TEXT_BLOCKS},
+               err);
 }

@@ -1,16 +1,17 @@
 // `memtrace frames`.
+#include "engine/queries/time/frames.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
 #include "cli/text/blocks.h"
 #include "cli/text/terminal.h"
-#include "engine/json/answers.h"
 
 #include <inttypes.h>
 
 enum { TEXT_FRAMES = 15 };
 
-static void print_frames(const struct query *query, const game_frame_list *frames,
-                         struct interval shown) {
+static void print_table(const struct view *view, const game_frame_list *frames,
+                        struct interval shown) {
     struct amount total = {0};
     size_t quiet = 0;
     array_each (frame, frames) {
@@ -32,33 +33,26 @@ static void print_frames(const struct query *query, const game_frame_list *frame
     text_print_left_out(frames->count, shown.to);
     const struct game_frame *first = frames->items;
     printf("For one frame's stacks: memtrace allocations ");
-    terminal_put_text(stdout, query->trace->path, 0);
+    terminal_put_text(stdout, view->trace->path, 0);
     printf(" --allocated frame:%" PRIu64 "..", first->number);
-    if (first->time_ns + first->duration_ns < query->trace->end_ns)
+    if (first->time_ns + first->duration_ns < view->trace->end_ns)
         printf("frame:%" PRIu64, first->number + 1);
     putchar('\n');
 }
 
-bool command_frames(struct query *query, struct error *err) {
-    static const char *const orders[] = {[GAME_FRAMES_BY_BYTES] = "bytes",
-                                         [GAME_FRAMES_BY_COUNT] = "count",
-                                         [GAME_FRAMES_BY_TIME] = "time",
-                                         NULL};
-    size_t order = GAME_FRAMES_BY_BYTES;
-    CLEANUP(array_cleanup) game_frame_list frames = {0};
-    if (!arguments_choice(query->arguments, OPTION_SORT_FRAMES, orders, &order, err) ||
-        !game_frame_list_make(&frames, query->trace, &query->filters.selection,
-                              (enum game_frame_order)order, err))
-        return false;
-    uint64_t top = query_top(query, TEXT_FRAMES);
-    size_t first = min_u64(query->skip, frames.count);
-    struct interval shown = {first,
-                             top ? first + min_u64(top, frames.count - first) : frames.count};
-    if (query->is_json)
-        json_frames(&query->json, NULL, &frames, shown);
-    else if (frames.count)
-        print_frames(query, &frames, shown);
+static bool print_frames(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct frames_answer *found = answer->data;
+    if (found->frames.count)
+        print_table(answer->view, &found->frames, found->shown);
     else
         terminal_print_heading("No frames: a program begins each by calling memtrace_frame()");
     return true;
+}
+
+bool command_frames(const struct request *request, struct error *err) {
+    return ask(request,
+               (struct question){
+                   .query = &FRAMES_QUERY, .print_text = print_frames, .text_top = TEXT_FRAMES},
+               err);
 }

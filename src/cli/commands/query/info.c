@@ -1,18 +1,18 @@
 // `memtrace info`.
+#include "engine/queries/run/info.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
-#include "cli/query.h"
 #include "cli/text/run.h"
 #include "cli/text/terminal.h"
-#include "engine/json/answers.h"
 
 #include <inttypes.h>
 
 enum { TEXT_ROWS = 50 };
 
 // Prints the heading, and returns how many rows to print under it.
-static size_t begin_list(const struct query *query, const char *heading, size_t count) {
-    uint64_t top = query_top(query, TEXT_ROWS);
+static size_t begin_list(const struct view *view, const char *heading, size_t count) {
+    uint64_t top = view_top(view, TEXT_ROWS);
     if (count && top && count > top)
         terminal_print_heading("\n%s (%" PRIu64 " of %s; --top 0 shows all)", heading, top,
                                format_count(count).text);
@@ -25,14 +25,14 @@ static void print_name(const struct catalog *catalog, struct text_id text) {
     terminal_put_text(stdout, catalog_text(catalog, text), 0);
 }
 
-static void print_heaps(const struct query *query) {
-    const struct catalog *catalog = &query->trace->catalog;
-    size_t rows = begin_list(query, "Heaps", catalog->heaps.count - 1);
+static void print_heaps(const struct view *view) {
+    const struct catalog *catalog = &view->trace->catalog;
+    size_t rows = begin_list(view, "Heaps", catalog->heaps.count - 1);
     if (rows)
         printf("%s%12s %12s %12s%s\n", terminal_style(stdout, STYLE_DIM), "peak", "at the end",
                "blocks", terminal_style(stdout, STYLE_PLAIN));
     for (size_t id = 1; id <= rows; id++) {
-        const struct heap_summary *summary = &query->trace->heaps.items[id];
+        const struct heap_summary *summary = &view->trace->heaps.items[id];
         struct heap heap = catalog->heaps.items[id];
         printf("%12s %12s %12s  ", format_size(summary->peak.bytes).text,
                format_size(summary->live.bytes).text, format_count(summary->live.count).text);
@@ -45,28 +45,24 @@ static void print_heaps(const struct query *query) {
     }
 }
 
-static void print_marks_and_gaps(const struct query *query) {
-    const struct trace *trace = query->trace;
-    for (size_t i = 0, rows = begin_list(query, "Marks", trace->marks.count); i < rows; i++) {
+static void print_marks_and_gaps(const struct view *view) {
+    const struct trace *trace = view->trace;
+    for (size_t i = 0, rows = begin_list(view, "Marks", trace->marks.count); i < rows; i++) {
         printf("%14s  ", format_seconds(trace->marks.items[i].time_ns).text);
         print_name(&trace->catalog, trace->marks.items[i].name);
         putchar('\n');
     }
-    for (size_t i = 0, rows = begin_list(query, "Gaps", trace->gaps.count); i < rows; i++) {
+    for (size_t i = 0, rows = begin_list(view, "Gaps", trace->gaps.count); i < rows; i++) {
         struct gap gap = trace->gaps.items[i];
         printf("%14s to %s: %s events lost\n", format_seconds(gap.from_ns).text,
                format_seconds(gap.to_ns).text, gap.events ? format_count(gap.events).text : "all");
     }
 }
 
-bool command_info(struct query *query, struct error *err) {
-    const struct trace *trace = query->trace;
-    if (query->is_json) {
-        struct trace shown = *trace;
-        if (query->tree.top)
-            shown.marks.count = min_u64(shown.marks.count, query->tree.top);
-        return json_info(&query->json, NULL, &shown, err);
-    }
+static bool print_info(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct view *view = answer->view;
+    const struct trace *trace = view->trace;
     const struct property_value *properties = trace->catalog.properties;
     text_print_run(trace);
     text_print_field("Peak");
@@ -86,13 +82,17 @@ bool command_info(struct query *query, struct error *err) {
         printf(", %.2f bytes per event", (double)trace->file_bytes / (double)trace->events);
     size_t sites = trace->catalog.sites.count - 1;
     printf(", %s allocation site%s\n", format_count(sites).text, plural(sites));
-    print_heaps(query);
-    print_marks_and_gaps(query);
-    for (size_t i = 0, rows = begin_list(query, "The legacy tool's warnings", trace->remarks.count);
+    print_heaps(view);
+    print_marks_and_gaps(view);
+    for (size_t i = 0, rows = begin_list(view, "The legacy tool's warnings", trace->remarks.count);
          i < rows; i++) {
         fputs("  ", stdout);
         print_name(&trace->catalog, trace->remarks.items[i]);
         putchar('\n');
     }
     return true;
+}
+
+bool command_info(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &INFO_QUERY, .print_text = print_info}, err);
 }

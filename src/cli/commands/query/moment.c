@@ -1,9 +1,9 @@
 // `memtrace moment`.
+#include "engine/queries/time/moment.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
-#include "cli/query.h"
 #include "cli/text/terminal.h"
-#include "engine/json/answers.h"
 
 #include <inttypes.h>
 
@@ -18,20 +18,18 @@ static void print_mark(const struct catalog *catalog, const char *side,
     printf(", at %s\n", format_seconds(numbered.mark->time_ns).text);
 }
 
-bool command_moment(struct query *query, struct error *err) {
-    struct moment at;
-    struct landmarks around;
-    if (!query_moment(query, arguments_text(query->arguments, OPTION_AT, "end"), &at, err) ||
-        !landmarks_around(query->trace, at, &around, err))
-        return false;
-    if (query->is_json) {
-        json_landmarks(&query->json, NULL, &query->trace->catalog, at, &around);
-        return true;
-    }
-    terminal_print_heading("%s", format_seconds(at.time_ns).text);
-    if (around.game_frame != NO_GAME_FRAME)
-        printf("  in frame %" PRIu64 "\n", around.game_frame);
-    print_mark(&query->trace->catalog, "after", around.previous_mark);
-    print_mark(&query->trace->catalog, "before", around.next_mark);
+static bool print_moment(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct moment_answer *moment = answer->data;
+    const struct catalog *catalog = &answer->view->trace->catalog;
+    terminal_print_heading("%s", format_seconds(moment->at.time_ns).text);
+    if (moment->around.game_frame != NO_GAME_FRAME)
+        printf("  in frame %" PRIu64 "\n", moment->around.game_frame);
+    print_mark(catalog, "after", moment->around.previous_mark);
+    print_mark(catalog, "before", moment->around.next_mark);
     return true;
+}
+
+bool command_moment(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &MOMENT_QUERY, .print_text = print_moment}, err);
 }

@@ -1,10 +1,11 @@
 // `memtrace rss`.
+#include "engine/queries/space/rss.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
 #include "cli/text/blocks.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
-#include "engine/json/answers.h"
 
 #include <inttypes.h>
 
@@ -47,18 +48,19 @@ static void print_parts(const struct residency *residency) {
     }
 }
 
-static void print_mappings(struct query *query, const char *heading, const struct tally *tally) {
+static void print_mappings(const struct view *view, const char *heading,
+                           const struct tally *tally) {
     bool has_any = false;
     array_each (group, &tally->groups)
         has_any |= group->amount.bytes != 0;
     if (!has_any)
         return;
     terminal_print_heading("\n%s", heading);
-    text_tree_print(&query->namer, tally, query->tree, query_top(query, 1) == 0);
+    text_tree_print(view->namer, tally, view->tree, view_is_whole(view));
 }
 
-static void print_reservations(const struct query *query, const struct range_state *ranges) {
-    uint64_t top = query_top(query, TEXT_BLOCKS), count = 0;
+static void print_reservations(const struct view *view, const struct range_state *ranges) {
+    uint64_t top = view_top(view, TEXT_BLOCKS), count = 0;
     range_map_each (range, &ranges->reservations) {
         if (count == 0) {
             terminal_print_heading("\nReservations");
@@ -79,30 +81,17 @@ static void print_reservations(const struct query *query, const struct range_sta
     text_print_left_out(count, top ? top : count);
 }
 
-bool command_rss(struct query *query, struct error *err) {
-    const struct arguments *arguments = query->arguments;
-    const char *const *operands = arguments->operands.items;
-    bool is_growth = arguments->operands.count > 1;
-    if (is_growth && (!operands[2] || arguments_has(arguments, OPTION_AT))) {
-        error_usage(err, "`memtrace rss` takes either --at TIME, or both FROM and TO");
-        return error_add_hint(err, "usage: memtrace rss TRACE [FROM TO]; add --help for examples");
-    }
-    struct moment from, to;
-    CLEANUP(residency_free) struct residency residency = {0};
-    if (!query_moment(query, is_growth ? operands[2] : arguments_text(arguments, OPTION_AT, "end"),
-                      &to, err) ||
-        (is_growth && !query_moment(query, operands[1], &from, err)) ||
-        !residency_add(&residency, query->trace, &query->filters, &query->namer, to, err) ||
-        (is_growth &&
-         !residency_subtract(&residency, query->trace, &query->filters, &query->namer, from, err)))
-        return false;
-    if (query->is_json) {
-        json_residency(&query->json, NULL, &query->namer, &residency, query->tree);
-        return true;
-    }
-    print_parts(&residency);
-    print_mappings(query, "Resident in the program's own mappings", &residency.mapped_resident);
-    print_mappings(query, "Mapped, whether resident or not", &residency.mapped);
-    print_reservations(query, &residency.ranges);
+static bool print_rss(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct view *view = answer->view;
+    const struct residency *residency = answer->data;
+    print_parts(residency);
+    print_mappings(view, "Resident in the program's own mappings", &residency->mapped_resident);
+    print_mappings(view, "Mapped, whether resident or not", &residency->mapped);
+    print_reservations(view, &residency->ranges);
     return true;
+}
+
+bool command_rss(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &RSS_QUERY, .print_text = print_rss}, err);
 }

@@ -1,83 +1,69 @@
 // `memtrace heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
-#include "analysis/time/growth.h"
+#include "engine/queries/blocks/trees.h"
 #include "base/text/units.h"
+#include "cli/ask.h"
 #include "cli/commands/query/group.h"
-#include "cli/query.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
-#include "engine/json/answers.h"
 
-static void print_tally(struct query *query, const struct tally *tally, const char *heading) {
-    if (query->is_json) {
-        json_tree(&query->json, NULL, &query->namer, tally, query->tree);
-        return;
-    }
-    terminal_print_heading("%s", heading);
-    text_tree_print(&query->namer, tally, query->tree, query_top(query, 1) == 0);
+static void print_tree(const struct answer *answer) {
+    const struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    text_tree_print(view->namer, &tree->tally, view->tree, view_is_whole(view));
 }
 
-// Less the blocks of `subtracted`, unless that is NULL. Takes over the heading.
-static bool print_tree(struct query *query, struct selection selection,
-                       const struct selection *subtracted, char *heading, struct error *err) {
-    CLEANUP(memory_cleanup) char *owned_heading = heading;
-    CLEANUP(tally_free) struct tally tally = {.keys = axes_keys(&query->axes)};
-    if (!tally_add(&tally, query->trace, &selection, err) ||
-        (subtracted && !tally_subtract(&tally, query->trace, subtracted, err)))
-        return false;
-    print_tally(query, &tally, owned_heading);
+static bool print_heap(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct tree_answer *tree = answer->data;
+    terminal_print_heading("Live at %s", format_seconds(tree->at.time_ns).text);
+    print_tree(answer);
     return true;
 }
 
-bool command_heap(struct query *query, struct error *err) {
-    struct moment at;
-    return query_moment(query, arguments_text(query->arguments, OPTION_AT, "end"), &at, err) &&
-           print_tree(query, selection_live_at(query->filters.selection, at.end), NULL,
-                      memory_format("Live at %s", format_seconds(at.time_ns).text), err);
+bool command_heap(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &HEAP_QUERY, .print_text = print_heap}, err);
 }
 
-bool command_allocations(struct query *query, struct error *err) {
-    struct selection selection = query->filters.selection;
-    // Blocks that a trimmed trace inherits were not made in it, unless a range asks for them.
-    if (!arguments_has(query->arguments, OPTION_ALLOCATED))
-        selection = selection_made_in(selection, query->trace);
-    selection.only_temporary = arguments_has(query->arguments, OPTION_TEMPORARY);
-    selection.only_regrown = arguments_has(query->arguments, OPTION_REALLOC_CHAINS);
-    return print_tree(
-        query, selection, NULL,
-        memory_format("%s%s", selection.only_temporary ? "Temporary allocations" : "Allocations",
-                      selection.only_regrown ? " in growing realloc chains" : ""),
-        err);
-}
-
-bool command_delta(struct query *query, struct error *err) {
-    const char *const *operands = query->arguments->operands.items;
-    struct moment from, to;
-    if (!query_moment(query, operands[1], &from, err) ||
-        !query_moment(query, operands[2], &to, err))
-        return false;
-    struct short_text from_text = format_seconds(from.time_ns),
-                      to_text = format_seconds(to.time_ns);
-    struct selection later = selection_live_at(query->filters.selection, to.end);
-    if (arguments_has(query->arguments, OPTION_NET)) {
-        struct selection earlier = selection_live_at(query->filters.selection, from.end);
-        return print_tree(query, later, &earlier,
-                          memory_format("Growth from %s to %s", from_text.text, to_text.text), err);
-    }
-    later.born.from = max_u64(later.born.from, from.first);
-    return moment_check_order(from, to, err) &&
-           print_tree(query, later, NULL,
-                      memory_format("Made since %s and live at %s", from_text.text, to_text.text),
-                      err);
-}
-
-bool command_growth(struct query *query, struct error *err) {
-    CLEANUP(tally_free) struct tally tally = {.keys = KEY_SITE};
-    if (axes_keys(&query->axes) != KEY_SITE) {
-        error_usage(err, "growth is found by site, so it cannot go by threads, sizes or scopes");
-        return error_add_hint(err, "group by heap, stack, callers, function, file or module");
-    }
-    if (!growth_find(query->trace, &query->filters.selection, &tally, err))
-        return false;
-    print_tally(query, &tally, "Growing all through the run");
+static bool print_allocations(const struct answer *answer, struct error *err) {
+    (void)err;
+    bool only_temporary = request_has(answer->request, OPTION_TEMPORARY);
+    bool only_regrown = request_has(answer->request, OPTION_REALLOC_CHAINS);
+    terminal_print_heading("%s%s", only_temporary ? "Temporary allocations" : "Allocations",
+                           only_regrown ? " in growing realloc chains" : "");
+    print_tree(answer);
     return true;
+}
+
+bool command_allocations(const struct request *request, struct error *err) {
+    return ask(request,
+               (struct question){.query = &ALLOCATIONS_QUERY, .print_text = print_allocations},
+               err);
+}
+
+static bool print_delta(const struct answer *answer, struct error *err) {
+    (void)err;
+    const struct tree_answer *tree = answer->data;
+    struct short_text from = format_seconds(tree->from.time_ns);
+    struct short_text to = format_seconds(tree->at.time_ns);
+    if (request_has(answer->request, OPTION_NET))
+        terminal_print_heading("Growth from %s to %s", from.text, to.text);
+    else
+        terminal_print_heading("Made since %s and live at %s", from.text, to.text);
+    print_tree(answer);
+    return true;
+}
+
+bool command_delta(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &DELTA_QUERY, .print_text = print_delta}, err);
+}
+
+static bool print_growth(const struct answer *answer, struct error *err) {
+    (void)err;
+    terminal_print_heading("Growing all through the run");
+    print_tree(answer);
+    return true;
+}
+
+bool command_growth(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &GROWTH_QUERY, .print_text = print_growth}, err);
 }

@@ -22,23 +22,23 @@ static bool cannot_reach(const char *pid, struct error *err) {
                                "record`, from inside the same container");
 }
 
-static bool ask(const struct arguments *arguments, const char *command, const char *argument,
+static bool ask(const struct request *request, const char *command, const char *argument,
                 int timeout_seconds, struct error *err) {
-    const char *pid_text = arguments->operands.items[0];
+    const char *pid_text = request->operands.items[0];
     uint64_t pid;
     if (!parse_count(pid_text, &pid) || pid == 0 || pid > INT32_MAX) {
         error_usage(err, "\"%s\" is not a process id", pid_text);
-        return error_add_hint(err, "usage: memtrace %s %s", command, arguments->command->operands);
+        return error_add_hint(err, "usage: memtrace %s %s", command, request->syntax->operands);
     }
     CLEANUP(fd_cleanup) int fd = control_connect((uint32_t)pid);
     if (fd < 0)
         return cannot_reach(pid_text, err);
 
-    CLEANUP(array_cleanup) byte_array request = {0};
-    bytes_append(&request, command, strlen(command) + 1);
-    bytes_append(&request, argument, strlen(argument) + 1);
+    CLEANUP(array_cleanup) byte_array message = {0};
+    bytes_append(&message, command, strlen(command) + 1);
+    bytes_append(&message, argument, strlen(argument) + 1);
     char reply[sizeof *err] = "", *hint = reply;
-    if (send(fd, request.items, request.count, MSG_NOSIGNAL) < 0 ||
+    if (send(fd, message.items, message.count, MSG_NOSIGNAL) < 0 ||
         poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_seconds * 1000) != 1 ||
         recv(fd, reply, sizeof reply - 1, 0) <= 0) {
         error_set(err, "the recording of process %s did not answer", pid_text);
@@ -50,21 +50,21 @@ static bool ask(const struct arguments *arguments, const char *command, const ch
     return error_add_hint(err, "%s", hint ? hint : "");
 }
 
-bool command_mark(const struct arguments *arguments, struct error *err) {
-    const char *label = arguments->operands.items[1];
+bool command_mark(const struct request *request, struct error *err) {
+    const char *label = request->operands.items[1];
     if (!*label || strlen(label) > WIRE_MAX_TEXT)
         return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
-    return ask(arguments, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
+    return ask(request, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
 }
 
-bool command_snapshot(const struct arguments *arguments, struct error *err) {
-    return ask(arguments, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
+bool command_snapshot(const struct request *request, struct error *err) {
+    return ask(request, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
 }
 
-bool command_pause(const struct arguments *arguments, struct error *err) {
-    return ask(arguments, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
+bool command_pause(const struct request *request, struct error *err) {
+    return ask(request, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
 }
 
-bool command_resume(const struct arguments *arguments, struct error *err) {
-    return ask(arguments, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
+bool command_resume(const struct request *request, struct error *err) {
+    return ask(request, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
 }

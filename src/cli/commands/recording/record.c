@@ -2,10 +2,10 @@
 #include "base/os/clock.h"
 #include "base/text/units.h"
 #include "cli/commands/recording/group.h"
-#include "cli/query.h"
-#include "cli/setup.h"
 #include "cli/text/processes.h"
+#include "cli/text/run.h"
 #include "cli/text/terminal.h"
+#include "inputs/setup.h"
 #include "record/linux/recorder.h"
 #include "wire/system.h"
 
@@ -55,86 +55,85 @@ static bool refuse(const char *message, const char *hint, struct error *err) {
     return error_add_hint(err, "%s", hint);
 }
 
-static bool read_processes(const struct arguments *arguments, struct recorder_request *request,
+static bool read_processes(const struct request *request, struct recorder_request *plan,
                            struct error *err) {
-    const text_array *only = &arguments->values[OPTION_ONLY];
+    const text_array *only = &request->values[OPTION_ONLY];
     bool is_first_only = only->count == 1 && strcmp(*only->items, "first") == 0,
-         attaches = arguments_has(arguments, OPTION_PID);
+         attaches = request_has(request, OPTION_PID);
     uint64_t pid = 0;
-    if (!arguments_count(arguments, OPTION_PID, &pid, err) ||
-        !arguments_duration(arguments, OPTION_DURATION, &request->duration_ns, err))
+    if (!request_count(request, OPTION_PID, &pid, err) ||
+        !request_duration(request, OPTION_DURATION, &plan->duration_ns, err))
         return false;
-    if (attaches == (arguments->operands.count != 0))
+    if (attaches == (request->operands.count != 0))
         return refuse("record needs either a program or --pid",
                       "usage: memtrace record [FLAG...] [--] PROGRAM [ARGUMENT...]", err);
     if (attaches && (pid == 0 || pid > INT32_MAX))
         return refuse("--pid takes a process id", "`pidof NAME` finds one", err);
-    if (attaches && (only->count || arguments_has(arguments, OPTION_SNAPSHOT)))
+    if (attaches && (only->count || request_has(request, OPTION_SNAPSHOT)))
         return refuse("--only and --snapshot need a program that is recorded from its start",
                       "leave them out, or start it with `memtrace record -- PROGRAM`", err);
-    if (arguments_has(arguments, OPTION_DURATION) && (!attaches || !request->duration_ns))
+    if (request_has(request, OPTION_DURATION) && (!attaches || !plan->duration_ns))
         return refuse("--duration goes with --pid, and is more than 0",
                       "to end a program after a time, run memtrace under `timeout`", err);
-    request->pid = (pid_t)pid;
-    request->programs = is_first_only ? (text_array){0} : *only;
-    request->pool.follows_forks = !is_first_only && !attaches;
+    plan->pid = (pid_t)pid;
+    plan->programs = is_first_only ? (text_array){0} : *only;
+    plan->pool.follows_forks = !is_first_only && !attaches;
     return true;
 }
 
-static bool read_thinning(const struct arguments *arguments, struct pool_options *pool,
+static bool read_thinning(const struct request *request, struct pool_options *pool,
                           struct error *err) {
-    pool->is_paused = arguments_has(arguments, OPTION_PAUSED);
-    if (!arguments_size(arguments, OPTION_SAMPLE, &pool->sample_bytes, err))
+    pool->is_paused = request_has(request, OPTION_PAUSED);
+    if (!request_size(request, OPTION_SAMPLE, &pool->sample_bytes, err))
         return false;
-    if (arguments_has(arguments, OPTION_SAMPLE) && pool->sample_bytes - 1 >= MOST_SAMPLE_BYTES)
+    if (request_has(request, OPTION_SAMPLE) && pool->sample_bytes - 1 >= MOST_SAMPLE_BYTES)
         return refuse("--sample takes 1 byte to 4 GiB", "512k suits most programs", err);
-    return !arguments_has(arguments, OPTION_SNAPSHOT) ||
-           (!pool->sample_bytes && !pool->is_paused) ||
+    return !request_has(request, OPTION_SNAPSHOT) || (!pool->sample_bytes && !pool->is_paused) ||
            refuse("a snapshot needs every block", "leave out --sample and --paused", err);
 }
 
-static bool read_request(const struct arguments *arguments, struct recorder_request *request,
-                         struct error *err) {
+static bool read_plan(const struct request *request, struct recorder_request *plan,
+                      struct error *err) {
     static const char *const policies[] = {"wait", "drop", NULL};
     static const char *const clocks[] = {"auto", "shared", NULL};
     static const char *const occasions[] = {"exit", NULL};
     size_t drops = 0, shares_clock = 0;
-    struct pool_options *pool = &request->pool;
+    struct pool_options *pool = &plan->pool;
     *pool =
         (struct pool_options){POOL_DEFAULT_RING_BYTES, POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
-                              !arguments_has(arguments, OPTION_NO_FREE_STACKS)};
-    if (!arguments_choice(arguments, OPTION_WHEN_FULL, policies, &drops, err) ||
-        !arguments_choice(arguments, OPTION_CLOCK, clocks, &shares_clock, err) ||
-        !arguments_choice(arguments, OPTION_SNAPSHOT, occasions, &(size_t){0}, err) ||
-        !arguments_duration(arguments, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
-        !arguments_size(arguments, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
-        !arguments_size(arguments, OPTION_KEEP, &request->recording.keep_bytes, err) ||
-        !read_processes(arguments, request, err) || !read_thinning(arguments, pool, err))
+                              !request_has(request, OPTION_NO_FREE_STACKS)};
+    if (!request_choice(request, OPTION_WHEN_FULL, policies, &drops, err) ||
+        !request_choice(request, OPTION_CLOCK, clocks, &shares_clock, err) ||
+        !request_choice(request, OPTION_SNAPSHOT, occasions, &(size_t){0}, err) ||
+        !request_duration(request, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
+        !request_size(request, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
+        !request_size(request, OPTION_KEEP, &plan->recording.keep_bytes, err) ||
+        !read_processes(request, plan, err) || !read_thinning(request, pool, err))
         return false;
-    if (request->collector && (request->output_path || arguments_has(arguments, OPTION_KEEP))) {
+    if (plan->collector && (plan->output_path || request_has(request, OPTION_KEEP))) {
         error_usage(err,
                     "with --connect the collector makes the file, so -o and --keep do not apply");
         return error_add_hint(err, "leave out one or the other");
     }
     pool->max_wait_ns = drops ? 0 : pool->max_wait_ns;
     pool->use_shared_clock = shares_clock || !system_counters_agree();
-    pool->takes_snapshots = !request->collector;
-    pool->wants_snapshot_at_exit = arguments_has(arguments, OPTION_SNAPSHOT);
-    if (pool->wants_snapshot_at_exit && request->collector) {
+    pool->takes_snapshots = !plan->collector;
+    pool->wants_snapshot_at_exit = request_has(request, OPTION_SNAPSHOT);
+    if (pool->wants_snapshot_at_exit && plan->collector) {
         error_set(err,
                   "no snapshot will be taken: with --connect, only the collector knows the blocks");
         error_add_hint(err, "record to a file with -o");
         terminal_print_warning(err);
     }
-    if (arguments_has(arguments, OPTION_KEEP) && request->recording.keep_bytes < MIN_KEEP_BYTES) {
+    if (request_has(request, OPTION_KEEP) && plan->recording.keep_bytes < MIN_KEEP_BYTES) {
         error_usage(err, "--keep %s is too small for a trace",
-                    arguments_text(arguments, OPTION_KEEP, ""));
+                    request_text(request, OPTION_KEEP, ""));
         return error_add_hint(err, "give at least 64k; a bare number is bytes");
     }
     return true;
 }
 
-static void print_summary(const struct arguments *arguments, const struct recorder_result *result) {
+static void print_summary(const struct request *request, const struct recorder_result *result) {
     const char *path = result->trace_path;
     struct stat status;
     struct error err;
@@ -145,8 +144,8 @@ static void print_summary(const struct arguments *arguments, const struct record
         terminal_print_warning(&err);
         return;
     }
-    query_print_caveats(trace);
-    if (arguments_has(arguments, OPTION_QUIET))
+    text_print_caveats(trace);
+    if (request_has(request, OPTION_QUIET))
         return;
     text_print_processes(result);
 
@@ -159,14 +158,14 @@ static void print_summary(const struct arguments *arguments, const struct record
     fputc('\n', stderr);
 }
 
-static void print_warnings(const struct recorder_request *request,
+static void print_warnings(const struct recorder_request *plan,
                            const struct recorder_result *result) {
     struct error warning;
-    if (result->keep_bytes > request->recording.keep_bytes) {
+    if (result->keep_bytes > plan->recording.keep_bytes) {
         error_set(&warning,
                   "--keep %s cannot hold two checkpoints of the live blocks with events after "
                   "them, so up to %s was used",
-                  format_size(request->recording.keep_bytes).text,
+                  format_size(plan->recording.keep_bytes).text,
                   format_size(result->keep_bytes).text);
         error_add_hint(&warning, "raise --keep");
         terminal_print_warning(&warning);
@@ -178,33 +177,33 @@ static void print_warnings(const struct recorder_request *request,
     }
 }
 
-int command_record(const struct arguments *arguments) {
+int command_record(const struct request *request) {
     CLEANUP(setup_free) struct setup setup = {0};
-    struct recorder_request request = {
-        .arguments = (char *const *)arguments->operands.items,
-        .output_path = arguments_text(arguments, OPTION_OUTPUT, NULL),
+    struct recorder_request plan = {
+        .arguments = (char *const *)request->operands.items,
+        .output_path = request_text(request, OPTION_OUTPUT, NULL),
 
-        .collector = arguments_text(arguments, OPTION_CONNECT, NULL),
+        .collector = request_text(request, OPTION_CONNECT, NULL),
         .on_failure = terminal_print_error,
         .on_warning = terminal_print_warning,
-        .on_waiting = arguments_has(arguments, OPTION_QUIET) ? hide_waiting : show_waiting,
-        .on_progress = arguments_has(arguments, OPTION_QUIET) ? hide_progress : show_progress};
+        .on_waiting = request_has(request, OPTION_QUIET) ? hide_waiting : show_waiting,
+        .on_progress = request_has(request, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;
-    if (!read_request(arguments, &request, &err) ||
-        !setup_read(&setup, arguments, SETUP_CAN_DO_WITHOUT, &err)) {
+    if (!read_plan(request, &plan, &err) ||
+        !setup_read(&setup, request, SETUP_CAN_DO_WITHOUT, terminal_print_warning, &err)) {
         terminal_print_error(&err);
         return EXIT_USAGE;
     }
-    request.recording.places = setup.symbols.places;
+    plan.recording.places = setup.symbols.places;
     CLEANUP(recorder_result_free) struct recorder_result result = {0};
-    (request.pid ? recorder_attach : recorder_launch)(&request, &result);
+    (plan.pid ? recorder_attach : recorder_launch)(&plan, &result);
     if (result.trace_path) {
-        print_warnings(&request, &result);
-        print_summary(arguments, &result);
+        print_warnings(&plan, &result);
+        print_summary(request, &result);
     }
     if (result.traces_sent == 1)
-        request.on_waiting("the collector has the trace");
-    else if (result.traces_sent && !arguments_has(arguments, OPTION_QUIET))
+        plan.on_waiting("the collector has the trace");
+    else if (result.traces_sent && !request_has(request, OPTION_QUIET))
         fprintf(stderr, "memtrace: the collector has %zu traces\n", result.traces_sent);
     return result.status;
 }

@@ -1,7 +1,7 @@
 // `memtrace options`.
 #include "cli/commands/server/group.h"
-#include "cli/setup.h"
 #include "cli/text/terminal.h"
+#include "inputs/setup.h"
 #include "settings/places.h"
 
 static void print_value(const struct settings *settings, enum setting setting, bool is_json) {
@@ -13,8 +13,8 @@ static void print_value(const struct settings *settings, enum setting setting, b
     putchar('\n');
 }
 
-bool command_options(const struct arguments *arguments, struct error *err) {
-    const char *const *operands = arguments->operands.items;
+bool command_options(const struct request *request, struct error *err) {
+    const char *const *operands = request->operands.items;
     enum setting chosen;
     if (operands[0] && !setting_find(operands[0], &chosen, err))
         return false;
@@ -22,9 +22,9 @@ bool command_options(const struct arguments *arguments, struct error *err) {
         return settings_save(chosen, operands[1], err);
 
     CLEANUP(setup_free) struct setup setup = {0};
-    if (!setup_read(&setup, arguments, SETUP_NEEDS_OPTIONS, err))
+    if (!setup_read(&setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err))
         return false;
-    bool is_json = arguments_has(arguments, OPTION_JSON);
+    bool is_json = request_has(request, OPTION_JSON);
     if (operands[0]) {
         print_value(&setup.settings, chosen, is_json);
     } else if (is_json) {

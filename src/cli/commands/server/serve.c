@@ -1,11 +1,10 @@
 // `memtrace serve` and `open`.
 #include "base/os/file.h"
 #include "cli/commands/server/group.h"
-#include "cli/http_commands.h"
-#include "cli/resident.h"
-#include "cli/setup.h"
 #include "cli/text/terminal.h"
+#include "inputs/setup.h"
 #include "server/collector/collector.h"
+#include "server/http/http.h"
 #include "settings/places.h"
 
 #include <errno.h>
@@ -23,7 +22,7 @@ enum { DEFAULT_HTTP_PORT = 9812, DEFAULT_MOST_CLIENTS = 256 };
 static const uint64_t DEFAULT_QUOTA_BYTES = UINT64_C(256) << 30;
 
 struct serving {
-    const struct arguments *arguments;
+    const struct request *request;
     struct setup setup;
     struct network_place http_place;
     struct http_server http;
@@ -39,8 +38,8 @@ static void serving_free(struct serving *serving) {
 
 static const char *flag_or_setting(const struct serving *serving, enum option option,
                                    enum setting setting) {
-    return arguments_text(serving->arguments, option,
-                          settings_value(&serving->setup.settings, setting)->text);
+    return request_text(serving->request, option,
+                        settings_value(&serving->setup.settings, setting)->text);
 }
 
 static struct library *open_directory(const struct serving *serving, struct error *err) {
@@ -68,11 +67,12 @@ static void take_over_process(struct serving *serving) {
     signal(SIGCHLD, SIG_DFL);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
 }
 
 static void open_browser(const struct serving *serving, const struct listener *listener) {
-    if (arguments_has(serving->arguments, OPTION_NO_BROWSER) || !isatty(STDOUT_FILENO) ||
+    if (request_has(serving->request, OPTION_NO_BROWSER) || !isatty(STDOUT_FILENO) ||
         (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")))
         return;
     CLEANUP(memory_cleanup)
@@ -101,7 +101,7 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
                        struct error *err) {
     struct network_place *place = &serving->http_place;
     struct listener listener;
-    *place = (struct network_place){"127.0.0.1", .port = usual_port};
+    *place = (struct network_place){.host = "127.0.0.1", .port = usual_port};
     if (!listener_read_place(given, "--http", place, err))
         return false;
     if (!listener_open(&listener, place, "--http", err)) {
@@ -112,8 +112,7 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
     struct http_server *http = &serving->http;
     http->symbol_flags = &serving->setup.flags;
     http->own_name = place->host;
-    http->spell_command = http_spell_command;
-    http->context = serving->arguments;
+    http->own_flags = serving->request;
     if (!secret_make(&http->ticket, err) || !http_start(http, &listener, err))
         return false;
     if (!listener.is_loopback)
@@ -125,15 +124,11 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
     return true;
 }
 
-bool command_open(const struct arguments *arguments, struct error *err) {
-    if (resident_is_meant(arguments)) {
-        resident_serve();
-        return true;
-    }
-    CLEANUP(serving_free) struct serving serving = {arguments, .signal_fd = -1};
-    if (!setup_read(&serving.setup, arguments, SETUP_NEEDS_OPTIONS, err))
+bool command_open(const struct request *request, struct error *err) {
+    CLEANUP(serving_free) struct serving serving = {.request = request, .signal_fd = -1};
+    if (!setup_read(&serving.setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err))
         return false;
-    const text_array *paths = &arguments->operands;
+    const text_array *paths = &request->operands;
     struct stat status;
     bool is_directory =
         paths->count == 1 && stat(*paths->items, &status) == 0 && S_ISDIR(status.st_mode);
@@ -143,7 +138,7 @@ bool command_open(const struct arguments *arguments, struct error *err) {
                                : library_of_files(paths, serving.setup.symbols.places, err);
     take_over_process(&serving);
     if (!serving.http.library || !secret_make(&serving.http.token, err) ||
-        !start_http(&serving, arguments_text(arguments, OPTION_HTTP, ""), 0, err))
+        !start_http(&serving, request_text(request, OPTION_HTTP, ""), 0, err))
         return false;
     while (poll(&(struct pollfd){serving.signal_fd, POLLIN, 0}, 1, -1) < 0)
         continue;
@@ -161,35 +156,34 @@ static void log_client(const char *sender, const char *text) {
 static bool open_collector(const struct serving *serving, struct collector *collector,
                            struct listener *listener, struct error *err) {
     const struct settings *settings = &serving->setup.settings;
-    const struct arguments *arguments = serving->arguments;
+    const struct request *request = serving->request;
     struct network_place place = {
-        "127.0.0.1",
+        .host = "127.0.0.1",
         .port = (uint16_t)strtoul(settings_value(settings, SETTING_BIND_PORT)->text, NULL, 10)};
     collector->token = flag_or_setting(serving, OPTION_TOKEN, SETTING_CLIENT_TOKEN);
     if (strlen(collector->token) >= NETWORK_TOKEN_BYTES)
         return error_usage(err, "a token has at most %d bytes", NETWORK_TOKEN_BYTES - 1);
-    if (!arguments_size(arguments, OPTION_QUOTA, &collector->quota_bytes, err) ||
-        !arguments_count(arguments, OPTION_MAX_CLIENTS, &collector->most_clients, err) ||
+    if (!request_size(request, OPTION_QUOTA, &collector->quota_bytes, err) ||
+        !request_count(request, OPTION_MAX_CLIENTS, &collector->most_clients, err) ||
         !listener_read_place(settings_value(settings, SETTING_BIND_ADDRESS)->text,
                              "the option BindAddress", &place, err) ||
-        !listener_read_place(arguments_text(arguments, OPTION_LISTEN, ""), "--listen", &place,
-                             err) ||
+        !listener_read_place(request_text(request, OPTION_LISTEN, ""), "--listen", &place, err) ||
         !listener_open(listener, &place, "--listen", err))
         return false;
     collector->listening_fd = listener->fd;
     return true;
 }
 
-bool command_serve(const struct arguments *arguments, struct error *err) {
+bool command_serve(const struct request *request, struct error *err) {
     struct listener listener;
-    CLEANUP(serving_free) struct serving serving = {arguments, .signal_fd = -1};
+    CLEANUP(serving_free) struct serving serving = {.request = request, .signal_fd = -1};
     struct collector collector = {.symbol_flags = &serving.setup.flags,
                                   .quota_bytes = DEFAULT_QUOTA_BYTES,
                                   .most_clients = DEFAULT_MOST_CLIENTS,
                                   .log = log_client};
     memory_avoid_huge_pages();
     take_over_process(&serving);
-    if (!setup_read(&serving.setup, arguments, SETUP_NEEDS_OPTIONS, err) ||
+    if (!setup_read(&serving.setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err) ||
         !open_collector(&serving, &collector, &listener, err) ||
         !(serving.http.library = collector.library = open_directory(&serving, err)) ||
         !secret_load(&serving.http.token, err))

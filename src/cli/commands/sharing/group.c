@@ -1,56 +1,61 @@
 #include "cli/commands/sharing/group.h"
 
+#include "engine/queries/compare/check.h"
+#include "engine/queries/compare/diff.h"
+#include "export/query.h"
+
 static const struct command COMMANDS[] = {
-    {"diff", "A B", 2, 2, "what changed between two runs, two builds or two dumps",
-     "Shows B less A, each at its own moment of that name. Stacks match by their functions' names,\n"
-     "so moved addresses and shifted lines make no difference.\n"
-     "Object dumps go --by class,holder; give --dump twice to pick one from each log.",
-     "memtrace diff old.memtrace new.memtrace --at peak\n"
-     "memtrace diff old.memtrace new.memtrace --at 'Level 1 loaded' --by asset-path\n"
-     "memtrace diff old.memtrace new.memtrace --measure allocations --by function\n"
-     "memtrace diff before.json after.json --depth 1",
-     OPTIONS_OF_TREE | OPTION_BIT(AT) | OPTION_BIT(MEASURE) | OPTION_BIT(DUMP),
-     .act = command_diff},
-
-    {"check", "TRACE", 1, 1, "fail a CI job when a run exceeds its limits",
-     "Exits with 3 when a rule fails, and shows the stacks behind it. An incomplete trace fails, and\n"
-     "so does a rule that matches nothing. --at moves --max-live, --max-leaked and --max-growth.\n\n"
-     "A budget is JSON, with comments if you like:\n"
-     "  {\"rules\": [\n"
-     "    {\"name\": \"quiet frames\", \"each\": \"frame\", \"heap\": \"malloc\", \"max-allocations\": 0},\n"
-     "    {\"scope\": \"asset=*.texture\", \"max-peak\": \"512 MiB\"},\n"
-     "    {\"from\": \"Level * start\", \"to\": \"Level * unloaded\", \"max-left\": 0}]}\n"
-     "Limits: max-peak, max-live, max-left, max-allocations, max-allocated, max-leaked, max-findings,\n"
-     "max-growth. Filters: heap, thread, scope, in, min-size, max-size, allocated, freed. Times: each,\n"
-     "from, to, at. Others: name, measure, may-match-nothing.",
-     "memtrace check app.memtrace --max-peak 512MiB --max-findings 0\n"
-     "memtrace check new.memtrace --baseline old.memtrace --max-growth 5%\n"
-     "memtrace check game.memtrace --budget budget.json --junit memory.xml",
-     OPTIONS_OF_QUERY | OPTIONS_OF_GROUPING | OPTION_BIT(SORT_TREE) | OPTION_BIT(AT) |
-         OPTION_BIT(MEASURE) | OPTION_BIT(MAX_PEAK) | OPTION_BIT(MAX_LIVE) |
-         OPTION_BIT(MAX_LEAKED) | OPTION_BIT(SUPPRESSIONS) | OPTION_BIT(MAX_FINDINGS) |
-         OPTION_BIT(BASELINE) | OPTION_BIT(MAX_GROWTH) | OPTION_BIT(BUDGET) |
-         OPTION_BIT(ALLOW_INCOMPLETE) | OPTION_BIT(JUNIT),
-     .run = command_check, .checks_whole_file = true},
-
-    // Any number of operands, but SIZE_MAX would end the flags at the first.
-    {"export", "TRACE...", 1, SIZE_MAX - 1,
-     "write a trace for pprof, a browser, SQL or other tools",
-     "pprof, folded, speedscope and csv hold the blocks that are live at --at, or with --measure\n"
-     "allocations all that were made until then; --from leaves out older ones. massif, heaptrack,\n"
-     "parquet and html cover --from to --to. An OUT that ends in .gz or .zst is compressed.\n\n"
-     "Only parquet takes several traces. In --run and --build, {name} and {dir} stand for each\n"
-     "trace's name and its directory's.",
-     "memtrace export app.memtrace --format html -o report.html\n"
-     "memtrace export app.memtrace --format pprof --at peak -o heap.pb.gz\n"
-     "memtrace export app.memtrace --format folded --measure allocations -o made.folded\n"
-     "memtrace export app.memtrace --format csv --by function -o functions.csv\n"
-     "memtrace export mon/app.memtrace tue/app.memtrace --format parquet --run {dir} -o fleet",
-     OPTIONS_OF_FILTERS | OPTION_BIT(FORMAT) | OPTION_BIT(EXPORT_OUTPUT) | OPTION_BIT(AT) |
-         OPTION_BIT(FROM) | OPTION_BIT(TO) | OPTION_BIT(MEASURE) | OPTION_BIT(BY) |
-         OPTION_BIT(PERSPECTIVE) | OPTION_BIT(RUN) | OPTION_BIT(BUILD) | OPTION_BIT(QUIET),
-     .act = command_export, .checks_whole_file = true},
+    {
+        .syntax = &DIFF_QUERY.syntax,
+        .summary = "what changed between two runs, two builds or two dumps",
+        .description =
+            "Shows B less A, each at its own moment of that name. Stacks match by their functions' names,\n"
+            "so moved addresses and shifted lines make no difference.\n"
+            "Object dumps go --by class,holder; give --dump twice to pick one from each log.",
+        .examples =
+            "memtrace diff old.memtrace new.memtrace --at peak\n"
+            "memtrace diff old.memtrace new.memtrace --at 'Level 1 loaded' --by asset-path\n"
+            "memtrace diff old.memtrace new.memtrace --measure allocations --by function\n"
+            "memtrace diff before.json after.json --depth 1",
+        .act = command_diff,
+    },
+    {
+        .syntax = &CHECK_QUERY.syntax,
+        .summary = "fail a CI job when a run exceeds its limits",
+        .description =
+            "Exits with 3 when a rule fails, and shows the stacks behind it. An incomplete trace fails, and\n"
+            "so does a rule that matches nothing. --at moves --max-live, --max-leaked and --max-growth.\n\n"
+            "A budget is JSON, with comments if you like:\n"
+            "  {\"rules\": [\n"
+            "    {\"name\": \"quiet frames\", \"each\": \"frame\", \"heap\": \"malloc\", \"max-allocations\": 0},\n"
+            "    {\"scope\": \"asset=*.texture\", \"max-peak\": \"512 MiB\"},\n"
+            "    {\"from\": \"Level * start\", \"to\": \"Level * unloaded\", \"max-left\": 0}]}\n"
+            "Limits: max-peak, max-live, max-left, max-allocations, max-allocated, max-leaked, max-findings,\n"
+            "max-growth. Filters: heap, thread, scope, in, min-size, max-size, allocated, freed. Times: each,\n"
+            "from, to, at. Others: name, measure, may-match-nothing.",
+        .examples = "memtrace check app.memtrace --max-peak 512MiB --max-findings 0\n"
+                    "memtrace check new.memtrace --baseline old.memtrace --max-growth 5%\n"
+                    "memtrace check game.memtrace --budget budget.json --junit memory.xml",
+        .run = command_check,
+    },
+    {
+        .syntax = &EXPORT_QUERY.syntax,
+        .summary = "write a trace for pprof, a browser, SQL or other tools",
+        .description =
+            "pprof, folded, speedscope and csv hold the blocks that are live at --at, or with --measure\n"
+            "allocations all that were made until then; --from leaves out older ones. massif, heaptrack,\n"
+            "parquet and html cover --from to --to. An OUT that ends in .gz or .zst is compressed.\n\n"
+            "Only parquet takes several traces. In --run and --build, {name} and {dir} stand for each\n"
+            "trace's name and its directory's.",
+        .examples =
+            "memtrace export app.memtrace --format html -o report.html\n"
+            "memtrace export app.memtrace --format pprof --at peak -o heap.pb.gz\n"
+            "memtrace export app.memtrace --format folded --measure allocations -o made.folded\n"
+            "memtrace export app.memtrace --format csv --by function -o functions.csv\n"
+            "memtrace export mon/app.memtrace tue/app.memtrace --format parquet --run {dir} -o fleet",
+        .act = command_export,
+    },
 };
 
-const struct command_group SHARING_COMMANDS = {"Comparing and sharing", COMMANDS,
-                                               COUNT_OF(COMMANDS)};
+const struct command_group SHARING_COMMANDS = {
+    .title = "Comparing and sharing", .commands = COMMANDS, .count = COUNT_OF(COMMANDS)};

@@ -1,4 +1,4 @@
-#include "cli/export_runs.h"
+#include "cli/commands/sharing/run_names.h"
 
 #include "base/os/file.h"
 #include "export/escape.h"
@@ -46,12 +46,12 @@ static uint32_t expand(struct run_names *names, const char *pattern, const char 
     return strings_add(&names->texts, escape_unicode(&unicode, (const char *)text.items));
 }
 
-bool run_names_make(struct run_names *names, const struct arguments *arguments, struct error *err) {
-    const char *run = arguments_text(arguments, OPTION_RUN, "{name}");
-    const char *build = arguments_text(arguments, OPTION_BUILD, NULL);
+bool run_names_make(struct run_names *names, const struct request *request, struct error *err) {
+    const char *run = request_text(request, OPTION_RUN, "{name}");
+    const char *build = request_text(request, OPTION_BUILD, NULL);
     CLEANUP(array_cleanup) text_array path_of_run = {0};
-    array_each (path, &arguments->operands) {
-        if (strcmp(*path, "-") == 0 && !arguments_has(arguments, OPTION_RUN)) {
+    array_each (path, &request->operands) {
+        if (strcmp(*path, "-") == 0 && !request_has(request, OPTION_RUN)) {
             error_usage(err, "a trace on standard input has no name for its run");
             return error_add_hint(err, "add --run NAME");
         }

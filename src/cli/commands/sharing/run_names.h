@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/containers/string_table.h"
-#include "cli/arguments.h"
+#include "engine/request/request.h"
 
 // It starts as zeros. The lists go by operand; a build is NULL without --build.
 struct run_names {
@@ -11,5 +11,5 @@ struct run_names {
 };
 
 // Fails if two would have the same name. Call run_names_free() whatever this returns.
-bool run_names_make(struct run_names *names, const struct arguments *arguments, struct error *err);
+bool run_names_make(struct run_names *names, const struct request *request, struct error *err);
 void run_names_free(struct run_names *names);

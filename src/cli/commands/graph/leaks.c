@@ -1,0 +1,53 @@
+// `memtrace leaks`.
+
+#include "engine/queries/blocks/leaks.h"
+#include "base/text/units.h"
+#include "cli/ask.h"
+#include "cli/commands/graph/group.h"
+#include "cli/text/terminal.h"
+#include "cli/text/tree.h"
+
+enum { TEXT_ROWS = 10 };
+
+static void print_amount(const char *label, struct amount amount) {
+    terminal_print_heading("%s: %s in %s block%s", label, format_size(amount.bytes).text,
+                           format_count(amount.count).text, plural(amount.count));
+}
+
+static bool print_leaks(const struct answer *answer, struct error *err) {
+    (void)err;
+    static const char *const labels[] = {[LEAK_DIRECT] = "\nDirect leaks",
+                                         [LEAK_INDIRECT] = "\nIndirect leaks, held only by those",
+                                         [LEAK_SUPPRESSED] = "\nSuppressed, with what they hold"};
+    const struct view *view = answer->view;
+    const struct leaks_answer *found = answer->data;
+    const struct leaks *leaks = &found->leaks;
+    const struct suppressions *rules = &found->rules;
+    CLEANUP(memory_cleanup)
+    char *label = memory_format("Leaked at %s", format_seconds(found->snapshot->time_ns).text);
+    print_amount(label, tally_total(&leaks->all));
+    // By rank and not by share, since a small leak matters beside a large one.
+    struct tree_options options = view->tree;
+    options.top = view_top(view, TEXT_ROWS);
+    for (size_t kind = 0; kind < COUNT_OF(labels); kind++) {
+        struct amount amount = tally_total(&leaks->kinds[kind]);
+        if (!amount.count || (found->has_kind && found->kind != kind))
+            continue;
+        print_amount(labels[kind], amount);
+        if (kind != LEAK_SUPPRESSED || found->has_kind)
+            text_tree_print(view->namer, &leaks->kinds[kind], options, options.top == 0);
+    }
+    if (rules->rules.count)
+        terminal_print_heading("\nWhat each rule matched");
+    array_each (rule, &rules->rules) {
+        printf("%12s %12s  leak:", format_size(rule->used.bytes).text,
+               format_count(rule->used.count).text);
+        terminal_put_text(stdout, rule->pattern, 0);
+        putchar('\n');
+    }
+    return true;
+}
+
+bool command_leaks(const struct request *request, struct error *err) {
+    return ask(request, (struct question){.query = &LEAKS_QUERY, .print_text = print_leaks}, err);
+}

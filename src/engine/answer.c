@@ -1,0 +1,70 @@
+#include "engine/answer.h"
+
+#include "engine/request/analysis_options.h"
+
+#include <stdarg.h>
+
+void answer_free(struct answer *answer) {
+    if (answer->data && answer->query->free_data)
+        answer->query->free_data(answer->data);
+    free(answer->data);
+    array_each (view, &answer->views) {
+        view_free(*view);
+        free(*view);
+    }
+    array_free(&answer->views);
+    array_free(&answer->warnings);
+    array_each (notice, &answer->dump_notices)
+        free(*notice);
+    array_free(&answer->dump_notices);
+    *answer = (struct answer){0};
+}
+
+bool answer_write_json(const struct answer *answer, FILE *out, struct error *err) {
+    struct json_writer json = {.out = out};
+    if (!answer->query->write_json(answer, &json, err))
+        return false;
+    fputc('\n', out);
+    return true;
+}
+
+// What in the request a sampled trace cannot answer, or NULL.
+static const char *what_needs_every_block(const struct answer *answer) {
+    if (answer->query->needs_every_block)
+        return answer->query->syntax.name;
+    if (request_has(answer->request, OPTION_TEMPORARY))
+        return "--temporary";
+    if (request_has(answer->request, OPTION_REALLOC_CHAINS))
+        return "--realloc-chains";
+    return NULL;
+}
+
+struct view *answer_open_view(struct answer *answer, const char *name, struct error *err) {
+    struct view *view = memory_zeroed(1, sizeof *view);
+    array_push(&answer->views, view);
+    if (!answer->view)
+        answer->view = view;
+    if (!view_open(view, answer->request, answer->cache, name, answer->checking, err))
+        return NULL;
+    const char *what = what_needs_every_block(answer);
+    if (what && !trace_require_every_block(view->trace, what, err))
+        return NULL;
+    struct filter_texts filters = {0};
+    if (!answer->query->applies_own_filters)
+        filters = request_filters(answer->request);
+    return view_apply_filters(view, filters, err) ? view : NULL;
+}
+
+enum content answer_detect(const struct answer *answer, const char *name) {
+    const struct opener *opener = &answer->cache->opener;
+    return opener->detect(opener->context, name);
+}
+
+void answer_warn(struct answer *answer, const char *format, ...) {
+    struct error warning = {.kind = ERROR_FAILURE};
+    va_list values;
+    va_start(values, format);
+    vsnprintf(warning.message, sizeof warning.message, format, values);
+    va_end(values);
+    array_push(&answer->warnings, warning);
+}

@@ -1,0 +1,67 @@
+#include "engine/queries/blocks/leaks.h"
+
+#include "engine/json/answers.h"
+
+void leaks_answer_free(struct leaks_answer *found) {
+    leaks_free(&found->leaks);
+    suppressions_free(&found->rules);
+}
+
+static void free_leaks(void *data) {
+    leaks_answer_free(data);
+}
+
+bool leaks_answer_find(struct leaks_answer *found, struct answer *answer, struct error *err) {
+    const struct view *view = answer->view;
+    const struct trace *trace = view->trace;
+    array_each (path, &answer->request->values[OPTION_SUPPRESSIONS])
+        if (!suppressions_read(&found->rules, *path, err))
+            return false;
+    if (!leaks_find(&found->leaks, trace, found->snapshot, &view->filters.selection, &found->rules,
+                    err))
+        return false;
+    if (trace->gaps.count && trace->gaps.items[0].from_ns <= found->snapshot->time_ns)
+        answer_warn(answer, "events before the snapshot were lost, so some leaks may be false");
+    return true;
+}
+
+static bool find_leaks(struct answer *answer, struct error *err) {
+    static const char *const kinds[] = {[LEAK_DIRECT] = "direct",
+                                        [LEAK_INDIRECT] = "indirect",
+                                        [LEAK_SUPPRESSED] = "suppressed",
+                                        NULL};
+    struct leaks_answer *found = answer->data;
+    size_t kind = LEAK_DIRECT;
+    struct moment at;
+    if (!request_choice(answer->request, OPTION_LEAK_KIND, kinds, &kind, err) ||
+        !view_moment_asked(answer->view, &at, err))
+        return false;
+    found->has_kind = request_has(answer->request, OPTION_LEAK_KIND);
+    found->kind = (enum leak_kind)kind;
+    found->leaks.all.keys = axes_keys(&answer->view->axes);
+    found->snapshot = snapshot_before(answer->view->trace, at, err);
+    return found->snapshot && leaks_answer_find(found, answer, err);
+}
+
+static bool write_leaks(const struct answer *answer, struct json_writer *json, struct error *err) {
+    (void)err;
+    const struct leaks_answer *found = answer->data;
+    const struct leaks *leaks = &found->leaks;
+    json_tree(json, NULL, answer->view->namer,
+              found->has_kind ? &leaks->kinds[found->kind] : &leaks->all, answer->view->tree);
+    return true;
+}
+
+const struct query LEAKS_QUERY = {
+    .syntax = {.name = "leaks",
+               .operands = "TRACE",
+               .least_operands = 1,
+               .most_operands = 1,
+               .options =
+                   OPTION_LIST(TREE_OPTIONS, OPTION_AT, OPTION_SUPPRESSIONS, OPTION_LEAK_KIND)},
+    .data_bytes = sizeof(struct leaks_answer),
+    .find = find_leaks,
+    .write_json = write_leaks,
+    .free_data = free_leaks,
+    .needs_every_block = true,
+};

@@ -1,0 +1,118 @@
+#include "engine/queries/blocks/trees.h"
+
+#include "analysis/time/growth.h"
+#include "engine/json/answers.h"
+
+static void free_tree(void *data) {
+    struct tree_answer *tree = data;
+    tally_free(&tree->tally);
+}
+
+static bool add_blocks(struct answer *answer, struct selection selection, struct error *err) {
+    struct tree_answer *tree = answer->data;
+    tree->tally.keys = axes_keys(&answer->view->axes);
+    return tally_add(&tree->tally, answer->view->trace, &selection, err);
+}
+
+static bool find_heap(struct answer *answer, struct error *err) {
+    struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    return view_moment_asked(view, &tree->at, err) &&
+           add_blocks(answer, selection_live_at(view->filters.selection, tree->at.end), err);
+}
+
+static bool find_allocations(struct answer *answer, struct error *err) {
+    struct selection selection = answer->view->filters.selection;
+    // Blocks that a trimmed trace inherits were not made in it, unless a range asks for them.
+    if (!request_has(answer->request, OPTION_ALLOCATED))
+        selection = selection_made_in(selection, answer->view->trace);
+    selection.only_temporary = request_has(answer->request, OPTION_TEMPORARY);
+    selection.only_regrown = request_has(answer->request, OPTION_REALLOC_CHAINS);
+    return add_blocks(answer, selection, err);
+}
+
+static bool find_delta(struct answer *answer, struct error *err) {
+    struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    if (!view_moment(view, request_operand(answer->request, 1), &tree->from, err) ||
+        !view_moment(view, request_operand(answer->request, 2), &tree->at, err))
+        return false;
+    struct selection later = selection_live_at(view->filters.selection, tree->at.end);
+    if (request_has(answer->request, OPTION_NET)) {
+        struct selection earlier = selection_live_at(view->filters.selection, tree->from.end);
+        return add_blocks(answer, later, err) &&
+               tally_subtract(&tree->tally, view->trace, &earlier, err);
+    }
+    later.born.from = max_u64(later.born.from, tree->from.first);
+    return moment_check_order(tree->from, tree->at, err) && add_blocks(answer, later, err);
+}
+
+static bool find_growth(struct answer *answer, struct error *err) {
+    struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    if (axes_keys(&view->axes) != KEY_SITE) {
+        error_usage(err, "growth is found by site, so it cannot go by threads, sizes or scopes");
+        return error_add_hint(err, "group by heap, stack, callers, function, file or module");
+    }
+    tree->tally.keys = KEY_SITE;
+    return growth_find(view->trace, &view->filters.selection, &tree->tally, err);
+}
+
+static bool write_tree(const struct answer *answer, struct json_writer *json, struct error *err) {
+    (void)err;
+    const struct tree_answer *tree = answer->data;
+    json_tree(json, NULL, answer->view->namer, &tree->tally, answer->view->tree);
+    return true;
+}
+
+const struct query HEAP_QUERY = {
+    .syntax = {.name = "heap",
+               .operands = "TRACE",
+               .least_operands = 1,
+               .most_operands = 1,
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_AT)},
+    .data_bytes = sizeof(struct tree_answer),
+    .find = find_heap,
+    .write_json = write_tree,
+    .free_data = free_tree,
+    .follows_cursor = true,
+};
+
+const struct query ALLOCATIONS_QUERY = {
+    .syntax = {.name = "allocations",
+               .operands = "TRACE",
+               .least_operands = 1,
+               .most_operands = 1,
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_TEMPORARY, OPTION_REALLOC_CHAINS)},
+    .data_bytes = sizeof(struct tree_answer),
+    .find = find_allocations,
+    .write_json = write_tree,
+    .free_data = free_tree,
+    .follows_cursor = true,
+};
+
+const struct query DELTA_QUERY = {
+    .syntax = {.name = "delta",
+               .operands = "TRACE FROM TO",
+               .least_operands = 3,
+               .most_operands = 3,
+               .operand_names = {"from", "to"},
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_NET)},
+    .data_bytes = sizeof(struct tree_answer),
+    .find = find_delta,
+    .write_json = write_tree,
+    .free_data = free_tree,
+    .follows_cursor = true,
+};
+
+const struct query GROWTH_QUERY = {
+    .syntax = {.name = "growth",
+               .operands = "TRACE",
+               .least_operands = 1,
+               .most_operands = 1,
+               .options = OPTION_LIST(TREE_OPTIONS)},
+    .data_bytes = sizeof(struct tree_answer),
+    .find = find_growth,
+    .write_json = write_tree,
+    .free_data = free_tree,
+};

@@ -1,0 +1,12 @@
+// `heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
+#pragma once
+
+#include "engine/answer.h"
+
+struct tree_answer {
+    struct tally tally;
+    struct moment from; // Only of `delta`.
+    struct moment at;   // Of `heap`, and the later one of `delta`.
+};
+
+extern const struct query HEAP_QUERY, ALLOCATIONS_QUERY, DELTA_QUERY, GROWTH_QUERY;

@@ -1,0 +1,91 @@
+#include "engine/queries/compare/diff.h"
+
+#include "engine/json/answers.h"
+#include "engine/json/objects.h"
+#include "engine/request/analysis_options.h"
+
+static void free_diff(void *data) {
+    struct diff_answer *diff = data;
+    graph_tree_answer_free(&diff->dumps);
+    if (diff->is_merged)
+        merger_free(&diff->merger);
+    tally_free(&diff->before.tally);
+    tally_free(&diff->after.tally);
+}
+
+static bool find_side(struct diff_side *side, struct answer *answer, size_t operand,
+                      enum measure measure, struct error *err) {
+    const struct view *view =
+        answer_open_view(answer, request_operand(answer->request, operand), err);
+    if (!view || !view_moment_asked(view, &side->at, err))
+        return false;
+    side->view = view;
+    side->tally.keys = axes_keys(&view->axes);
+    struct selection selection =
+        measure_selection(measure, view->filters.selection, view->trace, side->at.end);
+    return tally_add(&side->tally, view->trace, &selection, err);
+}
+
+static bool diff_traces(struct diff_answer *diff, struct answer *answer, struct error *err) {
+    if (!request_measure(answer->request, &diff->measure, err) ||
+        !find_side(&diff->before, answer, 0, diff->measure, err) ||
+        !find_side(&diff->after, answer, 1, diff->measure, err))
+        return false;
+    const struct diff_side *before = &diff->before, *after = &diff->after;
+    merger_init(&diff->merger, &after->view->axes);
+    diff->is_merged = true;
+    merger_compare(&diff->merger,
+                   (struct merger_input){.namer = before->view->namer, .tally = &before->tally},
+                   (struct merger_input){.namer = after->view->namer, .tally = &after->tally});
+    diff->options = after->view->tree;
+    diff->options.outlines = NULL; // They are of the trace's namer, not the merger's.
+    if (!request_has(answer->request, OPTION_SORT_TREE))
+        diff->options.order = measure_order(diff->measure);
+    return true;
+}
+
+static void warn_of_unused(struct answer *answer, option_list unused, const char *inputs) {
+    for (enum option option = 0; option < OPTION_COUNT; option++)
+        if (options_include(unused, option) && request_has(answer->request, option))
+            answer_warn(answer, "--%s means nothing to %s", OPTIONS[option].name, inputs);
+}
+
+static bool find_diff(struct answer *answer, struct error *err) {
+    struct diff_answer *diff = answer->data;
+    diff->is_of_dumps =
+        answer_detect(answer, request_operand(answer->request, 0)) == CONTENT_DUMP ||
+        answer_detect(answer, request_operand(answer->request, 1)) == CONTENT_DUMP;
+    if (!diff->is_of_dumps) {
+        warn_of_unused(answer, OPTION_LIST(OPTION_DUMP), "traces");
+        return diff_traces(diff, answer, err);
+    }
+    warn_of_unused(answer,
+                   OPTION_LIST(FILTER_OPTIONS, OPTION_AT, OPTION_MEASURE, OPTION_PERSPECTIVE),
+                   "dumps");
+    return graph_tree_answer_diff_dumps(&diff->dumps, answer, err);
+}
+
+static bool write_diff(const struct answer *answer, struct json_writer *json, struct error *err) {
+    (void)err;
+    struct diff_answer *diff = answer->data;
+    if (diff->is_of_dumps)
+        json_graph_tree(json, NULL, &diff->dumps.tree, diff->dumps.options);
+    else
+        json_tree(json, NULL, &diff->merger.namer, &diff->merger.tally, diff->options);
+    return true;
+}
+
+const struct query DIFF_QUERY = {
+    .syntax = {.name = "diff",
+               .operands = "A B",
+               .least_operands = 2,
+               .most_operands = 2,
+               .operand_names = {"other"},
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_AT, OPTION_MEASURE, OPTION_DUMP)},
+    .data_bytes = sizeof(struct diff_answer),
+    .find = find_diff,
+    .write_json = write_diff,
+    .free_data = free_diff,
+    .opens_own_inputs = true,
+    .compares_two_inputs = true,
+};

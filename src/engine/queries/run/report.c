@@ -1,0 +1,98 @@
+#include "engine/queries/run/report.h"
+
+#include "analysis/time/growth.h"
+
+static void free_report(void *data) {
+    struct report_answer *report = data;
+    for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
+        tally_free(&report->sections[section]);
+    tally_free(&report->uncertain);
+    leaks_answer_free(&report->leaked);
+    findings_free(&report->findings);
+    array_free(&report->modules);
+}
+
+static bool find_sections(struct report_answer *report, const struct view *view,
+                          struct error *err) {
+    const struct trace *trace = view->trace;
+    struct selection filtered = view->filters.selection;
+    struct selection at_peak = selection_live_at(filtered, report->peak.position);
+    struct selection at_end = selection_live_at(filtered, trace->positions.to);
+    struct selection made = selection_made_in(filtered, trace);
+    struct selection temporary = made, regrown = made, uncertain = at_end;
+    temporary.only_temporary = true;
+    regrown.only_regrown = true;
+    uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
+
+    struct tally *sections = report->sections;
+    for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
+        sections[section].keys = axes_keys(&view->axes) | KEY_SITE;
+    return tally_add(&sections[REPORT_PEAK], trace, &at_peak, err) &&
+           tally_add(&sections[REPORT_LIVE], trace, &at_end, err) &&
+           growth_find(trace, &filtered, &sections[REPORT_GROWING], err) &&
+           tally_add(&sections[REPORT_ALLOCATIONS], trace, &made, err) &&
+           tally_add(&sections[REPORT_TEMPORARY], trace, &temporary, err) &&
+           tally_add(&sections[REPORT_REALLOC_CHAINS], trace, &regrown, err) &&
+           tally_add(&report->uncertain, trace, &uncertain, err);
+}
+
+static bool find_report(struct answer *answer, struct error *err) {
+    struct report_answer *report = answer->data;
+    const struct view *view = answer->view;
+    const struct trace *trace = view->trace;
+    if (!peak_find(trace, view->filters.heaps, &report->peak, err) ||
+        !find_sections(report, view, err))
+        return false;
+    if (trace->snapshots.count) {
+        report->leaked.snapshot = array_last(&trace->snapshots);
+        report->leaked.leaks.all.keys = axes_keys(&view->axes) | KEY_SITE;
+        if (!leaks_answer_find(&report->leaked, answer, err))
+            return false;
+    }
+    if (!catalog_sample_bytes(&trace->catalog) &&
+        !findings_make(&report->findings, trace, &view->filters, view_rows(view), err))
+        return false;
+    return !request_has(answer->request, OPTION_JSON) ||
+           module_list_read(trace, &report->modules, err);
+}
+
+static bool write_report(const struct answer *answer, struct json_writer *json, struct error *err) {
+    static const char *const keys[REPORT_SECTION_COUNT] = {
+        [REPORT_PEAK] = "peak",           [REPORT_LIVE] = "live",
+        [REPORT_GROWING] = "growing",     [REPORT_ALLOCATIONS] = "allocations",
+        [REPORT_TEMPORARY] = "temporary", [REPORT_REALLOC_CHAINS] = "realloc_chains"};
+    static const struct axes site_axes = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
+                                          .count = 2};
+    (void)err;
+    const struct report_answer *report = answer->data;
+    const struct view *view = answer->view;
+    json_begin_object(json, NULL);
+    json_info(json, "info", view->trace, &report->modules);
+    for (size_t section = 0; section < REPORT_SECTION_COUNT; section++) {
+        // Growth is found by site, so it has nothing to say along other axes.
+        struct tree_options options = view->tree;
+        if (section == REPORT_GROWING && axes_keys(&view->axes) != KEY_SITE)
+            options.axes = &site_axes;
+        json_tree(json, keys[section], view->namer, &report->sections[section], options);
+    }
+    if (report->leaked.snapshot)
+        json_tree(json, "leaked", view->namer, &report->leaked.leaks.all, view->tree);
+    else
+        json_null(json, "leaked");
+    json_findings(json, "findings", view->trace, view->namer, &report->findings);
+    json_end_object(json);
+    return true;
+}
+
+const struct query REPORT_QUERY = {
+    .syntax = {.name = "report",
+               .operands = "TRACE",
+               .least_operands = 1,
+               .most_operands = 1,
+               .options = OPTION_LIST(QUERY_OPTIONS, GROUPING_OPTIONS)},
+    .data_bytes = sizeof(struct report_answer),
+    .find = find_report,
+    .write_json = write_report,
+    .free_data = free_report,
+    .checks_whole_file = true,
+};

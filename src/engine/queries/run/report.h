@@ -1,0 +1,27 @@
+// `report`: the peak, what is left, what grows and the busiest sites.
+#pragma once
+
+#include "analysis/time/peak.h"
+#include "engine/json/answers.h"
+#include "engine/queries/blocks/leaks.h"
+
+enum report_section {
+    REPORT_PEAK,
+    REPORT_LIVE,
+    REPORT_GROWING,
+    REPORT_ALLOCATIONS,
+    REPORT_TEMPORARY,
+    REPORT_REALLOC_CHAINS,
+    REPORT_SECTION_COUNT,
+};
+
+struct report_answer {
+    struct peak peak;
+    struct tally sections[REPORT_SECTION_COUNT];
+    struct tally uncertain;     // Live at the end, but perhaps only because a free was lost.
+    struct leaks_answer leaked; // In the last snapshot, which is NULL if there is none.
+    struct findings findings;   // A sampled trace has none.
+    module_list modules;        // Only for JSON.
+};
+
+extern const struct query REPORT_QUERY;

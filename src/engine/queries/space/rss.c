@@ -1,0 +1,45 @@
+#include "engine/queries/space/rss.h"
+
+#include "engine/json/answers.h"
+
+static void free_rss(void *data) {
+    residency_free(data);
+}
+
+static bool find_rss(struct answer *answer, struct error *err) {
+    struct residency *residency = answer->data;
+    const struct view *view = answer->view;
+    const char *from_text = request_operand(answer->request, 1);
+    const char *to_text = request_operand(answer->request, 2);
+    struct moment from, to;
+    if (!from_text)
+        return view_moment_asked(view, &to, err) &&
+               residency_add(residency, view->trace, &view->filters, view->namer, to, err);
+    if (!to_text || request_has(answer->request, OPTION_AT)) {
+        error_usage(err, "`memtrace rss` takes either --at TIME, or both FROM and TO");
+        return error_add_hint(err, "usage: memtrace rss TRACE [FROM TO]; add --help for examples");
+    }
+    return view_moment(view, to_text, &to, err) && view_moment(view, from_text, &from, err) &&
+           residency_add(residency, view->trace, &view->filters, view->namer, to, err) &&
+           residency_subtract(residency, view->trace, &view->filters, view->namer, from, err);
+}
+
+static bool write_rss(const struct answer *answer, struct json_writer *json, struct error *err) {
+    (void)err;
+    json_residency(json, NULL, answer->view->namer, answer->data, answer->view->tree);
+    return true;
+}
+
+const struct query RSS_QUERY = {
+    .syntax = {.name = "rss",
+               .operands = "TRACE [FROM TO]",
+               .least_operands = 1,
+               .most_operands = 3,
+               .operand_names = {"from", "to"},
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_AT)},
+    .data_bytes = sizeof(struct residency),
+    .find = find_rss,
+    .write_json = write_rss,
+    .free_data = free_rss,
+    .needs_every_block = true,
+};

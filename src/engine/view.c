@@ -1,0 +1,52 @@
+#include "engine/view.h"
+
+#include "engine/request/analysis_options.h"
+
+void view_free(struct view *view) {
+    branch_free(&view->branch);
+    map_free(&view->expanded);
+    filters_free(&view->filters);
+}
+
+bool view_open(struct view *view, const struct request *request, struct trace_cache *cache,
+               const char *name, enum trace_checking checking, struct error *err) {
+    view->request = request;
+    // Before the file is opened, which can take long.
+    if (!request_tree_options(request, &view->axes, &view->expanded, &view->tree, err) ||
+        !request_count(request, OPTION_SKIP, &view->skip, err))
+        return false;
+    CLEANUP(array_cleanup) text_array hidden = request_hidden_functions(request);
+    struct hiding hiding = {.patterns = hidden,
+                            .shows_noise = request_has(request, OPTION_ALL_FRAMES)};
+    struct cached_trace *cached = trace_cache_get(cache, name, checking, hiding, err);
+    if (!cached)
+        return false;
+    view->trace = cached->trace;
+    view->namer = &cached->namer;
+    // An outline pays for itself only from the second tree on.
+    if (cache->expects_more_requests)
+        view->tree.outlines = &cached->outlines;
+    view->branch = (struct branch){.namer = view->namer,
+                                   .axes = &view->axes,
+                                   .under = view->tree.under,
+                                   .match = view->tree.match};
+    return true;
+}
+
+bool view_apply_filters(struct view *view, struct filter_texts texts, struct error *err) {
+    if (!filters_compile(&view->filters, view->trace, &texts, err))
+        return false;
+    // A query that gives no tree takes the part of one as a filter.
+    if (options_include(view->request->syntax->options, OPTION_ALONG))
+        branch_narrow(&view->branch, &view->filters.selection);
+    return true;
+}
+
+bool view_moment(const struct view *view, const char *text, struct moment *moment,
+                 struct error *err) {
+    return moment_parse(view->trace, text, view->filters.heaps, moment, err);
+}
+
+bool view_moment_asked(const struct view *view, struct moment *moment, struct error *err) {
+    return view_moment(view, request_text(view->request, OPTION_AT, "end"), moment, err);
+}

@@ -1,0 +1,18 @@
+// What a collector's threads share.
+#pragma once
+
+#include "server/library/library.h"
+#include "settings/symbol_setup.h"
+
+// Set all above `clients`; the rest starts as zeros. All is borrowed.
+struct collector {
+    int listening_fd;
+    struct library *library;
+    const struct symbol_flags *symbol_flags;
+    const char *token; // "" if none is needed.
+    uint64_t quota_bytes, most_clients;
+    void (*log)(const char *sender, const char *text); // From any thread.
+
+    _Atomic uint64_t clients;
+    atomic_bool is_closing;
+};
