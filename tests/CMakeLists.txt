@@ -41,12 +41,21 @@ foreach(source ${command_tests})
     "MEMTRACE_BUILD_DIR=${PROJECT_BINARY_DIR};MEMTRACE_SANITIZERS=${MEMTRACE_SANITIZERS}")
 endforeach()
 
-# What runs under ThreadSanitizer: the tests in which the tool's own threads work together.
-foreach(name test_rings test_record_threads test_queries_match_replay)
-  if(TEST ${name})
-    set_tests_properties(${name} PROPERTIES LABELS threads)
-  endif()
-endforeach()
+# A name that is no test's is an error, so that renaming a test cannot drop it from a set.
+function(label_tests label)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS ${label})
+endfunction()
+
+# `make test-tsan`: the tests in which the tool's own threads work together.
+label_tests(threads test_rings test_queries_match_replay test_record_threads test_record_children
+  test_network_collector test_network_http)
+
+# `make check`: every unit test, and the quicker tests of each part of the product.
+list(TRANSFORM unit_sources REPLACE ".*/(.*)\\.c$" "\\1" OUTPUT_VARIABLE unit_tests)
+label_tests(quick ${unit_tests} test_api_scopes test_check test_diff test_dump_answers
+  test_example_game test_export_formats test_golden test_legacy_formats test_manual
+  test_network_http test_options test_query_blocks test_query_overviews test_query_trees
+  test_record_calls test_record_processes test_snapshot_holders)
 
 if(MEMTRACE_BUILD_FUZZERS)
   add_subdirectory(fuzz)
