@@ -1,7 +1,5 @@
 #include "engine/trace_cache.h"
 
-#include "base/os/fd_source.h"
-
 #include <string.h>
 
 static void forget_names(struct cached_trace *cached) {
@@ -78,8 +76,7 @@ struct cached_trace *trace_cache_get(struct trace_cache *cache, const char *name
     if (!cached)
         return NULL;
     if (!cached->trace) {
-        cached->trace =
-            trace_open_fd(source_fd(cached->source), cached->source->name, checking, err);
+        cached->trace = trace_open_source(cached->source, checking, err);
         if (!cached->trace)
             return NULL;
         start_names(cached, hiding);

@@ -1,5 +1,6 @@
 #include "trace_mutator.h"
 
+#include "base/os/os.h"
 #include "support.h"
 #include "trace/read/table.h"
 #include "trace/write/file/table_writer.h"
@@ -83,7 +84,8 @@ static void change_table(struct table *table, struct table_writer *writer, struc
 }
 
 // Appends what takes the chunk's place: nothing, two of it, or a changed one.
-static void append_changed(byte_array *out, int fd, struct chunk chunk, const uint8_t *payload) {
+static void append_changed(byte_array *out, struct source *source, struct chunk chunk,
+                           const uint8_t *payload) {
     static struct table table;
     static struct table_writer writer;
     if (!writer.tile)
@@ -103,9 +105,9 @@ static void append_changed(byte_array *out, int fd, struct chunk chunk, const ui
         break;
     default:
         if (chunk.rows == 0 || chunk.rows == TABLE_MAX_ROWS ||
-            !table_load(&table, fd, &chunk, &err) || table.column_count == 0 ||
+            !table_load(&table, source, &chunk, &err) || table.column_count == 0 ||
             table.column_count > SPAN_COLUMNS ||
-            !table_load_all(&table, fd, &chunk, table.column_count, &err))
+            !table_load_all(&table, source, &chunk, table.column_count, &err))
             break;
         change_table(&table, &writer, &chunk);
         payload = writer.payload.items;
@@ -120,11 +122,14 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     random_state = seed;
     trace_repair_checksums(data, size);
     memory_file_set(&file, data, size);
+    struct error err;
+    CLEANUP(source_cleanup) struct source *source = source_open(file.path, &err);
+    REQUIRE(source);
 
     struct chunk chunk, chosen = {0};
     uint64_t seen = 0;
     for (uint64_t offset = TRACE_HEADER_BYTES;
-         chunk_read_header(file.fd, offset, &chunk) && chunk_end(&chunk) <= size;
+         chunk_read_header(source, offset, &chunk) && chunk_end(&chunk) <= size;
          offset = chunk_end(&chunk))
         if (random_below(++seen) == 0)
             chosen = chunk;
@@ -133,7 +138,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 
     CLEANUP(array_cleanup) byte_array out = {0};
     bytes_append(&out, data, chosen.offset);
-    append_changed(&out, file.fd, chosen, data + chosen.offset + CHUNK_HEADER_BYTES);
+    append_changed(&out, source, chosen, data + chosen.offset + CHUNK_HEADER_BYTES);
     bytes_append(&out, data + chunk_end(&chosen), size - chunk_end(&chosen));
     size = min_u64(out.count, max_size);
     memcpy(data, out.items, size);

@@ -23,7 +23,7 @@ static void victim_make(struct victim *victim, uint64_t seed, size_t call_count)
     struct chunk chunk;
     for (uint64_t offset = TRACE_HEADER_BYTES; offset < victim->bytes.count;
          offset = chunk_end(&chunk)) {
-        EXPECT(chunk_read_header(victim->sample.trace->fd, offset, &chunk));
+        EXPECT(chunk_read_header(victim->sample.trace->source, offset, &chunk));
         array_push(&victim->chunks, chunk);
     }
 }

@@ -1,12 +1,11 @@
 // Tables, from the writer through a file to the reader.
-#include "base/os/file.h"
+#include "base/os/os.h"
 #include "support/random.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 #include "trace/read/table.h"
 #include "trace/write/file/table_writer.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum { COLUMNS = 6 };
@@ -18,8 +17,8 @@ static bool load(struct table *table, const uint8_t *payload, size_t size, size_
     chunk_append(&bytes, &chunk, payload);
     const char *path = scratch_path("table");
     scratch_write(path, bytes.items, bytes.count);
-    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return table_load_all(table, fd, &chunk, COLUMNS, err);
+    CLEANUP(source_cleanup) struct source *source = source_open(path, err);
+    return source && table_load_all(table, source, &chunk, COLUMNS, err);
 }
 
 static void finish_and_load(struct table_writer *writer, struct table *table) {

@@ -272,14 +272,6 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
     return true;
 }
 
-bool moment_check_order(struct moment from, struct moment to, struct error *err) {
-    if (from.first <= to.end && from.time_ns <= to.time_ns)
-        return true;
-    error_set(err, "the range starts at %s, after its end at %s", format_seconds(from.time_ns).text,
-              format_seconds(to.time_ns).text);
-    return error_add_hint(err, "give the earlier time first");
-}
-
 static bool parse_ends(const struct trace *trace, const char *from_text, const char *to_text,
                        const bool *heaps, struct interval *range, struct error *err) {
     struct moment from = {0}, to = {POSITION_UNBOUNDED, POSITION_UNBOUNDED, UINT64_MAX};

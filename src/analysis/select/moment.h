@@ -1,16 +1,8 @@
 // Turns a TIME, as people type it, into a place among a trace's operations.
 #pragma once
 
+#include "trace/model/moment.h"
 #include "trace/read/trace.h"
-
-// Several operations can share a time. A range that starts at the moment starts at `first`; the
-// state at the moment is that at `end`.
-struct moment {
-    uint64_t first, end;
-    uint64_t time_ns;
-    // Of the notes about ranges that have both its position and its time, how many come before it.
-    uint64_t ranges_tied;
-};
 
 struct moment moment_at_start(const struct trace *trace);
 struct moment moment_at_end(const struct trace *trace);
@@ -28,6 +20,3 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
 // "A..B", with both ends included and either left out.
 bool moment_parse_range(const struct trace *trace, const char *text, const bool *heaps,
                         struct interval *range, struct error *err);
-
-// Fails unless `from` is at or before `to`.
-bool moment_check_order(struct moment from, struct moment to, struct error *err);

@@ -19,8 +19,8 @@ static bool decode_sites(const void *context, void *table, size_t job, struct er
     const struct chunk *chunk = job < sum->totals.count
                                     ? &sum->totals.items[job]
                                     : &sum->changes.items[job - sum->totals.count];
-    return table_load(table, sum->trace->fd, chunk, err) && table_decode(table, CHANGE_SITE, err) &&
-           table_decode(table, sum->count_column, err) &&
+    return table_load(table, sum->trace->source, chunk, err) &&
+           table_decode(table, CHANGE_SITE, err) && table_decode(table, sum->count_column, err) &&
            table_decode(table, sum->count_column + 1, err);
 }
 

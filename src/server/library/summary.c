@@ -1,8 +1,10 @@
 #include "server/library/summary.h"
 
+#include "base/os/fd_source.h"
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
+#include "trace/read/trace.h"
 
 #include <string.h>
 
@@ -51,7 +53,11 @@ struct summary summary_of_file(int fd, const char *name) {
                                          [FILE_DAMAGED] = "damaged"};
     struct summary summary = {"unreadable"};
     struct error err;
-    CLEANUP(trace_cleanup) struct trace *trace = trace_open_fd(fd, name, TRACE_CHECK_AS_READ, &err);
+    CLEANUP(source_cleanup) struct source *source = source_open_fd(fd, name, &err);
+    if (!source)
+        error_add_context(&err, "cannot read %s", name);
+    CLEANUP(trace_cleanup)
+    struct trace *trace = source ? trace_open_source(source, TRACE_CHECK_AS_READ, &err) : NULL;
     if (!trace) {
         snprintf(summary.problem, sizeof summary.problem, "%s", err.message);
         return summary;

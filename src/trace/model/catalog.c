@@ -14,9 +14,11 @@ void catalog_init(struct catalog *catalog) {
 }
 
 void catalog_copy(struct catalog *copy, const struct catalog *catalog) {
-    *copy = (struct catalog){
-        strings_copy(&catalog->texts), .frame_ids = map_copy(&catalog->frame_ids),
-        map_copy(&catalog->stack_ids), map_copy(&catalog->site_ids), map_copy(&catalog->scope_ids)};
+    *copy = (struct catalog){.texts = strings_copy(&catalog->texts),
+                             .frame_ids = map_copy(&catalog->frame_ids),
+                             .stack_ids = map_copy(&catalog->stack_ids),
+                             .site_ids = map_copy(&catalog->site_ids),
+                             .scope_ids = map_copy(&catalog->scope_ids)};
     array_copy(&copy->modules, &catalog->modules);
     array_copy(&copy->frames, &catalog->frames);
     array_copy(&copy->symbols, &catalog->symbols);
@@ -51,14 +53,16 @@ void catalog_free(struct catalog *catalog) {
 
 struct module_id catalog_add_module(struct catalog *catalog, const char *path,
                                     const char *build_id) {
-    array_push(&catalog->modules, (struct module){catalog_add_text(catalog, path),
-                                                  catalog_add_text(catalog, build_id)});
+    array_push(&catalog->modules, (struct module){.path = catalog_add_text(catalog, path),
+                                                  .build_id = catalog_add_text(catalog, build_id)});
     return (struct module_id){(uint32_t)catalog->modules.count - 1};
 }
 
 struct heap_id catalog_add_heap(struct catalog *catalog, const char *name, struct heap_id parent,
                                 uint32_t flags) {
-    array_push(&catalog->heaps, (struct heap){catalog_add_text(catalog, name), parent, flags});
+    array_push(
+        &catalog->heaps,
+        (struct heap){.name = catalog_add_text(catalog, name), .parent = parent, .flags = flags});
     return (struct heap_id){(uint32_t)catalog->heaps.count - 1};
 }
 
@@ -70,8 +74,8 @@ void catalog_name_thread(struct catalog *catalog, struct thread_id thread, const
 
 void catalog_set_property(struct catalog *catalog, enum property key, uint64_t number,
                           const char *text) {
-    catalog->properties[key] =
-        (struct property_value){number, text ? catalog_add_text(catalog, text) : NO_TEXT};
+    catalog->properties[key] = (struct property_value){
+        .number = number, .text = text ? catalog_add_text(catalog, text) : NO_TEXT};
 }
 
 void catalog_add_symbol(struct catalog *catalog, struct frame_id frame, size_t level,

@@ -86,7 +86,7 @@ struct catalog {
 
     // Only for the catalog_intern functions; a catalog read from a file leaves them empty.
     struct map frame_ids, stack_ids, site_ids, scope_ids;
-    site_id_array last_site_of_stack;
+    site_id_array last_site_of_stack; // A cache in front of `site_ids`.
 };
 
 void catalog_init(struct catalog *catalog);

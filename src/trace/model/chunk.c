@@ -1,9 +1,7 @@
 #include "trace/model/chunk.h"
 
-#include "base/os/file.h"
-
 #include <ctype.h>
-#include <errno.h>
+
 #include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
@@ -16,7 +14,7 @@ static void seal_header(byte_array *out) {
 }
 
 static bool is_sealed(const uint8_t *header) {
-    struct cursor cursor = {header + CHECKED_BYTES, 4};
+    struct cursor cursor = {.position = header + CHECKED_BYTES, .left = 4};
     return cursor_fixed(&cursor, 4) == (uint32_t)XXH3_64bits(header, CHECKED_BYTES);
 }
 
@@ -29,13 +27,14 @@ void trace_header_append(byte_array *out, uint32_t tick_ns) {
     seal_header(out);
 }
 
-bool trace_header_read(int fd, uint32_t *tick_ns, struct error *err) {
+bool trace_header_read(struct source *source, uint32_t *tick_ns, struct error *err) {
     uint8_t header[TRACE_HEADER_BYTES] = {0};
-    bool is_whole = file_read_at(fd, header, sizeof header, 0);
-    if (!is_whole && errno != ENODATA)
-        return error_from_errno(err, "reading failed");
-    struct cursor cursor = {header, sizeof header};
-    if (!is_whole && !file_read_at(fd, header, 1, 0)) {
+    size_t read_bytes;
+    if (!source_read(source, 0, header, sizeof header, &read_bytes, err))
+        return false;
+    bool is_whole = read_bytes == sizeof header;
+    struct cursor cursor = {.position = header, .left = sizeof header};
+    if (read_bytes == 0) {
         error_set(err, "it is empty");
         return error_add_hint(
             err,
@@ -83,7 +82,8 @@ bool chunk_is_within_limits(const struct chunk *chunk) {
 }
 
 static bool parse_header(const uint8_t *header, struct chunk *chunk, uint64_t *checksum) {
-    struct cursor cursor = {header + CHUNK_MAGIC_BYTES, CHECKED_BYTES - CHUNK_MAGIC_BYTES};
+    struct cursor cursor = {.position = header + CHUNK_MAGIC_BYTES,
+                            .left = CHECKED_BYTES - CHUNK_MAGIC_BYTES};
     chunk->type = (uint16_t)cursor_fixed(&cursor, 2);
     chunk->flags = (uint16_t)cursor_fixed(&cursor, 2);
     chunk->span = (uint32_t)cursor_fixed(&cursor, 4);
@@ -94,20 +94,23 @@ static bool parse_header(const uint8_t *header, struct chunk *chunk, uint64_t *c
            chunk_is_within_limits(chunk);
 }
 
-bool chunk_read_header(int fd, uint64_t offset, struct chunk *chunk) {
+bool chunk_read_header(struct source *source, uint64_t offset, struct chunk *chunk) {
     uint8_t header[CHUNK_HEADER_BYTES];
     uint64_t checksum;
     chunk->offset = offset;
-    return file_read_at(fd, header, sizeof header, offset) &&
+    return source_try_read(source, offset, header, sizeof header) &&
            parse_header(header, chunk, &checksum);
 }
 
-bool chunk_read(int fd, const struct chunk *chunk, byte_array *buffer, struct error *err) {
+bool chunk_read(struct source *source, const struct chunk *chunk, byte_array *buffer,
+                struct error *err) {
     size_t size = CHUNK_HEADER_BYTES + (size_t)chunk->size;
     array_reserve(buffer, size);
-    if (!file_read_at(fd, buffer->items, size, chunk->offset))
-        return errno == ENODATA ? chunk_damaged(chunk, err)
-                                : error_from_errno(err, "reading failed");
+    size_t read_bytes;
+    if (!source_read(source, chunk->offset, buffer->items, size, &read_bytes, err))
+        return false;
+    if (read_bytes < size)
+        return chunk_damaged(chunk, err);
     buffer->count = size;
     struct chunk stored;
     uint64_t checksum;

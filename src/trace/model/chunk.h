@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/os/source.h"
 #include "trace/model/format.h"
 
 struct chunk {
@@ -19,7 +19,7 @@ static inline uint64_t chunk_end(const struct chunk *chunk) {
 }
 
 void trace_header_append(byte_array *out, uint32_t tick_ns);
-bool trace_header_read(int fd, uint32_t *tick_ns, struct error *err);
+bool trace_header_read(struct source *source, uint32_t *tick_ns, struct error *err);
 
 // Appends a header and the payload. `chunk->offset` is not stored.
 void chunk_append(byte_array *out, const struct chunk *chunk, const uint8_t *payload);
@@ -28,10 +28,11 @@ void chunk_append(byte_array *out, const struct chunk *chunk, const uint8_t *pay
 bool chunk_is_within_limits(const struct chunk *chunk);
 
 // False when no sound header is at `offset`.
-bool chunk_read_header(int fd, uint64_t offset, struct chunk *chunk);
+bool chunk_read_header(struct source *source, uint64_t offset, struct chunk *chunk);
 
 // Reads the whole chunk into `buffer` and checks it. The payload is at CHUNK_HEADER_BYTES.
-bool chunk_read(int fd, const struct chunk *chunk, byte_array *buffer, struct error *err);
+bool chunk_read(struct source *source, const struct chunk *chunk, byte_array *buffer,
+                struct error *err);
 
 // Fills `err` for a chunk whose contents make no sense.
 bool chunk_damaged(const struct chunk *chunk, struct error *err);

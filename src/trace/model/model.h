@@ -2,7 +2,11 @@
 //
 // A trace is a sequence of operations, each the birth or the death of one block. An operation's
 // position is its number in the run; "at position p" means after the operations before p. A span is
-// a run of operations that is stored together.
+// a run of operations that is stored together. An event is a call of the program's: a realloc is
+// one event and two operations.
+//
+// A frame is always a stack frame; a pass of a game's main loop is a game frame. A sample is a
+// block that was picked when only some are recorded; a look at resident memory is an RSS reading.
 #pragma once
 
 #include "trace/model/ids.h"
@@ -26,7 +30,7 @@ static inline bool interval_holds(struct interval interval, uint64_t position) {
 }
 
 static inline struct interval interval_intersect(struct interval a, struct interval b) {
-    return (struct interval){max_u64(a.from, b.from), min_u64(a.to, b.to)};
+    return (struct interval){.from = max_u64(a.from, b.from), .to = min_u64(a.to, b.to)};
 }
 
 static inline bool interval_is_empty(struct interval interval) {
@@ -81,9 +85,10 @@ struct death {
     struct stack_id stack;
     struct thread_id thread;
     uint8_t cause;
-    bool is_temporary;
+    bool is_temporary; // It was the latest allocation of the thread that freed it.
 };
 
+// A block that is still live has POSITION_NEVER as its death's position.
 struct block_life {
     struct block block;
     struct death death;
@@ -94,6 +99,16 @@ struct amount {
     uint64_t bytes;
     uint64_t count;
 };
+
+static inline void amount_add(struct amount *sum, struct amount more) {
+    sum->bytes += more.bytes;
+    sum->count += more.count;
+}
+
+// Adding the result takes the amount away.
+static inline struct amount amount_negated(struct amount amount) {
+    return (struct amount){.bytes = 0 - amount.bytes, .count = 0 - amount.count};
+}
 
 // The first moment of a maximum.
 struct peak {

@@ -13,5 +13,5 @@ static inline uint64_t catalog_sample_bytes(const struct catalog *catalog) {
 static inline struct amount block_weight(const struct catalog *catalog, const struct block *block) {
     return UNLIKELY(catalog_sample_bytes(catalog))
                ? weight_estimate(catalog_sample_bytes(catalog), block->size, block->birth)
-               : (struct amount){block->size, 1};
+               : (struct amount){.bytes = block->size, .count = 1};
 }

@@ -11,7 +11,7 @@ bool block_rows_load(struct block_rows *rows, const struct trace *trace, const s
     rows->trace = trace;
     rows->decoded = 0;
     rows->count = chunk ? chunk->rows : 0;
-    return !chunk || table_load(&rows->table, trace->fd, chunk, err);
+    return !chunk || table_load(&rows->table, trace->source, chunk, err);
 }
 
 static const struct span *span_of(const struct block_rows *rows) {
@@ -33,14 +33,17 @@ static bool all_below(const uint64_t *values, size_t count, uint64_t limit) {
     return most < limit;
 }
 
+// These undo what trace/write/file/block_writer.c did to each column, in place.
 static bool restore_births(const struct block_rows *rows, uint64_t *values) {
     struct interval span = span_of(rows)->positions;
     uint64_t limit = rows->table.chunk.type == CHUNK_DEATHS ? span.from : span.to;
     uint64_t birth = has_older_blocks(rows) ? 0 : span.from;
     if (!all_below(values, rows->count, limit))
         return false;
-    for (size_t row = 0; row < rows->count; row++)
-        values[row] = birth += values[row];
+    for (size_t row = 0; row < rows->count; row++) {
+        birth += values[row];
+        values[row] = birth;
+    }
     return birth < limit;
 }
 
@@ -49,28 +52,38 @@ static bool restore_deaths(const struct block_rows *rows, uint64_t *values) {
     const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
     if (!all_below(values, rows->count, TABLE_MAX_ROWS))
         return false;
+    if (!has_deaths(rows)) {
+        for (size_t row = 0; row < rows->count; row++)
+            values[row] = POSITION_NEVER;
+        return true;
+    }
     bool is_local = rows->table.chunk.type == CHUNK_LOCAL_BLOCKS;
-    uint64_t base = has_deaths(rows) ? span.from : POSITION_NEVER;
-    uint64_t mask = has_deaths(rows) ? UINT64_MAX : 0;
     for (size_t row = 0; row < rows->count; row++)
-        values[row] = (values[row] & mask) + (is_local ? births[row] : base);
-    return !has_deaths(rows) || all_below(values, rows->count, span.to);
+        values[row] += is_local ? births[row] : span.from;
+    return all_below(values, rows->count, span.to);
 }
 
 static void restore_addresses(const struct block_rows *rows, uint64_t *values) {
     const uint64_t *sizes = block_rows_column(rows, BLOCK_SIZE);
     uint64_t last[ADDRESS_CLASSES] = {0};
-    for (size_t row = 0, count = rows->count; row < count; row++)
-        values[row] = last[address_class(sizes[row])] += zigzag_decode(values[row]);
+    for (size_t row = 0, count = rows->count; row < count; row++) {
+        uint64_t *previous = &last[address_class(sizes[row])];
+        *previous += zigzag_decode(values[row]);
+        values[row] = *previous;
+    }
 }
 
 static void restore_birth_times(const struct block_rows *rows, uint64_t *values) {
     const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
     uint64_t first = span_of(rows)->positions.from, tick = 0;
-    bool is_stored = has_older_blocks(rows);
+    if (!has_older_blocks(rows)) {
+        for (size_t row = 0; row < rows->count; row++)
+            values[row] = rows->times.ns[births[row] - first];
+        return;
+    }
     for (size_t row = 0; row < rows->count; row++) {
         tick += values[row];
-        values[row] = is_stored ? tick * rows->trace->tick_ns : rows->times.ns[births[row] - first];
+        values[row] = tick * rows->trace->tick_ns;
     }
 }
 
@@ -128,12 +141,18 @@ static bool restore(struct block_rows *rows, enum block_column column) {
 
 // A column depends only on earlier ones.
 static unsigned with_dependencies(const struct block_rows *rows, unsigned wanted) {
-    wanted |= wanted & WANT_DEATH_TIME ? WANT_DEATH : 0;
-    wanted |= wanted & WANT_FREE_THREAD ? WANT_THREAD : 0;
-    wanted |= wanted & WANT_FREE_STACK ? WANT_SITE : 0;
-    wanted |= wanted & WANT_ADDRESS ? WANT_SIZE : 0;
-    wanted |= wanted & WANT_SIZE && catalog_sample_bytes(&rows->trace->catalog) ? WANT_BIRTH : 0;
-    wanted |= wanted & (WANT_BIRTH_TIME | WANT_DEATH) && !has_older_blocks(rows) ? WANT_BIRTH : 0;
+    if (wanted & WANT_DEATH_TIME)
+        wanted |= WANT_DEATH;
+    if (wanted & WANT_FREE_THREAD)
+        wanted |= WANT_THREAD;
+    if (wanted & WANT_FREE_STACK)
+        wanted |= WANT_SITE;
+    if (wanted & WANT_ADDRESS)
+        wanted |= WANT_SIZE;
+    if (wanted & WANT_SIZE && catalog_sample_bytes(&rows->trace->catalog))
+        wanted |= WANT_BIRTH; // A sample's weight depends on it.
+    if (wanted & (WANT_BIRTH_TIME | WANT_DEATH) && !has_older_blocks(rows))
+        wanted |= WANT_BIRTH;
     return wanted;
 }
 

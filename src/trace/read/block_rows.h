@@ -19,11 +19,12 @@ enum {
     WANT_BIRTH_TIME = 1 << BLOCK_BIRTH_TIME, // In nanoseconds.
     WANT_FREE_STACK = 1 << BLOCK_FREE_STACK,
     WANT_FREE_THREAD = 1 << BLOCK_FREE_THREAD,
-    WANT_DEATH_TIME = 1 << BLOCK_COLUMNS,
+    WANT_DEATH_TIME = 1 << BLOCK_COLUMNS, // Not a column: it comes from the span's times.
 
     WANT_ABOUT_DEATH = WANT_DEATH | WANT_FREE_STACK | WANT_FREE_THREAD | WANT_DEATH_TIME,
-    WANT_EVERYTHING = 2 * WANT_DEATH_TIME - 1,
-    WANT_BLOCK = WANT_EVERYTHING & ~WANT_ABOUT_DEATH,
+    WANT_BLOCK = WANT_BIRTH | WANT_SIZE | WANT_ADDRESS | WANT_SITE | WANT_THREAD | WANT_SCOPE |
+                 WANT_FLAGS | WANT_GROWTH | WANT_BIRTH_TIME,
+    WANT_EVERYTHING = WANT_BLOCK | WANT_ABOUT_DEATH,
 };
 
 struct block_rows {
@@ -66,7 +67,7 @@ static inline struct amount block_rows_weight(const struct block_rows *rows, siz
     uint64_t sample_bytes = catalog_sample_bytes(&rows->trace->catalog);
     return UNLIKELY(sample_bytes)
                ? weight_estimate(sample_bytes, size, block_rows_column(rows, BLOCK_BIRTH)[row])
-               : (struct amount){size, 1};
+               : (struct amount){.bytes = size, .count = 1};
 }
 
 // Needs WANT_DEATH_TIME. The trace's end for a block that never dies.

@@ -1,6 +1,5 @@
 #include "trace/read/chunk_list.h"
 
-#include "base/os/file.h"
 #include "trace/read/table.h"
 #include <string.h>
 
@@ -15,18 +14,19 @@ static void add_chunk(struct chunk_list *list, struct chunk chunk) {
         array_push(&list->by_type[chunk.type], chunk);
 }
 
-static bool find_last_directory(int fd, uint64_t file_bytes, struct chunk *directory) {
+static bool find_last_directory(struct source *source, uint64_t file_bytes,
+                                struct chunk *directory) {
     struct chunk trailer;
     struct error ignored;
     CLEANUP(array_cleanup) byte_array buffer = {0};
     if (file_bytes < TRACE_HEADER_BYTES + CHUNK_TRAILER_BYTES ||
-        !chunk_read_header(fd, file_bytes - CHUNK_TRAILER_BYTES, &trailer) ||
+        !chunk_read_header(source, file_bytes - CHUNK_TRAILER_BYTES, &trailer) ||
         trailer.type != CHUNK_TRAILER || chunk_end(&trailer) != file_bytes ||
-        !chunk_read(fd, &trailer, &buffer, &ignored))
+        !chunk_read(source, &trailer, &buffer, &ignored))
         return false;
-    struct cursor payload = {buffer.items + CHUNK_HEADER_BYTES, trailer.size};
+    struct cursor payload = {.position = buffer.items + CHUNK_HEADER_BYTES, .left = trailer.size};
     uint64_t offset = cursor_fixed(&payload, sizeof offset);
-    return offset < trailer.offset && chunk_read_header(fd, offset, directory) &&
+    return offset < trailer.offset && chunk_read_header(source, offset, directory) &&
            directory->type == CHUNK_DIRECTORY && chunk_end(directory) <= trailer.offset;
 }
 
@@ -51,9 +51,9 @@ static bool read_entries(const struct table *table, chunk_array *reversed) {
     return rows != 0;
 }
 
-static bool read_directories(struct chunk_list *list, int fd, uint64_t file_bytes) {
+static bool read_directories(struct chunk_list *list, struct source *source, uint64_t file_bytes) {
     struct chunk directory;
-    if (!find_last_directory(fd, file_bytes, &directory))
+    if (!find_last_directory(source, file_bytes, &directory))
         return false;
     list->last_directory = directory;
     list->finished_bytes = file_bytes;
@@ -63,7 +63,7 @@ static bool read_directories(struct chunk_list *list, int fd, uint64_t file_byte
     // A directory's first entry is the directory before it, if there is one.
     do {
         if ((uint64_t)directory.rows * CHUNK_HEADER_BYTES > directory.offset ||
-            !table_load_all(&table, fd, &directory, ENTRY_COLUMNS, &ignored) ||
+            !table_load_all(&table, source, &directory, ENTRY_COLUMNS, &ignored) ||
             !read_entries(&table, &reversed))
             return false;
         directory = *array_last(&reversed);
@@ -87,15 +87,20 @@ static bool stands_alone(const struct chunk *chunk) {
 }
 
 // Symbols are being added after a trailer, or that was cut short.
-static bool is_unfinished_addition(int fd, uint64_t offset, uint64_t file_bytes) {
+static bool is_unfinished_addition(struct source *source, uint64_t offset, uint64_t file_bytes) {
     static const char start[] = TRACE_CHUNK_MAGIC "\x09";
     _Static_assert(CHUNK_SYMBOLS == 9, "it starts with their type");
     char found[sizeof start];
     size_t size = min_u64(sizeof start, file_bytes - offset);
-    return file_read_at(fd, found, size, offset) && memcmp(found, start, size) == 0;
+    return source_try_read(source, offset, found, size) && memcmp(found, start, size) == 0;
 }
 
-static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
+// Goes from header to header, for a file with no sound directory or one that is to be checked.
+//
+// A span's own row comes after all its chunks, so whatever whole chunks there are make a sound
+// trace. After a damaged chunk that others may depend on, only symbols are taken: they name frames
+// from before it too. Symbols after a trailer count only once a later trailer vouches for them.
+static bool walk(struct chunk_list *list, struct source *source, uint64_t file_bytes, bool verify,
                  struct error *err) {
     CLEANUP(array_cleanup) byte_array buffer = {0};
     struct chunk chunk = {0};
@@ -104,21 +109,23 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
     struct chunk directory = {0};
     size_t finished_symbols = 0;
     for (; file_bytes - offset >= CHUNK_HEADER_BYTES; offset = chunk_end(&chunk)) {
-        if (!chunk_read_header(fd, offset, &chunk)) {
+        if (!chunk_read_header(source, offset, &chunk)) {
             note_flaw(list, FILE_DAMAGED, offset);
             break;
         }
         if (chunk_end(&chunk) > file_bytes)
             break;
-        directory = chunk.type == CHUNK_DIRECTORY ? chunk : directory;
-        if ((ends_with_trailer = chunk.type == CHUNK_TRAILER)) {
+        if (chunk.type == CHUNK_DIRECTORY)
+            directory = chunk;
+        ends_with_trailer = chunk.type == CHUNK_TRAILER;
+        if (ends_with_trailer) {
             list->last_directory = directory;
             list->finished_bytes = chunk_end(&chunk);
             finished_symbols = list->by_type[CHUNK_SYMBOLS].count;
         }
         if (is_past_loss && chunk.type != CHUNK_SYMBOLS)
             continue;
-        if (verify && !chunk_read(fd, &chunk, &buffer, err)) {
+        if (verify && !chunk_read(source, &chunk, &buffer, err)) {
             if (err->kind != ERROR_DAMAGED)
                 return false;
             note_flaw(list, FILE_DAMAGED, offset);
@@ -130,15 +137,15 @@ static bool walk(struct chunk_list *list, int fd, uint64_t file_bytes, bool veri
     if (ends_with_trailer && offset == file_bytes)
         return true;
     if (list->state == FILE_WHOLE && list->finished_bytes &&
-        is_unfinished_addition(fd, list->finished_bytes, file_bytes))
+        is_unfinished_addition(source, list->finished_bytes, file_bytes))
         list->by_type[CHUNK_SYMBOLS].count = finished_symbols;
     else
-        note_flaw(list, file_is_locked(fd) ? FILE_GROWING : FILE_CUT, offset);
+        note_flaw(list, source_is_being_written(source) ? FILE_GROWING : FILE_CUT, offset);
     return true;
 }
 
-bool chunk_list_read(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
-                     struct error *err) {
-    return (!verify && read_directories(list, fd, file_bytes)) ||
-           walk(list, fd, file_bytes, verify, err);
+bool chunk_list_read(struct chunk_list *list, struct source *source, uint64_t file_bytes,
+                     bool verify, struct error *err) {
+    return (!verify && read_directories(list, source, file_bytes)) ||
+           walk(list, source, file_bytes, verify, err);
 }

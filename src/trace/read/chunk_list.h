@@ -23,6 +23,6 @@ struct chunk_list {
 };
 
 // `verify` reads every chunk, and leaves out all that depends on a damaged one.
-bool chunk_list_read(struct chunk_list *list, int fd, uint64_t file_bytes, bool verify,
-                     struct error *err);
+bool chunk_list_read(struct chunk_list *list, struct source *source, uint64_t file_bytes,
+                     bool verify, struct error *err);
 void chunk_list_free(struct chunk_list *list);

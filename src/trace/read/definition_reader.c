@@ -34,9 +34,11 @@ static struct text_id text(struct reader *reader, size_t column) {
 }
 
 static uint64_t stepped(struct reader *reader, size_t column) {
-    return reader->previous += zigzag_decode(value(reader, column));
+    reader->previous += zigzag_decode(value(reader, column));
+    return reader->previous;
 }
 
+// Gives the next row its depth. False if its parent is not an earlier row, or is too deep.
 static bool nest_under(struct reader *reader, uint64_t parent, uint32_t max_depth) {
     if (parent >= reader->depths.count || reader->depths.items[parent] >= max_depth)
         return false;
@@ -47,14 +49,15 @@ static bool nest_under(struct reader *reader, uint64_t parent, uint32_t max_dept
 static bool read_property(struct reader *reader) {
     uint64_t key = value(reader, PROPERTY_KEY);
     if (key < PROPERTY_COUNT)
-        reader->catalog->properties[key] =
-            (struct property_value){value(reader, PROPERTY_NUMBER), text(reader, PROPERTY_TEXT)};
+        reader->catalog->properties[key] = (struct property_value){
+            .number = value(reader, PROPERTY_NUMBER), .text = text(reader, PROPERTY_TEXT)};
     return true;
 }
 
 static bool read_module(struct reader *reader) {
     array_push(&reader->catalog->modules,
-               (struct module){text(reader, MODULE_PATH), text(reader, MODULE_BUILD_ID)});
+               (struct module){.path = text(reader, MODULE_PATH),
+                               .build_id = text(reader, MODULE_BUILD_ID)});
     return true;
 }
 
@@ -69,22 +72,25 @@ static bool read_stack(struct reader *reader) {
     struct catalog *catalog = reader->catalog;
     uint64_t parent = catalog->stacks.count - value(reader, STACK_PARENT_DISTANCE);
     uint64_t frame = value(reader, STACK_FRAME);
-    array_push(&catalog->stacks, (struct stack){{(uint32_t)parent}, {(uint32_t)frame}});
+    array_push(&catalog->stacks,
+               (struct stack){.parent = {(uint32_t)parent}, .frame = {(uint32_t)frame}});
     return frame && frame < catalog->frames.count && nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
 
 static bool read_heap(struct reader *reader) {
     uint64_t parent = value(reader, HEAP_PARENT);
-    array_push(&reader->catalog->heaps, (struct heap){text(reader, HEAP_NAME),
-                                                      {(uint32_t)parent},
-                                                      (uint32_t)value(reader, HEAP_FLAGS)});
+    array_push(&reader->catalog->heaps,
+               (struct heap){.name = text(reader, HEAP_NAME),
+                             .parent = {(uint32_t)parent},
+                             .flags = (uint32_t)value(reader, HEAP_FLAGS)});
     return nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
 
 static bool read_site(struct reader *reader) {
     struct catalog *catalog = reader->catalog;
     uint64_t heap = value(reader, SITE_HEAP), stack = stepped(reader, SITE_STACK_STEP);
-    array_push(&catalog->sites, (struct site){{(uint32_t)heap}, {(uint32_t)stack}});
+    array_push(&catalog->sites,
+               (struct site){.heap = {(uint32_t)heap}, .stack = {(uint32_t)stack}});
     return heap && heap < catalog->heaps.count && stack < catalog->stacks.count;
 }
 
@@ -102,9 +108,9 @@ static bool read_thread(struct reader *reader) {
 
 static bool read_scope(struct reader *reader) {
     uint64_t parent = reader->catalog->scopes.count - value(reader, SCOPE_PARENT_DISTANCE);
-    array_push(
-        &reader->catalog->scopes,
-        (struct scope){{(uint32_t)parent}, text(reader, SCOPE_KIND), text(reader, SCOPE_TEXT)});
+    array_push(&reader->catalog->scopes, (struct scope){.parent = {(uint32_t)parent},
+                                                        .kind = text(reader, SCOPE_KIND),
+                                                        .text = text(reader, SCOPE_TEXT)});
     return nest_under(reader, parent, TRACE_MAX_DEPTH);
 }
 
@@ -118,8 +124,9 @@ static bool read_symbol(struct reader *reader) {
         (level && (frame != previous_frame || level != catalog->frames.items[frame].symbol_count)))
         return false;
     catalog_add_symbol(catalog, (struct frame_id){(uint32_t)frame}, level,
-                       (struct symbol){text(reader, SYMBOL_FUNCTION), text(reader, SYMBOL_FILE),
-                                       (uint32_t)value(reader, SYMBOL_LINE)});
+                       (struct symbol){.function = text(reader, SYMBOL_FUNCTION),
+                                       .file = text(reader, SYMBOL_FILE),
+                                       .line = (uint32_t)value(reader, SYMBOL_LINE)});
     return true;
 }
 
@@ -127,15 +134,15 @@ static const struct {
     bool (*read_row)(struct reader *);
     size_t column_count;
 } KINDS[] = {
-    [CHUNK_PROPERTIES] = {read_property, PROPERTY_COLUMNS},
-    [CHUNK_MODULES] = {read_module, MODULE_COLUMNS},
-    [CHUNK_FRAMES] = {read_frame, FRAME_COLUMNS},
-    [CHUNK_STACKS] = {read_stack, STACK_COLUMNS},
-    [CHUNK_HEAPS] = {read_heap, HEAP_COLUMNS},
-    [CHUNK_SITES] = {read_site, SITE_COLUMNS},
-    [CHUNK_THREADS] = {read_thread, THREAD_COLUMNS},
-    [CHUNK_SCOPES] = {read_scope, SCOPE_COLUMNS},
-    [CHUNK_SYMBOLS] = {read_symbol, SYMBOL_COLUMNS},
+    [CHUNK_PROPERTIES] = {.read_row = read_property, .column_count = PROPERTY_COLUMNS},
+    [CHUNK_MODULES] = {.read_row = read_module, .column_count = MODULE_COLUMNS},
+    [CHUNK_FRAMES] = {.read_row = read_frame, .column_count = FRAME_COLUMNS},
+    [CHUNK_STACKS] = {.read_row = read_stack, .column_count = STACK_COLUMNS},
+    [CHUNK_HEAPS] = {.read_row = read_heap, .column_count = HEAP_COLUMNS},
+    [CHUNK_SITES] = {.read_row = read_site, .column_count = SITE_COLUMNS},
+    [CHUNK_THREADS] = {.read_row = read_thread, .column_count = THREAD_COLUMNS},
+    [CHUNK_SCOPES] = {.read_row = read_scope, .column_count = SCOPE_COLUMNS},
+    [CHUNK_SYMBOLS] = {.read_row = read_symbol, .column_count = SYMBOL_COLUMNS},
 };
 
 bool definitions_read(struct trace *trace, struct error *err) {
@@ -144,9 +151,10 @@ bool definitions_read(struct trace *trace, struct error *err) {
         reader.depths.count = 0;
         array_push(&reader.depths, 0);
         array_each (chunk, &trace->chunks.by_type[type]) {
-            if (!table_load_all(&reader.table, trace->fd, chunk, KINDS[type].column_count, err))
+            if (!table_load_all(&reader.table, trace->source, chunk, KINDS[type].column_count, err))
                 return false;
-            reader.previous = reader.text_ids.count = 0;
+            reader.previous = 0;
+            reader.text_ids.count = 0;
             array_extend(&reader.text_ids, reader.table.texts.count);
             for (reader.row = 0; reader.row < chunk->rows; reader.row++)
                 if (!KINDS[type].read_row(&reader))

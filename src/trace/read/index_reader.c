@@ -14,7 +14,9 @@ static uint64_t time_at(const struct trace *trace, const struct table *table, si
 // A span has at most one chunk of each of these types.
 static uint64_t rows_in(const struct trace *trace, enum chunk_type type, size_t span) {
     struct chunk_slice chunks = trace_chunks(trace, type, span, span + 1);
-    return chunks.count > 1 ? MAX_POSITION : chunks.count ? chunks.items[0].rows : 0;
+    if (chunks.count > 1)
+        return MAX_POSITION; // No span claims so many, so this one counts as damaged.
+    return chunks.count ? chunks.items[0].rows : 0;
 }
 
 static bool matches_its_chunks(const struct trace *trace, const struct span *span, size_t number) {
@@ -31,23 +33,25 @@ static bool holds_peak(const struct span *span, struct peak peak) {
            peak.time_ns <= span->last_ns;
 }
 
+// These return whether the row makes sense.
 static bool add_span(struct trace *trace, const struct table *table, size_t row) {
     uint32_t number = (uint32_t)trace->spans.count;
     uint64_t position = table_value(table, row, SPAN_POSITION);
     uint64_t completed = table_value(table, row, SPAN_COMPLETED_CHECKPOINT);
     bool has_totals = trace_chunks(trace, CHUNK_SITE_TOTALS, number, number + (size_t)1).count;
-    struct span before = number ? *array_last(&trace->spans) : (struct span){{position, position}};
+    struct span before = number ? *array_last(&trace->spans)
+                                : (struct span){.positions = {.from = position, .to = position}};
     struct span span = {
-        .positions = {position, position + table_value(table, row, SPAN_OPERATIONS)},
+        .positions = {.from = position, .to = position + table_value(table, row, SPAN_OPERATIONS)},
         .events_before = before.events_before + before.events,
         .events = table_value(table, row, SPAN_EVENTS),
         .allocations = table_value(table, row, SPAN_ALLOCATIONS),
         .first_ns = time_at(trace, table, row, SPAN_FIRST_TIME),
         .last_ns = time_at(trace, table, row, SPAN_LAST_TIME),
         .bytes = table_value(table, row, SPAN_BYTES),
-        .peak = {table_value(table, row, SPAN_PEAK_BYTES),
-                 table_value(table, row, SPAN_PEAK_POSITION),
-                 time_at(trace, table, row, SPAN_PEAK_TIME)},
+        .peak = {.bytes = table_value(table, row, SPAN_PEAK_BYTES),
+                 .position = table_value(table, row, SPAN_PEAK_POSITION),
+                 .time_ns = time_at(trace, table, row, SPAN_PEAK_TIME)},
         .low_address = table_value(table, row, SPAN_LOW_ADDRESS),
         .high_address = table_value(table, row, SPAN_HIGH_ADDRESS),
         .oldest_birth = table_value(table, row, SPAN_OLDEST_BIRTH),
@@ -66,11 +70,12 @@ static bool add_level(struct trace *trace, const struct table *table, size_t row
         return true; // The file was cut before that span's own row.
     struct span *span = &trace->spans.items[number];
     uint64_t heap = table_value(table, row, LEVEL_HEAP);
-    struct span_level level = {
-        {(uint32_t)heap},
-        {table_value(table, row, LEVEL_BYTES), table_value(table, row, LEVEL_COUNT)},
-        {table_value(table, row, LEVEL_PEAK_BYTES), table_value(table, row, LEVEL_PEAK_POSITION),
-         time_at(trace, table, row, LEVEL_PEAK_TIME)}};
+    struct span_level level = {.heap = {(uint32_t)heap},
+                               .live = {.bytes = table_value(table, row, LEVEL_BYTES),
+                                        .count = table_value(table, row, LEVEL_COUNT)},
+                               .peak = {.bytes = table_value(table, row, LEVEL_PEAK_BYTES),
+                                        .position = table_value(table, row, LEVEL_PEAK_POSITION),
+                                        .time_ns = time_at(trace, table, row, LEVEL_PEAK_TIME)}};
     if (span->level_count++ == 0)
         span->first_level = (uint32_t)trace->levels.count;
     array_push(&trace->levels, level);
@@ -83,7 +88,7 @@ static bool read_rows(struct trace *trace, enum chunk_type type, size_t column_c
                       struct error *err) {
     CLEANUP(table_free) struct table table = {0};
     array_each (chunk, &trace->chunks.by_type[type]) {
-        if (!table_load_all(&table, trace->fd, chunk, column_count, err))
+        if (!table_load_all(&table, trace->source, chunk, column_count, err))
             return false;
         for (size_t row = 0; row < chunk->rows; row++)
             if (!add(trace, &table, row))
@@ -104,13 +109,14 @@ static bool check_chunk_order(const struct trace *trace, struct error *err) {
 
 static void add_up(struct trace *trace) {
     const struct span *first = &trace->spans.items[0], *last = array_last(&trace->spans);
-    trace->positions = (struct interval){first->positions.from, last->positions.to};
+    trace->positions = (struct interval){.from = first->positions.from, .to = last->positions.to};
     trace->start_ns = first->first_ns;
     trace->end_ns =
         max_u64(last->last_ns,
                 min_u64(trace->catalog.properties[PROPERTY_END_TIME].number, LATEST_TIME_NS));
     trace->events = last->events_before + last->events;
-    trace->peak = (struct peak){0, trace->positions.from, trace->start_ns};
+    trace->peak =
+        (struct peak){.bytes = 0, .position = trace->positions.from, .time_ns = trace->start_ns};
     array_extend(&trace->heaps, trace->catalog.heaps.count);
     array_each (heap, &trace->heaps)
         heap->peak = trace->peak;

@@ -2,6 +2,6 @@
 // spans follow each other in position and in time, and agree with their chunks on the rows.
 #pragma once
 
-#include "trace/read/trace.h"
+#include "trace/read/contents.h"
 
 bool index_read(struct trace *trace, struct error *err);

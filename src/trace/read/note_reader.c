@@ -43,7 +43,7 @@ bool notes_each(const struct trace *trace, enum note_group group, size_t from, s
     struct chunk_slice chunks = trace_chunks(trace, (enum chunk_type)(CHUNK_NOTES + group), from,
                                              min_u64(to, trace->spans.count));
     array_each (chunk, &chunks) {
-        if (!table_load_all(&table, trace->fd, chunk, NOTE_COLUMNS, err))
+        if (!table_load_all(&table, trace->source, chunk, NOTE_COLUMNS, err))
             return false;
         for (size_t row = 0; row < chunk->rows; row++) {
             if (!is_sound(trace, &table, row))

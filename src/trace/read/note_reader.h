@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/model/note.h"
-#include "trace/read/trace.h"
+#include "trace/read/contents.h"
 
 // The note and its text last for the call. Its ids are in range, and its position in the trace.
 typedef bool note_visitor(void *context, const struct note *note, struct error *err);

@@ -23,7 +23,8 @@ bool span_operations_load_tables(struct span_operations *operations, const struc
     return true;
 }
 
-// Returns false when two rows claim one position.
+// Each row says at which position it is born or dies, so the order is found with no sorting: every
+// operation is put straight in its place. Returns false when two rows claim one position.
 static bool place(struct span_operations *operations, uint64_t first, enum span_table table,
                   bool is_death) {
     const struct block_rows *rows = &operations->tables[table];
@@ -32,7 +33,8 @@ static bool place(struct span_operations *operations, uint64_t first, enum span_
     for (uint32_t row = 0; row < rows->count; row++) {
         struct operation *operation = &operations->order.items[positions[row] - first];
         was_free &= operation->table == SPAN_TABLES;
-        *operation = (struct operation){row % TABLE_MAX_ROWS, table & 3, is_death};
+        *operation = (struct operation){
+            .row = row % TABLE_MAX_ROWS, .table = table & 3, .is_death = is_death};
     }
     return was_free;
 }
@@ -45,6 +47,7 @@ bool span_operations_load(struct span_operations *operations, const struct trace
     size_t count = positions.to - positions.from;
     array_reserve(&operations->order, count + 1);
     operations->order.count = count;
+    // All ones make `table` SPAN_TABLES, which marks a position that no row has claimed.
     memset(operations->order.items, 0xff, count * sizeof *operations->order.items);
     // There are as many claims as positions, so with no clash every position is claimed.
     return (place(operations, positions.from, SPAN_LOCAL, false) &&

@@ -4,6 +4,7 @@
 
 #include "trace/read/block_rows.h"
 
+// Blocks that are born and die in the span, those that outlive it, and older ones that die in it.
 enum span_table { SPAN_LOCAL, SPAN_BIRTHS, SPAN_DEATHS, SPAN_TABLES };
 
 struct operation {

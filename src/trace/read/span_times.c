@@ -10,7 +10,7 @@ bool span_times_load(struct span_times *times, const struct trace *trace, size_t
     if (times->loaded_span == span || chunks.count == 0)
         return true;
     times->loaded_span = 0;
-    if (!table_load_all(&times->table, trace->fd, chunks.items, 1, err))
+    if (!table_load_all(&times->table, trace->source, chunks.items, 1, err))
         return false;
     uint64_t *values = times->table.columns[0].items;
     uint64_t tick_ns = trace->tick_ns, time_ns = trace->spans.items[span].first_ns;

@@ -1,8 +1,8 @@
 // The time of each operation of one span. A zeroed struct is ready, and reuses its memory.
 #pragma once
 
+#include "trace/read/contents.h"
 #include "trace/read/table.h"
-#include "trace/read/trace.h"
 
 struct span_times {
     struct table table;

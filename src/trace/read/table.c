@@ -45,11 +45,13 @@ static const uint8_t *unpack(struct table *table, struct plane plane, size_t siz
     return unpacked == size ? out->items : NULL;
 }
 
-bool table_load(struct table *table, int fd, const struct chunk *chunk, struct error *err) {
+bool table_load(struct table *table, struct source *source, const struct chunk *chunk,
+                struct error *err) {
     table->chunk = *chunk;
-    if (!chunk_read(fd, chunk, &table->file_bytes, err))
+    if (!chunk_read(source, chunk, &table->file_bytes, err))
         return false;
-    struct cursor cursor = {table->file_bytes.items + CHUNK_HEADER_BYTES, chunk->size};
+    struct cursor cursor = {.position = table->file_bytes.items + CHUNK_HEADER_BYTES,
+                            .left = chunk->size};
     table->text_start = cursor;
     uint64_t text_bytes = cursor_varint(&cursor);
     cursor.failed |= text_bytes > TABLE_MAX_TEXT_BYTES ||
@@ -121,9 +123,9 @@ static bool decode_texts(struct table *table, struct error *err) {
     return true;
 }
 
-bool table_load_all(struct table *table, int fd, const struct chunk *chunk, size_t column_count,
-                    struct error *err) {
-    if (!table_load(table, fd, chunk, err) || !decode_texts(table, err))
+bool table_load_all(struct table *table, struct source *source, const struct chunk *chunk,
+                    size_t column_count, struct error *err) {
+    if (!table_load(table, source, chunk, err) || !decode_texts(table, err))
         return false;
     for (size_t column = 0; column < column_count; column++)
         if (!table_decode(table, column, err))

@@ -17,14 +17,15 @@ struct table {
 
 void table_free(struct table *table);
 
-bool table_load(struct table *table, int fd, const struct chunk *chunk, struct error *err);
+bool table_load(struct table *table, struct source *source, const struct chunk *chunk,
+                struct error *err);
 
 // Into table->columns[column]. A column that the chunk lacks is all zeros.
 bool table_decode(struct table *table, size_t column, struct error *err);
 
 // Loads the chunk, and decodes its texts and its first `column_count` columns.
-bool table_load_all(struct table *table, int fd, const struct chunk *chunk, size_t column_count,
-                    struct error *err);
+bool table_load_all(struct table *table, struct source *source, const struct chunk *chunk,
+                    size_t column_count, struct error *err);
 
 static inline uint64_t table_value(const struct table *table, size_t row, size_t column) {
     return table->columns[column].items[row];

@@ -12,9 +12,12 @@ static bool write_symbols(const struct trace *trace, const frame_id_array *frame
     CLEANUP(chunk_writer_free) struct chunk_writer writer = {0};
     chunk_writer_resume(&writer, fd, end, (uint32_t)trace->spans.count,
                         is_whole ? &trace->chunks.last_directory : NULL);
-    CLEANUP(definition_writer_free) struct definition_writer definitions = {&trace->catalog};
+    CLEANUP(definition_writer_free)
+    struct definition_writer definitions = {.catalog = &trace->catalog};
+    // The properties are in the file already.
     memcpy(definitions.written_properties, trace->catalog.properties,
            sizeof definitions.written_properties);
+    // The catalog was read from this file, so its ids are the file's.
     for (uint32_t frame = 0; frame < trace->catalog.frames.count; frame++)
         array_push(&definitions.ids[DEFINE_FRAME].in_file, frame);
     array_each (frame, frames)

@@ -29,6 +29,7 @@ static bool has_died_since(const struct block_life *life, uint64_t position) {
            life->death.position != POSITION_NEVER;
 }
 
+// If a block is live at any bookmark, it is live at the first one after its birth.
 static bool is_needed(const struct bookmarks *bookmarks, const struct block_life *life) {
     size_t next = first_after(bookmarks, life->block.birth);
     return next < bookmarks->positions.count &&
@@ -39,7 +40,8 @@ void bookmarks_remove(struct bookmarks *bookmarks, uint64_t position) {
     u64_array *positions = &bookmarks->positions;
     size_t after = first_after(bookmarks, position), kept = 0;
     memmove(positions->items + after - 1, positions->items + after,
-            (positions->count-- - after) * sizeof *positions->items);
+            (positions->count - after) * sizeof *positions->items);
+    positions->count--;
     array_each (life, &bookmarks->dead)
         if (is_needed(bookmarks, life))
             bookmarks->dead.items[kept++] = *life;
@@ -63,14 +65,13 @@ void bookmarks_each_live(const struct bookmarks *bookmarks, const struct live_ta
     array_each (block, &live->blocks)
         if (id_is_set(block->site) && block->birth < position)
             visit(context, block);
-    const struct {
-        const struct block_life *items;
-        size_t count;
-    } lists[] = {{bookmarks->dead.items, bookmarks->dead.count},
-                 {span->births.items, span->births.count},
-                 {span->deaths.items, span->deaths.count}};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        array_each (life, &lists[i])
-            if (has_died_since(life, position))
-                visit(context, &life->block);
+    array_each (life, &bookmarks->dead)
+        if (has_died_since(life, position))
+            visit(context, &life->block);
+    array_each (life, &span->births)
+        if (has_died_since(life, position))
+            visit(context, &life->block);
+    array_each (life, &span->deaths)
+        if (has_died_since(life, position))
+            visit(context, &life->block);
 }

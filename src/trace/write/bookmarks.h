@@ -1,5 +1,11 @@
 // Recent positions whose live blocks can still be listed while the run goes on. A zeroed set is
 // empty.
+//
+// A forked child may ask, some time after the fork, for the blocks that were live then. Copying
+// them at every fork would cost too much, since most children never ask. So only the position is
+// kept. A block that was live there is either live still, or has died since: in the current span,
+// whose buffer has it, or in an earlier one. Before a span is cleared, the dead blocks that some
+// bookmark needs are copied here, and they are dropped with the last such bookmark.
 #pragma once
 
 #include "trace/write/span_buffer.h"

@@ -1,5 +1,6 @@
+#include "trace/write/builder.h"
+
 #include "trace/model/note_cells.h"
-#include "trace/write/builder_operations.h"
 
 // Small spans let a small --keep be met closely.
 enum { KEPT_BYTES_PER_OPERATION = 512, MIN_KEPT_SPAN_OPERATIONS = 128 };
@@ -12,8 +13,10 @@ void builder_init(struct builder *builder, struct catalog *catalog, struct outpu
         operations = min_u64(operations, max_u64(options.keep_bytes / KEPT_BYTES_PER_OPERATION,
                                                  MIN_KEPT_SPAN_OPERATIONS));
     *builder = (struct builder){.catalog = catalog};
-    builder->source =
-        (struct writer_source){catalog, &builder->live, options.tick_ns, (uint32_t)operations};
+    builder->source = (struct writer_source){.catalog = catalog,
+                                             .live = &builder->live,
+                                             .tick_ns = options.tick_ns,
+                                             .span_operations = (uint32_t)operations};
     rotation_init(&builder->files, file, &builder->source, options.keep_bytes);
     array_reserve(&builder->span.times_ns, operations);
     array_reserve(&builder->span.births, operations);
@@ -46,13 +49,14 @@ void builder_free(struct builder *builder) {
 
 static void clear_span(struct span_buffer *span) {
     span->position += span->times_ns.count;
-    span->times_ns.count = span->births.count = span->deaths.count = span->event_count = 0;
+    span->times_ns.count = span->births.count = span->deaths.count = 0;
+    span->event_count = 0;
     clear_notes(span);
     span->snapshot = NULL;
     array_each (heap, &span->changed_heaps)
         span->levels.items[heap->value].has_changed = false;
     span->changed_heaps.count = 0;
-    builder_start_level(span, &span->total);
+    span_buffer_start_level(span, &span->total);
 }
 
 static void push_note(void *span_buffer, const struct note *note) {
@@ -65,13 +69,16 @@ static bool start_file(struct builder *builder, struct error *err) {
     struct span_buffer *span = &builder->span;
     for_each_id (struct heap_id, heap, &span->levels)
         if (span->levels.items[heap.value].live.count)
-            builder_level_to_change(span, heap);
+            span_buffer_level_to_change(span, heap);
     trace_live_state_each(&builder->live_state, push_note, span);
     bool is_started = rotation_start_file(&builder->files, span, err);
     clear_span(span);
     return is_started;
 }
 
+// Frees the ids of the ended threads that no live block refers to, so that a program that starts
+// threads for ever does not grow the catalog. It walks all live blocks, so it waits until enough
+// threads have ended to pay for that, and for the bookmarks, whose dead blocks name threads too.
 static void sweep_threads(struct builder *builder) {
     size_t worth_sweeping = 2 * builder->threads_left_by_sweep + MIN_THREADS_TO_SWEEP +
                             builder->live.blocks.count / BLOCKS_SWEPT_PER_THREAD;
@@ -80,7 +87,8 @@ static void sweep_threads(struct builder *builder) {
     CLEANUP(memory_cleanup)
     bool *is_used = memory_zeroed(builder->catalog->threads.count, sizeof *is_used);
     array_each (block, &builder->live.blocks)
-        is_used[block->thread.value] |= id_is_set(block->site);
+        if (id_is_set(block->site))
+            is_used[block->thread.value] = true;
     size_t kept = 0;
     array_each (thread, &builder->ended_threads) {
         if (is_used[thread->value]) {
@@ -97,8 +105,8 @@ static void sweep_threads(struct builder *builder) {
 void builder_end_span(struct builder *builder) {
     struct error *err = &builder->failure;
     builder->events_written += builder->span.event_count;
-    builder->has_failed =
-        builder->has_failed || !rotation_put_span(&builder->files, &builder->span, err);
+    if (!builder->has_failed)
+        builder->has_failed = !rotation_put_span(&builder->files, &builder->span, err);
     bookmarks_end_span(&builder->bookmarks, &builder->span);
     clear_span(&builder->span);
     if (!builder->has_failed && rotation_wants_next_file(&builder->files))
@@ -112,7 +120,8 @@ void builder_inherit_block(struct builder *builder, const struct block *block) {
     if (cursor.block)
         return;
     *live_table_insert(&builder->live, &cursor) = *block;
-    builder_count_block(builder, block, 1);
+    span_buffer_count(&builder->span, builder->catalog, block->site,
+                      block_weight(builder->catalog, block));
 }
 
 void builder_inherit_note(struct builder *builder, const struct note *note) {
@@ -148,7 +157,7 @@ void builder_add_snapshot(struct builder *builder, const struct snapshot *snapsh
                                             .snapshot = {.block_count = snapshot->blocks.count,
                                                          .edge_count = snapshot->edges.count,
                                                          .pause_ns = pause_ns}});
-    if (builder->span.snapshot)
+    if (builder->span.snapshot) // Unless that note has filled the span, and so ended it.
         builder_end_span(builder);
 }
 

@@ -60,7 +60,7 @@ static inline void builder_set_time(struct builder *builder, uint64_t time_ns) {
 }
 
 static inline uint64_t builder_position(const struct builder *builder) {
-    return builder->span.position + builder->span.times_ns.count;
+    return span_buffer_end(&builder->span);
 }
 
 static inline struct amount builder_heap_amount(const struct builder *builder,

@@ -1,43 +1,7 @@
 // The builder's work for each birth and death. It is inlined, since every event comes this way.
 #pragma once
 
-#include "trace/model/weight.h"
 #include "trace/write/builder.h"
-
-static inline void builder_start_level(struct span_buffer *span, struct heap_level *level) {
-    level->peak = (struct peak){level->live.bytes, span->position, span->now_ns};
-}
-
-static inline struct heap_level *builder_level_to_change(struct span_buffer *span,
-                                                         struct heap_id heap) {
-    array_extend(&span->levels, heap.value + (size_t)1);
-    struct heap_level *level = &span->levels.items[heap.value];
-    if (UNLIKELY(!level->has_changed)) {
-        level->has_changed = true;
-        builder_start_level(span, level);
-        array_push(&span->changed_heaps, heap);
-    }
-    return level;
-}
-
-static inline void builder_change_level(struct builder *builder, struct heap_level *level,
-                                        uint64_t sign, struct amount weight) {
-    level->live.count += sign * weight.count;
-    level->live.bytes += sign * weight.bytes;
-    if (level->live.bytes > level->peak.bytes)
-        level->peak =
-            (struct peak){level->live.bytes, builder_position(builder), builder->span.now_ns};
-}
-
-// `sign` is 1 or, wrapped, -1.
-static inline void builder_count_block(struct builder *builder, const struct block *block,
-                                       uint64_t sign) {
-    struct heap_id heap = catalog_site(builder->catalog, block->site)->heap;
-    struct amount weight = block_weight(builder->catalog, block);
-    builder_change_level(builder, builder_level_to_change(&builder->span, heap), sign, weight);
-    if (!id_is_set(catalog_heap(builder->catalog, heap)->parent))
-        builder_change_level(builder, &builder->span.total, sign, weight);
-}
 
 static inline void builder_end_operation(struct builder *builder) {
     if (UNLIKELY(builder->span.times_ns.count == builder->source.span_operations))
@@ -72,7 +36,8 @@ builder_add_birth(struct builder *builder, const struct live_cursor *cursor,
 
     span->times_ns.items[span->times_ns.count++] = now_ns;
     span->event_count++;
-    builder_count_block(builder, &life->block, 1);
+    span_buffer_count(span, builder->catalog, born->site,
+                      block_weight(builder->catalog, &life->block));
     builder_end_operation(builder);
 }
 
@@ -88,13 +53,17 @@ builder_add_death(struct builder *builder, const struct live_cursor *cursor,
         life = &span->deaths.items[span->deaths.count++];
         life->block = *block;
     }
-    life->death = (struct death){
-        builder_position(builder), span->now_ns, death->stack, death->thread, death->cause,
-        death->is_temporary};
+    life->death = (struct death){.position = builder_position(builder),
+                                 .time_ns = span->now_ns,
+                                 .stack = death->stack,
+                                 .thread = death->thread,
+                                 .cause = death->cause,
+                                 .is_temporary = death->is_temporary};
 
     span->times_ns.items[span->times_ns.count++] = span->now_ns;
     span->event_count += death->cause == DEATH_BY_FREE;
-    builder_count_block(builder, block, UINT64_MAX);
+    span_buffer_count(span, builder->catalog, block->site,
+                      amount_negated(block_weight(builder->catalog, block)));
     live_table_remove(&builder->live, cursor);
     builder_end_operation(builder);
 }

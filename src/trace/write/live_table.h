@@ -71,6 +71,9 @@ static inline const struct block *live_table_guess(const struct live_table *tabl
         return NULL;
     // The last slot is nobody's home, so the next one exists.
     uint32_t hash = live_hash(heap, address);
+    // The first slot's place if its hash matches, or else the second's, or 0. It is done with
+    // masks,
+    // since a branch would wait for the slots, and be mispredicted.
     uint32_t place = (home[0].place & -(uint32_t)(home[0].hash == hash)) |
                      (home[1].place & -(uint32_t)(home[1].hash == hash && home[0].hash != hash));
     return table->blocks.items + (place - (place != 0));
@@ -80,7 +83,8 @@ static inline struct live_cursor live_table_find(struct live_table *table, struc
                                                  uint64_t address) {
     uint32_t hash = live_hash(heap, address);
     struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
-    struct live_cursor cursor = {shard, hash, live_home(shard, hash), NULL};
+    struct live_cursor cursor = {
+        .shard = shard, .hash = hash, .slot = live_home(shard, hash), .block = NULL};
     while (shard->slots && shard->slots[cursor.slot].place) {
         struct live_slot slot = shard->slots[cursor.slot];
         if (slot.hash == hash && table->blocks.items[slot.place - 1].address == address) {
@@ -113,6 +117,7 @@ static inline struct block *live_table_insert(struct live_table *table,
     u32_array *unused = &table->unused_places;
     uint32_t place;
     if (unused->count) {
+        // The place that will be taken some blocks from now is fetched meanwhile.
         place = unused->items[--unused->count];
         const struct block *later =
             &table->blocks
@@ -123,7 +128,7 @@ static inline struct block *live_table_insert(struct live_table *table,
         array_reserve(&table->blocks, table->blocks.count + 1);
         place = (uint32_t)++table->blocks.count;
     }
-    shard->slots[slot] = (struct live_slot){cursor->hash, place};
+    shard->slots[slot] = (struct live_slot){.hash = cursor->hash, .place = place};
     shard->count++;
     table->count++;
     return &table->blocks.items[place - 1];

@@ -19,8 +19,10 @@ static bool cannot_write(const char *path, struct error *err) {
 static bool adopt(struct output_file *file, int fd, const char *path, bool is_new,
                   struct error *err) {
     struct stat status;
-    *file = (struct output_file){fd, memory_copy_text(path), is_new,
-                                 fstat(fd, &status) == 0 && S_ISREG(status.st_mode)};
+    *file = (struct output_file){.fd = fd,
+                                 .path = memory_copy_text(path),
+                                 .is_new = is_new,
+                                 .is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode)};
     // A file system without locks is no reason to refuse.
     if (file->is_regular && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         file->is_new = false;

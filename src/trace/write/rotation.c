@@ -6,6 +6,8 @@
 
 // The budget must hold this many starting points, or files would rotate with no history in them.
 enum { MIN_STARTS_PER_BUDGET = 4 };
+// Room for the next span, which goes to both files and may be twice as large as any so far.
+enum { SPANS_OF_MARGIN = 4 };
 
 void rotation_init(struct rotation *files, struct output_file *file,
                    const struct writer_source *source, uint64_t keep_bytes) {
@@ -58,12 +60,13 @@ static bool rotate(struct rotation *files, struct error *err) {
         return error_from_errno(err, "cannot replace %s", files->file->path);
     trace_writer_destroy(files->writer);
     files->writer = TAKE(files->next_writer);
+    // The two swap descriptors, so that the clean-up closes the old file and removes nothing.
     int old_fd = files->file->fd;
     files->file->fd = files->next_file.fd;
     files->next_file.fd = old_fd;
     files->next_file.is_new = false;
     output_file_cleanup(&files->next_file);
-    files->largest_span_bytes /= 2;
+    files->largest_span_bytes /= 2; // So that one huge span is forgotten in time.
     return true;
 }
 
@@ -77,9 +80,9 @@ bool rotation_put_span(struct rotation *files, const struct span_buffer *span, s
         return true;
     if (!trace_writer_put_span(files->next_writer, span, err))
         return cannot_write(&files->next_file, err);
-    // The next span goes to both files, and may be larger than any so far.
+
     uint64_t expected =
-        size + trace_writer_size(files->next_writer) + 4 * files->largest_span_bytes;
+        size + trace_writer_size(files->next_writer) + SPANS_OF_MARGIN * files->largest_span_bytes;
     return expected < files->keep_bytes || rotate(files, err);
 }
 

@@ -3,6 +3,10 @@
 // To bound the disk used, a second file starts beside the first, from the blocks live at that
 // point, and gets every later span too. When the two fill the budget, the second takes the first's
 // name. So the name always holds a whole trace of the recent past, and nothing is copied.
+//
+// The second file starts when the first has a third of the budget. Both then grow alike, so at the
+// change the first has about two thirds and the second one third, and the next file starts at once.
+// The trace therefore holds from one to two thirds of the budget.
 #pragma once
 
 #include "trace/write/file/writer.h"

@@ -3,6 +3,7 @@
 
 #include "trace/model/note.h"
 #include "trace/model/snapshot.h"
+#include "trace/model/weight.h"
 #include "trace/write/live_table.h"
 
 struct heap_level {
@@ -25,3 +26,44 @@ struct span_buffer {
     struct heap_level total;         // Of the heaps that lie in no other.
     const struct snapshot *snapshot; // Borrowed, or NULL.
 };
+
+// The position of the next operation.
+static inline uint64_t span_buffer_end(const struct span_buffer *span) {
+    return span->position + span->times_ns.count;
+}
+
+static inline void span_buffer_start_level(const struct span_buffer *span,
+                                           struct heap_level *level) {
+    level->peak = (struct peak){
+        .bytes = level->live.bytes, .position = span->position, .time_ns = span->now_ns};
+}
+
+// Only the heaps that change in a span get a row in its index.
+static inline struct heap_level *span_buffer_level_to_change(struct span_buffer *span,
+                                                             struct heap_id heap) {
+    array_extend(&span->levels, heap.value + (size_t)1);
+    struct heap_level *level = &span->levels.items[heap.value];
+    if (UNLIKELY(!level->has_changed)) {
+        level->has_changed = true;
+        span_buffer_start_level(span, level);
+        array_push(&span->changed_heaps, heap);
+    }
+    return level;
+}
+
+static inline void span_buffer_change_level(const struct span_buffer *span,
+                                            struct heap_level *level, struct amount change) {
+    amount_add(&level->live, change);
+    if (level->live.bytes > level->peak.bytes)
+        level->peak = (struct peak){
+            .bytes = level->live.bytes, .position = span_buffer_end(span), .time_ns = span->now_ns};
+}
+
+// Changes the level of the site's heap, and the total unless that heap lies in another.
+static inline void span_buffer_count(struct span_buffer *span, const struct catalog *catalog,
+                                     struct site_id site, struct amount change) {
+    struct heap_id heap = catalog_site(catalog, site)->heap;
+    span_buffer_change_level(span, span_buffer_level_to_change(span, heap), change);
+    if (!id_is_set(catalog_heap(catalog, heap)->parent))
+        span_buffer_change_level(span, &span->total, change);
+}

@@ -1,17 +1,17 @@
 #include "trace/write/trim.h"
 
-#include "analysis/select/scan.h"
 #include "base/os/parallel.h"
 #include "trace/model/note_cells.h"
+#include "trace/read/live_blocks.h"
 #include "trace/read/note_reader.h"
+#include "trace/read/snapshot_reader.h"
 #include "trace/read/span_operations.h"
 #include "trace/write/builder.h"
 #include "trace/write/builder_operations.h"
-#include "trace/write/file/snapshot_file.h"
 
 struct ordered_note {
     struct note note; // Its text is owned.
-    size_t number;
+    size_t number;    // Keeps notes of one position and time in the order that they were read.
 };
 
 struct trim {
@@ -46,15 +46,8 @@ static bool inherit_note(void *context, const struct note *note, struct error *e
     return true;
 }
 
-static bool inherit_blocks(void *context, const struct block_rows *rows, const u32_array *selected,
-                           struct error *err) {
-    (void)err;
-    struct trim *trim = context;
-    array_each (row, selected) {
-        struct block block = block_rows_block(rows, *row);
-        builder_inherit_block(&trim->builder, &block);
-    }
-    return true;
+static void inherit_block(void *builder, const struct block *block) {
+    builder_inherit_block(builder, block);
 }
 
 static bool queue_note(void *context, const struct note *note, struct error *err) {
@@ -63,7 +56,8 @@ static bool queue_note(void *context, const struct note *note, struct error *err
     if (is_before_start(trim, note) || note->position > trim->to.end ||
         note->time_ns > trim->to.time_ns)
         return true;
-    array_push(&trim->notes, (struct ordered_note){note_copy(note), trim->notes.count});
+    array_push(&trim->notes,
+               (struct ordered_note){.note = note_copy(note), .number = trim->notes.count});
     return true;
 }
 
@@ -90,9 +84,23 @@ static bool copy_operation(struct trim *trim, const struct span_operations *oper
     } else {
         builder_set_time(builder, block.birth_ns);
         builder_add_birth(builder, &cursor,
-                          &(struct new_block){block.address, block.size, block.site, block.thread,
-                                              block.scope, block.growth, block.is_from_realloc});
+                          &(struct new_block){.address = block.address,
+                                              .size = block.size,
+                                              .site = block.site,
+                                              .thread = block.thread,
+                                              .scope = block.scope,
+                                              .growth = block.growth,
+                                              .is_from_realloc = block.is_from_realloc});
     }
+    return true;
+}
+
+static bool copy_operations(struct trim *trim, const struct span_operations *operations,
+                            uint64_t span_position, struct interval positions, struct error *err) {
+    for (uint64_t position = positions.from; position < positions.to; position++)
+        if (!copy_operation(trim, operations, operations->order.items[position - span_position],
+                            err))
+            return false;
     return true;
 }
 
@@ -128,15 +136,16 @@ static bool copy_span(void *context, void *memory, size_t job, struct error *err
 
     struct interval all = trim->trace->spans.items[span].positions;
     uint64_t position = max_u64(all.from, trim->from.end);
-    for (size_t next = 0; next <= trim->notes.count; next++) {
-        const struct note *note = next < trim->notes.count ? &trim->notes.items[next].note : NULL;
-        for (; position < (note ? note->position : min_u64(all.to, trim->to.end)); position++)
-            if (!copy_operation(trim, operations, operations->order.items[position - all.from],
-                                err))
-                return false;
-        if (note && !copy_note(trim, note, err))
+    array_each (ordered, &trim->notes) {
+        struct interval before_note = {.from = position, .to = ordered->note.position};
+        if (!copy_operations(trim, operations, all.from, before_note, err) ||
+            !copy_note(trim, &ordered->note, err))
             return false;
+        position = max_u64(position, ordered->note.position);
     }
+    struct interval rest = {.from = position, .to = min_u64(all.to, trim->to.end)};
+    if (!copy_operations(trim, operations, all.from, rest, err))
+        return false;
     return !trim->builder.has_failed || builder_flush(&trim->builder, err);
 }
 
@@ -149,8 +158,7 @@ static bool start(struct trim *trim, struct error *err) {
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
         if (!notes_each(trim->trace, group, 0, end_span, inherit_note, trim, err))
             return false;
-    struct selection live = selection_live_at(selection_of_all(), trim->from.end);
-    return scan_blocks(trim->trace, &live, WANT_BLOCK, inherit_blocks, trim, err) &&
+    return live_blocks_each(trim->trace, trim->from.end, inherit_block, &trim->builder, err) &&
            builder_start(&trim->builder, trim->from.end, trim->from.time_ns, err);
 }
 
@@ -187,13 +195,13 @@ bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
 
     trim.first_span = from.end > trace->positions.from ? trace_span_before(trace, from.end - 1) : 0;
     size_t end_span = min_u64(trace_span_before(trace, to.end) + 2, trace->spans.count);
-    struct parallel_work work = {end_span - trim.first_span,
-                                 &trim,
-                                 sizeof(struct span_operations),
-                                 decode_span,
-                                 copy_span,
-                                 free_operations,
-                                 true};
+    struct parallel_work work = {.job_count = end_span - trim.first_span,
+                                 .context = &trim,
+                                 .worker_bytes = sizeof(struct span_operations),
+                                 .prepare = decode_span,
+                                 .consume = copy_span,
+                                 .free_worker = free_operations,
+                                 .is_ordered = true};
     if (!start(&trim, err) || !parallel_run(&work, err))
         return false;
     add_unfinished_gaps(&trim);

@@ -1,5 +1,7 @@
 // `memtrace import` and `resolve`.
 #include "ingest/import.h"
+#include "analysis/select/moment.h"
+#include "base/os/fd_source.h"
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "cli/commands/file/group.h"
@@ -34,8 +36,10 @@ static bool summarise(const struct request *request, const char *path, struct er
 }
 
 static bool copy_trace(const struct input *input, struct output_file *file, struct error *err) {
-    CLEANUP(trace_cleanup)
-    struct trace *trace = trace_open_fd(input->fd, input->path, TRACE_CHECK_ALL, err);
+    CLEANUP(source_cleanup) struct source *source = source_open_fd(input->fd, input->path, err);
+    if (!source)
+        return error_add_context(err, "cannot read %s", input->path);
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open_source(source, TRACE_CHECK_ALL, err);
     if (trace && trace->chunks.state != FILE_WHOLE)
         text_print_caveats(trace);
     return trace && trim_trace(trace, moment_at_start(trace), moment_at_end(trace), file, err);

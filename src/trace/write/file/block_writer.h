@@ -1,4 +1,11 @@
 // Encodes the four tables of blocks. Rows are added in order of birth.
+//
+// Each column is turned into numbers that are mostly small or repeated, which is what makes its
+// byte planes compress. A birth is the step from the row before. A death is the distance from its
+// birth, or from the start of the span. An address is the step from the last block of about that
+// size, since allocators keep those together. The freeing thread is stored XOR the allocating one,
+// and the freeing stack is 0 when it is the same as last time for that site. Each table starts
+// afresh, so that it can be read alone. trace/read/block_rows.c undoes all this.
 #pragma once
 
 #include "trace/write/file/definition_writer.h"

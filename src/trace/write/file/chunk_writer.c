@@ -38,8 +38,12 @@ static void write_out(struct chunk_writer *writer) {
 
 static struct chunk append(struct chunk_writer *writer, enum chunk_type type, uint16_t flags,
                            size_t rows, const byte_array *payload) {
-    struct chunk chunk = {writer->size, (uint32_t)payload->count, (uint32_t)rows,
-                          writer->span, (uint16_t)type,           flags};
+    struct chunk chunk = {.offset = writer->size,
+                          .size = (uint32_t)payload->count,
+                          .rows = (uint32_t)rows,
+                          .span = writer->span,
+                          .type = (uint16_t)type,
+                          .flags = flags};
     chunk_append(&writer->unwritten, &chunk, payload->items);
     writer->size = chunk_end(&chunk);
     if (writer->unwritten.count >= WRITE_BYTES)
@@ -59,6 +63,9 @@ void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type) {
         array_push(&writer->unlisted, append_table(writer, type, 0));
 }
 
+// A reader that walks a file with no directory needs each span's rows as they come. One that has a
+// directory would rather read them all in one chunk. So they are written twice, and only the copy
+// is listed.
 static void put_repeated(struct chunk_writer *writer, struct repeated_rows *rows,
                          enum chunk_type type, size_t column_count, bool is_copy) {
     size_t end = rows->values.count;
@@ -70,7 +77,9 @@ static void put_repeated(struct chunk_writer *writer, struct repeated_rows *rows
         if (is_copy)
             array_push(&writer->unlisted, chunk);
     }
-    rows->written = rows->values.count = is_copy ? 0 : end;
+    if (is_copy)
+        rows->values.count = 0;
+    rows->written = rows->values.count;
 }
 
 // Leaves the new directory as the first entry of the next.

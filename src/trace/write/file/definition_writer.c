@@ -1,5 +1,18 @@
 #include "trace/write/file/definition_writer.h"
 
+static const struct {
+    enum chunk_type type;
+    size_t column_count;
+} TABLES[DEFINITION_KINDS] = {
+    [DEFINE_MODULE] = {.type = CHUNK_MODULES, .column_count = MODULE_COLUMNS},
+    [DEFINE_FRAME] = {.type = CHUNK_FRAMES, .column_count = FRAME_COLUMNS},
+    [DEFINE_STACK] = {.type = CHUNK_STACKS, .column_count = STACK_COLUMNS},
+    [DEFINE_HEAP] = {.type = CHUNK_HEAPS, .column_count = HEAP_COLUMNS},
+    [DEFINE_SITE] = {.type = CHUNK_SITES, .column_count = SITE_COLUMNS},
+    [DEFINE_THREAD] = {.type = CHUNK_THREADS, .column_count = THREAD_COLUMNS},
+    [DEFINE_SCOPE] = {.type = CHUNK_SCOPES, .column_count = SCOPE_COLUMNS},
+};
+
 void definition_writer_free(struct definition_writer *writer) {
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
         array_free(&writer->ids[kind].in_file);
@@ -10,10 +23,16 @@ void definition_writer_free(struct definition_writer *writer) {
 }
 
 static uint32_t parent_of(const struct catalog *catalog, enum definition_kind kind, uint32_t id) {
-    return kind == DEFINE_STACK   ? catalog->stacks.items[id].parent.value
-           : kind == DEFINE_SCOPE ? catalog->scopes.items[id].parent.value
-           : kind == DEFINE_HEAP  ? catalog->heaps.items[id].parent.value
-                                  : 0;
+    switch (kind) {
+    case DEFINE_STACK:
+        return catalog->stacks.items[id].parent.value;
+    case DEFINE_SCOPE:
+        return catalog->scopes.items[id].parent.value;
+    case DEFINE_HEAP:
+        return catalog->heaps.items[id].parent.value;
+    default:
+        return 0;
+    }
 }
 
 // NOLINTBEGIN(misc-no-recursion): each call goes to an earlier kind, so it ends within four.
@@ -37,6 +56,7 @@ static void define_one(struct definition_writer *writer, enum definition_kind ki
 
 uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
                                   uint32_t id) {
+    // Parents come first. A chain can be too long for recursion, so it goes on a stack of our own.
     size_t outer_count = writer->ancestors.count;
     for (uint32_t next = id; next && !definition_writer_known_id(writer, kind, next);
          next = parent_of(writer->catalog, kind, next))
@@ -85,8 +105,7 @@ static void add_definition(struct row_context *context, enum definition_kind kin
     const struct catalog *catalog = writer->catalog;
     uint32_t own_id = definition_writer_known_id(writer, kind, id);
     uint32_t parent = definition_writer_known_id(writer, kind, parent_of(catalog, kind, id));
-    uint64_t row[3] = {0};
-    size_t count = 2;
+    uint64_t row[TABLE_WRITER_COLUMNS] = {0};
     switch (kind) {
     case DEFINE_MODULE:
         row[MODULE_PATH] = text(context, catalog->modules.items[id].path);
@@ -106,7 +125,7 @@ static void add_definition(struct row_context *context, enum definition_kind kin
         row[HEAP_NAME] = text(context, catalog->heaps.items[id].name);
         row[HEAP_PARENT] = parent;
         row[HEAP_FLAGS] = catalog->heaps.items[id].flags;
-        count = HEAP_COLUMNS;
+
         break;
     case DEFINE_SITE:
         row[SITE_HEAP] =
@@ -119,20 +138,20 @@ static void add_definition(struct row_context *context, enum definition_kind kin
         row[THREAD_ID] = own_id;
         row[THREAD_TID] = catalog->threads.items[id].tid;
         row[THREAD_NAME] = table_writer_text(context->table, catalog->threads.items[id].name);
-        count = THREAD_COLUMNS;
+
         break;
     default:
         row[SCOPE_PARENT_DISTANCE] = own_id - parent;
         row[SCOPE_KIND] = text(context, catalog->scopes.items[id].kind);
         row[SCOPE_TEXT] = text(context, catalog->scopes.items[id].text);
-        count = SCOPE_COLUMNS;
+
         break;
     }
-    table_writer_add(context->table, row, count);
+    table_writer_add(context->table, row, TABLES[kind].column_count);
 }
 
 static void put_symbols(struct definition_writer *writer, struct chunk_writer *file) {
-    struct row_context context = {writer, &file->table, 0};
+    struct row_context context = {.writer = writer, .table = &file->table, .previous = 0};
     array_each (id, &writer->unwritten_symbols) {
         const struct frame *frame = &writer->catalog->frames.items[*id];
         chunk_writer_make_room(file, CHUNK_SYMBOLS, frame->symbol_count);
@@ -151,14 +170,16 @@ static void put_symbols(struct definition_writer *writer, struct chunk_writer *f
 }
 
 static void put_properties(struct definition_writer *writer, struct chunk_writer *file) {
-    struct row_context context = {writer, &file->table, 0};
+    struct row_context context = {.writer = writer, .table = &file->table, .previous = 0};
     for (size_t key = 0; key < PROPERTY_COUNT; key++) {
         struct property_value value = writer->catalog->properties[key];
         struct property_value *written = &writer->written_properties[key];
         if (value.number == written->number && id_equal(value.text, written->text))
             continue;
         *written = value;
-        uint64_t row[PROPERTY_COLUMNS] = {key, value.number, text(&context, value.text)};
+        uint64_t row[PROPERTY_COLUMNS] = {[PROPERTY_KEY] = key,
+                                          [PROPERTY_NUMBER] = value.number,
+                                          [PROPERTY_TEXT] = text(&context, value.text)};
         table_writer_add(&file->table, row, PROPERTY_COLUMNS);
     }
     chunk_writer_put(file, CHUNK_PROPERTIES);
@@ -167,8 +188,8 @@ static void put_properties(struct definition_writer *writer, struct chunk_writer
 void definition_writer_put(struct definition_writer *writer, struct chunk_writer *file) {
     put_properties(writer, file);
     for (enum definition_kind kind = 0; kind < DEFINITION_KINDS; kind++) {
-        enum chunk_type type = (enum chunk_type)(CHUNK_MODULES + kind);
-        struct row_context context = {writer, &file->table, 0};
+        enum chunk_type type = TABLES[kind].type;
+        struct row_context context = {.writer = writer, .table = &file->table, .previous = 0};
         array_each (id, &writer->ids[kind].unwritten) {
             chunk_writer_make_room(file, type, 1);
             add_definition(&context, kind, *id);

@@ -46,8 +46,7 @@ static void apply_changes(struct site_writer *writer) {
     array_each (change, &writer->changes) {
         struct site_state *state = &writer->sites.items[change->site];
         writer->live_sites -= state->live.count != 0;
-        state->live.count += change->live.count;
-        state->live.bytes += change->live.bytes;
+        amount_add(&state->live, change->live);
         state->change = 0;
         writer->live_sites += state->live.count != 0;
     }

@@ -35,7 +35,8 @@ uint64_t table_writer_text(struct table_writer *table, const char *text) {
         return 0;
     size_t known = strings_count(&table->texts);
     uint32_t id = strings_add_bytes(&table->texts, text, length);
-    table->text_bytes += id == known ? length + 1 : 0;
+    if (id == known)
+        table->text_bytes += length + 1;
     return id;
 }
 
@@ -80,7 +81,9 @@ static void spill_column(struct written_column *column, const uint64_t *values, 
         if (!(uint8_t)(varying >> shift))
             continue;
         if (!(uint8_t)(before >> shift)) {
-            *plane = *plane ? *plane : memory_resize(NULL, TABLE_MAX_ROWS, 1);
+            // This byte varies for the first time, so all earlier rows had the first row's.
+            if (!*plane)
+                *plane = memory_resize(NULL, TABLE_MAX_ROWS, 1);
             memset(*plane, (uint8_t)(first >> shift), first_row);
         }
         extract_plane(*plane + first_row, values, rows, shift);
@@ -123,6 +126,7 @@ void table_writer_finish(struct table_writer *table) {
     for (size_t column = 0; column < table->column_count; column++)
         append_column(table, &table->columns[column]);
 
+    // Padding, for a table that compresses better than a reader allows.
     size_t most = max_u64(table->rows, table->text_bytes);
     array_extend(&table->payload, (most + TABLE_MAX_EXPANSION - 1) / TABLE_MAX_EXPANSION);
     strings_free(&table->texts);

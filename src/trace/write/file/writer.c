@@ -3,19 +3,9 @@
 #include "trace/model/note_cells.h"
 #include "trace/model/weight.h"
 #include "trace/write/file/block_writer.h"
+#include "trace/write/file/checkpoint_writer.h"
 #include "trace/write/file/site_writer.h"
-#include "trace/write/file/snapshot_file.h"
-
-// A checkpoint begins once a seek would replay this many times more rows than it would hold.
-enum { CHECKPOINT_FACTOR = 4, ROWS_PER_SPAN_READ = 512 };
-
-// A checkpoint is written a piece with each span, so that the recorder never pauses for long.
-struct checkpoint_progress {
-    bool is_under_way;
-    uint32_t span;
-    uint64_t position;
-    size_t next_place;
-};
+#include "trace/write/file/snapshot_writer.h"
 
 struct trace_writer {
     struct writer_source source;
@@ -23,9 +13,8 @@ struct trace_writer {
     struct definition_writer definitions;
     struct site_writer sites;
     struct block_writer blocks;
-    struct checkpoint_progress checkpoint;
-    uint64_t replay_cost;
-    u64_array order, scratch;
+    struct checkpoint_writer checkpoint;
+    struct birth_order order;
 };
 
 struct trace_writer *trace_writer_create(int fd, const struct writer_source *source) {
@@ -36,6 +25,8 @@ struct trace_writer *trace_writer_create(int fd, const struct writer_source *sou
     writer->blocks.definitions = &writer->definitions;
     writer->blocks.file = &writer->file;
     writer->blocks.tick_ns = source->tick_ns;
+    writer->checkpoint.live = source->live;
+    writer->checkpoint.span_operations = source->span_operations;
     return writer;
 }
 
@@ -45,8 +36,8 @@ void trace_writer_destroy(struct trace_writer *writer) {
     chunk_writer_free(&writer->file);
     definition_writer_free(&writer->definitions);
     site_writer_free(&writer->sites);
-    array_free(&writer->order);
-    array_free(&writer->scratch);
+    checkpoint_writer_free(&writer->checkpoint);
+    birth_order_free(&writer->order);
     free(writer);
 }
 
@@ -62,28 +53,15 @@ static struct site_change *change_of(struct trace_writer *writer, const struct b
     return site_writer_change(&writer->sites, file_id_of_site(&writer->definitions, block->site));
 }
 
-static void add_to(struct amount *amount, uint64_t times, struct amount weight) {
-    amount->count += times * weight.count;
-    amount->bytes += times * weight.bytes;
-}
-
-// `order` is sorted by birth, and each entry also holds a row's index.
-static uint64_t order_key(uint64_t birth, size_t index) {
-    return birth << TABLE_ROW_BITS | index;
-}
-
-static size_t order_index(uint64_t key) {
-    return key & (TABLE_MAX_ROWS - 1);
-}
-
-// A row to prefetch, since the order of birth is not the order that they lie in.
-static size_t index_ahead(const u64_array *order, const uint64_t *key, ptrdiff_t distance) {
-    return order_index(order->items + order->count - key > distance ? key[distance] : *key);
+// With no branch, which could not be predicted.
+static void add_if(bool condition, struct amount *sum, struct amount weight) {
+    sum->count += condition * weight.count;
+    sum->bytes += condition * weight.bytes;
 }
 
 // Each step of a row's way to its site's change, and to its free's stack, may wait for memory. So
 // each is asked for some rows before the next needs it.
-enum { FAR_AHEAD = 24, AHEAD = 16, JUST_AHEAD = 8 };
+enum { FAR_AHEAD = BIRTH_ORDER_LOOK_AHEAD, AHEAD = 16, JUST_AHEAD = 8 };
 
 __attribute__((always_inline)) static inline void fetch_ids(const struct trace_writer *writer,
                                                             const struct block_life *far,
@@ -124,10 +102,11 @@ static void cover_address(uint64_t summary[SPAN_COLUMNS], const struct block *bl
         max_u64(summary[SPAN_HIGH_ADDRESS], block_last_address(block->address, block->size));
 }
 
-static void put_births(struct trace_writer *writer, const struct span_buffer *span,
-                       uint64_t summary[SPAN_COLUMNS]) {
-    u64_array *survivors = &writer->order;
-    survivors->count = 0;
+// Writes the blocks that are born in the span, in two tables. Returns how many outlive it.
+static size_t put_births(struct trace_writer *writer, const struct span_buffer *span,
+                         uint64_t summary[SPAN_COLUMNS]) {
+    struct birth_order *survivors = &writer->order; // They come in order, and need no sorting.
+    survivors->keys.count = 0;
     block_writer_begin(&writer->blocks, CHUNK_LOCAL_BLOCKS, span->position);
     array_each (life, &span->births) {
         const struct block *block = &life->block;
@@ -138,106 +117,56 @@ static void put_births(struct trace_writer *writer, const struct span_buffer *sp
         bool survives = life->death.position == POSITION_NEVER;
         struct site_change *change = change_of(writer, block);
         struct amount weight = block_weight(writer->source.catalog, block);
-        add_to(&change->made, 1, weight);
-        add_to(&change->live, survives, weight);
-        add_to(&change->temporary, life->death.is_temporary, weight);
-        add_to(&change->regrown, block->growth >= BLOCK_REGROWN_FROM, weight);
+        amount_add(&change->made, weight);
+        add_if(survives, &change->live, weight);
+        add_if(life->death.is_temporary, &change->temporary, weight);
+        add_if(block->growth >= BLOCK_REGROWN_FROM, &change->regrown, weight);
         cover_address(summary, block);
         if (survives)
-            array_push(survivors, (uint64_t)(life - span->births.items));
+            birth_order_add(survivors, block->birth, (size_t)(life - span->births.items));
         else
             block_writer_add(&writer->blocks, block, &life->death);
     }
     block_writer_end(&writer->blocks);
 
     block_writer_begin(&writer->blocks, CHUNK_BIRTHS, span->position);
-    array_each (index, survivors) {
-        const struct block *later =
-            &span->births.items[index_ahead(survivors, index, FAR_AHEAD)].block;
+    const struct block_life *births = span->births.items;
+    for (size_t i = 0; i < survivors->keys.count; i++) {
+        const struct block *later = &births[birth_order_index(survivors, i + FAR_AHEAD)].block;
         __builtin_prefetch(later);
         __builtin_prefetch(&later->scope);
-        block_writer_add(&writer->blocks, &span->births.items[*index].block, NULL);
+        block_writer_add(&writer->blocks, &births[birth_order_index(survivors, i)].block, NULL);
     }
     block_writer_end(&writer->blocks);
-    writer->replay_cost += survivors->count;
+    return survivors->keys.count;
 }
 
 static void put_deaths(struct trace_writer *writer, const struct span_buffer *span,
                        uint64_t summary[SPAN_COLUMNS]) {
-    writer->order.count = 0;
+    const struct block_life *deaths = span->deaths.items;
+    struct birth_order *order = &writer->order;
+    order->keys.count = 0;
     for (size_t i = 0; i < span->deaths.count; i++)
-        array_push(&writer->order, order_key(span->deaths.items[i].block.birth, i));
-    radix_sort(&writer->order, TABLE_ROW_BITS, &writer->scratch);
+        birth_order_add(order, deaths[i].block.birth, i);
+    birth_order_sort(order);
 
     block_writer_begin(&writer->blocks, CHUNK_DEATHS, span->position);
-    array_each (key, &writer->order) {
-        const struct block_life *life = &span->deaths.items[order_index(*key)];
-        const struct block_life *later =
-            &span->deaths.items[index_ahead(&writer->order, key, FAR_AHEAD)];
-        fetch_ids(writer, &span->deaths.items[index_ahead(&writer->order, key, AHEAD)],
-                  &span->deaths.items[index_ahead(&writer->order, key, JUST_AHEAD)]);
+    for (size_t i = 0; i < span->deaths.count; i++) {
+        const struct block_life *life = &deaths[birth_order_index(order, i)];
+        const struct block_life *later = &deaths[birth_order_index(order, i + FAR_AHEAD)];
+        fetch_ids(writer, &deaths[birth_order_index(order, i + AHEAD)],
+                  &deaths[birth_order_index(order, i + JUST_AHEAD)]);
         __builtin_prefetch(&later->block);
         __builtin_prefetch(&later->death.cause);
         struct site_change *change = change_of(writer, &life->block);
         struct amount weight = block_weight(writer->source.catalog, &life->block);
-        add_to(&change->live, UINT64_MAX, weight);
-        add_to(&change->temporary, block_writer_is_temporary(&writer->blocks, life), weight);
+        amount_add(&change->live, amount_negated(weight));
+        add_if(block_writer_is_temporary(&writer->blocks, life), &change->temporary, weight);
         cover_address(summary, &life->block);
         summary[SPAN_OLDEST_BIRTH] = min_u64(summary[SPAN_OLDEST_BIRTH], life->block.birth);
         block_writer_add(&writer->blocks, &life->block, &life->death);
     }
     block_writer_end(&writer->blocks);
-    writer->replay_cost += span->deaths.count;
-}
-
-// Returns whether the checkpoint is complete.
-static bool put_checkpoint_piece(struct trace_writer *writer) {
-    struct checkpoint_progress *checkpoint = &writer->checkpoint;
-    const struct live_table *live = writer->source.live;
-    size_t first = checkpoint->next_place;
-    size_t count = min_u64(live->blocks.count - first, writer->source.span_operations);
-    checkpoint->next_place += count;
-    writer->order.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct block *block = &live->blocks.items[first + i];
-        if (id_is_set(block->site) && block->birth < checkpoint->position)
-            array_push(&writer->order, order_key(block->birth, i));
-    }
-    radix_sort(&writer->order, TABLE_ROW_BITS, &writer->scratch);
-
-    uint32_t current_span = writer->file.span;
-    writer->file.span = checkpoint->span;
-    block_writer_begin(&writer->blocks, CHUNK_CHECKPOINT, 0);
-    array_each (key, &writer->order) {
-        const struct block *later =
-            &live->blocks.items[first + index_ahead(&writer->order, key, FAR_AHEAD)];
-        __builtin_prefetch(later);
-        __builtin_prefetch(&later->scope);
-        block_writer_add(&writer->blocks, &live->blocks.items[first + order_index(*key)], NULL);
-    }
-    block_writer_end(&writer->blocks);
-    writer->file.span = current_span;
-    return checkpoint->next_place == live->blocks.count;
-}
-
-static void advance_checkpoint(struct trace_writer *writer, uint64_t summary[SPAN_COLUMNS]) {
-    struct checkpoint_progress *checkpoint = &writer->checkpoint;
-    bool is_first = writer->file.span == 0;
-    uint64_t span_cost = min_u64(ROWS_PER_SPAN_READ, writer->source.span_operations / 8);
-    writer->replay_cost += span_cost;
-    uint64_t allowed_cost = CHECKPOINT_FACTOR * (writer->source.live->count + 8 * span_cost);
-    if (!checkpoint->is_under_way && (is_first || writer->replay_cost >= allowed_cost)) {
-        *checkpoint = (struct checkpoint_progress){
-            true, writer->file.span, summary[SPAN_POSITION] + summary[SPAN_OPERATIONS], 0};
-        writer->replay_cost = 0;
-    }
-    if (!checkpoint->is_under_way)
-        return;
-    do
-        checkpoint->is_under_way = !put_checkpoint_piece(writer);
-    while (checkpoint->is_under_way && is_first);
-    if (!checkpoint->is_under_way)
-        summary[SPAN_COMPLETED_CHECKPOINT] = checkpoint->span + (uint64_t)1;
 }
 
 static void put_notes(struct trace_writer *writer, const struct span_buffer *span) {
@@ -288,7 +217,8 @@ static void count_first_blocks(struct trace_writer *writer, const struct span_bu
     writer->blocks.first_position = span->position;
     array_each (block, &writer->source.live->blocks)
         if (id_is_set(block->site))
-            add_to(&change_of(writer, block)->live, 1, block_weight(writer->source.catalog, block));
+            amount_add(&change_of(writer, block)->live,
+                       block_weight(writer->source.catalog, block));
 }
 
 bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,
@@ -316,10 +246,12 @@ bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer
     if (writer->file.span == 0)
         count_first_blocks(writer, span);
     put_times(writer, span);
-    put_births(writer, span, summary);
+    size_t survivor_count = put_births(writer, span, summary);
     put_deaths(writer, span, summary);
     site_writer_put(&writer->sites, &writer->file);
-    advance_checkpoint(writer, summary);
+    if (checkpoint_writer_advance(&writer->checkpoint, &writer->blocks, span_buffer_end(span),
+                                  survivor_count + span->deaths.count))
+        summary[SPAN_COMPLETED_CHECKPOINT] = writer->checkpoint.span + (uint64_t)1;
     add_levels(writer, span);
     definition_writer_put(&writer->definitions, &writer->file);
     chunk_writer_commit_span(&writer->file, summary);

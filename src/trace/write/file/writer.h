@@ -1,4 +1,14 @@
 // Writes one trace file, span by span, with its index.
+//
+// A span is stored by block, not by operation, in three tables: the blocks that are born and die in
+// it, those that outlive it, and older ones that die in it. Most blocks are of the first kind, and
+// take one row for two operations. A block that crosses spans is stored whole at both ends. So a
+// question about births reads only the spans of the births, one about deaths only those of the
+// deaths, and neither has to look a block up elsewhere. Each row has its positions, from which the
+// order of the operations can be put together again; a fourth table has each position's time.
+//
+// The span's row in the index is written last, after all that it refers to. So a file that is cut
+// at any byte is a sound trace of its whole spans.
 #pragma once
 
 #include "trace/write/file/definition_writer.h"

@@ -1,0 +1,72 @@
+#include "trace/read/contents.h"
+
+enum ending trace_ending(const struct trace *trace) {
+    uint64_t ending = trace->catalog.properties[PROPERTY_ENDING].number;
+    return ending < ENDING_COUNT ? (enum ending)ending : ENDING_UNKNOWN;
+}
+
+bool trace_is_complete(const struct trace *trace) {
+    enum ending ending = trace_ending(trace);
+    bool is_followed =
+        ending == ENDING_EXEC && trace->catalog.properties[PROPERTY_END_STATUS].number;
+    return (is_followed || ending == ENDING_EXIT || ending == ENDING_TRIMMED ||
+            ending == ENDING_SHUTDOWN) &&
+           trace->gaps.count == 0 && trace->chunks.state == FILE_WHOLE;
+}
+
+bool trace_require_every_block(const struct trace *trace, const char *what, struct error *err) {
+    if (!trace->catalog.properties[PROPERTY_SAMPLE_BYTES].number)
+        return true;
+    error_set(err, "%s needs every block, and %s has only a sample", what, trace->path);
+    return error_add_hint(err, "record without --sample");
+}
+
+uint64_t trace_uncertain_until(const struct trace *trace) {
+    if (trace_ending(trace) == ENDING_UNKNOWN && trace->chunks.state != FILE_GROWING)
+        return trace->positions.to;
+    return trace->gaps.count ? array_last(&trace->gaps)->position : 0;
+}
+
+static size_t first_chunk_from(const chunk_array *chunks, size_t span) {
+    size_t low = 0;
+    for (size_t high = chunks->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (chunks->items[middle].span < span)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct chunk_slice trace_chunks(const struct trace *trace, enum chunk_type type, size_t from,
+                                size_t to) {
+    const chunk_array *chunks = &trace->chunks.by_type[type];
+    size_t first = first_chunk_from(chunks, from), end = first_chunk_from(chunks, to);
+    return first < end ? (struct chunk_slice){.items = chunks->items + first, .count = end - first}
+                       : (struct chunk_slice){.items = NULL, .count = 0};
+}
+
+struct interval trace_births_in(const struct trace *trace, const struct chunk *chunk) {
+    const struct span *span = &trace->spans.items[chunk->span];
+    switch (chunk->type) {
+    case CHUNK_CHECKPOINT:
+        return (struct interval){.from = 0, .to = span->positions.to};
+    case CHUNK_DEATHS:
+        return (struct interval){.from = span->oldest_birth, .to = span->positions.from};
+    default:
+        return span->positions;
+    }
+}
+
+size_t trace_span_before(const struct trace *trace, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = trace->spans.count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (trace->spans.items[middle].positions.to <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,4 @@
+// Only until analysis/objects/snapshot includes the reader itself.
+#pragma once
+
+#include "trace/read/snapshot_reader.h"
