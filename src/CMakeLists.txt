@@ -30,7 +30,7 @@ memtrace_library(engine memtrace_analysis)
 add_subdirectory(pages)
 memtrace_library(export memtrace_engine memtrace_pages PkgConfig::ZLIB)
 memtrace_library(inputs memtrace_engine memtrace_ingest memtrace_settings)
-memtrace_library(server memtrace_inputs memtrace_pages PkgConfig::MICROHTTPD)
+memtrace_library(server memtrace_inputs memtrace_pages memtrace_send PkgConfig::MICROHTTPD)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(memtrace ${cli_sources})

@@ -29,6 +29,8 @@ foreach(source ${unit_sources})
     ENVIRONMENT "CMOCKA_MESSAGE_OUTPUT=xml;CMOCKA_XML_FILE=${results}/${name}.xml")
 endforeach()
 
+target_link_libraries(test_worker_packets PRIVATE memtrace_server)
+
 # Built again here, since the runtime's own build never has a sanitizer.
 target_sources(test_rings PRIVATE ../src/runtime/write/ring_writer.c ../src/runtime/linux/os.c)
 

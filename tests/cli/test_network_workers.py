@@ -1,4 +1,4 @@
-"""The server's helpers that keep a trace open from one query to the next."""
+"""The server's workers, which answer its queries and keep a trace open from one to the next."""
 
 import http.client
 import os
@@ -20,7 +20,7 @@ def many_stacks():
     return record(new_directory(), build(source), 12000, 30000)
 
 
-def test_a_warm_server_gives_the_trees_of_a_new_process():
+def test_a_kept_worker_gives_the_trees_of_a_new_process():
     trace = many_stacks()
     parts = [
         {"min-share": "2%"},
@@ -51,7 +51,7 @@ def test_a_warm_server_gives_the_trees_of_a_new_process():
         assert len(children_of(server.running.pid)) == 1
 
 
-def test_a_warm_server_notices_a_new_file_new_options_and_a_helper_that_died(tmp_path):
+def test_a_server_notices_a_new_file_new_options_and_a_worker_that_died(tmp_path):
     def live():
         return outline(server.ask("a", "heap", heap="H", by="function"))
 
@@ -62,12 +62,30 @@ def test_a_warm_server_notices_a_new_file_new_options_and_a_helper_that_died(tmp
         assert live() == {"site_1": 25}
         server.call("PUT", "/api/options/SuppressedSymbols", body='["site_*"]')
         assert live() == {"call_on_heap": 25}
-        (helper,) = children_of(server.running.pid)
-        os.kill(helper, signal.SIGKILL)
+        (worker,) = children_of(server.running.pid)
+        os.kill(worker, signal.SIGKILL)
         assert live() == live() == {"call_on_heap": 25}
-        (helper,) = children_of(server.running.pid)
-        os.kill(helper, signal.SIGSTOP)
+        (worker,) = children_of(server.running.pid)
+        os.kill(worker, signal.SIGSTOP)
         with closing(http.client.HTTPConnection(server.place)) as connection:
             connection.request("GET", f"/api/traces/a/heap?token={server.token}")
-        wait_until(lambda: not Path(f"/proc/{helper}").exists())
+        wait_until(lambda: not Path(f"/proc/{worker}").exists())
         assert live() == {"call_on_heap": 25}
+
+
+def test_an_error_comes_whole_whatever_the_request_says(tmp_path):
+    shutil.copy(played("create 0 :H; allocate 0 16 24 0").path, tmp_path / "a")
+    with running_server("open", tmp_path) as server:
+        for query in ["heap", "blocks"]:
+            for mark in ["standard input", "/proc/self/fd/3", "x\nhint: y\nprogress: 1/2"]:
+                reply = server.ask("a", query, status=422, at=f"mark:{mark}")
+                assert reply["error"] == f'a has no mark called "{mark}"'
+
+
+def test_a_request_of_200_kilobytes_reaches_a_kept_worker(tmp_path):
+    shutil.copy(played("create 0 :H; allocate 0 16 24 0").path, tmp_path / "a")
+    hidden = [letter * 1000 for letter in "abcdefghijklmnopqrstuvwxyz"] * 8 + ["site_*"]
+    with running_server("open", tmp_path) as server:
+        tree = server.ask("a", "heap", heap="H", by="function", hide=hidden)
+        assert outline(tree) == {"call_on_heap": 24}
+        assert len(children_of(server.running.pid)) == 1
