@@ -24,9 +24,17 @@ def test_random_calls_agree_with_a_plain_replay(starter, linking):
 
 @pytest.mark.parametrize("linking", LINKINGS)
 def test_every_function_of_the_api_is_there(in_tmp_path, linking):
-    wine(build("api_user.c", *LINKINGS[linking]), "üser.raw", status=1)
-    (raw,) = in_tmp_path.glob("*ser.raw")
-    assert by_heap(Trace(raw), "--at", "made 1") == {"pool": (10, 1)}
+    wine(build("api_user.c", *LINKINGS[linking]), "user.raw", status=1)
+    assert by_heap(Trace("user.raw"), "--at", "made 1") == {"pool": (10, 1)}
+
+
+def test_a_path_is_utf8_or_refused(in_tmp_path):
+    program = build("api_user.c", *LINKINGS["static"])
+    # main() gets its arguments in the system's code page.
+    wine(program, "üser.raw", status=100)
+    assert list(in_tmp_path.glob("*.raw")) == []
+    wine(program, "üser.raw".encode().decode("cp1252"), status=1)
+    assert [path.name for path in in_tmp_path.glob("*.raw")] == ["üser.raw"]
 
 
 @pytest.mark.parametrize("linking", LINKINGS)

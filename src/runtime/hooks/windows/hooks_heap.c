@@ -71,7 +71,7 @@ static struct heap_call call_of_program(struct caller caller, HANDLE handle) {
     (hooks_are_recording() ? call_of_program(CALLER(), handle) : (struct heap_call){0})
 #define CRTS_CALL()                                                                                \
     (hooks_are_recording() && !hooks_crt_is_inside(thread_current())                               \
-         ? (struct heap_call){CALLER(), MALLOC}                                                    \
+         ? (struct heap_call){.caller = CALLER(), .heap = MALLOC}                                  \
          : (struct heap_call){0})
 
 static void *allocate(struct heap_call call, HANDLE heap, DWORD flags, SIZE_T size) {
