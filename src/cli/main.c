@@ -47,7 +47,9 @@ static int run(char **words) {
     }
     bool wants_help = strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 ||
                       strcmp(words[0], "-h") == 0;
-    if (wants_help && !*++words) {
+    if (wants_help)
+        words++;
+    if (!words[0]) {
         help_print_overview(stdout);
         return EXIT_SUCCESS;
     }
@@ -71,7 +73,7 @@ int main(int count, char **words) {
     memory_set_failure_handler(on_out_of_memory);
     occupy_closed_standard_streams();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    int status = run(words + (count > 0));
+    int status = run(count > 0 ? words + 1 : words);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     struct error err;

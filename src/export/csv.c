@@ -42,7 +42,9 @@ static bool starts_formula(const char *text) {
 static void append_text(struct sheet *sheet, byte_array *row, const char *raw) {
     const char *text = escape_unicode(&sheet->unicode, raw), *end = text + sheet->unicode.count;
     bool is_cut = end - text > MOST_CELL_BYTES;
-    for (end = is_cut ? text + MOST_CELL_BYTES : end; (*end & 0xc0) == 0x80;)
+    if (is_cut)
+        end = text + MOST_CELL_BYTES;
+    while ((*end & 0xc0) == 0x80) // Back to the start of a UTF-8 character.
         end--;
     array_push(row, '"');
     for (bool may_start_cell = true; text < end;) {
@@ -55,7 +57,8 @@ static void append_text(struct sheet *sheet, byte_array *row, const char *raw) {
         if (text[-1] == '"')
             array_push(row, '"');
     }
-    bytes_append(row, "...", is_cut ? 3 : 0);
+    if (is_cut)
+        bytes_append(row, "...", 3);
     bytes_append(row, "\",", 2);
 }
 
@@ -122,7 +125,8 @@ static void append_site(struct sheet *sheet, struct site_id site) {
     }
     uint32_t place = map_get(&sheet->site_cells, site.value);
     if (!place) {
-        map_put(&sheet->site_cells, site.value, place = (uint32_t)sheet->cache.count + 1);
+        place = (uint32_t)sheet->cache.count + 1;
+        map_put(&sheet->site_cells, site.value, place);
         cache_site(sheet, site);
     }
     const char *cells = (const char *)sheet->cache.items + place - 1;
@@ -167,7 +171,9 @@ static void write_leaf(void *context, const struct leaf *leaf) {
 }
 
 bool export_csv(const struct export *export, struct destination *out, struct error *err) {
-    CLEANUP(sheet_free) struct sheet sheet = {out->stream, &export->trace->catalog, export->namer};
+    CLEANUP(sheet_free)
+    struct sheet sheet = {
+        .out = out->stream, .catalog = &export->trace->catalog, .namer = export->namer};
     if (export->axes) {
         fputs("bytes,count,name,path\r\n", out->stream);
         return export_each_leaf(export, write_leaf, &sheet, err);
@@ -179,11 +185,12 @@ bool export_csv(const struct export *export, struct destination *out, struct err
         return false;
     fputs("heap,address,size,allocated,freed,thread,scopes,function,file,line,module,stack\r\n",
           out->stream);
-    for (const struct block_life *life;
-         block_list_next(&list, &life, err) && destination_check(out, err);) {
+    for (;;) {
+        const struct block_life *life;
+        if (!block_list_next(&list, &life, err) || !destination_check(out, err))
+            return false;
         if (!life)
             return true;
         write_block(&sheet, life);
     }
-    return false;
 }

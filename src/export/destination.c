@@ -18,9 +18,9 @@ bool path_has_ending(const char *path, const char *ending) {
 }
 
 enum compression compression_of_name(const char *path) {
-    return path_has_ending(path, ".gz")    ? COMPRESSION_GZIP
-           : path_has_ending(path, ".zst") ? COMPRESSION_ZSTD
-                                           : COMPRESSION_NONE;
+    if (path_has_ending(path, ".gz"))
+        return COMPRESSION_GZIP;
+    return path_has_ending(path, ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
 }
 
 static void put(struct destination *destination, const void *data, size_t size) {
@@ -41,9 +41,9 @@ static void put_gzip(struct destination *destination, const void *data, size_t s
 }
 
 static void put_zstd(struct destination *destination, const void *data, size_t size, bool is_last) {
-    ZSTD_inBuffer in = {data, size};
+    ZSTD_inBuffer in = {.src = data, .size = size};
     for (size_t left = 1; !destination->failure && (is_last ? left != 0 : in.pos < size);) {
-        ZSTD_outBuffer out = {destination->packed.items, BUFFER_BYTES};
+        ZSTD_outBuffer out = {.dst = destination->packed.items, .size = BUFFER_BYTES};
         left = ZSTD_compressStream2(destination->zstd, &out, &in,
                                     is_last ? ZSTD_e_end : ZSTD_e_continue);
         if (ZSTD_isError(left))
@@ -113,13 +113,14 @@ static bool cannot_write(const struct destination *destination, struct error *er
 bool destination_open(struct destination *destination, const char *path,
                       enum compression compression, struct error *err) {
     destination->name = memory_copy_text(strcmp(path, "-") == 0 ? "standard output" : path);
-    if ((destination->fd = open_target(destination, path)) < 0)
+    destination->fd = open_target(destination, path);
+    if (destination->fd < 0)
         return cannot_write(destination, err);
     if (compression == COMPRESSION_GZIP) {
         destination->gzip = memory_zeroed(1, sizeof *destination->gzip);
         if (deflateInit2(destination->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_AND_HEADER,
                          GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-            memory_checked(NULL);
+            memory_exhausted();
     } else if (compression == COMPRESSION_ZSTD) {
         destination->zstd = memory_checked(ZSTD_createCCtx());
         ZSTD_CCtx_setParameter(destination->zstd, ZSTD_c_compressionLevel, 1);

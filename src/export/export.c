@@ -15,7 +15,7 @@ struct selection export_selection(const struct export *export, enum measure meas
 bool export_peak(const struct export *export, struct peak *peak, struct error *err) {
     CLEANUP(level_free) struct level level;
     level_init(&level, export->trace,
-               &(struct filters){selection_of_all(), .heaps = export->filters->heaps});
+               &(struct filters){.selection = selection_of_all(), .heaps = export->filters->heaps});
     return level_peak(&level, export->trace, export_positions(export), export->from.time_ns, peak,
                       err);
 }
@@ -38,26 +38,31 @@ static void enter(void *context, const struct tree_node *node) {
     struct leaf_walk *walk = context;
     size_t length = node->depth ? node->depth : 1;
     array_extend(&walk->path, length);
-    walk->path.items[length - 1] = node->depth ? *node : (struct tree_node){"(no stack)"};
+    walk->path.items[length - 1] = node->depth ? *node : (struct tree_node){.name = "(no stack)"};
     walk->shared = min_u64(walk->shared, length - 1);
     if (!node->self.bytes && !node->self.count)
         return;
-    walk->visit(walk->context, &(struct leaf){walk->path.items, length, walk->shared, node->self});
+    walk->visit(walk->context, &(struct leaf){.path = walk->path.items,
+                                              .length = length,
+                                              .shared = walk->shared,
+                                              .amount = node->self});
     walk->shared = length;
 }
 
 bool export_each_leaf(const struct export *export,
                       void (*visit)(void *context, const struct leaf *leaf), void *context,
                       struct error *err) {
-    static const struct axes usual = {{{AXIS_HEAP}, {AXIS_STACK}}, 2};
+    static const struct axes usual = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
+                                      .count = 2};
     const struct axes *axes = export->axes ? export->axes : &usual;
     struct selection selection = export_selection(export, export->measure);
     CLEANUP(tally_free) struct tally tally = {.keys = axes_keys(axes)};
     if (!tally_add(&tally, export->trace, &selection, err))
         return false;
-    struct leaf_walk walk = {visit, context};
-    tree_walk(export->namer, &tally, (struct tree_options){axes, measure_order(export->measure)},
-              (struct tree_visitor){enter, NULL, &walk});
+    struct leaf_walk walk = {.visit = visit, .context = context};
+    tree_walk(export->namer, &tally,
+              (struct tree_options){.axes = axes, .order = measure_order(export->measure)},
+              (struct tree_visitor){.enter = enter, .context = &walk});
     array_free(&walk.path);
     return true;
 }

@@ -25,7 +25,7 @@ exporter export_pprof, export_folded, export_speedscope, export_massif, export_h
     export_csv, export_html;
 
 static inline struct interval export_positions(const struct export *export) {
-    return (struct interval){export->from.first, export->to.end};
+    return (struct interval){.from = export->from.first, .to = export->to.end};
 }
 
 // The blocks that a measure takes. Those made before `from` are left out, unless that is the start.

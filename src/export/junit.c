@@ -87,13 +87,16 @@ static void write_failure(FILE *out, const struct verdict *verdict, const char *
     // Some servers show only the body.
     put_xml(out, summary);
     fputc('\n', out);
-    struct listing listing = {out, verdict->tally->is_signed};
+    struct listing listing = {.out = out, .is_signed = verdict->tally->is_signed};
     if (verdict->problem)
         put_xml(out, verdict->problem->hint);
     else
         tree_walk(verdict->namer, verdict->tally,
-                  (struct tree_options){axes, verdict_order(verdict), MOST_CHILDREN, LEAST_SHARE},
-                  (struct tree_visitor){list_node, NULL, &listing});
+                  (struct tree_options){.axes = axes,
+                                        .order = verdict_order(verdict),
+                                        .top = MOST_CHILDREN,
+                                        .least_share = LEAST_SHARE},
+                  (struct tree_visitor){.enter = list_node, .context = &listing});
     if (listing.lines > MOST_LINES)
         fprintf(out, "(%zu more rows)\n", listing.lines - MOST_LINES);
     fputs("</failure>\n", out);

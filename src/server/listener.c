@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct address_text spell(union socket_address address) {
+static struct address_text format_address(union socket_address address) {
     char host[INET6_ADDRSTRLEN] = "";
     bool is_v6 = address.any.sa_family == AF_INET6;
     bool is_mapped = is_v6 && IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr);
@@ -27,7 +27,7 @@ static struct address_text spell(union socket_address address) {
 struct address_text address_of_peer(int fd) {
     union socket_address address = {.v6 = {0}};
     getpeername(fd, &address.any, &(socklen_t){sizeof address});
-    return spell(address);
+    return format_address(address);
 }
 
 bool listener_read_place(const char *text, const char *source, struct network_place *place,
@@ -60,13 +60,16 @@ static bool bind_to(struct listener *listener, union socket_address address) {
         errno = cause;
         return false;
     }
-    *listener = (struct listener){fd,
-                                  is_v6 ? IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr)
-                                        : ntohl(address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET,
-                                  spell(address)};
+    *listener = (struct listener){.fd = fd,
+                                  .is_loopback = is_v6 ? IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr)
+                                                       : ntohl(address.v4.sin_addr.s_addr) >> 24 ==
+                                                             IN_LOOPBACKNET,
+                                  .address = format_address(address)};
     if (is_v6 ? IN6_IS_ADDR_UNSPECIFIED(&address.v6.sin6_addr) : !address.v4.sin_addr.s_addr)
-        address.v4 = (struct sockaddr_in){AF_INET, address.v4.sin_port, {htonl(INADDR_LOOPBACK)}};
-    listener->way_in = spell(address);
+        address.v4 = (struct sockaddr_in){.sin_family = AF_INET,
+                                          .sin_port = address.v4.sin_port,
+                                          .sin_addr = {.s_addr = htonl(INADDR_LOOPBACK)}};
+    listener->local_address = format_address(address);
     return true;
 }
 
@@ -74,20 +77,21 @@ bool listener_open(struct listener *listener, const struct network_place *place,
                    struct error *err) {
     struct endpoint endpoint;
     if (endpoint_find(&endpoint, place->host, 0, NULL,
-                      (struct name_service){getaddrinfo, freeaddrinfo}) != 0) {
+                      (struct name_service){.find = getaddrinfo, .release = freeaddrinfo}) != 0) {
         error_set(err, "cannot listen on \"%s\": no such address is known", place->host);
         errno = EINVAL;
         return error_add_hint(err, "give %s one of this machine's, such as 127.0.0.1", flag);
     }
     // Of a name's addresses, IPv4 is the one that legacy clients can reach.
     union socket_address address = endpoint.addresses[0];
-    for (size_t i = endpoint.count; i-- > 0;)
-        address = endpoint.addresses[i].any.sa_family == AF_INET ? endpoint.addresses[i] : address;
+    for (size_t i = 0; i < endpoint.count && address.any.sa_family != AF_INET; i++)
+        if (endpoint.addresses[i].any.sa_family == AF_INET)
+            address = endpoint.addresses[i];
     address.v4.sin_port = htons(place->port);
     if (bind_to(listener, address))
         return true;
     int cause = errno;
-    error_from_errno(err, "cannot listen on %s", spell(address).text);
+    error_from_errno(err, "cannot listen on %s", format_address(address).text);
     error_add_hint(err, "%schoose another with %s ADDR:PORT",
                    cause == EADDRINUSE ? "stop what listens there, or " : "", flag);
     errno = cause;

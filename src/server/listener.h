@@ -14,8 +14,8 @@ struct address_text {
 struct listener {
     int fd;
     bool is_loopback;
-    struct address_text address; // Where it is bound.
-    struct address_text way_in;  // The same, but loopback's for "all interfaces".
+    struct address_text address;       // Where it is bound.
+    struct address_text local_address; // The same, but loopback's for "all interfaces".
 };
 
 // Lays "ADDR:PORT", "ADDR", ":PORT" or "PORT" over `place`. `source` names the text in an error.

@@ -14,7 +14,7 @@
 static const char DIGITS[] = "0123456789abcdef";
 
 bool secret_make(struct secret *secret, struct error *err) {
-    *secret = (struct secret){""};
+    *secret = (struct secret){.text = ""};
     if (getrandom(secret->text, SECRET_DIGITS, 0) != SECRET_DIGITS)
         return error_from_errno(err, "cannot make a random token");
     for (size_t i = 0; i < SECRET_DIGITS; i++)
@@ -36,7 +36,7 @@ bool secret_load(struct secret *secret, struct error *err) {
     struct stat status;
     if (stat(path, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)) &&
         text_file_read(path, &saved, err) && saved && strspn(saved, DIGITS) == SECRET_DIGITS) {
-        *secret = (struct secret){""};
+        *secret = (struct secret){.text = ""};
         memcpy(secret->text, saved, SECRET_DIGITS);
         return true;
     }

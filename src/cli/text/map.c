@@ -17,7 +17,7 @@ struct row {
 
 // Rounded up, so that anything live shows.
 static struct row row_at(const struct heap_range *range, uint64_t cell_bytes, size_t first) {
-    struct row row = {min_u64(ROW_CELLS, range->cells.count - first)};
+    struct row row = {.count = min_u64(ROW_CELLS, range->cells.count - first)};
     for (size_t i = 0; i < row.count; i++) {
         __uint128_t scaled = (__uint128_t)range->cells.items[first + i] * FULL;
         uint64_t size = heap_range_cell_bytes(range, cell_bytes, first + i);

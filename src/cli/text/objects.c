@@ -81,7 +81,7 @@ static void print_totals(const struct graph *graph, const graph_total_list *tota
     if (!totals->count)
         return;
     printf("\n%s%10s %12s  %s%s\n", dim(), "bytes", "objects", title, plain());
-    size_t end = row_window_end((struct row_window){0, top}, totals->count);
+    size_t end = row_window_end((struct row_window){.skip = 0, .top = top}, totals->count);
     for (const struct graph_total *total = totals->items; total < totals->items + end; total++) {
         const char *name = strings_get(&graph->texts, total->name);
         printf("%10s %12s  ", format_size(total->amount.bytes).text,
@@ -226,7 +226,8 @@ void text_why(const struct graph_source *source, const struct graph_analysis *an
         char *edge = i ? graph_spell_edge(graph, analysis->paths.edges[node]) : NULL;
         const char *root = graph_is_object(graph, node) ? graph_root_name(graph, node) : NULL;
         printf("%10s", format_size(analysis->dominators.retained[node]).text);
-        print_labelled_node(edge ? edge : root ? root : "", graph, node);
+        const char *label = edge ? edge : root;
+        print_labelled_node(label ? label : "", graph, node);
     }
     if (source->view) {
         putchar('\n');

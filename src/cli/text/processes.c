@@ -24,8 +24,9 @@ static struct process_row row_of(const char *path) {
     struct error err;
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, &err);
     if (!trace)
-        return (struct process_row){path, .ending = "unreadable"};
-    struct process_row row = {path, trace->events, trace->peak.bytes};
+        return (struct process_row){.path = path, .ending = "unreadable"};
+    struct process_row row = {
+        .path = path, .events = trace->events, .peak_bytes = trace->peak.bytes};
     enum ending ending = trace_ending(trace);
     unsigned status = trace->catalog.properties[PROPERTY_END_STATUS].number & 0xff;
     bool has_status = ending == ENDING_EXIT || ending == ENDING_ABRUPT_EXIT ||

@@ -18,11 +18,11 @@ const char *terminal_style(FILE *stream, enum style style) {
     static const char *const sequences[] = {
         [STYLE_PLAIN] = "\033[0m",    [STYLE_BOLD] = "\033[1m",       [STYLE_DIM] = "\033[2m",
         [STYLE_ERROR] = "\033[1;31m", [STYLE_WARNING] = "\033[1;33m", [STYLE_ACCENT] = "\033[36m"};
-    static enum { NOT_ASKED, NO, YES } answers[2];
-    __typeof__(*answers) *answer = &answers[stream == stderr];
-    if (*answer == NOT_ASKED)
-        *answer = wants_colour(stream) ? YES : NO;
-    return *answer == YES ? sequences[style] : "";
+    static struct colouring { bool is_known, is_wanted; } of_stdout, of_stderr;
+    struct colouring *colouring = stream == stderr ? &of_stderr : &of_stdout;
+    if (!colouring->is_known)
+        *colouring = (struct colouring){.is_known = true, .is_wanted = wants_colour(stream)};
+    return colouring->is_wanted ? sequences[style] : "";
 }
 
 size_t terminal_width(void) {
@@ -77,10 +77,10 @@ void terminal_print_warning(const struct error *warning) {
 }
 
 void terminal_print_heading(const char *format, ...) {
-    va_list request;
-    va_start(request, format);
+    va_list arguments;
+    va_start(arguments, format);
     fputs(terminal_style(stdout, STYLE_BOLD), stdout);
-    vprintf(format, request);
+    vprintf(format, arguments);
     printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
-    va_end(request);
+    va_end(arguments);
 }

@@ -83,9 +83,14 @@ static struct short_text with_sign(const struct printer *printer, uint64_t value
     return printer->is_signed ? format_signed(value, format) : format(value);
 }
 
+// What the tree is ordered by.
+static uint64_t weight(const struct printer *printer, struct amount amount) {
+    return printer->goes_by_count ? amount.count : amount.bytes;
+}
+
 static void print_numbers(const struct printer *printer, struct amount amount) {
-    uint64_t part = printer->goes_by_count ? amount.count : amount.bytes;
-    uint64_t whole = printer->goes_by_count ? printer->whole.count : printer->whole.bytes;
+    uint64_t part = weight(printer, amount);
+    uint64_t whole = weight(printer, printer->whole);
     printf("%10s ", with_sign(printer, amount.bytes, format_size).text);
     if (printer->is_signed || whole == 0)
         printf("%6s", "");
@@ -109,10 +114,12 @@ static size_t print_prefix(struct printer *printer, const struct tree_node *node
     fputs(terminal_style(stdout, STYLE_DIM), stdout);
     array_each (indent, &printer->indents)
         fputs(indent->is_last ? "  " : "│ ", stdout);
-    fputs(!is_branch ? "" : node->is_last ? "└ " : "├ ", stdout);
+    if (is_branch)
+        fputs(node->is_last ? "└ " : "├ ", stdout);
     fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
     if (is_branch)
-        array_push(&printer->indents, (struct indent){node->depth, node->is_last});
+        array_push(&printer->indents,
+                   (struct indent){.depth = node->depth, .is_last = node->is_last});
     return NUMBER_COLUMNS + 2 * printer->indents.count;
 }
 
@@ -143,7 +150,10 @@ static bool print_nodes(struct printer *printer, const node_array *nodes) {
     for (size_t index = 0, chain = 0; index < nodes->count; index++) {
         const struct tree_node *node = &nodes->items[index];
         bool continues = continues_chain(nodes, index);
-        chain = !node->is_frame ? 0 : continues ? chain + 1 : 1;
+        if (!node->is_frame)
+            chain = 0;
+        else
+            chain = continues ? chain + 1 : 1;
         size_t skipped =
             printer->skips_chains && chain == CHAIN_HEAD + 1 ? frames_to_skip(nodes, index) : 0;
         is_partial |= skipped || node->folded;
@@ -166,13 +176,13 @@ static void collect(void *context, const struct tree_node *node) {
 }
 
 // Takes out the "(other)" rows that are too small to be worth a line, and returns their sum.
-static struct amount drop_crumbs(const struct printer *printer, node_array *nodes,
-                                 double least_share) {
+static struct amount drop_tiny_rows(const struct printer *printer, node_array *nodes,
+                                    double least_share) {
     struct amount dropped = {0};
-    double whole = (double)(printer->goes_by_count ? printer->whole.count : printer->whole.bytes);
+    double whole = (double)weight(printer, printer->whole);
     size_t kept = 0;
     array_each (node, nodes) {
-        double part = (double)(printer->goes_by_count ? node->amount.count : node->amount.bytes);
+        double part = (double)weight(printer, node->amount);
         if (!node->folded || node->depth < 2 || printer->is_signed || part >= whole * least_share) {
             nodes->items[kept++] = *node;
             continue;
@@ -190,11 +200,10 @@ static struct amount drop_crumbs(const struct printer *printer, node_array *node
 
 // Whether most of the whole is under a node whose children are all too small to show.
 static bool folds_the_answer(const struct printer *printer, const node_array *nodes) {
-    uint64_t half = (printer->goes_by_count ? printer->whole.count : printer->whole.bytes) / 2;
+    uint64_t half = weight(printer, printer->whole) / 2;
     for (size_t index = 1; index < nodes->count && !printer->is_signed; index++) {
         const struct tree_node *node = &nodes->items[index], *above = node - 1;
-        if (node->folded && above->depth < node->depth &&
-            (printer->goes_by_count ? node->amount.count : node->amount.bytes) > half)
+        if (node->folded && above->depth < node->depth && weight(printer, node->amount) > half)
             return true;
     }
     return false;
@@ -219,17 +228,20 @@ void text_tree_print(struct namer *namer, const struct tally *tally, struct tree
     if (chooses_limits)
         choose_limits(&options);
     CLEANUP(array_cleanup) node_array nodes = {0};
-    tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});
+    tree_walk(namer, tally, options, (struct tree_visitor){.enter = collect, .context = &nodes});
 
-    struct printer printer = {tally_total(tally), tally->is_signed, options.order == ORDER_BY_COUNT,
-                              chooses_limits && !options.depth};
+    struct printer printer = {.whole = tally_total(tally),
+                              .is_signed = tally->is_signed,
+                              .goes_by_count = options.order == ORDER_BY_COUNT,
+                              .skips_chains = chooses_limits && !options.depth};
     while (chooses_limits && options.least_share > SMALLEST_LEAST_SHARE &&
            folds_the_answer(&printer, &nodes)) {
         options.least_share /= 2;
         nodes.count = 0;
-        tree_walk(namer, tally, options, (struct tree_visitor){collect, NULL, &nodes});
+        tree_walk(namer, tally, options,
+                  (struct tree_visitor){.enter = collect, .context = &nodes});
     }
-    struct amount dropped = drop_crumbs(&printer, &nodes, options.least_share);
+    struct amount dropped = drop_tiny_rows(&printer, &nodes, options.least_share);
     printf("%s%10s %6s %12s%s\n", terminal_style(stdout, STYLE_DIM), "bytes", "", "blocks",
            terminal_style(stdout, STYLE_PLAIN));
     bool is_partial = print_nodes(&printer, &nodes);

@@ -41,7 +41,8 @@ static void amount_members(struct json_writer *json, struct graph_amount amount)
 static void totals(struct json_writer *json, const char *key, const struct graph *graph,
                    const graph_total_list *list, uint64_t top, bool has_letters) {
     json_begin_array(json, key);
-    for (size_t i = 0; i < row_window_end((struct row_window){0, top}, list->count); i++) {
+    for (size_t i = 0; i < row_window_end((struct row_window){.skip = 0, .top = top}, list->count);
+         i++) {
         const char *name = strings_get(&graph->texts, list->items[i].name);
         json_begin_object(json, NULL);
         json_string(json, "name", name);

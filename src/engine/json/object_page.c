@@ -152,7 +152,7 @@ static void append_json(byte_array *payload, const struct packer *packer,
     struct graph_tree tree = graph_retained_tree(graph, &analysis->paths, &analysis->dominators);
     CLEANUP(memory_cleanup) char *text = NULL;
     size_t size = 0;
-    struct json_writer json = {memory_checked(open_memstream(&text, &size))};
+    struct json_writer json = {.out = memory_checked(open_memstream(&text, &size))};
     json_begin_object(&json, NULL);
     json_string(&json, "title", title);
     json_object_summary(&json, "summary", graph, &analysis->paths, packer->dump, 0);
@@ -170,7 +170,7 @@ static void append_json(byte_array *payload, const struct packer *packer,
 
 byte_array object_page_payload(const struct dump *dump, const struct graph_analysis *analysis,
                                const char *title) {
-    CLEANUP(packer_free) struct packer packer = {dump};
+    CLEANUP(packer_free) struct packer packer = {.dump = dump};
     packer.attribute_edges = memory_zeroed(strings_count(&dump->graph->texts), sizeof(uint32_t));
     for (uint32_t object = 0; object < dump->graph->object_count; object++)
         put_object(&packer, analysis, object);

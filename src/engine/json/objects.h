@@ -24,8 +24,8 @@ struct path_gap {
 };
 
 static inline struct path_gap path_gap_of(size_t length, uint64_t top) {
-    return top && length > top ? (struct path_gap){top / 2, length - (top - top / 2)}
-                               : (struct path_gap){length, length};
+    return top && length > top ? (struct path_gap){.from = top / 2, .to = length - (top - top / 2)}
+                               : (struct path_gap){.from = length, .to = length};
 }
 
 void json_all_objects(struct json_writer *json, const struct graph_analysis *analysis,

@@ -57,8 +57,9 @@ static void write_numbered(struct json_writer *json, const char *key, const stru
                            struct numbered_mark numbered) {
     if (numbered.mark)
         write_mark(json, key,
-                   (struct timeline_mark){catalog_text(catalog, numbered.mark->name),
-                                          numbered.mark->time_ns, numbered.occurrence});
+                   (struct timeline_mark){.name = catalog_text(catalog, numbered.mark->name),
+                                          .time_ns = numbered.mark->time_ns,
+                                          .occurrence = numbered.occurrence});
     else
         json_null(json, key);
 }

@@ -31,8 +31,10 @@ static void leave_node(void *context) {
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options) {
-    struct tree_output output = {json, key, tally->is_signed ? json_signed : json_unsigned};
-    tree_walk(namer, tally, options, (struct tree_visitor){enter_node, leave_node, &output});
+    struct tree_output output = {
+        .json = json, .root_key = key, .number = tally->is_signed ? json_signed : json_unsigned};
+    tree_walk(namer, tally, options,
+              (struct tree_visitor){.enter = enter_node, .leave = leave_node, .context = &output});
 }
 
 void json_frames(struct json_writer *json, const char *key, const game_frame_list *frames,

@@ -3,6 +3,7 @@
 #include "analysis/objects/snapshot/leaks.h"
 #include "analysis/time/growth.h"
 #include "base/os/file.h"
+#include "base/os/os.h"
 #include "base/text/units.h"
 #include "engine/json/answers.h"
 #include "export/page/page_trees.h"
@@ -73,8 +74,9 @@ static void write_run(struct report *report) {
 
 static void write_topic(struct report *report, const char *key, const struct tally *tally,
                         enum tree_order order) {
-    static const struct axes stacks = {{{AXIS_HEAP}, {AXIS_STACK}}, 2},
-                             callers = {{{AXIS_CALLERS}}, 1};
+    static const struct axes stacks = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
+                                       .count = 2},
+                             callers = {.items = {{.kind = AXIS_CALLERS}}, .count = 1};
     json_begin_object(&report->json, key);
     page_trees_write(&report->trees, &report->json, "stack", tally, &stacks, order);
     page_trees_write(&report->trees, &report->json, "callers", tally, &callers, order);
@@ -83,7 +85,7 @@ static void write_topic(struct report *report, const char *key, const struct tal
 
 static bool write_selected(struct report *report, const char *key, struct selection selection,
                            enum tree_order order, struct error *err) {
-    CLEANUP(tally_free) struct tally tally = {KEY_SITE};
+    CLEANUP(tally_free) struct tally tally = {.keys = KEY_SITE};
     if (!tally_add(&tally, report->export->trace, &selection, err))
         return false;
     write_topic(report, key, &tally, order);
@@ -107,7 +109,7 @@ static bool write_topics(struct report *report, struct error *err) {
     struct selection all = export->filters->selection;
     struct selection made = export_selection(export, MEASURE_ALLOCATIONS), temporary = made;
     temporary.only_temporary = true;
-    CLEANUP(tally_free) struct tally growing = {KEY_SITE};
+    CLEANUP(tally_free) struct tally growing = {.keys = KEY_SITE};
     json_begin_object(&report->json, "topics");
     if (!write_selected(report, "peak", selection_live_at(all, report->peak.position),
                         ORDER_BY_BYTES, err) ||
@@ -209,7 +211,8 @@ static bool write_timeline(struct report *report, struct error *err) {
     const struct export *export = report->export;
     // A timeline has a series for each heap, and a limit on all their values.
     size_t points = min_u64(POINTS, TIMELINE_MAX_VALUES / (export->trace->catalog.heaps.count + 1));
-    struct timeline_request request = {export->from, export->to, points, {AXIS_HEAP}};
+    struct timeline_request request = {
+        .from = export->from, .to = export->to, .points = points, .axis = {.kind = AXIS_HEAP}};
     CLEANUP(timeline_free) struct timeline timeline = {0};
     if (!timeline_make(&timeline, export->trace, export->filters, export->namer, &request, err))
         return false;
@@ -223,10 +226,10 @@ static bool write_timeline(struct report *report, struct error *err) {
 }
 
 bool export_html(const struct export *export, struct destination *out, struct error *err) {
-    CLEANUP(memory_cleanup) char *payload = NULL;
-    size_t payload_bytes;
-    struct report report = {
-        export, {memory_checked(open_memstream(&payload, &payload_bytes))}, {export->namer}};
+    struct text_stream stream;
+    struct report report = {.export = export,
+                            .json = {.out = text_stream_open(&stream)},
+                            .trees = {.namer = export->namer}};
     json_begin_object(&report.json, NULL);
     bool is_written = export_peak(export, &report.peak, err) && write_topics(&report, err) &&
                       write_timeline(&report, err) && write_findings(&report, err) &&
@@ -234,11 +237,10 @@ bool export_html(const struct export *export, struct destination *out, struct er
     write_run(&report);
     json_end_object(&report.json);
     page_trees_free(&report.trees);
-    if (fclose(report.json.out) != 0)
-        memory_checked(NULL);
+    CLEANUP(memory_cleanup) char *payload = text_stream_close(&stream);
     CLEANUP(memory_cleanup)
     char *title = memory_format("%s - memtrace", path_base_name(export->trace->path));
     if (is_written)
-        page_write(out->stream, &PAGE_EXPORT, title, payload, payload_bytes);
+        page_write(out->stream, &PAGE_EXPORT, title, payload, stream.length);
     return is_written;
 }

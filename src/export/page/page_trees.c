@@ -51,22 +51,27 @@ static uint32_t text_place(struct page_trees *trees, const char *text) {
     uint32_t place = map_get(&trees->ids, (uintptr_t)text);
     if (!place) {
         CLEANUP(memory_cleanup) char *shown = page_text(text);
-        map_put(&trees->ids, (uintptr_t)text, place = 1 + strings_add(&trees->texts, shown));
+        place = 1 + strings_add(&trees->texts, shown);
+        map_put(&trees->ids, (uintptr_t)text, place);
     }
     return place;
 }
 
 void page_trees_write(struct page_trees *trees, struct json_writer *json, const char *key,
                       const struct tally *tally, const struct axes *axes, enum tree_order order) {
-    struct pruning pruning = {trees};
-    struct tree_options options = {axes, order, .depth = DEEPEST};
+    struct pruning pruning = {.trees = trees};
+    struct tree_options options = {.axes = axes, .order = order, .depth = DEEPEST};
     options.least_share = tally->groups.count > MOST_UNPRUNED_GROUPS ? FIRST_LEAST_SHARE : 0;
     // Past a share of 1 only one chain is left, which always fits.
     do {
-        pruning.nodes.count = pruning.text_bytes = 0;
-        tree_walk(trees->namer, tally, options, (struct tree_visitor){collect, NULL, &pruning});
+        pruning.nodes.count = 0;
+        pruning.text_bytes = 0;
+        tree_walk(trees->namer, tally, options,
+                  (struct tree_visitor){.enter = collect, .context = &pruning});
         map_free(&pruning.seen);
-        options.top = options.least_share > 1; // Blocks of no bytes have no share to be pruned by.
+        // Blocks of no bytes have no share to be pruned by.
+        if (options.least_share > 1)
+            options.top = 1;
         options.least_share =
             options.least_share > 0 ? options.least_share * SHARE_STEP : FIRST_LEAST_SHARE;
     } while (!fits(&pruning));

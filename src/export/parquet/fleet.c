@@ -1,29 +1,10 @@
-#include "export/parquet/fleet_tables.h"
+#include "export/parquet/fleet.h"
 
 #include "analysis/space/module_list.h"
-#include "export/escape.h"
+#include "export/parquet/fleet_blocks.h"
+#include "export/parquet/fleet_sites.h"
 #include "export/parquet/partition.h"
 #include "trace/read/note_reader.h"
-
-static void fleet_free(struct fleet *fleet) {
-    strings_free(&fleet->texts);
-    array_free(&fleet->scratch);
-    merger_free(&fleet->merger);
-    array_free(&fleet->merged_sites);
-    array_free(&fleet->site_ids);
-    array_free(&fleet->stack_ids);
-    free(fleet->is_scope_used);
-}
-
-uint32_t fleet_text(struct fleet *fleet, const char *text) {
-    return strings_add(&fleet->texts, escape_unicode(&fleet->scratch, text));
-}
-
-bool fleet_create(const struct fleet *fleet, struct parquet_file *file, const char *table,
-                  const struct parquet_column *columns, size_t column_count, struct error *err) {
-    CLEANUP(memory_cleanup) char *path = memory_format("%s/%s.parquet", fleet->draft, table);
-    return parquet_create(file, path, columns, column_count, err);
-}
 
 struct mark_table {
     struct fleet *fleet;
@@ -54,13 +35,14 @@ static bool add_boundary(void *table, const struct note *note, struct error *err
 
 static bool write_marks(struct fleet *fleet, struct error *err) {
     const struct trace *trace = fleet->export->trace;
-    const struct parquet_column columns[] = {{"run", PARQUET_TEXT, .texts = &fleet->texts},
-                                             {"kind", PARQUET_TEXT, .texts = &fleet->texts},
-                                             {"name", PARQUET_TEXT, .texts = &fleet->texts},
-                                             {"number"},
-                                             {"time_ns"},
-                                             {"position"}};
-    CLEANUP(mark_table_free) struct mark_table table = {fleet};
+    const struct parquet_column columns[] = {
+        {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        {.name = "kind", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        {.name = "name", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        {.name = "number"},
+        {.name = "time_ns"},
+        {.name = "position"}};
+    CLEANUP(mark_table_free) struct mark_table table = {.fleet = fleet};
     CLEANUP(array_cleanup) u64_array occurrences = {0};
     if (!fleet_create(fleet, &table.file, "marks", columns, COUNT_OF(columns), err))
         return false;
@@ -98,21 +80,28 @@ static bool write_run(struct fleet *fleet, struct error *err) {
         struct parquet_column column;
         uint64_t value;
     } cells[] = {
-        {{"run", PARQUET_TEXT, .texts = texts}, fleet->run_text},
-        {{"build", PARQUET_TEXT, .texts = texts}, fleet_text(fleet, build)},
-        {{"trace", PARQUET_TEXT, .texts = texts}, fleet_text(fleet, trace->path)},
-        {{"command", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_COMMAND)},
-        {{"host", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_HOST)},
-        {{"platform", PARQUET_TEXT, .texts = texts}, property_text(fleet, PROPERTY_PLATFORM)},
-        {{"pid"}, catalog->properties[PROPERTY_PID].number},
-        {{"started", PARQUET_TIMESTAMP, true}, started_ns ? started_ns / 1000 : PARQUET_NULL},
-        {{"complete", PARQUET_BOOLEAN}, trace_is_complete(trace)},
-        {{"events"}, trace->events},
-        {{"start_ns"}, export->from.time_ns},
-        {{"end_ns"}, export->to.time_ns},
-        {{"peak_bytes"}, fleet->peak.bytes},
-        {{"peak_ns"}, fleet->peak.time_ns},
-        {{"peak_position"}, fleet->peak.position}};
+        {.column = {.name = "run", .type = PARQUET_TEXT, .texts = texts}, .value = fleet->run_text},
+        {.column = {.name = "build", .type = PARQUET_TEXT, .texts = texts},
+         .value = fleet_text(fleet, build)},
+        {.column = {.name = "trace", .type = PARQUET_TEXT, .texts = texts},
+         .value = fleet_text(fleet, trace->path)},
+        {.column = {.name = "command", .type = PARQUET_TEXT, .texts = texts},
+         .value = property_text(fleet, PROPERTY_COMMAND)},
+        {.column = {.name = "host", .type = PARQUET_TEXT, .texts = texts},
+         .value = property_text(fleet, PROPERTY_HOST)},
+        {.column = {.name = "platform", .type = PARQUET_TEXT, .texts = texts},
+         .value = property_text(fleet, PROPERTY_PLATFORM)},
+        {.column = {.name = "pid"}, .value = catalog->properties[PROPERTY_PID].number},
+        {.column = {.name = "started", .type = PARQUET_TIMESTAMP, .is_optional = true},
+         .value = started_ns ? started_ns / 1000 : PARQUET_NULL},
+        {.column = {.name = "complete", .type = PARQUET_BOOLEAN},
+         .value = trace_is_complete(trace)},
+        {.column = {.name = "events"}, .value = trace->events},
+        {.column = {.name = "start_ns"}, .value = export->from.time_ns},
+        {.column = {.name = "end_ns"}, .value = export->to.time_ns},
+        {.column = {.name = "peak_bytes"}, .value = fleet->peak.bytes},
+        {.column = {.name = "peak_ns"}, .value = fleet->peak.time_ns},
+        {.column = {.name = "peak_position"}, .value = fleet->peak.position}};
     struct parquet_column columns[COUNT_OF(cells)];
     uint64_t row[COUNT_OF(cells)];
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
@@ -130,7 +119,8 @@ bool fleet_export(const struct export *export, struct fleet_run run, bool *has_r
     if (!trace_require_every_block(export->trace, "a table of blocks", err) ||
         !partition_begin(&partition, run.directory, run.name, err))
         return false;
-    CLEANUP(fleet_free) struct fleet fleet = {export, run, partition.draft};
+    CLEANUP(fleet_free)
+    struct fleet fleet = {.export = export, .run = run, .draft = partition.draft};
     fleet.run_text = fleet_text(&fleet, run.name);
     bool is_written = export_peak(export, &fleet.peak, err) && fleet_write_sites(&fleet, err) &&
                       fleet_write_blocks(&fleet, err) && write_marks(&fleet, err) &&

@@ -1,6 +1,6 @@
-// Every block that is live at some time in the period, and the scopes that they were made in.
+#include "export/parquet/fleet_blocks.h"
+
 #include "analysis/select/scan.h"
-#include "export/parquet/fleet_tables.h"
 
 enum column {
     RUN,
@@ -61,11 +61,11 @@ static bool add_blocks(void *context, const struct block_rows *blocks, const u32
     static const struct {
         enum column to;
         enum block_column from;
-    } copied[] = {{SIZE, BLOCK_SIZE},
-                  {ADDRESS, BLOCK_ADDRESS},
-                  {BIRTH_NS, BLOCK_BIRTH_TIME},
-                  {BIRTH_POSITION, BLOCK_BIRTH},
-                  {SCOPE, BLOCK_SCOPE}};
+    } copied[] = {{.to = SIZE, .from = BLOCK_SIZE},
+                  {.to = ADDRESS, .from = BLOCK_ADDRESS},
+                  {.to = BIRTH_NS, .from = BLOCK_BIRTH_TIME},
+                  {.to = BIRTH_POSITION, .from = BLOCK_BIRTH},
+                  {.to = SCOPE, .from = BLOCK_SCOPE}};
     struct block_table *table = context;
     const struct fleet *fleet = table->fleet;
     struct parquet_file *file = &table->file;
@@ -91,17 +91,17 @@ static bool add_blocks(void *context, const struct block_rows *blocks, const u32
 static bool write_blocks(struct fleet *fleet, struct error *err) {
     const struct export *export = fleet->export;
     const struct parquet_column columns[COLUMN_COUNT] = {
-        [RUN] = {"run", PARQUET_TEXT, .texts = &fleet->texts},
-        [SITE] = {"site_id", PARQUET_LISTED, .numbers = &fleet->site_ids},
-        [SIZE] = {"size"},
-        [ADDRESS] = {"address"},
-        [BIRTH_NS] = {"birth_ns"},
-        [DEATH_NS] = {"death_ns", .is_optional = true},
-        [BIRTH_POSITION] = {"birth_position"},
-        [DEATH_POSITION] = {"death_position", .is_optional = true},
-        [THREAD] = {"thread", PARQUET_TEXT, .texts = &fleet->texts},
-        [SCOPE] = {"scope_id"}};
-    CLEANUP(block_table_free) struct block_table table = {fleet};
+        [RUN] = {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        [SITE] = {.name = "site_id", .type = PARQUET_LISTED, .numbers = &fleet->site_ids},
+        [SIZE] = {.name = "size"},
+        [ADDRESS] = {.name = "address"},
+        [BIRTH_NS] = {.name = "birth_ns"},
+        [DEATH_NS] = {.name = "death_ns", .is_optional = true},
+        [BIRTH_POSITION] = {.name = "birth_position"},
+        [DEATH_POSITION] = {.name = "death_position", .is_optional = true},
+        [THREAD] = {.name = "thread", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        [SCOPE] = {.name = "scope_id"}};
+    CLEANUP(block_table_free) struct block_table table = {.fleet = fleet};
     array_each (thread, &export->trace->catalog.threads)
         array_push(&table.thread_texts, fleet_text(fleet, thread->name ? thread->name : "thread"));
     struct selection selection = export->filters->selection;
@@ -115,11 +115,12 @@ static bool write_blocks(struct fleet *fleet, struct error *err) {
 
 static bool write_scopes(struct fleet *fleet, struct error *err) {
     const struct catalog *catalog = &fleet->export->trace->catalog;
-    const struct parquet_column columns[] = {{"run", PARQUET_TEXT, .texts = &fleet->texts},
-                                             {"scope_id"},
-                                             {"depth"},
-                                             {"kind", PARQUET_TEXT, .texts = &fleet->texts},
-                                             {"text", PARQUET_TEXT, .texts = &fleet->texts}};
+    const struct parquet_column columns[] = {
+        {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        {.name = "scope_id"},
+        {.name = "depth"},
+        {.name = "kind", .type = PARQUET_TEXT, .texts = &fleet->texts},
+        {.name = "text", .type = PARQUET_TEXT, .texts = &fleet->texts}};
     CLEANUP(parquet_free) struct parquet_file file = {0};
     bool is_written = fleet_create(fleet, &file, "scopes", columns, COUNT_OF(columns), err);
     for_each_id (struct scope_id, id, &catalog->scopes) {

@@ -1,5 +1,4 @@
-// Sites and their frames, with ids that depend on names alone and so hold across runs and builds.
-#include "export/parquet/fleet_tables.h"
+#include "export/parquet/fleet_sites.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -29,7 +28,8 @@ static uint64_t stable_id(uint64_t parent_id, const char *name) {
 }
 
 static bool merge_sites(struct site_tables *tables, struct error *err) {
-    static const struct axes axes = {{{AXIS_HEAP}, {AXIS_STACK}}, 2};
+    static const struct axes axes = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
+                                     .count = 2};
     struct fleet *fleet = tables->fleet;
     const struct export *export = fleet->export;
     struct selection all = export->filters->selection, made = all;
@@ -43,14 +43,15 @@ static bool merge_sites(struct site_tables *tables, struct error *err) {
         if (!tally_add(&tables->totals[i], export->trace, &selections[i], err))
             return false;
     }
-    CLEANUP(tally_free) struct tally used = {KEY_SITE};
+    CLEANUP(tally_free) struct tally used = {.keys = KEY_SITE};
     struct selection older = selection_live_at(all, export->from.first);
     if (!tally_add(&used, export->trace, &older, err))
         return false;
     array_each (group, &tables->totals[MADE].groups)
         tally_add_group(&used, group->key, group->amount);
     merger_init(&fleet->merger, &axes);
-    merger_add(&fleet->merger, (struct merger_input){export->namer, &used}, &fleet->merged_sites);
+    merger_add(&fleet->merger, (struct merger_input){.namer = export->namer, .tally = &used},
+               &fleet->merged_sites);
     return true;
 }
 
@@ -58,15 +59,18 @@ static void name_sites(struct site_tables *tables) {
     struct fleet *fleet = tables->fleet;
     struct namer *namer = &fleet->merger.namer;
     const struct catalog *catalog = &fleet->merger.catalog;
-    array_push(&tables->frames, (struct frame_cells){fleet_text(fleet, "(no stack)")});
+    array_push(&tables->frames, (struct frame_cells){.function = fleet_text(fleet, "(no stack)")});
     for_each_id (struct frame_id, frame, &catalog->frames) {
         struct call_slice calls = frame_names_calls(&namer->names, frame);
         struct call call = calls.count ? calls.items[0] : (struct call){0};
         const char *name = calls.count ? namer_text(namer, call.name) : "(hidden)";
-        array_push(&tables->frames,
-                   (struct frame_cells){
-                       fleet_text(fleet, name), fleet_text(fleet, catalog_text(catalog, call.file)),
-                       fleet_text(fleet, frame_module_name(catalog, frame)), call.line, name});
+        array_push(
+            &tables->frames,
+            (struct frame_cells){.function = fleet_text(fleet, name),
+                                 .file = fleet_text(fleet, catalog_text(catalog, call.file)),
+                                 .module = fleet_text(fleet, frame_module_name(catalog, frame)),
+                                 .line = call.line,
+                                 .name = name});
     }
     array_extend(&fleet->stack_ids, catalog->stacks.count);
     for (size_t id = 1; id < catalog->stacks.count; id++) {
@@ -85,20 +89,20 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
     const struct catalog *catalog = &fleet->merger.catalog;
     const struct strings *texts = &fleet->texts;
     const struct parquet_column columns[] = {
-        {"run", PARQUET_TEXT, .texts = texts},
-        {"site_id", PARQUET_LISTED, .numbers = &fleet->site_ids},
-        {"heap", PARQUET_TEXT, .texts = texts},
-        {"stack_id", PARQUET_LISTED, .numbers = &fleet->stack_ids},
-        {"function", PARQUET_TEXT, .texts = texts},
-        {"file", PARQUET_TEXT, .texts = texts},
-        {"line"},
-        {"module", PARQUET_TEXT, .texts = texts},
-        {"allocations"},
-        {"allocated_bytes"},
-        {"peak_count"},
-        {"peak_bytes"},
-        {"end_count"},
-        {"end_bytes"}};
+        {.name = "run", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "site_id", .type = PARQUET_LISTED, .numbers = &fleet->site_ids},
+        {.name = "heap", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "stack_id", .type = PARQUET_LISTED, .numbers = &fleet->stack_ids},
+        {.name = "function", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "file", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "line"},
+        {.name = "module", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "allocations"},
+        {.name = "allocated_bytes"},
+        {.name = "peak_count"},
+        {.name = "peak_bytes"},
+        {.name = "end_count"},
+        {.name = "end_bytes"}};
     CLEANUP(memory_cleanup)
     struct amount(*sums)[TOTAL_COUNT] = memory_zeroed(catalog->sites.count, sizeof *sums);
     for (size_t i = 0; i < TOTAL_COUNT; i++) {
@@ -133,13 +137,13 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
     const struct catalog *catalog = &fleet->merger.catalog;
     const struct strings *texts = &fleet->texts;
     const struct parquet_column columns[] = {
-        {"run", PARQUET_TEXT, .texts = texts},
-        {"stack_id", PARQUET_LISTED, .numbers = &fleet->stack_ids},
-        {"depth"},
-        {"function", PARQUET_TEXT, .texts = texts},
-        {"file", PARQUET_TEXT, .texts = texts},
-        {"line"},
-        {"module", PARQUET_TEXT, .texts = texts}};
+        {.name = "run", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "stack_id", .type = PARQUET_LISTED, .numbers = &fleet->stack_ids},
+        {.name = "depth"},
+        {.name = "function", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "file", .type = PARQUET_TEXT, .texts = texts},
+        {.name = "line"},
+        {.name = "module", .type = PARQUET_TEXT, .texts = texts}};
     CLEANUP(map_free) struct map written = {0}; // Several heaps may share a stack.
     CLEANUP(parquet_free) struct parquet_file file = {0};
     bool is_written = fleet_create(fleet, &file, "frames", columns, COUNT_OF(columns), err);
@@ -163,7 +167,7 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
 }
 
 bool fleet_write_sites(struct fleet *fleet, struct error *err) {
-    CLEANUP(site_tables_free) struct site_tables tables = {fleet};
+    CLEANUP(site_tables_free) struct site_tables tables = {.fleet = fleet};
     if (!merge_sites(&tables, err))
         return false;
     name_sites(&tables);

@@ -2,8 +2,14 @@
 #pragma once
 
 #include "analysis/compare/merger.h"
-#include "export/parquet/fleet.h"
+#include "export/export.h"
 #include "export/parquet/parquet_file.h"
+
+struct fleet_run {
+    const char *directory;
+    const char *name;  // UTF-8.
+    const char *build; // NULL for the program's build id.
+};
 
 struct fleet {
     const struct export *export;
@@ -21,14 +27,11 @@ struct fleet {
     bool *is_scope_used;
 };
 
+void fleet_free(struct fleet *fleet);
+
 // Makes it UTF-8.
 uint32_t fleet_text(struct fleet *fleet, const char *text);
 
 // Call parquet_free() whatever this returns.
 bool fleet_create(const struct fleet *fleet, struct parquet_file *file, const char *table,
                   const struct parquet_column *columns, size_t column_count, struct error *err);
-
-// The tables of sites and of frames. This gives sites their ids, so it comes first.
-bool fleet_write_sites(struct fleet *fleet, struct error *err);
-// The tables of blocks and of their scopes.
-bool fleet_write_blocks(struct fleet *fleet, struct error *err);

@@ -43,15 +43,15 @@ static bool has_dictionary(const struct parquet_column *column) {
 }
 
 static enum parquet_encoding encoding_of(const struct parquet_column *column) {
-    return has_dictionary(column)            ? ENCODING_RLE_DICTIONARY
-           : column->type == PARQUET_BOOLEAN ? ENCODING_PLAIN
-                                             : ENCODING_DELTA_BINARY_PACKED;
+    if (has_dictionary(column))
+        return ENCODING_RLE_DICTIONARY;
+    return column->type == PARQUET_BOOLEAN ? ENCODING_PLAIN : ENCODING_DELTA_BINARY_PACKED;
 }
 
 static unsigned physical_type(const struct parquet_column *column) {
-    return column->type == PARQUET_TEXT      ? TYPE_BYTE_ARRAY
-           : column->type == PARQUET_BOOLEAN ? TYPE_BOOLEAN
-                                             : TYPE_INT64;
+    if (column->type == PARQUET_TEXT)
+        return TYPE_BYTE_ARRAY;
+    return column->type == PARQUET_BOOLEAN ? TYPE_BOOLEAN : TYPE_INT64;
 }
 
 // Moves `page` to the pages, compressed and with its header.
@@ -66,7 +66,7 @@ static bool finish_page(struct parquet_chunk *chunk, bool is_dictionary, size_t 
                                       chunk->packed.capacity, chunk->page.items, size, ZSTD_LEVEL);
     if (ZSTD_isError(packed))
         memory_checked(NULL);
-    struct thrift header = {&chunk->pages};
+    struct thrift header = {.out = &chunk->pages};
     thrift_begin_struct(&header, 0);
     thrift_i32(&header, HEADER_TYPE, is_dictionary ? PAGE_DICTIONARY : PAGE_DATA);
     thrift_i32(&header, HEADER_UNPACKED, size);
@@ -100,7 +100,8 @@ static bool write_dictionary(struct parquet_chunk *chunk, uint64_t *values) {
     array_extend(&chunk->index_of_id,
                  is_text ? strings_count(column->texts) : column->numbers->count);
     uint32_t *index_of_id = chunk->index_of_id.items; // 1 + the index.
-    chunk->least = chunk->most = values[0];
+    chunk->least = values[0];
+    chunk->most = values[0];
     chunk->dictionary.count = 0;
     for (size_t row = 0, rows = chunk->rows; row < rows; row++) {
         if (UNLIKELY(!index_of_id[values[row]])) {
@@ -135,7 +136,8 @@ bool parquet_chunk_encode(struct parquet_chunk *chunk, const struct parquet_colu
                           uint64_t *values, size_t rows) {
     chunk->column = column;
     chunk->rows = rows;
-    chunk->pages.count = chunk->unpacked_bytes = 0;
+    chunk->pages.count = 0;
+    chunk->unpacked_bytes = 0;
     if (has_dictionary(column) && !write_dictionary(chunk, values))
         return false;
     chunk->dictionary_bytes = chunk->pages.count;

@@ -69,12 +69,16 @@ static void free_nothing(void *worker) {
 }
 
 static bool write_group(struct parquet_file *file, struct error *err) {
-    if (!parallel_run(&(struct parallel_work){file->column_count, file, 1, encode_column,
-                                              do_nothing_more, free_nothing},
+    if (!parallel_run(&(struct parallel_work){.job_count = file->column_count,
+                                              .context = file,
+                                              .worker_bytes = 1,
+                                              .prepare = encode_column,
+                                              .consume = do_nothing_more,
+                                              .free_worker = free_nothing},
                       err))
         return false;
     uint64_t start = file->file_bytes, unpacked_bytes = 0;
-    struct thrift thrift = {&file->groups};
+    struct thrift thrift = {.out = &file->groups};
     thrift_begin_struct(&thrift, 0);
     thrift_list(&thrift, GROUP_COLUMNS, THRIFT_STRUCT, file->column_count);
     for (size_t i = 0; i < file->column_count; i++) {
@@ -115,7 +119,7 @@ bool parquet_add_row(struct parquet_file *file, const uint64_t *values, struct e
 }
 
 static void describe_file(const struct parquet_file *file, byte_array *footer) {
-    struct thrift thrift = {footer};
+    struct thrift thrift = {.out = footer};
     thrift_begin_struct(&thrift, 0);
     thrift_i32(&thrift, FILE_VERSION, 1);
     thrift_list(&thrift, FILE_SCHEMA, THRIFT_STRUCT, 1 + file->column_count);

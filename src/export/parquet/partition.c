@@ -60,7 +60,7 @@ static void remove_tables(const char *path) {
 }
 
 // Its last holder removes it, so the one that was opened may be gone by the time it is locked.
-static int lock_workshop(const char *path) {
+static int lock_staging(const char *path) {
     for (;;) {
         if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
             return -1;
@@ -92,11 +92,11 @@ bool partition_begin(struct partition *partition, const char *directory, const c
                               LONGEST_NAME_BYTES / 3 - 1);
     }
     partition->path = memory_format("%s/run=%s", directory, (const char *)escaped.items);
-    partition->workshop = memory_format("%s/.draft-%s", directory, (const char *)escaped.items);
+    partition->staging = memory_format("%s/.draft-%s", directory, (const char *)escaped.items);
     if (!file_make_directory(directory, false) ||
-        (partition->lock_fd = lock_workshop(partition->workshop)) < 0)
+        (partition->lock_fd = lock_staging(partition->staging)) < 0)
         return cannot_write(directory, err);
-    partition->draft = memory_format("%s/new", partition->workshop);
+    partition->draft = memory_format("%s/new", partition->staging);
     remove_tables(partition->draft); // Of an export that was killed.
     return mkdir(partition->draft, ACCESSPERMS) == 0 || errno == EEXIST ||
            cannot_write(directory, err);
@@ -104,7 +104,7 @@ bool partition_begin(struct partition *partition, const char *directory, const c
 
 // Where directories cannot be exchanged, as on NFS, the run is absent for a moment.
 static bool replace_in_two_steps(const struct partition *partition) {
-    CLEANUP(memory_cleanup) char *old = memory_format("%s/old", partition->workshop);
+    CLEANUP(memory_cleanup) char *old = memory_format("%s/old", partition->staging);
     remove_tables(old);
     if (rename(partition->path, old) != 0)
         return false;
@@ -133,10 +133,10 @@ bool partition_commit(struct partition *partition, struct error *err) {
 void partition_free(struct partition *partition) {
     if (partition->draft) {
         remove_tables(partition->draft);
-        rmdir(partition->workshop);
+        rmdir(partition->staging);
         close(partition->lock_fd);
     }
     free(partition->path);
-    free(partition->workshop);
+    free(partition->staging);
     free(partition->draft);
 }

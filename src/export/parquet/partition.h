@@ -7,7 +7,8 @@
 // It starts as zeros.
 struct partition {
     char *path;
-    char *workshop, *draft; // The latter lies in the former, which is locked.
+    char *staging; // A hidden directory, which is locked.
+    char *draft;   // In it: the directory that is being filled.
     int lock_fd;
     bool has_replaced;
 };

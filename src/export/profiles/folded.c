@@ -47,7 +47,7 @@ static void write_leaf(void *context, const struct leaf *leaf) {
 }
 
 bool export_folded(const struct export *export, struct destination *out, struct error *err) {
-    struct folding folding = {out->stream, export->measure};
+    struct folding folding = {.out = out->stream, .measure = export->measure};
     bool is_written = export_each_leaf(export, write_leaf, &folding, err);
     array_free(&folding.line);
     array_free(&folding.name);

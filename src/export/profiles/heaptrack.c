@@ -15,7 +15,7 @@
 // Past this many, the pairs are forgotten and defined again as needed, which bounds memory.
 enum { MOST_KNOWN_PAIRS = 1 << 20, PAGE_SIZE_BYTES = 4096, LOOK_AHEAD = 16, FLUSH_BYTES = 1 << 16 };
 
-struct resident_point {
+struct rss_point {
     uint64_t time_ns, bytes;
 };
 
@@ -29,7 +29,7 @@ struct converter {
     struct map pairs;
     uint32_t place_count, node_count, pair_count;
     uint64_t next_stamp_ns;
-    ARRAY(struct resident_point) readings;
+    ARRAY(struct rss_point) readings;
     size_t readings_written;
     byte_array lines, text;
 };
@@ -111,8 +111,10 @@ static uint32_t node_of(struct converter *converter, struct stack_id stack) {
         stack = converter->pending.items[--converter->pending.count];
         struct call_slice calls =
             frame_names_calls(&converter->export->namer->names, stacks[stack.value].frame);
-        for (size_t i = calls.count; i-- > 0; node = ++converter->node_count)
+        for (size_t i = calls.count; i-- > 0;) {
             write_line(converter, 't', (uint64_t[]){place_of(converter, &calls.items[i]), node}, 2);
+            node = ++converter->node_count;
+        }
         nodes[stack.value] = node + 1;
     }
     return node;
@@ -143,10 +145,10 @@ static void write_time(struct converter *converter, uint64_t time_ns) {
     write_line(converter, 'c', (uint64_t[]){time_ns / NS_PER_MILLISECOND}, 1);
     converter->next_stamp_ns = (time_ns / NS_PER_MILLISECOND + 1) * NS_PER_MILLISECOND;
     for (; converter->readings_written < converter->readings.count; converter->readings_written++) {
-        struct resident_point sample = converter->readings.items[converter->readings_written];
-        if (sample.time_ns > time_ns)
+        struct rss_point reading = converter->readings.items[converter->readings_written];
+        if (reading.time_ns > time_ns)
             break;
-        write_line(converter, 'R', (uint64_t[]){sample.bytes / PAGE_SIZE_BYTES}, 1);
+        write_line(converter, 'R', (uint64_t[]){reading.bytes / PAGE_SIZE_BYTES}, 1);
     }
 }
 
@@ -181,7 +183,8 @@ static bool keep_reading(void *context, const struct note *note, struct error *e
     struct converter *converter = context;
     if (note->kind == NOTE_RSS_READING && note->time_ns >= converter->export->from.time_ns)
         array_push(&converter->readings,
-                   (struct resident_point){note->time_ns, note->rss_reading.resident_bytes});
+                   (struct rss_point){.time_ns = note->time_ns,
+                                      .bytes = note->rss_reading.resident_bytes});
     return true;
 }
 
@@ -190,7 +193,7 @@ bool export_heaptrack(const struct export *export, struct destination *out, stru
     if (!trace_require_every_block(trace, "heaptrack's format", err))
         return false;
     const struct selection *selection = &export->filters->selection;
-    CLEANUP(converter_free) struct converter converter = {export, out};
+    CLEANUP(converter_free) struct converter converter = {.export = export, .out = out};
     level_init(&converter.level, trace, export->filters);
     array_extend(&converter.node_of_stack, trace->catalog.stacks.count);
     converter.node_of_stack.items[0] = 1;
@@ -202,8 +205,12 @@ bool export_heaptrack(const struct export *export, struct destination *out, stru
     write_time(&converter, export->from.time_ns);
     struct selection older = selection_live_at(*selection, export->from.first);
     if (!scan_blocks(trace, &older, WANT_SITE | WANT_SIZE, write_older_blocks, &converter, err) ||
-        !sweep_run(&(struct sweep){trace, selection, export_positions(export), KEY_SITE, &converter,
-                                   write_changes},
+        !sweep_run(&(struct sweep){.trace = trace,
+                                   .selection = selection,
+                                   .positions = export_positions(export),
+                                   .keys = KEY_SITE,
+                                   .context = &converter,
+                                   .on_changes = write_changes},
                    err))
         return false;
     write_time(&converter, export->to.time_ns);

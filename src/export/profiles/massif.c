@@ -50,7 +50,7 @@ static void write_node(void *context, const struct tree_node *node) {
 // `kind` is NULL for a snapshot with no tree.
 static bool write_snapshot(struct massif *massif, uint64_t position, uint64_t time_ns,
                            const char *kind, struct error *err) {
-    static const struct axes callers = {{{AXIS_CALLERS}}, 1};
+    static const struct axes callers = {.items = {{.kind = AXIS_CALLERS}}, .count = 1};
     const struct export *export = massif->export;
     const struct axes *axes = export->axes ? export->axes : &callers;
     struct selection live = selection_live_at(massif->level.selection, position);
@@ -63,9 +63,10 @@ static bool write_snapshot(struct massif *massif, uint64_t position, uint64_t ti
             massif->snapshots++, time_ns / NS_PER_MILLISECOND, tally_total(&tally).bytes,
             kind ? kind : "empty");
     if (kind)
-        tree_walk(export->namer, &tally,
-                  (struct tree_options){axes, .least_share = LEAST_SHARE, .depth = DEEPEST_TREE},
-                  (struct tree_visitor){write_node, NULL, massif});
+        tree_walk(
+            export->namer, &tally,
+            (struct tree_options){.axes = axes, .least_share = LEAST_SHARE, .depth = DEEPEST_TREE},
+            (struct tree_visitor){.enter = write_node, .context = massif});
     return true;
 }
 
@@ -76,14 +77,17 @@ static bool find_step(const struct export *export, unsigned step, struct moment 
     if (!moment_at_time(export->trace,
                         export->from.time_ns + (uint64_t)(duration_ns * step / STEPS), moment, err))
         return false;
-    moment->end = step == 0       ? positions.from
-                  : step == STEPS ? positions.to
-                                  : min_u64(max_u64(moment->end, positions.from), positions.to);
+    if (step == 0)
+        moment->end = positions.from;
+    else if (step == STEPS)
+        moment->end = positions.to;
+    else
+        moment->end = min_u64(max_u64(moment->end, positions.from), positions.to);
     return true;
 }
 
 bool export_massif(const struct export *export, struct destination *out, struct error *err) {
-    CLEANUP(massif_free) struct massif massif = {export, out->stream};
+    CLEANUP(massif_free) struct massif massif = {.export = export, .out = out->stream};
     level_init(&massif.level, export->trace, export->filters);
     struct peak peak;
     if (!level_peak(&massif.level, export->trace, export_positions(export), export->from.time_ns,

@@ -32,10 +32,10 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
 static const struct {
     const char *name, *unit;
     enum measure measure;
-} TYPES[] = {{"alloc_objects", "count", MEASURE_ALLOCATIONS},
-             {"alloc_space", "bytes", MEASURE_ALLOCATED},
-             {"inuse_objects", "count", MEASURE_COUNT},
-             {"inuse_space", "bytes", MEASURE_BYTES}};
+} TYPES[] = {{.name = "alloc_objects", .unit = "count", .measure = MEASURE_ALLOCATIONS},
+             {.name = "alloc_space", .unit = "bytes", .measure = MEASURE_ALLOCATED},
+             {.name = "inuse_objects", .unit = "count", .measure = MEASURE_COUNT},
+             {.name = "inuse_space", .unit = "bytes", .measure = MEASURE_BYTES}};
 
 struct profile {
     const struct catalog *catalog;
@@ -141,8 +141,8 @@ static bool emit_samples(struct profile *profile, const struct export *export, s
     unsigned keys = KEY_SITE | (profile->catalog->scopes.count > 1 ? KEY_SCOPE : 0);
     struct selection all = export_selection(export, MEASURE_ALLOCATED);
     struct selection in_use = export_selection(export, MEASURE_BYTES);
-    CLEANUP(tally_free) struct tally made = {keys};
-    CLEANUP(tally_free) struct tally live = {keys};
+    CLEANUP(tally_free) struct tally made = {.keys = keys};
+    CLEANUP(tally_free) struct tally live = {.keys = keys};
     if (!tally_add(&made, export->trace, &all, err))
         return false;
     // So that a group has the same index in both.
@@ -183,7 +183,8 @@ static void emit_location(struct profile *profile, struct frame_id id) {
     struct frame frame = *catalog_frame(profile->catalog, id);
     protobuf_number(&profile->message, LOCATION_ID, profile->location_of_frame.items[id.value]);
     protobuf_number(&profile->message, LOCATION_MAPPING, frame.module.value);
-    protobuf_number(&profile->message, LOCATION_ADDRESS, frame.offset - (frame.offset != 0));
+    // A frame has the return address, and pprof wants one inside the call.
+    protobuf_number(&profile->message, LOCATION_ADDRESS, frame.offset ? frame.offset - 1 : 0);
     struct call_slice calls =
         id_is_set(id) ? frame_names_calls(&profile->namer->names, id) : (struct call_slice){0};
     array_each (call, &calls)
@@ -217,7 +218,8 @@ static void emit_mappings(struct profile *profile) {
 
 bool export_pprof(const struct export *export, struct destination *out, struct error *err) {
     CLEANUP(profile_free)
-    struct profile profile = {&export->trace->catalog, export->namer, out->stream};
+    struct profile profile = {
+        .catalog = &export->trace->catalog, .namer = export->namer, .out = out->stream};
     array_extend(&profile.location_of_frame, profile.catalog->frames.count);
     emit_header(&profile, export);
     if (!emit_samples(&profile, export, err))

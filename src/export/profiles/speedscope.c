@@ -28,10 +28,11 @@ static void profile_free(struct profile *profile) {
 static uint32_t frame_index(struct profile *profile, const struct tree_node *node) {
     uint32_t place = map_get(&profile->frame_of_name, (uintptr_t)node->name);
     if (!place) {
-        array_push(&profile->frames,
-                   (struct shared_frame){node->name, node->is_frame ? node->file : "", node->line});
-        map_put(&profile->frame_of_name, (uintptr_t)node->name,
-                place = (uint32_t)profile->frames.count);
+        array_push(&profile->frames, (struct shared_frame){.name = node->name,
+                                                           .file = node->is_frame ? node->file : "",
+                                                           .line = node->line});
+        place = (uint32_t)profile->frames.count;
+        map_put(&profile->frame_of_name, (uintptr_t)node->name, place);
     }
     return place - 1;
 }
@@ -89,7 +90,8 @@ bool export_speedscope(const struct export *export, struct destination *out, str
     CLEANUP(memory_cleanup)
     char *name = memory_format("%s %s: %s", headings[export->measure],
                                format_seconds(moment.time_ns).text, export_title(export));
-    CLEANUP(profile_free) struct profile profile = {{out->stream}, export->measure};
+    CLEANUP(profile_free)
+    struct profile profile = {.json = {.out = out->stream}, .measure = export->measure};
     struct json_writer *json = &profile.json;
     json_begin_object(json, NULL);
     json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");

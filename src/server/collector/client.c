@@ -32,7 +32,7 @@ struct client {
     size_t read_bytes;
     uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
     bool has_ended, is_greeted, is_legacy, is_named;
-    struct error trouble; // Why it is being ended early.
+    struct error failure; // Why it is being ended early.
 
     struct symbol_setup symbols;
     struct catalog catalog;
@@ -65,14 +65,14 @@ void client_turn_away(const struct collector *collector, int fd, const char *rea
 }
 
 static struct cursor pending_bytes(const struct client *client) {
-    return (struct cursor){client->pending.items, client->pending.count};
+    return (struct cursor){.position = client->pending.items, .left = client->pending.count};
 }
 
 // Waits a little. The buffer grows only for a client that fills it.
 static void receive(struct client *client) {
     byte_array *pending = &client->pending;
     array_reserve(pending, pending->count + client->read_bytes);
-    poll(&(struct pollfd){client->fd, POLLIN, 0}, 1, POLL_MILLISECONDS);
+    poll(&(struct pollfd){.fd = client->fd, .events = POLLIN, .revents = 0}, 1, POLL_MILLISECONDS);
     ssize_t got = recv(client->fd, pending->items + pending->count, client->read_bytes, 0);
     client->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     if (got <= 0)
@@ -90,7 +90,7 @@ static bool goes_on(const struct client *client) {
 // A legacy client dies of a closed connection, so its bytes are read and dropped until it ends.
 static void dismiss(struct client *client, const char *word) {
     if (!client->is_legacy) {
-        send_line(client->fd, word, client->trouble.message);
+        send_line(client->fd, word, client->failure.message);
         shutdown(client->fd, SHUT_WR);
     }
     uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + LINGER_NS;
@@ -102,8 +102,8 @@ static void dismiss(struct client *client, const char *word) {
 
 static bool refuse(struct client *client, const char *word, const char *reason) {
     if (reason)
-        error_set(&client->trouble, "%s", reason);
-    client->collector->log(client->sender.text, client->trouble.message);
+        error_set(&client->failure, "%s", reason);
+    client->collector->log(client->sender.text, client->failure.message);
     dismiss(client, word);
     return false;
 }
@@ -125,7 +125,8 @@ static bool answer_hello(struct client *client) {
     if (is_over_quota(client))
         return refuse(client, NETWORK_LATER, OVER_QUOTA);
     send_line(client->fd, NETWORK_WELCOME, "");
-    return client->is_greeted = true;
+    client->is_greeted = true;
+    return true;
 }
 
 // Reads until it can tell which format this is. Returns false for a client that is not to record.
@@ -135,7 +136,8 @@ static bool recognise(struct client *client) {
             may_start_with(client, NETWORK_MAGIC) && !answer_hello(client))
             return false;
         enum legacy_verdict verdict = legacy_stream_recognises(pending_bytes(client));
-        if ((client->is_legacy = verdict == LEGACY_IS) ||
+        client->is_legacy = verdict == LEGACY_IS;
+        if (client->is_legacy ||
             (client->pending.count >= RAW_HEADER_BYTES && may_start_with(client, RAW_MAGIC)))
             return true;
         if ((verdict == LEGACY_IS_NOT && !may_start_with(client, RAW_MAGIC) &&
@@ -165,12 +167,13 @@ static bool begin(struct client *client) {
     catalog_init(&client->catalog);
     catalog_set_property(&client->catalog, PROPERTY_STARTED, client->connected_unix_ns, NULL);
     struct cursor start = pending_bytes(client);
-    if (library_create_hidden(collector->library, &client->file, &client->trouble))
-        client->reader = client->live.reader =
+    if (library_create_hidden(collector->library, &client->file, &client->failure))
+        client->reader =
             client->is_legacy
-                ? legacy_stream_create(start, &client->catalog, &client->file, &client->trouble)
+                ? legacy_stream_create(start, &client->catalog, &client->file, &client->failure)
                 : raw_reader_create(start, &client->catalog, &client->file, client->symbols.places,
-                                    &client->trouble);
+                                    &client->failure);
+    client->live.reader = client->reader;
     client->file.is_new = !client->reader;
     return client->reader || refuse(client, NETWORK_STOP, NULL);
 }
@@ -192,7 +195,7 @@ static bool give_name(struct client *client) {
                                          *host ? host : sender.host, client->connected_unix_ns);
     client->is_named = true;
     if (!library_add_live(client->collector->library, &client->file, stem, &client->live,
-                          &client->trouble))
+                          &client->failure))
         return false;
     CLEANUP(memory_cleanup)
     char *text = memory_format("recording %s", path_base_name(client->file.path));
@@ -215,7 +218,8 @@ static struct summary summarise(struct client *client, const char *status) {
     const struct builder *builder = &client->reader->builder;
     catalog_set_property(&client->catalog, PROPERTY_SENDER, client->wire_bytes,
                          client->sender.text);
-    struct summary summary = {status, .duration_ns = builder->span.now_ns,
+    struct summary summary = {.status = status,
+                              .duration_ns = builder->span.now_ns,
                               .events = builder->events_written + builder->span.event_count,
                               .findings = builder->finding_count,
                               .file_bytes = trace_writer_size(builder->files.writer)};
@@ -235,10 +239,10 @@ static bool take_pending(struct client *client) {
         (!client->is_named && id_is_set(client->catalog.properties[PROPERTY_COMMAND].text));
     struct summary summary = is_due ? summarise(client, "recording") : (struct summary){0};
     bool is_sound = !(is_due || reader->builder.has_failed) ||
-                    builder_flush(&reader->builder, &client->trouble);
+                    builder_flush(&reader->builder, &client->failure);
     if (is_sound && memory_bytes(client) > MOST_MEMORY_BYTES)
         is_sound =
-            error_set(&client->trouble, "it needs more than 8 GiB of the collector's memory");
+            error_set(&client->failure, "it needs more than 8 GiB of the collector's memory");
     pthread_mutex_unlock(&client->live.mutex);
     if (!is_due || !is_sound)
         return is_sound;
@@ -248,10 +252,11 @@ static bool take_pending(struct client *client) {
         return false;
     library_update_live(client->collector->library, &client->live, &summary);
     if (reader->wants_sync && fdatasync(client->file.fd) != 0)
-        return error_from_errno(&client->trouble, "the collector cannot write to its disk");
-    for (reader->wants_sync = false; reader->stores_asked; reader->stores_asked--)
+        return error_from_errno(&client->failure, "the collector cannot write to its disk");
+    reader->wants_sync = false;
+    for (; reader->stores_asked; reader->stores_asked--)
         send_line(client->fd, NETWORK_STORED, "");
-    return !is_over_quota(client) || error_set(&client->trouble, OVER_QUOTA);
+    return !is_over_quota(client) || error_set(&client->failure, OVER_QUOTA);
 }
 
 static void record(struct client *client) {
@@ -259,7 +264,7 @@ static void record(struct client *client) {
     drop_taken(client);
     while (take_pending(client) && !client->reader->is_over && goes_on(client)) {
         if (atomic_load(&client->live.is_asked_to_stop)) {
-            error_set(&client->trouble, "it was stopped at the collector");
+            error_set(&client->failure, "it was stopped at the collector");
             return;
         }
         receive(client);
@@ -273,28 +278,30 @@ static void finish(struct client *client) {
     client->live.reader = NULL;
     pthread_mutex_unlock(&client->live.mutex);
     struct summary summary = summarise(client, "finishing");
-    reader->stop_reason = *client->trouble.message              ? client->trouble.message
-                          : atomic_load(&collector->is_closing) ? "the collector was shut down"
-                                                                : NULL;
+    if (*client->failure.message)
+        reader->stop_reason = client->failure.message;
+    else
+        reader->stop_reason =
+            atomic_load(&collector->is_closing) ? "the collector was shut down" : NULL;
     if (client->is_named)
         library_update_live(collector->library, &client->live, &summary);
     struct error err;
     if (!stream_reader_finish(reader, client->pending.count, &err))
-        client->trouble = err;
+        client->failure = err;
     else if (*reader->flaw)
-        error_set(&client->trouble, "%s", reader->flaw);
+        error_set(&client->failure, "%s", reader->flaw);
     if (!client->is_named)
         give_name(client);
-    library_end_live(collector->library, &client->live, client->trouble.message);
+    library_end_live(collector->library, &client->live, client->failure.message);
     collector->log(client->sender.text,
-                   *client->trouble.message ? client->trouble.message : "finished");
+                   *client->failure.message ? client->failure.message : "finished");
 }
 
 void client_serve(struct collector *collector, int fd) {
     CLEANUP(client_free)
-    struct client client = {collector,
-                            fd,
-                            address_of_peer(fd),
+    struct client client = {.collector = collector,
+                            .fd = fd,
+                            .sender = address_of_peer(fd),
                             .read_bytes = FIRST_READ_BYTES,
                             .connected_unix_ns = clock_ns(CLOCK_REALTIME),
                             .live.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -302,7 +309,7 @@ void client_serve(struct collector *collector, int fd) {
     if (!recognise(&client) || !begin(&client))
         return;
     record(&client);
-    bool is_stopped = *client.trouble.message || *client.reader->flaw;
+    bool is_stopped = *client.failure.message || *client.reader->flaw;
     finish(&client);
     // Its memory and its file's lock go now, however long the client stays.
     stream_reader_cleanup(&client.reader);

@@ -50,7 +50,8 @@ static void admit(struct collector *collector, int fd) {
 }
 
 void collector_run(struct collector *collector, int stop_fd) {
-    struct pollfd sources[] = {{stop_fd, POLLIN, 0}, {collector->listening_fd, POLLIN, 0}};
+    struct pollfd sources[] = {{.fd = stop_fd, .events = POLLIN, .revents = 0},
+                               {.fd = collector->listening_fd, .events = POLLIN, .revents = 0}};
     while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[0].revents) {
         int fd = accept4(collector->listening_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0)

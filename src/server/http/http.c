@@ -55,7 +55,7 @@ static void trade_ticket(const struct http_server *server, struct http_request *
 }
 
 // Otherwise it has been answered.
-static bool let_in(struct http_server *server, struct http_request *request) {
+static bool authorise(struct http_server *server, struct http_request *request) {
     const char *host = header(request, "Host");
     struct error err;
     if (!is_own_host(server, host) || !is_own_origin(header(request, "Origin"), host)) {
@@ -91,10 +91,11 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     struct http_request *request = *state;
     struct error err;
     if (!request) {
-        *state = request = memory_zeroed(1, sizeof *request);
+        request = memory_zeroed(1, sizeof *request);
+        *state = request;
         *request = (struct http_request){.connection = connection, .method = method, .path = path};
         const char *length = header(request, "Content-Length");
-        if (!let_in(server, request))
+        if (!authorise(server, request))
             return request->is_answered ? MHD_YES : MHD_NO;
         uint64_t body_bytes = length ? strtoull(length, NULL, 10) : 0;
         if (strcmp(method, "POST") == 0 && strcmp(path, "/api/traces") == 0)

@@ -23,21 +23,21 @@ static void write_list(struct http_server *server, struct json_writer *json) {
 }
 
 void listing_reply_with_json(struct http_server *server, struct http_request *request) {
-    struct draft draft;
-    draft_begin(&draft);
-    write_list(server, &draft.json);
-    reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    write_list(server, &body.json);
+    reply_with_body(request, OUTCOME_DONE, JSON_TYPE, &body);
 }
 
 void listing_reply_with_one(struct http_server *server, struct http_request *request,
                             const char *name) {
-    struct draft draft;
-    draft_begin(&draft);
-    if (library_each(server->library, name, write_summary, &draft.json)) {
-        reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    if (library_each(server->library, name, write_summary, &body.json)) {
+        reply_with_body(request, OUTCOME_DONE, JSON_TYPE, &body);
         return;
     }
-    free(draft_end(&draft));
+    free(reply_body_end(&body));
     struct error err;
     error_set(&err, "there is no trace called \"%s\"", name);
     error_add_hint(&err, "/api/traces lists them");
@@ -52,12 +52,12 @@ struct event_stream {
 };
 
 static bool look_for_change(struct event_stream *stream) {
-    struct draft draft;
-    draft_begin(&draft);
-    fputs("event: traces\ndata: ", draft.json.out);
-    write_list(stream->server, &draft.json);
-    fputs("\n\n", draft.json.out);
-    CLEANUP(memory_cleanup) char *event = draft_end(&draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    fputs("event: traces\ndata: ", body.json.out);
+    write_list(stream->server, &body.json);
+    fputs("\n\n", body.json.out);
+    CLEANUP(memory_cleanup) char *event = reply_body_end(&body);
     if (stream->last_event && strcmp(event, stream->last_event) == 0)
         return false;
     free(stream->last_event);
@@ -69,7 +69,7 @@ static ssize_t next_bytes(void *context, uint64_t position, char *out, size_t ca
     struct event_stream *stream = context;
     for (int looks = 0; !*stream->unsent; looks++) {
         if (atomic_load(&stream->server->is_closing) ||
-            poll(&(struct pollfd){stream->socket, POLLRDHUP, 0}, 1,
+            poll(&(struct pollfd){.fd = stream->socket, .events = POLLRDHUP, .revents = 0}, 1,
                  position ? LOOK_EVERY_MILLISECONDS : 0) > 0)
             return MHD_CONTENT_READER_END_OF_STREAM;
         if (!look_for_change(stream) && looks == LOOKS_PER_HEARTBEAT)
@@ -88,7 +88,8 @@ static void end_stream(void *context) {
 
 void listing_reply_with_events(struct http_server *server, struct http_request *request) {
     struct event_stream *stream = memory_zeroed(1, sizeof *stream);
-    *stream = (struct event_stream){server, http_request_socket(request), NULL, ""};
+    *stream = (struct event_stream){
+        .server = server, .socket = http_request_socket(request), .last_event = NULL, .unsent = ""};
     reply(request, OUTCOME_DONE, "text/event-stream",
           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, EVENT_BUFFER_BYTES, next_bytes,
                                             stream, end_stream));

@@ -67,15 +67,15 @@ static void report_progress(void *context, struct progress progress) {
 }
 
 static void reply_with_warnings(struct http_request *http, const warning_array *warnings) {
-    struct draft draft;
-    draft_begin(&draft);
-    json_begin_object(&draft.json, NULL);
-    json_begin_array(&draft.json, "warnings");
+    struct reply_body body;
+    reply_body_begin(&body);
+    json_begin_object(&body.json, NULL);
+    json_begin_array(&body.json, "warnings");
     array_each (warning, warnings)
-        json_string(&draft.json, NULL, warning->message);
-    json_end_array(&draft.json);
-    json_end_object(&draft.json);
-    reply_with_draft(http, OUTCOME_DONE, JSON_TYPE, &draft);
+        json_string(&body.json, NULL, warning->message);
+    json_end_array(&body.json);
+    json_end_object(&body.json);
+    reply_with_body(http, OUTCOME_DONE, JSON_TYPE, &body);
 }
 
 enum outcome queries_resolve(struct http_server *server, struct http_request *http,

@@ -72,7 +72,8 @@ bool http_request_read_parameters(struct http_request *request, struct error *er
 const char *http_request_parameter(const struct http_request *request, const char *name) {
     const char *value = "";
     array_each (parameter, &request->parameters)
-        value = strcmp(parameter->name, name) == 0 ? parameter->value : value;
+        if (strcmp(parameter->name, name) == 0)
+            value = parameter->value;
     return value;
 }
 
@@ -81,13 +82,12 @@ int http_request_socket(const struct http_request *request) {
         ->connect_fd;
 }
 
-void draft_begin(struct draft *draft) {
-    draft->json = (struct json_writer){memory_checked(open_memstream(&draft->text, &draft->size))};
+void reply_body_begin(struct reply_body *body) {
+    body->json = (struct json_writer){.out = text_stream_open(&body->stream)};
 }
 
-char *draft_end(struct draft *draft) {
-    fclose(draft->json.out);
-    return memory_checked(draft->text);
+char *reply_body_end(struct reply_body *body) {
+    return text_stream_close(&body->stream);
 }
 
 void reply(struct http_request *request, unsigned status, const char *type,
@@ -106,19 +106,19 @@ void reply(struct http_request *request, unsigned status, const char *type,
     MHD_destroy_response(response);
 }
 
-void reply_with_draft(struct http_request *request, unsigned status, const char *type,
-                      struct draft *draft) {
-    fputc('\n', draft->json.out);
-    char *text = draft_end(draft);
+void reply_with_body(struct http_request *request, unsigned status, const char *type,
+                     struct reply_body *body) {
+    fputc('\n', body->json.out);
+    char *text = reply_body_end(body);
     reply(request, status, type,
-          MHD_create_response_from_buffer(draft->size, text, MHD_RESPMEM_MUST_FREE));
+          MHD_create_response_from_buffer(body->stream.length, text, MHD_RESPMEM_MUST_FREE));
 }
 
 void reply_with_app(struct http_request *request) {
-    struct draft draft;
-    draft_begin(&draft);
-    page_write(draft.json.out, &PAGE_APP, "memtrace", "", 0);
-    reply_with_draft(request, MHD_HTTP_OK, HTML_TYPE, &draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    page_write(body.json.out, &PAGE_APP, "memtrace", "", 0);
+    reply_with_body(request, MHD_HTTP_OK, HTML_TYPE, &body);
 }
 
 void reply_with_file(struct http_request *request, const char *type, int fd) {
@@ -128,11 +128,11 @@ void reply_with_file(struct http_request *request, const char *type, int fd) {
 }
 
 void reply_with_error(struct http_request *request, unsigned status, const struct error *err) {
-    struct draft draft;
-    draft_begin(&draft);
-    json_begin_object(&draft.json, NULL);
-    json_string(&draft.json, "error", err->message);
-    json_string(&draft.json, "hint", err->hint);
-    json_end_object(&draft.json);
-    reply_with_draft(request, status, JSON_TYPE, &draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    json_begin_object(&body.json, NULL);
+    json_string(&body.json, "error", err->message);
+    json_string(&body.json, "hint", err->hint);
+    json_end_object(&body.json);
+    reply_with_body(request, status, JSON_TYPE, &body);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/containers/string_table.h"
+#include "base/os/os.h"
 #include "base/text/json_writer.h"
 #include "engine/request/parameters.h"
 #include "server/library/library.h"
@@ -26,22 +27,21 @@ bool http_request_read_parameters(struct http_request *request, struct error *er
 const char *http_request_parameter(const struct http_request *request, const char *name);
 int http_request_socket(const struct http_request *request);
 
-// Text in memory, for a reply.
-struct draft {
+// Text in memory, for a reply. It must not move while it is written.
+struct reply_body {
     struct json_writer json;
-    char *text;
-    size_t size;
+    struct text_stream stream;
 };
 
-void draft_begin(struct draft *draft);
+void reply_body_begin(struct reply_body *body);
 // The caller frees the text.
-char *draft_end(struct draft *draft);
+char *reply_body_end(struct reply_body *body);
 
-// These take over the response, the draft and the descriptor.
+// These take over the response, the body and the descriptor.
 void reply(struct http_request *request, unsigned status, const char *type,
            struct MHD_Response *response);
-void reply_with_draft(struct http_request *request, unsigned status, const char *type,
-                      struct draft *draft);
+void reply_with_body(struct http_request *request, unsigned status, const char *type,
+                     struct reply_body *body);
 void reply_with_file(struct http_request *request, const char *type, int fd);
 void reply_with_app(struct http_request *request);
 void reply_with_error(struct http_request *request, unsigned status, const struct error *err);

@@ -36,12 +36,12 @@ static enum outcome mark(struct http_server *server, struct http_request *reques
     enum outcome outcome = library_mark(server->library, name, label, &used, err);
     if (outcome != OUTCOME_DONE)
         return outcome;
-    struct draft draft;
-    draft_begin(&draft);
-    json_begin_object(&draft.json, NULL);
-    json_string(&draft.json, "label", used);
-    json_end_object(&draft.json);
-    reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+    struct reply_body body;
+    reply_body_begin(&body);
+    json_begin_object(&body.json, NULL);
+    json_string(&body.json, "label", used);
+    json_end_object(&body.json);
+    reply_with_body(request, OUTCOME_DONE, JSON_TYPE, &body);
     return OUTCOME_DONE;
 }
 
@@ -88,7 +88,8 @@ static enum outcome about_trace(struct http_server *server, struct http_request 
                                 const char *rest, struct error *err) {
     static const char *const actions[] = {"stop", "rename", "mark", "resolve"};
     CLEANUP(memory_cleanup) char *name = memory_format("%.*s", (int)strcspn(rest, "/"), rest);
-    const char *what = rest + strlen(name) + (rest[strlen(name)] == '/');
+    const char *slash = strchr(rest, '/');
+    const char *what = slash ? slash + 1 : "";
     for (size_t i = 0; i < COUNT_OF(actions); i++)
         if (strcmp(what, actions[i]) == 0)
             return require_method(request, "POST") ? act(server, request, name, what, err)
@@ -119,13 +120,13 @@ static enum outcome about_options(struct http_request *request, const char *key,
     CLEANUP(settings_free) struct settings settings = {0};
     if (!settings_load(&settings, err))
         return OUTCOME_FAILED;
-    struct draft draft;
-    draft_begin(&draft);
+    struct reply_body body;
+    reply_body_begin(&body);
     if (*key)
-        setting_write(&draft.json, NULL, &settings, setting);
+        setting_write(&body.json, NULL, &settings, setting);
     else
-        settings_write(&draft.json, &settings);
-    reply_with_draft(request, OUTCOME_DONE, JSON_TYPE, &draft);
+        settings_write(&body.json, &settings);
+    reply_with_body(request, OUTCOME_DONE, JSON_TYPE, &body);
     return OUTCOME_DONE;
 }
 
@@ -134,7 +135,7 @@ static const char *below(const char *path, const char *prefix) {
     size_t length = strlen(prefix);
     if (strncmp(path, prefix, length) != 0 || (path[length] && path[length] != '/'))
         return NULL;
-    return path + length + (path[length] == '/');
+    return path[length] ? path + length + 1 : "";
 }
 
 static enum outcome route(struct http_server *server, struct http_request *request,

@@ -63,8 +63,8 @@ static void create_file(struct http_server *server, struct upload *upload) {
 void upload_begin(struct http_server *server, struct http_request *request, const char *name,
                   uint64_t expected_bytes) {
     struct upload *upload = memory_zeroed(1, sizeof *upload);
-    *upload =
-        (struct upload){memory_copy_text(name ? name : ""), .fd = -1, .outcome = OUTCOME_DONE};
+    *upload = (struct upload){
+        .name = memory_copy_text(name ? name : ""), .fd = -1, .outcome = OUTCOME_DONE};
     if (*upload->name) {
         create_file(server, upload);
     } else {
@@ -81,8 +81,10 @@ void upload_begin(struct http_server *server, struct http_request *request, cons
 }
 
 void upload_add(struct upload *upload, const char *bytes, size_t count) {
-    if (upload->outcome == OUTCOME_DONE && has_room_for(upload, upload->written_bytes += count) &&
-        !file_write_all(upload->fd, bytes, count))
+    if (upload->outcome != OUTCOME_DONE)
+        return;
+    upload->written_bytes += count;
+    if (has_room_for(upload, upload->written_bytes) && !file_write_all(upload->fd, bytes, count))
         fail_to_write(upload);
 }
 

@@ -132,17 +132,21 @@ enum outcome library_open(struct library *library, const char *name, struct symb
                           int *fd, struct error *err) {
     lock(library);
     const struct entry *entry = library_find(library, name, err);
-    bool is_ready = entry && (entry->live || entry->kind == INPUT_TRACE || entry->is_dump ||
-                              entry->converted_fd >= 0);
-    struct stat version = entry ? entry->status : (struct stat){0};
-    *fd = !entry                     ? -1
-          : entry->converted_fd >= 0 ? open_again(entry->converted_fd)
-                                     : library_open_entry(library, entry);
-    if (entry && *fd < 0)
+    if (!entry) {
+        unlock(&library);
+        return OUTCOME_NOT_FOUND;
+    }
+    bool is_converted = entry->converted_fd >= 0;
+    bool is_ready = is_converted || entry->live || entry->kind == INPUT_TRACE || entry->is_dump;
+    struct stat version = entry->status;
+    *fd = is_converted ? open_again(entry->converted_fd) : library_open_entry(library, entry);
+    if (*fd < 0)
         error_from_errno(err, "cannot open %s", name);
-    unlock(&library);
-    if (*fd < 0 || is_ready)
-        return *fd < 0 ? OUTCOME_NOT_FOUND : OUTCOME_DONE;
+    unlock(&library); // A conversion takes long, and must not hold up other requests.
+    if (*fd < 0)
+        return OUTCOME_NOT_FOUND;
+    if (is_ready)
+        return OUTCOME_DONE;
 
     CLEANUP(input_close) struct input input = {0};
     *fd =

@@ -27,13 +27,15 @@ void library_sort(struct library *library) {
 }
 
 struct entry *library_find_among(const struct library *library, size_t count, const char *name) {
-    return count ? bsearch(&(struct entry){(char *)name}, library->entries.items, count,
+    return count ? bsearch(&(struct entry){.name = (char *)name}, library->entries.items, count,
                            sizeof(struct entry), compare_entries)
                  : NULL;
 }
 
 void library_add_entry(struct library *library, const char *name, char *path) {
-    array_push(&library->entries, (struct entry){memory_copy_text(name), path, .converted_fd = -1,
+    array_push(&library->entries, (struct entry){.name = memory_copy_text(name),
+                                                 .path = path,
+                                                 .converted_fd = -1,
                                                  .is_present = true});
 }
 
@@ -100,7 +102,7 @@ bool library_refresh(const struct library *library, struct entry *entry) {
     entry->converted_fd = -1;
     entry->summary = entry->kind == INPUT_TRACE
                          ? summary_of_file(input.fd, entry->name)
-                         : (struct summary){entry->is_dump ? "dump" : "unconverted"};
+                         : (struct summary){.status = entry->is_dump ? "dump" : "unconverted"};
     entry->summary.file_bytes = (uint64_t)status.st_size;
     if (*entry->problem)
         memcpy(entry->summary.problem, entry->problem, sizeof entry->problem);

@@ -75,7 +75,7 @@ bool library_add_live(struct library *library, struct output_file *file, const c
     if (!entry)
         return error_set(err, "%s has gone", path);
     entry->live = live;
-    entry->summary = (struct summary){"recording"};
+    entry->summary = (struct summary){.status = "recording"};
     entry->is_summarised = false;
     return true;
 }

@@ -15,14 +15,15 @@ static const char *property_text(const struct catalog *catalog, enum property ke
 // The command is quoted for a shell, unless it is a Windows path alone.
 void summary_name_program(const struct catalog *catalog, char *out, size_t capacity) {
     const char *command = property_text(catalog, PROPERTY_COMMAND);
-    bool is_quoted = *command == '\'', is_path = !catalog->properties[PROPERTY_PID].number;
-    command += is_quoted;
+    const char *program_ends = " ";
+    if (*command == '\'') {
+        command++;
+        program_ends = "'";
+    } else if (!catalog->properties[PROPERTY_PID].number) {
+        program_ends = "";
+    }
     CLEANUP(memory_cleanup)
-    char *path = memory_format("%.*s",
-                               (int)strcspn(command, is_quoted ? "'"
-                                                     : is_path ? ""
-                                                               : " "),
-                               command);
+    char *path = memory_format("%.*s", (int)strcspn(command, program_ends), command);
     snprintf(out, capacity, "%s", path_last_element(path));
 }
 
@@ -51,7 +52,7 @@ struct summary summary_of_file(int fd, const char *name) {
                                          [FILE_GROWING] = "recording",
                                          [FILE_CUT] = "cut",
                                          [FILE_DAMAGED] = "damaged"};
-    struct summary summary = {"unreadable"};
+    struct summary summary = {.status = "unreadable"};
     struct error err;
     CLEANUP(source_cleanup) struct source *source = source_open_fd(fd, name, &err);
     if (!source)
@@ -65,9 +66,9 @@ struct summary summary_of_file(int fd, const char *name) {
     bool is_sound = notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, count_finding,
                                &summary.findings, &err);
     summary_of_catalog(&summary, &trace->catalog);
-    summary.status = !is_sound                  ? "damaged"
-                     : trace_is_complete(trace) ? "complete"
-                                                : states[trace->chunks.state];
+    summary.status = trace_is_complete(trace) ? "complete" : states[trace->chunks.state];
+    if (!is_sound)
+        summary.status = "damaged";
     if (trace_ending(trace) == ENDING_STOPPED) {
         summary.status = trace->chunks.state == FILE_WHOLE ? "stopped" : summary.status;
         snprintf(summary.problem, sizeof summary.problem, "%s",

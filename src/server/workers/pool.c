@@ -16,12 +16,22 @@ static bool is_about(const struct kept_worker *worker, const char *trace_name) {
     return worker->trace_name && strcmp(worker->trace_name, trace_name) == 0;
 }
 
-// Best is the latest to have had this query, then the latest with this trace, then the stalest.
-static int64_t fitness(const struct kept_worker *worker, const char *trace_name,
-                       const char *query_name) {
-    if (!is_about(worker, trace_name))
-        return -(int64_t)worker->last_use;
-    return (int64_t)(worker->last_use + (strcmp(worker->query_name, query_name) == 0 ? uses : 0));
+static bool had_query(const struct kept_worker *worker, const char *query_name) {
+    return worker->query_name && strcmp(worker->query_name, query_name) == 0;
+}
+
+// Best is the latest to have had this query on this trace, then the latest with this trace. Failing
+// those, the one that has been idle longest gives up its session.
+static bool is_better(const struct kept_worker *a, const struct kept_worker *b,
+                      const char *trace_name, const char *query_name) {
+    bool has_trace = is_about(a, trace_name);
+    if (has_trace != is_about(b, trace_name))
+        return has_trace;
+    if (!has_trace)
+        return a->last_use < b->last_use;
+    if (had_query(a, query_name) != had_query(b, query_name))
+        return had_query(a, query_name);
+    return a->last_use > b->last_use;
 }
 
 static bool is_one_abandoned(const char *trace_name) {
@@ -42,8 +52,7 @@ struct kept_worker *pool_take(const char *trace_name, const char *query_name) {
         pthread_cond_wait(&one_came_back, &mutex);
     struct kept_worker *best = NULL;
     for (struct kept_worker *each = workers; each < workers + MOST_KEPT; each++)
-        if (!each->is_taken && (!best || fitness(each, trace_name, query_name) >
-                                             fitness(best, trace_name, query_name)))
+        if (!each->is_taken && (!best || is_better(each, best, trace_name, query_name)))
             best = each;
     if (best) {
         set_text(&best->trace_name, trace_name);

@@ -22,8 +22,8 @@ static bool cannot_reach(const char *pid, struct error *err) {
                                "record`, from inside the same container");
 }
 
-static bool ask(const struct request *request, const char *command, const char *argument,
-                int timeout_seconds, struct error *err) {
+static bool send_control(const struct request *request, const char *command, const char *argument,
+                         int timeout_seconds, struct error *err) {
     const char *pid_text = request->operands.items[0];
     uint64_t pid;
     if (!parse_count(pid_text, &pid) || pid == 0 || pid > INT32_MAX) {
@@ -39,7 +39,8 @@ static bool ask(const struct request *request, const char *command, const char *
     bytes_append(&message, argument, strlen(argument) + 1);
     char reply[sizeof *err] = "", *hint = reply;
     if (send(fd, message.items, message.count, MSG_NOSIGNAL) < 0 ||
-        poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_seconds * 1000) != 1 ||
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN, .revents = 0}, 1,
+             timeout_seconds * 1000) != 1 ||
         recv(fd, reply, sizeof reply - 1, 0) <= 0) {
         error_set(err, "the recording of process %s did not answer", pid_text);
         return error_add_hint(err, "it may have ended, or be stopped");
@@ -54,17 +55,17 @@ bool command_mark(const struct request *request, struct error *err) {
     const char *label = request->operands.items[1];
     if (!*label || strlen(label) > WIRE_MAX_TEXT)
         return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
-    return ask(request, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
 }
 
 bool command_snapshot(const struct request *request, struct error *err) {
-    return ask(request, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
 }
 
 bool command_pause(const struct request *request, struct error *err) {
-    return ask(request, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
 }
 
 bool command_resume(const struct request *request, struct error *err) {
-    return ask(request, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
 }

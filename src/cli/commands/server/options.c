@@ -9,7 +9,7 @@ static void print_value(const struct settings *settings, enum setting setting, b
     if (text && !is_json)
         terminal_put_text(stdout, text, 0);
     else
-        setting_write(&(struct json_writer){stdout}, NULL, settings, setting);
+        setting_write(&(struct json_writer){.out = stdout}, NULL, settings, setting);
     putchar('\n');
 }
 
@@ -28,7 +28,7 @@ bool command_options(const struct request *request, struct error *err) {
     if (operands[0]) {
         print_value(&setup.settings, chosen, is_json);
     } else if (is_json) {
-        settings_write(&(struct json_writer){stdout}, &setup.settings);
+        settings_write(&(struct json_writer){.out = stdout}, &setup.settings);
         putchar('\n');
     } else {
         CLEANUP(memory_cleanup) char *path = places_options_file();

@@ -76,8 +76,8 @@ static void open_browser(const struct serving *serving, const struct listener *l
         (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")))
         return;
     CLEANUP(memory_cleanup)
-    char *url =
-        memory_format("http://%s/?ticket=%s", listener->way_in.text, serving->http.ticket.text);
+    char *url = memory_format("http://%s/?ticket=%s", listener->local_address.text,
+                              serving->http.ticket.text);
     posix_spawnattr_t attributes;
     sigset_t none;
     sigemptyset(&none);
@@ -118,7 +118,7 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
     if (!listener.is_loopback)
         warn("HTTP is not encrypted", "on a network that you do not trust, use an SSH tunnel",
              &listener);
-    printf("http://%s/?token=%s\n", listener.way_in.text, http->token.text);
+    printf("http://%s/?token=%s\n", listener.local_address.text, http->token.text);
     fflush(stdout);
     open_browser(serving, &listener);
     return true;
@@ -132,15 +132,18 @@ bool command_open(const struct request *request, struct error *err) {
     struct stat status;
     bool is_directory =
         paths->count == 1 && stat(*paths->items, &status) == 0 && S_ISDIR(status.st_mode);
-    serving.http.library = paths->count == 0 ? open_directory(&serving, err)
-                           : is_directory
-                               ? library_of_directory(*paths->items, err)
-                               : library_of_files(paths, serving.setup.symbols.places, err);
+    if (paths->count == 0)
+        serving.http.library = open_directory(&serving, err);
+    else if (is_directory)
+        serving.http.library = library_of_directory(*paths->items, err);
+    else
+        serving.http.library = library_of_files(paths, serving.setup.symbols.places, err);
     take_over_process(&serving);
     if (!serving.http.library || !secret_make(&serving.http.token, err) ||
         !start_http(&serving, request_text(request, OPTION_HTTP, ""), 0, err))
         return false;
-    while (poll(&(struct pollfd){serving.signal_fd, POLLIN, 0}, 1, -1) < 0)
+    while (poll(&(struct pollfd){.fd = serving.signal_fd, .events = POLLIN, .revents = 0}, 1, -1) <
+           0)
         continue;
     return true;
 }
@@ -184,9 +187,11 @@ bool command_serve(const struct request *request, struct error *err) {
     memory_avoid_huge_pages();
     take_over_process(&serving);
     if (!setup_read(&serving.setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err) ||
-        !open_collector(&serving, &collector, &listener, err) ||
-        !(serving.http.library = collector.library = open_directory(&serving, err)) ||
-        !secret_load(&serving.http.token, err))
+        !open_collector(&serving, &collector, &listener, err))
+        return false;
+    collector.library = open_directory(&serving, err);
+    serving.http.library = collector.library;
+    if (!collector.library || !secret_load(&serving.http.token, err))
         return false;
     if (access(library_directory(collector.library), W_OK) != 0) {
         error_from_errno(err, "cannot write to %s", library_directory(collector.library));
