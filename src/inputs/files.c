@@ -18,6 +18,12 @@ static bool is_standard_input(const char *name) {
     return strcmp(name, "-") == 0;
 }
 
+bool file_holds_dump(int fd) {
+    struct error ignored;
+    CLEANUP(source_cleanup) struct source *source = source_open_fd(fd, "", &ignored);
+    return source && dump_detect(source);
+}
+
 // Only a regular file can be looked at and then read again. Its position is left as it was.
 static enum content detect_content(int fd) {
     struct stat status;
@@ -31,7 +37,7 @@ static enum content detect_content(int fd) {
     lseek(fd, position, SEEK_SET);
     if (is_recording)
         return CONTENT_TRACE;
-    return dump_detect(fd) ? CONTENT_DUMP : CONTENT_UNKNOWN;
+    return file_holds_dump(fd) ? CONTENT_DUMP : CONTENT_UNKNOWN;
 }
 
 static enum content detect_named(void *context, const char *name) {

@@ -32,3 +32,6 @@ struct handed_files {
 
 // It borrows `files`.
 struct opener handed_files_opener(struct handed_files *files);
+
+// As dump_detect(), for a descriptor. False for anything but a regular file.
+bool file_holds_dump(int fd);

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from dump_files import DIALECTS, Heap, Raw, server
 from harness import memtrace, query
+from known_traces import explanation
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -30,7 +31,8 @@ FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "two-gzip-members": lambda t: gzip.compress(t[:99].encode()) + gzip.compress(t[99:].encode()),
     "gzipped-utf-16": lambda text: gzip.compress(text.encode("utf-16")),
@@ -131,6 +133,18 @@ def test_a_cut_gzip_file_gives_what_is_there_with_a_warning():
     found, messages = pointers(packed[: len(packed) // 2])
     assert set() < found < pointers(text)[0]
     assert "gzip data is cut" in messages
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_byte_order_mark_is_refused_with_the_remedy(encoding):
+    Path("dump").write_bytes(server()[0].text().encode(encoding))
+    assert "as UTF-16 with a byte order mark" in explanation("objects", "dump")
+
+
+def test_a_broken_character_in_a_utf_16_log_is_passed_over():
+    text = server()[0].text()
+    noisy = ("boot \ud800 \udc00\n" + text).encode("utf-16", "surrogatepass")
+    assert answers(noisy) == answers(text.encode())
 
 
 def test_utf_16_that_is_cut_inside_a_character_gives_what_is_there():

@@ -5,6 +5,7 @@
 #include "base/text/encoding.h"
 #include "engine/json/verdicts.h"
 #include "export/junit.h"
+#include "trace/read/trace.h"
 
 #include <string.h>
 

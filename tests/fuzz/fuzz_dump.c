@@ -8,6 +8,8 @@
 #include "analysis/objects/micropython/detect.h"
 #include "analysis/objects/micropython/growth.h"
 #include "analysis/objects/micropython/heap_map.h"
+#include "analysis/objects/micropython/reader.h"
+#include "base/os/os.h"
 #include "cli/text/objects.h"
 #include "engine/json/object_page.h"
 
@@ -61,13 +63,14 @@ static void answer(const struct graph_source *source, uint32_t object) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memory_file_set(&file, data, size);
-    REQUIRE(lseek(file.fd, 0, SEEK_SET) == 0);
     struct error err = {0};
     CLEANUP(graph_source_close) struct graph_source source = {.title = memory_copy_text("")};
-    source.dump = dump_read(file.fd, "input", size % 2, &source.graph, &err);
+    CLEANUP(source_cleanup) struct source *input = source_open(file.path, &err);
+    REQUIRE(input);
+    source.dump = dump_read(input, size % 2, &source.graph, &err);
     REQUIRE(source.dump ? source.graph.object_count > 0 : *err.message && *err.hint);
     if (source.dump) {
-        REQUIRE(dump_detect(file.fd));
+        REQUIRE(dump_detect(input));
         answer(&source, (uint32_t)(size % source.graph.object_count));
     }
     return 0;

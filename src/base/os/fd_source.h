@@ -8,5 +8,3 @@
 struct source *source_open_fd(int fd, const char *name, struct error *err);
 // Anything that can be read, such as a pipe, from where it stands. One thread reads it, in order.
 struct source *source_open_stream(int fd, const char *name, struct error *err);
-// The descriptor behind a source, borrowed, or -1 if it has none.
-int source_fd(const struct source *source);

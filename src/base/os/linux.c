@@ -46,15 +46,19 @@ static bool read_file(struct source *source, uint64_t offset, void *data, size_t
     return true;
 }
 
+static int fd_of(const struct source *source) {
+    return ((const struct file_source *)source)->fd;
+}
+
 static uint64_t file_size_bytes(struct source *source) {
     struct stat status;
-    if (fstat(source_fd(source), &status) != 0 || !S_ISREG(status.st_mode))
+    if (fstat(fd_of(source), &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
     return (uint64_t)status.st_size;
 }
 
 static bool is_file_being_written(struct source *source) {
-    return file_is_locked(source_fd(source));
+    return file_is_locked(fd_of(source));
 }
 
 static void close_file(struct source *source) {
@@ -104,10 +108,6 @@ struct source *source_open_fd(int fd, const char *name, struct error *err) {
 
 struct source *source_open_stream(int fd, const char *name, struct error *err) {
     return adopt_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, true, err);
-}
-
-int source_fd(const struct source *source) {
-    return source->methods == &FILE_METHODS ? ((const struct file_source *)source)->fd : -1;
 }
 
 struct scratch_file {

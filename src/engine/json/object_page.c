@@ -1,7 +1,8 @@
 #include "engine/json/object_page.h"
 
 #include "analysis/objects/graph/retained.h"
-#include "analysis/objects/micropython/details.h"
+#include "analysis/objects/micropython/link/details.h"
+#include "base/os/os.h"
 #include "engine/json/objects.h"
 
 // A text is an index into "texts", with 0 for none. A link is 0 for none, or else 1 more than the
@@ -150,9 +151,8 @@ static void append_json(byte_array *payload, const struct packer *packer,
     const struct graph *graph = analysis->graph;
     CLEANUP(graph_tree_free)
     struct graph_tree tree = graph_retained_tree(graph, &analysis->paths, &analysis->dominators);
-    CLEANUP(memory_cleanup) char *text = NULL;
-    size_t size = 0;
-    struct json_writer json = {.out = memory_checked(open_memstream(&text, &size))};
+    struct text_stream stream;
+    struct json_writer json = {.out = text_stream_open(&stream)};
     json_begin_object(&json, NULL);
     json_string(&json, "title", title);
     json_object_summary(&json, "summary", graph, &analysis->paths, packer->dump, 0);
@@ -163,9 +163,9 @@ static void append_json(byte_array *payload, const struct packer *packer,
     put_texts(&json, &packer->spelled);
     json_end_array(&json);
     json_end_object(&json);
-    memory_checked(fclose(json.out) == 0 ? text : NULL);
-    bytes_append_varint(payload, size);
-    bytes_append(payload, text, size);
+    CLEANUP(memory_cleanup) char *text = text_stream_close(&stream);
+    bytes_append_varint(payload, stream.length);
+    bytes_append(payload, text, stream.length);
 }
 
 byte_array object_page_payload(const struct dump *dump, const struct graph_analysis *analysis,

@@ -1,8 +1,8 @@
 #include "server/library/library.h"
 
-#include "analysis/objects/micropython/detect.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "inputs/files.h"
 #include "server/library/file_names.h"
 #include "server/library/library_entries.h"
 
@@ -60,7 +60,7 @@ static bool add_file(struct library *library, const char *path, struct symbol_pl
         error_set(err, "cannot serve %s: it is not a file", input.path);
         return error_add_hint(err, "`memtrace import` makes one of it");
     }
-    if (input.kind == INPUT_TRACE || (input.kind == INPUT_UNKNOWN && !dump_detect(input.fd))) {
+    if (input.kind == INPUT_TRACE || (input.kind == INPUT_UNKNOWN && !file_holds_dump(input.fd))) {
         CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, err);
         if (!trace)
             return false;

@@ -1,8 +1,8 @@
 #include "server/library/library_entries.h"
 
-#include "analysis/objects/micropython/detect.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "inputs/files.h"
 #include "server/library/file_names.h"
 
 #include <dirent.h>
@@ -95,7 +95,7 @@ bool library_refresh(const struct library *library, struct entry *entry) {
     entry->kind = input_adopt(&input, library_open_entry(library, entry), entry->name, &err)
                       ? input.kind
                       : INPUT_UNKNOWN;
-    entry->is_dump = entry->kind == INPUT_UNKNOWN && input.fd >= 0 && dump_detect(input.fd);
+    entry->is_dump = entry->kind == INPUT_UNKNOWN && input.fd >= 0 && file_holds_dump(input.fd);
     entry->status = status;
     entry->is_summarised = true;
     fd_cleanup(&entry->converted_fd);

@@ -1,8 +1,8 @@
 // Renaming, deleting and adding a library's files.
 #include "server/library/library_entries.h"
 
-#include "analysis/objects/micropython/detect.h"
 #include "base/os/file.h"
+#include "inputs/files.h"
 #include "server/library/file_names.h"
 #include "server/library/library.h"
 
@@ -105,7 +105,7 @@ static bool can_be_served(const char *path, const char *name, struct error *err)
     CLEANUP(input_close) struct input input = {0};
     if (!input_adopt(&input, open(path, O_RDONLY | O_CLOEXEC), name, err))
         return false;
-    if (input.kind != INPUT_UNKNOWN || dump_detect(input.fd))
+    if (input.kind != INPUT_UNKNOWN || file_holds_dump(input.fd))
         return true;
     error_set(err, "%s is neither a trace nor an object dump", name);
     return error_add_hint(err, "`memtrace record -- PROGRAM` makes a trace");

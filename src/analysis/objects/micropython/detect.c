@@ -1,7 +1,7 @@
 #include "analysis/objects/micropython/detect.h"
 
-#include "analysis/objects/micropython/load.h"
-#include "analysis/objects/micropython/locate.h"
+#include "analysis/objects/micropython/parse/load.h"
+#include "analysis/objects/micropython/parse/locate.h"
 
 enum { FIRST_LOOK_BYTES = 64 << 10, LAST_LOOK_BYTES = 16 << 20 };
 
@@ -13,14 +13,14 @@ static bool is_text(const byte_array *bytes) {
     return zeros * 1000 < bytes->count;
 }
 
-bool dump_detect(int fd) {
+bool dump_detect(struct source *source) {
     for (size_t wanted = FIRST_LOOK_BYTES; wanted <= LAST_LOOK_BYTES; wanted *= 16) {
         CLEANUP(dump_text_free) struct dump_text text = {0};
-        if (!dump_text_load_start(&text, fd, wanted))
+        if (!dump_text_load_start(&text, source, wanted))
             return false;
         CLEANUP(array_cleanup)
         dump_places places = dump_locate(
-            (struct span){.start = (const char *)text.bytes.items, .length = text.bytes.count});
+            (struct slice){.start = (const char *)text.bytes.items, .length = text.bytes.count});
         // Converted from UTF-32, a full read is a quarter of what was asked for.
         if (places.count || text.bytes.count < wanted / 4 || !is_text(&text.bytes))
             return places.count != 0;

@@ -1,18 +1,13 @@
 #include "analysis/objects/micropython/dump.h"
 
-#include "analysis/objects/micropython/details.h"
-#include "analysis/objects/micropython/gc_table.h"
-#include "analysis/objects/micropython/heap_map.h"
-#include "analysis/objects/micropython/link.h"
-#include "analysis/objects/micropython/load.h"
-#include "analysis/objects/micropython/names.h"
-#include "analysis/objects/micropython/parser.h"
-#include "analysis/objects/micropython/words.h"
+// How MicroPython spells its constants as pointers.
+enum { NONE_POINTER = 0x6, FALSE_POINTER = 0xe, TRUE_POINTER = 0x1e };
 
-#include <inttypes.h>
-#include <string.h>
-
-enum { DEVICE_BLOCK_BYTES = 16, EMULATOR_BLOCK_BYTES = 32 };
+void gc_table_free(struct gc_table *table) {
+    array_free(&table->free_starts);
+    array_free(&table->free_lengths);
+    *table = (struct gc_table){0};
+}
 
 const char *dump_dialect_name(enum dump_dialect dialect) {
     static const char *const names[] = {
@@ -32,130 +27,50 @@ void dump_free(struct dump *dump) {
     free(dump);
 }
 
-static struct error *add_warning(struct dump *dump) {
-    array_extend(&dump->warnings, dump->warnings.count + 1);
-    return array_last(&dump->warnings);
-}
-
-static bool choose(struct dump *dump, const struct dump_text *text, uint64_t number,
-                   struct error *err) {
-    if (!dump->dump_count) {
-        error_set(err, "%s",
-                  text->flaw           ? text->flaw
-                  : !text->bytes.count ? "it is empty"
-                                       : "no line of it starts an object dump");
-        return error_add_hint(err,
-                              "give the JSON array that Trezor's meminfo() writes, a console log "
-                              "that holds one, or the name of a trace");
-    }
-    if (number > dump->dump_count) {
-        error_set(err, "it has no dump number %" PRIu64, number);
-        return error_add_hint(err, "it holds %" PRIu64, dump->dump_count);
-    }
-    dump->number = number ? number : dump->dump_count;
-    if (!number && dump->dump_count > 1) {
-        struct error *warning = add_warning(dump);
-        error_set(warning, "the file holds %" PRIu64 " dumps, and this is the last",
-                  dump->dump_count);
-        error_add_hint(warning, "choose with --dump 1 to --dump %" PRIu64, dump->dump_count);
-    }
-    if (text->flaw) {
-        struct error *warning = add_warning(dump);
-        error_set(warning, "%s, so the end may be missing or wrong", text->flaw);
-        error_add_hint(warning, "copy or pack the file again");
-    }
-    return true;
-}
-
-// The text is the largest thing that we hold, so it goes before the graph is made.
-static bool read_text(struct dump *dump, int fd, uint64_t number, struct error *err) {
-    CLEANUP(dump_text_free) struct dump_text text = {0};
-    if (!dump_text_load(&text, fd, err))
-        return false;
-    const char *start = (const char *)text.bytes.items;
-    CLEANUP(array_cleanup)
-    dump_places places = dump_locate((struct span){.start = start, .length = text.bytes.count});
-    dump->dump_count = places.count;
-    if (!choose(dump, &text, number, err) || !places.count)
-        return false;
-    struct dump_place place = places.items[dump->number - 1];
-    const char *rest;
-    if (!dump_parse(dump, place, start, &rest, err))
-        return false;
-    gc_table_read(&dump->gc, (struct span){.start = rest, .length = (size_t)(place.end - rest)});
-    if (dump->entries.count)
-        return true;
-    error_set(err, "the dump %s", dump->is_cut ? "is cut before its first object" : "is empty");
-    return error_add_hint(err, dump->dump_count > 1 ? "choose another with --dump"
-                                                    : "take the dump again");
-}
-
-// A table that is cut, or is of another heap, would give a wrong largest free run.
-static void check_gc_table(struct dump *dump) {
-    struct gc_table *table = &dump->gc;
-    if (!table->blocks)
-        return;
-    uint64_t skipped = (dump->heap_address - table->address) / dump->block_bytes;
-    if (dump->heap_address >= table->address && skipped + dump->heap_blocks <= table->blocks) {
-        if (!dump->has_header) {
-            dump->heap_address = table->address;
-            dump->heap_blocks = table->blocks;
-            dump->map_rows += (skipped + DUMP_ROW_BLOCKS - 1) / DUMP_ROW_BLOCKS;
-        }
-        return;
-    }
-    struct error *warning = add_warning(dump);
-    error_set(warning, "the GC's table does not cover the dump's heap, so it is left out");
-    error_add_hint(warning, "let it finish before saving the log");
-    gc_table_free(table);
-}
-
-// Functions share these, so each address counts once.
-static void count_code(struct dump *dump) {
-    static const enum dump_word parts[][2] = {{WORD_CODE_PTR, WORD_CODE_ALLOC},
-                                              {WORD_CONST_TABLE_PTR, WORD_CONST_TABLE_ALLOC},
-                                              {WORD_QSTR_TABLE_PTR, WORD_QSTR_TABLE_ALLOC}};
-    CLEANUP(map_free) struct map counted = {0};
-    for (uint32_t object = 0; object < dump->entries.count; object++) {
-        for (size_t i = 0; dump->entries.items[object].type == WORD_FUNCTION && i < COUNT_OF(parts);
-             i++) {
-            const struct dump_value *pointer = dump_field_value(dump, object, parts[i][0]);
-            const struct dump_value *size = dump_field_value(dump, object, parts[i][1]);
-            if (!pointer || !size || size->kind != VALUE_NUMBER || pointer->target != GRAPH_NONE ||
-                map_get(&counted, pointer->data))
-                continue;
-            map_put(&counted, pointer->data, 1);
-            uint64_t blocks = strtoull(dump_text(dump, size->data), NULL, 10);
-            dump->code_bytes += min_u64(blocks, DUMP_MOST_BLOCKS) * dump->block_bytes;
-        }
-    }
-}
-
-static bool read_dump(struct dump *dump, int fd, uint64_t number, struct error *err) {
-    dump_add_words(&dump->graph->texts);
-    dump->empty_text = strings_add_empty(&dump->graph->texts);
-    if (!read_text(dump, fd, number, err))
-        return false;
-    if (!dump->has_header)
-        dump->block_bytes =
-            dump->dialect == DIALECT_DEVICE ? DEVICE_BLOCK_BYTES : EMULATOR_BLOCK_BYTES;
-    dump_link(dump);
-    if (!dump_find_heap(dump, err))
-        return false;
-    check_gc_table(dump);
-    count_code(dump);
-    dump_name_objects(dump);
-    dump_describe(dump);
-    return true;
-}
-
-struct dump *dump_read(int fd, const char *path, uint64_t number, struct graph *graph,
-                       struct error *err) {
-    struct dump *dump = memory_zeroed(1, sizeof *dump);
-    dump->graph = graph;
-    if (read_dump(dump, fd, number, err))
-        return dump;
-    error_add_context(err, "cannot read %s", path);
-    dump_free(dump);
+const struct dump_value *dump_field_value(const struct dump *dump, uint32_t object,
+                                          enum dump_word name) {
+    struct dump_fields fields = dump_fields_of(dump, object);
+    array_each (field, &fields)
+        if (dump_is_field(field, name))
+            return &field->value;
     return NULL;
+}
+
+uint32_t dump_field_target(const struct dump *dump, uint32_t object, enum dump_word name) {
+    const struct dump_value *value = dump_field_value(dump, object, name);
+    return value ? value->target : GRAPH_NONE;
+}
+
+uint32_t dump_string_of(const struct dump *dump, const struct dump_value *value) {
+    if (!value)
+        return 0;
+    if (value->kind == VALUE_TEXT || value->kind == VALUE_ATTRIBUTE)
+        return (uint32_t)value->data;
+    bool is_on_heap = value->kind == VALUE_POINTER && value->target != GRAPH_NONE &&
+                      dump->entries.items[value->target].type == WORD_ANYSTR;
+    return is_on_heap ? dump->graph->previews.items[value->target] : 0;
+}
+
+const struct dump_value *dump_child_value(const struct dump *dump, uint32_t object,
+                                          enum dump_word key) {
+    struct dump_fields fields = dump_fields_of(dump, object);
+    array_each (field, &fields)
+        if (dump_is_child(field) && dump_string_of(dump, &field->key) == key)
+            return &field->value;
+    return NULL;
+}
+
+const char *dump_constant_name(const struct dump_value *value) {
+    if ((value->kind != VALUE_ROM && value->kind != VALUE_POINTER) || value->target != GRAPH_NONE)
+        return NULL;
+    switch (value->data) {
+    case NONE_POINTER:
+        return "None";
+    case FALSE_POINTER:
+        return "False";
+    case TRUE_POINTER:
+        return "True";
+    default:
+        return NULL;
+    }
 }

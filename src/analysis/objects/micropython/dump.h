@@ -1,4 +1,5 @@
 // A MicroPython object dump, as Trezor's `meminfo` writes it, read into an object graph.
+// reader.h makes one: parse/ turns its text into entries, and link/ turns those into the graph.
 #pragma once
 
 #include "analysis/objects/graph/graph.h"
@@ -60,12 +61,15 @@ enum dump_value_kind {
     // The rest are keys only.
     VALUE_ATTRIBUTE, // A text that is a variable of a module, a class or an instance.
     VALUE_FIELD_NAME,
-    VALUE_POSITION, // The list's name, and in `target` the index.
+    VALUE_POSITION, // Of an item in a list, whose name is `data`.
 };
 
 struct dump_value {
     uint64_t data;
-    uint32_t target; // Of a pointer: its object, or GRAPH_NONE.
+    union {
+        uint32_t target;   // Of a pointer: its object. Otherwise GRAPH_NONE.
+        uint32_t position; // Of VALUE_POSITION.
+    };
     enum dump_value_kind kind;
 };
 
@@ -82,6 +86,8 @@ struct dump_entry {
     uint32_t label; // Of the root that it is, or 0.
 };
 
+typedef ARRAY(struct dump_entry) dump_entry_array;
+
 enum dump_dialect { DIALECT_2021, DIALECT_CURRENT, DIALECT_DEVICE };
 
 // The collector's own map, which a console log may hold after the dump.
@@ -92,6 +98,8 @@ struct gc_table {
     size_t largest_run;
 };
 
+void gc_table_free(struct gc_table *table);
+
 static inline uint64_t gc_table_largest_run(const struct gc_table *table) {
     return table->free_blocks ? table->free_lengths.items[table->largest_run] : 0;
 }
@@ -99,7 +107,7 @@ static inline uint64_t gc_table_largest_run(const struct gc_table *table) {
 struct dump {
     struct graph *graph; // Borrowed.
     // In the order of the file while it is read; then one for each object of the graph.
-    ARRAY(struct dump_entry) entries;
+    dump_entry_array entries;
     ARRAY(struct dump_field) fields;
     bool *is_namespace;  // By object: a module, or its globals.
     uint32_t empty_text; // The id of "", since 0 means no text.
@@ -117,10 +125,6 @@ struct dump {
     ARRAY(struct error) warnings;
 };
 
-// Reads the descriptor to its end, and fills the empty graph. `number` 0 takes the file's last
-// dump. `path` is for messages.
-struct dump *dump_read(int fd, const char *path, uint64_t number, struct graph *graph,
-                       struct error *err);
 void dump_free(struct dump *dump);
 
 const char *dump_dialect_name(enum dump_dialect dialect);
@@ -141,10 +145,38 @@ static inline struct dump_fields dump_fields_of(const struct dump *dump, uint32_
         .count = entry->field_count};
 }
 
+// Whether it is a pair from `children`.
 static inline bool dump_is_child(const struct dump_field *field) {
-    return field->key.kind < VALUE_FIELD_NAME;
+    return field->key.kind != VALUE_FIELD_NAME && field->key.kind != VALUE_POSITION;
 }
 
 static inline bool dump_is_field(const struct dump_field *field, enum dump_word name) {
     return field->key.kind == VALUE_FIELD_NAME && field->key.data == name;
 }
+
+// An edge's label tells its field, and whether the field's key or its value points.
+static inline uint32_t dump_label_of_field(uint32_t field, bool is_of_key) {
+    return 2 * field + (is_of_key ? 1 : 0);
+}
+
+static inline const struct dump_field *dump_field_of_label(const struct dump *dump,
+                                                           uint32_t label) {
+    return &dump->fields.items[label / 2];
+}
+
+static inline bool dump_label_is_of_key(uint32_t label) {
+    return label % 2 == 1;
+}
+
+// The id of a value's text if it is a string, interned or on the heap; otherwise 0.
+uint32_t dump_string_of(const struct dump *dump, const struct dump_value *value);
+// None, False or True; NULL for any other value.
+const char *dump_constant_name(const struct dump_value *value);
+
+// The value of a field, or of the child with this key. NULL if the object has none.
+const struct dump_value *dump_field_value(const struct dump *dump, uint32_t object,
+                                          enum dump_word name);
+const struct dump_value *dump_child_value(const struct dump *dump, uint32_t object,
+                                          enum dump_word key);
+// The object that a field points to, or GRAPH_NONE.
+uint32_t dump_field_target(const struct dump *dump, uint32_t object, enum dump_word name);

@@ -1,7 +1,7 @@
 #include "analysis/objects/micropython/growth.h"
 
 #include "analysis/objects/graph/paths.h"
-#include "analysis/objects/micropython/details.h"
+#include "analysis/objects/micropython/link/details.h"
 
 // Keeps a linked list from making a holder of each of its links.
 enum { MOST_ATTRIBUTES = 3 };

@@ -1,7 +1,7 @@
 #include "engine/queries/objects/graph_source.h"
 
+#include "analysis/objects/micropython/reader.h"
 #include "analysis/select/scan.h"
-#include "base/os/fd_source.h"
 #include "base/path.h"
 #include "base/text/units.h"
 
@@ -27,7 +27,7 @@ bool graph_source_open_dump(struct graph_source *source, struct answer *answer, 
     CLEANUP(source_cleanup) struct source *file = opener->open_dump(opener->context, name, err);
     if (!file)
         return false;
-    source->dump = dump_read(source_fd(file), file->name, number, &source->graph, err);
+    source->dump = dump_read(file, number, &source->graph, err);
     if (!source->dump)
         return false;
     const char *base_name = path_base_name(file->name);

@@ -1,9 +1,8 @@
-#include "analysis/objects/micropython/details.h"
+#include "analysis/objects/micropython/link/details.h"
 
 #include "analysis/objects/graph/paths.h"
-#include "analysis/objects/micropython/link.h"
-#include "analysis/objects/micropython/names.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,7 +43,7 @@ void dump_spell_field_name(const struct dump *dump, const struct dump_field *fie
     const struct dump_value *key = &field->key;
     char position[16];
     if (key->kind == VALUE_POSITION) {
-        snprintf(position, sizeof position, "[%" PRIu32 "]", key->target);
+        snprintf(position, sizeof position, "[%" PRIu32 "]", key->position);
         append(text, key->data == WORD_ITEMS ? "" : dump_text(dump, key->data));
         append(text, position);
     } else if (key->kind == VALUE_FIELD_NAME || key->kind == VALUE_ATTRIBUTE) {
@@ -57,7 +56,7 @@ void dump_spell_field_name(const struct dump *dump, const struct dump_field *fie
 }
 
 // A program goes straight from a module or a class to its variables, and from a string to its text.
-static bool is_unspoken(const struct dump *dump, const struct dump_field *field) {
+static bool is_implicit(const struct dump *dump, const struct dump_field *field) {
     uint32_t target = field->value.target;
     return dump_is_field(field, WORD_LOCALS) || dump_is_field(field, WORD_DATA) ||
            (dump_is_field(field, WORD_GLOBALS) && dump->is_namespace[target]);
@@ -70,11 +69,14 @@ void dump_spell_edge(const struct dump *dump, uint32_t label, byte_array *text) 
         append(text, ".<key>");
     } else if (dump_is_field(field, WORD_BASE)) {
         append(text, ".__class__");
-    } else if (!is_unspoken(dump, field)) {
+    } else if (!is_implicit(dump, field)) {
         // The dumper's own fields are marked, since the program has no such attributes.
         bool is_internal =
             kind == VALUE_FIELD_NAME || (kind == VALUE_POSITION && field->key.data != WORD_ITEMS);
-        append(text, is_internal ? ".<" : kind == VALUE_ATTRIBUTE ? "." : "");
+        if (is_internal)
+            append(text, ".<");
+        else if (kind == VALUE_ATTRIBUTE)
+            append(text, ".");
         dump_spell_field_name(dump, field, text);
         append(text, is_internal ? ">" : "");
     }
@@ -121,11 +123,11 @@ static const struct graph_details DETAILS = {.spell_edge = spell_edge,
                                              .field = field_at};
 
 static bool is_identifier(const char *text) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        if (*at != '_' && *at < 0x80 && (unsigned)((*at | ' ') - 'a') >= 26 &&
-            (*at < '0' || *at > '9'))
+    const unsigned char *start = (const unsigned char *)text;
+    for (const unsigned char *at = start; *at; at++)
+        if (!isalnum(*at) && *at != '_' && *at < 0x80)
             return false;
-    return *text && (*text < '0' || *text > '9');
+    return *start && !isdigit(*start);
 }
 
 static void mark_attributes(struct dump *dump, uint32_t object) {
@@ -137,6 +139,17 @@ static void mark_attributes(struct dump *dump, uint32_t object) {
     }
 }
 
+// The dict that holds the variables of a module or a class, or GRAPH_NONE.
+static uint32_t variables_of(const struct dump *dump, uint32_t object) {
+    const struct dump_entry *entry = &dump->entries.items[object];
+    if (entry->type == WORD_MODULE)
+        return dump_field_target(dump, object, WORD_GLOBALS);
+    if (entry->type == WORD_TYPE)
+        return dump_field_target(dump, object, WORD_LOCALS);
+    // The main module has no object, and its globals are a root.
+    return entry->label && dump_child_value(dump, object, WORD_DUNDER_NAME) ? object : GRAPH_NONE;
+}
+
 // Tells the dicts that hold variables from those that hold a program's data.
 static void find_namespaces(struct dump *dump) {
     const struct graph *graph = dump->graph;
@@ -145,17 +158,15 @@ static void find_namespaces(struct dump *dump) {
     dump->is_namespace = memory_zeroed(count, sizeof *dump->is_namespace);
     for (uint32_t object = 0; object < count; object++) {
         const struct dump_entry *entry = &dump->entries.items[object];
-        uint32_t dict = entry->type == WORD_MODULE ? dump_field_target(dump, object, WORD_GLOBALS)
-                        : entry->type == WORD_TYPE ? dump_field_target(dump, object, WORD_LOCALS)
-                        : entry->label && dump_child_value(dump, object, WORD_DUNDER_NAME)
-                            ? object
-                            : GRAPH_NONE;
+        uint32_t dict = variables_of(dump, object);
         has_attributes[object] |= entry->type == WORD_INSTANCE || entry->type == WORD_PROTOMSG;
         if (dict == GRAPH_NONE)
             continue;
         has_attributes[dict] = true;
-        if (entry->type != WORD_TYPE && graph->names.items[dict] && graph->names.items[object])
-            dump->is_namespace[object] = dump->is_namespace[dict] = true;
+        if (entry->type != WORD_TYPE && graph->names.items[dict] && graph->names.items[object]) {
+            dump->is_namespace[object] = true;
+            dump->is_namespace[dict] = true;
+        }
     }
     for (uint32_t object = 0; object < count; object++)
         if (has_attributes[object])
@@ -164,7 +175,8 @@ static void find_namespaces(struct dump *dump) {
 
 uint32_t dump_attribute_of_edge(const struct dump *dump, uint32_t edge) {
     uint32_t label = dump->graph->labels.items[edge];
-    const struct dump_field *field = label < GRAPH_KEEPS ? dump_field_of_label(dump, label) : NULL;
+    const struct dump_field *field =
+        graph_label_is_reference(label) ? dump_field_of_label(dump, label) : NULL;
     return field && field->key.kind == VALUE_ATTRIBUTE ? (uint32_t)field->key.data : 0;
 }
 
@@ -179,7 +191,7 @@ static uint32_t row_name(const struct dump *dump, const struct graph_paths *path
     if (dump->is_namespace[object])
         return graph->names.items[object];
     uint32_t label = graph->labels.items[edge];
-    if (label >= GRAPH_KEEPS || is_unspoken(dump, dump_field_of_label(dump, label)))
+    if (!graph_label_is_reference(label) || is_implicit(dump, dump_field_of_label(dump, label)))
         return graph->row_names.items[parent] ? graph->row_names.items[parent]
                                               : graph->classes.items[parent];
     return dump_attribute_of_edge(dump, edge);

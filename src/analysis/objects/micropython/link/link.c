@@ -1,40 +1,39 @@
-#include "analysis/objects/micropython/link.h"
+#include "analysis/objects/micropython/link/link.h"
 
-#include "analysis/objects/micropython/scanner.h"
+#include "analysis/objects/micropython/parse/scanner.h"
 #include "base/containers/radix_sort.h"
 
 #include <string.h>
 
-// By the halves of the address in turn, since a key has room for only one beside the index. Entries
-// of one address keep the file's order.
-static u64_array indices_by_address(const struct dump *dump) {
-    u64_array keys = {0};
-    CLEANUP(array_cleanup) u64_array scratch = {0};
-    for (uint64_t index = 0; index < dump->entries.count; index++)
-        array_push(&keys, index);
-    for (unsigned shift = 0; shift < 64; shift += 32) {
-        array_each (key, &keys)
-            *key = dump->entries.items[(uint32_t)*key].address >> shift << 32 | (uint32_t)*key;
-        radix_sort(&keys, 32, &scratch);
-    }
-    return keys;
+static uint64_t address_of(const void *dump, uint32_t index) {
+    return ((const struct dump *)dump)->entries.items[index].address;
+}
+
+// Entries of one address keep the file's order.
+static u32_array indices_by_address(const struct dump *dump) {
+    u32_array indices = {0};
+    for (uint32_t index = 0; index < dump->entries.count; index++)
+        array_push(&indices, index);
+    radix_sort_indices(&indices, address_of, dump);
+    return indices;
 }
 
 // Of entries with one address, the last gives the content, and the first the place in the order.
 static void add_objects(struct dump *dump) {
     struct graph *graph = dump->graph;
-    CLEANUP(array_cleanup) u64_array indices = indices_by_address(dump);
+    CLEANUP(array_cleanup) u32_array indices = indices_by_address(dump);
+    // By place in the file: one more than the object that first appears there, or 0.
     CLEANUP(memory_cleanup) uint32_t *objects = memory_zeroed(indices.count, sizeof *objects);
-    __typeof__(dump->entries) merged = {0};
+    dump_entry_array merged = {0};
     array_reserve(&merged, indices.count + 1);
     array_each (index, &indices) {
-        struct dump_entry entry = dump->entries.items[(uint32_t)*index];
+        struct dump_entry entry = dump->entries.items[*index];
         if (merged.count && array_last(&merged)->address == entry.address) {
             entry.label = array_last(&merged)->label ? array_last(&merged)->label : entry.label;
             *array_last(&merged) = entry;
         } else {
             array_push(&merged, entry);
-            objects[(uint32_t)*index] = (uint32_t)merged.count;
+            objects[*index] = (uint32_t)merged.count;
         }
     }
     array_free(&dump->entries);
@@ -75,10 +74,14 @@ static void resolve_unsure(const struct dump *dump, uint32_t holder, struct dump
     const char *text = dump_text(dump, value->data);
     uint64_t address = 0;
     if (dump->dialect == DIALECT_DEVICE || strncmp(text, "0x", 2) == 0)
-        span_as_pointer((struct span){.start = text, .length = strlen(text)}, &address);
+        slice_as_pointer((struct slice){.start = text, .length = strlen(text)}, &address);
     value->target = object_near(dump->graph, holder, address);
-    value->kind = value->target == GRAPH_NONE ? VALUE_TEXT : VALUE_POINTER;
-    value->data = value->target == GRAPH_NONE ? value->data : address;
+    if (value->target == GRAPH_NONE) {
+        value->kind = VALUE_TEXT;
+    } else {
+        value->kind = VALUE_POINTER;
+        value->data = address;
+    }
 }
 
 // Returns whether it points to an object.
@@ -96,11 +99,11 @@ static void add_edges(struct dump *dump, uint32_t object) {
     for (uint32_t i = entry->first_field; i < entry->first_field + entry->field_count; i++) {
         struct dump_field *field = &dump->fields.items[i];
         if (resolve(dump, object, &field->key))
-            graph_add_edge(dump->graph, object, field->key.target, 2 * i + 1);
+            graph_add_edge(dump->graph, object, field->key.target, dump_label_of_field(i, true));
         if (!resolve(dump, object, &field->value))
             continue;
         if (!dump_is_field(field, WORD_OWNER))
-            graph_add_edge(dump->graph, object, field->value.target, 2 * i);
+            graph_add_edge(dump->graph, object, field->value.target, dump_label_of_field(i, false));
         if (dump_is_field(field, WORD_OWNER) || dump_is_field(field, WORD_POOL))
             graph_add_edge(dump->graph, field->value.target, object,
                            dump_is_field(field, WORD_OWNER) ? GRAPH_OWNS : GRAPH_KEEPS);

@@ -1,48 +1,6 @@
-#include "analysis/objects/micropython/names.h"
+#include "analysis/objects/micropython/link/names.h"
 
 #include <inttypes.h>
-
-const struct dump_value *dump_field_value(const struct dump *dump, uint32_t object,
-                                          enum dump_word name) {
-    struct dump_fields fields = dump_fields_of(dump, object);
-    array_each (field, &fields)
-        if (dump_is_field(field, name))
-            return &field->value;
-    return NULL;
-}
-
-uint32_t dump_field_target(const struct dump *dump, uint32_t object, enum dump_word name) {
-    const struct dump_value *value = dump_field_value(dump, object, name);
-    return value ? value->target : GRAPH_NONE;
-}
-
-uint32_t dump_string_of(const struct dump *dump, const struct dump_value *value) {
-    if (!value || value->kind != VALUE_POINTER)
-        return value && (value->kind == VALUE_TEXT || value->kind == VALUE_ATTRIBUTE)
-                   ? (uint32_t)value->data
-                   : 0;
-    return value->target != GRAPH_NONE && dump->entries.items[value->target].type == WORD_ANYSTR
-               ? dump->graph->previews.items[value->target]
-               : 0;
-}
-
-const struct dump_value *dump_child_value(const struct dump *dump, uint32_t object,
-                                          enum dump_word key) {
-    struct dump_fields fields = dump_fields_of(dump, object);
-    array_each (field, &fields)
-        if (dump_is_child(field) && dump_string_of(dump, &field->key) == key)
-            return &field->value;
-    return NULL;
-}
-
-const char *dump_constant_name(const struct dump_value *value) {
-    if ((value->kind != VALUE_ROM && value->kind != VALUE_POINTER) || value->target != GRAPH_NONE)
-        return NULL;
-    return value->data == 0x6    ? "None"
-           : value->data == 0xe  ? "False"
-           : value->data == 0x1e ? "True"
-                                 : NULL;
-}
 
 // Takes over the text.
 static uint32_t add_text(struct dump *dump, char *text) {
@@ -60,13 +18,15 @@ static uint32_t preview_of(const struct dump *dump, uint32_t object) {
 
 static uint32_t own_name(struct dump *dump, uint32_t object) {
     uint32_t name = dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_NAME));
-    uint32_t class =
-        name ? 0 : dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_QUALNAME));
-    uint32_t module =
-        class ? dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_MODULE)) : 0;
-    return module ? add_text(dump, memory_format("%s::%s", dump_text(dump, module),
-                                                 dump_text(dump, class)))
-                  : name;
+    if (name)
+        return name;
+    uint32_t class = dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_QUALNAME));
+    if (!class)
+        return 0;
+    uint32_t module = dump_string_of(dump, dump_child_value(dump, object, WORD_DUNDER_MODULE));
+    if (!module)
+        return 0;
+    return add_text(dump, memory_format("%s::%s", dump_text(dump, module), dump_text(dump, class)));
 }
 
 static uint32_t key_name(struct dump *dump, const struct dump_value *key) {
@@ -100,11 +60,13 @@ static uint32_t name_of_field(const struct dump *dump, uint32_t object, enum dum
 static void name_namespaces(struct dump *dump, const uint32_t *own_names, uint32_t *names) {
     for (uint32_t object = 0; object < dump->graph->object_count; object++) {
         const struct dump_entry *entry = &dump->entries.items[object];
-        uint32_t name =
-            entry->type == WORD_TYPE     ? name_of_field(dump, object, WORD_LOCALS, own_names)
-            : entry->type == WORD_MODULE ? name_of_field(dump, object, WORD_GLOBALS, names)
-                                         : 0;
-        name = !name && entry->type == WORD_TYPE ? entry->text : name;
+        uint32_t name = 0;
+        if (entry->type == WORD_MODULE)
+            name = name_of_field(dump, object, WORD_GLOBALS, names);
+        if (entry->type == WORD_TYPE)
+            name = name_of_field(dump, object, WORD_LOCALS, own_names);
+        if (entry->type == WORD_TYPE && !name)
+            name = entry->text;
         if (name && !own_names[object])
             names[object] = name;
     }
@@ -122,8 +84,10 @@ static void name_products(struct dump *dump, const uint32_t *own_names, uint32_t
             type == WORD_INSTANCE ? dump_field_target(dump, object, WORD_BASE) : GRAPH_NONE;
         // Only from a class: a chain of instances would make ever longer names.
         if (base != GRAPH_NONE && dump->entries.items[base].type != WORD_INSTANCE && names[base]) {
-            uint32_t class = graph->classes.items[object] = names[base];
-            if (!(name = map_get(&instance_names, class))) {
+            uint32_t class = names[base];
+            graph->classes.items[object] = class;
+            name = map_get(&instance_names, class);
+            if (!name) {
                 name = add_text(dump, memory_format("%s()", dump_text(dump, class)));
                 map_put(&instance_names, class, name);
             }
@@ -133,6 +97,8 @@ static void name_products(struct dump *dump, const uint32_t *own_names, uint32_t
     }
 }
 
+// An object's own `__name__` always stands. Failing that it goes by the first key that it is stored
+// under, and the later passes replace that with a better name, each building on the one before.
 void dump_name_objects(struct dump *dump) {
     struct graph *graph = dump->graph;
     uint32_t count = graph->object_count;

@@ -1,4 +1,4 @@
-#include "analysis/objects/micropython/gc_table.h"
+#include "analysis/objects/micropython/parse/gc_table.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -12,8 +12,8 @@ static void add_free_blocks(struct gc_table *table, uint64_t count) {
         array_push(&table->free_starts, table->blocks);
         array_push(&table->free_lengths, 0);
     }
-    if ((*array_last(&table->free_lengths) += count) >
-        table->free_lengths.items[table->largest_run])
+    *array_last(&table->free_lengths) += count;
+    if (*array_last(&table->free_lengths) > table->free_lengths.items[table->largest_run])
         table->largest_run = table->free_lengths.count - 1;
     table->free_blocks += count;
     table->blocks += count;
@@ -21,9 +21,9 @@ static void add_free_blocks(struct gc_table *table, uint64_t count) {
 
 // `(63 lines all free)`
 static bool read_free_rows(struct gc_table *table, struct scanner *scanner) {
-    struct span text;
+    struct slice text;
     uint64_t rows;
-    if (!scanner_number(scanner, &text) || !span_as_unsigned(text, &rows) ||
+    if (!scanner_number(scanner, &text) || !slice_as_unsigned(text, &rows) ||
         rows > DUMP_MOST_BLOCKS / DUMP_ROW_BLOCKS || !scanner_take_word(scanner, "lines all free)"))
         return false;
     add_free_blocks(table, rows * DUMP_ROW_BLOCKS);
@@ -45,26 +45,22 @@ static bool read_row(struct gc_table *table, struct scanner *scanner) {
     return true;
 }
 
-void gc_table_read(struct gc_table *table, struct span text) {
+void gc_table_read(struct gc_table *table, struct slice text) {
     const char *title = memmem(text.start, text.length, TITLE, strlen(TITLE));
     if (!title)
         return;
     const char *line_break = memrchr(text.start, '\n', (size_t)(title - text.start));
-    const char *line = line_break ? line_break + 1 : text.start, *address = title + strlen(TITLE);
+    const char *line = line_break ? line_break + 1 : text.start;
+    const char *address = title + strlen(TITLE);
     size_t length = strcspn(address, ":\n");
     if (address[length] != ':' ||
-        !span_as_pointer((struct span){.start = address, .length = length}, &table->address))
+        !slice_as_pointer((struct slice){.start = address, .length = length}, &table->address))
         return;
     struct scanner scanner = {.at = address + length + 1,
                               .end = text.start + text.length,
-                              .stamp = {.start = line, .length = (size_t)(title - line)}};
-    while (table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
-        if (!(scanner_take(&scanner, '(') ? read_free_rows : read_row)(table, &scanner))
-            return;
-}
-
-void gc_table_free(struct gc_table *table) {
-    array_free(&table->free_starts);
-    array_free(&table->free_lengths);
-    *table = (struct gc_table){0};
+                              .prefix = {.start = line, .length = (size_t)(title - line)}};
+    bool is_row = true;
+    while (is_row && table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
+        is_row = scanner_take(&scanner, '(') ? read_free_rows(table, &scanner)
+                                             : read_row(table, &scanner);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "analysis/objects/micropython/dump.h"
-#include "analysis/objects/micropython/scanner.h"
+#include "analysis/objects/micropython/parse/scanner.h"
 
 // The first one in the text. Leaves the table empty if there is none.
-void gc_table_read(struct gc_table *table, struct span text);
-void gc_table_free(struct gc_table *table);
+void gc_table_read(struct gc_table *table, struct slice text);

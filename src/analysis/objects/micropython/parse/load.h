@@ -1,8 +1,8 @@
-// A file's bytes as text: unpacked if gzipped, and converted if UTF-16.
+// A file's bytes as text: unpacked if gzipped, and converted if a byte order mark says so.
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/os/source.h"
 
 #define DUMP_MOST_TEXT_BYTES ((size_t)2000 << 20)
 
@@ -14,8 +14,8 @@ struct dump_text {
     const char *flaw; // Why the gzip data ended early; NULL if it did not.
 };
 
-// From the descriptor's position to its end. Call dump_text_free() whatever these return.
-bool dump_text_load(struct dump_text *text, int fd, struct error *err);
-// About so many bytes from the start of a regular file, whose position stays as it is.
-bool dump_text_load_start(struct dump_text *text, int fd, size_t wanted_bytes);
+// All of it, read once and in order. Call dump_text_free() whatever these return.
+bool dump_text_load(struct dump_text *text, struct source *source, struct error *err);
+// About so many bytes from its start.
+bool dump_text_load_start(struct dump_text *text, struct source *source, size_t wanted_bytes);
 void dump_text_free(struct dump_text *text);

@@ -1,12 +1,12 @@
-#include "analysis/objects/micropython/locate.h"
+#include "analysis/objects/micropython/parse/locate.h"
 
 #include "analysis/objects/micropython/words.h"
+#include "base/text/utf8.h"
 
 #include <string.h>
 
-enum { LONGEST_STAMP = 200, SNIFFED_BYTES = 1024 };
+enum { LONGEST_PREFIX = 200, SNIFFED_BYTES = 1024 };
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 // Every entry has this member, and little else that a log holds does.
 static const char ENTRY_MARK[] = "\"alloc\"";
 
@@ -21,11 +21,11 @@ static const char *line_end(const char *at, const char *end) {
 
 struct scanner dump_scanner_at(struct dump_place place) {
     return (struct scanner){
-        .at = place.stamp.start + place.stamp.length, .end = place.end, .stamp = place.stamp};
+        .at = place.prefix.start + place.prefix.length, .end = place.end, .prefix = place.prefix};
 }
 
 static bool skip_header(struct scanner *scanner) {
-    struct span number;
+    struct slice number;
     while (scanner_number(scanner, &number))
         scanner_take(scanner, ',');
     return scanner_take(scanner, ']') && scanner_take(scanner, ',');
@@ -38,7 +38,7 @@ static bool starts_dump(struct dump_place place) {
     scanner.at++;
     if (scanner_take(&scanner, '[') && !skip_header(&scanner))
         return false;
-    for (struct span text; scanner_string(&scanner, &text); scanner_take(&scanner, ','))
+    for (struct slice text; scanner_string(&scanner, &text); scanner_take(&scanner, ','))
         if (dump_is_label(text.start, text.length))
             return true;
     if (!scanner_take(&scanner, '{'))
@@ -58,26 +58,39 @@ static bool starts_entry(const char *at, const char *end) {
            strncmp(at, "romdata\"", 8) != 0 && has_text(at, end, "\", \"alloc\": ");
 }
 
-dump_places dump_locate(struct span text) {
-    const char *line = text.start, *end = text.start + text.length;
+// A dump starts at a bracket that comes before the line's first quote. The first one of a log may
+// have lost its start, and then begins at an entry.
+static bool find_in_line(struct slice line, const char *text_end, bool may_be_headless,
+                         struct dump_place *place) {
+    for (size_t i = 0; i < line.length && i < LONGEST_PREFIX && line.start[i] != '"'; i++) {
+        const char *at = line.start + i;
+        if (*at != '[' && *at != '{')
+            continue;
+        *place = (struct dump_place){.prefix = {.start = line.start, .length = i},
+                                     .end = text_end,
+                                     .is_headless = *at == '{'};
+        if (place->is_headless ? may_be_headless && starts_entry(at, line.start + line.length)
+                               : starts_dump(*place))
+            return true;
+    }
+    return false;
+}
+
+dump_places dump_locate(struct slice text) {
+    const char *end = text.start + text.length;
     dump_places places = {0};
-    for (const char *stop; line < end; line = stop + 1) {
-        while (*line == *BYTE_ORDER_MARK && strncmp(line, BYTE_ORDER_MARK, 3) == 0)
-            line += 3;
-        stop = line_end(line, end);
-        for (const char *at = line; at < stop && at - line < LONGEST_STAMP && *at != '"'; at++) {
-            if (*at != '[' && (*at != '{' || places.count))
-                continue;
-            struct dump_place place = {.stamp = {.start = line, .length = (size_t)(at - line)},
-                                       .end = end,
-                                       .is_headless = *at == '{'};
-            if (place.is_headless ? !starts_entry(at, stop) : !starts_dump(place))
-                continue;
+    for (const char *start = text.start; start < end;) {
+        // Logs that were joined have a mark where each one began.
+        if (*start == UTF8_BYTE_ORDER_MARK[0])
+            start = utf8_skip_byte_order_marks(start);
+        struct slice line = {.start = start, .length = (size_t)(line_end(start, end) - start)};
+        struct dump_place place;
+        if (find_in_line(line, end, places.count == 0, &place)) {
             if (places.count)
-                array_last(&places)->end = line;
+                array_last(&places)->end = start;
             array_push(&places, place);
-            break;
         }
+        start += line.length + 1;
     }
     return places;
 }
@@ -86,7 +99,7 @@ bool dump_goes_on(const struct scanner *scanner) {
     const char *end = scanner->end;
     if (has_text(line_end(scanner->at, end), end, ENTRY_MARK))
         return true;
-    struct scanner rest = {.at = scanner->at, .end = end, .stamp = scanner->stamp};
+    struct scanner rest = {.at = scanner->at, .end = end, .prefix = scanner->prefix};
     for (const char *word; (word = memmem(rest.at, (size_t)(end - rest.at), "null", 4));) {
         rest.at = word + 4;
         if (scanner_take(&rest, ']') && scanner_peek(&rest) != '}')

@@ -1,4 +1,7 @@
-#include "analysis/objects/micropython/parser.h"
+// Recursive descent, straight into the dump's flat arrays: an entry's lists and inner objects
+// become fields of the entry, so no tree is ever built. The first failure is kept in `problem`, and
+// only explain() decides whether it is a cut end, which is a warning, or a mistake.
+#include "analysis/objects/micropython/parse/parser.h"
 
 #include "analysis/objects/micropython/words.h"
 
@@ -38,18 +41,18 @@ static bool fail(struct parser *parser, const char *problem) {
     return fail_at(parser, parser->scanner.at, problem);
 }
 
-static bool take_string(struct parser *parser, struct span *text, const char *problem) {
+static bool take_string(struct parser *parser, struct slice *text, const char *problem) {
     const char *start = parser->scanner.at;
     return scanner_string(&parser->scanner, text) || fail_at(parser, start, problem);
 }
 
-static uint32_t text_id(struct parser *parser, struct span text) {
+static uint32_t text_id(struct parser *parser, struct slice text) {
     uint32_t id = strings_add_bytes(parser->texts, text.start, text.length);
     return id ? id : parser->dump->empty_text;
 }
 
-static uint32_t name_id(struct parser *parser, struct span name) {
-    scanner_mend_name(&parser->scanner, &name);
+static uint32_t name_id(struct parser *parser, struct slice name) {
+    scanner_repair_name(&parser->scanner, &name);
     return text_id(parser, name);
 }
 
@@ -68,14 +71,14 @@ static bool add_field(struct parser *parser, struct dump_value key, struct dump_
 // Between the members or items of a container. False at its end, and on failure.
 static bool has_next(struct parser *parser, size_t index, char closer) {
     struct scanner *scanner = &parser->scanner;
-    if (index && !scanner_take(scanner, ','))
-        return !scanner_take(scanner, closer) &&
-               fail(parser, closer == '}' ? "a comma or }" : "a comma or ]");
-    return !scanner_take(scanner, closer);
+    bool may_go_on = index == 0 || scanner_take(scanner, ',');
+    if (scanner_take(scanner, closer))
+        return false;
+    return may_go_on || fail(parser, closer == '}' ? "a comma or }" : "a comma or ]");
 }
 
 static bool parse_member_name(struct parser *parser, uint32_t *name) {
-    struct span text;
+    struct slice text;
     if (!take_string(parser, &text, "a field's name in quotes"))
         return false;
     *name = dump_word_id(parser->texts, text.start, text.length);
@@ -86,27 +89,33 @@ static bool parse_unsigned(struct parser *parser, uint64_t *value, const char *p
     struct scanner *scanner = &parser->scanner;
     bool is_quoted = scanner_peek(scanner) == '"';
     const char *start = scanner->at;
-    struct span text;
+    struct slice text;
     return ((is_quoted ? scanner_string(scanner, &text) : scanner_number(scanner, &text)) &&
-            span_as_unsigned(text, value)) ||
+            slice_as_unsigned(text, value)) ||
            fail_at(parser, start, problem);
+}
+
+static bool take_null(struct parser *parser) {
+    return scanner_peek(&parser->scanner) == 'n' && scanner_take_word(&parser->scanner, "null");
 }
 
 static bool parse_address(struct parser *parser, struct head *head) {
     const char *start = parser->scanner.at;
-    struct span text;
-    if (scanner_peek(&parser->scanner) == 'n' && scanner_take_word(&parser->scanner, "null"))
-        return head->has_address = true;
-    if (!scanner_string(&parser->scanner, &text) || !span_as_pointer(text, &head->address))
-        return fail_at(parser, start, "a pointer in hex as \"ptr\"");
-    parser->has_bare_pointers |= head->address && (text.length < 2 || (text.start[1] | ' ') != 'x');
-    return head->has_address = true;
+    if (!take_null(parser)) {
+        struct slice text;
+        if (!scanner_string(&parser->scanner, &text) || !slice_as_pointer(text, &head->address))
+            return fail_at(parser, start, "a pointer in hex as \"ptr\"");
+        if (head->address && !slice_has_hex_prefix(text))
+            parser->has_bare_pointers = true;
+    }
+    head->has_address = true;
+    return true;
 }
 
 static bool parse_shortval(struct parser *parser, struct head *head) {
     struct scanner *scanner = &parser->scanner;
-    struct span text;
-    if (scanner_peek(scanner) == 'n' && scanner_take_word(scanner, "null"))
+    struct slice text;
+    if (take_null(parser))
         return true;
     if (!scanner_number(scanner, &text) && !take_string(parser, &text, "text as \"shortval\""))
         return false;
@@ -115,7 +124,7 @@ static bool parse_shortval(struct parser *parser, struct head *head) {
 }
 
 static bool parse_type(struct parser *parser, struct head *head) {
-    struct span text;
+    struct slice text;
     if (!take_string(parser, &text, "a name in quotes as \"type\""))
         return false;
     head->type = dump_word_id(parser->texts, text.start, text.length);
@@ -132,7 +141,8 @@ static bool parse_members(struct parser *parser, uint32_t outer, struct head *he
         bool is_ours = !outer || dump_is_pointer_field(outer) || outer == WORD_MESSAGE_NAME ||
                        (name == WORD_SHORTVAL && head->type) ||
                        (name == WORD_TYPE && scanner_peek(&parser->scanner) == '"') ||
-                       (head->type >= WORD_QSTR && head->type <= WORD_ROMDATA);
+                       head->type == WORD_QSTR || head->type == WORD_SMALLINT ||
+                       head->type == WORD_ROMDATA;
         if (is_ours && name == WORD_TYPE)
             parse_type(parser, head);
         else if (is_ours && name == WORD_ALLOC)
@@ -165,13 +175,13 @@ static struct dump_value inline_value(const struct head *head) {
     return value_of(head->type ? VALUE_TEXT : VALUE_EMPTY, head->type);
 }
 
-static struct dump_value string_value(struct parser *parser, uint32_t name, struct span text) {
+static struct dump_value string_value(struct parser *parser, uint32_t name, struct slice text) {
     uint64_t address;
     if (name == WORD_QSTRS)
         return value_of(VALUE_TEXT, name_id(parser, text));
     if (name == WORD_CODE_ALLOC || name == WORD_CONST_TABLE_ALLOC || name == WORD_QSTR_TABLE_ALLOC)
         return value_of(VALUE_NUMBER, text_id(parser, text));
-    if (name == WORD_VAL || !span_as_pointer(text, &address))
+    if (name == WORD_VAL || !slice_as_pointer(text, &address))
         return value_of(VALUE_TEXT, text_id(parser, text));
     return dump_is_pointer_field(name) ? value_of(VALUE_POINTER, address)
                                        : value_of(VALUE_UNSURE, text_id(parser, text));
@@ -186,7 +196,7 @@ static bool parse_list(struct parser *parser, uint32_t name, uint32_t *position)
 // A list's items, and the members of an object that is no inline value, become fields of their own.
 static bool parse_value(struct parser *parser, uint32_t name, struct dump_value *value) {
     struct scanner *scanner = &parser->scanner;
-    struct span text;
+    struct slice text;
     *value = value_of(VALUE_EMPTY, 0);
     char first = scanner_peek(scanner);
     if (first == '"') {
@@ -232,7 +242,7 @@ static bool parse_list(struct parser *parser, uint32_t name, uint32_t *position)
         bool is_child = name == WORD_CHILDREN && scanner_take(&parser->scanner, '{');
         if (!(is_child ? parse_child(parser)
                        : parse_field(parser, (struct dump_value){.data = name,
-                                                                 .target = *position,
+                                                                 .position = *position,
                                                                  .kind = VALUE_POSITION})))
             return false;
     }
@@ -245,21 +255,21 @@ static bool has_unescaped_qstrs(struct parser *parser) {
     static const char before[] = ", \"qstrs\": ";
     const char *at = parser->scanner.at;
     return !parser->dump->has_header && at[1 + strspn(at + 1, " \t\r")] == '\n' &&
-           (size_t)(at - parser->scanner.stamp.start) >= strlen(before) &&
+           (size_t)(at - parser->scanner.prefix.start) >= strlen(before) &&
            memcmp(at - strlen(before), before, strlen(before)) == 0;
 }
 
 static bool parse_unescaped_qstrs(struct parser *parser) {
     parser->scanner.at++;
-    struct span text;
+    struct slice text;
     for (uint32_t position = 0; has_next(parser, position, ']'); position++) {
         const char *start = parser->scanner.at;
         if (!scanner_unescaped_string(&parser->scanner, &text))
             return fail_at(parser, start, "a string that ends");
-        if (!add_field(
-                parser,
-                (struct dump_value){.data = WORD_QSTRS, .target = position, .kind = VALUE_POSITION},
-                value_of(VALUE_TEXT, text_id(parser, text))))
+        if (!add_field(parser,
+                       (struct dump_value){
+                           .data = WORD_QSTRS, .position = position, .kind = VALUE_POSITION},
+                       value_of(VALUE_TEXT, text_id(parser, text))))
             return false;
     }
     return !parser->problem;
@@ -272,13 +282,15 @@ static bool parse_field(struct parser *parser, struct dump_value key) {
     struct dump_value value;
     if (!parse_value(parser, (uint32_t)key.data, &value))
         return false;
-    bool is_spent = (first == '[' || first == '{') && value.kind == VALUE_EMPTY;
-    return is_spent || add_field(parser, key, value);
+    bool has_become_fields = (first == '[' || first == '{') && value.kind == VALUE_EMPTY;
+    return has_become_fields || add_field(parser, key, value);
 }
 
+// The entries that hold a pool's texts follow it, in the order of its list.
 static void add_entry(struct parser *parser, const struct head *head, uint32_t first_field) {
     struct dump *dump = parser->dump;
-    uint32_t field_end = (uint32_t)dump->fields.count, text = head->text;
+    uint32_t field_end = (uint32_t)dump->fields.count;
+    uint32_t text = head->text;
     if (head->type == WORD_QSTRPOOL) {
         parser->label = strings_add(parser->texts, "qstr_pools");
         parser->next_qstr = first_field;
@@ -324,19 +336,20 @@ static bool parse_header(struct parser *parser) {
         if (count < COUNT_OF(numbers))
             numbers[count] = number;
     }
-    if (numbers[1] < numbers[0] || !numbers[2] || numbers[2] > DUMP_MOST_BLOCK_BYTES)
+    uint64_t heap_start = numbers[0], heap_end = numbers[1], block_bytes = numbers[2];
+    if (heap_end < heap_start || !block_bytes || block_bytes > DUMP_MOST_BLOCK_BYTES)
         return fail_at(parser, start, problem);
     dump->has_header = true;
-    dump->heap_address = numbers[0];
-    dump->block_bytes = numbers[2];
-    dump->heap_blocks = (numbers[1] - numbers[0]) / numbers[2];
+    dump->heap_address = heap_start;
+    dump->block_bytes = block_bytes;
+    dump->heap_blocks = (heap_end - heap_start) / block_bytes;
     return dump->heap_blocks <= DUMP_MOST_BLOCKS
                ? !parser->problem
                : fail_at(parser, start, "a heap of at most 67,108,864 blocks");
 }
 
 static bool parse_label(struct parser *parser) {
-    struct span text;
+    struct slice text;
     if (!take_string(parser, &text, "a string that ends"))
         return false;
     if (dump_is_label(text.start, text.length))
@@ -346,16 +359,21 @@ static bool parse_label(struct parser *parser) {
     return true;
 }
 
+static bool parse_element(struct parser *parser, bool is_first) {
+    char first = scanner_peek(&parser->scanner);
+    if (first == '{')
+        return parse_entry(parser);
+    if (first == '"')
+        return parse_label(parser);
+    if (first == '[' && is_first)
+        return parse_header(parser);
+    return take_null(parser);
+}
+
 static bool parse_elements(struct parser *parser) {
-    struct scanner *scanner = &parser->scanner;
-    for (size_t i = 0; has_next(parser, i, ']'); i++) {
-        char first = scanner_peek(scanner);
-        if (!(first == '{'             ? parse_entry(parser)
-              : first == '"'           ? parse_label(parser)
-              : first == '[' && i == 0 ? parse_header(parser)
-                                       : scanner_take_word(scanner, "null")))
+    for (size_t i = 0; has_next(parser, i, ']'); i++)
+        if (!parse_element(parser, i == 0))
             return fail(parser, "an entry or a label");
-    }
     return !parser->problem;
 }
 
@@ -381,7 +399,8 @@ static bool explain(struct parser *parser, const char *text_start, struct error 
     scanner->at = parser->problem_at;
     scanner_peek(scanner);
     const char *at = scanner->at;
-    size_t line = line_of(at - (at == scanner->end && at[-1] == '\n'), text_start);
+    bool is_past_last_line = at == scanner->end && at[-1] == '\n';
+    size_t line = line_of(is_past_last_line ? at - 1 : at, text_start);
     if (stopped_at >= scanner->end || !dump_goes_on(scanner)) {
         warn(parser->dump, "the dump is cut at", line, "let it finish before saving the log");
         return true;
@@ -406,8 +425,9 @@ bool dump_parse(struct dump *dump, struct dump_place place, const char *text_sta
     bool is_read = parse_elements(&parser) || explain(&parser, text_start, err);
     *rest = parser.scanner.at < place.end ? parser.scanner.at : place.end;
     scanner_free(&parser.scanner);
-    dump->dialect = parser.has_bare_pointers ? DIALECT_DEVICE
-                    : dump->has_header       ? DIALECT_CURRENT
-                                             : DIALECT_2021;
+    if (parser.has_bare_pointers)
+        dump->dialect = DIALECT_DEVICE;
+    else
+        dump->dialect = dump->has_header ? DIALECT_CURRENT : DIALECT_2021;
     return is_read;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/objects/micropython/dump.h"
-#include "analysis/objects/micropython/locate.h"
+#include "analysis/objects/micropython/parse/locate.h"
 
 // Fills the dump's entries and fields in the order of the file. A cut is only a warning. Lines are
 // counted from `text_start`. `*rest` is the text that follows the dump.
