@@ -2,9 +2,9 @@
 // $MEMTRACE_FUZZ_TRACE names.
 #include "support.h"
 
+#include "analysis/names/pattern.h"
 #include "analysis/select/filters.h"
 #include "analysis/select/moment.h"
-#include "analysis/select/pattern.h"
 #include "analysis/tree/axes.h"
 #include "base/text/units.h"
 

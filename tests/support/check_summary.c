@@ -1,4 +1,4 @@
-#include "analysis/time/peak.h"
+#include "analysis/select/peak.h"
 #include "support/checks.h"
 
 static void expect_peak(struct peak actual, struct peak expected) {

@@ -1,6 +1,6 @@
 // Patterns, against names as the C++ and Rust demanglers print them.
 #include "analysis/names/bare_name.h"
-#include "analysis/select/pattern.h"
+#include "analysis/names/pattern.h"
 #include "base/memory.h"
 #include "support/testing.h"
 

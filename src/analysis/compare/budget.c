@@ -27,10 +27,22 @@ enum key {
 };
 
 static const char *key_name(size_t key) {
-    static const char *const names[KEY_COUNT - KEY_NAME] = {
-        "name",  "heap", "thread", "scope", "in", "min-size", "max-size",         "allocated",
-        "freed", "each", "from",   "to",    "at", "measure",  "may-match-nothing"};
-    return key < KEY_NAME ? rule_kind_name((enum rule_kind)key) : names[key - KEY_NAME];
+    static const char *const names[KEY_COUNT] = {[KEY_NAME] = "name",
+                                                 [KEY_HEAP_FILTER] = "heap",
+                                                 [KEY_THREAD_FILTER] = "thread",
+                                                 [KEY_SCOPE_FILTER] = "scope",
+                                                 [KEY_IN] = "in",
+                                                 [KEY_MIN_SIZE] = "min-size",
+                                                 [KEY_MAX_SIZE] = "max-size",
+                                                 [KEY_ALLOCATED] = "allocated",
+                                                 [KEY_FREED] = "freed",
+                                                 [KEY_EACH] = "each",
+                                                 [KEY_FROM] = "from",
+                                                 [KEY_TO] = "to",
+                                                 [KEY_AT] = "at",
+                                                 [KEY_MEASURE] = "measure",
+                                                 [KEY_MAY_MATCH_NOTHING] = "may-match-nothing"};
+    return key < KEY_NAME ? rule_kind_name((enum rule_kind)key) : names[key];
 }
 
 // One object of the file, by key. An absent member is NULL.
@@ -67,12 +79,21 @@ static bool is_single(const struct json_value *value) {
     return value->kind != JSON_ARRAY && value->kind != JSON_OBJECT && value->kind != JSON_NULL;
 }
 
+// KEY_COUNT if there is none.
+static size_t find_key(const char *name, struct suggestions *suggestions) {
+    if (names_have_same_letters(name, "function"))
+        return KEY_IN;
+    for (size_t key = 0; key < KEY_COUNT; key++) {
+        if (names_have_same_letters(name, key_name(key)))
+            return key;
+        suggestions_consider(suggestions, key_name(key));
+    }
+    return KEY_COUNT;
+}
+
 static bool sort_member(struct entry *entry, const struct json_value *member, struct error *err) {
     struct suggestions suggestions = {.wanted = member->key};
-    size_t key = names_have_same_letters(member->key, "function") ? KEY_IN : 0;
-    for (bool is_found = key != 0; !is_found && key < KEY_COUNT; key += !is_found)
-        if (!(is_found = names_have_same_letters(member->key, key_name(key))))
-            suggestions_consider(&suggestions, key_name(key));
+    size_t key = find_key(member->key, &suggestions);
     if (key == KEY_COUNT) {
         error_set(err, "a rule has no key called \"%s\"", member->key);
         error_add_hint(err, "%s`memtrace check --help` lists the keys",
@@ -110,14 +131,14 @@ static text_array list_of(struct budget *budget, const struct json_value *value)
 static bool read_filters(struct budget *budget, const struct entry *entry,
                          struct filter_texts *filters, struct error *err) {
     const struct json_value *const *members = entry->members;
-    *filters = (struct filter_texts){list_of(budget, members[KEY_HEAP_FILTER]),
-                                     list_of(budget, members[KEY_THREAD_FILTER]),
-                                     list_of(budget, members[KEY_SCOPE_FILTER]),
-                                     list_of(budget, members[KEY_IN]),
-                                     text_of(entry, KEY_MIN_SIZE),
-                                     text_of(entry, KEY_MAX_SIZE),
-                                     text_of(entry, KEY_ALLOCATED),
-                                     text_of(entry, KEY_FREED)};
+    *filters = (struct filter_texts){.heaps = list_of(budget, members[KEY_HEAP_FILTER]),
+                                     .threads = list_of(budget, members[KEY_THREAD_FILTER]),
+                                     .scopes = list_of(budget, members[KEY_SCOPE_FILTER]),
+                                     .functions = list_of(budget, members[KEY_IN]),
+                                     .min_size = text_of(entry, KEY_MIN_SIZE),
+                                     .max_size = text_of(entry, KEY_MAX_SIZE),
+                                     .allocated = text_of(entry, KEY_ALLOCATED),
+                                     .freed = text_of(entry, KEY_FREED)};
     array_each (scope, &filters->scopes)
         if (members[KEY_SCOPE_FILTER] && !strchr(*scope, '='))
             return refuse(members[KEY_SCOPE_FILTER], "lacks a kind",
@@ -138,14 +159,15 @@ static bool read_choices(const struct entry *entry, struct rule *rule, struct er
     const struct json_value *each = entry->members[KEY_EACH],
                             *measure = entry->members[KEY_MEASURE],
                             *may = entry->members[KEY_MAY_MATCH_NOTHING];
-    if ((rule->is_per_frame = each != NULL) && !names_have_same_letters(each->text, "frame"))
+    rule->is_per_frame = each != NULL;
+    if (each && !names_have_same_letters(each->text, "frame"))
         return refuse(each, "takes only \"frame\"", "for marks, give \"from\" and \"to\"", err);
     rule->may_match_nothing = may && strcasecmp(may->text, "true") == 0;
     if (may && !rule->may_match_nothing && strcasecmp(may->text, "false") != 0)
         return refuse(may, "is neither true nor false", "write one of those", err);
     if (measure && !entry->members[RULE_GROWTH])
         return refuse(measure, "goes only with \"max-growth\"", "add that, or leave it out", err);
-    for (; measure && !names_have_same_letters(measure->text, MEASURE_NAMES[rule->measure]);)
+    while (measure && !names_have_same_letters(measure->text, MEASURE_NAMES[rule->measure]))
         if (++rule->measure == MEASURE_KINDS)
             return refuse(measure, "is not known", "give bytes, count, allocations or allocated",
                           err);
@@ -202,7 +224,7 @@ static bool read_rule(struct budget *budget, const struct json_value *object, st
     if (object->kind != JSON_OBJECT)
         return refuse(object, "a rule must be an object",
                       "write it like {\"heap\": \"GPU\", \"max-peak\": \"512 MiB\"}", err);
-    struct entry entry = {object};
+    struct entry entry = {.object = object};
     array_each (member, &object->items)
         if (!sort_member(&entry, member, err))
             return false;

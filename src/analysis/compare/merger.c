@@ -42,8 +42,8 @@ void merger_init(struct merger *merger, const struct axes *axes) {
     merger->namer.names.catalog = &merger->catalog;
     merger->namer.names.hiding.shows_noise = true;
     for (size_t i = 0; i < axes->count; i++) {
-        merger->tells_files_apart |= axes->items[i].kind == AXIS_FILE;
-        merger->tells_modules_apart |= axes->items[i].kind == AXIS_MODULE;
+        merger->tells_files_apart |= AXIS_TABLE[axes->items[i].kind].shows_file;
+        merger->tells_modules_apart |= AXIS_TABLE[axes->items[i].kind].shows_module;
     }
 }
 
@@ -57,10 +57,13 @@ void merger_free(struct merger *merger) {
         map_free(maps[i]);
 }
 
+// Numbers the distinct pairs from 1, in the order in which they first come.
 static uint32_t pair_id(struct map *map, uint32_t first, uint32_t second) {
     uint32_t id = map_get(map, map_key(first, second));
-    if (!id)
-        map_put(map, map_key(first, second), id = (uint32_t)map->count + 1);
+    if (!id) {
+        id = (uint32_t)map->count + 1;
+        map_put(map, map_key(first, second), id);
+    }
     return id;
 }
 
@@ -84,7 +87,8 @@ static struct merged_call merge_call(struct merger *merger, struct symbol symbol
     }
     uint32_t place = pair_id(&merger->pairs, merger->tells_files_apart ? symbol.file.value : 0,
                              merger->tells_modules_apart ? module.value : 0);
-    return (struct merged_call){pair_id(&merger->pairs, symbol.function.value, place), frame};
+    return (struct merged_call){.identity = pair_id(&merger->pairs, symbol.function.value, place),
+                                .frame = frame};
 }
 
 static struct merged_call translate_call(struct translation *translation, const struct call *call) {
@@ -95,8 +99,9 @@ static struct merged_call translate_call(struct translation *translation, const 
         CLEANUP(memory_cleanup)
         char *name = stable_name(&translation->stable, call->frame,
                                  strings_get(&translation->names->labels, call->name));
-        struct symbol symbol = {catalog_add_text(&merger->catalog, name),
-                                merged_text(translation, call->file), call->line};
+        struct symbol symbol = {.function = catalog_add_text(&merger->catalog, name),
+                                .file = merged_text(translation, call->file),
+                                .line = call->line};
         translation->calls.items[index] =
             merge_call(merger, symbol, frame_module_name(translation->source, call->frame));
     }
@@ -105,8 +110,9 @@ static struct merged_call translate_call(struct translation *translation, const 
 
 static struct merged_stack push_call(struct merger *merger, struct merged_stack stack,
                                      struct merged_call call) {
-    return (struct merged_stack){pair_id(&merger->stacks, stack.identity, call.identity),
-                                 catalog_intern_stack(&merger->catalog, stack.id, call.frame)};
+    return (struct merged_stack){
+        .identity = pair_id(&merger->stacks, stack.identity, call.identity),
+        .id = catalog_intern_stack(&merger->catalog, stack.id, call.frame)};
 }
 
 static void translate_stacks(struct translation *translation, const struct tally *tally) {
@@ -136,7 +142,7 @@ static struct merged_stack stack_of_site(struct translation *translation, struct
     if (id_is_set(stack.id) || !id_is_set(site.stack))
         return stack;
     // A stack whose frames are all hidden is told from no stack by one that always is.
-    struct symbol hidden = {catalog_add_text(&merger->catalog, "malloc")};
+    struct symbol hidden = {.function = catalog_add_text(&merger->catalog, "malloc")};
     return push_call(merger, stack, merge_call(merger, hidden, ""));
 }
 
@@ -164,7 +170,7 @@ static void translate_sites(struct translation *translation, const struct tally 
         array_extend(&heaviest, merged + (size_t)1);
         if (merged >= first_new && weights[id] > heaviest.items[merged]) {
             heaviest.items[merged] = weights[id];
-            catalog->sites.items[merged] = (struct site){heap, stack.id};
+            catalog->sites.items[merged] = (struct site){.heap = heap, .stack = stack.id};
         }
     }
 }
@@ -179,26 +185,27 @@ static struct thread_id translate_thread(struct translation *translation, struct
     array_extend(&merger->catalog.threads, thread.value + (size_t)1);
     array_extend(&merger->namer.thread_labels, thread.value + (size_t)1);
     merger->namer.thread_labels.items[thread.value] = label;
-    return translation->threads.items[id.value] = thread;
+    translation->threads.items[id.value] = thread;
+    return thread;
 }
 
 static void translate_scopes(struct translation *translation) {
     for (size_t id = 1; id < translation->source->scopes.count; id++) {
         struct scope scope = translation->source->scopes.items[id];
-        translation->scopes.items[id] =
-            catalog_intern_scope(&translation->merger->catalog,
-                                 (struct scope){translation->scopes.items[scope.parent.value],
-                                                merged_text(translation, scope.kind),
-                                                merged_text(translation, scope.text)});
+        translation->scopes.items[id] = catalog_intern_scope(
+            &translation->merger->catalog,
+            (struct scope){.parent = translation->scopes.items[scope.parent.value],
+                           .kind = merged_text(translation, scope.kind),
+                           .text = merged_text(translation, scope.text)});
     }
 }
 
-// `sign` is 1 or, wrapped, -1.
-static void merge(struct merger *merger, struct merger_input input, uint64_t sign,
+static void merge(struct merger *merger, struct merger_input input, bool subtracts,
                   site_id_array *sites) {
     const struct catalog *source = input.namer->names.catalog;
     CLEANUP(translation_free)
-    struct translation translation = {merger, &input.namer->names, source};
+    struct translation translation = {
+        .merger = merger, .names = &input.namer->names, .source = source};
     stable_names_init(&translation.stable, source, input.counterpart);
     array_extend(&translation.sites, source->sites.count);
     array_extend(&translation.threads, source->threads.count);
@@ -213,7 +220,7 @@ static void merge(struct merger *merger, struct merger_input input, uint64_t sig
         key.thread = translate_thread(&translation, key.thread);
         key.scope = translation.scopes.items[key.scope.value];
         tally_add_group(&merger->tally, key,
-                        (struct amount){sign * group->amount.bytes, sign * group->amount.count});
+                        subtracts ? amount_negated(group->amount) : group->amount);
     }
     if (sites) {
         *sites = translation.sites;
@@ -222,13 +229,13 @@ static void merge(struct merger *merger, struct merger_input input, uint64_t sig
 }
 
 void merger_add(struct merger *merger, struct merger_input input, site_id_array *sites) {
-    merge(merger, input, 1, sites);
+    merge(merger, input, false, sites);
 }
 
 void merger_compare(struct merger *merger, struct merger_input before, struct merger_input after) {
     before.counterpart = after.namer->names.catalog;
     after.counterpart = before.namer->names.catalog;
     merger->tally.is_signed = true;
-    merge(merger, after, 1, NULL);
-    merge(merger, before, UINT64_MAX, NULL);
+    merge(merger, after, false, NULL);
+    merge(merger, before, true, NULL);
 }

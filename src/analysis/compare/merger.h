@@ -1,6 +1,11 @@
 // Merges the tallies of several traces by name, into a catalog and a tally of its own that trees
 // can show. Addresses, lines, thread ids and the compiler's copies of a function make no
 // difference.
+//
+// Each input's calls, stacks and sites are translated to the merger's. A call's identity is its
+// stable name, with its file or module only where an axis shows that; a stack's is its parent's and
+// its call's; a site's is its heap's name and its stack's. Things of one identity merge, and still
+// keep a line to show.
 #pragma once
 
 #include "analysis/tree/path.h"

@@ -1,7 +1,7 @@
 #include "analysis/compare/periods.h"
 
+#include "analysis/names/pattern.h"
 #include "analysis/select/moment.h"
-#include "analysis/select/pattern.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
 
@@ -36,22 +36,29 @@ static bool reads_as_time(const char *text) {
 static bool find_edges(edge_list *edges, const struct trace *trace, const char *text, bool opens,
                        const bool *heaps, struct error *err) {
     static const char prefix[] = "mark:";
-    const char *pattern = strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix)
-                          : reads_as_time(text)                          ? NULL
-                                                                         : text;
+    const char *pattern = text;
+    if (strncasecmp(text, prefix, strlen(prefix)) == 0)
+        pattern += strlen(prefix);
+    else if (reads_as_time(text))
+        pattern = NULL;
     for (size_t i = 0; pattern && i < trace->marks.count; i++) {
         const struct mark *mark = &trace->marks.items[i];
         const char *name = catalog_text(&trace->catalog, mark->name);
         if (pattern_matches(pattern, name))
-            array_push(edges, (struct edge){mark->position, mark->time_ns, i + 1, name});
+            array_push(edges, (struct edge){.position = mark->position,
+                                            .time_ns = mark->time_ns,
+                                            .rank = i + 1,
+                                            .name = name});
     }
     if (edges->count)
         return true;
     struct moment moment;
     if (!moment_parse(trace, text, heaps, &moment, err))
         return false;
-    array_push(edges, (struct edge){opens ? moment.first : moment.end, moment.time_ns,
-                                    opens ? 0 : SIZE_MAX, text});
+    array_push(edges, (struct edge){.position = opens ? moment.first : moment.end,
+                                    .time_ns = moment.time_ns,
+                                    .rank = opens ? 0 : SIZE_MAX,
+                                    .name = text});
     return true;
 }
 
@@ -75,12 +82,13 @@ static void pair_edges(struct periods *periods, const edge_list *froms, const ed
             return;
         }
         closed = &tos->items[next];
-        array_push(&periods->list, (struct period){{from->position, closed->position},
-                                                   from->time_ns,
-                                                   closed->time_ns,
-                                                   from->name,
-                                                   closed->name,
-                                                   periods->list.count + 1});
+        array_push(&periods->list,
+                   (struct period){.positions = {.from = from->position, .to = closed->position},
+                                   .from_ns = from->time_ns,
+                                   .to_ns = closed->time_ns,
+                                   .from_name = from->name,
+                                   .to_name = closed->name,
+                                   .number = periods->list.count + 1});
     }
 }
 
@@ -113,17 +121,19 @@ static bool add_game_frame(void *context, const struct note *note, struct error 
     if (*current < count && note->position >= outer[*current].positions.from &&
         note->time_ns >= outer[*current].from_ns)
         array_push(&framing->frames.list,
-                   (struct period){{note->position, outer[*current].positions.to},
-                                   note->time_ns,
-                                   outer[*current].to_ns,
-                                   .number = note->game_frame.number});
+                   (struct period){
+                       .positions = {.from = note->position, .to = outer[*current].positions.to},
+                       .from_ns = note->time_ns,
+                       .to_ns = outer[*current].to_ns,
+                       .number = note->game_frame.number});
     return true;
 }
 
 // Puts in their place the frames that begin in the periods, each cut off at its period's end.
 static bool split_into_game_frames(struct periods *periods, const struct trace *trace,
                                    struct error *err) {
-    struct framing framing = {periods, 0, {.unclosed = periods->unclosed}};
+    struct framing framing = {
+        .outer = periods, .current = 0, .frames = {.unclosed = periods->unclosed}};
     bool is_read =
         notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, add_game_frame, &framing, err);
     periods_free(periods);

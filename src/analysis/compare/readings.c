@@ -23,7 +23,9 @@ static void advance(struct meter *meter, uint64_t position) {
         if (position < period->positions.from)
             return;
         if (!meter->is_inside && meter->kind == RULE_PEAK)
-            *reading = (struct reading){meter->bytes, period->positions.from, period->from_ns};
+            *reading = (struct reading){.value = meter->bytes,
+                                        .position = period->positions.from,
+                                        .time_ns = period->from_ns};
         meter->is_inside = true;
         if (position < period->positions.to)
             return;
@@ -34,13 +36,14 @@ static void advance(struct meter *meter, uint64_t position) {
 
 static void follow_level(void *context, const struct change *changes, size_t count) {
     struct meter *meter = context;
-    for (const struct change *change = changes; count--; change++) {
+    for (const struct change *change = changes; change < changes + count; change++) {
         advance(meter, change->position);
         meter->bytes += change->bytes;
         if (meter->is_inside && meter->kind == RULE_PEAK &&
             meter->bytes > meter->readings[meter->current].value)
-            meter->readings[meter->current] =
-                (struct reading){meter->bytes, change->position + 1, change->time_ns};
+            meter->readings[meter->current] = (struct reading){.value = meter->bytes,
+                                                               .position = change->position + 1,
+                                                               .time_ns = change->time_ns};
     }
 }
 
@@ -53,11 +56,18 @@ static bool read_levels(struct meter *meter, const struct trace *trace,
     if (meter->count == 1) {
         struct peak peak = {0};
         bool is_found = level_peak(&level, trace, all, meter->periods->from_ns, &peak, err);
-        *meter->readings = (struct reading){peak.bytes, peak.position, peak.time_ns};
+        *meter->readings = (struct reading){
+            .value = peak.bytes, .position = peak.position, .time_ns = peak.time_ns};
         return is_found;
     }
     if (!level_at(&level, trace, all.from, &meter->bytes, err) ||
-        !sweep_run(&(struct sweep){trace, &level.selection, all, 0, meter, follow_level}, err))
+        !sweep_run(&(struct sweep){.trace = trace,
+                                   .selection = &level.selection,
+                                   .positions = all,
+                                   .keys = 0,
+                                   .context = meter,
+                                   .on_changes = follow_level},
+                   err))
         return false;
     advance(meter, all.to);
     return true;
@@ -114,10 +124,16 @@ bool readings_explain(struct tally *tally, const struct trace *trace, const stru
 bool readings_take(struct reading *readings, const struct trace *trace,
                    const struct filters *filters, enum rule_kind kind,
                    const struct periods *periods, struct error *err) {
-    struct meter meter = {kind, periods->list.items, readings, periods->list.count};
+    struct meter meter = {.kind = kind,
+                          .periods = periods->list.items,
+                          .readings = readings,
+                          .count = periods->list.count};
     for (size_t i = 0; i < meter.count; i++)
-        readings[i] = (struct reading){0, meter.periods[i].positions.to, meter.periods[i].to_ns};
-    struct interval all = {meter.periods->positions.from, array_last(&periods->list)->positions.to};
+        readings[i] = (struct reading){.value = 0,
+                                       .position = meter.periods[i].positions.to,
+                                       .time_ns = meter.periods[i].to_ns};
+    struct interval all = {.from = meter.periods->positions.from,
+                           .to = array_last(&periods->list)->positions.to};
     if (kind == RULE_PEAK || kind == RULE_LIVE)
         return read_levels(&meter, trace, filters, all, err);
     if (meter.count == 1) {

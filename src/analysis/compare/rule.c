@@ -1,5 +1,6 @@
 #include "analysis/compare/rule.h"
 
+#include "base/os/os.h"
 #include "base/text/units.h"
 
 #include <stdio.h>
@@ -44,7 +45,8 @@ static bool parse_percentage(const char *text, uint64_t *millionths) {
 static bool parse_whole_number(const char *text, uint64_t *number) {
     size_t length = strlen(text);
     bool has_point = length > 2 && strcmp(text + length - 2, ".0") == 0;
-    CLEANUP(memory_cleanup) char *digits = memory_format("%.*s", (int)length - 2 * has_point, text);
+    CLEANUP(memory_cleanup)
+    char *digits = memory_format("%.*s", (int)(has_point ? length - 2 : length), text);
     return parse_count(digits, number);
 }
 
@@ -85,9 +87,8 @@ static void describe_each(FILE *out, const char *word, text_array values) {
 char *rule_title(const struct rule *rule) {
     if (rule->name)
         return memory_copy_text(rule->name);
-    char *title;
-    size_t length;
-    FILE *out = memory_checked(open_memstream(&title, &length));
+    struct text_stream title;
+    FILE *out = text_stream_open(&title);
     fputs(rule_kind_name(rule->kind), out);
     describe(out, "of", rule->measure ? MEASURE_NAMES[rule->measure] : NULL);
     describe_each(out, "heap", rule->filters.heaps);
@@ -102,6 +103,5 @@ char *rule_title(const struct rule *rule) {
     describe(out, "from", rule->from);
     describe(out, "to", rule->to);
     describe(out, "at", rule->at);
-    fclose(out);
-    return memory_checked(title);
+    return text_stream_close(&title);
 }

@@ -1,7 +1,7 @@
 #include "analysis/compare/stable_names.h"
 
 #include "analysis/names/frame_names.h"
-#include "base/os/file.h"
+#include "base/path.h"
 
 #include <string.h>
 
@@ -25,7 +25,8 @@ static bool is_rebuilt(const struct catalog *catalog, const struct module *modul
 
 void stable_names_init(struct stable_names *names, const struct catalog *catalog,
                        const struct catalog *counterpart) {
-    *names = (struct stable_names){catalog, memory_zeroed(catalog->modules.count, sizeof(bool))};
+    *names = (struct stable_names){
+        .catalog = catalog, .is_rebuilt = memory_zeroed(catalog->modules.count, sizeof(bool))};
     if (!counterpart)
         return;
     for (size_t id = 1; id < catalog->modules.count; id++)

@@ -1,5 +1,6 @@
 #include "analysis/compare/verdict_text.h"
 
+#include "base/os/os.h"
 #include "base/text/units.h"
 
 #include <stdio.h>
@@ -66,9 +67,8 @@ char *verdict_summary(const struct verdict *verdict) {
                              verdict->problem->message);
     if (verdict->is_unmatched)
         return memory_copy_text("it matches nothing, which it may");
-    char *text;
-    size_t length;
-    FILE *out = memory_checked(open_memstream(&text, &length));
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
     formatter *format = formatter_for(verdict);
     if (rule->kind == RULE_GROWTH)
         write_growth(out, verdict, format);
@@ -89,6 +89,5 @@ char *verdict_summary(const struct verdict *verdict) {
     if (rule->is_percentage)
         fprintf(out, " (%g%%)", (double)rule->limit / 1e4);
     write_periods(out, verdict);
-    fclose(out);
-    return memory_checked(text);
+    return text_stream_close(&text);
 }

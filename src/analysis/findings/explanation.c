@@ -111,8 +111,8 @@ static bool offer_blocks(void *context, const struct block_rows *rows, const u32
                          struct error *err) {
     (void)err;
     array_each (row, selected)
-        offer_block(context, &(struct block_life){block_rows_block(rows, *row),
-                                                  block_rows_death(rows, *row)});
+        offer_block(context, &(struct block_life){.block = block_rows_block(rows, *row),
+                                                  .death = block_rows_death(rows, *row)});
     return true;
 }
 
@@ -133,7 +133,7 @@ static void offer_freed_blocks(struct search *search) {
 }
 
 bool findings_explain(finding_array *findings, const struct trace *trace, struct error *err) {
-    CLEANUP(search_free) struct search search = {trace, findings};
+    CLEANUP(search_free) struct search search = {.trace = trace, .findings = findings};
     if (findings->count == 0)
         return true;
     array_each (finding, findings)
@@ -145,7 +145,7 @@ bool findings_explain(finding_array *findings, const struct trace *trace, struct
     array_each (finding, &search.by_address) {
         uint64_t address = (*finding)->block_address;
         if (ranges.count == 0 || array_last(&ranges)->first != address)
-            array_push(&ranges, (struct address_range){address, address});
+            array_push(&ranges, (struct address_range){.first = address, .last = address});
     }
     struct selection nearby = selection_of_all();
     nearby.born.to = 0;

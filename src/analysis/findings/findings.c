@@ -4,30 +4,6 @@
 #include "analysis/findings/misplaced.h"
 #include "trace/read/note_reader.h"
 
-static const struct {
-    const char *name, *phrase;
-} KINDS[FINDING_KIND_COUNT] = {
-    [FINDING_UNKNOWN_FREE] = {"unknown-free", "free of an unknown pointer"},
-    [FINDING_INTERIOR_FREE] = {"unknown-free", "free of a pointer inside a block"},
-    [FINDING_DOUBLE_FREE] = {"double-free", "double free"},
-    [FINDING_WRONG_HEAP] = {"wrong-heap", "free on the wrong heap"},
-    [FINDING_DOUBLE_ALLOCATION] = {"double-allocation", "allocation over a live block"},
-    [FINDING_OVERLAP] = {"double-allocation", "allocation over a part of a live block"},
-    [FINDING_OUTSIDE_CORES] = {"outside-cores", "allocation outside the heap's cores"},
-    [FINDING_DESTROYED_WITH_BLOCKS] = {"destroyed-with-blocks", "heap destroyed with live blocks"},
-    [FINDING_UNKNOWN_HEAP] = {"unknown-heap", "call on a heap that does not exist"},
-    [FINDING_DOUBLE_RESERVATION] = {"double-reservation", "reservation over another"},
-    [FINDING_UNKNOWN_RELEASE] = {"unknown-release", "release of an address that is not reserved"},
-};
-
-const char *finding_kind_name(enum finding_kind kind) {
-    return KINDS[kind].name;
-}
-
-const char *finding_kind_phrase(enum finding_kind kind) {
-    return KINDS[kind].phrase;
-}
-
 // Of one source, which gives its findings in order.
 struct gathering {
     const struct trace *trace;
@@ -166,7 +142,9 @@ static bool add_misplaced(void *context, const struct misplaced *misplaced, stru
 
 // A note at a position comes before the birth there.
 static bool is_earlier(const struct finding *misplaced, const struct finding *noted) {
-    return misplaced->position - (misplaced->kind == FINDING_OUTSIDE_CORES) < noted->position;
+    uint64_t birth =
+        misplaced->kind == FINDING_OUTSIDE_CORES ? misplaced->position - 1 : misplaced->position;
+    return birth < noted->position;
 }
 
 bool findings_make(struct findings *findings, const struct trace *trace,
@@ -175,10 +153,14 @@ bool findings_make(struct findings *findings, const struct trace *trace,
     *findings = (struct findings){0};
     struct selection of_blocks = filters->selection;
     of_blocks.sites = of_blocks.threads = NULL;
-    bool needs_block = !selection_needs_only_sites(&of_blocks) || of_blocks.born.from ||
-                       of_blocks.died.from || of_blocks.born.to != POSITION_UNBOUNDED ||
-                       of_blocks.died.to != POSITION_UNBOUNDED;
-    struct gathering start = {trace, filters, of_blocks, needs_block, limit};
+    bool needs_block = !selection_needs_only_sites(&of_blocks) ||
+                       !interval_is_unbounded(of_blocks.born) ||
+                       !interval_is_unbounded(of_blocks.died);
+    struct gathering start = {.trace = trace,
+                              .filters = filters,
+                              .of_blocks = of_blocks,
+                              .needs_block = needs_block,
+                              .limit = limit};
     CLEANUP(gathering_free) struct gathering noted = start, misplaced = start;
     if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, add_note, &noted, err) ||
         !settle(&noted, err) ||
@@ -187,6 +169,7 @@ bool findings_make(struct findings *findings, const struct trace *trace,
         return false;
 
     findings->total = noted.found.total + misplaced.found.total;
+    // Both lists are in order, so merging them keeps the first findings of the whole.
     const finding_array *a = &noted.found.kept, *b = &misplaced.found.kept;
     for (size_t i = 0, j = 0; i + j < min_u64(limit, a->count + b->count);) {
         bool takes_b = i == a->count || (j < b->count && is_earlier(&b->items[j], &a->items[i]));

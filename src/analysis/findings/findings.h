@@ -1,47 +1,9 @@
-// Misuse of a heap, each with the block that explains it.
+// Lists a trace's findings. Most come from the recorder's notes; those that need the blocks in
+// order of address come from a replay (misplaced.h). Each is then given its block (explanation.h).
 #pragma once
 
+#include "analysis/findings/finding.h"
 #include "analysis/select/filters.h"
-
-enum finding_kind {
-    // For a free, the later of these are the better explanations.
-    FINDING_UNKNOWN_FREE,
-    FINDING_INTERIOR_FREE,
-    FINDING_DOUBLE_FREE,
-    FINDING_WRONG_HEAP,
-
-    FINDING_DOUBLE_ALLOCATION,
-    FINDING_OVERLAP,
-    FINDING_OUTSIDE_CORES,
-    FINDING_DESTROYED_WITH_BLOCKS,
-    FINDING_UNKNOWN_HEAP,
-    FINDING_DOUBLE_RESERVATION,
-    FINDING_UNKNOWN_RELEASE,
-    FINDING_KIND_COUNT,
-};
-
-struct finding {
-    enum finding_kind kind;
-
-    // The call that made no sense.
-    uint64_t position, time_ns;
-    struct thread_id thread;
-    struct stack_id stack;
-    struct heap_id heap; // None for the kinds that concern no heap that exists.
-    uint64_t address;
-    uint64_t size; // 0 for a free.
-
-    bool is_heap_older;        // Than the recording. Only for a free.
-    struct amount left_behind; // For FINDING_DESTROYED_WITH_BLOCKS.
-    uint64_t heap_number;      // For FINDING_UNKNOWN_HEAP: as the program passed it.
-
-    // The block that explains it is looked for at this address, and at `position`.
-    uint64_t block_address;
-    bool has_block;
-    struct block_life life;
-};
-
-typedef ARRAY(struct finding) finding_array;
 
 struct findings {
     finding_array kept; // The first ones, in order.
@@ -55,7 +17,3 @@ enum { FINDINGS_MOST_KEPT = 250000 };
 bool findings_make(struct findings *findings, const struct trace *trace,
                    const struct filters *filters, uint64_t limit, struct error *err);
 void findings_free(struct findings *findings);
-
-// As JSON names it, and as a phrase.
-const char *finding_kind_name(enum finding_kind kind);
-const char *finding_kind_phrase(enum finding_kind kind);

@@ -41,7 +41,8 @@ static bool add_block(struct heap_layout *heap, struct range block, uint64_t *ov
     array_each (layer, &heap->layers) {
         const struct range *next = range_map_after(layer, block.start);
         if (next && next->start < block.end) {
-            *overlaid_address = overlaps ? *overlaid_address : next->start;
+            if (!overlaps)
+                *overlaid_address = next->start;
             overlaps = true;
         } else if (!is_placed) {
             range_map_set(layer, block);
@@ -161,20 +162,29 @@ static void free_operations(void *operations) {
 bool misplaced_each(const struct trace *trace, const bool *heaps, misplaced_visitor *visit,
                     void *context, struct error *err) {
     CLEANUP(check_free)
-    struct check check = {trace, .until_ns = UINT64_MAX, .visit = visit, .context = context};
+    struct check check = {
+        .trace = trace, .until_ns = UINT64_MAX, .visit = visit, .context = context};
     array_each (gap, &trace->gaps)
         check.until_ns = min_u64(check.until_ns, gap->from_ns - gap->from_ns % trace->tick_ns);
     array_extend(&check.heaps, trace->catalog.heaps.count);
     bool has_any = false;
-    for (size_t id = 1; id < check.heaps.count; id++)
-        has_any |= check.heaps.items[id].is_checked =
-            (!heaps || heaps[id]) && !(trace->catalog.heaps.items[id].flags & HEAP_IS_MALLOC);
+    for_each_id (struct heap_id, heap, &check.heaps) {
+        bool is_checked = (!heaps || heaps[heap.value]) &&
+                          !(catalog_heap(&trace->catalog, heap)->flags & HEAP_IS_MALLOC);
+        check.heaps.items[heap.value].is_checked = is_checked;
+        has_any |= is_checked;
+    }
+    if (!has_any)
+        return true;
     struct selection inherited = selection_live_at(selection_of_all(), trace->positions.from);
-    return !has_any ||
-           (scan_blocks(trace, &inherited, WANT_ADDRESS | WANT_SIZE | WANT_SITE, inherit_blocks,
-                        &check, err) &&
-            parallel_run(&(struct parallel_work){trace->spans.count, &check,
-                                                 sizeof(struct span_operations), decode_span,
-                                                 replay_span, free_operations, true},
-                         err));
+    struct parallel_work work = {.job_count = trace->spans.count,
+                                 .context = &check,
+                                 .worker_bytes = sizeof(struct span_operations),
+                                 .prepare = decode_span,
+                                 .consume = replay_span,
+                                 .free_worker = free_operations,
+                                 .is_ordered = true};
+    return scan_blocks(trace, &inherited, WANT_ADDRESS | WANT_SIZE | WANT_SITE, inherit_blocks,
+                       &check, err) &&
+           parallel_run(&work, err);
 }

@@ -67,7 +67,7 @@ static void add_text(struct name *name, const char *text, size_t length) {
 }
 
 char *bare_name(const char *function) {
-    struct name name = {memory_zeroed(strlen(function) + 1, 1)};
+    struct name name = {.text = memory_zeroed(strlen(function) + 1, 1)};
     // Rust starts a method with "<Type>" or "<Type as Trait>", of which the type is kept.
     const char *after_type = *function == '<' ? skip_brackets(function, function) : NULL;
     bool is_past_parameters = false;

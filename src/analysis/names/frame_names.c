@@ -1,8 +1,8 @@
 #include "analysis/names/frame_names.h"
 
 #include "analysis/names/bare_name.h"
-#include "analysis/select/pattern.h"
-#include "base/os/file.h"
+#include "analysis/names/pattern.h"
+#include "base/path.h"
 
 #include <inttypes.h>
 
@@ -89,8 +89,10 @@ static uint32_t label_of(struct frame_names *names, struct frame_id frame,
 
 static uint32_t intern_pair(struct map *map, uint32_t first, uint32_t second) {
     uint32_t id = map_get(map, map_key(first, second));
-    if (!id)
-        map_put(map, map_key(first, second), id = (uint32_t)map->count + 1);
+    if (!id) {
+        id = (uint32_t)map->count + 1;
+        map_put(map, map_key(first, second), id);
+    }
     return id;
 }
 
@@ -106,13 +108,17 @@ void frame_names_name(struct frame_names *names, struct frame_id frame) {
         if (label == HIDDEN)
             continue;
         uint32_t place = intern_pair(&names->places, symbol.file.value, symbol.line);
-        array_push(&names->calls, (struct call){label, symbol.file, symbol.line, frame,
-                                                intern_pair(&names->locations, label, place),
-                                                level + 1 < known.symbol_count});
+        array_push(&names->calls,
+                   (struct call){.name = label,
+                                 .file = symbol.file,
+                                 .line = symbol.line,
+                                 .frame = frame,
+                                 .location = intern_pair(&names->locations, label, place),
+                                 .is_inlined = level + 1 < known.symbol_count});
     }
     array_extend(&names->frames, catalog->frames.count);
-    names->frames.items[frame.value] =
-        (struct named_frame){(uint32_t)first + 1, (uint32_t)(names->calls.count - first)};
+    names->frames.items[frame.value] = (struct named_frame){
+        .first_call = (uint32_t)first + 1, .count = (uint32_t)(names->calls.count - first)};
 }
 
 const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack) {

@@ -50,8 +50,9 @@ static inline struct call_slice frame_names_calls(struct frame_names *names,
                  !names->frames.items[frame.value].first_call))
         frame_names_name(names, frame);
     struct named_frame named = names->frames.items[frame.value];
-    return (struct call_slice){named.count ? &names->calls.items[named.first_call - 1] : NULL,
-                               named.count};
+    return (struct call_slice){.items =
+                                   named.count ? &names->calls.items[named.first_call - 1] : NULL,
+                               .count = named.count};
 }
 
 // The innermost call of a stack that is not hidden, or NULL.

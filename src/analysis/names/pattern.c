@@ -1,4 +1,4 @@
-#include "analysis/select/pattern.h"
+#include "analysis/names/pattern.h"
 
 #include "analysis/names/bare_name.h"
 #include "base/memory.h"

@@ -14,9 +14,11 @@ static void build(struct stack_descent *descent, const struct catalog *catalog) 
     descent->first_child = memory_zeroed(count + 1, sizeof *descent->first_child);
     descent->children = memory_zeroed(count, sizeof *descent->children);
     for (size_t stack = count - 1; stack > 0; stack--) {
-        sizes[stacks[stack].parent.value] += ++sizes[stack];
+        sizes[stack]++; // Itself. Its children have higher ids, and have added theirs.
+        sizes[stacks[stack].parent.value] += sizes[stack];
         descent->first_child[stacks[stack].parent.value]++;
     }
+    // A counting sort by parent: each count becomes an end, and is counted down to a start.
     for (size_t stack = 1; stack <= count; stack++)
         descent->first_child[stack] += descent->first_child[stack - 1];
     for (size_t stack = count - 1; stack > 0; stack--)

@@ -1,4 +1,8 @@
 // Follows a stack from its outermost frame inwards, though stacks only know their parents.
+//
+// The stacks are numbered in a depth-first walk, so that those below any one have consecutive
+// ranks. The child that leads to a target is then the last whose rank is not above the target's,
+// which a binary search finds. So a step costs the same however deep the target lies.
 #pragma once
 
 #include "trace/model/catalog.h"

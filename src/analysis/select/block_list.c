@@ -54,7 +54,9 @@ bool block_list_make(struct block_list *list, const struct trace *trace,
                                                        [BLOCKS_BY_LIFETIME] = by_lifetime,
                                                        [BLOCKS_BY_SIZE] = by_size,
                                                        [BLOCKS_BY_ADDRESS] = by_address};
-    *list = (struct block_list){{sizeof(struct block_life), comparisons[order], limit}};
+    *list = (struct block_list){.sorter = {.record_bytes = sizeof(struct block_life),
+                                           .compare = comparisons[order],
+                                           .limit = limit}};
     return scan_blocks(trace, selection, WANT_EVERYTHING, add_blocks, list, err);
 }
 

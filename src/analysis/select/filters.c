@@ -1,8 +1,8 @@
 #include "analysis/select/filters.h"
 
 #include "analysis/names/frame_names.h"
+#include "analysis/names/pattern.h"
 #include "analysis/select/moment.h"
-#include "analysis/select/pattern.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
 
@@ -28,10 +28,12 @@ static bool match_heaps(const struct trace *trace, const char *pattern, bool *he
     bool has_match = false;
     for (size_t heap = 1; heap < catalog->heaps.count; heap++) {
         const char *name = catalog_text(catalog, catalog->heaps.items[heap].name);
-        if (pattern_matches(pattern, name))
-            heaps[heap] = has_match = true;
-        else if (!has_match)
+        if (pattern_matches(pattern, name)) {
+            heaps[heap] = true;
+            has_match = true;
+        } else if (!has_match) {
             suggestions_consider(&suggestions, name);
+        }
     }
     if (has_match)
         return true;
@@ -51,10 +53,12 @@ static bool match_threads(const struct trace *trace, const char *pattern, bool *
         const char *name = thread.name ? thread.name : "thread";
         CLEANUP(memory_cleanup) char *shown = memory_format("%s (%" PRIu64 ")", name, thread.tid);
         if ((is_number && tid == thread.tid) || pattern_matches(pattern, name) ||
-            pattern_matches(pattern, shown))
-            threads[id] = has_match = true;
-        else if (!has_match)
+            pattern_matches(pattern, shown)) {
+            threads[id] = true;
+            has_match = true;
+        } else if (!has_match) {
             suggestions_consider(&suggestions, name);
+        }
     }
     if (has_match)
         return true;
@@ -118,8 +122,11 @@ static void keep_sites_in(struct filters *filters, const struct catalog *catalog
     CLEANUP(memory_cleanup) bool *frames = memory_zeroed(catalog->frames.count, sizeof(bool));
     CLEANUP(memory_cleanup) bool *stacks = memory_zeroed(catalog->stacks.count, sizeof(bool));
     bool has_match = false;
-    for_each_id (struct frame_id, frame, &catalog->frames)
-        has_match |= frames[frame.value] = frame_matches(catalog, frame, pattern);
+    for_each_id (struct frame_id, frame, &catalog->frames) {
+        frames[frame.value] = frame_matches(catalog, frame, pattern);
+        has_match |= frames[frame.value];
+    }
+    // A stack's parent has a lower id, so one pass is enough.
     for (size_t id = 1; id < catalog->stacks.count; id++)
         stacks[id] = stacks[catalog->stacks.items[id].parent.value] ||
                      frames[catalog->stacks.items[id].frame.value];

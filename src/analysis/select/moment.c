@@ -1,6 +1,6 @@
 #include "analysis/select/moment.h"
 
-#include "analysis/time/peak.h"
+#include "analysis/select/peak.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
@@ -11,7 +11,8 @@
 #include <strings.h>
 
 static struct moment between_operations(uint64_t position, uint64_t time_ns, uint64_t ranges_tied) {
-    return (struct moment){position, position, time_ns, ranges_tied};
+    return (struct moment){
+        .first = position, .end = position, .time_ns = time_ns, .ranges_tied = ranges_tied};
 }
 
 struct moment moment_at_start(const struct trace *trace) {
@@ -23,8 +24,11 @@ struct moment moment_at_end(const struct trace *trace) {
 }
 
 struct moment moment_at_peak(const struct trace *trace, struct peak peak) {
-    return (struct moment){peak.position - (peak.position > trace->positions.from), peak.position,
-                           peak.time_ns};
+    // It is the birth that raised the total, unless the trace starts at its peak.
+    bool is_at_start = peak.position <= trace->positions.from;
+    return (struct moment){.first = is_at_start ? peak.position : peak.position - 1,
+                           .end = peak.position,
+                           .time_ns = peak.time_ns};
 }
 
 // The position of the first operation at or after the time.
@@ -120,7 +124,8 @@ bool moment_at_event(const struct trace *trace, uint64_t number, struct moment *
         seen += span_operations_is_event(&operations, operations.order.items[i]);
         if (seen == number) {
             uint64_t position = span->positions.from + i;
-            *moment = (struct moment){position, position + 1, times.ns[i]};
+            *moment =
+                (struct moment){.first = position, .end = position + 1, .time_ns = times.ns[i]};
             return include_realloc_deaths(trace, index, &operations, &moment->first, err);
         }
     }
@@ -152,10 +157,12 @@ static bool check_boundary(void *context, const struct note *note, struct error 
 static bool at_game_frame(const struct trace *trace, uint64_t number, struct moment *moment,
                           struct error *err) {
     *moment = moment_at_start(trace);
-    struct game_frame_search search = {number, UINT64_MAX, 0, moment};
+    struct game_frame_search search = {
+        .wanted = number, .lowest = UINT64_MAX, .highest = 0, .moment = moment};
     if (!notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, check_boundary, &search, err))
         return false;
-    search.lowest -= search.lowest == 1; // Frame 0 is the start, unless that was trimmed off.
+    if (search.lowest == 1)
+        search.lowest = 0; // Frame 0 is the start, unless that was trimmed off.
     if (search.highest && number >= search.lowest && number <= search.highest)
         return true;
     error_set(err, "%s has no frame %" PRIu64, trace->path, number);
@@ -219,7 +226,7 @@ static bool at_mark(const struct trace *trace, const char *text, bool could_be_t
 
 static bool at_snapshot(const struct trace *trace, uint64_t number, struct moment *moment,
                         struct error *err) {
-    if (number - 1 >= trace->snapshots.count) {
+    if (number == 0 || number > trace->snapshots.count) {
         error_set(err, "%s has %zu snapshot%s, counted from 1", trace->path, trace->snapshots.count,
                   trace->snapshots.count == 1 ? "" : "s");
         return error_add_hint(err, "--snapshot exit and `memtrace snapshot PID` make them");
@@ -261,8 +268,9 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
         return at_game_frame(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "snapshot:")) && parse_count(rest, &number)) {
         return at_snapshot(trace, number, moment, err);
-    } else if (parse_duration(text + (*text == '-'), &number)) {
-        return at_seconds(trace, text, *text == '-' && number ? UINT64_MAX : number, moment, err);
+    } else if (parse_duration(*text == '-' ? text + 1 : text, &number)) {
+        bool is_before_start = *text == '-' && number != 0; // Refused as any time outside is.
+        return at_seconds(trace, text, is_before_start ? UINT64_MAX : number, moment, err);
     } else if (parse_date(text, &number)) {
         return at_seconds(trace, text, number - trace->catalog.properties[PROPERTY_STARTED].number,
                           moment, err);
@@ -274,11 +282,13 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
 
 static bool parse_ends(const struct trace *trace, const char *from_text, const char *to_text,
                        const bool *heaps, struct interval *range, struct error *err) {
-    struct moment from = {0}, to = {POSITION_UNBOUNDED, POSITION_UNBOUNDED, UINT64_MAX};
+    struct moment from = {0}, to = {.first = POSITION_UNBOUNDED,
+                                    .end = POSITION_UNBOUNDED,
+                                    .time_ns = UINT64_MAX};
     if ((*from_text && !moment_parse(trace, from_text, heaps, &from, err)) ||
         (*to_text && !moment_parse(trace, to_text, heaps, &to, err)))
         return false;
-    *range = (struct interval){from.first, to.end};
+    *range = (struct interval){.from = from.first, .to = to.end};
     return moment_check_order(from, to, err);
 }
 

@@ -1,14 +1,11 @@
 #include "analysis/select/scan.h"
 
-#include "analysis/tree/branch.h"
 #include "base/os/parallel.h"
+#include "trace/read/live_blocks.h"
 
-// The births of blocks that have died since a checkpoint.
-struct dead_set {
-    uint64_t *slots; // 1 + a birth; 0 is empty.
-    size_t capacity;
-};
+#include <stdatomic.h>
 
+// One chunk to read, and the part of the selection that it is to supply.
 struct job {
     const struct chunk *chunk;
     struct interval born, died;
@@ -19,10 +16,12 @@ struct scan {
     const struct trace *trace;
     struct selection selection;
     unsigned wanted;
-    block_sink *sink;
+    block_sink *sink; // NULL to stop at the first block.
     void *context;
+
     ARRAY(struct job) jobs;
     struct dead_set dead;
+    atomic_bool has_stopped; // The remaining jobs then read nothing.
 };
 
 struct worker {
@@ -32,7 +31,7 @@ struct worker {
 
 static void scan_free(struct scan *scan) {
     array_free(&scan->jobs);
-    free(scan->dead.slots);
+    dead_set_free(&scan->dead);
 }
 
 static void free_worker(void *memory) {
@@ -41,181 +40,150 @@ static void free_worker(void *memory) {
     array_free(&worker->selected);
 }
 
-static size_t dead_home(const struct dead_set *dead, uint64_t birth) {
-    return (size_t)((__uint128_t)hash_u64(birth) * dead->capacity >> 64);
-}
-
-static uint64_t *dead_slot(const struct dead_set *dead, uint64_t birth) {
-    size_t index = dead_home(dead, birth);
-    while (dead->slots[index] && dead->slots[index] != birth + 1)
-        index = index + 1 == dead->capacity ? 0 : index + 1;
-    return &dead->slots[index];
-}
-
-// The slot of the row at `index`, while the memory for a later one is fetched.
-static uint64_t *dead_slot_of(const struct dead_set *dead, const struct block_rows *rows,
-                              const u32_array *selected, size_t index) {
-    enum { LOOK_AHEAD = 16 };
-    const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
-    if (index + LOOK_AHEAD < selected->count)
-        __builtin_prefetch(
-            &dead->slots[dead_home(dead, births[selected->items[index + LOOK_AHEAD]])]);
-    return dead_slot(dead, births[selected->items[index]]);
-}
-
-static bool prepare(const void *context, void *memory, size_t index, struct error *err) {
+static bool select_rows(const void *context, void *memory, size_t index, struct error *err) {
     const struct scan *scan = context;
     struct worker *worker = memory;
     const struct job *job = &scan->jobs.items[index];
+    worker->selected.count = 0;
+    if (atomic_load(&scan->has_stopped))
+        return true;
     struct selection selection = scan->selection;
     selection.born = job->born;
     selection.died = job->died;
-    u32_array *selected = &worker->selected;
     if (!block_rows_load(&worker->rows, scan->trace, job->chunk, err) ||
-        !selection_apply(&selection, &worker->rows, selected, err))
+        !selection_apply(&selection, &worker->rows, &worker->selected, err))
         return false;
-    if (job->skips_dead && scan->dead.slots && selected->count) {
-        if (!block_rows_decode(&worker->rows, WANT_BIRTH, err))
-            return false;
-        size_t kept = 0;
-        for (size_t i = 0; i < selected->count; i++) {
-            bool is_live = *dead_slot_of(&scan->dead, &worker->rows, selected, i) == 0;
-            selected->items[kept] = selected->items[i];
-            kept += is_live;
-        }
-        selected->count = kept;
-    }
-    return selected->count == 0 || block_rows_decode(&worker->rows, scan->wanted, err);
+    if (job->skips_dead && !dead_set_drop_rows(&scan->dead, &worker->rows, &worker->selected, err))
+        return false;
+    return worker->selected.count == 0 || block_rows_decode(&worker->rows, scan->wanted, err);
 }
 
-static void keep_branch(struct branch *branch, struct worker *worker) {
-    unsigned keys = axes_keys(branch->axes);
+static void keep_passing(const struct key_test *test, struct worker *worker) {
     size_t kept = 0;
     array_each (row, &worker->selected)
-        if (branch_holds(branch, tally_key_of(keys, &worker->rows, *row)))
+        if (test->holds(test->context, group_key_of(test->keys, &worker->rows, *row)))
             worker->selected.items[kept++] = *row;
     worker->selected.count = kept;
 }
 
-static bool consume(void *context, void *memory, size_t index, struct error *err) {
+static bool pass_on_rows(void *context, void *memory, size_t index, struct error *err) {
     (void)index;
-    const struct scan *scan = context;
+    struct scan *scan = context;
     struct worker *worker = memory;
-    if (scan->selection.branch)
-        keep_branch(scan->selection.branch, worker);
-    return worker->selected.count == 0 ||
-           scan->sink(scan->context, &worker->rows, &worker->selected, err);
-}
-
-static bool run_jobs(struct scan *scan, struct error *err) {
-    return parallel_run(&(struct parallel_work){scan->jobs.count, scan, sizeof(struct worker),
-                                                prepare, consume, free_worker, false},
-                        err);
+    if (scan->selection.key_test.holds)
+        keep_passing(&scan->selection.key_test, worker);
+    if (worker->selected.count == 0)
+        return true;
+    if (scan->sink)
+        return scan->sink(scan->context, &worker->rows, &worker->selected, err);
+    atomic_store(&scan->has_stopped, true);
+    return true;
 }
 
 static bool may_hold_selected(const struct scan *scan, const struct job *job) {
-    const struct span *span = &scan->trace->spans.items[job->chunk->span];
-    if (job->chunk->type == CHUNK_CHECKPOINT)
-        return job->born.from < span->positions.to;
-    struct interval births = job->chunk->type == CHUNK_DEATHS
-                                 ? (struct interval){span->oldest_birth, span->positions.from}
-                                 : span->positions;
+    if (interval_is_empty(interval_intersect(trace_births_in(scan->trace, job->chunk), job->born)))
+        return false;
     const struct selection *selection = &scan->selection;
+    // A span's range of addresses says nothing of the older blocks in its checkpoint.
+    if (selection->range_count == 0 || job->chunk->type == CHUNK_CHECKPOINT)
+        return true;
+    const struct span *span = &scan->trace->spans.items[job->chunk->span];
     size_t range = selection_range_from(selection, span->low_address);
-    return !interval_is_empty(interval_intersect(births, job->born)) &&
-           (selection->range_count == 0 || (range < selection->range_count &&
-                                            selection->ranges[range].first <= span->high_address));
+    return range < selection->range_count && selection->ranges[range].first <= span->high_address;
 }
 
-static void add_jobs(struct scan *scan, enum chunk_type type, size_t from, size_t to,
+// A job like `job` for each chunk of the type in the spans.
+static void add_jobs(struct scan *scan, enum chunk_type type, struct interval spans,
                      struct job job) {
-    struct chunk_slice chunks = trace_chunks(scan->trace, type, from, to);
+    struct chunk_slice chunks = trace_chunks(scan->trace, type, spans.from, spans.to);
     array_each (chunk, &chunks) {
         job.chunk = chunk;
-        if (!interval_is_empty(job.born) && may_hold_selected(scan, &job))
+        if (may_hold_selected(scan, &job))
             array_push(&scan->jobs, job);
     }
 }
 
-// The spans that hold any of the positions: from `*from` up to the one returned.
-static size_t spans_over(const struct trace *trace, struct interval positions, size_t *from) {
-    *from = trace_span_before(trace, positions.from) + 1;
+// The spans that hold any of the positions.
+static struct interval spans_over(const struct trace *trace, struct interval positions) {
+    size_t first = trace_span_before(trace, positions.from) + 1;
     if (interval_is_empty(positions))
-        return *from;
-    return min_u64(trace_span_before(trace, positions.to - 1) + 2, trace->spans.count);
+        return (struct interval){.from = first, .to = first};
+    size_t last = trace_span_before(trace, positions.to - 1) + 1;
+    return (struct interval){.from = first, .to = min_u64(last + 1, trace->spans.count)};
 }
 
-static bool add_to_dead(void *context, const struct block_rows *rows, const u32_array *selected,
-                        struct error *err) {
-    (void)err;
-    const uint64_t *births = block_rows_column(rows, BLOCK_BIRTH);
-    for (size_t i = 0; i < selected->count; i++)
-        *dead_slot_of(context, rows, selected, i) = births[selected->items[i]] + 1;
-    return true;
+static bool plan_live_blocks(struct scan *scan, uint64_t position, struct error *err) {
+    struct live_spans spans = live_spans_at(scan->trace, position);
+    struct job local = {.born = interval_intersect(scan->selection.born,
+                                                   (struct interval){.from = 0, .to = position}),
+                        .died = {.from = position, .to = POSITION_UNBOUNDED}};
+    struct job survivors = {.born = local.born, .died = local.died, .skips_dead = true};
+    add_jobs(scan, CHUNK_CHECKPOINT,
+             (struct interval){.from = spans.checkpoint, .to = spans.checkpoint + 1}, survivors);
+    add_jobs(scan, CHUNK_BIRTHS, (struct interval){.from = spans.checkpoint + 1, .to = spans.end},
+             survivors);
+    add_jobs(scan, CHUNK_LOCAL_BLOCKS, (struct interval){.from = spans.whole + 1, .to = spans.end},
+             local);
+    return dead_set_load(&scan->dead, scan->trace, local.born, position, err);
 }
 
-static bool find_dead(struct scan *scan, struct job deaths, size_t from, size_t to,
-                      struct error *err) {
-    CLEANUP(scan_free)
-    struct scan inner = {scan->trace, selection_of_all(), WANT_BIRTH, add_to_dead, &scan->dead};
-    add_jobs(&inner, CHUNK_DEATHS, from, to, deaths);
-    if (inner.jobs.count == 0)
-        return true;
-    size_t rows = 0;
-    array_each (job, &inner.jobs)
-        rows += job->chunk->rows;
-    scan->dead.capacity = rows + rows / 2 + 1;
-    scan->dead.slots = memory_zeroed(scan->dead.capacity, sizeof *scan->dead.slots);
-    return run_jobs(&inner, err);
-}
-
-// Live at a position: in the last checkpoint or born since, and not dead since.
-static bool add_live_jobs(struct scan *scan, uint64_t position, struct error *err) {
-    const struct trace *trace = scan->trace;
-    struct interval born = interval_intersect(scan->selection.born, (struct interval){0, position});
-    struct interval later = {position, POSITION_UNBOUNDED};
-    size_t whole = trace_span_before(trace, position);
-    size_t checkpoint = trace->spans.items[whole].checkpoint_span;
-    size_t end = whole + 1 + (trace->spans.items[whole].positions.to < position);
-    struct job survivors = {NULL, born, later, true};
-    add_jobs(scan, CHUNK_CHECKPOINT, checkpoint, checkpoint + 1, survivors);
-    add_jobs(scan, CHUNK_BIRTHS, checkpoint + 1, end, survivors);
-    add_jobs(scan, CHUNK_LOCAL_BLOCKS, whole + 1, end, (struct job){NULL, born, later, false});
-    return find_dead(scan, (struct job){NULL, born, {0, position}, false}, checkpoint + 1, end,
-                     err);
-}
-
-// Where the deaths do not matter, a block is taken from where it was born.
 static bool plan_by_births(struct scan *scan, struct error *err) {
     const struct trace *trace = scan->trace;
     uint64_t position =
         min_u64(max_u64(scan->selection.died.from, trace->positions.from), trace->positions.to);
-    struct job job = {.born = interval_intersect(scan->selection.born,
-                                                 (struct interval){position, trace->positions.to}),
-                      .died = {0, POSITION_UNBOUNDED}};
-    size_t from, to = spans_over(trace, job.born, &from);
-    add_jobs(scan, CHUNK_LOCAL_BLOCKS, from, to, job);
-    add_jobs(scan, CHUNK_BIRTHS, from, to, job);
-    return add_live_jobs(scan, position, err);
+    struct job later = {
+        .born = interval_intersect(scan->selection.born,
+                                   (struct interval){.from = position, .to = trace->positions.to}),
+        .died = {.from = 0, .to = POSITION_UNBOUNDED}};
+    struct interval spans = spans_over(trace, later.born);
+    add_jobs(scan, CHUNK_LOCAL_BLOCKS, spans, later);
+    add_jobs(scan, CHUNK_BIRTHS, spans, later);
+    return plan_live_blocks(scan, position, err);
 }
 
 static bool plan_by_deaths(struct scan *scan, struct error *err) {
     const struct selection *selection = &scan->selection;
-    struct job job = {.born = selection->born, .died = selection->died};
-    size_t from, to = spans_over(scan->trace, selection->died, &from);
-    add_jobs(scan, CHUNK_LOCAL_BLOCKS, from, to, job);
-    add_jobs(scan, CHUNK_DEATHS, from, to, job);
-    return !interval_holds(selection->died, POSITION_NEVER) || selection->only_temporary ||
-           add_live_jobs(scan, scan->trace->positions.to, err);
+    struct job dying = {.born = selection->born, .died = selection->died};
+    struct interval spans = spans_over(scan->trace, selection->died);
+    add_jobs(scan, CHUNK_LOCAL_BLOCKS, spans, dying);
+    add_jobs(scan, CHUNK_DEATHS, spans, dying);
+    bool wants_never_freed =
+        interval_holds(selection->died, POSITION_NEVER) && !selection->only_temporary;
+    return !wants_never_freed || plan_live_blocks(scan, scan->trace->positions.to, err);
+}
+
+static bool run(struct scan *scan, struct error *err) {
+    const struct selection *selection = &scan->selection;
+    if (selection->key_test.holds)
+        scan->wanted |= group_key_columns(selection->key_test.keys);
+    bool needs_deaths = scan->wanted & WANT_ABOUT_DEATH || selection->only_temporary ||
+                        !interval_holds(selection->died, POSITION_NEVER);
+    if (!(needs_deaths ? plan_by_deaths(scan, err) : plan_by_births(scan, err)))
+        return false;
+    struct parallel_work work = {.job_count = scan->jobs.count,
+                                 .context = scan,
+                                 .worker_bytes = sizeof(struct worker),
+                                 .prepare = select_rows,
+                                 .consume = pass_on_rows,
+                                 .free_worker = free_worker};
+    return parallel_run(&work, err);
 }
 
 bool scan_blocks(const struct trace *trace, const struct selection *selection, unsigned wanted,
                  block_sink *sink, void *context, struct error *err) {
-    if (selection->branch)
-        wanted |= tally_columns(axes_keys(selection->branch->axes));
-    CLEANUP(scan_free) struct scan scan = {trace, *selection, wanted, sink, context};
-    bool needs_deaths = wanted & WANT_ABOUT_DEATH || selection->only_temporary ||
-                        !interval_holds(selection->died, POSITION_NEVER);
-    return (needs_deaths ? plan_by_deaths(&scan, err) : plan_by_births(&scan, err)) &&
-           run_jobs(&scan, err);
+    CLEANUP(scan_free)
+    struct scan scan = {.trace = trace,
+                        .selection = *selection,
+                        .wanted = wanted,
+                        .sink = sink,
+                        .context = context};
+    return run(&scan, err);
+}
+
+bool scan_finds_any(const struct trace *trace, const struct selection *selection, bool *is_found,
+                    struct error *err) {
+    CLEANUP(scan_free) struct scan scan = {.trace = trace, .selection = *selection};
+    bool is_read = run(&scan, err);
+    *is_found = atomic_load(&scan.has_stopped);
+    return is_read;
 }

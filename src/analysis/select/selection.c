@@ -1,8 +1,9 @@
 #include "analysis/select/selection.h"
 
 struct selection selection_of_all(void) {
-    return (struct selection){
-        .born = {0, POSITION_UNBOUNDED}, .died = {0, POSITION_UNBOUNDED}, .max_size = UINT64_MAX};
+    return (struct selection){.born = {.from = 0, .to = POSITION_UNBOUNDED},
+                              .died = {.from = 0, .to = POSITION_UNBOUNDED},
+                              .max_size = UINT64_MAX};
 }
 
 struct selection selection_live_at(struct selection selection, uint64_t position) {
@@ -18,7 +19,8 @@ struct selection selection_made_in(struct selection selection, const struct trac
 
 bool selection_needs_only_sites(const struct selection *selection) {
     return !selection->threads && !selection->scopes && selection->min_size == 0 &&
-           selection->max_size == UINT64_MAX && selection->range_count == 0 && !selection->branch;
+           selection->max_size == UINT64_MAX && selection->range_count == 0 &&
+           !selection->key_test.holds;
 }
 
 bool selection_holds(const struct selection *selection, const struct block_life *life) {
@@ -63,11 +65,15 @@ static const uint64_t *column_to_test(struct sieve *sieve, enum block_column col
 static void keep_between(struct sieve *sieve, enum block_column column, uint64_t mask,
                          uint64_t least, uint64_t most) {
     const uint64_t *values = column_to_test(sieve, column);
+    if (!values || least > most) {
+        sieve->selected->count = 0;
+        return;
+    }
     uint32_t *rows = sieve->selected->items;
     size_t kept = 0;
-    for (size_t i = 0, count = values && least <= most ? sieve->selected->count : 0; i < count;
-         i++) {
+    for (size_t i = 0, count = sieve->selected->count; i < count; i++) {
         rows[kept] = rows[i];
+        // A value below `least` wraps around, so one comparison tests both ends.
         kept += (values[rows[i]] & mask) - least <= most - least;
     }
     sieve->selected->count = kept;
@@ -101,8 +107,8 @@ static void keep_overlapping(struct sieve *sieve, const struct selection *select
     if (!addresses)
         return;
     const uint64_t *sizes = block_rows_column(sieve->rows, BLOCK_SIZE);
-    struct address_range all = {selection->ranges[0].first,
-                                selection->ranges[selection->range_count - 1].last};
+    struct address_range all = {.first = selection->ranges[0].first,
+                                .last = selection->ranges[selection->range_count - 1].last};
     uint32_t *rows = sieve->selected->items;
     size_t kept = 0;
     for (size_t i = 0, count = sieve->selected->count; i < count; i++) {
@@ -125,13 +131,14 @@ bool selection_apply(const struct selection *selection, struct block_rows *rows,
 
     enum chunk_type type = rows->table.chunk.type;
     struct interval span = rows->trace->spans.items[rows->table.chunk.span].positions;
-    struct interval births = type == CHUNK_DEATHS       ? (struct interval){0, span.from}
-                             : type == CHUNK_CHECKPOINT ? (struct interval){0, span.to}
-                                                        : span;
-    struct interval deaths = type == CHUNK_DEATHS || type == CHUNK_LOCAL_BLOCKS
-                                 ? span
-                                 : (struct interval){POSITION_NEVER, POSITION_UNBOUNDED};
-    struct sieve sieve = {rows, selected, false, err};
+    struct interval births = span, deaths = span;
+    if (type == CHUNK_DEATHS)
+        births = (struct interval){.from = 0, .to = span.from};
+    if (type == CHUNK_CHECKPOINT)
+        births = (struct interval){.from = 0, .to = span.to};
+    if (type == CHUNK_BIRTHS || type == CHUNK_CHECKPOINT)
+        deaths = (struct interval){.from = POSITION_NEVER, .to = POSITION_UNBOUNDED};
+    struct sieve sieve = {.rows = rows, .selected = selected, .has_failed = false, .err = err};
     keep_within(&sieve, BLOCK_DEATH, selection->died, deaths);
     keep_within(&sieve, BLOCK_BIRTH, selection->born, births);
     keep_overlapping(&sieve, selection);

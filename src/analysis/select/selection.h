@@ -2,11 +2,20 @@
 // Live at a moment, made between two, temporaries and a search are all instances.
 #pragma once
 
-#include "trace/read/block_rows.h"
+#include "analysis/select/group_key.h"
+#include "trace/read/trace.h"
 
 // Both ends are included.
 struct address_range {
     uint64_t first, last;
+};
+
+// A test of a block's key, such as whether it lies under some node of a tree. Scans and sweeps make
+// it last, and on one thread at a time.
+struct key_test {
+    bool (*holds)(void *context, struct group_key key); // NULL for no test.
+    void *context;
+    unsigned keys; // The KEY_ flags of the parts that it looks at.
 };
 
 struct selection {
@@ -18,9 +27,12 @@ struct selection {
     const struct address_range *ranges;
     size_t range_count;
     bool only_temporary, only_regrown;
-    // Unless NULL, a last test, which scans and sweeps make on one thread at a time. Borrowed.
-    struct branch *branch;
+    struct key_test key_test;
 };
+
+static inline bool interval_is_unbounded(struct interval interval) {
+    return interval.from == 0 && interval.to == POSITION_UNBOUNDED;
+}
 
 struct selection selection_of_all(void);
 
@@ -33,7 +45,7 @@ struct selection selection_made_in(struct selection selection, const struct trac
 // Whether a block's site, birth and death are enough to tell if it is selected.
 bool selection_needs_only_sites(const struct selection *selection);
 
-// Of one block, and but for the selection's ranges and branch.
+// Of one block, and but for the selection's ranges and key test.
 bool selection_holds(const struct selection *selection, const struct block_life *life);
 // Leaves in `selected` the rows that are selected, in order.
 bool selection_apply(const struct selection *selection, struct block_rows *rows,

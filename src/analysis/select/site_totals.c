@@ -43,33 +43,42 @@ static bool add_sites(void *context, void *memory, size_t job, struct error *err
 }
 
 static bool add_up(struct sum *sum, struct error *err) {
-    return parallel_run(&(struct parallel_work){sum->totals.count + sum->changes.count, sum,
-                                                sizeof(struct table), decode_sites, add_sites,
-                                                free_table, false},
+    return parallel_run(&(struct parallel_work){.job_count = sum->totals.count + sum->changes.count,
+                                                .context = sum,
+                                                .worker_bytes = sizeof(struct table),
+                                                .prepare = decode_sites,
+                                                .consume = add_sites,
+                                                .free_worker = free_table,
+                                                .is_ordered = false},
                         err);
 }
 
-// `count` is 1 or, wrapped, -1.
+// Counts the rows whose birth, or whose death, comes before the position.
 static void add_before(const struct block_rows *rows, enum block_column column, uint64_t position,
-                       uint64_t count, struct amount *by_site) {
+                       struct amount *by_site) {
     const uint64_t *positions = block_rows_column(rows, column);
     const uint64_t *sites = block_rows_column(rows, BLOCK_SITE);
-
+    // 1 adds a block, and -1, wrapped, takes it away. Multiplying spares a branch for each row.
+    uint64_t sign = column == BLOCK_BIRTH ? 1 : UINT64_MAX;
     for (size_t row = 0; row < rows->count; row++) {
-        uint64_t change = positions[row] < position ? count : 0;
+        uint64_t times = positions[row] < position ? sign : 0;
         struct amount weight = block_rows_weight(rows, row);
-        by_site[sites[row]].count += change * weight.count;
-        by_site[sites[row]].bytes += change * weight.bytes;
+        by_site[sites[row]].count += times * weight.count;
+        by_site[sites[row]].bytes += times * weight.bytes;
     }
 }
 
+// The last totals, plus the changes of each whole span since, plus the start of the span that the
+// position cuts, block by block.
 bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
                       struct error *err) {
     size_t whole = trace_span_before(trace, position);
     size_t totals = trace->spans.items[whole].totals_span;
-    struct sum sum = {trace, trace_chunks(trace, CHUNK_SITE_TOTALS, totals, totals + 1),
-                      trace_chunks(trace, CHUNK_SITE_CHANGES, totals + 1, whole + 1),
-                      CHANGE_LIVE_COUNT, by_site};
+    struct sum sum = {.trace = trace,
+                      .totals = trace_chunks(trace, CHUNK_SITE_TOTALS, totals, totals + 1),
+                      .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, totals + 1, whole + 1),
+                      .count_column = CHANGE_LIVE_COUNT,
+                      .by_site = by_site};
     if (!add_up(&sum, err))
         return false;
     if (position <= trace->spans.items[whole].positions.to || position > trace->positions.to)
@@ -78,19 +87,19 @@ bool site_totals_live(const struct trace *trace, uint64_t position, struct amoun
     CLEANUP(span_operations_free) struct span_operations rest = {0};
     if (!span_operations_load_tables(&rest, trace, whole + 1, WANT_SITE | WANT_SIZE, err))
         return false;
-    add_before(&rest.tables[SPAN_LOCAL], BLOCK_BIRTH, position, 1, by_site);
-    add_before(&rest.tables[SPAN_BIRTHS], BLOCK_BIRTH, position, 1, by_site);
-    add_before(&rest.tables[SPAN_LOCAL], BLOCK_DEATH, position, UINT64_MAX, by_site);
-    add_before(&rest.tables[SPAN_DEATHS], BLOCK_DEATH, position, UINT64_MAX, by_site);
+    add_before(&rest.tables[SPAN_LOCAL], BLOCK_BIRTH, position, by_site);
+    add_before(&rest.tables[SPAN_BIRTHS], BLOCK_BIRTH, position, by_site);
+    add_before(&rest.tables[SPAN_LOCAL], BLOCK_DEATH, position, by_site);
+    add_before(&rest.tables[SPAN_DEATHS], BLOCK_DEATH, position, by_site);
     return true;
 }
 
 bool site_totals_made(const struct trace *trace, enum site_change_column count_column,
                       struct amount *by_site, struct error *err) {
-    struct sum sum = {trace,
-                      {NULL, 0},
-                      trace_chunks(trace, CHUNK_SITE_CHANGES, 0, trace->spans.count),
-                      count_column,
-                      by_site};
+    struct sum sum = {.trace = trace,
+                      .totals = {.items = NULL, .count = 0},
+                      .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, 0, trace->spans.count),
+                      .count_column = count_column,
+                      .by_site = by_site};
     return add_up(&sum, err);
 }

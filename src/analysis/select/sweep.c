@@ -1,7 +1,7 @@
 #include "analysis/select/sweep.h"
 
 #include "analysis/select/scan.h"
-#include "analysis/tree/branch.h"
+
 #include "base/containers/sorter.h"
 #include "base/os/parallel.h"
 #include "trace/read/span_operations.h"
@@ -21,7 +21,7 @@ bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
 struct span_sweep {
     const struct sweep *sweep;
     size_t first_span;
-    unsigned keys; // With those that the selection's branch looks at.
+    unsigned keys; // With those that the selection's key test looks at.
 };
 
 struct worker {
@@ -68,8 +68,8 @@ static bool decode_span(const void *context, void *memory, size_t job, struct er
     worker->changes.count = 0;
     if (is_skipped(sweep, span))
         return true;
-    if (!span_operations_load(&worker->operations, sweep->trace, span, tally_columns(spans->keys),
-                              err) ||
+    if (!span_operations_load(&worker->operations, sweep->trace, span,
+                              group_key_columns(spans->keys), err) ||
         !span_times_load(&worker->times, sweep->trace, span, err) ||
         !mark_selected(worker, sweep->selection, err))
         return false;
@@ -83,17 +83,20 @@ static bool decode_span(const void *context, void *memory, size_t job, struct er
         if (!worker->is_selected[operation.table].items[operation.row])
             continue;
         uint64_t size = block_rows_weight(rows, operation.row).bytes;
-        worker->changes.items[worker->changes.count++] = (struct change){
-            position, worker->times.ns[position - all.from], operation.is_death ? 0 - size : size,
-            tally_key_of(spans->keys, rows, operation.row), operation.is_death};
+        worker->changes.items[worker->changes.count++] =
+            (struct change){.position = position,
+                            .time_ns = worker->times.ns[position - all.from],
+                            .bytes = operation.is_death ? 0 - size : size,
+                            .key = group_key_of(spans->keys, rows, operation.row),
+                            .is_death = operation.is_death};
     }
     return true;
 }
 
-static void keep_branch(struct branch *branch, struct worker *worker) {
+static void keep_passing(const struct key_test *test, struct worker *worker) {
     size_t kept = 0;
     array_each (change, &worker->changes)
-        if (branch_holds(branch, change->key))
+        if (test->holds(test->context, change->key))
             worker->changes.items[kept++] = *change;
     worker->changes.count = kept;
 }
@@ -103,8 +106,8 @@ static bool pass_on(void *context, void *memory, size_t job, struct error *err) 
     const struct span_sweep *spans = context;
     const struct sweep *sweep = spans->sweep;
     struct worker *worker = memory;
-    if (sweep->selection->branch)
-        keep_branch(sweep->selection->branch, worker);
+    if (sweep->selection->key_test.holds)
+        keep_passing(&sweep->selection->key_test, worker);
     if (is_skipped(sweep, spans->first_span + job))
         sweep->on_span(sweep->context, &sweep->trace->spans.items[spans->first_span + job]);
     else
@@ -126,11 +129,15 @@ static bool sort_changes(void *context, const struct block_rows *rows, const u32
     struct sorted_sweep *sorted = context;
     const struct table *table = &rows->table;
     array_each (row, selected) {
-        struct change birth = {
-            table_value(table, *row, BLOCK_BIRTH), table_value(table, *row, BLOCK_BIRTH_TIME),
-            block_rows_weight(rows, *row).bytes, tally_key_of(sorted->sweep->keys, rows, *row)};
-        struct change death = {table_value(table, *row, BLOCK_DEATH),
-                               block_rows_death_ns(rows, *row), 0 - birth.bytes, birth.key, true};
+        struct change birth = {.position = table_value(table, *row, BLOCK_BIRTH),
+                               .time_ns = table_value(table, *row, BLOCK_BIRTH_TIME),
+                               .bytes = block_rows_weight(rows, *row).bytes,
+                               .key = group_key_of(sorted->sweep->keys, rows, *row)};
+        struct change death = {.position = table_value(table, *row, BLOCK_DEATH),
+                               .time_ns = block_rows_death_ns(rows, *row),
+                               .bytes = 0 - birth.bytes,
+                               .key = birth.key,
+                               .is_death = true};
         if ((interval_holds(sorted->sweep->positions, birth.position) &&
              !sorter_add(&sorted->sorter, &birth, err)) ||
             (interval_holds(sorted->sweep->positions, death.position) &&
@@ -147,11 +154,14 @@ static void sorted_sweep_free(struct sorted_sweep *sorted) {
 // When a birth counts only if the block's death will, blocks are found first and ordered after.
 static bool sweep_by_sorting(const struct sweep *sweep, struct error *err) {
     CLEANUP(sorted_sweep_free)
-    struct sorted_sweep sorted = {sweep, {sizeof(struct change), compare_changes}};
+    struct sorted_sweep sorted = {
+        .sweep = sweep,
+        .sorter = {.record_bytes = sizeof(struct change), .compare = compare_changes}};
     struct selection selection = *sweep->selection;
     selection.born.to = min_u64(selection.born.to, sweep->positions.to);
     selection.died.from = max_u64(selection.died.from, sweep->positions.from);
-    unsigned wanted = tally_columns(sweep->keys) | WANT_BIRTH | WANT_BIRTH_TIME | WANT_DEATH_TIME;
+    unsigned wanted =
+        group_key_columns(sweep->keys) | WANT_BIRTH | WANT_BIRTH_TIME | WANT_DEATH_TIME;
     if (!scan_blocks(sweep->trace, &selection, wanted, sort_changes, &sorted, err))
         return false;
     for (const void *change; sorter_next(&sorted.sorter, &change, err);) {
@@ -166,15 +176,20 @@ bool sweep_run(const struct sweep *sweep, struct error *err) {
     const struct selection *selection = sweep->selection;
     if (interval_is_empty(sweep->positions))
         return true;
-    unsigned keys = sweep->keys | (selection->branch ? axes_keys(selection->branch->axes) : 0);
-    if (keys & KEY_LIFETIME || selection->died.from || selection->died.to != POSITION_UNBOUNDED ||
-        selection->only_temporary)
+    unsigned keys = sweep->keys | selection->key_test.keys;
+    if (keys & KEY_LIFETIME || !interval_is_unbounded(selection->died) || selection->only_temporary)
         return sweep_by_sorting(sweep, err);
-    struct span_sweep spans = {sweep, trace_span_before(sweep->trace, sweep->positions.from) + 1,
-                               keys};
+    struct span_sweep spans = {.sweep = sweep,
+                               .first_span =
+                                   trace_span_before(sweep->trace, sweep->positions.from) + 1,
+                               .keys = keys};
     size_t end = trace_span_before(sweep->trace, sweep->positions.to - 1) + 2;
-    return parallel_run(&(struct parallel_work){end - spans.first_span, &spans,
-                                                sizeof(struct worker), decode_span, pass_on,
-                                                free_worker, true},
+    return parallel_run(&(struct parallel_work){.job_count = end - spans.first_span,
+                                                .context = &spans,
+                                                .worker_bytes = sizeof(struct worker),
+                                                .prepare = decode_span,
+                                                .consume = pass_on,
+                                                .free_worker = free_worker,
+                                                .is_ordered = true},
                         err);
 }

@@ -1,7 +1,13 @@
 // Follows the selected blocks' births and deaths in order, for what depends on running totals.
+//
+// A scan gives blocks in no order, which is enough for a sum but not for a peak or a timeline. A
+// sweep goes span by span instead: several threads each put one span's operations in order, and the
+// results are passed on in the order of the spans. That works when a block's birth alone tells
+// whether it is selected. When that depends on its death, which may lie in a far later span, the
+// blocks are scanned and their changes sorted, on disk if need be.
 #pragma once
 
-#include "analysis/tree/tally.h"
+#include "analysis/select/selection.h"
 
 // One operation. Only as much of the key is set as was asked for.
 struct change {

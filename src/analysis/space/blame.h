@@ -9,7 +9,7 @@ struct page_share {
     struct group_key key;
     uint64_t bytes; // In this page.
     bool is_selected;
-    bool is_counted[2]; // In each of the tallies, by an earlier page.
+    bool is_in_all, is_in_mostly_empty; // An earlier page has counted the block in that tally.
 };
 
 struct blamed_page {

@@ -71,8 +71,12 @@ static bool extend(struct survey *survey, struct filling *filling, uint64_t end)
 
 static void open_range(struct survey *survey, struct filling *filling, uint64_t start,
                        uint64_t end) {
-    *filling =
-        (struct filling){{survey->heap, filling == &survey->core, start, start}, start, true};
+    *filling = (struct filling){.range = {.heap = survey->heap,
+                                          .is_core = filling == &survey->core,
+                                          .start = start,
+                                          .end = start},
+                                .filled_to = start,
+                                .is_open = true};
     extend(survey, filling, end);
 }
 
@@ -140,7 +144,7 @@ static void add_outside_cores(struct survey *survey, struct range piece, uint64_
             start = core->end;
         open_range(survey, cluster, start, start);
     }
-    extend(survey, cluster, min_u64(page_end(piece.end - (piece.end > piece.start)), limit));
+    extend(survey, cluster, min_u64(page_end_of_block(piece.start, piece.end), limit));
     fill(survey, cluster, piece.start, piece.end);
     survey->last_in_cluster = piece;
 }
@@ -157,7 +161,7 @@ static void add_block(struct survey *survey, const struct placed_block *block) {
         if (is_in_core)
             fill(survey, &survey->core, start, piece_end);
         else
-            add_outside_cores(survey, (struct range){start, piece_end}, core_start);
+            add_outside_cores(survey, (struct range){.start = start, .end = piece_end}, core_start);
         start = piece_end;
     } while (start < end);
 }
@@ -230,10 +234,16 @@ static bool survey_heaps(struct survey *survey, const bool *heaps, struct error 
 bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
                         const struct filters *filters, struct moment at, struct error *err) {
     CLEANUP(survey_free)
-    struct survey survey = {result, trace,
-                            .blame = {&result->blame, &result->mostly_empty, result->branch}};
-    struct layout_request request = {at.end, filters->heaps, &filters->selection,
-                                     result->blame.keys, true};
+    struct survey survey = {.result = result,
+                            .trace = trace,
+                            .blame = {.all = &result->blame,
+                                      .mostly_empty = &result->mostly_empty,
+                                      .branch = result->branch}};
+    struct layout_request request = {.position = at.end,
+                                     .heaps = filters->heaps,
+                                     .selection = &filters->selection,
+                                     .keys = result->blame.keys,
+                                     .goes_by_heap = true};
     if (!ranges_at(trace, at, &survey.ranges, &(uint64_t){0}, err) ||
         !neighbours_init(&survey.neighbours, trace, &survey.ranges, err) ||
         !layout_make(&survey.layout, trace, request, err) ||
@@ -243,7 +253,8 @@ bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
         return true;
     const struct heap_range *largest = result->ranges.items;
     array_each (range, &result->ranges)
-        largest = range->end - range->start > largest->end - largest->start ? range : largest;
+        if (range->end - range->start > largest->end - largest->start)
+            largest = range;
     error_set(err, "the map would have %s cells, and the limit is %s; a range of %s has %s",
               format_count(survey.cell_count).text, format_count(FRAGMENTATION_MOST_CELLS).text,
               catalog_text(&trace->catalog, catalog_heap(&trace->catalog, largest->heap)->name),

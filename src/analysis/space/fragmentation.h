@@ -1,4 +1,8 @@
 // How the live blocks lie in their heaps' ranges at a moment, and who is to blame for the holes.
+//
+// The live blocks come sorted by heap and address, and one pass over them does it all. Two ranges
+// are open at a time: the core under way, and the run of blocks outside any core. Each block fills
+// the cells of the one that it lies in, and the distance from the block before it is a gap.
 #pragma once
 
 #include "analysis/select/moment.h"

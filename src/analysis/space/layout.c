@@ -27,14 +27,15 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
                        struct error *err) {
     const struct gathering *gathering = context;
     array_each (row, selected) {
-        struct block_life life = {block_rows_block(rows, *row), {.position = POSITION_NEVER}};
+        struct block_life life = {.block = block_rows_block(rows, *row),
+                                  .death = {.position = POSITION_NEVER}};
         if (gathering->needs_deaths)
             life.death = block_rows_death(rows, *row);
         struct placed_block block;
         memset(&block, 0, sizeof block); // Its padding may go to a file.
         block.start = life.block.address;
         block.end = add_saturating(life.block.address, life.block.size);
-        block.key = tally_key_of(gathering->request.keys, rows, *row);
+        block.key = group_key_of(gathering->request.keys, rows, *row);
         block.heap = catalog_site(gathering->catalog, life.block.site)->heap;
         block.is_selected = selection_holds(gathering->request.selection, &life);
         if (!sorter_add(gathering->layout, &block, err))
@@ -46,17 +47,19 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
 bool layout_make(struct sorter *layout, const struct trace *trace, struct layout_request request,
                  struct error *err) {
     const struct catalog *catalog = &trace->catalog;
-    *layout =
-        (struct sorter){sizeof(struct placed_block), request.goes_by_heap ? by_heap : by_address};
+    *layout = (struct sorter){.record_bytes = sizeof(struct placed_block),
+                              .compare = request.goes_by_heap ? by_heap : by_address};
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
         sites[site] = !request.heaps || request.heaps[catalog->sites.items[site].heap.value];
     struct selection live = selection_live_at(selection_of_all(), request.position);
     live.sites = sites;
     struct interval died = request.selection->died;
-    struct gathering gathering = {layout, catalog, request,
-                                  request.keys & KEY_LIFETIME || died.from ||
-                                      died.to != POSITION_UNBOUNDED};
+    struct gathering gathering = {.layout = layout,
+                                  .catalog = catalog,
+                                  .request = request,
+                                  .needs_deaths =
+                                      request.keys & KEY_LIFETIME || !interval_is_unbounded(died)};
     return scan_blocks(trace, &live, gathering.needs_deaths ? WANT_EVERYTHING : WANT_BLOCK,
                        add_blocks, &gathering, err);
 }

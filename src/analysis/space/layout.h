@@ -15,6 +15,11 @@ static inline uint64_t page_end(uint64_t address) {
     return add_saturating(page_start(address), PAGE_BYTES);
 }
 
+// The end of the last page that a block has a byte in. One of no bytes holds its address.
+static inline uint64_t page_end_of_block(uint64_t start, uint64_t end) {
+    return page_end(end > start ? end - 1 : end);
+}
+
 struct placed_block {
     uint64_t start, end;
     struct group_key key;

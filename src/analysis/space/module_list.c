@@ -14,8 +14,10 @@ static bool follow(void *context, const struct note *note, struct error *err) {
         return true;
     uint32_t latest = map_get(&reading->latest_at_address, note->module.address);
     if (note->kind == NOTE_MODULE_LOAD) {
-        array_push(reading->modules, (struct module_load){note->module.id, note->module.address,
-                                                          note->module.size, note->time_ns});
+        array_push(reading->modules, (struct module_load){.module = note->module.id,
+                                                          .address = note->module.address,
+                                                          .size = note->module.size,
+                                                          .loaded_ns = note->time_ns});
         map_put(&reading->latest_at_address, note->module.address,
                 (uint32_t)reading->modules->count);
     } else if (latest) {
@@ -26,7 +28,7 @@ static bool follow(void *context, const struct note *note, struct error *err) {
 }
 
 bool module_list_read(const struct trace *trace, module_list *modules, struct error *err) {
-    struct reading reading = {modules};
+    struct reading reading = {.modules = modules};
     bool is_read = notes_each(trace, NOTES_GENERAL, 0, trace->spans.count, follow, &reading, err);
     map_free(&reading.latest_at_address);
     return is_read;

@@ -31,8 +31,8 @@ static bool add_area(void *context, const struct note *note, struct error *err) 
 
 bool neighbours_init(struct neighbours *neighbours, const struct trace *trace,
                      const struct range_state *ranges, struct error *err) {
-    *neighbours = (struct neighbours){&ranges->mappings};
-    struct survey survey = {&neighbours->areas, {.start = UINT64_MAX}};
+    *neighbours = (struct neighbours){.mappings = &ranges->mappings};
+    struct survey survey = {.areas = &neighbours->areas, .of_break = {.start = UINT64_MAX}};
     if (!notes_each(trace, NOTES_RANGES, 0, trace->spans.count, add_area, &survey, err))
         return false;
     range_map_set(&neighbours->areas, survey.of_break);
@@ -50,7 +50,7 @@ static bool holds_both(const struct range_map *map, struct range lower, struct r
 
 bool neighbours_share_range(const struct neighbours *neighbours, bool is_malloc, struct range lower,
                             struct range upper) {
-    if (upper.start < page_end(lower.end - (lower.end > lower.start)))
+    if (upper.start < page_end_of_block(lower.start, lower.end))
         return true;
     if ((is_malloc && holds_both(&neighbours->areas, lower, upper)) ||
         holds_both(neighbours->mappings, lower, upper))

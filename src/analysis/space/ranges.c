@@ -8,12 +8,16 @@ struct replay {
     uint64_t readings, most_readings;
 };
 
+// Call it for the notes in order: it counts off those that are tied with the moment.
 static bool comes_before(struct moment *moment, const struct note *note) {
     if (note->position != moment->end)
         return note->position < moment->end;
     if (note->time_ns != moment->time_ns)
         return note->time_ns < moment->time_ns;
-    return moment->ranges_tied && moment->ranges_tied--;
+    if (moment->ranges_tied == 0)
+        return false;
+    moment->ranges_tied--;
+    return true;
 }
 
 static bool apply(void *context, const struct note *note, struct error *err) {
@@ -35,14 +39,16 @@ static bool run(const struct trace *trace, struct replay *replay, struct error *
          span++) {
         if (!notes_each(trace, NOTES_RANGES, span, span + 1, apply, replay, err))
             return false;
-        replay->until = span ? replay->until : until;
+        if (span == 0)
+            replay->until = until;
     }
     return true;
 }
 
 bool ranges_at(const struct trace *trace, struct moment moment, struct range_state *state,
                uint64_t *reading_count, struct error *err) {
-    struct replay replay = {state, moment, 0, UINT64_MAX};
+    struct replay replay = {
+        .state = state, .until = moment, .readings = 0, .most_readings = UINT64_MAX};
     bool is_read = run(trace, &replay, err);
     *reading_count = replay.readings;
     return is_read;
@@ -50,5 +56,9 @@ bool ranges_at(const struct trace *trace, struct moment moment, struct range_sta
 
 bool ranges_at_reading(const struct trace *trace, uint64_t number, struct range_state *state,
                        struct error *err) {
-    return run(trace, &(struct replay){state, moment_at_end(trace), 0, number}, err);
+    return run(
+        trace,
+        &(struct replay){
+            .state = state, .until = moment_at_end(trace), .readings = 0, .most_readings = number},
+        err);
 }

@@ -95,7 +95,7 @@ static bool add_blocks(struct split *split, struct error *err) {
         }
         uint64_t first = max_u64(page_start(block->start), pages_to);
         add_without_blocks(split, pages_to, first);
-        pages_to = max_u64(first, page_end(block->end - (block->end > block->start)));
+        pages_to = max_u64(first, page_end_of_block(block->start, block->end));
         pinned += resident_in(split, first, pages_to);
     }
     add_without_blocks(split, pages_to, UINT64_MAX);
@@ -110,10 +110,11 @@ static bool split_reading(struct split *split, const struct trace *trace,
     for_each_id (struct heap_id, heap, &catalog->heaps) {
         heaps[heap.value] = !(catalog_heap(catalog, heap)->flags & HEAP_IS_OFFSETS);
         range_map_each (core, range_state_cores(&split->ranges, heaps[heap.value] ? heap : NO_HEAP))
-            range_map_join(&split->cores, (struct range){core->start, core->end});
+            range_map_join(&split->cores, (struct range){.start = core->start, .end = core->end});
     }
-    struct layout_request request = {split->ranges.last_reading.position, heaps,
-                                     &filters->selection};
+    struct layout_request request = {.position = split->ranges.last_reading.position,
+                                     .heaps = heaps,
+                                     .selection = &filters->selection};
     if (!layout_make(&split->layout, trace, request, err) || !add_blocks(split, err))
         return false;
     // Also pages that the reading counted but could not place.
@@ -128,7 +129,7 @@ static bool split_reading(struct split *split, const struct trace *trace,
 // `resident` is NULL to count the bytes that are mapped.
 static void tally_mappings(struct tally *tally, const struct range_map *mappings,
                            const struct range_map *resident, const struct filters *filters,
-                           struct namer *namer, uint64_t sign) {
+                           struct namer *namer, bool subtracts) {
     static const char *const kinds[MAPPING_COUNT] = {[MAPPING_ANONYMOUS] = "anonymous",
                                                      [MAPPING_FILE] = "file",
                                                      [MAPPING_BREAK] = "brk",
@@ -144,30 +145,38 @@ static void tally_mappings(struct tally *tally, const struct range_map *mappings
             (filters->stacks && !filters->stacks[stack.value]) ||
             (selection->threads && !selection->threads[thread.value]))
             continue;
-        struct group_key key = {namer_extra_site(namer, kinds[range_mapping(mapping)], stack),
-                                thread, NO_SCOPE, power_class(size), LIFETIME_NEVER_FREED};
-        tally_add_group(tally, key, (struct amount){sign * bytes, sign});
+        struct group_key key = {.site =
+                                    namer_extra_site(namer, kinds[range_mapping(mapping)], stack),
+                                .thread = thread,
+                                .scope = NO_SCOPE,
+                                .size_class = power_class(size),
+                                .lifetime_class = LIFETIME_NEVER_FREED};
+        struct amount amount = {.bytes = bytes, .count = 1};
+        tally_add_group(tally, key, subtracts ? amount_negated(amount) : amount);
     }
 }
 
 static bool add_moment(struct residency *residency, struct range_state *ranges,
                        const struct trace *trace, const struct filters *filters,
-                       struct namer *namer, struct moment at, uint64_t sign, struct error *err) {
+                       struct namer *namer, struct moment at, bool subtracts, struct error *err) {
     CLEANUP(split_free) struct split split = {0};
     uint64_t readings;
     if (!ranges_at(trace, at, ranges, &readings, err) ||
         !ranges_at_reading(trace, max_u64(readings, 1), &split.ranges, err))
         return false;
-    tally_mappings(&residency->mapped, &ranges->mappings, NULL, filters, namer, sign);
+    tally_mappings(&residency->mapped, &ranges->mappings, NULL, filters, namer, subtracts);
     residency->has_reading = split.ranges.last_reading.is_taken;
     if (!residency->has_reading)
         return true;
     if (!split_reading(&split, trace, filters, err))
         return false;
     tally_mappings(&residency->mapped_resident, &split.ranges.mappings, &split.ranges.resident,
-                   filters, namer, sign);
-    *(sign == 1 ? &residency->reading_ns : &residency->earlier_reading_ns) =
-        split.ranges.last_reading.time_ns;
+                   filters, namer, subtracts);
+    if (subtracts)
+        residency->earlier_reading_ns = split.ranges.last_reading.time_ns;
+    else
+        residency->reading_ns = split.ranges.last_reading.time_ns;
+    uint64_t sign = subtracts ? UINT64_MAX : 1; // -1, wrapped.
     for (size_t part = 0; part < PART_COUNT; part++) {
         residency->parts[part] += sign * split.parts[part];
         residency->resident += sign * split.parts[part];
@@ -179,7 +188,7 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
 bool residency_add(struct residency *residency, const struct trace *trace,
                    const struct filters *filters, struct namer *namer, struct moment at,
                    struct error *err) {
-    return add_moment(residency, &residency->ranges, trace, filters, namer, at, 1, err);
+    return add_moment(residency, &residency->ranges, trace, filters, namer, at, false, err);
 }
 
 bool residency_subtract(struct residency *residency, const struct trace *trace,
@@ -188,5 +197,5 @@ bool residency_subtract(struct residency *residency, const struct trace *trace,
     CLEANUP(range_state_free) struct range_state earlier = {0};
     residency->is_signed = residency->mapped.is_signed = true;
     residency->mapped_resident.is_signed = true;
-    return add_moment(residency, &earlier, trace, filters, namer, at, UINT64_MAX, err);
+    return add_moment(residency, &earlier, trace, filters, namer, at, true, err);
 }

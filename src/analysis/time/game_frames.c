@@ -7,8 +7,9 @@ static bool add_game_frame(void *context, const struct note *note, struct error 
     (void)err;
     game_frame_list *frames = context;
     if (note->kind == NOTE_GAME_FRAME)
-        array_push(frames,
-                   (struct game_frame){note->game_frame.number, note->position, note->time_ns});
+        array_push(frames, (struct game_frame){.number = note->game_frame.number,
+                                               .position = note->position,
+                                               .time_ns = note->time_ns});
     return true;
 }
 
@@ -34,9 +35,7 @@ static bool add_blocks(void *context, const struct block_rows *rows, const u32_a
     array_each (row, selected) {
         if (!frame || (frame < array_last(frames) && frame[1].position <= births[*row]))
             frame = game_frame_at(frames, births[*row]);
-        struct amount weight = block_rows_weight(rows, *row);
-        frame->made.bytes += weight.bytes;
-        frame->made.count += weight.count;
+        amount_add(&frame->made, block_rows_weight(rows, *row));
     }
     return true;
 }
@@ -56,10 +55,11 @@ bool game_frame_list_make(game_frame_list *frames, const struct trace *trace,
         return false;
     if (frames->count == 0)
         return true;
-    array_each (frame, frames)
-        frame->duration_ns = (frame < array_last(frames) ? max_u64(frame[1].time_ns, frame->time_ns)
-                                                         : trace->end_ns) -
-                             frame->time_ns;
+    array_each (frame, frames) {
+        uint64_t end_ns =
+            frame < array_last(frames) ? max_u64(frame[1].time_ns, frame->time_ns) : trace->end_ns;
+        frame->duration_ns = end_ns - frame->time_ns;
+    }
     struct selection in_frames = *selection;
     in_frames.born.from = max_u64(in_frames.born.from, frames->items[0].position);
     if (!scan_blocks(trace, &in_frames, WANT_BIRTH | WANT_SIZE, add_blocks, frames, err))

@@ -1,4 +1,4 @@
-// What each of a program's frames allocated. A frame runs from its boundary to the next, and the
+// What each of a program's game frames allocated. One runs from its boundary to the next, and the
 // last one to the end.
 #pragma once
 

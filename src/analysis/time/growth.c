@@ -2,11 +2,11 @@
 
 #include "analysis/select/moment.h"
 
-enum { PARTS = 20, STEPS_PER_THIRD = 6, ALL_THIRDS = 7 };
+enum { PARTS = 20, STEPS_PER_THIRD = 6, THIRDS = 3 };
 
 struct site_growth {
     struct amount first, last;
-    unsigned thirds_grown; // A bit for each.
+    bool has_grown[THIRDS];
     bool has_shrunk;
 };
 
@@ -31,7 +31,7 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
             if (part == 1)
                 site->first = site->last = by_site[id];
             else if (by_site[id].bytes > site->last.bytes)
-                site->thirds_grown |= 1u << (part - 2) / STEPS_PER_THIRD;
+                site->has_grown[(part - 2) / STEPS_PER_THIRD] = true;
             site->has_shrunk |= by_site[id].bytes < site->last.bytes;
             site->last = by_site[id];
         }
@@ -40,9 +40,10 @@ bool growth_find(const struct trace *trace, const struct selection *selection, s
         const struct site_growth *site = &sites[id.value];
         // One buffer that keeps being made larger adds bytes but no blocks.
         uint64_t added = site->last.count - min_u64(site->first.count, site->last.count);
-        if (!site->has_shrunk && site->thirds_grown == ALL_THIRDS)
-            tally_add_group(tally, (struct group_key){.site = id},
-                            (struct amount){site->last.bytes - site->first.bytes, added});
+        if (!site->has_shrunk && site->has_grown[0] && site->has_grown[1] && site->has_grown[2])
+            tally_add_group(
+                tally, (struct group_key){.site = id},
+                (struct amount){.bytes = site->last.bytes - site->first.bytes, .count = added});
     }
     return true;
 }

@@ -29,14 +29,18 @@ static bool consider_boundary(void *context, const struct note *note, struct err
 }
 
 static void number(const struct trace *trace, struct numbered_mark *numbered) {
-    array_each (mark, &trace->marks)
-        numbered->occurrence +=
-            numbered->mark && mark <= numbered->mark && id_equal(mark->name, numbered->mark->name);
+    if (!numbered->mark)
+        return;
+    for (const struct mark *mark = trace->marks.items; mark <= numbered->mark; mark++)
+        if (id_equal(mark->name, numbered->mark->name))
+            numbered->occurrence++;
 }
 
 bool landmarks_around(const struct trace *trace, struct moment moment, struct landmarks *found,
                       struct error *err) {
-    *found = (struct landmarks){NO_GAME_FRAME, NO_GAME_FRAME, NO_GAME_FRAME};
+    *found = (struct landmarks){.game_frame = NO_GAME_FRAME,
+                                .previous_game_frame = NO_GAME_FRAME,
+                                .next_game_frame = NO_GAME_FRAME};
     array_each (mark, &trace->marks) {
         int order = compare_with(moment, mark->position, mark->time_ns);
         if (order < 0)
@@ -47,5 +51,5 @@ bool landmarks_around(const struct trace *trace, struct moment moment, struct la
     number(trace, &found->previous_mark);
     number(trace, &found->next_mark);
     return notes_each(trace, NOTES_GAME_FRAMES, 0, trace->spans.count, consider_boundary,
-                      &(struct search){moment, found}, err);
+                      &(struct search){.moment = moment, .found = found}, err);
 }

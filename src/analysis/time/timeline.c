@@ -29,31 +29,19 @@ static void drawing_free(struct drawing *drawing) {
     array_free(&drawing->series_of_heap);
 }
 
-void timeline_free(struct timeline *timeline) {
-    array_each (series, &timeline->series)
-        free(series->bytes);
-    array_free(&timeline->series);
-    array_free(&timeline->times_ns);
-    array_free(&timeline->resident);
-    array_free(&timeline->marks);
-    array_free(&timeline->findings_ns);
-}
-
 static uint32_t add_series(struct drawing *drawing, const char *name) {
     struct timeline *timeline = drawing->timeline;
     drawing->values += timeline->times_ns.count;
     if (drawing->values > TIMELINE_MAX_VALUES)
         return TOTAL; // Spoils the result, which is then refused.
     array_push(&timeline->series,
-               (struct series){name, memory_zeroed(timeline->times_ns.count, sizeof(uint64_t))});
+               (struct series){.name = name,
+                               .bytes = memory_zeroed(timeline->times_ns.count, sizeof(uint64_t))});
     return (uint32_t)timeline->series.count - 1;
 }
 
 static uint32_t series_of(struct drawing *drawing, struct group_key key) {
-    uint32_t id = drawing->key == KEY_SITE     ? key.site.value
-                  : drawing->key == KEY_THREAD ? key.thread.value
-                  : drawing->key == KEY_SCOPE  ? key.scope.value
-                                               : key.size_class;
+    uint32_t id = group_key_part(key, drawing->key);
     array_extend(&drawing->series_of_id, id + (size_t)1);
     if (UNLIKELY(!drawing->series_of_id.items[id])) {
         uint32_t label =
@@ -65,18 +53,6 @@ static uint32_t series_of(struct drawing *drawing, struct group_key key) {
         drawing->series_of_id.items[id] = drawing->series_of_label.items[label];
     }
     return drawing->series_of_id.items[id];
-}
-
-size_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns) {
-    size_t low = 0;
-    for (size_t high = timeline->times_ns.count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (timeline->times_ns.items[middle] <= time_ns)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static void raise_to(struct series *series, size_t step, uint64_t bytes) {
@@ -92,14 +68,15 @@ static void carry_to(struct series *series, size_t step) {
 static void change_series(struct drawing *drawing, uint32_t index, uint64_t bytes) {
     struct series *series = &drawing->timeline->series.items[index];
     carry_to(series, drawing->step);
-    raise_to(series, drawing->step, series->level += bytes);
+    series->level += bytes;
+    raise_to(series, drawing->step, series->level);
 }
 
 static void on_changes(void *context, const struct change *changes, size_t count) {
     struct drawing *drawing = context;
     const u64_array *times_ns = &drawing->timeline->times_ns;
     const struct catalog *catalog = &drawing->trace->catalog;
-    for (const struct change *change = changes; count--; change++) {
+    for (const struct change *change = changes; change < changes + count; change++) {
         while (drawing->step + 1 < times_ns->count &&
                times_ns->items[drawing->step + 1] <= change->time_ns)
             drawing->step++;
@@ -121,10 +98,13 @@ static struct indexed_level indexed(const struct drawing *drawing, const struct 
     struct series *series = drawing->timeline->series.items;
     assert(series && (index == 0 || drawing->series_of_heap.items));
     if (index == 0)
-        return (struct indexed_level){&series[TOTAL], span->peak, span->bytes};
+        return (struct indexed_level){
+            .series = &series[TOTAL], .peak = span->peak, .end_bytes = span->bytes};
     const struct span_level *level = &drawing->trace->levels.items[span->first_level + index - 1];
-    return (struct indexed_level){&series[drawing->series_of_heap.items[level->heap.value]],
-                                  level->peak, level->live.bytes};
+    return (struct indexed_level){.series =
+                                      &series[drawing->series_of_heap.items[level->heap.value]],
+                                  .peak = level->peak,
+                                  .end_bytes = level->live.bytes};
 }
 
 // Its peaks are drawn already, and nothing else in it rises above what its steps show.
@@ -158,9 +138,10 @@ static bool give_heaps_series(struct drawing *drawing) {
     size_t heaps_used = 0;
     for_each_id (struct site_id, site, &catalog->sites) {
         uint32_t *series = &drawing->series_of_heap.items[catalog_site(catalog, site)->heap.value];
-        heaps_used += *series == TOTAL;
-        if (*series == TOTAL)
-            *series = series_of(drawing, (struct group_key){.site = site});
+        if (*series != TOTAL)
+            continue;
+        heaps_used++;
+        *series = series_of(drawing, (struct group_key){.site = site});
     }
     return heaps_used + 1 == drawing->timeline->series.count;
 }
@@ -234,8 +215,7 @@ static bool check_request(const struct timeline_request *request, struct error *
 
 static bool selects_all(const struct selection *selection) {
     return selection_needs_only_sites(selection) && !selection->sites &&
-           selection->born.from == 0 && selection->born.to == POSITION_UNBOUNDED &&
-           selection->died.from == 0 && selection->died.to == POSITION_UNBOUNDED &&
+           interval_is_unbounded(selection->born) && interval_is_unbounded(selection->died) &&
            !selection->only_temporary && !selection->only_regrown;
 }
 
@@ -251,17 +231,26 @@ bool timeline_make(struct timeline *timeline, const struct trace *trace,
                    request->from.time_ns +
                        (uint64_t)((__uint128_t)duration_ns * step / request->points));
 
-    CLEANUP(drawing_free) struct drawing drawing = {timeline, trace, namer, {{request->axis}, 1}};
+    CLEANUP(drawing_free)
+    struct drawing drawing = {.timeline = timeline,
+                              .trace = trace,
+                              .namer = namer,
+                              .axes = {.items = {request->axis}, .count = 1}};
     drawing.key = axes_keys(&drawing.axes);
     drawing.in_total = sweep_heaps_in_total(&trace->catalog, filters->heaps);
     add_series(&drawing, "total");
-    struct interval positions = {request->from.first, request->to.end};
+    struct interval positions = {.from = request->from.first, .to = request->to.end};
     if (request->axis.kind == AXIS_HEAP && selects_all(&filters->selection) &&
         give_heaps_series(&drawing))
         draw_from_index(&drawing, positions);
-    struct sweep sweep = {
-        trace,      &filters->selection,   positions, drawing.key | KEY_SITE, &drawing,
-        on_changes, drawing.skipped_spans, on_span};
+    struct sweep sweep = {.trace = trace,
+                          .selection = &filters->selection,
+                          .positions = positions,
+                          .keys = drawing.key | KEY_SITE,
+                          .context = &drawing,
+                          .on_changes = on_changes,
+                          .skipped_spans = drawing.skipped_spans,
+                          .on_span = on_span};
     if (!set_first_levels(&drawing, &filters->selection, positions.from, err) ||
         !sweep_run(&sweep, err))
         return false;

@@ -1,8 +1,14 @@
 // Live bytes over time, as each step's exact maximum, so that no peak is lost at any zoom.
+//
+// In general it is a sweep over every operation. For heaps with no filter the index can stand in
+// for most spans: it has each span's peak, with its time. All those peaks are drawn first. A span
+// must then be read only if its peak is above what one of its steps shows so far; otherwise nothing
+// in it could raise a step.
 #pragma once
 
 #include "analysis/select/filters.h"
 #include "analysis/select/moment.h"
+#include "analysis/time/timeline_steps.h"
 #include "analysis/tree/path.h"
 
 enum { TIMELINE_MAX_POINTS = 100000, TIMELINE_MAX_VALUES = 8 << 20 };
@@ -12,34 +18,6 @@ struct timeline_request {
     size_t points;
     struct axis axis; // A series for each of its names.
 };
-
-struct series {
-    const char *name; // Lasts as long as the namer.
-    uint64_t *bytes;  // One for each step.
-    uint64_t peak;
-    uint64_t level; // While it is being made: the bytes now, and how many steps have seen them.
-    size_t steps_reached;
-};
-
-struct timeline_mark {
-    const char *name; // Lasts as long as the trace.
-    uint64_t time_ns, occurrence;
-};
-
-struct timeline {
-    u64_array times_ns;          // When each step starts.
-    ARRAY(struct series) series; // "total", then the others by their peaks.
-    uint64_t end_ns;
-
-    // Whatever the filters. None has more items than there are steps.
-    u64_array resident; // Each step's largest RSS reading, or 0 before the first.
-    ARRAY(struct timeline_mark) marks;
-    u64_array findings_ns;
-};
-
-void timeline_free(struct timeline *timeline);
-
-size_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns);
 
 // Call timeline_free() whatever this returns.
 bool timeline_make(struct timeline *timeline, const struct trace *trace,

@@ -22,8 +22,9 @@ static void add_marks(struct timeline *timeline, const struct trace *trace) {
             (covered <= timeline->times_ns.count || !timeline->marks.count ||
              !share_a_step(timeline, array_last(&timeline->marks)->time_ns, mark->time_ns)))
             array_push(&timeline->marks,
-                       (struct timeline_mark){catalog_text(&trace->catalog, mark->name),
-                                              mark->time_ns, occurrence});
+                       (struct timeline_mark){.name = catalog_text(&trace->catalog, mark->name),
+                                              .time_ns = mark->time_ns,
+                                              .occurrence = occurrence});
     }
 }
 
@@ -64,7 +65,7 @@ static bool add_reading(void *context, const struct note *note, struct error *er
 
 bool timeline_add_notes(struct timeline *timeline, const struct trace *trace, struct error *err) {
     add_marks(timeline, trace);
-    struct rss_curve curve = {timeline};
+    struct rss_curve curve = {.timeline = timeline};
     if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, add_finding, timeline, err) ||
         !notes_each(trace, NOTES_RANGES, 0, trace->spans.count, add_reading, &curve, err))
         return false;

@@ -1,31 +1,60 @@
 #include "analysis/tree/axes.h"
 
-#include "analysis/tree/tally.h"
+#include "base/os/os.h"
 #include "base/text/suggest.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-static const struct {
-    const char *name;
-    unsigned key;
-    const char *scope_kind;
-} AXES[] = {
-    [AXIS_HEAP] = {"heap", KEY_SITE, ""},
-    [AXIS_STACK] = {"stack", KEY_SITE, ""},
-    [AXIS_CALLERS] = {"callers", KEY_SITE, ""},
-    [AXIS_FUNCTION] = {"function", KEY_SITE, ""},
-    [AXIS_FILE] = {"file", KEY_SITE, ""},
-    [AXIS_MODULE] = {"module", KEY_SITE, ""},
-    [AXIS_THREAD] = {"thread", KEY_THREAD, ""},
-    [AXIS_SIZE] = {"size", KEY_SIZE, ""},
-    [AXIS_LIFETIME] = {"lifetime", KEY_LIFETIME, ""},
-    [AXIS_ASSET_TYPE] = {"asset-type", KEY_SCOPE, "asset"},
-    [AXIS_ASSET_PATH] = {"asset-path", KEY_SCOPE, "asset"},
-    [AXIS_COMPONENT] = {"component", KEY_SCOPE, "component"},
-    [AXIS_SCOPE] = {"scope:KIND", KEY_SCOPE, ""},
+const struct axis_definition AXIS_TABLE[AXIS_COUNT] = {
+    [AXIS_HEAP] = {.name = "heap", .key = KEY_SITE, .step = axis_step_heap},
+    [AXIS_STACK] = {.name = "stack",
+                    .key = KEY_SITE,
+                    .step = axis_step_stack,
+                    .has_many_steps = true},
+    [AXIS_CALLERS] = {.name = "callers",
+                      .key = KEY_SITE,
+                      .step = axis_step_callers,
+                      .has_many_steps = true},
+    [AXIS_FUNCTION] = {.name = "function", .key = KEY_SITE, .step = axis_step_function},
+    [AXIS_FILE] = {.name = "file", .key = KEY_SITE, .step = axis_step_file, .shows_file = true},
+    [AXIS_MODULE] = {.name = "module",
+                     .key = KEY_SITE,
+                     .step = axis_step_module,
+                     .shows_module = true},
+    [AXIS_THREAD] = {.name = "thread", .key = KEY_THREAD, .step = axis_step_thread},
+    [AXIS_SIZE] = {.name = "size", .key = KEY_SIZE, .step = axis_step_size},
+    [AXIS_LIFETIME] = {.name = "lifetime", .key = KEY_LIFETIME, .step = axis_step_lifetime},
+    [AXIS_ASSET_TYPE] = {.name = "asset-type",
+                         .key = KEY_SCOPE,
+                         .step = axis_step_asset_type,
+                         .scope_kind = "asset"},
+    [AXIS_ASSET_PATH] = {.name = "asset-path",
+                         .key = KEY_SCOPE,
+                         .step = axis_step_asset_path,
+                         .has_many_steps = true,
+                         .scope_kind = "asset"},
+    [AXIS_COMPONENT] = {.name = "component",
+                        .key = KEY_SCOPE,
+                        .step = axis_step_scope,
+                        .has_many_steps = true,
+                        .scope_kind = "component"},
+    [AXIS_SCOPE] = {.name = "scope:KIND",
+                    .key = KEY_SCOPE,
+                    .step = axis_step_scope,
+                    .has_many_steps = true},
 };
+
+// "heap, stack, ... and scope:KIND". The caller frees it.
+static char *list_axes(void) {
+    struct text_stream list;
+    FILE *out = text_stream_open(&list);
+    for (enum axis_kind kind = 0; kind + 1 < AXIS_COUNT; kind++)
+        fprintf(out, "%s%s", kind ? ", " : "", AXIS_TABLE[kind].name);
+    fprintf(out, " and %s", AXIS_TABLE[AXIS_COUNT - 1].name);
+    return text_stream_close(&list);
+}
 
 static bool set_axis(struct axis *axis, enum axis_kind kind, const char *scope_kind) {
     axis->kind = kind;
@@ -40,17 +69,15 @@ static bool parse_axis(const char *name, struct axis *axis, struct error *err) {
                error_usage(err, "a kind of scope has at most %d bytes", MAX_SCOPE_KIND_BYTES);
 
     struct suggestions suggestions = {.wanted = name};
-    for (enum axis_kind kind = 0; kind < COUNT_OF(AXES); kind++) {
-        if (strcasecmp(name, AXES[kind].name) == 0)
-            return set_axis(axis, kind, AXES[kind].scope_kind);
-        suggestions_consider(&suggestions, AXES[kind].name);
+    for (enum axis_kind kind = 0; kind < AXIS_COUNT; kind++) {
+        const struct axis_definition *known = &AXIS_TABLE[kind];
+        if (strcasecmp(name, known->name) == 0)
+            return set_axis(axis, kind, known->scope_kind ? known->scope_kind : "");
+        suggestions_consider(&suggestions, known->name);
     }
     error_usage(err, "there is no axis called \"%s\"", name);
-    return error_add_hint(
-        err,
-        "%sthe axes are heap, stack, callers, function, file, module, thread, size, "
-        "lifetime, asset-type, asset-path, component and scope:KIND",
-        suggestions_text(&suggestions));
+    CLEANUP(memory_cleanup) char *axes = list_axes();
+    return error_add_hint(err, "%sthe axes are %s", suggestions_text(&suggestions), axes);
 }
 
 bool axes_parse(const char *text, struct axes *axes, struct error *err) {
@@ -74,11 +101,11 @@ bool axes_of_perspective(const char *name, struct axes *axes, struct error *err)
     static const struct {
         const char *name, *axes;
     } perspectives[] = {
-        {"Heap/Stack", "heap,stack"},
-        {"Heap/Stack (Reverse)", "heap,callers"},
-        {"Heap/Asset Type/Asset Path", "heap,asset-type,asset-path,stack"},
-        {"Asset Type/Heap", "asset-type,heap"},
-        {"Heap/Component Type/Stack", "heap,component,stack"},
+        {.name = "Heap/Stack", .axes = "heap,stack"},
+        {.name = "Heap/Stack (Reverse)", .axes = "heap,callers"},
+        {.name = "Heap/Asset Type/Asset Path", .axes = "heap,asset-type,asset-path,stack"},
+        {.name = "Asset Type/Heap", .axes = "asset-type,heap"},
+        {.name = "Heap/Component Type/Stack", .axes = "heap,component,stack"},
     };
     struct suggestions suggestions = {.wanted = name};
     for (size_t i = 0; i < COUNT_OF(perspectives); i++) {
@@ -97,6 +124,6 @@ bool axes_of_perspective(const char *name, struct axes *axes, struct error *err)
 unsigned axes_keys(const struct axes *axes) {
     unsigned keys = 0;
     for (size_t i = 0; i < axes->count; i++)
-        keys |= AXES[axes->items[i].kind].key;
+        keys |= AXIS_TABLE[axes->items[i].kind].key;
     return keys;
 }

@@ -1,7 +1,11 @@
 // The axes along which a tree groups blocks, and their names.
+//
+// To add one, give it a kind here, a row in AXIS_TABLE, and a function in axis_steps.c. The parser,
+// every tree and the timeline then know it. tests/cli/test_query_axes.py names the lists for people
+// that still lack it: the help, the manual and the UI's menu.
 #pragma once
 
-#include "base/containers/array.h"
+#include "analysis/tree/axis_steps.h"
 #include "base/error.h"
 
 enum axis_kind {
@@ -18,7 +22,20 @@ enum axis_kind {
     AXIS_ASSET_PATH,
     AXIS_COMPONENT,
     AXIS_SCOPE,
+    AXIS_COUNT,
 };
+
+struct axis_definition {
+    const char *name;
+    unsigned key; // The KEY_ flag of what it looks at.
+    struct path_step (*step)(const struct axis_place *place);
+    bool has_many_steps;
+    const char *scope_kind; // For an axis that always looks at one kind of scope.
+    // Two traces are compared by the names of functions, unless an axis shows more of a call.
+    bool shows_file, shows_module;
+};
+
+extern const struct axis_definition AXIS_TABLE[AXIS_COUNT];
 
 enum { MAX_AXES = 16, MAX_SCOPE_KIND_BYTES = 255 };
 

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+// Following a key's path is slow and most keys repeat, so the latest answers are kept.
+enum { BRANCH_REMEMBERED_KEYS = 4096 };
+
 struct branch_verdict {
     struct group_key key;
     bool is_known, holds;
@@ -60,9 +63,9 @@ static bool is_under(struct branch *branch, size_t depth, uint32_t label) {
 static bool matches(struct branch *branch, uint32_t label) {
     array_extend(&branch->label_matches, label + (size_t)1);
     uint8_t *known = &branch->label_matches.items[label];
-    if (!*known)
-        *known = strcasestr(namer_text(branch->namer, label), branch->match) ? 2 : 1;
-    return *known == 2;
+    if (*known == MATCH_UNKNOWN)
+        *known = strcasestr(namer_text(branch->namer, label), branch->match) ? MATCH_YES : MATCH_NO;
+    return *known == MATCH_YES;
 }
 
 static bool follows_path(struct branch *branch, struct group_key key) {
@@ -83,15 +86,21 @@ bool branch_holds(struct branch *branch, struct group_key key) {
     struct branch_verdict *verdict =
         &branch->verdicts[hash_u64(group_key_hash(key)) % BRANCH_REMEMBERED_KEYS];
     if (!verdict->is_known || memcmp(&verdict->key, &key, sizeof key) != 0)
-        *verdict = (struct branch_verdict){key, true, follows_path(branch, key)};
+        *verdict = (struct branch_verdict){
+            .key = key, .is_known = true, .holds = follows_path(branch, key)};
     return verdict->holds;
+}
+
+static bool holds_key(void *branch, struct group_key key) {
+    return branch_holds(branch, key);
 }
 
 void branch_narrow(struct branch *branch, struct selection *selection) {
     if (!branch->under.count && !branch->match)
         return;
     if (axes_keys(branch->axes) != KEY_SITE) {
-        selection->branch = branch;
+        selection->key_test = (struct key_test){
+            .holds = holds_key, .context = branch, .keys = axes_keys(branch->axes)};
         return;
     }
     // As a list of sites, the index can answer, and all cores can test.

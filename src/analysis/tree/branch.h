@@ -3,7 +3,8 @@
 
 #include "analysis/tree/path.h"
 
-enum { BRANCH_REMEMBERED_KEYS = 4096 };
+// Whether something has the text that is searched for. It is worked out when first needed.
+enum match_state { MATCH_UNKNOWN, MATCH_NO, MATCH_YES };
 
 // Set the first four, which are borrowed; the rest starts as zeros. One thread at a time.
 struct branch {
@@ -13,7 +14,7 @@ struct branch {
     const char *match; // In any letter case; NULL for all.
 
     u32_array label_under;        // By depth, once it has been met.
-    ARRAY(uint8_t) label_matches; // 0 until known; then 1 for no and 2 for yes.
+    ARRAY(uint8_t) label_matches; // By label: an enum match_state.
     struct branch_verdict *verdicts;
     bool *sites;
 };

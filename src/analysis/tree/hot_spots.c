@@ -26,8 +26,11 @@ static void enter(void *context, const struct tree_node *node) {
     struct search *search = context;
     struct hot_spots *found = search->found;
     size_t index = found->nodes.count, callee = search->latest;
-    array_push(&found->nodes, (struct caller_node){*node, callee, 0, index == 0});
+    array_push(&found->nodes,
+               (struct caller_node){
+                   .node = *node, .callee = callee, .main_caller = 0, .is_split = index == 0});
     search->latest = index;
+    // Children come heaviest first, so only the first can make its parent split.
     if (index != callee + 1 || node->folded)
         return;
     struct caller_node *parent = &found->nodes.items[callee];
@@ -57,13 +60,18 @@ static int compare_spots(const void *left, const void *right, void *search) {
 
 void hot_spots_find(struct hot_spots *found, struct namer *namer, const struct tally *tally,
                     enum tree_order order, uint64_t top) {
-    static const struct axes callers = {{{AXIS_CALLERS}}, 1};
+    static const struct axes callers = {.items = {{.kind = AXIS_CALLERS}}, .count = 1};
     *found = (struct hot_spots){.rest = tally_total(tally)};
-    struct search search = {found, order, 0};
+    struct search search = {.found = found, .order = order, .latest = 0};
     // A share this small cannot be among a few spots, unless there are hardly any others.
     double least_share = top ? 1e-3 / (double)top : 0;
-    tree_walk(namer, tally, (struct tree_options){&callers, order, top, least_share, MOST_CALLERS},
-              (struct tree_visitor){enter, leave, &search});
+    tree_walk(namer, tally,
+              (struct tree_options){.axes = &callers,
+                                    .order = order,
+                                    .top = top,
+                                    .least_share = least_share,
+                                    .depth = MOST_CALLERS},
+              (struct tree_visitor){.enter = enter, .leave = leave, .context = &search});
     for (size_t index = 1; index < found->nodes.count; index++) {
         const struct caller_node *caller = &found->nodes.items[index];
         if (!caller->is_split && !caller->node.folded &&
@@ -73,9 +81,8 @@ void hot_spots_find(struct hot_spots *found, struct namer *namer, const struct t
     if (found->spots.count)
         qsort_r(found->spots.items, found->spots.count, sizeof *found->spots.items, compare_spots,
                 &search);
-    found->spots.count = top ? min_u64(top, found->spots.count) : found->spots.count;
-    array_each (spot, &found->spots) {
-        found->rest.bytes -= found->nodes.items[*spot].node.amount.bytes;
-        found->rest.count -= found->nodes.items[*spot].node.amount.count;
-    }
+    if (top)
+        found->spots.count = min_u64(top, found->spots.count);
+    array_each (spot, &found->spots)
+        amount_add(&found->rest, amount_negated(found->nodes.items[*spot].node.amount));
 }

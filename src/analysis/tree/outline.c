@@ -40,10 +40,12 @@ static void start(struct outline *outline, const struct axes *axes, uint32_t sit
 }
 
 static bool has_axes(const struct outline *outline, const struct axes *axes) {
-    for (size_t i = 0; i < axes->count && outline->axes.count == axes->count; i++)
+    if (outline->axes.count != axes->count)
+        return false;
+    for (size_t i = 0; i < axes->count; i++)
         if (outline->axes.items[i].kind != axes->items[i].kind)
             return false;
-    return outline->axes.count == axes->count;
+    return true;
 }
 
 static struct outline *find(struct outlines *outlines, const struct axes *axes,
@@ -52,20 +54,21 @@ static struct outline *find(struct outlines *outlines, const struct axes *axes,
     for (struct outline *outline = oldest; outline < outlines->items + OUTLINES_KEPT; outline++) {
         if (has_axes(outline, axes))
             return outline;
-        oldest = outline->last_use < oldest->last_use ? outline : oldest;
+        if (outline->last_use < oldest->last_use)
+            oldest = outline;
     }
     start(oldest, axes, site_count);
     return oldest;
 }
 
 static void add_to(struct bundle *bundle, struct amount net, struct amount gross) {
-    bundle->net = (struct amount){bundle->net.bytes + net.bytes, bundle->net.count + net.count};
-    bundle->gross =
-        (struct amount){bundle->gross.bytes + gross.bytes, bundle->gross.count + gross.count};
+    amount_add(&bundle->net, net);
+    amount_add(&bundle->gross, gross);
 }
 
 static void add_site(struct bundle *bundle, struct amount amount) {
-    add_to(bundle, amount, (struct amount){magnitude(amount.bytes), magnitude(amount.count)});
+    add_to(bundle, amount,
+           (struct amount){.bytes = magnitude(amount.bytes), .count = magnitude(amount.count)});
 }
 
 static void pour(struct outline *outline, struct branch *matching, const struct tally *tally) {
@@ -75,9 +78,10 @@ static void pour(struct outline *outline, struct branch *matching, const struct 
     memset(outline->amount_of_site, 0, bundles->member_count * sizeof *outline->amount_of_site);
     array_each (group, &tally->groups) {
         struct site_id site = group->key.site;
-        if (matching->match && !outline->site_matches[site.value])
-            outline->site_matches[site.value] = branch_holds(matching, group->key) ? 2 : 1;
-        if (matching->match && outline->site_matches[site.value] == 1)
+        if (matching->match && outline->site_matches[site.value] == MATCH_UNKNOWN)
+            outline->site_matches[site.value] =
+                branch_holds(matching, group->key) ? MATCH_YES : MATCH_NO;
+        if (matching->match && outline->site_matches[site.value] == MATCH_NO)
             continue;
         outline->amount_of_site[site.value] = group->amount;
         add_site(&bundles[outline->bundle_of_site[site.value]], group->amount);
@@ -97,9 +101,9 @@ struct outline *outlines_pour(struct outlines *outlines, struct namer *namer,
     if (match && (!outline->match || strcmp(match, outline->match) != 0)) {
         free(outline->match);
         outline->match = memory_copy_text(match);
-        memset(outline->site_matches, 0, site_count);
+        memset(outline->site_matches, MATCH_UNKNOWN, site_count);
     }
-    CLEANUP(branch_free) struct branch matching = {namer, axes, .match = match};
+    CLEANUP(branch_free) struct branch matching = {.namer = namer, .axes = axes, .match = match};
     pour(outline, &matching, tally);
     return outline;
 }
@@ -114,9 +118,9 @@ static void sort_members(struct outline *outline, struct namer *namer, uint32_t 
             namer, &outline->axes, (struct group_key){.site = member->site}, &member->cursor);
         uint32_t child = map_get(&children, map_key(step.label, step.call));
         if (!child) {
-            map_put(&children, map_key(step.label, step.call),
-                    child = (uint32_t)outline->bundles.count);
-            array_push(&outline->bundles, (struct bundle){step, parent});
+            child = (uint32_t)outline->bundles.count;
+            map_put(&children, map_key(step.label, step.call), child);
+            array_push(&outline->bundles, (struct bundle){.step = step, .parent = parent});
         }
         outline->bundle_of_site[member->site.value] = child;
         outline->bundles.items[child].member_count++;
@@ -137,8 +141,10 @@ void outline_split(struct outline *outline, struct namer *namer, uint32_t bundle
         return;
 
     // Each child's start first serves as its end, and is counted down as its members arrive.
-    for (uint32_t i = first_child, end = parent->first_member; i < outline->bundles.count; i++)
-        bundles[i].first_member = end += bundles[i].member_count;
+    for (uint32_t i = first_child, end = parent->first_member; i < outline->bundles.count; i++) {
+        end += bundles[i].member_count;
+        bundles[i].first_member = end;
+    }
     CLEANUP(memory_cleanup)
     struct outline_member *copy = memory_resize(NULL, parent->member_count, sizeof *copy);
     memcpy(copy, outline->members + parent->first_member, parent->member_count * sizeof *copy);

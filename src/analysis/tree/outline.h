@@ -1,5 +1,12 @@
 // Remembers how a trace's sites part ways along some axes, so that a tree of another moment costs
-// one pass over its sites, and not one for each level. Bundles are split when first asked for.
+// one pass over its sites, and not one for each level. //
+// Scrubbing asks for the same tree again and again, with other amounts. Following a million sites
+// down it would be slow, yet which way a site goes never changes. So the outline is a tree of
+// bundles: a bundle is the sites that have taken the same steps so far, and its children part them
+// by their next step. A bundle is split when a tree first opens it, and stays split. Each site
+// knows the smallest bundle that holds it. A new tally is poured into those, and added up from
+// children to parents, which one pass does since children come later in the array. The tree then
+// walks bundles in place of groups.
 #pragma once
 
 #include "analysis/tree/path.h"
@@ -22,7 +29,7 @@ struct outline {
     uint32_t *bundle_of_site; // The smallest so far.
     struct amount *amount_of_site;
     char *match;
-    uint8_t *site_matches; // 0 until known; then 1 for no and 2 for yes.
+    uint8_t *site_matches; // By site: an enum match_state.
     uint64_t last_use;
 };
 

@@ -50,11 +50,6 @@ static void walk_free(struct walk *walk) {
     array_free(&walk->of_location);
 }
 
-static void add_amount(struct amount *sum, struct amount amount) {
-    sum->bytes += amount.bytes;
-    sum->count += amount.count;
-}
-
 static bool is_nothing(struct amount amount) {
     return amount.bytes == 0 && amount.count == 0;
 }
@@ -102,11 +97,12 @@ static bool is_larger_site(const struct walk *walk, uint32_t call, uint32_t othe
     return order ? order > 0 : a->line < b->line;
 }
 
+// A function may be called from several lines. Each child is shown with the line that weighs most.
 static void choose_call_sites(struct walk *walk, struct item *items, size_t count) {
     array_extend(&walk->of_location, walk->namer->names.locations.count + 1);
     for (struct item *item = items; item < items + count; item++)
         if (item->step.call)
-            add_amount(&walk->of_location.items[call_at(walk, item->step.call)->location],
+            amount_add(&walk->of_location.items[call_at(walk, item->step.call)->location],
                        item->group.amount);
     for (struct item *item = items; item < items + count; item++) {
         struct node *child = item->step.call ? child_for(walk, item->step.label) : NULL;
@@ -166,13 +162,14 @@ static void take_step(struct walk *walk, struct item *item) {
 // Pushes the node's children, and returns what is the node's own.
 static struct amount split(struct walk *walk, struct node parent) {
     size_t first_child = walk->nodes.count;
-    parent = walk->outline ? with_next_bundles(walk, parent) : parent;
+    if (walk->outline)
+        parent = with_next_bundles(walk, parent);
     struct item *items = walk->items.items + parent.first_item;
     struct amount self = {0};
     for (struct item *item = items; item < items + parent.item_count; item++) {
         take_step(walk, item);
         struct node *child = item->step.label ? child_for(walk, item->step.label) : NULL;
-        add_amount(child ? &child->amount : &self, item->group.amount);
+        amount_add(child ? &child->amount : &self, item->group.amount);
         if (child)
             child->item_count++;
     }
@@ -196,7 +193,7 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
             (weight_of(walk, children[i].amount) >= walk->least_weight || count == 1)) {
             children[kept++] = children[i];
         } else {
-            add_amount(&other.amount, children[i].amount);
+            amount_add(&other.amount, children[i].amount);
             other.folded++;
         }
     }
@@ -208,7 +205,8 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
 // For a node whose children are left out. With `self`, also finds what is the node's own.
 static bool goes_deeper(struct walk *walk, struct node node, struct amount *self) {
     bool has_child = false;
-    node = walk->outline ? with_next_bundles(walk, node) : node;
+    if (walk->outline)
+        node = with_next_bundles(walk, node);
     if (self && node.item_count)
         *self = (struct amount){0};
     for (size_t i = 0; i < node.item_count && (self || !has_child); i++) {
@@ -217,7 +215,7 @@ static bool goes_deeper(struct walk *walk, struct node node, struct amount *self
         if (item.step.label)
             has_child = true;
         else if (self)
-            add_amount(self, item.group.amount);
+            amount_add(self, item.group.amount);
     }
     return has_child;
 }
@@ -243,12 +241,17 @@ static uint32_t id_of(const struct walk *walk, const char *name) {
     return id;
 }
 
+static const char *name_of(const struct walk *walk, struct node node, size_t depth) {
+    if (node.folded)
+        return "(other)";
+    if (depth > 0)
+        return namer_text(walk->namer, node.label);
+    return walk->options.under.count ? *array_last(&walk->options.under) : "Everything";
+}
+
 static void enter(struct walk *walk, struct node node, bool is_last, struct tree_visitor visitor) {
     size_t depth = walk->levels.count, first_child = walk->nodes.count;
-    const char *name = node.folded                 ? "(other)"
-                       : depth                     ? namer_text(walk->namer, node.label)
-                       : walk->options.under.count ? *array_last(&walk->options.under)
-                                                   : "Everything";
+    const char *name = name_of(walk, node, depth);
     uint32_t id = id_of(walk, name);
     size_t item_count = walk->items.count;
     struct amount self = node.amount;
@@ -261,8 +264,11 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
         self = split(walk, node);
         sort_and_fold(walk, first_child);
     }
-    array_push(&walk->levels,
-               (struct level){first_child, first_child, walk->nodes.count, id, item_count});
+    array_push(&walk->levels, (struct level){.first = first_child,
+                                             .next = first_child,
+                                             .end = walk->nodes.count,
+                                             .id = id,
+                                             .item_count = item_count});
     const struct call *call = node.call ? call_at(walk, node.call) : NULL;
     visitor.enter(visitor.context,
                   &(struct tree_node){
@@ -282,14 +288,14 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
 static struct node take_groups(struct walk *walk, const struct tally *tally) {
     const struct tree_options *options = &walk->options;
     CLEANUP(branch_free)
-    struct branch matching = {walk->namer, options->axes, .match = options->match};
+    struct branch matching = {.namer = walk->namer, .axes = options->axes, .match = options->match};
     struct node root = {0};
     array_reserve(&walk->items, tally->groups.count);
     array_each (group, &tally->groups) {
         if (is_nothing(group->amount) || (options->match && !branch_holds(&matching, group->key)))
             continue;
         array_push(&walk->items, (struct item){.group = *group});
-        add_amount(&root.amount, group->amount);
+        amount_add(&root.amount, group->amount);
     }
     root.item_count = walk->items.count;
     return root;
@@ -326,7 +332,8 @@ static uint64_t least_weight_under(const struct walk *walk, struct node root) {
 
 void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
                struct tree_visitor visitor) {
-    CLEANUP(walk_free) struct walk walk = {namer, options, tally->is_signed};
+    CLEANUP(walk_free)
+    struct walk walk = {.namer = namer, .options = options, .is_signed = tally->is_signed};
     array_reserve(&walk.nodes, 1);
     struct node root = find_root(&walk, tally);
     walk.least_weight = least_weight_under(&walk, root);

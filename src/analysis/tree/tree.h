@@ -1,5 +1,10 @@
 // Walks a tally as a tree along a list of axes. Nodes are made only as they are visited, so memory
 // follows the groups however large the tree, and a pruned tree costs little.
+//
+// The groups lie in one array, and a node is a stretch of it. To split a node, each of its groups
+// takes one step along its path, and the stretch is rearranged so that groups with the same label
+// lie together: those are the children. The walk is depth first, with a stack of its own, since a
+// call stack can be deeper than ours may grow.
 #pragma once
 
 #include "analysis/tree/outline.h"

@@ -3,7 +3,7 @@
 #include "analysis/objects/snapshot/node_names.h"
 #include "analysis/select/scan.h"
 #include "base/text/units.h"
-#include "trace/write/file/snapshot_file.h"
+#include "trace/read/snapshot_reader.h"
 #include <assert.h>
 
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,

@@ -107,7 +107,7 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
         uint8_t kind = object ? sorting->kinds[object - 1] : IS_HELD;
         if (kind == IS_HELD)
             continue;
-        struct group_key key = tally_key_of(leaks->all.keys, rows, *row);
+        struct group_key key = group_key_of(leaks->all.keys, rows, *row);
         struct amount amount = {block_rows_column(rows, BLOCK_SIZE)[*row], 1};
         tally_add_group(&leaks->kinds[kind], key, amount);
         if (kind != LEAK_SUPPRESSED)
@@ -130,6 +130,6 @@ bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct sna
         suppress(&sorting, &trace->catalog, rules);
     tell_direct_from_indirect(&sorting);
     struct selection live = selection_live_at(*filters, entry->position);
-    return scan_blocks(trace, &live, tally_columns(leaks->all.keys) | WANT_BIRTH, add_rows,
+    return scan_blocks(trace, &live, group_key_columns(leaks->all.keys) | WANT_BIRTH, add_rows,
                        &sorting, err);
 }

@@ -1,6 +1,6 @@
 #include "analysis/objects/snapshot/suppressions.h"
 
-#include "analysis/select/pattern.h"
+#include "analysis/names/pattern.h"
 #include "base/text/text_file.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // `report`: the peak, what is left, what grows and the busiest sites.
 #pragma once
 
-#include "analysis/time/peak.h"
+#include "analysis/select/peak.h"
 #include "engine/json/answers.h"
 #include "engine/queries/blocks/leaks.h"
 

@@ -1,0 +1,48 @@
+// A finding: one misuse of a heap, with the block that explains it.
+#pragma once
+
+#include "trace/model/model.h"
+
+enum finding_kind {
+    // For a free, the later of these are the better explanations.
+    FINDING_UNKNOWN_FREE,
+    FINDING_INTERIOR_FREE,
+    FINDING_DOUBLE_FREE,
+    FINDING_WRONG_HEAP,
+
+    FINDING_DOUBLE_ALLOCATION,
+    FINDING_OVERLAP,
+    FINDING_OUTSIDE_CORES,
+    FINDING_DESTROYED_WITH_BLOCKS,
+    FINDING_UNKNOWN_HEAP,
+    FINDING_DOUBLE_RESERVATION,
+    FINDING_UNKNOWN_RELEASE,
+    FINDING_KIND_COUNT,
+};
+
+struct finding {
+    enum finding_kind kind;
+
+    // The call that made no sense.
+    uint64_t position, time_ns;
+    struct thread_id thread;
+    struct stack_id stack;
+    struct heap_id heap; // None for the kinds that concern no heap that exists.
+    uint64_t address;
+    uint64_t size; // 0 for a free.
+
+    bool is_heap_older;        // Than the recording. Only for a free.
+    struct amount left_behind; // For FINDING_DESTROYED_WITH_BLOCKS.
+    uint64_t heap_number;      // For FINDING_UNKNOWN_HEAP: as the program passed it.
+
+    // The block that explains it is looked for at this address, and at `position`.
+    uint64_t block_address;
+    bool has_block;
+    struct block_life life;
+};
+
+typedef ARRAY(struct finding) finding_array;
+
+// As JSON names it, and as a phrase.
+const char *finding_kind_name(enum finding_kind kind);
+const char *finding_kind_phrase(enum finding_kind kind);
