@@ -3,6 +3,7 @@
 #include "cli/commands/sharing/group.h"
 #include "cli/commands/sharing/run_names.h"
 #include "cli/text/terminal.h"
+#include "engine/request/analysis_options.h"
 #include "export/formats.h"
 #include "export/parquet/fleet.h"
 #include "export/query.h"
@@ -107,7 +108,9 @@ static bool export_runs(struct export_job *job, const struct request *request, s
 bool command_export(const struct request *request, struct error *err) {
     struct export_job job = {.format = export_format_choose(request, err),
                              .output = request_text(request, OPTION_EXPORT_OUTPUT, "-")};
-    if (!job.format || !check_output(&job, request, err))
+    enum measure measure; // Only checked here, so that a slip is refused before a trace is opened.
+    if (!job.format || !check_output(&job, request, err) ||
+        !request_measure(request, &measure, err))
         return false;
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
     if (!job.format->write)
