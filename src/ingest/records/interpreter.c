@@ -1,9 +1,6 @@
 #include "ingest/records/interpreter.h"
-#include "base/os/clock.h"
-#include "ingest/records/notices.h"
 
-// Drops closer together than this are one gap.
-static const uint64_t GAP_JOIN_NS = 10 * NS_PER_MILLISECOND;
+#include "ingest/records/notices.h"
 
 static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
                                      [WIRE_FREE] = CALL_FREE,
@@ -21,6 +18,7 @@ void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                                         .intake.complete_calls = find_stacks,
                                         .intake.context = interpreter,
                                         .heaps.intake = &interpreter->intake,
+.gaps.intake = &interpreter->intake,
                                         .stacks.space = &interpreter->space};
     address_space_init(&interpreter->space, builder, resolver, pid);
 }
@@ -29,81 +27,26 @@ void interpreter_free(struct interpreter *interpreter) {
     array_each (ring, &interpreter->rings)
         ring_stack_free(&ring->stack);
     array_free(&interpreter->rings);
-    while (interpreter->forks.count)
-        fork_point_drop(interpreter, interpreter->forks.items[0].number);
-    array_free(&interpreter->forks);
+    fork_points_free(&interpreter->forks, interpreter->intake.tracker.builder);
     address_space_free(&interpreter->space);
     scope_tokens_free(&interpreter->scopes);
     heap_registry_free(&interpreter->heaps);
     tracker_free(&interpreter->intake.tracker);
 }
 
-struct heap_id interpreter_malloc_heap(struct interpreter *interpreter, bool is_older) {
-    heap_registry_create(&interpreter->heaps, (struct origin){0}, 0,
-                         (struct heap_request){"malloc", HEAP_IS_MALLOC, .is_older = is_older});
-    return interpreter->malloc_heap = heap_registry_peek(&interpreter->heaps, 0);
-}
-
-static void close_gap(struct interpreter *interpreter) {
-    struct open_gap gap = interpreter->gap;
-    if (!gap.is_open)
-        return;
-    intake_advance(&interpreter->intake, gap.to_ns);
-    builder_add_note(intake_builder(&interpreter->intake),
-                     (struct note){.kind = NOTE_GAP,
-                                   .gap = {.from_ns = gap.from_ns,
-                                           .duration_ns = gap.to_ns - gap.from_ns,
-                                           .lost_events = gap.events}});
-    interpreter->last_gap = gap;
-    interpreter->gap.events = 0;
-    interpreter->gap.is_open = false;
-}
-
-void interpreter_add_loss(struct interpreter *interpreter, struct open_gap loss) {
-    struct open_gap *gap = &interpreter->gap;
-    if (loss.from_ns > add_saturating(gap->to_ns, GAP_JOIN_NS))
-        close_gap(interpreter);
-    intake_settle(&interpreter->intake);
-    gap->from_ns = gap->is_open ? min_u64(gap->from_ns, loss.from_ns) : loss.from_ns;
-    gap->to_ns = max_u64(gap->from_ns, loss.to_ns);
-    gap->events = gap->is_open && !gap->events ? 0 : add_saturating(gap->events, loss.events);
-    gap->is_open = interpreter->intake.tracker.has_lost_events = true;
-}
-
-void interpreter_set_paused(struct interpreter *interpreter, bool is_paused) {
-    struct builder *builder = intake_builder(&interpreter->intake);
-    if (is_paused == interpreter->is_paused)
-        return;
-    interpreter->is_paused = is_paused;
-    interpreter->intake.tracker.has_lost_events = true;
-    if (is_paused)
-        interpreter->paused_at_ns = builder->span.now_ns;
-    else
-        builder_add_note(builder, (struct note){.kind = NOTE_GAP,
-                                                .gap = {.from_ns = interpreter->paused_at_ns,
-                                                        .duration_ns = builder->span.now_ns -
-                                                                       interpreter->paused_at_ns,
-                                                        .is_pause = true}});
-}
-
 void interpreter_settle(struct interpreter *interpreter, uint64_t now_ns, bool closes_gap) {
     intake_settle(&interpreter->intake);
-    if (closes_gap || now_ns - interpreter->gap.to_ns >= GAP_JOIN_NS)
-        close_gap(interpreter);
+    if (closes_gap)
+        gaps_close(&interpreter->gaps);
+    else
+        gaps_close_if_quiet(&interpreter->gaps, now_ns);
 }
 
 void interpreter_finish(struct interpreter *interpreter) {
     struct builder *builder = intake_builder(&interpreter->intake);
     struct run_ending ending = interpreter->ending;
-    interpreter_settle(interpreter, 0, true);
-    // These have no block to end, so they are lost too. Repeating a gap's times adds to its count.
-    interpreter->gap = interpreter->last_gap;
-    interpreter->gap.events = interpreter->intake.tracker.frees_of_lost_blocks;
-    interpreter->gap.is_open = interpreter->gap.events && interpreter->last_gap.events;
-    close_gap(interpreter);
-    if (interpreter->is_paused)
-        builder_set_time(builder, ending.time_ns);
-    interpreter_set_paused(interpreter, false);
+    intake_settle(&interpreter->intake);
+    gaps_finish(&interpreter->gaps, ending.time_ns);
     if (ending.kind == ENDING_STOPPED) {
         builder_set_time(builder, ending.time_ns);
         builder_add_note(
@@ -116,7 +59,7 @@ void interpreter_finish(struct interpreter *interpreter) {
     struct error kept_for_finish;
     builder_flush(builder, &kept_for_finish);
     builder->catalog->properties[PROPERTY_ENDING] =
-        (struct property_value){ending.kind, ending.detail};
+        (struct property_value){.number = ending.kind, .text = ending.detail};
     catalog_set_property(builder->catalog, PROPERTY_END_STATUS, ending.status, NULL);
     catalog_set_property(builder->catalog, PROPERTY_END_TIME,
                          ending.time_ns - ending.time_ns % builder->source.tick_ns, NULL);
@@ -164,7 +107,7 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     *call = (struct heap_call){.kind = CALL_KINDS[kind],
                                .heap = number ? heap_registry_peek(&interpreter->heaps, number)
                                               : interpreter->malloc_heap,
-                               .origin = {ring->thread, .scope = ring->scope},
+                               .origin = {.thread = ring->thread, .scope = ring->scope},
                                .time_ns = time_ns};
     read_call_fields(kind, fields, call);
     if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,

@@ -120,8 +120,8 @@ static void begin_remap(struct interpreter *interpreter, struct ring_state *ring
                         uint64_t old_address) {
     const struct range *old =
         range_map_at(&builder_of(interpreter)->live_state.ranges.mappings, old_address);
-    ring->remap = (struct pending_remap){interpreter->map_count,
-                                         old ? range_mapping(old) : MAPPING_ANONYMOUS};
+    ring->remap = (struct pending_remap){.maps_before = interpreter->map_count,
+                                         .mapping = old ? range_mapping(old) : MAPPING_ANONYMOUS};
 }
 
 // Other threads may have mapped parts of the old range since the call began.
@@ -195,12 +195,12 @@ static void set_ending(struct interpreter *interpreter, struct notice *notice) {
 
 static void add_gap(struct interpreter *interpreter, const struct notice *notice) {
     const struct wire_gap *fields = notice->fields;
-    struct open_gap gap = {.events = fields->events,
+    struct loss gap = {.events = fields->events,
                            .from_ns = min_u64(fields->from_ns, LATEST_TIME_NS),
                            .to_ns = min_u64(fields->to_ns, LATEST_TIME_NS)};
     if (!gap.to_ns)
         gap.from_ns = gap.to_ns = notice->time_ns;
-    interpreter_add_loss(interpreter, gap);
+    gaps_add_loss(&interpreter->gaps, gap);
 }
 
 static void free_range(struct interpreter *interpreter, const struct notice *notice) {
@@ -242,8 +242,12 @@ static void add_mapping(struct interpreter *interpreter, const struct notice *no
 }
 
 static void add_fork(struct interpreter *interpreter, const struct wire_fork *fields) {
-    if (interpreter->keeps_forks)
-        fork_point_add(interpreter, fields->number, fields->has_other_threads != 0);
+    if (!interpreter->keeps_forks)
+        return;
+    struct builder *builder = builder_of(interpreter);
+    // Lost events make the child's heap as uncertain as other threads do.
+    bool has_threads = fields->has_other_threads || interpreter->intake.tracker.has_lost_events;
+    fork_points_add(&interpreter->forks, builder, fields->number, has_threads, &interpreter->heaps.ids);
 }
 
 static uint64_t address_of(const struct wire_address *fields) {
@@ -294,7 +298,7 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         set_ending(interpreter, notice);
         return true;
     case WIRE_PAUSE:
-        interpreter_set_paused(interpreter, ((const struct wire_pause *)fields)->is_paused != 0);
+        gaps_set_paused(&interpreter->gaps, ((const struct wire_pause *)fields)->is_paused != 0);
         return true;
     case WIRE_FORK:
         add_fork(interpreter, fields);
@@ -357,8 +361,8 @@ bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, 
     struct notice notice = {
         .kind = wire_header_kind(header),
         .heap = wire_header_heap(header),
-        .origin = {ring->thread,
-                   has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : NO_STACK},
+        .origin = {.thread = ring->thread,
+                   .stack = has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : NO_STACK},
         .time_ns = time_ns,
         .fields = words,
         .tail_words = wire_tail_words(header),

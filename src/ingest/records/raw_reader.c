@@ -60,7 +60,7 @@ static size_t read_tail(struct raw_reader *raw, struct cursor *in, uint64_t *wor
     for (size_t i = 0; i < count; i++)
         words[i] = raw->last_word += zigzag_decode(read_varint(in));
     if (index) {
-        raw->slots[index - 1] = (struct raw_slot){(uint32_t)*keep, (uint32_t)count};
+        raw->slots[index - 1] = (struct raw_slot){.keep = (uint32_t)*keep, .count = (uint32_t)count};
         memcpy(raw->slots[index - 1].words, words, count * sizeof *words);
     }
     return count;
@@ -120,7 +120,7 @@ static void take_packets(struct stream_reader *reader, struct cursor bytes) {
             stream_reader_set_flaw(reader, reader->offset, "a packet's size is impossible");
             return;
         }
-        struct cursor payload = {cursor_bytes(&bytes, size), size};
+        struct cursor payload = {.position = cursor_bytes(&bytes, size), .left = size};
         if (!payload.position)
             return;
         if (crc32(0, payload.position, (uInt)size) == checksum)
@@ -180,8 +180,8 @@ struct stream_reader *raw_reader_create(struct cursor start, struct catalog *cat
     struct raw_reader *raw = memory_zeroed(1, sizeof *raw);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &raw->reader;
     *reader =
-        (struct stream_reader){feed, end, destroy, RAW_HEADER_BYTES, &raw->interpreter.intake};
-    builder_init(&reader->builder, catalog, file, (struct builder_options){RAW_TICK_NS});
+        (struct stream_reader){.feed = feed, .end = end, .destroy = destroy, .offset = RAW_HEADER_BYTES, .intake = &raw->interpreter.intake};
+    builder_init(&reader->builder, catalog, file, (struct builder_options){.tick_ns = RAW_TICK_NS});
     if (!(raw->resolver = resolver_create(places, err)) ||
         !builder_start(&reader->builder, 0, 0, err))
         return NULL;

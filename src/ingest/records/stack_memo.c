@@ -12,8 +12,8 @@ static void make_room(struct stack_memo *memo) {
     size_t capacity = is_largest ? old.capacity : max_u64(2 * old.capacity, FIRST_CAPACITY);
     if (is_largest)
         stack_memo_free(&old);
-    *memo = (struct stack_memo){memory_zeroed_for_lookups(capacity, sizeof *memo->slots), capacity,
-                                old.count};
+    *memo = (struct stack_memo){.slots = memory_zeroed_for_lookups(capacity, sizeof *memo->slots), .capacity = capacity,
+                                .count = old.count};
     for (const struct memo_slot *slot = old.slots; old.count && slot < old.slots + old.capacity;
          slot++)
         if (id_is_set(slot->id))
@@ -24,7 +24,7 @@ static void make_room(struct stack_memo *memo) {
 void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, struct stack_id id) {
     if (memo->count >= memo->capacity / 8 * 3)
         make_room(memo);
-    struct memo_slot entry = {hash.low, (uint32_t)(hash.high >> 32), id};
+    struct memo_slot entry = {.low = hash.low, .high = (uint32_t)(hash.high >> 32), .id = id};
     *stack_memo_probe(memo, entry.low, entry.high) = entry;
     memo->count++;
 }

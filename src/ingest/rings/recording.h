@@ -1,11 +1,12 @@
-// Records one process image: drains its pool into a trace, and states what was lost.
+// Makes a trace of one process image's rings, and states in it what was lost. It knows the process
+// only through the pool: starting, stopping and watching it is the job of record/. One thread makes
+// all the calls.
 #pragma once
 
+#include "ingest/records/inheritance.h"
 #include "ingest/records/interpreter.h"
-#include "record/linux/image/pool_host.h"
-#include "record/linux/image/process_watch.h"
-#include "record/linux/image/rss_thread.h"
-#include "wire/merge.h"
+#include "ingest/rings/rss_thread.h"
+#include "wire/pool_reader.h"
 
 struct recording_options {
     uint64_t keep_bytes;
@@ -14,32 +15,33 @@ struct recording_options {
 
 // Large, and touched only as far as needed. It must start as zeros.
 struct recording {
-    struct pool_host *host;
+    struct pool *pool;
     struct stamp_clock *clock;
     struct catalog *catalog;
     struct builder builder;
     struct resolver *resolver;
-    struct sample_thread *samples;
+    struct rss_thread *rss_thread;
     struct interpreter interpreter;
     uint64_t flushed_at_ns;
-    uint64_t events_lost;
-    uint32_t snapshots_answered;
-    bool is_late, is_over;
+    bool is_late, started_paused;
     const char *stop_reason; // NULL while it goes on.
     uint64_t stopped_at_ns;
-    struct merge merge;
+    struct pool_reader reader;
 };
 
 // All of it is borrowed.
 struct recording_start {
-    struct pool_host *host;
+    struct pool *pool;
+    uint32_t buffer_count; // The caller's own copy, which the program cannot change.
     struct stamp_clock *clock;
     struct catalog *catalog;
     struct output_file *file;
     pid_t pid;
+    struct rss_source rss;
     struct recording_options options;
     struct inheritance *inheritance; // NULL unless it was forked.
     bool is_late;                    // It has blocks that will never be seen.
+    bool is_paused;
 };
 
 // Call recording_free() whatever this returns.
@@ -47,15 +49,24 @@ bool recording_start(struct recording *recording, const struct recording_start *
                      struct error *err);
 void recording_free(struct recording *recording);
 
-// Takes what the program has published, and says how many records that was.
+// Takes what the program has published, says how many records that was, and now and then writes
+// them to the file.
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err);
 // Takes all that it has published so far.
 void recording_catch_up(struct recording *recording);
+// Also brings the trace's time up to the present. False if the recording has stopped.
+bool recording_advance_to_now(struct recording *recording);
+// Writes all that has been taken to the file.
+bool recording_flush(struct recording *recording, struct error *err);
+
+// Each acts after all that the program has done so far, and returns whether that is in the file.
 bool recording_set_paused(struct recording *recording, bool is_paused);
-// Adds a mark after all that the program has done so far, and returns whether it is in the file.
 bool recording_mark(struct recording *recording, const char *label);
-// The trace says so if this fails.
-bool recording_snapshot(struct recording *recording, struct error *err);
-// Once the image has ended, or its pool is closed; and then to note how it ended.
-void recording_take_rest(struct recording *recording, struct image_ending ending);
+
+// Whether every block that the process has made is in the trace, but for any that were dropped.
+bool recording_has_every_block(const struct recording *recording);
+
+// Once the image has ended, or its pool is closed. `status` is as a trace stores it.
+void recording_take_rest(struct recording *recording, enum ending ending, int status);
+// Notes how it ended. The builder is then left to be finished.
 void recording_end(struct recording *recording);

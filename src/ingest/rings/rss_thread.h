@@ -1,30 +1,31 @@
 // Measures the traced process's resident memory on a thread of its own, so that the recorder never
-// waits for the kernel. Each sample is stamped like a record, to take its place among them.
+// waits for the kernel. Each reading is stamped like a record, to take its place among them.
 #pragma once
 
 #include "base/containers/array.h"
+#include "wire/rss_reader.h"
 #include "wire/stamp_clock.h"
 
-#include <sys/types.h>
-
-struct sample {
+struct stamped_rss_reading {
     uint64_t stamp;
     u64_array records; // Each is a header and its fields, with no stamp.
 };
 
-typedef ARRAY(struct sample) sample_array;
+typedef ARRAY(struct stamped_rss_reading) rss_reading_array;
 
-struct sample_thread;
+// How the process's pages are looked at. The context must outlive the thread.
+struct rss_source {
+    page_survey *survey; // NULL when they cannot be.
+    void *context;
+};
 
-// NULL when no thread can be started: there are then no samples.
-struct sample_thread *sample_thread_start(struct pool *pool, pid_t pid, bool uses_shared_clock);
+struct rss_thread;
+
+// NULL when no thread can be started: there are then no readings.
+struct rss_thread *rss_thread_start(struct pool *pool, struct rss_source source,
+                                    bool uses_shared_clock);
 // Accepts NULL, as the next does.
-void sample_thread_stop(struct sample_thread *thread);
+void rss_thread_stop(struct rss_thread *thread);
 
 // Moves those stamped before `until` to `taken`, oldest first. The caller frees their records.
-void sample_thread_take(struct sample_thread *thread, uint64_t until, sample_array *taken);
-
-// A /proc of another namespace has other processes under the same numbers.
-bool sample_thread_sees_proc(void);
-// One of the process's files in /proc, or -1.
-int sample_thread_open(pid_t pid, const char *name);
+void rss_thread_take(struct rss_thread *thread, uint64_t until, rss_reading_array *taken);

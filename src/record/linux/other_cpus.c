@@ -1,6 +1,5 @@
-// Stands in for attach/ and capture/, which know the registers of x86-64 alone.
-#include "record/linux/image/attachment_calls.h"
-#include "record/linux/recorder.h"
+// Stands in for attach/ and snapshot/, which know the registers of x86-64 alone.
+#include "record/linux/attach/attachment.h"
 #include "record/linux/snapshot/capture.h"
 
 static bool refuse_attaching(struct error *err) {
@@ -8,11 +7,14 @@ static bool refuse_attaching(struct error *err) {
     return error_add_hint(err, "start the program with `memtrace record -- PROGRAM`");
 }
 
-void recorder_attach(const struct recorder_request *request, struct recorder_result *result) {
-    struct error err;
-    refuse_attaching(&err);
-    request->on_failure(&err);
-    *result = (struct recorder_result){RECORDER_FAILED, .has_failed = true};
+struct attachment *attachment_create(pid_t pid, struct error *err) {
+    (void)pid;
+    refuse_attaching(err);
+    return NULL;
+}
+
+void attachment_destroy(struct attachment **attachment) {
+    (void)attachment;
 }
 
 int attachment_make_memory(struct attachment *attachment, struct error *err) {

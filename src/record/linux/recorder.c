@@ -20,36 +20,45 @@ enum { SIGNAL_STATUS_BASE = 128, LOOK_EVERY_MILLISECONDS = 50 };
 
 static const uint64_t SILENT_WAIT_NS = NS_PER_SECOND;
 
-struct run {
+// The recorder's main thread, which is the program's parent.
+struct supervisor {
     const struct recorder_request *request;
     char *program_path, *runtime_path;
-    struct doorway doorway;
-    struct family family;
-    struct gatekeeper gatekeeper;
+    struct listener listener;
+    struct process_tree tree;
+    struct admission admission;
     struct signal_relay relay;
     pid_t program;
     int child_signal_fd;
 };
 
 // Returns 0, or the status to exit with.
-static int start_program(struct run *run, struct recorder_result *result, struct error *err) {
-    const struct recorder_request *request = run->request;
-    enum program_verdict verdict = program_check(request->arguments[0], &run->program_path, err);
-    if (verdict != PROGRAM_IS_TRACEABLE)
-        return verdict == PROGRAM_NOT_FOUND      ? RECORDER_NOT_FOUND
-               : verdict == PROGRAM_NOT_RUNNABLE ? RECORDER_CANNOT_RUN
-                                                 : RECORDER_FAILED;
-    run->runtime_path = launch_find_runtime(err);
-    if (!run->runtime_path || !family_open(&run->family, request, result, run->program_path, err))
+static int start_program(struct supervisor *supervisor, struct recorder_result *result, struct error *err) {
+    const struct recorder_request *request = supervisor->request;
+    switch (program_check(request->arguments[0], &supervisor->program_path, err)) {
+    case PROGRAM_IS_TRACEABLE:
+        break;
+    case PROGRAM_NOT_FOUND:
+        return RECORDER_NOT_FOUND;
+    case PROGRAM_NOT_RUNNABLE:
+        return RECORDER_CANNOT_RUN;
+    case PROGRAM_NOT_TRACEABLE:
+        return RECORDER_FAILED;
+    }
+    supervisor->runtime_path = launch_find_runtime(err);
+    if (!supervisor->runtime_path || !process_tree_open(&supervisor->tree, request, result, supervisor->program_path, err))
         return RECORDER_FAILED;
     struct inherited_signals signals;
     signal_relay_block(&signals);
-    if (!pool_host_check_limits(err) || !doorway_open(&run->doorway, err))
+    if (!pool_host_check_limits(err) || !listener_open(&supervisor->listener, err))
         return RECORDER_FAILED;
-    struct launch launch = {run->program_path, request->arguments, run->runtime_path,
-                            run->doorway.address, &signals};
-    run->program = run->family.first_pid = launch_program(&launch, err);
-    return run->program >= 0 ? 0 : errno == ENOENT ? RECORDER_NOT_FOUND : RECORDER_CANNOT_RUN;
+    struct launch launch = {.path = supervisor->program_path, .arguments = request->arguments, .runtime_path = supervisor->runtime_path,
+                            .recorder_address = supervisor->listener.address, .signals = &signals};
+    supervisor->program = launch_program(&launch, err);
+    if (supervisor->program < 0)
+        return errno == ENOENT ? RECORDER_NOT_FOUND : RECORDER_CANNOT_RUN;
+    supervisor->tree.run.first_pid = supervisor->program;
+    return 0;
 }
 
 // All that the recorder opens itself is closed on exec; the rest was meant for the program.
@@ -67,131 +76,144 @@ static void close_inherited_descriptors(void) {
 
 // Pipes must see their other end close when the program closes it. The recorder also holds a
 // descriptor for each module.
-static void step_aside(const struct run *run) {
+static void let_go_of_descriptors(const struct supervisor *supervisor) {
     CLEANUP(fd_cleanup) int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO && null_fd > STDERR_FILENO; fd++)
-        if (fd != run->family.first_file.fd && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
+        if (fd != supervisor->tree.files.first.fd && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
             dup2(null_fd, fd);
     close_inherited_descriptors();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
 }
 
 // As PID 1 we inherit orphans, which nobody else would reap. The program stays unreaped.
-static void reap_others(struct run *run) {
-    for (siginfo_t end = {0};
-         waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) == 0 && end.si_pid &&
-         end.si_pid != run->program && end.si_code != CLD_TRAPPED;
-         end = (siginfo_t){0}) {
-        if (end.si_pid == run->relay.witness)
-            run->relay.witness = -1;
+static void reap_others(struct supervisor *supervisor) {
+    for (;;) {
+        siginfo_t end = {0};
+        if (waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) != 0 || !end.si_pid ||
+            end.si_pid == supervisor->program || end.si_code == CLD_TRAPPED)
+            return;
+        if (end.si_pid == supervisor->relay.witness)
+            supervisor->relay.witness = -1;
         waitpid(end.si_pid, NULL, 0);
     }
 }
 
-// Returns whether anyone came.
-static bool serve(struct run *run, int wait_milliseconds) {
-    struct pollfd wakers[] = {{run->child_signal_fd, POLLIN, 0},
-                              {run->doorway.fd, POLLIN, 0},
-                              {run->family.wake_fd, POLLIN, 0}};
+// Returns whether any process asked something.
+static bool serve(struct supervisor *supervisor, int wait_milliseconds) {
+    enum { CHILD_SIGNAL, LISTENER, IMAGE_END, WAKER_COUNT };
+    struct pollfd wakers[WAKER_COUNT] = {
+        [CHILD_SIGNAL] = {.fd = supervisor->child_signal_fd, .events = POLLIN},
+        [LISTENER] = {.fd = supervisor->listener.epoll_fd, .events = POLLIN},
+        [IMAGE_END] = {.fd = supervisor->tree.run.wake_fd, .events = POLLIN}};
     struct signalfd_siginfo taken;
-    poll(wakers, COUNT_OF(wakers), wait_milliseconds);
-    if (wakers[0].revents && read(run->child_signal_fd, &taken, sizeof taken) > 0)
-        reap_others(run);
-    if (wakers[1].revents)
-        gatekeeper_answer(&run->gatekeeper);
-    return wakers[1].revents != 0;
+    poll(wakers, WAKER_COUNT, wait_milliseconds);
+    if (wakers[CHILD_SIGNAL].revents && read(supervisor->child_signal_fd, &taken, sizeof taken) > 0)
+        reap_others(supervisor);
+    if (wakers[LISTENER].revents)
+        admission_answer(&supervisor->admission);
+    return wakers[LISTENER].revents != 0;
 }
 
-// Ctrl-C ends the traces of the processes that still run, and otherwise the search for names.
-static void wait_for_others(struct run *run) {
-    struct family *family = &run->family;
+// While an image is unfinished, a process is asking, or one that was announced may still join.
+static bool has_work_left(struct supervisor *supervisor) {
+    return process_tree_collect(&supervisor->tree) || serve(supervisor, 0) ||
+           (!atomic_load(&supervisor->tree.run.is_stopping) &&
+            admission_expects_more(&supervisor->admission));
+}
+
+static void say_who_still_runs(const struct recorder_request *request, size_t running) {
+    CLEANUP(memory_cleanup)
+    char *text = memory_format(
+        "the program has ended, but %zu of its processes still run%s; Ctrl-C stops recording",
+        running, running == 1 ? "s" : "");
+    request->on_waiting(text);
+}
+
+static void wait_for_others(struct supervisor *supervisor) {
+    struct process_tree *tree = &supervisor->tree;
     uint64_t ended_ns = clock_ns(CLOCK_MONOTONIC);
-    atomic_store(&run->relay.program_ended_ns, ended_ns);
+    atomic_store(&supervisor->relay.program_ended_ns, ended_ns);
     bool has_told = false;
-    for (size_t running;
-         family_collect(family, &running) || serve(run, 0) ||
-         (!atomic_load(&family->is_stopping) && gatekeeper_expects_more(&run->gatekeeper));
-         serve(run, family->images.count ? LOOK_EVERY_MILLISECONDS : 1)) {
-        if (atomic_exchange(&run->relay.was_interrupted, false))
-            atomic_store(running ? &family->is_stopping : &family->skips_names, true);
+    while (has_work_left(supervisor)) {
+        if (atomic_exchange(&supervisor->relay.was_interrupted, false))
+            process_tree_interrupt(tree);
+        size_t running = process_tree_count_running(tree);
         if (running && !has_told && clock_ns(CLOCK_MONOTONIC) - ended_ns > SILENT_WAIT_NS) {
-            CLEANUP(memory_cleanup)
-            char *text = memory_format(
-                "the program has ended, but %zu of its processes still run%s; Ctrl-C stops recording",
-                running, running == 1 ? "s" : "");
-            run->request->on_waiting(text);
+            say_who_still_runs(supervisor->request, running);
             has_told = true;
         }
+        serve(supervisor, tree->images.count ? LOOK_EVERY_MILLISECONDS : 1);
     }
 }
 
-static siginfo_t record_until_end(struct run *run) {
+static siginfo_t record_until_end(struct supervisor *supervisor) {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
-    run->child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+    supervisor->child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
     siginfo_t end;
-    while (!child_has_ended(run->program, &end)) {
-        serve(run, run->child_signal_fd >= 0 ? -1 : LOOK_EVERY_MILLISECONDS);
-        family_collect(&run->family, &(size_t){0});
+    while (!child_has_ended(supervisor->program, &end)) {
+        serve(supervisor, supervisor->child_signal_fd >= 0 ? -1 : LOOK_EVERY_MILLISECONDS);
+        process_tree_collect(&supervisor->tree);
     }
-    wait_for_others(run);
-    fd_cleanup(&run->child_signal_fd);
+    wait_for_others(supervisor);
+    fd_cleanup(&supervisor->child_signal_fd);
     return end;
 }
 
-static void explain_nothing(const struct run *run, siginfo_t end, struct error *err) {
-    if (run->gatekeeper.has_met_first) {
+static void explain_nothing(const struct supervisor *supervisor, siginfo_t end, struct error *err) {
+    if (supervisor->admission.has_met_first) {
         error_set(err, "no program matched --only, so nothing was recorded");
         error_add_hint(err, "give a program's file name, in which * and ? may stand");
     } else if (end.si_code != CLD_EXITED) {
         error_set(err, "%s was ended by signal %d (%s) as it started, so nothing was recorded",
-                  run->program_path, end.si_status, strsignal(end.si_status));
+                  supervisor->program_path, end.si_status, strsignal(end.si_status));
     } else {
         error_set(err, "%s ended without starting the runtime, so nothing was recorded",
-                  run->program_path);
+                  supervisor->program_path);
         error_add_hint(err,
                        "if it printed an error of its own, mend that; otherwise check that "
                        "it is linked dynamically with glibc 2.28 or later, and may preload %s",
-                       run->runtime_path);
+                       supervisor->runtime_path);
     }
 }
 
-static int see_through(struct run *run, const struct recorder_result *result) {
+static int supervise(struct supervisor *supervisor, const struct recorder_result *result) {
     struct error err;
-    step_aside(run);
-    if (!signal_relay_start(&run->relay, run->program, &err)) {
-        family_fail(&run->family, &err);
-        atomic_store(&run->family.is_stopping, true);
+    let_go_of_descriptors(supervisor);
+    if (!signal_relay_start(&supervisor->relay, supervisor->program, &err)) {
+        run_state_fail(&supervisor->tree.run, &err);
+        atomic_store(&supervisor->tree.run.is_stopping, true);
     }
-    siginfo_t end = record_until_end(run);
-    if (!run->family.images_begun && !result->has_failed) {
-        explain_nothing(run, end, &err);
-        family_fail(&run->family, &err);
+    siginfo_t end = record_until_end(supervisor);
+    if (!supervisor->tree.images_begun && !result->has_failed) {
+        explain_nothing(supervisor, end, &err);
+        run_state_fail(&supervisor->tree.run, &err);
     }
-    signal_relay_stop(&run->relay);
-    waitpid(run->program, NULL, 0);
+    signal_relay_stop(&supervisor->relay);
+    waitpid(supervisor->program, NULL, 0);
     // A program that was killed before it could start still died of that signal.
     bool was_killed = end.si_code != CLD_EXITED;
-    if (result->has_failed && (run->gatekeeper.has_met_first || !was_killed))
+    if (result->has_failed && (supervisor->admission.has_met_first || !was_killed))
         return RECORDER_FAILED;
     return (was_killed ? SIGNAL_STATUS_BASE : 0) + end.si_status;
 }
 
 void recorder_launch(const struct recorder_request *request, struct recorder_result *result) {
-    struct run run = {request, .doorway = {-1, -1}, .gatekeeper = {&run.family, &run.doorway}};
+    struct supervisor supervisor = {.request = request, .listener = {.epoll_fd = -1, .listening_fd = -1}, .admission = {.tree = &supervisor.tree, .listener = &supervisor.listener}};
     struct error err;
-    if ((result->status = start_program(&run, result, &err)))
+    result->status = start_program(&supervisor, result, &err);
+    if (result->status)
         request->on_failure(&err);
     else
-        result->status = see_through(&run, result);
-    gatekeeper_free(&run.gatekeeper);
-    doorway_close(&run.doorway);
-    family_close(&run.family);
-    free(run.program_path);
-    free(run.runtime_path);
+        result->status = supervise(&supervisor, result);
+    admission_free(&supervisor.admission);
+    listener_close(&supervisor.listener);
+    process_tree_close(&supervisor.tree);
+    free(supervisor.program_path);
+    free(supervisor.runtime_path);
 }
 
 void recorder_result_free(struct recorder_result *result) {

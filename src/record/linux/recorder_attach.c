@@ -2,8 +2,9 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "record/linux/attach/attachment.h"
-#include "record/linux/image/image.h"
-#include "record/linux/launch/launch.h"
+#include "record/linux/children/process_tree.h"
+#include "record/linux/proc_files.h"
+#include "record/linux/recorder.h"
 
 #include <poll.h>
 #include <string.h>
@@ -28,47 +29,57 @@ static int watch_signals(void) {
     return fd;
 }
 
-static void wait_for_end(struct family *family, int signal_fd) {
-    const struct recorder_request *request = family->request;
+static void say_that_it_records(const struct recorder_request *request) {
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("recording process %d; Ctrl-C detaches", (int)request->pid);
+    request->on_waiting(text);
+}
+
+static void wait_for_end(struct process_tree *tree, int signal_fd) {
+    const struct recorder_request *request = tree->run.request;
     uint64_t began_ns = 0;
-    for (size_t running; family_collect(family, &running);) {
-        struct pollfd wakers[] = {{signal_fd, POLLIN, 0}, {family->wake_fd, POLLIN, 0}};
-        struct signalfd_siginfo taken;
+    while (process_tree_collect(tree)) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if (!began_ns && atomic_load(&family->images.items[0]->has_begun)) {
+        if (!began_ns && image_stage(tree->images.items[0]) == IMAGE_RECORDING) {
             began_ns = now_ns;
-            CLEANUP(memory_cleanup)
-            char *text = memory_format("recording process %d; Ctrl-C detaches", (int)request->pid);
-            request->on_waiting(text);
+            say_that_it_records(request);
         }
         if (began_ns && request->duration_ns && now_ns - began_ns >= request->duration_ns)
-            atomic_store(&family->is_stopping, true);
+            atomic_store(&tree->run.is_stopping, true);
+
+        struct pollfd wakers[] = {{.fd = signal_fd, .events = POLLIN},
+                                  {.fd = tree->run.wake_fd, .events = POLLIN}};
         poll(wakers, COUNT_OF(wakers), LOOK_EVERY_MILLISECONDS);
-        if (wakers[0].revents && read(signal_fd, &taken, sizeof taken) > 0)
-            atomic_store(running ? &family->is_stopping : &family->skips_names, true);
+        struct signalfd_siginfo taken;
+        if (read(signal_fd, &taken, sizeof taken) > 0)
+            process_tree_interrupt(tree);
     }
+}
+
+// The caller frees it.
+static char *read_process_name(pid_t pid) {
+    char line[WIRE_NAME_BYTES + 1] = "";
+    CLEANUP(fd_cleanup) int fd = proc_open(pid, "comm");
+    bool is_read = read(fd, line, sizeof line - 1) > 0;
+    return memory_format("%.*s", is_read ? (int)strcspn(line, "\n") : 0, line);
 }
 
 void recorder_attach(const struct recorder_request *request, struct recorder_result *result) {
     struct error err;
-    char name[WIRE_NAME_BYTES + 1];
-    proc_read_text(request->pid, request->pid, "comm", name, sizeof name);
-    name[strcspn(name, "\n")] = '\0';
+    CLEANUP(memory_cleanup) char *name = read_process_name(request->pid);
     CLEANUP(fd_cleanup) int signal_fd = watch_signals();
-    CLEANUP(family_close) struct family family = {0};
-    CLEANUP(memory_cleanup) char *library = NULL;
-    result->status = RECORDER_FAILED;
-    if ((!attachment_check(request->pid, &err) &&
-         !error_add_context(&err, "cannot attach to process %d", (int)request->pid)) ||
-        !(library = launch_find_library(&err)) ||
-        !family_open(&family, request, result, name, &err)) {
+    CLEANUP(process_tree_close) struct process_tree tree = {0};
+    CLEANUP(attachment_destroy)
+    struct attachment *attachment = attachment_create(request->pid, &err);
+    if (!attachment || !process_tree_open(&tree, request, result, name, &err)) {
         request->on_failure(&err);
+        result->status = RECORDER_FAILED;
         return;
     }
-    struct attachment attachment = {{request->pid}, library};
-    struct arrival arrival = arrival_of(family.first_pid = request->pid, name, NULL);
-    arrival.attachment = &attachment;
-    family_add(&family, &arrival);
-    wait_for_end(&family, signal_fd);
+    tree.run.first_pid = request->pid;
+    struct connection connection = connection_create(request->pid, name, NULL);
+    connection.attachment = attachment;
+    process_tree_add(&tree, &connection);
+    wait_for_end(&tree, signal_fd);
     result->status = result->has_failed ? RECORDER_FAILED : 0;
 }

@@ -114,8 +114,8 @@ static int begin_delivery(const void *warning) {
 
 static int begin_pump(const char *warning) {
     struct pool *pool = pump->pool;
-    pump->events_lost = atomic_load(&pool->drops.count);
-    atomic_store(&pool->drops.count_seen, pump->events_lost);
+    pump->reader.events_lost = atomic_load(&pool->drops.count);
+    atomic_store(&pool->drops.count_seen, pump->reader.events_lost);
     atomic_store(&pool->frames, 0);
     atomic_store(&pool->skip_reasons, 0);
     atomic_store(&pool->problem, POOL_PROBLEM_NONE);

@@ -4,10 +4,8 @@
 
 #include <errno.h>
 
-// Polling more often would keep taking the rings' cache lines from the threads that write them.
-enum { SHORTEST_NAP_NS = 500000, LONGEST_NAP_NS = 10000000, RECORDS_WORTH_NO_NAP = 4096 };
 // What a SIGKILL can lose, beside a nap.
-enum { WRITE_EVERY_NS = 10000000, LOOK_ROUND_EVERY_NS = 20000000 };
+enum { WRITE_EVERY_NS = 10000000, SERVE_EVERY_NS = 20000000 };
 enum { LAST_ATTEMPT_NS = 1000000000 };
 
 // With no collector, records stay in the rings for this long, and are then passed over.
@@ -26,9 +24,15 @@ static bool take_record(void *context, uint32_t ring, uint64_t header, const uin
     return !is_current || delivery_take(&pump->delivery, ring, header, fields, time_ns);
 }
 
+static void put_at(void *context, enum wire_kind kind, const void *fields, size_t size_bytes,
+                   uint64_t time_ns) {
+    struct pump *pump = context;
+    delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, time_ns);
+}
+
 static void put_now(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
     struct pump *pump = context;
-    delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, pump->clock.elapsed_ns);
+    put_at(pump, kind, fields, size_bytes, pump->clock.elapsed_ns);
 }
 
 // For a stream that begins in the middle of one.
@@ -46,33 +50,22 @@ static void put_ending(struct pump *pump, uint64_t ending, const char *detail) {
 }
 
 static void stop_taking(struct pump *pump) {
-    pump->has_stopped = true;
-    atomic_store(&pump->pool->settings.is_closed, 1);
+    pool_reader_close(&pump->reader);
     if (pump->on_stop)
         pump->on_stop();
 }
 
+static void stop_for_problem(void *context, const char *problem) {
+    struct pump *pump = context;
+    put_ending(pump, pump_ending(ENDING_STOPPED, 0), problem);
+    delivery_write(&pump->delivery);
+    atomic_compare_exchange_strong(&pump->delivery.failure, &(int){0}, EIO);
+    stop_taking(pump);
+}
+
 static uint64_t drain(struct pump *pump) {
-    struct delivery *delivery = &pump->delivery;
-    uint64_t records = 0;
-    const char *problem = pool_problem_text(atomic_load(&pump->pool->problem));
-    stamp_clock_read(&pump->clock);
-    if (pump->has_stopped)
-        return 0;
-    struct pool_loss loss = pool_take_loss(pump->pool, &pump->events_lost);
-    struct wire_gap gap = {.events = loss.events,
-                           .from_ns = stamp_clock_time_ns(&pump->clock, loss.first_stamp),
-                           .to_ns = stamp_clock_time_ns(&pump->clock, loss.last_stamp)};
-    if (loss.events)
-        delivery_put(delivery, WIRE_GAP, &gap, sizeof gap, NULL, 0);
-    if (!merge_drain(&pump->merge, pump->clock.stamp, &records))
-        problem = pool_problem_text(POOL_PROBLEM_OVERWRITTEN);
-    if (problem) {
-        put_ending(pump, pump_ending(ENDING_STOPPED, 0), problem);
-        delivery_write(delivery);
-        atomic_compare_exchange_strong(&delivery->failure, &(int){0}, EIO);
-    }
-    if (atomic_load(&delivery->failure))
+    uint64_t records = pool_reader_drain(&pump->reader);
+    if (!pump->reader.has_stopped && atomic_load(&pump->delivery.failure))
         stop_taking(pump);
     return records;
 }
@@ -92,14 +85,7 @@ static const char *add_mark(void *context, const char *label) {
 
 static const char *set_paused(void *context, bool is_paused) {
     struct pump *pump = context;
-    if (!is_paused)
-        pool_set_paused(pump->pool, false);
-    drain(pump);
-    put_now(pump, WIRE_PAUSE, &(struct wire_pause){.is_paused = is_paused},
-            sizeof(struct wire_pause));
-    pool_set_paused(pump->pool, is_paused);
-
-    return CONTROL_DONE;
+    return pool_reader_set_paused(&pump->reader, is_paused) ? CONTROL_DONE : CONTROL_HAS_STOPPED;
 }
 
 static const char *refuse_snapshot(void *context) {
@@ -117,11 +103,11 @@ static void note_refused_snapshots(struct pump *pump) {
                      pump->clock.elapsed_ns);
 }
 
-// Returns false when nobody else is left.
-static bool look_round(struct pump *pump) {
-    if (pump->clock.elapsed_ns - pump->looked_round_at_ns < LOOK_ROUND_EVERY_NS)
+// Returns false when this is the process's last thread.
+static bool serve_commands(struct pump *pump) {
+    if (pump->clock.elapsed_ns - pump->served_at_ns < SERVE_EVERY_NS)
         return true;
-    pump->looked_round_at_ns = pump->clock.elapsed_ns;
+    pump->served_at_ns = pump->clock.elapsed_ns;
     process_monitor_serve(&pump->monitor, &(struct control_handlers){.context = pump,
                                                                      .mark = add_mark,
                                                                      .snapshot = refuse_snapshot,
@@ -151,22 +137,21 @@ static uint64_t read_rss_and_drain(struct pump *pump, bool is_holding) {
     uint32_t asked = atomic_load(&rss->asked);
     bool is_due =
         asked != atomic_load(&rss->answered) || system_monotonic_ns() >= pump->rss_reader.due_ns;
-    bool is_measured = is_due && !pump->has_stopped && pump->delivery.is_flowing &&
+    bool is_measured = is_due && !pump->reader.has_stopped && pump->delivery.is_flowing &&
                        rss_reader_read(&pump->rss_reader, process_monitor_survey, &pump->monitor);
     uint64_t records = is_holding ? 0 : drain(pump);
     if (is_measured)
         rss_reader_report(&pump->rss_reader, put_now, pump);
-    if (is_due && !pump->has_stopped)
+    if (is_due && !pump->reader.has_stopped)
         rss_reader_answer(&pump->rss_reader, rss, asked);
     return records;
 }
 
 void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count) {
-    pump->pool = pump->merge.pool = pool;
-    pump->merge.buffer_count = buffer_count;
-    pump->merge.clock = &pump->clock;
-    pump->merge.sink = take_record;
-    pump->merge.context = pump;
+    pump->pool = pool;
+    pool_reader_init(&pump->reader, pool, buffer_count, &pump->clock,
+                     (struct pool_consumer){
+                         .context = pump, .take = take_record, .put = put_at, .stop = stop_for_problem});
 }
 
 void pump_aim(struct pump *pump, const struct endpoint *endpoint) {
@@ -179,8 +164,8 @@ void pump_begin(struct pump *pump) {
     atomic_store(&pump->ending, 0);
     atomic_store(&pump->is_stopping, false);
     atomic_store(&pump->has_ended, false);
-    pump->sent_ending = pump->written_at_ns = pump->looked_round_at_ns = pump->flowed_at_ns = 0;
-    pump->has_stopped = false;
+    pump->sent_ending = pump->written_at_ns = pump->served_at_ns = pump->flowed_at_ns = 0;
+    pump->reader.has_stopped = false;
     rss_reader_restart(&pump->rss_reader);
     note_pause(pump);
     process_monitor_open(&pump->monitor);
@@ -204,17 +189,21 @@ bool pump_run(struct pump *pump) {
     bool is_stopping = false, is_alone = false;
     // This opens a file now, while the program waits for the first flush.
     process_monitor_is_last_thread(&pump->monitor);
-    for (uint64_t nap_ns = SHORTEST_NAP_NS; !is_stopping;) {
+    while (!is_stopping) {
         uint32_t bell = atomic_load(&rss->bell), flushes = atomic_load(&pump->flushes_asked);
-        is_stopping = atomic_load(&pump->is_stopping) || (is_alone = !look_round(pump));
+        is_stopping = atomic_load(&pump->is_stopping);
+        is_alone = !is_stopping && !serve_commands(pump);
         uint64_t ending = is_alone ? pump_ending(ENDING_EXIT, 0) : atomic_load(&pump->ending);
-        if (is_alone)
+        if (is_alone) {
+ is_stopping = true;
             atomic_store(&pump->is_stopping, true);
+}
         uint64_t records = read_rss_and_drain(pump, tend_link(pump, is_stopping));
         note_refused_snapshots(pump);
-        if (ending != pump->sent_ending)
-            put_ending(pump, pump->sent_ending = ending,
-                       ending >> 32 == ENDING_EXEC ? pump->pool->exec_path : "");
+        if (ending != pump->sent_ending) {
+            put_ending(pump, ending, ending >> 32 == ENDING_EXEC ? pump->pool->exec_path : "");
+            pump->sent_ending = ending;
+        }
         if (atomic_load(&pump->wants_collector))
             move_to_collector(pump);
 
@@ -231,8 +220,8 @@ bool pump_run(struct pump *pump) {
             atomic_store(&pump->flushes_done, flushes);
             system_wake(&pump->flushes_done);
         }
-        nap_ns = records ? SHORTEST_NAP_NS : nap_ns + (nap_ns < LONGEST_NAP_NS ? nap_ns / 4 : 0);
-        if (records < RECORDS_WORTH_NO_NAP && !is_stopping)
+        uint64_t nap_ns = pool_reader_next_nap_ns(&pump->reader, records);
+        if (nap_ns && !is_stopping)
             system_wait(&rss->bell, bell, nap_ns);
     }
     return !is_alone;

@@ -5,6 +5,7 @@
 
 #include "runtime/send/delivery.h"
 #include "runtime/send/process_monitor.h"
+#include "wire/pool_reader.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct pump {
@@ -23,10 +24,9 @@ struct pump {
     struct process_monitor monitor;
 
     struct pool *pool;
-    uint64_t events_lost, sent_ending;
-    uint64_t written_at_ns, looked_round_at_ns, flowed_at_ns;
-    bool has_stopped; // Recording, for a problem or a failure.
-    struct merge merge;
+    uint64_t sent_ending;
+    uint64_t written_at_ns, served_at_ns, flowed_at_ns;
+    struct pool_reader reader;
     struct rss_reader rss_reader;
     struct delivery delivery;
 };

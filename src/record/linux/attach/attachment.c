@@ -1,8 +1,10 @@
 #include "record/linux/attach/attachment.h"
 
 #include "base/os/file.h"
+#include "record/linux/attach/remote_call.h"
+#include "record/linux/launch/launch.h"
+#include "record/linux/proc_files.h"
 #include "record/linux/attach/safe_point.h"
-#include "record/linux/image/rss_thread.h"
 #include "record/linux/launch/program_check.h"
 
 #include <dlfcn.h>
@@ -19,6 +21,14 @@
 #include <unistd.h>
 
 static const char ENTRY[] = "memtrace_attach", C_LIBRARY_SIGN[] = "gnu_get_libc_version";
+
+struct attachment {
+    struct stopped_threads threads; // At most one: the thread that makes the calls.
+    char *library_path;
+    struct target target;
+    struct remote_caller caller;
+    int64_t remote_pool_fd;
+};
 
 // Its first thread may have ended.
 static bool open_target(struct target *target, pid_t pid, struct error *err) {
@@ -66,12 +76,33 @@ static bool check_modules(const struct target *target, pid_t pid, struct error *
     return refuse(why.message, why.hint, err);
 }
 
-bool attachment_check(pid_t pid, struct error *err) {
+static bool check_process(pid_t pid, struct error *err) {
     CLEANUP(target_close) struct target target = {0};
-    if (!sample_thread_sees_proc())
+    if (!proc_is_usable())
         return refuse("/proc is missing, or is another PID namespace's", "mount it", err);
     return open_target(&target, pid, err) && check_status(pid, err) &&
            check_modules(&target, pid, err);
+}
+
+struct attachment *attachment_create(pid_t pid, struct error *err) {
+    if (!check_process(pid, err)) {
+        error_add_context(err, "cannot attach to process %d", (int)pid);
+        return NULL;
+    }
+    char *library_path = launch_find_library(err);
+    if (!library_path)
+        return NULL;
+    struct attachment *attachment = memory_zeroed(1, sizeof *attachment);
+    attachment->threads.pid = pid;
+    attachment->library_path = library_path;
+    return attachment;
+}
+
+void attachment_destroy(struct attachment **attachment) {
+    if (!*attachment)
+        return;
+    free((*attachment)->library_path);
+    free(TAKE(*attachment));
 }
 
 static bool hold_a_thread(struct attachment *attachment, struct error *err) {
@@ -94,7 +125,7 @@ static bool call(struct attachment *attachment, const char *module_sign, const c
 static int make_remote_file(struct attachment *attachment, const char *name, int64_t *remote_fd,
                             struct error *err) {
     struct remote_call request = {
-        .arguments = {SYS_memfd_create, REMOTE_TEXT, MFD_CLOEXEC | MFD_ALLOW_SEALING}, name};
+        .arguments = {SYS_memfd_create, REMOTE_TEXT, MFD_CLOEXEC | MFD_ALLOW_SEALING}, .text = name};
     if (!call(attachment, C_LIBRARY_SIGN, "syscall", &request, err))
         return -1;
     *remote_fd = request.last_system_result;
@@ -117,7 +148,7 @@ static void close_remote_file(struct attachment *attachment, int64_t *remote_fd)
 
 // Whether that worked shows in the list of modules.
 static bool open_library(struct attachment *attachment, const char *path, struct error *err) {
-    struct remote_call request = {.arguments = {REMOTE_TEXT, RTLD_NOW}, path};
+    struct remote_call request = {.arguments = {REMOTE_TEXT, RTLD_NOW}, .text = path};
     // Before 2.34, dlopen() is in a library that the program may lack.
     const struct target *target = &attachment->target;
     bool is_public = target_symbol_in(target, target_definer(target, C_LIBRARY_SIGN), "dlopen");
@@ -181,12 +212,11 @@ bool attachment_join(struct attachment *attachment, const struct pool *pool, str
     const char *problem = pool_problem_text(atomic_load(&pool->problem));
     if (is_called && !problem && atomic_load(&pool->ring_count))
         return true;
-    if (is_called)
-        error_set(
-            err, "%s",
-            problem
-                ? problem
-                : "its libmemtrace is of another release, or it has no address space left; restart it under `memtrace record`");
+    if (is_called && problem)
+        error_set(err, "%s", problem);
+    else if (is_called)
+        error_set(err, "its libmemtrace is of another release, or it has no address space left; "
+                       "restart it under `memtrace record`");
     return error_add_context(err, "cannot attach to process %d", (int)attachment->threads.pid);
 }
 

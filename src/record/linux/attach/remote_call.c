@@ -52,17 +52,18 @@ static uint64_t find_errno(const struct target *target, const struct target_modu
         memmem(code, sizeof code - sizeof offset, LOAD_DISTANCE, sizeof LOAD_DISTANCE);
     if (!load)
         return 0;
-    memcpy(&offset, load += sizeof LOAD_DISTANCE, sizeof offset);
-    uint64_t next = function + (uint64_t)(load - code) + sizeof offset;
-    return thread_pointer + process_memory_word(&target->memory, next + (uint64_t)(int64_t)offset);
+    const uint8_t *operand = load + sizeof LOAD_DISTANCE;
+    memcpy(&offset, operand, sizeof offset);
+    uint64_t next_instruction = function + (uint64_t)(operand - code) + sizeof offset;
+    return thread_pointer + process_memory_word(&target->memory, next_instruction + (uint64_t)(int64_t)offset);
 }
 
 bool remote_caller_prepare(struct remote_caller *caller, const struct target *target,
                            struct stopped_thread *thread, struct error *err) {
     const struct target_module *c_library = target_definer(target, "gnu_get_libc_version");
     *caller = (struct remote_caller){
-        target, thread, target_find_code(target, c_library, SIGNAL_RETURN, sizeof SIGNAL_RETURN),
-        find_errno(target, c_library, thread->registers.fs_base)};
+        .target = target, .thread = thread, .signal_return_addr = target_find_code(target, c_library, SIGNAL_RETURN, sizeof SIGNAL_RETURN),
+        .errno_addr = find_errno(target, c_library, thread->registers.fs_base)};
     // With the right to it, the program's own filter does not judge our calls.
     if (ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,
                PTRACE_O_TRACESYSGOOD | PTRACE_O_SUSPEND_SECCOMP) != 0)
@@ -72,8 +73,8 @@ bool remote_caller_prepare(struct remote_caller *caller, const struct target *ta
 }
 
 static bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size_bytes) {
-    return process_vm_writev(tid, &(struct iovec){(void *)data, size_bytes}, 1,
-                             &(struct iovec){(void *)address, size_bytes}, 1,
+    return process_vm_writev(tid, &(struct iovec){.iov_base = (void *)data, .iov_len = size_bytes}, 1,
+                             &(struct iovec){.iov_base = (void *)address, .iov_len = size_bytes}, 1,
                              0) == (ssize_t)size_bytes;
 }
 
@@ -98,7 +99,7 @@ static void describe_vectors(char *out, const struct saved_state *saved) {
         uint32_t magic, extended_size;
         uint64_t features;
         uint32_t size;
-    } description = {VECTORS_MAGIC, size + (uint32_t)sizeof size, 0, size};
+    } description = {.magic = VECTORS_MAGIC, .extended_size = size + (uint32_t)sizeof size, .features = 0, .size = size};
     memcpy(&description.features, saved->vectors + SOFTWARE_AREA, sizeof description.features);
     description.features &= ~(uint64_t)TILE_FEATURES;
     memcpy(out, saved->vectors, size);
@@ -109,25 +110,11 @@ static void describe_vectors(char *out, const struct saved_state *saved) {
 static void fill_frame(struct signal_frame *frame, uint64_t address,
                        const struct remote_caller *caller, const struct saved_state *saved) {
     struct user_regs_struct r = ready_to_run(caller->thread, false);
-    const uint64_t registers[] = {r.r8,
-                                  r.r9,
-                                  r.r10,
-                                  r.r11,
-                                  r.r12,
-                                  r.r13,
-                                  r.r14,
-                                  r.r15,
-                                  r.rdi,
-                                  r.rsi,
-                                  r.rbp,
-                                  r.rbx,
-                                  r.rdx,
-                                  r.rax,
-                                  r.rcx,
-                                  r.rsp,
-                                  r.rip,
-                                  r.eflags,
-                                  r.cs | r.ss << 48};
+    const uint64_t registers[] = {
+        [REG_R8] = r.r8, [REG_R9] = r.r9, [REG_R10] = r.r10, [REG_R11] = r.r11, [REG_R12] = r.r12,
+        [REG_R13] = r.r13, [REG_R14] = r.r14, [REG_R15] = r.r15, [REG_RDI] = r.rdi, [REG_RSI] = r.rsi,
+        [REG_RBP] = r.rbp, [REG_RBX] = r.rbx, [REG_RDX] = r.rdx, [REG_RAX] = r.rax, [REG_RCX] = r.rcx,
+        [REG_RSP] = r.rsp, [REG_RIP] = r.rip, [REG_EFL] = r.eflags, [REG_CSGSFS] = r.cs | r.ss << 48};
     size_t padding = -(address + offsetof(struct signal_frame, vectors)) % VECTOR_ALIGNMENT;
     frame->return_addr = caller->signal_return_addr;
     frame->context.uc_stack.ss_flags = -1; // Refused, which leaves the thread's signal stack alone.
@@ -140,7 +127,7 @@ static void fill_frame(struct signal_frame *frame, uint64_t address,
 
 static bool save(const struct remote_caller *caller, struct saved_state *saved) {
     pid_t tid = caller->thread->tid;
-    saved->vector_area = (struct iovec){saved->vectors, sizeof saved->vectors};
+    saved->vector_area = (struct iovec){.iov_base = saved->vectors, .iov_len = sizeof saved->vectors};
     process_memory_read(&caller->target->memory, caller->errno_addr, &saved->error_number,
                         sizeof(int));
     return ptrace(PTRACE_GETREGS, tid, NULL, &saved->registers) == 0 &&
@@ -177,6 +164,11 @@ static uint64_t begin(const struct remote_caller *caller, const struct remote_ca
                : 0;
 }
 
+// Rather than a signal.
+static bool is_ptrace_event(int status) {
+    return status >> 8 != 0;
+}
+
 // Returns the stop's status, or 0 at the deadline or the thread's end.
 static int go_on(pid_t tid, enum __ptrace_request how, int signal_number, uint64_t deadline_ns) {
     if (ptrace(how, tid, NULL, (long)signal_number) != 0)
@@ -193,12 +185,13 @@ static int go_on(pid_t tid, enum __ptrace_request how, int signal_number, uint64
 // Returns SYSTEM_CALL_STOP once the call has returned, the signal of a fault, or 0.
 static int follow(pid_t tid, uint64_t frame_addr, struct remote_call *call, uint64_t deadline_ns) {
     bool is_entering = true;
-    for (int status, passed_on = 0;
-         (status = go_on(tid, PTRACE_SYSCALL, passed_on, deadline_ns));) {
-        struct user_regs_struct now;
+    int passed_on = 0;
+    for (;;) {
+        int status = go_on(tid, PTRACE_SYSCALL, passed_on, deadline_ns);
         passed_on = status == SIGSTOP ? SIGSTOP : 0;
-        if (status != SYSTEM_CALL_STOP && !passed_on && status >> 8 == 0)
+        if (status != SYSTEM_CALL_STOP && !passed_on && !is_ptrace_event(status))
             return status;
+        struct user_regs_struct now;
         if (status != SYSTEM_CALL_STOP || ptrace(PTRACE_GETREGS, tid, NULL, &now) != 0)
             continue;
         if (now.orig_rax == SYS_rt_sigreturn && now.rsp == frame_addr + sizeof(uint64_t))
@@ -207,7 +200,6 @@ static int follow(pid_t tid, uint64_t frame_addr, struct remote_call *call, uint
             call->last_system_result = (int64_t)now.rax;
         is_entering = !is_entering;
     }
-    return 0;
 }
 
 // First to a state that it could run from, and then to a stop just like the one that it was in,
@@ -224,7 +216,7 @@ static bool restore(const struct remote_caller *caller, struct saved_state *save
         return false;
     int status =
         go_on(tid, PTRACE_CONT, 0, clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND);
-    caller->thread->signal_number = status >> 8 ? 0 : status;
+    caller->thread->signal_number = is_ptrace_event(status) ? 0 : status;
     return status && ptrace(PTRACE_SETREGS, tid, NULL, &saved->registers) == 0;
 }
 

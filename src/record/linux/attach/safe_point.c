@@ -32,7 +32,8 @@ static bool waits_without_lock(const struct stopped_thread *thread) {
            now->orig_rax != SYS_writev;
 }
 
-static bool is_delicate(const struct search *search, const struct target_module *module) {
+// An allocator, the loader or our own runtime, each known by a symbol that it defines.
+static bool may_hold_lock(const struct search *search, const struct target_module *module) {
     static const char *const signs[] = {"malloc", "_r_debug", "memtrace_attach"};
     for (size_t i = 0; module && module != search->c_library && i < COUNT_OF(signs); i++)
         if (target_symbol_in(search->target, module, signs[i]))
@@ -41,7 +42,7 @@ static bool is_delicate(const struct search *search, const struct target_module 
 }
 
 // A fiber's or a goroutine's stack may be tiny, and have nothing to guard its end.
-static bool has_room(const struct search *search, const struct stopped_thread *thread, pid_t pid) {
+static bool has_stack_room(const struct search *search, const struct stopped_thread *thread, pid_t pid) {
     struct range home = thread_storage_stack(&search->target->memory, thread, pid);
     uint64_t address = thread->registers.rsp;
     return address < home.end && (thread->tid == pid ? home.end - address < MOST_MAIN_STACK_BYTES &&
@@ -53,15 +54,16 @@ static bool is_safe(struct search *search, const struct stopped_thread *thread, 
     bool is_in_c_library =
         target_module_at(search->target, thread->registers.rip) == search->c_library;
     if (thread->signal_number || (is_in_c_library && !waits_without_lock(thread)) ||
-        !has_room(search, thread, pid))
+        !has_stack_room(search, thread, pid))
         return false;
     thread_stacks_unwind(search->stacks, thread, &search->frames);
     const struct target_module *checked = NULL;
     array_each (frame, &search->frames) {
         const struct target_module *module =
             target_module_at(search->target, frame->return_addr - 1);
-        if (frame->was_interrupted || (module != checked && is_delicate(search, checked = module)))
+        if (frame->was_interrupted || (module != checked && may_hold_lock(search, module)))
             return false;
+        checked = module;
     }
     return true;
 }
@@ -69,7 +71,7 @@ static bool is_safe(struct search *search, const struct stopped_thread *thread, 
 bool safe_point_find(struct stopped_threads *threads, const struct target *target,
                      struct error *err) {
     CLEANUP(search_free)
-    struct search search = {target, target_definer(target, "gnu_get_libc_version")};
+    struct search search = {.target = target, .c_library = target_definer(target, "gnu_get_libc_version")};
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; usleep(STEP_MICROSECONDS)) {
         CLEANUP(array_cleanup) u32_array tids = {0};

@@ -1,6 +1,6 @@
 #include "record/linux/attach/target.h"
 
-#include <elf.h>
+#include <libelf.h>
 #include <string.h>
 
 enum { MOST_HEADERS = 64, MOST_DYNAMIC_ENTRIES = 256, MOST_CHAIN = 4096, MOST_NAME_BYTES = 64 };
@@ -33,7 +33,7 @@ static void add_module(struct target *target, uint64_t start) {
         return;
     size_t count = min_u64(file.e_phnum, MOST_HEADERS);
     process_memory_read(&target->memory, start + file.e_phoff, headers, count * sizeof *headers);
-    struct target_module module = {start};
+    struct target_module module = {.start = start};
     bool has_code = false;
     for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
         if (header->p_type != PT_LOAD)
@@ -74,17 +74,22 @@ static uint32_t read_u32(const struct target *target, uint64_t address) {
     return value;
 }
 
+// The start of a DT_GNU_HASH table. A Bloom filter follows, then each bucket's first symbol, and
+// then a word for each hashed symbol, whose lowest bit ends its bucket's chain.
+struct gnu_hash_header {
+    uint32_t bucket_count, first_hashed_symbol, filter_words, filter_shift;
+};
+
 // Its versions of one name are all the same function here, so the first will do.
 uint64_t target_symbol_in(const struct target *target, const struct target_module *module,
                           const char *name) {
-    uint32_t hash = 5381, head[4] = {0}; // Buckets, the first hashed symbol, words of the filter.
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t hash = (uint32_t)elf_gnu_hash(name);
+    struct gnu_hash_header head = {0};
     if (module->hash_table)
-        process_memory_read(&target->memory, module->hash_table, head, sizeof head);
-    uint64_t buckets = module->hash_table + sizeof head + head[2] * sizeof(uint64_t);
-    uint64_t chains = buckets + head[0] * sizeof hash;
-    uint32_t first = head[0] ? read_u32(target, buckets + hash % head[0] * sizeof hash) : 0;
+        process_memory_read(&target->memory, module->hash_table, &head, sizeof head);
+    uint64_t buckets = module->hash_table + sizeof head + head.filter_words * sizeof(uint64_t);
+    uint64_t chains = buckets + head.bucket_count * sizeof hash;
+    uint32_t first = head.bucket_count ? read_u32(target, buckets + hash % head.bucket_count * sizeof hash) : 0;
     for (uint32_t index = first; first && index - first < MOST_CHAIN; index++) {
         Elf64_Sym symbol;
         char found[MOST_NAME_BYTES] = "";
@@ -94,7 +99,7 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
                             sizeof found - 1);
         if (symbol.st_shndx != SHN_UNDEF && symbol.st_value && strcmp(found, name) == 0)
             return module->bias + symbol.st_value;
-        if (read_u32(target, chains + (index - head[1]) * sizeof hash) & 1)
+        if (read_u32(target, chains + (index - head.first_hashed_symbol) * sizeof hash) & 1)
             break;
     }
     return 0;

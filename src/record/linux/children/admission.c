@@ -2,100 +2,122 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "record/linux/image/image.h"
 #include "record/linux/launch/program_check.h"
+#include "record/linux/proc_files.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-enum { CAN_BE_TRACED = 1, CANNOT_BE_TRACED };
+enum verdict { NOT_CHECKED, CAN_BE_TRACED, CANNOT_BE_TRACED };
 
 static const uint64_t EXPECTED_FOR_NS = NS_PER_SECOND;
 
-void gatekeeper_free(struct gatekeeper *gatekeeper) {
-    map_free(&gatekeeper->verdicts);
+void admission_free(struct admission *admission) {
+    map_free(&admission->verdicts);
 }
 
-bool gatekeeper_expects_more(const struct gatekeeper *gatekeeper) {
-    return gatekeeper->expected &&
-           clock_ns(CLOCK_MONOTONIC) - gatekeeper->expected_at_ns < EXPECTED_FOR_NS;
+bool admission_expects_more(const struct admission *admission) {
+    return admission->expected &&
+           clock_ns(CLOCK_MONOTONIC) - admission->expected_at_ns < EXPECTED_FOR_NS;
+}
+
+static void expect_one_more(struct admission *admission) {
+    admission->expected++;
+    admission->expected_at_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static void expect_one_less(struct admission *admission) {
+    if (admission->expected)
+        admission->expected--;
 }
 
 // The path as we can open it. The caller frees it.
 static char *path_from_here(pid_t pid, const char *path) {
     CLEANUP(memory_cleanup) char *root = memory_format("/proc/%d/root", (int)pid);
     struct stat ours, theirs;
-    bool has_other_root = sample_thread_sees_proc() && stat("/", &ours) == 0 &&
-                          stat(root, &theirs) == 0 &&
+    bool has_other_root = proc_is_usable() && stat("/", &ours) == 0 && stat(root, &theirs) == 0 &&
                           (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
     return memory_format("%s%s", has_other_root ? root : "", path);
 }
 
-static bool can_be_traced(struct gatekeeper *gatekeeper, const struct visitor *visitor) {
-    CLEANUP(memory_cleanup) char *path = path_from_here(visitor->pid, visitor->hello.path);
+// A file that is replaced or changed gets another.
+static uint64_t identity_of(const struct stat *file) {
+    uint64_t changed_ns =
+        (uint64_t)file->st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)file->st_ctim.tv_nsec;
+    return hash_u64(hash_u64(file->st_dev) + file->st_ino) + hash_u64(changed_ns);
+}
+
+static bool can_be_traced(struct admission *admission, const struct peer *peer) {
+    CLEANUP(memory_cleanup) char *path = path_from_here(peer->pid, peer->hello.path);
     struct stat file;
     if (stat(path, &file) != 0)
         return true;
-    uint64_t key =
-        hash_u64(hash_u64(file.st_dev) + file.st_ino) +
-        hash_u64((uint64_t)file.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)file.st_ctim.tv_nsec);
-    if (!map_get(&gatekeeper->verdicts, key)) {
+    uint64_t identity = identity_of(&file);
+    if (map_get(&admission->verdicts, identity) == NOT_CHECKED) {
         struct error why;
         CLEANUP(memory_cleanup) char *found = NULL;
         bool is_refused = program_check(path, &found, &why) == PROGRAM_NOT_TRACEABLE;
-        map_put(&gatekeeper->verdicts, key, is_refused ? CANNOT_BE_TRACED : CAN_BE_TRACED);
+        map_put(&admission->verdicts, identity, is_refused ? CANNOT_BE_TRACED : CAN_BE_TRACED);
         if (is_refused)
-            family_warn(gatekeeper->family, &why);
+            run_state_warn(&admission->tree->run, &why);
     }
-    return map_get(&gatekeeper->verdicts, key) == CAN_BE_TRACED;
+    return map_get(&admission->verdicts, identity) == CAN_BE_TRACED;
 }
 
-static bool is_chosen(const struct recorder_request *request, const struct arrival *arrival) {
+// By --only.
+static bool is_chosen(const struct recorder_request *request, const struct connection *connection) {
     array_each (pattern, &request->programs)
-        if (fnmatch(*pattern, path_base_name(arrival->program), 0) == 0 ||
-            fnmatch(*pattern, arrival->program, 0) == 0 ||
-            fnmatch(*pattern, path_base_name(arrival->arguments.items[0]), 0) == 0)
+        if (fnmatch(*pattern, path_base_name(connection->program), 0) == 0 ||
+            fnmatch(*pattern, connection->program, 0) == 0 ||
+            fnmatch(*pattern, path_base_name(connection->arguments.items[0]), 0) == 0)
             return true;
     return request->programs.count == 0;
 }
 
-static void admit(struct gatekeeper *gatekeeper, const struct visitor *visitor) {
-    struct family *family = gatekeeper->family;
-    const struct pool_hello *hello = &visitor->hello;
-    bool is_first = visitor->pid == family->first_pid && !gatekeeper->has_met_first;
+static void admit(struct admission *admission, const struct peer *peer) {
+    struct process_tree *tree = admission->tree;
+    const struct pool_hello *hello = &peer->hello;
+    bool is_first = peer->pid == tree->run.first_pid && !admission->has_met_first;
     bool is_forked = hello->request == POOL_JOINS_AFTER_FORK;
-    gatekeeper->has_met_first |= is_first;
-    gatekeeper->expected -= !is_first && !is_forked && gatekeeper->expected;
-    struct arrival arrival =
-        arrival_of(visitor->pid, hello->path, is_first ? family->request->arguments : NULL);
-    arrival.socket = visitor->fd;
-    arrival.parent_image = is_forked ? hello->parent_image : 0;
-    arrival.fork_number = is_forked ? max_u64(hello->fork_number, 1) : 0;
-    if (is_forked || is_chosen(family->request, &arrival)) {
-        family_add(family, &arrival);
+    if (is_first)
+        admission->has_met_first = true;
+    else if (!is_forked)
+        expect_one_less(admission);
+
+    struct connection connection =
+        connection_create(peer->pid, hello->path, is_first ? tree->run.request->arguments : NULL);
+    connection.socket = peer->fd;
+    if (is_forked) {
+        connection.parent_image = hello->parent_image;
+        connection.fork_number = max_u64(hello->fork_number, 1);
+    }
+    if (is_forked || is_chosen(tree->run.request, &connection)) {
+        process_tree_add(tree, &connection);
     } else {
-        family_supersede(family, visitor->pid, false);
-        arrival_free(&arrival);
+        process_tree_supersede(tree, peer->pid, false);
+        connection_free(&connection);
     }
 }
 
-void gatekeeper_answer(struct gatekeeper *gatekeeper) {
-    const struct family *family = gatekeeper->family;
-    struct visitor visitor;
-    if (!doorway_admit(gatekeeper->doorway, &visitor))
+static bool is_followed(const struct run_state *run, pid_t pid) {
+    return !atomic_load(&run->is_stopping) &&
+           (run->request->pool.follows_forks || pid == run->first_pid);
+}
+
+void admission_answer(struct admission *admission) {
+    struct peer peer;
+    if (!listener_accept(admission->listener, &peer))
         return;
-    bool is_welcome = !atomic_load(&family->is_stopping) &&
-                      (family->request->pool.follows_forks || visitor.pid == family->first_pid);
-    if (visitor.hello.request == POOL_WILL_START) {
-        is_welcome = is_welcome && can_be_traced(gatekeeper, &visitor);
-        gatekeeper->expected += is_welcome;
-        gatekeeper->expected_at_ns =
-            is_welcome ? clock_ns(CLOCK_MONOTONIC) : gatekeeper->expected_at_ns;
-    } else if (visitor.hello.request == POOL_DID_NOT_START || !is_welcome) {
-        gatekeeper->expected -= gatekeeper->expected != 0;
+    bool agrees = is_followed(&admission->tree->run, peer.pid);
+    if (peer.hello.request == POOL_WILL_START) {
+        agrees = agrees && can_be_traced(admission, &peer);
+        if (agrees)
+            expect_one_more(admission);
+    } else if (peer.hello.request == POOL_DID_NOT_START || !agrees) {
+        expect_one_less(admission);
     } else {
-        admit(gatekeeper, &visitor);
+        admit(admission, &peer);
         return;
     }
-    doorway_reply(&visitor.fd, is_welcome, -1);
+    connection_reply(&peer.fd, agrees, -1);
 }

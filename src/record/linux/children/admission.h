@@ -5,19 +5,19 @@
 #include "record/linux/children/process_tree.h"
 
 // Set the first two; the rest starts as zeros.
-struct gatekeeper {
-    struct family *family;
-    struct doorway *doorway;
-    struct map verdicts; // By file: 1 if it can be traced, 2 if not.
+struct admission {
+    struct process_tree *tree;
+    struct listener *listener;
+    struct map verdicts; // Whether a program can be traced, by a hash of its file's identity.
     bool has_met_first;
     size_t expected; // Programs that are starting, and have yet to join.
     uint64_t expected_at_ns;
 };
 
-void gatekeeper_free(struct gatekeeper *gatekeeper);
+void admission_free(struct admission *admission);
 
-// When the doorway is readable.
-void gatekeeper_answer(struct gatekeeper *gatekeeper);
+// When the listener is readable.
+void admission_answer(struct admission *admission);
 
 // Whether a program has just been started that may still join.
-bool gatekeeper_expects_more(const struct gatekeeper *gatekeeper);
+bool admission_expects_more(const struct admission *admission);

@@ -8,25 +8,23 @@
 
 #include <sys/types.h>
 
-struct doorway {
-    int fd; // An epoll set of the listening socket, and of those who have yet to say hello.
+struct listener {
+    int epoll_fd; // Of the listening socket, and of the peers that have yet to say hello.
     int listening_fd;
-    u32_array silent;                 // Their descriptors, oldest first.
+    u32_array silent_fds;             // Of those peers, oldest first.
     char address[POOL_ADDRESS_BYTES]; // For POOL_ENVIRONMENT_NAME.
 };
 
-struct visitor {
+// A process that has said hello, and waits for the answer.
+struct peer {
     int fd;
     pid_t pid;
     struct pool_hello hello;
 };
 
-bool doorway_open(struct doorway *doorway, struct error *err);
-
-void doorway_close(struct doorway *doorway);
+bool listener_open(struct listener *listener, struct error *err);
+// Also for one that is not open, if its descriptors are -1.
+void listener_close(struct listener *listener);
 
 // Never waits. False when nobody who has the secret is there.
-bool doorway_admit(struct doorway *doorway, struct visitor *visitor);
-
-// Closes the visitor's socket. `pool_fd` may be -1.
-bool doorway_reply(int *visitor_fd, bool agrees, int pool_fd);
+bool listener_accept(struct listener *listener, struct peer *peer);

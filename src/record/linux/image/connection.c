@@ -1,40 +1,73 @@
+#include "record/linux/image/connection.h"
+
 #include "base/bytes.h"
 #include "base/os/file.h"
-#include "record/linux/children/listener.h"
-#include "record/linux/image/image.h"
+#include "record/linux/proc_files.h"
+#include "trace/model/format.h"
 
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 4096 };
 
-static void add_argument(struct arrival *arrival, const char *text) {
-    array_push(&arrival->arguments,
-               strings_get(&arrival->words, strings_add(&arrival->words, text)));
+static void add_argument(struct connection *connection, const char *text) {
+    uint32_t word = strings_add(&connection->words, text);
+    array_push(&connection->arguments, strings_get(&connection->words, word));
 }
 
-struct arrival arrival_of(pid_t pid, const char *program, char *const *arguments) {
-    struct arrival arrival = {pid, -1, .program = memory_copy_text(program)};
-    CLEANUP(fd_cleanup) int fd = arguments ? -1 : sample_thread_open(pid, "cmdline");
+static void read_arguments(struct connection *connection) {
+    CLEANUP(fd_cleanup) int fd = proc_open(connection->pid, "cmdline");
     CLEANUP(array_cleanup) byte_array line = {0};
-    char piece[READ_BYTES];
-    for (ssize_t got; line.count < TEXT_MAX_BYTES && (got = read(fd, piece, sizeof piece)) > 0;)
+    while (line.count < TEXT_MAX_BYTES) {
+        char piece[READ_BYTES];
+        ssize_t got = read(fd, piece, sizeof piece);
+        if (got <= 0)
+            break;
         bytes_append(&line, piece, (size_t)got);
+    }
     array_push(&line, 0);
     for (size_t at = 0; at + 1 < line.count; at += strlen((char *)line.items + at) + 1)
-        add_argument(&arrival, (char *)line.items + at);
-    for (; arguments && *arguments; arguments++)
-        add_argument(&arrival, *arguments);
-    if (arrival.arguments.count == 0)
-        add_argument(&arrival, program);
-    array_push(&arrival.arguments, NULL);
-    return arrival;
+        add_argument(connection, (char *)line.items + at);
 }
 
-void arrival_free(struct arrival *arrival) {
-    if (arrival->socket >= 0)
-        doorway_reply(&arrival->socket, false, -1);
-    free(arrival->program);
-    strings_free(&arrival->words);
-    array_free(&arrival->arguments);
+struct connection connection_create(pid_t pid, const char *program, char *const *arguments) {
+    struct connection connection = {.pid = pid, .socket = -1, .program = memory_copy_text(program)};
+    if (arguments) {
+        for (; *arguments; arguments++)
+            add_argument(&connection, *arguments);
+    } else {
+        read_arguments(&connection);
+    }
+    if (connection.arguments.count == 0)
+        add_argument(&connection, program);
+    array_push(&connection.arguments, NULL);
+    return connection;
+}
+
+void connection_free(struct connection *connection) {
+    if (connection->socket >= 0)
+        connection_reply(&connection->socket, false, -1);
+    free(connection->program);
+    strings_free(&connection->words);
+    array_free(&connection->arguments);
+}
+
+bool connection_reply(int *socket_fd, bool agrees, int pool_fd) {
+    CLEANUP(fd_cleanup) int fd = *socket_fd;
+    *socket_fd = -1;
+    char answer = agrees ? 1 : 0;
+    struct iovec data = {.iov_base = &answer, .iov_len = 1};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof pool_fd)] = {0};
+    if (pool_fd >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        rights->cmsg_len = CMSG_LEN(sizeof pool_fd);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), &pool_fd, sizeof pool_fd);
+    }
+    return sendmsg(fd, &message, MSG_NOSIGNAL) == 1;
 }

@@ -1,54 +1,80 @@
-#include "record/linux/children/fork_claims.h"
+#include "record/linux/image/fork_claims.h"
 
 #include "base/os/clock.h"
-#include "record/linux/image/image.h"
+
+#include <sys/eventfd.h>
 
 // A child asks as its first act, so after this the fork has failed or the child cannot reach us.
 static const uint64_t UNCLAIMED_NS = 3 * NS_PER_SECOND;
 
-void fork_claim_make(struct image *child, struct image *parent) {
-    if (parent->takes_no_claims || !parent->started_unix_ns)
-        return;
-    atomic_fetch_add(&parent->host.pool->forks_met, 1);
+enum claim_state { CLAIM_HELD, CLAIM_WANTED, CLAIM_DROPPED, CLAIM_SETTLED };
 
-    child->claim = memory_zeroed(1, sizeof *child->claim);
-    *child->claim = (struct fork_claim){child->arrival.fork_number, CLAIM_HELD, parent};
-    array_push(&parent->claims, child->claim);
-    // With its parent's time, the blocks keep their ages.
-    child->clock = parent->first_reading;
-    child->started_unix_ns = parent->started_unix_ns;
+struct fork_claim {
+    struct run_state *run;
+    uint64_t fork_number;
+    // Under the run's mutex.
+    enum claim_state state;
+    struct fork_parent *parent; // May be gone once the claim is settled.
+    struct inheritance *inheritance;
+};
+
+void fork_parent_open(struct fork_parent *parent, struct pool *pool, struct time_origin origin) {
+    pthread_mutex_lock(&parent->run->mutex);
+    parent->pool = pool;
+    parent->origin = origin;
+    pthread_mutex_unlock(&parent->run->mutex);
 }
 
-struct inheritance *fork_claim_take(struct image *child) {
-    struct family *family = child->family;
-    CLEANUP(memory_cleanup) struct fork_claim *claim = TAKE(child->claim);
+struct fork_claim *fork_claim_make(struct fork_parent *parent, uint64_t fork_number,
+                                   struct time_origin *origin) {
+    struct fork_claim *claim = NULL;
+    pthread_mutex_lock(&parent->run->mutex);
+    if (parent->pool && !parent->is_closed) {
+        atomic_fetch_add(&parent->pool->forks_met, 1);
+        claim = memory_zeroed(1, sizeof *claim);
+        *claim = (struct fork_claim){
+            .run = parent->run, .fork_number = fork_number, .state = CLAIM_HELD, .parent = parent};
+        array_push(&parent->claims, claim);
+        *origin = parent->origin;
+    }
+    pthread_mutex_unlock(&parent->run->mutex);
+    return claim;
+}
+
+struct inheritance *fork_claim_take(struct fork_claim *claim) {
     if (!claim)
         return NULL;
-    pthread_mutex_lock(&family->mutex);
+    struct run_state *run = claim->run;
+    pthread_mutex_lock(&run->mutex);
     if (claim->state == CLAIM_HELD) {
         claim->state = CLAIM_WANTED;
-        image_wake(claim->parent);
+        eventfd_write(claim->parent->wake_fd, 1);
     }
     while (claim->state != CLAIM_SETTLED)
-        pthread_cond_wait(&family->claim_settled, &family->mutex);
-    pthread_mutex_unlock(&family->mutex);
-    return claim->inheritance;
+        pthread_cond_wait(&run->claim_settled, &run->mutex);
+    pthread_mutex_unlock(&run->mutex);
+    struct inheritance *inheritance = claim->inheritance;
+    free(claim);
+    return inheritance;
 }
 
-void fork_claim_drop(struct image *child) {
-    struct fork_claim *claim = TAKE(child->claim);
-    pthread_mutex_lock(&child->family->mutex);
-    if (claim && claim->state == CLAIM_HELD) {
+void fork_claim_drop(struct fork_claim *claim) {
+    if (!claim)
+        return;
+    struct run_state *run = claim->run;
+    pthread_mutex_lock(&run->mutex);
+    if (claim->state == CLAIM_HELD) {
         claim->state = CLAIM_DROPPED;
-        image_wake(claim->parent);
+        eventfd_write(claim->parent->wake_fd, 1);
     } else {
         free(claim);
     }
-    pthread_mutex_unlock(&child->family->mutex);
+    pthread_mutex_unlock(&run->mutex);
 }
 
-static struct fork_claim *take_decided(struct image *parent) {
-    pthread_mutex_lock(&parent->family->mutex);
+// Takes one that is wanted or dropped off the list. NULL if there is none.
+static struct fork_claim *take_decided(struct fork_parent *parent) {
+    pthread_mutex_lock(&parent->run->mutex);
     struct fork_claim *found = NULL;
     array_each (claim, &parent->claims) {
         if ((*claim)->state != CLAIM_HELD) {
@@ -57,61 +83,66 @@ static struct fork_claim *take_decided(struct image *parent) {
             break;
         }
     }
-    pthread_mutex_unlock(&parent->family->mutex);
+    pthread_mutex_unlock(&parent->run->mutex);
     return found;
 }
 
-// For one whose children will not all be counted.
-static void end_waiting(struct image *parent) {
-    if (parent->host.pool)
-        atomic_store(&parent->host.pool->forks_met, INT64_MAX);
+static void act_on(struct fork_claim *claim, struct recording *recording) {
+    // The fork's own record may still be in its ring.
+    recording_catch_up(recording);
+    if (claim->state == CLAIM_DROPPED) {
+        fork_points_drop(&recording->interpreter.forks, &recording->builder, claim->fork_number);
+        free(claim);
+        return;
+    }
+    struct run_state *run = claim->run;
+    claim->inheritance = inheritance_create(&recording->interpreter, claim->fork_number);
+    pthread_mutex_lock(&run->mutex);
+    claim->state = CLAIM_SETTLED;
+    pthread_cond_broadcast(&run->claim_settled);
+    pthread_mutex_unlock(&run->mutex);
 }
 
-static bool is_claimed(struct image *parent, uint64_t number) {
+// A process waits at its end until we have met all its children. Here some never will be.
+static void stop_counting_children(struct pool *pool) {
+    atomic_store(&pool->forks_met, INT64_MAX);
+}
+
+static bool is_claimed(struct fork_parent *parent, uint64_t fork_number) {
     bool is_found = false;
-    pthread_mutex_lock(&parent->family->mutex);
+    pthread_mutex_lock(&parent->run->mutex);
     array_each (claim, &parent->claims)
-        is_found |= (*claim)->number == number;
-    pthread_mutex_unlock(&parent->family->mutex);
+        is_found |= (*claim)->fork_number == fork_number;
+    pthread_mutex_unlock(&parent->run->mutex);
     return is_found;
 }
 
-static void drop_unclaimed(struct image *parent) {
-    struct interpreter *interpreter = &parent->recording.interpreter;
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC) - parent->clock.start_ns;
+static void drop_unclaimed(struct fork_parent *parent, struct recording *recording) {
+    struct interpreter *interpreter = &recording->interpreter;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC) - recording->clock->start_ns;
+    // Backwards, since dropping one moves the last into its place.
     for (size_t i = interpreter->forks.count; i-- > 0;) {
         const struct fork_point *point = &interpreter->forks.items[i];
         if (now_ns - point->time_ns > UNCLAIMED_NS && !is_claimed(parent, point->number)) {
-            atomic_fetch_or(&parent->host.pool->unfollowed, 1u << POOL_UNFOLLOWED_NO_WAY);
-            end_waiting(parent);
-            fork_point_drop(interpreter, point->number);
+            atomic_fetch_or(&recording->pool->unfollowed, 1u << POOL_UNFOLLOWED_NO_WAY);
+            stop_counting_children(recording->pool);
+            fork_points_drop(&interpreter->forks, &recording->builder, point->number);
         }
     }
 }
 
-bool fork_claims_serve(struct image *parent) {
-    struct recording *recording = &parent->recording;
-    for (struct fork_claim *claim; (claim = take_decided(parent));) {
-        recording_catch_up(recording);
-        if (claim->state == CLAIM_DROPPED) {
-            fork_point_drop(&recording->interpreter, claim->number);
-            free(claim);
-            continue;
-        }
-        claim->inheritance = inheritance_create(&recording->interpreter, claim->number);
-        pthread_mutex_lock(&parent->family->mutex);
-        claim->state = CLAIM_SETTLED;
-        pthread_cond_broadcast(&parent->family->claim_settled);
-        pthread_mutex_unlock(&parent->family->mutex);
-    }
-    drop_unclaimed(parent);
+bool fork_parent_serve(struct fork_parent *parent, struct recording *recording) {
+    for (struct fork_claim *claim = take_decided(parent); claim; claim = take_decided(parent))
+        act_on(claim, recording);
+    drop_unclaimed(parent, recording);
     return recording->interpreter.forks.count != 0;
 }
 
-void fork_claims_close(struct image *parent) {
-    pthread_mutex_lock(&parent->family->mutex);
-    parent->takes_no_claims = true;
-    end_waiting(parent);
+void fork_parent_close(struct fork_parent *parent) {
+    pthread_mutex_lock(&parent->run->mutex);
+    parent->is_closed = true;
+    if (parent->pool)
+        stop_counting_children(parent->pool);
     array_each (claim, &parent->claims) {
         if ((*claim)->state == CLAIM_DROPPED)
             free(*claim);
@@ -119,6 +150,6 @@ void fork_claims_close(struct image *parent) {
             (*claim)->state = CLAIM_SETTLED;
     }
     array_free(&parent->claims);
-    pthread_cond_broadcast(&parent->family->claim_settled);
-    pthread_mutex_unlock(&parent->family->mutex);
+    pthread_cond_broadcast(&parent->run->claim_settled);
+    pthread_mutex_unlock(&parent->run->mutex);
 }

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/os/clock.h"
-#include "record/linux/image/rss_thread.h"
+#include "record/linux/proc_files.h"
 #include "wire/system.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ struct forwarding *forwarding_create(const char *collector, struct error *absenc
                                      struct error *err) {
     struct endpoint endpoint;
     int failure = endpoint_find(&endpoint, collector, 0, getenv("MEMTRACE_TOKEN"),
-                                (struct name_service){getaddrinfo, freeaddrinfo});
+                                (struct name_service){.find = getaddrinfo, .release = freeaddrinfo});
     if (failure) {
         if (failure == EINVAL)
             error_set(err, "--connect does not take \"%s\"", collector);
@@ -89,8 +89,8 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
     pump->monitor.pids[0] = (uint32_t)run.pid;
     pump->monitor.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
-    own_file_adopt(&pump->monitor.smaps, sample_thread_open((pid_t)run.pid, "smaps"));
-    own_file_adopt(&pump->monitor.pagemap, sample_thread_open((pid_t)run.pid, "pagemap"));
+    own_file_adopt(&pump->monitor.smaps, proc_open((pid_t)run.pid, "smaps"));
+    own_file_adopt(&pump->monitor.pagemap, proc_open((pid_t)run.pid, "pagemap"));
     CLEANUP(array_cleanup) byte_array words = {0};
     for (; *arguments; arguments++)
         bytes_append(&words, *arguments, strlen(*arguments) + 1);

@@ -1,50 +1,138 @@
-#include "record/linux/image/image_control.h"
+#include "record/linux/image/local_trace.h"
 
 #include "base/os/file.h"
-#include "wire/control.h"
+#include "ingest/records/run_properties.h"
+#include "record/linux/proc_files.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
-void image_control_listen(struct image *image) {
-    if (image->control_fds[0] < 0)
-        image->control_fds[0] = control_listen((uint32_t)image->arrival.pid);
-    if (image->control_fds[1] < 0 && image_stands_for_run(image))
-        image->control_fds[1] = control_listen((uint32_t)getpid());
+enum { PROGRESS_EVERY_NS = 100000000 };
+
+static bool open_file(struct local_trace *trace, const struct local_trace_start *start,
+                      struct error *err) {
+    if (start->is_first) {
+        trace->file = trace_files_take_first(start->files);
+        return true;
+    }
+    return trace_files_create_other(start->files, start->connection->program,
+                                    start->connection->pid, &trace->file, err);
 }
 
-void image_control_close(struct image *image) {
-    for (size_t i = 0; i < COUNT_OF(image->control_fds); i++) {
-        fd_cleanup(&image->control_fds[i]);
-        image->control_fds[i] = -1;
+bool local_trace_start(struct local_trace *trace, const struct local_trace_start *start,
+                       struct error *err) {
+    const struct connection *connection = start->connection;
+    trace->run = start->run;
+    trace->is_first = start->is_first;
+    if (!open_file(trace, start, err)) {
+        fork_claim_drop(start->claim);
+        return false;
     }
+    CLEANUP(inheritance_destroy) struct inheritance *inheritance = fork_claim_take(start->claim);
+    if (inheritance) {
+        trace->catalog = inheritance->catalog;
+        inheritance->catalog = (struct catalog){0};
+    } else {
+        catalog_init(&trace->catalog);
+    }
+    run_properties_set(&trace->catalog, connection->arguments.items, connection->pid,
+                       start->started_unix_ns);
+
+    trace->is_recording = true;
+    trace->snapshots.recording = &trace->recording;
+    trace->pages.smaps_fd = proc_open(connection->pid, "smaps");
+    trace->pages.pagemap_fd = proc_open(connection->pid, "pagemap");
+    struct recording_start recording = {
+        .pool = start->host->pool,
+        .buffer_count = start->host->buffer_count,
+        .clock = start->clock,
+        .catalog = &trace->catalog,
+        .file = &trace->file,
+        .pid = connection->pid,
+        .rss = {.survey = trace->pages.smaps_fd >= 0 ? smaps_survey : NULL,
+                .context = &trace->pages},
+        .options = start->run->request->recording,
+        .inheritance = inheritance,
+        .is_late = !inheritance && (connection->attachment || connection->fork_number),
+        .is_paused = start->host->started_paused};
+    trace->has_failed = !recording_start(&trace->recording, &recording, err);
+    return !trace->has_failed;
+}
+
+void local_trace_free(struct local_trace *trace) {
+    if (trace->is_recording) {
+        recording_free(&trace->recording);
+        fd_cleanup(&trace->pages.smaps_fd);
+        fd_cleanup(&trace->pages.pagemap_fd);
+    }
+    output_file_cleanup(&trace->file);
+    catalog_free(&trace->catalog);
+}
+
+bool local_trace_poll(struct local_trace *trace, uint64_t *records, struct error *err) {
+    trace->has_failed = !recording_poll(&trace->recording, records, err);
+    if (!trace->has_failed)
+        snapshot_requests_answer(&trace->snapshots);
+    return !trace->has_failed;
 }
 
 static const char *add_mark(void *context, const char *label) {
-    struct image *image = context;
-    return !image->has_failed && recording_mark(&image->recording, label) ? CONTROL_DONE
-                                                                          : CONTROL_HAS_STOPPED;
+    struct local_trace *trace = context;
+    bool is_done = !trace->has_failed && recording_mark(&trace->recording, label);
+    return is_done ? CONTROL_DONE : CONTROL_HAS_STOPPED;
 }
 
 static const char *set_paused(void *context, bool is_paused) {
-    struct image *image = context;
-    return !image->has_failed && recording_set_paused(&image->recording, is_paused)
-               ? CONTROL_DONE
-               : CONTROL_HAS_STOPPED;
+    struct local_trace *trace = context;
+    bool is_done = !trace->has_failed && recording_set_paused(&trace->recording, is_paused);
+    return is_done ? CONTROL_DONE : CONTROL_HAS_STOPPED;
 }
 
 static const char *add_snapshot(void *context) {
-    struct image *image = context;
+    struct local_trace *trace = context;
     struct error err;
-    if (image->has_failed)
+    if (trace->has_failed)
         return CONTROL_HAS_STOPPED;
-    if (recording_snapshot(&image->recording, &err))
+    if (snapshot_requests_take_one(&trace->snapshots, &err))
         return CONTROL_DONE;
-    snprintf(image->reply, sizeof image->reply, "%s\n%s", err.message, err.hint);
-    return image->reply;
+    snprintf(trace->reply, sizeof trace->reply, "%s\n%s", err.message, err.hint);
+    return trace->reply;
 }
 
-void image_control_serve(struct image *image, int listening_fd) {
-    control_serve(listening_fd,
-                  &(struct control_handlers){image, add_mark, add_snapshot, set_paused});
+struct control_handlers local_trace_handlers(struct local_trace *trace) {
+    return (struct control_handlers){
+        .context = trace, .mark = add_mark, .snapshot = add_snapshot, .pause = set_paused};
+}
+
+// False when the user cut it short.
+static bool wait_for_names(struct local_trace *trace) {
+    struct recording *recording = &trace->recording;
+    while (!atomic_load(&trace->run->skips_names)) {
+        struct resolver_progress progress =
+            resolver_exchange(recording->resolver, &recording->builder, PROGRESS_EVERY_NS);
+        if (trace->is_first)
+            trace->run->request->on_progress(progress);
+        if (progress.done == progress.total)
+            return true;
+    }
+    return false;
+}
+
+bool local_trace_finish(struct local_trace *trace, struct error *err) {
+    struct recording *recording = &trace->recording;
+    snapshot_requests_finish(&trace->snapshots);
+    recording_end(recording);
+    bool has_names = wait_for_names(trace);
+    if (!builder_finish(&recording->builder, err))
+        return false;
+
+    struct recorder_result *result = trace->run->result;
+    pthread_mutex_lock(&trace->run->mutex);
+    result->lacks_names |= !has_names;
+    result->keep_bytes = max_u64(result->keep_bytes, recording->builder.files.keep_bytes);
+    if (trace->is_first)
+        result->trace_path = memory_copy_text(trace->file.path);
+    else
+        array_push(&result->other_paths, memory_copy_text(trace->file.path));
+    pthread_mutex_unlock(&trace->run->mutex);
+    return true;
 }

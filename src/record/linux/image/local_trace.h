@@ -1,14 +1,51 @@
-// Serves `memtrace mark`, `snapshot`, `pause` and `resume` for an image that is recorded to a file.
+// One process image's trace in a file on this machine, from its first record to its last name. Its
+// counterpart, for a collector, is forwarding.h. The image's thread makes all the calls.
 #pragma once
 
-#include "record/linux/image/image.h"
+#include "record/linux/image/connection.h"
+#include "record/linux/image/fork_claims.h"
+#include "record/linux/image/pool_host.h"
+#include "record/linux/image/snapshot_requests.h"
+#include "record/linux/image/trace_files.h"
+#include "wire/control.h"
+#include "wire/linux/smaps.h"
 
-// Takes the names that have become free.
-void image_control_listen(struct image *image);
-void image_control_serve(struct image *image, int listening_fd);
-void image_control_close(struct image *image);
+// Starts as zeros. Large, and touched only as far as needed.
+struct local_trace {
+    struct run_state *run;
+    bool is_first;     // Of the run.
+    bool is_recording; // So `recording` has to be freed.
+    bool has_failed;
+    struct output_file file;
+    struct catalog catalog;
+    struct smaps_files pages;
+    struct snapshot_requests snapshots;
+    char reply[sizeof(struct error)]; // To the latest command.
+    struct recording recording;
+};
 
-// Whether it also answers to the recorder's process id.
-static inline bool image_stands_for_run(const struct image *image) {
-    return image->number == 1 || image->arrival.pid == image->family->first_pid;
-}
+// All but the claim is borrowed.
+struct local_trace_start {
+    struct run_state *run;
+    struct trace_files *files;
+    bool is_first;
+    const struct connection *connection;
+    const struct pool_host *host;
+    struct stamp_clock *clock;
+    uint64_t started_unix_ns;
+    struct fork_claim *claim; // NULL unless the process was forked from one that is recorded.
+};
+
+// Call local_trace_free() whatever this returns.
+bool local_trace_start(struct local_trace *trace, const struct local_trace_start *start,
+                       struct error *err);
+void local_trace_free(struct local_trace *trace);
+
+// One round: takes the program's records, and any snapshot that it asks for.
+bool local_trace_poll(struct local_trace *trace, uint64_t *records, struct error *err);
+// For `memtrace mark`, `snapshot`, `pause` and `resume`.
+struct control_handlers local_trace_handlers(struct local_trace *trace);
+
+// After recording_take_rest(): waits for the last names, completes the file, and adds it to the
+// run's result.
+bool local_trace_finish(struct local_trace *trace, struct error *err);

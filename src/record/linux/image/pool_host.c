@@ -16,7 +16,7 @@ _Static_assert(sizeof(pthread_mutex_t) <= sizeof((struct pool_settings *)0)->rec
 
 // Shared memory counts as a file, so `ulimit -f` bounds it.
 static uint32_t allowed_buffers(void) {
-    struct rlimit file = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit file = {.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &file);
     return pool_allowed_buffers(file.rlim_cur);
 }
@@ -36,9 +36,9 @@ bool pool_host_check_limits(struct error *err) {
 bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options options,
                     struct error *err) {
     *host = (struct pool_host){
-        NULL, allowed_buffers(),
-        memory_fd >= 0 ? memory_fd : memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-        options.is_paused};
+        .pool = NULL, .buffer_count = allowed_buffers(),
+        .memory_fd = memory_fd >= 0 ? memory_fd : memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+        .started_paused = options.is_paused};
     if (!pool_host_check_limits(err))
         return false;
     size_t size = pool_size_bytes(host->buffer_count);

@@ -1,21 +1,7 @@
 // The recorder's end of the shared memory: one process image's pool.
 #pragma once
 
-#include "base/error.h"
-#include "wire/pool.h"
-
-#include <sys/types.h>
-
-struct pool_options {
-    uint64_t ring_bytes;
-    uint64_t max_wait_ns;
-    bool record_free_stacks;
-    bool use_shared_clock;
-    bool takes_snapshots, wants_snapshot_at_exit;
-    bool follows_forks, is_paused;
-    uint32_t image;
-    uint64_t sample_bytes;
-};
+#include "record/linux/request.h"
 
 struct pool_host {
     struct pool *pool;

@@ -2,24 +2,25 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "record/linux/image/rss_thread.h"
+#include "record/linux/proc_files.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CALL_PIDFD_OPEN = 434, FIELDS_TO_EXIT_CODE = 50, UNKNOWN = -1 };
+enum { CALL_PIDFD_OPEN = 434, UNKNOWN = -1 };
 
 // Time for the next image to join, which tells that the exec is followed.
 static const uint64_t SUCCESSOR_NS = NS_PER_SECOND;
 
 void process_watch_open(struct process_watch *watch, pid_t pid) {
-    *watch = (struct process_watch){pid, (int)syscall(CALL_PIDFD_OPEN, pid, 0),
-                                    sample_thread_open(pid, "maps")};
+    *watch = (struct process_watch){.pid = pid, .pid_fd = (int)syscall(CALL_PIDFD_OPEN, pid, 0),
+                                    .maps_fd = proc_open(pid, "maps")};
 }
 
 void process_watch_close(struct process_watch *watch) {
@@ -34,19 +35,27 @@ bool child_has_ended(pid_t pid, siginfo_t *end) {
            end->si_code != CLD_TRAPPED;
 }
 
+// Fields are numbered from 1, as in proc(5). NULL if the line has no such field.
+static const char *stat_field(const char *line, int number) {
+    // The second is the program's name in brackets, which may hold anything.
+    const char *field = strrchr(line, ')');
+    for (int at = 2; field && at < number; at++)
+        field = strchr(field + 1, ' ');
+    return field ? field + 1 : NULL;
+}
+
 // As wait() gives it, until the process is reaped.
 static int status_of_zombie(pid_t pid) {
-    enum { FIELDS_TO_THREADS = 18 };
+    enum { STATE_FIELD = 3, THREAD_COUNT_FIELD = 20, EXIT_CODE_FIELD = 52 };
     char line[1024] = "";
-    CLEANUP(fd_cleanup) int fd = sample_thread_open(pid, "stat");
-    const char *field = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    if (!field || strncmp(field, ") Z", 3) != 0)
+    CLEANUP(fd_cleanup) int fd = proc_open(pid, "stat");
+    if (read(fd, line, sizeof line - 1) <= 0 || !stat_field(line, EXIT_CODE_FIELD))
         return UNKNOWN;
-    for (int i = 1; i <= FIELDS_TO_EXIT_CODE && field; i++)
-        if ((field = strchr(field + 1, ' ')) && i == FIELDS_TO_THREADS &&
-            strtol(field, NULL, 10) > 1)
-            return UNKNOWN;
-    return field ? (int)strtol(field, NULL, 10) : UNKNOWN;
+    // A first thread that ends before the others is a zombie too.
+    if (*stat_field(line, STATE_FIELD) != 'Z' ||
+        strtol(stat_field(line, THREAD_COUNT_FIELD), NULL, 10) > 1)
+        return UNKNOWN;
+    return (int)strtol(stat_field(line, EXIT_CODE_FIELD), NULL, 10);
 }
 
 // From Linux 6.15 on, the descriptor remembers it afterwards.
@@ -56,7 +65,7 @@ static int status_of_reaped(int pid_fd) {
         uint64_t wanted, group;
         uint32_t ids[11];
         int32_t status;
-    } facts = {WANTS_EXIT};
+    } facts = {.wanted = WANTS_EXIT};
     return ioctl(pid_fd, _IOWR(0xff, 11, facts), &facts) == 0 && facts.wanted & WANTS_EXIT
                ? facts.status
                : UNKNOWN;
@@ -64,11 +73,13 @@ static int status_of_reaped(int pid_fd) {
 
 static bool has_ended(const struct process_watch *watch, int *status) {
     siginfo_t end;
-    if (watch->pid_fd >= 0 && poll(&(struct pollfd){watch->pid_fd, POLLIN, 0}, 1, 0) != 1)
+    if (watch->pid_fd >= 0 && poll(&(struct pollfd){.fd = watch->pid_fd, .events = POLLIN, .revents = 0}, 1, 0) != 1)
         return false;
     if (child_has_ended(watch->pid, &end))
         *status = end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0) : end.si_status;
-    else if ((*status = status_of_zombie(watch->pid)) == UNKNOWN)
+    else
+        *status = status_of_zombie(watch->pid);
+    if (*status == UNKNOWN)
         *status = status_of_reaped(watch->pid_fd);
     return *status != UNKNOWN || watch->pid_fd >= 0 || (kill(watch->pid, 0) != 0 && errno == ESRCH);
 }
@@ -85,14 +96,14 @@ struct image_ending process_watch_look(struct process_watch *watch, const struct
     int status = UNKNOWN;
     bool is_over = has_ended(watch, &status);
     if (atomic_load(&pool->execs_under_way) && (is_over || was_replaced_long_ago(watch)))
-        return (struct image_ending){ENDING_EXEC};
+        return (struct image_ending){.kind = ENDING_EXEC};
     if (!is_over)
-        return (struct image_ending){ENDING_UNKNOWN};
+        return (struct image_ending){.kind = ENDING_UNKNOWN};
     uint32_t told = atomic_load(&pool->exit_status);
     if (status == UNKNOWN && told & POOL_HAS_STATUS)
         status = W_EXITCODE((int)(told & 0xff), 0);
     if (status == UNKNOWN || WIFSIGNALED(status))
-        return (struct image_ending){ENDING_SIGNAL, status == UNKNOWN ? 0 : WTERMSIG(status)};
+        return (struct image_ending){.kind = ENDING_SIGNAL, .status = status == UNKNOWN ? 0 : WTERMSIG(status)};
     return (struct image_ending){
-        atomic_load(&pool->has_begun_exit) ? ENDING_EXIT : ENDING_ABRUPT_EXIT, WEXITSTATUS(status)};
+        .kind = atomic_load(&pool->has_begun_exit) ? ENDING_EXIT : ENDING_ABRUPT_EXIT, .status = WEXITSTATUS(status)};
 }

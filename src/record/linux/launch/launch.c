@@ -24,7 +24,6 @@ static char *preloadable_name(const char *path, struct error *err) {
 
 // Beside the executable, or in `installed`, which is relative to its prefix.
 static char *find_file(const char *name, const char *installed, struct error *err) {
-    const char *const places[] = {"", installed};
     CLEANUP(memory_cleanup) char *own_path = realpath("/proc/self/exe", NULL);
     if (!own_path) {
         error_from_errno(err, "cannot tell where memtrace is installed");
@@ -32,13 +31,13 @@ static char *find_file(const char *name, const char *installed, struct error *er
         return NULL;
     }
     int directory_length = (int)(path_base_name(own_path) - own_path) - 1;
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        CLEANUP(memory_cleanup)
-        char *path = memory_format("%.*s%s%s/%s", directory_length, own_path, i ? "/../" : "",
-                                   places[i], name);
-        if (access(path, R_OK) == 0)
-            return TAKE(path);
-    }
+    CLEANUP(memory_cleanup) char *beside = memory_format("%.*s/%s", directory_length, own_path, name);
+    if (access(beside, R_OK) == 0)
+        return TAKE(beside);
+    CLEANUP(memory_cleanup)
+    char *in_prefix = memory_format("%.*s/../%s/%s", directory_length, own_path, installed, name);
+    if (access(in_prefix, R_OK) == 0)
+        return TAKE(in_prefix);
     error_set(err, "cannot find %s beside %s", name, own_path);
     error_add_hint(err, "keep the two files together, or install memtrace again");
     return NULL;

@@ -1,0 +1,43 @@
+#include "record/linux/image/run_state.h"
+
+#include "base/os/file.h"
+
+#include <sys/eventfd.h>
+
+enum { MOST_MESSAGES = 20 };
+
+bool run_state_open(struct run_state *run, const struct recorder_request *request,
+                    struct recorder_result *result, struct error *err) {
+    *run = (struct run_state){.request = request,
+                              .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                              .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .claim_settled = PTHREAD_COND_INITIALIZER,
+                              .result = result};
+    return run->wake_fd >= 0 || error_from_errno(err, "cannot make an eventfd");
+}
+
+void run_state_close(struct run_state *run) {
+    strings_free(&run->messages);
+    fd_cleanup(&run->wake_fd);
+}
+
+// The caller holds the mutex.
+static bool is_worth_telling(struct run_state *run, const struct error *message) {
+    size_t known = strings_count(&run->messages);
+    return known <= MOST_MESSAGES && strings_add(&run->messages, message->message) == known;
+}
+
+void run_state_fail(struct run_state *run, const struct error *err) {
+    pthread_mutex_lock(&run->mutex);
+    run->result->has_failed = true;
+    if (is_worth_telling(run, err))
+        run->request->on_failure(err);
+    pthread_mutex_unlock(&run->mutex);
+}
+
+void run_state_warn(struct run_state *run, const struct error *warning) {
+    pthread_mutex_lock(&run->mutex);
+    if (is_worth_telling(run, warning))
+        run->request->on_warning(warning);
+    pthread_mutex_unlock(&run->mutex);
+}

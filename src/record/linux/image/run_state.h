@@ -1,0 +1,29 @@
+// What the threads of one run share: the request, the result so far, and the messages to the user.
+#pragma once
+
+#include "record/linux/request.h"
+
+#include <pthread.h>
+
+struct run_state {
+    const struct recorder_request *request;
+    pid_t first_pid;
+    int wake_fd;             // Readable after an image has finished.
+    atomic_bool is_stopping; // The processes go on, and their traces end.
+    atomic_bool skips_names;
+    _Atomic size_t image_count; // Those that have not finished.
+
+    pthread_mutex_t mutex;        // For what follows, and for every fork claim.
+    pthread_cond_t claim_settled; // It must outlive both the parent's image and the child's.
+    struct recorder_result *result;
+    struct strings messages; // Those passed on already.
+};
+
+// Call run_state_close() whatever this returns.
+bool run_state_open(struct run_state *run, const struct recorder_request *request,
+                    struct recorder_result *result, struct error *err);
+void run_state_close(struct run_state *run);
+
+// From any thread. Each distinct message is passed on once.
+void run_state_fail(struct run_state *run, const struct error *err);
+void run_state_warn(struct run_state *run, const struct error *warning);

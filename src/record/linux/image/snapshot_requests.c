@@ -1,0 +1,75 @@
+#include "record/linux/image/snapshot_requests.h"
+
+#include "record/linux/proc_files.h"
+#include "record/linux/snapshot/capture.h"
+#include "wire/system.h"
+
+enum { NAMES_WAIT_NS = 200000000 };
+
+static bool catch_up(void *context, struct error *err) {
+    struct recording *recording = context;
+    bool goes_on = recording_advance_to_now(recording);
+    if (atomic_load(&recording->pool->execs_under_way))
+        return error_set(err, "it has started another program with exec");
+    return goes_on || error_set(err, "its recording has stopped");
+}
+
+static void note_failure(struct recording *recording, const struct error *cause) {
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("no snapshot was taken: %s%s%s", cause->message,
+                               *cause->hint ? "; " : "", cause->hint);
+    builder_add_warning(&recording->builder, text);
+}
+
+static bool capture(struct recording *recording, struct error *err) {
+    // A block that the trace lacks could hold any other.
+    if (!recording_has_every_block(recording)) {
+        error_set(err, "the trace does not have every block");
+        return error_add_hint(err, "record from the start, without --pid, --sample or a pause");
+    }
+    if (!proc_is_usable())
+        return error_set(err, "/proc is missing, or is another PID namespace's");
+    struct capture_request request = {
+        .space = &recording->interpreter.space,
+        .exiting_tid = (pid_t)atomic_load(&recording->pool->snapshots.exiting_tid),
+        .context = recording,
+        .catch_up = catch_up};
+    return capture_snapshot(&request, err);
+}
+
+bool snapshot_requests_take_one(struct snapshot_requests *requests, struct error *err) {
+    struct recording *recording = requests->recording;
+    bool is_taken = capture(recording, err);
+    if (!is_taken)
+        note_failure(recording, err);
+    // So that a query straight after it has the names of variables.
+    resolver_exchange(recording->resolver, &recording->builder, NAMES_WAIT_NS);
+    if (is_taken)
+        return recording_flush(recording, err);
+    struct error kept_for_poll;
+    recording_flush(recording, &kept_for_poll);
+    return false;
+}
+
+void snapshot_requests_answer(struct snapshot_requests *requests) {
+    struct pool_snapshots *shared = &requests->recording->pool->snapshots;
+    uint32_t asked = atomic_load(&shared->asked);
+    if (asked == requests->answered || requests->recording->stop_reason)
+        return;
+    struct error noted_in_trace;
+    bool is_taken = snapshot_requests_take_one(requests, &noted_in_trace);
+    requests->answered = asked;
+    atomic_store(&shared->has_failed, !is_taken);
+    atomic_store(&shared->answered, asked);
+    system_wake(&shared->answered);
+}
+
+void snapshot_requests_finish(struct snapshot_requests *requests) {
+    struct recording *recording = requests->recording;
+    const struct pool *pool = recording->pool;
+    if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid) &&
+        recording->interpreter.ending.kind != ENDING_EXEC)
+        note_failure(recording,
+                     &(struct error){.message = "the program did not end by exit() or _exit()",
+                                     .hint = "`memtrace snapshot PID` takes one while it runs"});
+}

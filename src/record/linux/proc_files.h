@@ -1,0 +1,11 @@
+// A process's files in /proc.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+// False when /proc is missing, or is another PID namespace's, which has other processes under the
+// same numbers.
+bool proc_is_usable(void);
+// For reading. -1 if the file cannot be opened, or /proc is not usable.
+int proc_open(pid_t pid, const char *name);
