@@ -17,7 +17,7 @@ enum { FIRST_READ_BYTES = 4096, READ_BYTES = 1 << 22 };
 static const char STILL_RECORDING[] = "the program is still recording; this is its start";
 
 static struct cursor pending_bytes(const struct input *input) {
-    return (struct cursor){input->pending.items, input->pending.count};
+    return (struct cursor){.position = input->pending.items, .left = input->pending.count};
 }
 
 // Reads until there are this many bytes pending, or no more to come.
@@ -87,7 +87,7 @@ bool input_open(struct input *input, const char *path, enum input_patience patie
 }
 
 bool input_adopt(struct input *input, int fd, const char *path, struct error *err) {
-    *input = (struct input){fd, path};
+    *input = (struct input){.fd = fd, .path = path};
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0) {
         int cause = errno;
@@ -180,8 +180,8 @@ int input_convert_to_temporary(struct input *input, struct symbol_places places,
     if (fd < 0)
         return -1;
     CLEANUP(output_file_cleanup)
-    struct output_file file = {fcntl(fd, F_DUPFD_CLOEXEC, 0),
-                               memory_copy_text("a temporary file (TMPDIR says where)")};
+    struct output_file file = {.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+                               .path = memory_copy_text("a temporary file (TMPDIR says where)")};
     if (input_convert(input, &file, places, err))
         return fd;
     close(fd);

@@ -33,7 +33,7 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
 }
 
 bool stream_reader_mark(struct stream_reader *reader, const char *label, struct error *err) {
-    reader->feed(reader, (struct cursor){(const uint8_t *)"", 0});
+    reader->feed(reader, (struct cursor){.position = (const uint8_t *)"", .left = 0});
     intake_mark(reader->intake, label);
     return builder_flush(&reader->builder, err);
 }

@@ -27,8 +27,9 @@ bool legacy_events_start(struct legacy_events *events, struct builder *builder,
     catalog_set_property(catalog, PROPERTY_ANCHOR, run.anchor, NULL);
     catalog_set_property(catalog, PROPERTY_RECORDER, 0, "legacy MemTrace");
     bool is_coarse = events->ns_per_tick && events->ns_per_tick % COARSEST_TICK_NS == 0;
-    builder_init(builder, catalog, file,
-                 (struct builder_options){is_coarse ? COARSEST_TICK_NS : FINEST_TICK_NS});
+    builder_init(
+        builder, catalog, file,
+        (struct builder_options){.tick_ns = is_coarse ? COARSEST_TICK_NS : FINEST_TICK_NS});
     return builder_start(builder, 0, 0, err);
 }
 
@@ -68,12 +69,11 @@ static struct module_id module_at_path(struct legacy_events *events, struct text
 // Notes those of `modules` that `others` lacks.
 static void note_modules(struct legacy_events *events, enum note_kind kind,
                          const struct range_map *modules, const struct range_map *others) {
-
     range_map_each (module, modules) {
         const struct range *other = range_map_at(others, module->start);
         if (other && memcmp(other, module, sizeof *module) == 0)
             continue;
-        struct module_note about = {.id = {(uint32_t)module->tag},
+        struct module_note about = {.id = {.value = (uint32_t)module->tag},
                                     .address = module->start,
                                     .size = module->end - module->start,
                                     .load_bias = module->start};
@@ -120,7 +120,9 @@ static struct scope_id scope_of(struct legacy_events *events, const struct legac
     if (event->scope_kind == LEGACY_NO_SCOPE)
         return NO_SCOPE;
     struct catalog *catalog = builder_of(events)->catalog;
-    struct scope scope = {NO_SCOPE, events->scope_kinds[event->scope_kind], event->scope_text};
+    struct scope scope = {.parent = NO_SCOPE,
+                          .kind = events->scope_kinds[event->scope_kind],
+                          .text = event->scope_text};
     struct scope last = *catalog_scope(catalog, events->last_scope);
     if (!id_equal(last.kind, scope.kind) || !id_equal(last.text, scope.text))
         events->last_scope = catalog_intern_scope(catalog, scope);
@@ -147,6 +149,9 @@ static struct heap_id heap_or_unknown(struct legacy_events *events, uint64_t add
     return id_is_set(heap) ? heap : heap_registry_unknown(&events->heaps);
 }
 
+// Old files name no heap, and a program may name one that it never created. The call then belongs
+// to the heap that has a core around its address. A realloc from one such heap into another
+// becomes a free and an allocation.
 static void take_without_heap(struct legacy_events *events, const struct legacy_event *event,
                               struct heap_call call) {
     intake_advance(&events->intake, call.time_ns);
@@ -163,21 +168,27 @@ static void take_without_heap(struct legacy_events *events, const struct legacy_
     struct heap_id old_heap =
         call.old_address ? heap_or_unknown(events, call.old_address) : call.heap;
     if (!id_equal(old_heap, call.heap)) {
-        queue(events,
-              (struct heap_call){CALL_FREE, old_heap, call.origin, call.time_ns, call.old_address});
+        queue(events, (struct heap_call){.kind = CALL_FREE,
+                                         .heap = old_heap,
+                                         .origin = call.origin,
+                                         .time_ns = call.time_ns,
+                                         .address = call.old_address});
         call.kind = CALL_ALLOCATE;
     }
     queue(events, call);
 }
 
 static void take_block(struct legacy_events *events, const struct legacy_event *event) {
-    static const uint8_t kinds[] = {CALL_ALLOCATE, CALL_REALLOCATE, CALL_FREE};
+    static const uint8_t kinds[LEGACY_CODE_COUNT] = {[LEGACY_ALLOCATE] = CALL_ALLOCATE,
+                                                     [LEGACY_REALLOCATE] = CALL_REALLOCATE,
+                                                     [LEGACY_FREE] = CALL_FREE};
     struct heap_call *call = intake_next_call(&events->intake);
     *call = (struct heap_call){
-        .kind = kinds[event->code - LEGACY_ALLOCATE],
+        .kind = kinds[event->code],
         .heap = event->lacks_heap ? NO_HEAP : heap_registry_peek(&events->heaps, event->heap),
-        .origin = {NO_THREAD, event->stack,
-                   event->code == LEGACY_FREE ? NO_SCOPE : scope_of(events, event)},
+        .origin = {.thread = NO_THREAD,
+                   .stack = event->stack,
+                   .scope = event->code == LEGACY_FREE ? NO_SCOPE : scope_of(events, event)},
         .time_ns = time_of(events, event->ticks),
         .address = event->address,
         .size = event->size,
@@ -191,49 +202,85 @@ static void take_block(struct legacy_events *events, const struct legacy_event *
 static void destroy_heap(struct legacy_events *events, struct origin origin, uint64_t number) {
     heap_registry_destroy(&events->heaps, origin, number);
     u64_array *numbers = &events->heap_numbers;
-    size_t place = numbers->count;
-    while (place && numbers->items[place - 1] != number)
-        place--;
-    if (place)
-        memmove(numbers->items + place - 1, numbers->items + place,
-                (numbers->count-- - place) * sizeof number);
+    // From the end, since a heap that is destroyed is usually a recent one.
+    for (size_t place = numbers->count; place-- > 0;) {
+        if (numbers->items[place] == number) {
+            numbers->count--;
+            memmove(numbers->items + place, numbers->items + place + 1,
+                    (numbers->count - place) * sizeof number);
+            return;
+        }
+    }
 }
 
-void legacy_events_take(struct legacy_events *events, const struct legacy_event *event) {
-    static const enum note_kind kinds[LEGACY_CODE_COUNT] = {
-        [LEGACY_RESERVE] = NOTE_RESERVE,   [LEGACY_RELEASE] = NOTE_RELEASE,
-        [LEGACY_COMMIT] = NOTE_COMMIT,     [LEGACY_DECOMMIT] = NOTE_DECOMMIT,
-        [LEGACY_CORE_ADD] = NOTE_CORE_ADD, [LEGACY_CORE_REMOVE] = NOTE_CORE_REMOVE};
-    if (event->code >= LEGACY_ALLOCATE) {
-        take_block(events, event);
-        return;
-    }
+static void create_heap(struct legacy_events *events, struct origin origin, uint64_t number,
+                        const char *name) {
+    array_push(&events->heap_numbers, number);
+    // Heap 0 is the C runtime's, which lies in no other.
+    struct heap_request request = {.name = name,
+                                   .rule = number ? PARENT_IS_INFERRED : PARENT_IS_NONE};
+    heap_registry_create(&events->heaps, origin, number, request);
+}
+
+static void reserve(struct legacy_events *events, struct origin origin,
+                    const struct legacy_event *event, const char *name) {
+    struct reservation_note made = {.address = event->address, .size = event->size, .name = name};
+    if (event->address)
+        intake_range(&events->intake, origin,
+                     (struct note){.kind = NOTE_RESERVE, .reservation = made});
+}
+
+static void change_range(struct legacy_events *events, struct origin origin,
+                         const struct legacy_event *event, enum note_kind kind) {
+    struct range_note range = {.address = event->address, .size = event->size};
+    if (event->address)
+        intake_range(&events->intake, origin, (struct note){.kind = kind, .range = range});
+}
+
+static void take_other(struct legacy_events *events, const struct legacy_event *event) {
     intake_advance(&events->intake, time_of(events, event->ticks));
     const char *text = catalog_text(builder_of(events)->catalog, event->text);
     struct origin origin = {.stack = event->stack};
-    if (event->code == LEGACY_MARK) {
+    switch (event->code) {
+    case LEGACY_MARK:
         intake_mark(&events->intake, text);
-    } else if (event->code == LEGACY_HEAP_CREATE) {
-        array_push(&events->heap_numbers, event->heap);
-        heap_registry_create(
-            &events->heaps, origin, event->heap,
-            (struct heap_request){text, 0, event->heap ? PARENT_IS_INFERRED : PARENT_IS_NONE});
-    } else if (event->code == LEGACY_HEAP_DESTROY) {
+        break;
+    case LEGACY_HEAP_CREATE:
+        create_heap(events, origin, event->heap, text);
+        break;
+    case LEGACY_HEAP_DESTROY:
         destroy_heap(events, origin, event->heap);
-    } else if (event->code >= LEGACY_CORE_ADD) {
-        heap_registry_change_core(&events->heaps, origin, event->heap, kinds[event->code],
+        break;
+    case LEGACY_CORE_ADD:
+        heap_registry_change_core(&events->heaps, origin, event->heap, NOTE_CORE_ADD,
                                   event->address, event->size);
-    } else if (event->code == LEGACY_RESERVE && event->address) {
-        intake_range(
-            &events->intake, origin,
-            (struct note){
-                .kind = NOTE_RESERVE,
-                .reservation = {.address = event->address, .size = event->size, .name = text}});
-    } else if (kinds[event->code] && event->address) {
-        intake_range(&events->intake, origin,
-                     (struct note){.kind = kinds[event->code],
-                                   .range = {.address = event->address, .size = event->size}});
+        break;
+    case LEGACY_CORE_REMOVE:
+        heap_registry_change_core(&events->heaps, origin, event->heap, NOTE_CORE_REMOVE,
+                                  event->address, event->size);
+        break;
+    case LEGACY_RESERVE:
+        reserve(events, origin, event, text);
+        break;
+    case LEGACY_RELEASE:
+        change_range(events, origin, event, NOTE_RELEASE);
+        break;
+    case LEGACY_COMMIT:
+        change_range(events, origin, event, NOTE_COMMIT);
+        break;
+    case LEGACY_DECOMMIT:
+        change_range(events, origin, event, NOTE_DECOMMIT);
+        break;
+    default: // It only moves the time on.
+        break;
     }
+}
+
+void legacy_events_take(struct legacy_events *events, const struct legacy_event *event) {
+    if (legacy_is_block_event(event->code))
+        take_block(events, event);
+    else
+        take_other(events, event);
 }
 
 void legacy_events_end(struct legacy_events *events, uint64_t ticks, bool was_shut_down) {

@@ -26,6 +26,10 @@ enum legacy_code {
     LEGACY_CODE_COUNT,
 };
 
+static inline bool legacy_is_block_event(enum legacy_code code) {
+    return code == LEGACY_ALLOCATE || code == LEGACY_REALLOCATE || code == LEGACY_FREE;
+}
+
 enum legacy_scope { LEGACY_NO_SCOPE, LEGACY_ASSET, LEGACY_COMPONENT, LEGACY_SCOPE_COUNT };
 
 // The legacy runtime's own limits are 255 frames and 32 KiB.

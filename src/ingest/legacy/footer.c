@@ -22,7 +22,8 @@ static void reader_free(struct reader *reader) {
 static struct cursor take(struct reader *reader, uint64_t size) {
     struct cursor bytes = window_at(&reader->window, reader->offset, size);
     reader->offset += size;
-    bytes.failed = reader->has_failed |= bytes.failed;
+    reader->has_failed |= bytes.failed;
+    bytes.failed = reader->has_failed;
     return bytes;
 }
 
@@ -31,6 +32,7 @@ static uint64_t read_number(struct reader *reader, size_t size) {
     return cursor_fixed(&bytes, size);
 }
 
+// As .NET's BinaryWriter stores one: the length, seven bits to a byte, and then the bytes.
 static struct text_id read_text(struct reader *reader) {
     uint64_t length = 0, byte = 0x80;
     for (unsigned i = 0; i < MOST_LENGTH_BYTES && byte >= 0x80; i++) {
@@ -46,8 +48,10 @@ static struct text_id read_text(struct reader *reader) {
 
 bool legacy_footer_find(int fd, uint64_t file_bytes, struct legacy_footer *footer) {
     CLEANUP(reader_free)
-    struct reader reader = {{fd, HEADER_BYTES, file_bytes}, file_bytes - sizeof(uint64_t)};
-    footer->offset = reader.offset = read_number(&reader, 8);
+    struct reader reader = {.window = {.fd = fd, .start = HEADER_BYTES, .end = file_bytes},
+                            .offset = file_bytes - sizeof(uint64_t)};
+    footer->offset = read_number(&reader, 8);
+    reader.offset = footer->offset;
     footer->version = (uint32_t)read_number(&reader, 4) - MAGIC_OF_VERSION_0;
     return !reader.has_failed && footer->version < MOST_VERSIONS_TOLD;
 }
@@ -90,7 +94,9 @@ static void read_lists(struct reader *reader, struct legacy_footer *footer) {
 void legacy_footer_read(int fd, uint64_t file_bytes, struct strings *texts,
                         struct legacy_footer *footer) {
     CLEANUP(reader_free)
-    struct reader reader = {{fd, 0, file_bytes - sizeof(uint64_t)}, footer->offset + 4, texts};
+    struct reader reader = {.window = {.fd = fd, .start = 0, .end = file_bytes - sizeof(uint64_t)},
+                            .offset = footer->offset + 4,
+                            .texts = texts};
     footer->run.platform = read_text(&reader);
     footer->run.pointer_bytes = read_number(&reader, 4);
     footer->wire_events = read_number(&reader, 8);

@@ -30,6 +30,7 @@ void known_stacks_add(struct known_stacks *known, const uint8_t *bytes, size_t s
     if (known->entries.count > MOST_BYTES)
         known_stacks_free(known);
     map_put(&known->places, XXH3_64bits(bytes, size), (uint32_t)known->entries.count + 1);
-    bytes_append(&known->entries, &(struct entry){stack, (uint32_t)size}, sizeof(struct entry));
+    bytes_append(&known->entries, &(struct entry){.stack = stack, .size = (uint32_t)size},
+                 sizeof(struct entry));
     bytes_append(&known->entries, bytes, size);
 }

@@ -77,7 +77,7 @@ bool legacy_mtrace_starts(struct cursor start) {
 
 bool legacy_mtrace_recognises(int fd, uint64_t file_bytes) {
     struct legacy_footer footer;
-    CLEANUP(window_free) struct window window = {fd, 0, file_bytes};
+    CLEANUP(window_free) struct window window = {.fd = fd, .start = 0, .end = file_bytes};
     return legacy_footer_find(fd, file_bytes, &footer) ||
            legacy_mtrace_starts(window_at(&window, 0, HEADER_BYTES + RECORD_HEAD_BYTES));
 }
@@ -85,7 +85,8 @@ bool legacy_mtrace_recognises(int fd, uint64_t file_bytes) {
 static void section_open(struct section *section, int fd, uint64_t start, uint64_t end) {
     if (start < HEADER_BYTES || start > end)
         return;
-    section->entries = section->contents = (struct window){fd, start, end};
+    section->entries = (struct window){.fd = fd, .start = start, .end = end};
+    section->contents = section->entries;
     section->bytes_left = end - start;
     struct cursor first = window_at(&section->entries, start, 4);
     array_extend(&section->ids, min_u64(cursor_fixed(&first, 4), end - start) / ENTRY_BYTES);
@@ -129,11 +130,12 @@ static struct stack_id stack_at(struct mtrace *mtrace, uint32_t index) {
     if (!*id) {
         struct cursor frames =
             read_entry(mtrace, &mtrace->stacks, index, sizeof(uint64_t), LEGACY_MOST_FRAMES);
-        for (mtrace->frames.count = 0; frames.left;)
+        mtrace->frames.count = 0;
+        while (frames.left)
             array_push(&mtrace->frames, cursor_fixed(&frames, sizeof(uint64_t)));
-        *id =
-            1 +
-            legacy_events_stack(&mtrace->events, mtrace->frames.items, mtrace->frames.count).value;
+        struct stack_id stack =
+            legacy_events_stack(&mtrace->events, mtrace->frames.items, mtrace->frames.count);
+        *id = 1 + stack.value;
     }
     return (struct stack_id){*id - 1};
 }
@@ -148,7 +150,7 @@ static struct text_id heap_name(struct mtrace *mtrace, uint64_t heap, uint32_t i
 
 static void read_payload(struct mtrace *mtrace, const uint8_t *at, struct legacy_event *event) {
     enum legacy_code code = event->code;
-    if (code >= LEGACY_ALLOCATE)
+    if (legacy_is_block_event(code))
         event->heap = event->lacks_heap ? 0 : next_32(&at);
     else if (code >= LEGACY_HEAP_CREATE)
         event->heap = next_64(&at);
@@ -169,8 +171,9 @@ static void add_marks_before(struct mtrace *mtrace, uint64_t ticks) {
         if (mark.ticks >= ticks)
             return;
         mtrace->latest_ticks = max_u64(mtrace->latest_ticks, mark.ticks);
-        legacy_events_take(&mtrace->events, &(struct legacy_event){LEGACY_MARK, .text = mark.label,
-                                                                   .ticks = mark.ticks});
+        legacy_events_take(
+            &mtrace->events,
+            &(struct legacy_event){.code = LEGACY_MARK, .text = mark.label, .ticks = mark.ticks});
     }
 }
 
@@ -197,10 +200,12 @@ static size_t take_record(struct mtrace *mtrace, uint64_t offset, size_t previou
     uint64_t ticks = ticks_of(mtrace, next_64(&at));
     uint32_t scope_kind = next_32(&at), scope_text = next_32(&at), stack = next_32(&at);
     size_t size = RECORD_HEAD_BYTES + PAYLOAD_BYTES[code];
-    if (code >= LEGACY_ALLOCATE && !mtrace->knows_version)
+    if (legacy_is_block_event((enum legacy_code)code) && !mtrace->knows_version)
         guess_version(mtrace, offset, size);
-    bool lacks_heap = code >= LEGACY_ALLOCATE && mtrace->footer.version < LEGACY_VERSION_WITH_HEAPS;
-    size -= lacks_heap ? HEAP_FIELD_BYTES : 0;
+    bool lacks_heap = legacy_is_block_event((enum legacy_code)code) &&
+                      mtrace->footer.version < LEGACY_VERSION_WITH_HEAPS;
+    if (lacks_heap)
+        size -= HEAP_FIELD_BYTES;
     at = window_at(&mtrace->records, offset, size).position;
     if (!at || scope_kind >= LEGACY_SCOPE_COUNT)
         return 0;
@@ -265,23 +270,25 @@ static void end(struct mtrace *mtrace, uint64_t offset) {
 }
 
 static void open_parts(struct mtrace *mtrace, int fd, uint64_t file_bytes) {
-    mtrace->records = (struct window){fd, 0, file_bytes};
+    mtrace->records = (struct window){.fd = fd, .start = 0, .end = file_bytes};
     struct cursor header = window_at(&mtrace->records, 0, HEADER_BYTES);
     uint64_t strings = cursor_fixed(&header, 8), stacks = cursor_fixed(&header, 8);
     uint64_t end = mtrace->has_footer ? mtrace->footer.offset : file_bytes;
     section_open(&mtrace->strings, fd, strings, min_u64(stacks, end));
     section_open(&mtrace->stacks, fd, stacks, end);
     mtrace->records.bytes.count = 0;
-    mtrace->records.end = mtrace->footer.is_whole   ? mtrace->footer.records_end
-                          : strings >= HEADER_BYTES ? min_u64(strings, end)
-                                                    : end;
+    if (mtrace->footer.is_whole)
+        mtrace->records.end = mtrace->footer.records_end;
+    else
+        mtrace->records.end = strings >= HEADER_BYTES ? min_u64(strings, end) : end;
 }
 
 bool legacy_mtrace_convert(int fd, uint64_t file_bytes, struct catalog *catalog,
                            struct output_file *file, struct error *err) {
     CLEANUP(mtrace_free) struct mtrace mtrace = {0};
     struct legacy_footer *footer = &mtrace.footer;
-    mtrace.has_footer = mtrace.knows_version = legacy_footer_find(fd, file_bytes, footer);
+    mtrace.has_footer = legacy_footer_find(fd, file_bytes, footer);
+    mtrace.knows_version = mtrace.has_footer;
     if (mtrace.has_footer && footer->version > LEGACY_LATEST_VERSION) {
         error_set(err, "it is a legacy .mtrace of version %" PRIu32 ", and only 0 to 4 are known",
                   footer->version);
@@ -293,7 +300,7 @@ bool legacy_mtrace_convert(int fd, uint64_t file_bytes, struct catalog *catalog,
         footer->run.ticks_per_second = NS_PER_SECOND;
     open_parts(&mtrace, fd, file_bytes);
     catalog->properties[PROPERTY_SENDER] =
-        (struct property_value){footer->wire_bytes, footer->sender};
+        (struct property_value){.number = footer->wire_bytes, .text = footer->sender};
     if (!legacy_events_start(&mtrace.events, &mtrace.builder, catalog, file, footer->run, err))
         return false;
     legacy_events_set_modules(&mtrace.events, 0, &footer->modules);
@@ -302,9 +309,11 @@ bool legacy_mtrace_convert(int fd, uint64_t file_bytes, struct catalog *catalog,
                            named->symbol);
 
     uint64_t offset = HEADER_BYTES;
-    for (size_t size = HEADER_BYTES;
-         !mtrace.builder.has_failed && (size = take_record(&mtrace, offset, size));)
+    size_t size = HEADER_BYTES; // Of what came before, which each record repeats.
+    while (size && !mtrace.builder.has_failed) {
+        size = take_record(&mtrace, offset, size);
         offset += size;
+    }
     end(&mtrace, offset);
     return builder_finish(&mtrace.builder, err);
 }

@@ -40,8 +40,9 @@ static void apply(struct legacy_stream *stream) {
                 legacy_events_stack(&stream->events, batch->frames.items + next_frame, event.size));
             next_frame += event.size;
         } else if (event.code == LEGACY_MODULE) {
-            array_push(&stream->modules,
-                       (struct legacy_module){event.text, event.address, event.size});
+            array_push(&stream->modules, (struct legacy_module){.path = event.text,
+                                                                .address = event.address,
+                                                                .size = event.size});
         } else if (event.code == LEGACY_MODULES) {
             legacy_events_set_modules(&stream->events, event.ticks, &stream->modules);
             stream->modules.count = 0;
@@ -58,9 +59,15 @@ static void parse(struct legacy_stream *stream) {
         stream_parser_run(&stream->parser, stream->bytes, SIZE_MAX, &stream->parsed);
 }
 
+enum { JOB_APPLY, JOB_PARSE, JOB_COUNT };
+
 static bool apply_or_parse(const void *context, void *worker, size_t job, struct error *err) {
     (void)worker, (void)err;
-    (job ? parse : apply)(*(struct legacy_stream *const *)context);
+    struct legacy_stream *stream = *(struct legacy_stream *const *)context;
+    if (job == JOB_APPLY)
+        apply(stream);
+    else
+        parse(stream);
     return true;
 }
 
@@ -73,6 +80,9 @@ static void free_nothing(void *worker) {
     (void)worker;
 }
 
+// The parser knows nothing of the catalog, and numbers texts and stacks by itself. So the two
+// halves share nothing but a batch, and a large piece leaves its batch for the next call, which
+// applies it while it parses its own. A small piece is applied at once, for live queries.
 static void feed(struct stream_reader *reader, struct cursor bytes) {
     struct legacy_stream *stream = (struct legacy_stream *)reader;
     const struct stream_parser *parser = &stream->parser;
@@ -80,9 +90,13 @@ static void feed(struct stream_reader *reader, struct cursor bytes) {
     struct error none;
     stream->bytes = bytes;
     if (is_large) {
-        parallel_run(
-            &(struct parallel_work){2, &stream, 0, apply_or_parse, consume_nothing, free_nothing},
-            &none);
+        parallel_run(&(struct parallel_work){.job_count = JOB_COUNT,
+                                             .context = &stream,
+                                             .worker_bytes = 0,
+                                             .prepare = apply_or_parse,
+                                             .consume = consume_nothing,
+                                             .free_worker = free_nothing},
+                     &none);
     } else {
         apply(stream);
         parse(stream);
@@ -125,14 +139,20 @@ enum legacy_verdict legacy_stream_recognises(struct cursor start) {
     CLEANUP(legacy_batch_free) struct legacy_batch batch = {0};
     if (start.left)
         stream_parser_run(&parser, start, 1, &batch);
-    return parser.has_begun ? LEGACY_IS : parser.flaw ? LEGACY_IS_NOT : LEGACY_MAY_BE;
+    if (parser.has_begun)
+        return LEGACY_IS;
+    return parser.flaw ? LEGACY_IS_NOT : LEGACY_MAY_BE;
 }
 
 struct stream_reader *legacy_stream_create(struct cursor start, struct catalog *catalog,
                                            struct output_file *file, struct error *err) {
     struct legacy_stream *stream = memory_zeroed(1, sizeof *stream);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &stream->reader;
-    *reader = (struct stream_reader){feed, end, destroy, 0, &stream->events.intake};
+    *reader = (struct stream_reader){.feed = feed,
+                                     .end = end,
+                                     .destroy = destroy,
+                                     .offset = 0,
+                                     .intake = &stream->events.intake};
     array_extend(&stream->texts, 1);
     array_extend(&stream->stacks, 1);
     // The first event gives the clock's rate, which the trace needs before any event.

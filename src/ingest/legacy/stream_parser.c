@@ -31,12 +31,18 @@ struct parser {
 
 static uint32_t fail(struct parser *parser, const char *flaw) {
     if (!parser->has_failed)
-        *parser = (struct parser){parser->end, parser->end, NULL, true, flaw, parser->field};
+        *parser = (struct parser){.at = parser->end,
+                                  .end = parser->end,
+                                  .field = NULL,
+                                  .has_failed = true,
+                                  .flaw = flaw,
+                                  .flaw_at = parser->field};
     return 0;
 }
 
 static inline uint64_t read_number(struct parser *parser) {
-    const uint8_t *start = parser->field = parser->at;
+    const uint8_t *start = parser->at;
+    parser->field = start;
     size_t most = min_u64((size_t)(parser->end - start), MOST_NUMBER_BYTES);
     uint64_t value = 0;
     for (size_t i = 0; i < most; i++) {
@@ -64,14 +70,16 @@ static uint32_t read_text(struct stream_parser *stream, struct parser *parser) {
     uint32_t text = strings_add_bytes(&stream->distinct_texts, (const char *)parser->at, length);
     if (text == known) {
         array_push(&stream->batch->texts, strings_get(&stream->distinct_texts, text));
-        array_push(&stream->batch->events, (struct legacy_event){LEGACY_NEW_TEXT});
+        array_push(&stream->batch->events, (struct legacy_event){.code = LEGACY_NEW_TEXT});
     }
     array_push(&stream->texts, text);
     parser->at += length;
     return *array_last(&stream->texts);
 }
 
-// The bytes that this many numbers take, or 0 if they are not all there.
+// The bytes that this many numbers take, or 0 if they are not all there. A number's last byte has
+// its top bit set, so this counts those bits. It does so a word at a time: multiplying by 0x0101...
+// adds up a word's bytes in its highest one.
 static size_t measure_numbers(const struct parser *parser, uint64_t count) {
     const uint64_t lowest_bits = UINT64_MAX / UINT8_MAX;
     const uint8_t *at = parser->at;
@@ -87,6 +95,8 @@ static size_t measure_numbers(const struct parser *parser, uint64_t count) {
     return count ? 0 : (size_t)(at - parser->at);
 }
 
+// The legacy runtime forgets stacks, and defines them again under new numbers. So the frames' bytes
+// are looked up as they are, and only those not seen before are decoded.
 static uint32_t read_frames(struct stream_parser *stream, struct parser *parser, uint64_t count) {
     const uint8_t *start = parser->at;
     size_t size = measure_numbers(parser, count);
@@ -103,7 +113,8 @@ static uint32_t read_frames(struct stream_parser *stream, struct parser *parser,
         frames->count = first;
         return 0;
     }
-    array_push(&stream->batch->events, (struct legacy_event){LEGACY_NEW_STACK, .size = count});
+    array_push(&stream->batch->events,
+               (struct legacy_event){.code = LEGACY_NEW_STACK, .size = count});
     known_stacks_add(&stream->known_stacks, start, size, ++stream->stack_count);
     return stream->stack_count;
 }
@@ -126,14 +137,15 @@ static void read_beginning(struct stream_parser *stream, struct parser *parser) 
         fail(parser, "the magic number is wrong");
     stream->run.platform.value = read_text(stream, parser);
     stream->run.pointer_bytes = read_number(parser);
-    if (!(stream->run.ticks_per_second = read_number(parser)))
+    stream->run.ticks_per_second = read_number(parser);
+    if (!stream->run.ticks_per_second)
         fail(parser, "the clock has no rate");
     stream->run.anchor = read_number(parser);
 }
 
 static void read_modules(struct stream_parser *stream, struct parser *parser) {
     stream->modules.count = 0;
-    for (uint64_t more; (more = read_number(parser));) {
+    for (uint64_t more = read_number(parser); more; more = read_number(parser)) {
         if (more != 1 || stream->modules.count == LEGACY_MOST_MODULES)
             fail(parser, "a list of modules has no end");
         struct legacy_module module = {.path.value = read_text(stream, parser)};
@@ -168,8 +180,10 @@ static inline bool read_event(struct stream_parser *stream, struct parser *parse
                               struct legacy_event *event) {
     uint64_t code = read_number(parser);
     unsigned payload = code < LEGACY_CODE_COUNT ? PAYLOADS[code] : 0;
-    if (!payload || (code == LEGACY_BEGIN) == stream->has_begun)
-        return fail(parser, payload ? "an event is out of place" : "an unknown event code");
+    if (!payload)
+        return fail(parser, "an unknown event code");
+    if (stream->has_begun ? code == LEGACY_BEGIN : code != LEGACY_BEGIN)
+        return fail(parser, "an event is out of place");
     uint64_t scope_kind = read_number(parser);
     if (scope_kind >= LEGACY_SCOPE_COUNT)
         return fail(parser, "an unknown kind of scope");
@@ -192,15 +206,16 @@ static inline bool read_event(struct stream_parser *stream, struct parser *parse
 
 static void add_modules(struct stream_parser *stream) {
     array_each (module, &stream->modules)
-        array_push(&stream->batch->events,
-                   (struct legacy_event){LEGACY_MODULE, .text = module->path,
-                                         .address = module->address, .size = module->size});
+        array_push(&stream->batch->events, (struct legacy_event){.code = LEGACY_MODULE,
+                                                                 .text = module->path,
+                                                                 .address = module->address,
+                                                                 .size = module->size});
     known_stacks_free(&stream->known_stacks);
 }
 
 size_t stream_parser_run(struct stream_parser *stream, struct cursor bytes, size_t most,
                          struct legacy_batch *batch) {
-    struct parser parser = {bytes.position, bytes.position + bytes.left};
+    struct parser parser = {.at = bytes.position, .end = bytes.position + bytes.left};
     struct legacy_event event = {0};
     stream->batch = batch;
     while (most-- && !stream->has_ended && parser.at < parser.end) {

@@ -21,5 +21,6 @@ static inline struct cursor window_at(struct window *window, uint64_t offset, ui
     bool is_held = skip < window->bytes.count && size <= window->bytes.count - skip;
     if (!is_held && !window_load(window, offset, size))
         return (struct cursor){.failed = true};
-    return (struct cursor){window->bytes.items + (offset - window->offset), size};
+    return (struct cursor){.position = window->bytes.items + (offset - window->offset),
+                           .left = size};
 }

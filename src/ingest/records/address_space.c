@@ -11,7 +11,7 @@
 
 _Static_assert((int)WIRE_FRAME_CUT == (int)FRAME_CUT_OFFSET, "a cut passes through as a frame");
 
-static const struct frame_id FRAME_OF_RUNTIME = {.value = UINT32_MAX};
+static const struct frame_id FRAME_OF_RUNTIME = {UINT32_MAX};
 static const size_t RECENT_CALLS_BYTES = sizeof(struct recent_call) << RECENT_CALL_BITS;
 
 void address_space_init(struct address_space *space, struct builder *builder,
@@ -53,9 +53,11 @@ static void tell_resolver(struct address_space *space, struct module_id module, 
     struct module known = *catalog_module(catalog, module);
     resolver_add_module(
         space->resolver, module,
-        (struct wanted_module){.fd = fd, .path = catalog_text(catalog, known.path),
-                               .build_id = catalog_text(catalog, known.build_id),
-                               .platform = catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
+        (struct wanted_module){
+            .fd = fd,
+            .path = catalog_text(catalog, known.path),
+            .build_id = catalog_text(catalog, known.build_id),
+            .platform = catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
 }
 
 void address_space_inherit(struct address_space *space) {
@@ -77,7 +79,7 @@ void address_space_inherit(struct address_space *space) {
 static struct module_id find_inherited(const struct address_space *space, const char *path,
                                        const char *build_id) {
     const struct catalog *catalog = space->builder->catalog;
-    for (struct module_id module = {.value = space->inherited_modules}; id_is_set(module); module.value--) {
+    for (struct module_id module = {space->inherited_modules}; id_is_set(module); module.value--) {
         struct module known = *catalog_module(catalog, module);
         if (strcmp(catalog_text(catalog, known.build_id), build_id) == 0 &&
             (*build_id || strcmp(catalog_text(catalog, known.path), path) == 0))
@@ -101,7 +103,7 @@ static struct module_id intern_module(struct address_space *space, const char *p
     char *identity = memory_format("%s %ju %jd.%ld %s", build_id, (uintmax_t)status.st_ino,
                                    (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
     struct catalog *catalog = space->builder->catalog;
-    struct module_id module = {.value = strings_add(&space->module_identities, identity)};
+    struct module_id module = {strings_add(&space->module_identities, identity)};
     if (module.value < catalog->modules.count) {
         fd_cleanup(&fd);
         return module;
@@ -116,8 +118,11 @@ void address_space_load(struct address_space *space, const struct wire_module *m
     char build_id[2 * WIRE_MAX_BUILD_ID + 1] = "";
     for (size_t i = 0; i < min_u64(module->build_id_size, WIRE_MAX_BUILD_ID); i++)
         snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
-    struct loaded_module loaded = {.start_addr = module->start_addr, .end_addr = module->end_addr, .load_bias = module->load_bias,
-                                   .module = NO_MODULE, .is_runtime = module->is_runtime != 0};
+    struct loaded_module loaded = {.start_addr = module->start_addr,
+                                   .end_addr = module->end_addr,
+                                   .load_bias = module->load_bias,
+                                   .module = NO_MODULE,
+                                   .is_runtime = module->is_runtime != 0};
     if (!loaded.is_runtime) {
         loaded.module = intern_module(space, path, build_id);
         struct module_note about = {.id = loaded.module,
@@ -166,7 +171,7 @@ struct frame_id address_space_frame_in(struct address_space *space, struct modul
 }
 
 static struct frame_id find_frame(struct address_space *space, uint64_t return_addr) {
-    struct frame_id frame = {.value = map_get(&space->frame_by_address, return_addr)};
+    struct frame_id frame = {map_get(&space->frame_by_address, return_addr)};
     if (id_is_set(frame))
         return frame;
     struct loaded_module holder = address_space_module_at(space, return_addr - 1);

@@ -67,7 +67,9 @@ address_space_call(struct address_space *space, struct hashed_stack stack, uint6
     uint32_t hash = ((stack.hash << 5 | stack.hash >> 27) + (uint32_t)return_addr) * 0x9e3779b1u;
     struct recent_call *recent = &space->recent_calls[hash >> (32 - RECENT_CALL_BITS)];
     if (UNLIKELY(recent->return_addr != return_addr || !id_equal(recent->from_stack, stack.id)))
-        *recent = (struct recent_call){return_addr, stack.id,
-                                       address_space_find_call(space, stack.id, return_addr)};
-    return (struct hashed_stack){recent->stack, hash};
+        *recent =
+            (struct recent_call){.return_addr = return_addr,
+                                 .from_stack = stack.id,
+                                 .stack = address_space_find_call(space, stack.id, return_addr)};
+    return (struct hashed_stack){.id = recent->stack, .hash = hash};
 }

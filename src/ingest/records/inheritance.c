@@ -27,7 +27,7 @@ static void inherit_heaps(const struct fork_point *point, struct interpreter *ch
     struct tracker *tracker = &child->intake.tracker;
     child->heaps.ids = map_copy(&point->heap_ids);
     for (size_t i = 0; i < point->heap_ids.capacity; i++) {
-        struct heap_id heap = {.value = point->heap_ids.slots[i].value};
+        struct heap_id heap = {point->heap_ids.slots[i].value};
         if (!id_is_set(heap))
             continue;
         builder_inherit_note(tracker->builder,

@@ -18,7 +18,7 @@ void interpreter_init(struct interpreter *interpreter, struct builder *builder,
                                         .intake.complete_calls = find_stacks,
                                         .intake.context = interpreter,
                                         .heaps.intake = &interpreter->intake,
-.gaps.intake = &interpreter->intake,
+                                        .gaps.intake = &interpreter->intake,
                                         .stacks.space = &interpreter->space};
     address_space_init(&interpreter->space, builder, resolver, pid);
 }

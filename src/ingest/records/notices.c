@@ -196,8 +196,8 @@ static void set_ending(struct interpreter *interpreter, struct notice *notice) {
 static void add_gap(struct interpreter *interpreter, const struct notice *notice) {
     const struct wire_gap *fields = notice->fields;
     struct loss gap = {.events = fields->events,
-                           .from_ns = min_u64(fields->from_ns, LATEST_TIME_NS),
-                           .to_ns = min_u64(fields->to_ns, LATEST_TIME_NS)};
+                       .from_ns = min_u64(fields->from_ns, LATEST_TIME_NS),
+                       .to_ns = min_u64(fields->to_ns, LATEST_TIME_NS)};
     if (!gap.to_ns)
         gap.from_ns = gap.to_ns = notice->time_ns;
     gaps_add_loss(&interpreter->gaps, gap);
@@ -247,7 +247,8 @@ static void add_fork(struct interpreter *interpreter, const struct wire_fork *fi
     struct builder *builder = builder_of(interpreter);
     // Lost events make the child's heap as uncertain as other threads do.
     bool has_threads = fields->has_other_threads || interpreter->intake.tracker.has_lost_events;
-    fork_points_add(&interpreter->forks, builder, fields->number, has_threads, &interpreter->heaps.ids);
+    fork_points_add(&interpreter->forks, builder, fields->number, has_threads,
+                    &interpreter->heaps.ids);
 }
 
 static uint64_t address_of(const struct wire_address *fields) {
@@ -362,7 +363,8 @@ bool notice_interpret(struct interpreter *interpreter, struct ring_state *ring, 
         .kind = wire_header_kind(header),
         .heap = wire_header_heap(header),
         .origin = {.thread = ring->thread,
-                   .stack = has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack) : NO_STACK},
+                   .stack = has_caller ? stack_queue_id_now(&interpreter->stacks, &ring->stack)
+                                       : NO_STACK},
         .time_ns = time_ns,
         .fields = words,
         .tail_words = wire_tail_words(header),

@@ -60,7 +60,8 @@ static size_t read_tail(struct raw_reader *raw, struct cursor *in, uint64_t *wor
     for (size_t i = 0; i < count; i++)
         words[i] = raw->last_word += zigzag_decode(read_varint(in));
     if (index) {
-        raw->slots[index - 1] = (struct raw_slot){.keep = (uint32_t)*keep, .count = (uint32_t)count};
+        raw->slots[index - 1] =
+            (struct raw_slot){.keep = (uint32_t)*keep, .count = (uint32_t)count};
         memcpy(raw->slots[index - 1].words, words, count * sizeof *words);
     }
     return count;
@@ -179,8 +180,11 @@ struct stream_reader *raw_reader_create(struct cursor start, struct catalog *cat
         return NULL;
     struct raw_reader *raw = memory_zeroed(1, sizeof *raw);
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &raw->reader;
-    *reader =
-        (struct stream_reader){.feed = feed, .end = end, .destroy = destroy, .offset = RAW_HEADER_BYTES, .intake = &raw->interpreter.intake};
+    *reader = (struct stream_reader){.feed = feed,
+                                     .end = end,
+                                     .destroy = destroy,
+                                     .offset = RAW_HEADER_BYTES,
+                                     .intake = &raw->interpreter.intake};
     builder_init(&reader->builder, catalog, file, (struct builder_options){.tick_ns = RAW_TICK_NS});
     if (!(raw->resolver = resolver_create(places, err)) ||
         !builder_start(&reader->builder, 0, 0, err))

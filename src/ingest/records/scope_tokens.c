@@ -44,7 +44,8 @@ struct scope_id scope_tokens_enter(struct scope_tokens *tokens, struct builder *
         if (id_is_set(scope) && !reads(catalog, scope, kind, text))
             warn_once(builder, &tokens->has_warned_of_clash, CLASH);
         scope =
-            catalog_intern_scope(catalog, (struct scope){.parent = parent, .kind = catalog_add_text(catalog, kind),
+            catalog_intern_scope(catalog, (struct scope){.parent = parent,
+                                                         .kind = catalog_add_text(catalog, kind),
                                                          .text = catalog_add_text(catalog, text)});
         tokens->depths.items[scope.value] = tokens->depths.items[parent.value] + 1;
     }

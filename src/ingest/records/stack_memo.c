@@ -12,7 +12,8 @@ static void make_room(struct stack_memo *memo) {
     size_t capacity = is_largest ? old.capacity : max_u64(2 * old.capacity, FIRST_CAPACITY);
     if (is_largest)
         stack_memo_free(&old);
-    *memo = (struct stack_memo){.slots = memory_zeroed_for_lookups(capacity, sizeof *memo->slots), .capacity = capacity,
+    *memo = (struct stack_memo){.slots = memory_zeroed_for_lookups(capacity, sizeof *memo->slots),
+                                .capacity = capacity,
                                 .count = old.count};
     for (const struct memo_slot *slot = old.slots; old.count && slot < old.slots + old.capacity;
          slot++)

@@ -18,8 +18,8 @@ static inline struct stack_hash stack_hash_add(struct stack_hash hash, uint64_t 
     __extension__ typedef unsigned __int128 product;
     uint64_t low = hash.low ^ return_addr;
     product mixed = (product)low * 0xa0761d6478bd642fu;
-    return (struct stack_hash){hash.high + ((uint64_t)(mixed >> 64) ^ (uint64_t)mixed),
-                               (uint64_t)mixed};
+    return (struct stack_hash){.low = hash.high + ((uint64_t)(mixed >> 64) ^ (uint64_t)mixed),
+                               .high = (uint64_t)mixed};
 }
 
 struct memo_slot {

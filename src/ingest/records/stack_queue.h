@@ -59,7 +59,7 @@ static inline bool stack_queue_add(struct stack_queue *queue, struct ring_stack 
     for (size_t i = 0; i < count; i++)
         hashes[i + 1] = hash = stack_hash_add(hash, copy[i] = frames[i]);
     __builtin_prefetch(stack_memo_home(&queue->space->memo, hash));
-    queue->changes[queue->change_count++] =
-        (struct queued_change){stack, id, hash, (uint32_t)keep, (uint32_t)count};
+    queue->changes[queue->change_count++] = (struct queued_change){
+        .stack = stack, .id = id, .hash = hash, .keep = (uint32_t)keep, .count = (uint32_t)count};
     return true;
 }

@@ -38,7 +38,8 @@ static void note_stop(void *context, const char *reason) {
     recording->stopped_at_ns = recording->builder.span.now_ns;
 }
 
-static void take_rss_reading(struct recording *recording, const struct stamped_rss_reading *reading) {
+static void take_rss_reading(struct recording *recording,
+                             const struct stamped_rss_reading *reading) {
     uint64_t time_ns = stamp_clock_time_ns(recording->clock, reading->stamp);
     const uint64_t *end = reading->records.items + reading->records.count;
     for (const uint64_t *next = reading->records.items; next < end;) {
@@ -74,7 +75,8 @@ bool recording_start(struct recording *recording, const struct recording_start *
                                             .put = take_from_reader,
                                             .stop = note_stop,
                                             .interleave = interleave_rss_readings});
-    catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES, start->pool->settings.sample_bytes, NULL);
+    catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES, start->pool->settings.sample_bytes,
+                         NULL);
     builder_init(
         &recording->builder, start->catalog, start->file,
         (struct builder_options){.tick_ns = TICK_NS, .keep_bytes = start->options.keep_bytes});

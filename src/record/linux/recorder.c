@@ -24,7 +24,7 @@ static const uint64_t SILENT_WAIT_NS = NS_PER_SECOND;
 struct supervisor {
     const struct recorder_request *request;
     char *program_path, *runtime_path;
-    struct listener listener;
+    struct pool_listener listener;
     struct process_tree tree;
     struct admission admission;
     struct signal_relay relay;
@@ -33,7 +33,8 @@ struct supervisor {
 };
 
 // Returns 0, or the status to exit with.
-static int start_program(struct supervisor *supervisor, struct recorder_result *result, struct error *err) {
+static int start_program(struct supervisor *supervisor, struct recorder_result *result,
+                         struct error *err) {
     const struct recorder_request *request = supervisor->request;
     switch (program_check(request->arguments[0], &supervisor->program_path, err)) {
     case PROGRAM_IS_TRACEABLE:
@@ -46,14 +47,18 @@ static int start_program(struct supervisor *supervisor, struct recorder_result *
         return RECORDER_FAILED;
     }
     supervisor->runtime_path = launch_find_runtime(err);
-    if (!supervisor->runtime_path || !process_tree_open(&supervisor->tree, request, result, supervisor->program_path, err))
+    if (!supervisor->runtime_path ||
+        !process_tree_open(&supervisor->tree, request, result, supervisor->program_path, err))
         return RECORDER_FAILED;
     struct inherited_signals signals;
     signal_relay_block(&signals);
-    if (!pool_host_check_limits(err) || !listener_open(&supervisor->listener, err))
+    if (!pool_host_check_limits(err) || !pool_listener_open(&supervisor->listener, err))
         return RECORDER_FAILED;
-    struct launch launch = {.path = supervisor->program_path, .arguments = request->arguments, .runtime_path = supervisor->runtime_path,
-                            .recorder_address = supervisor->listener.address, .signals = &signals};
+    struct launch launch = {.path = supervisor->program_path,
+                            .arguments = request->arguments,
+                            .runtime_path = supervisor->runtime_path,
+                            .recorder_address = supervisor->listener.address,
+                            .signals = &signals};
     supervisor->program = launch_program(&launch, err);
     if (supervisor->program < 0)
         return errno == ENOENT ? RECORDER_NOT_FOUND : RECORDER_CANNOT_RUN;
@@ -84,7 +89,8 @@ static void let_go_of_descriptors(const struct supervisor *supervisor) {
     close_inherited_descriptors();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
 }
 
 // As PID 1 we inherit orphans, which nobody else would reap. The program stays unreaped.
@@ -202,7 +208,10 @@ static int supervise(struct supervisor *supervisor, const struct recorder_result
 }
 
 void recorder_launch(const struct recorder_request *request, struct recorder_result *result) {
-    struct supervisor supervisor = {.request = request, .listener = {.epoll_fd = -1, .listening_fd = -1}, .admission = {.tree = &supervisor.tree, .listener = &supervisor.listener}};
+    struct supervisor supervisor = {
+        .request = request,
+        .listener = {.epoll_fd = -1, .listening_fd = -1},
+        .admission = {.tree = &supervisor.tree, .listener = &supervisor.listener}};
     struct error err;
     result->status = start_program(&supervisor, result, &err);
     if (result->status)
@@ -210,7 +219,7 @@ void recorder_launch(const struct recorder_request *request, struct recorder_res
     else
         result->status = supervise(&supervisor, result);
     admission_free(&supervisor.admission);
-    listener_close(&supervisor.listener);
+    pool_listener_close(&supervisor.listener);
     process_tree_close(&supervisor.tree);
     free(supervisor.program_path);
     free(supervisor.runtime_path);

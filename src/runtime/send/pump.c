@@ -149,9 +149,10 @@ static uint64_t read_rss_and_drain(struct pump *pump, bool is_holding) {
 
 void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count) {
     pump->pool = pool;
-    pool_reader_init(&pump->reader, pool, buffer_count, &pump->clock,
-                     (struct pool_consumer){
-                         .context = pump, .take = take_record, .put = put_at, .stop = stop_for_problem});
+    pool_reader_init(
+        &pump->reader, pool, buffer_count, &pump->clock,
+        (struct pool_consumer){
+            .context = pump, .take = take_record, .put = put_at, .stop = stop_for_problem});
 }
 
 void pump_aim(struct pump *pump, const struct endpoint *endpoint) {
@@ -195,9 +196,9 @@ bool pump_run(struct pump *pump) {
         is_alone = !is_stopping && !serve_commands(pump);
         uint64_t ending = is_alone ? pump_ending(ENDING_EXIT, 0) : atomic_load(&pump->ending);
         if (is_alone) {
- is_stopping = true;
+            is_stopping = true;
             atomic_store(&pump->is_stopping, true);
-}
+        }
         uint64_t records = read_rss_and_drain(pump, tend_link(pump, is_stopping));
         note_refused_snapshots(pump);
         if (ending != pump->sent_ending) {

@@ -2,10 +2,10 @@
 
 #include "base/os/file.h"
 #include "record/linux/attach/remote_call.h"
-#include "record/linux/launch/launch.h"
-#include "record/linux/proc_files.h"
 #include "record/linux/attach/safe_point.h"
+#include "record/linux/launch/launch.h"
 #include "record/linux/launch/program_check.h"
+#include "record/linux/proc_files.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -125,7 +125,8 @@ static bool call(struct attachment *attachment, const char *module_sign, const c
 static int make_remote_file(struct attachment *attachment, const char *name, int64_t *remote_fd,
                             struct error *err) {
     struct remote_call request = {
-        .arguments = {SYS_memfd_create, REMOTE_TEXT, MFD_CLOEXEC | MFD_ALLOW_SEALING}, .text = name};
+        .arguments = {SYS_memfd_create, REMOTE_TEXT, MFD_CLOEXEC | MFD_ALLOW_SEALING},
+        .text = name};
     if (!call(attachment, C_LIBRARY_SIGN, "syscall", &request, err))
         return -1;
     *remote_fd = request.last_system_result;

@@ -55,14 +55,18 @@ static uint64_t find_errno(const struct target *target, const struct target_modu
     const uint8_t *operand = load + sizeof LOAD_DISTANCE;
     memcpy(&offset, operand, sizeof offset);
     uint64_t next_instruction = function + (uint64_t)(operand - code) + sizeof offset;
-    return thread_pointer + process_memory_word(&target->memory, next_instruction + (uint64_t)(int64_t)offset);
+    return thread_pointer +
+           process_memory_word(&target->memory, next_instruction + (uint64_t)(int64_t)offset);
 }
 
 bool remote_caller_prepare(struct remote_caller *caller, const struct target *target,
                            struct stopped_thread *thread, struct error *err) {
     const struct target_module *c_library = target_definer(target, "gnu_get_libc_version");
     *caller = (struct remote_caller){
-        .target = target, .thread = thread, .signal_return_addr = target_find_code(target, c_library, SIGNAL_RETURN, sizeof SIGNAL_RETURN),
+        .target = target,
+        .thread = thread,
+        .signal_return_addr =
+            target_find_code(target, c_library, SIGNAL_RETURN, sizeof SIGNAL_RETURN),
         .errno_addr = find_errno(target, c_library, thread->registers.fs_base)};
     // With the right to it, the program's own filter does not judge our calls.
     if (ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,
@@ -73,9 +77,9 @@ bool remote_caller_prepare(struct remote_caller *caller, const struct target *ta
 }
 
 static bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size_bytes) {
-    return process_vm_writev(tid, &(struct iovec){.iov_base = (void *)data, .iov_len = size_bytes}, 1,
-                             &(struct iovec){.iov_base = (void *)address, .iov_len = size_bytes}, 1,
-                             0) == (ssize_t)size_bytes;
+    return process_vm_writev(tid, &(struct iovec){.iov_base = (void *)data, .iov_len = size_bytes},
+                             1, &(struct iovec){.iov_base = (void *)address, .iov_len = size_bytes},
+                             1, 0) == (ssize_t)size_bytes;
 }
 
 // What the kernel would do on the way back: start an interrupted system call again.
@@ -99,7 +103,10 @@ static void describe_vectors(char *out, const struct saved_state *saved) {
         uint32_t magic, extended_size;
         uint64_t features;
         uint32_t size;
-    } description = {.magic = VECTORS_MAGIC, .extended_size = size + (uint32_t)sizeof size, .features = 0, .size = size};
+    } description = {.magic = VECTORS_MAGIC,
+                     .extended_size = size + (uint32_t)sizeof size,
+                     .features = 0,
+                     .size = size};
     memcpy(&description.features, saved->vectors + SOFTWARE_AREA, sizeof description.features);
     description.features &= ~(uint64_t)TILE_FEATURES;
     memcpy(out, saved->vectors, size);
@@ -110,11 +117,25 @@ static void describe_vectors(char *out, const struct saved_state *saved) {
 static void fill_frame(struct signal_frame *frame, uint64_t address,
                        const struct remote_caller *caller, const struct saved_state *saved) {
     struct user_regs_struct r = ready_to_run(caller->thread, false);
-    const uint64_t registers[] = {
-        [REG_R8] = r.r8, [REG_R9] = r.r9, [REG_R10] = r.r10, [REG_R11] = r.r11, [REG_R12] = r.r12,
-        [REG_R13] = r.r13, [REG_R14] = r.r14, [REG_R15] = r.r15, [REG_RDI] = r.rdi, [REG_RSI] = r.rsi,
-        [REG_RBP] = r.rbp, [REG_RBX] = r.rbx, [REG_RDX] = r.rdx, [REG_RAX] = r.rax, [REG_RCX] = r.rcx,
-        [REG_RSP] = r.rsp, [REG_RIP] = r.rip, [REG_EFL] = r.eflags, [REG_CSGSFS] = r.cs | r.ss << 48};
+    const uint64_t registers[] = {[REG_R8] = r.r8,
+                                  [REG_R9] = r.r9,
+                                  [REG_R10] = r.r10,
+                                  [REG_R11] = r.r11,
+                                  [REG_R12] = r.r12,
+                                  [REG_R13] = r.r13,
+                                  [REG_R14] = r.r14,
+                                  [REG_R15] = r.r15,
+                                  [REG_RDI] = r.rdi,
+                                  [REG_RSI] = r.rsi,
+                                  [REG_RBP] = r.rbp,
+                                  [REG_RBX] = r.rbx,
+                                  [REG_RDX] = r.rdx,
+                                  [REG_RAX] = r.rax,
+                                  [REG_RCX] = r.rcx,
+                                  [REG_RSP] = r.rsp,
+                                  [REG_RIP] = r.rip,
+                                  [REG_EFL] = r.eflags,
+                                  [REG_CSGSFS] = r.cs | r.ss << 48};
     size_t padding = -(address + offsetof(struct signal_frame, vectors)) % VECTOR_ALIGNMENT;
     frame->return_addr = caller->signal_return_addr;
     frame->context.uc_stack.ss_flags = -1; // Refused, which leaves the thread's signal stack alone.
@@ -127,7 +148,8 @@ static void fill_frame(struct signal_frame *frame, uint64_t address,
 
 static bool save(const struct remote_caller *caller, struct saved_state *saved) {
     pid_t tid = caller->thread->tid;
-    saved->vector_area = (struct iovec){.iov_base = saved->vectors, .iov_len = sizeof saved->vectors};
+    saved->vector_area =
+        (struct iovec){.iov_base = saved->vectors, .iov_len = sizeof saved->vectors};
     process_memory_read(&caller->target->memory, caller->errno_addr, &saved->error_number,
                         sizeof(int));
     return ptrace(PTRACE_GETREGS, tid, NULL, &saved->registers) == 0 &&

@@ -42,7 +42,8 @@ static bool may_hold_lock(const struct search *search, const struct target_modul
 }
 
 // A fiber's or a goroutine's stack may be tiny, and have nothing to guard its end.
-static bool has_stack_room(const struct search *search, const struct stopped_thread *thread, pid_t pid) {
+static bool has_stack_room(const struct search *search, const struct stopped_thread *thread,
+                           pid_t pid) {
     struct range home = thread_storage_stack(&search->target->memory, thread, pid);
     uint64_t address = thread->registers.rsp;
     return address < home.end && (thread->tid == pid ? home.end - address < MOST_MAIN_STACK_BYTES &&
@@ -71,7 +72,8 @@ static bool is_safe(struct search *search, const struct stopped_thread *thread, 
 bool safe_point_find(struct stopped_threads *threads, const struct target *target,
                      struct error *err) {
     CLEANUP(search_free)
-    struct search search = {.target = target, .c_library = target_definer(target, "gnu_get_libc_version")};
+    struct search search = {.target = target,
+                            .c_library = target_definer(target, "gnu_get_libc_version")};
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; usleep(STEP_MICROSECONDS)) {
         CLEANUP(array_cleanup) u32_array tids = {0};

@@ -89,7 +89,8 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
         process_memory_read(&target->memory, module->hash_table, &head, sizeof head);
     uint64_t buckets = module->hash_table + sizeof head + head.filter_words * sizeof(uint64_t);
     uint64_t chains = buckets + head.bucket_count * sizeof hash;
-    uint32_t first = head.bucket_count ? read_u32(target, buckets + hash % head.bucket_count * sizeof hash) : 0;
+    uint32_t first =
+        head.bucket_count ? read_u32(target, buckets + hash % head.bucket_count * sizeof hash) : 0;
     for (uint32_t index = first; first && index - first < MOST_CHAIN; index++) {
         Elf64_Sym symbol;
         char found[MOST_NAME_BYTES] = "";

@@ -106,7 +106,7 @@ static bool is_followed(const struct run_state *run, pid_t pid) {
 
 void admission_answer(struct admission *admission) {
     struct peer peer;
-    if (!listener_accept(admission->listener, &peer))
+    if (!pool_listener_accept(admission->listener, &peer))
         return;
     bool agrees = is_followed(&admission->tree->run, peer.pid);
     if (peer.hello.request == POOL_WILL_START) {

@@ -7,7 +7,7 @@
 // Set the first two; the rest starts as zeros.
 struct admission {
     struct process_tree *tree;
-    struct listener *listener;
+    struct pool_listener *listener;
     struct map verdicts; // Whether a program can be traced, by a hash of its file's identity.
     bool has_met_first;
     size_t expected; // Programs that are starting, and have yet to join.

@@ -23,7 +23,7 @@ static bool make_random_hex(char text[POOL_SECRET_BYTES + 1]) {
     return true;
 }
 
-static bool watch(const struct listener *listener, int fd) {
+static bool watch(const struct pool_listener *listener, int fd) {
     struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
     return epoll_ctl(listener->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
@@ -36,7 +36,7 @@ static bool bind_abstract(int fd, const char *name, size_t length) {
     return bind(fd, (struct sockaddr *)&address, (socklen_t)size) == 0;
 }
 
-bool listener_open(struct listener *listener, struct error *err) {
+bool pool_listener_open(struct pool_listener *listener, struct error *err) {
     char name[POOL_SECRET_BYTES + 1], secret[POOL_SECRET_BYTES + 1];
     listener->listening_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     listener->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -50,7 +50,7 @@ bool listener_open(struct listener *listener, struct error *err) {
     return true;
 }
 
-void listener_close(struct listener *listener) {
+void pool_listener_close(struct pool_listener *listener) {
     array_each (fd, &listener->silent_fds)
         close((int)*fd);
     array_free(&listener->silent_fds);
@@ -58,7 +58,7 @@ void listener_close(struct listener *listener) {
     fd_cleanup(&listener->epoll_fd);
 }
 
-static void stop_watching(struct listener *listener, int fd) {
+static void stop_watching(struct pool_listener *listener, int fd) {
     size_t kept = 0;
     epoll_ctl(listener->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
     array_each (other, &listener->silent_fds)
@@ -67,7 +67,7 @@ static void stop_watching(struct listener *listener, int fd) {
     listener->silent_fds.count = kept;
 }
 
-static bool accept_silent_peer(struct listener *listener) {
+static bool accept_silent_peer(struct pool_listener *listener) {
     int fd = accept4(listener->listening_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return false;
@@ -81,7 +81,7 @@ static bool accept_silent_peer(struct listener *listener) {
     return true;
 }
 
-static bool receive_hello(const struct listener *listener, struct peer *peer) {
+static bool receive_hello(const struct pool_listener *listener, struct peer *peer) {
     struct pool_hello *hello = &peer->hello;
     size_t before_path = offsetof(struct pool_hello, path);
     struct ucred sender;
@@ -95,7 +95,7 @@ static bool receive_hello(const struct listener *listener, struct peer *peer) {
     return hello->version == POOL_VERSION && memcmp(hello->secret, secret, POOL_SECRET_BYTES) == 0;
 }
 
-bool listener_accept(struct listener *listener, struct peer *peer) {
+bool pool_listener_accept(struct pool_listener *listener, struct peer *peer) {
     struct epoll_event ready;
     while (epoll_wait(listener->epoll_fd, &ready, 1, 0) == 1) {
         if (ready.data.fd == listener->listening_fd) {

@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-struct listener {
+struct pool_listener {
     int epoll_fd; // Of the listening socket, and of the peers that have yet to say hello.
     int listening_fd;
     u32_array silent_fds;             // Of those peers, oldest first.
@@ -22,9 +22,9 @@ struct peer {
     struct pool_hello hello;
 };
 
-bool listener_open(struct listener *listener, struct error *err);
+bool pool_listener_open(struct pool_listener *listener, struct error *err);
 // Also for one that is not open, if its descriptors are -1.
-void listener_close(struct listener *listener);
+void pool_listener_close(struct pool_listener *listener);
 
 // Never waits. False when nobody who has the secret is there.
-bool listener_accept(struct listener *listener, struct peer *peer);
+bool pool_listener_accept(struct pool_listener *listener, struct peer *peer);

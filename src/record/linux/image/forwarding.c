@@ -32,8 +32,9 @@ static bool explain(const struct link *link, const char *what, struct error *err
 struct forwarding *forwarding_create(const char *collector, struct error *absence,
                                      struct error *err) {
     struct endpoint endpoint;
-    int failure = endpoint_find(&endpoint, collector, 0, getenv("MEMTRACE_TOKEN"),
-                                (struct name_service){.find = getaddrinfo, .release = freeaddrinfo});
+    int failure =
+        endpoint_find(&endpoint, collector, 0, getenv("MEMTRACE_TOKEN"),
+                      (struct name_service){.find = getaddrinfo, .release = freeaddrinfo});
     if (failure) {
         if (failure == EINVAL)
             error_set(err, "--connect does not take \"%s\"", collector);

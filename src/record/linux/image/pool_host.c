@@ -36,8 +36,10 @@ bool pool_host_check_limits(struct error *err) {
 bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options options,
                     struct error *err) {
     *host = (struct pool_host){
-        .pool = NULL, .buffer_count = allowed_buffers(),
-        .memory_fd = memory_fd >= 0 ? memory_fd : memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+        .pool = NULL,
+        .buffer_count = allowed_buffers(),
+        .memory_fd =
+            memory_fd >= 0 ? memory_fd : memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .started_paused = options.is_paused};
     if (!pool_host_check_limits(err))
         return false;

@@ -19,7 +19,8 @@ enum { CALL_PIDFD_OPEN = 434, UNKNOWN = -1 };
 static const uint64_t SUCCESSOR_NS = NS_PER_SECOND;
 
 void process_watch_open(struct process_watch *watch, pid_t pid) {
-    *watch = (struct process_watch){.pid = pid, .pid_fd = (int)syscall(CALL_PIDFD_OPEN, pid, 0),
+    *watch = (struct process_watch){.pid = pid,
+                                    .pid_fd = (int)syscall(CALL_PIDFD_OPEN, pid, 0),
                                     .maps_fd = proc_open(pid, "maps")};
 }
 
@@ -73,7 +74,8 @@ static int status_of_reaped(int pid_fd) {
 
 static bool has_ended(const struct process_watch *watch, int *status) {
     siginfo_t end;
-    if (watch->pid_fd >= 0 && poll(&(struct pollfd){.fd = watch->pid_fd, .events = POLLIN, .revents = 0}, 1, 0) != 1)
+    if (watch->pid_fd >= 0 &&
+        poll(&(struct pollfd){.fd = watch->pid_fd, .events = POLLIN, .revents = 0}, 1, 0) != 1)
         return false;
     if (child_has_ended(watch->pid, &end))
         *status = end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0) : end.si_status;
@@ -103,7 +105,9 @@ struct image_ending process_watch_look(struct process_watch *watch, const struct
     if (status == UNKNOWN && told & POOL_HAS_STATUS)
         status = W_EXITCODE((int)(told & 0xff), 0);
     if (status == UNKNOWN || WIFSIGNALED(status))
-        return (struct image_ending){.kind = ENDING_SIGNAL, .status = status == UNKNOWN ? 0 : WTERMSIG(status)};
-    return (struct image_ending){
-        .kind = atomic_load(&pool->has_begun_exit) ? ENDING_EXIT : ENDING_ABRUPT_EXIT, .status = WEXITSTATUS(status)};
+        return (struct image_ending){.kind = ENDING_SIGNAL,
+                                     .status = status == UNKNOWN ? 0 : WTERMSIG(status)};
+    return (struct image_ending){.kind = atomic_load(&pool->has_begun_exit) ? ENDING_EXIT
+                                                                            : ENDING_ABRUPT_EXIT,
+                                 .status = WEXITSTATUS(status)};
 }

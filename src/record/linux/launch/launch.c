@@ -31,7 +31,8 @@ static char *find_file(const char *name, const char *installed, struct error *er
         return NULL;
     }
     int directory_length = (int)(path_base_name(own_path) - own_path) - 1;
-    CLEANUP(memory_cleanup) char *beside = memory_format("%.*s/%s", directory_length, own_path, name);
+    CLEANUP(memory_cleanup)
+    char *beside = memory_format("%.*s/%s", directory_length, own_path, name);
     if (access(beside, R_OK) == 0)
         return TAKE(beside);
     CLEANUP(memory_cleanup)

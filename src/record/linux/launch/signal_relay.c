@@ -77,7 +77,7 @@ __attribute__((noreturn)) static void be_witness(int fd) {
 
 static bool witness_got(const struct signal_relay *relay, int number) {
     unsigned char message = (unsigned char)number;
-    struct pollfd reply = {.fd = relay->witness_fd, .events = POLLIN, .revents = 0};
+    struct pollfd reply = {.fd = relay->witness_fd, .events = POLLIN};
     for (unsigned char late; recv(relay->witness_fd, &late, 1, MSG_DONTWAIT) == 1;)
         continue;
     return file_write_all(relay->witness_fd, &message, 1) &&
@@ -109,7 +109,8 @@ static void relay_signal(struct signal_relay *relay, int number, pid_t sender) {
 
 static void *run_relay(void *argument) {
     struct signal_relay *relay = argument;
-    struct pollfd sources[] = {{.fd = relay->signal_fd, .events = POLLIN, .revents = 0}, {.fd = relay->stop_fd, .events = POLLIN, .revents = 0}};
+    struct pollfd sources[] = {{.fd = relay->signal_fd, .events = POLLIN},
+                               {.fd = relay->stop_fd, .events = POLLIN}};
     while (!sources[1].revents) {
         struct signalfd_siginfo signal;
         if (poll(sources, COUNT_OF(sources), -1) > 0 && sources[0].revents &&
