@@ -195,10 +195,14 @@ class Reader:
         for thread, tid, name in self.rows(THREADS, 3, [2]):
             assert 1 <= thread <= len(self.threads) + 1
             self.threads[thread] = (name, tid)
-        self.symbols = {}
+        self.symbols, self.offsets_in_functions = {}, {}
         for chunk in self.of_type(SYMBOLS):
             frames = from_steps(map(unzigzag, chunk.table.column(0)))
-            for frame, (_, level, *symbol) in zip(frames, chunk.table.rows(5, [2, 3])):
+            for frame, (_, level, *symbol, inside) in zip(frames, chunk.table.rows(6, [2, 3])):
+                if inside:
+                    self.symbols.pop(frame, None)
+                    self.offsets_in_functions[frame] = inside
+                    continue
                 if level == 0:
                     self.symbols[frame] = []
                 assert level == len(self.symbols[frame])

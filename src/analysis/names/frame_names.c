@@ -47,6 +47,14 @@ const char *frame_module_name(const struct catalog *catalog, struct frame_id fra
 }
 
 char *frame_fallback_name(const struct catalog *catalog, struct frame_id frame) {
+    const struct frame *known = catalog_frame(catalog, frame);
+    if (!id_is_set(known->module) || known->symbol_count)
+        return frame_address_name(catalog, frame);
+    return memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame),
+                         known->offset - known->offset_in_function);
+}
+
+char *frame_address_name(const struct catalog *catalog, struct frame_id frame) {
     struct frame known = *catalog_frame(catalog, frame);
     if (id_is_set(known.module))
         return memory_format("%s+0x%" PRIx64, frame_module_name(catalog, frame), known.offset);

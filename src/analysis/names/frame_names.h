@@ -58,7 +58,10 @@ static inline struct call_slice frame_names_calls(struct frame_names *names,
 // The innermost call of a stack that is not hidden, or NULL.
 const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack);
 
-// The name of a frame with no symbol: "module+0xOFFSET". The caller frees it.
+// "module+0xOFFSET", of the frame's own address. The caller frees it.
+char *frame_address_name(const struct catalog *catalog, struct frame_id frame);
+// The name of a frame with no symbol: the same, but of the start of its function if that is known,
+// so that a function's calls merge as they do under a name.
 char *frame_fallback_name(const struct catalog *catalog, struct frame_id frame);
 // The module's file name, or "".
 const char *frame_module_name(const struct catalog *catalog, struct frame_id frame);

@@ -113,8 +113,11 @@ static bool frame_matches(const struct catalog *catalog, struct frame_id id, con
             return true;
         is_named |= id_is_set(function);
     }
-    CLEANUP(memory_cleanup) char *name = is_named ? NULL : frame_fallback_name(catalog, id);
-    return name && pattern_matches(pattern, name);
+    if (is_named)
+        return false;
+    CLEANUP(memory_cleanup) char *function = frame_fallback_name(catalog, id);
+    CLEANUP(memory_cleanup) char *call = frame_address_name(catalog, id);
+    return pattern_matches(pattern, function) || pattern_matches(pattern, call);
 }
 
 static void keep_sites_in(struct filters *filters, const struct catalog *catalog,

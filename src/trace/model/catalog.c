@@ -88,6 +88,12 @@ void catalog_add_symbol(struct catalog *catalog, struct frame_id frame, size_t l
     array_push(&catalog->symbols, symbol);
 }
 
+void catalog_set_variable(struct catalog *catalog, struct frame_id frame,
+                          struct variable_symbol variable) {
+    catalog_add_symbol(catalog, frame, 0,
+                       (struct symbol){.function = variable.name, .line = variable.offset});
+}
+
 struct variable_symbol catalog_variable(const struct catalog *catalog, struct frame_id frame) {
     const struct frame *known = catalog_frame(catalog, frame);
     if (known->symbol_count == 0)

@@ -16,6 +16,8 @@ struct frame {
     struct module_id module;
     uint32_t first_symbol;
     uint32_t symbol_count; // 0 while unresolved.
+    // For one with no symbols: how far it is from the start of its function, or 0 if unknown.
+    uint32_t offset_in_function;
 };
 
 // With no module, this offset marks where the unwinder could not go on.
@@ -152,6 +154,8 @@ void catalog_set_property(struct catalog *catalog, enum property key, uint64_t n
 void catalog_add_symbol(struct catalog *catalog, struct frame_id frame, size_t level,
                         struct symbol symbol);
 
+void catalog_set_variable(struct catalog *catalog, struct frame_id frame,
+                          struct variable_symbol variable);
 // Zeros if the frame has no symbol.
 struct variable_symbol catalog_variable(const struct catalog *catalog, struct frame_id frame);
 

@@ -79,6 +79,7 @@ enum symbol_column {
     SYMBOL_FUNCTION,
     SYMBOL_FILE,
     SYMBOL_LINE,
+    SYMBOL_OFFSET_IN_FUNCTION, // If not 0, the row says only this, and is no symbol.
     SYMBOL_COLUMNS,
 };
 

@@ -123,6 +123,13 @@ static bool read_symbol(struct reader *reader) {
     if (frame == 0 || level >= MAX_SYMBOLS_PER_FRAME ||
         (level && (frame != previous_frame || level != catalog->frames.items[frame].symbol_count)))
         return false;
+    uint64_t offset_in_function = value(reader, SYMBOL_OFFSET_IN_FUNCTION);
+    if (offset_in_function) {
+        struct frame *nameless = &catalog->frames.items[frame];
+        nameless->offset_in_function = (uint32_t)offset_in_function;
+        nameless->symbol_count = 0;
+        return level == 0 && offset_in_function <= min_u64(nameless->offset, UINT32_MAX);
+    }
     catalog_add_symbol(catalog, (struct frame_id){(uint32_t)frame}, level,
                        (struct symbol){.function = text(reader, SYMBOL_FUNCTION),
                                        .file = text(reader, SYMBOL_FILE),

@@ -40,7 +40,7 @@ static void define_one(struct definition_writer *writer, enum definition_kind ki
     const struct catalog *catalog = writer->catalog;
     if (kind == DEFINE_FRAME) {
         definition_writer_id(writer, DEFINE_MODULE, catalog->frames.items[id].module.value);
-        if (catalog->frames.items[id].symbol_count)
+        if (catalog->frames.items[id].symbol_count || catalog->frames.items[id].offset_in_function)
             array_push(&writer->unwritten_symbols, id);
     } else if (kind == DEFINE_STACK) {
         definition_writer_id(writer, DEFINE_FRAME, catalog->stacks.items[id].frame.value);
@@ -154,7 +154,14 @@ static void put_symbols(struct definition_writer *writer, struct chunk_writer *f
     struct row_context context = {.writer = writer, .table = &file->table, .previous = 0};
     array_each (id, &writer->unwritten_symbols) {
         const struct frame *frame = &writer->catalog->frames.items[*id];
-        chunk_writer_make_room(file, CHUNK_SYMBOLS, frame->symbol_count);
+        chunk_writer_make_room(file, CHUNK_SYMBOLS, max_u64(frame->symbol_count, 1));
+        if (!frame->symbol_count && frame->offset_in_function) {
+            uint64_t row[SYMBOL_COLUMNS] = {[SYMBOL_OFFSET_IN_FUNCTION] =
+                                                frame->offset_in_function};
+            row[SYMBOL_FRAME_STEP] =
+                step(&context, definition_writer_known_id(writer, DEFINE_FRAME, *id));
+            table_writer_add(&file->table, row, SYMBOL_COLUMNS);
+        }
         for (uint32_t level = 0; level < frame->symbol_count; level++) {
             struct symbol symbol = writer->catalog->symbols.items[frame->first_symbol + level];
             uint64_t row[SYMBOL_COLUMNS] = {[SYMBOL_LEVEL] = level, [SYMBOL_LINE] = symbol.line};
