@@ -15,6 +15,10 @@ static void tell_of_conversion(void) {
 static void print_warnings(const struct answer *answer) {
     // Where both go to one place, they then come after the answer, and not in the middle of it.
     fflush(stdout);
+    array_each (lack, &answer->lacks) {
+        struct error warning = lack_as_warning(lack);
+        terminal_print_warning(&warning);
+    }
     array_each (warning, &answer->warnings)
         terminal_print_warning(warning);
     for (size_t i = 0; i < min_u64(answer->dump_notices.count, MOST_NOTICES_SHOWN); i++) {

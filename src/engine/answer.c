@@ -1,5 +1,7 @@
 #include "engine/answer.h"
 
+#include "analysis/lacks/trace_lacks.h"
+#include "engine/json/lacks.h"
 #include "engine/request/analysis_options.h"
 
 #include <stdarg.h>
@@ -13,6 +15,7 @@ void answer_free(struct answer *answer) {
         free(*view);
     }
     array_free(&answer->views);
+    lacks_free(&answer->lacks);
     array_free(&answer->warnings);
     array_each (notice, &answer->dump_notices)
         free(*notice);
@@ -20,8 +23,13 @@ void answer_free(struct answer *answer) {
     *answer = (struct answer){0};
 }
 
+static void write_lacks(struct json_writer *json, const void *lacks) {
+    json_lacks(json, "lacks", lacks);
+}
+
 bool answer_write_json(const struct answer *answer, FILE *out, struct error *err) {
-    struct json_writer json = {.out = out};
+    struct json_writer json = {
+        .out = out, .add_last_members = write_lacks, .context = &answer->lacks};
     if (!answer->query->write_json(answer, &json, err))
         return false;
     fputc('\n', out);
@@ -39,6 +47,15 @@ static const char *what_needs_every_block(const struct answer *answer) {
     return NULL;
 }
 
+// The one place where an answer learns what its traces lack.
+static void add_lacks(struct answer *answer, const struct trace *trace) {
+    bool has_several = answer->query->compares_two_inputs || answer->request->is_one_of_several;
+    CLEANUP(lacks_free) lack_list lacks = {0};
+    lacks_of_trace(&lacks, trace, ASPECTS_OF_BLOCKS | answer->query->aspects);
+    array_each (lack, &lacks)
+        lacks_add_copy(&answer->lacks, lack, has_several ? trace->path : NULL);
+}
+
 struct view *answer_open_view(struct answer *answer, const char *name, struct error *err) {
     struct view *view = memory_zeroed(1, sizeof *view);
     array_push(&answer->views, view);
@@ -46,6 +63,8 @@ struct view *answer_open_view(struct answer *answer, const char *name, struct er
         answer->view = view;
     if (!view_open(view, answer->request, answer->cache, name, answer->checking, err))
         return NULL;
+    if (!answer->query->gathers_own_lacks)
+        add_lacks(answer, view->trace);
     const char *what = what_needs_every_block(answer);
     if (what && !trace_require_every_block(view->trace, what, err))
         return NULL;

@@ -2,6 +2,7 @@
 // with the struct that their answers' data has.
 #pragma once
 
+#include "analysis/lacks/lacks.h"
 #include "base/text/json_writer.h"
 #include "engine/view.h"
 
@@ -18,6 +19,9 @@ struct query {
     bool (*write_json)(const struct answer *answer, struct json_writer *json, struct error *err);
     void (*free_data)(void *data); // Whatever find() returned. May be NULL.
 
+    unsigned aspects; // What its answers rest on, besides ASPECTS_OF_BLOCKS.
+
+    bool gathers_own_lacks;   // Otherwise the answer gets those of each view as that is opened.
     bool opens_own_inputs;    // Otherwise `view` is opened on the first operand before find().
     bool compares_two_inputs; // The second operand names a file too.
     bool applies_own_filters; // Its views are left unfiltered.
@@ -34,7 +38,9 @@ struct answer {
     const struct request *request;
     struct view *view; // The first that was opened; NULL for a dump.
     void *data;
-    warning_array warnings;     // Also when the request failed.
+    // These two are filled also when the request failed.
+    lack_list lacks;            // What its inputs are missing that bears on it.
+    warning_array warnings;     // All else, such as a filter that matches nothing.
     ARRAY(char *) dump_notices; // What the dumps that were read say besides their objects.
 
     // For answer_open_view().
@@ -45,10 +51,10 @@ struct answer {
 
 void answer_free(struct answer *answer);
 
-// As one line.
+// As one line, with the lacks as the member "lacks".
 bool answer_write_json(const struct answer *answer, FILE *out, struct error *err);
 
-// For a query's find(). The view is the answer's, which gets the trace's warnings too.
+// For a query's find(). The view is the answer's, which gets the trace's lacks too.
 struct view *answer_open_view(struct answer *answer, const char *name, struct error *err);
 enum content answer_detect(const struct answer *answer, const char *name);
 void answer_warn(struct answer *answer, const char *format, ...) PRINTF_FORMAT(2, 3);

@@ -1,7 +1,5 @@
 #include "engine/session.h"
 
-#include "analysis/lacks/caveats.h"
-
 struct session session_start(struct opener opener, enum session_use use) {
     return (struct session){
         .cache = {.opener = opener, .expects_more_requests = use == SESSION_MANY_REQUESTS}};
@@ -38,38 +36,21 @@ static bool find(struct session *session, const struct query *query, const struc
     return attempt(session, query, request, TRACE_CHECK_ALL, answer, err);
 }
 
-struct trace_warnings {
-    struct answer *answer;
-    const char *path; // To put before each, or NULL.
-};
-
-static void add_warning(void *context, const struct error *warning) {
-    const struct trace_warnings *warnings = context;
-    array_push(&warnings->answer->warnings, *warning);
-    if (warnings->path)
-        error_add_context(array_last(&warnings->answer->warnings), "%s", warnings->path);
-}
-
-// The one place where an answer learns what its traces lack. `failure` is NULL if there was none.
-static void warn_of_traces(struct answer *answer, const struct error *failure) {
+static void warn_of_filters(struct answer *answer) {
     bool has_several = answer->views.count > 1 || answer->request->is_one_of_several;
     array_each (each, &answer->views) {
         const struct view *view = *each;
-        if (!view->trace)
+        if (!view->filters.has_warning)
             continue;
-        struct trace_warnings warnings = {.answer = answer,
-                                          .path = has_several ? view->trace->path : NULL};
-        // A cut may also be why a mark or a time was not found.
-        if (!failure || (failure->kind == ERROR_FAILURE && view->trace->chunks.state != FILE_WHOLE))
-            caveats_each(view->trace, add_warning, &warnings);
-        if (!failure && view->filters.has_warning)
-            add_warning(&warnings, &view->filters.warning);
+        array_push(&answer->warnings, view->filters.warning);
+        if (has_several)
+            error_add_context(array_last(&answer->warnings), "%s", view->trace->path);
     }
 }
 
 bool session_ask(struct session *session, const struct query *query, const struct request *request,
                  struct answer *answer, struct error *err) {
     bool is_answered = find(session, query, request, answer, err);
-    warn_of_traces(answer, is_answered ? NULL : err);
+    warn_of_filters(answer);
     return is_answered;
 }

@@ -64,5 +64,6 @@ const struct query EXPORT_QUERY = {
     .data_bytes = sizeof(struct export_answer),
     .find = find_export,
     .free_data = free_export,
+    .aspects = ASPECTS_ALL,
     .checks_whole_file = true,
 };

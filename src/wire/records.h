@@ -95,7 +95,11 @@ struct wire_game_frame {
 #define WIRE_PARENT_MALLOC UINT32_C(0xfffffffe)
 #define WIRE_PARENT_NONE UINT32_C(0xfffffffd)
 
-enum { WIRE_HEAP_IS_OFFSETS = 1, WIRE_HEAP_IS_OLDER = 2 /* than the recording */ };
+enum {
+    WIRE_HEAP_IS_OFFSETS = 1,
+    WIRE_HEAP_IS_OLDER = 2,  // Than the recording.
+    WIRE_HEAP_IS_UNUSED = 4, // Though older: the program's own code has had no block from it.
+};
 
 struct wire_heap {
     uint64_t parent;
@@ -227,6 +231,7 @@ struct wire_layout {
     X(WIRE_RUN, 32, WIRE_FIELDS(wire_run), .tail = WIRE_TAIL_TEXTS, .is_reader_only = true)        \
     /* A later one replaces it. Text: a detail. */                                                 \
     X(WIRE_ENDING, 33, WIRE_FIELDS(wire_ending), .tail = WIRE_TAIL_TEXTS, .is_reader_only = true)  \
+    /* Texts: what the trace lacks, and the name of its kind. */                                   \
     X(WIRE_WARNING, 34, .tail = WIRE_TAIL_TEXTS)                                                   \
     /* Heap calls stop, or go on. */                                                               \
     X(WIRE_PAUSE, 35, WIRE_FIELDS(wire_pause))                                                     \

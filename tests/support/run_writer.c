@@ -115,7 +115,7 @@ void run_writer_play(struct run_writer *writer, const struct logged_call *call) 
         break;
     case LOGGED_GAP:
         // Each has its own length, or the reader would take it for more of the last one.
-        tracker->has_lost_events = true;
+        tracker_lose_events(tracker);
         builder_add_note(builder, (struct note){.kind = NOTE_GAP,
                                                 .gap = {.from_ns = builder->span.now_ns,
                                                         .duration_ns = ++writer->gap_number,

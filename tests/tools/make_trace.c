@@ -137,7 +137,7 @@ static void add_gap(struct script *script) {
     gap.duration_ns = script->builder.span.now_ns - gap.from_ns;
     gap.lost_events = next_number(script, parse_count);
     builder_add_note(&script->builder, (struct note){.kind = NOTE_GAP, .gap = gap});
-    script->tracker.has_lost_events = true;
+    tracker_lose_events(&script->tracker);
 }
 
 static bool take_heap_call(struct script *script, const char *verb) {
@@ -175,7 +175,7 @@ static void take_line(struct script *script, const char *verb) {
     } else if (strcmp(verb, "mark") == 0) {
         builder_add_note(builder, (struct note){.kind = NOTE_MARK, .mark.name = next_text(script)});
     } else if (strcmp(verb, "warning") == 0) {
-        builder_add_warning(builder, next_text(script));
+        builder_add_lack(builder, LACK_OTHER, next_text(script));
     } else if (strcmp(verb, "reserve") == 0) {
         struct reservation_note made = {.address = next_number(script, parse_address)};
         made.size = next_number(script, parse_size);

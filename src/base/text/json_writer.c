@@ -48,9 +48,13 @@ static void close_with(struct json_writer *json, char bracket) {
 
 void json_begin_object(struct json_writer *json, const char *key) {
     open_with(json, key, '{');
+    json->open_objects++;
 }
 
 void json_end_object(struct json_writer *json) {
+    if (json->open_objects == 1 && json->add_last_members)
+        json->add_last_members(json, json->context);
+    json->open_objects--;
     close_with(json, '}');
 }
 

@@ -9,7 +9,12 @@
 
 struct json_writer {
     FILE *out;
+    // May be NULL. Writes further members of the outermost object, just before that ends.
+    void (*add_last_members)(struct json_writer *json, const void *context);
+    const void *context;
+
     bool needs_comma;
+    size_t open_objects;
 };
 
 void json_begin_object(struct json_writer *json, const char *key);

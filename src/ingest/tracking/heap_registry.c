@@ -47,8 +47,11 @@ static struct heap_id announce(struct heap_registry *heaps, struct waiting_heap 
     struct heap_id id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
     map_put(&heaps->ids, heap.number, id.value);
     tracker_heap(&heaps->intake->tracker, id)->is_older = heap.is_older;
+    heaps->intake->tracker.has_unseen_past |= heap.has_unseen_past;
     builder_add_note(intake_builder(heaps->intake),
-                     (struct note){.kind = NOTE_HEAP_CREATE, .stack = heap.stack, .heap.id = id});
+                     (struct note){.kind = NOTE_HEAP_CREATE,
+                                   .stack = heap.stack,
+                                   .heap = {.id = id, .has_unseen_past = heap.has_unseen_past}});
     return id;
 }
 
@@ -108,8 +111,12 @@ void heap_registry_create(struct heap_registry *heaps, struct origin origin, uin
     // A heap that is made just as a recording starts can be reported twice.
     if (id_is_set(heap_registry_peek(heaps, number)) || map_get(&heaps->places, number))
         return;
-    struct waiting_heap heap = {number, catalog_add_text(catalog_of(heaps), request.name),
-                                request.flags, origin.stack, request.is_older};
+    struct waiting_heap heap = {.number = number,
+                                .name = catalog_add_text(catalog_of(heaps), request.name),
+                                .flags = request.flags,
+                                .stack = origin.stack,
+                                .is_older = request.is_older,
+                                .has_unseen_past = request.is_older && !request.is_unused};
     if (request.rule == PARENT_IS_INFERRED && !(request.flags & HEAP_IS_OFFSETS)) {
         array_push(&heaps->waiting, heap);
         map_put(&heaps->places, number, (uint32_t)heaps->waiting.count);
@@ -161,7 +168,7 @@ static void check_core_is_nested(struct heap_registry *heaps, struct heap_id id,
         "the heap %s has a core in no recorded block of its parent %s, so the peak and the total leave out the blocks there; give that core a heap of its own",
         catalog_text(catalog, heap.name),
         catalog_text(catalog, catalog_heap(catalog, heap.parent)->name));
-    builder_add_warning(tracker->builder, text);
+    builder_add_lack(tracker->builder, LACK_STRAY_CORE, text);
 }
 
 void heap_registry_change_core(struct heap_registry *heaps, struct origin origin, uint64_t number,

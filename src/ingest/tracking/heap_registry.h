@@ -15,7 +15,8 @@ struct heap_request {
     uint32_t flags;
     enum parent_rule rule;
     uint64_t parent_number;
-    bool is_older; // Than the recording.
+    bool is_older;  // Than the recording.
+    bool is_unused; // Though older: the program's own code has had no block from it.
 };
 
 struct waiting_heap {
@@ -23,7 +24,7 @@ struct waiting_heap {
     struct text_id name;
     uint32_t flags;
     struct stack_id stack;
-    bool is_older;
+    bool is_older, has_unseen_past;
 };
 
 // Set `intake`; the rest starts as zeros.

@@ -98,6 +98,10 @@ void intake_range(struct intake *intake, struct origin origin, struct note note)
     note.thread = origin.thread;
     note.stack = origin.stack;
     builder_add_note(builder, note);
+    if (note.kind == NOTE_RSS_READING)
+        outside_heaps_update(&intake->tracker.outside_heaps, builder,
+                             intake->tracker.has_unseen_past ||
+                                 builder->catalog->properties[PROPERTY_FORKED_AT].number);
 }
 
 void intake_mark(struct intake *intake, const char *name) {

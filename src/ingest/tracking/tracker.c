@@ -6,6 +6,9 @@
 static const char MISSED_FREES[] =
     "some calls of free were missed, so blocks may only seem to be live: the program took its address before the recording began; start it with `memtrace record -- PROGRAM`";
 
+static const char MISSED_ALLOCATIONS[] =
+    "some calls of malloc seem to have been missed: the program took its address before the recording began; start it with `memtrace record -- PROGRAM`";
+
 void tracker_free(struct tracker *tracker) {
     array_free(&tracker->threads);
     array_each (heap, &tracker->heaps)
@@ -13,6 +16,8 @@ void tracker_free(struct tracker *tracker) {
     array_free(&tracker->heaps);
     containers_free(&tracker->containers);
     array_free(&tracker->released);
+    map_free(&tracker->older_frees);
+    outside_heaps_free(&tracker->outside_heaps);
 }
 
 struct thread_id tracker_add_thread(struct tracker *tracker, uint64_t tid) {
@@ -29,14 +34,46 @@ void tracker_add_finding(struct tracker *tracker, struct origin origin, struct n
         builder_add_note(tracker->builder, finding);
 }
 
+void tracker_lose_events(struct tracker *tracker) {
+    tracker->has_lost_events = tracker->is_lossy = true;
+    tracker->has_resumed = false;
+}
+
+void tracker_set_paused(struct tracker *tracker, bool is_paused) {
+    tracker->has_lost_events = true;
+    tracker->has_resumed = !is_paused && !tracker->is_lossy;
+}
+
+// An address of an older block can be freed once with no block, and once more by mistake. A third
+// time, it is far likelier that the program gets blocks through a pointer that is not hooked.
+static void watch_for_missed_allocations(struct tracker *tracker, uint64_t address) {
+    enum { TELLING_FREES = 3, MOST_ADDRESSES = 1 << 16 };
+    uint32_t count = map_get(&tracker->older_frees, address) + 1;
+    if (count > 1 || tracker->older_frees.count < MOST_ADDRESSES)
+        map_put(&tracker->older_frees, address, count);
+    if (count < TELLING_FREES || tracker->has_missed_allocations)
+        return;
+    tracker->has_missed_allocations = true;
+    builder_add_lack(tracker->builder, LACK_ALLOCATOR, MISSED_ALLOCATIONS);
+}
+
+// After a pause, as after a late start, the block may have been made unseen. The call is noted all
+// the same, since a reader can still tell the second free of a block that was made since.
 static void add_unknown_free(struct tracker *tracker, struct origin origin, struct heap_id heap,
                              uint64_t address) {
-    tracker_add_finding(
-        tracker, origin,
-        (struct note){.kind = NOTE_UNKNOWN_FREE,
-                      .unknown_free = {.heap = heap,
-                                       .address = address,
-                                       .is_heap_older = tracker_heap(tracker, heap)->is_older}});
+    if ((tracker->has_lost_events && !tracker->has_resumed) ||
+        catalog_sample_bytes(tracker->builder->catalog))
+        return;
+    bool is_older = tracker_heap(tracker, heap)->is_older || tracker->has_lost_events;
+    if (is_older && !tracker->has_lost_events && !tracker->excuses_reuse &&
+        catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_MALLOC)
+        watch_for_missed_allocations(tracker, address);
+    builder_add_note(tracker->builder, (struct note){.kind = NOTE_UNKNOWN_FREE,
+                                                     .thread = origin.thread,
+                                                     .stack = origin.stack,
+                                                     .unknown_free = {.heap = heap,
+                                                                      .address = address,
+                                                                      .is_heap_older = is_older}});
 }
 
 static inline void end_block(struct tracker *tracker, const struct live_cursor *cursor,
@@ -85,7 +122,7 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
             (struct note){.kind = NOTE_DOUBLE_ALLOCATION,
                           .double_allocation = {.heap = heap, .address = address, .size = size}});
     else if (!tracker->has_lost_events && !tracker->excuses_reuse && !tracker->missed_frees++)
-        builder_add_warning(tracker->builder, MISSED_FREES);
+        builder_add_lack(tracker->builder, LACK_ALLOCATOR, MISSED_FREES);
     builder_add_death(tracker->builder, &cursor, &(struct death){.cause = DEATH_UNSEEN});
 }
 
@@ -120,12 +157,12 @@ void tracker_free_block(struct tracker *tracker, struct origin origin, struct he
                         uint64_t address) {
     tracker->threads.items[origin.thread.value].realloc.is_active = false;
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
-    if (cursor.block)
+    if (cursor.block) {
         end_block(tracker, &cursor, origin, DEATH_BY_FREE);
-    else if (tracker->has_lost_events)
-        tracker->frees_of_lost_blocks++;
-    else
-        add_unknown_free(tracker, origin, heap, address);
+        return;
+    }
+    tracker->frees_of_lost_blocks += tracker->has_lost_events;
+    add_unknown_free(tracker, origin, heap, address);
 }
 
 void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, struct heap_id heap,

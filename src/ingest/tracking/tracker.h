@@ -5,6 +5,7 @@
 
 #include "ingest/tracking/address_list.h"
 #include "ingest/tracking/containers.h"
+#include "ingest/tracking/outside_heaps.h"
 #include "trace/write/builder.h"
 
 // Who made a call.
@@ -44,9 +45,15 @@ struct tracker {
     u64_array released;
     uint64_t reallocs_begun;
     bool has_lost_events; // Mismatched calls are then no longer the program's fault.
+    bool is_lossy;        // Not by a pause alone, so more may be lost at any time.
+    bool has_resumed;     // All calls are seen again.
     bool excuses_reuse;   // An older heap may have live blocks that were in truth freed.
     uint64_t frees_of_lost_blocks;
     uint64_t missed_frees;
+    struct map older_frees; // Address -> how often it was freed with no block, in a late malloc.
+    bool has_missed_allocations;
+    bool has_unseen_past; // Some heap has.
+    struct outside_heaps outside_heaps;
 };
 
 void tracker_free(struct tracker *tracker);
@@ -68,6 +75,10 @@ void tracker_release(struct tracker *tracker, struct origin origin, struct heap_
                      uint64_t first, uint64_t last);
 // Ends all its blocks, of which there should be none.
 void tracker_destroy_heap(struct tracker *tracker, struct origin origin, struct heap_id heap);
+
+// Calls are being lost, and it is not known when that ends.
+void tracker_lose_events(struct tracker *tracker);
+void tracker_set_paused(struct tracker *tracker, bool is_paused);
 
 // Fills in who made the call.
 void tracker_add_finding(struct tracker *tracker, struct origin origin, struct note finding);

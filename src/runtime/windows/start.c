@@ -71,7 +71,7 @@ static void join(const struct handover *handover) {
     tracer.records_malloc = host_install_hooks(true);
     global_live_state_begin_recording(RECORDING_IS_NEW);
     if (!tracer.records_malloc)
-        notice_warning(HOST_LACKS_MALLOC);
+        notice_warning(LACK_ALLOCATOR, HOST_LACKS_MALLOC);
 }
 
 static void CALLBACK start_later(ULONG_PTR unused) {

@@ -32,9 +32,10 @@ void notice_thread_renamed(uint32_t tid, const char *name) {
         &(struct notice){.kind = WIRE_THREAD_NAME, .need = RECORD_REQUIRED, .fields = &fields});
 }
 
-void notice_warning(const char *text) {
+void notice_warning(enum lack_kind kind, const char *text) {
     notice_send(thread_current(), NO_CALLER,
                 &(struct notice){.kind = WIRE_WARNING,
                                  .need = RECORD_REQUIRED,
-                                 .texts = {text_of(text, WIRE_MAX_TEXT)}});
+                                 .texts = {text_of(text, WIRE_MAX_TEXT),
+                                           text_of(lack_kind_name(kind), WIRE_MAX_TEXT)}});
 }

@@ -117,6 +117,14 @@ struct peak {
     uint64_t time_ns;
 };
 
+// Where a trace stands among those that one `memtrace record` made.
+enum run_role {
+    ROLE_UNKNOWN,   // It was recorded in another way, or by release 0.1.
+    ROLE_FIRST,     // It lists the others.
+    ROLE_SUCCESSOR, // The first process became this program, by exec.
+    ROLE_CHILD,
+};
+
 // Facts about the run as a whole. A later value replaces an earlier one.
 enum property {
     PROPERTY_STARTED = 1, // Nanoseconds since 1970 at time 0.
@@ -127,10 +135,15 @@ enum property {
     PROPERTY_POINTER_BYTES,
     PROPERTY_RECORDER,
     PROPERTY_END_TIME,
-    PROPERTY_ENDING,       // enum ending; text: the detail
-    PROPERTY_END_STATUS,   // Exit status, signal number or 0, or 1 for an exec that is recorded.
-    PROPERTY_ANCHOR,       // Of a legacy program: where its MemTrace::InitCommon was loaded.
-    PROPERTY_SENDER,       // Text: its address. Number: the bytes that it sent.
-    PROPERTY_SAMPLE_BYTES, // The mean bytes between samples, if the trace has only those.
+    PROPERTY_ENDING,          // enum ending; text: the detail
+    PROPERTY_END_STATUS,      // Exit status, signal number or 0, or 1 for an exec that is recorded.
+    PROPERTY_ANCHOR,          // Of a legacy program: where its MemTrace::InitCommon was loaded.
+    PROPERTY_SENDER,          // Text: its address. Number: the bytes that it sent.
+    PROPERTY_SAMPLE_BYTES,    // The mean bytes between samples, if the trace has only those.
+    PROPERTY_ROLE,            // enum run_role; text: the program's path.
+    PROPERTY_RUN,             // A random number that a run's traces share; text: their names' stem.
+    PROPERTY_FORKED_AT,       // The position of the fork that made this process, or 0.
+    PROPERTY_STARTS_PROGRAMS, // Of a run's first trace: as a process note says of the others.
+    PROPERTY_EXIT_SNAPSHOT,   // 1 if a snapshot was taken as the program ended.
     PROPERTY_COUNT,
 };

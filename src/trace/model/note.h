@@ -6,6 +6,7 @@
 #pragma once
 
 #include "trace/model/model.h"
+#include "wire/lack_kinds.h"
 
 // The numbers are the file's. Each group starts at a multiple of NOTE_KINDS_PER_GROUP and has
 // chunks of its own, so that a query reads only the notes that it needs. The comments name the
@@ -20,6 +21,7 @@ enum note_kind {
     NOTE_HEAP_DESTROY,  // heap
     NOTE_REMARK,        // remark
     NOTE_SNAPSHOT,      // snapshot
+    NOTE_PROCESS,       // process
 
     NOTE_UNKNOWN_FREE = 32,     // unknown_free
     NOTE_DOUBLE_ALLOCATION,     // double_allocation
@@ -69,7 +71,9 @@ struct gap_note {
     bool is_pause;
 };
 
+// Something that the trace lacks. The note's stack, if it has one, is the cause.
 struct warning_note {
+    uint64_t kind; // An enum lack_kind, perhaps of a later release. Release 0.1 left it 0.
     const char *text;
     struct module_id unnamed_module; // If set, the warning holds only while that has no names.
 };
@@ -83,6 +87,15 @@ struct module_note {
 
 struct heap_note {
     struct heap_id id;
+    bool has_unseen_past; // Of a creation: the program may have used it before the recording began.
+};
+
+// Another trace of this run. Only the run's first trace has these.
+struct process_note {
+    const char *suffix; // Of its file's name, after the run's stem and a dot: PROGRAM.PID.memtrace.
+    uint64_t pid;
+    uint64_t peak_bytes;  // Above what it inherited.
+    bool starts_programs; // It, or another fork of the same program, started another program.
 };
 
 // What another tool said of the run.
@@ -193,6 +206,7 @@ struct note {
         struct warning_note warning;
         struct module_note module;
         struct heap_note heap;
+        struct process_note process;
         struct remark_note remark;
         struct snapshot_note snapshot;
         struct unknown_free_note unknown_free;

@@ -27,7 +27,8 @@ static struct members members_of(struct note *note) {
                                 .pause_in_text = &note->gap.is_pause};
     case NOTE_WARNING:
         return (struct members){.text = &note->warning.text,
-                                .module = &note->warning.unnamed_module};
+                                .module = &note->warning.unnamed_module,
+                                .value = &note->warning.kind};
     case NOTE_MODULE_LOAD:
     case NOTE_MODULE_UNLOAD:
         return (struct members){.module = &note->module.id,
@@ -36,7 +37,13 @@ static struct members members_of(struct note *note) {
                                 .value = &note->module.load_bias};
     case NOTE_HEAP_CREATE:
     case NOTE_HEAP_DESTROY:
-        return (struct members){.heap = &note->heap.id};
+        return (struct members){.heap = &note->heap.id,
+                                .flag_in_value = &note->heap.has_unseen_past};
+    case NOTE_PROCESS:
+        return (struct members){.text = &note->process.suffix,
+                                .address = &note->process.pid,
+                                .size = &note->process.peak_bytes,
+                                .flag_in_value = &note->process.starts_programs};
     case NOTE_REMARK:
         return (struct members){.text = &note->remark.text};
     case NOTE_SNAPSHOT:

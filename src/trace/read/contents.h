@@ -32,6 +32,21 @@ struct heap_summary {
     struct amount live; // At the end.
     struct peak peak;
     bool is_destroyed;
+    bool has_unseen_past; // It may have had blocks before the recording began.
+};
+
+// Something that the trace was noted to lack as it was written.
+struct noted_lack {
+    enum lack_kind kind;
+    struct text_id text;
+    struct stack_id stack;
+};
+
+// See struct process_note.
+struct other_process {
+    struct text_id suffix;
+    uint64_t pid, peak_bytes;
+    bool starts_programs;
 };
 
 struct mark {
@@ -76,7 +91,8 @@ struct trace {
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     ARRAY(struct snapshot_entry) snapshots;
-    text_id_array warnings;
+    ARRAY(struct noted_lack) noted_lacks;
+    ARRAY(struct other_process) other_processes;
     text_id_array remarks;
 
     struct interval positions;

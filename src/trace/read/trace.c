@@ -4,6 +4,7 @@
 #include "trace/read/definition_reader.h"
 #include "trace/read/index_reader.h"
 #include "trace/read/note_reader.h"
+#include "trace/read/old_warnings.h"
 
 void trace_close(struct trace *trace) {
     if (!trace)
@@ -17,7 +18,8 @@ void trace_close(struct trace *trace) {
     array_free(&trace->marks);
     array_free(&trace->gaps);
     array_free(&trace->snapshots);
-    array_free(&trace->warnings);
+    array_free(&trace->noted_lacks);
+    array_free(&trace->other_processes);
     array_free(&trace->remarks);
     free(trace);
 }
@@ -41,11 +43,30 @@ static void keep_gap(struct trace *trace, const struct note *note) {
         array_push(&trace->gaps, gap);
 }
 
-static void keep_warning(struct trace *trace, struct warning_note warning) {
-    bool is_outdated = id_is_set(warning.unnamed_module) &&
-                       catalog_module_has_names(&trace->catalog, warning.unnamed_module);
-    if (!is_outdated)
-        array_push(&trace->warnings, catalog_add_text(&trace->catalog, warning.text));
+static enum lack_kind kind_of(struct warning_note warning) {
+    if (id_is_set(warning.unnamed_module))
+        return LACK_NAMES;
+    if (!warning.kind)
+        return old_warning_kind(warning.text);
+    return warning.kind < LACK_KIND_COUNT ? (enum lack_kind)warning.kind : LACK_OTHER;
+}
+
+static void keep_lack(struct trace *trace, const struct note *note) {
+    struct module_id module = note->warning.unnamed_module;
+    if (id_is_set(module) && catalog_module_has_names(&trace->catalog, module))
+        return;
+    array_push(&trace->noted_lacks,
+               (struct noted_lack){.kind = kind_of(note->warning),
+                                   .text = catalog_add_text(&trace->catalog, note->warning.text),
+                                   .stack = note->stack});
+}
+
+static void keep_process(struct trace *trace, struct process_note process) {
+    array_push(&trace->other_processes,
+               (struct other_process){.suffix = catalog_add_text(&trace->catalog, process.suffix),
+                                      .pid = process.pid,
+                                      .peak_bytes = process.peak_bytes,
+                                      .starts_programs = process.starts_programs});
 }
 
 static bool keep_note(void *context, const struct note *note, struct error *err) {
@@ -63,7 +84,10 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
         keep_gap(trace, note);
         break;
     case NOTE_WARNING:
-        keep_warning(trace, note->warning);
+        keep_lack(trace, note);
+        break;
+    case NOTE_PROCESS:
+        keep_process(trace, note->process);
         break;
     case NOTE_SNAPSHOT:
         array_push(&trace->snapshots, snapshot_entry_of(note));
@@ -74,6 +98,7 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
     case NOTE_HEAP_CREATE:
     case NOTE_HEAP_DESTROY:
         trace->heaps.items[note->heap.id.value].is_destroyed = note->kind == NOTE_HEAP_DESTROY;
+        trace->heaps.items[note->heap.id.value].has_unseen_past |= note->heap.has_unseen_past;
         break;
     default:
         break;

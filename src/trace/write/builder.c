@@ -146,6 +146,11 @@ void builder_add_note(struct builder *builder, struct note note) {
         builder_end_span(builder);
 }
 
+void builder_add_lack(struct builder *builder, enum lack_kind kind, const char *text) {
+    builder_add_note(builder,
+                     (struct note){.kind = NOTE_WARNING, .warning = {.kind = kind, .text = text}});
+}
+
 void builder_add_warning(struct builder *builder, const char *text) {
     builder_add_note(builder, (struct note){.kind = NOTE_WARNING, .warning.text = text});
 }

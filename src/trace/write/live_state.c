@@ -3,8 +3,8 @@
 void trace_live_state_free(struct trace_live_state *state) {
     array_free(&state->notes);
     map_free(&state->places);
-    strings_free(&state->warnings);
-    array_free(&state->warned_modules);
+    array_free(&state->lasting);
+    strings_free(&state->lasting_texts);
     range_state_free(&state->ranges);
 }
 
@@ -39,10 +39,14 @@ static void join_gap(struct note *joined, const struct note *note) {
                               .lost_events = joined->gap.lost_events + note->gap.lost_events}};
 }
 
-static void add_warning(struct trace_live_state *state, struct warning_note warning) {
-    bool is_new = strings_add(&state->warnings, warning.text) > state->warned_modules.count;
-    if (is_new)
-        array_push(&state->warned_modules, warning.unnamed_module);
+static void add_lasting(struct trace_live_state *state, struct note note) {
+    const char **text = note.kind == NOTE_WARNING ? &note.warning.text : &note.process.suffix;
+    uint32_t number = strings_add(&state->lasting_texts, *text);
+    if (number <= state->lasting.count)
+        return;
+    *text = strings_get(&state->lasting_texts, number);
+    note.thread = NO_THREAD;
+    array_push(&state->lasting, note);
 }
 
 static void end_subject(struct trace_live_state *state, const struct note *note) {
@@ -69,7 +73,8 @@ void trace_live_state_update(struct trace_live_state *state, const struct note *
         join_gap(&state->gap, note);
         break;
     case NOTE_WARNING:
-        add_warning(state, note->warning);
+    case NOTE_PROCESS:
+        add_lasting(state, *note);
         break;
     case NOTE_MODULE_LOAD:
     case NOTE_HEAP_CREATE:
@@ -92,10 +97,7 @@ void trace_live_state_each(const struct trace_live_state *state,
             visit(context, note);
     if (state->gap.kind)
         visit(context, &state->gap);
-    for (uint32_t i = 0; i < state->warned_modules.count; i++)
-        visit(context,
-              &(struct note){.kind = NOTE_WARNING,
-                             .warning = {.text = strings_get(&state->warnings, i + 1),
-                                         .unnamed_module = state->warned_modules.items[i]}});
+    array_each (note, &state->lasting)
+        visit(context, note);
     range_state_each(&state->ranges, visit, context);
 }

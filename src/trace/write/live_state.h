@@ -10,10 +10,10 @@
 struct trace_live_state {
     // The loads of modules and the creations of heaps, in order. Those that have ended have kind 0.
     ARRAY(struct note) notes;
-    struct map places; // What a note is about -> 1 + its index.
-    struct note gap;   // All gaps so far, as one.
-    struct strings warnings;
-    module_id_array warned_modules; // One for each warning.
+    struct map places;          // What a note is about -> 1 + its index.
+    struct note gap;            // All gaps so far, as one.
+    ARRAY(struct note) lasting; // Warnings and processes, one for each text.
+    struct strings lasting_texts;
     struct range_state ranges;
 };
 

@@ -36,5 +36,6 @@ const struct query FINDINGS_QUERY = {
     .find = find_findings,
     .write_json = write_findings,
     .free_data = free_findings,
+    .aspects = ASPECT_FINDINGS,
     .needs_every_block = true,
 };

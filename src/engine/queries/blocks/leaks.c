@@ -1,5 +1,6 @@
 #include "engine/queries/blocks/leaks.h"
 
+#include "analysis/lacks/trace_lacks.h"
 #include "engine/json/answers.h"
 
 void leaks_answer_free(struct leaks_answer *found) {
@@ -20,6 +21,8 @@ bool leaks_answer_find(struct leaks_answer *found, struct answer *answer, struct
     if (!leaks_find(&found->leaks, trace, found->snapshot, &view->filters.selection, &found->rules,
                     err))
         return false;
+    if (!request_has(answer->request, OPTION_AT))
+        lacks_of_final_snapshot(&answer->lacks, trace, found->snapshot);
     if (trace->gaps.count && trace->gaps.items[0].from_ns <= found->snapshot->time_ns)
         answer_warn(answer, "events before the snapshot were lost, so some leaks may be false");
     return true;
@@ -63,5 +66,6 @@ const struct query LEAKS_QUERY = {
     .find = find_leaks,
     .write_json = write_leaks,
     .free_data = free_leaks,
+    .aspects = ASPECT_SNAPSHOT,
     .needs_every_block = true,
 };

@@ -31,5 +31,6 @@ const struct query INFO_QUERY = {
     .find = find_info,
     .write_json = write_info,
     .free_data = free_info,
+    .aspects = ASPECTS_ALL,
     .checks_whole_file = true,
 };

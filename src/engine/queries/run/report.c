@@ -94,5 +94,6 @@ const struct query REPORT_QUERY = {
     .find = find_report,
     .write_json = write_report,
     .free_data = free_report,
+    .aspects = ASPECTS_ALL,
     .checks_whole_file = true,
 };

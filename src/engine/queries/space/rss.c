@@ -41,5 +41,6 @@ const struct query RSS_QUERY = {
     .find = find_rss,
     .write_json = write_rss,
     .free_data = free_rss,
+    .aspects = ASPECT_RESIDENCE,
     .needs_every_block = true,
 };

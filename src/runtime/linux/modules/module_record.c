@@ -4,6 +4,7 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/variant.h"
+#include "wire/lack_kinds.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,9 +89,11 @@ static void warn_of_missed_calls(struct ring_writer *writer, const char *path,
     static char text[WIRE_MAX_PATH + 256];
     char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
     stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
-    ring_writer_put(writer, &(struct notice){.kind = WIRE_WARNING,
-                                             .need = RECORD_REQUIRED,
-                                             .texts = {text_of(text, WIRE_MAX_TEXT)}});
+    ring_writer_put(writer, &(struct notice){
+                                .kind = WIRE_WARNING,
+                                .need = RECORD_REQUIRED,
+                                .texts = {text_of(text, WIRE_MAX_TEXT),
+                                          text_of(lack_kind_name(LACK_ALLOCATOR), WIRE_MAX_TEXT)}});
 }
 
 void module_record_load(struct ring_writer *writer, const struct link_map *link,

@@ -1,0 +1,29 @@
+// A trace's place in its run: which program it is of, and which other traces belong with it.
+#pragma once
+
+#include "trace/read/trace.h"
+
+enum run_role trace_role(const struct trace *trace);
+
+// A block born before this position came from the parent process. 0 unless it was forked.
+uint64_t trace_forked_at(const struct trace *trace);
+
+// The program's file name, without its directory. The caller frees it.
+char *trace_program(const struct trace *trace);
+// The same, as far as the name of the process's trace tells it.
+char *other_process_program(const struct trace *first, const struct other_process *process);
+
+// Where the process's trace lies: beside the first, under the name that it was given, or under the
+// first's present name in case all were renamed. The caller frees it.
+enum run_stem { STEM_AS_RECORDED, STEM_AS_NOW };
+char *other_process_path(const struct trace *first, const struct other_process *process,
+                         enum run_stem stem);
+
+// Whether it is one of the shells and wrappers that docs/ci.md lists. Their own memory is nobody's
+// concern when they start other programs.
+bool program_is_wrapper(const char *program);
+bool trace_is_of_wrapper(const struct trace *first);
+bool other_process_is_wrapper(const struct trace *first, const struct other_process *process);
+
+// The other process with the highest peak of its own, and a wrapper only if all are. May be NULL.
+const struct other_process *largest_other_process(const struct trace *first);
