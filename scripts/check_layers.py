@@ -27,6 +27,7 @@ FOLDERS_MAY_CIRCLE = "runtime/"
 # It also runs on Windows and in a browser, so it reaches the system only through base/os.
 READING_SIDE = ("base/", "trace/model/", "trace/read/", "analysis/", "engine/")
 SYSTEM_LAYER = "base/os/"
+POSIX_ONLY_HEADERS = {"base/os/file.h", "base/os/fd_source.h"}
 PORTABLE_HEADERS = {
     *("assert.h", "ctype.h", "errno.h", "float.h", "inttypes.h", "limits.h", "math.h"),
     *("stdalign.h", "stdarg.h", "stdatomic.h", "stdbool.h", "stddef.h", "stdint.h", "stdio.h"),
@@ -137,6 +138,8 @@ def check_reading_side(sources: list[Source]) -> Iterator[str]:
             for header in source.system_headers:
                 if header not in PORTABLE_HEADERS:
                     yield f"{source.path}: <{header}> is not portable; go through {SYSTEM_LAYER}"
+            for header in POSIX_ONLY_HEADERS.intersection(source.own_headers):
+                yield f"{source.path}: {header} is for the shells; use {SYSTEM_LAYER}os.h"
 
 
 def complaints(root: Path) -> list[str]:

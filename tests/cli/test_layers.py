@@ -54,6 +54,7 @@ def test_includes_along_the_direction_pass(tmp_path, includes):
             "folders in a circle",
         ),
         ({"analysis/tree/a.c": "<unistd.h>"}, "<unistd.h> is not portable"),
+        ({"analysis/a.c": '"base/os/file.h"'}, "base/os/file.h is for the shells"),
     ],
 )
 def test_an_include_against_the_direction_is_refused(tmp_path, includes, complaint):
