@@ -143,7 +143,7 @@ static bool convert_stream(struct input *input, struct stream_reader *reader, st
     } while (!input->has_ended && !reader->is_over && !reader->builder.has_failed);
     input->had_flaw = *reader->flaw;
     if (is_growing)
-        builder_add_warning(&reader->builder, STILL_RECORDING);
+        builder_add_lack(&reader->builder, LACK_UNFINISHED, STILL_RECORDING);
     return stream_reader_finish(reader, is_growing ? 0 : pending->count, err);
 }
 

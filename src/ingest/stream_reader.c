@@ -22,7 +22,7 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
                  reader->offset);
     reader->end(reader);
     if (*reader->flaw) {
-        builder_add_warning(&reader->builder, reader->flaw);
+        builder_add_lack(&reader->builder, LACK_DAMAGED, reader->flaw);
         catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);
     } else if (reader->stop_reason &&
                !reader->builder.catalog->properties[PROPERTY_ENDING].number) {

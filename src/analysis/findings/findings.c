@@ -29,19 +29,33 @@ static bool is_doubtful(const struct finding *finding) {
     return finding->kind == FINDING_UNKNOWN_FREE && finding->is_heap_older;
 }
 
+static bool misses_calls_of_malloc(const struct trace *trace) {
+    array_each (lack, &trace->noted_lacks)
+        if (lack->kind == LACK_ALLOCATOR)
+            return true;
+    return false;
+}
+
+// However late the recording began, the second free of a block that it saw is a mistake, unless
+// the address can have been given out again unseen in between.
+static bool is_unproven(const struct trace *trace, const struct finding *finding) {
+    if (finding->kind != FINDING_DOUBLE_FREE || !finding->is_heap_older)
+        return false;
+    array_each (gap, &trace->gaps)
+        if (gap->position <= finding->position &&
+            (!gap->is_pause || gap->position > finding->life.death.position))
+            return true;
+    // An allocator that notices a double free ends the program.
+    bool has_died = trace_ending(trace) == ENDING_SIGNAL || trace_ending(trace) == ENDING_EXCEPTION;
+    return !has_died && catalog_heap(&trace->catalog, finding->heap)->flags & HEAP_IS_MALLOC &&
+           misses_calls_of_malloc(trace);
+}
+
 static bool passes(const struct gathering *gathering, const struct finding *finding) {
     const bool *stacks = gathering->filters->stacks;
     struct stack_id block_stack =
         catalog_site(&gathering->trace->catalog, finding->life.block.site)->stack;
-    // With malloc hooked late, a missed call looks like a double free, and a real one ends the
-    // program.
-    bool is_unproven =
-        finding->kind == FINDING_DOUBLE_FREE && finding->is_heap_older &&
-        catalog_heap(&gathering->trace->catalog, finding->heap)->flags & HEAP_IS_MALLOC &&
-        trace_ending(gathering->trace) != ENDING_SIGNAL &&
-        trace_ending(gathering->trace) != ENDING_EXCEPTION;
-    return !is_doubtful(finding) && !is_unproven &&
-           (!stacks || stacks[finding->stack.value] || stacks[block_stack.value]) &&
+    return (!stacks || stacks[finding->stack.value] || stacks[block_stack.value]) &&
            (!gathering->needs_block ||
             (finding->has_block && selection_holds(&gathering->of_blocks, &finding->life)));
 }
@@ -50,6 +64,10 @@ static bool settle(struct gathering *gathering, struct error *err) {
     if (!findings_explain(&gathering->unexplained, gathering->trace, err))
         return false;
     array_each (finding, &gathering->unexplained) {
+        if (is_doubtful(finding) || is_unproven(gathering->trace, finding)) {
+            gathering->found.unjudged++;
+            continue;
+        }
         if (!passes(gathering, finding))
             continue;
         gathering->found.total++;
@@ -169,6 +187,7 @@ bool findings_make(struct findings *findings, const struct trace *trace,
         return false;
 
     findings->total = noted.found.total + misplaced.found.total;
+    findings->unjudged = noted.found.unjudged;
     // Both lists are in order, so merging them keeps the first findings of the whole.
     const finding_array *a = &noted.found.kept, *b = &misplaced.found.kept;
     for (size_t i = 0, j = 0; i + j < min_u64(limit, a->count + b->count);) {

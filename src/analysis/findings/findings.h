@@ -8,6 +8,7 @@
 struct findings {
     finding_array kept; // The first ones, in order.
     uint64_t total;
+    uint64_t unjudged; // Frees of no live block that may have been right, and so are not findings.
 };
 
 enum { FINDINGS_MOST_KEPT = 250000 };

@@ -223,13 +223,14 @@ static size_t take_record(struct mtrace *mtrace, uint64_t offset, size_t previou
     return size;
 }
 
-PRINTF_FORMAT(2, 3) static void warn(struct mtrace *mtrace, const char *format, ...) {
+PRINTF_FORMAT(3, 4)
+static void add_lack(struct mtrace *mtrace, enum lack_kind kind, const char *format, ...) {
     char text[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    builder_add_warning(&mtrace->builder, text);
+    builder_add_lack(&mtrace->builder, kind, text);
 }
 
 // The file does not store the stream's end, but counts it and has its time.
@@ -248,21 +249,25 @@ static void end(struct mtrace *mtrace, uint64_t offset) {
     legacy_events_end(&mtrace->events, has_all_records ? footer->last_ticks : 0,
                       has_all_records && was_shut_down(mtrace));
     if (offset != mtrace->records.end)
-        warn(mtrace, "the file is %s at byte %" PRIu64 "; the records before that were kept",
-             mtrace->has_footer ? "damaged" : "cut short or damaged", offset);
+        add_lack(mtrace, LACK_DAMAGED,
+                 "the file is %s at byte %" PRIu64 "; the records before that were kept",
+                 mtrace->has_footer ? "damaged" : "cut short or damaged", offset);
     if (!mtrace->has_footer)
-        warn(mtrace, "the file has no footer, so its marks and symbols are missing");
+        add_lack(mtrace, LACK_DAMAGED,
+                 "the file has no footer, so its marks and symbols are missing");
     else if (!footer->is_whole)
-        warn(mtrace,
-             "the footer at byte %" PRIu64 " is damaged, so marks or symbols may be missing",
-             footer->offset);
+        add_lack(mtrace, LACK_DAMAGED,
+                 "the footer at byte %" PRIu64 " is damaged, so marks or symbols may be missing",
+                 footer->offset);
     if (mtrace->lacks_entries)
-        warn(mtrace, "some of the file's strings or stacks are missing or damaged");
+        add_lack(mtrace, LACK_DAMAGED,
+                 "some of the file's strings or stacks are missing or damaged");
     if (footer->warning_count)
-        warn(mtrace,
-             "the legacy tool left %" PRIu64 " mistaken calls out of this file; only its stream "
-             "has them, and `memtrace info` lists what the tool said",
-             footer->warning_count);
+        add_lack(mtrace, LACK_FINDINGS,
+                 "the legacy tool left %" PRIu64
+                 " mistaken calls out of this file; only its stream "
+                 "has them, and `memtrace info` lists what the tool said",
+                 footer->warning_count);
     array_each (text, &footer->warnings)
         builder_add_note(&mtrace->builder, (struct note){.kind = NOTE_REMARK,
                                                          .remark.text = catalog_text(

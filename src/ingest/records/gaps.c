@@ -38,7 +38,7 @@ void gaps_add_loss(struct gaps *gaps, struct loss loss) {
     loss.to_ns = max_u64(loss.from_ns, loss.to_ns);
     *latest = loss;
     gaps->is_open = true;
-    gaps->intake->tracker.has_lost_events = true;
+    tracker_lose_events(&gaps->intake->tracker);
 }
 
 void gaps_set_paused(struct gaps *gaps, bool is_paused) {
@@ -46,7 +46,7 @@ void gaps_set_paused(struct gaps *gaps, bool is_paused) {
     if (is_paused == gaps->is_paused)
         return;
     gaps->is_paused = is_paused;
-    gaps->intake->tracker.has_lost_events = true;
+    tracker_set_paused(&gaps->intake->tracker, is_paused);
     if (is_paused) {
         gaps->paused_at_ns = builder->span.now_ns;
         return;

@@ -52,3 +52,6 @@ struct interpreter {
 
 // The C allocator's heap, which from now on is listed.
 struct heap_id interpreter_malloc_heap(struct interpreter *interpreter, bool is_older);
+// The same, with all that a request says of a heap's age.
+struct heap_id interpreter_create_malloc_heap(struct interpreter *interpreter,
+                                              struct heap_request age);

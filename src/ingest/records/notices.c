@@ -90,11 +90,12 @@ static void create_heap(struct interpreter *interpreter, struct notice *notice) 
                                            : parent == WIRE_PARENT_NONE   ? PARENT_IS_NONE
                                                                           : PARENT_IS_DECLARED,
                                    .parent_number = parent == WIRE_PARENT_MALLOC ? 0 : parent,
-                                   .is_older = flags & WIRE_HEAP_IS_OLDER};
+                                   .is_older = flags & WIRE_HEAP_IS_OLDER,
+                                   .is_unused = flags & WIRE_HEAP_IS_UNUSED};
     if (notice->heap)
         heap_registry_create(&interpreter->heaps, notice->origin, notice->heap, request);
     else
-        interpreter_malloc_heap(interpreter, request.is_older);
+        interpreter_create_malloc_heap(interpreter, request);
 }
 
 static void add_range(struct interpreter *interpreter, struct origin origin, enum note_kind kind,
@@ -242,13 +243,28 @@ static void add_mapping(struct interpreter *interpreter, const struct notice *no
 }
 
 static void add_fork(struct interpreter *interpreter, const struct wire_fork *fields) {
-    if (!interpreter->keeps_forks)
-        return;
     struct builder *builder = builder_of(interpreter);
+    if (!interpreter->keeps_forks) {
+        if (fields->number == 1)
+            builder_add_lack(
+                builder, LACK_OTHER_PROCESSES,
+                "the program forked, and the collector has its children in traces of their own");
+        return;
+    }
     // Lost events make the child's heap as uncertain as other threads do.
     bool has_threads = fields->has_other_threads || interpreter->intake.tracker.has_lost_events;
     fork_points_add(&interpreter->forks, builder, fields->number, has_threads,
                     &interpreter->heaps.ids);
+}
+
+// Release 0.1 named no kind, and then the trace's reader tells it by the text.
+static void add_lack(struct interpreter *interpreter, struct notice *notice) {
+    const char *text = next_text(notice);
+    const char *kind_name = next_text(notice);
+    enum lack_kind kind = LACK_KIND_COUNT - 1;
+    while (kind != LACK_OTHER && strcmp(lack_kind_name(kind), kind_name) != 0)
+        kind--;
+    builder_add_lack(builder_of(interpreter), kind, text);
 }
 
 static uint64_t address_of(const struct wire_address *fields) {
@@ -305,7 +321,7 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         add_fork(interpreter, fields);
         return true;
     case WIRE_WARNING:
-        builder_add_warning(builder_of(interpreter), next_text(notice));
+        add_lack(interpreter, notice);
         return true;
     case WIRE_HEAP_CREATE:
         create_heap(interpreter, notice);

@@ -17,7 +17,7 @@ void scope_tokens_free(struct scope_tokens *tokens) {
 
 static void warn_once(struct builder *builder, bool *has_warned, const char *text) {
     if (!*has_warned)
-        builder_add_warning(builder, text);
+        builder_add_lack(builder, LACK_SCOPES, text);
     *has_warned = true;
 }
 
