@@ -32,7 +32,8 @@ endforeach()
 target_link_libraries(test_worker_packets PRIVATE memtrace_server)
 
 # Built again here, since the runtime's own build never has a sanitizer.
-target_sources(test_rings PRIVATE ../src/runtime/write/ring_writer.c ../src/runtime/linux/os.c)
+target_sources(test_rings PRIVATE ../src/runtime/write/ring_writer.c ../src/runtime/write/pool_growth.c
+  ../src/runtime/linux/os.c)
 
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${command_tests})

@@ -119,6 +119,9 @@
 #define page_runs_add memtrace_own_page_runs_add
 #define page_runs_end_by memtrace_own_page_runs_end_by
 #define pool_allowed_buffers memtrace_own_pool_allowed_buffers
+#define pool_growth_allows memtrace_own_pool_growth_allows
+#define pool_growth_expect_sandbox memtrace_own_pool_growth_expect_sandbox
+#define pool_growth_reach memtrace_own_pool_growth_reach
 #define pool_problem_text memtrace_own_pool_problem_text
 #define pool_reader_close memtrace_own_pool_reader_close
 #define pool_reader_drain memtrace_own_pool_reader_drain
@@ -128,6 +131,10 @@
 #define pool_reader_set_paused memtrace_own_pool_reader_set_paused
 #define pool_reader_take_until memtrace_own_pool_reader_take_until
 #define pool_take_loss memtrace_own_pool_take_loss
+#define pool_view_create memtrace_own_pool_view_create
+#define pool_view_grow memtrace_own_pool_view_grow
+#define pool_view_of_header memtrace_own_pool_view_of_header
+#define pool_view_of_whole memtrace_own_pool_view_of_whole
 #define process_monitor_close memtrace_own_process_monitor_close
 #define process_monitor_is_last_thread memtrace_own_process_monitor_is_last_thread
 #define process_monitor_open memtrace_own_process_monitor_open
@@ -150,7 +157,9 @@
 #define ring_writer_finish_move memtrace_own_ring_writer_finish_move
 #define ring_writer_put memtrace_own_ring_writer_put
 #define ring_writer_refill memtrace_own_ring_writer_refill
+#define ring_writer_start memtrace_own_ring_writer_start
 #define rss_reader_answer memtrace_own_rss_reader_answer
+#define rss_reader_free memtrace_own_rss_reader_free
 #define rss_reader_read memtrace_own_rss_reader_read
 #define rss_reader_report memtrace_own_rss_reader_report
 #define rss_reader_restart memtrace_own_rss_reader_restart
@@ -190,9 +199,12 @@
 #define stream_flush memtrace_own_stream_flush
 #define stream_put memtrace_own_stream_put
 #define stream_state_clear memtrace_own_stream_state_clear
+#define stream_state_deepen memtrace_own_stream_state_deepen
 #define stream_state_follow_notice memtrace_own_stream_state_follow_notice
 #define stream_state_replay memtrace_own_stream_state_replay
+#define system_address_limit_bytes memtrace_own_system_address_limit_bytes
 #define system_counters_agree memtrace_own_system_counters_agree
+#define system_extend memtrace_own_system_extend
 #define system_host_name memtrace_own_system_host_name
 #define system_map memtrace_own_system_map
 #define system_monotonic_ns memtrace_own_system_monotonic_ns
@@ -200,6 +212,7 @@
 #define system_spare_bytes memtrace_own_system_spare_bytes
 #define system_thread_ns memtrace_own_system_thread_ns
 #define system_unix_ns memtrace_own_system_unix_ns
+#define system_unmap memtrace_own_system_unmap
 #define system_wait memtrace_own_system_wait
 #define system_wake memtrace_own_system_wake
 #define thread_current memtrace_own_thread_current
@@ -226,6 +239,7 @@
 #define unwind_rules_start memtrace_own_unwind_rules_start
 #define unwinder_accept_any memtrace_own_unwinder_accept_any
 #define unwinder_fetch_rule memtrace_own_unwinder_fetch_rule
+#define unwinder_init memtrace_own_unwinder_init
 #define unwinder_last_sound_check memtrace_own_unwinder_last_sound_check
 #define unwinder_reset memtrace_own_unwinder_reset
 #define unwinder_start memtrace_own_unwinder_start

@@ -13,10 +13,10 @@ static uint64_t lesser(uint64_t a, uint64_t b) {
 }
 
 static bool enter_buffer(struct merge *merge, struct ring_reader *ring, uint64_t index) {
-    if (index >= merge->buffer_count)
+    if (index / POOL_SEGMENT_BUFFERS >= pool_view_segments(merge->view))
         return false;
     ring->buffer_index = (uint32_t)index;
-    ring->buffer = merge->pool->buffers[index];
+    ring->buffer = pool_view_buffer(merge->view, index);
     return true;
 }
 
@@ -25,10 +25,10 @@ static bool follow_link(struct merge *merge, struct ring_reader *ring, uint64_t 
     uint64_t buffers_read = ring->position / POOL_BUFFER_WORDS + 1;
     ring->position = buffers_read * POOL_BUFFER_WORDS;
     // Released after our last read of the buffer; the next writer to take it acquires the bit.
-    atomic_fetch_and_explicit(&merge->pool->buffers_taken[done / 64], ~(UINT64_C(1) << done % 64),
-                              memory_order_release);
-    atomic_store_explicit(&merge->pool->rings[ring - merge->rings].buffers_read, buffers_read,
-                          memory_order_relaxed);
+    atomic_fetch_and_explicit(&merge->view->pool->buffers_taken[done / POOL_SEGMENT_BUFFERS],
+                              ~(UINT64_C(1) << done % POOL_SEGMENT_BUFFERS), memory_order_release);
+    struct pool_ring *shared = pool_view_ring(merge->view, (size_t)(ring - merge->rings));
+    atomic_store_explicit(&shared->buffers_read, buffers_read, memory_order_relaxed);
     return ring->position <= ring->head && enter_buffer(merge, ring, next_index);
 }
 
@@ -72,18 +72,19 @@ static void sift_down(struct merge *merge, size_t place) {
 }
 
 static bool read_heads(struct merge *merge) {
-    uint64_t ring_count = lesser(atomic_load(&merge->pool->ring_count), POOL_MAX_RINGS);
+    uint64_t ring_count = lesser(atomic_load(&merge->view->pool->ring_count), POOL_MAX_RINGS);
+    ring_count = lesser(ring_count, (uint64_t)pool_view_segments(merge->view) * POOL_SEGMENT_RINGS);
     if (ring_count > merge->ring_count)
         merge->ring_count = (uint32_t)ring_count;
     merge->waiting_count = 0;
     for (uint32_t index = 0; index < merge->ring_count; index++) {
         struct ring_reader *ring = &merge->rings[index];
-        struct pool_ring *shared = &merge->pool->rings[index];
+        struct pool_ring *shared = pool_view_ring(merge->view, index);
         // Acquires the writer's release of the records below it.
         ring->head = atomic_load_explicit(&shared->head, memory_order_acquire);
         if (ring->head == ring->position)
             continue;
-        if (ring->head - ring->position > (uint64_t)merge->buffer_count * POOL_BUFFER_WORDS ||
+        if (ring->head - ring->position > (uint64_t)merge->view->buffer_count * POOL_BUFFER_WORDS ||
             (!ring->buffer && !enter_buffer(merge, ring, atomic_load(&shared->first_buffer))))
             return false;
         enum peek next = peek(merge, ring);

@@ -10,6 +10,7 @@
 // at any time, so each header is read once, and checked before it is followed.
 #pragma once
 
+#include "wire/pool_view.h"
 #include "wire/records.h"
 #include "wire/stamp_clock.h"
 
@@ -24,10 +25,9 @@ struct ring_reader {
 typedef bool record_sink(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
                          uint64_t time_ns);
 
-// Set the first five fields; the rest starts as zeros. Large, and touched only as far as needed.
+// Set the first four fields; the rest starts as zeros. Large, and touched only as far as needed.
 struct merge {
-    struct pool *pool;
-    uint32_t buffer_count;
+    const struct pool_view *view;
     const struct stamp_clock *clock;
     record_sink *sink;
     void *context;

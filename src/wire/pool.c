@@ -23,12 +23,13 @@ const char *pool_problem_text(uint32_t problem) {
 }
 
 uint32_t pool_allowed_buffers(uint64_t most_bytes) {
-    uint64_t fitting = most_bytes > sizeof(struct pool) ? most_bytes - sizeof(struct pool) : 0;
     uint64_t count = system_spare_bytes() / POOL_BUFFER_BYTES;
     count = count < POOL_MIN_BUFFERS ? POOL_MIN_BUFFERS : count;
     count = count > POOL_MAX_BUFFERS ? POOL_MAX_BUFFERS : count;
-    count = count > fitting / POOL_BUFFER_BYTES ? fitting / POOL_BUFFER_BYTES : count;
-    return (uint32_t)count / 64 * 64;
+    count -= count % POOL_SEGMENT_BUFFERS;
+    while (count && pool_size_bytes(count) > most_bytes)
+        count -= POOL_SEGMENT_BUFFERS;
+    return (uint32_t)count;
 }
 
 struct pool_loss pool_take_loss(struct pool *pool, uint64_t *events_seen) {

@@ -24,7 +24,7 @@
 #define POOL_ENVIRONMENT_NAME "MEMTRACE_RECORDER"
 
 enum {
-    POOL_VERSION = 1,
+    POOL_VERSION = 2,
     POOL_SECRET_BYTES = 32,
     POOL_ADDRESS_BYTES = 2 * POOL_SECRET_BYTES + 16,
     POOL_PATH_BYTES = 2048,
@@ -33,7 +33,12 @@ enum {
     POOL_MIN_BUFFERS = 128,
     POOL_BUFFER_WORDS = 2048,
     POOL_BUFFER_BYTES = POOL_BUFFER_WORDS * sizeof(uint64_t),
-    POOL_SETTINGS_BYTES = 65536, // A whole page on every system.
+    POOL_SEGMENT_BUFFERS = 64,
+    POOL_SEGMENT_RINGS = 256,
+    POOL_MAX_SEGMENTS = POOL_MAX_BUFFERS / POOL_SEGMENT_BUFFERS,
+    POOL_PAGE_BYTES = 65536, // Whole pages on every system.
+    POOL_SETTINGS_BYTES = POOL_PAGE_BYTES,
+    POOL_HEADER_BYTES = POOL_SETTINGS_BYTES + POOL_PAGE_BYTES,
     POOL_DEFAULT_RING_BYTES = 16 << 20,
     POOL_DEFAULT_WAIT_SECONDS = 5,
     POOL_RSS_WAIT_NS = 50000000,
@@ -50,6 +55,7 @@ struct pool_hello {
     uint32_t version;
     char secret[POOL_SECRET_BYTES];
     uint32_t request;      // enum pool_request
+    uint32_t pid;          // As the process sees it. Only for a kernel that cannot tell.
     uint32_t parent_image; // These two are a forked child's.
     uint64_t fork_number;
     char path[POOL_PATH_BYTES]; // Of the program.
@@ -110,6 +116,7 @@ struct pool_snapshots {
     _Atomic uint32_t answered;
     _Atomic uint32_t has_failed;  // The latest.
     _Atomic uint32_t exiting_tid; // Of the thread that asks as it ends the program.
+    uint64_t hints_addr;          // Of the runtime's struct snapshot_hints.
 };
 
 enum pool_problem {
@@ -129,6 +136,7 @@ enum pool_unfollowed {
     POOL_UNFOLLOWED_SANDBOX,
     POOL_UNFOLLOWED_NO_RUNTIME,
     POOL_UNFOLLOWED_NO_WAY,
+    POOL_UNFOLLOWED_NO_DESCRIPTORS,
     POOL_UNFOLLOWED_COUNT,
 };
 
@@ -159,13 +167,22 @@ struct pool {
     _Alignas(128) _Atomic uint64_t frames; // Begun so far, so that a lost one shifts no number.
     _Alignas(128) _Atomic uint64_t shared_clock;
     // A set bit is a buffer in use. The recorder releases it; the writer that sets it acquires it.
-    _Alignas(128) _Atomic uint64_t buffers_taken[POOL_MAX_BUFFERS / 64];
-    struct pool_ring rings[POOL_MAX_RINGS];
-    _Alignas(4096) uint64_t buffers[][POOL_BUFFER_WORDS];
+    // Each segment has one word.
+    _Alignas(128) _Atomic uint64_t buffers_taken[POOL_MAX_SEGMENTS];
 };
 
+// These follow the header. The program maps them one at a time; see pool_view.h.
+struct pool_segment {
+    struct pool_ring rings[POOL_SEGMENT_RINGS];
+    uint64_t buffers[POOL_SEGMENT_BUFFERS][POOL_BUFFER_WORDS];
+};
+
+_Static_assert(sizeof(struct pool) <= POOL_HEADER_BYTES &&
+                   sizeof(struct pool_segment) % POOL_PAGE_BYTES == 0,
+               "each part is whole pages");
+
 static inline size_t pool_size_bytes(size_t buffer_count) {
-    return sizeof(struct pool) + buffer_count * POOL_BUFFER_WORDS * sizeof(uint64_t);
+    return POOL_HEADER_BYTES + buffer_count / POOL_SEGMENT_BUFFERS * sizeof(struct pool_segment);
 }
 
 // A stamp close to `now_ns` and later than every stamp that it gave before, to either side.

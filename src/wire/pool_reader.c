@@ -5,14 +5,13 @@ enum { RECORDS_WORTH_NO_NAP = 4096 };
 // A sampled run's trickle of records is not worth the wake-ups.
 enum { RECORDS_OF_A_TRICKLE = 256 };
 
-void pool_reader_init(struct pool_reader *reader, struct pool *pool, uint32_t buffer_count,
+void pool_reader_init(struct pool_reader *reader, const struct pool_view *view,
                       struct stamp_clock *clock, struct pool_consumer consumer) {
-    reader->pool = pool;
+    reader->pool = view->pool;
     reader->clock = clock;
     reader->consumer = consumer;
     reader->nap_ns = POOL_READER_SHORTEST_NAP_NS;
-    reader->merge.pool = pool;
-    reader->merge.buffer_count = buffer_count;
+    reader->merge.view = view;
     reader->merge.clock = clock;
     reader->merge.sink = consumer.take;
     reader->merge.context = consumer.context;

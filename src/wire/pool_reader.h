@@ -34,8 +34,8 @@ struct pool_reader {
     struct merge merge;
 };
 
-// `buffer_count` is the caller's own copy, which the program cannot change. The clock is borrowed.
-void pool_reader_init(struct pool_reader *reader, struct pool *pool, uint32_t buffer_count,
+// The view and the clock are borrowed.
+void pool_reader_init(struct pool_reader *reader, const struct pool_view *view,
                       struct stamp_clock *clock, struct pool_consumer consumer);
 
 // One round: reads the clock, reports any events that were dropped, and takes every record that is

@@ -2,7 +2,9 @@
 
 #include "wire/system.h"
 
-enum { RUNS_PER_RECORD = 512 };
+#include <string.h>
+
+enum { RUNS_PER_RECORD = 512, FIRST_CAPACITY = 1024 };
 
 // Reading takes a tenth of the time at first, and a hundredth once the run is longer.
 enum { SHORTEST_PAUSE_NS = 5000000, LEAST_PAUSE_FACTOR = 10, MOST_PAUSE_FACTOR = 100 };
@@ -12,6 +14,33 @@ enum { LONGEST_WAIT_NS = POOL_RSS_WAIT_NS, FIRST_WAITS_NS = 200000000 };
 void rss_reader_restart(struct rss_reader *reader) {
     reader->first_ns = reader->due_ns = reader->cost_ns = reader->asked_ns = 0;
     reader->runs[reader->latest].count = 0;
+}
+
+static void free_items(struct page_runs *runs) {
+    if (runs->items)
+        system_unmap(runs->items, runs->capacity * sizeof *runs->items);
+}
+
+void rss_reader_free(struct rss_reader *reader) {
+    free_items(&reader->runs[0]);
+    free_items(&reader->runs[1]);
+    *reader = (struct rss_reader){0};
+}
+
+static bool make_room(struct page_runs *runs) {
+    if (runs->count < runs->capacity)
+        return true;
+    size_t capacity = runs->capacity ? 4 * runs->capacity : FIRST_CAPACITY;
+    struct wire_pages *items =
+        capacity <= RSS_MAX_RUNS ? system_map(capacity * sizeof *items) : NULL;
+    if (!items)
+        return false;
+    if (runs->items)
+        memcpy(items, runs->items, runs->count * sizeof *items);
+    free_items(runs);
+    runs->items = items;
+    runs->capacity = capacity;
+    return true;
 }
 
 static uint64_t end_of(struct wire_pages run) {
@@ -26,7 +55,7 @@ void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, 
                    enum residence residence) {
     if (runs->count > first_open && end_of(runs->items[runs->count - 1]) == address)
         runs->items[runs->count - 1].size_and_residence += size;
-    else if (runs->count < RSS_MAX_RUNS)
+    else if (make_room(runs))
         runs->items[runs->count++] =
             (struct wire_pages){.address = address, .size_and_residence = size | residence};
 }

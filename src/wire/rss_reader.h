@@ -1,5 +1,5 @@
 // Follows which of a process's pages are resident, and decides how often a look is worth its cost.
-// It allocates nothing, so it can run inside that process too.
+// It does not call malloc, so it can run inside that process too.
 #pragma once
 
 #include "wire/pool.h"
@@ -12,8 +12,8 @@ enum { RSS_MAX_RUNS = 1 << 18 };
 
 struct page_runs {
     uint64_t resident_bytes;
-    size_t count;
-    struct wire_pages items[RSS_MAX_RUNS]; // In order.
+    size_t count, capacity;
+    struct wire_pages *items; // In order.
 };
 
 // Runs before `first_open` are left as they are.
@@ -24,7 +24,7 @@ bool page_runs_end_by(const struct page_runs *runs, uint64_t address);
 // Fills in empty runs. False when the process cannot be read, as after its end.
 typedef bool page_survey(void *context, struct page_runs *runs);
 
-// Starts as zeros. Large, and touched only as far as needed.
+// Starts as zeros.
 struct rss_reader {
     uint64_t first_ns, due_ns;
     uint64_t cost_ns;  // Of the latest reading.
@@ -35,6 +35,8 @@ struct rss_reader {
 
 // Forgets all earlier readings.
 void rss_reader_restart(struct rss_reader *reader);
+// Gives its memory back, and leaves it as zeros.
+void rss_reader_free(struct rss_reader *reader);
 
 bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *context);
 

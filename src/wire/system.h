@@ -31,5 +31,16 @@ static inline void system_ring(_Atomic uint32_t *bell) {
 // Zeroed memory that is not resident until touched, or NULL. It passes by every hook, and a survey
 // of pages knows it as the tracer's.
 void *system_map(size_t size_bytes);
-// How much of that the rings may take without harm to the program.
+void system_unmap(void *memory, size_t size_bytes);
+// Makes a mapping longer, with more of what it maps. It may move. NULL if that cannot be done.
+void *system_extend(void *memory, size_t size_bytes, size_t new_size_bytes);
+
+#ifdef __linux__
+// For a mapping that has just been made, and is still empty or shared.
+void system_keep_unlocked(void *memory, size_t size_bytes);
+#endif
+
+// The process's limit on its address space, or UINT64_MAX.
+uint64_t system_address_limit_bytes(void);
+// The most that a pool may ever take.
 uint64_t system_spare_bytes(void);

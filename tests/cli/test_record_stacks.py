@@ -117,6 +117,13 @@ def test_ten_thousand_frames_are_kept_whole(tmp_path):
     assert max(functions(block["allocated"]).count("dive") for block in blocks) == 10001
 
 
+def test_a_stack_that_passes_the_limit_a_frame_at_a_time_is_cut_too(tmp_path):
+    trace = record(tmp_path, build("stacks.c"), "too_deep_step_by_step")
+    (deepest,) = trace.blocks_of_size(301)
+    assert functions(deepest["allocated"]) == ["dive_allocating"] * 16384 + [CUT]
+    trace.assert_is_sound()
+
+
 def test_a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked(tmp_path):
     deep, shallow = record(tmp_path, build("stacks.c"), "too_deep").blocks_of_size(300)
     assert functions(deep["allocated"]) == ["allocate_once"] + ["dive"] * 16383 + [CUT]

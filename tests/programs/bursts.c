@@ -37,22 +37,24 @@ FRAME static void burst(void) {
 static void scribble(uint64_t seed) {
     static char maps[1 << 16];
     int fd = open("/proc/self/maps", O_RDONLY);
-    size_t length = 0;
+    size_t length = 0, mappings = 0;
     for (ssize_t got; (got = read(fd, maps + length, sizeof maps - 1 - length)) > 0;)
         length += got;
     for (char *line = strtok(maps, "\n"); line; line = strtok(NULL, "\n")) {
         if (!strstr(line, "memfd:memtrace") || !strstr(line, "rw-s"))
             continue;
         // Seed 0 fills it; the others hit a few of the words that are in use.
-        uint64_t *words = (uint64_t *)strtoul(line, NULL, 16);
+        char *dash;
+        uint64_t *words = (uint64_t *)strtoul(line, &dash, 16);
+        uint64_t *end = (uint64_t *)strtoul(dash + 1, NULL, 16);
         uint64_t random = seed;
-        for (size_t i = 0; i < (6 << 20) / sizeof *words; i++)
+        for (size_t i = 0; words + i < end; i++)
             if (seed == 0 || (words[i] && next_random(&random) % (1u << seed) == 0))
                 words[i] = seed % 2 ? words[i] ^ 1ull << next_random(&random) % 64
                                     : (uint64_t)next_random(&random) << 32 | next_random(&random);
-        return;
+        mappings++;
     }
-    CHECK(!"the pool is mapped");
+    CHECK(mappings > 0);
 }
 
 int main(int argc, char **argv) {

@@ -253,6 +253,19 @@ FRAME static void too_deep(void) {
     keep(NULL);
 }
 
+FRAME static void dive_allocating(int depth) {
+    keep(malloc(depth ? 8 : 301));
+    if (depth)
+        dive_allocating(depth - 1);
+    keep(NULL);
+}
+
+// Each walk finds only one new frame.
+FRAME static void too_deep_step_by_step(void) {
+    dive_allocating(16500);
+    keep(NULL);
+}
+
 FRAME static void generated_code(void) {
 #ifdef __aarch64__
     // str x30, [sp, #-16]!; blr x0; ldr x30, [sp], #16; ret
@@ -309,6 +322,7 @@ int main(int argc, char **argv) {
     SCENARIO(small_stacks)
     SCENARIO(deep_recursion)
     SCENARIO(too_deep)
+    SCENARIO(too_deep_step_by_step)
     SCENARIO(generated_code)
     return NO_SUCH_SCENARIO;
 }

@@ -7,7 +7,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { THREADS = 6, STEPS = 10000, MOST_EXTRA_WORDS = 100, BUFFERS = POOL_MIN_BUFFERS };
 enum { NAP_NS = 50000 };
@@ -20,6 +19,10 @@ bool tracer_has_reader(void) {
     return true;
 }
 
+bool tracer_is_own_process(void) {
+    return true;
+}
+
 void tracer_stop(enum pool_problem problem) {
     (void)problem;
     atomic_store(&has_stopped, true);
@@ -27,6 +30,7 @@ void tracer_stop(enum pool_problem problem) {
 
 struct trial {
     struct pool *pool;
+    struct pool_view view;
     struct stamp_clock clock;
     struct merge merge;
     _Atomic uint64_t token; // Twice the number of passes so far, plus one while it is held.
@@ -60,8 +64,10 @@ static void put(struct ring_writer *writer, uint64_t ring, uint64_t step, uint64
 }
 
 static void *write_records(void *unused) {
-    uint32_t ring = atomic_fetch_add(&trial->pool->ring_count, 1);
-    struct ring_writer writer = {.ring = &trial->pool->rings[ring]};
+    struct ring_writer writer = {0};
+    if (!ring_writer_start(&writer))
+        abort();
+    uint64_t ring = (uint64_t)(writer.ring - pool_view_ring(&trial->view, 0));
     for (uint64_t step = 1; step <= STEPS; step++) {
         uint64_t token = atomic_fetch_or(&trial->token, 1);
         bool holds_token = token % 2 == 0;
@@ -87,23 +93,27 @@ static bool take(void *context, uint32_t ring, uint64_t header, const uint64_t *
 
 static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
     static const char has_threads = 0;
-    struct pool *pool = system_map(pool_size_bytes(BUFFERS));
     trial = calloc(1, sizeof *trial);
-    EXPECT(pool && trial);
-    pool->settings.buffer_count = BUFFERS;
+    EXPECT(trial && pool_view_create(&trial->view, BUFFERS));
+    struct pool *pool = trial->view.pool;
     pool->settings.ring_buffer_limit = 4;
     pool->settings.max_wait_ns = max_wait_ns;
-    tracer = (struct tracer){
-        .pool = pool, .can_skip_ordering = &has_threads, .use_shared_clock = shares_clock};
-    trial->pool = trial->merge.pool = pool;
-    trial->merge.buffer_count = BUFFERS;
+    tracer = (struct tracer){.view = &trial->view,
+                             .pool = pool,
+                             .pid = os_process_id(),
+                             .can_skip_ordering = &has_threads,
+                             .use_shared_clock = shares_clock};
+    trial->pool = pool;
+    trial->merge.view = &trial->view;
     trial->merge.clock = &trial->clock;
     trial->merge.sink = take;
     stamp_clock_start(&trial->clock, shares_clock ? pool : NULL);
 }
 
 static void end_trial(void) {
-    munmap(trial->pool, pool_size_bytes(BUFFERS));
+    for (uint32_t i = 0; i < pool_view_segments(&trial->view); i++)
+        system_unmap(trial->view.segments[i], sizeof(struct pool_segment));
+    system_unmap(trial->pool, POOL_HEADER_BYTES);
     free(trial);
 }
 
@@ -150,7 +160,8 @@ TEST(dropping_records_harms_none_of_the_others) {
 
 TEST(a_record_far_newer_than_the_clock_is_garbage_only_after_a_new_reading) {
     begin_trial(true, 0);
-    struct ring_writer writer = {.ring = &trial->pool->rings[trial->pool->ring_count++]};
+    struct ring_writer writer = {0};
+    EXPECT(ring_writer_start(&writer));
     stamp_clock_read(&trial->clock);
     uint64_t now = atomic_fetch_add(&trial->pool->shared_clock, LONG_WAIT_NS);
     put(&writer, 0, 1, 0);

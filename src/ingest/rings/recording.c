@@ -63,20 +63,21 @@ static void interleave_rss_readings(void *context, uint64_t until) {
 bool recording_start(struct recording *recording, const struct recording_start *start,
                      struct error *err) {
     struct interpreter *interpreter = &recording->interpreter;
-    recording->pool = start->pool;
+    recording->pool = start->view->pool;
     recording->clock = start->clock;
     recording->catalog = start->catalog;
     recording->is_late = start->is_late;
     recording->started_paused = start->is_paused;
-    recording->rss_thread = rss_thread_start(start->pool, start->rss, start->clock->shared != NULL);
-    pool_reader_init(&recording->reader, start->pool, start->buffer_count, start->clock,
+    recording->rss_thread =
+        rss_thread_start(start->view->pool, start->rss, start->clock->shared != NULL);
+    pool_reader_init(&recording->reader, start->view, start->clock,
                      (struct pool_consumer){.context = recording,
                                             .take = take_from_ring,
                                             .put = take_from_reader,
                                             .stop = note_stop,
                                             .interleave = interleave_rss_readings});
-    catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES, start->pool->settings.sample_bytes,
-                         NULL);
+    catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES,
+                         start->view->pool->settings.sample_bytes, NULL);
     builder_init(
         &recording->builder, start->catalog, start->file,
         (struct builder_options){.tick_ns = TICK_NS, .keep_bytes = start->options.keep_bytes});

@@ -31,8 +31,7 @@ struct recording {
 
 // All of it is borrowed.
 struct recording_start {
-    struct pool *pool;
-    uint32_t buffer_count; // The caller's own copy, which the program cannot change.
+    const struct pool_view *view;
     struct stamp_clock *clock;
     struct catalog *catalog;
     struct output_file *file;

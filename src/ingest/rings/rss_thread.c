@@ -65,6 +65,7 @@ static void *run(void *argument) {
 }
 
 static void destroy(struct rss_thread *thread) {
+    rss_reader_free(&thread->reader);
     array_each (reading, &thread->readings)
         array_free(&reading->records);
     array_free(&thread->readings);

@@ -81,7 +81,9 @@ static HANDLE make_pool(void) {
     pool->settings.max_wait_ns =
         request.drops_when_full ? 0 : POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND;
     atomic_store(&pool->settings.recorder.owner, (uint32_t)GetCurrentProcessId());
-    pump_init(&pump, pool, buffer_count);
+    static struct pool_view view;
+    pool_view_of_whole(&view, pool, buffer_count);
+    pump_init(&pump, &view);
     return mapping;
 }
 

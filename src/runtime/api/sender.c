@@ -24,6 +24,7 @@ static _Atomic uint64_t state;
 
 // Threads may be writing to the pool when a recording ends, so both stay for the next one.
 static struct pump *pump;
+static struct pool_view *pump_view;
 static uint32_t pump_pid;
 
 static uint64_t state_of(enum phase phase) {
@@ -54,16 +55,18 @@ static void stop_recording(void) {
 static int make_pump(void) {
     if (pump && pump_pid == os_process_id())
         return 0;
-    uint32_t buffer_count = pool_allowed_buffers(UINT64_MAX);
-    struct pool *pool = system_map(pool_size_bytes(buffer_count));
-    pump = pool ? system_map(sizeof *pump) : NULL;
+    struct pool_view *view = system_map(sizeof *view);
+    bool has_pool = view && pool_view_create(view, pool_allowed_buffers(UINT64_MAX));
+    pump = has_pool ? system_map(sizeof *pump) : NULL;
     if (!pump)
         return ENOMEM;
+    struct pool *pool = view->pool;
+    pump_view = view;
     pump_pid = os_process_id();
-    pool->settings.buffer_count = buffer_count;
+    pool->settings.buffer_count = view->buffer_count;
     pool->settings.ring_buffer_limit = POOL_DEFAULT_RING_BYTES / POOL_BUFFER_BYTES;
     pool->settings.use_shared_clock = !system_counters_agree();
-    pump_init(pump, pool, buffer_count);
+    pump_init(pump, view);
     process_monitor_set_inside(&pump->monitor);
     pump->on_stop = stop_recording;
     pump->finish_patience_ns = FINISH_PATIENCE_NS;
@@ -71,7 +74,7 @@ static int make_pump(void) {
 }
 
 static void prepare_recording(void *failure) {
-    enum pool_problem problem = tracer_prepare(pump->pool);
+    enum pool_problem problem = tracer_prepare(pump_view);
     if (problem == POOL_PROBLEM_NONE)
         *(int *)failure = 0;
     else

@@ -71,6 +71,23 @@ ALWAYS_INLINE void cpu_prefetch_for_writing(const void *address) {
     __builtin_prefetch(address, 1);
 }
 
+// The body of a function (context, function, stack top) that calls function(context) on that stack.
+#define CPU_CALL_ON_STACK                                                                          \
+    "stp x29, x30, [sp, #-16]!\n"                                                                  \
+    ".cfi_def_cfa_offset 16\n"                                                                     \
+    ".cfi_offset x29, -16\n"                                                                       \
+    ".cfi_offset x30, -8\n"                                                                        \
+    "mov x29, sp\n"                                                                                \
+    ".cfi_def_cfa_register x29\n"                                                                  \
+    "mov sp, x2\n"                                                                                 \
+    "blr x1\n"                                                                                     \
+    "mov sp, x29\n"                                                                                \
+    "ldp x29, x30, [sp], #16\n"                                                                    \
+    ".cfi_def_cfa sp, 0\n"                                                                         \
+    ".cfi_restore x29\n"                                                                           \
+    ".cfi_restore x30\n"                                                                           \
+    "ret\n"
+
 // Stores the registers that survive calls, and the address of this place.
 ALWAYS_INLINE void cpu_capture_registers(uintptr_t registers[CPU_REGISTER_COUNT]) {
     __asm__ volatile("stp x19, x20, [%0, #19*8]\n\t"

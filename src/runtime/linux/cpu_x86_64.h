@@ -48,6 +48,19 @@ ALWAYS_INLINE void cpu_prefetch_for_writing(const void *address) {
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
 }
 
+// The body of a function (context, function, stack top) that calls function(context) on that stack.
+#define CPU_CALL_ON_STACK                                                                          \
+    "push %rbp\n"                                                                                  \
+    ".cfi_def_cfa_offset 16\n"                                                                     \
+    ".cfi_offset %rbp, -16\n"                                                                      \
+    "mov %rsp, %rbp\n"                                                                             \
+    ".cfi_def_cfa_register %rbp\n"                                                                 \
+    "mov %rdx, %rsp\n"                                                                             \
+    "call *%rsi\n"                                                                                 \
+    "leave\n"                                                                                      \
+    ".cfi_def_cfa %rsp, 8\n"                                                                       \
+    "ret\n"
+
 // Stores the registers that survive calls, and the address of this place.
 ALWAYS_INLINE void cpu_capture_registers(uintptr_t registers[CPU_REGISTER_COUNT]) {
     __asm__ volatile("mov %%rbx, 3*8(%0)\n\t"

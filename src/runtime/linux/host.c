@@ -1,21 +1,24 @@
 #include "runtime/host.h"
 
+#include "runtime/linux/os.h"
 #include "runtime/linux/process/crash_flush.h"
 #include "runtime/linux/process/process.h"
 #include "runtime/linux/variant.h"
-#include "runtime/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 const char HOST_LACKS_MALLOC[] =
     "calls of malloc are not recorded: the executable defines it itself or is linked statically, or the system forbids hooking it";
 
 static pthread_t own_thread;
+static void *own_stack;
+static size_t own_stack_bytes;
 static void (*own_work)(void);
 
 // A thread that was cancelled half way through would leave the recording changing for good.
@@ -59,13 +62,40 @@ static void *run_own_work(void *unused) {
     return NULL;
 }
 
+// glibc puts a thread's own variables on its stack. If ours is the process's last thread, the
+// program's exit handlers run there too.
+static void measure_stack(void *size_bytes) {
+    enum { ROOM_BYTES = 2 << 20 };
+    size_t total = ROOM_BYTES;
+    for (const struct link_map *module = loader_first_module(); module; module = module->l_next) {
+        const ElfW(Phdr) * headers;
+        for (size_t i = 0, count = loader_program_headers(module, &headers); i < count; i++)
+            if (headers[i].p_type == PT_TLS)
+                total += headers[i].p_memsz + headers[i].p_align;
+    }
+    *(size_t *)size_bytes = os_page_start(total);
+}
+
+// One from glibc would be 8 MiB, and would count as the program's memory.
+static bool make_stack(void) {
+    if (own_stack)
+        return true;
+    loader_with_fixed_list(measure_stack, &own_stack_bytes);
+    own_stack = system_map(own_stack_bytes);
+    if (own_stack)
+        SYSCALL(SYS_mprotect, (long)own_stack, (long)os_page_bytes(), PROT_NONE);
+    return own_stack != NULL;
+}
+
 // The program's signals must go to its own threads, and those of a failed write to nobody.
 int host_start_thread(void (*run)(void)) {
+    if (!make_stack())
+        return ENOMEM;
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     own_work = run;
-    int failure = variant_start_thread(&own_thread, run_own_work);
+    int failure = variant_start_thread(&own_thread, own_stack, own_stack_bytes, run_own_work);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return failure;
 }

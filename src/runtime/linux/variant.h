@@ -32,6 +32,6 @@ bool variant_install_hooks(bool wants_malloc);
 // Gives the program back the functions that it had. A call that is under way still gets through.
 void variant_remove_hooks(void);
 
-// As pthread_create() and pthread_join().
-int variant_start_thread(pthread_t *thread, void *(*run)(void *));
+// As pthread_create(), on that stack, and pthread_join().
+int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *));
 void variant_join_thread(pthread_t thread);

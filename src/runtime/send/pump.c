@@ -147,10 +147,10 @@ static uint64_t read_rss_and_drain(struct pump *pump, bool is_holding) {
     return records;
 }
 
-void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count) {
-    pump->pool = pool;
+void pump_init(struct pump *pump, const struct pool_view *view) {
+    pump->pool = view->pool;
     pool_reader_init(
-        &pump->reader, pool, buffer_count, &pump->clock,
+        &pump->reader, view, &pump->clock,
         (struct pool_consumer){
             .context = pump, .take = take_record, .put = put_at, .stop = stop_for_problem});
 }
@@ -182,6 +182,7 @@ static void end(struct pump *pump) {
     if (pump->delivery.is_remote)
         link_finish(&pump->delivery.link, pump->finish_patience_ns);
     pump_close_files(pump);
+    rss_reader_free(&pump->rss_reader);
     atomic_store(&pump->has_ended, true);
 }
 

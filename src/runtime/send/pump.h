@@ -35,7 +35,7 @@ static inline uint64_t pump_ending(enum ending ending, int status) {
     return (uint64_t)ending << 32 | (uint32_t)status;
 }
 
-void pump_init(struct pump *pump, struct pool *pool, uint32_t buffer_count);
+void pump_init(struct pump *pump, const struct pool_view *view);
 // Where to send: for pump_begin() if the delivery is remote, and otherwise for `wants_collector`.
 void pump_aim(struct pump *pump, const struct endpoint *endpoint);
 // After delivery_begin(), with the clock started.

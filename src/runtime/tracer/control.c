@@ -7,7 +7,8 @@
 
 static const char NEVER = 0;
 
-enum pool_problem tracer_prepare(struct pool *pool) {
+enum pool_problem tracer_prepare(struct pool_view *view) {
+    struct pool *pool = view->pool;
     enum pool_problem problem = os_prepare(tracer.pid != os_process_id());
     if (problem != POOL_PROBLEM_NONE)
         return problem;
@@ -18,11 +19,12 @@ enum pool_problem tracer_prepare(struct pool *pool) {
             return POOL_PROBLEM_NO_MEMORY;
     }
     tracer.fork_state = fork_state;
-    if (tracer.pid != os_process_id() || tracer.pool != pool)
+    if (tracer.pid != os_process_id() || tracer.view != view)
         thread_forget_all();
-    sampling_start(pool->settings.sample_bytes, counter_read());
+    if (!sampling_start(pool->settings.sample_bytes, counter_read()))
+        return POOL_PROBLEM_NO_MEMORY;
     tracer.pool = pool;
-    tracer.pool_bytes = pool_size_bytes(pool->settings.buffer_count);
+    tracer.view = view;
     tracer.pid = os_process_id();
     tracer.is_joined = tracer.is_attached = false;
     tracer.record_free_stacks = pool->settings.record_free_stacks;

@@ -4,7 +4,7 @@
 #include "runtime/cpu.h"
 #include "runtime/os.h"
 #include "wire/counter.h"
-#include "wire/pool.h"
+#include "wire/pool_view.h"
 
 enum { TRACER_THREAD_SLOTS = 32768 };
 
@@ -17,8 +17,8 @@ struct tracer_fork_state {
 // Changes only while nothing is being recorded.
 struct tracer {
     struct tracer_fork_state *fork_state; // NULL unless a recording has begun.
-    struct pool *pool;
-    size_t pool_bytes;
+    struct pool_view *view;
+    struct pool *pool; // The view's.
 
     const volatile char *can_skip_ordering; // libc's flag for "one thread", or a constant 0.
     uint32_t pid;
@@ -28,6 +28,7 @@ struct tracer {
     bool is_joined;             // `memtrace record` reads the rings, not a sender of our own.
     bool is_attached;           // And it came after the start.
     bool lacks_first_thread;    // The process was forked from another thread, and has its stack.
+    atomic_bool is_sandboxed;   // The program restricts its own system calls, or is about to.
     _Atomic uint32_t recording_number; // Of this recording among the process's.
 };
 

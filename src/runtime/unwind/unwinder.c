@@ -1,12 +1,15 @@
 #include "runtime/unwind/unwinder.h"
 
 #include "runtime/modules.h"
+#include "runtime/os.h"
 #include "runtime/unwind/unwinder_full.h"
 
 #include <string.h>
 
 // A thread's tables take 96 KiB.
 enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
+
+enum { GROWTH_FACTOR = 8 };
 
 // The word at the top of the stack hardly ever changes, and when it does this is called again.
 static void start_afresh(struct unwinder *unwinder) {
@@ -16,6 +19,40 @@ static void start_afresh(struct unwinder *unwinder) {
     unwinder_forget(unwinder);
 }
 
+void unwinder_init(struct unwinder *unwinder) {
+    static struct unwinder_tables empty_tables;
+    unwinder->tables = &empty_tables;
+    unwinder->capacity = UNWINDER_FIRST_CAPACITY;
+    unwinder->walked = unwinder->first_walked;
+    unwinder->checks = unwinder->first_checks;
+    unwinder->known = unwinder->first_known;
+}
+
+static size_t arrays_bytes(size_t capacity) {
+    return (capacity + 1) * sizeof(struct walked_frame) +
+           UNWINDER_CHECKS_FOR(capacity) *
+               (sizeof(struct stack_check) + sizeof(struct known_frame));
+}
+
+// Drops the previous stack. False at the limit, or when there is no memory.
+static bool grow(struct unwinder *unwinder) {
+    size_t capacity = unwinder->capacity * GROWTH_FACTOR;
+    struct walked_frame *walked =
+        capacity <= WIRE_MAX_FRAMES ? system_map(arrays_bytes(capacity)) : NULL;
+    if (!walked)
+        return false;
+    // A handler that jumped out of here would leave it half changed. The old arrays stay mapped,
+    // since a sandbox need not allow munmap().
+    uint64_t mask = os_block_signals();
+    unwinder->capacity = capacity;
+    unwinder->walked = walked;
+    unwinder->checks = (struct stack_check *)(walked + capacity + 1);
+    unwinder->known = (struct known_frame *)(unwinder->checks + UNWINDER_CHECKS_FOR(capacity));
+    start_afresh(unwinder);
+    os_restore_signals(mask);
+    return true;
+}
+
 void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
     stack_bounds_start(&unwinder->bounds, is_main_thread);
     start_afresh(unwinder);
@@ -23,10 +60,8 @@ void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
 
 void unwinder_reset(struct unwinder *unwinder) {
     unwinder_forget(unwinder);
-    if (unwinder->uses_tables) {
-        memset(unwinder->recent_rules, 0, sizeof unwinder->recent_rules);
-        memset(unwinder->routes, 0, sizeof unwinder->routes);
-    }
+    if (unwinder->uses_tables)
+        memset(unwinder->tables, 0, sizeof *unwinder->tables);
 }
 
 static bool check_holds(const struct stack_check *check) {
@@ -42,12 +77,23 @@ struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
     return check;
 }
 
-struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr) {
+static void get_tables(struct unwinder *unwinder) {
     static _Atomic uint32_t busy_threads;
+    struct unwinder_tables *tables = atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES
+                                         ? system_map(sizeof *tables)
+                                         : NULL;
+    if (!tables)
+        return;
+    unwinder->tables = tables;
+    atomic_signal_fence(memory_order_seq_cst);
+    unwinder->uses_tables = true;
+}
+
+struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr) {
     struct rule rule = unwind_rules_get(return_addr);
     if (!unwinder->uses_tables) {
-        unwinder->uses_tables = ++unwinder->rules_fetched == RULES_OF_A_BUSY_THREAD &&
-                                atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES;
+        if (++unwinder->rules_fetched == RULES_OF_A_BUSY_THREAD)
+            get_tables(unwinder);
         return rule;
     }
     *unwinder_recent_rule(unwinder, return_addr) =
@@ -122,10 +168,10 @@ static uintptr_t last_word_read(struct frame_position at, struct rule rule) {
 }
 
 // By cached rules, checking memory as it goes. Returns 0 when the rules are not enough.
-static size_t walk_by_rules(struct walked_frame *walked, struct frame_position at,
+static size_t walk_by_rules(struct walked_frame *walked, size_t capacity, struct frame_position at,
                             struct address_range readable) {
     size_t count = 0;
-    while (count < WIRE_MAX_FRAMES) {
+    while (count < capacity) {
         uintptr_t return_addr = frame_address(*at.return_slot);
         if (!return_addr)
             return count;
@@ -159,12 +205,14 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
     if (stack_bounds_reach(&unwinder->bounds, slot_addr))
         readable.high = unwinder->bounds.known.high;
 
-    size_t count = walk_by_rules(unwinder->walked,
-                                 (struct frame_position){.return_slot = caller.return_slot,
-                                                         .frame_register = &caller.frame_register,
-                                                         .gap_bytes = caller_gap_bytes(caller)},
-                                 readable);
-    if (count == 0)
-        count = unwinder_walk_with_all_registers(unwinder->walked, caller);
+    struct frame_position start = {.return_slot = caller.return_slot,
+                                   .frame_register = &caller.frame_register,
+                                   .gap_bytes = caller_gap_bytes(caller)};
+    size_t count;
+    do {
+        count = walk_by_rules(unwinder->walked, unwinder->capacity, start, readable);
+        if (count == 0)
+            count = unwinder_walk_with_all_registers(unwinder->walked, unwinder->capacity, caller);
+    } while (count > unwinder->capacity && grow(unwinder));
     return (struct stack_change){.count = (uint16_t)count};
 }

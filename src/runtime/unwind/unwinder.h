@@ -45,25 +45,39 @@ enum {
     UNWINDER_RECENT_RULES = 2048,
     // The first checks always pass, and lie above every frame: they end searches and pad loops.
     UNWINDER_FIRST_CHECK = 4,
-    UNWINDER_MAX_CHECKS = UNWINDER_FIRST_CHECK + 3 * (WIRE_MAX_FRAMES + 1),
+    UNWINDER_FIRST_CAPACITY = 256,
 };
 
-// Large, and touched only as deep as the stack goes.
+// A frame needs up to three checks, and a stack that is cut has one frame more.
+#define UNWINDER_CHECKS_FOR(capacity) (UNWINDER_FIRST_CHECK + 3 * ((capacity) + 1))
+
+struct unwinder_tables {
+    _Alignas(64) struct route routes[1 << UNWINDER_ROUTE_BITS];
+    // Each frame waits for its rule, and the shared cache is too large to stay near the CPU.
+    struct recent_rule recent_rules[UNWINDER_RECENT_RULES];
+};
+
 struct unwinder {
     struct stack_bounds bounds;
     struct stack_check *last_check;
     uint32_t modules_epoch;
     uintptr_t first_frame_register; // Of the hook's caller.
     uint32_t history;               // Of the last few walks.
-    // Only busy threads write to the two tables below, so the others' cost no memory.
+    // Only busy threads get tables of their own. The others read one that stays empty.
     bool uses_tables;
     uint32_t rules_fetched;
-    _Alignas(64) struct route routes[1 << UNWINDER_ROUTE_BITS];
-    // Each frame waits for its rule, and the shared cache is too large to stay near the CPU.
-    struct recent_rule recent_rules[UNWINDER_RECENT_RULES];
-    struct walked_frame walked[WIRE_MAX_FRAMES + 1]; // Innermost first.
-    struct stack_check checks[UNWINDER_MAX_CHECKS];  // Outermost first.
-    struct known_frame known[UNWINDER_MAX_CHECKS];
+    struct unwinder_tables *tables;
+
+    // The three arrays have room for a stack this deep. They start as those below, and move to
+    // larger ones when the thread's stack needs that.
+    size_t capacity;
+    struct walked_frame *walked; // Innermost first.
+    struct stack_check *checks;  // Outermost first.
+    struct known_frame *known;
+
+    struct walked_frame first_walked[UNWINDER_FIRST_CAPACITY + 1];
+    struct stack_check first_checks[UNWINDER_CHECKS_FOR(UNWINDER_FIRST_CAPACITY)];
+    struct known_frame first_known[UNWINDER_CHECKS_FOR(UNWINDER_FIRST_CAPACITY)];
 };
 
 // The new stack: the previous one's `keep` outermost frames, then `count` in unwinder.walked.
@@ -75,6 +89,9 @@ struct stack_change {
     struct stack_check *kept_check; // NULL when later walks cannot build on this one.
 };
 
+// Once, for one that starts as zeros and does not move.
+void unwinder_init(struct unwinder *unwinder);
+// For each thread that gets it.
 void unwinder_start(struct unwinder *unwinder, bool is_main_thread);
 
 // Drops all that it remembers: the modules have changed, or it was left in the middle of an update.
@@ -82,7 +99,7 @@ void unwinder_reset(struct unwinder *unwinder);
 
 ALWAYS_INLINE struct recent_rule *unwinder_recent_rule(struct unwinder *unwinder,
                                                        uintptr_t return_addr) {
-    return &unwinder
+    return &unwinder->tables
                 ->recent_rules[(return_addr >> CPU_CODE_ALIGNMENT_BITS) % UNWINDER_RECENT_RULES];
 }
 

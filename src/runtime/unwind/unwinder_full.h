@@ -4,5 +4,7 @@
 
 #include "runtime/unwind/stack_frame.h"
 
-// Fills in the return addresses from `caller` outwards, and returns how many there are.
-size_t unwinder_walk_with_all_registers(struct walked_frame *walked, struct caller caller);
+// Fills in the return addresses from `caller` outwards, and returns how many there are. Past
+// `capacity` it adds WIRE_FRAME_CUT.
+size_t unwinder_walk_with_all_registers(struct walked_frame *walked, size_t capacity,
+                                        struct caller caller);

@@ -15,7 +15,7 @@
 
 ALWAYS_INLINE struct route *route_predicted(struct unwinder *unwinder, struct caller caller) {
     uint32_t hash = (unwinder->history + (uint32_t)*caller.return_slot) * 0x9e3779b1u;
-    return &unwinder->routes[hash >> (32 - UNWINDER_ROUTE_BITS)];
+    return &unwinder->tables->routes[hash >> (32 - UNWINDER_ROUTE_BITS)];
 }
 
 // Each signature is shifted out of the history by the fourth walk after it.
@@ -32,6 +32,7 @@ ALWAYS_INLINE struct stack_check *route_confirm(struct unwinder *unwinder,
         check < unwinder->checks + UNWINDER_FIRST_CHECK ||
         check->slot != caller.return_slot + route->meeting_distance ||
         unwinder_known(unwinder, check)->frame_register ||
+        unwinder_known(unwinder, check)->depth + route->count > unwinder->capacity ||
         unwinder->modules_epoch != modules_epoch())
         return NULL;
     uintptr_t difference = 0;
@@ -58,8 +59,10 @@ ALWAYS_INLINE uint64_t *route_take(struct unwinder *unwinder, const struct route
 }
 
 // Before the change is accepted.
-ALWAYS_INLINE void route_remember(struct unwinder *unwinder, struct route *route,
-                                  struct caller caller, struct stack_change change) {
+ALWAYS_INLINE void route_remember(struct unwinder *unwinder, struct caller caller,
+                                  struct stack_change change) {
+    // The walk may have given the thread its own tables, so the prediction is looked up again.
+    struct route *route = route_predicted(unwinder, caller);
     uint32_t signature = change.count ? (uint32_t)unwinder->walked[change.count - 1].identity : 0;
     route_add_to_history(unwinder, signature);
     if (CPU_HAS_GAPS || !unwinder->uses_tables || change.count > ROUTE_FRAMES ||

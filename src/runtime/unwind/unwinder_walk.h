@@ -45,8 +45,8 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
     struct stack_check *check = unwinder->last_check;
     size_t gap_bytes = caller_gap_bytes(caller);
     bool uses_frame_register = false;
-    for (struct walked_frame *frame = unwinder->walked;
-         LIKELY(frame < unwinder->walked + WIRE_MAX_FRAMES); frame++) {
+    struct walked_frame *end = unwinder->walked + unwinder->capacity;
+    for (struct walked_frame *frame = unwinder->walked; LIKELY(frame < end); frame++) {
         uintptr_t return_addr = frame_address(*slot);
         uintptr_t identity = frame_identity(return_addr, gap_bytes);
         while (check->slot < slot)
@@ -54,6 +54,9 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
         if (check->slot == slot && check->value == identity) {
             struct known_frame known = *unwinder_known(unwinder, check);
             if (!known.frame_register || known.frame_register == *frame_register) {
+                // A stack can also outgrow the arrays a few frames at a time.
+                if (UNLIKELY(known.depth > (size_t)(end - frame)))
+                    break;
                 if (LIKELY(unwinder_checks_hold(unwinder, check - 1)))
                     return (struct stack_change){.keep = (uint16_t)known.depth,
                                                  .count = (uint16_t)(frame - unwinder->walked),

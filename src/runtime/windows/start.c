@@ -64,7 +64,9 @@ static void join(const struct handover *handover) {
     if (!pool)
         return;
     os_set_recorder(handover->recorder);
-    atomic_store(&pool->problem, tracer_prepare(pool));
+    static struct pool_view view;
+    pool_view_of_whole(&view, pool, pool->settings.buffer_count);
+    atomic_store(&pool->problem, tracer_prepare(&view));
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
     tracer.is_joined = true;

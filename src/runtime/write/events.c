@@ -62,10 +62,10 @@ SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change 
     return true;
 }
 
-ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, struct route *route,
-                                  uint64_t stamp, struct event event) {
+ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, uint64_t stamp,
+                                  struct event event) {
     struct stack_change change = unwinder_walk(&thread->unwinder, caller);
-    route_remember(&thread->unwinder, route, caller, change);
+    route_remember(&thread->unwinder, caller, change);
     if (UNLIKELY(change.count > WIRE_MAX_PUSH))
         return put_long_stack(thread, change, stamp) &&
                end_record(thread,
@@ -87,7 +87,7 @@ ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, s
     uint64_t stamp = tracer_stamp();
     struct stack_check *check = route_confirm(unwinder, route, caller);
     if (!check)
-        return put_after_walk(thread, caller, route, stamp, event);
+        return put_after_walk(thread, caller, stamp, event);
     uint64_t *frames =
         begin_record(thread, event, unwinder_known(unwinder, check)->depth, route->count);
     return frames && end_record(thread, route_take(unwinder, route, caller, check, frames), stamp);

@@ -1,6 +1,7 @@
 #include "runtime/write/ring_writer.h"
 
 #include "runtime/tracer/tracer.h"
+#include "runtime/write/pool_growth.h"
 
 #include <string.h>
 
@@ -14,33 +15,29 @@ enum {
 // Required records wait this long even when block events are dropped at once.
 static const uint64_t REQUIRED_WAIT_NS = 5000000000;
 
-// The lowest free buffer, so that few pages are ever touched.
-static int take_buffer(struct pool *pool, uint32_t buffer_count) {
-    for (uint32_t group = 0; group < buffer_count / 64; group++) {
-        _Atomic uint64_t *bits = &pool->buffers_taken[group];
+// The lowest free buffer, so that few pages are ever touched, and few segments mapped.
+static int take_buffer(enum record_need need) {
+    for (uint32_t segment = 0; pool_growth_allows(segment, need); segment++) {
+        _Atomic uint64_t *bits = &tracer.pool->buffers_taken[segment];
         uint64_t taken = atomic_load_explicit(bits, memory_order_relaxed);
         while (taken != UINT64_MAX) {
             uint64_t lowest_free = ~taken & (taken + 1);
             // Acquires the recorder's release of this bit, after its last read of the buffer.
             taken = atomic_fetch_or_explicit(bits, lowest_free, memory_order_acquire);
             if (!(taken & lowest_free))
-                return (int)(group * 64 + count_trailing_zeros(lowest_free));
+                return (int)(segment * POOL_SEGMENT_BUFFERS + count_trailing_zeros(lowest_free));
         }
     }
     return NO_BUFFER;
 }
 
 static int try_take_buffer(const struct ring_writer *writer, enum record_need need) {
-    const struct pool_settings *settings = &tracer.pool->settings;
     if (need == RECORD_REQUIRED)
-        return take_buffer(tracer.pool, settings->buffer_count);
+        return take_buffer(need);
     // Relaxed: an old count only makes the ring seem fuller.
     uint64_t unread = writer->buffers_taken -
                       atomic_load_explicit(&writer->ring->buffers_read, memory_order_relaxed);
-    if (unread >= settings->ring_buffer_limit)
-        return NO_BUFFER;
-    // The last eighth of the pool is kept for required records.
-    return take_buffer(tracer.pool, settings->buffer_count - settings->buffer_count / 8);
+    return unread < tracer.pool->settings.ring_buffer_limit ? take_buffer(need) : NO_BUFFER;
 }
 
 // The more threads wait, the longer each sleeps, or their waking would starve the recorder.
@@ -69,6 +66,14 @@ static int wait_for_buffer(struct ring_writer *writer, enum record_need need) {
     }
 }
 
+bool ring_writer_start(struct ring_writer *writer) {
+    uint32_t index = atomic_fetch_add(&tracer.pool->ring_count, 1) % POOL_MAX_RINGS;
+    if (!pool_growth_reach(index / POOL_SEGMENT_RINGS + 1))
+        return false;
+    writer->ring = pool_view_ring(tracer.view, index);
+    return true;
+}
+
 void ring_writer_finish_move(struct ring_writer *writer) {
     uint64_t *start = writer->moving_to;
     if (!start)
@@ -92,7 +97,7 @@ static void move_to_buffer(struct ring_writer *writer, int buffer) {
     }
     writer->moving_after = writer->buffers_taken;
     atomic_signal_fence(memory_order_seq_cst);
-    writer->moving_to = tracer.pool->buffers[buffer];
+    writer->moving_to = pool_view_buffer(tracer.view, (size_t)buffer);
     atomic_signal_fence(memory_order_seq_cst);
     ring_writer_finish_move(writer);
 }

@@ -22,6 +22,9 @@ struct ring_writer {
     bool has_given_up;     // Waiting got nowhere: drop at once until there is room again.
 };
 
+// Gives a zeroed writer a ring of its own. False when there is no room for one.
+bool ring_writer_start(struct ring_writer *writer);
+
 bool ring_writer_refill(struct ring_writer *writer, enum record_need need);
 // Mends a writer whose refill a signal handler jumped out of.
 void ring_writer_finish_move(struct ring_writer *writer);

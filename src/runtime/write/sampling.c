@@ -1,18 +1,25 @@
 #include "runtime/write/sampling.h"
 
+#include "wire/system.h"
+
 enum { COUNTDOWN_PROBES = 8, FRACTION_BITS = 24, HAS_OVERFLOWED = 0x80 };
 
 static const uint64_t LN_2 = 11629080; // With FRACTION_BITS.
 
 struct sampling sampling;
 
-void sampling_start(uint64_t mean_bytes, uint64_t seed) {
+bool sampling_start(uint64_t mean_bytes, uint64_t seed) {
+    if (mean_bytes && !sampling.tables)
+        sampling.tables = system_map(sizeof *sampling.tables);
+    if (mean_bytes && !sampling.tables)
+        return false;
     // The countdowns of an earlier recording have its mean.
     for (size_t i = 0; sampling.draws && i < 1 << SAMPLING_COUNTDOWN_BITS; i++)
-        if (atomic_load(&sampling.countdowns[i].owner))
-            atomic_store(&sampling.countdowns[i].owner, 0);
+        if (atomic_load(&sampling.tables->countdowns[i].owner))
+            atomic_store(&sampling.tables->countdowns[i].owner, 0);
     sampling.mean_bytes = mean_bytes;
     atomic_store(&sampling.draws, mean_bytes ? seed : 0);
+    return true;
 }
 
 static uint64_t next_random(void) {
@@ -40,10 +47,10 @@ static uint64_t draw_bytes(void) {
 static struct countdown *own_countdown(void) {
     uintptr_t self = cpu_thread_pointer();
     size_t home = sampling_place(self, SAMPLING_COUNTDOWN_BITS);
-    struct countdown *found = &sampling.countdowns[home];
+    struct countdown *found = &sampling.tables->countdowns[home];
     for (size_t step = 0; step < COUNTDOWN_PROBES; step++) {
         struct countdown *next =
-            &sampling.countdowns[(home + step) % (1 << SAMPLING_COUNTDOWN_BITS)];
+            &sampling.tables->countdowns[(home + step) % (1 << SAMPLING_COUNTDOWN_BITS)];
         uintptr_t owner = atomic_load(&next->owner);
         if (owner == self)
             return next;
@@ -72,7 +79,8 @@ bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size) {
     uint64_t key = key_of(heap, address);
     size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
     for (size_t i = 0; i < SAMPLING_BUCKET_KEYS; i++) {
-        if (atomic_compare_exchange_strong(&sampling.keys[bucket][i], &(uint64_t){0}, key)) {
+        if (atomic_compare_exchange_strong(&sampling.tables->keys[bucket][i], &(uint64_t){0},
+                                           key)) {
             atomic_fetch_add(&sampling.counts[bucket], 1);
             return true;
         }
@@ -87,8 +95,9 @@ bool sampling_takes_free(uint32_t heap, uint64_t address) {
     size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
     uint8_t count = atomic_load(&sampling.counts[bucket]);
     for (size_t i = 0; count && i < SAMPLING_BUCKET_KEYS; i++) {
-        if (atomic_load(&sampling.keys[bucket][i]) == key &&
-            atomic_compare_exchange_strong(&sampling.keys[bucket][i], &(uint64_t){key}, 0)) {
+        if (atomic_load(&sampling.tables->keys[bucket][i]) == key &&
+            atomic_compare_exchange_strong(&sampling.tables->keys[bucket][i], &(uint64_t){key},
+                                           0)) {
             atomic_fetch_sub(&sampling.counts[bucket], 1);
             return true;
         }

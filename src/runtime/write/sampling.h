@@ -20,18 +20,23 @@ struct countdown {
     _Atomic uint64_t bytes_left;
 };
 
+struct sampling_tables {
+    struct countdown countdowns[1 << SAMPLING_COUNTDOWN_BITS];
+    _Atomic uint64_t keys[1 << SAMPLING_BUCKET_BITS][SAMPLING_BUCKET_KEYS];
+};
+
 struct sampling {
     uint64_t mean_bytes; // 0 when every block is recorded.
     _Atomic uint64_t draws;
     // How many taken blocks each bucket has. Small, since every free reads it.
     _Atomic uint8_t counts[1 << SAMPLING_BUCKET_BITS];
-    struct countdown countdowns[1 << SAMPLING_COUNTDOWN_BITS];
-    _Atomic uint64_t keys[1 << SAMPLING_BUCKET_BITS][SAMPLING_BUCKET_KEYS];
+    struct sampling_tables *tables; // Mapped for the first recording that is sampled.
 };
 
 extern INTERNAL struct sampling sampling;
 
-void sampling_start(uint64_t mean_bytes, uint64_t seed);
+// False when there is no memory.
+bool sampling_start(uint64_t mean_bytes, uint64_t seed);
 
 // The heap is 0 for malloc.
 bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size);
@@ -48,7 +53,8 @@ ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_ad
     if (!sampling.mean_bytes)
         return false;
     uintptr_t self = cpu_thread_pointer();
-    struct countdown *own = &sampling.countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
+    struct countdown *own =
+        &sampling.tables->countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
     uint64_t left = atomic_load_explicit(&own->bytes_left, memory_order_relaxed);
     if (UNLIKELY(left <= size || atomic_load_explicit(&own->owner, memory_order_relaxed) != self ||
                  modules_is_in_loader((uintptr_t)return_addr)))

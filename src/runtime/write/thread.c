@@ -32,13 +32,12 @@ static struct thread *create(uint32_t tid) {
             return NULL;
     } while (!atomic_compare_exchange_weak(&thread_count, &index, index + 1));
     struct thread *thread = system_map(sizeof *thread);
-    if (!thread) {
+    if (!thread || !ring_writer_start(&thread->writer)) {
         tracer_stop(POOL_PROBLEM_NO_MEMORY);
         return NULL;
     }
     atomic_store(&thread->tid, tid);
-    thread->writer.ring =
-        &tracer.pool->rings[atomic_fetch_add(&tracer.pool->ring_count, 1) % POOL_MAX_RINGS];
+    unwinder_init(&thread->unwinder);
     atomic_store(&all_threads[index], thread);
     return thread;
 }

@@ -13,21 +13,21 @@ static const uint64_t PAGE_IS_PRESENT = UINT64_C(1) << 63;
 // Of a file, or mapped only here. The shared page of zeros is neither, and is not resident.
 static const uint64_t PAGE_IS_REAL = UINT64_C(1) << 61 | UINT64_C(1) << 56;
 
-struct area {
-    uint64_t start, end, resident_bytes;
-    enum residence residence;
-    bool is_accessible;
-};
-
 struct survey {
     struct smaps_files *files;
     struct page_runs *runs;
-    struct area before, area;
+    struct smaps_area area;
+};
+
+struct parser {
+    struct smaps_area before, area;
+    smaps_visitor *visit;
+    void *context;
 };
 
 // Returns how many of the area's resident bytes it did not find.
 static uint64_t find_pages(struct survey *survey, uint64_t required_bits) {
-    const struct area *area = &survey->area;
+    const struct smaps_area *area = &survey->area;
     uint64_t *entries = survey->files->entries, missing = area->resident_bytes;
     uint64_t page_bytes = (uint64_t)getpagesize();
     size_t first_run = survey->runs->count;
@@ -50,8 +50,12 @@ static uint64_t find_pages(struct survey *survey, uint64_t required_bits) {
     return missing;
 }
 
-static void place_area(struct survey *survey) {
-    const struct area *area = &survey->area;
+static void place_area(void *context, const struct smaps_area *area) {
+    struct survey *survey = context;
+    // The list can go back when the process changes it meanwhile.
+    if (!area->resident_bytes || !page_runs_end_by(survey->runs, area->start))
+        return;
+    survey->area = *area;
     size_t first_run = survey->runs->count;
     survey->runs->resident_bytes += area->resident_bytes;
     if (area->resident_bytes == area->end - area->start) {
@@ -67,7 +71,8 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static enum residence judge_nameless(const struct area *area, const struct area *before) {
+static enum residence judge_nameless(const struct smaps_area *area,
+                                     const struct smaps_area *before) {
     bool follows = before->end == area->start;
     if (area->start % ARENA_BYTES == 0 && area->end - area->start <= ARENA_BYTES)
         return RESIDENT_IN_ARENA;
@@ -80,10 +85,10 @@ static enum residence judge_nameless(const struct area *area, const struct area 
 }
 
 // "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
-static void begin_area(struct survey *survey, char *line) {
-    struct area *area = &survey->area;
-    survey->before = *area;
-    *area = (struct area){.start = strtoull(line, &line, 16)};
+static void begin_area(struct parser *parser, char *line) {
+    struct smaps_area *area = &parser->area;
+    parser->before = *area;
+    *area = (struct smaps_area){.start = strtoull(line, &line, 16)};
     area->end = strtoull(line + (*line == '-'), &line, 16);
     area->is_accessible = !starts_with(line, " ---");
     for (int field = 0; field < 4; field++) {
@@ -100,27 +105,25 @@ static void begin_area(struct survey *survey, char *line) {
     else if (*name && !starts_with(name, "[anon:"))
         area->residence = RESIDENT_IN_FILE;
     else
-        area->residence = judge_nameless(area, &survey->before);
+        area->residence = judge_nameless(area, &parser->before);
 }
 
-static void read_line(struct survey *survey, char *line) {
-    struct area *area = &survey->area;
+static void read_line(struct parser *parser, char *line) {
+    struct smaps_area *area = &parser->area;
     if (*line < 'A' || *line > 'Z') {
-        begin_area(survey, line);
+        begin_area(parser, line);
     } else if (starts_with(line, "Rss:")) {
         area->resident_bytes = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
     } else if (starts_with(line, "VmFlags:")) {
         // The runtime keeps its own memory out of core dumps and off huge pages.
         if (strstr(line, " dd") && strstr(line, " nh") && area->residence != RESIDENT_IN_FILE)
             area->residence = RESIDENT_IN_TRACER;
-        // The list can go back when the process changes it meanwhile.
-        if (area->resident_bytes && page_runs_end_by(survey->runs, area->start))
-            place_area(survey);
+        parser->visit(parser->context, area);
     }
 }
 
-static bool read_areas(struct survey *survey, int smaps_fd) {
-    char *text = survey->files->text;
+bool smaps_each_area(int smaps_fd, char *text, smaps_visitor *visit, void *context) {
+    struct parser parser = {.visit = visit, .context = context};
     size_t kept = 0;
     ssize_t got;
     for (off_t offset = 0;
@@ -129,7 +132,7 @@ static bool read_areas(struct survey *survey, int smaps_fd) {
         for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
              line = newline + 1) {
             *newline = '\0';
-            read_line(survey, line);
+            read_line(&parser, line);
         }
         kept = (size_t)(end - line);
         memmove(text, line, kept);
@@ -140,5 +143,6 @@ static bool read_areas(struct survey *survey, int smaps_fd) {
 
 bool smaps_survey(void *context, struct page_runs *runs) {
     struct smaps_files *files = context;
-    return read_areas(&(struct survey){.files = files, .runs = runs}, files->smaps_fd);
+    struct survey survey = {.files = files, .runs = runs};
+    return smaps_each_area(files->smaps_fd, files->text, place_area, &survey);
 }

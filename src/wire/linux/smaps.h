@@ -11,5 +11,16 @@ struct smaps_files {
     uint64_t entries[SMAPS_READ_BYTES / sizeof(uint64_t)];
 };
 
+struct smaps_area {
+    uint64_t start, end, resident_bytes;
+    enum residence residence;
+    bool is_accessible;
+};
+
+typedef void smaps_visitor(void *context, const struct smaps_area *area);
+
+// `text` is room for SMAPS_READ_BYTES. False when the process cannot be read, as after its end.
+bool smaps_each_area(int smaps_fd, char *text, smaps_visitor *visit, void *context);
+
 // The context is a struct smaps_files.
 page_survey smaps_survey;

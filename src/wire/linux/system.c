@@ -3,6 +3,7 @@
 #include "wire/counter.h"
 #include "wire/linux/call.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -64,20 +65,63 @@ void system_wake(_Atomic uint32_t *word) {
     SYSCALL(SYS_futex, (long)word, FUTEX_WAKE, INT_MAX);
 }
 
-void *system_map(size_t size_bytes) {
-    long address = SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (address < 0)
+static long map_anonymous(size_t size_bytes) {
+    return SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+// After mlockall(MCL_FUTURE) a new mapping is locked, and would use up the program's allowance.
+// Only a locked one refuses to drop its pages.
+void system_keep_unlocked(void *memory, size_t size_bytes) {
+    if (SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_DONTNEED) == -EINVAL)
+        SYSCALL(SYS_munlock, (long)memory, (long)size_bytes);
+}
+
+// For one that the allowance has no room for even briefly. A mapping that is not locked grows
+// without being locked.
+static void *map_past_locking(size_t size_bytes) {
+    enum { FIRST_BYTES = 1 };
+    long first = map_anonymous(FIRST_BYTES);
+    if (first < 0)
         return NULL;
+    system_keep_unlocked((void *)first, FIRST_BYTES);
+    void *memory = system_extend((void *)first, FIRST_BYTES, size_bytes);
+    if (!memory)
+        system_unmap((void *)first, FIRST_BYTES);
+    return memory;
+}
+
+void *system_map(size_t size_bytes) {
+    long address = map_anonymous(size_bytes);
+    void *memory = address >= 0 ? (void *)address : NULL;
+    if (address == -EAGAIN)
+        memory = map_past_locking(size_bytes);
+    if (!memory)
+        return NULL;
+    system_keep_unlocked(memory, size_bytes);
     // A huge page would make a sparse table resident in full. A survey knows our memory by these
     // two flags.
-    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_NOHUGEPAGE);
-    SYSCALL(SYS_madvise, address, (long)size_bytes, MADV_DONTDUMP);
-    return (void *)address;
+    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_NOHUGEPAGE);
+    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_DONTDUMP);
+    return memory;
+}
+
+void system_unmap(void *memory, size_t size_bytes) {
+    SYSCALL(SYS_munmap, (long)memory, (long)size_bytes);
+}
+
+void *system_extend(void *memory, size_t size_bytes, size_t new_size_bytes) {
+    long address =
+        SYSCALL(SYS_mremap, (long)memory, (long)size_bytes, (long)new_size_bytes, MREMAP_MAYMOVE);
+    return address < 0 ? NULL : (void *)address;
+}
+
+uint64_t system_address_limit_bytes(void) {
+    struct rlimit addresses = {.rlim_cur = RLIM_INFINITY};
+    SYSCALL(SYS_getrlimit, RLIMIT_AS, (long)&addresses);
+    return addresses.rlim_cur;
 }
 
 uint64_t system_spare_bytes(void) {
-    struct rlimit addresses = {.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
-    SYSCALL(SYS_getrlimit, RLIMIT_AS, (long)&addresses);
-    return addresses.rlim_cur / 8;
+    return system_address_limit_bytes() / 8;
 }

@@ -75,6 +75,23 @@ void *system_map(size_t size_bytes) {
     return memory;
 }
 
+void system_unmap(void *memory, size_t size_bytes) {
+    (void)size_bytes;
+    DWORD error = GetLastError();
+    VirtualFreeEx(GetCurrentProcess(), memory, 0, MEM_RELEASE);
+    SetLastError(error);
+}
+
+// A view of shared memory cannot grow here, so a pool is mapped whole.
+void *system_extend(void *memory, size_t size_bytes, size_t new_size_bytes) {
+    (void)memory, (void)size_bytes, (void)new_size_bytes;
+    return NULL;
+}
+
+uint64_t system_address_limit_bytes(void) {
+    return UINT64_MAX;
+}
+
 uint64_t system_spare_bytes(void) {
     return RING_MEMORY_BYTES;
 }

@@ -90,7 +90,8 @@ static bool receive_hello(const struct pool_listener *listener, struct peer *pee
     if (getsockopt(peer->fd, SOL_SOCKET, SO_PEERCRED, &sender, &size) != 0 ||
         recv(peer->fd, hello, before_path + sizeof hello->path - 1, 0) <= (ssize_t)before_path)
         return false;
-    peer->pid = sender.pid;
+    // gVisor answers with the asker's own id.
+    peer->pid = sender.pid == getpid() ? (pid_t)hello->pid : sender.pid;
     const char *secret = strchr(listener->address, ':') + 1;
     return hello->version == POOL_VERSION && memcmp(hello->secret, secret, POOL_SECRET_BYTES) == 0;
 }

@@ -85,7 +85,7 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
                       const struct stamp_clock *clock, struct wire_run run,
                       const char *const *arguments, bool stands_for_run, struct error *err) {
     struct pump *pump = &forwarding->pump;
-    pump_init(pump, host->pool, host->buffer_count);
+    pump_init(pump, &host->view);
     pump->clock = *clock;
     pump->monitor.pids[0] = (uint32_t)run.pid;
     pump->monitor.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;

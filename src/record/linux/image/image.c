@@ -19,7 +19,9 @@ static const char *const UNFOLLOWED[POOL_UNFOLLOWED_COUNT] = {
     [POOL_UNFOLLOWED_NO_RUNTIME] =
         ("the program could not read memtrace's runtime, as after a chroot "
          "or a change of user"),
-    [POOL_UNFOLLOWED_NO_WAY] = "it could not reach memtrace, as from another network namespace"};
+    [POOL_UNFOLLOWED_NO_WAY] = "it could not reach memtrace, as from another network namespace",
+    [POOL_UNFOLLOWED_NO_DESCRIPTORS] =
+        "the program's hard limit on open files (`ulimit -n`) left no two descriptors to reach memtrace with"};
 
 enum successor { SUCCESSOR_NONE, SUCCESSOR_UNRECORDED, SUCCESSOR_RECORDED };
 

@@ -42,8 +42,7 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
     trace->pages.smaps_fd = proc_open(connection->pid, "smaps");
     trace->pages.pagemap_fd = proc_open(connection->pid, "pagemap");
     struct recording_start recording = {
-        .pool = start->host->pool,
-        .buffer_count = start->host->buffer_count,
+        .view = &start->host->view,
         .clock = start->clock,
         .catalog = &trace->catalog,
         .file = &trace->file,

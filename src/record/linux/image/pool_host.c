@@ -35,15 +35,14 @@ bool pool_host_check_limits(struct error *err) {
 
 bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options options,
                     struct error *err) {
+    uint32_t buffer_count = allowed_buffers();
     *host = (struct pool_host){
-        .pool = NULL,
-        .buffer_count = allowed_buffers(),
         .memory_fd =
             memory_fd >= 0 ? memory_fd : memfd_create("memtrace", MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .started_paused = options.is_paused};
     if (!pool_host_check_limits(err))
         return false;
-    size_t size = pool_size_bytes(host->buffer_count);
+    size_t size = pool_size_bytes(buffer_count);
     void *memory = MAP_FAILED;
     if (host->memory_fd >= 0 && ftruncate(host->memory_fd, (off_t)size) == 0 &&
         fcntl(host->memory_fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
@@ -52,11 +51,12 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
         return error_from_errno(err, "cannot make memory to share with the program");
 
     host->pool = memory;
+    pool_view_of_whole(&host->view, host->pool, buffer_count);
     struct pool_settings *settings = &host->pool->settings;
     settings->version = POOL_VERSION;
-    settings->buffer_count = host->buffer_count;
+    settings->buffer_count = buffer_count;
     settings->ring_buffer_limit = (uint32_t)min_u64(
-        max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), host->buffer_count);
+        max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), buffer_count);
     settings->record_free_stacks = options.record_free_stacks;
     settings->use_shared_clock = options.use_shared_clock;
     settings->max_wait_ns = options.max_wait_ns;
@@ -82,10 +82,11 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
 void pool_host_close(struct pool_host *host) {
     if (host->pool) {
         pthread_mutex_unlock(life_mutex(host->pool));
-        munmap(host->pool, pool_size_bytes(host->buffer_count));
+        size_t size_bytes = pool_size_bytes(host->view.buffer_count);
+        munmap(host->pool, size_bytes);
         // A process that goes on keeps its mapping, but need not keep the memory.
-        fallocate(host->memory_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, sizeof(struct pool),
-                  (off_t)host->buffer_count * POOL_BUFFER_BYTES);
+        fallocate(host->memory_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, POOL_HEADER_BYTES,
+                  (off_t)(size_bytes - POOL_HEADER_BYTES));
     }
     fd_cleanup(&host->memory_fd);
     *host = (struct pool_host){.memory_fd = -1};

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "record/linux/request.h"
+#include "wire/pool_view.h"
 
 struct pool_host {
     struct pool *pool;
-    uint32_t buffer_count; // Our own copy, which the program cannot change.
+    struct pool_view view;
     int memory_fd;
     bool started_paused;
 };

@@ -27,7 +27,6 @@ enum exec_form { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 struct exec_call {
     struct program_start start; // First, so that it leads back to the whole.
     enum exec_form form;
-    char *const *arguments;
     int flags;
 };
 
@@ -44,15 +43,16 @@ static int run_exec(const struct program_start *start, char *const *environment)
     const struct exec_call *call = (const struct exec_call *)start;
     bool is_recorded = tracer_is_own_process();
     if (is_recorded)
-        before_exec(start->path && !*start->path && call->arguments ? *call->arguments
-                                                                    : start->path);
+        before_exec(start->path && !*start->path && start->arguments ? *start->arguments
+                                                                     : start->path);
     // glibc before 2.34 lacks execveat().
-    int result = call->form == BY_PATH     ? next.execve(start->path, call->arguments, environment)
-                 : call->form == BY_SEARCH ? next.execvpe(start->path, call->arguments, environment)
+    int result = call->form == BY_PATH ? next.execve(start->path, start->arguments, environment)
+                 : call->form == BY_SEARCH
+                     ? next.execvpe(start->path, start->arguments, environment)
                  : call->form == BY_DESCRIPTOR
-                     ? next.fexecve(start->directory_fd, call->arguments, environment)
-                     : (int)syscall(SYS_execveat, start->directory_fd, start->path, call->arguments,
-                                    environment, call->flags);
+                     ? next.fexecve(start->directory_fd, start->arguments, environment)
+                     : (int)syscall(SYS_execveat, start->directory_fd, start->path,
+                                    start->arguments, environment, call->flags);
     if (is_recorded) {
         atomic_fetch_sub(&tracer.pool->execs_under_way, 1);
         sender_flush_ending(ENDING_UNKNOWN, 0);
@@ -66,10 +66,10 @@ static int exec_at(enum exec_form form, int directory_fd, const char *path, char
     struct exec_call call = {.start = {.path = path,
                                        .directory_fd = directory_fd,
                                        .searches_path = form == BY_SEARCH,
+                                       .arguments = arguments,
                                        .environment = environment,
                                        .run = run_exec},
                              .form = form,
-                             .arguments = arguments,
                              .flags = flags};
     return children_start(&call.start);
 }
@@ -134,26 +134,29 @@ struct spawn_call {
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
-    char *const *arguments;
 };
 
 static int run_spawn(const struct program_start *start, char *const *environment) {
     const struct spawn_call *call = (const struct spawn_call *)start;
     return (start->searches_path ? next.posix_spawnp : next.posix_spawn)(
-        call->pid, start->path, call->actions, call->attributes, call->arguments, environment);
+        call->pid, start->path, call->actions, call->attributes, start->arguments, environment);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): libc fixes these signatures.
-#define DEFINE_SPAWN(name, searches_path)                                                          \
+#define DEFINE_SPAWN(name, searches)                                                               \
     DEFINE_HOOK(int, name, pid_t *pid, const char *path,                                           \
                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,    \
                 char *const arguments[], char *const environment[]) {                              \
         variant_start();                                                                           \
-        struct spawn_call call = {{path, AT_FDCWD, searches_path, environment, run_spawn},         \
-                                  pid,                                                             \
-                                  actions,                                                         \
-                                  attributes,                                                      \
-                                  arguments};                                                      \
+        struct spawn_call call = {.start = {.path = path,                                          \
+                                            .directory_fd = AT_FDCWD,                              \
+                                            .searches_path = (searches),                           \
+                                            .arguments = arguments,                                \
+                                            .environment = environment,                            \
+                                            .run = run_spawn},                                     \
+                                  .pid = pid,                                                      \
+                                  .actions = actions,                                              \
+                                  .attributes = attributes};                                       \
         return children_start(&call.start);                                                        \
     }
 

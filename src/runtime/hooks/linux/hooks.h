@@ -12,6 +12,7 @@ void hooks_loading_start(void); // After the allocators'.
 void hooks_mapping_start(const struct link_map *allocator);
 void hooks_process_start(void);
 void hooks_exec_start(void);
+void hooks_signals_start(void);
 
 static inline void hooks_memory_start(void) {
     hooks_mapping_start(hooks_malloc_start());

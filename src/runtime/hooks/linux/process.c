@@ -1,14 +1,17 @@
 // Calls that change what a thread is called or what it may do, or that end the process.
+#include "runtime/linux/process/process.h"
 #include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/os.h"
-#include "runtime/linux/process/children.h"
+#include "runtime/linux/process/locked_memory.h"
 #include "runtime/tracer/requests.h"
 #include "runtime/write/notices.h"
+#include "runtime/write/pool_growth.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -17,6 +20,7 @@ static struct {
     int (*pthread_setname_np)(pthread_t, const char *);
     void (*_exit)(int);
     int (*daemon)(int, int);
+    int (*mlockall)(int);
 } next;
 
 DEFINE_HOOK(int, prctl, int option, ...) {
@@ -27,7 +31,7 @@ DEFINE_HOOK(int, prctl, int option, ...) {
         argument[i] = va_arg(arguments, unsigned long);
     va_end(arguments);
     if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
-        children_expect_sandbox();
+        pool_growth_expect_sandbox();
     int result = NEXT(prctl)(option, argument[0], argument[1], argument[2], argument[3]);
     if (option == PR_SET_NAME && result == 0 && tracer_is_own_process())
         notice_thread_renamed(os_thread_id(), (const char *)argument[0]);
@@ -41,6 +45,10 @@ DEFINE_HOOK(int, pthread_setname_np, pthread_t thread, const char *name) {
     if (!failure)
         notice_thread_renamed(tid, name);
     return failure;
+}
+
+DEFINE_HOOK(int, mlockall, int flags) {
+    return locked_memory_lock_all(NEXT(mlockall), flags);
 }
 
 __attribute__((noreturn)) static void exit_at_once(int status) {
@@ -63,12 +71,10 @@ DEFINE_HOOK(void, _Exit, int status) {
 
 // Its parent ends inside libc, past the hooks above.
 DEFINE_HOOK(int, daemon, int keeps_directory, int keeps_streams) {
-    if (tracer_is_own_process())
-        atomic_store(&tracer.pool->exit_status, POOL_HAS_STATUS);
     sender_flush_ending(ENDING_ABRUPT_EXIT, 0);
+    process_set_exits_after_fork(true);
     int result = NEXT(daemon)(keeps_directory, keeps_streams);
-    if (tracer_is_own_process())
-        atomic_store(&tracer.pool->exit_status, 0);
+    process_set_exits_after_fork(false);
     sender_flush_ending(ENDING_UNKNOWN, 0);
     return result;
 }
@@ -77,6 +83,8 @@ void hooks_process_start(void) {
     FIND_NEXT(prctl);
     FIND_NEXT(pthread_setname_np);
     hooks_exec_start();
+    hooks_signals_start();
+    FIND_NEXT(mlockall);
     FIND_NEXT(_exit);
     FIND_NEXT(daemon);
     LIST_HOOK(_Exit);

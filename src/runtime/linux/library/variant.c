@@ -1,7 +1,6 @@
 #include "runtime/linux/variant.h"
 
 #include "runtime/hooks/linux/hooks.h"
-#include "runtime/linux/library/signals.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/modules/rebind.h"
 
@@ -44,7 +43,6 @@ void variant_start(void) {
     hooks_memory_start();
     memory_group = (struct group){.hooks = hooks, .count = hook_count};
     hooks_process_start();
-    hooks_signals_start();
     process_group = (struct group){.hooks = hooks + memory_group.count,
                                    .count = hook_count - memory_group.count};
 }
@@ -117,8 +115,11 @@ void variant_remove_hooks(void) {
     uninstall(&process_group);
 }
 
-int variant_start_thread(pthread_t *thread, void *(*run)(void *)) {
-    return pthread_create(thread, NULL, run, NULL);
+int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *)) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setstack(&attributes, stack, stack_bytes);
+    return failure ? failure : pthread_create(thread, &attributes, run, NULL);
 }
 
 void variant_join_thread(pthread_t thread) {

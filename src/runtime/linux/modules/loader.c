@@ -66,10 +66,20 @@ uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag) 
     return 0;
 }
 
+static uintptr_t distance(uintptr_t a, uintptr_t b) {
+    return a > b ? a - b : b - a;
+}
+
 const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) tag) {
-    // The loader relocates these unless the section is read-only, as the vDSO's is.
-    uintptr_t value = loader_dynamic_value(module, tag);
-    return (const void *)(value && value < module->l_addr ? value + module->l_addr : value);
+    // The loader relocates these unless the section is read-only, as the vDSO's is. A module may be
+    // linked at any address (gVisor's vDSO is at the very top), so the value alone does not tell
+    // which. But the tables lie in the module, so the right reading is the one nearer to its
+    // dynamic section.
+    uintptr_t value = loader_dynamic_value(module, tag), section_addr = (uintptr_t)module->l_ld;
+    uintptr_t relocated = value + module->l_addr;
+    if (value && distance(relocated, section_addr) < distance(value, section_addr))
+        return (const void *)relocated;
+    return (const void *)value;
 }
 
 static struct symbol_tables tables_of(const struct link_map *module) {

@@ -60,7 +60,8 @@ struct module_layout module_layout_of(const struct link_map *link) {
 }
 
 // Absolute, because the program may change directory before the recorder reads the record.
-static size_t write_path(const struct link_map *link, char path[WIRE_MAX_PATH]) {
+static size_t write_path(const struct link_map *link, uintptr_t start_addr,
+                         char path[WIRE_MAX_PATH]) {
     const char *name = link->l_name;
     if (link == loader_first_module()) {
         bool started_by_loader = getauxval(AT_BASE) == 0 && loader_state().module;
@@ -71,7 +72,7 @@ static size_t write_path(const struct link_map *link, char path[WIRE_MAX_PATH]) 
         name = started_by_loader ? program_invocation_name : (const char *)getauxval(AT_EXECFN);
     }
     size_t length = 0;
-    bool is_vdso = link->l_addr && link->l_addr == getauxval(AT_SYSINFO_EHDR);
+    bool is_vdso = start_addr == getauxval(AT_SYSINFO_EHDR);
     if (name[0] != '/' && !is_vdso) {
         long size = SYSCALL(SYS_getcwd, (long)path, WIRE_MAX_PATH - 1);
         if (size > 0) {
@@ -107,7 +108,7 @@ void module_record_load(struct ring_writer *writer, const struct link_map *link,
     if (layout->build_id)
         memcpy(module.build_id, layout->build_id, layout->build_id_size);
     int saved_errno = errno; // getauxval() sets it for a missing entry.
-    size_t path_length = write_path(link, path);
+    size_t path_length = write_path(link, layout->start_addr, path);
     errno = saved_errno;
     path[path_length] = '\0';
     ring_writer_put(writer, &(struct notice){.kind = WIRE_MODULE_LOAD,

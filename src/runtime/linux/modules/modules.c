@@ -5,7 +5,7 @@
 #include "runtime/tracer/tracer.h"
 #include "runtime/unwind/unwind_rules.h"
 
-enum { MAX_MODULES = 16384, LOCK_NAP_NS = 20000 };
+enum { MAX_MODULES = 16384, MODULES_IN_CHUNK = 256, LOCK_NAP_NS = 20000 };
 
 struct module {
     _Atomic uint32_t version; // Odd while the fields below change.
@@ -19,7 +19,9 @@ struct module {
 
 struct modules_shared modules_shared;
 
-static struct module modules[MAX_MODULES];
+// A chunk is mapped before `places_used` reaches into it, and never moves.
+static struct module first_chunk[MODULES_IN_CHUNK];
+static struct module *chunks[MAX_MODULES / MODULES_IN_CHUNK] = {first_chunk};
 static _Atomic size_t places_used;
 
 // Held by a thread that is inside the loader, with signals blocked. While it is held, the loader
@@ -30,12 +32,16 @@ static size_t loaded_count;
 static bool was_changing_at_fork;
 static const volatile struct r_debug *list_state;
 
+static struct module *module_at(size_t place) {
+    return &chunks[place / MODULES_IN_CHUNK][place % MODULES_IN_CHUNK];
+}
+
 // A module can lie in a hole between another's segments, so the one that starts last holds `pc`.
 struct segments modules_segments_at(uintptr_t pc) {
     struct segments found = {0};
     uintptr_t found_addr = 0;
     for (size_t i = 0, count = atomic_load(&places_used); i < count; i++) {
-        struct module *module = &modules[i];
+        struct module *module = module_at(i);
         uint32_t version = atomic_load(&module->version);
         uintptr_t start_addr = atomic_load(&module->start_addr);
         if (pc < start_addr || pc >= atomic_load(&module->end_addr) || start_addr < found_addr)
@@ -62,18 +68,25 @@ static void set_layout(struct module *module, const struct module_layout *layout
     atomic_fetch_add(&module->version, 1);
 }
 
-static void add_module(struct ring_writer *writer, const struct link_map *link) {
+// False when there is no memory.
+static bool add_module(struct ring_writer *writer, const struct link_map *link) {
     size_t place = 0;
-    while (modules[place].link)
+    while (place < atomic_load(&places_used) && module_at(place)->link)
         place++;
+    struct module **chunk = &chunks[place / MODULES_IN_CHUNK];
+    if (!*chunk)
+        *chunk = system_map(sizeof first_chunk);
+    if (!*chunk)
+        return false;
     struct module_layout layout = module_layout_of(link);
     module_record_load(writer, link, &layout);
-    modules[place].link = link;
-    set_layout(&modules[place], &layout);
+    module_at(place)->link = link;
+    set_layout(module_at(place), &layout);
     if (place == atomic_load(&places_used))
         atomic_store(&places_used, place + 1);
     atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
+    return true;
 }
 
 static void remove_module(struct ring_writer *writer, struct module *module) {
@@ -91,7 +104,7 @@ static void follow_loader(struct ring_writer *writer) {
     const struct link_map *link = loader_first_module();
     size_t kept = 0;
     for (size_t i = 0; i < loaded_count; i++) {
-        struct module *module = &modules[load_order[i]];
+        struct module *module = module_at(load_order[i]);
         if (link && module->link == link) {
             load_order[kept++] = load_order[i];
             link = link->l_next;
@@ -99,8 +112,12 @@ static void follow_loader(struct ring_writer *writer) {
             remove_module(writer, module);
         }
     }
-    for (loaded_count = kept; link && loaded_count < MAX_MODULES; link = link->l_next)
-        add_module(writer, link);
+    for (loaded_count = kept; link && loaded_count < MAX_MODULES; link = link->l_next) {
+        if (!add_module(writer, link)) {
+            tracer_stop(POOL_PROBLEM_NO_MEMORY);
+            return;
+        }
+    }
     if (link)
         tracer_stop(POOL_PROBLEM_TOO_MANY_MODULES);
 }
@@ -126,7 +143,7 @@ void modules_start(struct ring_writer *writer) {
     uint64_t mask = take_lock();
     // Nothing followed the loader since an earlier recording.
     while (loaded_count)
-        remove_module(writer, &modules[load_order[--loaded_count]]);
+        remove_module(writer, module_at(load_order[--loaded_count]));
     follow_loader(writer);
     release_lock(mask);
     struct definition state = loader_state();
@@ -144,7 +161,7 @@ void modules_send_again(struct ring_writer *writer) {
         return;
     }
     for (size_t i = 0; i < loaded_count; i++) {
-        const struct link_map *link = modules[load_order[i]].link;
+        const struct link_map *link = module_at(load_order[i])->link;
         struct module_layout layout = module_layout_of(link);
         module_record_load(writer, link, &layout);
     }

@@ -13,8 +13,9 @@ static bool hooks_come_first(void) {
     return loader_find(loader_first_module(), "malloc").module == loader_own_module();
 }
 
-static void join(struct pool *pool) {
-    enum pool_problem problem = tracer_prepare(pool);
+static void join(struct pool_view *view) {
+    struct pool *pool = view->pool;
+    enum pool_problem problem = tracer_prepare(view);
     if (problem == POOL_PROBLEM_NONE) {
         tracer.is_joined = true;
         tracer.records_malloc = true;
@@ -36,9 +37,10 @@ void variant_start(void) {
     hooks_memory_start();
     hooks_process_start();
     const char *recorder = environment_recorder();
-    struct pool *pool = recorder ? children_connect(recorder, loader_own_module()->l_name) : NULL;
-    if (pool)
-        join(pool);
+    struct pool_view *view =
+        recorder ? children_connect(recorder, loader_own_module()->l_name) : NULL;
+    if (view)
+        join(view);
 }
 
 __attribute__((constructor)) static void on_load(void) {
@@ -67,10 +69,17 @@ bool variant_install_hooks(bool wants_malloc) {
 void variant_remove_hooks(void) {}
 
 // By name, since linking them would tie this library to the glibc that it was built with.
-int variant_start_thread(pthread_t *thread, void *(*run)(void *)) {
+int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *)) {
     __typeof__(pthread_create) *create =
         loader_find(loader_first_module(), "pthread_create").address;
-    return create ? create(thread, NULL, run, NULL) : ENOSYS;
+    __typeof__(pthread_attr_setstack) *set_stack =
+        loader_find(loader_first_module(), "pthread_attr_setstack").address;
+    if (!create || !set_stack)
+        return ENOSYS;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = set_stack(&attributes, stack, stack_bytes);
+    return failure ? failure : create(thread, &attributes, run, NULL);
 }
 
 void variant_join_thread(pthread_t thread) {

@@ -2,17 +2,18 @@
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
-#include "runtime/linux/os.h"
+
 #include "runtime/linux/process/connect.h"
 #include "runtime/linux/variant.h"
 #include "runtime/tracer/control.h"
 #include "runtime/tracer/tracer.h"
 
-static void prepare(void *pool) {
+static void prepare(void *context) {
+    struct pool_view *view = context;
     // A thread may still be finishing a record in the last pool, so that stays mapped.
     if (tracer.is_attached)
-        os_blank_mapping(tracer.pool, tracer.pool_bytes);
-    atomic_store(&((struct pool *)pool)->problem, tracer_prepare(pool));
+        connect_blank_pool(tracer.view);
+    atomic_store(&view->pool->problem, tracer_prepare(view));
 }
 
 static void begin(void *unused) {
@@ -20,14 +21,15 @@ static void begin(void *unused) {
     global_live_state_begin_recording(RECORDING_IS_NEW);
 }
 
-static void join(struct pool *pool) {
+static void join(struct pool_view *view) {
+    struct pool *pool = view->pool;
     if (sender_is_running() || (tracer_is_own_process() && tracer_has_reader())) {
         atomic_store(&pool->problem, POOL_PROBLEM_BUSY);
         return;
     }
     if (tracer_is_recording())
         tracer_stop(POOL_PROBLEM_NONE);
-    loader_with_fixed_list(prepare, pool);
+    loader_with_fixed_list(prepare, view);
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
     tracer.is_joined = tracer.is_attached = true;
@@ -38,9 +40,9 @@ static void join(struct pool *pool) {
 }
 
 void attach_change(int pool_fd) {
-    struct pool *pool = pool_fd >= 0 ? connect_map_pool(pool_fd) : NULL;
-    if (pool && pool->settings.version == POOL_VERSION) {
-        join(pool);
+    struct pool_view *view = pool_fd >= 0 ? connect_map_pool(pool_fd) : NULL;
+    if (view && view->pool->settings.version == POOL_VERSION) {
+        join(view);
     } else if (pool_fd < 0 && tracer.is_attached && !tracer_has_reader()) {
         tracer_stop(POOL_PROBLEM_NONE);
         tracer.is_joined = false;

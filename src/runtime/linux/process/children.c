@@ -3,6 +3,8 @@
 #include "runtime/cpu.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/process/connect.h"
+#include "runtime/linux/process/descriptors.h"
+#include "runtime/linux/side_stack.h"
 #include "runtime/tracer/tracer.h"
 
 #include <alloca.h>
@@ -23,7 +25,6 @@ static const char SHELL[] = "/bin/sh";
 static char recorder_entry[sizeof RECORDER_PREFIX + POOL_ADDRESS_BYTES]; // "" while there is none.
 static char runtime[POOL_PATH_BYTES];
 static long first_seccomp_mode;
-static bool expects_sandbox;
 
 // Cuts what does not fit. Returns the new end.
 static char *append(char *end, const char *limit, const char *text, size_t length) {
@@ -33,30 +34,42 @@ static char *append(char *end, const char *limit, const char *text, size_t lengt
     return end + length;
 }
 
-static enum recorder_reply tell(struct pool_hello *hello, struct pool **pool) {
+static enum recorder_reply tell(struct pool_hello *hello, struct pool_view **pool) {
     return connect_to_recorder(recorder_entry + strlen(RECORDER_PREFIX), hello, pool);
 }
 
-static struct pool *ask_for_pool(struct pool_hello *hello) {
-    struct pool *pool = NULL;
+struct pool_question {
+    enum pool_request request;
+    uint32_t parent_image;
+    uint64_t fork_number;
+    struct pool_view *answer;
+};
+
+static void ask_for_pool(void *context) {
+    struct pool_question *question = context;
+    struct pool_hello hello = {.request = question->request,
+                               .parent_image = question->parent_image,
+                               .fork_number = question->fork_number};
     const char *program = (const char *)os_auxiliary_value(AT_EXECFN);
-    append(hello->path, hello->path + sizeof hello->path, program ? program : "", SIZE_MAX);
-    tell(hello, &pool);
-    return pool;
+    append(hello.path, hello.path + sizeof hello.path, program ? program : "", SIZE_MAX);
+    tell(&hello, &question->answer);
 }
 
-struct pool *children_connect(const char *recorder, const char *runtime_path) {
+struct pool_view *children_connect(const char *recorder, const char *runtime_path) {
     const char *limit = recorder_entry + sizeof recorder_entry;
     append(append(recorder_entry, limit, RECORDER_PREFIX, SIZE_MAX), limit, recorder, SIZE_MAX);
     append(runtime, runtime + sizeof runtime, runtime_path, SIZE_MAX);
     first_seccomp_mode = SYSCALL(SYS_prctl, PR_GET_SECCOMP);
-    return ask_for_pool(&(struct pool_hello){.request = POOL_JOINS});
+    struct pool_question question = {.request = POOL_JOINS};
+    ask_for_pool(&question);
+    return question.answer;
 }
 
-struct pool *children_connect_after_fork(uint32_t parent_image, uint64_t fork_number) {
-    return ask_for_pool(&(struct pool_hello){.request = POOL_JOINS_AFTER_FORK,
-                                             .parent_image = parent_image,
-                                             .fork_number = fork_number});
+struct pool_view *children_connect_after_fork(uint32_t parent_image, uint64_t fork_number) {
+    struct pool_question question = {
+        .request = POOL_JOINS_AFTER_FORK, .parent_image = parent_image, .fork_number = fork_number};
+    side_stack_call(ask_for_pool, &question);
+    return question.answer;
 }
 
 static bool give_up(enum pool_unfollowed reason) {
@@ -65,17 +78,14 @@ static bool give_up(enum pool_unfollowed reason) {
     return false;
 }
 
-void children_expect_sandbox(void) {
-    expects_sandbox = true;
-}
-
 // A filter of the program's own may punish a call of socket() with death.
 bool children_can_follow(void) {
     if (!*recorder_entry)
         return give_up(POOL_UNFOLLOWED_ATTACHED);
     long mode = SYSCALL(SYS_prctl, PR_GET_SECCOMP);
-    return mode <= 0 || (mode == first_seccomp_mode && !expects_sandbox) ||
-           give_up(POOL_UNFOLLOWED_SANDBOX);
+    if (mode > 0 && (mode != first_seccomp_mode || atomic_load(&tracer.is_sandboxed)))
+        return give_up(POOL_UNFOLLOWED_SANDBOX);
+    return descriptors_suffice() || give_up(POOL_UNFOLLOWED_NO_DESCRIPTORS);
 }
 
 static char *const *find_entry(char *const *environment, const char *prefix) {
@@ -129,17 +139,50 @@ static bool find_program(char path[POOL_PATH_BYTES], const struct program_start 
     }
 }
 
+// As `ldd` has it do. The program does not run then, and the list must not have the runtime in it.
+static bool loader_only_lists(char *const *environment) {
+    return find_entry(environment, "LD_TRACE_LOADED_OBJECTS=") != NULL;
+}
+
+// The same by `ld.so --list PROGRAM`.
+static bool is_loader_that_lists(const struct program_start *start) {
+    const char *slash = strrchr(start->path, '/'), *name = slash ? slash + 1 : start->path;
+    if (!start->arguments || (strcmp(name, "ld.so") != 0 && strncmp(name, "ld-", 3) != 0))
+        return false;
+    for (char *const *argument = start->arguments; *argument; argument++)
+        if (strcmp(*argument, "--list") == 0)
+            return true;
+    return false;
+}
+
 // The loader would print an error for a runtime that it cannot read, as after a chroot. An
 // environment that has our variable already is that of another `memtrace record`.
 static bool may_follow(char *const *environment) {
-    return !find_entry(environment, RECORDER_PREFIX) && children_can_follow() &&
+    return !find_entry(environment, RECORDER_PREFIX) && !loader_only_lists(environment) &&
+           children_can_follow() &&
            (SYSCALL(SYS_faccessat, AT_FDCWD, (long)runtime, R_OK) == 0 ||
             give_up(POOL_UNFOLLOWED_NO_RUNTIME));
 }
 
-static bool is_wanted(struct pool_hello *hello) {
-    enum recorder_reply reply = tell(hello, NULL);
-    return reply == RECORDER_IS_ABSENT ? give_up(POOL_UNFOLLOWED_NO_WAY) : reply == RECORDER_AGREES;
+struct start_question {
+    const struct program_start *start;
+    bool is_found, is_wanted;
+};
+
+// One that is not found will most likely not start, but posix_spawn() may change directory first.
+static void ask_about_start(void *context) {
+    struct start_question *question = context;
+    struct pool_hello hello = {.request = POOL_WILL_START};
+    question->is_found = find_program(hello.path, question->start);
+    enum recorder_reply reply = question->is_found ? tell(&hello, NULL) : RECORDER_AGREES;
+    if (reply == RECORDER_IS_ABSENT)
+        give_up(POOL_UNFOLLOWED_NO_WAY);
+    question->is_wanted = reply == RECORDER_AGREES;
+}
+
+static void tell_of_failed_start(void *unused) {
+    (void)unused;
+    tell(&(struct pool_hello){.request = POOL_DID_NOT_START}, NULL);
 }
 
 static int run_with_runtime(const struct program_start *start) {
@@ -149,7 +192,10 @@ static int run_with_runtime(const struct program_start *start) {
     char *const *old = find_entry(start->environment, PRELOAD_PREFIX);
     size_t size = (count + 3) * sizeof(char *) + sizeof PRELOAD_PREFIX + strlen(runtime) +
                   (old ? strlen(*old) : 0);
-    char **entries = size <= MOST_STACK_BYTES ? alloca(size) : system_map(size);
+    // A mapping that a child of vfork() makes before its exec stays in the parent.
+    bool prefers_stack = size <= MOST_STACK_BYTES && os_process_id() != tracer.pid;
+    char **mapped = prefers_stack ? NULL : system_map(size);
+    char **entries = mapped || size > MOST_STACK_BYTES ? mapped : alloca(size);
     if (!entries)
         return start->run(start, start->environment);
     char *preload = (char *)(entries + count + 3), *limit = (char *)entries + size;
@@ -162,24 +208,21 @@ static int run_with_runtime(const struct program_start *start) {
     entries[count + 1] = old ? NULL : preload;
     entries[count + 2] = NULL;
     int result = start->run(start, entries);
-    if (size > MOST_STACK_BYTES)
-        SYSCALL(SYS_munmap, (long)entries, (long)size);
+    if (mapped)
+        system_unmap(mapped, size);
     return result;
 }
 
 int children_start(const struct program_start *start) {
-    struct pool_hello hello = {.request = POOL_WILL_START};
-    if (!start->path || !may_follow(start->environment))
+    if (!start->path || is_loader_that_lists(start) || !may_follow(start->environment))
         return start->run(start, start->environment);
-    // One that is not found will most likely not start, but posix_spawn() may change directory
-    // first.
-    bool is_found = find_program(hello.path, start);
-    if (is_found && !is_wanted(&hello))
+    struct start_question question = {.start = start};
+    side_stack_call(ask_about_start, &question);
+    if (!question.is_wanted)
         return start->run(start, start->environment);
     int result = run_with_runtime(start);
-    hello.request = POOL_DID_NOT_START;
-    if (result != 0 && is_found)
-        tell(&hello, NULL);
+    if (result != 0 && question.is_found)
+        side_stack_call(tell_of_failed_start, NULL);
     return result;
 }
 
@@ -192,8 +235,7 @@ static char *append_quoted(char *end, const char *limit, const char *text) {
 
 // libc starts these shells past every hook. So that shell replaces itself with one that we follow.
 char *children_wrap_command(const char *command) {
-    struct pool_hello hello = {.request = POOL_WILL_START};
-    memcpy(hello.path, SHELL, sizeof SHELL);
+
     char *wrapped = command && may_follow(environ) ? system_map(MOST_COMMAND_BYTES) : NULL;
     if (!wrapped)
         return NULL;
@@ -203,7 +245,10 @@ char *children_wrap_command(const char *command) {
     end = append(append(end, limit, recorder_entry, SIZE_MAX), limit, " exec ", SIZE_MAX);
     end = append(append(end, limit, SHELL, SIZE_MAX), limit, " -c -- ", SIZE_MAX);
     end = append(append_quoted(end, limit, command), limit, " sh", SIZE_MAX);
-    if (end + 1 < limit && is_wanted(&hello))
+    struct start_question question = {.start = &(struct program_start){.path = SHELL}};
+    if (end + 1 < limit)
+        side_stack_call(ask_about_start, &question);
+    if (question.is_wanted)
         return wrapped;
     children_free_command(wrapped);
     return NULL;
@@ -211,5 +256,5 @@ char *children_wrap_command(const char *command) {
 
 void children_free_command(char *wrapped) {
     if (wrapped)
-        SYSCALL(SYS_munmap, (long)wrapped, MOST_COMMAND_BYTES);
+        system_unmap(wrapped, MOST_COMMAND_BYTES);
 }

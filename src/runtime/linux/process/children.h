@@ -4,24 +4,23 @@
 // once the recorder has said that the new program can take the runtime.
 #pragma once
 
-#include "wire/pool.h"
+#include "wire/pool_view.h"
 
 #include <stdbool.h>
 
 // From then on children are followed. Returns the recorder's pool for this image, or NULL.
-struct pool *children_connect(const char *recorder, const char *runtime_path);
+struct pool_view *children_connect(const char *recorder, const char *runtime_path);
 // In a forked child.
-struct pool *children_connect_after_fork(uint32_t parent_image, uint64_t fork_number);
+struct pool_view *children_connect_after_fork(uint32_t parent_image, uint64_t fork_number);
 
 // Whether a child could connect now. If not, the trace says why.
 bool children_can_follow(void);
-// The program is about to restrict its own system calls.
-void children_expect_sandbox(void);
 
 struct program_start {
     const char *path; // NULL if it is not known.
     int directory_fd; // That it is relative to, or that is the program if the path is "".
     bool searches_path;
+    char *const *arguments;
     char *const *environment;
     // Returns 0 if the program has started.
     int (*run)(const struct program_start *start, char *const *environment);

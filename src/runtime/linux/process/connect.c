@@ -1,6 +1,7 @@
 #include "runtime/linux/process/connect.h"
 
-#include "runtime/cpu.h"
+#include "runtime/linux/os.h"
+#include "runtime/linux/process/descriptors.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -44,6 +45,7 @@ static bool send_hello(long socket, const char *recorder, struct pool_hello *hel
         return false;
 
     hello->version = POOL_VERSION;
+    hello->pid = os_process_id();
     memcpy(hello->secret, colon + 1, POOL_SECRET_BYTES);
     long size = (long)(offsetof(struct pool_hello, path) + strlen(hello->path) + 1);
     return SYSCALL(SYS_sendto, socket, (long)hello, size, MSG_NOSIGNAL) == size;
@@ -68,26 +70,39 @@ static enum recorder_reply receive_reply(long socket, int *fd) {
     return received != 1 ? RECORDER_IS_ABSENT : byte ? RECORDER_AGREES : RECORDER_DECLINES;
 }
 
-static struct pool *map_pool(int fd) {
-    long size = SYSCALL(SYS_lseek, fd, 0, SEEK_END);
-    if (size < (long)sizeof(struct pool))
+static struct pool_view *map_pool(int fd) {
+    enum { SIZE_BYTES = POOL_HEADER_BYTES + POOL_PAGE_BYTES };
+    if (SYSCALL(SYS_lseek, fd, 0, SEEK_END) < SIZE_BYTES)
         return NULL;
-    long address = SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    long address = SYSCALL(SYS_mmap, 0, SIZE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
     if (address < 0)
         return NULL;
+    struct pool *pool = (struct pool *)address;
+    system_keep_unlocked(pool, SIZE_BYTES);
     SYSCALL(SYS_mprotect, address, POOL_SETTINGS_BYTES, PROT_READ);
-    SYSCALL(SYS_madvise, address, size, MADV_DONTDUMP);
-    return (struct pool *)address;
+    SYSCALL(SYS_madvise, address, SIZE_BYTES, MADV_DONTDUMP);
+    struct pool_view *view = system_map(sizeof *view);
+    if (view)
+        pool_view_of_header(view, pool, pool->settings.buffer_count);
+    else
+        atomic_store(&pool->problem, POOL_PROBLEM_NO_MEMORY);
+    return view;
 }
 
-struct pool *connect_map_pool(int fd) {
-    struct pool *pool = map_pool(fd);
+void connect_blank_pool(const struct pool_view *view) {
+    os_blank_mapping(view->pool, POOL_HEADER_BYTES);
+    for (uint32_t i = 0; i < pool_view_segments(view); i++)
+        os_blank_mapping(view->segments[i], sizeof(struct pool_segment));
+}
+
+struct pool_view *connect_map_pool(int fd) {
+    struct pool_view *pool = map_pool(fd);
     SYSCALL(SYS_close, fd);
     return pool;
 }
 
-enum recorder_reply connect_to_recorder(const char *recorder, struct pool_hello *hello,
-                                        struct pool **pool) {
+static enum recorder_reply talk(const char *recorder, struct pool_hello *hello,
+                                struct pool_view **pool) {
     long socket = SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
     if (socket < 0)
         return RECORDER_IS_ABSENT;
@@ -97,5 +112,13 @@ enum recorder_reply connect_to_recorder(const char *recorder, struct pool_hello 
     SYSCALL(SYS_close, socket);
     if (fd >= 0 && pool)
         *pool = connect_map_pool(fd);
+    return reply;
+}
+
+enum recorder_reply connect_to_recorder(const char *recorder, struct pool_hello *hello,
+                                        struct pool_view **pool) {
+    struct rlimit before = descriptors_borrow();
+    enum recorder_reply reply = talk(recorder, hello, pool);
+    descriptors_give_back(before);
     return reply;
 }

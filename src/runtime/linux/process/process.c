@@ -2,11 +2,12 @@
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
-#include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/linux/process/connect.h"
 #include "runtime/tracer/control.h"
 #include "runtime/tracer/requests.h"
 #include "runtime/tracer/tracer.h"
+#include "runtime/write/pool_growth.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -48,18 +49,37 @@ static void note_fork(void) {
                 &(struct notice){.kind = WIRE_FORK, .need = RECORD_REQUIRED, .fields = &fields});
 }
 
-static void go_on_in_parent(void) {
-    global_live_state_after_fork(false);
+// The pointer of the thread that is in such a call, or 0.
+static _Atomic uintptr_t exiting_thread;
+
+void process_set_exits_after_fork(bool exits) {
+    atomic_store(&exiting_thread, exits ? cpu_thread_pointer() : 0);
+    // This is the child, or else the fork has failed and the parent goes on after all.
+    if (!exits && tracer_is_own_process()) {
+        atomic_store(&tracer.pool->exit_status, 0);
+        atomic_store(&tracer.pool->snapshots.exiting_tid, 0);
+    }
 }
 
-static void rejoin(struct pool *pool) {
+static void go_on_in_parent(void) {
+    global_live_state_after_fork(false);
+    if (atomic_load(&exiting_thread) == cpu_thread_pointer() && tracer_is_own_process()) {
+        tracer_read_last_rss();
+        tracer_note_exit(0);
+    }
+}
+
+static void rejoin(struct pool_view *view) {
+    struct pool *pool = view->pool;
     tracer.lacks_first_thread |= !last_fork.is_from_first_thread;
-    atomic_store(&pool->problem, tracer_prepare(pool));
+    atomic_store(&pool->problem, tracer_prepare(view));
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
     tracer.is_joined = true;
     atomic_store(&pool->frames, last_fork.frames);
     global_live_state_begin_recording(RECORDING_IS_FORKED);
+    if (atomic_load(&tracer.is_sandboxed))
+        pool_growth_expect_sandbox();
     tracer_set_paused(last_fork.skip_reasons & POOL_IS_PAUSED);
     struct thread *thread = thread_current();
     if (thread)
@@ -74,11 +94,11 @@ static void go_on_in_child(void) {
     if (!tracer.pool)
         return;
     atomic_store(&tracer.fork_state->is_recording, false);
-    os_blank_mapping(tracer.pool, tracer.pool_bytes);
-    struct pool *pool =
+    connect_blank_pool(tracer.view);
+    struct pool_view *view =
         last_fork.number ? children_connect_after_fork(last_fork.image, last_fork.number) : NULL;
-    if (pool)
-        rejoin(pool);
+    if (view)
+        rejoin(view);
 }
 
 __attribute__((constructor(101))) static void watch_process(void) {

@@ -1,8 +1,8 @@
 #include "runtime/send/state/stream_state.h"
 
-#include "wire/system.h"
-
 #include <string.h>
+
+enum { FIRST_CAPACITY = 64 };
 
 void stream_state_clear(struct stream_state *state) {
     live_state_clear(&state->live);
@@ -10,17 +10,32 @@ void stream_state_clear(struct stream_state *state) {
         state->rings[ring].has_thread = false;
 }
 
-static bool start_thread(struct stream_state *state, uint32_t index,
+static uint64_t frame_at(const struct stream_ring *ring, uint32_t depth) {
+    return depth < ring->capacity ? ring->frames[depth] : WIRE_FRAME_CUT;
+}
+
+void stream_state_deepen(struct stream_state *state, struct stream_ring *ring, size_t depth) {
+    uint32_t capacity = FIRST_CAPACITY;
+    while (capacity < depth)
+        capacity *= 2;
+    uint64_t *frames = storage_take(&state->live.storage, capacity * sizeof *frames);
+    if (!frames)
+        return;
+    for (uint32_t i = 0; i < ring->depth && i < capacity; i++)
+        frames[i] = frame_at(ring, i);
+    if (ring->frames)
+        storage_give_back(&state->live.storage, ring->frames, ring->capacity * sizeof *frames);
+    ring->frames = frames;
+    ring->capacity = capacity;
+}
+
+static void start_thread(struct stream_state *state, uint32_t index,
                          const struct wire_thread *thread) {
     struct stream_ring *ring = &state->rings[index];
-    uint64_t *frames =
-        ring->frames ? ring->frames : system_map((WIRE_MAX_FRAMES + 1) * sizeof *frames);
-    if (!frames)
-        return false;
-    *ring = (struct stream_ring){.frames = frames, .has_thread = true, .thread = *thread};
+    *ring = (struct stream_ring){
+        .frames = ring->frames, .capacity = ring->capacity, .has_thread = true, .thread = *thread};
     if (index >= state->ring_count)
         state->ring_count = index + 1;
-    return true;
 }
 
 static void name_thread(struct stream_state *state, const struct wire_thread_name *name) {
@@ -39,7 +54,7 @@ bool stream_state_follow_notice(struct stream_state *state, uint32_t ring, uint6
     notice.texts[0] = (struct text){
         .start = text, .length = strnlen(text, wire_tail_words(header) * sizeof *fields)};
     if (notice.kind == WIRE_THREAD)
-        return start_thread(state, ring, notice.fields);
+        start_thread(state, ring, notice.fields);
     if (notice.kind == WIRE_THREAD_NAME)
         name_thread(state, notice.fields);
     live_state_apply(&state->live, &notice);
@@ -63,8 +78,11 @@ static void put_notice(void *context, const struct notice *notice) {
 static void put_stack(const struct replay *replay, const struct stream_ring *ring) {
     for (uint32_t keep = 0; keep < ring->depth; keep += WIRE_MAX_PUSH) {
         uint32_t count = ring->depth - keep < WIRE_MAX_PUSH ? ring->depth - keep : WIRE_MAX_PUSH;
+        uint64_t frames[WIRE_MAX_PUSH];
+        for (uint32_t i = 0; i < count; i++)
+            frames[i] = frame_at(ring, keep + i);
         replay->sink(replay->context, replay->ring,
-                     wire_header(WIRE_STACK, WIRE_HEADER_WORDS + count, keep), ring->frames + keep,
+                     wire_header(WIRE_STACK, WIRE_HEADER_WORDS + count, keep), frames,
                      replay->time_ns);
     }
 }

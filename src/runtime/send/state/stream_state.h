@@ -6,8 +6,10 @@
 #include "wire/merge.h"
 
 struct stream_ring {
-    uint64_t *frames; // Outermost first. NULL until the ring has had a thread.
-    uint32_t depth;
+    // Outermost first. When there was no memory for all, those past the capacity are not known, and
+    // a new stream gets a cut in their place.
+    uint64_t *frames;
+    uint32_t depth, capacity;
     bool has_thread;
     struct wire_thread thread;
     struct wire_thread_name name;
@@ -21,6 +23,7 @@ struct stream_state {
 };
 
 void stream_state_clear(struct stream_state *state);
+void stream_state_deepen(struct stream_state *state, struct stream_ring *ring, size_t depth);
 bool stream_state_follow_notice(struct stream_state *state, uint32_t ring, uint64_t header,
                                 const uint64_t *fields);
 
@@ -36,7 +39,9 @@ static inline bool stream_state_follow(struct stream_state *state, uint32_t ring
     size_t count = wire_tail_words(header);
     if (keep > ring->depth || keep + count > WIRE_MAX_FRAMES + 1)
         return false;
-    for (size_t i = 0; i < count; i++)
+    if (UNLIKELY(keep + count > ring->capacity))
+        stream_state_deepen(state, ring, keep + count);
+    for (size_t i = 0; i < count && keep + i < ring->capacity; i++)
         ring->frames[keep + i] = fields[layout.field_words + i];
     ring->depth = keep + (uint32_t)count;
     return true;

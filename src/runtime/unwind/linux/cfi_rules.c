@@ -1,5 +1,6 @@
 // Reduces a row of call frame information to a rule.
 #include "runtime/linux/modules/modules.h"
+#include "runtime/linux/side_stack.h"
 #include "runtime/unwind/linux/cfi_expression.h"
 #include "runtime/unwind/linux/stack_ends.h"
 #include "runtime/unwind/unwind_rules.h"
@@ -48,6 +49,21 @@ static struct rule reduce(const struct cfi_row *row) {
                      is_saved ? (int64_t)return_addr.offset - frame.offset : 0, gap_bytes);
 }
 
+struct lookup {
+    struct segments module;
+    uintptr_t return_addr;
+    struct rule *rule;
+};
+
+static void look_up(void *context) {
+    const struct lookup *lookup = context;
+    struct cfi_row row;
+    if (cfi_find_row(lookup->module, lookup->return_addr - 1, &row))
+        *lookup->rule = reduce(&row);
+    else if (stack_ends_at(lookup->module, lookup->return_addr))
+        *lookup->rule = (struct rule){.kind = RULE_OUTERMOST};
+}
+
 bool rule_learn(uintptr_t return_addr, struct rule *rule) {
     if (cpu_signal_registers_offset(return_addr)) {
         *rule = (struct rule){.kind = RULE_NEEDS_STATE};
@@ -55,10 +71,9 @@ bool rule_learn(uintptr_t return_addr, struct rule *rule) {
     }
     // One byte back, because a call that never returns can be a function's last instruction.
     struct segments module = modules_segments_at(return_addr - 1);
-    struct cfi_row row;
-    if (cfi_find_row(module, return_addr - 1, &row))
-        *rule = reduce(&row);
-    else if (stack_ends_at(module, return_addr))
-        *rule = (struct rule){.kind = RULE_OUTERMOST};
-    return module.count != 0;
+    if (!module.count)
+        return false;
+    side_stack_call(look_up,
+                    &(struct lookup){.module = module, .return_addr = return_addr, .rule = rule});
+    return true;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/side_stack.h"
 #include "runtime/unwind/linux/cfi_expression.h"
 #include "runtime/unwind/linux/stack_ends.h"
 
@@ -96,11 +97,17 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
     return STEP_DONE;
 }
 
-SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
-                                                  struct caller caller) {
-    // The hook's caller's registers are spread over our own frames, so the walk starts here.
-    uintptr_t registers[CPU_REGISTER_COUNT] = {0};
-    cpu_capture_registers(registers);
+struct walk {
+    uintptr_t registers[CPU_REGISTER_COUNT];
+    struct caller caller;
+    struct walked_frame *walked;
+    size_t capacity, count;
+};
+
+static void walk_from_registers(void *context) {
+    struct walk *walk = context;
+    uintptr_t *registers = walk->registers;
+    struct caller caller = walk->caller;
     uintptr_t readable_page = 0;
     enum step_result result = STEP_DONE;
     uintptr_t callers_stack = (uintptr_t)(caller.return_slot + 1) + caller_gap_bytes(caller);
@@ -111,12 +118,19 @@ SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
         }
     }
 
-    size_t count = 0;
-    while (result == STEP_DONE && count < WIRE_MAX_FRAMES) {
-        walked[count++].identity = registers[CPU_CODE_REGISTER];
+    while (result == STEP_DONE && walk->count < walk->capacity) {
+        walk->walked[walk->count++].identity = registers[CPU_CODE_REGISTER];
         result = step(registers, &readable_page);
     }
     if (result != STEP_AT_END)
-        walked[count++].identity = WIRE_FRAME_CUT;
-    return count;
+        walk->walked[walk->count++].identity = WIRE_FRAME_CUT;
+}
+
+SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked, size_t capacity,
+                                                  struct caller caller) {
+    struct walk walk = {.caller = caller, .walked = walked, .capacity = capacity};
+    // The hook's caller's registers are spread over our own frames, so the walk starts here.
+    cpu_capture_registers(walk.registers);
+    side_stack_call(walk_from_registers, &walk);
+    return walk.count;
 }

@@ -27,7 +27,7 @@ static bool step_from_leaf(CONTEXT *context) {
     return true;
 }
 
-SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
+SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked, size_t capacity,
                                                   struct caller caller) {
     CONTEXT context;
     RtlCaptureContext(&context);
@@ -35,7 +35,7 @@ SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked,
     for (int own = 0; goes_on && context.Rsp != (uintptr_t)(caller.return_slot + 1); own++)
         goes_on = own < MOST_OWN_FRAMES && step(&context);
     size_t count = 0;
-    while (goes_on && context.Rip && count < WIRE_MAX_FRAMES) {
+    while (goes_on && context.Rip && count < capacity) {
         walked[count++].identity = context.Rip;
         goes_on = step(&context) || step_from_leaf(&context);
     }
