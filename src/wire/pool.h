@@ -142,7 +142,8 @@ enum pool_unfollowed {
 
 // Why some block events are left out.
 enum { POOL_IS_PAUSED = 1, POOL_IS_SAMPLED = 2 };
-enum { POOL_HAS_STATUS = 0x100 };
+// Beside the low byte of an exit status. quick_exit() tells its handlers no status.
+enum { POOL_HAS_STATUS = 0x100, POOL_IS_QUICK_EXIT = 0x200 };
 
 struct pool {
     union {

@@ -2,14 +2,14 @@
 
 import pytest
 from api_harness import HEADERS, link_flags, traced
-from harness import PROGRAMS, build, functions, record, run
+from harness import LIBRARY, PROGRAMS, build, functions, record, run
 from test_record_calls import assert_all_made_and_freed_in, installed_library
 
 LIBRARIES = {
     "jemalloc": "libjemalloc.so.2",
     "tcmalloc": "libtcmalloc_minimal.so.4",
     "tcmalloc with profilers": "libtcmalloc.so.4",
-    "mimalloc": "libmimalloc.so.2",
+    "mimalloc": "libmimalloc.so",
 }
 MARKS = {"jemalloc": "mallocx", "tcmalloc": "tc_malloc", "mimalloc": "mi_malloc"}
 
@@ -68,6 +68,13 @@ def test_a_probe_finds_just_the_allocator_that_is_preloaded(tmp_path, name):
 def test_an_allocator_that_is_loaded_later_is_warned_of(tmp_path):
     trace = record(tmp_path, build("allocators/probe.c"), library("mimalloc"))
     assert "such as mi_malloc, are not recorded; link or preload it" in warnings(trace)
+
+
+def test_an_entry_point_that_is_not_known_is_a_lack(tmp_path):
+    newer = build("allocators/newer_mimalloc.c", *LIBRARY)
+    trace = record(tmp_path, build("c_calls.c", newer), "every_function")
+    (lack,) = trace.info["lacks"]
+    assert lack["kind"] == "allocator" and "such as mi_malloc_of_the_future," in lack["text"]
 
 
 def live_blocks(trace, function):

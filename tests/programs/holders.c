@@ -1,5 +1,5 @@
 // Blocks with known holders. Functions called lose_* leak what they allocate, and no others do.
-#include "common.h"
+#include "leaks/sites.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -18,13 +18,6 @@ struct node {
     void *payload;
     char name[24];
 };
-
-// A function that allocates under its own name, and leaves nothing of earlier blocks in the new
-// one.
-#define SITE(name)                                                                                 \
-    FRAME static void *name(size_t size) {                                                         \
-        return keep(calloc(1, size));                                                              \
-    }
 
 SITE(held)
 SITE(held_inside)
@@ -49,12 +42,6 @@ FRAME static void *chain(void *(*allocate)(size_t), size_t length, struct node *
         end = node;
     }
     return end;
-}
-
-// Overwrites what earlier calls left on the stack.
-FRAME static void scrub(void) {
-    char filler[16384];
-    keep(memset(filler, 0, sizeof filler));
 }
 
 FRAME static void every_kind(void) {

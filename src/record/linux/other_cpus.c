@@ -42,3 +42,19 @@ bool capture_snapshot(const struct capture_request *request, struct error *err) 
     error_set(err, "snapshots work on x86-64 only");
     return error_add_hint(err, "`memtrace delta` shows what was not freed");
 }
+
+void exit_watch_consider(struct exit_watch *watch, pid_t pid) {
+    (void)watch, (void)pid;
+}
+
+void exit_watch_stop(struct exit_watch *watch) {
+    (void)watch;
+}
+
+void exit_watch_before_exec(pid_t pid) {
+    (void)pid;
+}
+
+void exit_watch_resume(struct exit_watch *watch) {
+    (void)watch;
+}

@@ -27,18 +27,22 @@ struct entry_point {
     entry_function **real; // NULL in there until it is hooked.
     enum entry_kind kind;
     uint8_t block, size, count; // Which arguments these are, counted from 1; 0 for none.
+    uint8_t usable;             // And the one through which it tells the block's usable size.
+    bool gives_whole_pages;
     uintptr_t (*special)(const struct entry_point *entry, const struct entry_call *call);
 };
 
-// For lists of X(name, kind, designated fields).
-#define ENTRY_DEFINE(name, ...)                                                                    \
-    static entry_function hook_##name, *real_##name;                                               \
-    static const struct entry_point entry_##name = {#name, hook_##name, &real_##name,              \
-                                                    __VA_ARGS__};                                  \
-    static uintptr_t hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,  \
-                                 uintptr_t f) {                                                    \
-        return entry_record(&entry_##name, &(struct entry_call){.caller = CALLER(),                \
-                                                                .arguments = {a, b, c, d, e, f}}); \
+// For lists of X(name, kind, designated members). `record` is entry_record() or a wrapper of it.
+#define ENTRY_DEFINE_WITH(record, function, ...)                                                   \
+    static entry_function hook_##function, *real_##function;                                       \
+    static const struct entry_point entry_##function = {.name = #function,                         \
+                                                        .hook = hook_##function,                   \
+                                                        .real = &real_##function,                  \
+                                                        .kind = __VA_ARGS__};                      \
+    static uintptr_t hook_##function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,           \
+                                     uintptr_t e, uintptr_t f) {                                   \
+        return record(&entry_##function,                                                           \
+                      &(struct entry_call){.caller = CALLER(), .arguments = {a, b, c, d, e, f}});  \
     }
 #define ENTRY_LIST(name, ...) &entry_##name,
 

@@ -15,9 +15,6 @@ enum { CPU_CODE_REGISTER = 32, CPU_REGISTER_COUNT = 33, CPU_CODE_ALIGNMENT_BITS 
 // Unless a program asks for more.
 #define CPU_ADDRESS_SPACE_BYTES (UINT64_C(1) << 48)
 
-// Where glibc before 2.34, which does not publish it, keeps the tid in a thread's descriptor.
-enum { CPU_OLD_GLIBC_TID_OFFSET = 0xd0 };
-
 static inline bool cpu_relocation_is_pointer(uint64_t type) {
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }

@@ -10,9 +10,6 @@ enum { CPU_CODE_REGISTER = 16, CPU_REGISTER_COUNT = 17, CPU_CODE_ALIGNMENT_BITS 
 // Without five-level paging, which a program has to ask for.
 #define CPU_ADDRESS_SPACE_BYTES (UINT64_C(1) << 47)
 
-// Where glibc before 2.34, which does not publish it, keeps the tid in a thread's descriptor.
-enum { CPU_OLD_GLIBC_TID_OFFSET = 0x2d0 };
-
 static inline bool cpu_relocation_is_pointer(uint64_t type) {
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }

@@ -1,4 +1,5 @@
 // What glibc knows of its threads.
+#include "runtime/linux/libc_descriptor.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
@@ -11,12 +12,13 @@ static ptrdiff_t pointer_offset(void) {
 }
 
 enum pool_problem os_prepare(bool is_new_process) {
-    // For debuggers, glibc describes the field as {bits, count, offset}.
-    const uint32_t *field = loader_find(loader_first_module(), "_thread_db_pthread_tid").address;
-    cpu_tid_offset = (ptrdiff_t)(field ? field[2] : CPU_OLD_GLIBC_TID_OFFSET) - pointer_offset();
+    struct glibc_descriptor_layout layout = libc_descriptor_layout();
+    bool is_told = layout.size_bytes != 0;
+    cpu_tid_offset =
+        (ptrdiff_t)(is_told ? layout.tid_offset : GLIBC_OLD_TID_OFFSET) - pointer_offset();
     uint32_t tid = cpu_thread_mark(cpu_thread_pointer());
     // Before 2.34 it stays 0 until libpthread starts.
-    if (tid != os_thread_id() && (field || tid != 0))
+    if (tid != os_thread_id() && (is_told || tid != 0))
         return POOL_PROBLEM_UNKNOWN_LIBC;
     if (is_new_process)
         modules_after_fork();

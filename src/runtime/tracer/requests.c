@@ -53,12 +53,16 @@ int tracer_snapshot(void) {
     return atomic_load(&snapshots->has_failed) ? EIO : 0;
 }
 
-void tracer_note_exit(int status) {
-    if (!tracer_is_own_process())
-        return;
-    atomic_store(&tracer.pool->exit_status, POOL_HAS_STATUS | ((unsigned)status & 0xff));
+void tracer_take_exit_snapshot(void) {
     if (tracer.pool->settings.wants_snapshot_at_exit) {
         atomic_store(&tracer.pool->snapshots.exiting_tid, os_thread_id());
         tracer_snapshot();
     }
+}
+
+void tracer_note_exit(int status) {
+    if (!tracer_is_own_process())
+        return;
+    atomic_store(&tracer.pool->exit_status, POOL_HAS_STATUS | ((unsigned)status & 0xff));
+    tracer_take_exit_snapshot();
 }

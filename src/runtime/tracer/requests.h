@@ -13,5 +13,7 @@ void tracer_read_last_rss(void);
 
 // Waits for the recorder to take one. Returns 0, or an errno value.
 int tracer_snapshot(void);
-// The last thing before the process ends: tells its status, and takes any snapshot that is wanted.
+// If one is wanted. Only in our own process, which is about to end.
+void tracer_take_exit_snapshot(void);
+// The last thing before the process ends: tells its status, and takes that snapshot.
 void tracer_note_exit(int status);

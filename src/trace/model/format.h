@@ -164,7 +164,7 @@ enum span_column {
     SPAN_COLUMNS,
 };
 
-enum held_column { HELD_BIRTH_STEP, HELD_VTABLE, HELD_COLUMNS };
+enum held_column { HELD_BIRTH_STEP, HELD_VTABLE, HELD_FUNCTION, HELD_COLUMNS };
 enum edge_column { EDGE_SOURCE_STEP, EDGE_TARGET_STEP, EDGE_OFFSET, EDGE_COLUMNS };
 
 enum root_column {

@@ -145,5 +145,6 @@ enum property {
     PROPERTY_FORKED_AT,       // The position of the fork that made this process, or 0.
     PROPERTY_STARTS_PROGRAMS, // Of a run's first trace: as a process note says of the others.
     PROPERTY_EXIT_SNAPSHOT,   // 1 if a snapshot was taken as the program ended.
+    PROPERTY_SUPPRESSIONS,    // Text: what the program's __lsan_default_suppressions() returns.
     PROPERTY_COUNT,
 };

@@ -13,6 +13,7 @@ enum { SNAPSHOT_MOST_EDGES = 1 << 29 };
 struct snapshot_block {
     uint64_t birth;
     struct frame_id vtable; // May be none.
+    uint32_t function; // That made it, such as "calloc". In the snapshot's own texts; may be empty.
 } __attribute__((packed, aligned(4)));
 
 enum root_kind {

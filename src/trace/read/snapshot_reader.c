@@ -7,14 +7,20 @@ typedef bool table_reader(struct snapshot *, const struct catalog *, const struc
 
 static bool read_blocks(struct snapshot *snapshot, const struct catalog *catalog,
                         const struct table *table) {
-    uint64_t birth = 0;
+    uint64_t birth = 0, last_text_number = 0;
+    uint32_t function = 0;
     for (size_t row = 0; row < table->chunk.rows; row++) {
         uint64_t vtable = table_value(table, row, HELD_VTABLE);
         birth += zigzag_decode(table_value(table, row, HELD_BIRTH_STEP));
         if (vtable >= catalog->frames.count)
             return false;
-        array_push(&snapshot->blocks,
-                   (struct snapshot_block){.birth = birth, .vtable = {(uint32_t)vtable}});
+        uint64_t text_number = table_value(table, row, HELD_FUNCTION);
+        if (text_number != last_text_number)
+            function = strings_add(&snapshot->texts, table_text(table, row, HELD_FUNCTION));
+        last_text_number = text_number;
+        array_push(&snapshot->blocks, (struct snapshot_block){.birth = birth,
+                                                              .vtable = {(uint32_t)vtable},
+                                                              .function = function});
     }
     return snapshot->blocks.count < INT32_MAX;
 }

@@ -1,15 +1,17 @@
 #include "wire/linux/smaps.h"
 
+#include "wire/linux/glibc_layout.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { LARGEST_GUARD_BYTES = 1 << 20, ARENA_BYTES = 64 << 20 };
 
 // Reading the page map costs about a millisecond for each GiB, resident or not.
 static const uint64_t MOST_BYTES_SEARCHED = UINT64_C(64) << 30;
 
 static const uint64_t PAGE_IS_PRESENT = UINT64_C(1) << 63;
+static const uint64_t PAGE_IS_SWAPPED = UINT64_C(1) << 62;
+static const uint64_t PAGE_IS_GUARD = UINT64_C(1) << 58;
 // Of a file, or mapped only here. The shared page of zeros is neither, and is not resident.
 static const uint64_t PAGE_IS_REAL = UINT64_C(1) << 61 | UINT64_C(1) << 56;
 
@@ -50,6 +52,17 @@ static uint64_t find_pages(struct survey *survey, uint64_t required_bits) {
     return missing;
 }
 
+// A guard region is no area of its own, so only the page map shows it. Linux 6.13 and 6.14 show it
+// as swapped, but there MAP_STACK keeps a stack off huge pages.
+static bool starts_with_guard_region(const struct survey *survey) {
+    const struct smaps_area *area = &survey->area;
+    uint64_t entry = 0;
+    off_t offset = (off_t)(area->start / (uint64_t)getpagesize() * sizeof entry);
+    if (pread(survey->files->pagemap_fd, &entry, sizeof entry, offset) != sizeof entry)
+        return false;
+    return entry & PAGE_IS_GUARD || (entry & PAGE_IS_SWAPPED && area->avoids_huge_pages);
+}
+
 static void place_area(void *context, const struct smaps_area *area) {
     struct survey *survey = context;
     // The list can go back when the process changes it meanwhile.
@@ -57,10 +70,17 @@ static void place_area(void *context, const struct smaps_area *area) {
         return;
     survey->area = *area;
     size_t first_run = survey->runs->count;
+    if (area->is_nameless && area->residence != RESIDENT_IN_TRACER &&
+        starts_with_guard_region(survey))
+        survey->area.residence = RESIDENT_IN_STACK;
     survey->runs->resident_bytes += area->resident_bytes;
     if (area->resident_bytes == area->end - area->start) {
-        page_runs_add(survey->runs, first_run, area->start, area->resident_bytes, area->residence);
-    } else if (find_pages(survey, PAGE_IS_REAL) && area->end - area->start < MOST_BYTES_SEARCHED) {
+        page_runs_add(survey->runs, first_run, area->start, area->resident_bytes,
+                      survey->area.residence);
+        return;
+    }
+    uint64_t missing_bytes = find_pages(survey, PAGE_IS_REAL);
+    if (missing_bytes && area->end - area->start < MOST_BYTES_SEARCHED) {
         // The rest are shared with a forked child.
         survey->runs->count = first_run;
         find_pages(survey, PAGE_IS_PRESENT);
@@ -71,17 +91,26 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static enum residence judge_nameless(const struct smaps_area *area,
-                                     const struct smaps_area *before) {
+// glibc maps its heaps and its stacks by calls that no hook sees, so they are told by their shape.
+// What fits no shape stays anonymous, and `rss` shows it as its remainder.
+static enum residence judge_nameless(const struct parser *parser, const char *flags) {
+    const struct smaps_area *area = &parser->area, *before = &parser->before;
     bool follows = before->end == area->start;
-    if (area->start % ARENA_BYTES == 0 && area->end - area->start <= ARENA_BYTES)
+    bool follows_guard = follows && !before->is_accessible &&
+                         before->residence != RESIDENT_IN_FILE &&
+                         before->end - before->start <= GLIBC_LARGEST_GUARD_BYTES;
+    bool is_one_heap =
+        area->start % GLIBC_HEAP_BYTES == 0 && area->end - area->start <= GLIBC_HEAP_BYTES;
+    // Small heaps, and full ones that the kernel has joined, need a second sign: no swap is
+    // reserved for a heap.
+    bool are_heaps = area->start % GLIBC_LEAST_HEAP_BYTES == 0 && strstr(flags, " nr");
+    if (is_one_heap || are_heaps)
         return RESIDENT_IN_ARENA;
-    if (follows && !before->is_accessible && before->residence != RESIDENT_IN_FILE &&
-        before->end - before->start <= LARGEST_GUARD_BYTES)
+    if (follows_guard)
         return RESIDENT_IN_STACK;
-
-    return follows && before->residence == RESIDENT_IN_FILE ? RESIDENT_IN_STATIC_DATA
-                                                            : RESIDENT_IN_ANONYMOUS;
+    if (follows && before->residence == RESIDENT_IN_FILE)
+        return RESIDENT_IN_STATIC_DATA;
+    return RESIDENT_IN_ANONYMOUS;
 }
 
 // "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
@@ -102,10 +131,10 @@ static void begin_area(struct parser *parser, char *line) {
         area->residence = RESIDENT_IN_BREAK;
     else if (starts_with(name, "[stack"))
         area->residence = RESIDENT_IN_STACK;
-    else if (*name && !starts_with(name, "[anon:"))
+    else if (*name && !starts_with(name, "[anon:") && !starts_with(name, "/anon_hugepage"))
         area->residence = RESIDENT_IN_FILE;
     else
-        area->residence = judge_nameless(area, &parser->before);
+        area->is_nameless = true;
 }
 
 static void read_line(struct parser *parser, char *line) {
@@ -115,8 +144,11 @@ static void read_line(struct parser *parser, char *line) {
     } else if (starts_with(line, "Rss:")) {
         area->resident_bytes = strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
     } else if (starts_with(line, "VmFlags:")) {
+        area->avoids_huge_pages = strstr(line, " nh") != NULL;
+        if (area->is_nameless)
+            area->residence = judge_nameless(parser, line);
         // The runtime keeps its own memory out of core dumps and off huge pages.
-        if (strstr(line, " dd") && strstr(line, " nh") && area->residence != RESIDENT_IN_FILE)
+        if (strstr(line, " dd") && area->avoids_huge_pages && area->residence != RESIDENT_IN_FILE)
             area->residence = RESIDENT_IN_TRACER;
         parser->visit(parser->context, area);
     }

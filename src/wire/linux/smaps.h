@@ -14,7 +14,7 @@ struct smaps_files {
 struct smaps_area {
     uint64_t start, end, resident_bytes;
     enum residence residence;
-    bool is_accessible;
+    bool is_accessible, is_nameless, avoids_huge_pages;
 };
 
 typedef void smaps_visitor(void *context, const struct smaps_area *area);

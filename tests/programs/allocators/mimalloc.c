@@ -4,6 +4,11 @@
 #include <errno.h>
 #include <mimalloc.h>
 
+// From 3.2 on, a heap has a part for each thread. The number has five digits from 2.3 and 3.3 on.
+#if MI_MALLOC_VERSION >= 30300 || (MI_MALLOC_VERSION >= 3200 && MI_MALLOC_VERSION < 10000)
+#define HAS_THREAD_HEAPS
+#endif
+
 #define MAKE(call, size) mi_free(announce(call, size))
 #define RESIZE(call, size) (old = announce(malloc(8), 8), MAKE(call, size))
 
@@ -76,7 +81,27 @@ FRAME static void every_entry_point(void) {
     RESIZE(mi_aligned_recalloc(old, 3, 161, 64), 483);
     RESIZE(mi_aligned_offset_recalloc(old, 3, 162, 64, 8), 486);
     MAKE(mi_mbsdup((const unsigned char *)"four"), 5);
+#if MI_MALLOC_VERSION >= 20301 && MI_MALLOC_VERSION != 30300
+    MAKE(mi_wcsdup(L"ab"), 3 * sizeof(wchar_t));
+#else
     MAKE(mi_wcsdup((const unsigned short[]){1, 2, 0}), 6);
+#endif
+#ifdef HAS_THREAD_HEAPS
+    mi_theap_t *part = mi_heap_theap(heap);
+    size_t usable;
+    MAKE(mi_theap_malloc(part, 170), 170);
+    MAKE(mi_theap_zalloc(part, 171), 171);
+    MAKE(mi_theap_calloc(part, 3, 172), 516);
+    MAKE(mi_theap_malloc_small(part, 173), 173);
+    MAKE(mi_theap_malloc_aligned(part, 174, 64), 174);
+    RESIZE(mi_theap_realloc(part, old, 175), 175);
+    MAKE(mi_umalloc(176, &usable), 176);
+    MAKE(mi_ucalloc(3, 177, &usable), 531);
+    MAKE(mi_umalloc_aligned(178, 64, &usable), 178);
+    RESIZE(mi_urealloc(old, 179, &usable, &usable), 179);
+    mi_ufree(announce(mi_umalloc_small(180, &usable), 180), &usable);
+    mi_free_small(announce(mi_malloc_small(181), 181));
+#endif
     RESIZE(mi_realloc(old, 0), 0);
     RESIZE(mi_expand(old, 7), 7);
     RESIZE(mi__expand(old, 6), 6);
@@ -109,7 +134,7 @@ FRAME static void paths(void) {
     char buffer[4096];
     CHECK(mi_realpath("/.", buffer));
     announce(mi_realpath("/.", NULL), 2);
-    announce(mi_heap_realpath(mi_heap_get_default(), "/.", NULL), 2);
+    announce(mi_heap_realpath(mi_heap_new(), "/.", NULL), 2);
 }
 
 FRAME static void fill(mi_heap_t *heap) {
@@ -117,9 +142,15 @@ FRAME static void fill(mi_heap_t *heap) {
         keep(mi_heap_malloc(heap, size));
         keep(mi_heap_malloc_aligned_at(heap, size, 256, 8));
     }
+#ifdef HAS_THREAD_HEAPS
+    mi_theap_t *previous = mi_theap_set_default(mi_heap_theap(heap));
+    keep(malloc(77));
+    mi_theap_set_default(previous);
+#else
     mi_heap_t *previous = mi_heap_set_default(heap);
     keep(malloc(77));
     mi_heap_set_default(previous);
+#endif
 }
 
 // Only the announced blocks outlive their heaps.

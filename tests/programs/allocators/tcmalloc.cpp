@@ -12,6 +12,9 @@ extern "C" FRAME void every_entry_point() {
     free(announce(tc_realloc(announce(malloc(12), 12), 70000), 70000));
     CHECK(!tc_realloc(announce(tc_realloc(nullptr, 13), 13), 0));
     tc_free(announce(tc_memalign(64, 14), 14));
+#if TC_VERSION_MAJOR > 2 || TC_VERSION_MINOR >= 18
+    tc_free_aligned_sized(announce(tc_memalign(64, 128), 128), 64, 128);
+#endif
     tc_free(announce(tc_valloc(15), 15));
     tc_free(announce(tc_pvalloc(16), 16));
     void *block;

@@ -4,6 +4,7 @@
 #include "analysis/select/scan.h"
 #include "base/text/units.h"
 #include "trace/read/snapshot_reader.h"
+
 #include <assert.h>
 
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,
@@ -31,6 +32,7 @@ void heap_graph_free(struct heap_graph *heap) {
     graph_free(&heap->graph);
     array_free(&heap->births);
     array_free(&heap->sites);
+    array_free(&heap->functions);
     map_free(&heap->objects);
 }
 
@@ -39,9 +41,10 @@ static bool place_blocks(void *context, const struct block_rows *rows, const u32
     (void)err;
     struct heap_graph *heap = context;
     array_each (row, selected) {
-        uint32_t object = map_get(&heap->objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
-        if (!object--)
+        uint32_t number = map_get(&heap->objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
+        if (!number)
             continue;
+        uint32_t object = number - 1;
         heap->graph.addresses.items[object] = block_rows_column(rows, BLOCK_ADDRESS)[*row];
         heap->graph.sizes.items[object] = block_rows_column(rows, BLOCK_SIZE)[*row];
         heap->sites.items[object] = block_rows_site(rows, *row);
@@ -51,7 +54,12 @@ static bool place_blocks(void *context, const struct block_rows *rows, const u32
 
 static bool add_objects(struct heap_graph *heap, const struct trace *trace,
                         const struct snapshot *snapshot, uint64_t position, struct error *err) {
+    CLEANUP(array_cleanup) u32_array texts = {0};
+    for (uint32_t text = 0; text < strings_count(&snapshot->texts); text++)
+        array_push(&texts, strings_add(&heap->graph.texts, strings_get(&snapshot->texts, text)));
+    assert(texts.items); // There is always the empty text.
     array_each (block, &snapshot->blocks) {
+        array_push(&heap->functions, texts.items[block->function]);
         array_push(&heap->births, block->birth);
         map_put(&heap->objects, block->birth, graph_add_object(&heap->graph, 0, 0, 0) + 1);
     }
@@ -103,12 +111,12 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
             node = graph_add_root(graph, name, root->address, root->kind == ROOT_STACK) + 1;
             map_put(&nodes, identity.key, node);
         }
-        array_push(&places, (struct root_place){node - 1, identity.offset});
+        array_push(&places, (struct root_place){.node = node - 1, .offset = identity.offset});
     }
     array_each (edge, &snapshot->edges) {
         assert(places.items || graph_is_object(graph, edge->source));
         struct root_place from = graph_is_object(graph, edge->source)
-                                     ? (struct root_place){edge->source}
+                                     ? (struct root_place){.node = edge->source}
                                      : places.items[edge->source - graph->object_count];
         graph_add_edge(graph, from.node, edge->target,
                        edge->offset == SNAPSHOT_LIES_IN
@@ -120,7 +128,9 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
 bool heap_graph_load(struct heap_graph *heap, const struct trace *trace,
                      const struct snapshot_entry *entry, struct namer *namer, struct error *err) {
     CLEANUP(snapshot_free) struct snapshot snapshot = {0};
-    CLEANUP(node_names_free) struct node_names names = {&trace->catalog, namer, &heap->graph.texts};
+    CLEANUP(node_names_free)
+    struct node_names names = {
+        .catalog = &trace->catalog, .namer = namer, .texts = &heap->graph.texts};
     if (!snapshot_read(&snapshot, trace, entry, err) ||
         !add_objects(heap, trace, &snapshot, entry->position, err))
         return false;

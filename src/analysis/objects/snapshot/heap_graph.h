@@ -10,7 +10,8 @@ struct heap_graph {
     struct graph graph;
     u64_array births; // Of each object.
     site_id_array sites;
-    struct map objects; // By birth: 1 + the object.
+    u32_array functions; // That made each one, among the graph's texts.
+    struct map objects;  // By birth: 1 + the object.
 };
 
 // The last snapshot at or before the moment, or NULL.

@@ -1,80 +1,109 @@
+// An object is lost when no root reaches it. The lost ones are then given their kinds in two
+// passes, each of which spreads a kind along the edges from one object at a time.
+//
+// First, whatever a rule matches is suppressed, with all that it leads to. Then the rest are taken
+// oldest first: one that nothing has reached yet is direct, and all that it leads to is indirect,
+// even an object that was taken as direct before. So in the end no direct object can be reached
+// from another, and a lost cycle has exactly one, its oldest, whatever the addresses were.
 #include "analysis/objects/snapshot/leaks.h"
 
 #include "analysis/objects/graph/paths.h"
 #include "analysis/select/scan.h"
 
-enum { IS_HELD = LEAK_KIND_COUNT, IS_UNSORTED };
+#include <assert.h>
 
-struct sorting {
+// Beside those of enum leak_kind.
+enum { IS_HELD = LEAK_KIND_COUNT, IS_UNDECIDED };
+
+struct classifier {
     struct heap_graph heap;
     uint8_t *kinds; // Of each object.
     u32_array lost, pending;
     struct leaks *leaks;
 };
 
-static void sorting_free(struct sorting *sorting) {
-    heap_graph_free(&sorting->heap);
-    free(sorting->kinds);
-    array_free(&sorting->lost);
-    array_free(&sorting->pending);
+static void classifier_free(struct classifier *classifier) {
+    heap_graph_free(&classifier->heap);
+    free(classifier->kinds);
+    array_free(&classifier->lost);
+    array_free(&classifier->pending);
 }
 
 void leaks_free(struct leaks *leaks) {
+    suppressions_free(&leaks->program_rules);
     tally_free(&leaks->all);
     for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
         tally_free(&leaks->kinds[kind]);
 }
 
-static void find_lost(struct sorting *sorting) {
-    const struct graph *graph = &sorting->heap.graph;
+static void find_lost(struct classifier *classifier) {
+    const struct graph *graph = &classifier->heap.graph;
     CLEANUP(graph_paths_free) struct graph_paths paths;
     graph_paths_find(&paths, graph);
-    sorting->kinds = memory_zeroed(graph->object_count, sizeof *sorting->kinds);
+    classifier->kinds = memory_zeroed(graph->object_count, sizeof *classifier->kinds);
     for (uint32_t object = 0; object < graph->object_count; object++) {
-        sorting->kinds[object] = paths.reach[object] == REACH_NONE ? IS_UNSORTED : IS_HELD;
+        classifier->kinds[object] = paths.reach[object] == REACH_NONE ? IS_UNDECIDED : IS_HELD;
         if (paths.reach[object] == REACH_NONE)
-            array_push(&sorting->lost, object);
+            array_push(&classifier->lost, object);
     }
 }
 
 // Gives the kind to all that the object leads to, also to those that seemed direct until now.
-static void spread(struct sorting *sorting, uint32_t start, enum leak_kind kind) {
-    const struct graph *graph = &sorting->heap.graph;
-    array_push(&sorting->pending, start);
-    while (sorting->pending.count) {
-        uint32_t node = sorting->pending.items[--sorting->pending.count];
+static void spread(struct classifier *classifier, uint32_t start, enum leak_kind kind) {
+    const struct graph *graph = &classifier->heap.graph;
+    array_push(&classifier->pending, start);
+    while (classifier->pending.count) {
+        uint32_t node = classifier->pending.items[--classifier->pending.count];
         for (uint32_t edge = graph->first_edges.items[node];
              edge < graph->first_edges.items[node + 1]; edge++) {
             uint32_t target = graph->targets.items[edge];
-            uint8_t was = sorting->kinds[target];
-            if (target == start || (was != IS_UNSORTED && was != LEAK_DIRECT) ||
+            uint8_t was = classifier->kinds[target];
+            if (target == start || (was != IS_UNDECIDED && was != LEAK_DIRECT) ||
                 (kind == LEAK_INDIRECT && graph->labels.items[edge] == GRAPH_KEEPS))
                 continue;
-            sorting->kinds[target] = (uint8_t)kind;
-            array_push(&sorting->pending, target);
+            classifier->kinds[target] = (uint8_t)kind;
+            array_push(&classifier->pending, target);
         }
     }
 }
 
-static void suppress(struct sorting *sorting, const struct catalog *catalog,
-                     struct suppressions *rules) {
-    CLEANUP(map_free) struct map matches = {0}; // By site: 2 + the rule, or 1 for none.
-    array_each (object, &sorting->lost) {
-        struct site_id site = sorting->heap.sites.items[*object];
-        uint32_t match = map_get(&matches, site.value);
-        if (!match) {
-            const struct suppression *rule =
-                suppressions_match(rules, catalog, catalog_site(catalog, site)->stack);
-            map_put(&matches, site.value,
-                    match = rule ? (uint32_t)(rule - rules->rules.items) + 2 : 1);
+struct site_match {
+    struct suppression *rule; // NULL if none matches.
+};
+
+static struct suppression *find_rule(const struct classifier *classifier,
+                                     const struct catalog *catalog,
+                                     const struct suppressions *rules, uint32_t object) {
+    const struct heap_graph *heap = &classifier->heap;
+    const char *function = strings_get(&heap->graph.texts, heap->functions.items[object]);
+    struct stack_id stack = catalog_site(catalog, heap->sites.items[object])->stack;
+    struct suppression *rule = suppressions_match(rules, catalog, function, stack);
+    return rule ? rule
+                : suppressions_match(&classifier->leaks->program_rules, catalog, function, stack);
+}
+
+static void suppress(struct classifier *classifier, const struct catalog *catalog,
+                     const struct suppressions *rules) {
+    CLEANUP(map_free) struct map places = {0}; // By site: 1 + a place in `matches`.
+    CLEANUP(array_cleanup) ARRAY(struct site_match) matches = {0};
+    array_each (object, &classifier->lost) {
+        struct site_id site = classifier->heap.sites.items[*object];
+        uint32_t place = map_get(&places, site.value);
+        if (!place) {
+            array_push(&matches,
+                       (struct site_match){.rule = find_rule(classifier, catalog, rules, *object)});
+            place = (uint32_t)matches.count;
+            map_put(&places, site.value, place);
         }
-        if (match == 1)
+        assert(matches.items);
+        struct suppression *rule = matches.items[place - 1].rule;
+        if (!rule)
             continue;
-        rules->rules.items[match - 2].used.count++;
-        rules->rules.items[match - 2].used.bytes += sorting->heap.graph.sizes.items[*object];
-        if (sorting->kinds[*object] == IS_UNSORTED) {
-            sorting->kinds[*object] = LEAK_SUPPRESSED;
-            spread(sorting, *object, LEAK_SUPPRESSED);
+        rule->used.count++;
+        rule->used.bytes += classifier->heap.graph.sizes.items[*object];
+        if (classifier->kinds[*object] == IS_UNDECIDED) {
+            classifier->kinds[*object] = LEAK_SUPPRESSED;
+            spread(classifier, *object, LEAK_SUPPRESSED);
         }
     }
 }
@@ -84,14 +113,13 @@ static int compare_births(const void *left, const void *right, void *births) {
                        ((const uint64_t *)births)[*(const uint32_t *)right]);
 }
 
-// Oldest first, so that the same block stands for a cycle in every run.
-static void tell_direct_from_indirect(struct sorting *sorting) {
-    qsort_r(sorting->lost.items, sorting->lost.count, sizeof *sorting->lost.items, compare_births,
-            sorting->heap.births.items);
-    array_each (object, &sorting->lost) {
-        if (sorting->kinds[*object] == IS_UNSORTED) {
-            sorting->kinds[*object] = LEAK_DIRECT;
-            spread(sorting, *object, LEAK_INDIRECT);
+static void tell_direct_from_indirect(struct classifier *classifier) {
+    qsort_r(classifier->lost.items, classifier->lost.count, sizeof *classifier->lost.items,
+            compare_births, classifier->heap.births.items);
+    array_each (object, &classifier->lost) {
+        if (classifier->kinds[*object] == IS_UNDECIDED) {
+            classifier->kinds[*object] = LEAK_DIRECT;
+            spread(classifier, *object, LEAK_INDIRECT);
         }
     }
 }
@@ -99,16 +127,16 @@ static void tell_direct_from_indirect(struct sorting *sorting) {
 static bool add_rows(void *context, const struct block_rows *rows, const u32_array *selected,
                      struct error *err) {
     (void)err;
-    struct sorting *sorting = context;
-    struct leaks *leaks = sorting->leaks;
+    struct classifier *classifier = context;
+    struct leaks *leaks = classifier->leaks;
     array_each (row, selected) {
         uint32_t object =
-            map_get(&sorting->heap.objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
-        uint8_t kind = object ? sorting->kinds[object - 1] : IS_HELD;
+            map_get(&classifier->heap.objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
+        uint8_t kind = object ? classifier->kinds[object - 1] : IS_HELD;
         if (kind == IS_HELD)
             continue;
         struct group_key key = group_key_of(leaks->all.keys, rows, *row);
-        struct amount amount = {block_rows_column(rows, BLOCK_SIZE)[*row], 1};
+        struct amount amount = {.bytes = block_rows_column(rows, BLOCK_SIZE)[*row], .count = 1};
         tally_add_group(&leaks->kinds[kind], key, amount);
         if (kind != LEAK_SUPPRESSED)
             tally_add_group(&leaks->all, key, amount);
@@ -118,18 +146,22 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
 
 bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct snapshot_entry *entry,
                 const struct selection *filters, struct suppressions *rules, struct error *err) {
-    CLEANUP(sorting_free) struct sorting sorting = {.leaks = leaks};
+    CLEANUP(classifier_free) struct classifier classifier = {.leaks = leaks};
     for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
         leaks->kinds[kind].keys = leaks->all.keys;
-    if (!heap_graph_load(&sorting.heap, trace, entry, NULL, err))
+    if (!heap_graph_load(&classifier.heap, trace, entry, NULL, err))
         return false;
-    find_lost(&sorting);
-    if (sorting.lost.count == 0)
+    suppressions_add_defaults(&leaks->program_rules, &trace->catalog, &leaks->program_rules_fault);
+    find_lost(&classifier);
+    if (classifier.lost.count == 0)
         return true;
-    if (rules && rules->rules.count)
-        suppress(&sorting, &trace->catalog, rules);
-    tell_direct_from_indirect(&sorting);
+    struct suppressions none = {0};
+    if (!rules)
+        rules = &none;
+    if (rules->rules.count || leaks->program_rules.rules.count)
+        suppress(&classifier, &trace->catalog, rules);
+    tell_direct_from_indirect(&classifier);
     struct selection live = selection_live_at(*filters, entry->position);
     return scan_blocks(trace, &live, group_key_columns(leaks->all.keys) | WANT_BIRTH, add_rows,
-                       &sorting, err);
+                       &classifier, err);
 }

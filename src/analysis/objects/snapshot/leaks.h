@@ -15,9 +15,12 @@ enum leak_kind {
 struct leaks {
     struct tally all; // Direct and indirect.
     struct tally kinds[LEAK_KIND_COUNT];
+    struct suppressions program_rules; // From its __lsan_default_suppressions().
+    struct error program_rules_fault;  // Empty, or the line at which those stop.
 };
 
-// Of the blocks in `filters`. The rules, which may be NULL, count their uses. Call leaks_free()
+// Of the blocks in `filters`. The rules, which may be NULL, count their uses, and come before
+// the program's own. Call leaks_free()
 // whatever this returns.
 bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct snapshot_entry *entry,
                 const struct selection *filters, struct suppressions *rules, struct error *err);

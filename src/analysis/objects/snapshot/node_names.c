@@ -38,20 +38,34 @@ static char *variable_of(const struct catalog *catalog, struct frame_id frame) {
                                            catalog_frame(catalog, frame)->offset - 1);
 }
 
-uint32_t node_name_of_block(struct node_names *names, struct site_id site, struct frame_id vtable) {
-    const struct catalog *catalog = names->catalog;
+// 0 if the vtable has no name.
+static uint32_t class_name(struct node_names *names, struct frame_id vtable) {
     uint32_t name = map_get(&names->of_vtable, vtable.value);
-    const char *symbol = catalog_text(catalog, symbol_of(catalog, vtable).function);
-    if (!name && strncmp(symbol, VTABLE_PREFIX, strlen(VTABLE_PREFIX)) == 0 &&
-        (name = strings_add(names->texts, symbol + strlen(VTABLE_PREFIX))))
+    if (name)
+        return name;
+    const char *symbol = catalog_text(names->catalog, symbol_of(names->catalog, vtable).function);
+    if (strncmp(symbol, VTABLE_PREFIX, strlen(VTABLE_PREFIX)) != 0)
+        return 0;
+    name = strings_add(names->texts, symbol + strlen(VTABLE_PREFIX));
+    if (name)
         map_put(&names->of_vtable, vtable.value, name);
-    if (name || (name = map_get(&names->of_site, site.value)))
+    return name;
+}
+
+static uint32_t site_name(struct node_names *names, struct site_id site) {
+    uint32_t name = map_get(&names->of_site, site.value);
+    if (name)
         return name;
     CLEANUP(memory_cleanup)
-    char *function = innermost_function(names, catalog_site(catalog, site)->stack);
+    char *function = innermost_function(names, catalog_site(names->catalog, site)->stack);
     name = strings_add(names->texts, function && *function ? function : "(no stack)");
     map_put(&names->of_site, site.value, name);
     return name;
+}
+
+uint32_t node_name_of_block(struct node_names *names, struct site_id site, struct frame_id vtable) {
+    uint32_t name = class_name(names, vtable);
+    return name ? name : site_name(names, site);
 }
 
 static char *spell_root(struct node_names *names, const struct snapshot_root *root,
@@ -89,16 +103,25 @@ uint32_t node_name_of_root(struct node_names *names, const struct snapshot *snap
     return strings_add(names->texts, name);
 }
 
+// What is the same for all roots of one variable, or of one function.
+static uint64_t place_of(const struct catalog *catalog, const struct snapshot_root *root,
+                         uint64_t offset_in_variable) {
+    const struct frame *frame = catalog_frame(catalog, root->frame);
+    struct text_id name = symbol_of(catalog, root->frame).function;
+    if (root->kind == ROOT_STACK && id_is_set(name))
+        return name.value;
+    // A thread's locals without a name are all one root.
+    if (root->kind == ROOT_THREAD_LOCAL && !id_is_set(name))
+        return 0;
+    return hash_u64(frame->module.value) + frame->offset - offset_in_variable;
+}
+
 struct root_identity root_identity_of(const struct catalog *catalog,
                                       const struct snapshot_root *root) {
-    struct frame frame = *catalog_frame(catalog, root->frame);
-    struct symbol symbol = symbol_of(catalog, root->frame);
     bool is_variable = root->kind == ROOT_GLOBAL || root->kind == ROOT_THREAD_LOCAL;
     uint64_t offset = is_variable ? catalog_variable(catalog, root->frame).offset : 0;
-    uint64_t place = hash_u64(frame.module.value) + frame.offset - offset;
-    if (root->kind == ROOT_STACK ? id_is_set(symbol.function)
-                                 : root->kind == ROOT_THREAD_LOCAL && !id_is_set(symbol.function))
-        place = symbol.function.value;
-    return (struct root_identity){
-        hash_u64(hash_u64(hash_u64(place) + root->tid) + root->address) + root->kind, offset};
+    uint64_t key = hash_u64(place_of(catalog, root, offset));
+    key = hash_u64(key + root->tid);
+    key = hash_u64(key + root->address);
+    return (struct root_identity){.key = key + root->kind, .offset = offset};
 }

@@ -1,34 +1,33 @@
 #include "analysis/objects/snapshot/suppressions.h"
 
-#include "analysis/names/pattern.h"
 #include "base/text/text_file.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char BLANKS[] = " \t\r";
 
 void suppressions_free(struct suppressions *suppressions) {
-    array_each (rule, &suppressions->rules) {
+    array_each (rule, &suppressions->rules)
         free(rule->pattern);
-        free(rule->wildcards);
-    }
     array_free(&suppressions->rules);
 }
 
 static char *trim(char *text) {
     text += strspn(text, BLANKS);
-    for (char *end = text + strlen(text); end > text && strchr(BLANKS, end[-1]);)
-        *--end = '\0';
+    size_t length = strlen(text);
+    while (length && strchr(BLANKS, text[length - 1]))
+        length--;
+    text[length] = '\0';
     return text;
 }
 
-// A pattern matches any part of a text, unless ^ or $ ties it to an end.
-static char *to_wildcards(const char *pattern) {
-    bool is_at_start = *pattern == '^';
-    size_t length = strlen(pattern += is_at_start);
-    bool is_at_end = length && pattern[length - 1] == '$';
-    return memory_format("%s%.*s%s", is_at_start ? "" : "*", (int)(length - is_at_end), pattern,
-                         is_at_end ? "" : "*");
+// "" if the line is no rule.
+static const char *pattern_in(char *line) {
+    if (strncasecmp(line, "leak", strlen("leak")) != 0)
+        return "";
+    char *colon = trim(line + strlen("leak"));
+    return *colon == ':' ? trim(colon + 1) : "";
 }
 
 static bool refuse(size_t number, const char *line, struct error *err) {
@@ -40,20 +39,19 @@ static bool refuse(size_t number, const char *line, struct error *err) {
 }
 
 bool suppressions_parse(struct suppressions *suppressions, const char *text, struct error *err) {
-    CLEANUP(memory_cleanup) char *copy = memory_copy_text(text);
-    char *rest = copy;
     const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
-    for (size_t number = 1; rest; number++) {
-        char *line = trim(strsep(&rest, line_ends));
+    for (size_t number = 1; *text; number++) {
+        size_t length = strcspn(text, line_ends);
+        CLEANUP(memory_cleanup) char *copy = memory_format("%.*s", (int)length, text);
+        text += text[length] ? length + 1 : length;
+        char *line = trim(copy);
         if (!*line || *line == '#')
             continue;
-        char *colon =
-            strncasecmp(line, "leak", strlen("leak")) == 0 ? trim(line + strlen("leak")) : NULL;
-        const char *pattern = colon && *colon == ':' ? trim(colon + 1) : "";
+        const char *pattern = pattern_in(line);
         if (!*pattern)
             return refuse(number, line, err);
         array_push(&suppressions->rules,
-                   (struct suppression){memory_copy_text(pattern), to_wildcards(pattern)});
+                   (struct suppression){.pattern = memory_copy_text(pattern)});
     }
     return true;
 }
@@ -61,34 +59,94 @@ bool suppressions_parse(struct suppressions *suppressions, const char *text, str
 bool suppressions_read(struct suppressions *suppressions, const char *path, struct error *err) {
     CLEANUP(memory_cleanup) char *text = NULL;
     if (!text_file_read(path, &text, err))
-        return false;
+        return error_add_context(err, "%s", path);
     if (text)
         return suppressions_parse(suppressions, text, err) || error_add_context(err, "%s", path);
     error_set(err, "there is no file called %s", path);
     return error_add_hint(err, "--suppressions takes a file with lines such as leak:FUNCTION");
 }
 
-static bool matches_frame(const char *wildcards, const struct catalog *catalog,
-                          struct frame frame) {
-    if (id_is_set(frame.module) &&
-        pattern_matches(wildcards,
-                        catalog_text(catalog, catalog_module(catalog, frame.module)->path)))
-        return true;
-    for (uint32_t level = 0; level < frame.symbol_count; level++) {
-        struct symbol symbol = catalog->symbols.items[frame.first_symbol + level];
-        if (pattern_matches(wildcards, catalog_text(catalog, symbol.function)) ||
-            pattern_matches(wildcards, catalog_text(catalog, symbol.file)))
-            return true;
+bool suppressions_add_defaults(struct suppressions *suppressions, const struct catalog *catalog,
+                               struct error *err) {
+    const char *text = catalog_text(catalog, catalog->properties[PROPERTY_SUPPRESSIONS].text);
+    return suppressions_parse(suppressions, text, err) ||
+           error_add_context(err, "the program's __lsan_default_suppressions");
+}
+
+static const char *find_piece(const char *text, const char *piece, size_t length) {
+    for (text = strchr(text, *piece); text; text = strchr(text + 1, *piece))
+        if (strncmp(text, piece, length) == 0)
+            return text;
+    return NULL;
+}
+
+// A pattern is pieces of plain text between stars. Each piece is taken at its first place after the
+// piece before, and no later place is tried: so `run$` does not match "run_and_run". A ^ at the
+// start ties the first piece to the start of the text. A $ anywhere ends the pattern, and the text
+// must end there too. An empty text matches nothing.
+bool suppression_pattern_matches(const char *pattern, const char *text) {
+    if (!*text)
+        return false;
+    bool is_tied_to_start = *pattern == '^', follows_star = false;
+    if (is_tied_to_start)
+        pattern++;
+    while (*pattern && *pattern != '$') {
+        size_t length = strcspn(pattern, "*$");
+        follows_star = length == 0;
+        if (follows_star) {
+            pattern++;
+        } else {
+            const char *found = find_piece(text, pattern, length);
+            if (!found || (is_tied_to_start && found != text))
+                return false;
+            text = found + length;
+            pattern += length;
+        }
+        is_tied_to_start = false;
     }
-    return false;
+    return !*pattern || !*text || follows_star;
+}
+
+static struct suppression *match_text(const struct suppressions *suppressions, const char *text) {
+    array_each (rule, &suppressions->rules)
+        if (suppression_pattern_matches(rule->pattern, text))
+            return rule;
+    return NULL;
+}
+
+// LeakSanitizer's own frame has the function's name, in some releases with this prefix.
+static struct suppression *match_function(const struct suppressions *suppressions,
+                                          const char *function) {
+    struct suppression *rule = match_text(suppressions, function);
+    if (rule || !*function || strchr(function, '('))
+        return rule;
+    CLEANUP(memory_cleanup) char *prefixed = memory_format("__interceptor_%s", function);
+    return match_text(suppressions, prefixed);
+}
+
+static struct suppression *match_frame(const struct suppressions *suppressions,
+                                       const struct catalog *catalog, const struct frame *frame) {
+    struct suppression *rule = NULL;
+    if (id_is_set(frame->module))
+        rule = match_text(suppressions,
+                          catalog_text(catalog, catalog_module(catalog, frame->module)->path));
+    else if (frame->offset != FRAME_CUT_OFFSET)
+        rule = match_text(suppressions, "<unknown module>");
+    for (uint32_t level = 0; !rule && level < frame->symbol_count; level++) {
+        const struct symbol *symbol = &catalog->symbols.items[frame->first_symbol + level];
+        rule = match_text(suppressions, catalog_text(catalog, symbol->function));
+        if (!rule)
+            rule = match_text(suppressions, catalog_text(catalog, symbol->file));
+    }
+    return rule;
 }
 
 struct suppression *suppressions_match(const struct suppressions *suppressions,
-                                       const struct catalog *catalog, struct stack_id stack) {
-    for (; id_is_set(stack); stack = catalog_stack(catalog, stack)->parent)
-        array_each (rule, &suppressions->rules)
-            if (matches_frame(rule->wildcards, catalog,
-                              *catalog_frame(catalog, catalog_stack(catalog, stack)->frame)))
-                return rule;
-    return NULL;
+                                       const struct catalog *catalog, const char *function,
+                                       struct stack_id stack) {
+    struct suppression *rule = match_function(suppressions, function);
+    for (; !rule && id_is_set(stack); stack = catalog_stack(catalog, stack)->parent)
+        rule = match_frame(suppressions, catalog,
+                           catalog_frame(catalog, catalog_stack(catalog, stack)->frame));
+    return rule;
 }

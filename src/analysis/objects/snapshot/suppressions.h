@@ -1,13 +1,12 @@
-// Rules for leaks to leave out, in LeakSanitizer's format: `leak:PATTERN`, one to a line.
-// A zeroed list is empty.
+// Rules for leaks to leave out: `leak:PATTERN`, one to a line, with the meaning that LeakSanitizer
+// gives them. A zeroed list is empty.
 #pragma once
 
 #include "base/error.h"
 #include "trace/model/catalog.h"
 
 struct suppression {
-    char *pattern;      // As it was written.
-    char *wildcards;    // The same, for pattern_matches().
+    char *pattern;
     struct amount used; // The leaked blocks that it matched itself.
 };
 
@@ -18,8 +17,15 @@ struct suppressions {
 // These add to the list.
 bool suppressions_read(struct suppressions *suppressions, const char *path, struct error *err);
 bool suppressions_parse(struct suppressions *suppressions, const char *text, struct error *err);
+// The rules of the traced program's __lsan_default_suppressions(), if it had any.
+bool suppressions_add_defaults(struct suppressions *suppressions, const struct catalog *catalog,
+                               struct error *err);
 void suppressions_free(struct suppressions *suppressions);
 
-// The first rule that matches a function, a file or a module anywhere in the stack, or NULL.
+bool suppression_pattern_matches(const char *pattern, const char *text);
+
+// The first rule that matches the allocation function, which may be "", or else a function, a file
+// or a module in the stack, from its innermost frame outwards. NULL if none does.
 struct suppression *suppressions_match(const struct suppressions *suppressions,
-                                       const struct catalog *catalog, struct stack_id stack);
+                                       const struct catalog *catalog, const char *function,
+                                       struct stack_id stack);

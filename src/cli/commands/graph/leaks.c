@@ -14,6 +14,17 @@ static void print_amount(const char *label, struct amount amount) {
                            format_count(amount.count).text, plural(amount.count));
 }
 
+static void print_rules(const char *heading, const struct suppressions *rules) {
+    if (rules->rules.count)
+        terminal_print_heading("%s", heading);
+    array_each (rule, &rules->rules) {
+        printf("%12s %12s  leak:", format_size(rule->used.bytes).text,
+               format_count(rule->used.count).text);
+        terminal_put_text(stdout, rule->pattern, 0);
+        putchar('\n');
+    }
+}
+
 static bool print_leaks(const struct answer *answer, struct error *err) {
     (void)err;
     static const char *const labels[] = {[LEAK_DIRECT] = "\nDirect leaks",
@@ -22,7 +33,6 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
     const struct view *view = answer->view;
     const struct leaks_answer *found = answer->data;
     const struct leaks *leaks = &found->leaks;
-    const struct suppressions *rules = &found->rules;
     CLEANUP(memory_cleanup)
     char *label = memory_format("Leaked at %s", format_seconds(found->snapshot->time_ns).text);
     print_amount(label, tally_total(&leaks->all));
@@ -37,14 +47,8 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
         if (kind != LEAK_SUPPRESSED || found->has_kind)
             text_tree_print(view->namer, &leaks->kinds[kind], options, options.top == 0);
     }
-    if (rules->rules.count)
-        terminal_print_heading("\nWhat each rule matched");
-    array_each (rule, &rules->rules) {
-        printf("%12s %12s  leak:", format_size(rule->used.bytes).text,
-               format_count(rule->used.count).text);
-        terminal_put_text(stdout, rule->pattern, 0);
-        putchar('\n');
-    }
+    print_rules("\nWhat each rule matched", &found->rules);
+    print_rules("\nWhat the program's own rules matched", &leaks->program_rules);
     return true;
 }
 

@@ -21,6 +21,9 @@ bool leaks_answer_find(struct leaks_answer *found, struct answer *answer, struct
     if (!leaks_find(&found->leaks, trace, found->snapshot, &view->filters.selection, &found->rules,
                     err))
         return false;
+    if (*found->leaks.program_rules_fault.message)
+        answer_warn(answer, "%s, so its later rules do not apply",
+                    found->leaks.program_rules_fault.message);
     if (!request_has(answer->request, OPTION_AT))
         lacks_of_final_snapshot(&answer->lacks, trace, found->snapshot);
     if (trace->gaps.count && trace->gaps.items[0].from_ns <= found->snapshot->time_ns)

@@ -57,7 +57,7 @@ bool target_open(struct target *target, pid_t pid, pid_t tid, struct error *err)
     *target = (struct target){0};
     if (!process_memory_open(&target->memory, pid, tid, err))
         return false;
-    array_each (area, &target->memory.areas)
+    array_each (area, &target->memory.areas.all)
         if (area->starts_file)
             add_module(target, area->start);
     return true;
@@ -123,7 +123,7 @@ const struct target_module *target_module_at(const struct target *target, uint64
 
 uint64_t target_find_code(const struct target *target, const struct target_module *module,
                           const void *code, size_t size_bytes) {
-    array_each (area, &target->memory.areas) {
+    array_each (area, &target->memory.areas.all) {
         if (!area->is_executable || area->start < module->start || area->start >= module->end)
             continue;
         size_t size = min_u64(area->end - area->start, MOST_CODE_BYTES);

@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/launch/program_check.h"
 #include "record/linux/proc_files.h"
+#include "record/linux/snapshot/exit_watch.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -113,6 +114,8 @@ void admission_answer(struct admission *admission) {
         agrees = agrees && can_be_traced(admission, &peer);
         if (agrees)
             expect_one_more(admission);
+        else
+            exit_watch_before_exec(peer.pid);
     } else if (peer.hello.request == POOL_DID_NOT_START || !agrees) {
         expect_one_less(admission);
     } else {

@@ -113,6 +113,7 @@ static bool hand_over_pool(struct image *image) {
         listen_for_commands(image);
     if (attachment)
         return attachment_join(attachment, image->host.pool, &err) || fail(image, &err);
+    snapshot_requests_prepare(&image->trace.snapshots, image->host.pool, connection->pid);
     return connection_reply(&connection->socket, true, image->host.memory_fd);
 }
 
@@ -173,7 +174,7 @@ static bool is_worth_a_trace(struct image *image) {
     for (uint64_t nap_ns = POOL_READER_SHORTEST_NAP_NS / 2;;
          nap_ns = min_u64(2 * nap_ns, POOL_READER_LONGEST_NAP_NS)) {
         enum ending ending = look_for_ending(image).kind;
-        if (needs_reader(pool))
+        if (needs_reader(pool) || exit_watch_is_holding(&image->trace.snapshots.exit_watch))
             return true;
         if (ending != ENDING_UNKNOWN)
             return ending != ENDING_EXEC;
@@ -289,6 +290,7 @@ static void record(struct image *image) {
 
     struct image_ending ending = record_until_end(image);
     stop_listening(image);
+    exit_watch_stop(&image->trace.snapshots.exit_watch);
     atomic_store(&image->stage, IMAGE_ENDED);
     if (image->has_failed || ending.kind == ENDING_SHUTDOWN)
         let_go(image);

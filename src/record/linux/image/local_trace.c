@@ -58,6 +58,7 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
 }
 
 void local_trace_free(struct local_trace *trace) {
+    snapshot_requests_free(&trace->snapshots);
     if (trace->is_recording) {
         recording_free(&trace->recording);
         fd_cleanup(&trace->pages.smaps_fd);

@@ -107,7 +107,8 @@ struct image_ending process_watch_look(struct process_watch *watch, const struct
     if (status == UNKNOWN || WIFSIGNALED(status))
         return (struct image_ending){.kind = ENDING_SIGNAL,
                                      .status = status == UNKNOWN ? 0 : WTERMSIG(status)};
-    return (struct image_ending){.kind = atomic_load(&pool->has_begun_exit) ? ENDING_EXIT
-                                                                            : ENDING_ABRUPT_EXIT,
+    // A program that exits without libc, as Go's do, has no clean-up of libc's to skip.
+    bool skipped_clean_up = told && !atomic_load(&pool->has_begun_exit);
+    return (struct image_ending){.kind = skipped_clean_up ? ENDING_ABRUPT_EXIT : ENDING_EXIT,
                                  .status = WEXITSTATUS(status)};
 }

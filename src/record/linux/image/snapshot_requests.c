@@ -18,10 +18,11 @@ static void note_failure(struct recording *recording, const struct error *cause)
     CLEANUP(memory_cleanup)
     char *text = memory_format("no snapshot was taken: %s%s%s", cause->message,
                                *cause->hint ? "; " : "", cause->hint);
-    builder_add_warning(&recording->builder, text);
+    builder_add_lack(&recording->builder, LACK_NO_SNAPSHOT, text);
 }
 
-static bool capture(struct recording *recording, struct error *err) {
+static bool capture(struct snapshot_requests *requests, struct error *err) {
+    struct recording *recording = requests->recording;
     // A block that the trace lacks could hold any other.
     if (!recording_has_every_block(recording)) {
         error_set(err, "the trace does not have every block");
@@ -31,17 +32,54 @@ static bool capture(struct recording *recording, struct error *err) {
         return error_set(err, "/proc is missing, or is another PID namespace's");
     struct capture_request request = {
         .space = &recording->interpreter.space,
+        .hints_addr = recording->pool->snapshots.hints_addr,
+        .exit_watch = &requests->exit_watch,
         .exiting_tid = (pid_t)atomic_load(&recording->pool->snapshots.exiting_tid),
         .context = recording,
         .catch_up = catch_up};
     return capture_snapshot(&request, err);
 }
 
+static bool wants_exit_watch(const struct pool *pool) {
+    return pool->settings.wants_snapshot_at_exit && pool->settings.takes_snapshots &&
+           proc_is_usable();
+}
+
+void snapshot_requests_prepare(struct snapshot_requests *requests, const struct pool *pool,
+                               pid_t pid) {
+    if (wants_exit_watch(pool))
+        exit_watch_consider(&requests->exit_watch, pid);
+}
+
+void snapshot_requests_free(struct snapshot_requests *requests) {
+    exit_watch_stop(&requests->exit_watch);
+}
+
+// A snapshot stops the watch, as does an exec that then fails; and a new module may call for one.
+static void keep_watching(struct snapshot_requests *requests) {
+    const struct recording *recording = requests->recording;
+    const struct address_space *space = &recording->interpreter.space;
+    const struct pool *pool = recording->pool;
+    if (recording->stop_reason || atomic_load(&pool->snapshots.exiting_tid)) {
+        exit_watch_stop(&requests->exit_watch);
+    } else if (!atomic_load(&pool->execs_under_way)) {
+        if (requests->modules_searched != recording->catalog->modules.count)
+            snapshot_requests_prepare(requests, pool, space->pid);
+        requests->modules_searched = recording->catalog->modules.count;
+        exit_watch_resume(&requests->exit_watch);
+    }
+}
+
 bool snapshot_requests_take_one(struct snapshot_requests *requests, struct error *err) {
     struct recording *recording = requests->recording;
-    bool is_taken = capture(recording, err);
+    if (exit_watch_is_holding(&requests->exit_watch))
+        atomic_store(&recording->pool->snapshots.exiting_tid, (uint32_t)requests->exit_watch.pid);
+    bool is_taken = capture(requests, err);
+    keep_watching(requests);
     if (!is_taken)
         note_failure(recording, err);
+    else if (atomic_load(&recording->pool->snapshots.exiting_tid))
+        catalog_set_property(recording->catalog, PROPERTY_EXIT_SNAPSHOT, 1, NULL);
     // So that a query straight after it has the names of variables.
     resolver_exchange(recording->resolver, &recording->builder, NAMES_WAIT_NS);
     if (is_taken)
@@ -54,8 +92,11 @@ bool snapshot_requests_take_one(struct snapshot_requests *requests, struct error
 void snapshot_requests_answer(struct snapshot_requests *requests) {
     struct pool_snapshots *shared = &requests->recording->pool->snapshots;
     uint32_t asked = atomic_load(&shared->asked);
-    if (asked == requests->answered || requests->recording->stop_reason)
+    bool is_wanted = asked != requests->answered || exit_watch_is_holding(&requests->exit_watch);
+    if (!is_wanted || requests->recording->stop_reason) {
+        keep_watching(requests);
         return;
+    }
     struct error noted_in_trace;
     bool is_taken = snapshot_requests_take_one(requests, &noted_in_trace);
     requests->answered = asked;
@@ -69,7 +110,9 @@ void snapshot_requests_finish(struct snapshot_requests *requests) {
     const struct pool *pool = recording->pool;
     if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid) &&
         recording->interpreter.ending.kind != ENDING_EXEC)
-        note_failure(recording,
-                     &(struct error){.message = "the program did not end by exit() or _exit()",
-                                     .hint = "`memtrace snapshot PID` takes one while it runs"});
+        note_failure(
+            recording,
+            &(struct error){
+                .message = "the program did not end by exit(), or memtrace could not stop it there",
+                .hint = "`memtrace snapshot PID` takes one while it runs"});
 }

@@ -1,7 +1,14 @@
 // The live blocks in order of address, to find the one that any address lies in.
+//
+// A scan looks up every word that could be a pointer, so a binary search over millions of blocks
+// would be most of its time. Nested blocks are therefore first cut into pieces that do not overlap,
+// each belonging to the innermost block there. Then a table, for each 2 MiB region in which a piece
+// starts, tells how many pieces start before each 512 bytes. A lookup reads one entry of it, and
+// passes over the few pieces of those 512 bytes.
 #pragma once
 
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/hints.h"
+#include "record/linux/snapshot/root_map.h"
 #include "trace/write/builder.h"
 
 enum { NO_BLOCK = UINT32_MAX };
@@ -23,28 +30,39 @@ struct index_region {
     size_t first_slot;
 };
 
+// No pointer to a block lies outside.
+struct address_bounds {
+    uint64_t low, size;
+};
+
 struct block_index {
     const struct builder *builder;
     ARRAY(struct indexed_block) blocks; // An outer one comes before those inside it.
+    struct map spare_bytes;             // By block: what it may use beyond its size.
     ARRAY(struct block_piece) pieces;   // In order and apart.
     ARRAY(struct index_region) regions; // Those in which a piece starts.
     u32_array slots;                    // How many pieces start before each part of a region.
-    uint64_t low, span;                 // No pointer to a block lies outside.
+    struct address_bounds bounds;
     size_t recent_region;
     bool has_nesting;
 };
 
 // Leaves out blocks that are not in the process's memory, such as those of an offset heap.
-void block_index_build(struct block_index *index, const struct builder *builder,
-                       const struct process_memory *memory);
+void block_index_build(struct block_index *index, const struct root_map *roots,
+                       const struct hints *hints);
 void block_index_free(struct block_index *index);
 
 static inline const struct block *block_index_get(const struct block_index *index, uint32_t block) {
     return &index->builder->live.blocks.items[index->blocks.items[block].place];
 }
 
-static inline bool block_index_may_hold(const struct block_index *index, uint64_t address) {
-    return address - index->low < index->span;
+// The size that was asked for, or the usable size if the program has been told it.
+static inline uint64_t block_index_size(const struct block_index *index, uint32_t block) {
+    return block_index_get(index, block)->size + map_get(&index->spare_bytes, block);
+}
+
+static inline bool address_bounds_hold(struct address_bounds bounds, uint64_t address) {
+    return address - bounds.low < bounds.size;
 }
 
 // The innermost block that a pointer refers to, or NO_BLOCK.

@@ -1,11 +1,14 @@
 #include "record/linux/snapshot/capture.h"
 
 #include "base/os/clock.h"
+#include "base/text/units.h"
+#include "record/linux/snapshot/absent_pages.h"
+#include "record/linux/snapshot/allocation_functions.h"
+#include "record/linux/snapshot/default_suppressions.h"
 #include "record/linux/snapshot/pointer_scan.h"
 #include "record/linux/snapshot/thread_roots.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <unistd.h>
 
 enum { STEP_MICROSECONDS = 30, LOOK_EVERY_NS = 200000000, MOST_ROWS_WRITTEN_LATER = 20000000 };
@@ -15,98 +18,186 @@ static const uint64_t SETTLE_NS = 500 * NS_PER_MILLISECOND;
 static const char UNSETTLED[] =
     "a thread stayed inside the allocator during a snapshot; if it was in realloc, what that block "
     "holds may be shown as leaked";
+static const char UNKNOWN_ALLOCATOR[] =
+    "a snapshot could not tell the allocator's memory from the program's, so pointers in freed "
+    "blocks may hide leaks; record with glibc's malloc, jemalloc, tcmalloc or mimalloc, on memory "
+    "that it maps itself";
+static const char UNKNOWN_THREADS[] =
+    "this libc lays out its threads in a way that memtrace does not know, so pointers in unused "
+    "parts of stacks may hide leaks; a newer memtrace may know it";
+static const char UNREAD_SUPPRESSIONS[] =
+    "the program's " DEFAULT_SUPPRESSIONS_SYMBOL " does more than return a text, so its rules do "
+    "not apply; put them in a file for --suppressions";
 
 struct capture {
     const struct capture_request *request;
     struct error *err;
-    struct stopped_threads threads;
+    struct stopped_threads *threads;
     struct Dwfl *stacks;
     bool is_taken;
 };
+
+// The snapshot is taken all the same, but its leaks may be wrong.
+static void note_doubt(const struct capture *capture, const char *text) {
+    builder_add_lack(capture->request->space->builder, LACK_INEXACT_SNAPSHOT, text);
+}
 
 // Returns how many threads are inside a hook, and lets them run if `releases`.
 static size_t find_unsettled(struct capture *capture, bool releases) {
     CLEANUP(array_cleanup) thread_frames frames = {0};
     size_t count = 0;
-    array_each (thread, &capture->threads.all) {
+    array_each (thread, &capture->threads->all) {
         if (thread->is_settled)
             continue;
         thread_stacks_unwind(capture->stacks, thread, &frames);
         thread->is_settled = !thread_is_in_hook(capture->request->space, thread, &frames);
-        count += !thread->is_settled;
-        if (!thread->is_settled && releases)
+        if (thread->is_settled)
+            continue;
+        count++;
+        if (releases)
             stopped_thread_release(thread);
     }
     return count;
 }
 
-// In the middle of a realloc, a block is not where the trace has it. Only the threads that are in
-// a hook go on, so this ends however many there are.
+// In the middle of a realloc, a block is not where the trace has it. So the threads that are in a
+// hook are let go and stopped again, until none is. The others stay stopped, which is why this ends
+// however many threads there are.
 static bool stop_outside_hooks(struct capture *capture) {
     const struct capture_request *request = capture->request;
+    struct stopped_threads *threads = capture->threads;
     for (uint64_t deadline_ns = 0;; usleep(STEP_MICROSECONDS)) {
-        if (!stopped_threads_stop(&capture->threads, capture->err) ||
-            !request->catch_up(request->context, capture->err))
+        if (!threads->are_exiting && !stopped_threads_stop(threads, capture->err))
+            return false;
+        if (!request->catch_up(request->context, capture->err))
             return false;
         if (!deadline_ns) {
-            capture->stacks = thread_stacks_open(&capture->threads);
+            capture->stacks = thread_stacks_open(threads);
             deadline_ns = clock_ns(CLOCK_MONOTONIC) + SETTLE_NS;
         }
-        bool has_time = clock_ns(CLOCK_MONOTONIC) < deadline_ns;
-        if (!find_unsettled(capture, has_time))
+        bool may_go_on = !threads->are_exiting && clock_ns(CLOCK_MONOTONIC) < deadline_ns;
+        if (!find_unsettled(capture, may_go_on))
             return true;
-        if (!has_time) {
-            builder_add_warning(request->space->builder, UNSETTLED);
+        if (!may_go_on) {
+            note_doubt(capture, UNSETTLED);
             return true;
         }
     }
+}
+
+static void locate_absent_pages(const struct capture *capture, struct process_memory *memory) {
+    const struct catalog *catalog = capture->request->space->builder->catalog;
+    uint64_t unread_bytes =
+        absent_pages_locate(&memory->areas, catalog->properties[PROPERTY_STARTED].number);
+    if (!unread_bytes)
+        return;
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("a snapshot could not read %s of shared or file-backed memory, so "
+                               "blocks that only those pages hold are shown as leaked",
+                               format_size(unread_bytes).text);
+    note_doubt(capture, text);
+}
+
+static void find_roots(const struct capture *capture, struct root_map *roots,
+                       const struct process_memory *memory, const struct hints *hints,
+                       struct strings *texts) {
+    CLEANUP(thread_storage_free) struct thread_storage storage = {.layout = hints->descriptor};
+    root_map_build(roots, memory, capture->request->space);
+    thread_storage_survey(&storage, roots, capture->threads);
+    thread_roots_add(roots,
+                     (struct thread_roots_source){.threads = capture->threads,
+                                                  .storage = &storage,
+                                                  .stacks = capture->stacks,
+                                                  .exiting_tid = capture->request->exiting_tid},
+                     texts);
+    if (roots->has_unknown_allocator)
+        note_doubt(capture, UNKNOWN_ALLOCATOR);
+    if (!storage.is_recognised)
+        note_doubt(capture, UNKNOWN_THREADS);
+}
+
+// The executable's comes first, and need not be exported: only LeakSanitizer's library would ask.
+static void add_default_suppressions(const struct capture *capture,
+                                     const struct process_memory *memory,
+                                     const struct hints *hints) {
+    const struct address_space *space = capture->request->space;
+    uint64_t function_addr = thread_stacks_find_symbol(capture->stacks, hints->executable_addr,
+                                                       DEFAULT_SUPPRESSIONS_SYMBOL);
+    if (!function_addr)
+        function_addr = hints->default_suppressions_addr;
+    if (!function_addr)
+        return;
+    CLEANUP(memory_cleanup) char *rules = default_suppressions_read(memory, function_addr);
+    if (rules)
+        catalog_set_property(space->builder->catalog, PROPERTY_SUPPRESSIONS, 0, rules);
+    else
+        note_doubt(capture, UNREAD_SUPPRESSIONS);
 }
 
 static bool scan(struct capture *capture, struct snapshot *snapshot) {
-    struct address_space *space = capture->request->space;
-    const struct stopped_threads *threads = &capture->threads;
+    const struct stopped_thread *any_thread = &capture->threads->all.items[0];
     CLEANUP(process_memory_close) struct process_memory memory = {0};
-    CLEANUP(block_index_free) struct block_index index = {0};
+    CLEANUP(hints_free) struct hints hints = {0};
     CLEANUP(root_map_free) struct root_map roots = {0};
-    if (!process_memory_open(&memory, threads->pid, threads->all.items[0].tid, capture->err))
+    CLEANUP(block_index_free) struct block_index index = {0};
+    if (!process_memory_open(&memory, capture->threads->pid, any_thread->tid, capture->err))
         return false;
-    block_index_build(&index, space->builder, &memory);
-    root_map_build(&roots, &memory, space);
-    thread_roots_add(&roots, threads, capture->stacks, capture->request->exiting_tid,
-                     &snapshot->texts);
+    locate_absent_pages(capture, &memory);
+    hints_read(&hints, &memory, capture->request->hints_addr);
+    find_roots(capture, &roots, &memory, &hints, &snapshot->texts);
+    block_index_build(&index, &roots, &hints);
+    if (!pointer_scan(snapshot, &index, &roots, capture->request->space, capture->err))
+        return false;
+    allocation_functions_add(snapshot, &index, &roots, &hints);
+    add_default_suppressions(capture, &memory, &hints);
     // A kill ends a stopped process too, and what was read after it is zeros.
-    return pointer_scan(snapshot, &index, &roots, space, capture->err) &&
-           (stopped_thread_is_alive(&threads->all.items[0]) ||
-            error_set(capture->err, "the program was killed meanwhile"));
+    return stopped_thread_is_alive(any_thread) ||
+           error_set(capture->err, "the program was killed meanwhile");
 }
 
-static void *run(void *argument) {
-    struct capture *capture = argument;
+static void take(void *context, struct stopped_threads *threads) {
+    struct capture *capture = context;
     CLEANUP(snapshot_free) struct snapshot snapshot = {0};
     uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
+    capture->threads = threads;
     capture->is_taken = stop_outside_hooks(capture) && scan(capture, &snapshot);
     // Nobody reads the rings during the writing, so a long one would make the program drop events.
     if (snapshot.blocks.count + snapshot.edges.count < MOST_ROWS_WRITTEN_LATER)
-        stopped_threads_free(&capture->threads);
+        stopped_threads_free(threads);
     if (capture->is_taken)
         builder_add_snapshot(capture->request->space->builder, &snapshot,
                              clock_ns(CLOCK_MONOTONIC) - started_ns);
-    stopped_threads_free(&capture->threads);
+    stopped_threads_free(threads);
     thread_stacks_close(&capture->stacks);
+}
+
+static void *stop_and_take(void *argument) {
+    struct capture *capture = argument;
+    struct stopped_threads threads = {.pid = capture->request->space->pid};
+    take(capture, &threads);
     return NULL;
 }
 
-// On a thread of its own, whose end also frees any thread of the program that never stopped.
-bool capture_snapshot(const struct capture_request *request, struct error *err) {
-    struct capture capture = {request, err, {request->space->pid}};
+// The end of that thread also frees any thread of the program that never stopped.
+static bool take_on_own_thread(struct capture *capture) {
     pthread_t thread;
-    if ((errno = pthread_create(&thread, NULL, run, &capture)))
-        return error_from_errno(err, "cannot start a thread");
-    for (;; stopped_threads_reap(request->space->pid)) {
+    errno = pthread_create(&thread, NULL, stop_and_take, capture);
+    if (errno)
+        return error_from_errno(capture->err, "cannot start a thread");
+    for (;;) {
         uint64_t until_ns = clock_ns(CLOCK_REALTIME) + LOOK_EVERY_NS;
-        struct timespec until = {(time_t)(until_ns / NS_PER_SECOND),
-                                 (long)(until_ns % NS_PER_SECOND)};
+        struct timespec until = {.tv_sec = (time_t)(until_ns / NS_PER_SECOND),
+                                 .tv_nsec = (long)(until_ns % NS_PER_SECOND)};
         if (pthread_timedjoin_np(thread, NULL, &until) == 0)
-            return capture.is_taken;
+            return capture->is_taken;
+        stopped_threads_reap(capture->request->space->pid);
     }
+}
+
+bool capture_snapshot(const struct capture_request *request, struct error *err) {
+    struct capture capture = {.request = request, .err = err};
+    if (exit_watch_finish(request->exit_watch, take, &capture))
+        return capture.is_taken;
+    exit_watch_stop(request->exit_watch);
+    return take_on_own_thread(&capture);
 }

@@ -1,25 +1,48 @@
+// The scan does not follow pointers. It reads the pages of the roots and of the blocks in order of
+// address, in large windows, and keeps every word that points into a block as an edge, whether or
+// not anything reaches its source. Reachability is left to the queries. So each page is read once,
+// and the block that a word lies in is found by a cursor that only moves forward.
 #include "record/linux/snapshot/pointer_scan.h"
 
-enum { WORD_BYTES = sizeof(uint64_t), CHUNK_ALIGNMENT = 16, JOINED_GAP_BYTES = 16 * PAGE_BYTES };
+#include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/vtables.h"
 
-static const struct frame_id NO_VTABLE = {UINT32_MAX};
+// Reading a gap of up to this size is quicker than another system call.
+enum { WORD_BYTES = sizeof(uint64_t), JOINED_GAP_BYTES = 16 * PAGE_BYTES };
+
+// A process has no address above these bits unless it asks for one. So programs keep tags and
+// counters there: lock-free stacks, NaN-boxed values, compact strings.
+enum { ADDRESS_BITS = 47 };
 
 struct scan {
     struct snapshot *snapshot;
     struct block_index *index;
     struct root_map *roots;
     struct address_space *space;
-    struct range_map cores;   // Of all heaps, the innermost winning. Tags are heaps.
-    struct range_map modules; // Tags are places in the space's list.
-    struct map vtables;       // By address: a frame, or NO_VTABLE.
+    struct vtables vtables;
+    struct range_map cores; // Of all heaps, the innermost winning. Tags are heaps.
+    uint64_t address_mask;
     size_t next_piece, next_block;
     bool is_too_large;
 };
 
+// A word of memory, or a register, that points into a block.
+struct pointer {
+    uint64_t word;    // As the program has it.
+    uint64_t address; // Without any tag.
+    uint32_t target;
+};
+
 static void scan_free(struct scan *scan) {
     range_map_free(&scan->cores);
-    range_map_free(&scan->modules);
-    map_free(&scan->vtables);
+    vtables_free(&scan->vtables);
+}
+
+// Its target is NO_BLOCK if the word is no pointer to a block.
+static struct pointer pointer_of(struct scan *scan, uint64_t word) {
+    uint64_t address = word & scan->address_mask;
+    return (struct pointer){
+        .word = word, .address = address, .target = block_index_find(scan->index, address)};
 }
 
 static void add_edge(struct scan *scan, struct snapshot_edge edge) {
@@ -29,17 +52,23 @@ static void add_edge(struct scan *scan, struct snapshot_edge edge) {
 }
 
 // The start of a nested heap's first block is also the start of the block around it.
-static void add_pointer(struct scan *scan, struct snapshot_edge edge, uint64_t value) {
+static void add_pointer(struct scan *scan, uint32_t source, uint64_t offset,
+                        struct pointer pointer) {
     const struct indexed_block *blocks = scan->index->blocks.items;
-    do
+    struct snapshot_edge edge = {.source = source, .target = pointer.target, .offset = offset};
+    add_edge(scan, edge);
+    while (scan->index->has_nesting) {
+        edge.target = blocks[edge.target].container;
+        if (edge.target == NO_BLOCK || blocks[edge.target].address != pointer.address)
+            break;
         add_edge(scan, edge);
-    while (scan->index->has_nesting && (edge.target = blocks[edge.target].container) != NO_BLOCK &&
-           blocks[edge.target].address == value);
+    }
 }
 
-static uint32_t root_node(struct scan *scan, struct region *region, uint64_t address) {
+// Each word of a module's variables is a root, since only its symbols tell where one ends. Any
+// other region is one root.
+static uint32_t root_node(struct scan *scan, struct root_region *region, uint64_t address) {
     struct snapshot *snapshot = scan->snapshot;
-    // Each word of a module's variables is a root, since only its symbols tell where one ends.
     if (!region->number || id_is_set(region->module)) {
         struct snapshot_root root = region->root;
         if (id_is_set(region->module))
@@ -53,97 +82,81 @@ static uint32_t root_node(struct scan *scan, struct region *region, uint64_t add
     return (uint32_t)snapshot->blocks.count + region->number - 1;
 }
 
+// Whether the core, which may be NULL, is another heap's and was cut from this block.
 static bool is_core_inside(const struct scan *scan, const struct range *core, uint32_t number) {
     const struct block *block = block_index_get(scan->index, number);
-    return core && core->start >= block->address && core->end - block->address <= block->size &&
+    return core && core->start >= block->address &&
+           core->end - block->address <= block_index_size(scan->index, number) &&
            core->tag != catalog_site(scan->index->builder->catalog, block->site)->heap.value;
 }
 
 // Between its blocks, a core holds freed data. But it may also link to the heap's other cores.
 static bool is_stale(const struct scan *scan, uint64_t address, uint32_t source, uint32_t target) {
+    if (!scan->cores.leaves.count)
+        return false;
     const struct range *core = range_map_at(&scan->cores, address);
-    return core && (source == NO_BLOCK || is_core_inside(scan, core, source)) &&
-           !is_core_inside(scan,
-                           range_map_after(&scan->cores, scan->index->blocks.items[target].address),
-                           target);
+    bool is_between_blocks = core && (source == NO_BLOCK || is_core_inside(scan, core, source));
+    if (!is_between_blocks)
+        return false;
+    uint64_t target_addr = scan->index->blocks.items[target].address;
+    return !is_core_inside(scan, range_map_after(&scan->cores, target_addr), target);
 }
 
-// glibc's lists point to the headers of free chunks, which overlap the last word of a block.
-static bool is_to_next_chunk(const struct block *block, uint64_t value) {
-    return value != block->address && value % CHUNK_ALIGNMENT == 0 &&
-           value + WORD_BYTES >= block->address + block->size;
+// Whether a function has merely saved this value, for an outer one that keeps it in a register.
+static bool is_saved_for_caller(const struct scan *scan, const struct root_region *region,
+                                uint64_t word) {
+    if (!region->depth)
+        return false;
+    uint32_t keeper_depth =
+        map_get(&scan->roots->keeper_depths, root_map_key(region->root.tid, word));
+    return keeper_depth && keeper_depth <= region->depth;
 }
 
-static void take_from_root(struct scan *scan, uint64_t address, uint64_t value, uint32_t target) {
-    const struct range *range = range_map_at(&scan->roots->ranges, address);
-    struct region *region = range ? &scan->roots->regions.items[range->tag] : NULL;
-    if (!region ||
-        (region->is_c_library && is_to_next_chunk(block_index_get(scan->index, target), value)))
+static void take_from_root(struct scan *scan, uint64_t address, uint64_t word) {
+    struct root_region *region = root_map_at(scan->roots, address);
+    if (!region)
         return;
-    uint32_t keeper =
-        region->depth ? map_get(&scan->roots->keepers, root_map_key(region->root.tid, value)) : 0;
+    struct pointer pointer = pointer_of(scan, word);
+    if (pointer.target == NO_BLOCK || is_stale(scan, address, NO_BLOCK, pointer.target) ||
+        is_saved_for_caller(scan, region, word))
+        return;
+    if (region->is_c_library &&
+        glibc_points_to_next_chunk(block_index_get(scan->index, pointer.target), pointer.address))
+        return;
     uint64_t offset = region->root.kind == ROOT_MAPPING ? address - region->root.address : 0;
-    if (!keeper || keeper > region->depth)
-        add_pointer(scan, (struct snapshot_edge){root_node(scan, region, address), target, offset},
-                    value);
+    add_pointer(scan, root_node(scan, region, address), offset, pointer);
 }
 
-static void take_word(struct scan *scan, uint64_t address, uint64_t value) {
+static void take_from_block(struct scan *scan, uint32_t source, uint64_t address, uint64_t word) {
+    struct pointer pointer = pointer_of(scan, word);
+    if (pointer.target != NO_BLOCK && !is_stale(scan, address, source, pointer.target))
+        add_pointer(scan, source, address - scan->index->blocks.items[source].address, pointer);
+}
+
+static void take_word(struct scan *scan, uint64_t address, uint64_t word) {
     const struct block_index *index = scan->index;
     while (scan->next_piece < index->pieces.count &&
            index->pieces.items[scan->next_piece].end <= address)
         scan->next_piece++;
-    const struct block_piece *piece = index->pieces.items + scan->next_piece;
-    bool is_in_block = scan->next_piece < index->pieces.count && piece->start <= address;
-    if (is_in_block ? address + WORD_BYTES > piece->end
-                    : !range_map_at(&scan->roots->ranges, address))
-        return;
-    uint32_t source = is_in_block ? piece->block : NO_BLOCK;
-    uint32_t target = block_index_find(scan->index, value);
-    if (target == NO_BLOCK || (scan->cores.leaves.count && is_stale(scan, address, source, target)))
-        return;
-    if (is_in_block)
-        add_pointer(
-            scan,
-            (struct snapshot_edge){source, target, address - index->blocks.items[source].address},
-            value);
-    else
-        take_from_root(scan, address, value, target);
+    const struct block_piece *piece = &index->pieces.items[scan->next_piece];
+    if (scan->next_piece == index->pieces.count || address < piece->start)
+        take_from_root(scan, address, word);
+    else if (address + WORD_BYTES <= piece->end)
+        take_from_block(scan, piece->block, address, word);
 }
 
-// An object points into its vtable just past a zero offset and its type's description.
-static struct frame_id find_vtable(struct scan *scan, const struct loaded_module *module,
-                                   uint64_t value) {
-    uint64_t words[3];
-    process_memory_read(scan->roots->memory, value - 2 * sizeof *words, words, sizeof words);
-    return words[0] == 0 && (!words[1] || range_map_at(&scan->modules, words[1])) &&
-                   range_map_at(&scan->modules, words[2])
-               ? address_space_frame_in(scan->space, module->module, value - module->load_bias + 1)
-               : NO_VTABLE;
-}
-
-static struct frame_id vtable_at(struct scan *scan, uint64_t value) {
-    const struct range *module = value % WORD_BYTES ? NULL : range_map_at(&scan->modules, value);
-    struct frame_id frame = module ? (struct frame_id){map_get(&scan->vtables, value)} : NO_VTABLE;
-    if (!id_is_set(frame)) {
-        frame = find_vtable(scan, &scan->space->loaded.items[module->tag], value);
-        map_put(&scan->vtables, value, frame.value);
-    }
-    return id_equal(frame, NO_VTABLE) ? NO_FRAME : frame;
-}
-
-static void take_first_words(struct scan *scan, uint64_t address, const uint64_t *words,
-                             size_t count) {
+static void take_vtables(struct scan *scan, uint64_t address, const uint64_t *words, size_t count) {
     const struct block_index *index = scan->index;
     for (; scan->next_block < index->blocks.count; scan->next_block++) {
         const struct indexed_block *block = &index->blocks.items[scan->next_block];
         if (block->address >= address + count * WORD_BYTES)
             return;
-        bool has_inner =
+        bool starts_with_inner_block =
             scan->next_block + 1 < index->blocks.count && block[1].address == block->address;
-        if (block->address < address || block->address % WORD_BYTES || has_inner)
+        if (block->address < address || block->address % WORD_BYTES || starts_with_inner_block)
             continue;
-        struct frame_id vtable = vtable_at(scan, words[(block->address - address) / WORD_BYTES]);
+        struct frame_id vtable =
+            vtables_find(&scan->vtables, words[(block->address - address) / WORD_BYTES]);
         if (id_is_set(vtable) &&
             block_index_get(index, (uint32_t)scan->next_block)->size >= WORD_BYTES)
             scan->snapshot->blocks.items[scan->next_block].vtable = vtable;
@@ -152,70 +165,90 @@ static void take_first_words(struct scan *scan, uint64_t address, const uint64_t
 
 static void take_words(void *context, uint64_t address, const uint64_t *words, size_t count) {
     struct scan *scan = context;
-    const struct block_index bounds = {.low = scan->index->low, .span = scan->index->span};
+    // Copies, which can stay in registers.
+    const struct address_bounds bounds = scan->index->bounds;
+    const uint64_t mask = scan->address_mask;
     for (size_t i = 0; i < count; i++)
-        if (block_index_may_hold(&bounds, words[i]))
+        if (address_bounds_hold(bounds, words[i] & mask))
             take_word(scan, address + i * WORD_BYTES, words[i]);
-    take_first_words(scan, address, words, count);
+    take_vtables(scan, address, words, count);
 }
 
 static void want_pages(struct range_map *wanted, uint64_t start, uint64_t end) {
-    range_map_join(
-        wanted, (struct range){start - start % PAGE_BYTES, add_saturating(end, -end % PAGE_BYTES)});
+    range_map_join(wanted,
+                   (struct range){.start = page_round_down(start), .end = page_round_up(end)});
 }
 
-static void list_pages(const struct scan *scan, struct range_map *wanted) {
+static void take_memory(struct scan *scan) {
+    CLEANUP(range_map_free) struct range_map wanted = {0};
     range_map_each (range, &scan->roots->ranges)
-        want_pages(wanted, range->start, range->end);
-    struct range run = {0};
-    array_each (piece, &scan->index->pieces) {
-        if (run.end && piece->start - run.end > JOINED_GAP_BYTES) {
-            want_pages(wanted, run.start, run.end);
-            run.end = 0;
-        }
-        run = (struct range){run.end ? run.start : piece->start, piece->end};
+        want_pages(&wanted, range->start, range->end);
+    const struct block_piece *pieces = scan->index->pieces.items;
+    for (size_t first = 0, count = scan->index->pieces.count; first < count;) {
+        size_t last = first;
+        while (last + 1 < count && pieces[last + 1].start - pieces[last].end <= JOINED_GAP_BYTES)
+            last++;
+        want_pages(&wanted, pieces[first].start, pieces[last].end);
+        first = last + 1;
     }
-    if (run.end)
-        want_pages(wanted, run.start, run.end);
+    range_map_each (pages, &wanted)
+        process_memory_each(scan->roots->memory, pages->start, pages->end, take_words, scan);
 }
 
-static void prepare(struct scan *scan) {
+static void take_registers(struct scan *scan) {
+    array_each (held, &scan->roots->registers) {
+        struct pointer pointer = pointer_of(scan, held->value);
+        if (pointer.target != NO_BLOCK)
+            add_pointer(scan, root_node(scan, &scan->roots->regions.items[held->region], 0), 0,
+                        pointer);
+    }
+}
+
+static void list_cores(struct scan *scan) {
+    const struct builder *builder = scan->index->builder;
+    for_each_id (struct heap_id, heap, &builder->catalog->heaps) {
+        if (catalog_heap(builder->catalog, heap)->flags & HEAP_IS_OFFSETS)
+            continue;
+        range_map_each (core, range_state_cores(&builder->live_state.ranges, heap))
+            range_map_set(
+                &scan->cores,
+                (struct range){.start = core->start, .end = core->end, .tag = heap.value});
+    }
+}
+
+static void add_blocks(struct scan *scan) {
     const struct block_index *index = scan->index;
-    const struct builder *builder = index->builder;
-    for_each_id (struct heap_id, heap, &builder->catalog->heaps)
-        if (!(catalog_heap(builder->catalog, heap)->flags & HEAP_IS_OFFSETS))
-            range_map_each (core, range_state_cores(&builder->live_state.ranges, heap))
-                range_map_set(&scan->cores, (struct range){core->start, core->end, heap.value});
-    array_each (module, &scan->space->loaded)
-        if (!module->is_runtime && module->start_addr < module->end_addr)
-            range_map_set(&scan->modules,
-                          (struct range){module->start_addr, module->end_addr,
-                                         (uint64_t)(module - scan->space->loaded.items)});
     array_extend(&scan->snapshot->blocks, index->blocks.count);
     for (uint32_t block = 0; block < index->blocks.count; block++) {
         uint32_t container = index->blocks.items[block].container;
         scan->snapshot->blocks.items[block].birth = block_index_get(index, block)->birth;
         if (container != NO_BLOCK)
-            add_edge(scan, (struct snapshot_edge){block, container, SNAPSHOT_LIES_IN});
+            add_edge(scan, (struct snapshot_edge){
+                               .source = block, .target = container, .offset = SNAPSHOT_LIES_IN});
     }
+}
+
+// Enough bits for the highest block.
+static uint64_t address_mask_for(struct address_bounds bounds) {
+    uint64_t mask = (UINT64_C(1) << ADDRESS_BITS) - 1;
+    while (mask < bounds.low + bounds.size)
+        mask = mask << 1 | 1;
+    return mask;
 }
 
 bool pointer_scan(struct snapshot *snapshot, struct block_index *index, struct root_map *roots,
                   struct address_space *space, struct error *err) {
-    CLEANUP(scan_free) struct scan scan = {snapshot, index, roots, space};
-    CLEANUP(range_map_free) struct range_map wanted = {0};
-    prepare(&scan);
-    list_pages(&scan, &wanted);
-    range_map_each (pages, &wanted)
-        process_memory_each(roots->memory, pages->start, pages->end, take_words, &scan);
-    array_each (held, &roots->registers) {
-        uint32_t target = block_index_find(index, held->value);
-        if (target != NO_BLOCK)
-            add_pointer(&scan,
-                        (struct snapshot_edge){
-                            root_node(&scan, &roots->regions.items[held->region], 0), target},
-                        held->value);
-    }
+    CLEANUP(scan_free)
+    struct scan scan = {.snapshot = snapshot,
+                        .index = index,
+                        .roots = roots,
+                        .space = space,
+                        .address_mask = address_mask_for(index->bounds)};
+    vtables_init(&scan.vtables, roots->memory, space);
+    list_cores(&scan);
+    add_blocks(&scan);
+    take_memory(&scan);
+    take_registers(&scan);
     if (!scan.is_too_large)
         return true;
     error_set(err, "it has more than %d pointers to blocks", SNAPSHOT_MOST_EDGES);

@@ -1,34 +1,14 @@
 // Reads the memory of a stopped process, without touching pages that it never used.
 #pragma once
 
-#include "base/containers/array.h"
 #include "base/error.h"
-
-#include <sys/types.h>
-
-enum { PAGE_BYTES = 4096 };
-
-enum area_kind {
-    AREA_PLAIN,
-    AREA_BLANK, // Nothing was ever stored there, or it is a device.
-    AREA_BREAK,
-    AREA_MAIN_STACK,
-    AREA_TRACER,
-};
-
-// A line of the kernel's list of mappings.
-struct memory_area {
-    uint64_t start, end;
-    enum area_kind kind;
-    bool is_all_present, is_executable;
-    bool starts_file; // Privately, and it can be read.
-};
+#include "record/linux/snapshot/memory_areas.h"
 
 struct process_memory {
     pid_t tid;
     int memory_fd, pagemap_fd;
-    ARRAY(struct memory_area) areas; // In order.
-    uint64_t *window;
+    struct memory_areas areas;
+    uint64_t *window; // What a visitor is given.
 };
 
 // Through a thread that is alive. Call process_memory_close() whatever this returns.
@@ -43,9 +23,23 @@ const struct memory_area *process_memory_area(const struct process_memory *memor
 void process_memory_read(const struct process_memory *memory, uint64_t address, void *data,
                          size_t size_bytes);
 uint64_t process_memory_word(const struct process_memory *memory, uint64_t address);
+// The caller frees it. NULL if it is longer than `most_bytes`.
+char *process_memory_text(const struct process_memory *memory, uint64_t address, size_t most_bytes);
 
 typedef void words_visitor(void *context, uint64_t address, const uint64_t *words, size_t count);
 
-// Visits, in order, the pages with contents among those that the range touches.
+// Visits, in order, the pages with contents among those that the range touches. A visitor may read
+// the process's memory, but not with this function.
 void process_memory_each(const struct process_memory *memory, uint64_t start, uint64_t end,
                          words_visitor *visit, void *context);
+
+// Saves a system call for each word, when many are read in order of address. Set `memory`; the
+// rest starts as zeros.
+struct page_cache {
+    const struct process_memory *memory;
+    uint64_t page_addr;
+    uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
+};
+
+// The address is aligned.
+uint64_t page_cache_word(struct page_cache *cache, uint64_t address);

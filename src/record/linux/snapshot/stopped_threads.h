@@ -2,8 +2,7 @@
 // use or release them, and if it ends they run on. A zeroed set is empty.
 #pragma once
 
-#include "base/containers/array.h"
-#include "base/error.h"
+#include "record/linux/snapshot/proc_threads.h"
 
 #include <sys/types.h>
 #include <sys/user.h>
@@ -20,6 +19,7 @@ struct stopped_thread {
 
 struct stopped_threads {
     pid_t pid;
+    bool are_exiting; // They were stopped by their exit, and cannot run again.
     ARRAY(struct stopped_thread) all;
 };
 
@@ -39,6 +39,10 @@ static inline bool stopped_thread_is_in_system_call(const struct stopped_thread 
     return (long long)thread->registers.orig_rax >= 0;
 }
 
+// A stop makes some system calls fail with EINTR although no handler ran, which few programs
+// expect. For a thread that ptrace has stopped in one: has it start again, unless a handler runs.
+void stopped_thread_restart_call(pid_t tid);
+
 // In a system call that was waiting, and that will start again.
 bool stopped_thread_is_blocked(const struct stopped_thread *thread);
 // It is not once it has been killed.
@@ -46,9 +50,3 @@ bool stopped_thread_is_alive(const struct stopped_thread *thread);
 
 // Adds the words of its vector registers.
 void stopped_thread_read_vectors(const struct stopped_thread *thread, u64_array *words);
-
-// The start of one of a thread's files in /proc, or "".
-void proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t capacity);
-void proc_list_threads(pid_t pid, u32_array *tids);
-// After ptrace, or a file of /proc, has set errno: names the setting that is in the way.
-bool proc_explain_refusal(pid_t pid, pid_t tid, struct error *err);

@@ -1,12 +1,18 @@
 #include "record/linux/snapshot/thread_roots.h"
 
-#include "record/linux/snapshot/thread_storage.h"
-
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 
+// A function may keep values this far below its stack pointer.
 enum { RED_ZONE_BYTES = 128 };
+
+// The frames of one thread that are the program's own.
+struct live_stack {
+    const struct thread_frame *frames; // Innermost first.
+    size_t count;
+    uint64_t red_zone_bytes; // Of the innermost.
+};
 
 static bool is_in_runtime(const struct address_space *space, const struct thread_frame *frame) {
     return address_space_module_at(space, frame->return_addr - 1).is_runtime;
@@ -17,7 +23,7 @@ static bool is_in_c_library(const struct address_space *space, const struct thre
     return module_is_c_library(space, &module);
 }
 
-// The runtime's only futexes are those on which it waits for the recorder, through syscall().
+// The runtime's only futexes are those on which it waits for the recorder.
 static bool waits_for_us(const struct address_space *space, const struct stopped_thread *thread,
                          const thread_frames *frames) {
     return thread->registers.orig_rax == SYS_futex && frames->count > 1 &&
@@ -39,58 +45,85 @@ bool thread_is_in_hook(const struct address_space *space, const struct stopped_t
 // hold its pointers.
 static size_t frames_to_skip(const struct address_space *space, const struct stopped_thread *thread,
                              const thread_frames *frames, bool is_exiting) {
-    size_t first = 0;
-    while (waits_for_us(space, thread, frames) && first + 1 < frames->count &&
-           frames->items[first + 1].stack_addr &&
-           (is_in_runtime(space, &frames->items[first]) ||
-            ((is_exiting || first == 0) && is_in_c_library(space, &frames->items[first]))))
-        first++;
-    return first;
+    if (!waits_for_us(space, thread, frames))
+        return 0;
+    size_t count = 0;
+    for (; count + 1 < frames->count && frames->items[count + 1].stack_addr; count++) {
+        const struct thread_frame *frame = &frames->items[count];
+        bool is_wait_or_exit = (count == 0 || is_exiting) && is_in_c_library(space, frame);
+        if (!is_wait_or_exit && !is_in_runtime(space, frame))
+            break;
+    }
+    return count;
+}
+
+// Where the used part starts of the stack that the thread began on. The thread may be on another
+// just now, a fiber's or a signal handler's. If no frame leads back, all of this one may be in use.
+static uint64_t lowest_used_addr(struct range home, struct live_stack stack) {
+    uint64_t lowest = home.end;
+    for (size_t i = 0; i < stack.count; i++) {
+        uint64_t address = stack.frames[i].stack_addr;
+        if (address < home.start || address >= home.end)
+            continue;
+        if (i == 0)
+            address -= stack.red_zone_bytes;
+        else if (lowest == home.end) // A handler on another stack interrupted this frame.
+            address -= RED_ZONE_BYTES;
+        lowest = min_u64(lowest, address);
+    }
+    return lowest == home.end ? home.start : max_u64(lowest, home.start);
 }
 
 // Below its stack pointer, a stack holds only what functions left behind.
-static void add_home_stack(struct root_map *roots, struct range home, struct region whole,
-                           const thread_frames *frames, size_t first, uint64_t red_zone_bytes) {
-    uint64_t lowest = home.end;
-    for (size_t i = first; i < frames->count; i++) {
-        uint64_t address = frames->items[i].stack_addr;
-        // A frame that a signal handler on another stack interrupted has a red zone too.
-        if (address >= home.start && address < home.end)
-            lowest = min_u64(lowest, address - (i == first ? red_zone_bytes : 0) -
-                                         (i > first && lowest == home.end ? RED_ZONE_BYTES : 0));
-    }
-    lowest = lowest == home.end ? home.start : max_u64(lowest, home.start);
+static void add_home_stack(struct root_map *roots, struct range home, struct snapshot_root owner,
+                           struct live_stack stack) {
+    uint64_t lowest = lowest_used_addr(home, stack);
     range_map_clear(&roots->ranges, home.start, lowest);
-    root_map_add(roots, lowest, home.end, whole);
+    root_map_add(roots, lowest, home.end, (struct root_region){.root = owner});
 }
 
-// A pointer in a register is its outermost keeper's: the functions inside only save and restore it.
-static uint32_t add_frames(struct root_map *roots, struct region region,
-                           const thread_frames *frames, size_t first, uint64_t red_zone_bytes) {
+// A value in a callee-saved register belongs to the outermost function that has it there. The
+// functions inside that one only save and restore it, so their copies get no edge. That is why the
+// frames are added outermost first.
+static void add_saved_registers(struct root_map *roots, const struct thread_frame *frame,
+                                uint32_t place) {
+    const struct root_region *region = &roots->regions.items[place];
+    for (size_t i = 0; i < CALLEE_SAVED_REGISTERS; i++) {
+        uint64_t key = root_map_key(region->root.tid, frame->saved[i]);
+        if (map_get(&roots->keeper_depths, key))
+            continue;
+        map_put(&roots->keeper_depths, key, region->depth);
+        array_push(&roots->registers,
+                   (struct register_value){.value = frame->saved[i], .region = place});
+    }
+}
+
+// Returns the innermost frame's region.
+static uint32_t add_frames(struct root_map *roots, struct snapshot_root owner,
+                           struct live_stack stack) {
     uint32_t place = 0;
-    for (size_t i = frames->count; i-- > first;) {
-        const struct thread_frame *frame = &frames->items[i];
-        uint64_t start = frame->stack_addr, end = i + 1 < frames->count ? frame[1].stack_addr : 0;
+    for (size_t i = stack.count; i-- > 0;) {
+        const struct thread_frame *frame = &stack.frames[i];
+        uint64_t start = frame->stack_addr;
+        uint64_t end = i + 1 < stack.count ? stack.frames[i + 1].stack_addr : start;
         const struct memory_area *area = process_memory_area(roots->memory, start);
-        region.return_addr = frame->return_addr;
-        region.depth = (uint32_t)(frames->count - i);
-        bool is_contiguous = area && start < end && end <= area->end;
-        place = root_map_add(roots, start - (i == first ? red_zone_bytes : 0),
-                             is_contiguous ? end : 0, region);
-        for (size_t k = 0; k < KEPT_REGISTERS; k++) {
-            uint64_t key = root_map_key(region.root.tid, frame->kept[k]);
-            if (!map_get(&roots->keepers, key)) {
-                map_put(&roots->keepers, key, region.depth);
-                array_push(&roots->registers, (struct loose_pointer){frame->kept[k], place});
-            }
-        }
+        // A frame whose caller is on another stack has no known end, and so just its registers.
+        if (!area || end <= start || end > area->end)
+            end = start;
+        else if (i == 0)
+            start -= stack.red_zone_bytes;
+        place = root_map_add(roots, start, end,
+                             (struct root_region){.root = owner,
+                                                  .return_addr = frame->return_addr,
+                                                  .depth = (uint32_t)(stack.count - i)});
+        add_saved_registers(roots, frame, place);
     }
     return place;
 }
 
 // No vector register survives a call, so in a system call they hold only left-overs.
 static void add_scratch_registers(struct root_map *roots, const struct stopped_thread *thread,
-                                  uint32_t region) {
+                                  uint32_t place) {
     const struct user_regs_struct *now = &thread->registers;
     const uint64_t general[] = {now->rax, now->rdi, now->rsi, now->rdx, now->r10,
                                 now->r8,  now->r9,  now->rcx, now->r11};
@@ -101,31 +134,43 @@ static void add_scratch_registers(struct root_map *roots, const struct stopped_t
         stopped_thread_read_vectors(thread, &words);
     array_each (word, &words)
         if (*word)
-            array_push(&roots->registers, (struct loose_pointer){*word, region});
+            array_push(&roots->registers, (struct register_value){.value = *word, .region = place});
 }
 
-void thread_roots_add(struct root_map *roots, const struct stopped_threads *threads,
-                      struct Dwfl *stacks, pid_t exiting_tid, struct strings *texts) {
-    CLEANUP(thread_storage_free) struct thread_storage storage = {0};
+static void add_thread(struct root_map *roots, struct thread_roots_source source,
+                       const struct stopped_thread *thread, struct snapshot_root owner) {
     CLEANUP(array_cleanup) thread_frames frames = {0};
-    thread_storage_survey(&storage, roots, threads);
-    array_each (thread, &threads->all) {
+    thread_stacks_unwind(source.stacks, thread, &frames);
+    size_t skipped =
+        frames_to_skip(roots->space, thread, &frames, thread->tid == source.exiting_tid);
+    struct live_stack stack = {.frames = frames.items + skipped,
+                               .count = frames.count - skipped,
+                               .red_zone_bytes = RED_ZONE_BYTES};
+    // A function that calls another keeps nothing there, nor do libc's wrappers of system calls.
+    if (skipped ||
+        (stopped_thread_is_in_system_call(thread) && is_in_c_library(roots->space, frames.items)))
+        stack.red_zone_bytes = 0;
+
+    add_home_stack(roots, thread_storage_stack(roots->memory, thread, source.threads->pid), owner,
+                   stack);
+    uint32_t innermost = add_frames(roots, owner, stack);
+    // A fiber's stack may be a block.
+    array_push(&roots->registers,
+               (struct register_value){.value = stack.frames[0].stack_addr, .region = innermost});
+    if (skipped == 0)
+        add_scratch_registers(roots, thread, innermost);
+    thread_storage_add(source.storage, roots, thread, owner);
+}
+
+void thread_roots_add(struct root_map *roots, struct thread_roots_source source,
+                      struct strings *texts) {
+    array_each (thread, &source.threads->all) {
         char name[WIRE_NAME_BYTES + 1];
-        proc_read_text(threads->pid, thread->tid, "comm", name, sizeof name);
-        struct region whole = {{ROOT_STACK,
-                                .thread_name = strings_add_bytes(texts, name, strcspn(name, "\n")),
-                                .tid = (uint64_t)thread->tid}};
-        thread_stacks_unwind(stacks, thread, &frames);
-        size_t first = frames_to_skip(roots->space, thread, &frames, thread->tid == exiting_tid);
-        uint64_t red_zone_bytes = stopped_thread_is_in_system_call(thread) ? 0 : RED_ZONE_BYTES;
-        add_home_stack(roots, thread_storage_stack(roots->memory, thread, threads->pid), whole,
-                       &frames, first, red_zone_bytes);
-        uint32_t innermost = add_frames(roots, whole, &frames, first, red_zone_bytes);
-        // A fiber's stack may be a block.
-        array_push(&roots->registers,
-                   (struct loose_pointer){frames.items[first].stack_addr, innermost});
-        if (first == 0)
-            add_scratch_registers(roots, thread, innermost);
-        thread_storage_add(&storage, roots, thread, whole.root);
+        proc_read_text(source.threads->pid, thread->tid, "comm", name, sizeof name);
+        struct snapshot_root owner = {.kind = ROOT_STACK,
+                                      .thread_name =
+                                          strings_add_bytes(texts, name, strcspn(name, "\n")),
+                                      .tid = (uint64_t)thread->tid};
+        add_thread(roots, source, thread, owner);
     }
 }

@@ -1,14 +1,21 @@
 // What threads add to the roots: registers, the used part of each stack, and thread-local storage.
 #pragma once
 
-#include "record/linux/snapshot/root_map.h"
 #include "record/linux/snapshot/thread_stacks.h"
+#include "record/linux/snapshot/thread_storage.h"
 
 // Whether it is in the middle of a heap call, or of anything else in the runtime but waiting for
 // us.
 bool thread_is_in_hook(const struct address_space *space, const struct stopped_thread *thread,
                        const thread_frames *frames);
 
-// `exiting_tid` has called exit(), or is 0. Names go to `texts`.
-void thread_roots_add(struct root_map *roots, const struct stopped_threads *threads,
-                      struct Dwfl *stacks, pid_t exiting_tid, struct strings *texts);
+struct thread_roots_source {
+    const struct stopped_threads *threads;
+    const struct thread_storage *storage;
+    struct Dwfl *stacks;
+    pid_t exiting_tid; // It has called exit(), or this is 0.
+};
+
+// The threads' names go to `texts`.
+void thread_roots_add(struct root_map *roots, struct thread_roots_source source,
+                      struct strings *texts);

@@ -1,19 +1,21 @@
-// Where glibc keeps a thread's stack, its thread-local variables and its descriptor.
-//
-// The thread pointer is the descriptor's address. That starts with itself, the table of the
-// modules' variables and itself again, and the variables of the first modules lie just below it.
+// Finds a thread's stack, its thread-local variables and its descriptor, where glibc keeps them.
+// wire/linux/glibc_layout.h describes them.
 #pragma once
 
 #include "record/linux/snapshot/root_map.h"
 #include "record/linux/snapshot/stopped_threads.h"
+#include "wire/linux/glibc_layout.h"
 
 struct module_locals {
     struct module_id module;
     uint64_t size_bytes;
 };
 
+// Set `layout`; the rest starts as zeros.
 struct thread_storage {
-    ARRAY(struct module_locals) modules; // In the order of that table.
+    struct glibc_descriptor_layout layout;
+    ARRAY(struct module_locals) modules; // In the order of a thread's dtv.
+    bool is_recognised;                  // The living threads agree with the layout.
 };
 
 // Also takes out of the roots the stacks of ended threads, which glibc keeps for the next ones.

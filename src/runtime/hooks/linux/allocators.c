@@ -1,11 +1,43 @@
 #include "runtime/hooks/linux/allocators.h"
 
-enum { ALLOCATOR_COUNT = 3 };
+#include <string.h>
 
 static const struct allocator *const ALLOCATORS[ALLOCATOR_COUNT] = {
     &hooks_jemalloc, &hooks_tcmalloc, &hooks_mimalloc};
 
-static const struct link_map *hooked[ALLOCATOR_COUNT];
+struct hooked_allocator {
+    const struct link_map *module; // NULL if the process has none, or it could not be hooked.
+    const char *unknown_function;
+};
+
+static struct hooked_allocator hooked[ALLOCATOR_COUNT];
+
+static bool matches(const char *pattern, const char *name) {
+    size_t length = strlen(pattern), name_length = strlen(name);
+    if (*pattern == '*')
+        return name_length >= length - 1 &&
+               strcmp(name + name_length - (length - 1), pattern + 1) == 0;
+    if (pattern[length - 1] == '*')
+        return strncmp(name, pattern, length - 1) == 0;
+    return strcmp(name, pattern) == 0;
+}
+
+static bool matches_any(const char *const *patterns, const char *name) {
+    for (; *patterns; patterns++)
+        if (matches(*patterns, name))
+            return true;
+    return false;
+}
+
+static bool is_unknown(const void *context, const char *name) {
+    const struct allocator *allocator = context;
+    if (!matches_any(allocator->own_names, name))
+        return false;
+    for (size_t i = 0; i < allocator->entry_count; i++)
+        if (strcmp(allocator->entries[i]->name, name) == 0)
+            return false;
+    return !matches_any(allocator->harmless_names, name);
+}
 
 void hooks_allocators_start(void) {
     for (size_t i = 0; i < ALLOCATOR_COUNT; i++) {
@@ -16,21 +48,35 @@ void hooks_allocators_start(void) {
             continue;
         if (allocator->start)
             allocator->start(module);
-        if (entry_points_hook(module, allocator->entries, allocator->entry_count, true))
-            hooked[i] = module;
+        if (!entry_points_hook(module, allocator->entries, allocator->entry_count, true))
+            continue;
+        hooked[i] = (struct hooked_allocator){
+            .module = module,
+            .unknown_function = loader_first_function(module, is_unknown, allocator)};
     }
+}
+
+bool hooks_allocators_include(const struct link_map *module) {
+    return hooks_allocators_cover(module) || hooks_allocators_missed(module);
 }
 
 bool hooks_allocators_cover(const struct link_map *module) {
     for (size_t i = 0; i < ALLOCATOR_COUNT; i++)
-        if (hooked[i] == module)
+        if (hooked[i].module == module)
             return true;
     return false;
 }
 
 const char *hooks_allocators_missed(const struct link_map *module) {
     for (size_t i = 0; i < ALLOCATOR_COUNT; i++)
-        if (hooked[i] != module && loader_symbol(module, ALLOCATORS[i]->mark))
+        if (hooked[i].module != module && loader_symbol(module, ALLOCATORS[i]->mark))
             return ALLOCATORS[i]->mark;
+    return NULL;
+}
+
+const char *hooks_allocators_unknown(const struct link_map *module) {
+    for (size_t i = 0; i < ALLOCATOR_COUNT; i++)
+        if (hooked[i].module == module && hooked[i].unknown_function)
+            return hooked[i].unknown_function;
     return NULL;
 }

@@ -2,24 +2,16 @@
 // belong to the heap called malloc, since free() takes them too.
 #pragma once
 
-#include "runtime/linux/modules/entry_binding.h"
+#include "runtime/hooks/linux/allocator.h"
 
-struct allocator {
-    const char *mark; // A function that only this allocator has.
-    const struct entry_point *const *entries;
-    size_t entry_count;
-    void (*start)(const struct link_map *module); // Finds what its special hooks call. May be NULL.
-};
+enum { ALLOCATOR_COUNT = 3 };
 
-#define ALLOCATOR_DEFINE(name, mark, start, ENTRIES)                                               \
-    ENTRIES(ENTRY_DEFINE)                                                                          \
-    static const struct entry_point *const entries[] = {ENTRIES(ENTRY_LIST)};                      \
-    _Static_assert(sizeof entries / sizeof *entries <= ENTRY_MOST_IN_MODULE, "too many");          \
-    const struct allocator name = {mark, entries, sizeof entries / sizeof *entries, start}
-
-extern INTERNAL const struct allocator hooks_jemalloc, hooks_tcmalloc, hooks_mimalloc;
-
-// Whether the module is one of these allocators, with its entry points hooked.
+// Whether the module is one of these allocators.
+bool hooks_allocators_include(const struct link_map *module);
+// And has its entry points hooked.
 bool hooks_allocators_cover(const struct link_map *module);
+
 // If it is one whose entry points are not hooked, the name of one of them. Otherwise NULL.
 const char *hooks_allocators_missed(const struct link_map *module);
+// If it is hooked, but exports a function that we do not know, that function's name.
+const char *hooks_allocators_unknown(const struct link_map *module);

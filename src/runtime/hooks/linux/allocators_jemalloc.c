@@ -1,4 +1,5 @@
-#include "runtime/hooks/linux/allocators.h"
+#include "runtime/hooks/linux/allocator.h"
+#include "runtime/linux/hints.h"
 #include "runtime/linux/unseen.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ static uintptr_t resize(const struct entry_point *entry, const struct entry_call
     uintptr_t address = call->arguments[0];
     size_t least = call->arguments[1], extra = call->arguments[2];
     size_t granted = entry_pass_on(entry, call);
+    hints_note_usable_size((const void *)address, granted, true);
     if (granted >= least)
         entry_record_resize(call->caller, address,
                             granted - least < extra ? granted : least + extra);
@@ -62,7 +64,14 @@ static uintptr_t control_by_numbers(const struct entry_point *entry,
     X(xallocx, ENTRY_IS_SPECIAL, .special = resize)                                                \
     X(dallocx, ENTRY_FREES)                                                                        \
     X(sdallocx, ENTRY_FREES)                                                                       \
+    X(sallocx, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)                \
+    X(nallocx, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)                  \
     X(mallctl, ENTRY_IS_SPECIAL, .special = control_by_name)                                       \
     X(mallctlbymib, ENTRY_IS_SPECIAL, .special = control_by_numbers)
 
-ALLOCATOR_DEFINE(hooks_jemalloc, "mallocx", start, ENTRIES);
+// Its names have no prefix, and the library may be a part of a larger one.
+static const char *const OWN_NAMES[] = {"*allocx", "*allocm", "mallctl*", NULL};
+static const char *const HARMLESS_NAMES[] = {"mallctlnametomib", NULL};
+
+ALLOCATOR_DEFINE(hooks_jemalloc, ENTRIES, .mark = "mallocx", .start = start, .own_names = OWN_NAMES,
+                 .harmless_names = HARMLESS_NAMES);

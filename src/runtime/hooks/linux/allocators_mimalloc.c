@@ -1,8 +1,11 @@
-#include "runtime/hooks/linux/allocators.h"
+// mimalloc, from 2.0 to 3.6.
+#include "runtime/hooks/linux/allocator.h"
+#include "runtime/linux/unseen.h"
 #include "runtime/write/notices.h"
 
 #include <errno.h>
 #include <string.h>
+#include <wchar.h>
 
 // The start of mi_heap_area_t.
 struct area {
@@ -13,17 +16,49 @@ struct area {
 typedef bool area_visitor(const void *heap, const struct area *area, void *block, size_t size,
                           void *context);
 
+typedef bool heap_visitor(const void *heap, void *context);
+
 static bool (*visit_areas)(const void *heap, bool blocks_too, area_visitor *visitor, void *context);
-static void *(*backing_heap)(void);
+static bool (*visit_heaps)(uintptr_t subprocess, heap_visitor *visitor, void *context);
+static void *(*lasting_heap)(void); // The one that cannot be destroyed.
+static uintptr_t (*main_subprocess)(void);
 static bool (*is_in_heap_region)(const void *block);
+static bool has_newer_signatures;
 
 static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_reallocarray,
     entry_mi_free;
 
 static void start(const struct link_map *module) {
     visit_areas = loader_find(module, "mi_heap_visit_blocks").address;
-    backing_heap = loader_find(module, "mi_heap_get_backing").address;
+    visit_heaps = loader_find(module, "mi_subproc_visit_heaps").address;
+    lasting_heap = loader_find(module, "mi_heap_get_backing").address;
+    if (!lasting_heap)
+        lasting_heap = loader_find(module, "mi_heap_main").address;
+    main_subprocess = loader_find(module, "mi_subproc_main").address;
     is_in_heap_region = loader_find(module, "mi_is_in_heap_region").address;
+
+    // 2.3.1 and 3.3.1 changed _aligned_malloc() and mi_wcsdup(). Before 2.3 and 3.3, the number has
+    // at most four digits.
+    int (*version_of)(void) = loader_find(module, "mi_version").address;
+    int version = version_of ? version_of() : 0;
+    has_newer_signatures = version >= 20301 && version != 30300;
+}
+
+static uintptr_t allocate_aligned(const struct entry_point *entry, const struct entry_call *call) {
+    struct entry_point plain = {
+        .real = entry->real, .kind = ENTRY_ALLOCATES, .size = has_newer_signatures ? 1 : 2};
+    return entry_record(&plain, call);
+}
+
+static uintptr_t copy_wide_text(const struct entry_point *entry, const struct entry_call *call) {
+    if (!has_newer_signatures)
+        return entry_record(
+            &(struct entry_point){.real = entry->real, .kind = ENTRY_COPIES_WIDE_TEXT}, call);
+    struct thread *thread = hooks_before_allocating();
+    wchar_t *copy = (wchar_t *)entry_pass_on(entry, call);
+    if (copy)
+        hooks_after_allocating(thread, call->caller, copy, (wcslen(copy) + 1) * sizeof *copy);
+    return (uintptr_t)copy;
 }
 
 static void record_text(const struct thread *before, struct caller caller, char *text) {
@@ -84,7 +119,9 @@ static uintptr_t resize(const struct entry_point *entry, const struct entry_call
 
 static uintptr_t free_if_owned(const struct entry_point *entry, const struct entry_call *call) {
     bool is_owned = is_in_heap_region && is_in_heap_region((const void *)call->arguments[0]);
-    return is_owned ? entry_record(&entry_mi_free, call) : entry_pass_on(entry, call);
+    if (!is_owned)
+        return entry_pass_on(entry, call);
+    return entry_record(&(struct entry_point){.real = entry->real, .kind = ENTRY_FREES}, call);
 }
 
 static bool release_area(const void *heap, const struct area *area, void *block, size_t size,
@@ -98,13 +135,41 @@ static bool release_area(const void *heap, const struct area *area, void *block,
     return true;
 }
 
-// By ranges, since an aligned block does not begin where mimalloc says that it does. A thread's
-// backing heap keeps its blocks.
+// By ranges, since an aligned block does not begin where mimalloc says that it does.
+static bool release_heap(const void *heap, void *call) {
+    visit_areas(heap, false, release_area, call);
+    return true;
+}
+
+static void note_unseen_destruction(void) {
+    static atomic_flag was_said = ATOMIC_FLAG_INIT;
+    unseen_calls(atomic_flag_test_and_set(&was_said)
+                     ? NULL
+                     : "the program destroyed a heap of a mimalloc that memtrace does not know, so "
+                       "its blocks still count as live; a newer memtrace may know it");
+}
+
 static uintptr_t destroy_heap(const struct entry_point *entry, const struct entry_call *call) {
     const void *heap = (const void *)call->arguments[0];
-    if (heap && tracer_is_recording() && tracer.records_malloc && visit_areas && backing_heap &&
-        heap != backing_heap())
-        visit_areas(heap, false, release_area, (void *)call);
+    if (heap && tracer_is_recording() && tracer.records_malloc) {
+        if (!visit_areas || !lasting_heap)
+            note_unseen_destruction();
+        else if (heap != lasting_heap())
+            release_heap(heap, (void *)call);
+    }
+    return entry_pass_on(entry, call);
+}
+
+// A subprocess is a set of heaps.
+static uintptr_t destroy_subprocess(const struct entry_point *entry,
+                                    const struct entry_call *call) {
+    uintptr_t subprocess = call->arguments[0];
+    if (subprocess && tracer_is_recording() && tracer.records_malloc) {
+        if (!visit_areas || !visit_heaps || !main_subprocess)
+            note_unseen_destruction();
+        else if (subprocess != main_subprocess())
+            visit_heaps(subprocess, release_heap, (void *)call);
+    }
     return entry_pass_on(entry, call);
 }
 
@@ -118,7 +183,7 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_malloc_small, ENTRY_ALLOCATES, .size = 1)                                                 \
     X(mi_zalloc_small, ENTRY_ALLOCATES, .size = 1)                                                 \
     X(mi_valloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(mi_pvalloc, ENTRY_ALLOCATES, .size = 1)                                                      \
+    X(mi_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true)                           \
     X(mi_new, ENTRY_ALLOCATES, .size = 1)                                                          \
     X(mi_new_nothrow, ENTRY_ALLOCATES, .size = 1)                                                  \
     X(mi_new_aligned, ENTRY_ALLOCATES, .size = 1)                                                  \
@@ -131,9 +196,18 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_heap_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 2)                                       \
     X(mi_heap_malloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
     X(mi_heap_alloc_new, ENTRY_ALLOCATES, .size = 2)                                               \
+    X(mi_heap_zalloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
+    X(mi_theap_malloc, ENTRY_ALLOCATES, .size = 2)                                                 \
+    X(mi_theap_zalloc, ENTRY_ALLOCATES, .size = 2)                                                 \
+    X(mi_theap_malloc_small, ENTRY_ALLOCATES, .size = 2)                                           \
+    X(mi_theap_zalloc_small, ENTRY_ALLOCATES, .size = 2)                                           \
+    X(mi_theap_malloc_aligned, ENTRY_ALLOCATES, .size = 2)                                         \
+    X(mi_theap_zalloc_aligned, ENTRY_ALLOCATES, .size = 2)                                         \
+    X(mi_theap_alloc_new, ENTRY_ALLOCATES, .size = 2)                                              \
+    X(mi_theap_alloc_new_nothrow, ENTRY_ALLOCATES, .size = 2)                                      \
     X(mi_memalign, ENTRY_ALLOCATES, .size = 2)                                                     \
     X(mi_aligned_alloc, ENTRY_ALLOCATES, .size = 2)                                                \
-    X(_aligned_malloc, ENTRY_ALLOCATES, .size = 2)                                                 \
+    X(_aligned_malloc, ENTRY_IS_SPECIAL, .special = allocate_aligned)                              \
     X(mi_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2)                                           \
     X(mi_calloc_aligned, ENTRY_ALLOCATES, .count = 1, .size = 2)                                   \
     X(mi_calloc_aligned_at, ENTRY_ALLOCATES, .count = 1, .size = 2)                                \
@@ -144,6 +218,14 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_heap_calloc_aligned_at, ENTRY_ALLOCATES, .count = 2, .size = 3)                           \
     X(mi_heap_mallocn, ENTRY_ALLOCATES, .count = 2, .size = 3)                                     \
     X(mi_heap_alloc_new_n, ENTRY_ALLOCATES, .count = 2, .size = 3)                                 \
+    X(mi_theap_calloc, ENTRY_ALLOCATES, .count = 2, .size = 3)                                     \
+    X(mi_theap_alloc_new_n, ENTRY_ALLOCATES, .count = 2, .size = 3)                                \
+    X(mi_umalloc, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                         \
+    X(mi_umalloc_small, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                   \
+    X(mi_uzalloc_small, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                   \
+    X(mi_umalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3)                                 \
+    X(mi_uzalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3)                                 \
+    X(mi_ucalloc, ENTRY_ALLOCATES, .count = 1, .size = 2, .usable = 3)                             \
     X(mi_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3)                                          \
     X(strdup, ENTRY_COPIES_TEXT)                                                                   \
     X(strndup, ENTRY_COPIES_TEXT)                                                                  \
@@ -152,7 +234,7 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_mbsdup, ENTRY_COPIES_TEXT)                                                                \
     X(mi_heap_strdup, ENTRY_COPIES_TEXT)                                                           \
     X(mi_heap_strndup, ENTRY_COPIES_TEXT)                                                          \
-    X(mi_wcsdup, ENTRY_COPIES_WIDE_TEXT)                                                           \
+    X(mi_wcsdup, ENTRY_IS_SPECIAL, .special = copy_wide_text)                                      \
     X(mi_realpath, ENTRY_IS_SPECIAL, .block = 2, .special = resolve_path)                          \
     X(mi_heap_realpath, ENTRY_IS_SPECIAL, .block = 3, .special = resolve_path)                     \
     X(mi_dupenv_s, ENTRY_IS_SPECIAL, .special = copy_variable)                                     \
@@ -169,6 +251,9 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_heap_rezalloc, ENTRY_REALLOCATES, .block = 2, .size = 3)                                  \
     X(mi_heap_rezalloc_aligned, ENTRY_REALLOCATES, .block = 2, .size = 3)                          \
     X(mi_heap_rezalloc_aligned_at, ENTRY_REALLOCATES, .block = 2, .size = 3)                       \
+    X(mi_theap_realloc, ENTRY_REALLOCATES, .block = 2, .size = 3)                                  \
+    X(mi_theap_rezalloc, ENTRY_REALLOCATES, .block = 2, .size = 3)                                 \
+    X(mi_urealloc, ENTRY_REALLOCATES, .block = 1, .size = 2, .usable = 4)                          \
     X(mi_recalloc, ENTRY_REALLOCATES, .block = 1, .count = 2, .size = 3)                           \
     X(mi_recalloc_aligned, ENTRY_REALLOCATES, .block = 1, .count = 2, .size = 3)                   \
     X(mi_recalloc_aligned_at, ENTRY_REALLOCATES, .block = 1, .count = 2, .size = 3)                \
@@ -188,13 +273,50 @@ static uintptr_t destroy_heap(const struct entry_point *entry, const struct entr
     X(mi_reallocarr, ENTRY_IS_SPECIAL, .special = reallocate_through)                              \
     X(mi_expand, ENTRY_IS_SPECIAL, .size = 2, .special = resize)                                   \
     X(mi__expand, ENTRY_IS_SPECIAL, .size = 2, .special = resize)                                  \
+    X(mi_usable_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)         \
+    X(mi_malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)         \
+    X(mi_malloc_usable_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)  \
+    X(malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)            \
+    X(mi_good_size, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)             \
+    X(mi_malloc_good_size, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)      \
+    X(malloc_good_size, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)         \
     X(cfree, ENTRY_FREES)                                                                          \
     X(vfree, ENTRY_FREES)                                                                          \
     X(mi_free, ENTRY_FREES)                                                                        \
     X(mi_free_size, ENTRY_FREES)                                                                   \
     X(mi_free_size_aligned, ENTRY_FREES)                                                           \
     X(mi_free_aligned, ENTRY_FREES)                                                                \
+    X(mi_free_small, ENTRY_FREES)                                                                  \
+    X(mi_free_small_nonnull, ENTRY_FREES)                                                          \
+    X(mi_free_small_local, ENTRY_FREES)                                                            \
+    X(mi_free_small_local_nonnull, ENTRY_FREES)                                                    \
+    X(mi_ufree, ENTRY_FREES)                                                                       \
     X(mi_cfree, ENTRY_IS_SPECIAL, .special = free_if_owned)                                        \
+    X(mi_subproc_destroy, ENTRY_IS_SPECIAL, .special = destroy_subprocess)                         \
     X(mi_heap_destroy, ENTRY_IS_SPECIAL, .special = destroy_heap)
 
-ALLOCATOR_DEFINE(hooks_mimalloc, "mi_malloc", start, ENTRIES);
+static const char *const OWN_NAMES[] = {"mi_*", NULL};
+static const char *const HARMLESS_NAMES[] = {
+    // Options, statistics, and the memory that heaps are cut from.
+    "mi_option*", "mi_stats_*", "mi_register_*", "mi_reserve_*", "mi_manage_*", "mi_arena_*",
+    "mi_arenas_*", "mi_process_*", "mi_thread_*", "mi_debug_*", "mi_is_*", "mi_collect*",
+    "mi_profile*", "mi_pprof_*",
+    // Questions. mi_wdupenv_s() fails on Linux.
+    "mi_version", "mi_check_owned", "mi_any_heap_contains", "mi_abandoned_visit_blocks",
+    "mi_wdupenv_s",
+    // Heaps. Deleting one keeps its blocks.
+    "mi_heap_new*", "mi_heap_delete", "mi_heap_main", "mi_heap_of", "mi_heap_theap",
+    "mi_heap_collect", "mi_heap_get_*", "mi_heap_set_*", "mi_heap_contains*", "mi_heap_check_owned",
+    "mi_heap_visit_*", "mi_heap_stats_*", "mi_heap_profile*", "mi_heap_guarded_*", "mi_heap_reload",
+    "mi_heap_unload", "mi_unsafe_heap_page_is_under_utilized",
+    // Their parts for each thread.
+    "mi_theap_delete", "mi_theap_collect", "mi_theap_get_*", "mi_theap_set_*", "mi_theap_visit_*",
+    "mi_theap_stats_*", "mi_theap_guarded_*", "mi_theap_quiescent_abandon", "mi_theap_reload",
+    "mi_theap_unload",
+    // Sets of heaps.
+    "mi_subproc_new", "mi_subproc_delete", "mi_subproc_main", "mi_subproc_current",
+    "mi_subproc_add_current_thread", "mi_subproc_visit_heaps", "mi_subproc_profile",
+    "mi_subproc_stats_*", "mi_subproc_heap_stats_*", NULL};
+
+ALLOCATOR_DEFINE(hooks_mimalloc, ENTRIES, .mark = "mi_malloc", .start = start,
+                 .own_names = OWN_NAMES, .harmless_names = HARMLESS_NAMES);

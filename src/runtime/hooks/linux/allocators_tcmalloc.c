@@ -1,10 +1,10 @@
-#include "runtime/hooks/linux/allocators.h"
+#include "runtime/hooks/linux/allocator.h"
 
 #define ENTRIES(X)                                                                                 \
     X(tc_malloc, ENTRY_ALLOCATES, .size = 1)                                                       \
     X(tc_malloc_skip_new_handler, ENTRY_ALLOCATES, .size = 1)                                      \
     X(tc_valloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(tc_pvalloc, ENTRY_ALLOCATES, .size = 1)                                                      \
+    X(tc_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true)                           \
     X(tc_new, ENTRY_ALLOCATES, .size = 1)                                                          \
     X(tc_new_nothrow, ENTRY_ALLOCATES, .size = 1)                                                  \
     X(tc_new_aligned, ENTRY_ALLOCATES, .size = 1)                                                  \
@@ -17,9 +17,18 @@
     X(tc_memalign, ENTRY_ALLOCATES, .size = 2)                                                     \
     X(tc_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3)                                          \
     X(tc_realloc, ENTRY_REALLOCATES, .block = 1, .size = 2)                                        \
+    X(tc_malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)         \
+    X(malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)            \
+    X(MallocExtension_GetAllocatedSize, ENTRY_IS_SPECIAL, .block = 1,                              \
+      .special = allocator_tell_usable_size)                                                       \
+    X(tc_nallocx, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)               \
+    X(nallocx, ENTRY_IS_SPECIAL, .size = 1, .special = allocator_tell_size_class)                  \
+    X(MallocExtension_GetEstimatedAllocatedSize, ENTRY_IS_SPECIAL, .size = 1,                      \
+      .special = allocator_tell_size_class)                                                        \
     X(cfree, ENTRY_FREES)                                                                          \
     X(tc_free, ENTRY_FREES)                                                                        \
     X(tc_free_sized, ENTRY_FREES)                                                                  \
+    X(tc_free_aligned_sized, ENTRY_FREES)                                                          \
     X(tc_cfree, ENTRY_FREES)                                                                       \
     X(tc_delete, ENTRY_FREES)                                                                      \
     X(tc_delete_sized, ENTRY_FREES)                                                                \
@@ -34,4 +43,10 @@
     X(tc_deletearray_sized_aligned, ENTRY_FREES)                                                   \
     X(tc_deletearray_aligned_nothrow, ENTRY_FREES)
 
-ALLOCATOR_DEFINE(hooks_tcmalloc, "tc_malloc", NULL, ENTRIES);
+static const char *const OWN_NAMES[] = {"tc_*", NULL};
+static const char *const HARMLESS_NAMES[] = {
+    "tc_mallinfo*",    "tc_malloc_stats", "tc_mallopt", "tc_query_new_mode",
+    "tc_set_new_mode", "tc_version",      NULL};
+
+ALLOCATOR_DEFINE(hooks_tcmalloc, ENTRIES, .mark = "tc_malloc", .own_names = OWN_NAMES,
+                 .harmless_names = HARMLESS_NAMES);

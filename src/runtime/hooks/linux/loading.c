@@ -11,7 +11,7 @@ enum { NAP_NS = 100000, MOST_NAPS = 1000 };
 #define LIBC_ENTRIES(X)                                                                            \
     X(malloc, ENTRY_ALLOCATES, .size = 1)                                                          \
     X(valloc, ENTRY_ALLOCATES, .size = 1)                                                          \
-    X(pvalloc, ENTRY_ALLOCATES, .size = 1)                                                         \
+    X(pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true)                              \
     X(calloc, ENTRY_ALLOCATES, .count = 1, .size = 2)                                              \
     X(memalign, ENTRY_ALLOCATES, .size = 2)                                                        \
     X(aligned_alloc, ENTRY_ALLOCATES, .size = 2)                                                   \
@@ -19,7 +19,7 @@ enum { NAP_NS = 100000, MOST_NAPS = 1000 };
     X(realloc, ENTRY_REALLOCATES, .block = 1, .size = 2)                                           \
     X(free, ENTRY_FREES)
 
-LIBC_ENTRIES(ENTRY_DEFINE)
+LIBC_ENTRIES(ALLOCATOR_ENTRY)
 static const struct entry_point *const libc_entries[] = {LIBC_ENTRIES(ENTRY_LIST)};
 enum { LIBC_ENTRY_COUNT = sizeof libc_entries / sizeof *libc_entries };
 

@@ -1,5 +1,8 @@
 // The C allocator's functions.
+#include "runtime/hooks/linux/allocators.h"
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/linux/hints.h"
+#include "runtime/linux/os.h"
 #include "runtime/write/sampling.h"
 
 #include <errno.h>
@@ -16,7 +19,13 @@ static struct {
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
+    size_t (*malloc_usable_size)(void *);
 } next;
+
+static bool has_size_classes;
+
+// For the suppressions that name it. A block with no such hint is taken for malloc()'s.
+#define NOTE_FUNCTION(name) hints_note_function((uintptr_t)__builtin_return_address(0), #name)
 
 // The busiest hooks are in two parts, joined by a tail call, so that a sampled recording passes
 // most calls on before a register is saved.
@@ -65,6 +74,7 @@ DEFINE_HOOK(void, free_aligned_sized, void *block, size_t alignment, size_t size
 }
 
 SECOND_PART void *record_calloc(size_t count, size_t size) {
+    NOTE_FUNCTION(calloc);
     struct thread *thread = hooks_before_allocating();
     void *block = NEXT(calloc)(count, size);
     return hooks_after_allocating(thread, CALLER(), block, count * size);
@@ -97,6 +107,7 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
 }
 
 SECOND_PART void *record_realloc(void *old_block, size_t size) {
+    NOTE_FUNCTION(realloc);
     return reallocate_from(CALLER(), old_block, size);
 }
 
@@ -108,6 +119,7 @@ DEFINE_HOOK(void *, realloc, void *old_block, size_t size) {
 }
 
 DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
+    NOTE_FUNCTION(reallocarray);
     size_t total;
     if (__builtin_mul_overflow(count, size, &total)) {
         errno = ENOMEM;
@@ -120,16 +132,19 @@ DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
 }
 
 DEFINE_HOOK(void *, memalign, size_t alignment, size_t size) {
+    NOTE_FUNCTION(memalign);
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(memalign)(alignment, size), size);
 }
 
 DEFINE_HOOK(void *, aligned_alloc, size_t alignment, size_t size) {
+    NOTE_FUNCTION(aligned_alloc);
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size);
 }
 
 DEFINE_HOOK(int, posix_memalign, void **block, size_t alignment, size_t size) {
+    NOTE_FUNCTION(posix_memalign);
     struct thread *thread = hooks_before_allocating();
     int failure = NEXT(posix_memalign)(block, alignment, size);
     hooks_after_allocating(thread, CALLER(), failure ? NULL : *block, size);
@@ -137,13 +152,23 @@ DEFINE_HOOK(int, posix_memalign, void **block, size_t alignment, size_t size) {
 }
 
 DEFINE_HOOK(void *, valloc, size_t size) {
+    NOTE_FUNCTION(valloc);
     struct thread *thread = hooks_before_allocating();
     return hooks_after_allocating(thread, CALLER(), NEXT(valloc)(size), size);
 }
 
 DEFINE_HOOK(void *, pvalloc, size_t size) {
+    NOTE_FUNCTION(pvalloc);
     struct thread *thread = hooks_before_allocating();
-    return hooks_after_allocating(thread, CALLER(), NEXT(pvalloc)(size), size);
+    void *block = NEXT(pvalloc)(size);
+    hints_note_usable_size(block, os_page_start(size + os_page_bytes() - 1), has_size_classes);
+    return hooks_after_allocating(thread, CALLER(), block, size);
+}
+
+DEFINE_HOOK(size_t, malloc_usable_size, void *block) {
+    size_t usable_bytes = NEXT(malloc_usable_size)(block);
+    hints_note_usable_size(block, usable_bytes, has_size_classes);
+    return usable_bytes;
 }
 
 const struct link_map *hooks_malloc_start(void) {
@@ -157,6 +182,8 @@ const struct link_map *hooks_malloc_start(void) {
     FIND_NEXT(posix_memalign);
     FIND_NEXT(valloc);
     FIND_NEXT(pvalloc);
+    FIND_NEXT(malloc_usable_size);
+    has_size_classes = found.module && hooks_allocators_include(found.module);
     LIST_HOOK(free_sized);
     LIST_HOOK(free_aligned_sized);
     LIST_HOOK(reallocarray);

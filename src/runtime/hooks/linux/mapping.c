@@ -1,5 +1,6 @@
 // Calls that map and unmap memory. glibc's own, for malloc and for threads' stacks, do not come
 // here; readings of resident memory find those.
+#include "runtime/hooks/linux/allocators.h"
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
@@ -20,7 +21,16 @@ static struct {
     void *(*sbrk)(intptr_t);
 } next;
 
-static struct module_layout allocator_layout;
+// Of the module that serves malloc, and of each allocator whose own functions are recorded.
+static struct module_layout allocator_layouts[1 + ALLOCATOR_COUNT];
+static size_t allocator_count;
+
+static bool is_in_allocator(uintptr_t return_addr) {
+    for (size_t i = 0; i < allocator_count; i++)
+        if (return_addr - allocator_layouts[i].code_addr < allocator_layouts[i].code_size_bytes)
+            return true;
+    return false;
+}
 
 static uint64_t whole_pages(size_t size) {
     return os_page_start(size + os_page_bytes() - 1);
@@ -32,8 +42,7 @@ static void record(struct caller caller, const struct notice *notice) {
 }
 
 static void send_map(struct caller caller, uintptr_t address, uint64_t size, enum mapping mapping) {
-    if (cpu_plain_address(*caller.return_slot) - allocator_layout.code_addr <
-        allocator_layout.code_size_bytes)
+    if (is_in_allocator(cpu_plain_address(*caller.return_slot)))
         mapping = MAPPING_ALLOCATOR;
     struct wire_map map = {.address = address, .size_bytes = size, .mapping = mapping};
     record(caller, &(struct notice){.kind = WIRE_MAP, .fields = &map});
@@ -112,13 +121,14 @@ DEFINE_HOOK(void *, sbrk, intptr_t increment) {
     return old_end;
 }
 
-void hooks_mapping_start(const struct link_map *allocator) {
+void hooks_mapping_start(const struct link_map *malloc_module) {
     FIND_NEXT(mmap);
     FIND_NEXT(munmap);
     FIND_NEXT(mremap);
     FIND_NEXT(brk);
     FIND_NEXT(sbrk);
     LIST_HOOK(mmap64);
-    if (allocator)
-        allocator_layout = module_layout_of(allocator);
+    for (const struct link_map *module = loader_first_module(); module; module = module->l_next)
+        if (module == malloc_module || hooks_allocators_cover(module))
+            allocator_layouts[allocator_count++] = module_layout_of(module);
 }

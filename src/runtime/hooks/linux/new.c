@@ -3,19 +3,22 @@
 // A C++ library's operators are wrappers around malloc, whose hooks record the block; these only
 // say what size the program asked for. An allocator's own operators are recorded here.
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/linux/hints.h"
 
 #include <stdlib.h>
 
-// X(symbol, whether the second parameter is an alignment)
+// X(symbol, whether the second parameter is an alignment, name)
 #define NEW_OPERATORS(X)                                                                           \
-    X(_Znwm, false)                                                                                \
-    X(_Znam, false)                                                                                \
-    X(_ZnwmRKSt9nothrow_t, false)                                                                  \
-    X(_ZnamRKSt9nothrow_t, false)                                                                  \
-    X(_ZnwmSt11align_val_t, true)                                                                  \
-    X(_ZnamSt11align_val_t, true)                                                                  \
-    X(_ZnwmSt11align_val_tRKSt9nothrow_t, true)                                                    \
-    X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
+    X(_Znwm, false, "operator new(unsigned long)")                                                 \
+    X(_Znam, false, "operator new[](unsigned long)")                                               \
+    X(_ZnwmRKSt9nothrow_t, false, "operator new(unsigned long, std::nothrow_t const&)")            \
+    X(_ZnamRKSt9nothrow_t, false, "operator new[](unsigned long, std::nothrow_t const&)")          \
+    X(_ZnwmSt11align_val_t, true, "operator new(unsigned long, std::align_val_t)")                 \
+    X(_ZnamSt11align_val_t, true, "operator new[](unsigned long, std::align_val_t)")               \
+    X(_ZnwmSt11align_val_tRKSt9nothrow_t, true,                                                    \
+      "operator new(unsigned long, std::align_val_t, std::nothrow_t const&)")                      \
+    X(_ZnamSt11align_val_tRKSt9nothrow_t, true,                                                    \
+      "operator new[](unsigned long, std::align_val_t, std::nothrow_t const&)")
 
 #define DELETE_OPERATORS(X)                                                                        \
     X(_ZdlPv)                                                                                      \
@@ -102,11 +105,12 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
 }
 
 // Every path ends in a tail call, so these leave no frame to walk.
-#define DEFINE_NEW(symbol, is_aligned)                                                             \
+#define DEFINE_NEW(symbol, is_aligned, name)                                                       \
     static struct next_operator next##symbol;                                                      \
     HOOK_LINKAGE new_function HOOK(symbol);                                                        \
     void *HOOK(symbol)(size_t size, size_t second, size_t third) {                                 \
         new_function *function = function_of(&next##symbol);                                       \
+        hints_note_function((uintptr_t)__builtin_return_address(0), name);                         \
         if (next##symbol.is_allocator)                                                             \
             return record_new(size, second, third, function);                                      \
         if ((is_aligned) || size == 0)                                                             \
@@ -125,7 +129,7 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
             function(block, second, third);                                                        \
     }
 
-#define FIND_NEW(symbol, is_aligned)                                                               \
+#define FIND_NEW(symbol, is_aligned, name)                                                         \
     find_next(&next##symbol, #symbol, HOOK(symbol), new_without_library, &missing);
 #define FIND_DELETE(symbol)                                                                        \
     find_next(&next##symbol, #symbol, HOOK(symbol), delete_without_library, &missing);

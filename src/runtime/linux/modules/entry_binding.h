@@ -8,7 +8,7 @@
 #include "runtime/hooks/entry_points.h"
 #include "runtime/hooks/linux/hooks.h"
 
-enum { ENTRY_MOST_IN_MODULE = 128 };
+enum { ENTRY_MOST_IN_MODULE = 192 };
 
 // Hooks those that the module defines, for all that is bound from now on. With `rebinds`, also for
 // what other modules have bound, while the module's own calls go past the hooks. False if the

@@ -100,19 +100,31 @@ static bool defines(const struct symbol_tables *tables, uint32_t index, const ch
            is_named(tables, index, name);
 }
 
+struct gnu_hash {
+    uint32_t bucket_count, first_hashed;
+    const uint32_t *buckets, *chains;
+};
+
+static struct gnu_hash gnu_hash_of(const struct symbol_tables *tables) {
+    const uint32_t *words = tables->gnu_hash;
+    size_t filter_words = words[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    const uint32_t *buckets = words + 4 + filter_words;
+    return (struct gnu_hash){.bucket_count = words[0],
+                             .first_hashed = words[1],
+                             .buckets = buckets,
+                             .chains = buckets + words[0]};
+}
+
 static const ElfW(Sym) * find_by_gnu_hash(const struct symbol_tables *tables, const char *name) {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
-    uint32_t bucket_count = tables->gnu_hash[0];
-    uint32_t first_hashed = tables->gnu_hash[1];
-    size_t filter_words = tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
-    const uint32_t *buckets = tables->gnu_hash + 4 + filter_words;
-    const uint32_t *chains = buckets + bucket_count;
-    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+    struct gnu_hash table = gnu_hash_of(tables);
+    for (uint32_t index = table.bucket_count ? table.buckets[hash % table.bucket_count] : 0; index;
+         index++) {
         if (defines(tables, index, name))
             return &tables->symbols[index];
-        if (chains[index - first_hashed] & 1)
+        if (table.chains[index - table.first_hashed] & 1)
             break;
     }
     return NULL;
@@ -128,6 +140,35 @@ const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name)
     for (uint32_t index = 1; index < symbol_count; index++)
         if (defines(&tables, index, name))
             return &tables.symbols[index];
+    return NULL;
+}
+
+// A GNU hash table does not say it, but its last chain ends with the last symbol.
+static uint32_t count_symbols(const struct symbol_tables *tables) {
+    if (!tables->gnu_hash)
+        return tables->old_hash ? tables->old_hash[1] : 0;
+    struct gnu_hash table = gnu_hash_of(tables);
+    uint32_t last = 0;
+    for (uint32_t bucket = 0; bucket < table.bucket_count; bucket++)
+        if (table.buckets[bucket] > last)
+            last = table.buckets[bucket];
+    while (last && !(table.chains[last - table.first_hashed] & 1))
+        last++;
+    return last + 1;
+}
+
+const char *loader_first_function(const struct link_map *module,
+                                  bool (*is_wanted)(const void *context, const char *name),
+                                  const void *context) {
+    struct symbol_tables tables = tables_of(module);
+    uint32_t count = tables.symbols && tables.names ? count_symbols(&tables) : 0;
+    for (uint32_t index = 1; index < count; index++) {
+        const ElfW(Sym) *symbol = &tables.symbols[index];
+        unsigned type = ELF64_ST_TYPE(symbol->st_info);
+        if (symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
+            is_wanted(context, tables.names + symbol->st_name))
+            return tables.names + symbol->st_name;
+    }
     return NULL;
 }
 

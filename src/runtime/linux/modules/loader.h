@@ -26,6 +26,10 @@ const void *loader_dynamic_pointer(const struct link_map *module, ElfW(Sxword) t
 
 // The module's own definition, or NULL.
 const ElfW(Sym) * loader_symbol(const struct link_map *module, const char *name);
+// The name of the first function that the module defines and `is_wanted` accepts, or NULL.
+const char *loader_first_function(const struct link_map *module,
+                                  bool (*is_wanted)(const void *context, const char *name),
+                                  const void *context);
 // Changes a word of the module, even a read-only one. False if the system forbids it.
 bool loader_write(const struct link_map *module, const uintptr_t *word, uintptr_t value);
 

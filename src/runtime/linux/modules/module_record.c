@@ -85,11 +85,14 @@ static size_t write_path(const struct link_map *link, uintptr_t start_addr,
     return length + name_length;
 }
 
-static void warn_of_missed_calls(struct ring_writer *writer, const char *path,
-                                 const char *function) {
-    static char text[WIRE_MAX_PATH + 256];
+static void warn_of_missed_calls(struct ring_writer *writer, const char *path, const char *function,
+                                 const char *remedy) {
+    enum { MOST_NAME_BYTES = 128, MOST_OTHER_BYTES = 256 };
+    static char text[WIRE_MAX_PATH + MOST_NAME_BYTES + MOST_OTHER_BYTES];
     char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
-    stpcpy(stpcpy(end, function), ", are not recorded; link or preload it to see them");
+    size_t name_length = strnlen(function, MOST_NAME_BYTES);
+    memcpy(end, function, name_length);
+    stpcpy(stpcpy(end + name_length, ", are not recorded; "), remedy);
     ring_writer_put(writer, &(struct notice){
                                 .kind = WIRE_WARNING,
                                 .need = RECORD_REQUIRED,
@@ -117,7 +120,10 @@ void module_record_load(struct ring_writer *writer, const struct link_map *link,
                                              .texts = {{.start = path, .length = path_length}}});
     const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
     if (missed && tracer.records_malloc)
-        warn_of_missed_calls(writer, path, missed);
+        warn_of_missed_calls(writer, path, missed, "link or preload it to see them");
+    const char *unknown = hooks_allocators_unknown(link);
+    if (unknown && tracer.records_malloc)
+        warn_of_missed_calls(writer, path, unknown, "a newer memtrace may know them");
 }
 
 void module_record_unload(struct ring_writer *writer, uintptr_t start_addr) {

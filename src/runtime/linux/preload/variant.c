@@ -2,6 +2,7 @@
 
 #include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/linux/hints.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
 #include "runtime/linux/process/children.h"
@@ -19,6 +20,7 @@ static void join(struct pool_view *view) {
     if (problem == POOL_PROBLEM_NONE) {
         tracer.is_joined = true;
         tracer.records_malloc = true;
+        hints_start(pool);
         tracer_begin(RECORDING_IS_NEW, NULL);
     }
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {

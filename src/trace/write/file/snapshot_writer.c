@@ -12,9 +12,11 @@ static void write_blocks(const struct snapshot *snapshot, struct definition_writ
     uint64_t birth = 0;
     array_each (block, &snapshot->blocks) {
         chunk_writer_make_room(file, CHUNK_SNAPSHOT_BLOCKS, 1);
-        uint64_t row[HELD_COLUMNS] = {[HELD_BIRTH_STEP] =
-                                          step_to(&birth, block->birth, &file->table),
-                                      [HELD_VTABLE] = file_id_of_frame(definitions, block->vtable)};
+        uint64_t row[HELD_COLUMNS] = {
+            [HELD_BIRTH_STEP] = step_to(&birth, block->birth, &file->table),
+            [HELD_VTABLE] = file_id_of_frame(definitions, block->vtable),
+            [HELD_FUNCTION] =
+                table_writer_text(&file->table, strings_get(&snapshot->texts, block->function))};
         table_writer_add(&file->table, row, HELD_COLUMNS);
     }
     chunk_writer_put(file, CHUNK_SNAPSHOT_BLOCKS);

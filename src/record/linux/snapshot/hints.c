@@ -1,0 +1,34 @@
+#include "record/linux/snapshot/hints.h"
+
+static void take_table(void *context, uint64_t address, const uint64_t *words, size_t count) {
+    (void)address;
+    struct hints *hints = context;
+    for (size_t i = 0; i + 1 < count; i += sizeof(struct hint) / sizeof *words) {
+        uint64_t key = words[i], value = words[i + 1];
+        if (key) {
+            hints->has_usable_sizes |= hint_kind_of(key) != HINT_FUNCTION_CALLED;
+            array_push(&hints->values, value);
+            map_put(&hints->places, key, (uint32_t)hints->values.count);
+        }
+    }
+}
+
+void hints_read(struct hints *hints, const struct process_memory *memory, uint64_t address) {
+    struct snapshot_hints kept;
+    process_memory_read(memory, address, &kept, sizeof kept);
+    *hints = (struct hints){.descriptor = kept.descriptor.size_bytes ? kept.descriptor
+                                                                     : GLIBC_OLD_DESCRIPTOR_LAYOUT,
+                            .executable_addr = kept.executable_addr,
+                            .default_suppressions_addr = kept.default_suppressions_addr};
+    for (size_t table = 0; table < HINT_TABLE_COUNT; table++) {
+        uint64_t start = kept.table_addrs[table];
+        if (start)
+            process_memory_each(memory, start, add_saturating(start, hint_table_bytes(table)),
+                                take_table, hints);
+    }
+}
+
+void hints_free(struct hints *hints) {
+    map_free(&hints->places);
+    array_free(&hints->values);
+}

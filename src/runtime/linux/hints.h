@@ -1,0 +1,29 @@
+// Keeps the hints of wire/linux/snapshot_hints.h. Every function may be called from any thread or
+// signal handler, and does nothing in a recording that can have no snapshot.
+#pragma once
+
+#include "runtime/cpu.h"
+#include "wire/linux/snapshot_hints.h"
+#include "wire/pool.h"
+
+// As the process joins a recording, and again after a fork.
+void hints_start(struct pool *pool);
+
+// The program has been told that the block has this many bytes. With `has_size_classes`, all blocks
+// that start in one page have the same size at one time.
+void hints_note_usable_size(const void *block, size_t usable_bytes, bool has_size_classes);
+// It has been told that a block of `size_bytes` would have this many.
+void hints_note_size_class(size_t size_bytes, size_t usable_bytes);
+
+enum { HINTS_RECENT_CALLERS = 256 };
+
+extern INTERNAL _Atomic uintptr_t hints_recent_callers[HINTS_RECENT_CALLERS];
+
+void hints_add_function(uintptr_t return_addr, const char *name);
+
+// The name must last. Where hooks call each other, the first one's counts.
+ALWAYS_INLINE void hints_note_function(uintptr_t return_addr, const char *name) {
+    if (UNLIKELY(atomic_load_explicit(&hints_recent_callers[return_addr % HINTS_RECENT_CALLERS],
+                                      memory_order_relaxed) != return_addr))
+        hints_add_function(return_addr, name);
+}

@@ -1,0 +1,16 @@
+#include "runtime/linux/libc_descriptor.h"
+
+#include "runtime/linux/modules/loader.h"
+
+struct glibc_descriptor_layout libc_descriptor_layout(void) {
+    const struct link_map *first = loader_first_module();
+    const uint32_t *size_bytes = loader_find(first, "_thread_db_sizeof_pthread").address;
+    const struct glibc_member_description *tid =
+        loader_find(first, "_thread_db_pthread_tid").address;
+    const struct glibc_member_description *state =
+        loader_find(first, "_thread_db_pthread_cancelhandling").address;
+    if (!size_bytes || !tid || !state)
+        return (struct glibc_descriptor_layout){0};
+    return (struct glibc_descriptor_layout){
+        .size_bytes = *size_bytes, .tid_offset = tid->offset, .state_offset = state->offset};
+}
