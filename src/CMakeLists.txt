@@ -17,7 +17,7 @@ memtrace_library(base PkgConfig::XXHASH Threads::Threads m)
 memtrace_library(wire)
 memtrace_library(runtime/send memtrace_wire)
 memtrace_library(symbols memtrace_base memtrace_wire PkgConfig::LIBDW PkgConfig::ZLIB
-  ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+  PkgConfig::ZSTD PkgConfig::LZMA ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 memtrace_library(settings memtrace_symbols)
 memtrace_library(trace memtrace_base memtrace_wire PkgConfig::ZSTD)

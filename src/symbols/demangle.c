@@ -1,5 +1,7 @@
 #include "symbols/demangle.h"
 
+#include "symbols/newer_mangling.h"
+
 #include <demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -71,19 +73,24 @@ static void print(const char *text, size_t length, void *context) {
     output->count += length;
 }
 
-static bool demangle_to_output(struct demangler *demangler, const char *symbol) {
+enum outcome { DEMANGLED, NOT_UNDERSTOOD, TOO_LONG };
+
+static enum outcome demangle_to_output(struct demangler *demangler, const char *symbol,
+                                       bool has_parameters) {
     struct printer printer;
     printer.demangler = demangler;
     if (setjmp(printer.too_long))
-        return false;
+        return TOO_LONG;
     // Rust goes first: its legacy names are also valid C++, with the hash as their last part.
     demangler->output.count = 0;
-    if (rust_demangle_callback(symbol, 0, print, &printer))
-        return true;
-    // Under its own limit, libiberty refuses every C++ symbol longer than 1,024 bytes.
-    demangler->output.count = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-                                      print, &printer);
+    if (!rust_demangle_callback(symbol, 0, print, &printer)) {
+        // Under its own limit, libiberty refuses every C++ symbol longer than 1,024 bytes.
+        int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (has_parameters ? DMGL_PARAMS : 0);
+        demangler->output.count = 0;
+        if (!cplus_demangle_v3_callback(symbol, options, print, &printer))
+            return NOT_UNDERSTOOD;
+    }
+    return demangler->output.count ? DEMANGLED : NOT_UNDERSTOOD;
 }
 
 static char *copy_bytes(const char *text, size_t length) {
@@ -93,13 +100,26 @@ static char *copy_bytes(const char *text, size_t length) {
     return copy;
 }
 
+static char *copy_output(const struct demangler *demangler) {
+    return copy_bytes(demangler->output.items, demangler->output.count);
+}
+
+static char *demangle_or_null(void *demangler, const char *symbol, bool has_parameters) {
+    bool is_demangled = demangle_to_output(demangler, symbol, has_parameters) == DEMANGLED;
+    return is_demangled ? copy_output(demangler) : NULL;
+}
+
 static char *readable_name(struct demangler *demangler, const char *symbol) {
     size_t length = symbol_stem_length(symbol);
     CLEANUP(memory_cleanup) char *stem = copy_bytes(symbol, length);
-    if (symbol_is_mangled(stem) && fits_on_stack(stem, length) &&
-        demangle_to_output(demangler, stem) && demangler->output.count)
-        return copy_bytes(demangler->output.items, demangler->output.count);
-    return TAKE(stem);
+    if (!symbol_is_mangled(stem) || !fits_on_stack(stem, length))
+        return TAKE(stem);
+    enum outcome outcome = demangle_to_output(demangler, stem, true);
+    if (outcome == DEMANGLED)
+        return copy_output(demangler);
+    struct older_demangler older = {.demangle = demangle_or_null, .context = demangler};
+    char *name = outcome == NOT_UNDERSTOOD ? newer_mangling_demangle(&older, stem) : NULL;
+    return name ? name : TAKE(stem);
 }
 
 const char *demangler_name(struct demangler *demangler, const char *symbol) {
@@ -112,6 +132,10 @@ const char *demangler_name(struct demangler *demangler, const char *symbol) {
         map_put(&demangler->by_symbol, (uintptr_t)symbol, id);
     }
     return demangler->names.items[id - 1];
+}
+
+bool demangler_can_read(struct demangler *demangler, const char *symbol) {
+    return !symbol_is_mangled(demangler_name(demangler, symbol));
 }
 
 void demangler_free(struct demangler *demangler) {

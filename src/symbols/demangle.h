@@ -17,6 +17,8 @@ struct demangler {
 
 // The result lasts as long as both the demangler and `symbol`, whose text must never change.
 const char *demangler_name(struct demangler *demangler, const char *symbol);
+// False if its name would still be mangled.
+bool demangler_can_read(struct demangler *demangler, const char *symbol);
 void demangler_free(struct demangler *demangler);
 
 bool symbol_is_mangled(const char *symbol);

@@ -3,6 +3,7 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf/dwarf_index.h"
 #include "symbols/dwarf/dwarf_memory.h"
+#include "symbols/elf/function_table.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search/debug_search.h"
 #include "symbols/windows_modules/pe_file.h"
@@ -13,7 +14,10 @@
 struct symbol_file {
     struct elf_file *module, *debug, *shared; // Any may be NULL, but not both of the first two.
     struct dwarf_index *dwarf;                // NULL without DWARF.
-    struct symbol_table symbols;
+    struct elf_file *embedded;                // MiniDebugInfo, or NULL.
+    struct symbol_table symbols, embedded_symbols;
+    struct function_table functions; // Empty unless the module is stripped.
+    char *missing_names;
     bool is_windows, has_windows_lines; // Then only the next two have names.
     struct pe_file image;
     struct symbolizer *symbolizer; // May be NULL.
@@ -40,7 +44,19 @@ static struct elf_file *open_module(const struct symbol_request *request, struct
     return TAKE(module);
 }
 
-static bool suggest_remedy(const struct symbol_request *request, struct error *err) {
+// The caller frees it.
+static char *describe_search(const path_list *tried) {
+    if (!tried->count)
+        return memory_copy_text("no debug file can be matched to it, for lack of a build id");
+    CLEANUP(memory_cleanup) char *places = path_list_describe(tried);
+    return memory_format("no debug file of this build is at %s", places);
+}
+
+static bool suggest_remedy(const struct symbol_request *request, const path_list *tried,
+                           struct error *err) {
+    struct error cause = *err;
+    CLEANUP(memory_cleanup) char *search = describe_search(tried);
+    error_set(err, "%s, and %s", cause.message, search);
     const char *id = request->build_id;
     if (strlen(id) <= 2)
         return error_add_hint(err, "restore the file that the program loaded");
@@ -55,30 +71,44 @@ static void load_dwarf(struct symbol_file *file, const struct symbol_request *re
     elf_file_close(file->shared);
     file->shared = debug_search_shared(request, source);
     dwarf_memory_enter();
-    file->dwarf = dwarf_index_create(source, file->shared);
+    file->dwarf = dwarf_index_create((struct dwarf_files){.own = source, .shared = file->shared},
+                                     request, &file->demangler);
     dwarf_memory_leave();
 }
 
-static void load_symbols(struct symbol_file *file) {
+static void load_symbols(struct symbol_file *file, const struct symbol_request *request,
+                         const path_list *tried) {
     if (file->debug && symbol_table_load(&file->symbols, file->debug, SHT_SYMTAB))
         return;
     if (file->module && symbol_table_load(&file->symbols, file->module, SHT_SYMTAB))
         return;
     symbol_table_load(&file->symbols, file->module ? file->module : file->debug, SHT_DYNSYM);
+    if (!file->module)
+        return;
+    function_table_load(&file->functions, file->module);
+    file->embedded = elf_file_open_embedded(file->module);
+    if (file->dwarf ||
+        (file->embedded && symbol_table_load(&file->embedded_symbols, file->embedded, SHT_SYMTAB)))
+        return;
+    CLEANUP(memory_cleanup) char *search = describe_search(tried);
+    bool is_gone = file->module->when_opened.st_nlink == 0;
+    file->missing_names =
+        memory_format("%s %s, and %s", request->path, is_gone ? "is gone" : "is stripped", search);
 }
 
 static bool load(struct symbol_file *file, const struct symbol_request *request,
                  struct error *err) {
+    CLEANUP(path_list_free) path_list tried = {0};
     file->module = open_module(request, err);
     if (file->module)
         load_dwarf(file, request, file->module);
     if (!file->dwarf)
-        file->debug = debug_search_separate(request, file->module);
+        file->debug = debug_search_separate(request, file->module, &tried);
     if (!file->module && !file->debug)
-        return suggest_remedy(request, err);
+        return suggest_remedy(request, &tried, err);
     if (file->debug)
         load_dwarf(file, request, file->debug);
-    load_symbols(file);
+    load_symbols(file, request, &tried);
     return elf_file_detach(file->module, err) && elf_file_detach(file->debug, err) &&
            elf_file_detach(file->shared, err);
 }
@@ -109,9 +139,13 @@ void symbol_file_close(struct symbol_file *file) {
     symbolizer_stop(file->symbolizer);
     pe_file_free(&file->image);
     demangler_free(&file->demangler);
+    free(file->missing_names);
+    function_table_free(&file->functions);
+    symbol_table_free(&file->embedded_symbols);
     symbol_table_free(&file->symbols);
     dwarf_index_destroy(file->dwarf);
     elf_file_close(file->shared);
+    elf_file_close(file->embedded);
     elf_file_close(file->debug);
     elf_file_close(file->module);
     free(file);
@@ -127,35 +161,59 @@ static size_t look_up_windows(struct symbol_file *file, uint64_t offset) {
     return name != NULL;
 }
 
-size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
-                          const struct source_frame **frames) {
-    *frames = file->frames;
-    if (file->is_windows)
-        return look_up_windows(file, elf_addr);
+static size_t look_up_code(struct symbol_file *file, uint64_t elf_addr) {
     uint64_t entry_addr = elf_addr;
-    dwarf_memory_enter();
-    size_t count =
-        file->dwarf ? dwarf_index_lookup(file->dwarf, elf_addr, file->frames, &entry_addr) : 0;
-    dwarf_memory_leave();
+    size_t count = 0;
+    if (file->dwarf) {
+        dwarf_memory_enter();
+        count = dwarf_index_lookup(file->dwarf, elf_addr, file->frames, &entry_addr);
+        dwarf_memory_leave();
+    }
 
     // The symbol table names the real function better than DWARF does: it has the public alias,
     // and the parameters of a static C++ function.
-    const char *dwarf_name = count ? file->frames[count - 1].function : NULL;
+    const char *dwarf_name = count ? file->frames[count - 1].function : "";
     const char *symbol = symbol_table_find(&file->symbols, entry_addr, dwarf_name);
-    uint64_t offset;
-    const char *variable =
-        symbol || count ? NULL : symbol_table_find_variable(&file->symbols, elf_addr, &offset);
-    if (variable)
-        file->frames[count++] =
-            (struct source_frame){.function = variable, .file = "", .line = (uint32_t)offset};
+    if (!symbol)
+        symbol = symbol_table_find(&file->embedded_symbols, entry_addr, dwarf_name);
     if (symbol && !count)
         file->frames[count++] = (struct source_frame){.function = "", .file = ""};
-    if (symbol)
+    if (symbol && (!*dwarf_name || demangler_can_read(&file->demangler, symbol)))
         file->frames[count - 1].function = symbol;
 
     for (size_t i = 0; i < count; i++)
         file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
     return count;
+}
+
+struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr) {
+    struct symbol_answer answer = {.frames = file->frames};
+    answer.frame_count =
+        file->is_windows ? look_up_windows(file, elf_addr) : look_up_code(file, elf_addr);
+    if (answer.frame_count)
+        return answer;
+    if (file->is_windows) {
+        answer.function_start = pe_file_function_start(&file->image, elf_addr);
+        return answer;
+    }
+    const char *variable =
+        symbol_table_find_variable(&file->symbols, elf_addr, &answer.offset_in_variable);
+    if (!variable)
+        variable = symbol_table_find_variable(&file->embedded_symbols, elf_addr,
+                                              &answer.offset_in_variable);
+    if (variable)
+        answer.variable = demangler_name(&file->demangler, variable);
+    else
+        answer.function_start = function_table_start_of(&file->functions, elf_addr);
+    return answer;
+}
+
+const char *symbol_file_missing_names(const struct symbol_file *file) {
+    return file->missing_names;
+}
+
+const char *symbol_file_missing_inlines(const struct symbol_file *file) {
+    return file->dwarf ? dwarf_index_missing_file(file->dwarf) : NULL;
 }
 
 bool symbol_file_has_lines(const struct symbol_file *file) {

@@ -16,9 +16,22 @@ void symbol_file_close(struct symbol_file *file);
 
 bool symbol_file_has_lines(const struct symbol_file *file);
 
+// What is known of one address. Its texts last until the next lookup.
+struct symbol_answer {
+    const struct source_frame *frames;
+    size_t frame_count;
+
+    // These are only for an address that has no frames.
+    const char *variable; // That holds it, or NULL.
+    uint64_t offset_in_variable;
+    uint64_t function_start; // Of the nameless function that holds it, or 0.
+};
+
 // `elf_addr` is an address as the ELF file counts them, or one from a Windows image's base, inside
-// the instruction asked about. Returns how many frames there are, 0 when nothing is known. They
-// last until the next call. An address inside a variable gives its name as the function, and the
-// offset in it as the line.
-size_t symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr,
-                          const struct source_frame **frames);
+// the instruction asked about.
+struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr);
+
+// Each is NULL, or says what was not found and where we looked. The first is for a module that has
+// no names but those it exports. The second is for one whose lookups have lacked inlined functions.
+const char *symbol_file_missing_names(const struct symbol_file *file);
+const char *symbol_file_missing_inlines(const struct symbol_file *file);

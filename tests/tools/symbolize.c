@@ -1,7 +1,8 @@
-// Drives src/symbols for the tests: symbolize [-b BUILD_ID] [-d DEBUG_DIRECTORY]... MODULE
+// Drives src/symbols for the tests: symbolize [-s] [-b BUILD_ID] [-d DEBUG_DIRECTORY]... MODULE
 //
 // Reads one hexadecimal address a line. For each it prints a line of tab-separated fields:
 // function, file and line for every frame, innermost first. The build id defaults to the module's.
+// With -s, each line ends with the start of a nameless function, in decimal.
 #include "base/os/file.h"
 #include "symbols/demangle.h"
 #include "symbols/elf/elf_file.h"
@@ -12,6 +13,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
+
+static bool prints_starts;
 
 static char *read_build_id(const char *path) {
     struct error ignored;
@@ -35,11 +38,13 @@ static void *answer_addresses(void *file) {
             fflush(stdout);
             continue;
         }
-        const struct source_frame *frames;
-        size_t count = symbol_file_lookup(file, strtoull(line, NULL, 16), &frames);
-        for (size_t i = 0; i < count; i++)
+        struct symbol_answer answer = symbol_file_lookup(file, strtoull(line, NULL, 16));
+        const struct source_frame *frames = answer.frames;
+        for (size_t i = 0; i < answer.frame_count; i++)
             printf("%s%s\t%s\t%" PRIu32, i ? "\t" : "", frames[i].function, frames[i].file,
                    frames[i].line);
+        if (prints_starts)
+            printf("%" PRIu64, answer.function_start);
         putchar('\n');
     }
     return NULL;
@@ -62,14 +67,16 @@ int main(int argc, char **argv) {
     CLEANUP(array_cleanup) text_array directories = {0};
     struct symbol_request request = {0};
     int option;
-    while ((option = getopt(argc, argv, "b:d:")) == 'b' || option == 'd') {
-        if (option == 'b')
+    while ((option = getopt(argc, argv, "sb:d:")) != -1 && option != '?') {
+        if (option == 's')
+            prints_starts = true;
+        else if (option == 'b')
             request.build_id = optarg;
         else
             array_push(&directories, optarg);
     }
     if (option != -1 || optind != argc - 1) {
-        fputs("usage: symbolize [-b BUILD_ID] [-d DEBUG_DIRECTORY]... MODULE\n", stderr);
+        fputs("usage: symbolize [-s] [-b BUILD_ID] [-d DEBUG_DIRECTORY]... MODULE\n", stderr);
         return 2;
     }
     array_push(&directories, NULL);

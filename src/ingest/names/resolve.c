@@ -10,14 +10,36 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool has_symbol(const struct catalog *catalog, struct frame frame, bool needs_line) {
-    return frame.symbol_count && (!needs_line || catalog->symbols.items[frame.first_symbol].line);
+static bool has_line(const struct catalog *catalog, struct frame frame) {
+    return frame.symbol_count && catalog->symbols.items[frame.first_symbol].line;
+}
+
+// A frame that has a name may yet get a line from a debug file, or inlined functions from a `.dwo`.
+// But with no build id, its module may have been rebuilt since it was named.
+static bool may_improve(const struct catalog *catalog, struct frame frame) {
+    bool is_identified = id_is_set(catalog_module(catalog, frame.module)->build_id);
+    return id_is_set(frame.module) &&
+           (frame.symbol_count == 0 || (frame.symbol_count == 1 && is_identified));
+}
+
+static bool has_better_names(const struct catalog *catalog, struct frame before, struct frame now) {
+    return now.symbol_count > before.symbol_count ||
+           (has_line(catalog, now) && !has_line(catalog, before));
+}
+
+static bool has_unnamed_frame(const struct catalog *catalog, struct module_id module) {
+    array_each (frame, &catalog->frames)
+        if (id_equal(frame->module, module) && !frame->symbol_count)
+            return true;
+    return false;
 }
 
 struct finding_names {
     const struct catalog *catalog;
     frame_id_array *found;
     const struct resolution *resolution;
+    // Told at the end, when it is known which modules still lack names.
+    ARRAY(struct missing_names) missing;
 };
 
 static void keep_frame(void *context, struct frame_id frame) {
@@ -25,12 +47,20 @@ static void keep_frame(void *context, struct frame_id frame) {
     array_push(names->found, frame);
 }
 
-static void warn(void *context, struct module_id module, const char *text) {
-    const struct finding_names *names = context;
-    struct error warning;
-    error_set(&warning, "%s", text);
-    if (!catalog_module_has_names(names->catalog, module))
+static void keep_missing(void *context, const struct missing_names *missing) {
+    struct finding_names *names = context;
+    array_push(&names->missing, *missing);
+}
+
+static void tell_what_is_missing(const struct finding_names *names) {
+    array_each (missing, &names->missing) {
+        if (missing->file != MISSING_SPLIT_FILE &&
+            !has_unnamed_frame(names->catalog, missing->module))
+            continue;
+        struct error warning;
+        error_set(&warning, "%s", missing->text);
         names->resolution->on_warning(&warning);
+    }
 }
 
 // A legacy program's frames lie in no module of its trace.
@@ -46,9 +76,12 @@ static bool add_executable(struct resolver *resolver, const struct catalog *cata
     }
     if (!anchor_locate(path, anchor, &module, err))
         return false;
-    struct module_id id = {(uint32_t)catalog->modules.count};
+    struct module_id id = {.value = (uint32_t)catalog->modules.count};
     resolver_add_module(resolver, id,
-                        (struct wanted_module){file_open_regular(path), path, module.build_id, ""});
+                        (struct wanted_module){.fd = file_open_regular(path),
+                                               .path = path,
+                                               .build_id = module.build_id,
+                                               .platform = ""});
     free(module.build_id);
     for_each_id (struct frame_id, frame, &catalog->frames) {
         struct frame known = *catalog_frame(catalog, frame);
@@ -59,7 +92,6 @@ static bool add_executable(struct resolver *resolver, const struct catalog *cata
     return true;
 }
 
-// A frame with a name but no line is looked up too: its debug file may have arrived since.
 static bool look_up(struct catalog *catalog, struct symbol_places places,
                     struct finding_names names, struct error *err) {
     struct resolver *resolver = resolver_create(places, err);
@@ -73,23 +105,26 @@ static bool look_up(struct catalog *catalog, struct symbol_places places,
         resolver_add_module(
             resolver, id,
             (struct wanted_module){
-                -1, catalog_text(catalog, module.path), catalog_text(catalog, module.build_id),
-                catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
+                .fd = -1,
+                .path = catalog_text(catalog, module.path),
+                .build_id = catalog_text(catalog, module.build_id),
+                .platform = catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text)});
     }
     for_each_id (struct frame_id, id, &catalog->frames) {
         struct frame frame = *catalog_frame(catalog, id);
-        // With no build id, the file may have been rebuilt since the frame was named.
-        bool is_identified = id_is_set(catalog_module(catalog, frame.module)->build_id);
-        if (id_is_set(frame.module) && !has_symbol(catalog, frame, is_identified))
+        if (may_improve(catalog, frame))
             resolver_add_frame(resolver, id, frame.module, frame.offset);
     }
-    struct resolver_listener listener = {&names, keep_frame, warn};
+    struct resolver_listener listener = {
+        .context = &names, .on_frame = keep_frame, .on_missing = keep_missing};
     struct resolver_progress progress;
     do {
         progress = resolver_collect(resolver, catalog, &listener, NS_PER_SECOND / 5);
         if (names.resolution->on_progress)
             names.resolution->on_progress(progress);
     } while (progress.done < progress.total);
+    tell_what_is_missing(&names);
+    array_free(&names.missing);
     resolver_destroy(resolver);
     return true;
 }
@@ -125,13 +160,20 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
         array_push(&before, *frame);
     assert(before.items); // There is always frame 0.
     CLEANUP(array_cleanup) frame_id_array found = {0}, better = {0};
-    if (!look_up(catalog, places, (struct finding_names){catalog, &found, resolution}, err))
+    if (!look_up(
+            catalog, places,
+            (struct finding_names){.catalog = catalog, .found = &found, .resolution = resolution},
+            err))
         return false;
-    array_each (id, &found)
-        if (!before.items[id->value].symbol_count ||
-            has_symbol(catalog, *catalog_frame(catalog, *id), true))
+    resolution->named = 0;
+    resolution->unnamed = 0;
+    array_each (id, &found) {
+        struct frame was = before.items[id->value], now = *catalog_frame(catalog, *id);
+        bool is_named = has_better_names(catalog, was, now);
+        resolution->named += is_named;
+        if (is_named || (!now.symbol_count && now.offset_in_function != was.offset_in_function))
             array_push(&better, *id);
-    *resolution = (struct resolution){better.count, 0, resolution->on_warning};
+    }
     for (size_t id = 1; id < catalog->frames.count; id++) {
         struct frame frame = catalog->frames.items[id];
         resolution->unnamed +=

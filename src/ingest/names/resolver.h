@@ -24,10 +24,25 @@ struct resolver_progress {
     size_t total;
 };
 
+enum missing_file {
+    MISSING_MODULE,     // Or on Windows its PDB.
+    MISSING_DEBUG_FILE, // The module is stripped, and a frame in it has no name.
+    MISSING_SPLIT_FILE, // A `.dwo` or a `.dwp`, so a frame may lack its inlined functions.
+};
+
+// Told once for each module and kind.
+struct missing_names {
+    struct module_id module;
+    enum missing_file file;
+    // For the user: which module, what was not found, and where we looked. It lasts as long as the
+    // resolver.
+    const char *text;
+};
+
 struct resolver_listener {
     void *context;
     void (*on_frame)(void *context, struct frame_id frame);
-    void (*on_warning)(void *context, struct module_id module, const char *text);
+    void (*on_missing)(void *context, const struct missing_names *missing);
 };
 
 // Hands new frames to the thread and moves its results into the catalog, after waiting up to

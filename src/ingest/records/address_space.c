@@ -1,6 +1,7 @@
 #include "ingest/records/address_space.h"
 
 #include "base/os/file.h"
+#include "symbols/search/mapped_module.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -40,12 +41,9 @@ void address_space_free(struct address_space *space) {
 }
 
 // At once, so that the file can be rebuilt or deleted while the program runs.
-static int open_module(const struct address_space *space, const char *path) {
-    if (path[0] != '/' || !space->pid)
-        return -1;
-    CLEANUP(memory_cleanup) char *inside = memory_format("/proc/%d/root%s", (int)space->pid, path);
-    int fd = file_open_regular(inside);
-    return fd >= 0 ? fd : file_open_regular(path);
+static int open_module(const struct address_space *space, struct mapped_module module) {
+    module.pid = space->pid;
+    return module.path[0] == '/' && module.pid ? mapped_module_open(&module) : -1;
 }
 
 static void tell_resolver(struct address_space *space, struct module_id module, int fd) {
@@ -64,9 +62,10 @@ void address_space_inherit(struct address_space *space) {
     const struct catalog *catalog = space->builder->catalog;
     for_each_id (struct module_id, module, &catalog->modules) {
         space->inherited_modules = strings_add_empty(&space->module_identities);
-        tell_resolver(
-            space, module,
-            open_module(space, catalog_text(catalog, catalog_module(catalog, module)->path)));
+        struct module known = *catalog_module(catalog, module);
+        struct mapped_module file = {.path = catalog_text(catalog, known.path),
+                                     .build_id = catalog_text(catalog, known.build_id)};
+        tell_resolver(space, module, open_module(space, file));
     }
     for_each_id (struct frame_id, id, &catalog->frames) {
         struct frame frame = *catalog_frame(catalog, id);
@@ -88,13 +87,13 @@ static struct module_id find_inherited(const struct address_space *space, const 
     return NO_MODULE;
 }
 
-static struct module_id intern_module(struct address_space *space, const char *path,
-                                      const char *build_id) {
+static struct module_id intern_module(struct address_space *space, struct mapped_module file) {
+    const char *path = file.path, *build_id = file.build_id;
     struct module_id inherited = find_inherited(space, path, build_id);
     if (id_is_set(inherited))
         return inherited;
 
-    int fd = open_module(space, path);
+    int fd = open_module(space, file);
     // With no build id, only the file's own marks tell a rebuilt plugin from the last one.
     struct stat status = {0};
     if (!*build_id && fd >= 0)
@@ -124,7 +123,10 @@ void address_space_load(struct address_space *space, const struct wire_module *m
                                    .module = NO_MODULE,
                                    .is_runtime = module->is_runtime != 0};
     if (!loaded.is_runtime) {
-        loaded.module = intern_module(space, path, build_id);
+        loaded.module = intern_module(space, (struct mapped_module){.path = path,
+                                                                    .build_id = build_id,
+                                                                    .start_addr = loaded.start_addr,
+                                                                    .load_bias = loaded.load_bias});
         struct module_note about = {.id = loaded.module,
                                     .address = loaded.start_addr,
                                     .size = loaded.end_addr - loaded.start_addr,

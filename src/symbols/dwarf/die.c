@@ -28,6 +28,20 @@ void die_walk_cleanup(struct die_walk *walk) {
     array_free(&walk->ancestors);
 }
 
+static bool follow_reference(Dwarf_Attribute *attribute, Dwarf_Die *target) {
+    if (attribute->form != DW_FORM_ref_sup4 && attribute->form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(attribute, target) != NULL;
+    // These point into the `.debug_sup` file, but libdw 0.188 follows them in this one.
+    Dwarf_Attribute offset_attribute = {.form = attribute->form == DW_FORM_ref_sup4 ? DW_FORM_data4
+                                                                                    : DW_FORM_data8,
+                                        .valp = attribute->valp,
+                                        .cu = attribute->cu};
+    Dwarf *shared = dwarf_getalt(dwarf_cu_getdwarf(attribute->cu));
+    Dwarf_Word offset;
+    return shared && dwarf_formudata(&offset_attribute, &offset) == 0 &&
+           dwarf_offdie(shared, offset, target);
+}
+
 static int read_label_attribute(Dwarf_Attribute *attribute, void *context) {
     struct die_label *label = context;
     switch (attribute->code) {
@@ -41,10 +55,7 @@ static int read_label_attribute(Dwarf_Attribute *attribute, void *context) {
     case DW_AT_abstract_origin:
     case DW_AT_specification:
     case DW_AT_signature:
-        // These forms point into a `.debug_sup` file, but libdw 0.188 follows them in this one.
-        label->has_origin = attribute->form != DW_FORM_ref_sup4 &&
-                            attribute->form != DW_FORM_ref_sup8 &&
-                            dwarf_formref_die(attribute, &label->origin);
+        label->has_origin = follow_reference(attribute, &label->origin);
         break;
     }
     return DWARF_CB_OK;
@@ -75,19 +86,29 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute_name, uint64_t fallback) 
     return found ? number : fallback;
 }
 
-uint64_t die_add_ranges(Dwarf_Die *die, uint64_t code_start, struct range_index *index,
+static void read_ranges(Dwarf_Die *die, code_range_array *ranges) {
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        array_push(ranges, (struct code_range){.start = start, .end = end});
+}
+
+uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_index *index,
                         size_t value) {
     // Most functions are only declarations, and this reads just their abbreviation.
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return 0;
+    CLEANUP(array_cleanup) code_range_array ranges = {0};
+    if (code.split)
+        split_ranges_of(code.split, die, &ranges);
+    else
+        read_ranges(die, &ranges);
     uint64_t first_start = 0;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        if (start < code_start || start >= end)
+    array_each (range, &ranges) {
+        if (range->start < code.start || range->start >= range->end)
             continue;
-        range_index_add(index, start, end, value);
+        range_index_add(index, range->start, range->end, value);
         if (!first_start)
-            first_start = start;
+            first_start = range->start;
     }
     return first_start;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/containers/range_index.h"
+#include "symbols/dwarf/split/split_ranges.h"
 
 #include <elfutils/libdw.h>
 
@@ -29,7 +30,12 @@ struct die_label die_read_label(Dwarf_Die *die);
 const char *die_string(Dwarf_Die *die, unsigned attribute_name);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute_name, uint64_t fallback);
 
-// Adds the DIE's code to the index, except ranges below `code_start`, which the linker discarded.
-// Returns where the first of them starts, or 0 if there is none.
-uint64_t die_add_ranges(Dwarf_Die *die, uint64_t code_start, struct range_index *index,
+// How to read the addresses in one unit.
+struct unit_code {
+    uint64_t start;                   // Ranges below it were discarded by the linker.
+    const struct split_ranges *split; // NULL unless it is a split unit.
+};
+
+// Adds the DIE's code to the index. Returns where its first range starts, or 0 if there is none.
+uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_index *index,
                         size_t value);

@@ -1,7 +1,5 @@
 #include "symbols/dwarf/die_names.h"
 
-#include "symbols/demangle.h"
-
 #include <dwarf.h>
 #include <string.h>
 
@@ -117,7 +115,9 @@ const char *die_names_function(struct die_names *names, Dwarf_Die *function) {
     Dwarf_Die declaration = *function;
     struct die_label label = follow_origins(&declaration);
     // A linkage name that is not mangled is an assembler label, such as glibc's `__GI_strdup`.
-    if (label.linkage_name && (!label.name || symbol_is_mangled(label.linkage_name)))
+    bool is_readable = label.linkage_name && symbol_is_mangled(label.linkage_name) &&
+                       demangler_can_read(names->demangler, label.linkage_name);
+    if (is_readable || (label.linkage_name && !label.name))
         return label.linkage_name;
     if (!label.name)
         return "";

@@ -1,14 +1,18 @@
 // Names the function that a DIE stands for. Where the compiler gave it no linkage name (static
-// functions, lambdas), the name is qualified by the scopes around its declaration.
+// functions, lambdas) or one that cannot be demangled, the name is qualified by the scopes around
+// its declaration.
 #pragma once
 
 #include "base/containers/map.h"
+#include "symbols/demangle.h"
 #include "symbols/dwarf/die.h"
 
 typedef ARRAY(Dwarf_Die) die_array;
 
-// A zeroed one is empty. Both maps go from a DIE's address in memory to one more than an index.
+// Start it zeroed but for the demangler. Both maps go from a DIE's address in memory to one more
+// than an index.
 struct die_names {
+    struct demangler *demangler; // Borrowed.
     struct map name_by_die;
     ARRAY(char *) names;
     struct map children_by_scope;

@@ -1,8 +1,8 @@
 #include "symbols/dwarf/dwarf_index.h"
 
 #include "symbols/dwarf/die_names.h"
-#include "symbols/dwarf/dwarf_loader.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/split/split_units.h"
 #include "symbols/dwarf/unit_functions.h"
 
 #include <dwarf.h>
@@ -10,6 +10,7 @@
 struct decoded_unit {
     struct line_table lines;
     struct unit_functions functions;
+    struct split_unit split;
 };
 
 struct unit {
@@ -18,9 +19,9 @@ struct unit {
 };
 
 struct dwarf_index {
-    const struct elf_file *file;
-    Dwarf *dwarf, *shared_dwarf;
-    struct line_sections line_sections;
+    struct dwarf_sections sections;
+    struct dwarf_view view, shared_view;
+    struct split_units split_units;
     uint64_t code_start;
     ARRAY(struct unit) units;
     struct range_index by_addr; // Values are indices into `units`.
@@ -31,30 +32,32 @@ struct dwarf_index {
 static void index_units(struct dwarf_index *index) {
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
-    while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-        if (die.addr &&
-            die_add_ranges(&die, index->code_start, &index->by_addr, index->units.count))
+    while (dwarf_get_units(index->view.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+        if (die.addr && die_add_ranges(&die, (struct unit_code){.start = index->code_start},
+                                       &index->by_addr, index->units.count))
             array_push(&index->units, (struct unit){.die = die});
     range_index_sort(&index->by_addr);
 }
 
-struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared) {
-    Dwarf *dwarf = dwarf_loader_begin(file);
-    if (!dwarf)
+struct dwarf_index *dwarf_index_create(struct dwarf_files files,
+                                       const struct symbol_request *request,
+                                       struct demangler *demangler) {
+    if (!elf_file_section_named(files.own, ".debug_info"))
         return NULL;
     struct dwarf_index *index = memory_zeroed(1, sizeof *index);
-    index->file = file;
-    index->dwarf = dwarf;
-    index->shared_dwarf = shared ? dwarf_loader_begin(shared) : NULL;
-    if (index->shared_dwarf)
-        dwarf_setalt(dwarf, index->shared_dwarf);
-    index->line_sections = (struct line_sections){
-        .line = elf_file_read(file, elf_file_section_named(file, ".debug_line")),
-        .strings = elf_file_read_strings(file, elf_file_section_named(file, ".debug_str")),
-        .line_strings =
-            elf_file_read_strings(file, elf_file_section_named(file, ".debug_line_str")),
-    };
-    index->code_start = elf_file_code_start(file);
+    index->sections = dwarf_sections_read(files.own, "");
+    if (!dwarf_view_open(&index->view, &index->sections)) {
+        free(index);
+        return NULL;
+    }
+    if (files.shared) {
+        struct dwarf_sections shared_sections = dwarf_sections_read(files.shared, "");
+        if (dwarf_view_open(&index->shared_view, &shared_sections))
+            dwarf_setalt(index->view.dwarf, index->shared_view.dwarf);
+    }
+    split_units_init(&index->split_units, &index->sections, request, files.own);
+    index->names.demangler = demangler;
+    index->code_start = elf_file_code_start(files.own);
     index_units(index);
     return index;
 }
@@ -67,27 +70,38 @@ void dwarf_index_destroy(struct dwarf_index *index) {
             continue;
         line_table_free(&unit->decoded->lines);
         unit_functions_free(&unit->decoded->functions);
+        split_unit_close(&unit->decoded->split);
         free(unit->decoded);
     }
     array_free(&index->units);
     range_index_free(&index->by_addr);
     die_names_free(&index->names);
-    dwarf_end(index->dwarf);
-    dwarf_end(index->shared_dwarf);
+    split_units_free(&index->split_units);
+    dwarf_view_close(&index->view);
+    dwarf_view_close(&index->shared_view);
     free(index);
 }
 
-static struct decoded_unit *decode(const struct dwarf_index *index, struct unit *unit) {
+static struct decoded_unit *decode(struct dwarf_index *index, struct unit *unit) {
     if (unit->decoded)
         return unit->decoded;
     struct decoded_unit *decoded = memory_zeroed(1, sizeof *decoded);
     const char *directory = die_string(&unit->die, DW_AT_comp_dir);
-    line_table_load(&decoded->lines, &index->line_sections,
+    const struct section_bytes *bytes = index->sections.bytes;
+    struct line_sections line_sections = {.line = bytes[DWARF_LINE],
+                                          .strings = bytes[DWARF_STR],
+                                          .line_strings = bytes[DWARF_LINE_STR]};
+    line_table_load(&decoded->lines, &line_sections,
                     die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX), directory ? directory : "",
                     index->code_start);
-    decoded->functions.root = dwarf_loader_unit_root(index->file, &unit->die);
-    decoded->functions.code_start = index->code_start;
-    return unit->decoded = decoded;
+    decoded->functions =
+        (struct unit_functions){.root = unit->die, .code.start = index->code_start};
+    if (split_unit_open(&decoded->split, &index->split_units, &unit->die)) {
+        decoded->functions.root = decoded->split.root;
+        decoded->functions.code.split = &decoded->split.ranges;
+    }
+    unit->decoded = decoded;
+    return decoded;
 }
 
 static struct source_frame frame_at(struct decoded_unit *unit, uint32_t file_index, uint32_t line) {
@@ -125,4 +139,8 @@ size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
         frames[last] = frame_at(unit, scope->call_file_index, scope->call_line);
         scope_index = scope->caller;
     }
+}
+
+const char *dwarf_index_missing_file(const struct dwarf_index *index) {
+    return index->split_units.missing;
 }

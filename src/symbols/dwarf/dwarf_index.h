@@ -2,13 +2,22 @@
 // the units; a unit's functions and lines are decoded when an address first falls in it.
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/demangle.h"
+#include "symbols/search/debug_search.h"
 #include "symbols/source_frame.h"
 
 struct dwarf_index;
 
-// Borrows both files; `shared` is dwz's, or NULL. Returns NULL if there is no usable DWARF.
-struct dwarf_index *dwarf_index_create(const struct elf_file *file, const struct elf_file *shared);
+struct dwarf_files {
+    const struct elf_file *own;
+    const struct elf_file *shared; // Into which dwz has moved a part of it; or NULL.
+};
+
+// Borrows the files and the demangler. The request says where split DWARF may be. Returns NULL if
+// there is no usable DWARF.
+struct dwarf_index *dwarf_index_create(struct dwarf_files files,
+                                       const struct symbol_request *request,
+                                       struct demangler *demangler);
 void dwarf_index_destroy(struct dwarf_index *index);
 
 // Fills `frames`, innermost first, and returns their count. Names are still mangled; all texts
@@ -17,3 +26,6 @@ void dwarf_index_destroy(struct dwarf_index *index);
 size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
                           struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH],
                           uint64_t *entry_addr);
+
+// NULL, unless a lookup has lacked its unit's `.dwo` file: then which, and where we looked.
+const char *dwarf_index_missing_file(const struct dwarf_index *index);

@@ -21,7 +21,7 @@ static void index_functions(struct unit_functions *unit, enum unit_search search
         if (tag != DW_TAG_subprogram)
             continue;
         uint64_t entry_addr =
-            die_add_ranges(&walk.die, unit->code_start, &unit->by_addr, unit->functions.count);
+            die_add_ranges(&walk.die, unit->code, &unit->by_addr, unit->functions.count);
         if (entry_addr)
             array_push(&unit->functions,
                        (struct unit_function){.die = walk.die, .entry_addr = entry_addr});
@@ -38,7 +38,7 @@ static struct call_scope inlined_scope(Dwarf_Die *die, size_t caller) {
     };
 }
 
-static void index_inlined_calls(struct unit_function *function, uint64_t code_start) {
+static void index_inlined_calls(struct unit_function *function, struct unit_code code) {
     array_push(&function->scopes, (struct call_scope){.die = function->die});
     CLEANUP(array_cleanup) ARRAY(size_t) scope_at_depth = {0};
     array_push(&scope_at_depth, 0);
@@ -55,7 +55,7 @@ static void index_inlined_calls(struct unit_function *function, uint64_t code_st
         if (tag == DW_TAG_inlined_subroutine) {
             array_push(&function->scopes, inlined_scope(&walk.die, scope));
             scope = function->scopes.count - 1;
-            die_add_ranges(&walk.die, code_start, &function->inlined, scope);
+            die_add_ranges(&walk.die, code, &function->inlined, scope);
         }
         scope_at_depth.items[depth] = scope;
     }
@@ -77,7 +77,7 @@ struct unit_function *unit_functions_find(struct unit_functions *unit, uint64_t 
 
     struct unit_function *function = &unit->functions.items[range->value];
     if (!function->scopes.count)
-        index_inlined_calls(function, unit->code_start);
+        index_inlined_calls(function, unit->code);
     const struct indexed_range *inlined = range_index_highest(&function->inlined, elf_addr);
     *innermost = inlined ? inlined->value : 0;
     return function;

@@ -24,7 +24,7 @@ enum unit_search { UNIT_NOT_SEARCHED, UNIT_SEARCHED_NAMESPACES, UNIT_SEARCHED_EV
 // Start it zeroed but for the first two members.
 struct unit_functions {
     Dwarf_Die root;
-    uint64_t code_start; // Ranges below it were discarded by the linker.
+    struct unit_code code;
     enum unit_search searched;
     ARRAY(struct unit_function) functions;
     struct range_index by_addr; // Values are indices into `functions`.

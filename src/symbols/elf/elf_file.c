@@ -2,12 +2,18 @@
 
 #include "base/memory.h"
 #include "base/os/file.h"
+#include "symbols/elf/compression.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+// ELFCOMPRESS_ZSTD, which older headers lack.
+enum { COMPRESSED_WITH_ZSTD = 2 };
+// Debug information packs about fivefold, so this only keeps a small file from taking all memory.
+enum { MOST_EXPANSION = 1024, LEAST_ALLOWED_BYTES = 1 << 20 };
 
 char *build_id_to_hex(const uint8_t *bytes, size_t size) {
     static const char digits[] = "0123456789abcdef";
@@ -41,9 +47,15 @@ static bool load_headers(struct elf_file *file, const char *path, struct error *
     return true;
 }
 
-static struct elf_file *adopt(int fd, const char *path, struct error *err) {
-    CLEANUP(elf_file_cleanup) struct elf_file *file = memory_zeroed(1, sizeof *file);
+static struct elf_file *create(int fd) {
+    struct elf_file *file = memory_zeroed(1, sizeof *file);
     file->fd = fd;
+    file->unpacked = memory_zeroed(1, sizeof *file->unpacked);
+    return file;
+}
+
+static struct elf_file *adopt(int fd, const char *path, struct error *err) {
+    CLEANUP(elf_file_cleanup) struct elf_file *file = create(fd);
     return load_headers(file, path, err) ? TAKE(file) : NULL;
 }
 
@@ -61,11 +73,34 @@ struct elf_file *elf_file_open(const char *path, struct error *err) {
     return adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path, err);
 }
 
+static uint64_t most_unpacked_bytes(size_t packed_bytes) {
+    return LEAST_ALLOWED_BYTES + (uint64_t)packed_bytes * MOST_EXPANSION;
+}
+
+struct elf_file *elf_file_open_embedded(const struct elf_file *module) {
+    struct section_bytes packed =
+        elf_file_read(module, elf_file_section_named(module, ".gnu_debugdata"));
+    CLEANUP(array_cleanup) byte_array image = {0};
+    if (!packed.size ||
+        !unpack_xz(packed.data, packed.size, most_unpacked_bytes(packed.size), &image))
+        return NULL;
+    CLEANUP(elf_file_cleanup) struct elf_file *file = create(-1);
+    file->real_path = memory_copy_text(module->real_path);
+    file->build_id = memory_copy_text(module->build_id);
+    file->elf = elf_memory((char *)image.items, image.count);
+    array_push(file->unpacked, TAKE(image.items));
+    return elf_kind(file->elf) == ELF_K_ELF ? TAKE(file) : NULL;
+}
+
 void elf_file_close(struct elf_file *file) {
     if (!file)
         return;
     elf_end(file->elf);
     fd_cleanup(&file->fd);
+    array_each (buffer, file->unpacked)
+        free(*buffer);
+    array_free(file->unpacked);
+    free(file->unpacked);
     free(file->real_path);
     free(file->build_id);
     free(file);
@@ -106,7 +141,12 @@ static bool has_gnu_compressed_name(const char *name) {
 }
 
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name) {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    return elf_file_next_section_named(file, NULL, name);
+}
+
+Elf_Scn *elf_file_next_section_named(const struct elf_file *file, Elf_Scn *after,
+                                     const char *name) {
+    for (Elf_Scn *section = after; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || !header.sh_size)
             continue;
@@ -127,10 +167,29 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type) {
     return NULL;
 }
 
+static struct section_bytes read_zstd(const struct elf_file *file, Elf_Scn *section,
+                                      uint64_t size) {
+    size_t header_bytes = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *packed = elf_rawdata(section, NULL);
+    if (!packed || packed->d_size <= header_bytes || size > most_unpacked_bytes(packed->d_size))
+        return (struct section_bytes){0};
+    CLEANUP(array_cleanup) byte_array unpacked = {0};
+    if (!unpack_zstd((const uint8_t *)packed->d_buf + header_bytes, packed->d_size - header_bytes,
+                     size, &unpacked) ||
+        unpacked.count != size)
+        return (struct section_bytes){0};
+    uint8_t *data = memory_resize(TAKE(unpacked.items), size, 1);
+    array_push(file->unpacked, data);
+    return (struct section_bytes){.data = data, .size = size};
+}
+
 struct section_bytes elf_file_read(const struct elf_file *file, Elf_Scn *section) {
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header))
         return (struct section_bytes){0};
+    GElf_Chdr compression;
+    if (gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
+        return read_zstd(file, section, compression.ch_size);
     if ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
         return (struct section_bytes){0};
     // The name stays after decompression, so a second attempt fails, and harmlessly.

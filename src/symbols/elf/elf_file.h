@@ -2,10 +2,13 @@
 // Sections are read on request until elf_file_detach(), and stay in memory until it is closed.
 #pragma once
 
+#include "base/containers/array.h"
 #include "base/error.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
+
+typedef ARRAY(void *) buffer_array;
 
 struct elf_file {
     Elf *elf;
@@ -13,6 +16,7 @@ struct elf_file {
     char *real_path; // Where the descriptor leads, without symbolic links.
     char *build_id;  // Lower-case hex; "" if it has none.
     struct stat when_opened;
+    buffer_array *unpacked; // What we have decompressed. A pointer, since reading adds to it.
 };
 
 struct section_bytes {
@@ -23,6 +27,9 @@ struct section_bytes {
 // Both refuse anything but a regular file. The first borrows `fd`.
 struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err);
 struct elf_file *elf_file_open(const char *path, struct error *err);
+// MiniDebugInfo: a compressed ELF file in `.gnu_debugdata`, with the symbols that the module does
+// not export. NULL if there is none.
+struct elf_file *elf_file_open_embedded(const struct elf_file *module);
 void elf_file_close(struct elf_file *file);
 void elf_file_cleanup(struct elf_file **file);
 
@@ -33,6 +40,7 @@ bool elf_file_detach(struct elf_file *file, struct error *err);
 const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);
 // These find only sections that have contents. `.debug_x` also finds `.zdebug_x`.
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name);
+Elf_Scn *elf_file_next_section_named(const struct elf_file *file, Elf_Scn *after, const char *name);
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 
 // Decompressed. Empty if the section is NULL or cannot be read.

@@ -3,20 +3,24 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
+#include "symbols/search/path_list.h"
 
 struct symbol_request {
     int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
     const char *path;     // Where it was loaded from: debug links are looked for beside it.
     const char *build_id; // Lower-case hex, as loaded; "" if it has none.
-    // Directories that hold `.build-id/` and mirrors of the file system. NULL-terminated.
+    // Each is a debug file, or a directory with debug files in it, under `.build-id/` or in a
+    // mirror of
+    // the file system. NULL-terminated.
     const char *const *debug_directories;
 };
 
-// By build id, then by the `.gnu_debuglink` of `module`, which may be NULL. A file with DWARF is
-// preferred to one with only a symbol table.
+// By build id, by the `.gnu_debuglink` of `module`, which may be NULL, and last among all files in
+// the debug directories themselves. A file with DWARF is preferred to one with only a symbol table.
+// It adds the places where it has looked to `tried`.
 struct elf_file *debug_search_separate(const struct symbol_request *request,
-                                       const struct elf_file *module);
+                                       const struct elf_file *module, path_list *tried);
 
-// The file into which dwz moved what `debug` shares with other modules (`.gnu_debugaltlink`).
+// The file into which dwz moved what `debug` shares with other modules.
 struct elf_file *debug_search_shared(const struct symbol_request *request,
                                      const struct elf_file *debug);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "symbols/search/debuginfod.h"
+#include "symbols/search/mapped_module.h"
 #include "symbols/search/windows_search.h"
 
 #include <fcntl.h>
@@ -65,7 +66,8 @@ void module_symbols_close(struct module_symbols *symbols) {
     struct module_symbols **place = &open_list;
     while (*place != symbols)
         place = &(*place)->next;
-    *place = is_unused ? symbols->next : symbols;
+    if (is_unused)
+        *place = symbols->next;
     pthread_mutex_unlock(&list_mutex);
     if (!is_unused)
         return;
@@ -83,16 +85,21 @@ static bool try_file(struct search *search, int fd, const char *path) {
                                      .debug_directories = search->places->debug_directories};
     struct error err;
     pthread_mutex_lock(&symbols->mutex);
-    bool is_open = symbols->file || (symbols->file = symbol_file_open(&request, &err));
+    if (!symbols->file)
+        symbols->file = symbol_file_open(&request, &err);
+    bool is_open = symbols->file != NULL;
     bool has_lines = is_open && symbol_file_has_lines(symbols->file);
     pthread_mutex_unlock(&symbols->mutex);
     if (!is_open && !search->has_cause) {
         *search->err = err;
         search->has_cause = fd >= 0;
     }
-    bool is_better = has_lines || (is_open && !search->found);
-    module_symbols_close(is_better ? search->found : symbols);
-    search->found = is_better ? symbols : search->found;
+    if (has_lines || (is_open && !search->found)) {
+        module_symbols_close(search->found);
+        search->found = symbols;
+    } else {
+        module_symbols_close(symbols);
+    }
     return has_lines;
 }
 
@@ -126,12 +133,18 @@ static struct module_symbols *open_windows(const struct symbol_places *places,
         return NULL;
     struct module_symbols *symbols = share(fd, wanted.build_id);
     pthread_mutex_lock(&symbols->mutex);
-    bool is_open = symbols->file || (symbols->file = symbol_file_open_windows(fd, path, err));
+    if (!symbols->file)
+        symbols->file = symbol_file_open_windows(fd, path, err);
+    bool is_open = symbols->file != NULL;
     pthread_mutex_unlock(&symbols->mutex);
     if (is_open)
         return symbols;
     module_symbols_close(symbols);
     return NULL;
+}
+
+static bool can_open_later(const char *path) {
+    return path[0] == '/' && !path_is_of_process(path);
 }
 
 static struct module_symbols *search_for(const struct symbol_places *places,
@@ -142,7 +155,7 @@ static struct module_symbols *search_for(const struct symbol_places *places,
     if (try_copies(&search))
         return search.found;
     CLEANUP(fd_cleanup)
-    int own_fd = wanted.fd < 0 && *wanted.path == '/' ? file_open_regular(wanted.path) : -1;
+    int own_fd = wanted.fd < 0 && can_open_later(wanted.path) ? file_open_regular(wanted.path) : -1;
     // With no build id, nothing says that the file at its own path is the same as a copy.
     if ((search.found && !*wanted.build_id) ||
         try_file(&search, wanted.fd >= 0 ? wanted.fd : own_fd, wanted.path))
@@ -163,7 +176,8 @@ static struct module_symbols *find_retained(const char *build_id) {
         struct retained entry = retained.items[i];
         if (strcmp(entry.build_id, build_id) != 0)
             continue;
-        (found = entry.symbols)->users++;
+        found = entry.symbols;
+        found->users++;
         memmove(retained.items + i, retained.items + i + 1,
                 (retained.count - i - 1) * sizeof entry);
         *array_last(&retained) = entry;
@@ -192,13 +206,17 @@ static void keep_at_most(size_t count) {
 struct module_symbols *module_symbols_open(const struct symbol_places *places,
                                            struct wanted_module wanted, struct error *err) {
     struct module_symbols *symbols = find_retained(wanted.build_id);
-    if (symbols || !(symbols = search_for(places, wanted, err)) || !*wanted.build_id)
+    if (symbols)
+        return symbols;
+    symbols = search_for(places, wanted, err);
+    if (!symbols || !*wanted.build_id)
         return symbols;
     pthread_mutex_lock(&list_mutex);
-    symbols->users += is_retaining;
-    if (is_retaining)
+    if (is_retaining) {
+        symbols->users++;
         array_push(&retained, (struct retained){.build_id = memory_copy_text(wanted.build_id),
                                                 .symbols = symbols});
+    }
     pthread_mutex_unlock(&list_mutex);
     keep_at_most(MOST_RETAINED);
     return symbols;

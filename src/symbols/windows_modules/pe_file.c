@@ -52,6 +52,10 @@ enum {
     CODE_VIEW_AGE = 20,
     CODE_VIEW_PATH = 24,
 
+    FUNCTION_START = 0,
+    FUNCTION_END = 4,
+    FUNCTION_BYTES = 12,
+
     EXPORTS_NAME_COUNT = 24,
     EXPORTS_ADDRESSES = 28,
     EXPORTS_NAMES = 32,
@@ -128,20 +132,24 @@ static void read_code_view(struct pe_file *file, int fd, struct directory place)
     }
 }
 
-// The table of functions is in order. Returns 0 if none starts there.
-static uint32_t end_of_function(struct cursor functions, uint32_t start) {
-    enum { ENTRY_BYTES = 12 };
-    size_t low = 0;
-    for (size_t high = functions.left / ENTRY_BYTES; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (number_at(functions, middle * ENTRY_BYTES, 4) < start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return number_at(functions, low * ENTRY_BYTES, 4) == start
-               ? number_at(functions, low * ENTRY_BYTES + 4, 4)
-               : 0;
+static void read_functions(struct pe_file *file, int fd, struct directory place) {
+    CLEANUP(array_cleanup) byte_array buffer = {0};
+    struct cursor table = read_image(file, fd, place, &buffer);
+    for (; table.left >= FUNCTION_BYTES; cursor_bytes(&table, FUNCTION_BYTES))
+        range_index_add(&file->functions, number_at(table, FUNCTION_START, 4),
+                        number_at(table, FUNCTION_END, 4), 0);
+    range_index_sort(&file->functions);
+}
+
+static const struct indexed_range *function_at(const struct pe_file *file, uint64_t offset) {
+    struct range_search search = range_index_search(&file->functions, offset);
+    return range_search_next(&search);
+}
+
+// Returns 0 if none starts there.
+static uint32_t end_of_function(const struct pe_file *file, uint32_t start) {
+    const struct indexed_range *function = function_at(file, start);
+    return function && function->start == start ? (uint32_t)function->end : 0;
 }
 
 static int compare_functions(const void *left, const void *right) {
@@ -153,7 +161,6 @@ static void read_exports(struct pe_file *file, int fd, const struct directory *d
     CLEANUP(array_cleanup) byte_array address_buffer = {0};
     CLEANUP(array_cleanup) byte_array name_buffer = {0};
     CLEANUP(array_cleanup) byte_array index_buffer = {0};
-    CLEANUP(array_cleanup) byte_array function_buffer = {0};
     CLEANUP(array_cleanup) byte_array text = {0};
     struct cursor header = read_image(
         file, fd,
@@ -173,10 +180,9 @@ static void read_exports(struct pe_file *file, int fd, const struct directory *d
         file, fd,
         (struct directory){.start = number_at(header, EXPORTS_INDICES, 4), .size_bytes = 2 * count},
         &index_buffer);
-    struct cursor functions = read_image(file, fd, directories[FUNCTIONS], &function_buffer);
     while (names.left >= 4 && indices.left >= 2) {
         uint32_t start = number_at(addresses, 4 * cursor_fixed(&indices, 2), 4);
-        uint32_t end = end_of_function(functions, start);
+        uint32_t end = end_of_function(file, start);
         struct directory place = {.start = (uint32_t)cursor_fixed(&names, 4),
                                   .size_bytes = MOST_NAME_BYTES};
         char *name = end > start ? copy_text(read_image(file, fd, place, &text)) : NULL;
@@ -247,8 +253,10 @@ bool pe_file_read(struct pe_file *file, int fd) {
                    number_at(optional, OPTIONAL_IMAGE_BYTES, 4));
     if (!has_code_view)
         sprintf(end, "%08" PRIx32, number_at(optional, OPTIONAL_CHECKSUM, 4));
-    if (number_at(header, FILE_MACHINE, 2) == MACHINE_X64)
+    if (number_at(header, FILE_MACHINE, 2) == MACHINE_X64) {
+        read_functions(file, fd, directories[FUNCTIONS]);
         read_exports(file, fd, directories);
+    }
     return true;
 }
 
@@ -257,6 +265,7 @@ void pe_file_free(struct pe_file *file) {
         free(function->name);
     array_free(&file->exports);
     array_free(&file->sections);
+    range_index_free(&file->functions);
     free(TAKE(file->pdb_path));
 }
 
@@ -271,6 +280,11 @@ const char *pe_file_export_at(const struct pe_file *file, uint64_t offset) {
     }
     return low && offset < file->exports.items[low - 1].end ? file->exports.items[low - 1].name
                                                             : NULL;
+}
+
+uint64_t pe_file_function_start(const struct pe_file *file, uint64_t offset) {
+    const struct indexed_range *function = function_at(file, offset);
+    return function ? function->start : 0;
 }
 
 bool pe_build_ids_match(const char *a, const char *b) {

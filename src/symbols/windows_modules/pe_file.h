@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/containers/array.h"
+#include "base/containers/range_index.h"
 
 // In hex: a PDB's GUID and age, and a module's time stamp and size. docs/raw-format.md says how a
 // build id is made of them.
@@ -29,6 +29,7 @@ struct pe_file {
     bool has_dwarf, has_symbol_table;
     ARRAY(struct pe_section) sections;
     ARRAY(struct pe_function) exports; // In order. Only those whose extent is known.
+    struct range_index functions;      // All that have unwind data.
 };
 
 // False if it is no such file. Call pe_file_free() either way.
@@ -37,6 +38,9 @@ void pe_file_free(struct pe_file *file);
 
 // NULL outside every exported function: the nearest name would be another function's.
 const char *pe_file_export_at(const struct pe_file *file, uint64_t offset);
+
+// Of the function that holds the offset, named or not; 0 if none does.
+uint64_t pe_file_function_start(const struct pe_file *file, uint64_t offset);
 
 // Whether they are of the same build. Stripping or signing a file changes all but its PDB's id.
 bool pe_build_ids_match(const char *a, const char *b);
