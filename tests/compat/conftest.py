@@ -38,6 +38,11 @@ def duckdb():
 
 
 @pytest.fixture(scope="session")
+def python_with_pyarrow():
+    return from_conda_forge("pyarrow", "python", "pyarrow")
+
+
+@pytest.fixture(scope="session")
 def spark_sql():
     java = [] if shutil.which("java") else ["openjdk=17"]
     return from_conda_forge("spark", "spark-sql", "pyspark>=3.5", *java)

@@ -1,4 +1,4 @@
-"""DuckDB and Spark read our tables, and examples/fleet gets the answers of `heap` and `diff`."""
+"""DuckDB, Spark and pyarrow read our tables; examples/fleet agrees with `heap` and `diff`."""
 
 import json
 import os
@@ -221,3 +221,47 @@ def test_duckdb_reads_our_csv(duckdb):
     path = exported(game(), "csv", "--measure", "allocations")
     (total,) = rows(duckdb, f"SELECT count(*), sum(size)::BIGINT FROM read_csv('{path}')")
     assert tuple(total.values()) == game().total("allocations")
+
+
+PYARROW_READER = """
+import glob, json, sys
+import pyarrow.dataset, pyarrow.parquet
+
+def rows_of(table, reader):
+    paths = glob.glob(f"{sys.argv[1]}/run=*/{table}.parquet")
+    if reader == "dataset":
+        return pyarrow.dataset.dataset(paths, partitioning="hive").to_table()
+    return pyarrow.parquet.read_table(paths)
+
+tables = {table: rows_of(table, sys.argv[2]) for table in sys.argv[3:]}
+sums = tables["blocks"].unify_dictionaries().group_by("run").aggregate([("size", "sum")])
+print(json.dumps({
+    "runs": tables["runs"].select(["run", "run_name"]).to_pylist(),
+    "bytes": {row["run"]: row["size_sum"] for row in sums.to_pylist()},
+    "have_run": [name for name, table in tables.items() if "run" in table.column_names],
+}))
+"""
+TABLES = ["runs", "blocks", "sites", "frames", "scopes", "marks"]
+
+
+def ask_pyarrow(python, directory, reader):
+    return json.loads(run(python, "-c", PYARROW_READER, directory, reader, *TABLES).stdout)
+
+
+@pytest.mark.parametrize("reader", ["read_table", "dataset"])
+def test_pyarrow_reads_every_table_by_its_glob(python_with_pyarrow, fleet, reader):
+    directory, traces = fleet
+    found = ask_pyarrow(python_with_pyarrow, directory, reader)
+    assert found["have_run"] == TABLES
+    assert {row["run"]: row["run_name"] for row in found["runs"]} == {name: name for name in traces}
+    assert found["bytes"] == {
+        name: trace.total("allocations", "--allocated", "..end")[1]
+        for name, trace in traces.items()
+        if name != "empty"
+    }
+
+
+def test_a_run_that_pyarrow_takes_for_a_number_keeps_its_name(python_with_pyarrow, tmp_path):
+    export(game(), tmp_path, "007")
+    found = ask_pyarrow(python_with_pyarrow, tmp_path, "read_table")
+    assert found["runs"] == [{"run": 7, "run_name": "007"}]

@@ -24,7 +24,7 @@ static bool add_mark(struct mark_table *table, const char *kind, uint32_t name, 
         return true;
     return parquet_add_row(
         &table->file,
-        (uint64_t[]){fleet->run_text, fleet_text(fleet, kind), name, number, time_ns, position},
+        (uint64_t[]){fleet_text(fleet, kind), name, number, time_ns, position},
         err);
 }
 
@@ -36,7 +36,6 @@ static bool add_boundary(void *table, const struct note *note, struct error *err
 static bool write_marks(struct fleet *fleet, struct error *err) {
     const struct trace *trace = fleet->export->trace;
     const struct parquet_column columns[] = {
-        {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
         {.name = "kind", .type = PARQUET_TEXT, .texts = &fleet->texts},
         {.name = "name", .type = PARQUET_TEXT, .texts = &fleet->texts},
         {.name = "number"},
@@ -62,6 +61,8 @@ static uint32_t property_text(struct fleet *fleet, enum property key) {
     return fleet_text(fleet, catalog_text(catalog, catalog->properties[key].text));
 }
 
+// No file has the column `run`: readers take it from the directory's name, and pyarrow refuses a
+// second one. They may guess that it is a number, so `run_name` has the text as it was given.
 static bool write_run(struct fleet *fleet, struct error *err) {
     const struct export *export = fleet->export;
     const struct trace *trace = export->trace;
@@ -80,7 +81,7 @@ static bool write_run(struct fleet *fleet, struct error *err) {
         struct parquet_column column;
         uint64_t value;
     } cells[] = {
-        {.column = {.name = "run", .type = PARQUET_TEXT, .texts = texts}, .value = fleet->run_text},
+        {.column = {.name = "run_name", .type = PARQUET_TEXT, .texts = texts}, .value = fleet_text(fleet, fleet->run.name)},
         {.column = {.name = "build", .type = PARQUET_TEXT, .texts = texts},
          .value = fleet_text(fleet, build)},
         {.column = {.name = "trace", .type = PARQUET_TEXT, .texts = texts},
@@ -121,7 +122,6 @@ bool fleet_export(const struct export *export, struct fleet_run run, bool *has_r
         return false;
     CLEANUP(fleet_free)
     struct fleet fleet = {.export = export, .run = run, .draft = partition.draft};
-    fleet.run_text = fleet_text(&fleet, run.name);
     bool is_written = export_peak(export, &fleet.peak, err) && fleet_write_sites(&fleet, err) &&
                       fleet_write_blocks(&fleet, err) && write_marks(&fleet, err) &&
                       write_run(&fleet, err) && partition_commit(&partition, err);

@@ -3,7 +3,6 @@
 #include "analysis/select/scan.h"
 
 enum column {
-    RUN,
     SITE,
     SIZE,
     ADDRESS,
@@ -77,11 +76,9 @@ static bool add_blocks(void *context, const struct block_rows *blocks, const u32
                    rows, count);
         gather_sites_and_threads(table, blocks, rows, count);
         gather_deaths(table, blocks, rows, count);
-        uint64_t *runs = parquet_room(file, RUN), *scopes = parquet_room(file, SCOPE);
-        for (size_t i = 0; i < count; i++) {
-            runs[i] = fleet->run_text;
+        const uint64_t *scopes = parquet_room(file, SCOPE);
+        for (size_t i = 0; i < count; i++)
             fleet->is_scope_used[scopes[i]] = true;
-        }
         if (!parquet_add_reserved(file, count, err))
             return false;
     }
@@ -91,7 +88,6 @@ static bool add_blocks(void *context, const struct block_rows *blocks, const u32
 static bool write_blocks(struct fleet *fleet, struct error *err) {
     const struct export *export = fleet->export;
     const struct parquet_column columns[COLUMN_COUNT] = {
-        [RUN] = {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
         [SITE] = {.name = "site_id", .type = PARQUET_LISTED, .numbers = &fleet->site_ids},
         [SIZE] = {.name = "size"},
         [ADDRESS] = {.name = "address"},
@@ -116,7 +112,6 @@ static bool write_blocks(struct fleet *fleet, struct error *err) {
 static bool write_scopes(struct fleet *fleet, struct error *err) {
     const struct catalog *catalog = &fleet->export->trace->catalog;
     const struct parquet_column columns[] = {
-        {.name = "run", .type = PARQUET_TEXT, .texts = &fleet->texts},
         {.name = "scope_id"},
         {.name = "depth"},
         {.name = "kind", .type = PARQUET_TEXT, .texts = &fleet->texts},
@@ -132,7 +127,7 @@ static bool write_scopes(struct fleet *fleet, struct error *err) {
             const struct scope *scope = catalog_scope(catalog, at);
             is_written =
                 parquet_add_row(&file,
-                                (uint64_t[]){fleet->run_text, id.value, depth++,
+                                (uint64_t[]){id.value, depth++,
                                              fleet_text(fleet, catalog_text(catalog, scope->kind)),
                                              fleet_text(fleet, catalog_text(catalog, scope->text))},
                                 err);

@@ -89,7 +89,6 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
     const struct catalog *catalog = &fleet->merger.catalog;
     const struct strings *texts = &fleet->texts;
     const struct parquet_column columns[] = {
-        {.name = "run", .type = PARQUET_TEXT, .texts = texts},
         {.name = "site_id", .type = PARQUET_LISTED, .numbers = &fleet->site_ids},
         {.name = "heap", .type = PARQUET_TEXT, .texts = texts},
         {.name = "stack_id", .type = PARQUET_LISTED, .numbers = &fleet->stack_ids},
@@ -123,7 +122,7 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
         const struct amount *sum = sums[id];
         is_written =
             parquet_add_row(&file,
-                            (uint64_t[]){fleet->run_text, id, heap, site.stack.value,
+                            (uint64_t[]){id, heap, site.stack.value,
                                          frame.function, frame.file, frame.line, frame.module,
                                          sum[MADE].count, sum[MADE].bytes, sum[AT_PEAK].count,
                                          sum[AT_PEAK].bytes, sum[AT_END].count, sum[AT_END].bytes},
@@ -137,7 +136,6 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
     const struct catalog *catalog = &fleet->merger.catalog;
     const struct strings *texts = &fleet->texts;
     const struct parquet_column columns[] = {
-        {.name = "run", .type = PARQUET_TEXT, .texts = texts},
         {.name = "stack_id", .type = PARQUET_LISTED, .numbers = &fleet->stack_ids},
         {.name = "depth"},
         {.name = "function", .type = PARQUET_TEXT, .texts = texts},
@@ -158,7 +156,7 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
                 tables->frames.items[catalog_stack(catalog, at)->frame.value];
             is_written =
                 parquet_add_row(&file,
-                                (uint64_t[]){fleet->run_text, site->stack.value, depth++,
+                                (uint64_t[]){site->stack.value, depth++,
                                              frame.function, frame.file, frame.line, frame.module},
                                 err);
         }

@@ -18,7 +18,6 @@ struct fleet {
     struct peak peak;
 
     struct strings texts; // For all columns of text.
-    uint32_t run_text;
     byte_array scratch;
 
     struct merger merger;          // The sites that have blocks in the period, merged by name.
