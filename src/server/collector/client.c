@@ -32,6 +32,7 @@ struct client {
     size_t read_bytes;
     uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
     bool has_ended, is_greeted, is_legacy, is_named;
+    bool is_counted_by_token; // Without a token, the collector counts it.
     struct error failure; // Why it is being ended early.
 
     struct symbol_setup symbols;
@@ -41,7 +42,20 @@ struct client {
     struct live_recording live;
 };
 
+bool client_count(struct collector *collector) {
+    if (atomic_fetch_add(&collector->clients, 1) < collector->most_clients)
+        return true;
+    client_uncount(collector);
+    return false;
+}
+
+void client_uncount(struct collector *collector) {
+    atomic_fetch_sub(&collector->clients, 1);
+}
+
 static void client_free(struct client *client) {
+    if (client->is_counted_by_token)
+        client_uncount(client->collector);
     stream_reader_cleanup(&client->reader);
     output_file_cleanup(&client->file);
     catalog_free(&client->catalog);
@@ -120,8 +134,15 @@ static bool answer_hello(struct client *client) {
     char token[NETWORK_TOKEN_BYTES + 1] = "";
     memcpy(token, client->pending.items + NETWORK_MAGIC_BYTES, NETWORK_TOKEN_BYTES);
     array_drop_first(&client->pending, NETWORK_HELLO_BYTES);
-    if (*client->collector->token && !secrets_match(client->collector->token, token))
-        return refuse(client, NETWORK_STOP, *token ? "the token is wrong" : "a token is needed");
+    struct collector *collector = client->collector;
+    if (*collector->token) {
+        if (!secrets_match(collector->token, token))
+            return refuse(client, NETWORK_STOP, *token ? "the token is wrong" : "a token is needed");
+        client->is_counted_by_token = client_count(collector);
+        if (!client->is_counted_by_token)
+            return refuse(client, NETWORK_LATER, CLIENT_TOO_MANY);
+        unauthenticated_remove(&collector->unauthenticated, client->fd);
+    }
     if (is_over_quota(client))
         return refuse(client, NETWORK_LATER, OVER_QUOTA);
     send_line(client->fd, NETWORK_WELCOME, "");

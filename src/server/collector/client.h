@@ -7,3 +7,9 @@
 void client_serve(struct collector *collector, int fd);
 // Tells it to try again later, without waiting for it.
 void client_turn_away(const struct collector *collector, int fd, const char *reason);
+
+// Counts one more towards --max-clients, unless there are that many.
+bool client_count(struct collector *collector);
+void client_uncount(struct collector *collector);
+
+#define CLIENT_TOO_MANY "the collector has as many clients as --max-clients allows"

@@ -16,12 +16,19 @@ struct connection {
     int fd;
 };
 
+static void release(struct collector *collector, int fd) {
+    unauthenticated_remove(&collector->unauthenticated, fd);
+    if (!*collector->token)
+        client_uncount(collector);
+    close(fd);
+    atomic_fetch_sub(&collector->connections, 1);
+}
+
 static void *serve_connection(void *argument) {
     struct connection connection = *(struct connection *)argument;
     free(argument);
     client_serve(connection.collector, connection.fd);
-    close(connection.fd);
-    atomic_fetch_sub(&connection.collector->clients, 1);
+    release(connection.collector, connection.fd);
     return NULL;
 }
 
@@ -33,23 +40,31 @@ static void watch_for_silence(int fd) {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
 
+// Where a token is needed, a connection counts as a client only once it has shown that.
 static void admit(struct collector *collector, int fd) {
+    if (*collector->token) {
+        unauthenticated_add(&collector->unauthenticated, fd);
+    } else if (!client_count(collector)) {
+        client_turn_away(collector, fd, CLIENT_TOO_MANY);
+        close(fd);
+        return;
+    }
+    atomic_fetch_add(&collector->connections, 1);
     struct connection *connection = memory_zeroed(1, sizeof *connection);
     *connection = (struct connection){.collector = collector, .fd = fd};
     watch_for_silence(fd);
     pthread_t thread;
-    if (atomic_fetch_add(&collector->clients, 1) < collector->most_clients &&
-        pthread_create(&thread, NULL, serve_connection, connection) == 0) {
+    if (pthread_create(&thread, NULL, serve_connection, connection) == 0) {
         pthread_detach(thread);
         return;
     }
-    client_turn_away(collector, fd, "the collector has as many clients as --max-clients allows");
-    atomic_fetch_sub(&collector->clients, 1);
-    close(fd);
+    client_turn_away(collector, fd, "the collector cannot start another thread");
+    release(collector, fd);
     free(connection);
 }
 
 void collector_run(struct collector *collector, int stop_fd) {
+    unauthenticated_init(&collector->unauthenticated);
     struct pollfd sources[] = {{.fd = stop_fd, .events = POLLIN, .revents = 0},
                                {.fd = collector->listening_fd, .events = POLLIN, .revents = 0}};
     while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[0].revents) {
@@ -61,6 +76,7 @@ void collector_run(struct collector *collector, int stop_fd) {
     }
     shutdown(collector->listening_fd, SHUT_RDWR);
     atomic_store(&collector->is_closing, true);
-    while (atomic_load(&collector->clients))
+    while (atomic_load(&collector->connections))
         usleep(PAUSE_MICROSECONDS);
+    unauthenticated_free(&collector->unauthenticated);
 }

@@ -3,8 +3,9 @@
 
 #include "server/library/library.h"
 #include "settings/symbol_setup.h"
+#include "server/unauthenticated.h"
 
-// Set all above `clients`; the rest starts as zeros. All is borrowed.
+// Set all above `connections`; the rest starts as zeros. All is borrowed.
 struct collector {
     int listening_fd;
     struct library *library;
@@ -13,6 +14,8 @@ struct collector {
     uint64_t quota_bytes, most_clients;
     void (*log)(const char *sender, const char *text); // From any thread.
 
-    _Atomic uint64_t clients;
+    _Atomic uint64_t connections; // Each has a thread.
+    _Atomic uint64_t clients;     // Those that count towards `most_clients`.
+    struct unauthenticated unauthenticated;
     atomic_bool is_closing;
 };

@@ -3,13 +3,18 @@
 #include "base/text/text_file.h"
 #include "server/http/routes.h"
 #include "server/http/upload.h"
+#include "base/os/clock.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <microhttpd.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 256, IDLE_SECONDS = 60, HEADER_BYTES = 256 << 10 };
+// Beside 256 with the token, there is room for those without, and for as many that are closing.
+enum { MOST_CONNECTIONS = 256 + 2 * MOST_UNAUTHENTICATED };
+enum { IDLE_SECONDS = 60, TOKEN_SECONDS = 5, HEADER_BYTES = 256 << 10 };
+enum { DEADLINE_CHECK_MICROSECONDS = 100000 };
 
 static const char *header(const struct http_request *request, const char *name) {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
@@ -63,6 +68,7 @@ static bool authorise(struct http_server *server, struct http_request *request) 
         error_add_hint(&err, "use its address, localhost, or the name that --http gave");
         reply_with_error(request, MHD_HTTP_FORBIDDEN, &err);
     } else if (has_token(server, request)) {
+        unauthenticated_remove(&server->unauthenticated, http_request_socket(request));
         return true;
     } else if (secrets_match(server->ticket.text, argument(request, "ticket")) &&
                !atomic_exchange(&server->is_ticket_used, true)) {
@@ -83,25 +89,50 @@ static void refuse_size(struct http_request *request) {
     reply_with_error(request, MHD_HTTP_CONTENT_TOO_LARGE, &err);
 }
 
+// Once decoded, %00 would end a name early, and %2F would part it into a name and an action.
+static void *on_url(void *server, const char *url, struct MHD_Connection *connection) {
+    (void)server;
+    const char *escaped_slash = strcasestr(url, "%2F");
+    struct http_request *request = memory_zeroed(1, sizeof *request);
+    *request = (struct http_request){
+        .connection = connection,
+        .has_nul_in_url = strstr(url, "%00") != NULL,
+        .has_slash_in_name = escaped_slash && escaped_slash < url + strcspn(url, "?")};
+    return request;
+}
+
+static void on_headers(struct http_server *server, struct http_request *request) {
+    const char *length = header(request, "Content-Length");
+    uint64_t body_bytes = length ? strtoull(length, NULL, 10) : 0;
+    struct error err;
+    if (request->has_nul_in_url) {
+        error_usage(&err, "the URL holds %%00, which no name or value can");
+        error_add_hint(&err, "leave it out, or write a percent sign as %%25");
+        reply_with_error(request, OUTCOME_MALFORMED, &err);
+    } else if (request->has_slash_in_name) {
+        error_set(&err, "there is nothing with a slash in its name, as %%2F gives %s", request->path);
+        error_add_hint(&err, "/api/traces lists the traces");
+        reply_with_error(request, OUTCOME_NOT_FOUND, &err);
+    } else if (strcmp(request->method, "POST") == 0 && strcmp(request->path, "/api/traces") == 0) {
+        upload_begin(server, request, argument(request, "name"), body_bytes);
+    } else if (body_bytes > TEXT_FILE_MOST_BYTES) {
+        refuse_size(request);
+    }
+}
+
 // Called for the headers, for each piece of the body, and at its end.
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_bytes, void **state) {
-    (void)version;
+    (void)connection, (void)version;
     struct http_request *request = *state;
     struct error err;
-    if (!request) {
-        request = memory_zeroed(1, sizeof *request);
-        *state = request;
-        *request = (struct http_request){.connection = connection, .method = method, .path = path};
-        const char *length = header(request, "Content-Length");
+    if (!request->method) {
+        request->method = method;
+        request->path = path;
         if (!authorise(server, request))
             return request->is_answered ? MHD_YES : MHD_NO;
-        uint64_t body_bytes = length ? strtoull(length, NULL, 10) : 0;
-        if (strcmp(method, "POST") == 0 && strcmp(path, "/api/traces") == 0)
-            upload_begin(server, request, argument(request, "name"), body_bytes);
-        else if (body_bytes > TEXT_FILE_MOST_BYTES)
-            refuse_size(request);
+        on_headers(server, request);
         return MHD_YES;
     }
     if (request->upload) {
@@ -137,20 +168,53 @@ static void on_end(void *server, struct MHD_Connection *connection, void **state
     free(request);
 }
 
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode event) {
+    (void)state;
+    struct http_server *server = context;
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        unauthenticated_add(&server->unauthenticated, socket);
+    else
+        unauthenticated_remove(&server->unauthenticated, socket);
+}
+
+// libmicrohttpd's own timeout starts anew with each byte, so a trickle would never reach it.
+static void *enforce_deadline(void *context) {
+    struct http_server *server = context;
+    while (!atomic_load(&server->is_closing)) {
+        unauthenticated_end_older_than(&server->unauthenticated, TOKEN_SECONDS * NS_PER_SECOND);
+        usleep(DEADLINE_CHECK_MICROSECONDS);
+    }
+    return NULL;
+}
+
 bool http_start(struct http_server *server, const struct listener *listener, struct error *err) {
+    unauthenticated_init(&server->unauthenticated);
+    errno = pthread_create(&server->deadline_thread, NULL, enforce_deadline, server);
+    if (errno)
+        return error_from_errno(err, "cannot start a thread for the HTTP server");
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener->fd,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_URI_LOG_CALLBACK, on_url, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_end, server, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_END);
-    return server->daemon ||
-           error_from_errno(err, "cannot serve HTTP on %s", listener->address.text);
+    if (server->daemon)
+        return true;
+    error_from_errno(err, "cannot serve HTTP on %s", listener->address.text);
+    atomic_store(&server->is_closing, true);
+    pthread_join(server->deadline_thread, NULL);
+    return false;
 }
 
 void http_stop(struct http_server *server) {
     atomic_store(&server->is_closing, true);
-    if (server->daemon)
-        MHD_stop_daemon(TAKE(server->daemon));
+    if (!server->daemon)
+        return;
+    MHD_stop_daemon(TAKE(server->daemon));
+    pthread_join(server->deadline_thread, NULL);
+    unauthenticated_free(&server->unauthenticated);
 }

@@ -32,7 +32,14 @@ static enum MHD_Result add_from_url(void *request, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-static void add_from_form(struct http_request *request, char *form) {
+static bool refuse_nul(struct error *err) {
+    error_usage(err, "the request's body holds a NUL, which no name or value can");
+    return error_add_hint(err, "send it in UTF-8, and in a form write a percent sign as %%25");
+}
+
+static bool add_from_form(struct http_request *request, char *form, struct error *err) {
+    if (strstr(form, "%00"))
+        return refuse_nul(err);
     for (char *plus = form; (plus = strchr(plus, '+'));)
         *plus = ' ';
     for (char *value; (value = strsep(&form, "&"));) {
@@ -42,6 +49,14 @@ static void add_from_form(struct http_request *request, char *form) {
             MHD_http_unescape(value);
         add_parameter(request, name, value);
     }
+    return true;
+}
+
+static bool is_list_of_values(const struct json_value *list) {
+    array_each (item, &list->items)
+        if (!item->text || item->kind == JSON_NULL)
+            return false;
+    return true;
 }
 
 static bool add_from_json(struct http_request *request, const char *text, struct error *err) {
@@ -49,6 +64,10 @@ static bool add_from_json(struct http_request *request, const char *text, struct
     if (!json_parse(text, &root, err))
         return error_add_context(err, "the request's body");
     array_each (member, &root.items) {
+        if (member->kind == JSON_OBJECT || !is_list_of_values(member)) {
+            error_usage(err, "\"%s\" is neither a value nor a list of values", member->key);
+            return error_add_hint(err, "give a text, a number, true or false, or a list of those");
+        }
         if (member->text && member->kind != JSON_NULL)
             add_parameter(request, member->key, member->text);
         array_each (item, &member->items)
@@ -61,12 +80,13 @@ bool http_request_read_parameters(struct http_request *request, struct error *er
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_from_url, request);
     array_push(&request->body, 0);
     char *body = (char *)request->body.items;
+    if (strlen(body) + 1 != request->body.count)
+        return refuse_nul(err);
     if (strcmp(request->method, "POST") != 0)
         return true;
     if (body[strspn(body, " \t\r\n")] == '{')
         return add_from_json(request, body, err);
-    add_from_form(request, body);
-    return true;
+    return add_from_form(request, body, err);
 }
 
 const char *http_request_parameter(const struct http_request *request, const char *name) {

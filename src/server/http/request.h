@@ -1,4 +1,4 @@
-// An HTTP request that has been let in, and the ways to answer it.
+// An HTTP request, and the ways to answer it.
 #pragma once
 
 #include "base/containers/string_table.h"
@@ -12,7 +12,8 @@ struct MHD_Response;
 
 struct http_request {
     struct MHD_Connection *connection;
-    const char *method, *path;
+    const char *method, *path; // NULL until the headers are in.
+    bool has_nul_in_url, has_slash_in_name;
     byte_array body;
     struct upload *upload; // Takes the body instead, unless NULL.
 

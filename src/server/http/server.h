@@ -4,6 +4,7 @@
 #include "server/http/request.h"
 #include "server/secrets.h"
 #include "settings/symbol_setup.h"
+#include "server/unauthenticated.h"
 
 // Set all above `daemon`; the rest starts as zeros. All is borrowed.
 struct http_server {
@@ -17,5 +18,7 @@ struct http_server {
     const struct request *own_flags; // Its places for symbols also serve `resolve`.
 
     struct MHD_Daemon *daemon;
+    struct unauthenticated unauthenticated;
+    pthread_t deadline_thread; // Runs while there is a daemon.
     atomic_bool is_ticket_used, is_closing;
 };

@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "server/http/listing.h"
+#include "server/library/file_names.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>
@@ -65,12 +66,14 @@ void upload_begin(struct http_server *server, struct http_request *request, cons
     struct upload *upload = memory_zeroed(1, sizeof *upload);
     *upload = (struct upload){
         .name = memory_copy_text(name ? name : ""), .fd = -1, .outcome = OUTCOME_DONE};
-    if (*upload->name) {
-        create_file(server, upload);
-    } else {
+    if (!*upload->name) {
         upload->outcome = OUTCOME_MALFORMED;
         error_usage(&upload->err, "the file has no name");
         error_add_hint(&upload->err, "POST it to /api/traces?name=NAME");
+    } else if (!file_name_check(upload->name, &upload->err)) {
+        upload->outcome = OUTCOME_MALFORMED;
+    } else {
+        create_file(server, upload);
     }
     if (upload->outcome == OUTCOME_DONE && has_room_for(upload, expected_bytes)) {
         request->upload = upload;

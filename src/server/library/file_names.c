@@ -60,15 +60,18 @@ static bool has_extension(const char *name) {
     return dot && strcmp(dot, EXTENSION) == 0;
 }
 
+bool file_name_check(const char *name, struct error *err) {
+    if (file_name_is_plain(name) && !strchr(name, '\\'))
+        return true;
+    error_usage(err, "a trace cannot be called \"%s\"", name);
+    return error_add_hint(err, "give a `name` of up to 246 bytes of UTF-8, with no slash, no control "
+                               "character and no dot at its start");
+}
+
 char *file_name_for_rename(const char *old_name, const char *wanted, struct error *err) {
-    CLEANUP(memory_cleanup)
-    char *name = memory_format("%s%s", wanted,
-                               has_extension(old_name) && !has_extension(wanted) ? EXTENSION : "");
-    if (file_name_is_plain(name) && *wanted && !strchr(name, '\\'))
-        return TAKE(name);
-    error_usage(err, "a trace cannot be called \"%s\"", wanted);
-    error_add_hint(err, "give a `name` of up to 246 bytes, with no slash and no dot at its start");
-    return NULL;
+    bool lacks_extension = *wanted && has_extension(old_name) && !has_extension(wanted);
+    CLEANUP(memory_cleanup) char *name = memory_format("%s%s", wanted, lacks_extension ? EXTENSION : "");
+    return file_name_check(name, err) ? TAKE(name) : NULL;
 }
 
 bool file_rename_to_unused(const char *path, const char *new_path) {

@@ -11,6 +11,8 @@
 
 // One element of a path, not hidden, in UTF-8 with no control characters.
 bool file_name_is_plain(const char *name);
+// For a name from a request, which is used as it is or refused.
+bool file_name_check(const char *name, struct error *err);
 
 // The caller frees what these return.
 char *file_name_made_plain(const char *name);
