@@ -40,7 +40,7 @@ static bool starts_formula(const char *text) {
 // An apostrophe keeps a cell from being run. Where the list separator is a semicolon, a spreadsheet
 // ignores our quotes and starts cells in the middle of ours, so those places are guarded too.
 static void append_text(struct sheet *sheet, byte_array *row, const char *raw) {
-    const char *text = escape_unicode(&sheet->unicode, raw), *end = text + sheet->unicode.count;
+    const char *text = escape_cell(&sheet->unicode, raw), *end = text + sheet->unicode.count;
     bool is_cut = end - text > MOST_CELL_BYTES;
     if (is_cut)
         end = text + MOST_CELL_BYTES;

@@ -28,30 +28,55 @@ const char *escape_unicode(byte_array *buffer, const char *text) {
     return finish(buffer);
 }
 
-// Beside the two ranges of control characters, XML has no U+FFFE and U+FFFF, and some readers end
-// lines at U+2028 and U+2029.
-static bool is_plain(const unsigned char *text, size_t length) {
-    if (length == 1)
-        return *text >= ' ' && *text != 0x7f;
-    if (length == 3)
-        return !(text[0] == 0xef && text[1] == 0xbf && text[2] >= 0xbe) &&
-               !(text[0] == 0xe2 && text[1] == 0x80 && (text[2] | 1) == 0xa9);
-    return length && !(text[0] == 0xc2 && text[1] < 0xa0);
+// 0 for what is to be escaped. XML has no U+FFFE and U+FFFF.
+static size_t plain_length(const char *text) {
+    if (ascii_is_printable(*text))
+        return 1;
+    uint32_t code_point;
+    size_t length = utf8_read(text, &code_point);
+    return unicode_is_control(code_point) || code_point == 0xfffe || code_point == 0xffff ? 0 : length;
+}
+
+static void append_escape(byte_array *buffer, char byte) {
+    char escape[sizeof "\\xff"];
+    snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)byte);
+    bytes_append(buffer, escape, strlen(escape));
+}
+
+const char *escape_cell(byte_array *buffer, const char *text) {
+    buffer->count = 0;
+    while (*text) {
+        size_t plain = 0;
+        while (ascii_is_printable(text[plain]))
+            plain++;
+        bytes_append(buffer, text, plain);
+        text += plain;
+        if (!*text)
+            break;
+        uint32_t code_point;
+        size_t length = utf8_read(text, &code_point);
+        bool is_layout = *text == '\t' || *text == '\n' || (*text == '\r' && text[1] == '\n');
+        if (is_layout || !unicode_is_control(code_point))
+            utf8_append(buffer, code_point);
+        else
+            for (size_t i = 0; i < length; i++)
+                append_escape(buffer, text[i]);
+        text += length ? length : 1;
+    }
+    return finish(buffer);
 }
 
 const char *escape_line(byte_array *buffer, const char *text, const char *reserved) {
     buffer->count = 0;
     const char *unwritten = text;
     while (*text) {
-        size_t length = (unsigned char)*text < 0x80 ? 1 : utf8_character_length(text);
-        if (is_plain((const unsigned char *)text, length) && !strchr(reserved, *text)) {
+        size_t length = plain_length(text);
+        if (length && !strchr(reserved, *text)) {
             text += length;
             continue;
         }
-        char escape[sizeof "\\xff"];
-        snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text);
         bytes_append(buffer, unwritten, (size_t)(text - unwritten));
-        bytes_append(buffer, escape, strlen(escape));
+        append_escape(buffer, *text);
         unwritten = ++text;
     }
     bytes_append(buffer, unwritten, (size_t)(text - unwritten));

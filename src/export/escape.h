@@ -7,6 +7,9 @@
 // Bytes that are not UTF-8 become U+FFFD.
 const char *escape_unicode(byte_array *buffer, const char *text);
 
+// For a cell in quotes: the same, and control characters but tabs and line ends become \xNN.
+const char *escape_cell(byte_array *buffer, const char *text);
+
 // For formats with no quoting: control characters, bytes that are not UTF-8 and those of
 // `reserved` become \xNN.
 const char *escape_line(byte_array *buffer, const char *text, const char *reserved);

@@ -3,6 +3,7 @@
 #include "analysis/lacks/caveats.h"
 #include "ingest/import.h"
 #include "inputs/setup.h"
+#include "base/text/shell.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -19,7 +20,7 @@ const struct syntax RESOLVE_SYNTAX = {
 static bool refuse_in_place(const struct input *input, const char *reason, struct error *err) {
     error_set(err, "cannot add names to %s: %s", input->path, reason);
     return error_add_hint(err, "`memtrace import %s -o OUT` writes a trace of it, with names",
-                          input->path);
+                          shell_trace_path(input->path).text);
 }
 
 // The recording stays until a whole trace can take its place.
@@ -81,7 +82,7 @@ bool resolve_file(const struct request *request, struct resolution *resolution,
     error_add_hint(err,
                    "`memtrace import %s -o OUT` finds more, with --symbol-path DIR for Windows or "
                    "--executable PROGRAM for Linux",
-                   path);
+                   shell_trace_path(path).text);
     if (setup.flags.executable)
         return false;
     resolution->on_warning(err);

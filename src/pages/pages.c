@@ -17,11 +17,10 @@ static const char ICON[] =
 
 static void put_text(FILE *out, const char *text) {
     while (*text) {
-        size_t length = utf8_character_length(text);
-        if (length == 0)
-            fputs("&#xFFFD;", out);
-        else if (strchr("<>&", *text) || (unsigned char)*text < ' ')
-            fprintf(out, "&#%d;", *text);
+        uint32_t code_point;
+        size_t length = utf8_read(text, &code_point);
+        if (length == 0 || strchr("<>&", *text) || unicode_is_control(code_point))
+            fprintf(out, "&#%u;", code_point);
         else
             fwrite(text, 1, length, out);
         text += length ? length : 1;

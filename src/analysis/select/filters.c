@@ -5,6 +5,7 @@
 #include "analysis/select/moment.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
+#include "base/text/shell.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -39,7 +40,7 @@ static bool match_heaps(const struct trace *trace, const char *pattern, bool *he
         return true;
     error_set(err, "%s has no heap called \"%s\"", trace->path, pattern);
     return error_add_hint(err, "%s`memtrace info %s` lists its heaps",
-                          suggestions_text(&suggestions), trace->path);
+                          suggestions_text(&suggestions), shell_trace_path(trace->path).text);
 }
 
 // By name, by tid, or as trees show it.
@@ -64,7 +65,7 @@ static bool match_threads(const struct trace *trace, const char *pattern, bool *
         return true;
     error_set(err, "%s has no thread called \"%s\"", trace->path, pattern);
     return error_add_hint(err, "%s`memtrace allocations %s --by thread` lists its threads",
-                          suggestions_text(&suggestions), trace->path);
+                          suggestions_text(&suggestions), shell_trace_path(trace->path).text);
 }
 
 static void warn_of_no_match(struct filters *filters, const char *what,

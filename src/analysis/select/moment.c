@@ -5,6 +5,7 @@
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
 #include "trace/read/span_operations.h"
+#include "base/text/shell.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -196,7 +197,7 @@ static bool unknown_mark(const struct trace *trace, const char *name, bool could
     error_set(err, "%s has no mark called \"%s\"", trace->path, name);
     if (trace->marks.count)
         return error_add_hint(err, "%s`memtrace info %s` lists its %zu mark%s",
-                              suggestions_text(&suggestions), trace->path, trace->marks.count,
+                              suggestions_text(&suggestions), shell_trace_path(trace->path).text, trace->marks.count,
                               trace->marks.count == 1 ? "" : "s");
     return error_add_hint(err,
                           "%sit has no marks; a time can also be start, end, peak, seconds (1.5, "

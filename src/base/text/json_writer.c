@@ -10,15 +10,20 @@ static void put_quoted(FILE *out, const char *text) {
     putc_unlocked('"', out);
     const char *unwritten = text;
     while (*text) {
-        unsigned char byte = (unsigned char)*text;
-        size_t length = byte < 0x80 ? 1 : utf8_character_length(text);
-        if (length && !json_needs_escape(byte)) {
+        if (ascii_is_printable(*text) && !json_needs_escape((unsigned char)*text)) {
+            text++;
+            continue;
+        }
+        uint32_t code_point;
+        size_t length = utf8_read(text, &code_point);
+        // JSON allows more controls than a terminal takes for text.
+        if (length > 1 && !unicode_is_control(code_point)) {
             text += length;
             continue;
         }
         fwrite_unlocked(unwritten, 1, (size_t)(text - unwritten), out);
-        json_escape_write(out, length ? byte : UNICODE_REPLACEMENT_CHARACTER);
-        text++;
+        json_escape_write(out, code_point);
+        text += length ? length : 1;
         unwritten = text;
     }
     fwrite_unlocked(unwritten, 1, (size_t)(text - unwritten), out);

@@ -9,8 +9,9 @@ enum { LONGEST_CHARACTER = 4, BITS_PER_LATER_BYTE = 6, HIGHEST_CODE_POINT = 0x10
 static const uint8_t FIRST_BYTE_MARKS[] = {[2] = 0xc0, [3] = 0xe0, [4] = 0xf0};
 static const uint32_t LEAST_CODE_POINTS[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
 
-size_t utf8_character_length(const char *text) {
+size_t utf8_read(const char *text, uint32_t *character) {
     const uint8_t *bytes = (const uint8_t *)text;
+    *character = bytes[0] < 0x80 ? bytes[0] : UNICODE_REPLACEMENT_CHARACTER;
     if (bytes[0] < 0x80)
         return 1;
     if (bytes[0] < FIRST_BYTE_MARKS[2])
@@ -27,7 +28,36 @@ size_t utf8_character_length(const char *text) {
     bool is_overlong = code_point < LEAST_CODE_POINTS[length];
     if (is_overlong || code_point > HIGHEST_CODE_POINT || unicode_is_surrogate(code_point))
         return 0;
+    *character = code_point;
     return length;
+}
+
+size_t utf8_character_length(const char *text) {
+    uint32_t code_point;
+    return utf8_read(text, &code_point);
+}
+
+bool unicode_is_control(uint32_t code_point) {
+    static const struct {
+        uint32_t first, last;
+    } ranges[] = {
+        {.first = 0x00, .last = 0x1f},     // C0.
+        {.first = 0x7f, .last = 0x9f},     // Delete, and C1.
+        {.first = 0x061c, .last = 0x061c}, // The Arabic letter mark.
+        {.first = 0x200e, .last = 0x200f}, // The left-to-right and right-to-left marks.
+        {.first = 0x2028, .last = 0x202e}, // Line and paragraph separators; embeddings, overrides.
+        {.first = 0x2066, .last = 0x2069}, // Isolates.
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges) && code_point >= ranges[i].first; i++)
+        if (code_point <= ranges[i].last)
+            return true;
+    return false;
+}
+
+size_t utf8_printable_length(const char *text) {
+    uint32_t code_point;
+    size_t length = utf8_read(text, &code_point);
+    return unicode_is_control(code_point) ? 0 : length;
 }
 
 void utf8_append(byte_array *bytes, uint32_t code_point) {

@@ -1,6 +1,7 @@
 #include "cli/text/terminal.h"
 
 #include "base/text/utf8.h"
+#include "base/memory.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -30,11 +31,6 @@ size_t terminal_width(void) {
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-// U+0080 to U+009F are control characters too.
-static bool is_printable(const unsigned char *text, size_t length) {
-    return length && text[0] >= ' ' && text[0] != 0x7f && !(text[0] == 0xc2 && text[1] < 0xa0);
-}
-
 size_t terminal_put_text(FILE *stream, const char *text, size_t columns) {
     size_t used = 0;
     while (*text) {
@@ -43,7 +39,7 @@ size_t terminal_put_text(FILE *stream, const char *text, size_t columns) {
             fputs("…", stream);
             return used + 1;
         }
-        if (is_printable((const unsigned char *)text, length)) {
+        if (utf8_printable_length(text)) {
             fwrite(text, 1, length, stream);
             text += length;
             used++;
@@ -79,8 +75,12 @@ void terminal_print_warning(const struct error *warning) {
 void terminal_print_heading(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fputs(terminal_style(stdout, STYLE_BOLD), stdout);
-    vprintf(format, arguments);
-    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
+    CLEANUP(memory_cleanup) char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        memory_exhausted();
     va_end(arguments);
+    int blank_lines = (int)strspn(text, "\n");
+    printf("%s%.*s", terminal_style(stdout, STYLE_BOLD), blank_lines, text);
+    terminal_put_text(stdout, text + blank_lines, 0);
+    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
 }

@@ -19,6 +19,7 @@ size_t terminal_put_text(FILE *stream, const char *text, size_t columns);
 
 void terminal_print_error(const struct error *err);
 void terminal_print_warning(const struct error *warning);
+// In bold, as one line after any blank ones that it starts with.
 void terminal_print_heading(const char *format, ...) PRINTF_FORMAT(1, 2);
 
 static inline const char *plural(uint64_t count) {

@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "symbols/windows_modules/anchor.h"
 #include "trace/write/append.h"
+#include "base/text/shell.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -138,13 +139,13 @@ static bool check_state(const struct trace *trace, struct error *err) {
         return true;
     error_set(err, "%s is damaged at byte %" PRIu64, trace->path, trace->chunks.flaw_offset);
     return error_add_hint(err, "`memtrace import %s -o OUT` copies what is sound, with names",
-                          trace->path);
+                          shell_trace_path(trace->path).text);
 }
 
 static bool open_to_append(const struct trace *trace, struct output_file *file, struct error *err) {
     if (!output_file_open(file, trace->path, err))
         return error_add_hint(err, "`memtrace import %s -o OUT` writes a copy with names",
-                              trace->path);
+                              shell_trace_path(trace->path).text);
     return lseek(file->fd, 0, SEEK_END) == (off_t)trace->file_bytes ||
            error_set(err, "%s changed while its names were being found", trace->path);
 }

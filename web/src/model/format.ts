@@ -96,3 +96,8 @@ export function shortName(name: string): string {
   shortNames.set(name, short);
   return short;
 }
+
+/** In quotes if a shell needs them, for a command that people will paste. */
+export function shellWord(text: string): string {
+  return /^[\w+/.,:@%-]+$/.test(text) ? text : `'${text.replace(/['\\]/g, "'\\$&'")}'`;
+}

@@ -33,3 +33,11 @@ test("a place is the file's own name, from any system", () => {
   expect(format.formatPlace({ file: "C:\\src\\game.c", line: 7 })).toBe("game.c:7");
   expect(format.formatPlace({ file: "", line: 0 })).toBe("");
 });
+
+test("a word of a suggested command is quoted only where a shell needs that", () => {
+  expect(["/a/b.memtrace", "[::1]:9811", "it's $(x)"].map(format.shellWord)).toEqual([
+    "/a/b.memtrace",
+    "'[::1]:9811'",
+    "'it'\\''s $(x)'",
+  ]);
+});

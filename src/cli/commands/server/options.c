@@ -32,7 +32,9 @@ bool command_options(const struct request *request, struct error *err) {
         putchar('\n');
     } else {
         CLEANUP(memory_cleanup) char *path = places_options_file();
-        fprintf(stderr, "memtrace: options are saved in %s\n", path);
+        fputs("memtrace: options are saved in ", stderr);
+        terminal_put_text(stderr, path, 0);
+        fputc('\n', stderr);
         for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
             printf("%-22s", setting_name(setting));
             print_value(&setup.settings, setting, false);

@@ -30,10 +30,6 @@ static bool check_output(const struct export_job *job, const struct request *req
         error_usage(err, "%s needs a place to write", job->format->name);
         return error_add_hint(err, "add -o %s", job->format->write ? "FILE" : "DIRECTORY");
     }
-    if (is_stdout && job->format->write == export_pprof && isatty(STDOUT_FILENO)) {
-        error_usage(err, "a pprof profile is not text");
-        return error_add_hint(err, "add -o FILE");
-    }
     return true;
 }
 
@@ -50,8 +46,13 @@ static bool write_file(const struct export *export, const struct export_job *job
     enum compression compression =
         job->format->write == export_pprof ? COMPRESSION_GZIP : compression_of_name(job->output);
     CLEANUP(destination_free) struct destination out = {0};
-    return destination_open(&out, job->output, compression, err) &&
-           job->format->write(export, &out, err) && destination_commit(&out, err);
+    if (!destination_open(&out, job->output, compression, err))
+        return false;
+    if (compression != COMPRESSION_NONE && isatty(out.fd)) {
+        error_usage(err, "a compressed %s file is not text", job->format->name);
+        return error_add_hint(err, "add -o FILE");
+    }
+    return job->format->write(export, &out, err) && destination_commit(&out, err);
 }
 
 static bool write_answer(const struct answer *answer, void *context, struct error *err) {

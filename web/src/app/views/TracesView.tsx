@@ -1,6 +1,7 @@
 // The server's traces.
 import { useRef, useState } from "preact/hooks";
 import { VirtualList, type RowAttributes } from "../../components/VirtualList";
+import { shellWord } from "../../model/format";
 import { act } from "../api";
 import { isLive, refreshListing, type Entry, type Listing } from "../library";
 import { attempt } from "../notices";
@@ -11,8 +12,8 @@ import { TraceCells, TraceHeader } from "./TraceRow";
 
 function HowToRecord({ listing: { collector, directory } }: { listing: Listing }) {
   const destination = collector
-    ? `--connect ${collector}`
-    : `-o ${directory ? `${directory}/` : ""}app.memtrace`;
+    ? `--connect ${shellWord(collector)}`
+    : `-o ${shellWord(`${directory ? `${directory}/` : ""}app.memtrace`)}`;
   return (
     <div class="notice welcome">
       <h2>No traces yet</h2>
