@@ -34,7 +34,8 @@ static size_t plain_length(const char *text) {
         return 1;
     uint32_t code_point;
     size_t length = utf8_read(text, &code_point);
-    return unicode_is_control(code_point) || code_point == 0xfffe || code_point == 0xffff ? 0 : length;
+    return unicode_is_control(code_point) || code_point == 0xfffe || code_point == 0xffff ? 0
+                                                                                          : length;
 }
 
 static void append_escape(byte_array *buffer, char byte) {

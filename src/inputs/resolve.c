@@ -1,9 +1,9 @@
 #include "inputs/resolve.h"
 
 #include "analysis/lacks/caveats.h"
+#include "base/text/shell.h"
 #include "ingest/import.h"
 #include "inputs/setup.h"
-#include "base/text/shell.h"
 
 #include <signal.h>
 #include <stdio.h>

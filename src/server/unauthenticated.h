@@ -1,5 +1,6 @@
 // The connections that have not shown their token yet. Anybody can open these, so they are few and
-// the oldest gives way to a new one. Idle or slow ones then cannot lock out a client with the token.
+// the oldest gives way to a new one. Idle or slow ones then cannot lock out a client with the
+// token.
 //
 // A connection is ended by shutting its socket down, which wakes the thread that serves it. That
 // thread must remove it before it closes the socket. Any thread may call these.

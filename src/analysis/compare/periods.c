@@ -2,9 +2,9 @@
 
 #include "analysis/names/pattern.h"
 #include "analysis/select/moment.h"
+#include "base/text/shell.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
-#include "base/text/shell.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -160,7 +160,8 @@ bool periods_find(struct periods *periods, const struct trace *trace, const stru
     pair_edges(periods, &froms, &tos);
     if (periods->list.count == 0) {
         error_set(err, "in %s, \"%s\" never comes after \"%s\"", trace->path, to, from);
-        return error_add_hint(err, "`memtrace info %s` lists its marks", shell_trace_path(trace->path).text);
+        return error_add_hint(err, "`memtrace info %s` lists its marks",
+                              shell_trace_path(trace->path).text);
     }
     return !rule->is_per_frame || split_into_game_frames(periods, trace, err);
 }

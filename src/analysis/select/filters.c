@@ -3,9 +3,9 @@
 #include "analysis/names/frame_names.h"
 #include "analysis/names/pattern.h"
 #include "analysis/select/moment.h"
+#include "base/text/shell.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
-#include "base/text/shell.h"
 
 #include <inttypes.h>
 #include <string.h>

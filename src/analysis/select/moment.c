@@ -1,11 +1,11 @@
 #include "analysis/select/moment.h"
 
 #include "analysis/select/peak.h"
+#include "base/text/shell.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
 #include "trace/read/span_operations.h"
-#include "base/text/shell.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -197,8 +197,8 @@ static bool unknown_mark(const struct trace *trace, const char *name, bool could
     error_set(err, "%s has no mark called \"%s\"", trace->path, name);
     if (trace->marks.count)
         return error_add_hint(err, "%s`memtrace info %s` lists its %zu mark%s",
-                              suggestions_text(&suggestions), shell_trace_path(trace->path).text, trace->marks.count,
-                              trace->marks.count == 1 ? "" : "s");
+                              suggestions_text(&suggestions), shell_trace_path(trace->path).text,
+                              trace->marks.count, trace->marks.count == 1 ? "" : "s");
     return error_add_hint(err,
                           "%sit has no marks; a time can also be start, end, peak, seconds (1.5, "
                           "250ms), event:N or a date",

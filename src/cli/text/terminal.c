@@ -1,7 +1,7 @@
 #include "cli/text/terminal.h"
 
-#include "base/text/utf8.h"
 #include "base/memory.h"
+#include "base/text/utf8.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

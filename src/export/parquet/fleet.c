@@ -23,9 +23,7 @@ static bool add_mark(struct mark_table *table, const char *kind, uint32_t name, 
         time_ns < export->from.time_ns || time_ns > export->to.time_ns)
         return true;
     return parquet_add_row(
-        &table->file,
-        (uint64_t[]){fleet_text(fleet, kind), name, number, time_ns, position},
-        err);
+        &table->file, (uint64_t[]){fleet_text(fleet, kind), name, number, time_ns, position}, err);
 }
 
 static bool add_boundary(void *table, const struct note *note, struct error *err) {
@@ -80,29 +78,29 @@ static bool write_run(struct fleet *fleet, struct error *err) {
     const struct {
         struct parquet_column column;
         uint64_t value;
-    } cells[] = {
-        {.column = {.name = "run_name", .type = PARQUET_TEXT, .texts = texts}, .value = fleet_text(fleet, fleet->run.name)},
-        {.column = {.name = "build", .type = PARQUET_TEXT, .texts = texts},
-         .value = fleet_text(fleet, build)},
-        {.column = {.name = "trace", .type = PARQUET_TEXT, .texts = texts},
-         .value = fleet_text(fleet, trace->path)},
-        {.column = {.name = "command", .type = PARQUET_TEXT, .texts = texts},
-         .value = property_text(fleet, PROPERTY_COMMAND)},
-        {.column = {.name = "host", .type = PARQUET_TEXT, .texts = texts},
-         .value = property_text(fleet, PROPERTY_HOST)},
-        {.column = {.name = "platform", .type = PARQUET_TEXT, .texts = texts},
-         .value = property_text(fleet, PROPERTY_PLATFORM)},
-        {.column = {.name = "pid"}, .value = catalog->properties[PROPERTY_PID].number},
-        {.column = {.name = "started", .type = PARQUET_TIMESTAMP, .is_optional = true},
-         .value = started_ns ? started_ns / 1000 : PARQUET_NULL},
-        {.column = {.name = "complete", .type = PARQUET_BOOLEAN},
-         .value = trace_is_complete(trace)},
-        {.column = {.name = "events"}, .value = trace->events},
-        {.column = {.name = "start_ns"}, .value = export->from.time_ns},
-        {.column = {.name = "end_ns"}, .value = export->to.time_ns},
-        {.column = {.name = "peak_bytes"}, .value = fleet->peak.bytes},
-        {.column = {.name = "peak_ns"}, .value = fleet->peak.time_ns},
-        {.column = {.name = "peak_position"}, .value = fleet->peak.position}};
+    } cells[] = {{.column = {.name = "run_name", .type = PARQUET_TEXT, .texts = texts},
+                  .value = fleet_text(fleet, fleet->run.name)},
+                 {.column = {.name = "build", .type = PARQUET_TEXT, .texts = texts},
+                  .value = fleet_text(fleet, build)},
+                 {.column = {.name = "trace", .type = PARQUET_TEXT, .texts = texts},
+                  .value = fleet_text(fleet, trace->path)},
+                 {.column = {.name = "command", .type = PARQUET_TEXT, .texts = texts},
+                  .value = property_text(fleet, PROPERTY_COMMAND)},
+                 {.column = {.name = "host", .type = PARQUET_TEXT, .texts = texts},
+                  .value = property_text(fleet, PROPERTY_HOST)},
+                 {.column = {.name = "platform", .type = PARQUET_TEXT, .texts = texts},
+                  .value = property_text(fleet, PROPERTY_PLATFORM)},
+                 {.column = {.name = "pid"}, .value = catalog->properties[PROPERTY_PID].number},
+                 {.column = {.name = "started", .type = PARQUET_TIMESTAMP, .is_optional = true},
+                  .value = started_ns ? started_ns / 1000 : PARQUET_NULL},
+                 {.column = {.name = "complete", .type = PARQUET_BOOLEAN},
+                  .value = trace_is_complete(trace)},
+                 {.column = {.name = "events"}, .value = trace->events},
+                 {.column = {.name = "start_ns"}, .value = export->from.time_ns},
+                 {.column = {.name = "end_ns"}, .value = export->to.time_ns},
+                 {.column = {.name = "peak_bytes"}, .value = fleet->peak.bytes},
+                 {.column = {.name = "peak_ns"}, .value = fleet->peak.time_ns},
+                 {.column = {.name = "peak_position"}, .value = fleet->peak.position}};
     struct parquet_column columns[COUNT_OF(cells)];
     uint64_t row[COUNT_OF(cells)];
     for (size_t i = 0; i < COUNT_OF(cells); i++) {

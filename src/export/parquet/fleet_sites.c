@@ -120,13 +120,12 @@ static bool write_sites(struct site_tables *tables, struct error *err) {
         uint32_t heap =
             fleet_text(fleet, catalog_text(catalog, catalog_heap(catalog, site.heap)->name));
         const struct amount *sum = sums[id];
-        is_written =
-            parquet_add_row(&file,
-                            (uint64_t[]){id, heap, site.stack.value,
-                                         frame.function, frame.file, frame.line, frame.module,
-                                         sum[MADE].count, sum[MADE].bytes, sum[AT_PEAK].count,
-                                         sum[AT_PEAK].bytes, sum[AT_END].count, sum[AT_END].bytes},
-                            err);
+        is_written = parquet_add_row(
+            &file,
+            (uint64_t[]){id, heap, site.stack.value, frame.function, frame.file, frame.line,
+                         frame.module, sum[MADE].count, sum[MADE].bytes, sum[AT_PEAK].count,
+                         sum[AT_PEAK].bytes, sum[AT_END].count, sum[AT_END].bytes},
+            err);
     }
     return is_written && parquet_close(&file, err);
 }
@@ -154,11 +153,10 @@ static bool write_frames(struct site_tables *tables, struct error *err) {
              at = catalog_stack(catalog, at)->parent) {
             struct frame_cells frame =
                 tables->frames.items[catalog_stack(catalog, at)->frame.value];
-            is_written =
-                parquet_add_row(&file,
-                                (uint64_t[]){site->stack.value, depth++,
-                                             frame.function, frame.file, frame.line, frame.module},
-                                err);
+            is_written = parquet_add_row(&file,
+                                         (uint64_t[]){site->stack.value, depth++, frame.function,
+                                                      frame.file, frame.line, frame.module},
+                                         err);
         }
     }
     return is_written && parquet_close(&file, err);

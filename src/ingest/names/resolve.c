@@ -2,9 +2,9 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/text/shell.h"
 #include "symbols/windows_modules/anchor.h"
 #include "trace/write/append.h"
-#include "base/text/shell.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -33,7 +33,7 @@ struct client {
     uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
     bool has_ended, is_greeted, is_legacy, is_named;
     bool is_counted_by_token; // Without a token, the collector counts it.
-    struct error failure; // Why it is being ended early.
+    struct error failure;     // Why it is being ended early.
 
     struct symbol_setup symbols;
     struct catalog catalog;
@@ -137,7 +137,8 @@ static bool answer_hello(struct client *client) {
     struct collector *collector = client->collector;
     if (*collector->token) {
         if (!secrets_match(collector->token, token))
-            return refuse(client, NETWORK_STOP, *token ? "the token is wrong" : "a token is needed");
+            return refuse(client, NETWORK_STOP,
+                          *token ? "the token is wrong" : "a token is needed");
         client->is_counted_by_token = client_count(collector);
         if (!client->is_counted_by_token)
             return refuse(client, NETWORK_LATER, CLIENT_TOO_MANY);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "server/library/library.h"
-#include "settings/symbol_setup.h"
 #include "server/unauthenticated.h"
+#include "settings/symbol_setup.h"
 
 // Set all above `connections`; the rest starts as zeros. All is borrowed.
 struct collector {

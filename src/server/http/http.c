@@ -1,9 +1,9 @@
 #include "server/http/http.h"
 
+#include "base/os/clock.h"
 #include "base/text/text_file.h"
 #include "server/http/routes.h"
 #include "server/http/upload.h"
-#include "base/os/clock.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -94,10 +94,10 @@ static void *on_url(void *server, const char *url, struct MHD_Connection *connec
     (void)server;
     const char *escaped_slash = strcasestr(url, "%2F");
     struct http_request *request = memory_zeroed(1, sizeof *request);
-    *request = (struct http_request){
-        .connection = connection,
-        .has_nul_in_url = strstr(url, "%00") != NULL,
-        .has_slash_in_name = escaped_slash && escaped_slash < url + strcspn(url, "?")};
+    *request = (struct http_request){.connection = connection,
+                                     .has_nul_in_url = strstr(url, "%00") != NULL,
+                                     .has_slash_in_name =
+                                         escaped_slash && escaped_slash < url + strcspn(url, "?")};
     return request;
 }
 
@@ -110,7 +110,8 @@ static void on_headers(struct http_server *server, struct http_request *request)
         error_add_hint(&err, "leave it out, or write a percent sign as %%25");
         reply_with_error(request, OUTCOME_MALFORMED, &err);
     } else if (request->has_slash_in_name) {
-        error_set(&err, "there is nothing with a slash in its name, as %%2F gives %s", request->path);
+        error_set(&err, "there is nothing with a slash in its name, as %%2F gives %s",
+                  request->path);
         error_add_hint(&err, "/api/traces lists the traces");
         reply_with_error(request, OUTCOME_NOT_FOUND, &err);
     } else if (strcmp(request->method, "POST") == 0 && strcmp(request->path, "/api/traces") == 0) {
@@ -198,8 +199,8 @@ bool http_start(struct http_server *server, const struct listener *listener, str
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener->fd,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_URI_LOG_CALLBACK, on_url, server,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, server, MHD_OPTION_CONNECTION_LIMIT,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_URI_LOG_CALLBACK, on_url,
+        server, MHD_OPTION_NOTIFY_COMPLETED, on_end, server, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_END);
     if (server->daemon)

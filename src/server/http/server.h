@@ -3,8 +3,8 @@
 
 #include "server/http/request.h"
 #include "server/secrets.h"
-#include "settings/symbol_setup.h"
 #include "server/unauthenticated.h"
+#include "settings/symbol_setup.h"
 
 // Set all above `daemon`; the rest starts as zeros. All is borrowed.
 struct http_server {

@@ -64,13 +64,15 @@ bool file_name_check(const char *name, struct error *err) {
     if (file_name_is_plain(name) && !strchr(name, '\\'))
         return true;
     error_usage(err, "a trace cannot be called \"%s\"", name);
-    return error_add_hint(err, "give a `name` of up to 246 bytes of UTF-8, with no slash, no control "
-                               "character and no dot at its start");
+    return error_add_hint(err,
+                          "give a `name` of up to 246 bytes of UTF-8, with no slash, no control "
+                          "character and no dot at its start");
 }
 
 char *file_name_for_rename(const char *old_name, const char *wanted, struct error *err) {
     bool lacks_extension = *wanted && has_extension(old_name) && !has_extension(wanted);
-    CLEANUP(memory_cleanup) char *name = memory_format("%s%s", wanted, lacks_extension ? EXTENSION : "");
+    CLEANUP(memory_cleanup)
+    char *name = memory_format("%s%s", wanted, lacks_extension ? EXTENSION : "");
     return file_name_check(name, err) ? TAKE(name) : NULL;
 }
 
