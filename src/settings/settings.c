@@ -190,7 +190,7 @@ bool settings_apply(struct settings *settings, const char *text, struct error *e
         return false;
     size_t lines[SETTING_COUNT] = {0};
     array_each (member, &root.items) {
-        enum setting setting;
+        enum setting setting = SETTING_COUNT;
         struct error unknown;
         if (!setting_find(member->key, &setting, &unknown)) {
             error_add_context(&unknown, "line %zu", member->line);

@@ -110,7 +110,7 @@ static bool pass_on(void *context, void *memory, size_t job, struct error *err) 
         keep_passing(&sweep->selection->key_test, worker);
     if (is_skipped(sweep, spans->first_span + job))
         sweep->on_span(sweep->context, &sweep->trace->spans.items[spans->first_span + job]);
-    else
+    else if (worker->changes.count)
         sweep->on_changes(sweep->context, worker->changes.items, worker->changes.count);
     return true;
 }

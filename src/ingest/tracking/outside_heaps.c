@@ -51,6 +51,7 @@ static struct outside measure(const struct outside_heaps *watch, const struct bu
             continue;
         struct stack_id stack = range_stack(mapping);
         array_extend(&bytes_by_stack, stack.value + (size_t)1);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes the sum above for 0.
         bytes_by_stack.items[stack.value] += bytes;
         outside.bytes += bytes;
         if (bytes_by_stack.items[stack.value] > most_bytes) {

@@ -36,11 +36,14 @@ static void keep_gap(struct trace *trace, const struct note *note) {
                       .position = note->position,
                       .noted_ns = note->time_ns,
                       .is_pause = note->gap.is_pause};
-    struct gap *last = trace->gaps.count ? array_last(&trace->gaps) : NULL;
-    if (last && last->from_ns == gap.from_ns && last->to_ns == gap.to_ns)
-        last->events += gap.events;
-    else
-        array_push(&trace->gaps, gap);
+    if (trace->gaps.count) {
+        struct gap *last = array_last(&trace->gaps);
+        if (last->from_ns == gap.from_ns && last->to_ns == gap.to_ns) {
+            last->events += gap.events;
+            return;
+        }
+    }
+    array_push(&trace->gaps, gap);
 }
 
 static enum lack_kind kind_of(struct warning_note warning) {

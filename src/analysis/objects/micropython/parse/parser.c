@@ -330,7 +330,7 @@ static bool parse_header(struct parser *parser) {
     const char *start = parser->scanner.at++;
     uint64_t numbers[3] = {0};
     size_t count = 0;
-    for (uint64_t number; has_next(parser, count, ']'); count++) {
+    for (uint64_t number = 0; has_next(parser, count, ']'); count++) {
         if (!parse_unsigned(parser, &number, problem))
             return false;
         if (count < COUNT_OF(numbers))
