@@ -1,5 +1,5 @@
 # What `make install` and the packages put in place. All of it works wherever the prefix is moved to.
-install(TARGETS memtrace_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
+install(TARGETS memtrace_preload memtrace_attach DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
 install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
 install(FILES README.md CONTRIBUTING.md LICENSE THIRD_PARTY.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -37,13 +37,19 @@ def record_old(directory, *command):
     return trace
 
 
-def test_the_runtime_needs_only_libc_and_nothing_newer_than_2_28():
-    listing = run(require("readelf"), "--wide", "--dynamic", "--dyn-syms", RUNTIME).stdout
-    versions = {int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)}
-    assert versions and max(versions) <= 28
-    assert "GLIBC_PRIVATE" not in listing and "_dl_find_object" not in listing
-    needed = set(re.findall(r"Shared library: \[(.*)\]", listing))
-    assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+@pytest.mark.parametrize(
+    "name, imports",
+    [
+        ("libmemtrace-preload.so", set()),
+        ("libmemtrace-attach.so", {"malloc", "calloc", "realloc", "free", "sigaction", "syscall"}),
+    ],
+)
+def test_the_runtime_needs_no_library_and_no_version_of_a_symbol(name, imports):
+    library = RUNTIME.with_name(name)
+    listing = run(require("readelf"), "--wide", "--dynamic", library).stdout
+    assert "(SONAME)" in listing and "(NEEDED)" not in listing and "(VERNEED)" not in listing
+    symbols = run("nm", "--dynamic", "--undefined-only", library).stdout
+    assert set(re.findall(r" U (\S+)", symbols)) <= imports
 
 
 def test_each_c_function_is_recorded_on_one_thread_from_before_main(tmp_path):

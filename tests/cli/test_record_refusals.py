@@ -72,7 +72,6 @@ def test_a_file_or_directory_that_is_not_executable_is_refused():
         ("gcc -static", "statically linked", "link it dynamically"),
         ("gcc -static-pie", "statically linked", "link it dynamically"),
         ("gcc -m32", "32-bit", "x86-64"),
-        ("musl-gcc", "musl", "against glibc"),
         ("gcc -fsanitize=address", "sanitizer", "without -fsanitize"),
         ("gcc -fsanitize=thread", "sanitizer", "without -fsanitize"),
         ("gcc -fsanitize=address -static-libasan", "sanitizer", "without -fsanitize"),

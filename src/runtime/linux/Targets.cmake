@@ -1,9 +1,10 @@
-# The runtime, built twice: for `memtrace record` to preload, and for programs to link.
+# The runtime, compiled twice: for `memtrace record` to preload, and for programs to link.
 file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c linux/modules/*.c linux/process/*.c hooks/linux/*.c
   unwind/linux/*.c send/linux/*.c ../wire/linux/*.c)
 set(shared_sources ${core_sources} ${linux_sources})
 file(GLOB preload_sources CONFIGURE_DEPENDS linux/preload/*.c)
 file(GLOB library_sources CONFIGURE_DEPENDS api/memtrace.c linux/library/*.c)
+file(GLOB libc_sources CONFIGURE_DEPENDS linux/libc/*.c)
 
 # Always optimised: it relies on tail calls to stay out of stacks. Without built-ins, the compiler
 # cannot turn one allocation function into a call of another.
@@ -11,6 +12,7 @@ function(memtrace_runtime_options target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:memtrace_common_options>)
   target_compile_options(${target} PRIVATE
     -O2 -fno-tree-slp-vectorize -fasynchronous-unwind-tables -fno-plt -fno-lto -fno-sanitize=all -U_FORTIFY_SOURCE
+    -fno-stack-protector
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     target_compile_options(${target} PRIVATE -mbranch-protection=standard)
@@ -19,22 +21,40 @@ function(memtrace_runtime_options target)
 endfunction()
 
 # Lazy binding would enter the loader from inside a hook.
-set(link_options LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete)
+set(link_options LINKER:-z,now LINKER:-z,nodelete)
 
-# It must load into any glibc program from 2.28 on.
+# What `memtrace record` puts into a program is linked with this in the place of a libc, so one
+# build loads beside any glibc, beside musl, and into a static program. The compiler must not turn
+# its loops into calls of the functions that they define.
+add_library(memtrace_libc OBJECT ${libc_sources})
+memtrace_runtime_options(memtrace_libc)
+target_compile_options(memtrace_libc PRIVATE
+  -ffreestanding $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+
+function(memtrace_without_libc target)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:memtrace_libc>)
+  target_link_options(${target} PRIVATE ${link_options} -nostdlib)
+  target_link_libraries(${target} PRIVATE gcc)
+  string(REPLACE _ - name ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
 add_library(memtrace_preload SHARED ${shared_sources} ${preload_sources})
 memtrace_runtime_options(memtrace_preload)
 target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_PRELOAD)
-target_link_options(memtrace_preload PRIVATE ${link_options})
-set_target_properties(memtrace_preload PROPERTIES OUTPUT_NAME memtrace-preload
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+memtrace_without_libc(memtrace_preload)
+target_link_options(memtrace_preload PRIVATE LINKER:-z,defs)
 
 add_library(memtrace_objects OBJECT ${shared_sources} ${library_sources})
 memtrace_runtime_options(memtrace_objects)
 target_compile_definitions(memtrace_objects PRIVATE MEMTRACE_API=EXPORTED)
 
+# For `memtrace record --pid`. It imports the few functions that it must call as the program does.
+add_library(memtrace_attach SHARED $<TARGET_OBJECTS:memtrace_objects>)
+memtrace_without_libc(memtrace_attach)
+
 add_library(memtrace_shared SHARED $<TARGET_OBJECTS:memtrace_objects>)
-target_link_options(memtrace_shared PRIVATE ${link_options})
+target_link_options(memtrace_shared PRIVATE ${link_options} LINKER:-z,defs)
 set_target_properties(memtrace_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # One object whose inner names are local, so that none can clash with a program's.

@@ -4,7 +4,7 @@
 
 #include "runtime/linux/libc_descriptor.h"
 #include "runtime/linux/modules/loader.h"
-#include "wire/system.h"
+#include "runtime/linux/os.h"
 
 #include <sys/syscall.h>
 
@@ -19,7 +19,7 @@ void hints_start(struct pool *pool) {
         return;
     are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
     hints.descriptor = libc_descriptor_layout();
-    hints.executable_addr = (uintptr_t)loader_first_module()->l_ld;
+    hints.executable_addr = os_auxiliary_value(AT_PHDR);
     hints.default_suppressions_addr =
         (uintptr_t)loader_find(loader_first_module(), "__lsan_default_suppressions").address;
 }

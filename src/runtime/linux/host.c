@@ -91,11 +91,16 @@ static bool make_stack(void) {
 int host_start_thread(void (*run)(void)) {
     if (!make_stack())
         return ENOMEM;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setstack(&attributes, own_stack, own_stack_bytes);
+    if (failure)
+        return failure;
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     own_work = run;
-    int failure = variant_start_thread(&own_thread, own_stack, own_stack_bytes, run_own_work);
+    failure = pthread_create(&own_thread, &attributes, run_own_work, NULL);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return failure;
 }
@@ -109,7 +114,7 @@ bool host_thread_lives(void) {
 }
 
 void host_join_thread(void) {
-    variant_join_thread(own_thread);
+    pthread_join(own_thread, NULL);
 }
 
 int host_write_quietly(int (*write_file)(const void *), const void *context) {

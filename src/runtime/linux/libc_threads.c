@@ -1,8 +1,9 @@
-// What glibc knows of its threads.
+// What libc knows of its threads.
 #include "runtime/linux/libc_descriptor.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
+#include "wire/linux/musl_layout.h"
 
 ptrdiff_t cpu_tid_offset;
 
@@ -11,14 +12,30 @@ static ptrdiff_t pointer_offset(void) {
     return (ptrdiff_t)(cpu_thread_pointer() - (uintptr_t)pthread_self());
 }
 
-enum pool_problem os_prepare(bool is_new_process) {
+static uint32_t try_tid_offset(size_t offset) {
+    cpu_tid_offset = (ptrdiff_t)offset - pointer_offset();
+    return cpu_thread_mark(cpu_thread_pointer());
+}
+
+// A static program may have no symbol that says which libc it has, so the descriptor tells.
+static bool find_tid_offset(void) {
     struct glibc_descriptor_layout layout = libc_descriptor_layout();
-    bool is_told = layout.size_bytes != 0;
-    cpu_tid_offset =
-        (ptrdiff_t)(is_told ? layout.tid_offset : GLIBC_OLD_TID_OFFSET) - pointer_offset();
-    uint32_t tid = cpu_thread_mark(cpu_thread_pointer());
-    // Before 2.34 it stays 0 until libpthread starts.
-    if (tid != os_thread_id() && (is_told || tid != 0))
+    if (layout.size_bytes)
+        return try_tid_offset(layout.tid_offset) == os_thread_id();
+    if (try_tid_offset(offsetof(struct musl_descriptor, tid)) == os_thread_id())
+        return true;
+    if (loader_is_musl() || !os_is_readable((uintptr_t)pthread_self() + GLIBC_OLD_TID_OFFSET))
+        return false;
+    // Before glibc 2.34 it stays 0 until libpthread starts.
+    uint32_t tid = try_tid_offset(GLIBC_OLD_TID_OFFSET);
+    return tid == os_thread_id() || tid == 0;
+}
+
+enum pool_problem os_prepare(bool is_new_process) {
+    // Other threads may be reading the offset during a later recording.
+    static bool has_offset;
+    has_offset = has_offset || find_tid_offset();
+    if (!has_offset)
         return POOL_PROBLEM_UNKNOWN_LIBC;
     if (is_new_process)
         modules_after_fork();

@@ -5,6 +5,10 @@
 #include "runtime/os.h"
 
 #include <pthread.h>
+#include <unistd.h>
+
+// The preloaded runtime is linked with no libc. Whatever loads it binds this.
+#pragma weak environ
 
 // Puts private, zeroed memory in the place of a mapping.
 void os_blank_mapping(void *address, size_t size_bytes);

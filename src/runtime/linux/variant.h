@@ -6,8 +6,6 @@
 #include "runtime/linux/modules/loader.h"
 #include "wire/compiler.h"
 
-#include <pthread.h>
-
 #ifdef MEMTRACE_PRELOAD
 #define HOOK(name) name
 #define HOOK_LINKAGE EXPORTED
@@ -31,7 +29,3 @@ void variant_withdraw(const char *name);
 bool variant_install_hooks(bool wants_malloc);
 // Gives the program back the functions that it had. A call that is under way still gets through.
 void variant_remove_hooks(void);
-
-// As pthread_create(), on that stack, and pthread_join().
-int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *));
-void variant_join_thread(pthread_t thread);

@@ -20,7 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const char ENTRY[] = "memtrace_attach", C_LIBRARY_SIGN[] = "gnu_get_libc_version";
+static const char ENTRY[] = "memtrace_attach";
 
 struct attachment {
     struct stopped_threads threads; // At most one: the thread that makes the calls.
@@ -67,9 +67,11 @@ static bool check_status(pid_t pid, struct error *err) {
 
 static bool check_modules(const struct target *target, pid_t pid, struct error *err) {
     CLEANUP(memory_cleanup) char *link = memory_format("/proc/%d/exe", (int)pid);
-    if (!target_definer(target, C_LIBRARY_SIGN))
-        return refuse("it is static, 32-bit or uses another libc than glibc",
-                      "link it dynamically for x86-64, with glibc 2.28 or later", err);
+    if (!target_c_library(target))
+        return refuse(
+            "it is static, 32-bit or uses another libc than glibc or musl",
+            "start a static program with `memtrace record -- PROGRAM`; build any other for x86-64",
+            err);
     struct error why;
     if (program_check_linking(link, &why))
         return true;
@@ -113,12 +115,16 @@ static bool hold_a_thread(struct attachment *attachment, struct error *err) {
            remote_caller_prepare(&attachment->caller, &attachment->target, threads->all.items, err);
 }
 
-static bool call(struct attachment *attachment, const char *module_sign, const char *name,
-                 struct remote_call *request, struct error *err) {
-    const struct target_module *module = target_definer(&attachment->target, module_sign);
+static bool call(struct attachment *attachment, const struct target_module *module,
+                 const char *name, struct remote_call *request, struct error *err) {
     request->function = module ? target_symbol_in(&attachment->target, module, name) : 0;
     return request->function ? remote_call_run(&attachment->caller, request, err)
                              : error_set(err, "it has no function called %s", name);
+}
+
+static bool call_runtime(struct attachment *attachment, struct remote_call *request,
+                         struct error *err) {
+    return call(attachment, target_definer(&attachment->target, ENTRY), ENTRY, request, err);
 }
 
 // Returns our own descriptor of it, or -1.
@@ -127,7 +133,7 @@ static int make_remote_file(struct attachment *attachment, const char *name, int
     struct remote_call request = {
         .arguments = {SYS_memfd_create, REMOTE_TEXT, MFD_CLOEXEC | MFD_ALLOW_SEALING},
         .text = name};
-    if (!call(attachment, C_LIBRARY_SIGN, "syscall", &request, err))
+    if (!call(attachment, target_c_library(&attachment->target), "syscall", &request, err))
         return -1;
     *remote_fd = request.last_system_result;
     CLEANUP(memory_cleanup)
@@ -143,7 +149,8 @@ static int make_remote_file(struct attachment *attachment, const char *name, int
 static void close_remote_file(struct attachment *attachment, int64_t *remote_fd) {
     struct remote_call request = {.arguments = {SYS_close, (uint64_t)*remote_fd}};
     if (*remote_fd >= 0)
-        call(attachment, C_LIBRARY_SIGN, "syscall", &request, &(struct error){0});
+        call(attachment, target_c_library(&attachment->target), "syscall", &request,
+             &(struct error){0});
     *remote_fd = -1;
 }
 
@@ -151,9 +158,9 @@ static void close_remote_file(struct attachment *attachment, int64_t *remote_fd)
 static bool open_library(struct attachment *attachment, const char *path, struct error *err) {
     struct remote_call request = {.arguments = {REMOTE_TEXT, RTLD_NOW}, .text = path};
     // Before 2.34, dlopen() is in a library that the program may lack.
-    const struct target *target = &attachment->target;
-    bool is_public = target_symbol_in(target, target_definer(target, C_LIBRARY_SIGN), "dlopen");
-    return call(attachment, C_LIBRARY_SIGN, is_public ? "dlopen" : "__libc_dlopen_mode", &request,
+    const struct target_module *c_library = target_c_library(&attachment->target);
+    bool is_public = target_symbol_in(&attachment->target, c_library, "dlopen");
+    return call(attachment, c_library, is_public ? "dlopen" : "__libc_dlopen_mode", &request,
                 err) &&
            open_target(&attachment->target, attachment->threads.pid, err);
 }
@@ -189,10 +196,8 @@ static bool load_runtime(struct attachment *attachment, struct error *err) {
         (!target_definer(target, ENTRY) && !open_copy(attachment, err)))
         return false;
     return target_definer(target, ENTRY) ||
-           refuse(
-               "it could not load memtrace's runtime",
-               "it needs /proc in its own root, and a glibc as new as the one that memtrace was built with",
-               err);
+           refuse("it could not load memtrace's runtime",
+                  "it needs /proc in its own root, and the right to map a library", err);
 }
 
 int attachment_make_memory(struct attachment *attachment, struct error *err) {
@@ -208,7 +213,7 @@ int attachment_make_memory(struct attachment *attachment, struct error *err) {
 bool attachment_join(struct attachment *attachment, const struct pool *pool, struct error *err) {
     struct remote_call request = {.arguments = {(uint64_t)attachment->remote_pool_fd}};
     attachment->remote_pool_fd = -1; // The runtime closes it.
-    bool is_called = call(attachment, ENTRY, ENTRY, &request, err);
+    bool is_called = call_runtime(attachment, &request, err);
     attachment_release(attachment);
     const char *problem = pool_problem_text(atomic_load(&pool->problem));
     if (is_called && !problem && atomic_load(&pool->ring_count))
@@ -223,7 +228,7 @@ bool attachment_join(struct attachment *attachment, const struct pool *pool, str
 
 bool attachment_leave(struct attachment *attachment, struct error *err) {
     struct remote_call request = {.arguments = {UINT64_MAX}};
-    bool has_left = hold_a_thread(attachment, err) && call(attachment, ENTRY, ENTRY, &request, err);
+    bool has_left = hold_a_thread(attachment, err) && call_runtime(attachment, &request, err);
     attachment_release(attachment);
     if (has_left || kill(attachment->threads.pid, 0) != 0)
         return true;

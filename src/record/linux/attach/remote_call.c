@@ -1,6 +1,7 @@
 #include "record/linux/attach/remote_call.h"
 
 #include "base/os/clock.h"
+#include "wire/linux/musl_layout.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -44,6 +45,8 @@ static const uint8_t LOAD_DISTANCE[] = {0x48, 0x8b, 0x05};
 
 static uint64_t find_errno(const struct target *target, const struct target_module *c_library,
                            uint64_t thread_pointer) {
+    if (target_symbol_in(target, c_library, "_dl_debug_addr"))
+        return thread_pointer + offsetof(struct musl_descriptor, error_number);
     uint8_t code[24];
     int32_t offset;
     uint64_t function = target_symbol_in(target, c_library, "__errno_location");
@@ -61,7 +64,7 @@ static uint64_t find_errno(const struct target *target, const struct target_modu
 
 bool remote_caller_prepare(struct remote_caller *caller, const struct target *target,
                            struct stopped_thread *thread, struct error *err) {
-    const struct target_module *c_library = target_definer(target, "gnu_get_libc_version");
+    const struct target_module *c_library = target_c_library(target);
     *caller = (struct remote_caller){
         .target = target,
         .thread = thread,
@@ -72,8 +75,7 @@ bool remote_caller_prepare(struct remote_caller *caller, const struct target *ta
     if (ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,
                PTRACE_O_TRACESYSGOOD | PTRACE_O_SUSPEND_SECCOMP) != 0)
         ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, PTRACE_O_TRACESYSGOOD);
-    return caller->signal_return_addr ||
-           error_set(err, "its libc is not a glibc that memtrace knows");
+    return caller->signal_return_addr || error_set(err, "its libc is not one that memtrace knows");
 }
 
 static bool write_memory(pid_t tid, uint64_t address, const void *data, size_t size_bytes) {

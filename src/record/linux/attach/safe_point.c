@@ -72,8 +72,7 @@ static bool is_safe(struct search *search, const struct stopped_thread *thread, 
 bool safe_point_find(struct stopped_threads *threads, const struct target *target,
                      struct error *err) {
     CLEANUP(search_free)
-    struct search search = {.target = target,
-                            .c_library = target_definer(target, "gnu_get_libc_version")};
+    struct search search = {.target = target, .c_library = target_c_library(target)};
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; usleep(STEP_MICROSECONDS)) {
         CLEANUP(array_cleanup) u32_array tids = {0};

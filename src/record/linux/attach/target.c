@@ -114,6 +114,11 @@ const struct target_module *target_definer(const struct target *target, const ch
     return NULL;
 }
 
+const struct target_module *target_c_library(const struct target *target) {
+    const struct target_module *glibc = target_definer(target, "gnu_get_libc_version");
+    return glibc ? glibc : target_definer(target, "_dl_debug_addr");
+}
+
 const struct target_module *target_module_at(const struct target *target, uint64_t address) {
     array_each (module, &target->modules)
         if (address >= module->start && address < module->end)

@@ -23,6 +23,8 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
                           const char *name);
 // Any module that defines it, or NULL.
 const struct target_module *target_definer(const struct target *target, const char *name);
+// glibc or musl, or NULL.
+const struct target_module *target_c_library(const struct target *target);
 const struct target_module *target_module_at(const struct target *target, uint64_t address);
 
 // Where the module has these bytes, or 0.

@@ -40,7 +40,7 @@ static char *find_file(const char *name, const char *installed, struct error *er
     if (access(in_prefix, R_OK) == 0)
         return TAKE(in_prefix);
     error_set(err, "cannot find %s beside %s", name, own_path);
-    error_add_hint(err, "keep the two files together, or install memtrace again");
+    error_add_hint(err, "keep memtrace and its libraries together, or install memtrace again");
     return NULL;
 }
 
@@ -51,7 +51,7 @@ char *launch_find_runtime(struct error *err) {
 }
 
 char *launch_find_library(struct error *err) {
-    return find_file("libmemtrace.so.0", MEMTRACE_RUNTIME_DIRECTORY "/..", err);
+    return find_file("libmemtrace-attach.so", MEMTRACE_RUNTIME_DIRECTORY, err);
 }
 
 // In the child, which has one thread.

@@ -23,7 +23,7 @@ struct launch {
 // The runtime's path as LD_PRELOAD can hold it. The caller frees it.
 char *launch_find_runtime(struct error *err);
 
-// The one that programs link, which is also what attaching loads.
+// The one that attaching loads.
 char *launch_find_library(struct error *err);
 
 // Call it before starting any thread. Returns -1, with errno set, when the program did not start.

@@ -100,6 +100,7 @@ static void read_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking 
             linking->looks_up_symbols |= !strcmp(name, "dlsym") || !strcmp(name, "dlvsym");
         } else {
             linking->defines_malloc |= !strcmp(name, "malloc");
+            linking->is_loader |= !strcmp(name, "_dl_debug_addr"); // musl's.
             linking->uses_sanitizer |= !strcmp(name, "__interceptor_malloc");
         }
     }
@@ -154,12 +155,9 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
                           ? "link it dynamically, or have it call memtrace_start_file()"
                           : "link it dynamically (without -static or -static-pie)",
                       err);
-    if (linking.interpreter && !starts_with(path_base_name(linking.interpreter), "ld-")) {
-        return refuse(path, "it uses another libc than glibc", "build it against glibc", err);
-    }
-    if (linking.interpreter && strstr(path_base_name(linking.interpreter), "musl"))
-        return refuse(path, "it uses musl, another libc than glibc",
-                      "build it against glibc 2.28 or later", err);
+    if (linking.interpreter && !starts_with(path_base_name(linking.interpreter), "ld-"))
+        return refuse(path, "it uses another libc than glibc or musl", "build it against either",
+                      err);
     if (linking.uses_sanitizer)
         return refuse(path, "it is built with a sanitizer, which must be the one to serve malloc",
                       "build it without -fsanitize=address, thread, memory or leak", err);

@@ -1,6 +1,7 @@
 // Calls that start another program.
 #include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
 
 #include <alloca.h>

@@ -1,6 +1,7 @@
 // Libraries that get past the process's malloc: with RTLD_DEEPBIND, with dlmopen(), or by asking
 // libc's own handle for it, as foreign function interfaces do.
 #include "runtime/hooks/linux/allocators.h"
+#include "runtime/linux/modules/modules.h"
 #include "runtime/linux/unseen.h"
 
 #include <dlfcn.h>
@@ -74,9 +75,19 @@ SLOW_PATH static void before_loading(Lmid_t space, int flags) {
     }
 }
 
-// These end in tail calls: the loader finds a library by the search path of whoever called it.
+__attribute__((noinline)) static void *open_with_musl(const char *path, int flags) {
+    modules_begin_loading();
+    void *module = next.dlopen(path, flags);
+    events_follow_loader();
+    modules_end_loading();
+    return module;
+}
+
+// These end in tail calls: glibc finds a library by the search path of whoever called it.
 DEFINE_HOOK(void *, dlopen, const char *path, int flags) {
     __typeof__(next.dlopen) open_module = NEXT(dlopen);
+    if (loader_is_musl() && tracer_is_recording())
+        return open_with_musl(path, flags);
     before_loading(LM_ID_BASE, flags);
     return open_module(path, flags);
 }

@@ -1,6 +1,7 @@
 #include "runtime/linux/variant.h"
 
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/hooks/linux/musl_malloc.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/modules/rebind.h"
 
@@ -30,7 +31,7 @@ struct definition variant_find_next(const char *name, void *hook) {
     hooks[hook_count++] =
         (struct rebinding){.name = name, .function = found.address, .replacement = hook};
     can_hook_malloc |= strcmp(name, "malloc") == 0;
-    return found;
+    return musl_malloc_unnest(name, found);
 }
 
 void variant_withdraw(const char *name) {
@@ -113,15 +114,4 @@ static void uninstall(struct group *group) {
 void variant_remove_hooks(void) {
     uninstall(&memory_group);
     uninstall(&process_group);
-}
-
-int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *)) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int failure = pthread_attr_setstack(&attributes, stack, stack_bytes);
-    return failure ? failure : pthread_create(thread, &attributes, run, NULL);
-}
-
-void variant_join_thread(pthread_t thread) {
-    pthread_join(thread, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/static_program.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -18,13 +19,22 @@ struct symbol_tables {
     const uint32_t *old_hash;
 };
 
-// A static executable has neither.
-#pragma weak _DYNAMIC
+// Each loader exports its list for debuggers under a name of its own. A static executable has none.
+extern struct r_debug *musl_debug __asm__("_dl_debug_addr") __attribute__((weak));
 #pragma weak _r_debug
+#pragma weak _DYNAMIC
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+bool loader_is_musl(void) {
+    return &musl_debug != NULL;
+}
 
 const struct link_map *loader_first_module(void) {
     static struct link_map static_executable = {.l_name = ""};
+    if (static_program_is_running())
+        return static_program_modules();
+    if (loader_is_musl() && musl_debug->r_map)
+        return musl_debug->r_map;
     if (&_r_debug && _r_debug.r_map)
         return _r_debug.r_map;
     static_executable.l_addr = __ehdr_start.e_type == ET_DYN ? (uintptr_t)&__ehdr_start : 0;
@@ -57,6 +67,20 @@ static int call_once(struct dl_phdr_info *module, size_t size, void *argument) {
 
 void loader_with_fixed_list(void (*function)(void *), void *context) {
     dl_iterate_phdr(call_once, &(struct fixed_call){.function = function, .context = context});
+}
+
+static int count_module(struct dl_phdr_info *module, size_t size, void *count) {
+    (void)module, (void)size;
+    ++*(size_t *)count;
+    return 0;
+}
+
+size_t loader_count_lasting_modules(void) {
+    size_t count = 0;
+    // Each step waits for a load that is under way, which could be this thread's own.
+    if (((volatile struct r_debug *)musl_debug)->r_state == RT_CONSISTENT)
+        dl_iterate_phdr(count_module, &count);
+    return count;
 }
 
 uintptr_t loader_dynamic_value(const struct link_map *module, ElfW(Sxword) tag) {
@@ -173,6 +197,8 @@ const char *loader_first_function(const struct link_map *module,
 }
 
 struct definition loader_find(const struct link_map *from, const char *name) {
+    if (static_program_is_running() && from == loader_first_module() && static_program_symbol(name))
+        return (struct definition){.module = from, .address = static_program_symbol(name)};
     for (const struct link_map *module = from; module; module = module->l_next) {
         const ElfW(Sym) *symbol = loader_symbol(module, name);
         if (!symbol)
@@ -277,7 +303,8 @@ static size_t headers_at(const struct link_map *module, uintptr_t page,
 }
 
 size_t loader_program_headers(const struct link_map *module, const ElfW(Phdr) * *headers) {
-    if (module == loader_first_module()) {
+    // glibc's loader changes these when it is run as a program, and musl's does not.
+    if (module == loader_first_module() && (!loader_is_musl() || getauxval(AT_BASE))) {
         *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
         return getauxval(AT_PHNUM);
     }

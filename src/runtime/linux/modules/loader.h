@@ -14,8 +14,13 @@ struct definition {
 // The executable; l_next leads to the rest, in the order that symbols are searched.
 const struct link_map *loader_first_module(void);
 const struct link_map *loader_own_module(void);
-// The loader's own module and its struct r_debug; NULL in a static executable.
+// glibc's loader and its struct r_debug; NULL with musl's, and in a static executable.
 struct definition loader_state(void);
+
+bool loader_is_musl(void);
+// With musl's: how many at the start of the list are loaded for good. It unloads only the modules
+// of a load that fails.
+size_t loader_count_lasting_modules(void);
 
 // Calls the function under the loader's lock on that list. Never from inside a hook.
 void loader_with_fixed_list(void (*function)(void *), void *context);

@@ -64,12 +64,16 @@ static size_t write_path(const struct link_map *link, uintptr_t start_addr,
                          char path[WIRE_MAX_PATH]) {
     const char *name = link->l_name;
     if (link == loader_first_module()) {
-        bool started_by_loader = getauxval(AT_BASE) == 0 && loader_state().module;
+        bool started_by_loader =
+            getauxval(AT_BASE) == 0 && (loader_state().module || loader_is_musl());
         long length = SYSCALL(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)path,
                               WIRE_MAX_PATH - 1);
         if (length > 0 && !started_by_loader)
             return (size_t)length;
-        name = started_by_loader ? program_invocation_name : (const char *)getauxval(AT_EXECFN);
+        if (!started_by_loader)
+            name = (const char *)getauxval(AT_EXECFN);
+        else if (!loader_is_musl())
+            name = *(char **)loader_find(link, "program_invocation_name").address;
     }
     size_t length = 0;
     bool is_vdso = start_addr == getauxval(AT_SYSINFO_EHDR);

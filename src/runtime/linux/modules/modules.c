@@ -29,6 +29,7 @@ static _Atomic size_t places_used;
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static uint16_t load_order[MAX_MODULES];
 static size_t loaded_count;
+static size_t loads_under_way;
 static bool was_changing_at_fork;
 static const volatile struct r_debug *list_state;
 
@@ -100,7 +101,7 @@ static void remove_module(struct ring_writer *writer, struct module *module) {
 }
 
 // The loader appends to its list and keeps the order, so one pass finds all changes.
-static void follow_loader(struct ring_writer *writer) {
+static void follow_loader(struct ring_writer *writer, size_t most_modules) {
     const struct link_map *link = loader_first_module();
     size_t kept = 0;
     for (size_t i = 0; i < loaded_count; i++) {
@@ -112,14 +113,16 @@ static void follow_loader(struct ring_writer *writer) {
             remove_module(writer, module);
         }
     }
-    for (loaded_count = kept; link && loaded_count < MAX_MODULES; link = link->l_next) {
+    for (loaded_count = kept; link && loaded_count < most_modules; link = link->l_next) {
+        if (loaded_count == MAX_MODULES) {
+            tracer_stop(POOL_PROBLEM_TOO_MANY_MODULES);
+            return;
+        }
         if (!add_module(writer, link)) {
             tracer_stop(POOL_PROBLEM_NO_MEMORY);
             return;
         }
     }
-    if (link)
-        tracer_stop(POOL_PROBLEM_TOO_MANY_MODULES);
 }
 
 static uint64_t take_lock(void) {
@@ -144,7 +147,7 @@ void modules_start(struct ring_writer *writer) {
     // Nothing followed the loader since an earlier recording.
     while (loaded_count)
         remove_module(writer, module_at(load_order[--loaded_count]));
-    follow_loader(writer);
+    follow_loader(writer, SIZE_MAX);
     release_lock(mask);
     struct definition state = loader_state();
     if (!state.module)
@@ -167,10 +170,27 @@ void modules_send_again(struct ring_writer *writer) {
     }
 }
 
-SLOW_PATH void modules_update(struct ring_writer *writer) {
-    if (list_state->r_state == RT_CONSISTENT)
-        return;
+// While there is any, every address counts as the loader's.
+static void count_loads(int change) {
     uint64_t mask = take_lock();
-    follow_loader(writer);
+    loads_under_way += (size_t)change;
+    modules_shared.loader_size_bytes = loads_under_way ? UINTPTR_MAX : 0;
+    release_lock(mask);
+}
+
+void modules_begin_loading(void) {
+    count_loads(1);
+}
+
+void modules_end_loading(void) {
+    count_loads(-1);
+}
+
+SLOW_PATH void modules_update(struct ring_writer *writer) {
+    if (list_state && list_state->r_state == RT_CONSISTENT)
+        return;
+    size_t most_modules = loader_is_musl() ? loader_count_lasting_modules() : SIZE_MAX;
+    uint64_t mask = take_lock();
+    follow_loader(writer, most_modules);
     release_lock(mask);
 }

@@ -1,11 +1,9 @@
 #include "runtime/linux/preload/environment.h"
 
-#include "wire/pool.h"
+#include "runtime/linux/modules/loader.h"
+#include "runtime/linux/os.h"
 
 #include <string.h>
-#include <unistd.h>
-
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 static const char RECORDER_PREFIX[] = POOL_ENVIRONMENT_NAME "=";
 static const char PRELOAD_PREFIX[] = "LD_PRELOAD=";
@@ -14,9 +12,12 @@ static const char PRELOAD_PREFIX[] = "LD_PRELOAD=";
 static char **find(const char *prefix) {
     char **entry = environ;
     if (!entry) {
-        // The kernel leaves argc, argv and the environment at the top of the stack.
-        char **initial = __libc_stack_end;
-        entry = initial + 1 + (uintptr_t)initial[0] + 1;
+        // glibc has not started yet, or the program has emptied its environment. The kernel leaves
+        // argc, argv and the environment at the top of the stack.
+        char ***initial = loader_find(loader_first_module(), "__libc_stack_end").address;
+        if (!initial)
+            return NULL;
+        entry = *initial + 1 + (uintptr_t) * *initial + 1;
     }
     while (*entry && strncmp(*entry, prefix, strlen(prefix)) != 0)
         entry++;

@@ -2,13 +2,12 @@
 
 #include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
+#include "runtime/hooks/linux/musl_malloc.h"
 #include "runtime/linux/hints.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/tracer/control.h"
-
-#include <errno.h>
 
 static bool hooks_come_first(void) {
     return loader_find(loader_first_module(), "malloc").module == loader_own_module();
@@ -55,7 +54,7 @@ __attribute__((constructor)) static void on_load(void) {
 
 struct definition variant_find_next(const char *name, void *hook) {
     (void)hook;
-    return loader_find_next(name);
+    return musl_malloc_unnest(name, loader_find_next(name));
 }
 
 void variant_withdraw(const char *name) {
@@ -69,22 +68,3 @@ bool variant_install_hooks(bool wants_malloc) {
 }
 
 void variant_remove_hooks(void) {}
-
-// By name, since linking them would tie this library to the glibc that it was built with.
-int variant_start_thread(pthread_t *thread, void *stack, size_t stack_bytes, void *(*run)(void *)) {
-    __typeof__(pthread_create) *create =
-        loader_find(loader_first_module(), "pthread_create").address;
-    __typeof__(pthread_attr_setstack) *set_stack =
-        loader_find(loader_first_module(), "pthread_attr_setstack").address;
-    if (!create || !set_stack)
-        return ENOSYS;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int failure = set_stack(&attributes, stack, stack_bytes);
-    return failure ? failure : create(thread, &attributes, run, NULL);
-}
-
-void variant_join_thread(pthread_t thread) {
-    __typeof__(pthread_join) *wait = loader_find(loader_first_module(), "pthread_join").address;
-    wait(thread, NULL);
-}

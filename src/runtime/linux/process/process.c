@@ -2,6 +2,8 @@
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
+#include "runtime/host.h"
+#include "runtime/linux/modules/loader.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
 #include "runtime/tracer/control.h"
@@ -102,7 +104,13 @@ static void go_on_in_child(void) {
 }
 
 __attribute__((constructor(101))) static void watch_process(void) {
+    // musl keeps the handlers in a block, which is not the program's. Its loader starts us first.
+    if (loader_is_musl())
+        host_start();
+    bool is_hidden = loader_is_musl() && atomic_exchange(&tracer.records_malloc, false);
     pthread_atfork(note_fork, go_on_in_parent, go_on_in_child);
+    if (is_hidden)
+        atomic_store(&tracer.records_malloc, true);
 }
 
 static void finish_recording(int status, void *unused) {
@@ -117,13 +125,16 @@ static void note_exit(int status, void *unused) {
 
 // Recording goes on: other destructors, and libc itself, still free after this one.
 __attribute__((destructor(101))) static void on_exit_begun(void) {
-    // A handler that is added this late runs after every module's destructors.
+    // A handler that is added this late runs after every module's destructors. musl takes none, and
+    // does not tell the status, but it runs this destructor last.
     if (sender_is_running()) {
-        on_exit(finish_recording, NULL);
+        if (on_exit(finish_recording, NULL) != 0)
+            finish_recording(0, NULL);
     } else if (tracer_is_own_process()) {
         atomic_store(&tracer.pool->has_begun_exit, 1);
         tracer_read_last_rss();
-        on_exit(note_exit, NULL);
+        if (on_exit(note_exit, NULL) != 0)
+            tracer_take_exit_snapshot();
     }
 }
 

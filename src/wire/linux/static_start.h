@@ -1,0 +1,25 @@
+// What the recorder tells the runtime that it has loaded into a static program, in the place of a
+// dynamic loader. It lies on the program's stack, and the runtime's ELF entry point gets its
+// address.
+#pragma once
+
+#include <stdint.h>
+
+// The program's own symbols that the runtime reads or calls. Any of them may be missing.
+static const char *const STATIC_SYMBOL_NAMES[] = {"__errno_location",
+                                                  "__libc_single_threaded",
+                                                  "__lsan_default_suppressions",
+                                                  "_thread_db_pthread_cancelhandling",
+                                                  "_thread_db_pthread_tid",
+                                                  "_thread_db_sizeof_pthread",
+                                                  "clock_gettime"};
+
+enum { STATIC_SYMBOL_COUNT = sizeof STATIC_SYMBOL_NAMES / sizeof *STATIC_SYMBOL_NAMES };
+enum { STATIC_PATH_BYTES = 4096 };
+
+struct static_start {
+    uint64_t auxiliary_vector_addr;
+    uint64_t load_bias;                         // Of the executable.
+    uint64_t symbol_addrs[STATIC_SYMBOL_COUNT]; // 0 for one that it lacks.
+    char runtime_path[STATIC_PATH_BYTES];
+};
