@@ -51,6 +51,8 @@ def test_a_tree_comes_a_level_at_a_time(server):
             gathered([*path, child["name"]]) if child.get("more") else child
             for child in level["children"]
         ]
+        if path:
+            del level["lacks"]  # Only an answer's root has it.
         return {**level, "children": children}
 
     assert gathered([]) == game().query("allocations")

@@ -241,6 +241,7 @@ void check_tree(struct subject *subject) {
         add_blocks(&comparison, subject, &naming, &question, UINT64_MAX, &tally);
     }
     maybe_set_least_share(&comparison, random);
+    comparison.options.always_joins_stacks = random_below(random, 2);
 
     CLEANUP(namer_free) struct namer namer = {{&subject->trace->catalog, naming.hiding}};
     tree_walk(&namer, &tally, comparison.options, (struct tree_visitor){enter, leave, &comparison});

@@ -8,6 +8,8 @@
 
 static const uint32_t HIDDEN = UINT32_MAX;
 
+enum { FEW_HIDDEN_FRAMES = 16 };
+
 // These are matched against the qualified name alone.
 static const char *const ALLOCATION_FUNCTIONS[] = {
     "malloc",        "calloc",        "realloc",          "reallocarray",   "free",
@@ -38,6 +40,7 @@ void frame_names_free(struct frame_names *names) {
     array_free(&names->calls);
     array_free(&names->label_of_function);
     map_free(&names->places);
+    map_free(&names->shown_parts);
     map_free(&names->locations);
 }
 
@@ -129,13 +132,33 @@ void frame_names_name(struct frame_names *names, struct frame_id frame) {
         .first_call = (uint32_t)first + 1, .count = (uint32_t)(names->calls.count - first)};
 }
 
-const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack) {
+static bool ends_hidden(struct frame_names *names, struct stack_id stack) {
+    return id_is_set(stack) &&
+           !frame_names_calls(names, catalog_stack(names->catalog, stack)->frame).count;
+}
 
-    for (; id_is_set(stack); stack = catalog_stack(names->catalog, stack)->parent) {
-        struct call_slice calls =
-            frame_names_calls(names, catalog_stack(names->catalog, stack)->frame);
-        if (calls.count)
-            return calls.items;
+struct stack_id frame_names_shown_part(struct frame_names *names, struct stack_id stack) {
+    const struct catalog *catalog = names->catalog;
+    // A few hidden frames are usual. Only a longer way, as through a recursion, is remembered.
+    for (int i = 0; i < FEW_HIDDEN_FRAMES; i++) {
+        if (!ends_hidden(names, stack))
+            return stack;
+        stack = catalog_stack(catalog, stack)->parent;
     }
-    return NULL;
+    struct stack_id end = stack;
+    while (ends_hidden(names, end) && !map_get(&names->shown_parts, end.value))
+        end = catalog_stack(catalog, end)->parent;
+    struct stack_id shown = end;
+    if (ends_hidden(names, end))
+        shown.value = map_get(&names->shown_parts, end.value) - 1;
+    for (; !id_equal(stack, end); stack = catalog_stack(catalog, stack)->parent)
+        map_put(&names->shown_parts, stack.value, shown.value + 1);
+    return shown;
+}
+
+const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack) {
+    stack = frame_names_shown_part(names, stack);
+    if (!id_is_set(stack))
+        return NULL;
+    return frame_names_calls(names, catalog_stack(names->catalog, stack)->frame).items;
 }

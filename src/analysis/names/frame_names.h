@@ -38,6 +38,7 @@ struct frame_names {
     ARRAY(struct call) calls;
     u32_array label_of_function; // By text; 0 until known.
     struct map places, locations;
+    struct map shown_parts; // By stack whose innermost frame is hidden: 1 + its shown part.
 };
 
 void frame_names_free(struct frame_names *names);
@@ -54,6 +55,9 @@ static inline struct call_slice frame_names_calls(struct frame_names *names,
                                    named.count ? &names->calls.items[named.first_call - 1] : NULL,
                                .count = named.count};
 }
+
+// The stack without the hidden frames at its inner end.
+struct stack_id frame_names_shown_part(struct frame_names *names, struct stack_id stack);
 
 // The innermost call of a stack that is not hidden, or NULL.
 const struct call *frame_names_innermost(struct frame_names *names, struct stack_id stack);

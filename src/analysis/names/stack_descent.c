@@ -33,6 +33,13 @@ static void build(struct stack_descent *descent, const struct catalog *catalog) 
     }
 }
 
+uint32_t stack_descent_rank(struct stack_descent *descent, const struct catalog *catalog,
+                            struct stack_id stack) {
+    if (!descent->rank)
+        build(descent, catalog);
+    return descent->rank[stack.value];
+}
+
 struct stack_id stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
                                    struct stack_id from, struct stack_id target) {
     if (!descent->rank)

@@ -16,6 +16,10 @@ struct stack_descent {
 
 void stack_descent_free(struct stack_descent *descent);
 
+// The stack's place in the depth-first walk.
+uint32_t stack_descent_rank(struct stack_descent *descent, const struct catalog *catalog,
+                            struct stack_id stack);
+
 // The stack one frame longer than `from` on the way to `target`, which must be longer.
 struct stack_id stack_descent_step(struct stack_descent *descent, const struct catalog *catalog,
                                    struct stack_id from, struct stack_id target);

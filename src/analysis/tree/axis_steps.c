@@ -34,11 +34,6 @@ static struct stack_id stack_of(const struct axis_place *place) {
     return namer_stack_of(place->namer, place->key.site);
 }
 
-static struct path_step step_of_call(const struct axis_place *place, const struct call *call) {
-    return (struct path_step){.label = call->name,
-                              .call = (uint32_t)(call - place->namer->names.calls.items) + 1};
-}
-
 // NULL when the stack has no call to show; step_without_call() then names the group.
 static const struct call *innermost_call(const struct axis_place *place) {
     return frame_names_innermost(&place->namer->names, stack_of(place));
@@ -51,7 +46,7 @@ static struct path_step step_without_call(const struct axis_place *place) {
 
 struct path_step axis_step_function(const struct axis_place *place) {
     const struct call *call = innermost_call(place);
-    return call ? step_of_call(place, call) : step_without_call(place);
+    return call ? path_step_of_call(place->namer, call) : step_without_call(place);
 }
 
 struct path_step axis_step_file(const struct axis_place *place) {
@@ -84,7 +79,7 @@ struct path_step axis_step_stack(const struct axis_place *place) {
             struct call_slice calls = calls_at_cursor(place);
             if (cursor->taken < calls.count) {
                 cursor->taken++;
-                return step_of_call(place, &calls.items[calls.count - cursor->taken]);
+                return path_step_of_call(place->namer, &calls.items[calls.count - cursor->taken]);
             }
         }
         if (id_equal(cursor->stack, whole))
@@ -103,8 +98,9 @@ struct path_step axis_step_callers(const struct axis_place *place) {
     while (id_is_set(cursor->stack)) {
         struct call_slice calls = calls_at_cursor(place);
         if (cursor->taken < calls.count)
-            return step_of_call(place, &calls.items[cursor->taken++]);
-        cursor->stack = catalog_stack(catalog_of(place), cursor->stack)->parent;
+            return path_step_of_call(place->namer, &calls.items[cursor->taken++]);
+        cursor->stack = frame_names_shown_part(
+            &place->namer->names, catalog_stack(catalog_of(place), cursor->stack)->parent);
         cursor->taken = 0;
     }
     return PATH_END;

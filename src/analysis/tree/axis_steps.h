@@ -23,6 +23,12 @@ struct path_step {
 
 #define PATH_END ((struct path_step){0})
 
+static inline struct path_step path_step_of_call(const struct namer *namer,
+                                                 const struct call *call) {
+    return (struct path_step){.label = call->name,
+                              .call = (uint32_t)(call - namer->names.calls.items) + 1};
+}
+
 // A group on its way along one axis.
 struct axis_place {
     struct namer *namer;

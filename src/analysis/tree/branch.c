@@ -15,6 +15,7 @@ struct branch_verdict {
 void branch_free(struct branch *branch) {
     array_free(&branch->label_under);
     array_free(&branch->label_matches);
+    array_free(&branch->stack_matches);
     free(branch->verdicts);
     free(branch->sites);
 }
@@ -68,16 +69,58 @@ static bool matches(struct branch *branch, uint32_t label) {
     return *known == MATCH_YES;
 }
 
-static bool follows_path(struct branch *branch, struct group_key key) {
+static bool lies_under(struct branch *branch, struct group_key key) {
     struct path_cursor cursor = {0};
-    bool has_match = !branch->match;
-    for (size_t depth = 0; depth < branch->under.count || !has_match; depth++) {
+    for (size_t depth = 0; depth < branch->under.count; depth++) {
         uint32_t label = path_next(branch->namer, branch->axes, key, &cursor).label;
-        if (!label || (depth < branch->under.count && !is_under(branch, depth, label)))
+        if (!label || !is_under(branch, depth, label))
             return false;
-        has_match = has_match || matches(branch, label);
     }
     return true;
+}
+
+static bool frame_matches(struct branch *branch, struct frame_id frame) {
+    struct call_slice calls = frame_names_calls(&branch->namer->names, frame);
+    array_each (call, &calls)
+        if (matches(branch, call->name))
+            return true;
+    return false;
+}
+
+// Stacks share their outer parts, so the answer is kept for each part on the way.
+static bool stack_matches(struct branch *branch, struct stack_id stack) {
+    const struct catalog *catalog = branch->namer->names.catalog;
+    array_extend(&branch->stack_matches, stack.value + (size_t)1);
+    uint8_t *known = branch->stack_matches.items;
+    known[0] = MATCH_NO;
+    struct stack_id end = stack;
+    while (known[end.value] == MATCH_UNKNOWN) {
+        if (frame_matches(branch, catalog_stack(catalog, end)->frame))
+            known[end.value] = MATCH_YES;
+        else
+            end = catalog_stack(catalog, end)->parent;
+    }
+    for (; !id_equal(stack, end); stack = catalog_stack(catalog, stack)->parent)
+        known[stack.value] = known[end.value];
+    return known[end.value] == MATCH_YES;
+}
+
+static bool path_matches(struct branch *branch, struct group_key key) {
+    for (struct path_cursor cursor = {0}; cursor.axis < branch->axes->count;) {
+        uint32_t label = path_next_before_stack(branch->namer, branch->axes, key, &cursor).label;
+        if (label && matches(branch, label))
+            return true;
+        if (label || cursor.axis == branch->axes->count)
+            continue;
+        if (stack_matches(branch, namer_stack_of(branch->namer, key.site)))
+            return true;
+        cursor = (struct path_cursor){.axis = cursor.axis + 1};
+    }
+    return false;
+}
+
+static bool follows_path(struct branch *branch, struct group_key key) {
+    return lies_under(branch, key) && (!branch->match || path_matches(branch, key));
 }
 
 bool branch_holds(struct branch *branch, struct group_key key) {

@@ -15,6 +15,7 @@ struct branch {
 
     u32_array label_under;        // By depth, once it has been met.
     ARRAY(uint8_t) label_matches; // By label: an enum match_state.
+    ARRAY(uint8_t) stack_matches; // Likewise, by stack.
     struct branch_verdict *verdicts;
     bool *sites;
 };

@@ -4,6 +4,7 @@
 
 #include "analysis/names/frame_names.h"
 #include "analysis/names/stack_descent.h"
+#include "analysis/names/stack_index.h"
 #include "analysis/select/group_key.h"
 
 // Stands for something that has a stack but no heap, such as a mapping.
@@ -17,6 +18,7 @@ struct extra_site {
 struct namer {
     struct frame_names names;
     struct stack_descent descent;
+    struct stack_index stack_index;
     u32_array thread_labels, text_labels;
     uint32_t empty_label;
     ARRAY(struct extra_site) extra_sites; // Numbered on from the catalog's.

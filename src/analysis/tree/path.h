@@ -7,3 +7,13 @@
 // Moves the cursor on, and returns the step. The key must cover the axes.
 struct path_step path_next(struct namer *namer, const struct axes *axes, struct group_key key,
                            struct path_cursor *cursor);
+
+// The same, but gives PATH_END where it would start on an axis that follows the stack. The cursor
+// is then at that axis.
+struct path_step path_next_before_stack(struct namer *namer, const struct axes *axes,
+                                        struct group_key key, struct path_cursor *cursor);
+
+// Whether it has a step for each call of the stack.
+static inline bool axis_follows_stack(const struct axis *axis) {
+    return axis->kind == AXIS_STACK || axis->kind == AXIS_CALLERS;
+}

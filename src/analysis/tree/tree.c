@@ -1,22 +1,16 @@
 #include "analysis/tree/tree.h"
 
 #include "analysis/tree/branch.h"
+#include "analysis/tree/stack_ranges.h"
 
 #include <string.h>
-
-// A group on its way down the tree; or with an outline, a bundle of them.
-struct item {
-    struct group group;
-    struct path_cursor cursor;
-    struct path_step step;
-    uint32_t bundle;
-};
 
 struct node {
     uint32_t label;
     uint32_t call; // 1 + the index of its largest call site, or 0.
     struct amount amount;
     size_t first_item, item_count;
+    size_t room; // For as many items as its ranges can part into.
     size_t folded;
 };
 
@@ -32,9 +26,10 @@ struct walk {
     struct tree_options options;
     bool is_signed;
     struct outline *outline; // May be NULL.
+    bool joins_stacks;       // Then there is no outline.
+    struct stack_ranges ranges;
     uint64_t least_weight;
-    ARRAY(struct item) items;
-    ARRAY(struct item) spare_items;
+    item_array items, spare_items;
     ARRAY(struct node) nodes;
     ARRAY(struct level) levels;
     u32_array node_of_label;          // 1 + an index, while a node is split; otherwise 0.
@@ -42,6 +37,7 @@ struct walk {
 };
 
 static void walk_free(struct walk *walk) {
+    stack_ranges_free(&walk->ranges);
     array_free(&walk->items);
     array_free(&walk->spare_items);
     array_free(&walk->nodes);
@@ -120,7 +116,7 @@ static void share_out(struct walk *walk, struct node parent, size_t first_child)
     for (size_t i = first_child; i < walk->nodes.count; i++) {
         struct node *child = &walk->nodes.items[i];
         child->first_item = next;
-        next += child->item_count;
+        next += child->room;
         if (child->item_count == parent.item_count)
             return;
         child->item_count = 0;
@@ -154,24 +150,38 @@ static struct node with_next_bundles(struct walk *walk, struct node node) {
     return node;
 }
 
+// Where items stand for several groups, they take their next step together, which may part them.
+static struct node with_items_parted(struct walk *walk, struct node node) {
+    if (walk->outline)
+        return with_next_bundles(walk, node);
+    if (!walk->joins_stacks || !node.item_count)
+        return node;
+    struct item *items = walk->items.items + node.first_item;
+    const item_array *stepped = stack_ranges_step(&walk->ranges, items, node.item_count);
+    memcpy(items, stepped->items, stepped->count * sizeof *items);
+    node.item_count = stepped->count;
+    return node;
+}
+
 static void take_step(struct walk *walk, struct item *item) {
-    if (!walk->outline)
+    if (!walk->outline && !walk->joins_stacks)
         item->step = path_next(walk->namer, walk->options.axes, item->group.key, &item->cursor);
 }
 
 // Pushes the node's children, and returns what is the node's own.
 static struct amount split(struct walk *walk, struct node parent) {
     size_t first_child = walk->nodes.count;
-    if (walk->outline)
-        parent = with_next_bundles(walk, parent);
+    parent = with_items_parted(walk, parent);
     struct item *items = walk->items.items + parent.first_item;
     struct amount self = {0};
     for (struct item *item = items; item < items + parent.item_count; item++) {
         take_step(walk, item);
         struct node *child = item->step.label ? child_for(walk, item->step.label) : NULL;
         amount_add(child ? &child->amount : &self, item->group.amount);
-        if (child)
+        if (child) {
             child->item_count++;
+            child->room += max_u64(item->member_count, 1);
+        }
     }
     choose_call_sites(walk, items, parent.item_count);
     share_out(walk, parent, first_child);
@@ -205,8 +215,7 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
 // For a node whose children are left out. With `self`, also finds what is the node's own.
 static bool goes_deeper(struct walk *walk, struct node node, struct amount *self) {
     bool has_child = false;
-    if (walk->outline)
-        node = with_next_bundles(walk, node);
+    node = with_items_parted(walk, node);
     if (self && node.item_count)
         *self = (struct amount){0};
     for (size_t i = 0; i < node.item_count && (self || !has_child); i++) {
@@ -303,7 +312,9 @@ static struct node take_groups(struct walk *walk, const struct tally *tally) {
 
 static struct node find_root(struct walk *walk, const struct tally *tally) {
     const struct tree_options *options = &walk->options;
-    if (options->outlines)
+    walk->joins_stacks =
+        options->always_joins_stacks || stack_ranges_pay_off(walk->namer, options->axes, tally);
+    if (options->outlines && !walk->joins_stacks)
         walk->outline =
             outlines_pour(options->outlines, walk->namer, options->axes, tally, options->match);
     struct node root = {.item_count = 1};
@@ -318,14 +329,23 @@ static struct node find_root(struct walk *walk, const struct tally *tally) {
     return root;
 }
 
+// In a signed tree, gains and losses do not cancel out here.
+static double gross_weight_of(const struct walk *walk, const struct item *item) {
+    if (walk->outline)
+        return (double)weight_of(walk, walk->outline->bundles.items[item->bundle].gross);
+    if (!item->member_count)
+        return (double)weight_of(walk, item->group.amount);
+    double weight = 0;
+    for (size_t i = 0; i < item->member_count; i++)
+        weight += (double)weight_of(
+            walk, walk->ranges.members.items[item->first_member + i].group.amount);
+    return weight;
+}
+
 static uint64_t least_weight_under(const struct walk *walk, struct node root) {
     double weight = 0;
-    for (size_t i = 0; i < root.item_count && walk->options.least_share > 0; i++) {
-        const struct item *item = &walk->items.items[root.first_item + i];
-        weight +=
-            (double)weight_of(walk, walk->outline ? walk->outline->bundles.items[item->bundle].gross
-                                                  : item->group.amount);
-    }
+    for (size_t i = 0; i < root.item_count && walk->options.least_share > 0; i++)
+        weight += gross_weight_of(walk, &walk->items.items[root.first_item + i]);
     weight *= walk->options.least_share;
     return weight < 0x1p63 ? (uint64_t)weight : UINT64_MAX;
 }
@@ -333,7 +353,10 @@ static uint64_t least_weight_under(const struct walk *walk, struct node root) {
 void tree_walk(struct namer *namer, const struct tally *tally, struct tree_options options,
                struct tree_visitor visitor) {
     CLEANUP(walk_free)
-    struct walk walk = {.namer = namer, .options = options, .is_signed = tally->is_signed};
+    struct walk walk = {.namer = namer,
+                        .options = options,
+                        .is_signed = tally->is_signed,
+                        .ranges = {.namer = namer, .axes = options.axes}};
     array_reserve(&walk.nodes, 1);
     struct node root = find_root(&walk, tally);
     walk.least_weight = least_weight_under(&walk, root);

@@ -26,6 +26,7 @@ struct tree_options {
     // Unless NULL, the ids of the nodes below the root whose children are wanted. See branch.h.
     const struct map *expanded;
     struct outlines *outlines; // Unless NULL, they make the next tree of the same namer quicker.
+    bool always_joins_stacks; // As is done for deep ones; see stack_ranges.h. The tree is the same.
 };
 
 // Valid during the call.
