@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo check test test-asan test-tsan test-cross test-parquet compat fuzz lint format bench bench-large screenshots docs install package clean
+.PHONY: all help demo check test test-asan test-tsan test-cross test-distros test-parquet compat fuzz lint format bench bench-large screenshots docs install package clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -57,6 +57,14 @@ test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, 
 	@scripts/build windows
 	@scripts/build aarch64
 	@$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/cross
+
+test-distros: ## Build and test in Debian stable and unstable, and on glibc 2.28; needs root
+	@scripts/install-deps build test distros
+	@scripts/build release -DMEMTRACE_BUILD_TESTS=ON
+	@root=$$(scripts/install-glibc oldest) && \
+		MEMTRACE_TEST_GLIBC_ROOT=$$root scripts/run-tests build -R old_glibc
+	@scripts/test-distro stable
+	@scripts/test-distro unstable
 
 test-parquet: ## Read the Parquet export with other tools' readers, from conda-forge
 	@scripts/install-deps build test

@@ -1,11 +1,12 @@
 """`memtrace rss`, on programs that touch known amounts of memory."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 from api_harness import played, scenario
-from harness import Trace, memtrace, record_command, start, wait_until
+from harness import Trace, build, memtrace, record, record_command, start, wait_until
 from known_traces import explanation, outline
 
 MIB = 1 << 20
@@ -55,6 +56,26 @@ def test_a_threads_stack_and_the_tracer_are_parts_of_their_own(starter):
     answer = parts(scenario("thread_stack", starter).query("rss", "--at", "deep"))
     assert 4 * MIB <= answer["thread stacks"] <= 8.5 * MIB
     assert 0 < answer["tracer"] < 8 * MIB and answer["mapped files"] > MIB / 2
+
+
+def with_tunables(directory, scenario, tunables):
+    environment = {**os.environ, "GLIBC_TUNABLES": tunables}
+    return record(directory, build("resident_threads.c"), scenario, env=environment).query("rss")
+
+
+@pytest.mark.parametrize("tunables", ["", "glibc.malloc.hugetlb=2"])
+def test_the_stacks_of_many_threads_are_told_from_other_memory(tunables, tmp_path):
+    answer = parts(with_tunables(tmp_path, "on_threads", tunables))
+    assert answer["thread stacks"] >= 16 * MIB and answer["allocator slack (free)"] > 15 * MIB
+    assert answer["remainder"] < MIB
+
+
+def test_an_allocators_memory_that_is_not_recognised_is_a_lack(tmp_path):
+    assert with_tunables(tmp_path, "on_main_thread", "")["lacks"] == []
+    answer = with_tunables(tmp_path, "on_main_thread", "glibc.malloc.hugetlb=2")
+    if parts(answer)["remainder"] < MIB:
+        pytest.skip("this glibc kept its main arena in the break")
+    assert [lack["kind"] for lack in answer["lacks"]] == ["residence"]
 
 
 def test_the_total_is_the_kernels_own_figure(tmp_path):

@@ -34,7 +34,7 @@ def warnings(trace):
 def test_each_entry_point_is_recorded_once(tmp_path, name, scenario, flags):
     trace = record(tmp_path, program(name, flags), scenario)
     assert_all_made_and_freed_in(trace, "every_entry_point")
-    assert warnings(trace) == ""
+    assert [lack for lack in trace.info["lacks"] if lack["kind"] != "names"] == []
 
 
 @pytest.mark.parametrize("name", MARKS)
@@ -85,6 +85,14 @@ def live_blocks(trace, function):
 def test_mimallocs_paths_count_only_when_it_makes_the_buffer(tmp_path):
     trace = record(tmp_path, program("mimalloc", "-no-pie"), "paths")
     assert live_blocks(trace, "paths") == trace.result.stdout.splitlines()
+    trace.assert_is_sound()
+
+
+def test_mimalloc_treats_an_empty_array_as_it_does_untraced(tmp_path):
+    command = [program("mimalloc", "-no-pie"), "empty_arrays"]
+    trace = record(tmp_path, *command)
+    assert trace.result.stdout == run(*command).stdout
+    assert trace.total("heap", "--in", "empty_arrays") == (0, 0)
     trace.assert_is_sound()
 
 

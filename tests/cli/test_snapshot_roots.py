@@ -41,9 +41,16 @@ def test_the_usable_size_of_another_allocators_block_is_scanned(allocator, tmp_p
     assert "held" not in leaked(trace) and trace.total("heap", "--in", "held")[0] == 8
 
 
-def test_a_forked_child_reads_shared_memory_that_it_has_not_touched(tmp_path):
-    recorded(tmp_path, "hidden_pointers", "absent_after_fork")
+@pytest.mark.parametrize("scenario", ["absent_after_fork", "usable_size_after_fork"])
+def test_a_forked_child_keeps_what_its_parent_could_read(scenario, tmp_path):
+    recorded(tmp_path, "hidden_pointers", scenario)
     assert [leaked(Trace(path)) for path in tmp_path.glob("*.memtrace")] == [ONE_LEAK] * 2
+
+
+def test_threads_hold_blocks_until_they_end(tmp_path):
+    trace = record(tmp_path, build("holders.c"), "threads", flags=AT_EXIT)
+    assert leaked(trace) == {"lose_alone": (11, 1), "lose_behind_freed": (13, 1), "lose_on_thread": (42, 2)}
+    assert trace.query("leaks")["lacks"] == []
 
 
 @pytest.mark.parametrize("tunables", ["", "glibc.malloc.hugetlb=2"])

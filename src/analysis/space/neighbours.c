@@ -2,10 +2,9 @@
 
 #include "analysis/space/layout.h"
 #include "trace/read/note_reader.h"
+#include "wire/linux/glibc_layout.h"
 
-enum { ARENA_BYTES = 64 << 20, LONGEST_GUESSED_GAP = 1 << 20 };
-// From this size on, glibc may give a block a mapping of its own.
-enum { OWN_MAPPING_BYTES = 128 << 10 };
+enum { LONGEST_GUESSED_GAP = 1 << 20 };
 
 struct survey {
     struct range_map *areas;
@@ -20,7 +19,7 @@ static bool add_area(void *context, const struct note *note, struct error *err) 
     struct resident_note pages = note->resident;
     if (pages.residence == RESIDENT_IN_ARENA)
         range_map_set(survey->areas,
-                      range_of(pages.address - pages.address % ARENA_BYTES, ARENA_BYTES, 0));
+                      range_of(pages.address - pages.address % GLIBC_HEAP_BYTES, GLIBC_HEAP_BYTES, 0));
     if (pages.residence == RESIDENT_IN_BREAK) {
         survey->of_break.start = min_u64(survey->of_break.start, pages.address);
         survey->of_break.end =
@@ -56,7 +55,7 @@ bool neighbours_share_range(const struct neighbours *neighbours, bool is_malloc,
         holds_both(neighbours->mappings, lower, upper))
         return true;
     bool may_be_alone =
-        is_malloc && max_u64(lower.end - lower.start, upper.end - upper.start) >= OWN_MAPPING_BYTES;
+        is_malloc && max_u64(lower.end - lower.start, upper.end - upper.start) >= GLIBC_LEAST_MAPPED_BLOCK_BYTES;
     return upper.start - lower.end <=
            (may_be_alone ? PAGE_BYTES + PAGE_BYTES / 2 : LONGEST_GUESSED_GAP);
 }

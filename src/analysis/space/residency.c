@@ -1,6 +1,10 @@
 #include "analysis/space/residency.h"
 
 #include "analysis/space/ranges.h"
+#include "wire/linux/glibc_layout.h"
+
+// A remainder below this is not worth a word.
+enum { LEAST_DOUBTFUL_BYTES = 1 << 20 };
 
 const char *resident_part_name(enum resident_part part) {
     static const char *const names[PART_COUNT] = {[PART_LIVE_BLOCKS] = "live blocks",
@@ -26,6 +30,7 @@ struct split {
     struct range_map cores;    // Of all heaps whose addresses are the process's.
     struct sorter layout;
     uint64_t parts[PART_COUNT], selected;
+    bool has_unknown_allocator;
 };
 
 static void split_free(struct split *split) {
@@ -78,8 +83,21 @@ static uint64_t resident_in(const struct split *split, uint64_t start, uint64_t 
     return range_map_covered(&split->ranges.resident, start, end);
 }
 
+// A large block may be a mapping of its own. A small one has free memory around it, which then
+// counts as the remainder.
+static bool is_in_unknown_allocator(const struct split *split, const struct catalog *catalog,
+                                    const struct placed_block *block) {
+    if (block->end - block->start >= GLIBC_LEAST_MAPPED_BLOCK_BYTES ||
+        !(catalog_heap(catalog, block->heap)->flags & HEAP_IS_MALLOC))
+        return false;
+    const struct range *pages = range_map_at(&split->ranges.resident, block->start);
+    return pages && pages->tag == RESIDENT_IN_ANONYMOUS &&
+           !range_map_at(&split->ranges.mappings, block->start) &&
+           !range_map_at(&split->cores, block->start);
+}
+
 // Blocks of nested heaps overlap, and their bytes count once.
-static bool add_blocks(struct split *split, struct error *err) {
+static bool add_blocks(struct split *split, const struct catalog *catalog, struct error *err) {
     uint64_t live_to = 0, selected_to = 0, pages_to = 0, pinned = 0;
     for (const struct placed_block *block;;) {
         if (!layout_next(&split->layout, &block, err))
@@ -94,6 +112,8 @@ static bool add_blocks(struct split *split, struct error *err) {
             selected_to = max_u64(selected_to, block->end);
         }
         uint64_t first = max_u64(page_start(block->start), pages_to);
+        if (first > pages_to)
+            split->has_unknown_allocator |= is_in_unknown_allocator(split, catalog, block);
         add_without_blocks(split, pages_to, first);
         pages_to = max_u64(first, page_end_of_block(block->start, block->end));
         pinned += resident_in(split, first, pages_to);
@@ -115,7 +135,7 @@ static bool split_reading(struct split *split, const struct trace *trace,
     struct layout_request request = {.position = split->ranges.last_reading.position,
                                      .heaps = heaps,
                                      .selection = &filters->selection};
-    if (!layout_make(&split->layout, trace, request, err) || !add_blocks(split, err))
+    if (!layout_make(&split->layout, trace, request, err) || !add_blocks(split, catalog, err))
         return false;
     // Also pages that the reading counted but could not place.
     uint64_t placed = 0;
@@ -176,6 +196,8 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
         residency->earlier_reading_ns = split.ranges.last_reading.time_ns;
     else
         residency->reading_ns = split.ranges.last_reading.time_ns;
+    residency->has_slack_in_remainder |=
+        split.has_unknown_allocator && split.parts[PART_REMAINDER] >= LEAST_DOUBTFUL_BYTES;
     uint64_t sign = subtracts ? UINT64_MAX : 1; // -1, wrapped.
     for (size_t part = 0; part < PART_COUNT; part++) {
         residency->parts[part] += sign * split.parts[part];

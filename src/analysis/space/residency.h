@@ -24,6 +24,7 @@ const char *resident_part_name(enum resident_part part);
 // It starts as zeros. As a difference, numbers wrap.
 struct residency {
     bool has_reading, is_signed;
+    bool has_slack_in_remainder; // Some of malloc's memory was not recognised as an allocator's.
     uint64_t reading_ns, earlier_reading_ns;
     uint64_t resident;
     uint64_t parts[PART_COUNT];

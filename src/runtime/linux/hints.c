@@ -15,13 +15,15 @@ static bool are_wanted;
 
 void hints_start(struct pool *pool) {
     pool->snapshots.hints_addr = (uintptr_t)&hints;
-    if (are_wanted)
-        return;
     are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
     hints.descriptor = libc_descriptor_layout();
     hints.executable_addr = os_auxiliary_value(AT_PHDR);
     hints.default_suppressions_addr =
         (uintptr_t)loader_find(loader_first_module(), "__lsan_default_suppressions").address;
+}
+
+void hints_after_fork(struct pool *pool) {
+    pool->snapshots.hints_addr = (uintptr_t)&hints;
 }
 
 static struct hint *table_of(size_t table) {

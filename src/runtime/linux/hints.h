@@ -6,8 +6,10 @@
 #include "wire/linux/snapshot_hints.h"
 #include "wire/pool.h"
 
-// As the process joins a recording, and again after a fork.
+// As the process joins a recording.
 void hints_start(struct pool *pool);
+// In a forked child, which has its parent's hints and a pool of its own.
+void hints_after_fork(struct pool *pool);
 
 // The program has been told that the block has this many bytes. With `has_size_classes`, all blocks
 // that start in one page have the same size at one time.

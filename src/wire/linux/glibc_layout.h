@@ -3,7 +3,8 @@
 //
 // Nothing here is taken on trust. The runtime checks where a thread's id is before it records
 // (libc_threads.c), and a snapshot checks the threads (thread_storage.c) and the heap (root_map.c)
-// of the process, and says in the trace what it could not recognise.
+// of the process, and says in the trace what it could not recognise. So does `rss`
+// (residency.c).
 #pragma once
 
 #include <stdint.h>
@@ -28,6 +29,7 @@ enum {
     GLIBC_CHUNK_IS_MAPPED = 2,
     GLIBC_CHUNK_FLAGS = 7,
     GLIBC_LEAST_SEGMENT_BYTES = 1 << 20,
+    GLIBC_LEAST_MAPPED_BLOCK_BYTES = 128 << 10, // Unless the program has tuned it.
 };
 
 struct glibc_heap_header {

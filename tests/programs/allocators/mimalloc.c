@@ -114,7 +114,7 @@ FRAME static void every_entry_point(void) {
     size_t too_much = opaque(SIZE_MAX / 2);
     CHECK(!mi_expand(old, 1000) && !mi_realloc(old, too_much) &&
           !mi_reallocn(old, too_much + 1, 2));
-    CHECK(mi_reallocarr(&old, too_much, 4) == ENOMEM && mi_reallocarr(NULL, 1, 1) == EINVAL);
+    CHECK(mi_reallocarr(&old, too_much, 4) != 0 && mi_reallocarr(NULL, 1, 1) == EINVAL);
     CHECK(!mi_reallocf(old, too_much));
     mi_free_size(announce(mi_malloc(22), 22), 22);
     mi_free_aligned(announce(mi_malloc_aligned(23, 64), 23), 64);
@@ -128,6 +128,16 @@ FRAME static void every_entry_point(void) {
 static void with_a_thread(void) {
     pthread_join(start_thread(keep, 0), NULL);
     every_entry_point();
+}
+
+// What these calls give differs between releases.
+FRAME static void empty_arrays(void) {
+    for (size_t size = 0; size < 2; size++) {
+        void *block = mi_malloc(8);
+        int failure = mi_reallocarr(&block, 1 - size, size);
+        say("%d %d", failure, block != NULL);
+        mi_free(block);
+    }
 }
 
 FRAME static void paths(void) {
@@ -168,6 +178,7 @@ FRAME static void heaps(void) {
 int main(int argc, char **argv) {
     SCENARIO(every_entry_point)
     SCENARIO(with_a_thread)
+    SCENARIO(empty_arrays)
     SCENARIO(paths)
     SCENARIO(heaps)
     return NO_SUCH_SCENARIO;

@@ -4,6 +4,7 @@
 
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -21,6 +22,10 @@ FRAME static void by_syscall_function(void) {
 }
 
 FRAME static void by_last_threads_syscall(void) {
+    pthread_join(start_thread(keep, 0), NULL);
+    // The kernel lists a thread for a moment after it has been joined.
+    for (struct stat threads; stat("/proc/self/task", &threads) == 0 && threads.st_nlink > 3;)
+        sched_yield();
     syscall(SYS_exit, STATUS);
 }
 

@@ -86,6 +86,12 @@ FRAME static void absent_after_fork(void) {
         wait(NULL);
 }
 
+FRAME static void usable_size_after_fork(void) {
+    usable_size();
+    if (fork())
+        wait(NULL);
+}
+
 int main(int argc, char **argv) {
     SCENARIO(usable_size)
     SCENARIO(whole_page)
@@ -96,5 +102,6 @@ int main(int argc, char **argv) {
     SCENARIO(absent_file)
     SCENARIO(absent_deleted_file)
     SCENARIO(absent_after_fork)
+    SCENARIO(usable_size_after_fork)
     return NO_SUCH_SCENARIO;
 }

@@ -6,7 +6,7 @@ static void free_rss(void *data) {
     residency_free(data);
 }
 
-static bool find_rss(struct answer *answer, struct error *err) {
+static bool split_at_moments(struct answer *answer, struct error *err) {
     struct residency *residency = answer->data;
     const struct view *view = answer->view;
     const char *from_text = request_operand(answer->request, 1);
@@ -22,6 +22,17 @@ static bool find_rss(struct answer *answer, struct error *err) {
     return view_moment(view, to_text, &to, err) && view_moment(view, from_text, &from, err) &&
            residency_add(residency, view->trace, &view->filters, view->namer, to, err) &&
            residency_subtract(residency, view->trace, &view->filters, view->namer, from, err);
+}
+
+static bool find_rss(struct answer *answer, struct error *err) {
+    const struct residency *residency = answer->data;
+    if (!split_at_moments(answer, err))
+        return false;
+    if (residency->has_slack_in_remainder)
+        lacks_add(&answer->lacks, LACK_RESIDENCE,
+                  "some of malloc's blocks lie in memory that was not recognised as an "
+                  "allocator's, so its free pages count as the remainder, not as slack");
+    return true;
 }
 
 static bool write_rss(const struct answer *answer, struct json_writer *json, struct error *err) {

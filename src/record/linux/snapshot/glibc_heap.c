@@ -131,10 +131,14 @@ void glibc_heap_find(struct range_map *heap, struct range_map *unexplained,
 }
 
 uint64_t glibc_usable_size(struct page_cache *cache, uint64_t block_addr) {
-    uint64_t word = size_word_of(cache, block_addr - sizeof(struct glibc_chunk));
-    // Any other block also has the first word of the next chunk.
-    uint64_t overhead = word & GLIBC_CHUNK_IS_MAPPED ? sizeof(struct glibc_chunk) : sizeof word;
-    return max_u64(without_flags(word), overhead) - overhead;
+    uint64_t chunk_addr = block_addr - sizeof(struct glibc_chunk);
+    uint64_t word = size_word_of(cache, chunk_addr);
+    uint64_t chunk_end = chunk_addr + without_flags(word);
+    // A block also has the first word after its chunk, unless its mapping ends there.
+    uint64_t end = chunk_end + sizeof word;
+    if (word & GLIBC_CHUNK_IS_MAPPED)
+        end = min_u64(end, page_round_up(chunk_end));
+    return max_u64(end, block_addr) - block_addr;
 }
 
 bool glibc_points_to_next_chunk(const struct block *block, uint64_t pointer) {

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/module_headers.h"
 
 #include <string.h>
 
@@ -55,17 +56,32 @@ static void add_recorded_mappings(struct root_map *roots) {
     }
 }
 
+static void add_segment(struct root_map *roots, const struct loaded_module *module, uint64_t start,
+                        uint64_t end) {
+    struct root_region variables = {.root = {.kind = ROOT_GLOBAL},
+                                    .module = module->module,
+                                    .bias = module->load_bias,
+                                    .is_c_library = module_is_c_library(roots->space, module)};
+    if (module->is_runtime)
+        range_map_clear(&roots->ranges, start, end);
+    else
+        root_map_add(roots, start, end, variables);
+    range_map_clear(&roots->unexplained, start, end);
+}
+
+// Segment by segment, since the kernel fills the holes between them with other mappings: a stack, a
+// large block, or memory of ours.
 static void add_modules(struct root_map *roots) {
     array_each (module, &roots->space->loaded) {
-        struct root_region variables = {.root = {.kind = ROOT_GLOBAL},
-                                        .module = module->module,
-                                        .bias = module->load_bias,
-                                        .is_c_library = module_is_c_library(roots->space, module)};
-        if (module->is_runtime)
-            range_map_clear(&roots->ranges, module->start_addr, module->end_addr);
-        else
-            root_map_add(roots, module->start_addr, module->end_addr, variables);
-        range_map_clear(&roots->unexplained, module->start_addr, module->end_addr);
+        struct module_headers headers;
+        module_headers_read(&headers, roots->memory, module);
+        if (!headers.count)
+            add_segment(roots, module, module->start_addr, module->end_addr);
+        array_each (header, &headers) {
+            uint64_t start = module->load_bias + header->p_vaddr;
+            if (header->p_type == PT_LOAD)
+                add_segment(roots, module, start, start + header->p_memsz);
+        }
     }
 }
 

@@ -1,11 +1,11 @@
 #include "record/linux/snapshot/thread_storage.h"
 
+#include "record/linux/snapshot/module_headers.h"
 #include "symbols/symbol_file.h"
 
-#include <elf.h>
 #include <string.h>
 
-enum { SEARCHED_WORDS = 288, MOST_ABOVE_DESCRIPTOR = 1 << 20, MOST_HEADERS = 64 };
+enum { SEARCHED_WORDS = 288, MOST_ABOVE_DESCRIPTOR = 1 << 20 };
 
 void thread_storage_free(struct thread_storage *storage) {
     array_free(&storage->modules);
@@ -114,17 +114,11 @@ static void leave_out_ended_threads(const struct thread_storage *storage, struct
 
 static uint64_t size_of_locals(const struct process_memory *memory,
                                const struct loaded_module *module) {
-    Elf64_Ehdr file;
-    Elf64_Phdr headers[MOST_HEADERS];
-    uint64_t start = page_round_down(module->start_addr);
-    process_memory_read(memory, start, &file, sizeof file);
-    if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
-        return 0;
-    size_t count = min_u64(file.e_phnum, MOST_HEADERS);
-    process_memory_read(memory, start + file.e_phoff, headers, count * sizeof *headers);
-    for (size_t i = 0; i < count; i++)
-        if (headers[i].p_type == PT_TLS)
-            return headers[i].p_memsz;
+    struct module_headers headers;
+    module_headers_read(&headers, memory, module);
+    array_each (header, &headers)
+        if (header->p_type == PT_TLS)
+            return header->p_memsz;
     return 0;
 }
 

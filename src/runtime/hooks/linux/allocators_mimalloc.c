@@ -25,7 +25,7 @@ static uintptr_t (*main_subprocess)(void);
 static bool (*is_in_heap_region)(const void *block);
 static bool has_newer_signatures;
 
-static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_reallocarray,
+static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc,
     entry_mi_free;
 
 static void start(const struct link_map *module) {
@@ -95,19 +95,42 @@ static uintptr_t reallocate_or_free(const struct entry_point *entry,
     return address;
 }
 
-// reallocarr(&block, count, size) is reallocarray() with its result stored.
+// Newer releases refuse elements of no size, and older ones make an empty block.
+static bool refuses_empty_elements(const struct entry_point *entry) {
+    uintptr_t block = 0;
+    int failure = (int)entry_pass_on(entry, &(struct entry_call){.arguments = {(uintptr_t)&block}});
+    if (block)
+        entry_pass_on(&entry_mi_free, &(struct entry_call){.arguments = {block}});
+    return failure != 0;
+}
+
+// mi_reallocarr() in the shape of reallocarray().
+static uintptr_t call_reallocarr(uintptr_t block, uintptr_t count, uintptr_t size, uintptr_t entry,
+                                 uintptr_t failure_addr, uintptr_t unused) {
+    (void)unused;
+    struct entry_call call = {.arguments = {(uintptr_t)&block, count, size}};
+    int failure = (int)entry_pass_on((const struct entry_point *)entry, &call);
+    *(int *)failure_addr = failure;
+    return failure ? 0 : block;
+}
+
 static uintptr_t reallocate_through(const struct entry_point *entry,
                                     const struct entry_call *call) {
+    static entry_function *adapter = call_reallocarr;
+    static const struct entry_point adapted = {
+        .real = &adapter, .kind = ENTRY_REALLOCATES, .block = 1, .count = 2, .size = 3};
     uintptr_t *block = (uintptr_t *)call->arguments[0];
-    if (!block)
+    uintptr_t count = call->arguments[1], size = call->arguments[2];
+    if (!block || (size == 0 && refuses_empty_elements(entry)))
         return entry_pass_on(entry, call);
-    struct entry_call direct = {.caller = call->caller,
-                                .arguments = {*block, call->arguments[1], call->arguments[2]}};
-    uintptr_t address = entry_record(&entry_mi_reallocarray, &direct);
-    if (!address)
-        return (uintptr_t)errno;
-    *block = address;
-    return 0;
+    int failure = 0;
+    struct entry_call direct = {
+        .caller = call->caller,
+        .arguments = {*block, count, size, (uintptr_t)entry, (uintptr_t)&failure}};
+    uintptr_t address = entry_record(&adapted, &direct);
+    if (!failure)
+        *block = address;
+    return (uintptr_t)failure;
 }
 
 static uintptr_t resize(const struct entry_point *entry, const struct entry_call *call) {

@@ -2,8 +2,11 @@
 // even use libc is for the recorder to catch (record/linux/snapshot/exit_watch.h).
 #include "runtime/linux/modules/loader.h"
 #include "runtime/tracer/requests.h"
+#include "wire/linux/call.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 // syscall() takes up to six words after the number.
@@ -11,8 +14,18 @@ typedef long system_call_function(long number, long a, long b, long c, long d, l
 
 static system_call_function *_Atomic next_syscall;
 
+// That directory has a link for each thread, beside its own two. A sandbox might punish the call.
+static bool is_last_thread(void) {
+    if (*tracer.can_skip_ordering)
+        return true;
+    struct stat threads;
+    return tracer.pool->settings.wants_snapshot_at_exit && !atomic_load(&tracer.is_sandboxed) &&
+           SYSCALL(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/task", (long)&threads) == 0 &&
+           threads.st_nlink == 3;
+}
+
 SLOW_PATH static void before_exit_call(long number, long status) {
-    if ((number == SYS_exit && !*tracer.can_skip_ordering) || !tracer_is_own_process())
+    if ((number == SYS_exit && !is_last_thread()) || !tracer_is_own_process())
         return;
     atomic_store(&tracer.pool->has_begun_exit, 1);
     tracer_read_last_rss();

@@ -3,6 +3,7 @@
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
 #include "runtime/host.h"
+#include "runtime/linux/hints.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
@@ -79,6 +80,7 @@ static void rejoin(struct pool_view *view) {
         return;
     tracer.is_joined = true;
     atomic_store(&pool->frames, last_fork.frames);
+    hints_after_fork(pool);
     global_live_state_begin_recording(RECORDING_IS_FORKED);
     if (atomic_load(&tracer.is_sandboxed))
         pool_growth_expect_sandbox();
