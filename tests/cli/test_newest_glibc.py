@@ -15,6 +15,7 @@ from test_record_allocators import (
 from test_snapshot_roots import (
     test_a_forked_child_keeps_what_its_parent_could_read,
     test_a_pointer_that_is_easy_to_miss_holds_its_block,
+    test_a_stack_that_the_thread_has_left_still_holds_its_blocks,
     test_an_allocator_that_does_not_serve_malloc_has_no_roots_either,
     test_the_usable_size_of_another_allocators_block_is_scanned,
     test_threads_hold_blocks_until_they_end,

@@ -115,7 +115,7 @@ def test_an_allocators_own_operators_are_recorded(tmp_path, scenario, function):
 
 
 @pytest.mark.parametrize(
-    "library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+    "library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 )
 @pytest.mark.parametrize(
     "program, scenario", [(c_calls, "every_function"), (cpp_calls, "every_operator")]

@@ -25,7 +25,6 @@ LEAKS = {
     "mappings": {"lose_alone": (11, 1)},
     "threads": {"lose_alone": (11, 1), "lose_behind_freed": (13, 1), "lose_on_thread": (42, 2)},
     "main_thread_ends_first": {"lose_on_thread": (19, 1)},
-    "fiber": {},
 }
 
 

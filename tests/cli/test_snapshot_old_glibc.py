@@ -8,6 +8,7 @@ from test_snapshot_at_exit import test_an_end_through_libc_that_is_not_exit
 from test_snapshot_roots import (
     test_a_forked_child_keeps_what_its_parent_could_read,
     test_a_pointer_that_is_easy_to_miss_holds_its_block,
+    test_a_stack_that_the_thread_has_left_still_holds_its_blocks,
     test_threads_hold_blocks_until_they_end,
     test_what_glibc_keeps_of_freed_memory_and_ended_threads_is_no_root,
 )

@@ -49,8 +49,19 @@ def test_a_forked_child_keeps_what_its_parent_could_read(scenario, tmp_path):
 
 def test_threads_hold_blocks_until_they_end(tmp_path):
     trace = record(tmp_path, build("holders.c"), "threads", flags=AT_EXIT)
-    assert leaked(trace) == {"lose_alone": (11, 1), "lose_behind_freed": (13, 1), "lose_on_thread": (42, 2)}
+    assert leaked(trace) == {
+        "lose_alone": (11, 1),
+        "lose_behind_freed": (13, 1),
+        "lose_on_thread": (42, 2),
+    }
     assert trace.query("leaks")["lacks"] == []
+
+
+@pytest.mark.parametrize("flag", ["-O0", "-O2"])
+@pytest.mark.parametrize("scenario", ["fiber", "fiber_on_the_stack", "alternate_stack"])
+def test_a_stack_that_the_thread_has_left_still_holds_its_blocks(scenario, flag, tmp_path):
+    trace = record(tmp_path, build("holders.c", flag), scenario, flags=AT_EXIT)
+    assert len(trace.blocks_of_size(801)) == 1 and leaked(trace) == {}
 
 
 @pytest.mark.parametrize("tunables", ["", "glibc.malloc.hugetlb=2"])

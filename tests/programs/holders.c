@@ -68,6 +68,7 @@ FRAME static void before_the_top(void) {
 FRAME static void exit_with_a_local(void) {
     void *volatile local = held(500);
     lose_alone(11);
+    scrub();
     exit(local ? 0 : 1);
 }
 
@@ -149,13 +150,37 @@ FRAME static void on_fiber(void) {
     exit(local ? 0 : 1);
 }
 
-FRAME static void fiber(void) {
+FRAME static void switch_to_fiber(void *stack, size_t size) {
     ucontext_t context;
     void *volatile local = held(801);
     getcontext(&context);
-    context.uc_stack = (stack_t){.ss_sp = held(1 << 16), .ss_size = 1 << 16};
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
     makecontext(&context, on_fiber, 0);
     setcontext(&context);
+    keep(local);
+}
+
+FRAME static void fiber(void) {
+    switch_to_fiber(held(1 << 16), 1 << 16);
+}
+
+// The frame that switched to it lies below the fiber's stack pointer.
+FRAME static void fiber_on_the_stack(void) {
+    char stack[1 << 16];
+    switch_to_fiber(stack, sizeof stack);
+}
+
+static void exit_in_handler(int number) {
+    (void)number;
+    on_fiber();
+}
+
+FRAME static void alternate_stack(void) {
+    void *volatile local = held(801);
+    sigaltstack(&(stack_t){.ss_sp = held(1 << 16), .ss_size = 1 << 16}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = exit_in_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
     keep(local);
 }
 
@@ -278,6 +303,8 @@ int main(int argc, char **argv) {
     SCENARIO(threads)
     SCENARIO(main_thread_ends_first)
     SCENARIO(fiber)
+    SCENARIO(fiber_on_the_stack)
+    SCENARIO(alternate_stack)
     SCENARIO(busy)
 #ifdef WITH_API
     SCENARIO(custom_heaps)

@@ -84,7 +84,7 @@ static void no_address_space(void) {
     keep(malloc(1));
     set_limit(RLIMIT_AS, 0, 0);
     churn();
-    say("%s", malloc(MIB) ? "there is room" : "there is no room");
+    say("%s", keep(malloc(MIB)) ? "there is room" : "there is no room");
 }
 
 // Root may lock any amount.

@@ -18,8 +18,8 @@ static bool add_area(void *context, const struct note *note, struct error *err) 
         return true;
     struct resident_note pages = note->resident;
     if (pages.residence == RESIDENT_IN_ARENA)
-        range_map_set(survey->areas,
-                      range_of(pages.address - pages.address % GLIBC_HEAP_BYTES, GLIBC_HEAP_BYTES, 0));
+        range_map_set(survey->areas, range_of(pages.address - pages.address % GLIBC_HEAP_BYTES,
+                                              GLIBC_HEAP_BYTES, 0));
     if (pages.residence == RESIDENT_IN_BREAK) {
         survey->of_break.start = min_u64(survey->of_break.start, pages.address);
         survey->of_break.end =
@@ -54,8 +54,8 @@ bool neighbours_share_range(const struct neighbours *neighbours, bool is_malloc,
     if ((is_malloc && holds_both(&neighbours->areas, lower, upper)) ||
         holds_both(neighbours->mappings, lower, upper))
         return true;
-    bool may_be_alone =
-        is_malloc && max_u64(lower.end - lower.start, upper.end - upper.start) >= GLIBC_LEAST_MAPPED_BLOCK_BYTES;
+    bool may_be_alone = is_malloc && max_u64(lower.end - lower.start, upper.end - upper.start) >=
+                                         GLIBC_LEAST_MAPPED_BLOCK_BYTES;
     return upper.start - lower.end <=
            (may_be_alone ? PAGE_BYTES + PAGE_BYTES / 2 : LONGEST_GUESSED_GAP);
 }

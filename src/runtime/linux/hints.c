@@ -13,19 +13,6 @@ _Atomic uintptr_t hints_recent_callers[HINTS_RECENT_CALLERS];
 static struct snapshot_hints hints;
 static bool are_wanted;
 
-void hints_start(struct pool *pool) {
-    pool->snapshots.hints_addr = (uintptr_t)&hints;
-    are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
-    hints.descriptor = libc_descriptor_layout();
-    hints.executable_addr = os_auxiliary_value(AT_PHDR);
-    hints.default_suppressions_addr =
-        (uintptr_t)loader_find(loader_first_module(), "__lsan_default_suppressions").address;
-}
-
-void hints_after_fork(struct pool *pool) {
-    pool->snapshots.hints_addr = (uintptr_t)&hints;
-}
-
 static struct hint *table_of(size_t table) {
     uint64_t address = atomic_load(&hints.table_addrs[table]);
     if (address)
@@ -36,6 +23,22 @@ static struct hint *table_of(size_t table) {
         return made;
     SYSCALL(SYS_munmap, (long)made, (long)hint_table_bytes(table));
     return (struct hint *)address;
+}
+
+void hints_start(struct pool *pool) {
+    pool->snapshots.hints_addr = (uintptr_t)&hints;
+    are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
+    // Now, since a sandbox may forbid it later.
+    if (are_wanted)
+        table_of(0);
+    hints.descriptor = libc_descriptor_layout();
+    hints.executable_addr = os_auxiliary_value(AT_PHDR);
+    hints.default_suppressions_addr =
+        (uintptr_t)loader_find(loader_first_module(), "__lsan_default_suppressions").address;
+}
+
+void hints_after_fork(struct pool *pool) {
+    pool->snapshots.hints_addr = (uintptr_t)&hints;
 }
 
 // Adds it, with the value 0, if it is new. NULL if there is no room.

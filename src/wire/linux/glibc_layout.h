@@ -50,6 +50,9 @@ enum { GLIBC_HEAP_BYTES = 64 << 20, GLIBC_LEAST_HEAP_BYTES = 8 << 20 };
 
 enum { GLIBC_LARGEST_GUARD_BYTES = 1 << 20 };
 
+// On x86-64, the function of a fiber from makecontext() returns to this: mov %rbx, %rsp.
+#define GLIBC_FIBER_START_CODE "\x48\x89\xdc"
+
 // The start of a descriptor on x86-64.
 struct glibc_descriptor_head {
     uint64_t self;

@@ -1,5 +1,7 @@
 #include "record/linux/snapshot/thread_roots.h"
 
+#include "wire/linux/glibc_layout.h"
+
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +14,7 @@ struct live_stack {
     const struct thread_frame *frames; // Innermost first.
     size_t count;
     uint64_t red_zone_bytes; // Of the innermost.
+    bool is_on_fiber;
 };
 
 static bool is_in_runtime(const struct address_space *space, const struct thread_frame *frame) {
@@ -57,19 +60,40 @@ static size_t frames_to_skip(const struct address_space *space, const struct sto
     return count;
 }
 
+static bool starts_fiber(const struct root_map *roots, const struct thread_frame *frame) {
+    static const char ENDBR64[] = "\xf3\x0f\x1e\xfa", START[] = GLIBC_FIBER_START_CODE;
+    char code[sizeof ENDBR64 + sizeof START];
+    if (!is_in_c_library(roots->space, frame))
+        return false;
+    process_memory_read(roots->memory, frame->return_addr, code, sizeof code);
+    size_t skipped = memcmp(code, ENDBR64, strlen(ENDBR64)) == 0 ? strlen(ENDBR64) : 0;
+    return memcmp(code + skipped, START, strlen(START)) == 0;
+}
+
+// Returns whether the thread is on a fiber. What the unwinder finds beyond its start is chance.
+static bool cut_at_fiber_start(const struct root_map *roots, thread_frames *frames) {
+    for (size_t i = 1; i < frames->count; i++) {
+        if (starts_fiber(roots, &frames->items[i])) {
+            frames->count = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
 // Where the used part starts of the stack that the thread began on. The thread may be on another
-// just now, a fiber's or a signal handler's. If no frame leads back, all of this one may be in use.
+// just now, and only a signal's frame tells for sure where it left this one. Without that, all of
+// this one may be in use. So it may on a fiber, whose stack can be an array on this one.
 static uint64_t lowest_used_addr(struct range home, struct live_stack stack) {
     uint64_t lowest = home.end;
-    for (size_t i = 0; i < stack.count; i++) {
-        uint64_t address = stack.frames[i].stack_addr;
-        if (address < home.start || address >= home.end)
+    for (size_t i = 0; i < stack.count && !stack.is_on_fiber; i++) {
+        const struct thread_frame *frame = &stack.frames[i];
+        if (frame->stack_addr < home.start || frame->stack_addr >= home.end)
             continue;
         if (i == 0)
-            address -= stack.red_zone_bytes;
-        else if (lowest == home.end) // A handler on another stack interrupted this frame.
-            address -= RED_ZONE_BYTES;
-        lowest = min_u64(lowest, address);
+            lowest = frame->stack_addr - stack.red_zone_bytes;
+        else if (frame->was_interrupted)
+            lowest = min_u64(lowest, frame->stack_addr - RED_ZONE_BYTES);
     }
     return lowest == home.end ? home.start : max_u64(lowest, home.start);
 }
@@ -141,11 +165,13 @@ static void add_thread(struct root_map *roots, struct thread_roots_source source
                        const struct stopped_thread *thread, struct snapshot_root owner) {
     CLEANUP(array_cleanup) thread_frames frames = {0};
     thread_stacks_unwind(source.stacks, thread, &frames);
+    bool is_on_fiber = cut_at_fiber_start(roots, &frames);
     size_t skipped =
         frames_to_skip(roots->space, thread, &frames, thread->tid == source.exiting_tid);
     struct live_stack stack = {.frames = frames.items + skipped,
                                .count = frames.count - skipped,
-                               .red_zone_bytes = RED_ZONE_BYTES};
+                               .red_zone_bytes = RED_ZONE_BYTES,
+                               .is_on_fiber = is_on_fiber};
     // A function that calls another keeps nothing there, nor do libc's wrappers of system calls.
     if (skipped ||
         (stopped_thread_is_in_system_call(thread) && is_in_c_library(roots->space, frames.items)))

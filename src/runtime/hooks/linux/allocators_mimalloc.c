@@ -25,8 +25,7 @@ static uintptr_t (*main_subprocess)(void);
 static bool (*is_in_heap_region)(const void *block);
 static bool has_newer_signatures;
 
-static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc,
-    entry_mi_free;
+static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_free;
 
 static void start(const struct link_map *module) {
     visit_areas = loader_find(module, "mi_heap_visit_blocks").address;
