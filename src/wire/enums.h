@@ -2,6 +2,15 @@
 // are only added.
 #pragma once
 
+// Which of a heap's functions made or freed a block.
+enum call_form {
+    FORM_PLAIN,          // malloc, realloc, free, and any call of which no more is known.
+    FORM_ZEROED,         // calloc
+    FORM_OPERATOR,       // new or delete
+    FORM_ARRAY_OPERATOR, // new[] or delete[]
+    FORM_COUNT,
+};
+
 enum mapping {
     MAPPING_ANONYMOUS,
     MAPPING_FILE,

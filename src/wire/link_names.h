@@ -27,6 +27,7 @@
 #define entry_record memtrace_own_entry_record
 #define entry_record_resize memtrace_own_entry_record_resize
 #define events_allocate memtrace_own_events_allocate
+#define events_allocate_aligned memtrace_own_events_allocate_aligned
 #define events_count_drop memtrace_own_events_count_drop
 #define events_follow_loader memtrace_own_events_follow_loader
 #define events_free memtrace_own_events_free
@@ -49,7 +50,7 @@
 #define hooks_ignored_thread memtrace_own_hooks_ignored_thread
 #define hooks_meet_module memtrace_own_hooks_meet_module
 #define hooks_put_into memtrace_own_hooks_put_into
-#define hooks_size_without_padding memtrace_own_hooks_size_without_padding
+#define hooks_follow_retry memtrace_own_hooks_follow_retry
 #define hooks_start memtrace_own_hooks_start
 #define hooks_watch_crashes memtrace_own_hooks_watch_crashes
 #define host_complain memtrace_own_host_complain

@@ -16,7 +16,7 @@ struct text {
     size_t length;
 };
 
-enum { NOTICE_MOST_TEXTS = 2 };
+enum { NOTICE_MOST_TEXTS = 3 };
 
 struct notice {
     enum wire_kind kind;

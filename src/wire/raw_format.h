@@ -6,10 +6,10 @@
 
 #define RAW_MAGIC "\x89MEMRAW\n"
 // The oldest memtrace that reads RAW_VERSION.
-#define RAW_NEEDS_RELEASE "0.1.0"
+#define RAW_NEEDS_RELEASE "0.2.0"
 
 enum {
-    RAW_VERSION = 1,
+    RAW_VERSION = 2,
     RAW_MAGIC_BYTES = 8,
     RAW_RELEASE_BYTES = 12,
     RAW_HEADER_BYTES = 24,
@@ -23,6 +23,7 @@ enum {
     // Both ends remember short tails in numbered slots, so that one that repeats takes two bytes.
     RAW_SLOTS = 8192,
     RAW_SLOT_WORDS = 15,
+    RAW_FORM_SHIFT = 15, // A tail's `keep` has the call's form above it.
 };
 
 // A record's first byte: its kind, or 0 if a varint with the kind follows, and what else follows.
@@ -33,7 +34,8 @@ struct raw_slot {
     uint64_t words[RAW_SLOT_WORDS];
 };
 
-// How many of a kind's fields are stored apart from its tail: an address, a size, an old address.
+// How many of a kind's fields are stored apart from its tail: an address, a size, and an old
+// address or an alignment.
 static inline unsigned raw_leading_fields(unsigned kind) {
     struct wire_layout layout = wire_layout_of(kind);
     return layout.is_heap_call ? layout.field_words : 0;

@@ -7,6 +7,8 @@
 // frames and pushes the rest, outermost first. A record "with a caller" follows a WIRE_STACK that
 // gives the caller, and has a `keep` of 1 unless that was dropped.
 //
+// A frame is a return address, or one of an interpreter's, from wire_script_frame().
+//
 // Raw recordings store these records, so numbers and layouts never change: kinds are only added.
 // To add one, give it a row in WIRE_RECORDS, a struct unless one fits, and a row in
 // docs/raw-format.md.
@@ -31,6 +33,7 @@ enum {
     WIRE_MAX_TEXT = 8191,
     WIRE_MAX_SCOPE_KIND = 255,
     WIRE_MAX_WORDS = 2040,
+    WIRE_MAX_KEEP = 0x7fff,
     WIRE_HEAP_SHIFT = 36,
     WIRE_NO_SUCH_HEAP = (1 << 28) - 1, // Custom heaps are numbered from 1, below this.
 };
@@ -50,6 +53,18 @@ struct wire_reallocate {
     uint64_t address;
     uint64_t size_bytes;
     uint64_t old_address;
+};
+
+struct wire_aligned {
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t alignment_bytes;
+};
+
+// Frames refer to the function by its number from here on. To give a number to another function
+// makes the recorder forget all that it knows of stacks, so prefer a new number.
+struct wire_script_function {
+    uint64_t number; // Below 2^32.
 };
 
 struct wire_next_buffer {
@@ -173,8 +188,8 @@ enum wire_tail {
 
 struct wire_layout {
     uint8_t field_words;
-    uint8_t tail;        // enum wire_tail
-    bool is_heap_call;   // It allocates, frees or reallocates one block.
+    uint8_t tail;      // enum wire_tail
+    bool is_heap_call; // It allocates, frees or reallocates one block, or with address 0 fails to.
     bool is_reader_only; // Whoever reads the rings adds it, and no ring may hold it.
 };
 
@@ -235,7 +250,14 @@ struct wire_layout {
     X(WIRE_WARNING, 34, .tail = WIRE_TAIL_TEXTS)                                                   \
     /* Heap calls stop, or go on. */                                                               \
     X(WIRE_PAUSE, 35, WIRE_FIELDS(wire_pause))                                                     \
-    X(WIRE_FORK, 36, WIRE_FIELDS(wire_fork))
+    X(WIRE_FORK, 36, WIRE_FIELDS(wire_fork))                                                       \
+    X(WIRE_ALLOCATE_ALIGNED, 37, WIRE_FIELDS(wire_aligned), .tail = WIRE_TAIL_STACK,               \
+      .is_heap_call = true)                                                                        \
+    /* Texts: the language, the function and its file. */                                          \
+    X(WIRE_SCRIPT_FUNCTION, 38, WIRE_FIELDS(wire_script_function), .tail = WIRE_TAIL_TEXTS)        \
+    /* Generated code takes the place of any that it overlaps. Texts: as for a script. */          \
+    X(WIRE_CODE_LOAD, 39, WIRE_FIELDS(wire_range), .tail = WIRE_TAIL_TEXTS)                        \
+    X(WIRE_CODE_UNLOAD, 40, WIRE_FIELDS(wire_range))
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };
@@ -256,9 +278,14 @@ static inline bool wire_may_be_in_ring(unsigned kind) {
     return kind != 0 && kind < WIRE_KIND_COUNT && !wire_layout_of(kind).is_reader_only;
 }
 
-// Header: kind in bits 0-7, length in words in 8-19, keep in 20-35, heap (0 is malloc) in 36-63.
+// Header: kind in bits 0-6, length in words in 7-18, keep in 19-33, a heap call's form in 34-35,
+// and heap (0 is malloc) in 36-63.
 static inline uint64_t wire_header(enum wire_kind kind, uint64_t words, uint64_t keep) {
-    return (uint64_t)kind | words << 8 | keep << 20;
+    return (uint64_t)kind | words << 7 | keep << 19;
+}
+
+static inline uint64_t wire_header_in_form(uint64_t header, enum call_form form) {
+    return header | (uint64_t)form << 34;
 }
 
 static inline uint64_t wire_header_on_heap(uint64_t header, uint32_t heap) {
@@ -266,15 +293,19 @@ static inline uint64_t wire_header_on_heap(uint64_t header, uint32_t heap) {
 }
 
 static inline unsigned wire_header_kind(uint64_t header) {
-    return (unsigned)(header & 0xff);
+    return (unsigned)(header & 0x7f);
 }
 
 static inline uint32_t wire_header_words(uint64_t header) {
-    return (uint32_t)(header >> 8 & 0xfff);
+    return (uint32_t)(header >> 7 & 0xfff);
 }
 
 static inline uint32_t wire_header_keep(uint64_t header) {
-    return (uint32_t)(header >> 20 & 0xffff);
+    return (uint32_t)(header >> 19 & WIRE_MAX_KEEP);
+}
+
+static inline enum call_form wire_header_form(uint64_t header) {
+    return (enum call_form)(header >> 34 & 3);
 }
 
 static inline uint32_t wire_header_heap(uint64_t header) {
@@ -298,6 +329,26 @@ static inline size_t wire_tail_words(uint64_t header) {
 // Of a record in a ring, which is the only place where the stamp comes before the fields.
 static inline uint64_t wire_stamp_before(const uint64_t *fields) {
     return (fields - WIRE_HEADER_WORDS)[WIRE_STAMP_WORD];
+}
+
+// No address has this top byte. A line that is too high for the word counts as unknown.
+enum { WIRE_SCRIPT_TAG = 0x5c, WIRE_MAX_SCRIPT_LINE = 0xffffff };
+
+static inline uint64_t wire_script_frame(uint32_t function, uint32_t line) {
+    return (uint64_t)WIRE_SCRIPT_TAG << 56 | (uint64_t)function << 24 |
+           (line <= WIRE_MAX_SCRIPT_LINE ? line : 0);
+}
+
+static inline bool wire_frame_is_scripted(uint64_t frame) {
+    return frame >> 56 == WIRE_SCRIPT_TAG;
+}
+
+static inline uint32_t wire_frame_function(uint64_t frame) {
+    return (uint32_t)(frame >> 24);
+}
+
+static inline uint32_t wire_frame_line(uint64_t frame) {
+    return (uint32_t)(frame & WIRE_MAX_SCRIPT_LINE);
 }
 
 // Raw recordings and traces number the endings differently, and neither format can change.

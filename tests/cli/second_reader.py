@@ -23,6 +23,8 @@ PROPERTIES, MODULES, FRAMES, STACKS, HEAPS, SITES, THREADS, SCOPES, SYMBOLS, TIM
 LOCAL_BLOCKS, BIRTHS, DEATHS, CHECKPOINT, SITE_CHANGES, SITE_TOTALS = range(11, 17)
 NOTES, MISUSE_NOTES, FRAME_NOTES, RANGE_NOTES, LEVELS, SPANS, DIRECTORY, TRAILER = range(17, 25)
 MARK, GAP, WARNING, MODULE_LOADED = 1, 2, 3, 4
+FAILED_ALLOCATION = 38
+FORMS = ["plain", "zeroed", "operator", "array operator"]
 CAUSES = ["free", "realloc", "heap", "unseen"]
 
 Span = namedtuple(
@@ -34,7 +36,7 @@ Level = namedtuple("Level", "span heap bytes count peak peak_position peak_tick"
 Note = namedtuple("Note", "kind position tick thread stack heap module address size value text")
 Heap = namedtuple("Heap", "name parent flags")
 Block = namedtuple("Block", "birth tick address size site thread scope from_realloc growth")
-Death = namedtuple("Death", "position tick stack thread cause temporary")
+Death = namedtuple("Death", "position tick stack thread cause temporary form", defaults=[0])
 
 
 def checksum(data):
@@ -183,6 +185,8 @@ class Reader:
     def read_definitions(self):
         self.properties = {key: rest for key, *rest in self.rows(PROPERTIES, 3, [2])}
         self.modules = [("", ""), *self.rows(MODULES, 2, [0, 1])]
+        self.module_kinds = [(0, ""), *(row[2:] for row in self.rows(MODULES, 4, [3]))]
+        self.site_details = [(0, 0), *(row[2:] for row in self.rows(SITES, 4))]
         self.frames = [(0, 0), *self.rows(FRAMES, 2)]
         self.stacks = [(0, 0), *self.rows(STACKS, 2)]
         self.scopes = [(0, "", ""), *self.rows(SCOPES, 3, [1, 2])]
@@ -256,7 +260,7 @@ class Reader:
                 free_stacks[site % 65536] = free_stack - 1
             death += birth if chunk.type == LOCAL_BLOCKS else first
             how = (free_stacks[site % 65536], free_thread ^ thread, CAUSES[flags >> 2 & 3])
-            yield block, Death(death, self.ticks[death], *how, bool(flags & 2))
+            yield block, Death(death, self.ticks[death], *how, bool(flags & 2), flags >> 4 & 3)
 
     def blocks(self, kind, span):
         """Pairs of a block and its death, which is None in births and checkpoints."""

@@ -248,5 +248,5 @@ def test_a_cut_or_damaged_recording_keeps_what_came_before(tmp_path):
 
 
 def test_a_newer_raw_format_names_the_release_that_it_needs(tmp_path):
-    (tmp_path / "new").write_bytes(b"\x89MEMRAW\n\2\0\0\0" + b"3.1.0".ljust(12, b"\0"))
+    (tmp_path / "new").write_bytes(b"\x89MEMRAW\n\3\0\0\0" + b"3.1.0".ljust(12, b"\0"))
     assert "needs memtrace 3.1.0" in explanation("info", tmp_path / "new")

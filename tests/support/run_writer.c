@@ -73,8 +73,9 @@ static void release(struct builder *builder, struct origin origin, struct heap_i
 void run_writer_play(struct run_writer *writer, const struct logged_call *call) {
     struct builder *builder = &writer->builder;
     struct tracker *tracker = &writer->tracker;
-    struct origin origin = {writer->threads.items[call->thread], writer->stacks[call->stack],
-                            writer->scopes[call->scope]};
+    struct origin origin = {.thread = writer->threads.items[call->thread],
+                            .stack = writer->stacks[call->stack],
+                            .scope = writer->scopes[call->scope]};
     struct heap_id heap = writer->heaps[call->heap];
     struct error err;
     builder_set_time(builder, call->time_ns);

@@ -29,7 +29,14 @@ static void forget_addresses(struct address_space *space) {
     memset(space->recent_calls, 0, RECENT_CALLS_BYTES);
     stack_memo_free(&space->memo);
     space->generation++;
-    space->has_unowned_address = false;
+    range_map_free(&space->unowned);
+}
+
+// These words of a stack have got another meaning.
+static void forget_if_seen(struct address_space *space, uint64_t first, uint64_t count) {
+    const struct range *seen = range_map_after(&space->unowned, first);
+    if (seen && seen->start < add_saturating(first, count))
+        forget_addresses(space);
 }
 
 void address_space_free(struct address_space *space) {
@@ -38,6 +45,8 @@ void address_space_free(struct address_space *space) {
     array_free(&space->loaded);
     strings_free(&space->module_identities);
     map_free(&space->frame_by_address);
+    named_code_free(&space->named);
+    range_map_free(&space->unowned);
 }
 
 // At once, so that the file can be rebuilt or deleted while the program runs.
@@ -80,7 +89,8 @@ static struct module_id find_inherited(const struct address_space *space, const 
     const struct catalog *catalog = space->builder->catalog;
     for (struct module_id module = {space->inherited_modules}; id_is_set(module); module.value--) {
         struct module known = *catalog_module(catalog, module);
-        if (strcmp(catalog_text(catalog, known.build_id), build_id) == 0 &&
+        if (known.kind == FRAME_NATIVE &&
+            strcmp(catalog_text(catalog, known.build_id), build_id) == 0 &&
             (*build_id || strcmp(catalog_text(catalog, known.path), path) == 0))
             return module;
     }
@@ -102,6 +112,9 @@ static struct module_id intern_module(struct address_space *space, struct mapped
     char *identity = memory_format("%s %ju %jd.%ld %s", build_id, (uintmax_t)status.st_ino,
                                    (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
     struct catalog *catalog = space->builder->catalog;
+    // The modules of languages have no identity.
+    while (strings_count(&space->module_identities) < catalog->modules.count)
+        strings_add_empty(&space->module_identities);
     struct module_id module = {strings_add(&space->module_identities, identity)};
     if (module.value < catalog->modules.count) {
         fd_cleanup(&fd);
@@ -134,8 +147,24 @@ void address_space_load(struct address_space *space, const struct wire_module *m
         builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD, .module = about});
     }
     array_push(&space->loaded, loaded);
-    if (space->has_unowned_address)
-        forget_addresses(space);
+    forget_if_seen(space, loaded.start_addr + 1, loaded.end_addr - loaded.start_addr);
+}
+
+void address_space_name_scripted(struct address_space *space, uint32_t number,
+                                 struct named_function function) {
+    named_code_add_scripted(&space->named, number, function);
+    forget_if_seen(space, wire_script_frame(number, 0), WIRE_MAX_SCRIPT_LINE + 1);
+}
+
+void address_space_load_code(struct address_space *space, struct wire_range code,
+                             struct named_function function) {
+    named_code_add_generated(&space->named, code.address, code.size_bytes, function);
+    forget_if_seen(space, code.address + 1, code.size_bytes);
+}
+
+void address_space_unload_code(struct address_space *space, struct wire_range code) {
+    named_code_remove_generated(&space->named, code.address, code.size_bytes);
+    forget_if_seen(space, code.address + 1, code.size_bytes);
 }
 
 void address_space_unload(struct address_space *space, uint64_t start_addr) {
@@ -177,10 +206,14 @@ static struct frame_id find_frame(struct address_space *space, uint64_t return_a
     if (id_is_set(frame))
         return frame;
     struct loaded_module holder = address_space_module_at(space, return_addr - 1);
-    frame = holder.is_runtime
-                ? FRAME_OF_RUNTIME
-                : address_space_frame_in(space, holder.module, return_addr - holder.load_bias);
-    space->has_unowned_address |= !holder.end_addr && return_addr != WIRE_FRAME_CUT;
+    if (!holder.end_addr && return_addr != UINT64_MAX) {
+        range_map_set(&space->unowned, range_of(return_addr, 1, 0));
+        frame = named_code_frame(&space->named, space->builder->catalog, return_addr);
+    }
+    if (holder.is_runtime)
+        frame = FRAME_OF_RUNTIME;
+    else if (!id_is_set(frame))
+        frame = address_space_frame_in(space, holder.module, return_addr - holder.load_bias);
     map_put(&space->frame_by_address, return_addr, frame.value);
     return frame;
 }

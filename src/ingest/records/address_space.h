@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ingest/names/resolver.h"
+#include "ingest/records/named_code.h"
 #include "ingest/records/stack_memo.h"
 #include "wire/records.h"
 
@@ -26,11 +27,12 @@ struct address_space {
     ARRAY(struct loaded_module) loaded;
     struct strings module_identities; // Ids match the catalog's modules.
     uint32_t inherited_modules;       // So many are a forked process's parent's.
+    struct named_code named;
     struct map frame_by_address;
     struct recent_call *recent_calls; // A cache in front of that map and the catalog's stacks.
     struct stack_memo memo;           // And one in front of all that.
     uint64_t generation;              // Grows when an address may have got another meaning.
-    bool has_unowned_address;         // In the caches: one that a new module could claim.
+    struct range_map unowned;         // The words in the caches that lie in no module.
 };
 
 void address_space_init(struct address_space *space, struct builder *builder,
@@ -42,6 +44,11 @@ void address_space_free(struct address_space *space);
 void address_space_load(struct address_space *space, const struct wire_module *module,
                         const char *path);
 void address_space_unload(struct address_space *space, uint64_t start_addr);
+void address_space_name_scripted(struct address_space *space, uint32_t number,
+                                 struct named_function function);
+void address_space_load_code(struct address_space *space, struct wire_range code,
+                             struct named_function function);
+void address_space_unload_code(struct address_space *space, struct wire_range code);
 
 // Zeros outside every module.
 struct loaded_module address_space_module_at(const struct address_space *space,

@@ -3,6 +3,7 @@
 #include "ingest/records/notices.h"
 
 static const uint8_t CALL_KINDS[] = {[WIRE_ALLOCATE] = CALL_ALLOCATE,
+                                     [WIRE_ALLOCATE_ALIGNED] = CALL_ALLOCATE,
                                      [WIRE_FREE] = CALL_FREE,
                                      [WIRE_FREE_BARE] = CALL_FREE,
                                      [WIRE_REALLOCATE_BEGIN] = CALL_REALLOCATE_BEGIN,
@@ -82,6 +83,11 @@ static inline void read_call_fields(enum wire_kind kind, const void *fields,
         const struct wire_range *block = fields;
         call->address = block->address;
         call->size = block->size_bytes;
+    } else if (kind == WIRE_ALLOCATE_ALIGNED) {
+        const struct wire_aligned *block = fields;
+        call->address = block->address;
+        call->size = block->size_bytes;
+        call->origin.details.alignment_shift = alignment_shift_of(block->alignment_bytes);
     } else if (kind == WIRE_REALLOCATE) {
         const struct wire_reallocate *block = fields;
         call->address = block->address;
@@ -107,7 +113,9 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     *call = (struct heap_call){.kind = CALL_KINDS[kind],
                                .heap = number ? heap_registry_peek(&interpreter->heaps, number)
                                               : interpreter->malloc_heap,
-                               .origin = {.thread = ring->thread, .scope = ring->scope},
+                               .origin = {.thread = ring->thread,
+                                          .scope = ring->scope,
+                                          .details.form = (uint8_t)wire_header_form(header)},
                                .time_ns = time_ns};
     read_call_fields(kind, fields, call);
     if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,

@@ -73,6 +73,15 @@ static void load_module(struct interpreter *interpreter, struct notice *notice) 
     address_space_load(&interpreter->space, module, next_text(notice));
 }
 
+static struct named_function read_function(struct interpreter *interpreter, struct notice *notice) {
+    struct catalog *catalog = builder_of(interpreter)->catalog;
+    struct named_function function;
+    function.language = catalog_add_text(catalog, next_text(notice));
+    function.name = catalog_add_text(catalog, next_text(notice));
+    function.file = catalog_add_text(catalog, next_text(notice));
+    return function;
+}
+
 static void enter_scope(struct interpreter *interpreter, struct ring_state *ring,
                         struct notice *notice) {
     const struct wire_scope_enter *scope = notice->fields;
@@ -285,6 +294,18 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         return true;
     case WIRE_MODULE_UNLOAD:
         address_space_unload(&interpreter->space, address_of(fields));
+        return true;
+    case WIRE_SCRIPT_FUNCTION:
+        address_space_name_scripted(&interpreter->space,
+                                    (uint32_t)((const struct wire_script_function *)fields)->number,
+                                    read_function(interpreter, notice));
+        return true;
+    case WIRE_CODE_LOAD:
+        address_space_load_code(&interpreter->space, *(const struct wire_range *)fields,
+                                read_function(interpreter, notice));
+        return true;
+    case WIRE_CODE_UNLOAD:
+        address_space_unload_code(&interpreter->space, *(const struct wire_range *)fields);
         return true;
     case WIRE_SCOPE_ENTER:
         enter_scope(interpreter, ring, notice);

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { MOST_LEADING_FIELDS = 3, MOST_FIELDS = 4095 - WIRE_HEADER_WORDS, MOST_KEEP = 0xffff };
+enum { MOST_LEADING_FIELDS = 3, MOST_FIELDS = 4095 - WIRE_HEADER_WORDS };
+enum { MOST_KEEP = (FORM_COUNT << RAW_FORM_SHIFT) - 1 };
 
 static const uint64_t MOST_TICKS = UINT64_C(1) << 52;
 
@@ -17,6 +18,7 @@ struct raw_reader {
     struct stream_reader reader;
     struct resolver *resolver;
     struct interpreter interpreter;
+    bool has_forms; // Version 1 has none.
     uint64_t ring, heap, tick, last_word;
     uint64_t fields[MOST_FIELDS + MOST_LEADING_FIELDS];
     uint64_t last_addresses[RAW_RINGS];
@@ -83,19 +85,24 @@ static bool take_record(struct raw_reader *raw, struct cursor *in) {
         fields[0] = *last_address = read_address(in, *last_address);
     if (count > 1)
         fields[1] = read_varint(in);
-    if (count > 2)
+    if (kind == WIRE_ALLOCATE_ALIGNED)
+        fields[2] = read_varint(in);
+    else if (count > 2)
         fields[2] = read_address(in, fields[0]);
     if (kind != WIRE_FREE_BARE)
         count += read_tail(raw, in, fields + count, &keep);
-    if (in->failed || count > MOST_FIELDS)
+    else if (raw->has_forms)
+        keep = cursor_fixed(in, 1) << RAW_FORM_SHIFT;
+    if (in->failed || count > MOST_FIELDS || keep > MOST_KEEP)
         return false;
-    // A later release may add kinds.
-    return kind >= WIRE_KIND_COUNT ||
-           interpreter_take(&raw->interpreter, (uint32_t)raw->ring,
-                            wire_header_on_heap(
-                                wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep),
-                                (uint32_t)raw->heap),
-                            fields, raw->tick * RAW_TICK_NS);
+    if (kind >= WIRE_KIND_COUNT) // A later release may add kinds.
+        return true;
+    uint64_t header =
+        wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep & WIRE_MAX_KEEP);
+    header = wire_header_in_form(header, (enum call_form)(keep >> RAW_FORM_SHIFT));
+    return interpreter_take(&raw->interpreter, (uint32_t)raw->ring,
+                            wire_header_on_heap(header, (uint32_t)raw->heap), fields,
+                            raw->tick * RAW_TICK_NS);
 }
 
 static void take_packet(struct raw_reader *raw, struct cursor payload) {
@@ -155,7 +162,7 @@ static void destroy(struct stream_reader *reader) {
     free(raw);
 }
 
-static bool check_header(struct cursor header, struct error *err) {
+static bool check_header(struct cursor header, bool *has_forms, struct error *err) {
     cursor_bytes(&header, RAW_MAGIC_BYTES);
     uint64_t version = cursor_fixed(&header, 4);
     const uint8_t *release = cursor_bytes(&header, RAW_RELEASE_BYTES);
@@ -163,6 +170,7 @@ static bool check_header(struct cursor header, struct error *err) {
         error_set(err, "its header is %s", release ? "damaged" : "cut short");
         return error_add_hint(err, "copy the file again, or record again");
     }
+    *has_forms = version >= 2;
     if (version <= RAW_VERSION)
         return true;
     int length = 0;
@@ -176,9 +184,11 @@ static bool check_header(struct cursor header, struct error *err) {
 struct stream_reader *raw_reader_create(struct cursor start, struct catalog *catalog,
                                         struct output_file *file, struct symbol_places places,
                                         struct error *err) {
-    if (!check_header(start, err))
+    bool has_forms = false;
+    if (!check_header(start, &has_forms, err))
         return NULL;
     struct raw_reader *raw = memory_zeroed(1, sizeof *raw);
+    raw->has_forms = has_forms;
     CLEANUP(stream_reader_cleanup) struct stream_reader *reader = &raw->reader;
     *reader = (struct stream_reader){.feed = feed,
                                      .end = end,

@@ -1,9 +1,9 @@
 #include "ingest/tracking/intake.h"
 
-// Returns false when the call does nothing.
-__attribute__((cold)) static bool read_null_addresses(const struct catalog *catalog,
+// Returns false when there is no more to do for the call.
+__attribute__((cold)) static bool read_null_addresses(struct tracker *tracker,
                                                       struct heap_call *call) {
-    if (catalog_heap(catalog, call->heap)->flags & HEAP_IS_OFFSETS)
+    if (catalog_heap(tracker->builder->catalog, call->heap)->flags & HEAP_IS_OFFSETS)
         return true;
     if (call->kind == CALL_REALLOCATE && !call->old_address) {
         call->kind = CALL_ALLOCATE;
@@ -11,6 +11,9 @@ __attribute__((cold)) static bool read_null_addresses(const struct catalog *cata
         call->kind = CALL_FREE;
         call->address = call->old_address;
     }
+    if (!call->address && call->size &&
+        (call->kind == CALL_ALLOCATE || call->kind == CALL_REALLOCATE))
+        tracker_fail(tracker, call->origin, call->heap, call->old_address, call->size);
     return call->address != 0;
 }
 
@@ -38,7 +41,7 @@ void intake_settle(struct intake *intake) {
         struct heap_call *call = &intake->batch[i];
         builder_set_time(tracker->builder, call->time_ns);
         if (UNLIKELY(!call->address || (!call->old_address & (call->kind == CALL_REALLOCATE))) &&
-            !read_null_addresses(tracker->builder->catalog, call))
+            !read_null_addresses(tracker, call))
             continue;
         if (call->kind == CALL_ALLOCATE)
             tracker_allocate(tracker, call->origin, call->heap, call->address, call->size);

@@ -84,6 +84,7 @@ static inline void end_block(struct tracker *tracker, const struct live_cursor *
         &(struct death){.stack = origin.stack,
                         .thread = origin.thread,
                         .cause = (uint8_t)cause,
+                        .form = origin.details.form,
                         .is_temporary = after_last_birth == cursor->block->birth + 1u &&
                                         !catalog_sample_bytes(tracker->builder->catalog)});
 }
@@ -109,7 +110,7 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     if (latest) {
         latest->is_released = true;
         latest->old_block = *cursor.block;
-        end_block(tracker, &cursor, (struct origin){mover, latest->stack, NO_SCOPE},
+        end_block(tracker, &cursor, (struct origin){.thread = mover, .stack = latest->stack},
                   DEATH_BY_REALLOC);
         return;
     }
@@ -139,7 +140,9 @@ __attribute__((always_inline)) static inline void begin_block(struct tracker *tr
     address_list_add(&tracker_heap(tracker, heap)->list, builder, heap, block.address);
     if (UNLIKELY(containers_want(&tracker->containers, block.size)))
         containers_add(&tracker->containers, builder, heap, block.address, block.size);
-    block.site = catalog_intern_site(builder->catalog, heap, origin.stack);
+    block.site = catalog_intern_site(
+        builder->catalog,
+        (struct site){.heap = heap, .stack = origin.stack, .details = origin.details});
     block.thread = origin.thread;
     block.scope = origin.scope;
     tracker->threads.items[origin.thread.value].after_last_birth = builder_position(builder) + 1;
@@ -148,7 +151,7 @@ __attribute__((always_inline)) static inline void begin_block(struct tracker *tr
 
 void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                       uint64_t address, uint64_t size) {
-    // A realloc that failed says nothing more, so the thread's next call ends it.
+    // Release 0.1 says nothing of a realloc that failed, so the thread's next call ends it.
     tracker->threads.items[origin.thread.value].realloc.is_active = false;
     begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
@@ -198,6 +201,19 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, struct he
     if (id_is_set(old_block.site) && size > old_block.size)
         block.growth = (uint8_t)min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH);
     begin_block(tracker, origin, heap, block);
+}
+
+void tracker_fail(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                  uint64_t old_address, uint64_t size) {
+    tracker->threads.items[origin.thread.value].realloc.is_active = false;
+    builder_add_note(tracker->builder,
+                     (struct note){.kind = NOTE_FAILED_ALLOCATION,
+                                   .thread = origin.thread,
+                                   .stack = origin.stack,
+                                   .failed_allocation = {.heap = heap,
+                                                         .size = size,
+                                                         .old_address = old_address,
+                                                         .details = origin.details}});
 }
 
 static void end_released(struct tracker *tracker, struct origin origin, struct heap_id heap) {

@@ -8,11 +8,12 @@
 #include "ingest/tracking/outside_heaps.h"
 #include "trace/write/builder.h"
 
-// Who made a call.
+// Who made a call, and how.
 struct origin {
     struct thread_id thread;
     struct stack_id stack;
     struct scope_id scope;
+    struct call_details details;
 };
 
 // A realloc that has begun. Another thread may be given its old address before it returns.
@@ -69,6 +70,9 @@ void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, str
                               uint64_t old_address);
 void tracker_reallocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t old_address, uint64_t address, uint64_t size);
+// The call gave no block. `old_address` is a realloc's, or 0.
+void tracker_fail(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                  uint64_t old_address, uint64_t size);
 
 // Ends the heap's blocks that start from `first` to `last`.
 void tracker_release(struct tracker *tracker, struct origin origin, struct heap_id heap,

@@ -38,14 +38,13 @@ static void put_32_bits(uint8_t *out, uint32_t value) {
 }
 
 void packer_start(struct packer *packer, uint8_t header[RAW_HEADER_BYTES]) {
-    static const char magic[RAW_MAGIC_BYTES] = RAW_MAGIC,
-                      release[RAW_RELEASE_BYTES] = RAW_NEEDS_RELEASE;
+    static const char release[RAW_RELEASE_BYTES] = RAW_NEEDS_RELEASE;
     if (packer->size_bytes)
         memset(packer, 0, sizeof *packer);
     packer->size_bytes = RAW_PACKET_HEADER_BYTES;
     make_checksum_tables(packer->checksums);
-    memcpy(header, magic, sizeof magic);
-    put_32_bits(header + sizeof magic, RAW_VERSION);
+    memcpy(header, RAW_MAGIC, RAW_MAGIC_BYTES);
+    put_32_bits(header + RAW_MAGIC_BYTES, RAW_VERSION);
     memcpy(header + RAW_HEADER_BYTES - sizeof release, release, sizeof release);
 }
 
@@ -132,12 +131,17 @@ void packer_add(struct packer *packer, uint32_t ring, uint64_t header, const uin
         out = put_address(out, &packer->last_addresses[ring], call->address);
     if (leading > 1)
         out = put_varint(out, call->size_bytes);
-    if (leading > 2) {
+    if (kind == WIRE_ALLOCATE_ALIGNED) {
+        out = put_varint(out, ((const struct wire_aligned *)fields)->alignment_bytes);
+    } else if (leading > 2) {
         uint64_t base = call->address;
         out = put_address(out, &base, call->old_address);
     }
-    if (kind != WIRE_FREE_BARE)
-        out = put_tail(packer, out, wire_header_keep(header), fields + leading,
+    uint32_t keep = wire_header_keep(header) | (uint32_t)wire_header_form(header) << RAW_FORM_SHIFT;
+    if (kind == WIRE_FREE_BARE)
+        *out++ = (uint8_t)wire_header_form(header);
+    else
+        out = put_tail(packer, out, keep, fields + leading,
                        wire_header_words(header) - WIRE_HEADER_WORDS - leading);
     packer->size_bytes = (size_t)(out - packer->packet);
 }

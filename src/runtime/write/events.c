@@ -18,7 +18,8 @@ SLOW_PATH void events_count_drop(void) {
 // its layout is known to the compiler.
 struct event {
     enum wire_kind kind;
-    uint32_t heap;      // 0 for malloc.
+    uint32_t heap; // 0 for malloc.
+    enum call_form form;
     const void *fields; // The kind's struct.
 };
 
@@ -30,10 +31,10 @@ ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, struct event event, 
     uint64_t *record = ring_writer_reserve(&thread->writer, words, RECORD_MAY_DROP);
     if (UNLIKELY(!record))
         return NULL;
-    record[0] = wire_header_on_heap(wire_header(event.kind, words, keep), event.heap);
-    const uint64_t *fields = event.fields;
-    for (size_t i = 0; i < field_words; i++)
-        record[WIRE_HEADER_WORDS + i] = fields[i];
+    record[0] = wire_header_on_heap(
+        wire_header_in_form(wire_header(event.kind, words, keep), event.form), event.heap);
+    if (field_words)
+        memcpy(record + WIRE_HEADER_WORDS, event.fields, field_words * sizeof *record);
     return record + WIRE_HEADER_WORDS + field_words;
 }
 
@@ -103,7 +104,8 @@ SLOW_PATH static bool put_scope(struct thread *writing, uint64_t scope) {
 
 ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, struct event event) {
     enum wire_kind kind = event.kind;
-    bool has_scope = kind == WIRE_ALLOCATE || kind == WIRE_REALLOCATE;
+    bool has_scope =
+        kind == WIRE_ALLOCATE || kind == WIRE_ALLOCATE_ALIGNED || kind == WIRE_REALLOCATE;
     struct thread *writing = LIKELY(thread) ? thread_enter(thread, caller.return_slot) : NULL;
     bool is_sent = false;
     if (LIKELY(writing)) {
@@ -139,30 +141,37 @@ ALWAYS_INLINE uint32_t skip_reasons(void) {
     return atomic_load_explicit(&tracer.pool->skip_reasons, memory_order_relaxed);
 }
 
-ALWAYS_INLINE void put_allocation(struct thread *thread, struct caller caller, uint32_t heap,
-                                  uint64_t address, uint64_t size) {
+ALWAYS_INLINE bool takes_allocation(uint32_t heap, uint64_t address, uint64_t size) {
     uint32_t reasons = skip_reasons();
-    if (LIKELY(!reasons) ||
-        (reasons == POOL_IS_SAMPLED && sampling_takes_allocation(heap, address, size)))
+    bool has_failed = !heap && !address; // To a custom heap, 0 may be an offset.
+    return LIKELY(!reasons) || (reasons == POOL_IS_SAMPLED &&
+                                (has_failed || sampling_takes_allocation(heap, address, size)));
+}
+
+ALWAYS_INLINE void put_allocation(struct thread *thread, struct caller caller, uint32_t heap,
+                                  uint64_t address, uint64_t size, enum call_form form) {
+    if (takes_allocation(heap, address, size))
         put_event(
             thread, caller,
             (struct event){.kind = WIRE_ALLOCATE,
                            .heap = heap,
+                           .form = form,
                            .fields = &(struct wire_range){.address = address, .size_bytes = size}});
 }
 
 ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_t heap,
-                            uint64_t address) {
+                            uint64_t address, enum call_form form) {
     uint32_t reasons = skip_reasons();
     if (UNLIKELY(reasons) && (!sampling_takes_free(heap, address) || reasons != POOL_IS_SAMPLED))
         return;
     struct wire_address fields = {.address = address};
     if (LIKELY(tracer.record_free_stacks))
         put_event(thread, caller,
-                  (struct event){.kind = WIRE_FREE, .heap = heap, .fields = &fields});
+                  (struct event){.kind = WIRE_FREE, .heap = heap, .form = form, .fields = &fields});
     else
-        put_event(thread, caller,
-                  (struct event){.kind = WIRE_FREE_BARE, .heap = heap, .fields = &fields});
+        put_event(
+            thread, caller,
+            (struct event){.kind = WIRE_FREE_BARE, .heap = heap, .form = form, .fields = &fields});
 }
 
 ALWAYS_INLINE void put_reallocation_begin(struct thread *thread, struct caller caller,
@@ -180,20 +189,32 @@ ALWAYS_INLINE void put_reallocation(struct thread *thread, struct caller caller,
               (struct event){.kind = WIRE_REALLOCATE, .heap = heap, .fields = &fields});
 }
 
-void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size) {
+void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
+                     enum call_form form) {
     if (notice_malloc_call(caller))
-        put_allocation(thread, caller, 0, address, size);
+        put_allocation(thread, caller, 0, address, size, form);
 }
 
-void events_free(struct thread *thread, struct caller caller, uintptr_t address) {
+void events_allocate_aligned(struct thread *thread, struct caller caller, uintptr_t address,
+                             size_t size, struct call_options options) {
+    struct wire_aligned fields = {
+        .address = address, .size_bytes = size, .alignment_bytes = options.alignment_bytes};
+    if (notice_malloc_call(caller) && takes_allocation(0, address, size))
+        put_event(
+            thread, caller,
+            (struct event){.kind = WIRE_ALLOCATE_ALIGNED, .form = options.form, .fields = &fields});
+}
+
+void events_free(struct thread *thread, struct caller caller, uintptr_t address,
+                 enum call_form form) {
     if (notice_malloc_call(caller))
-        put_free(thread, caller, 0, address);
+        put_free(thread, caller, 0, address, form);
 }
 
 // In a sample, a reallocation is a free and an allocation, since either may be left out.
 void events_reallocate_begin(struct thread *thread, struct caller caller, uintptr_t old_address) {
     if (UNLIKELY(sampling.mean_bytes))
-        events_free(thread, caller, old_address);
+        events_free(thread, caller, old_address, FORM_PLAIN);
     else if (notice_malloc_call(caller) && LIKELY(!skip_reasons()))
         put_reallocation_begin(thread, caller, 0, old_address);
 }
@@ -201,20 +222,20 @@ void events_reallocate_begin(struct thread *thread, struct caller caller, uintpt
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address) {
     if (UNLIKELY(sampling.mean_bytes)) {
-        if (*tracer.can_skip_ordering)
-            events_free(thread, caller, old_address);
-        events_allocate(thread, caller, address, size);
+        if (address && *tracer.can_skip_ordering)
+            events_free(thread, caller, old_address, FORM_PLAIN);
+        events_allocate(thread, caller, address, size, FORM_PLAIN);
     } else if (notice_malloc_call(caller) && LIKELY(!skip_reasons())) {
         put_reallocation(thread, caller, 0, address, size, old_address);
     }
 }
 
 void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size) {
-    put_allocation(thread_current(), caller, heap, address, size);
+    put_allocation(thread_current(), caller, heap, address, size, FORM_PLAIN);
 }
 
 void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
-    put_free(thread_current(), caller, heap, address);
+    put_free(thread_current(), caller, heap, address, FORM_PLAIN);
 }
 
 void events_heap_reallocate_begin(struct caller caller, uint32_t heap, uint64_t old_address) {

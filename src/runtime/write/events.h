@@ -7,8 +7,13 @@
 
 #include "runtime/write/thread.h"
 
-void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size);
-void events_free(struct thread *thread, struct caller caller, uintptr_t address);
+// An allocation or a reallocation that gives address 0 has failed.
+void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
+                     enum call_form form);
+void events_allocate_aligned(struct thread *thread, struct caller caller, uintptr_t address,
+                             size_t size, struct call_options options);
+void events_free(struct thread *thread, struct caller caller, uintptr_t address,
+                 enum call_form form);
 void events_reallocate_begin(struct thread *thread, struct caller caller, uintptr_t old_address);
 void events_reallocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
                        uintptr_t old_address);

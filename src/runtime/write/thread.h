@@ -10,15 +10,26 @@
 #include "runtime/unwind/unwinder.h"
 #include "runtime/write/ring_writer.h"
 
+// What a call asked for, beside its size. Zeros for a plain malloc().
+struct call_options {
+    enum call_form form;
+    size_t alignment_bytes;
+};
+
 // What the hooks of one allocation call tell each other, when one allocator function calls another.
 struct hook_notes {
-    uintptr_t last_allocated;
+    uintptr_t last_allocated; // HOOK_HAS_FAILED after a failure.
     uintptr_t already_freed;
     size_t padded_size; // operator new will ask malloc for this, where the program asked...
     size_t asked_size;  // ...for this.
-    bool awaits_retry;  // That request has failed once.
+    struct call_options asked_options;
+    bool awaits_retry;                    // That request has failed once.
+    uintptr_t deleted;                    // operator delete will pass this block to free...
+    enum call_form deleted_form;          // ...and has this form.
     const volatile uintptr_t *outer_call; // On Windows: in the frame of a hook of the CRT.
 };
+
+enum { HOOK_HAS_FAILED = 1 };
 
 struct thread {
     _Atomic uintptr_t pointer; // With the mark, the owner. Others read them to find their own.

@@ -1,6 +1,8 @@
 #include "trace/model/catalog.h"
 
 #include <assert.h>
+#include <string.h>
+#include <xxhash.h>
 
 void catalog_init(struct catalog *catalog) {
     *catalog = (struct catalog){0};
@@ -140,23 +142,63 @@ struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id p
     return id;
 }
 
-struct site_id catalog_find_site(struct catalog *catalog, struct heap_id heap,
-                                 struct stack_id stack) {
-    array_extend(&catalog->last_site_of_stack, stack.value + (size_t)1);
-    struct site_id *last = &catalog->last_site_of_stack.items[stack.value];
-    struct site_id site = NO_SITE;
-    // Nearly every stack uses one heap, so only the others need the map.
+// The site's id in the map, or 0 and the key for it.
+static struct site_id look_up_site(const struct catalog *catalog, struct site site, uint64_t *key) {
+    *key = hash_u64(map_key(site.heap.value, site.stack.value)) +
+           hash_u64(~map_key(site.details.form, site.details.alignment_shift));
+    struct site_id id;
+    while ((id.value = map_get(&catalog->site_ids, *key)) &&
+           !site_equal(*catalog_site(catalog, id), site))
+        ++*key;
+    return id;
+}
+
+struct site_id catalog_find_site(struct catalog *catalog, struct site site) {
+    array_extend(&catalog->last_site_of_stack, site.stack.value + (size_t)1);
+    struct site_id *last = &catalog->last_site_of_stack.items[site.stack.value];
+    struct site_id id = NO_SITE;
+    // Nearly every stack has one site, so only the others need the map.
     if (id_is_set(*last)) {
-        struct heap_id last_heap = catalog_site(catalog, *last)->heap;
-        map_put(&catalog->site_ids, map_key(last_heap.value, stack.value), last->value);
-        site.value = map_get(&catalog->site_ids, map_key(heap.value, stack.value));
+        uint64_t key;
+        look_up_site(catalog, *catalog_site(catalog, *last), &key);
+        map_put(&catalog->site_ids, key, last->value);
+        id = look_up_site(catalog, site, &key);
     }
-    if (!id_is_set(site)) {
-        site.value = (uint32_t)catalog->sites.count;
-        array_push(&catalog->sites, (struct site){.heap = heap, .stack = stack});
+    if (!id_is_set(id)) {
+        id.value = (uint32_t)catalog->sites.count;
+        array_push(&catalog->sites, site);
     }
-    *last = site;
-    return site;
+    *last = id;
+    return id;
+}
+
+static struct module_id intern_language(struct catalog *catalog, enum frame_kind kind,
+                                        struct text_id language) {
+    for_each_id (struct module_id, id, &catalog->modules)
+        if (catalog_module(catalog, id)->kind == kind &&
+            id_equal(catalog_module(catalog, id)->language, language))
+            return id;
+    CLEANUP(memory_cleanup) char *path = memory_format("[%s]", catalog_text(catalog, language));
+    array_push(&catalog->modules, (struct module){.path = catalog_add_text(catalog, path),
+                                                  .kind = kind,
+                                                  .language = language});
+    return (struct module_id){(uint32_t)catalog->modules.count - 1};
+}
+
+static uint64_t hash_with_text(const struct catalog *catalog, struct text_id id, uint64_t hash) {
+    const char *text = catalog_text(catalog, id);
+    return XXH3_64bits_withSeed(text, strlen(text), hash);
+}
+
+struct frame_id catalog_intern_named_frame(struct catalog *catalog, enum frame_kind kind,
+                                           struct text_id language, struct symbol symbol) {
+    struct module_id module = intern_language(catalog, kind, language);
+    uint64_t hash =
+        hash_with_text(catalog, symbol.function, hash_with_text(catalog, symbol.file, symbol.line));
+    struct frame_id frame = catalog_intern_frame(catalog, module, hash >> 1);
+    if (!catalog_frame(catalog, frame)->symbol_count)
+        catalog_add_symbol(catalog, frame, 0, symbol);
+    return frame;
 }
 
 bool catalog_module_has_names(const struct catalog *catalog, struct module_id module) {

@@ -5,9 +5,21 @@
 #include "base/containers/string_table.h"
 #include "trace/model/model.h"
 
+// The numbers are the file's.
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_GENERATED, // In code that the program made as it ran.
+    FRAME_SCRIPTED,  // A line of a function that an interpreter runs.
+    FRAME_KIND_COUNT,
+};
+
+// Frames that are not native lie in a module of their kind and language, which has no file. Each
+// has one symbol from the start, and its offset is a hash of that, the same in every trace.
 struct module {
     struct text_id path;
     struct text_id build_id; // In hex.
+    enum frame_kind kind;
+    struct text_id language; // Such as "python". None for native code.
 };
 
 // A return address: an ELF address in a module, or without one a run-time address.
@@ -51,9 +63,11 @@ struct heap {
     uint32_t flags;
 };
 
+// One stack has several sites in a heap if its calls differ in their details.
 struct site {
     struct heap_id heap;
     struct stack_id stack;
+    struct call_details details;
 };
 
 struct thread {
@@ -131,6 +145,18 @@ static inline const struct scope *catalog_scope(const struct catalog *catalog, s
     return &catalog->scopes.items[id.value];
 }
 
+static inline enum frame_kind catalog_frame_kind(const struct catalog *catalog,
+                                                 struct frame_id id) {
+    return catalog_module(catalog, catalog_frame(catalog, id)->module)->kind;
+}
+
+// Empty for a native frame.
+static inline const char *catalog_frame_language(const struct catalog *catalog,
+                                                 struct frame_id id) {
+    return catalog_text(catalog,
+                        catalog_module(catalog, catalog_frame(catalog, id)->module)->language);
+}
+
 // Equal texts get the same id.
 static inline struct text_id catalog_add_text(struct catalog *catalog, const char *text) {
     return (struct text_id){strings_add(&catalog->texts, text)};
@@ -164,11 +190,13 @@ bool catalog_module_has_names(const struct catalog *catalog, struct module_id mo
 // These give equal things the same id.
 struct frame_id catalog_intern_frame(struct catalog *catalog, struct module_id module,
                                      uint64_t offset);
+// A frame that is not native.
+struct frame_id catalog_intern_named_frame(struct catalog *catalog, enum frame_kind kind,
+                                           struct text_id language, struct symbol symbol);
 struct scope_id catalog_intern_scope(struct catalog *catalog, struct scope scope);
 struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id parent,
                                       struct frame_id frame);
-struct site_id catalog_find_site(struct catalog *catalog, struct heap_id heap,
-                                 struct stack_id stack);
+struct site_id catalog_find_site(struct catalog *catalog, struct site site);
 
 static inline struct stack_id catalog_intern_stack(struct catalog *catalog, struct stack_id parent,
                                                    struct frame_id frame) {
@@ -176,11 +204,14 @@ static inline struct stack_id catalog_intern_stack(struct catalog *catalog, stru
     return id_is_set(stack) ? stack : catalog_add_new_stack(catalog, parent, frame);
 }
 
-static inline struct site_id catalog_intern_site(struct catalog *catalog, struct heap_id heap,
-                                                 struct stack_id stack) {
+static inline bool site_equal(struct site a, struct site b) {
+    return id_equal(a.heap, b.heap) && id_equal(a.stack, b.stack) &&
+           a.details.form == b.details.form &&
+           a.details.alignment_shift == b.details.alignment_shift;
+}
+
+static inline struct site_id catalog_intern_site(struct catalog *catalog, struct site site) {
     const site_id_array *last = &catalog->last_site_of_stack;
-    struct site_id site = stack.value < last->count ? last->items[stack.value] : NO_SITE;
-    return id_equal(catalog_site(catalog, site)->heap, heap)
-               ? site
-               : catalog_find_site(catalog, heap, stack);
+    struct site_id id = site.stack.value < last->count ? last->items[site.stack.value] : NO_SITE;
+    return site_equal(*catalog_site(catalog, id), site) ? id : catalog_find_site(catalog, site);
 }

@@ -72,6 +72,23 @@ static inline uint64_t block_last_address(uint64_t address, uint64_t size) {
     return add_saturating(address, size ? size - 1 : 0);
 }
 
+// What a call asked for, beside its size. Zeros for a plain malloc().
+struct call_details {
+    uint8_t form;            // enum call_form
+    uint8_t alignment_shift; // The alignment is 1 << this. 0 when it asked for none.
+};
+
+// An alignment is rounded up to a power of two, as memalign() does.
+static inline uint8_t alignment_shift_of(uint64_t alignment_bytes) {
+    return alignment_bytes > 1
+               ? (uint8_t)min_u64(64 - (uint64_t)__builtin_clzll(alignment_bytes - 1), 63)
+               : 0;
+}
+
+static inline uint64_t call_alignment_bytes(struct call_details details) {
+    return details.alignment_shift ? UINT64_C(1) << details.alignment_shift : 0;
+}
+
 enum death_cause {
     DEATH_BY_FREE,
     DEATH_BY_REALLOC, // With the birth that follows, one event.
@@ -85,6 +102,7 @@ struct death {
     struct stack_id stack;
     struct thread_id thread;
     uint8_t cause;
+    uint8_t form;      // enum call_form, of the call that freed it.
     bool is_temporary; // It was the latest allocation of the thread that freed it.
 };
 

@@ -29,6 +29,7 @@ enum note_kind {
     NOTE_UNKNOWN_HEAP,          // unknown_heap
     NOTE_DOUBLE_RESERVATION,    // range
     NOTE_UNKNOWN_RELEASE,       // range
+    NOTE_FAILED_ALLOCATION,     // failed_allocation
 
     NOTE_GAME_FRAME = 64, // game_frame
 
@@ -134,6 +135,14 @@ struct unknown_heap_note {
     uint64_t address, size;
 };
 
+// An allocation, or a realloc, that gave no block.
+struct failed_allocation_note {
+    struct heap_id heap;
+    uint64_t size;        // UINT64_MAX if a count times a size overflowed.
+    uint64_t old_address; // Of a realloc, whose block stays live.
+    struct call_details details;
+};
+
 // A pass of the program's main loop begins here.
 struct game_frame_note {
     uint64_t number;      // From 1.
@@ -213,6 +222,7 @@ struct note {
         struct double_allocation_note double_allocation;
         struct destroyed_with_blocks_note destroyed_with_blocks;
         struct unknown_heap_note unknown_heap;
+        struct failed_allocation_note failed_allocation;
         struct game_frame_note game_frame;
         struct range_note range;
         struct core_note core;
@@ -227,5 +237,5 @@ struct note {
 static inline bool note_is_mistake(const struct note *note) {
     if (note->kind == NOTE_UNKNOWN_FREE)
         return !note->unknown_free.is_heap_older;
-    return note_group_of(note->kind) == NOTES_FINDINGS;
+    return note_group_of(note->kind) == NOTES_FINDINGS && note->kind != NOTE_FAILED_ALLOCATION;
 }

@@ -12,6 +12,7 @@ struct members {
     bool *flag_in_value;
     enum mapping *mapping_in_value;
     enum residence *residence_in_value;
+    struct call_details *details_in_value;
     // In place of `text`: a pause is told by having one.
     bool *pause_in_text;
 };
@@ -67,6 +68,11 @@ static struct members members_of(struct note *note) {
         return (struct members){.address = &note->unknown_heap.address,
                                 .size = &note->unknown_heap.size,
                                 .value = &note->unknown_heap.heap_number};
+    case NOTE_FAILED_ALLOCATION:
+        return (struct members){.heap = &note->failed_allocation.heap,
+                                .address = &note->failed_allocation.old_address,
+                                .size = &note->failed_allocation.size,
+                                .details_in_value = &note->failed_allocation.details};
     case NOTE_GAME_FRAME:
         return (struct members){.size = &note->game_frame.ranges_tied,
                                 .value = &note->game_frame.number};
@@ -121,6 +127,9 @@ struct note_cells note_to_cells(const struct note *note) {
         cells.value = *members.mapping_in_value;
     if (members.residence_in_value)
         cells.value = *members.residence_in_value;
+    if (members.details_in_value)
+        cells.value = members.details_in_value->form +
+                      (uint64_t)members.details_in_value->alignment_shift * FORM_COUNT;
     if (members.pause_in_text && *members.pause_in_text)
         cells.text = "paused";
     return cells;
@@ -146,6 +155,9 @@ void note_from_cells(struct note *note, struct note_cells cells) {
         *members.mapping_in_value = mapping_of_number(cells.value);
     if (members.residence_in_value)
         *members.residence_in_value = residence_of_number(cells.value);
+    if (members.details_in_value)
+        *members.details_in_value = (struct call_details){
+            .form = cells.value % FORM_COUNT, .alignment_shift = cells.value / FORM_COUNT % 64};
     if (members.pause_in_text)
         *members.pause_in_text = cells.text && *cells.text;
 }

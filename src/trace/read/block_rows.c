@@ -205,5 +205,6 @@ struct death block_rows_death(const struct block_rows *rows, size_t row) {
                           .stack = {(uint32_t)table_value(table, row, BLOCK_FREE_STACK)},
                           .thread = {(uint32_t)table_value(table, row, BLOCK_FREE_THREAD)},
                           .cause = flags >> BLOCK_CAUSE_SHIFT & BLOCK_CAUSE_MASK,
+                          .form = flags >> BLOCK_FREE_FORM_SHIFT & BLOCK_FREE_FORM_MASK,
                           .is_temporary = flags & BLOCK_IS_TEMPORARY};
 }

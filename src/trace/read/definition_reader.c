@@ -54,10 +54,15 @@ static bool read_property(struct reader *reader) {
     return true;
 }
 
+// A kind or a form that a later release has added counts as the first.
 static bool read_module(struct reader *reader) {
-    array_push(&reader->catalog->modules,
-               (struct module){.path = text(reader, MODULE_PATH),
-                               .build_id = text(reader, MODULE_BUILD_ID)});
+    uint64_t kind = value(reader, MODULE_KIND);
+    array_push(
+        &reader->catalog->modules,
+        (struct module){.path = text(reader, MODULE_PATH),
+                        .build_id = text(reader, MODULE_BUILD_ID),
+                        .kind = kind < FRAME_KIND_COUNT ? (enum frame_kind)kind : FRAME_NATIVE,
+                        .language = text(reader, MODULE_LANGUAGE)});
     return true;
 }
 
@@ -89,9 +94,14 @@ static bool read_heap(struct reader *reader) {
 static bool read_site(struct reader *reader) {
     struct catalog *catalog = reader->catalog;
     uint64_t heap = value(reader, SITE_HEAP), stack = stepped(reader, SITE_STACK_STEP);
+    uint64_t form = value(reader, SITE_FORM), alignment_shift = value(reader, SITE_ALIGNMENT);
     array_push(&catalog->sites,
-               (struct site){.heap = {(uint32_t)heap}, .stack = {(uint32_t)stack}});
-    return heap && heap < catalog->heaps.count && stack < catalog->stacks.count;
+               (struct site){.heap = {(uint32_t)heap},
+                             .stack = {(uint32_t)stack},
+                             .details = {.form = form < FORM_COUNT ? (uint8_t)form : FORM_PLAIN,
+                                         .alignment_shift = (uint8_t)alignment_shift}});
+    return alignment_shift < 64 && heap && heap < catalog->heaps.count &&
+           stack < catalog->stacks.count;
 }
 
 static bool read_thread(struct reader *reader) {

@@ -58,6 +58,7 @@ builder_add_death(struct builder *builder, const struct live_cursor *cursor,
                                  .stack = death->stack,
                                  .thread = death->thread,
                                  .cause = death->cause,
+                                 .form = death->form,
                                  .is_temporary = death->is_temporary};
 
     span->times_ns.items[span->times_ns.count++] = span->now_ns;

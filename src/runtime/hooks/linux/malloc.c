@@ -33,7 +33,7 @@ static bool has_size_classes;
 
 SECOND_PART void *record_malloc(size_t size) {
     void *block = NEXT(malloc)(size);
-    hooks_record_allocation(thread_current(), CALLER(), block, size);
+    hooks_record_allocation(thread_current(), CALLER(), block, size, (struct call_options){0});
     return block;
 }
 
@@ -42,11 +42,18 @@ DEFINE_HOOK(void *, malloc, size_t size) {
                                                                          : record_malloc(size);
 }
 
+ALWAYS_INLINE enum call_form take_form_of_free(struct thread *thread, const void *block) {
+    if (!thread || thread->notes.deleted != (uintptr_t)block)
+        return FORM_PLAIN;
+    thread->notes.deleted = 0;
+    return thread->notes.deleted_form;
+}
+
 ALWAYS_INLINE void free_from(struct caller caller, void *block) {
     if (block) {
         struct thread *thread = thread_current();
         if (LIKELY(!thread || thread->notes.already_freed != (uintptr_t)block))
-            events_free(thread, caller, (uintptr_t)block);
+            events_free(thread, caller, (uintptr_t)block, take_form_of_free(thread, block));
     }
     NEXT(free)(block);
 }
@@ -73,11 +80,18 @@ DEFINE_HOOK(void, free_aligned_sized, void *block, size_t alignment, size_t size
     free_from(CALLER(), block);
 }
 
+// SIZE_MAX if it overflows, in which case the call fails.
+ALWAYS_INLINE size_t total_size(size_t count, size_t size) {
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
 SECOND_PART void *record_calloc(size_t count, size_t size) {
     NOTE_FUNCTION(calloc);
     struct thread *thread = hooks_before_allocating();
     void *block = NEXT(calloc)(count, size);
-    return hooks_after_allocating(thread, CALLER(), block, count * size);
+    return hooks_after_allocating_with(thread, CALLER(), block, total_size(count, size),
+                                       (struct call_options){.form = FORM_ZEROED});
 }
 
 DEFINE_HOOK(void *, calloc, size_t count, size_t size) {
@@ -101,7 +115,7 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, caller, old_address);
     void *block = NEXT(realloc)(old_block, size);
-    if (block && !hooks_inner_call_recorded(thread, block))
+    if (!hooks_inner_call_recorded(thread, block))
         events_reallocate(thread_current(), caller, (uintptr_t)block, size, old_address);
     return block;
 }
@@ -122,6 +136,8 @@ DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
     NOTE_FUNCTION(reallocarray);
     size_t total;
     if (__builtin_mul_overflow(count, size, &total)) {
+        hooks_record_allocation(thread_current(), CALLER(), NULL, SIZE_MAX,
+                                (struct call_options){0});
         errno = ENOMEM;
         return NULL;
     }
@@ -131,30 +147,36 @@ DEFINE_HOOK(void *, reallocarray, void *old_block, size_t count, size_t size) {
     return reallocate(old_block, total);
 }
 
+ALWAYS_INLINE void *after_aligned(const struct thread *before, struct caller caller, void *block,
+                                  size_t size, size_t alignment) {
+    return hooks_after_allocating_with(before, caller, block, size,
+                                       (struct call_options){.alignment_bytes = alignment});
+}
+
 DEFINE_HOOK(void *, memalign, size_t alignment, size_t size) {
     NOTE_FUNCTION(memalign);
     struct thread *thread = hooks_before_allocating();
-    return hooks_after_allocating(thread, CALLER(), NEXT(memalign)(alignment, size), size);
+    return after_aligned(thread, CALLER(), NEXT(memalign)(alignment, size), size, alignment);
 }
 
 DEFINE_HOOK(void *, aligned_alloc, size_t alignment, size_t size) {
     NOTE_FUNCTION(aligned_alloc);
     struct thread *thread = hooks_before_allocating();
-    return hooks_after_allocating(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size);
+    return after_aligned(thread, CALLER(), NEXT(aligned_alloc)(alignment, size), size, alignment);
 }
 
 DEFINE_HOOK(int, posix_memalign, void **block, size_t alignment, size_t size) {
     NOTE_FUNCTION(posix_memalign);
     struct thread *thread = hooks_before_allocating();
     int failure = NEXT(posix_memalign)(block, alignment, size);
-    hooks_after_allocating(thread, CALLER(), failure ? NULL : *block, size);
+    after_aligned(thread, CALLER(), failure ? NULL : *block, size, alignment);
     return failure;
 }
 
 DEFINE_HOOK(void *, valloc, size_t size) {
     NOTE_FUNCTION(valloc);
     struct thread *thread = hooks_before_allocating();
-    return hooks_after_allocating(thread, CALLER(), NEXT(valloc)(size), size);
+    return after_aligned(thread, CALLER(), NEXT(valloc)(size), size, os_page_bytes());
 }
 
 DEFINE_HOOK(void *, pvalloc, size_t size) {
@@ -162,7 +184,7 @@ DEFINE_HOOK(void *, pvalloc, size_t size) {
     struct thread *thread = hooks_before_allocating();
     void *block = NEXT(pvalloc)(size);
     hints_note_usable_size(block, os_page_start(size + os_page_bytes() - 1), has_size_classes);
-    return hooks_after_allocating(thread, CALLER(), block, size);
+    return after_aligned(thread, CALLER(), block, size, os_page_bytes());
 }
 
 DEFINE_HOOK(size_t, malloc_usable_size, void *block) {

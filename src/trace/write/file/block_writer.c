@@ -23,7 +23,8 @@ static void fill_death(struct block_writer *writer, const struct block *block,
                        const struct death *death, uint64_t row[BLOCK_COLUMNS]) {
     row[BLOCK_DEATH] =
         death->position - (writer->type == CHUNK_DEATHS ? writer->span_position : block->birth);
-    row[BLOCK_FLAGS] |= (uint64_t)death->cause << BLOCK_CAUSE_SHIFT;
+    row[BLOCK_FLAGS] |= (uint64_t)death->cause << BLOCK_CAUSE_SHIFT | (uint64_t)death->form
+                                                                          << BLOCK_FREE_FORM_SHIFT;
     if (death->is_temporary && block->birth >= writer->first_position)
         row[BLOCK_FLAGS] |= BLOCK_IS_TEMPORARY;
     row[BLOCK_FREE_THREAD] =

@@ -110,6 +110,8 @@ static void add_definition(struct row_context *context, enum definition_kind kin
     case DEFINE_MODULE:
         row[MODULE_PATH] = text(context, catalog->modules.items[id].path);
         row[MODULE_BUILD_ID] = text(context, catalog->modules.items[id].build_id);
+        row[MODULE_KIND] = catalog->modules.items[id].kind;
+        row[MODULE_LANGUAGE] = text(context, catalog->modules.items[id].language);
         break;
     case DEFINE_FRAME:
         row[FRAME_MODULE] = definition_writer_known_id(writer, DEFINE_MODULE,
@@ -133,6 +135,8 @@ static void add_definition(struct row_context *context, enum definition_kind kin
         row[SITE_STACK_STEP] =
             step(context, definition_writer_known_id(writer, DEFINE_STACK,
                                                      catalog->sites.items[id].stack.value));
+        row[SITE_FORM] = catalog->sites.items[id].details.form;
+        row[SITE_ALIGNMENT] = catalog->sites.items[id].details.alignment_shift;
         break;
     case DEFINE_THREAD:
         row[THREAD_ID] = own_id;
