@@ -110,12 +110,19 @@ static bool cannot_write(const struct destination *destination, struct error *er
     return error_add_hint(err, "name a file in a directory that exists, is yours and has room");
 }
 
+// At the start, to fail early, and again at the end, since a recording may have begun meanwhile.
+static bool check_place(const struct destination *destination, struct error *err) {
+    return !destination->path || file_check_not_being_written(destination->path, err);
+}
+
 bool destination_open(struct destination *destination, const char *path,
                       enum compression compression, struct error *err) {
     destination->name = memory_copy_text(strcmp(path, "-") == 0 ? "standard output" : path);
     destination->fd = open_target(destination, path);
     if (destination->fd < 0)
         return cannot_write(destination, err);
+    if (!check_place(destination, err))
+        return false;
     if (compression == COMPRESSION_GZIP) {
         destination->gzip = memory_zeroed(1, sizeof *destination->gzip);
         if (deflateInit2(destination->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_AND_HEADER,
@@ -157,7 +164,7 @@ static bool put_in_place(struct destination *destination) {
 bool destination_commit(struct destination *destination, struct error *err) {
     fclose(TAKE(destination->stream));
     pack(destination, "", 0, true);
-    return destination_check(destination, err) &&
+    return destination_check(destination, err) && check_place(destination, err) &&
            (put_in_place(destination) || cannot_write(destination, err));
 }
 

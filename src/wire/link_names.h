@@ -172,6 +172,8 @@
 #define sampling_start memtrace_own_sampling_start
 #define sampling_takes_allocation memtrace_own_sampling_takes_allocation
 #define sampling_takes_free memtrace_own_sampling_takes_free
+#define secrets_mask_arguments memtrace_own_secrets_mask_arguments
+#define secrets_mask_urls memtrace_own_secrets_mask_urls
 #define sender_after_fork memtrace_own_sender_after_fork
 #define sender_flush memtrace_own_sender_flush
 #define sender_flush_ending memtrace_own_sender_flush_ending

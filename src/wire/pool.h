@@ -56,6 +56,7 @@ struct pool_hello {
     char secret[POOL_SECRET_BYTES];
     uint32_t request;      // enum pool_request
     uint32_t pid;          // As the process sees it. Only for a kernel that cannot tell.
+    uint32_t tid;          // Of the thread that asks, likewise.
     uint32_t parent_image; // These two are a forked child's.
     uint64_t fork_number;
     char path[POOL_PATH_BYTES]; // Of the program.

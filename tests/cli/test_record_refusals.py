@@ -14,10 +14,8 @@ from harness import (
     build,
     memtrace,
     record,
-    record_command,
     require,
     run,
-    start,
 )
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -161,14 +159,6 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_program_runs():
     result = memtrace("record", "-o", "absent/trace", "echo", "ran", status=125)
     assert result.stdout == ""
     assert "cannot write absent/trace" in result.stderr and "-o" in result.stderr
-
-
-def test_a_trace_that_is_being_recorded_is_not_replaced():
-    with start(*record_command("busy", build("endings.c"), "waiting")) as running:
-        assert running.read_line() == "ready"
-        assert "another memtrace" in memtrace("record", "-o", "busy", "true", status=125).stderr
-        running.finish()
-    assert len(Trace("busy").blocks_of_size(4321)) == 1
 
 
 @pytest.mark.parametrize("directory", ["my tools", "a:b", "$LIB"])

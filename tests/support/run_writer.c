@@ -57,7 +57,9 @@ void run_writer_begin(struct run_writer *writer, const struct run *run, const ch
     unlink(path); // A test that failed may still hold its lock.
     EXPECT_OK(output_file_open(&writer->file, path, &err), err);
     builder_init(&writer->builder, &writer->catalog, &writer->file,
-                 (struct builder_options){run->tick_ns, run->span_operations, keep_bytes});
+                 (struct builder_options){.tick_ns = run->tick_ns,
+                                          .span_operations = run->span_operations,
+                                          .keep_bytes = keep_bytes});
     EXPECT_OK(builder_start(&writer->builder, 0, 0, &err), err);
 }
 

@@ -67,6 +67,20 @@ bool file_is_locked(int fd) {
     return false;
 }
 
+bool file_check_not_being_written(const char *path, struct error *err) {
+    CLEANUP(fd_cleanup) int fd = file_open_regular(path);
+    if (fd < 0 || !file_is_locked(fd))
+        return true;
+    error_set(err, "another memtrace is writing %s", path);
+    return error_add_hint(err, "wait for it, or name another file");
+}
+
+bool file_is_at(int fd, const char *path) {
+    struct stat opened, named;
+    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
 // Not /tmp unless asked for, since that is often memory.
 const char *file_temporary_directory(void) {
     const char *directory = getenv("TMPDIR");

@@ -23,6 +23,10 @@ const char *file_temporary_directory(void);
 int file_create_temporary(struct error *err);
 // Whether another open file holds an exclusive flock, as every writer of a recording does.
 bool file_is_locked(int fd);
+// Fails if the path names such a file, which must not be replaced.
+bool file_check_not_being_written(const char *path, struct error *err);
+// Whether the path leads to that open file.
+bool file_is_at(int fd, const char *path);
 
 // With its parents, for its owner alone if `is_private`. Sets errno on failure.
 bool file_make_directory(const char *path, bool is_private);

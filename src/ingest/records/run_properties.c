@@ -1,6 +1,7 @@
 #include "ingest/records/run_properties.h"
 
 #include "base/bytes.h"
+#include "wire/secrets.h"
 #include "wire/system.h"
 
 #include <limits.h>
@@ -25,10 +26,19 @@ static void append_argument(byte_array *command, const char *argument) {
 }
 
 void run_properties_set_command(struct catalog *catalog, const char *const *arguments) {
+    CLEANUP(array_cleanup) byte_array given = {0};
+    for (; *arguments; arguments++)
+        bytes_append(&given, *arguments, strlen(*arguments) + 1);
+    size_t capacity = SECRETS_MOST_GROWTH * given.count + 1;
+    CLEANUP(memory_cleanup) char *masked = memory_zeroed(capacity, 1);
+    size_t size_bytes =
+        secrets_mask_arguments((const char *)given.items, given.count, masked, capacity);
+
     CLEANUP(array_cleanup) byte_array command = {0};
-    for (const char *const *argument = arguments; *argument; argument++) {
-        append_argument(&command, *argument);
-        array_push(&command, argument[1] ? ' ' : '\0');
+    for (size_t at = 0; at < size_bytes;) {
+        append_argument(&command, masked + at);
+        at += strlen(masked + at) + 1;
+        array_push(&command, at < size_bytes ? ' ' : '\0');
     }
     catalog_set_property(catalog, PROPERTY_COMMAND, 0, (const char *)command.items);
 }

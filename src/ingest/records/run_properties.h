@@ -7,5 +7,5 @@
 
 void run_properties_set(struct catalog *catalog, const char *const *arguments, pid_t pid,
                         uint64_t started_unix_ns);
-// `arguments` ends with NULL.
+// `arguments` ends with NULL. Secrets in them are masked.
 void run_properties_set_command(struct catalog *catalog, const char *const *arguments);

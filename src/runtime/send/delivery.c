@@ -1,5 +1,6 @@
 #include "runtime/send/delivery.h"
 
+#include "wire/secrets.h"
 #include "wire/system.h"
 
 #include <errno.h>
@@ -101,9 +102,8 @@ void delivery_begin(struct delivery *delivery, struct wire_run run, const char *
     char *start = (char *)delivery->run, *end = put_text(start + sizeof run, system_platform());
     end = put_text(put_text(end, host), "memtrace " MEMTRACE_VERSION);
     size_t room = WIRE_MAX_TEXT - (size_t)(end - start);
-    memcpy(end, arguments, size_bytes < room ? size_bytes : room);
-    for (const char *limit = end + (size_bytes < room ? size_bytes : room); end < limit;
-         end += strlen(end) + 1)
+    const char *limit = end + secrets_mask_arguments(arguments, size_bytes, end, room);
+    for (; end < limit; end += strlen(end) + 1)
         run.argument_count++;
     memcpy(start, &run, sizeof run);
     delivery->run_bytes = (size_t)(end - start);

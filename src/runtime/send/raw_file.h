@@ -9,6 +9,7 @@
 struct raw_file {
     struct own_file file;
     uint64_t size_bytes;
+    bool was_named;           // A path in /proc may lead to a file that never had a name.
     char path[WIRE_MAX_PATH]; // Absolute, to open it again by.
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/tracer/tracer.h"
 #include "runtime/write/pool_growth.h"
+#include "wire/secrets.h"
 
 #include <string.h>
 
@@ -112,6 +113,14 @@ SLOW_PATH bool ring_writer_refill(struct ring_writer *writer, enum record_need n
     return buffer != NO_BUFFER;
 }
 
+static void mask_texts(const struct notice *notice, uint64_t *words) {
+    char *text = (char *)words + wire_field_bytes(notice->kind);
+    for (size_t i = 0; i < NOTICE_MOST_TEXTS && notice->texts[i].start; i++) {
+        secrets_mask_urls(text, notice->texts[i].length);
+        text += notice->texts[i].length + 1;
+    }
+}
+
 bool ring_writer_put(struct ring_writer *writer, const struct notice *notice) {
     uint64_t header = notice_header(notice);
     size_t words = wire_header_words(header);
@@ -120,6 +129,7 @@ bool ring_writer_put(struct ring_writer *writer, const struct notice *notice) {
         return false;
     record[0] = header;
     notice_store(notice, record + WIRE_HEADER_WORDS);
+    mask_texts(notice, record + WIRE_HEADER_WORDS);
     record[WIRE_STAMP_WORD] = tracer_stamp();
     ring_writer_publish(writer, record + words);
     return true;

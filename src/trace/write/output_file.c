@@ -1,14 +1,19 @@
 #include "trace/write/output_file.h"
 
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_LOCK_ATTEMPTS = 1000, LOCK_NAP_MICROSECONDS = 1000, COPY_BYTES = 1 << 30 };
 enum { WRITE_FLAGS = O_WRONLY | O_CLOEXEC | O_NOCTTY, MAX_NAME_ATTEMPTS = 100000 };
 
 static bool cannot_write(const char *path, struct error *err) {
@@ -16,37 +21,58 @@ static bool cannot_write(const char *path, struct error *err) {
     return error_add_hint(err, "name another file with -o");
 }
 
-static bool adopt(struct output_file *file, int fd, const char *path, bool is_new,
-                  struct error *err) {
-    struct stat status;
-    *file = (struct output_file){.fd = fd,
-                                 .path = memory_copy_text(path),
-                                 .is_new = is_new,
-                                 .is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode)};
-    // A file system without locks is no reason to refuse.
-    if (file->is_regular && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        file->is_new = false;
-        error_set(err, "another memtrace is writing %s", path);
-        return error_add_hint(err, "wait for it, or name another file with -o");
+// False if another writer has the file. A file system without locks is no reason to refuse.
+static bool lock(int fd) {
+    // A reader takes a shared lock for a moment, to see whether there is a writer.
+    for (int attempt = 0; attempt < MAX_LOCK_ATTEMPTS; attempt++) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true;
+        if (file_is_locked(fd))
+            return false;
+        usleep(LOCK_NAP_MICROSECONDS);
     }
+    return false;
+}
+
+// Closes the descriptor, and returns false, if another writer has the file.
+static bool adopt(struct output_file *file, int fd, const char *path, bool is_new) {
+    struct stat status;
+    bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    // A flight recorder lets go of a file once it has put another in its place.
+    if (is_regular && !(lock(fd) && file_is_at(fd, path))) {
+        close(fd);
+        return false;
+    }
+    *file = (struct output_file){
+        .fd = fd, .path = memory_copy_text(path), .is_new = is_new, .is_regular = is_regular};
     return true;
 }
 
 bool output_file_check_differs(const char *path, int input_fd, struct error *err) {
-    struct stat input, output;
-    if (fstat(input_fd, &input) != 0 || stat(path, &output) != 0 || input.st_dev != output.st_dev ||
-        input.st_ino != output.st_ino)
+    if (!file_is_at(input_fd, path))
         return true;
     error_set(err, "%s is the file that is being read", path);
     return error_add_hint(err, "name another file with -o");
 }
 
-bool output_file_open(struct output_file *file, const char *path, struct error *err) {
+bool output_file_open_if_free(struct output_file *file, const char *path, struct error *err) {
     int fd = open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666);
     bool is_new = fd >= 0;
     if (!is_new && errno == EEXIST)
         fd = open(path, WRITE_FLAGS | O_CREAT, 0666);
-    return fd >= 0 ? adopt(file, fd, path, is_new, err) : cannot_write(path, err);
+    if (fd < 0)
+        return cannot_write(path, err);
+    adopt(file, fd, path, is_new);
+    return true;
+}
+
+bool output_file_open(struct output_file *file, const char *path, struct error *err) {
+    if (!output_file_open_if_free(file, path, err))
+        return false;
+    if (file->path)
+        return true;
+    error_set(err, "another memtrace is writing %s", path);
+    return error_add_hint(err, "wait for it, or name another file with -o");
 }
 
 bool output_file_create_unique(struct output_file *file, const char *stem, struct error *err) {
@@ -55,11 +81,19 @@ bool output_file_create_unique(struct output_file *file, const char *stem, struc
         char *path = number == 1 ? memory_format("%s.memtrace", stem)
                                  : memory_format("%s.%d.memtrace", stem, number);
         int fd = open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666);
-        if (fd >= 0)
-            return adopt(file, fd, path, true, err);
-        if (errno != EEXIST || number == MAX_NAME_ATTEMPTS)
+        if (fd >= 0 && adopt(file, fd, path, true))
+            return true;
+        if ((fd < 0 && errno != EEXIST) || number == MAX_NAME_ATTEMPTS)
             return cannot_write(path, err);
     }
+}
+
+bool output_file_has_directory(const struct output_file *file) {
+    static const char *const DESCRIPTORS[] = {"/dev/fd/", "/dev/std", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(DESCRIPTORS); i++)
+        if (strncmp(file->path, DESCRIPTORS[i], strlen(DESCRIPTORS[i])) == 0)
+            return false;
+    return file->is_regular;
 }
 
 bool output_file_begin(struct output_file *file, struct error *err) {
@@ -67,10 +101,94 @@ bool output_file_begin(struct output_file *file, struct error *err) {
     return !file->is_regular || ftruncate(file->fd, 0) == 0 || cannot_write(file->path, err);
 }
 
+// The file goes on in `other`, which is left as zeros. With `takes_name`, under that one's name.
+static void go_on_in(struct output_file *file, struct output_file *other, bool takes_name) {
+    close(file->fd);
+    file->fd = other->fd;
+    if (takes_name) {
+        if (file->intended_path)
+            free(file->path);
+        else
+            file->intended_path = file->path;
+        file->path = other->path;
+    } else {
+        free(other->path);
+    }
+    *other = (struct output_file){0};
+}
+
+bool output_file_replace(struct output_file *file, struct output_file *next, struct error *err) {
+    bool is_taken = !file_is_at(file->fd, file->path) && access(file->path, F_OK) == 0;
+    if (!is_taken && rename(next->path, file->path) != 0)
+        return error_from_errno(err, "cannot replace %s", file->path);
+    go_on_in(file, next, is_taken);
+    return true;
+}
+
+// Its present path, or NULL if it has none. The caller frees it.
+static char *find_moved(int fd, const char *proc_link) {
+    char *path = realpath(proc_link, NULL);
+    // NFS gives a deleted file such a name, until it is closed.
+    if (path && file_is_at(fd, path) && strncmp(path_base_name(path), ".nfs", strlen(".nfs")) != 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+// At the path if that is free, or beside it. If its directory is gone too, among temporary files.
+static bool create_for_copy(struct output_file *copy, const char *path, struct error *err) {
+    int fd = open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666);
+    if (fd >= 0 && adopt(copy, fd, path, true))
+        return true;
+    CLEANUP(memory_cleanup) char *beside = memory_format("%s.saved", path);
+    CLEANUP(memory_cleanup)
+    char *elsewhere = memory_format("%s/%s", file_temporary_directory(), path_base_name(beside));
+    return output_file_create_unique(copy, beside, err) ||
+           output_file_create_unique(copy, elsewhere, err);
+}
+
+// A deleted file can still be read through /proc while it is open.
+static bool save_deleted(struct output_file *file, const char *proc_link, struct error *err) {
+    CLEANUP(fd_cleanup) int source = open(proc_link, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return error_from_errno(err, "cannot read it");
+    CLEANUP(output_file_cleanup) struct output_file copy = {0};
+    if (!create_for_copy(&copy, file->path, err))
+        return false;
+    for (ssize_t copied; (copied = sendfile(copy.fd, source, NULL, COPY_BYTES));)
+        if (copied < 0 && errno != EINTR)
+            return cannot_write(copy.path, err);
+    file->was_restored = true;
+    go_on_in(file, &copy, strcmp(copy.path, file->path) != 0);
+    return true;
+}
+
+static bool make_sure_of_name(struct output_file *file, struct error *err) {
+    if (!output_file_has_directory(file) || file_is_at(file->fd, file->path))
+        return true;
+    CLEANUP(memory_cleanup) char *proc_link = memory_format("/proc/self/fd/%d", file->fd);
+    char *moved = find_moved(file->fd, proc_link);
+    if (moved) {
+        free(file->path);
+        file->path = moved;
+        return true;
+    }
+    return save_deleted(file, proc_link, err) ||
+           error_add_context(err, "%s was deleted while it was written, and is lost", file->path);
+}
+
 bool output_file_close(struct output_file *file, struct error *err) {
+    if (!make_sure_of_name(file, err))
+        return false;
     int fd = file->fd;
     file->fd = -1;
-    return close(fd) == 0 || cannot_write(file->path, err);
+    if (close(fd) != 0)
+        return cannot_write(file->path, err);
+    if (!file->intended_path)
+        return true;
+    error_set(err, "%s was deleted or replaced while it was written, so the trace is in %s",
+              file->intended_path, file->path);
+    return error_add_hint(err, "the trace is whole; move it to where you want it");
 }
 
 void output_file_cleanup(struct output_file *file) {
@@ -81,5 +199,6 @@ void output_file_cleanup(struct output_file *file) {
     if (file->fd >= 0)
         close(file->fd);
     free(file->path);
+    free(file->intended_path);
     *file = (struct output_file){0};
 }

@@ -9,12 +9,16 @@
 // The trace therefore holds from one to two thirds of the budget.
 #pragma once
 
+#include "trace/write/disk_budget.h"
 #include "trace/write/file/writer.h"
 #include "trace/write/output_file.h"
 
 struct rotation {
     const struct writer_source *source;
-    uint64_t keep_bytes; // 0 keeps all. It is raised when it cannot hold the live blocks.
+    uint64_t keep_bytes;        // 0 keeps all. It is raised when it cannot hold the live blocks.
+    uint64_t least_bytes;       // What holds them.
+    struct disk_budget *budget; // Unless it is NULL, `keep_bytes` is whatever this allows just now.
+    struct disk_claim claim;
     struct output_file *file;
     struct trace_writer *writer;
     struct output_file next_file;
@@ -23,7 +27,8 @@ struct rotation {
 };
 
 void rotation_init(struct rotation *files, struct output_file *file,
-                   const struct writer_source *source, uint64_t keep_bytes);
+                   const struct writer_source *source, uint64_t keep_bytes,
+                   struct disk_budget *budget);
 void rotation_free(struct rotation *files);
 
 bool rotation_wants_next_file(const struct rotation *files);

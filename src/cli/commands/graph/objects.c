@@ -5,6 +5,7 @@
 #include "cli/commands/graph/group.h"
 #include "engine/json/object_page.h"
 #include "engine/queries/objects/objects.h"
+#include "export/destination.h"
 #include "inputs/files.h"
 #include "pages/pages.h"
 
@@ -26,15 +27,11 @@ static bool write_page(const struct answer *answer, void *context, struct error 
     byte_array payload =
         object_page_payload(source->dump, objects_answer_analysis(objects), source->title);
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
-    FILE *out = fopen(path, "we");
-    if (out) {
-        page_write(out, &PAGE_OBJECTS, source->title, payload.items, payload.count);
-        bool has_failed = ferror(out);
-        if (fclose(out) == 0 && !has_failed)
-            return true;
-    }
-    error_from_errno(err, "cannot write %s", path);
-    return error_add_hint(err, "check its directory, and that there is room, or name another file");
+    CLEANUP(destination_free) struct destination out = {0};
+    if (!destination_open(&out, path, COMPRESSION_NONE, err))
+        return false;
+    page_write(out.stream, &PAGE_OBJECTS, source->title, payload.items, payload.count);
+    return destination_commit(&out, err);
 }
 
 // Standard output has the map alone, so that it can be compared with an earlier one.

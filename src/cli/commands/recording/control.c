@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "cli/commands/recording/group.h"
+#include "wire/secrets.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -55,7 +56,9 @@ bool command_mark(const struct request *request, struct error *err) {
     const char *label = request->operands.items[1];
     if (!*label || strlen(label) > WIRE_MAX_TEXT)
         return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
-    return send_control(request, CONTROL_MARK, label, REPLY_TIMEOUT_SECONDS, err);
+    CLEANUP(memory_cleanup) char *masked = memory_copy_text(label);
+    secrets_mask_urls(masked, strlen(masked));
+    return send_control(request, CONTROL_MARK, masked, REPLY_TIMEOUT_SECONDS, err);
 }
 
 bool command_snapshot(const struct request *request, struct error *err) {

@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "record/linux/proc_files.h"
+#include "record/linux/proc_stat.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -36,27 +37,10 @@ bool child_has_ended(pid_t pid, siginfo_t *end) {
            end->si_code != CLD_TRAPPED;
 }
 
-// Fields are numbered from 1, as in proc(5). NULL if the line has no such field.
-static const char *stat_field(const char *line, int number) {
-    // The second is the program's name in brackets, which may hold anything.
-    const char *field = strrchr(line, ')');
-    for (int at = 2; field && at < number; at++)
-        field = strchr(field + 1, ' ');
-    return field ? field + 1 : NULL;
-}
-
 // As wait() gives it, until the process is reaped.
 static int status_of_zombie(pid_t pid) {
-    enum { STATE_FIELD = 3, THREAD_COUNT_FIELD = 20, EXIT_CODE_FIELD = 52 };
-    char line[1024] = "";
-    CLEANUP(fd_cleanup) int fd = proc_open(pid, "stat");
-    if (read(fd, line, sizeof line - 1) <= 0 || !stat_field(line, EXIT_CODE_FIELD))
-        return UNKNOWN;
-    // A first thread that ends before the others is a zombie too.
-    if (*stat_field(line, STATE_FIELD) != 'Z' ||
-        strtol(stat_field(line, THREAD_COUNT_FIELD), NULL, 10) > 1)
-        return UNKNOWN;
-    return (int)strtol(stat_field(line, EXIT_CODE_FIELD), NULL, 10);
+    struct proc_stat stat;
+    return proc_stat_read(pid, &stat) && stat.is_zombie ? stat.exit_status : UNKNOWN;
 }
 
 // From Linux 6.15 on, the descriptor remembers it afterwards.

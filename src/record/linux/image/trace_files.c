@@ -1,6 +1,7 @@
 #include "record/linux/image/trace_files.h"
 
 #include "base/os/file.h"
+#include "record/linux/launch/parallel_job.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -10,36 +11,61 @@ enum { MOST_NAME_BYTES = 40 };
 
 static const char SUFFIX[] = ".memtrace";
 
-static bool open_first(struct output_file *file, const char *asked_path, const char *program_path,
-                       struct error *err) {
-    if (!asked_path)
-        return output_file_create_unique(file, path_base_name(program_path), err);
-    CLEANUP(fd_cleanup) int program_fd = open(program_path, O_PATH | O_CLOEXEC);
-    return output_file_check_differs(asked_path, program_fd, err) &&
-           output_file_open(file, asked_path, err);
+// The caller frees it.
+static char *stem_of(const char *path) {
+    size_t length = strlen(path);
+    if (length > strlen(SUFFIX) && strcmp(path + length - strlen(SUFFIX), SUFFIX) == 0)
+        length -= strlen(SUFFIX);
+    return memory_format("%.*s", (int)length, path);
 }
 
-// NULL for a file that has no directory to put others in. The caller frees it.
-static char *stem_of(const struct output_file *file) {
-    if (!file->is_regular || strncmp(file->path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
-        strcmp(file->path, "/dev/stdout") == 0)
-        return NULL;
-    size_t length = strlen(file->path);
-    if (length > strlen(SUFFIX) && strcmp(file->path + length - strlen(SUFFIX), SUFFIX) == 0)
-        length -= strlen(SUFFIX);
-    return memory_format("%.*s", (int)length, file->path);
+// Several recorders may be given one -o, as the ranks of an MPI job are. The first gets that file.
+// A refusal would leave the whole job waiting for the others, so each of them gets one beside it.
+static bool open_asked(struct output_file *file, const struct recorder_request *request,
+                       struct error *err) {
+    const char *path = request->output_path;
+    long rank = parallel_job_rank();
+    if (!output_file_open_if_free(file, path, err))
+        return false;
+    if (file->path && rank != NO_RANK && output_file_has_directory(file) &&
+        parallel_job_has_written(file->fd)) {
+        file->is_new = false;
+        output_file_cleanup(file);
+    }
+    if (file->path)
+        return true;
+
+    CLEANUP(memory_cleanup) char *stem = stem_of(path);
+    CLEANUP(memory_cleanup)
+    char *own_stem = rank == NO_RANK ? NULL : memory_format("%s.rank%ld", stem, rank);
+    if (!output_file_create_unique(file, own_stem ? own_stem : stem, err))
+        return false;
+    struct error warning;
+    error_set(&warning, "another memtrace has %s, so this trace goes to %s", path, file->path);
+    request->on_warning(&warning);
+    return true;
+}
+
+static bool open_first(struct output_file *file, const struct recorder_request *request,
+                       const char *program_path, struct error *err) {
+    if (!request->output_path)
+        return output_file_create_unique(file, path_base_name(program_path), err);
+    CLEANUP(fd_cleanup) int program_fd = open(program_path, O_PATH | O_CLOEXEC);
+    return output_file_check_differs(request->output_path, program_fd, err) &&
+           open_asked(file, request, err);
 }
 
 bool trace_files_open(struct trace_files *files, const struct recorder_request *request,
                       const char *program_path, struct error *err) {
-    if (!open_first(&files->first, request->output_path, program_path, err))
+    if (!open_first(&files->first, request, program_path, err))
         return false;
     if (request->recording.keep_bytes && !files->first.is_regular) {
         error_set(err, "--keep replaces its file again and again, and %s is not a regular file",
                   files->first.path);
         return error_add_hint(err, "name an ordinary file with -o");
     }
-    files->stem = stem_of(&files->first);
+    if (output_file_has_directory(&files->first))
+        files->stem = stem_of(files->first.path);
     return true;
 }
 

@@ -46,6 +46,7 @@ static bool send_hello(long socket, const char *recorder, struct pool_hello *hel
 
     hello->version = POOL_VERSION;
     hello->pid = os_process_id();
+    hello->tid = os_thread_id();
     memcpy(hello->secret, colon + 1, POOL_SECRET_BYTES);
     long size = (long)(offsetof(struct pool_hello, path) + strlen(hello->path) + 1);
     return SYSCALL(SYS_sendto, socket, (long)hello, size, MSG_NOSIGNAL) == size;

@@ -12,6 +12,7 @@
 #include "runtime/tracer/tracer.h"
 #include "runtime/write/pool_growth.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -117,7 +118,9 @@ __attribute__((constructor(101))) static void watch_process(void) {
 
 static void finish_recording(int status, void *unused) {
     (void)unused;
-    sender_stop(ENDING_EXIT, status & 0xff);
+    if (sender_stop(ENDING_EXIT, status & 0xff) == ESTALE)
+        host_complain("memtrace: the recording is lost",
+                      "its file was deleted, and cannot be made again");
 }
 
 static void note_exit(int status, void *unused) {

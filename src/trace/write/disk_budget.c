@@ -1,0 +1,78 @@
+#include "trace/write/disk_budget.h"
+
+#include <unistd.h>
+
+// Of the whole budget.
+enum { FREE_FRACTION = 8, FINISHED_FRACTION = 2 };
+
+void disk_budget_init(struct disk_budget *budget, uint64_t total_bytes) {
+    *budget = (struct disk_budget){.mutex = PTHREAD_MUTEX_INITIALIZER, .total_bytes = total_bytes};
+}
+
+void disk_budget_free(struct disk_budget *budget) {
+    array_each (trace, &budget->finished)
+        free(trace->path);
+    array_free(&budget->finished);
+}
+
+static uint64_t less_or_zero(uint64_t bytes, uint64_t taken_bytes) {
+    return bytes - min_u64(bytes, taken_bytes);
+}
+
+uint64_t disk_budget_add_writer(struct disk_budget *budget) {
+    pthread_mutex_lock(&budget->mutex);
+    uint64_t share_bytes = budget->total_bytes / ++budget->writer_count;
+    pthread_mutex_unlock(&budget->mutex);
+    return share_bytes;
+}
+
+static bool needs_room(const struct disk_budget *budget) {
+    uint64_t wanted_bytes = budget->claimed_bytes + budget->finished_bytes;
+    // Within their own part it is the writers who give way, unless they cannot.
+    if (budget->finished_bytes <= budget->total_bytes / FINISHED_FRACTION)
+        return budget->used_bytes + budget->finished_bytes > budget->total_bytes;
+    return wanted_bytes > budget->total_bytes - budget->total_bytes / FREE_FRACTION;
+}
+
+static void make_room(struct disk_budget *budget) {
+    while (budget->removed_count < budget->finished.count && needs_room(budget)) {
+        const struct finished_trace *oldest = &budget->finished.items[budget->removed_count++];
+        unlink(oldest->path);
+        budget->finished_bytes -= oldest->size_bytes;
+    }
+    budget->peak_bytes = max_u64(budget->peak_bytes, budget->used_bytes + budget->finished_bytes);
+}
+
+static void change_claim(struct disk_budget *budget, struct disk_claim *held,
+                         struct disk_claim wanted) {
+    budget->used_bytes += wanted.used_bytes - held->used_bytes;
+    budget->claimed_bytes += wanted.claimed_bytes - held->claimed_bytes;
+    *held = wanted;
+}
+
+uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
+                           struct disk_claim wanted) {
+    pthread_mutex_lock(&budget->mutex);
+    change_claim(budget, held, wanted);
+    make_room(budget);
+    uint64_t writers_bytes = budget->total_bytes - min_u64(budget->finished_bytes,
+                                                           budget->total_bytes / FINISHED_FRACTION);
+    uint64_t left_bytes = less_or_zero(writers_bytes, budget->claimed_bytes - held->claimed_bytes);
+    uint64_t free_bytes = budget->total_bytes / FREE_FRACTION;
+    uint64_t even_bytes = (writers_bytes - free_bytes) / budget->writer_count;
+    pthread_mutex_unlock(&budget->mutex);
+    return min_u64(left_bytes, max_u64(even_bytes, less_or_zero(left_bytes, free_bytes)));
+}
+
+void disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held, const char *path) {
+    pthread_mutex_lock(&budget->mutex);
+    budget->writer_count--;
+    struct finished_trace trace = {.size_bytes = held->used_bytes};
+    if (path) {
+        trace.path = memory_copy_text(path);
+        array_push(&budget->finished, trace);
+        budget->finished_bytes += trace.size_bytes;
+        change_claim(budget, held, (struct disk_claim){0});
+    }
+    pthread_mutex_unlock(&budget->mutex);
+}

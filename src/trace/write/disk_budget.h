@@ -1,0 +1,48 @@
+// Shares one bound on the disk among the traces of a run. Any thread may call.
+//
+// A trace that is being written may use whatever the others leave. One that has more than an even
+// share must also leave some room free, so a smaller one can always grow, and pushes the larger one
+// back until the two are even. Finished traces stay until their room is wanted, and then go oldest
+// first. Half of the budget is theirs, so that a busy process does not at once wipe out the trace
+// of one that has just crashed.
+#pragma once
+
+#include "base/containers/array.h"
+
+#include <pthread.h>
+
+struct finished_trace {
+    char *path;
+    uint64_t size_bytes;
+};
+
+struct disk_budget {
+    pthread_mutex_t mutex;
+    uint64_t total_bytes;
+    size_t writer_count;
+    uint64_t claimed_bytes; // By the writers.
+    uint64_t used_bytes;    // By the writers.
+    uint64_t finished_bytes;
+    ARRAY(struct finished_trace) finished; // Oldest first.
+    size_t removed_count;                  // The first of those are gone from the disk.
+    uint64_t peak_bytes;                   // Over the total only if the writers needed more.
+};
+
+// What one writer has.
+struct disk_claim {
+    uint64_t used_bytes;
+    uint64_t claimed_bytes; // What it may grow to before it asks again.
+};
+
+void disk_budget_init(struct disk_budget *budget, uint64_t total_bytes);
+void disk_budget_free(struct disk_budget *budget);
+
+// Returns an even share, with the new writer counted.
+uint64_t disk_budget_add_writer(struct disk_budget *budget);
+// Changes a writer's claim, which starts as zeros, and removes finished traces to make room for it.
+// Returns the most that the writer may use now.
+uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
+                           struct disk_claim wanted);
+// The writer's file stays, and counts. Unless `path` is NULL, it is removed when its room is
+// wanted.
+void disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held, const char *path);
