@@ -40,6 +40,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(suppressions_free) struct suppressions rules = {0};
     REQUIRE(suppressions_parse(&rules, text, &err) ||
             strncmp(err.message, "line ", strlen("line ")) == 0);
+    array_each (rule, &rules.rules) {
+        bool matches = suppression_pattern_matches(rule->pattern, text);
+        // A plain pattern is a part of the text that it was read from.
+        REQUIRE(matches || strpbrk(rule->pattern, "*^$"));
+    }
     network_place_parse(&(struct network_place){0}, text);
     CLEANUP(memory_cleanup) char *first = written(text);
     CLEANUP(memory_cleanup) char *second = first ? written(first) : NULL;

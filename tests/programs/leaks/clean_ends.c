@@ -82,6 +82,16 @@ FRAME static void by_raw_call_in_a_child(void) {
     by_raw_call();
 }
 
+FRAME static void by_raw_call_after_a_line(void) {
+    say("%d", getpid());
+    CHECK(wait_for_line());
+    by_raw_call();
+}
+
+FRAME static void by_raw_call_after_exec(void) {
+    execl("/proc/self/exe", "clean_ends", "by_raw_call", NULL);
+}
+
 FRAME static void by_exit(void) {
     exit(STATUS);
 }
@@ -103,6 +113,8 @@ int main(int argc, char **argv) {
     SCENARIO(by_raw_call_among_threads)
     SCENARIO(by_raw_call_after_signals)
     SCENARIO(by_raw_call_in_a_child)
+    SCENARIO(by_raw_call_after_a_line)
+    SCENARIO(by_raw_call_after_exec)
     SCENARIO(by_exit)
     SCENARIO(by_signal)
 #endif

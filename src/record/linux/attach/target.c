@@ -1,5 +1,6 @@
 #include "record/linux/attach/target.h"
 
+#include <assert.h>
 #include <libelf.h>
 #include <string.h>
 
@@ -107,6 +108,7 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
 }
 
 const struct target_module *target_definer(const struct target *target, const char *name) {
+    assert(target->modules.items || !target->modules.count);
     // Libraries are mapped downwards, so this finds the one that was loaded first.
     for (size_t i = target->modules.count; i-- > 0;)
         if (target_symbol_in(target, &target->modules.items[i], name))

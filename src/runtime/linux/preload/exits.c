@@ -18,7 +18,7 @@ static system_call_function *_Atomic next_syscall;
 static bool is_last_thread(void) {
     if (*tracer.can_skip_ordering)
         return true;
-    struct stat threads;
+    struct stat threads = {0};
     return tracer.pool->settings.wants_snapshot_at_exit && !atomic_load(&tracer.is_sandboxed) &&
            SYSCALL(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/task", (long)&threads) == 0 &&
            threads.st_nlink == 3;
