@@ -1,5 +1,5 @@
-// The search can be wrong. A wrong yes costs only the watch. After a wrong no, the trace says that it
-// has no snapshot.
+// The search can be wrong. A wrong yes costs only the watch. After a wrong no, the trace says that
+// it has no snapshot.
 #include "record/linux/snapshot/raw_exit.h"
 
 #include "base/os/file.h"
@@ -25,7 +25,9 @@ static unsigned search_area(const struct memory_areas *areas, const struct memor
                             (off_t)(area->file_offset + done));
         traits |= system_call_search(code, got > 0 ? (size_t)got : 0);
     }
-    return traits & CODE_HAS_WRAPPER && traits & CODE_PASSES_EXIT_GROUP ? traits | CODE_CALLS_EXIT_GROUP : traits;
+    return traits & CODE_HAS_WRAPPER && traits & CODE_PASSES_EXIT_GROUP
+               ? traits | CODE_CALLS_EXIT_GROUP
+               : traits;
 }
 
 static unsigned traits_of_area(const struct memory_areas *areas, const struct memory_area *area) {
