@@ -31,6 +31,8 @@ static uint32_t recognise_stack(const struct subject *subject, struct stack stac
 }
 
 static uint32_t recognise_scope(const struct subject *subject, struct scope scope) {
+    if (!id_is_set(scope.kind) && !id_is_set(scope.text))
+        return 0; // A blank one, in a trimmed trace.
     for (uint32_t id = 1; id < CAST_SCOPES; id++)
         if (subject->scopes.items[scope.parent.value] == cast_scopes[id].parent &&
             has_text(subject, scope.kind, cast_scopes[id].kind) &&
@@ -54,8 +56,9 @@ void subject_init(struct subject *subject, const struct trace *trace, const stru
         array_push(&subject->scopes, recognise_scope(subject, catalog->scopes.items[id]));
     array_push(&subject->threads, 0);
     for (size_t id = 1; id < catalog->threads.count; id++) {
-        uint64_t thread = catalog->threads.items[id].tid - RUN_FIRST_TID;
-        EXPECT(thread > 0 && thread < history->run->thread_names.count);
+        uint64_t tid = catalog->threads.items[id].tid; // 0 for a blank one.
+        uint64_t thread = tid ? tid - RUN_FIRST_TID : 0;
+        EXPECT((thread > 0 || !tid) && thread < history->run->thread_names.count);
         array_push(&subject->threads, (uint32_t)thread);
     }
 }

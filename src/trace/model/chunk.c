@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 // Both kinds of header are 32 bytes, of which the last 4 check the rest.
-enum { CHECKED_BYTES = CHUNK_HEADER_BYTES - 4, CHUNK_MAGIC_BYTES = 4 };
+enum { CHECKED_BYTES = CHUNK_HEADER_BYTES - 4, CHUNK_MAGIC_BYTES = 4, CHUNK_SPAN_OFFSET = 8 };
 
 static void seal_header(byte_array *out) {
     bytes_append_fixed(out, XXH3_64bits(out->items + out->count - CHECKED_BYTES, CHECKED_BYTES), 4);
@@ -74,6 +74,16 @@ void chunk_append(byte_array *out, const struct chunk *chunk, const uint8_t *pay
     bytes_append_fixed(out, XXH3_64bits(payload, chunk->size), 8);
     seal_header(out);
     bytes_append(out, payload, chunk->size);
+}
+
+static void store_u32(uint8_t *bytes, uint32_t value) {
+    for (size_t i = 0; i < sizeof value; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+void chunk_header_set_span(uint8_t header[CHUNK_HEADER_BYTES], uint32_t span) {
+    store_u32(header + CHUNK_SPAN_OFFSET, span);
+    store_u32(header + CHECKED_BYTES, (uint32_t)XXH3_64bits(header, CHECKED_BYTES));
 }
 
 bool chunk_is_within_limits(const struct chunk *chunk) {

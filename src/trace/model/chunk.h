@@ -24,6 +24,8 @@ bool trace_header_read(struct source *source, uint32_t *tick_ns, struct error *e
 // Appends a header and the payload. `chunk->offset` is not stored.
 void chunk_append(byte_array *out, const struct chunk *chunk, const uint8_t *payload);
 
+void chunk_header_set_span(uint8_t header[CHUNK_HEADER_BYTES], uint32_t span);
+
 // Whether a chunk of this size may claim this many rows.
 bool chunk_is_within_limits(const struct chunk *chunk);
 

@@ -164,5 +164,7 @@ enum property {
     PROPERTY_STARTS_PROGRAMS, // Of a run's first trace: as a process note says of the others.
     PROPERTY_EXIT_SNAPSHOT,   // 1 if a snapshot was taken as the program ended.
     PROPERTY_SUPPRESSIONS,    // Text: what the program's __lsan_default_suppressions() returns.
+    PROPERTY_UNUSED_SITES,    // Of a trimmed trace: how many are blank, and only hold a place.
+    PROPERTY_UNUSED_THREADS,  // Likewise.
     PROPERTY_COUNT,
 };

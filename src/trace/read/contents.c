@@ -1,5 +1,17 @@
 #include "trace/read/contents.h"
 
+static size_t count_used(const struct trace *trace, size_t ids, enum property unused) {
+    return ids - 1 - min_u64(trace->catalog.properties[unused].number, ids - 1);
+}
+
+size_t trace_thread_count(const struct trace *trace) {
+    return count_used(trace, trace->catalog.threads.count, PROPERTY_UNUSED_THREADS);
+}
+
+size_t trace_site_count(const struct trace *trace) {
+    return count_used(trace, trace->catalog.sites.count, PROPERTY_UNUSED_SITES);
+}
+
 enum ending trace_ending(const struct trace *trace) {
     uint64_t ending = trace->catalog.properties[PROPERTY_ENDING].number;
     return ending < ENDING_COUNT ? (enum ending)ending : ENDING_UNKNOWN;

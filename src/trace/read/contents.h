@@ -105,6 +105,10 @@ static inline uint64_t trace_frees(const struct trace *trace) {
     return trace->positions.to - trace->positions.from - trace->allocations;
 }
 
+// These leave out the blank ones of a trimmed trace.
+size_t trace_thread_count(const struct trace *trace);
+size_t trace_site_count(const struct trace *trace);
+
 enum ending trace_ending(const struct trace *trace);
 // It ended cleanly, the file is whole, and no event was lost.
 bool trace_is_complete(const struct trace *trace);

@@ -1,8 +1,9 @@
 // Writes a part of a trace as a trace of its own. Times stay as they were, and the blocks that are
 // live where it starts keep their stacks and ages.
 //
-// The part is replayed into a builder, as a recording would be. That first inherits the live blocks
-// and the notes still in force, so the new file has its own ids, index and checkpoints.
+// A short part is replayed (trim/replay.h). Of a long one, only the two spans that it cuts are, each
+// into a scratch file, and the result is spliced from those and the whole spans between them
+// (trim/splice.h).
 #pragma once
 
 #include "trace/model/moment.h"
@@ -11,3 +12,6 @@
 
 bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
                 struct output_file *file, struct error *err);
+// Splices however short the part is, if it has a whole span. The file gives the same answers.
+bool trim_trace_by_splicing(const struct trace *trace, struct moment from, struct moment to,
+                            struct output_file *file, struct error *err);

@@ -80,7 +80,7 @@ static bool print_info(const struct answer *answer, struct error *err) {
     fputs(format_size(trace->file_bytes).text, stdout);
     if (trace->events)
         printf(", %.2f bytes per event", (double)trace->file_bytes / (double)trace->events);
-    size_t sites = trace->catalog.sites.count - 1;
+    size_t sites = trace_site_count(trace);
     printf(", %s allocation site%s\n", format_count(sites).text, plural(sites));
     print_heaps(view);
     print_marks_and_gaps(view);

@@ -63,6 +63,19 @@ void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type) {
         array_push(&writer->unlisted, append_table(writer, type, 0));
 }
 
+void chunk_writer_put_whole(struct chunk_writer *writer, const struct chunk *chunk, uint32_t span,
+                            byte_array *bytes) {
+    struct chunk moved = *chunk;
+    moved.offset = writer->size;
+    moved.span = span;
+    chunk_header_set_span(bytes->items, span);
+    write_out(writer);
+    if (!writer->failure && !file_write_all(writer->fd, bytes->items, bytes->count))
+        writer->failure = errno;
+    writer->size = chunk_end(&moved);
+    array_push(&writer->unlisted, moved);
+}
+
 // A reader that walks a file with no directory needs each span's rows as they come. One that has a
 // directory would rather read them all in one chunk. So they are written twice, and only the copy
 // is listed.
@@ -105,7 +118,16 @@ static void add_repeated(struct repeated_rows *rows, const uint64_t *row, size_t
         array_push(&rows->values, row[column]);
 }
 
-void chunk_writer_add_level(struct chunk_writer *writer, const uint64_t row[LEVEL_COLUMNS]) {
+void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live, struct peak peak, uint32_t tick_ns) {
+    uint64_t row[LEVEL_COLUMNS] = {
+        [LEVEL_SPAN] = writer->span,
+        [LEVEL_HEAP] = heap_in_file,
+        [LEVEL_BYTES] = live.bytes,
+        [LEVEL_COUNT] = live.count,
+        [LEVEL_PEAK_BYTES] = peak.bytes,
+        [LEVEL_PEAK_POSITION] = peak.position,
+        [LEVEL_PEAK_TIME] = peak.time_ns / tick_ns,
+    };
     add_repeated(&writer->levels, row, LEVEL_COLUMNS);
 }
 

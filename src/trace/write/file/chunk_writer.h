@@ -4,6 +4,7 @@
 
 #include "trace/model/chunk.h"
 #include "trace/write/file/table_writer.h"
+#include "trace/model/model.h"
 
 // Rows that go to the file as they come, and once more, together, before each directory.
 struct repeated_rows {
@@ -32,6 +33,10 @@ void chunk_writer_free(struct chunk_writer *writer);
 // Ends the table that was being filled, unless it is empty.
 void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type);
 
+// Adds a chunk of another file, as chunk_read() gave its `bytes`, whose header this changes.
+void chunk_writer_put_whole(struct chunk_writer *writer, const struct chunk *chunk, uint32_t span,
+                            byte_array *bytes);
+
 // Ends the table first if `rows` more might not fit.
 static inline void chunk_writer_make_room(struct chunk_writer *writer, enum chunk_type type,
                                           size_t rows) {
@@ -39,7 +44,7 @@ static inline void chunk_writer_make_room(struct chunk_writer *writer, enum chun
         chunk_writer_put(writer, type);
 }
 
-void chunk_writer_add_level(struct chunk_writer *writer, const uint64_t row[LEVEL_COLUMNS]);
+void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live, struct peak peak, uint32_t tick_ns);
 // Makes the current span part of the trace, and moves on to the next.
 void chunk_writer_commit_span(struct chunk_writer *writer, const uint64_t row[SPAN_COLUMNS]);
 

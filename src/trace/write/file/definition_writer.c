@@ -67,6 +67,17 @@ uint32_t definition_writer_define(struct definition_writer *writer, enum definit
 }
 // NOLINTEND(misc-no-recursion)
 
+void definition_writer_keep_ids(struct definition_writer *writer, enum definition_kind kind) {
+    const struct catalog *catalog = writer->catalog;
+    const size_t counts[DEFINITION_KINDS] = {
+        [DEFINE_MODULE] = catalog->modules.count, [DEFINE_FRAME] = catalog->frames.count,
+        [DEFINE_STACK] = catalog->stacks.count,   [DEFINE_HEAP] = catalog->heaps.count,
+        [DEFINE_SITE] = catalog->sites.count,     [DEFINE_THREAD] = catalog->threads.count,
+        [DEFINE_SCOPE] = catalog->scopes.count};
+    for (uint32_t id = 1; id < counts[kind]; id++)
+        definition_writer_id(writer, kind, id);
+}
+
 void definition_writer_frame_resolved(struct definition_writer *writer, struct frame_id frame) {
     if (definition_writer_known_id(writer, DEFINE_FRAME, frame.value))
         array_push(&writer->unwritten_symbols, frame.value);

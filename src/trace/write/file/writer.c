@@ -22,6 +22,8 @@ struct trace_writer *trace_writer_create(int fd, const struct writer_source *sou
     writer->source = *source;
     chunk_writer_init(&writer->file, fd, source->tick_ns);
     writer->definitions.catalog = source->catalog;
+    for (enum definition_kind kind = 0; source->is_verbatim && kind < DEFINITION_KINDS; kind++)
+        definition_writer_keep_ids(&writer->definitions, kind);
     writer->blocks.definitions = &writer->definitions;
     writer->blocks.file = &writer->file;
     writer->blocks.tick_ns = source->tick_ns;
@@ -200,21 +202,13 @@ static void put_notes(struct trace_writer *writer, const struct span_buffer *spa
 static void add_levels(struct trace_writer *writer, const struct span_buffer *span) {
     array_each (heap, &span->changed_heaps) {
         const struct heap_level *level = &span->levels.items[heap->value];
-        uint64_t row[LEVEL_COLUMNS] = {
-            [LEVEL_SPAN] = writer->file.span,
-            [LEVEL_HEAP] = file_id_of_heap(&writer->definitions, *heap),
-            [LEVEL_BYTES] = level->live.bytes,
-            [LEVEL_COUNT] = level->live.count,
-            [LEVEL_PEAK_BYTES] = level->peak.bytes,
-            [LEVEL_PEAK_POSITION] = level->peak.position,
-            [LEVEL_PEAK_TIME] = level->peak.time_ns / writer->source.tick_ns,
-        };
-        chunk_writer_add_level(&writer->file, row);
+        chunk_writer_add_level(&writer->file, file_id_of_heap(&writer->definitions, *heap),
+                               level->live, level->peak, writer->source.tick_ns);
     }
 }
 
 static void count_first_blocks(struct trace_writer *writer, const struct span_buffer *span) {
-    writer->blocks.first_position = span->position;
+    writer->blocks.first_position = writer->source.is_verbatim ? 0 : span->position;
     array_each (block, &writer->source.live->blocks)
         if (id_is_set(block->site))
             amount_add(&change_of(writer, block)->live,

@@ -21,6 +21,9 @@ struct writer_source {
     const struct live_table *live;
     uint32_t tick_ns;
     uint32_t span_operations; // The most that a span holds.
+    // For spans that will be spliced between those of the catalog's own file: ids stay the
+    // catalog's, and a block from before this file's start may still be temporary.
+    bool is_verbatim;
 };
 
 // The descriptor and all of `source` are borrowed.

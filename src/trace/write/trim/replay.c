@@ -1,0 +1,207 @@
+#include "trace/write/trim/replay.h"
+
+#include "base/os/parallel.h"
+#include "trace/model/note_cells.h"
+#include "trace/read/live_blocks.h"
+#include "trace/read/note_reader.h"
+#include "trace/read/snapshot_reader.h"
+#include "trace/read/span_operations.h"
+#include "trace/write/builder.h"
+#include "trace/write/builder_operations.h"
+
+struct ordered_note {
+    struct note note; // Its text is owned.
+    size_t number;    // Keeps notes of one position and time in the order that they were read.
+};
+
+struct replay {
+    const struct trace *trace;
+    struct builder builder;
+    struct moment from, to;
+    size_t first_span;
+    ARRAY(struct ordered_note) notes; // Of the span being copied.
+};
+
+static void clear_notes(struct replay *replay) {
+    array_each (ordered, &replay->notes)
+        note_free_copy(&ordered->note);
+    replay->notes.count = 0;
+}
+
+static void replay_free(struct replay *replay) {
+    clear_notes(replay);
+    array_free(&replay->notes);
+    builder_free(&replay->builder);
+}
+
+static bool is_before_start(const struct replay *replay, const struct note *note) {
+    return note->position < replay->from.end || note->time_ns < replay->from.time_ns;
+}
+
+static bool inherit_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct replay *replay = context;
+    if (is_before_start(replay, note))
+        builder_inherit_note(&replay->builder, note);
+    return true;
+}
+
+static void inherit_block(void *builder, const struct block *block) {
+    builder_inherit_block(builder, block);
+}
+
+static bool queue_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct replay *replay = context;
+    if (is_before_start(replay, note) || note->position > replay->to.end ||
+        note->time_ns > replay->to.time_ns)
+        return true;
+    array_push(&replay->notes,
+               (struct ordered_note){.note = note_copy(note), .number = replay->notes.count});
+    return true;
+}
+
+static int compare_notes(const void *left, const void *right) {
+    const struct ordered_note *a = left, *b = right;
+    int order = compare_u64(a->note.position, b->note.position);
+    order = order ? order : compare_u64(a->note.time_ns, b->note.time_ns);
+    return order ? order : compare_u64(a->number, b->number);
+}
+
+static bool copy_operation(struct replay *replay, const struct span_operations *operations,
+                           struct operation operation, struct error *err) {
+    const struct block_rows *rows = &operations->tables[operation.table];
+    struct builder *builder = &replay->builder;
+    struct block block = block_rows_block(rows, operation.row);
+    struct heap_id heap = catalog_site(builder->catalog, block.site)->heap;
+    struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
+    if ((cursor.block != NULL) != operation.is_death)
+        return chunk_damaged(&rows->table.chunk, err);
+    if (operation.is_death) {
+        struct death death = block_rows_death(rows, operation.row);
+        builder_set_time(builder, death.time_ns);
+        builder_add_death(builder, &cursor, &death);
+    } else {
+        builder_set_time(builder, block.birth_ns);
+        builder_add_birth(builder, &cursor,
+                          &(struct new_block){.address = block.address,
+                                              .size = block.size,
+                                              .site = block.site,
+                                              .thread = block.thread,
+                                              .scope = block.scope,
+                                              .growth = block.growth,
+                                              .is_from_realloc = block.is_from_realloc});
+    }
+    return true;
+}
+
+static bool copy_operations(struct replay *replay, const struct span_operations *operations,
+                            uint64_t span_position, struct interval positions, struct error *err) {
+    for (uint64_t position = positions.from; position < positions.to; position++)
+        if (!copy_operation(replay, operations, operations->order.items[position - span_position],
+                            err))
+            return false;
+    return true;
+}
+
+static bool copy_note(struct replay *replay, const struct note *note, struct error *err) {
+    builder_set_time(&replay->builder, note->time_ns);
+    if (note->kind != NOTE_SNAPSHOT) {
+        builder_add_note(&replay->builder, *note);
+        return true;
+    }
+    CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+    struct snapshot_entry entry = snapshot_entry_of(note);
+    if (!snapshot_read(&snapshot, replay->trace, &entry, err))
+        return false;
+    builder_add_snapshot(&replay->builder, &snapshot, entry.pause_ns);
+    return true;
+}
+
+static bool decode_span(const void *context, void *operations, size_t job, struct error *err) {
+    const struct replay *replay = context;
+    return span_operations_load(operations, replay->trace, replay->first_span + job, WANT_EVERYTHING,
+                                err);
+}
+
+static bool copy_span(void *context, void *memory, size_t job, struct error *err) {
+    struct replay *replay = context;
+    const struct span_operations *operations = memory;
+    size_t span = replay->first_span + job;
+    clear_notes(replay);
+    for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
+        if (!notes_each(replay->trace, group, span, span + 1, queue_note, replay, err))
+            return false;
+    array_sort(&replay->notes, compare_notes);
+
+    struct interval all = replay->trace->spans.items[span].positions;
+    uint64_t position = max_u64(all.from, replay->from.end);
+    array_each (ordered, &replay->notes) {
+        struct interval before_note = {.from = position, .to = ordered->note.position};
+        if (!copy_operations(replay, operations, all.from, before_note, err) ||
+            !copy_note(replay, &ordered->note, err))
+            return false;
+        position = max_u64(position, ordered->note.position);
+    }
+    struct interval rest = {.from = position, .to = min_u64(all.to, replay->to.end)};
+    if (!copy_operations(replay, operations, all.from, rest, err))
+        return false;
+    return !replay->builder.has_failed || builder_flush(&replay->builder, err);
+}
+
+static void free_operations(void *operations) {
+    span_operations_free(operations);
+}
+
+static bool start(struct replay *replay, struct error *err) {
+    size_t end_span = trace_span_before(replay->trace, replay->from.end) + 2;
+    for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
+        if (!notes_each(replay->trace, group, 0, end_span, inherit_note, replay, err))
+            return false;
+    return live_blocks_each(replay->trace, replay->from.end, inherit_block, &replay->builder, err) &&
+           builder_start(&replay->builder, replay->from.end, replay->from.time_ns, err);
+}
+
+// A gap that began inside the part is noted only where it ends, which may be after it.
+static void add_unfinished_gaps(struct replay *replay) {
+    builder_set_time(&replay->builder, replay->to.time_ns);
+    array_each (gap, &replay->trace->gaps)
+        if (gap->from_ns <= replay->to.time_ns &&
+            (gap->noted_ns > replay->to.time_ns || gap->position > replay->to.end))
+            builder_add_note(
+                &replay->builder,
+                (struct note){
+                    .kind = NOTE_GAP,
+                    .gap = {.from_ns = gap->from_ns,
+                            .duration_ns = min_u64(gap->to_ns, replay->to.time_ns) - gap->from_ns}});
+}
+
+bool replay_part(const struct trace_part *part, bool is_verbatim, struct output_file *file,
+                 struct error *err) {
+    const struct trace *trace = part->trace;
+    CLEANUP(replay_free)
+    struct replay replay = {
+        .trace = trace, .from = part->from, .to = part->to, .first_span = part->first_span};
+    // A shallow copy, to hold the part's own ending. The builder adds nothing to it.
+    struct catalog catalog = trace->catalog;
+    trace_part_begin_properties(&catalog);
+    builder_init(&replay.builder, &catalog, file,
+                 (struct builder_options){.tick_ns = trace->tick_ns});
+    replay.builder.source.is_verbatim = is_verbatim;
+
+    struct parallel_work work = {.job_count = part->end_span - part->first_span,
+                                 .context = &replay,
+                                 .worker_bytes = sizeof(struct span_operations),
+                                 .prepare = decode_span,
+                                 .consume = copy_span,
+                                 .free_worker = free_operations,
+                                 .is_ordered = true};
+    if (!start(&replay, err) || !parallel_run(&work, err))
+        return false;
+    if (!part->goes_on)
+        add_unfinished_gaps(&replay);
+    if (!builder_flush(&replay.builder, err))
+        return false;
+    trace_part_end_properties(part, &catalog);
+    return builder_finish(&replay.builder, err);
+}
