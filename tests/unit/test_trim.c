@@ -83,8 +83,8 @@ static void check_trim_of_nothing(uint64_t seed) {
     CLEANUP(sample_free) struct sample sample = {0};
     sample_make(&sample, seed, MOST_CALLS);
     CLEANUP(part_free) struct part part = {0};
-    trim_between(&part, &sample.subject, moment_at_start(sample.trace), moment_at_end(sample.trace), any_trimmer(&sample.subject),
-                 "part.memtrace");
+    trim_between(&part, &sample.subject, moment_at_start(sample.trace), moment_at_end(sample.trace),
+                 any_trimmer(&sample.subject), "part.memtrace");
     part.subject.history = &sample.history;
     check_everything(&part.subject);
     EXPECT_EQUAL(part.trace->gaps.count, sample.trace->gaps.count);

@@ -74,8 +74,8 @@ static bool splice_part(const struct trace_part *part, struct span_run whole,
     return splice_write(part, runs, COUNT_OF(runs), file, err);
 }
 
-static bool trim(const struct trace *trace, struct moment from, struct moment to,
-                bool must_splice, struct output_file *file, struct error *err) {
+static bool trim(const struct trace *trace, struct moment from, struct moment to, bool must_splice,
+                 struct output_file *file, struct error *err) {
     if (!moment_check_order(from, to, err))
         return false;
     struct trace_part part = trace_part_between(trace, from, to);

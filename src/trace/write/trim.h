@@ -1,8 +1,8 @@
 // Writes a part of a trace as a trace of its own. Times stay as they were, and the blocks that are
 // live where it starts keep their stacks and ages.
 //
-// A short part is replayed (trim/replay.h). Of a long one, only the two spans that it cuts are, each
-// into a scratch file, and the result is spliced from those and the whole spans between them
+// A short part is replayed (trim/replay.h). Of a long one, only the two spans that it cuts are,
+// each into a scratch file, and the result is spliced from those and the whole spans between them
 // (trim/splice.h).
 #pragma once
 

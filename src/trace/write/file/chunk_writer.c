@@ -118,7 +118,8 @@ static void add_repeated(struct repeated_rows *rows, const uint64_t *row, size_t
         array_push(&rows->values, row[column]);
 }
 
-void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live, struct peak peak, uint32_t tick_ns) {
+void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live,
+                            struct peak peak, uint32_t tick_ns) {
     uint64_t row[LEVEL_COLUMNS] = {
         [LEVEL_SPAN] = writer->span,
         [LEVEL_HEAP] = heap_in_file,

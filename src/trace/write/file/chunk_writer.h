@@ -3,8 +3,8 @@
 #pragma once
 
 #include "trace/model/chunk.h"
-#include "trace/write/file/table_writer.h"
 #include "trace/model/model.h"
+#include "trace/write/file/table_writer.h"
 
 // Rows that go to the file as they come, and once more, together, before each directory.
 struct repeated_rows {
@@ -44,7 +44,8 @@ static inline void chunk_writer_make_room(struct chunk_writer *writer, enum chun
         chunk_writer_put(writer, type);
 }
 
-void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live, struct peak peak, uint32_t tick_ns);
+void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live,
+                            struct peak peak, uint32_t tick_ns);
 // Makes the current span part of the trace, and moves on to the next.
 void chunk_writer_commit_span(struct chunk_writer *writer, const uint64_t row[SPAN_COLUMNS]);
 

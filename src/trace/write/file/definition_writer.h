@@ -36,8 +36,8 @@ void definition_writer_free(struct definition_writer *writer);
 uint32_t definition_writer_define(struct definition_writer *writer, enum definition_kind kind,
                                   uint32_t id);
 
-// Defines all of a kind in order, so that their ids are the catalog's. Call it before any other use,
-// and for earlier kinds first.
+// Defines all of a kind in order, so that their ids are the catalog's. Call it before any other
+// use, and for earlier kinds first.
 void definition_writer_keep_ids(struct definition_writer *writer, enum definition_kind kind);
 
 // 0 until it has been used.

@@ -120,8 +120,8 @@ static bool copy_note(struct replay *replay, const struct note *note, struct err
 
 static bool decode_span(const void *context, void *operations, size_t job, struct error *err) {
     const struct replay *replay = context;
-    return span_operations_load(operations, replay->trace, replay->first_span + job, WANT_EVERYTHING,
-                                err);
+    return span_operations_load(operations, replay->trace, replay->first_span + job,
+                                WANT_EVERYTHING, err);
 }
 
 static bool copy_span(void *context, void *memory, size_t job, struct error *err) {
@@ -158,7 +158,8 @@ static bool start(struct replay *replay, struct error *err) {
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
         if (!notes_each(replay->trace, group, 0, end_span, inherit_note, replay, err))
             return false;
-    return live_blocks_each(replay->trace, replay->from.end, inherit_block, &replay->builder, err) &&
+    return live_blocks_each(replay->trace, replay->from.end, inherit_block, &replay->builder,
+                            err) &&
            builder_start(&replay->builder, replay->from.end, replay->from.time_ns, err);
 }
 
@@ -170,10 +171,10 @@ static void add_unfinished_gaps(struct replay *replay) {
             (gap->noted_ns > replay->to.time_ns || gap->position > replay->to.end))
             builder_add_note(
                 &replay->builder,
-                (struct note){
-                    .kind = NOTE_GAP,
-                    .gap = {.from_ns = gap->from_ns,
-                            .duration_ns = min_u64(gap->to_ns, replay->to.time_ns) - gap->from_ns}});
+                (struct note){.kind = NOTE_GAP,
+                              .gap = {.from_ns = gap->from_ns,
+                                      .duration_ns =
+                                          min_u64(gap->to_ns, replay->to.time_ns) - gap->from_ns}});
 }
 
 bool replay_part(const struct trace_part *part, bool is_verbatim, struct output_file *file,

@@ -68,7 +68,8 @@ static bool rewrite_notes(struct splice *splice, const struct chunk *chunk, stru
         if (cells[NOTE_COLUMN_HEAP] >= splice->run.trace->catalog.heaps.count)
             return chunk_damaged(chunk, err);
         chunk_writer_make_room(&splice->file, chunk->type, 1);
-        cells[NOTE_COLUMN_HEAP] = file_id_of_heap(&splice->definitions, (struct heap_id){(uint32_t)cells[NOTE_COLUMN_HEAP]});
+        cells[NOTE_COLUMN_HEAP] = file_id_of_heap(
+            &splice->definitions, (struct heap_id){(uint32_t)cells[NOTE_COLUMN_HEAP]});
         cells[NOTE_COLUMN_TEXT] =
             table_writer_text(out, table_text(&splice->table, row, NOTE_COLUMN_TEXT));
         table_writer_add(out, cells, NOTE_COLUMNS);
