@@ -111,6 +111,11 @@ def test_a_sandbox_that_forbids_mremap_is_recorded_whole(tmp_path):
     trace.assert_is_sound()
 
 
+def test_a_sandbox_that_forbids_every_call_has_its_new_stacks_recorded(tmp_path):
+    trace = record(tmp_path, program(), "forbids_all_but_exit")
+    assert trace.total("allocations", "--in", "forbids_all_but_exit", "--min-size", 88)[0] == 2000
+
+
 def test_the_parent_that_daemon_ends_gets_its_exit_snapshot(tmp_path):
     trace = record(tmp_path, program(), "becomes_daemon", flags=["--snapshot", "exit"])
     assert "no snapshot" not in trace.result.stderr

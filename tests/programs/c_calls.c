@@ -25,7 +25,9 @@ FRAME static void every_function(void) {
 }
 
 FRAME static void glibc_only(void) {
+#ifdef __GLIBC__
     free(announce(pvalloc(111), 111));
+#endif
     CHECK(!realloc(announce(malloc(121), 121), 0));
 }
 

@@ -159,6 +159,28 @@ static void forbids_mremap(void) {
         churn();
 }
 
+FRAME static void descend(int depth) {
+    if (depth)
+        descend(depth - 1);
+    free(keep(malloc(88)));
+}
+
+// All that the runtime has yet to learn and to grow, it must do with no system call.
+static void forbids_all_but_exit(void) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    struct sock_fprog program = {.len = COUNT_OF(filter), .filter = filter};
+    free(keep(malloc(1)));
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    for (int i = 0; i < 100; i++)
+        descend(19);
+    __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0));
+}
+
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 static void handlers(void) {
@@ -189,6 +211,7 @@ int main(int argc, char **argv) {
     SCENARIO(low_soft_limit_of_descriptors)
     SCENARIO(low_hard_limit_of_descriptors)
     SCENARIO(forbids_mremap)
+    SCENARIO(forbids_all_but_exit)
     SCENARIO(handlers)
     SCENARIO(becomes_daemon)
     return NO_SUCH_SCENARIO;

@@ -27,7 +27,9 @@ static void heap_layout(void) {
     run_threads(print_layout, 1);
     run_threads(print_layout, 1);
     print_layout(NULL);
+#ifdef __GLIBC__
     malloc_stats();
+#endif
 }
 
 // Enough calls to fill many buffers, and to wait for room in a small ring.

@@ -5,8 +5,8 @@
 #include "runtime/linux/libc_descriptor.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/os.h"
-
-#include <sys/syscall.h>
+#include "runtime/linux/static_program.h"
+#include "wire/linux/own_mappings.h"
 
 _Atomic uintptr_t hints_recent_callers[HINTS_RECENT_CALLERS];
 
@@ -21,7 +21,7 @@ static struct hint *table_of(size_t table) {
     if (!made ||
         atomic_compare_exchange_strong(&hints.table_addrs[table], &address, (uintptr_t)made))
         return made;
-    SYSCALL(SYS_munmap, (long)made, (long)hint_table_bytes(table));
+    system_unmap(made, hint_table_bytes(table));
     return (struct hint *)address;
 }
 
@@ -33,6 +33,9 @@ void hints_start(struct pool *pool) {
         table_of(0);
     hints.descriptor = libc_descriptor_layout();
     hints.executable_addr = os_auxiliary_value(AT_PHDR);
+    hints.own_mappings_addr = (uintptr_t)own_mappings_table();
+    if (static_program_is_running())
+        hints.main_arena_addr = (uintptr_t)static_program_symbol("main_arena");
     hints.default_suppressions_addr =
         (uintptr_t)loader_find(loader_first_module(), "__lsan_default_suppressions").address;
 }

@@ -1,6 +1,7 @@
 #include "runtime/linux/side_stack.h"
 
 #include "runtime/linux/os.h"
+#include "runtime/tracer/tracer.h"
 
 enum { STACK_BYTES = 64 << 10, MOST_SPARE = 64 };
 
@@ -36,6 +37,10 @@ static void give_back(char *stack) {
 }
 
 void side_stack_call(void (*function)(void *context), void *context) {
+    if (atomic_load(&tracer.is_sandboxed)) {
+        function(context);
+        return;
+    }
     uint64_t mask = os_block_signals();
     char *stack = take_stack();
     if (stack) {

@@ -3,5 +3,5 @@
 #pragma once
 
 // Signals wait meanwhile, since their handlers may need more than that stack has. With no memory
-// for one, the function runs on the caller's.
+// for one, or in a sandbox, which may forbid blocking signals, the function runs on the caller's.
 void side_stack_call(void (*function)(void *context), void *context);

@@ -5,7 +5,7 @@
 enum { LOCK_NAP_NS = 20000, LOCK_PATIENCE_NS = 100000000 };
 // Beside the one that each ring is writing.
 enum { SPARE_BUFFERS = 32 };
-enum { SHARE_OF_LIMIT = 64, SANDBOX_SEGMENTS = 8 };
+enum { SHARE_OF_LIMIT = 64, SANDBOX_SEGMENTS = 64, LEAST_SANDBOX_SEGMENTS = 2 };
 
 // The process whose thread is mapping a segment, so that a forked child finds the lock free.
 static _Atomic uint32_t growing_pid;
@@ -58,5 +58,8 @@ void pool_growth_expect_sandbox(void) {
     atomic_store(&tracer.is_sandboxed, true);
     if (!tracer_is_own_process())
         return;
-    pool_growth_reach(segments_within_limit() < SANDBOX_SEGMENTS ? 2 : SANDBOX_SEGMENTS);
+    // Plenty, since a thread that has to wait for room sleeps, which the sandbox may forbid too.
+    uint64_t allowed = segments_within_limit();
+    uint64_t count = allowed < SANDBOX_SEGMENTS ? allowed : SANDBOX_SEGMENTS;
+    pool_growth_reach(count < LEAST_SANDBOX_SEGMENTS ? LEAST_SANDBOX_SEGMENTS : (uint32_t)count);
 }

@@ -32,6 +32,9 @@ enum {
     GLIBC_LEAST_MAPPED_BLOCK_BYTES = 128 << 10, // Unless the program has tuned it.
 };
 
+// The variable `main_arena` has the main arena's lists, and is at most this large.
+enum { GLIBC_ARENA_BYTES = 2200 };
+
 struct glibc_heap_header {
     uint64_t arena; // It follows the header of its first heap.
     uint64_t previous_heap;

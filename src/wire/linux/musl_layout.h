@@ -8,17 +8,38 @@
 
 // ---- The heap
 //
-// Blocks are slots of a group. A group is a mapping of its own, or a slot of a larger group. Its
-// first word points to its record, which lies elsewhere and points back.
+// Blocks are slots of a group. A group is a mapping of its own, a slot of a larger group, or slack
+// around a module's variables that the loader has donated. Its first word points to its record,
+// which lies in a page of records and points back.
 
 struct musl_group_record {
     uint64_t previous, next;
     uint64_t group;
     uint32_t available_slots, freed_slots;
-    uint64_t shape; // From MUSL_MAPPED_PAGES_SHIFT up, the size of its mapping, or 0 for a slot.
+    uint64_t shape;
 };
 
-enum { MUSL_MAPPED_PAGES_SHIFT = 12 };
+// The bits of a shape.
+enum {
+    MUSL_GROUP_IS_FREEABLE = 1 << 5, // Not a donated one.
+    MUSL_SIZE_CLASS_SHIFT = 6,
+    MUSL_SIZE_CLASS_MASK = 0x3f,
+    MUSL_MAPPED_PAGES_SHIFT = 12, // 0 unless it is a mapping.
+};
+
+enum { MUSL_PAGE_RECORDS = 101, MUSL_UNIT_BYTES = 16 };
+
+struct musl_record_page {
+    uint64_t secret, next, record_count;
+    struct musl_group_record records[MUSL_PAGE_RECORDS];
+};
+
+// It has a header of one unit, and one slot, of the class 3, 7, 11, 15 and so on. Those hold 4, 8,
+// 15, 31 units and so on.
+static inline uint64_t musl_donated_group_bytes(uint64_t size_class) {
+    uint64_t power = UINT64_C(4) << size_class / 4;
+    return (size_class < 8 ? power + 1 : power) * MUSL_UNIT_BYTES;
+}
 
 // ---- Threads
 //

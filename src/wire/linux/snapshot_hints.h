@@ -31,6 +31,8 @@ struct snapshot_hints {
     struct glibc_descriptor_layout descriptor; // Zeros if glibc does not tell.
     uint64_t executable_addr;                  // Any address in it.
     uint64_t default_suppressions_addr;        // An exported __lsan_default_suppressions, or 0.
+    uint64_t main_arena_addr;                  // glibc's, if the executable has it; otherwise 0.
+    uint64_t own_mappings_addr;                // Of the table in own_mappings.h.
     _Atomic uint64_t table_addrs[HINT_TABLE_COUNT];
 };
 

@@ -5,14 +5,15 @@
 
 #include <stdint.h>
 
-// The program's own symbols that the runtime reads or calls. Any of them may be missing.
+// The program's own symbols that the runtime needs. Any of them may be missing.
 static const char *const STATIC_SYMBOL_NAMES[] = {"__errno_location",
                                                   "__libc_single_threaded",
                                                   "__lsan_default_suppressions",
                                                   "_thread_db_pthread_cancelhandling",
                                                   "_thread_db_pthread_tid",
                                                   "_thread_db_sizeof_pthread",
-                                                  "clock_gettime"};
+                                                  "clock_gettime",
+                                                  "main_arena"};
 
 enum { STATIC_SYMBOL_COUNT = sizeof STATIC_SYMBOL_NAMES / sizeof *STATIC_SYMBOL_NAMES };
 enum { STATIC_PATH_BYTES = 4096 };

@@ -2,6 +2,8 @@
 
 #include "wire/counter.h"
 #include "wire/linux/call.h"
+#include "wire/linux/own_mappings.h"
+#include "wire/linux/reserve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,6 +94,9 @@ static void *map_past_locking(size_t size_bytes) {
 }
 
 void *system_map(size_t size_bytes) {
+    void *reserved = reserve_take(size_bytes);
+    if (reserved)
+        return reserved;
     long address = map_anonymous(size_bytes);
     void *memory = address >= 0 ? (void *)address : NULL;
     if (address == -EAGAIN)
@@ -103,10 +108,12 @@ void *system_map(size_t size_bytes) {
     // two flags.
     SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_NOHUGEPAGE);
     SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_DONTDUMP);
+    own_mappings_add(memory, size_bytes);
     return memory;
 }
 
 void system_unmap(void *memory, size_t size_bytes) {
+    own_mappings_remove(memory);
     SYSCALL(SYS_munmap, (long)memory, (long)size_bytes);
 }
 

@@ -1,6 +1,7 @@
 #include "record/linux/attach/remote_call.h"
 
 #include "base/os/clock.h"
+#include "record/linux/child_change.h"
 #include "wire/linux/musl_layout.h"
 
 #include <elf.h>
@@ -199,7 +200,7 @@ static int go_on(pid_t tid, enum __ptrace_request how, int signal_number, uint64
         return 0;
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; usleep(POLL_MICROSECONDS)) {
         siginfo_t change = {0};
-        if (waitid(P_PID, (id_t)tid, &change, WSTOPPED | WEXITED | WNOHANG | __WALL) != 0 ||
+        if (child_change_wait(P_PID, tid, &change, WSTOPPED | WEXITED | WNOHANG | __WALL) != 0 ||
             change.si_pid)
             return change.si_code == CLD_TRAPPED ? change.si_status : 0;
     }

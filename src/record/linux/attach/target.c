@@ -86,6 +86,8 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
                           const char *name) {
     uint32_t hash = (uint32_t)elf_gnu_hash(name);
     struct gnu_hash_header head = {0};
+    if (!module)
+        return 0;
     if (module->hash_table)
         process_memory_read(&target->memory, module->hash_table, &head, sizeof head);
     uint64_t buckets = module->hash_table + sizeof head + head.filter_words * sizeof(uint64_t);

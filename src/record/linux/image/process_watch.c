@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "record/linux/child_change.h"
 #include "record/linux/proc_files.h"
 #include "record/linux/proc_stat.h"
 
@@ -33,7 +34,7 @@ void process_watch_close(struct process_watch *watch) {
 // A stop for a snapshot is reported too, although it is not asked for.
 bool child_has_ended(pid_t pid, siginfo_t *end) {
     *end = (siginfo_t){0};
-    return waitid(P_PID, (id_t)pid, end, WEXITED | WNOHANG | WNOWAIT) == 0 && end->si_pid &&
+    return child_change_wait(P_PID, pid, end, WEXITED | WNOHANG | WNOWAIT) == 0 && end->si_pid &&
            end->si_code != CLD_TRAPPED;
 }
 

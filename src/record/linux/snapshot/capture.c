@@ -20,7 +20,7 @@ static const char UNSETTLED[] =
     "holds may be shown as leaked";
 static const char UNKNOWN_ALLOCATOR[] =
     "a snapshot could not tell the allocator's memory from the program's, so pointers in freed "
-    "blocks may hide leaks; record with glibc's malloc, jemalloc, tcmalloc or mimalloc, on memory "
+    "blocks may hide leaks; record with libc's malloc, jemalloc, tcmalloc or mimalloc, on memory "
     "that it maps itself";
 static const char UNKNOWN_THREADS[] =
     "this libc lays out its threads in a way that memtrace does not know, so pointers in unused "
@@ -101,8 +101,10 @@ static void locate_absent_pages(const struct capture *capture, struct process_me
 static void find_roots(const struct capture *capture, struct root_map *roots,
                        const struct process_memory *memory, const struct hints *hints,
                        struct strings *texts) {
-    CLEANUP(thread_storage_free) struct thread_storage storage = {.layout = hints->descriptor};
-    root_map_build(roots, memory, capture->request->space);
+    bool uses_musl = thread_storage_is_musls(memory, capture->threads);
+    CLEANUP(thread_storage_free)
+    struct thread_storage storage = {.layout = hints->descriptor, .is_musls = uses_musl};
+    root_map_build(roots, memory, capture->request->space, hints, uses_musl);
     thread_storage_survey(&storage, roots, capture->threads);
     thread_roots_add(roots,
                      (struct thread_roots_source){.threads = capture->threads,

@@ -5,6 +5,7 @@
 #include "record/linux/snapshot/exit_watch.h"
 
 #include "base/os/clock.h"
+#include "record/linux/child_change.h"
 #include "record/linux/snapshot/raw_exit.h"
 #include "record/linux/snapshot/stopped_threads.h"
 
@@ -109,7 +110,7 @@ static void take_exit(struct watcher *watcher, pid_t tid) {
             watcher->deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
         array_push(&watcher->held.all, thread);
         // So that this stop is not reported again.
-        waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
+        child_change_wait(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
     }
 }
 
@@ -145,7 +146,7 @@ static void take_stop(struct watcher *watcher, pid_t tid, int status) {
 static bool take_change(struct watcher *watcher, int wait_flags) {
     siginfo_t change = {0};
     int flags = WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD | wait_flags;
-    if (waitid(P_ALL, 0, &change, flags) != 0)
+    if (child_change_wait(P_ALL, 0, &change, flags) != 0)
         watcher->has_given_up |= errno != EINTR;
     if (!change.si_pid)
         return false;

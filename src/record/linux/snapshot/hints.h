@@ -1,12 +1,14 @@
 // A copy of the hints that the runtime keeps in the program's memory. A zeroed one is empty.
 #pragma once
 
+#include "base/containers/range_map.h"
 #include "record/linux/snapshot/process_memory.h"
 #include "wire/linux/snapshot_hints.h"
 
 struct hints {
     struct glibc_descriptor_layout descriptor;
-    uint64_t executable_addr, default_suppressions_addr;
+    uint64_t executable_addr, default_suppressions_addr, main_arena_addr;
+    struct range_map own_mappings; // The runtime's.
     bool has_usable_sizes;
     struct map places; // By hint_key(): 1 + a place in `values`.
     u64_array values;

@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "record/linux/snapshot/glibc_heap.h"
 #include "record/linux/snapshot/module_headers.h"
+#include "record/linux/snapshot/musl_memory.h"
+#include "wire/linux/glibc_layout.h"
 
 #include <string.h>
 
@@ -91,6 +93,29 @@ static void leave_out_glibc_heap(struct root_map *roots) {
         range_map_clear(&roots->ranges, range->start, range->end);
 }
 
+static void leave_out(struct root_map *roots, const struct range_map *ranges) {
+    range_map_each (range, ranges) {
+        range_map_clear(&roots->ranges, range->start, range->end);
+        range_map_clear(&roots->unexplained, range->start, range->end);
+    }
+}
+
+static void leave_out_musls(struct root_map *roots) {
+    CLEANUP(range_map_free) struct range_map dead = {0};
+    musl_find_dead_memory(&dead, roots->memory);
+    leave_out(roots, &dead);
+}
+
+// In a static program, only these of the executable's variables count as libc's.
+static void mark_main_arena(struct root_map *roots, uint64_t address) {
+    const struct root_region *variables = root_map_at(roots, address);
+    if (!variables)
+        return;
+    struct root_region arena = *variables;
+    arena.is_c_library = true;
+    root_map_add(roots, address, address + GLIBC_ARENA_BYTES, arena);
+}
+
 // A few blocks in a module's variables are no sign of it: many wrappers of malloc serve the first
 // calls from a static buffer, which they never use again.
 static bool has_unknown_allocator(const struct root_map *roots) {
@@ -109,11 +134,15 @@ static bool has_unknown_allocator(const struct root_map *roots) {
 }
 
 void root_map_build(struct root_map *roots, const struct process_memory *memory,
-                    const struct address_space *space) {
+                    const struct address_space *space, const struct hints *hints, bool uses_musl) {
     *roots = (struct root_map){.memory = memory, .space = space};
     add_areas(roots);
+    leave_out(roots, &hints->own_mappings);
     add_recorded_mappings(roots);
     add_modules(roots);
+    mark_main_arena(roots, hints->main_arena_addr);
     leave_out_glibc_heap(roots);
+    if (uses_musl)
+        leave_out_musls(roots);
     roots->has_unknown_allocator = has_unknown_allocator(roots);
 }

@@ -18,7 +18,7 @@
 #pragma once
 
 #include "ingest/records/address_space.h"
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/hints.h"
 #include "trace/model/snapshot.h"
 
 // Memory, or registers, with one owner.
@@ -58,7 +58,7 @@ struct root_map {
 
 // Adds globals and mappings, and leaves out what is an allocator's or ours.
 void root_map_build(struct root_map *roots, const struct process_memory *memory,
-                    const struct address_space *space);
+                    const struct address_space *space, const struct hints *hints, bool uses_musl);
 void root_map_free(struct root_map *roots);
 
 // It takes the place of whatever it overlaps. Returns its place in `regions`.

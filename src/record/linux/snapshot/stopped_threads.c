@@ -2,6 +2,7 @@
 
 #include "base/containers/map.h"
 #include "base/os/clock.h"
+#include "record/linux/child_change.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -87,7 +88,7 @@ static bool await_stop(pid_t pid, struct stopped_thread *thread, uint64_t deadli
         // Nothing is reaped here: the recorder needs the program's status.
         siginfo_t change = {0};
         int flags = WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL;
-        bool is_known = waitid(P_PID, (id_t)thread->tid, &change, flags) == 0;
+        bool is_known = child_change_wait(P_PID, thread->tid, &change, flags) == 0;
         if (change.si_pid && change.si_code == CLD_TRAPPED) {
             take_stop(thread, change.si_status);
         } else if (!is_known || proc_thread_has_ended(pid, thread->tid)) {

@@ -1,6 +1,7 @@
 #include "record/linux/snapshot/thread_storage.h"
 
 #include "record/linux/snapshot/module_headers.h"
+#include "record/linux/snapshot/musl_memory.h"
 #include "symbols/symbol_file.h"
 
 #include <string.h>
@@ -29,14 +30,27 @@ static struct range find_stack(const struct process_memory *memory, uint64_t des
 
 struct range thread_storage_stack(const struct process_memory *memory,
                                   const struct stopped_thread *thread, pid_t pid) {
+    struct musl_descriptor musls;
     // A forked child's first thread has the stack of the thread that forked.
-    struct range stack = find_stack(memory, thread->registers.fs_base);
+    struct range stack =
+        musl_read_descriptor(memory, thread->registers.fs_base, &musls)
+            ? (struct range){.start = musls.stack_top - musls.stack_bytes, .end = musls.stack_top}
+            : find_stack(memory, thread->registers.fs_base);
     if (stack.end || thread->tid != pid)
         return stack;
     array_each (area, &memory->areas.all)
         if (area->kind == AREA_MAIN_STACK)
             return (struct range){.start = area->start, .end = area->end};
     return stack;
+}
+
+bool thread_storage_is_musls(const struct process_memory *memory,
+                             const struct stopped_threads *threads) {
+    struct musl_descriptor descriptor;
+    array_each (thread, &threads->all)
+        if (musl_read_descriptor(memory, thread->registers.fs_base, &descriptor))
+            return descriptor.tid == proc_inner_thread_id(threads->pid, thread->tid);
+    return false;
 }
 
 static uint32_t read_member(const struct process_memory *memory, uint64_t descriptor,
@@ -130,8 +144,9 @@ void thread_storage_survey(struct thread_storage *storage, struct root_map *root
         if (locals.size_bytes)
             array_push(&storage->modules, locals);
     }
-    storage->is_recognised = threads_fit_layout(storage->layout, roots->memory, threads);
-    if (storage->is_recognised)
+    storage->is_recognised =
+        storage->is_musls || threads_fit_layout(storage->layout, roots->memory, threads);
+    if (storage->is_recognised && !storage->is_musls)
         leave_out_ended_threads(storage, roots, threads);
 }
 
@@ -143,15 +158,18 @@ void thread_storage_add(const struct thread_storage *storage, struct root_map *r
     if (!area)
         return;
     owner.kind = ROOT_THREAD_LOCAL;
-    root_map_add(roots, descriptor, min_u64(descriptor + storage->layout.size_bytes, area->end),
+    uint64_t size_bytes =
+        storage->is_musls ? sizeof(struct musl_descriptor) : storage->layout.size_bytes;
+    root_map_add(roots, descriptor, min_u64(descriptor + size_bytes, area->end),
                  (struct root_region){.root = owner});
 
     uint64_t dtv =
         process_memory_word(memory, descriptor + offsetof(struct glibc_descriptor_head, dtv));
-    uint64_t entry_count = process_memory_word(memory, dtv - GLIBC_DTV_ENTRY_BYTES);
+    uint64_t entry_bytes = storage->is_musls ? sizeof(uint64_t) : GLIBC_DTV_ENTRY_BYTES;
+    uint64_t entry_count = process_memory_word(memory, storage->is_musls ? dtv : dtv - entry_bytes);
     for (size_t i = 0; i < min_u64(storage->modules.count, entry_count); i++) {
         struct module_locals locals = storage->modules.items[i];
-        uint64_t start = process_memory_word(memory, dtv + (i + 1) * GLIBC_DTV_ENTRY_BYTES);
+        uint64_t start = process_memory_word(memory, dtv + (i + 1) * entry_bytes);
         // Those of a later module are a block, which the dtv points to.
         if (start >= area->start && start < descriptor && locals.size_bytes <= descriptor - start)
             root_map_add(roots, start, start + locals.size_bytes,

@@ -1,5 +1,5 @@
-// Finds a thread's stack, its thread-local variables and its descriptor, where glibc keeps them.
-// wire/linux/glibc_layout.h describes them.
+// Finds a thread's stack, its thread-local variables and its descriptor, where libc keeps them.
+// wire/linux/glibc_layout.h and musl_layout.h describe them.
 #pragma once
 
 #include "record/linux/snapshot/root_map.h"
@@ -11,12 +11,16 @@ struct module_locals {
     uint64_t size_bytes;
 };
 
-// Set `layout`; the rest starts as zeros.
+// Set the first two; the rest starts as zeros.
 struct thread_storage {
     struct glibc_descriptor_layout layout;
+    bool is_musls;
     ARRAY(struct module_locals) modules; // In the order of a thread's dtv.
     bool is_recognised;                  // The living threads agree with the layout.
 };
+
+bool thread_storage_is_musls(const struct process_memory *memory,
+                             const struct stopped_threads *threads);
 
 // Also takes out of the roots the stacks of ended threads, which glibc keeps for the next ones.
 void thread_storage_survey(struct thread_storage *storage, struct root_map *roots,

@@ -7,6 +7,7 @@
 #include "runtime/tracer/requests.h"
 #include "runtime/write/notices.h"
 #include "runtime/write/pool_growth.h"
+#include "wire/linux/reserve.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -30,8 +31,11 @@ DEFINE_HOOK(int, prctl, int option, ...) {
     for (size_t i = 0; i < 4; i++)
         argument[i] = va_arg(arguments, unsigned long);
     va_end(arguments);
-    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS) {
         pool_growth_expect_sandbox();
+        if (tracer_is_recording())
+            reserve_make();
+    }
     int result = NEXT(prctl)(option, argument[0], argument[1], argument[2], argument[3]);
     if (option == PR_SET_NAME && result == 0 && tracer_is_own_process())
         notice_thread_renamed(os_thread_id(), (const char *)argument[0]);

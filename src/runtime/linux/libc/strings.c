@@ -55,6 +55,11 @@ int memcmp(const void *left, const void *right, size_t size) {
     return 0;
 }
 
+// clang calls this where only equality matters.
+int bcmp(const void *left, const void *right, size_t size) {
+    return memcmp(left, right, size);
+}
+
 // The names are in brackets because newer headers also define them as macros.
 void *(memchr)(const void *memory, int value, size_t size) {
     const unsigned char *bytes = memory;
