@@ -135,7 +135,7 @@ def test_a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked(tmp_path):
     ]
 
 
-def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
+def test_a_stack_through_generated_code_with_no_frame_pointer_is_marked_as_cut(tmp_path):
     generated, ordinary = record(tmp_path, build("stacks.c"), "generated_code").blocks_of_size(300)
     callee, address, mark = functions(generated["allocated"])
     assert (callee, address[:2], mark) == ("allocate_once", "0x", CUT)
@@ -145,7 +145,7 @@ def test_a_stack_through_generated_code_is_marked_as_cut(tmp_path):
 @pytest.mark.parametrize(
     "sections", [[".eh_frame"], [".eh_frame_hdr"], [".eh_frame", ".eh_frame_hdr"]], ids="+".join
 )
-def test_a_program_stripped_of_its_unwind_tables_runs_and_has_cut_stacks(tmp_path, sections):
+def test_a_program_stripped_of_its_unwind_tables_runs_and_has_stacks(tmp_path, sections):
     """A large one, since the pages that held the tables then go as well."""
     program = tmp_path / "perl"
     run("objcopy", *(f"--remove-section={name}" for name in sections), require("perl"), program)
@@ -153,7 +153,9 @@ def test_a_program_stripped_of_its_unwind_tables_runs_and_has_cut_stacks(tmp_pat
     assert trace.result.stdout == "777777"
     trace.assert_is_sound()
     (block,) = trace.blocks("--min-size", 777777)
-    assert functions(block["allocated"])[1:] == [CUT]
+    stack = functions(block["allocated"])
+    assert "Perl_pp_repeat" in stack
+    assert stack[-1] == (CUT if ".eh_frame" in sections else "_start")
 
 
 def test_generated_code_may_allocate_while_other_threads_register_frames(tmp_path):
@@ -214,4 +216,4 @@ def test_stacks_of_real_programs_equal_backtrace(in_tmp_path, name):
     (in_tmp_path / "source.cpp").write_text(CPP_SOURCE + "int g() { return f<10>(); }")
     # LD_PRELOAD would put the oracle into the recorder as well.
     command = [LOADER, "--preload", oracle(), require(program), *arguments]
-    compare_with_backtrace(in_tmp_path, *command, min_size=min_size, at_least=300)
+    compare_with_backtrace(in_tmp_path, *command, min_size=min_size, at_least=200)

@@ -22,5 +22,6 @@ foreach(source ${fuzzer_sources})
   set_tests_properties(${name} PROPERTIES LABELS fuzz)
 endforeach()
 target_sources(fuzz_trace PRIVATE trace_mutator.c)
-target_sources(fuzz_dwarf PRIVATE
-  ${PROJECT_SOURCE_DIR}/src/runtime/unwind/linux/cfi.c ${PROJECT_SOURCE_DIR}/src/runtime/unwind/linux/cfi_expression.c)
+foreach(name cfi cfi_expression x86_calls x86_epilogue x86_instruction)
+  target_sources(fuzz_dwarf PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/unwind/linux/${name}.c)
+endforeach()

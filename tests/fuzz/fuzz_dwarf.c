@@ -1,7 +1,10 @@
-// Any bytes, as the two parts of DWARF that we read ourselves: unwind tables and a line program.
+// Any bytes, as the two parts of DWARF that we read ourselves, unwind tables and a line program,
+// and as the machine code that stands in for unwind tables.
 #include "support.h"
 
 #include "runtime/unwind/linux/cfi_expression.h"
+#include "runtime/unwind/linux/x86_calls.h"
+#include "runtime/unwind/linux/x86_epilogue.h"
 #include "symbols/dwarf/line_table.h"
 
 enum { INDEX_HEADER_BYTES = 12, MOST_ROWS_TRIED = 32 };
@@ -44,6 +47,36 @@ static void read_as_unwind_tables(const uint8_t *data, size_t size) {
     }
 }
 
+static void read_as_frame_section(const uint8_t *data, size_t size, bool is_debug_frame) {
+    struct cfi_section section = {
+        .start = data, .size_bytes = size, .is_debug_frame = is_debug_frame};
+    struct cfi_function functions[MOST_ROWS_TRIED];
+    size_t count = cfi_list_functions(&section, functions, COUNT_OF(functions));
+    for (size_t i = 0; i < min_u64(count, COUNT_OF(functions)); i++) {
+        REQUIRE(functions[i].entry_offset < size);
+        struct cfi_row row;
+        if (cfi_find_row_in_entry(&section, functions[i].entry_offset, functions[i].start_addr + 9,
+                                  &row))
+            evaluate(&row, row.state.cfa);
+    }
+}
+
+static void read_as_code(const uint8_t *data, size_t size) {
+    struct code_range code = {.start = data, .end = data + size};
+    for (size_t offset = 0; offset <= size; offset += 1 + (size - offset) / 3) {
+        const uint8_t *next = data + offset;
+        struct epilogue epilogue = x86_epilogue_find(code, next, x86_follows_call(code, next));
+        REQUIRE(
+            epilogue.kind != EPILOGUE_FIXED_SIZE ||
+            (epilogue.saved_frame_bytes >= 0 && epilogue.saved_frame_bytes < epilogue.frame_bytes));
+        const uint8_t *called = x86_called_function(code, next);
+        REQUIRE(!called || (called >= code.start && called < code.end));
+        REQUIRE(!(x86_is_signal_return(code, next) && x86_is_stack_end(code, next)));
+        x86_exits_with_result(code, next);
+        x86_jumps_to_program(code, next);
+    }
+}
+
 static void read_as_line_program(const uint8_t *data, size_t size) {
     static uint8_t texts[] = "/source\0./a/\0b.c";
     struct line_sections sections = {
@@ -62,6 +95,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
     read_as_unwind_tables(data, size);
+    read_as_frame_section(data, size, false);
+    read_as_frame_section(data, size, true);
+    read_as_code(data, size);
     read_as_line_program(data, size);
     return 0;
 }

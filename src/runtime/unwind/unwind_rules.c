@@ -12,9 +12,9 @@ enum {
 // An entry holds, from its lowest bit up: the kind; in words, the saved frame register's distance,
 // the offset and the gap; and the address's bits above those that chose the bucket.
 enum {
-    KIND_BITS = 3,
+    KIND_BITS = CPU_HAS_GAPS ? 3 : 4,
     SAVED_BITS = CPU_HAS_GAPS ? 2 : 8,
-    OFFSET_BITS = CPU_HAS_GAPS ? 14 : 20,
+    OFFSET_BITS = CPU_HAS_GAPS ? 14 : 19,
     GAP_BITS = CPU_HAS_GAPS ? 14 : 0,
     OFFSET_SHIFT = KIND_BITS + SAVED_BITS,
     GAP_SHIFT = OFFSET_SHIFT + OFFSET_BITS,
@@ -76,7 +76,8 @@ struct rule rule_make(enum rule_kind kind, int64_t offset_bytes, int64_t saved_f
                       int64_t gap_bytes) {
     if (!fits(offset_bytes, OFFSET_BITS) || !fits(gap_bytes, GAP_BITS) ||
         !fits(saved_frame_bytes + (int64_t)CPU_HOME_WORDS * WORD_BYTES, SAVED_BITS) ||
-        (kind == RULE_FROM_STACK && (offset_bytes == 0 || saved_frame_bytes >= offset_bytes)))
+        ((kind == RULE_FROM_STACK || kind == RULE_INFERRED_STACK) &&
+         (offset_bytes == 0 || saved_frame_bytes >= offset_bytes)))
         return (struct rule){.kind = RULE_NEEDS_STATE};
     return RULE_WITH_GAP((uint32_t)offset_bytes, (int16_t)saved_frame_bytes, (uint16_t)kind,
                          (uint32_t)gap_bytes);

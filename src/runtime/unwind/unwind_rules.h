@@ -13,7 +13,19 @@ enum rule_kind {
     RULE_OUTERMOST,   // The stack ends here.
     RULE_UNKNOWN,     // Nothing says how to go on.
     RULE_NEEDS_STATE, // Only an unwinder that tracks every register can go on.
+
+    // These are inferred, for code that has no unwind information: see inferred_rules.h.
+    RULE_INFERRED_STACK, // As RULE_FROM_STACK.
+    RULE_INFERRED_FRAME, // As RULE_FROM_FRAME.
+    RULE_FRAME_POINTER,  // The same, but nothing proves that the function keeps a frame pointer.
+    RULE_STACK_SWITCH,   // The same, and it may point into another stack.
 };
+
+#if defined(__x86_64__) && defined(__linux__)
+#define RULES_ARE_INFERRED 1
+#else
+#define RULES_ARE_INFERRED 0
+#endif
 
 struct rule {
     uint32_t offset_bytes;
@@ -38,6 +50,19 @@ struct rule {
     ((struct rule){.offset_bytes = (offset), .saved_frame_bytes = (saved), .kind = (how)})
 #endif
 
+ALWAYS_INLINE bool rule_is_inferred(struct rule rule) {
+    return RULES_ARE_INFERRED && rule.kind >= RULE_INFERRED_STACK;
+}
+
+ALWAYS_INLINE bool rule_needs_frame_register(struct rule rule) {
+    return rule.kind == RULE_FROM_FRAME || rule.kind == RULE_REALIGNED ||
+           (RULES_ARE_INFERRED && rule.kind >= RULE_INFERRED_FRAME);
+}
+
+ALWAYS_INLINE bool rule_trusts_frame_pointer(struct rule rule) {
+    return RULES_ARE_INFERRED && rule.kind >= RULE_FRAME_POINTER;
+}
+
 // How far above the frame's top the rule reads.
 ALWAYS_INLINE size_t rule_reach_bytes(struct rule rule) {
     return CPU_HOME_WORDS && rule.saved_frame_bytes < 0 ? (size_t)-rule.saved_frame_bytes : 0;
@@ -47,7 +72,7 @@ ALWAYS_INLINE size_t rule_reach_bytes(struct rule rule) {
 struct rule rule_make(enum rule_kind kind, int64_t offset_bytes, int64_t saved_frame_bytes,
                       int64_t gap_bytes);
 
-// Each system reads its own unwind information. False outside every module.
+// Each system reads its own unwind information. False for an address that is not known to be code.
 bool rule_learn(uintptr_t return_addr, struct rule *rule);
 
 bool unwind_rules_start(void);

@@ -2,6 +2,7 @@
 
 #include "runtime/modules.h"
 #include "runtime/os.h"
+#include "runtime/unwind/inferred_rules.h"
 #include "runtime/unwind/unwinder_full.h"
 
 #include <string.h>
@@ -102,6 +103,10 @@ struct rule unwinder_fetch_rule(struct unwinder *unwinder, uintptr_t return_addr
 }
 
 bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_top) {
+#if RULES_ARE_INFERRED
+    if (rule_is_inferred(rule))
+        return inferred_step(at, rule, stack_top);
+#endif
     uintptr_t stack_pointer = position_stack_pointer(*at), frame_register = *at->frame_register;
     uintptr_t top, saved_frame_addr;
     if (rule.kind == RULE_FROM_STACK || rule.kind == RULE_FROM_FRAME) {
@@ -151,7 +156,7 @@ void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change) 
             *++check = (struct stack_check){.slot = saved, .value = *saved};
             *++check = (struct stack_check){.slot = cfa, .value = *cfa};
         }
-        needs_frame_register |= rule.kind == RULE_FROM_FRAME || rule.kind == RULE_REALIGNED;
+        needs_frame_register |= rule_needs_frame_register(rule);
         *++check = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
         *unwinder_known(unwinder, check) = (struct known_frame){
             .frame_register = needs_frame_register ? *frame->frame_register : 0, .depth = depth};
@@ -167,27 +172,40 @@ static uintptr_t last_word_read(struct frame_position at, struct rule rule) {
     return base + rule.offset_bytes + rule_reach_bytes(rule) - sizeof(uintptr_t);
 }
 
+static size_t end_in_cut(struct walked_frame *walked, size_t count) {
+    walked[count].identity = WIRE_FRAME_CUT;
+    return count + 1;
+}
+
 // By cached rules, checking memory as it goes. Returns 0 when the rules are not enough.
 static size_t walk_by_rules(struct walked_frame *walked, size_t capacity, struct frame_position at,
                             struct address_range readable) {
-    size_t count = 0;
+    size_t count = 0, sure_count = 0;
     while (count < capacity) {
         uintptr_t return_addr = frame_address(*at.return_slot);
         if (!return_addr)
-            return count;
+            return sure_count ? end_in_cut(walked, sure_count) : count;
         walked[count++].identity = return_addr;
         struct rule rule = unwind_rules_get(return_addr);
         if (rule.kind == RULE_OUTERMOST)
             return count;
         if (rule.kind == RULE_UNKNOWN)
-            break;
+            return end_in_cut(walked, sure_count ? sure_count : count);
+#if RULES_ARE_INFERRED
+        if (rule_is_inferred(rule)) {
+            if (!sure_count && rule_trusts_frame_pointer(rule))
+                sure_count = count;
+            if (!inferred_step_anywhere(&at, rule, &readable))
+                return end_in_cut(walked, sure_count ? sure_count : count);
+            continue;
+        }
+#endif
         if (rule.kind == RULE_NEEDS_STATE ||
             !address_range_grow(&readable, last_word_read(at, rule)) ||
             !unwinder_step(&at, rule, readable.high))
             return 0;
     }
-    walked[count].identity = WIRE_FRAME_CUT;
-    return count + 1;
+    return end_in_cut(walked, count);
 }
 
 SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,

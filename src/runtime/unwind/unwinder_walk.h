@@ -13,12 +13,25 @@ ALWAYS_INLINE bool unwinder_checks_hold(const struct unwinder *unwinder,
     return frame_address(difference) == 0;
 }
 
+// Whether the slow walk may find more frames, or may take some back.
+ALWAYS_INLINE bool unwinder_is_in_doubt(const struct unwinder *unwinder,
+                                        const struct walked_frame *last) {
+    if (!RULES_ARE_INFERRED || last->rule.kind == RULE_OUTERMOST)
+        return false;
+    for (const struct walked_frame *frame = unwinder->walked; frame < last; frame++)
+        if (rule_trusts_frame_pointer(frame->rule))
+            return true;
+    return last->rule.kind == RULE_STACK_SWITCH;
+}
+
 // The walk has reached a frame that it cannot step out of.
 ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder, struct caller caller,
                                                     struct walked_frame *last) {
+    if (unwinder_is_in_doubt(unwinder, last))
+        return unwinder_walk_slowly(unwinder, caller);
     if (!frame_address(last->identity) && last > unwinder->walked)
         last--; // Windows and some fibers end a stack with a 0.
-    else if (last->rule.kind == RULE_UNKNOWN)
+    else if (last->rule.kind == RULE_UNKNOWN || rule_is_inferred(last->rule))
         *++last = (struct walked_frame){.identity = WIRE_FRAME_CUT};
     else if (last->rule.kind != RULE_OUTERMOST)
         return unwinder_walk_slowly(unwinder, caller);

@@ -104,8 +104,8 @@ static void warn_of_missed_calls(struct ring_writer *writer, const char *path, c
                                           text_of(lack_kind_name(LACK_ALLOCATOR), WIRE_MAX_TEXT)}});
 }
 
-void module_record_load(struct ring_writer *writer, const struct link_map *link,
-                        const struct module_layout *layout) {
+const char *module_record_load(struct ring_writer *writer, const struct link_map *link,
+                               const struct module_layout *layout) {
     static char path[WIRE_MAX_PATH]; // Too large for a small stack.
     struct wire_module module = {.start_addr = layout->start_addr,
                                  .end_addr = layout->end_addr,
@@ -128,6 +128,7 @@ void module_record_load(struct ring_writer *writer, const struct link_map *link,
     const char *unknown = hooks_allocators_unknown(link);
     if (unknown && tracer.records_malloc)
         warn_of_missed_calls(writer, path, unknown, "a newer memtrace may know them");
+    return path;
 }
 
 void module_record_unload(struct ring_writer *writer, uintptr_t start_addr) {

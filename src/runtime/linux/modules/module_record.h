@@ -16,7 +16,7 @@ struct module_layout {
 
 struct module_layout module_layout_of(const struct link_map *link);
 
-// One thread at a time.
-void module_record_load(struct ring_writer *writer, const struct link_map *link,
-                        const struct module_layout *layout);
+// One thread at a time. Returns the path of its file, which lasts until the next call.
+const char *module_record_load(struct ring_writer *writer, const struct link_map *link,
+                               const struct module_layout *layout);
 void module_record_unload(struct ring_writer *writer, uintptr_t start_addr);

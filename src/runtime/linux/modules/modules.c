@@ -3,6 +3,8 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/tracer/tracer.h"
+#include "runtime/unwind/linux/frame_tables.h"
+#include "runtime/unwind/linux/generated_code.h"
 #include "runtime/unwind/unwind_rules.h"
 
 enum { MAX_MODULES = 16384, MODULES_IN_CHUNK = 256, LOCK_NAP_NS = 20000 };
@@ -80,11 +82,12 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
     if (!*chunk)
         return false;
     struct module_layout layout = module_layout_of(link);
-    module_record_load(writer, link, &layout);
+    frame_tables_add(layout.segments, module_record_load(writer, link, &layout));
     module_at(place)->link = link;
     set_layout(module_at(place), &layout);
     if (place == atomic_load(&places_used))
         atomic_store(&places_used, place + 1);
+    generated_code_forget(layout.start_addr, layout.end_addr);
     atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
     return true;
@@ -93,6 +96,7 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
 static void remove_module(struct ring_writer *writer, struct module *module) {
     uintptr_t start_addr = atomic_load(&module->start_addr);
     uintptr_t end_addr = atomic_load(&module->end_addr);
+    frame_tables_remove(atomic_load(&module->headers));
     module->link = NULL;
     set_layout(module, &(struct module_layout){0});
     unwind_rules_forget(start_addr, end_addr);

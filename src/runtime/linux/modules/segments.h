@@ -12,16 +12,24 @@ struct segments {
     uintptr_t load_bias;
 };
 
-// Up to the end of the readable segment that holds the address. Empty and failed if none does.
-static inline struct dwarf_cursor segments_bytes_from(struct segments segments, uintptr_t address) {
+// Of the readable segment that holds the address, or NULL.
+static inline const ElfW(Phdr) * segments_header_at(struct segments segments, uintptr_t address) {
     for (size_t i = 0; address && i < segments.count; i++) {
         const ElfW(Phdr) *header = &segments.headers[i];
-        uintptr_t start_addr = segments.load_bias + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
-            address - start_addr < header->p_filesz)
-            return (struct dwarf_cursor){.next = (const uint8_t *)address,
-                                         .end = (const uint8_t *)(start_addr + header->p_filesz)};
+            address - (segments.load_bias + header->p_vaddr) < header->p_filesz)
+            return header;
     }
+    return NULL;
+}
+
+// Up to the end of that segment. Empty and failed if there is none.
+static inline struct dwarf_cursor segments_bytes_from(struct segments segments, uintptr_t address) {
     static const uint8_t nothing;
-    return (struct dwarf_cursor){.next = &nothing, .end = &nothing, .failed = true};
+    const ElfW(Phdr) *header = segments_header_at(segments, address);
+    if (!header)
+        return (struct dwarf_cursor){.next = &nothing, .end = &nothing, .failed = true};
+    uintptr_t end_addr = segments.load_bias + header->p_vaddr + header->p_filesz;
+    return (struct dwarf_cursor){.next = (const uint8_t *)address,
+                                 .end = (const uint8_t *)end_addr};
 }

@@ -54,6 +54,7 @@ struct machine {
     uint8_t pointer_encoding;
     bool has_augmentation_data;
     uintptr_t location;
+    uintptr_t location_bias; // .debug_frame has addresses as they were linked.
     struct cfi_row *row;
     struct cfi_state initial;
     struct cfi_state remembered[MAX_REMEMBERED_STATES];
@@ -99,20 +100,30 @@ static struct index_row index_row_at(const uint8_t *table, size_t place) {
     return row;
 }
 
-// The address of the last function entry that starts at or before `pc`, or 0.
-static uintptr_t find_entry(struct segments module, uintptr_t pc) {
-    uintptr_t index_addr = index_address(module);
-    struct dwarf_cursor index = segments_bytes_from(module, index_addr);
+// The rows of .eh_frame_hdr. Failed if it has none in the form that linkers write.
+static struct dwarf_cursor open_index(struct segments module) {
+    struct dwarf_cursor index = segments_bytes_from(module, index_address(module));
     uint8_t version = dwarf_cursor_byte(&index), entries_encoding = dwarf_cursor_byte(&index);
     uint8_t count_encoding = dwarf_cursor_byte(&index), row_encoding = dwarf_cursor_byte(&index);
     read_pointer(&index, entries_encoding);
     size_t count = read_pointer(&index, count_encoding);
     if (version != 1 || row_encoding != (POINTER_FROM_INDEX | POINTER_S32) ||
         count > dwarf_cursor_left(&index) / sizeof(struct index_row))
-        return 0;
+        dwarf_cursor_fail(&index);
+    return dwarf_cursor_take(&index, count * sizeof(struct index_row));
+}
+
+bool cfi_has_index(struct segments module) {
+    return !open_index(module).failed;
+}
+
+// The address of the last function entry that starts at or before `pc`, or 0.
+static uintptr_t find_entry(struct segments module, uintptr_t pc) {
+    uintptr_t index_addr = index_address(module);
+    struct dwarf_cursor index = open_index(module);
     intptr_t wanted = (intptr_t)(pc - index_addr);
     size_t low = 0;
-    for (size_t high = count; low < high;) {
+    for (size_t high = dwarf_cursor_left(&index) / sizeof(struct index_row); low < high;) {
         size_t middle = low + (high - low) / 2;
         if (index_row_at(index.next, middle).start <= wanted)
             low = middle + 1;
@@ -122,20 +133,47 @@ static uintptr_t find_entry(struct segments module, uintptr_t pc) {
     return low ? index_addr + (uintptr_t)index_row_at(index.next, low - 1).entry : 0;
 }
 
-static struct dwarf_cursor open_entry(struct segments module, uintptr_t address) {
-    struct dwarf_cursor bytes = segments_bytes_from(module, address);
+// An entry describes a function (an FDE), or is the part that functions share (a CIE).
+struct entry {
+    struct dwarf_cursor body;
+    bool is_common;
+    uint64_t common_offset; // A function's.
+    size_t end_offset;
+};
+
+static struct entry open_entry(const struct cfi_section *section, uint64_t offset) {
+    struct dwarf_cursor bytes = {.next = section->start,
+                                 .end = section->start + section->size_bytes};
+    dwarf_cursor_take(&bytes, offset);
     uint64_t length = dwarf_cursor_fixed(&bytes, 4);
-    return dwarf_cursor_take(&bytes, length == UINT32_MAX ? dwarf_cursor_fixed(&bytes, 8) : length);
+    bool is_long = length == UINT32_MAX;
+    struct entry entry = {
+        .body = dwarf_cursor_take(&bytes, is_long ? dwarf_cursor_fixed(&bytes, 8) : length)};
+    entry.end_offset = (size_t)(bytes.next - section->start);
+    if (section->is_debug_frame) {
+        entry.common_offset = dwarf_cursor_fixed(&entry.body, is_long ? 8 : 4);
+        entry.is_common = entry.common_offset == (is_long ? UINT64_MAX : UINT32_MAX);
+    } else {
+        size_t link_offset = (size_t)(entry.body.next - section->start);
+        uint64_t distance = dwarf_cursor_fixed(&entry.body, 4);
+        entry.common_offset = link_offset - distance;
+        entry.is_common = distance == 0;
+    }
+    return entry;
 }
 
 // Reads the header of the part that functions share, leaving `common` at its instructions.
 static bool read_common_header(struct dwarf_cursor *common, struct machine *machine) {
-    uint64_t id = dwarf_cursor_fixed(common, 4);
     uint8_t version = dwarf_cursor_byte(common);
     const char *augmentation = dwarf_cursor_string(common);
+    // Version 4 gives the sizes of an address and of a segment selector.
+    if (version == 4 &&
+        (dwarf_cursor_byte(common) != sizeof(uintptr_t) || dwarf_cursor_byte(common) != 0))
+        return false;
     machine->code_factor = dwarf_cursor_uleb(common);
     machine->data_factor = dwarf_cursor_leb(common, true);
-    if (id || (version != 1 && version != 3) || dwarf_cursor_uleb(common) != CPU_RETURN_REGISTER)
+    if ((version != 1 && version != 3 && version != 4) ||
+        dwarf_cursor_uleb(common) != CPU_RETURN_REGISTER)
         return false;
     machine->has_augmentation_data = *augmentation == 'z';
     if (!machine->has_augmentation_data)
@@ -248,7 +286,8 @@ static bool execute(struct machine *machine, struct dwarf_cursor *program) {
         dwarf_cursor_uleb(program);
         return true;
     case SET_LOC:
-        machine->location = read_pointer(program, machine->pointer_encoding);
+        machine->location =
+            machine->location_bias + read_pointer(program, machine->pointer_encoding);
         return true;
     case ADVANCE_LOC:
         machine->location += operand * machine->code_factor;
@@ -295,25 +334,72 @@ static bool run_until(struct machine *machine, struct dwarf_cursor program, uint
     return !program.failed;
 }
 
-bool cfi_find_row(struct segments module, uintptr_t pc, struct cfi_row *row) {
-    uintptr_t entry_addr = find_entry(module, pc);
-    *row = (struct cfi_row){.state.cfa.kind = CFI_UNDEFINED, .expressions = entry_addr};
-    struct machine machine = {.pointer_encoding = POINTER_NATIVE, .row = row};
+struct function {
+    struct dwarf_cursor common_program, own_program;
+    uintptr_t size_bytes;
+};
 
-    struct dwarf_cursor function = open_entry(module, entry_addr);
-    uintptr_t link_addr = (uintptr_t)function.next;
-    struct dwarf_cursor common = open_entry(module, link_addr - dwarf_cursor_fixed(&function, 4));
-    if (function.failed || !read_common_header(&common, &machine))
+// Leaves the machine at the function's start.
+static bool open_function(const struct cfi_section *section, struct entry entry,
+                          struct machine *machine, struct function *function) {
+    struct entry common = open_entry(section, entry.common_offset);
+    machine->pointer_encoding = POINTER_NATIVE;
+    machine->location_bias = section->is_debug_frame ? section->load_bias : 0;
+    if (entry.body.failed || entry.is_common || !common.is_common ||
+        !read_common_header(&common.body, machine))
         return false;
-    machine.location = read_pointer(&function, machine.pointer_encoding);
-    uintptr_t size = read_pointer(&function, machine.pointer_encoding & POINTER_FORMAT_MASK);
-    if (pc - machine.location >= size)
-        return false;
-    if (machine.has_augmentation_data)
-        dwarf_cursor_block(&function);
+    uintptr_t start = read_pointer(&entry.body, machine->pointer_encoding);
+    machine->location = machine->location_bias + start;
+    function->size_bytes =
+        read_pointer(&entry.body, machine->pointer_encoding & POINTER_FORMAT_MASK);
+    if (machine->has_augmentation_data)
+        dwarf_cursor_block(&entry.body);
+    function->common_program = common.body;
+    function->own_program = entry.body;
+    // Linkers put 0 or -1 for a function that they have left out.
+    return !entry.body.failed && start != 0 && start != UINTPTR_MAX && function->size_bytes != 0;
+}
 
-    if (!run_until(&machine, common, pc))
+size_t cfi_list_functions(const struct cfi_section *section, struct cfi_function *functions,
+                          size_t capacity) {
+    struct cfi_row row;
+    struct machine machine = {.row = &row};
+    size_t count = 0;
+    for (size_t offset = 0; offset < section->size_bytes;) {
+        struct entry entry = open_entry(section, offset);
+        if (open_function(section, entry, &machine, &(struct function){0})) {
+            if (count < capacity)
+                functions[count] =
+                    (struct cfi_function){.start_addr = machine.location, .entry_offset = offset};
+            count++;
+        }
+        offset = entry.end_offset;
+    }
+    return count;
+}
+
+bool cfi_find_row_in_entry(const struct cfi_section *section, size_t entry_offset, uintptr_t pc,
+                           struct cfi_row *row) {
+    *row = (struct cfi_row){.state.cfa.kind = CFI_UNDEFINED,
+                            .expressions = (uintptr_t)section->start + entry_offset};
+    struct machine machine = {.row = row};
+    struct function function;
+    if (!open_function(section, open_entry(section, entry_offset), &machine, &function) ||
+        pc - machine.location >= function.size_bytes ||
+        !run_until(&machine, function.common_program, pc))
         return false;
     machine.initial = row->state;
-    return run_until(&machine, function, pc);
+    return run_until(&machine, function.own_program, pc);
+}
+
+// The index does not say where .eh_frame ends, so the whole of its segment stands for it.
+bool cfi_find_row(struct segments module, uintptr_t pc, struct cfi_row *row) {
+    uintptr_t entry_addr = find_entry(module, pc);
+    const ElfW(Phdr) *header = segments_header_at(module, entry_addr);
+    if (!header)
+        return false;
+    uintptr_t start_addr = module.load_bias + header->p_vaddr;
+    struct cfi_section segment = {.start = (const uint8_t *)start_addr,
+                                  .size_bytes = header->p_filesz};
+    return cfi_find_row_in_entry(&segment, entry_addr - start_addr, pc, row);
 }

@@ -2,7 +2,9 @@
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/side_stack.h"
 #include "runtime/unwind/linux/cfi_expression.h"
-#include "runtime/unwind/linux/stack_ends.h"
+#include "runtime/unwind/linux/frame_tables.h"
+#include "runtime/unwind/linux/generated_code.h"
+#include "runtime/unwind/linux/inference.h"
 #include "runtime/unwind/unwind_rules.h"
 
 enum { WORD = sizeof(uintptr_t) };
@@ -58,10 +60,10 @@ struct lookup {
 static void look_up(void *context) {
     const struct lookup *lookup = context;
     struct cfi_row row;
-    if (cfi_find_row(lookup->module, lookup->return_addr - 1, &row))
+    if (frame_tables_find_row(lookup->module, lookup->return_addr - 1, &row))
         *lookup->rule = reduce(&row);
-    else if (stack_ends_at(lookup->module, lookup->return_addr))
-        *lookup->rule = (struct rule){.kind = RULE_OUTERMOST};
+    else
+        *lookup->rule = inference_make_rule(lookup->module, lookup->return_addr);
 }
 
 bool rule_learn(uintptr_t return_addr, struct rule *rule) {
@@ -71,7 +73,7 @@ bool rule_learn(uintptr_t return_addr, struct rule *rule) {
     }
     // One byte back, because a call that never returns can be a function's last instruction.
     struct segments module = modules_segments_at(return_addr - 1);
-    if (!module.count)
+    if (!module.count && !generated_code_may_be_at(return_addr))
         return false;
     side_stack_call(look_up,
                     &(struct lookup){.module = module, .return_addr = return_addr, .rule = rule});

@@ -1,13 +1,14 @@
 #include "runtime/unwind/linux/stack_ends.h"
 
 #include "runtime/linux/modules/modules.h"
-#include "runtime/unwind/linux/cfi.h"
+#include "runtime/unwind/linux/frame_tables.h"
 
 bool stack_ends_at(struct segments module, uintptr_t return_addr) {
     // The loader's entry point, which runs the libraries' constructors, is its only such code.
-    if (modules_is_in_loader(return_addr))
-        return true;
-    // No call returns to a function's first byte: makecontext() plants one beneath each fiber.
+    return modules_is_in_loader(return_addr) || stack_ends_at_planted(module, return_addr);
+}
+
+bool stack_ends_at_planted(struct segments module, uintptr_t return_addr) {
     struct cfi_row row;
-    return cfi_find_row(module, return_addr, &row);
+    return frame_tables_find_row(module, return_addr, &row);
 }

@@ -5,3 +5,6 @@
 
 // For a return address whose call has no row in its module.
 bool stack_ends_at(struct segments module, uintptr_t return_addr);
+// One of the ways: no call returns to a function's first byte, but makecontext() plants such an
+// address beneath each fiber.
+bool stack_ends_at_planted(struct segments module, uintptr_t return_addr);

@@ -3,10 +3,14 @@
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/side_stack.h"
+#include "runtime/unwind/inferred_rules.h"
 #include "runtime/unwind/linux/cfi_expression.h"
+#include "runtime/unwind/linux/frame_tables.h"
+#include "runtime/unwind/linux/inference.h"
 #include "runtime/unwind/linux/stack_ends.h"
 
 #include <string.h>
+#include <ucontext.h>
 
 enum { MAX_OWN_FRAMES = 16 };
 
@@ -56,23 +60,86 @@ static enum step_result leave_signal_frame(uintptr_t registers[CPU_REGISTER_COUN
     return STEP_DONE;
 }
 
-// The code register always holds one more than an address inside the current instruction.
-static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t *readable_page) {
+struct walk {
+    // The code register always holds one more than an address inside the current instruction.
+    uintptr_t registers[CPU_REGISTER_COUNT];
+    bool was_interrupted; // By a signal, so that it is not at a call.
+    uintptr_t readable_page;
+    struct caller caller;
+    struct walked_frame *walked;
+    size_t capacity, count;
+    size_t sure_count; // Of the frames before the first that a frame pointer gave, or 0.
+};
+
+#if RULES_ARE_INFERRED
+// musl and Go do not describe the code that returns from a signal handler.
+static enum step_result leave_bare_signal_frame(struct walk *walk) {
+    static const uint8_t places[CPU_REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    uintptr_t saved_addr = walk->registers[CPU_STACK_REGISTER] + offsetof(ucontext_t, uc_mcontext);
+    for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
+        if (!read_word(&walk->readable_page, saved_addr + places[i] * sizeof(greg_t),
+                       &walk->registers[i]))
+            return STEP_FAILED;
+    walk->registers[CPU_CODE_REGISTER]++;
+    walk->was_interrupted = true;
+    return STEP_DONE;
+}
+
+static enum step_result step_without_row(struct walk *walk) {
+    uintptr_t *registers = walk->registers, pc = registers[CPU_CODE_REGISTER] - 1;
+    struct rule rule = walk->was_interrupted
+                           ? inference_make_interrupted_rule(modules_segments_at(pc), pc)
+                           : unwind_rules_get(pc + 1);
+    walk->was_interrupted = false;
+    if (rule.kind == RULE_NEEDS_STATE)
+        return leave_bare_signal_frame(walk);
+    if (!rule_is_inferred(rule))
+        return rule.kind == RULE_OUTERMOST ? STEP_AT_END : STEP_FAILED;
+    if (!walk->sure_count && rule_trusts_frame_pointer(rule))
+        walk->sure_count = walk->count;
+
+    uintptr_t slot_addr = registers[CPU_STACK_REGISTER] - sizeof(uintptr_t), word;
+    if (!read_word(&walk->readable_page, slot_addr, &word))
+        return STEP_FAILED;
+    struct frame_position at = {.return_slot = (const uintptr_t *)slot_addr,
+                                .frame_register = &registers[CPU_FRAME_REGISTER]};
+    struct address_range readable = {.low = slot_addr, .high = page_of(slot_addr) + CPU_PAGE_BYTES};
+    if (!inferred_step_anywhere(&at, rule, &readable))
+        return STEP_FAILED;
+    // Where the function keeps its caller's other registers is not known.
+    uintptr_t frame_register = *at.frame_register;
+    memset(registers, 0, sizeof walk->registers);
+    registers[CPU_FRAME_REGISTER] = frame_register;
+    registers[CPU_STACK_REGISTER] = position_stack_pointer(at);
+    registers[CPU_CODE_REGISTER] = *at.return_slot;
+    return STEP_DONE;
+}
+#else
+static enum step_result step_without_row(struct walk *walk) {
+    uintptr_t *registers = walk->registers, pc = registers[CPU_CODE_REGISTER] - 1;
+    struct segments module = modules_segments_at(pc);
+    if (!module.count)
+        return STEP_FAILED;
+    if (!cpu_is_in_stub(pc))
+        return stack_ends_at(module, pc + 1) ? STEP_AT_END : STEP_FAILED;
+    registers[CPU_CODE_REGISTER] = registers[CPU_RETURN_REGISTER];
+    return STEP_DONE;
+}
+#endif
+
+static enum step_result step(struct walk *walk) {
+    uintptr_t *registers = walk->registers, *readable_page = &walk->readable_page;
     size_t signal_offset = cpu_signal_registers_offset(registers[CPU_CODE_REGISTER]);
     if (signal_offset)
         return leave_signal_frame(registers, registers[CPU_STACK_REGISTER] + signal_offset,
                                   readable_page);
     uintptr_t pc = registers[CPU_CODE_REGISTER] - 1;
-    struct segments module = modules_segments_at(pc);
     struct cfi_row row;
-    if (!module.count)
-        return STEP_FAILED;
-    if (!cfi_find_row(module, pc, &row)) {
-        if (!cpu_is_in_stub(pc))
-            return stack_ends_at(module, pc + 1) ? STEP_AT_END : STEP_FAILED;
-        registers[CPU_CODE_REGISTER] = registers[CPU_RETURN_REGISTER];
-        return STEP_DONE;
-    }
+    if (!frame_tables_find_row(modules_segments_at(pc), pc, &row))
+        return step_without_row(walk);
+    walk->was_interrupted = row.is_signal_frame;
     if (row.state.registers[CPU_RETURN_REGISTER].kind == CFI_UNDEFINED)
         return STEP_AT_END;
 
@@ -97,22 +164,14 @@ static enum step_result step(uintptr_t registers[CPU_REGISTER_COUNT], uintptr_t 
     return STEP_DONE;
 }
 
-struct walk {
-    uintptr_t registers[CPU_REGISTER_COUNT];
-    struct caller caller;
-    struct walked_frame *walked;
-    size_t capacity, count;
-};
-
 static void walk_from_registers(void *context) {
     struct walk *walk = context;
     uintptr_t *registers = walk->registers;
     struct caller caller = walk->caller;
-    uintptr_t readable_page = 0;
     enum step_result result = STEP_DONE;
     uintptr_t callers_stack = (uintptr_t)(caller.return_slot + 1) + caller_gap_bytes(caller);
     for (int own = 0; registers[CPU_STACK_REGISTER] != callers_stack; own++) {
-        if (own == MAX_OWN_FRAMES || step(registers, &readable_page) != STEP_DONE) {
+        if (own == MAX_OWN_FRAMES || step(walk) != STEP_DONE) {
             result = STEP_FAILED;
             break;
         }
@@ -120,8 +179,10 @@ static void walk_from_registers(void *context) {
 
     while (result == STEP_DONE && walk->count < walk->capacity) {
         walk->walked[walk->count++].identity = registers[CPU_CODE_REGISTER];
-        result = step(registers, &readable_page);
+        result = step(walk);
     }
+    if (result == STEP_FAILED && walk->sure_count)
+        walk->count = walk->sure_count;
     if (result != STEP_AT_END)
         walk->walked[walk->count++].identity = WIRE_FRAME_CUT;
 }
