@@ -23,13 +23,20 @@ void answer_free(struct answer *answer) {
     *answer = (struct answer){0};
 }
 
-static void write_lacks(struct json_writer *json, const void *lacks) {
-    json_lacks(json, "lacks", lacks);
+static void write_lacks_and_warnings(struct json_writer *json, const void *context) {
+    const struct answer *answer = context;
+    json_lacks(json, "lacks", &answer->lacks);
+    if (answer->warnings.count == 0)
+        return;
+    json_begin_array(json, "query_warnings");
+    array_each (warning, &answer->warnings)
+        json_string(json, NULL, warning->message);
+    json_end_array(json);
 }
 
 bool answer_write_json(const struct answer *answer, FILE *out, struct error *err) {
     struct json_writer json = {
-        .out = out, .add_last_members = write_lacks, .context = &answer->lacks};
+        .out = out, .add_last_members = write_lacks_and_warnings, .context = answer};
     if (!answer->query->write_json(answer, &json, err))
         return false;
     fputc('\n', out);

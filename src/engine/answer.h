@@ -51,7 +51,7 @@ struct answer {
 
 void answer_free(struct answer *answer);
 
-// As one line, with the lacks as the member "lacks".
+// As one line, with the members "lacks" and, if there are any, "query_warnings".
 bool answer_write_json(const struct answer *answer, FILE *out, struct error *err);
 
 // For a query's find(). The view is the answer's, which gets the trace's lacks too.

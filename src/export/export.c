@@ -1,5 +1,7 @@
 #include "export/export.h"
 
+#include "base/os/os.h"
+
 #include "analysis/time/level.h"
 #include "base/os/file.h"
 
@@ -18,6 +20,14 @@ bool export_peak(const struct export *export, struct peak *peak, struct error *e
                &(struct filters){.selection = selection_of_all(), .heaps = export->filters->heaps});
     return level_peak(&level, export->trace, export_positions(export), export->from.time_ns, peak,
                       err);
+}
+
+char *export_lacks_text(const struct export *export) {
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
+    array_each (lack, export->lacks)
+        fprintf(out, "%s%s", lack == export->lacks->items ? "" : " | ", lack->text);
+    return text_stream_close(&text);
 }
 
 const char *export_title(const struct export *export) {

@@ -2,6 +2,7 @@
 // live set and the sites, never the length of the trace.
 #pragma once
 
+#include "analysis/lacks/lacks.h"
 #include "analysis/select/filters.h"
 #include "analysis/select/moment.h"
 #include "analysis/tree/measure.h"
@@ -12,6 +13,7 @@ struct export {
     const struct trace *trace;
     const struct filters *filters;
     struct namer *namer;
+    lack_list *lacks;        // The answer's. A format adds those that its own work brings to light.
     const struct axes *axes; // NULL for the format's own.
     enum measure measure;
     struct moment from, to;
@@ -36,6 +38,10 @@ bool export_peak(const struct export *export, struct peak *peak, struct error *e
 
 // What ran, or else the trace's name.
 const char *export_title(const struct export *export);
+
+// The texts of the lacks on one line, for a format that has one place for them. The caller frees
+// it.
+char *export_lacks_text(const struct export *export);
 
 // The names from the root down to a node that has blocks of its own, valid during the call.
 struct leaf {

@@ -1,7 +1,6 @@
 #include "export/junit.h"
 
 #include "analysis/compare/verdict_text.h"
-#include "analysis/lacks/caveats.h"
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "export/escape.h"
@@ -102,14 +101,13 @@ static void write_failure(FILE *out, const struct verdict *verdict, const char *
     fputs("</failure>\n", out);
 }
 
-static void write_warning(void *out, const struct error *warning) {
+static void write_warning(FILE *out, const char *text) {
     fputs("warning: ", out);
-    put_xml(out, warning->message);
+    put_xml(out, text);
     fputc('\n', out);
 }
 
-void junit_write(FILE *out, const struct gate *gate) {
-    const char *path = gate->run.trace->path;
+void junit_write(FILE *out, const char *path, const struct gate *gate, const lack_list *lacks) {
     begin_suite(out, path, gate->verdicts.count, gate->failures, 0);
     for (size_t i = 0; i < gate->verdicts.count; i++) {
         const struct verdict *verdict = gate->verdicts.items[i];
@@ -121,11 +119,12 @@ void junit_write(FILE *out, const struct gate *gate) {
         put_xml(out, summary);
         fputc('\n', out);
         if (verdict->warning)
-            write_warning(out, verdict->warning);
+            write_warning(out, verdict->warning->message);
         fputs("</system-out>\n    </testcase>\n", out);
     }
     fputs("    <system-err>", out);
-    caveats_each(gate->run.trace, write_warning, out);
+    array_each (lack, lacks)
+        write_warning(out, lack->text);
     fputs("</system-err>\n", out);
     end_suite(out);
 }

@@ -46,6 +46,7 @@ static bool find_export(struct answer *answer, struct error *err) {
     found->export = (struct export){.trace = view->trace,
                                     .filters = &view->filters,
                                     .namer = view->namer,
+                                    .lacks = &answer->lacks,
                                     .axes = view_has_grouping(view) ? &view->axes : NULL,
                                     .narrowing = found->narrowing};
     const struct export_format *format = export_format_choose(answer->request, err);

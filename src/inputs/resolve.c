@@ -1,6 +1,6 @@
 #include "inputs/resolve.h"
 
-#include "analysis/lacks/caveats.h"
+#include "analysis/lacks/trace_lacks.h"
 #include "base/text/shell.h"
 #include "ingest/import.h"
 #include "inputs/setup.h"
@@ -43,16 +43,16 @@ static bool replace_raw(struct input *input, struct symbol_places places, struct
     return is_replaced;
 }
 
-static void pass_on(void *context, const struct error *caveat) {
-    const struct resolution *resolution = context;
-    resolution->on_warning(caveat);
-}
-
-static bool warn_of_caveats(const char *path, struct resolution *resolution, struct error *err) {
+static bool warn_of_lacks(const char *path, struct resolution *resolution, struct error *err) {
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, err);
     if (!trace)
         return false;
-    caveats_each(trace, pass_on, resolution);
+    CLEANUP(lacks_free) lack_list lacks = {0};
+    lacks_of_trace(&lacks, trace, ASPECTS_ALL);
+    array_each (lack, &lacks) {
+        struct error warning = lack_as_warning(lack);
+        resolution->on_warning(&warning);
+    }
     return true;
 }
 
@@ -71,7 +71,7 @@ bool resolve_file(const struct request *request, struct resolution *resolution,
     if (input.kind == INPUT_RAW) {
         *outcome = RESOLVE_CONVERTED;
         return replace_raw(&input, setup.symbols.places, err) &&
-               warn_of_caveats(path, resolution, err);
+               warn_of_lacks(path, resolution, err);
     }
     if (input.kind == INPUT_TRACE || input.kind == INPUT_UNKNOWN) {
         *outcome = RESOLVE_NAMED;

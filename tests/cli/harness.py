@@ -67,6 +67,11 @@ def query(*arguments):
     return json.loads(memtrace(*arguments, "--json").stdout)
 
 
+def without_lacks(answer):
+    """For comparing it with a part of another answer, or with one from a trace that lacks more."""
+    return {key: value for key, value in answer.items() if key != "lacks"}
+
+
 def require(tool):
     """The tool's path. Skips the test when it is not installed."""
     return shutil.which(tool) or pytest.skip(f"{tool} is not installed")

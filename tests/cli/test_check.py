@@ -133,10 +133,11 @@ def test_a_rule_that_matches_nothing_fails(filters, cause):
     assert "matches nothing" in text and cause in text
 
 
-def test_an_empty_or_trimmed_trace_passes_only_with_a_warning():
-    assert "no allocation" in memtrace("check", scripted("").path, "--max-peak", "0").stderr
-    part = trimmed(game(), "2", "10")
-    assert "holds only 2.000000 s to" in memtrace("check", part.path, "--max-peak", "1k").stderr
+def test_an_empty_or_trimmed_trace_fails_a_limit_on_its_peak():
+    empty = memtrace("check", scripted("").path, "--max-peak", "0", status=3)
+    assert "no allocation" in empty.stdout
+    part = memtrace("check", trimmed(game(), "2", "10").path, "--max-peak", "1k", status=3)
+    assert "holds only 2.000000 s to" in part.stdout
     assert memtrace("check", game().path, "--max-peak", "1g").stderr == ""
 
 

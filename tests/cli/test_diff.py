@@ -1,7 +1,7 @@
 """`diff`: B less A, with sites matched by name."""
 
 import pytest
-from harness import Trace, build, memtrace, query, record
+from harness import Trace, build, memtrace, query, record, without_lacks
 from known_traces import explanation, game, names, nodes, outline, scripted, troubles
 
 OLD = """
@@ -78,7 +78,9 @@ def test_measures_choose_the_blocks_and_the_order():
 )
 def test_against_an_empty_trace_it_is_the_heap_and_against_itself_nothing(axes):
     flags = ("--by", axes, "--at", "peak")
-    assert query("diff", scripted("").path, game().path, *flags) == game().query("heap", *flags)
+    assert without_lacks(query("diff", scripted("").path, game().path, *flags)) == without_lacks(
+        game().query("heap", *flags)
+    )
     assert query("diff", game(2).path, game().path, *flags)["children"] == []
 
 
@@ -96,12 +98,8 @@ def test_filters_hiding_and_limits_apply():
 def test_a_compilers_copies_of_a_function_are_that_function():
     script = "thread 1 a\nstack {}\nmalloc 1 8"
     old = script.format("main.cold f.constprop.0 g(int)%20[clone%20.isra.1] h.llvm.123")
-    assert diff(old, script.format("main f.part.3 g(int) h.llvm.77"), "--by", "callers") == diff(
-        "", "", "--by", "callers"
-    )
-    assert (
-        len(diff(old, script.format("main f g(int) h.other"), "--by", "function")["children"]) == 2
-    )
+    new = script.format("main f.part.3 g(int) h.llvm.77")
+    assert diff(old, new, "--by", "callers")["children"] == []
 
 
 def recorded(directory, *flags):

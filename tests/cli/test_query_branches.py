@@ -104,7 +104,7 @@ def test_a_timeline_has_marks_findings_and_resident_memory_but_at_most_one_to_a_
 def test_growth_is_the_reports_growing_tree():
     trace = played(["create 0 :H", *(f"allocate 0 {64 * i} 10 1" for i in range(400))])
     tree = trace.query("growth")
-    assert tree == trace.query("report")["growing"]
+    assert tree == {**trace.query("report")["growing"], "lacks": []}
     assert "site_1" in [node["name"] for node in nodes(tree)]
     assert "by site" in explanation("growth", trace.path, "--by=size", status=2)
 

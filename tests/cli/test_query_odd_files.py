@@ -9,7 +9,7 @@ from itertools import cycle
 
 import pytest
 import second_reader as spec
-from harness import Trace, memtrace, record_command, start, wait_until
+from harness import Trace, memtrace, record_command, start, wait_until, without_lacks
 from known_traces import QUESTIONS, ask, explanation, game, trimmed, workloads
 
 
@@ -108,7 +108,7 @@ def test_a_mark_that_was_cut_off_is_explained_by_the_cut(data, save):
 
 def test_bytes_after_the_trailer_lose_nothing(data, save):
     trace = save(data + b"\0" * 100)
-    assert trace.query("heap") == game().query("heap")
+    assert without_lacks(trace.query("heap")) == without_lacks(game().query("heap"))
     assert trace.info["events"] == 18
 
 

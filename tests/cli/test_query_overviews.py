@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from harness import without_lacks
 from known_traces import ask, explanation, game, outline, recorded, scripted, troubles
 
 GIB = 1 << 30
@@ -48,7 +49,7 @@ def test_a_trace_with_a_gap_is_not_complete():
 def test_the_report_gives_the_peak_what_is_left_the_busiest_sites_and_temporaries():
     trace = recorded("ledger")
     report = trace.query("report", "--by", "function")
-    assert report["info"] == trace.info and report["findings"] == []
+    assert report["info"] == without_lacks(trace.info) and report["findings"] == []
     assert outline(report["peak"]) == {"make_kept": 6000, "ledger": 2000}
     assert outline(report["live"]) == {"ledger": 2000, "make_kept": 1000}
     assert outline(report["allocations"]) == {
@@ -72,7 +73,9 @@ def test_the_report_names_chains_of_growing_reallocs():
     trace = recorded("server")
     chains = trace.query("report", "--by", "function")["realloc_chains"]
     assert outline(chains) == {"append_line": 2000 * 80 * (4 + 5 + 6)}
-    assert chains == trace.query("allocations", "--realloc-chains", "--by", "function")
+    assert chains == without_lacks(
+        trace.query("allocations", "--realloc-chains", "--by", "function")
+    )
     text = ask("report", trace).stdout.lower()
     assert "growing" in text and "realloc" in text
 

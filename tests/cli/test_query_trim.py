@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import Trace, functions, record_command, start
+from harness import Trace, functions, record_command, start, without_lacks
 from known_traces import explanation, game, recorded, sizes, trimmed, troubles, workloads
 
 
@@ -14,10 +14,12 @@ def test_a_part_keeps_its_times_and_the_stacks_and_ages_of_older_blocks():
     assert part.result.stdout == "" and str(part.path) in part.result.stderr
     assert (part.info["start"], part.info["end"], part.info["duration"]) == (2.5, 61, 58.5)
     assert part.info["started"] == game().info["started"] and part.info["complete"]
-    assert part.query("search", "0x3000") == game().query("search", "0x3000")
+    assert without_lacks(part.query("search", "0x3000")) == without_lacks(
+        game().query("search", "0x3000")
+    )
     for time in ("2.5", "3", "frame:2", "6", "61"):
         arguments = ["heap", "--at", time, "--by", "heap,thread,asset-path,stack"]
-        assert part.query(*arguments) == game().query(*arguments)
+        assert without_lacks(part.query(*arguments)) == without_lacks(game().query(*arguments))
 
 
 def test_a_part_holds_only_what_happened_in_it():
@@ -42,13 +44,15 @@ def test_a_part_of_a_part_is_the_same_as_that_part_of_the_whole():
 
 
 def test_a_part_of_no_length_holds_the_blocks_of_that_moment():
-    assert trimmed(game(), "peak", "peak").query("heap") == game().query("heap", "--at", "peak")
+    assert without_lacks(trimmed(game(), "peak", "peak").query("heap")) == without_lacks(
+        game().query("heap", "--at", "peak")
+    )
 
 
 def test_a_part_remembers_events_that_were_lost_before_it():
     part = trimmed(troubles(), "9.5", "end")
     assert not part.info["complete"]
-    assert part.query("blocks") == troubles().query("blocks")
+    assert without_lacks(part.query("blocks")) == without_lacks(troubles().query("blocks"))
 
 
 def test_a_trim_that_fails_loses_nothing(in_tmp_path):

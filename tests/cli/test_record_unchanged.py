@@ -1,6 +1,7 @@
 """The program sees and does the same with memtrace as without."""
 
 import os
+import re
 import resource
 import signal
 
@@ -14,7 +15,10 @@ PLAIN_ENVIRONMENT = {"A": "1", "ASAN_OPTIONS": "verify_asan_link_order=0", "Z": 
 def assert_unchanged(directory, *command, flags=(), **options):
     expected = run(*command, status=None, **options)
     trace = record(directory, *command, flags=flags, status=expected.returncode, **options)
-    assert (trace.result.stdout, trace.result.stderr) == (expected.stdout, expected.stderr)
+    stderr = re.sub(
+        "warning: the trace has no allocation at all\nhint: .*\n", "", trace.result.stderr
+    )
+    assert (trace.result.stdout, stderr) == (expected.stdout, expected.stderr)
     trace.assert_is_sound()
     return expected
 

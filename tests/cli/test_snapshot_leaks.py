@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import Trace, build, memtrace, record, require, run
+from harness import Trace, build, memtrace, record, require, run, without_lacks
 from known_traces import game
 from snapshot_harness import AT_EXIT, held, holders_with_api, leaked
 
@@ -57,7 +57,7 @@ def test_filters_and_axes_apply():
 def test_report_tells_leaked_from_live():
     trace = held("every_kind")
     report = trace.query("report")
-    assert report["leaked"] == trace.query("leaks")
+    assert report["leaked"] == without_lacks(trace.query("leaks"))
     assert report["live"]["bytes"] - report["leaked"]["bytes"] == 3 * NODE + 600
     assert "Leaked, with no pointer left" in memtrace("report", trace.path).stdout
     assert game().query("report")["leaked"] is None

@@ -166,4 +166,5 @@ def test_a_name_with_awkward_bytes_can_be_typed_and_is_escaped_in_errors():
         ["heap", awkward_trace().path, "--at", typed + "x"],
     ):
         message = memtrace(*arguments, status=None).stderr
-        assert "\\x1b" in message and "\033" not in message and message.count("\n") == 2
+        assert "\\x1b" in message and "\033" not in message
+        assert message[message.index("error: ") :].count("\n") == 2

@@ -1,49 +1,40 @@
-// Judges a run by rules. What cannot be judged fails.
+// Judges a run by rules, one process at a time, and keeps the worst verdict on each rule. What
+// cannot be judged fails.
+//
+// Give it the baseline's processes first, then the run's, and then finish it.
 #pragma once
 
-#include "analysis/compare/merger.h"
-#include "analysis/compare/readings.h"
+#include "analysis/compare/verdict.h"
 #include "analysis/objects/snapshot/suppressions.h"
 
-struct gate_trace {
-    const struct trace *trace;
-    struct namer *namer;
-};
-
-struct verdict {
-    const struct rule *rule;
-    char *title;
-    bool has_passed, is_unmatched;
-    uint64_t limit;
-    uint64_t actual;   // Of the worst period. For growth it wraps, and is read as signed.
-    uint64_t baseline; // For growth.
-
-    // Why it could not be judged, or what a verdict leaves out. NULL if there is nothing to say.
-    struct error *problem, *warning;
-
-    size_t period_count, failed_periods;
-    struct period worst;
-    uint64_t time_ns; // Of `actual`.
-
-    // The blocks behind `actual`.
-    struct namer *namer;
-    const struct tally *tally;
-    struct tally own_tally;
-    struct merger merger; // Only for growth.
-};
+typedef ARRAY(struct verdict *) verdict_list;
 
 // Set the fields above `verdicts`; the rest starts as zeros. They are borrowed.
 struct gate {
-    struct gate_trace run, baseline; // The latter's trace is NULL if there is none.
+    const rule_list *rules;
     const struct axes *axes;
     struct suppressions *suppressions;
     bool allows_incomplete;
 
-    ARRAY(struct verdict *) verdicts;
+    verdict_list verdicts;
     size_t failures;
+    size_t killed_without_snapshot; // Processes whose leaks could not be judged for that reason.
+    // What the run and the baseline lack that bears on a rule. The caller may add to them.
+    lack_list run_lacks, baseline_lacks;
+    verdict_list baselines; // The highest value for each rule on growth and each program.
 };
 
-// A verdict for each rule, and then one for each trace that is incomplete. Call gate_free()
-// whatever this returns.
-bool gate_judge(struct gate *gate, const rule_list *rules, struct error *err);
+bool gate_add_baseline(struct gate *gate, struct gate_process *process, struct error *err);
+bool gate_add_process(struct gate *gate, struct gate_process *process, struct error *err);
+// Whether the process must stay open, since a verdict is about it.
+bool gate_uses(const struct gate *gate, const struct gate_process *process);
+
+// Leaves a verdict for each rule, and then one for each of the two runs that is incomplete.
+// `baseline` is NULL if there is none; each is its run's first process.
+bool gate_finish(struct gate *gate, const struct gate_process *run,
+                 const struct gate_process *baseline, struct error *err);
 void gate_free(struct gate *gate);
+
+static inline bool gate_is_complete(const struct gate *gate) {
+    return gate->run_lacks.count == 0 && gate->baseline_lacks.count == 0;
+}

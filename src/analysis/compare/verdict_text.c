@@ -89,5 +89,8 @@ char *verdict_summary(const struct verdict *verdict) {
     if (rule->is_percentage)
         fprintf(out, " (%g%%)", (double)rule->limit / 1e4);
     write_periods(out, verdict);
+    if (verdict->process->is_one_of_several)
+        fprintf(out, "; the process is %s, in %s", verdict->process->program,
+                verdict->process->trace->path);
     return text_stream_close(&text);
 }

@@ -4,11 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+static void lack_free(struct lack *lack) {
+    free(lack->text);
+    free(lack->hint);
+}
+
 void lacks_free(lack_list *lacks) {
-    array_each (lack, lacks) {
-        free(lack->text);
-        free(lack->hint);
-    }
+    array_each (lack, lacks)
+        lack_free(lack);
     array_free(lacks);
 }
 
@@ -49,6 +52,17 @@ void lacks_add_copy(lack_list *lacks, const struct lack *lack, const char *path)
     }
     copy.hint = lack->hint ? memory_copy_text(lack->hint) : NULL;
     array_push(lacks, copy);
+}
+
+void lacks_remove(lack_list *lacks, enum lack_kind kind) {
+    size_t kept = 0;
+    array_each (lack, lacks) {
+        if (lack->kind == kind)
+            lack_free(lack);
+        else
+            lacks->items[kept++] = *lack;
+    }
+    lacks->count = kept;
 }
 
 const struct lack *lacks_find(const lack_list *lacks, enum lack_kind kind) {

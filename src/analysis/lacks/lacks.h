@@ -28,6 +28,9 @@ void lack_set_hint(struct lack *lack, const char *format, ...) PRINTF_FORMAT(2, 
 // `path` goes before the text, unless it is NULL. One that the list has already is left out.
 void lacks_add_copy(lack_list *lacks, const struct lack *lack, const char *path);
 
+// All of that kind.
+void lacks_remove(lack_list *lacks, enum lack_kind kind);
+
 // The first of that kind, or NULL.
 const struct lack *lacks_find(const lack_list *lacks, enum lack_kind kind);
 // The first that bears on one of the aspects, or NULL.

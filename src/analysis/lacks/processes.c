@@ -7,11 +7,6 @@
 
 static const char EXTENSION[] = ".memtrace";
 
-static const char *const WRAPPERS[] = {
-    "sh",    "bash",  "dash",  "ash",     "ksh",    "zsh",     "busybox", "make",    "gmake",
-    "ninja", "ctest", "env",   "timeout", "nice",   "nohup",   "setsid",  "stdbuf",  "taskset",
-    "time",  "xargs", "flock", "chrt",    "ionice", "numactl", "setarch", "xvfb-run"};
-
 static struct property_value property(const struct trace *trace, enum property key) {
     return trace->catalog.properties[key];
 }
@@ -83,28 +78,19 @@ char *other_process_path(const struct trace *first, const struct other_process *
     return memory_format("%.*s.%s", (int)length, first->path, suffix_of(first, process));
 }
 
-bool program_is_wrapper(const char *program) {
-    for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
-        if (strcmp(program, WRAPPERS[i]) == 0)
-            return true;
-    return false;
-}
-
 bool trace_is_of_wrapper(const struct trace *first) {
-    CLEANUP(memory_cleanup) char *program = trace_program(first);
-    return property(first, PROPERTY_STARTS_PROGRAMS).number && program_is_wrapper(program);
+    return property(first, PROPERTY_IS_OF_A_WRAPPER).number != 0;
 }
 
-bool other_process_is_wrapper(const struct trace *first, const struct other_process *process) {
-    CLEANUP(memory_cleanup) char *program = other_process_program(first, process);
-    return process->starts_programs && program_is_wrapper(program);
+bool traces_are_of_one_run(const struct trace *first, const struct trace *other) {
+    return property(first, PROPERTY_RUN).number == property(other, PROPERTY_RUN).number;
 }
 
 const struct other_process *largest_other_process(const struct trace *first) {
     const struct other_process *largest = NULL;
     bool is_largest_wrapper = true;
     array_each (process, &first->other_processes) {
-        bool is_wrapper = other_process_is_wrapper(first, process);
+        bool is_wrapper = process->is_wrapper;
         bool is_better = is_wrapper == is_largest_wrapper
                              ? !largest || process->peak_bytes > largest->peak_bytes
                              : is_largest_wrapper;

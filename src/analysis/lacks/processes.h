@@ -19,11 +19,11 @@ enum run_stem { STEM_AS_RECORDED, STEM_AS_NOW };
 char *other_process_path(const struct trace *first, const struct other_process *process,
                          enum run_stem stem);
 
-// Whether it is one of the shells and wrappers that docs/ci.md lists. Their own memory is nobody's
-// concern when they start other programs.
-bool program_is_wrapper(const char *program);
+// See wrappers.h.
 bool trace_is_of_wrapper(const struct trace *first);
-bool other_process_is_wrapper(const struct trace *first, const struct other_process *process);
+
+// Whether the two were made by one `memtrace record`.
+bool traces_are_of_one_run(const struct trace *first, const struct trace *other);
 
 // The other process with the highest peak of its own, and a wrapper only if all are. May be NULL.
 const struct other_process *largest_other_process(const struct trace *first);

@@ -4,6 +4,7 @@
 #include "analysis/names/frame_names.h"
 #include "base/text/units.h"
 #include "trace/model/weight.h"
+#include "trace/model/wrappers.h"
 #include "trace/read/note_reader.h"
 
 #include <inttypes.h>
@@ -225,13 +226,17 @@ static void check_start(lack_list *lacks, const struct trace *trace) {
     }
 }
 
+void lacks_of_empty_run(lack_list *lacks) {
+    lack_set_hint(lacks_add(lacks, LACK_EMPTY, "the trace has no allocation at all"),
+                  "if the program does allocate, its allocator is linked in or is its own; link it "
+                  "as a shared library, or report its blocks through memtrace's API");
+}
+
 static void check_events(lack_list *lacks, const struct trace *trace) {
     if (trace->positions.to || trace_role(trace) == ROLE_CHILD || trace->other_processes.count ||
         trace->chunks.state != FILE_WHOLE || lacks_find(lacks, LACK_SAMPLE))
         return;
-    lack_set_hint(lacks_add(lacks, LACK_EMPTY, "the trace has no allocation at all"),
-                  "if the program does allocate, its allocator is linked in or is its own; link it "
-                  "as a shared library, or report its blocks through memtrace's API");
+    lacks_of_empty_run(lacks);
 }
 
 static void check_other_processes(lack_list *lacks, const struct trace *trace) {
@@ -296,4 +301,30 @@ void lacks_of_findings(lack_list *lacks, uint64_t count) {
             "%s free%s matched no live block and could not be judged, since the trace has not "
             "seen every block being made",
             format_count(count).text, count == 1 ? "" : "s");
+}
+
+void lacks_of_no_snapshot(lack_list *lacks) {
+    if (!lacks_find(lacks, LACK_NO_SNAPSHOT))
+        lack_set_hint(lacks_add(lacks, LACK_NO_SNAPSHOT, "the process has no snapshot"),
+                      "record with --snapshot exit, or choose a program with --only");
+}
+
+void lacks_of_missing_process(lack_list *lacks, const char *program, uint64_t pid,
+                              const struct error *cause) {
+    lack_set_hint(lacks_add(lacks, LACK_MISSING_PROCESS,
+                            "the trace of %s (process %" PRIu64 ") is missing: %s", program, pid,
+                            cause->message),
+                  "keep a run's traces in one directory, or choose a program with --only");
+}
+
+void lacks_of_unlisted_processes(lack_list *lacks, const struct trace *first) {
+    if (trace_role(first) != ROLE_UNKNOWN)
+        return;
+    CLEANUP(lacks_free) lack_list known = {0};
+    CLEANUP(memory_cleanup) char *program = trace_program(first);
+    lacks_of_trace(&known, first, ASPECTS_ALL);
+    if (lacks_find(&known, LACK_OTHER_PROCESSES) || program_may_be_wrapper(program))
+        lack_set_hint(lacks_add(lacks, LACK_MISSING_PROCESS,
+                                "the trace does not list the traces of the run's other processes"),
+                      "check each of them by itself, and this one with --only first");
 }

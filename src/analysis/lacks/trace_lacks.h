@@ -14,3 +14,12 @@ void lacks_of_final_snapshot(lack_list *lacks, const struct trace *trace,
                              const struct snapshot_entry *snapshot);
 // `count` frees matched no block, and may have been mistakes or not.
 void lacks_of_findings(lack_list *lacks, uint64_t count);
+
+// And these only to one that is about all the processes of a run.
+
+void lacks_of_no_snapshot(lack_list *lacks);
+void lacks_of_empty_run(lack_list *lacks);
+void lacks_of_missing_process(lack_list *lacks, const char *program, uint64_t pid,
+                              const struct error *cause);
+// For a trace that a collector or release 0.1 made, which has no list of the run's other traces.
+void lacks_of_unlisted_processes(lack_list *lacks, const struct trace *first);

@@ -12,6 +12,7 @@ struct filter_texts {
 struct filters {
     struct selection selection; // Borrows the arrays below.
     bool *heaps, *stacks, *sites, *threads, *scopes;
+    uint64_t inherited_until; // See filters_leave_out_inherited().
     // A function that no stack holds selects nothing, which may be the answer or a typing mistake.
     bool has_warning;
     struct error warning;
@@ -21,6 +22,14 @@ struct filters {
 bool filters_compile(struct filters *filters, const struct trace *trace,
                      const struct filter_texts *texts, struct error *err);
 void filters_free(struct filters *filters);
+
+// Leaves out the blocks that were born before the position. Unlike a filter, this leaves the heaps
+// whole, so that a nested one still counts once in a level.
+static inline void filters_leave_out_inherited(struct filters *filters, uint64_t position) {
+    if (interval_is_unbounded(filters->selection.born))
+        filters->inherited_until = position;
+    filters->selection.born.from = max_u64(filters->selection.born.from, position);
+}
 
 // For `sites`, an array with an entry for each site: clears those of the heaps not listed.
 void filters_keep_heaps(const struct catalog *catalog, const bool *heaps, bool *sites);

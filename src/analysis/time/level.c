@@ -12,7 +12,8 @@ void level_init(struct level *level, const struct trace *trace, const struct fil
                             .heaps = filters->heaps,
                             .is_of_whole_heaps = selection_needs_only_sites(selection) &&
                                                  !filters->stacks &&
-                                                 interval_is_unbounded(selection->born) &&
+                                                 selection->born.from == filters->inherited_until &&
+                                                 selection->born.to == POSITION_UNBOUNDED &&
                                                  interval_is_unbounded(selection->died)};
     CLEANUP(memory_cleanup) bool *in_total = sweep_heaps_in_total(catalog, filters->heaps);
     for (size_t site = 1; site < catalog->sites.count; site++)
@@ -37,8 +38,8 @@ bool level_at(const struct level *level, const struct trace *trace, uint64_t pos
 
 bool level_peak(const struct level *level, const struct trace *trace, struct interval positions,
                 uint64_t time_ns, struct peak *peak, struct error *err) {
-    if (level->is_of_whole_heaps && positions.from <= trace->positions.from &&
-        positions.to >= trace->positions.to)
+    if (level->is_of_whole_heaps && interval_is_unbounded(level->selection.born) &&
+        positions.from <= trace->positions.from && positions.to >= trace->positions.to)
         return peak_find(trace, level->heaps, peak, err);
     uint64_t bytes;
     if (!level_at(level, trace, positions.from, &bytes, err))

@@ -1,12 +1,13 @@
 #include "cli/text/processes.h"
 
+#include "analysis/lacks/processes.h"
+#include "analysis/lacks/trace_lacks.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
-#include "trace/read/trace.h"
 
 #include <string.h>
 
-enum { MOST_ROWS = 10 };
+enum { MOST_ROWS = 10, MOST_LACKS_OF_OTHERS = 10 };
 
 struct process_row {
     const char *path;
@@ -66,4 +67,48 @@ void text_print_processes(const struct recorder_result *result) {
     if (count > MOST_ROWS)
         fprintf(stderr, "  … and %s smaller ones; --only chooses programs\n",
                 format_count(count - MOST_ROWS).text);
+}
+
+static bool is_news(const struct recorder_result *result, const struct lack *lack) {
+    array_each (told, &result->told_lacks.texts)
+        if (strcmp(*told, lack->text) == 0)
+            return false;
+    return true;
+}
+
+static void add_lacks_of_other(lack_list *lacks, const struct recorder_result *result,
+                               const char *path) {
+    struct error shown_in_table;
+    CLEANUP(trace_cleanup)
+    struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, &shown_in_table);
+    CLEANUP(lacks_free) lack_list own = {0};
+    if (trace)
+        lacks_of_trace(&own, trace, ASPECTS_ALL);
+    array_each (lack, &own) {
+        // These are the user's choice for the whole run.
+        bool is_chosen = lack->kind == LACK_SAMPLE || lack->kind == LACK_PAUSE ||
+                         lack->kind == LACK_TRIMMED_START;
+        if (is_news(result, lack) && !is_chosen && lack->kind != LACK_OTHER_PROCESSES)
+            lacks_add_copy(lacks, lack, path);
+    }
+}
+
+void text_print_lacks_of_run(const struct recorder_result *result, const struct trace *first) {
+    CLEANUP(lacks_free) lack_list lacks = {0};
+    lacks_of_trace(&lacks, first, ASPECTS_ALL);
+    // The table shows those, but a user may not know that the program replaced itself.
+    if (trace_ending(first) != ENDING_EXEC || trace_is_of_wrapper(first))
+        lacks_remove(&lacks, LACK_OTHER_PROCESSES);
+    lacks_remove(&lacks, LACK_TRIMMED_START); // That is what --keep is for.
+    size_t most = lacks.count + MOST_LACKS_OF_OTHERS;
+    array_each (process, &first->other_processes) {
+        CLEANUP(memory_cleanup) char *path = other_process_path(first, process, STEM_AS_RECORDED);
+        if (!process->is_wrapper && lacks.count < most)
+            add_lacks_of_other(&lacks, result, path);
+    }
+    array_each (lack, &lacks) {
+        struct error warning = lack_as_warning(lack);
+        if (is_news(result, lack))
+            terminal_print_warning(&warning);
+    }
 }

@@ -1,6 +1,6 @@
 #include "cli/text/run.h"
 
-#include "analysis/lacks/caveats.h"
+#include "analysis/lacks/trace_lacks.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 
@@ -53,11 +53,11 @@ void text_print_run(const struct trace *trace) {
            format_count(trace_frees(trace)).text, plural(trace_frees(trace)));
 }
 
-static void print_caveat(void *context, const struct error *caveat) {
-    (void)context;
-    terminal_print_warning(caveat);
-}
-
-void text_print_caveats(const struct trace *trace) {
-    caveats_each(trace, print_caveat, NULL);
+void text_print_lacks(const struct trace *trace) {
+    CLEANUP(lacks_free) lack_list lacks = {0};
+    lacks_of_trace(&lacks, trace, ASPECTS_ALL);
+    array_each (lack, &lacks) {
+        struct error warning = lack_as_warning(lack);
+        terminal_print_warning(&warning);
+    }
 }

@@ -8,4 +8,4 @@ void text_print_field(const char *label);
 void text_print_run(const struct trace *trace);
 
 // What the trace lacks, as warnings. For a trace that was just written; an answer has its own.
-void text_print_caveats(const struct trace *trace);
+void text_print_lacks(const struct trace *trace);

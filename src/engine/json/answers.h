@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/findings/findings.h"
+#include "analysis/lacks/lacks.h"
 #include "analysis/select/block_list.h"
 #include "analysis/space/fragmentation.h"
 #include "analysis/space/module_list.h"
@@ -28,7 +29,7 @@ void json_findings(struct json_writer *json, const char *key, const struct trace
                    struct namer *namer, const struct findings *findings);
 
 void json_info(struct json_writer *json, const char *key, const struct trace *trace,
-               const module_list *modules);
+               const module_list *modules, const lack_list *lacks);
 
 // `top` limits the series after the total; 0 keeps all.
 void json_timeline(struct json_writer *json, const char *key, const struct timeline *timeline,

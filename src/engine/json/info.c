@@ -1,6 +1,5 @@
 #include "engine/json/answers.h"
 
-#include "analysis/lacks/caveats.h"
 #include "base/text/units.h"
 
 static const char *const ENDINGS[ENDING_COUNT] = {[ENDING_UNKNOWN] = "unknown",
@@ -128,12 +127,8 @@ static void write_modules(struct json_writer *json, const struct catalog *catalo
     json_end_array(json);
 }
 
-static void write_caveat(void *json, const struct error *caveat) {
-    json_string(json, NULL, caveat->message);
-}
-
 void json_info(struct json_writer *json, const char *key, const struct trace *trace,
-               const module_list *modules) {
+               const module_list *modules, const lack_list *lacks) {
     json_begin_object(json, key);
     json_unsigned(json, "events", trace->events);
     json_unsigned(json, "allocations", trace->allocations);
@@ -154,7 +149,8 @@ void json_info(struct json_writer *json, const char *key, const struct trace *tr
         json_string(json, NULL, catalog_text(&trace->catalog, *text));
     json_end_array(json);
     json_begin_array(json, "warnings");
-    caveats_each(trace, write_caveat, json);
+    array_each (lack, lacks)
+        json_string(json, NULL, lack->text);
     json_end_array(json);
     json_end_object(json);
 }

@@ -30,6 +30,8 @@ static void write_verdict(struct json_writer *json, const struct verdict *verdic
     json_bool(json, "passed", verdict->has_passed);
     json_bool(json, "matched", !verdict->is_unmatched);
     json_string(json, "summary", summary);
+    json_string(json, "process", verdict->process->program);
+    json_string(json, "trace", verdict->process->trace->path);
     if (!verdict->problem && !verdict->is_unmatched)
         json_seconds(json, "time", verdict->time_ns);
     if (is_growth)
@@ -44,16 +46,10 @@ static void write_verdict(struct json_writer *json, const struct verdict *verdic
 
 void json_verdicts(struct json_writer *json, const char *key, const struct gate *gate,
                    struct tree_options options, bool keeps_order) {
-    json_begin_object(json, key);
-    json_bool(json, "passed", gate->failures == 0);
-    json_bool(json, "complete",
-              trace_is_complete(gate->run.trace) &&
-                  (!gate->baseline.trace || trace_is_complete(gate->baseline.trace)));
-    json_begin_array(json, "rules");
+    json_begin_array(json, key);
     array_each (verdict, &gate->verdicts) {
         options.order = keeps_order ? options.order : verdict_order(*verdict);
         write_verdict(json, *verdict, options);
     }
     json_end_array(json);
-    json_end_object(json);
 }

@@ -1,4 +1,4 @@
-// The result of `check`, in the shape of docs/ci.md.
+// The verdicts of `check`, in the shape of docs/ci.md.
 #pragma once
 
 #include "analysis/compare/gate.h"

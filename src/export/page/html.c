@@ -1,5 +1,5 @@
 // One page that needs nothing else. web/src/export/payload.ts describes its data.
-#include "analysis/lacks/caveats.h"
+#include "analysis/lacks/trace_lacks.h"
 #include "analysis/objects/snapshot/leaks.h"
 #include "analysis/time/growth.h"
 #include "base/os/file.h"
@@ -17,18 +17,11 @@ struct report {
     struct json_writer json;
     struct page_trees trees;
     struct peak peak;
-    size_t warnings;
 };
 
 static void write_text(struct json_writer *json, const char *key, const char *text) {
     CLEANUP(memory_cleanup) char *shown = page_text(text);
     json_string(json, key, shown);
-}
-
-static void write_warning(void *context, const struct error *caveat) {
-    struct report *report = context;
-    if (report->warnings++ < MOST_WARNINGS)
-        json_string(&report->json, NULL, caveat->message);
 }
 
 static void write_gaps(struct json_writer *json, const struct trace *trace) {
@@ -67,7 +60,8 @@ static void write_run(struct report *report) {
     json_end_object(json);
     write_gaps(json, trace);
     json_begin_array(json, "warnings");
-    caveats_each(trace, write_warning, report);
+    for (size_t i = 0; i < min_u64(export->lacks->count, MOST_WARNINGS); i++)
+        json_string(json, NULL, export->lacks->items[i].text);
     json_end_array(json);
     json_end_object(json);
 }
@@ -100,6 +94,8 @@ static bool write_leaks(struct report *report, struct error *err) {
         return true;
     if (!leaks_find(&leaks, export->trace, entry, &export->filters->selection, NULL, err))
         return false;
+    if (export->to.end == export->trace->positions.to)
+        lacks_of_final_snapshot(export->lacks, export->trace, entry);
     write_topic(report, "leaked", &leaks.all, ORDER_BY_BYTES);
     return true;
 }
@@ -158,6 +154,8 @@ static bool write_findings(struct report *report, struct error *err) {
     CLEANUP(findings_free) struct findings findings = {0};
     if (!findings_make(&findings, trace, report->export->filters, MOST_FINDINGS, err))
         return false;
+    lacks_of_findings(report->export->lacks, findings.unjudged);
+    json_bool(json, "findingsJudged", !lacks_bearing_on(report->export->lacks, ASPECT_FINDINGS));
     json_unsigned(json, "findingCount", findings.total);
     json_begin_array(json, "findings");
     array_each (finding, &findings.kept) {

@@ -75,6 +75,7 @@ static bool write_run(struct fleet *fleet, struct error *err) {
         fleet->run.build ? fleet->run.build : catalog_text(catalog, program.build_id);
     uint64_t started_ns = catalog->properties[PROPERTY_STARTED].number;
     const struct strings *texts = &fleet->texts;
+    CLEANUP(memory_cleanup) char *lacks = export_lacks_text(export);
     const struct {
         struct parquet_column column;
         uint64_t value;
@@ -100,7 +101,9 @@ static bool write_run(struct fleet *fleet, struct error *err) {
                  {.column = {.name = "end_ns"}, .value = export->to.time_ns},
                  {.column = {.name = "peak_bytes"}, .value = fleet->peak.bytes},
                  {.column = {.name = "peak_ns"}, .value = fleet->peak.time_ns},
-                 {.column = {.name = "peak_position"}, .value = fleet->peak.position}};
+                 {.column = {.name = "peak_position"}, .value = fleet->peak.position},
+                 {.column = {.name = "lacks", .type = PARQUET_TEXT, .texts = texts},
+                  .value = fleet_text(fleet, lacks)}};
     struct parquet_column columns[COUNT_OF(cells)];
     uint64_t row[COUNT_OF(cells)];
     for (size_t i = 0; i < COUNT_OF(cells); i++) {

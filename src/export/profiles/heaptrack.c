@@ -200,6 +200,8 @@ bool export_heaptrack(const struct export *export, struct destination *out, stru
     // Pair 0 is never used, since heaptrack takes any free of it after a free for a temporary.
     fprintf(out->stream, "v 10400 3\nX %s\nI %x 0\na 0 0\n",
             escape_line(&converter.text, export_title(export), ""), (unsigned)PAGE_SIZE_BYTES);
+    array_each (lack, export->lacks)
+        fprintf(out->stream, "# warning: %s\n", escape_line(&converter.text, lack->text, ""));
     if (!notes_each(trace, NOTES_RANGES, 0, trace->spans.count, keep_reading, &converter, err))
         return false;
     write_time(&converter, export->from.time_ns);

@@ -93,8 +93,11 @@ bool export_massif(const struct export *export, struct destination *out, struct 
     if (!level_peak(&massif.level, export->trace, export_positions(export), export->from.time_ns,
                     &peak, err))
         return false;
-    fprintf(out->stream, "desc: memtrace export %s\n", escaped(&massif, export->narrowing));
-    fprintf(out->stream, "cmd: %s\ntime_unit: ms\n", escaped(&massif, export_title(export)));
+    fprintf(out->stream, "desc: memtrace export %s", escaped(&massif, export->narrowing));
+    CLEANUP(memory_cleanup) char *lacks = export_lacks_text(export);
+    if (*lacks)
+        fprintf(out->stream, " (warning: %s)", escaped(&massif, lacks));
+    fprintf(out->stream, "\ncmd: %s\ntime_unit: ms\n", escaped(&massif, export_title(export)));
     bool has_peak = false;
     for (unsigned step = 0; step <= STEPS; step++) {
         struct moment moment;

@@ -1,5 +1,4 @@
 // A heap profile for pprof. The numbers of the fields are those of its profile.proto.
-#include "analysis/lacks/caveats.h"
 #include "export/escape.h"
 #include "export/export.h"
 #include "export/profiles/protobuf.h"
@@ -76,11 +75,6 @@ static void emit_type(struct profile *profile, unsigned field, const char *name,
     emit(profile, field, &profile->message);
 }
 
-static void add_comment(void *context, const struct error *caveat) {
-    struct profile *profile = context;
-    protobuf_number(&profile->top, PROFILE_COMMENT, string_id(profile, caveat->message));
-}
-
 static void emit_header(struct profile *profile, const struct export *export) {
     uint64_t started_ns = profile->catalog->properties[PROPERTY_STARTED].number;
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
@@ -92,7 +86,8 @@ static void emit_header(struct profile *profile, const struct export *export) {
                     started_ns ? started_ns + export->from.time_ns : 0);
     protobuf_number(&profile->top, PROFILE_DURATION, export->to.time_ns - export->from.time_ns);
     protobuf_number(&profile->top, PROFILE_PERIOD, 1);
-    caveats_each(export->trace, add_comment, profile);
+    array_each (lack, export->lacks)
+        protobuf_number(&profile->top, PROFILE_COMMENT, string_id(profile, lack->text));
     emit_type(profile, PROFILE_PERIOD_TYPE, "space", "bytes");
 }
 

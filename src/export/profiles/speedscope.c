@@ -1,6 +1,7 @@
 // speedscope's own format: one sampled profile, whose samples are the tree's leaves.
 #include "base/text/json_writer.h"
 #include "base/text/units.h"
+#include "engine/json/lacks.h"
 #include "export/export.h"
 
 // A name shows one place in the source: that of the first node that has it.
@@ -97,6 +98,7 @@ bool export_speedscope(const struct export *export, struct destination *out, str
     json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_string(json, "exporter", "memtrace@" MEMTRACE_VERSION);
     json_string(json, "name", export_title(export));
+    json_lacks(json, "lacks", export->lacks);
     json_begin_array(json, "profiles");
     json_begin_object(json, NULL);
     json_string(json, "type", "sampled");

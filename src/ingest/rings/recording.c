@@ -190,6 +190,6 @@ void recording_take_rest(struct recording *recording, enum ending ending, int st
 
 void recording_end(struct recording *recording) {
     if (atomic_load(&recording->pool->problem) == POOL_PROBLEM_OWN_MALLOC)
-        builder_add_warning(&recording->builder, OWN_MALLOC);
+        builder_add_lack(&recording->builder, LACK_ALLOCATOR, OWN_MALLOC);
     interpreter_finish(&recording->interpreter);
 }

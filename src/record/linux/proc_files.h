@@ -9,3 +9,8 @@
 bool proc_is_usable(void);
 // For reading. -1 if the file cannot be opened, or /proc is not usable.
 int proc_open(pid_t pid, const char *name);
+// 0 if it is not known.
+pid_t proc_parent(pid_t pid);
+// The path of its executable, which for a script is the interpreter. The caller frees it. It is ""
+// if it is not known.
+char *proc_executable(pid_t pid);

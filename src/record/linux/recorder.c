@@ -165,6 +165,7 @@ static siginfo_t record_until_end(struct supervisor *supervisor) {
         process_tree_collect(&supervisor->tree);
     }
     wait_for_others(supervisor);
+    process_tree_finish(&supervisor->tree);
     fd_cleanup(&supervisor->child_signal_fd);
     return end;
 }
@@ -230,4 +231,5 @@ void recorder_result_free(struct recorder_result *result) {
     array_each (path, &result->other_paths)
         free(*path);
     array_free(&result->other_paths);
+    strings_free(&result->told_lacks);
 }

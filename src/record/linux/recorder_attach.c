@@ -81,5 +81,6 @@ void recorder_attach(const struct recorder_request *request, struct recorder_res
     connection.attachment = attachment;
     process_tree_add(&tree, &connection);
     wait_for_end(&tree, signal_fd);
+    process_tree_finish(&tree);
     result->status = result->has_failed ? RECORDER_FAILED : 0;
 }

@@ -41,8 +41,9 @@ struct recorder_result {
     int status;       // For `memtrace record` to exit with.
     char *trace_path; // Of the first image; NULL unless that trace was finished.
     ARRAY(char *) other_paths;
-    size_t traces_sent;  // To the collector.
-    uint64_t keep_bytes; // As asked for, or more if that could not hold the live blocks.
+    struct strings told_lacks; // Those of the first trace that the user has been told already.
+    size_t traces_sent;        // To the collector.
+    uint64_t keep_bytes;       // As asked for, or more if that could not hold the live blocks.
     bool has_failed;
     bool lacks_names; // The user cut that work short.
 };

@@ -62,8 +62,8 @@ static void send_one(void *thread, const struct notice *notice) {
     notice_send(thread, NO_CALLER, notice);
 }
 
-static void send_all(struct thread *thread) {
-    struct wire_heap malloc_heap = {.parent = WIRE_PARENT_NONE, .flags = WIRE_HEAP_IS_OLDER};
+static void send_all(struct thread *thread, uint64_t malloc_flags) {
+    struct wire_heap malloc_heap = {.parent = WIRE_PARENT_NONE, .flags = malloc_flags};
     if (tracer.records_malloc)
         send_one(thread, &(struct notice){.kind = WIRE_HEAP_CREATE,
                                           .need = RECORD_REQUIRED,
@@ -71,9 +71,26 @@ static void send_all(struct thread *thread) {
     live_state_each(&state, send_one, thread);
 }
 
-void global_live_state_begin_recording(enum recording_kind kind) {
+static void send_late(struct thread *thread) {
+    send_all(thread, WIRE_HEAP_IS_OLDER);
+}
+
+// Only the loader has had blocks so far.
+static void send_at_launch(struct thread *thread) {
+    send_all(thread, WIRE_HEAP_IS_OLDER | WIRE_HEAP_IS_UNUSED);
+}
+
+static void begin(enum recording_kind kind, void (*send)(struct thread *thread)) {
     bool is_locked = lock();
-    tracer_begin(kind, is_locked ? send_all : NULL);
+    tracer_begin(kind, is_locked ? send : NULL);
     if (is_locked)
         atomic_store(&owner, 0);
+}
+
+void global_live_state_begin_recording(enum recording_kind kind) {
+    begin(kind, send_late);
+}
+
+void global_live_state_begin_with_program(void) {
+    begin(RECORDING_IS_NEW, send_at_launch);
 }

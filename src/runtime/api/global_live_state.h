@@ -11,6 +11,8 @@ void global_live_state_change(struct caller caller, const struct notice *notice)
 
 // tracer_begin(), with all of the state sent first.
 void global_live_state_begin_recording(enum recording_kind kind);
+// The same, for a recording that a launcher begins before the program's own code has run.
+void global_live_state_begin_with_program(void);
 
 void global_live_state_before_fork(void);
 void global_live_state_after_fork(bool is_child);

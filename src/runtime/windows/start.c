@@ -71,7 +71,7 @@ static void join(const struct handover *handover) {
         return;
     tracer.is_joined = true;
     tracer.records_malloc = host_install_hooks(true);
-    global_live_state_begin_recording(RECORDING_IS_NEW);
+    global_live_state_begin_with_program();
     if (!tracer.records_malloc)
         notice_warning(LACK_ALLOCATOR, HOST_LACKS_MALLOC);
 }

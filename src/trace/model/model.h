@@ -161,7 +161,7 @@ enum property {
     PROPERTY_ROLE,            // enum run_role; text: the program's path.
     PROPERTY_RUN,             // A random number that a run's traces share; text: their names' stem.
     PROPERTY_FORKED_AT,       // The position of the fork that made this process, or 0.
-    PROPERTY_STARTS_PROGRAMS, // Of a run's first trace: as a process note says of the others.
+    PROPERTY_IS_OF_A_WRAPPER, // In a run's first trace: as a process note says of the others.
     PROPERTY_EXIT_SNAPSHOT,   // 1 if a snapshot was taken as the program ended.
     PROPERTY_SUPPRESSIONS,    // Text: what the program's __lsan_default_suppressions() returns.
     PROPERTY_UNUSED_SITES,    // Of a trimmed trace: how many are blank, and only hold a place.

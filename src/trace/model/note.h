@@ -95,8 +95,8 @@ struct heap_note {
 struct process_note {
     const char *suffix; // Of its file's name, after the run's stem and a dot: PROGRAM.PID.memtrace.
     uint64_t pid;
-    uint64_t peak_bytes;  // Above what it inherited.
-    bool starts_programs; // It, or another fork of the same program, started another program.
+    uint64_t peak_bytes; // Above what it inherited.
+    bool is_wrapper;     // See wrappers.h.
 };
 
 // What another tool said of the run.

@@ -44,7 +44,7 @@ static struct members members_of(struct note *note) {
         return (struct members){.text = &note->process.suffix,
                                 .address = &note->process.pid,
                                 .size = &note->process.peak_bytes,
-                                .flag_in_value = &note->process.starts_programs};
+                                .flag_in_value = &note->process.is_wrapper};
     case NOTE_REMARK:
         return (struct members){.text = &note->remark.text};
     case NOTE_SNAPSHOT:

@@ -46,7 +46,7 @@ struct noted_lack {
 struct other_process {
     struct text_id suffix;
     uint64_t pid, peak_bytes;
-    bool starts_programs;
+    bool is_wrapper;
 };
 
 struct mark {

@@ -69,7 +69,7 @@ static void keep_process(struct trace *trace, struct process_note process) {
                (struct other_process){.suffix = catalog_add_text(&trace->catalog, process.suffix),
                                       .pid = process.pid,
                                       .peak_bytes = process.peak_bytes,
-                                      .starts_programs = process.starts_programs});
+                                      .is_wrapper = process.is_wrapper});
 }
 
 static bool keep_note(void *context, const struct note *note, struct error *err) {

@@ -3,8 +3,9 @@ import type { ComponentType } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { formatCount, formatSize } from "../model/format";
 import type { Info } from "../model/types";
+import { LacksBanner } from "./lacks";
 import { isLive, type Entry } from "./library";
-import { Failure, Loading, Prose } from "./notices";
+import { Failure, Loading } from "./notices";
 import { adjust, get, href } from "./route";
 import { toView } from "./state";
 import { TraceTimeline } from "./TraceTimeline";
@@ -53,48 +54,27 @@ const LISTED_MARKS = 500;
 
 const CHECK_AFTER_MS = 2000;
 
-function Warnings({ warnings: [first, ...more] }: { warnings: readonly string[] }) {
-  if (first === undefined) return null;
-  if (!more.length)
-    return (
-      <p class="banner">
-        <Prose>{first}</Prose>
-      </p>
-    );
-  return (
-    <details class="banner">
-      <summary>
-        <Prose>{first}</Prose> (and {more.length} more)
-      </summary>
-      {more.map((warning) => (
-        <div>
-          <Prose>{warning}</Prose>
-        </div>
-      ))}
-    </details>
-  );
-}
+const SHOWN_ELSEWHERE_WHILE_RECORDING = ["unfinished", "sample"];
 
 export function TracePage({ entry }: { entry: Entry }) {
   const { data: info, error } = useQuery<Info>(entry, "info", { top: LISTED_MARKS, quick: true });
-  // Looking for damage reads the whole file, so nothing waits for it.
-  const checked = useQuery<Info>(
+  // Looking for damage reads the whole file, so nothing waits for it. The banner shows the result.
+  useQuery<Info>(
     entry,
     "info",
     useAfter(CHECK_AFTER_MS) && !isLive(entry) ? { top: 1 } : undefined,
-  ).data;
+  );
   useLayoutEffect(() => {
     if (isLive(entry) && !get("at")) adjust({ at: "end" });
   });
   if (error) return <Failure error={error} />;
   if (!info) return <Loading />;
-  // While it is being recorded, its warnings only say that it has not ended.
-  const showsWarnings = info.file.state !== "recording";
+  const isRecording = info.file.state === "recording";
   const trace = { ...entry, info };
   const view = VIEWS.find(({ name }) => name === get("view")) ?? OVERVIEW;
   return (
     <>
-      {showsWarnings && <Warnings warnings={(checked ?? info).warnings} />}
+      <LacksBanner hiddenKinds={isRecording ? SHOWN_ELSEWHERE_WHILE_RECORDING : []} />
       <TraceTimeline
         trace={trace}
         prefersRange={!!view.prefersRange}
@@ -112,7 +92,7 @@ export function TracePage({ entry }: { entry: Entry }) {
             )}
           </a>
         ))}
-        {!!info.sample && !showsWarnings && (
+        {!!info.sample && isRecording && (
           <span
             class="chip"
             title={`About one block in every ${formatSize(info.sample)} was recorded`}

@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Latest } from "../model/latest";
 import type { Info } from "../model/types";
 import { ApiError, request, tracePath, type Parameters } from "./api";
+import { useLacksOf, type Qualified } from "./lacks";
 import { epoch, type Entry } from "./library";
 
 /** A trace that is being looked at. */
@@ -72,6 +73,7 @@ export function useQuery<T>(
   useLayoutEffect(() => {
     if (question && !isHeld) latest.want(question, revision, isLazy ? LAZY_MS : 0);
   }, [latest, question, revision, isHeld]);
+  useLacksOf(held.owner === latest ? (held.data as Qualified | undefined) : undefined);
   return held.owner === latest
     ? { ...held, isBusy: held.question !== question }
     : { isBusy: !!question };

@@ -23,6 +23,8 @@ type Props = {
   /** What is missing is still loading. */
   report: Partial<Omit<Report, "info">>;
   findingCount?: number;
+  /** False when the trace lacks something that could hide a finding. */
+  areFindingsJudged?: boolean;
   /** Why a topic has no answer. */
   problems?: Partial<Record<Topic, string>>;
   /** null leaves that card out. */
@@ -119,6 +121,7 @@ export function Overview({
   info,
   report,
   findingCount = report.findings?.length,
+  areFindingsJudged = true,
   rss,
   problems,
   link,
@@ -198,7 +201,11 @@ export function Overview({
             }))}
           />
         ) : (
-          <p class="muted">No double free, and no free of an unknown address.</p>
+          <p class="muted">
+            {areFindingsJudged
+              ? "No double free, and no free of an unknown address."
+              : "Misuse of a heap cannot be ruled out, for what the trace lacks."}
+          </p>
         )}
       </Card>
       {rss !== null && (

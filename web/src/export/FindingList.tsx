@@ -1,9 +1,11 @@
 import { counted, formatPlace, formatTime } from "../model/format";
 import type { BriefFinding } from "./payload";
 
-type Props = { findings: readonly BriefFinding[]; count: number };
+type Props = { findings: readonly BriefFinding[]; count: number; isJudged: boolean };
 
-export function FindingList({ findings, count }: Props) {
+export function FindingList({ findings, count, isJudged }: Props) {
+  if (!count && !isJudged)
+    return <p class="notice">Misuse of a heap cannot be ruled out, for what the trace lacks.</p>;
   if (!count) return <p class="notice">No misuse of a heap was found.</p>;
   return (
     <div class="finding-list">

@@ -98,7 +98,11 @@ export function ReportPage({ payload }: { payload: Payload }) {
         {tab === "overview" ? (
           <Summary payload={payload} />
         ) : tab === "findings" ? (
-          <FindingList findings={payload.findings} count={payload.findingCount} />
+          <FindingList
+            findings={payload.findings}
+            count={payload.findingCount}
+            isJudged={payload.findingsJudged}
+          />
         ) : (
           <TopicTree payload={payload} topic={tab} label={label} />
         )}

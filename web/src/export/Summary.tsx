@@ -36,6 +36,7 @@ export function Summary({ payload }: { payload: Payload }) {
     <Overview
       {...shown}
       findingCount={payload.findingCount}
+      areFindingsJudged={payload.findingsJudged}
       rss={payload.rss ?? null}
       link={(topic) => (topic === "rss" ? undefined : `#${topic}`)}
     />

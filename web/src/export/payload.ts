@@ -38,6 +38,7 @@ export type Payload = {
   texts: string[];
   timeline: TimelineData;
   findingCount: number;
+  findingsJudged: boolean;
   findings: BriefFinding[];
   rss?: Pick<Residency, "resident" | "parts">;
 };

@@ -43,7 +43,9 @@ export type Finding = Call & {
   block: Block | null;
 };
 
-export type FindingList = { count: number; findings: Finding[] };
+export type Lack = { kind: string; text: string; hint?: string };
+
+export type FindingList = { count: number; judged: boolean; findings: Finding[] };
 
 export type Mark = { name: string; time: number; occurrence?: number };
 export type Span = { from: number; to: number };

@@ -29,7 +29,7 @@ static bool summarise(const struct request *request, const char *path, struct er
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_AS_READ, err);
     if (!trace)
         return false;
-    text_print_caveats(trace);
+    text_print_lacks(trace);
     if (!request_has(request, OPTION_QUIET))
         print_written(trace);
     return true;
@@ -41,7 +41,7 @@ static bool copy_trace(const struct input *input, struct output_file *file, stru
         return error_add_context(err, "cannot read %s", input->path);
     CLEANUP(trace_cleanup) struct trace *trace = trace_open_source(source, TRACE_CHECK_ALL, err);
     if (trace && trace->chunks.state != FILE_WHOLE)
-        text_print_caveats(trace);
+        text_print_lacks(trace);
     return trace && trim_trace(trace, moment_at_start(trace), moment_at_end(trace), file, err);
 }
 

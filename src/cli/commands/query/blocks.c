@@ -78,9 +78,10 @@ static bool print_findings(const struct answer *answer, struct error *err) {
     (void)err;
     const struct view *view = answer->view;
     const struct findings *findings = answer->data;
-    terminal_print_heading("%s finding%s",
-                           findings->total ? format_count(findings->total).text : "No",
-                           plural(findings->total));
+    bool is_in_doubt = findings->total == 0 && lacks_bearing_on(&answer->lacks, ASPECT_FINDINGS);
+    terminal_print_heading(
+        "%s finding%s%s", findings->total ? format_count(findings->total).text : "No",
+        plural(findings->total), is_in_doubt ? ", but misuse cannot be ruled out" : "");
     array_each (finding, &findings->kept) {
         print_finding_heading(&view->trace->catalog, finding);
         text_print_event(view, "called", finding->time_ns, finding->thread, finding->stack);

@@ -1,5 +1,7 @@
 // `memtrace report`.
 #include "engine/queries/run/report.h"
+#include "analysis/lacks/processes.h"
+#include "base/text/shell.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
@@ -37,14 +39,25 @@ static const struct {
                                .rows = MINOR_TEXT_ROWS},
 };
 
-static void print_findings(const struct report_answer *report, const struct view *view) {
+static void print_findings(const struct answer *answer) {
+    const struct view *view = answer->view;
+    const struct report_answer *report = answer->data;
     const struct findings *findings = &report->findings;
     if (catalog_sample_bytes(&view->trace->catalog)) {
         terminal_print_heading("\nA sample cannot show temporary blocks or misuse of a heap");
         return;
     }
+    const struct lack *doubt = lacks_bearing_on(&answer->lacks, ASPECT_FINDINGS);
+    if (findings->total == 0 && doubt) {
+        terminal_print_heading("\nMisuse of a heap cannot be ruled out");
+        fputs("  ", stdout);
+        terminal_put_text(stdout, doubt->text, 0);
+        putchar('\n');
+        return;
+    }
     if (findings->total == 0) {
-        terminal_print_heading("\nNo misuse of a heap was found");
+        terminal_print_heading("\nNo misuse of a heap was found%s",
+                               view->trace->other_processes.count ? " in this process" : "");
         return;
     }
     terminal_print_heading("\n%s finding%s; `memtrace findings` shows the stacks",
@@ -109,6 +122,20 @@ static void print_leaks(const struct report_answer *report, const struct view *v
         text_sites_print(view->namer, &report->leaked.leaks.all, ORDER_BY_BYTES, options.top);
 }
 
+static void print_way_to_largest(const struct trace *trace) {
+    const struct other_process *largest = largest_other_process(trace);
+    if (!largest || (!trace_is_of_wrapper(trace) && largest->peak_bytes <= trace->peak.bytes))
+        return;
+    CLEANUP(memory_cleanup) char *path = other_process_path(trace, largest, STEM_AS_RECORDED);
+    terminal_print_heading("\n%s process of the run has a peak of %s",
+                           trace_is_of_wrapper(trace) ? "This is a wrapper. Another" : "Another",
+                           format_size(largest->peak_bytes).text);
+    CLEANUP(memory_cleanup) char *operand = shell_quote_path(path);
+    fputs("  To see it, run: memtrace report ", stdout);
+    terminal_put_text(stdout, operand, 0);
+    putchar('\n');
+}
+
 static bool print_report(const struct answer *answer, struct error *err) {
     (void)err;
     const struct view *view = answer->view;
@@ -119,7 +146,8 @@ static bool print_report(const struct answer *answer, struct error *err) {
         if (section == REPORT_LIVE)
             print_leaks(report, view);
     }
-    print_findings(report, view);
+    print_findings(answer);
+    print_way_to_largest(view->trace);
     return true;
 }
 

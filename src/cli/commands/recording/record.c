@@ -1,9 +1,10 @@
 // `memtrace record`.
+#include "analysis/lacks/processes.h"
+#include "base/text/shell.h"
 #include "base/text/units.h"
 #include "cli/commands/recording/group.h"
 #include "cli/commands/recording/record_flags.h"
 #include "cli/text/processes.h"
-#include "cli/text/run.h"
 #include "cli/text/terminal.h"
 #include "inputs/setup.h"
 #include "record/linux/recorder.h"
@@ -55,7 +56,7 @@ static void print_summary(const struct request *request, const struct recorder_r
         terminal_print_warning(&err);
         return;
     }
-    text_print_caveats(trace);
+    text_print_lacks_of_run(result, trace);
     if (request_has(request, OPTION_QUIET))
         return;
     text_print_processes(result);
@@ -65,7 +66,13 @@ static void print_summary(const struct request *request, const struct recorder_r
         format_count(trace->events).text, plural(trace->events),
         format_duration(trace->end_ns - trace->start_ns).text, format_size(trace->peak.bytes).text,
         format_size(trace->file_bytes).text, trace->snapshots.count ? "leaks" : "report");
-    terminal_put_text(stderr, path, 0);
+    const struct other_process *largest = largest_other_process(trace);
+    CLEANUP(memory_cleanup)
+    char *main_path = trace_is_of_wrapper(trace) && largest
+                          ? other_process_path(trace, largest, STEM_AS_RECORDED)
+                          : memory_copy_text(path);
+    CLEANUP(memory_cleanup) char *operand = shell_quote_path(main_path);
+    terminal_put_text(stderr, operand, 0);
     fputc('\n', stderr);
 }
 

@@ -1,6 +1,7 @@
 // `memtrace check`.
 #include "engine/queries/compare/check.h"
 #include "analysis/compare/verdict_text.h"
+#include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/sharing/group.h"
 #include "cli/text/terminal.h"
@@ -12,7 +13,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { EXIT_OVER_LIMIT = 3, MOST_GROUPS_SHOWN_WHOLE = 20 };
+enum { EXIT_OVER_LIMIT = 3, MOST_GROUPS_SHOWN_WHOLE = 20, MOST_WRAPPERS_SHOWN = 5 };
 
 struct check_result {
     struct destination junit;
@@ -45,6 +46,22 @@ static void print_verdict(const struct verdict *verdict, const struct view *view
     putchar('\n');
 }
 
+static void print_processes(const struct check_answer *check) {
+    size_t judged = 0, wrappers = 0;
+    array_each (process, &check->processes) {
+        judged += process->is_judged;
+        if (process->is_judged || !process->is_wrapper || ++wrappers > MOST_WRAPPERS_SHOWN)
+            continue;
+        printf("%sskip%s  ", terminal_style(stdout, STYLE_DIM),
+               terminal_style(stdout, STYLE_PLAIN));
+        terminal_put_text(stdout, process->program, 0);
+        printf(": a wrapper that started other programs, with a peak of %s\n",
+               format_size(process->peak_bytes).text);
+    }
+    if (check->processes.count > 1)
+        printf("Judged %zu of the run's %zu processes.\n", judged, check->processes.count);
+}
+
 static bool print_check(const struct answer *answer, struct error *err) {
     (void)err;
     const struct check_answer *check = answer->data;
@@ -52,6 +69,7 @@ static bool print_check(const struct answer *answer, struct error *err) {
     size_t count = gate->verdicts.count;
     array_each (verdict, &gate->verdicts)
         print_verdict(*verdict, check->run);
+    print_processes(check);
     if (gate->failures)
         terminal_print_heading("%zu of %zu rule%s failed", gate->failures, count, plural(count));
     else
@@ -65,7 +83,7 @@ static bool keep_result(const struct answer *answer, void *context, struct error
     struct check_result *result = context;
     result->has_passed = check->gate.failures == 0;
     if (result->junit.stream)
-        junit_write(result->junit.stream, &check->gate);
+        junit_write(result->junit.stream, check->run->trace->path, &check->gate, &answer->lacks);
     return true;
 }
 

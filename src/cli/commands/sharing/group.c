@@ -23,8 +23,10 @@ static const struct command COMMANDS[] = {
         .syntax = &CHECK_QUERY.syntax,
         .summary = "fail a CI job when a run exceeds its limits",
         .description =
-            "Exits with 3 when a rule fails, and shows the stacks behind it. An incomplete trace fails, and\n"
-            "so does a rule that matches nothing. --at moves --max-live, --max-leaked and --max-growth.\n\n"
+            "Exits with 3 when a rule fails, and shows the stacks behind it. Every process of the run is\n"
+            "judged by itself, but for shells and wrappers. A run that lacks something that bears on a rule\n"
+            "fails, and so does a rule that matches nothing. --at moves --max-live, --max-leaked and\n"
+            "--max-growth.\n\n"
             "A budget is JSON, with comments if you like:\n"
             "  {\"rules\": [\n"
             "    {\"name\": \"quiet frames\", \"each\": \"frame\", \"heap\": \"malloc\", \"max-allocations\": 0},\n"

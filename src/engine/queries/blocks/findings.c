@@ -1,5 +1,6 @@
 #include "engine/queries/blocks/findings.h"
 
+#include "analysis/lacks/trace_lacks.h"
 #include "engine/json/answers.h"
 
 static void free_findings(void *data) {
@@ -11,6 +12,7 @@ static bool find_findings(struct answer *answer, struct error *err) {
     const struct view *view = answer->view;
     if (!findings_make(findings, view->trace, &view->filters, view_rows(view), err))
         return false;
+    lacks_of_findings(&answer->lacks, findings->unjudged);
     array_drop_first(&findings->kept, view->skip);
     return true;
 }
@@ -21,6 +23,7 @@ static bool write_findings(const struct answer *answer, struct json_writer *json
     const struct findings *findings = answer->data;
     json_begin_object(json, NULL);
     json_unsigned(json, "count", findings->total);
+    json_bool(json, "judged", !lacks_bearing_on(&answer->lacks, ASPECT_FINDINGS));
     json_findings(json, "findings", answer->view->trace, answer->view->namer, findings);
     json_end_object(json);
     return true;

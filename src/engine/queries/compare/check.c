@@ -1,6 +1,7 @@
 #include "engine/queries/compare/check.h"
 
 #include "engine/json/verdicts.h"
+#include "engine/queries/compare/check_run.h"
 #include "engine/request/analysis_options.h"
 
 #include <string.h>
@@ -8,6 +9,16 @@
 static void free_check(void *data) {
     struct check_answer *check = data;
     gate_free(&check->gate);
+    array_each (process, &check->processes) {
+        free(process->program);
+        free(process->path);
+    }
+    array_free(&check->processes);
+    run_process_close(check->first);
+    run_process_close(check->baseline_first);
+    array_each (process, &check->others)
+        run_process_close(*process);
+    array_free(&check->others);
     array_each (budget, &check->budgets)
         budget_free(budget);
     array_free(&check->budgets);
@@ -104,6 +115,9 @@ static void add_warnings(struct answer *answer, const struct gate *gate) {
         array_push(&answer->warnings, *warning);
         last = warning->message;
     }
+    if (gate->killed_without_snapshot)
+        answer_warn(answer, "leaks were not judged in %zu child process%s that a signal ended",
+                    gate->killed_without_snapshot, gate->killed_without_snapshot == 1 ? "" : "es");
 }
 
 static bool find_check(struct answer *answer, struct error *err) {
@@ -112,31 +126,52 @@ static bool find_check(struct answer *answer, struct error *err) {
     struct gate *gate = &check->gate;
     if (!read_rules(check, request, err))
         return false;
+    const struct view *baseline = NULL;
     if (request_has(request, OPTION_BASELINE)) {
-        const struct view *baseline =
-            answer_open_view(answer, request_text(request, OPTION_BASELINE, NULL), err);
+        baseline = answer_open_view(answer, request_text(request, OPTION_BASELINE, NULL), err);
         if (!baseline)
             return false;
-        gate->baseline = (struct gate_trace){.trace = baseline->trace, .namer = baseline->namer};
     }
     check->run = answer_open_view(answer, request_operand(request, 0), err);
     if (!check->run)
         return false;
-    gate->run = (struct gate_trace){.trace = check->run->trace, .namer = check->run->namer};
-    gate->axes = &check->run->axes;
-    gate->suppressions = &check->suppressions;
-    gate->allows_incomplete = request_has(request, OPTION_ALLOW_INCOMPLETE);
-    if (!gate_judge(gate, &check->rules, err))
+    *gate = (struct gate){.rules = &check->rules,
+                          .axes = &check->run->axes,
+                          .suppressions = &check->suppressions,
+                          .allows_incomplete = request_has(request, OPTION_ALLOW_INCOMPLETE)};
+    if ((baseline && !check_baseline(answer, baseline, err)) ||
+        !check_run(answer, check->run, err) ||
+        !gate_finish(gate, &check->first->subject,
+                     baseline ? &check->baseline_first->subject : NULL, err))
         return false;
     add_warnings(answer, gate);
     return true;
 }
 
+static void write_processes(struct json_writer *json, const struct check_answer *check) {
+    json_begin_array(json, "processes");
+    array_each (process, &check->processes) {
+        json_begin_object(json, NULL);
+        json_string(json, "program", process->program);
+        json_unsigned(json, "pid", process->pid);
+        json_string(json, "trace", process->path);
+        json_unsigned(json, "peak", process->peak_bytes);
+        json_bool(json, "judged", process->is_judged);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static bool write_check(const struct answer *answer, struct json_writer *json, struct error *err) {
     (void)err;
     const struct check_answer *check = answer->data;
-    json_verdicts(json, NULL, &check->gate, check->run->tree,
+    json_begin_object(json, NULL);
+    json_bool(json, "passed", check->gate.failures == 0);
+    json_bool(json, "complete", gate_is_complete(&check->gate));
+    json_verdicts(json, "rules", &check->gate, check->run->tree,
                   request_has(answer->request, OPTION_SORT_TREE));
+    write_processes(json, check);
+    json_end_object(json);
     return true;
 }
 
@@ -149,11 +184,12 @@ const struct query CHECK_QUERY = {
                                       OPTION_MEASURE, OPTION_MAX_PEAK, OPTION_MAX_LIVE,
                                       OPTION_MAX_LEAKED, OPTION_MAX_FINDINGS, OPTION_MAX_GROWTH,
                                       OPTION_SUPPRESSIONS, OPTION_BASELINE, OPTION_BUDGET,
-                                      OPTION_ALLOW_INCOMPLETE, OPTION_JUNIT)},
+                                      OPTION_ONLY, OPTION_ALLOW_INCOMPLETE, OPTION_JUNIT)},
     .data_bytes = sizeof(struct check_answer),
     .find = find_check,
     .write_json = write_check,
     .free_data = free_check,
+    .gathers_own_lacks = true,
     .opens_own_inputs = true,
     .applies_own_filters = true,
     .checks_whole_file = true,

@@ -17,7 +17,7 @@ static bool write_info(const struct answer *answer, struct json_writer *json, st
     struct trace shown = *answer->view->trace;
     if (answer->view->tree.top)
         shown.marks.count = min_u64(shown.marks.count, answer->view->tree.top);
-    json_info(json, NULL, &shown, &info->modules);
+    json_info(json, NULL, &shown, &info->modules, &answer->lacks);
     return true;
 }
 

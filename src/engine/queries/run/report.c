@@ -1,5 +1,6 @@
 #include "engine/queries/run/report.h"
 
+#include "analysis/lacks/trace_lacks.h"
 #include "analysis/time/growth.h"
 
 static void free_report(void *data) {
@@ -52,6 +53,7 @@ static bool find_report(struct answer *answer, struct error *err) {
     if (!catalog_sample_bytes(&trace->catalog) &&
         !findings_make(&report->findings, trace, &view->filters, view_rows(view), err))
         return false;
+    lacks_of_findings(&answer->lacks, report->findings.unjudged);
     return !request_has(answer->request, OPTION_JSON) ||
            module_list_read(trace, &report->modules, err);
 }
@@ -67,7 +69,7 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
     const struct report_answer *report = answer->data;
     const struct view *view = answer->view;
     json_begin_object(json, NULL);
-    json_info(json, "info", view->trace, &report->modules);
+    json_info(json, "info", view->trace, &report->modules, &answer->lacks);
     for (size_t section = 0; section < REPORT_SECTION_COUNT; section++) {
         // Growth is found by site, so it has nothing to say along other axes.
         struct tree_options options = view->tree;

@@ -60,7 +60,7 @@ static bool can_be_traced(struct admission *admission, const struct peer *peer) 
         bool is_refused = program_check(path, &found, &why) == PROGRAM_NOT_TRACEABLE;
         map_put(&admission->verdicts, identity, is_refused ? CANNOT_BE_TRACED : CAN_BE_TRACED);
         if (is_refused)
-            run_state_warn(&admission->tree->run, &why);
+            run_state_note_unrecorded(&admission->tree->run, &why);
     }
     return map_get(&admission->verdicts, identity) == CAN_BE_TRACED;
 }

@@ -1,5 +1,7 @@
 #include "record/linux/children/process_tree.h"
 
+#include "record/linux/proc_files.h"
+
 #include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -62,12 +64,32 @@ static struct image *find_image(const struct process_tree *tree, uint32_t number
     return NULL;
 }
 
+static struct image *latest_image_of(const struct process_tree *tree, pid_t pid) {
+    struct image *latest = NULL;
+    array_each (image, &tree->images)
+        if (image_pid(*image) == pid)
+            latest = *image;
+    return latest;
+}
+
+// A new program follows another in the same process, but after vfork() or posix_spawn() it is the
+// first that we see there.
+static void note_starter(struct process_tree *tree, pid_t pid) {
+    struct image *starter = latest_image_of(tree, pid);
+    if (!starter)
+        starter = latest_image_of(tree, proc_parent(pid));
+    if (starter)
+        process_list_add_starter(&tree->run.processes, image_lineage(starter));
+}
+
 void process_tree_add(struct process_tree *tree, struct connection *connection) {
     struct error warning;
     bool has_room = check_room(tree, &warning);
+    if (!connection->fork_number)
+        note_starter(tree, connection->pid);
     process_tree_supersede(tree, connection->pid, has_room);
     if (!has_room) {
-        run_state_warn(&tree->run, &warning);
+        run_state_note_unrecorded(&tree->run, &warning);
         connection_free(connection);
         return;
     }
@@ -94,14 +116,23 @@ size_t process_tree_collect(struct process_tree *tree) {
     eventfd_read(tree->run.wake_fd, &(eventfd_t){0});
     size_t kept = 0;
     array_each (image, &tree->images) {
-        if (image_stage(*image) == IMAGE_FINISHED)
+        enum image_stage stage = image_stage(*image);
+        if (stage == IMAGE_FINISHED)
             image_destroy(*image);
+        else if (stage == IMAGE_WAITING)
+            tree->waiting = *image;
         else
             tree->images.items[kept++] = *image;
     }
     tree->images.count = kept;
     atomic_store(&tree->run.image_count, kept);
     return kept;
+}
+
+void process_tree_finish(struct process_tree *tree) {
+    process_list_close(&tree->run.processes);
+    if (tree->waiting)
+        image_destroy(TAKE(tree->waiting));
 }
 
 size_t process_tree_count_running(const struct process_tree *tree) {

@@ -10,6 +10,7 @@ struct process_tree {
     struct forwarding *first_forwarding; // With a collector, until the first image takes it.
     uint32_t images_begun;
     ARRAY(struct image *) images;
+    struct image *waiting; // The first, once it has only the list of the others left to write.
 };
 
 // Opens the first file, named after `program_path` unless the request names it, or the connection
@@ -26,7 +27,9 @@ void process_tree_supersede(struct process_tree *tree, pid_t pid, bool is_record
 
 // Frees the images that have finished, and returns how many are left.
 size_t process_tree_collect(struct process_tree *tree);
-// How many of those still have a process to record.
+// Once none is left and none can come: completes the first trace.
+void process_tree_finish(struct process_tree *tree);
+// How many images still have a process to record.
 size_t process_tree_count_running(const struct process_tree *tree);
 // For Ctrl-C: ends the traces of the processes that still run, or if none does, the search for
 // names.

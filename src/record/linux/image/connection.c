@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/proc_files.h"
 #include "trace/model/format.h"
+#include "trace/model/wrappers.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -33,6 +34,9 @@ static void read_arguments(struct connection *connection) {
 
 struct connection connection_create(pid_t pid, const char *program, char *const *arguments) {
     struct connection connection = {.pid = pid, .socket = -1, .program = memory_copy_text(program)};
+    CLEANUP(memory_cleanup) char *executable = proc_executable(pid);
+    connection.may_be_wrapper =
+        program_may_be_wrapper(program) || program_may_be_wrapper(executable);
     if (arguments) {
         for (; *arguments; arguments++)
             add_argument(&connection, *arguments);

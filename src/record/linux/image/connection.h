@@ -13,6 +13,7 @@ struct connection {
     int socket;                    // Or -1 for...
     struct attachment *attachment; // ...one that knows nothing of us yet. Borrowed.
     char *program;
+    bool may_be_wrapper;   // It is one of the programs of wrappers.h, or a script that one runs.
     struct strings words;  // Holds the arguments' texts.
     text_array arguments;  // Ends with NULL.
     uint32_t parent_image; // With the next, 0 unless it was forked.

@@ -29,6 +29,7 @@ struct image {
     struct run_state *run;
     struct trace_files *files;
     uint32_t number;
+    struct lineage lineage;
     struct connection connection;
     pthread_t thread;
     bool has_thread;
@@ -206,6 +207,7 @@ static bool start_local_trace(struct image *image, struct error *err) {
     struct local_trace_start start = {.run = image->run,
                                       .files = image->files,
                                       .is_first = image->number == 1,
+                                      .lineage = image->lineage,
                                       .connection = &image->connection,
                                       .host = &image->host,
                                       .clock = &image->clock,
@@ -243,11 +245,10 @@ static void tell_of_unfollowed(struct image *image) {
             continue;
         struct error warning;
         error_set(&warning, "a child or an exec was not recorded: %s", UNFOLLOWED[reason]);
-        if (!is_remote(image))
-            builder_add_warning(&image->trace.recording.builder, warning.message);
-        // The first trace's own warnings are shown at the end.
-        if (is_remote(image) || image->number != 1)
-            run_state_warn(image->run, &warning);
+        if (image->trace.is_recording && image->number != 1)
+            builder_add_lack(&image->trace.recording.builder, LACK_UNRECORDED_PROCESS,
+                             warning.message);
+        run_state_note_unrecorded(image->run, &warning);
     }
 }
 
@@ -257,6 +258,13 @@ static bool finish_local_trace(struct image *image, struct image_ending ending, 
     while (fork_parent_serve(&image->as_parent, recording))
         nap(image, POOL_READER_LONGEST_NAP_NS);
     tell_of_unfollowed(image);
+    if (!local_trace_end(&image->trace, err))
+        return false;
+    if (image->number == 1) {
+        fork_parent_close(&image->as_parent);
+        atomic_store(&image->stage, IMAGE_WAITING);
+        eventfd_write(image->run->wake_fd, 1);
+    }
     return local_trace_finish(&image->trace, err);
 }
 
@@ -318,8 +326,12 @@ static void clean_up(struct image *image) {
 }
 
 static void *run_thread(void *image) {
-    if (hand_over_pool(image) && is_worth_a_trace(image))
-        record(image);
+    if (hand_over_pool(image)) {
+        if (is_worth_a_trace(image))
+            record(image);
+        else
+            tell_of_unfollowed(image);
+    }
     clean_up(image);
     return NULL;
 }
@@ -340,6 +352,7 @@ struct image *image_start(const struct image_start *start) {
     image->run = start->run;
     image->files = start->files;
     image->number = start->number;
+    image->lineage = start->parent ? start->parent->lineage : (struct lineage){start->number};
     image->connection = start->connection;
     image->forwarding = start->forwarding;
     image->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -371,6 +384,14 @@ void image_destroy(struct image *image) {
 
 uint32_t image_number(const struct image *image) {
     return image->number;
+}
+
+pid_t image_pid(const struct image *image) {
+    return image->connection.pid;
+}
+
+struct lineage image_lineage(const struct image *image) {
+    return image->lineage;
 }
 
 void image_supersede(struct image *image, pid_t pid, bool is_successor_recorded) {

@@ -20,10 +20,12 @@ struct image_start {
 
 // All these functions are for the thread that starts the images.
 struct image *image_start(const struct image_start *start);
-// Once it has finished.
+// Waits for its thread to end.
 void image_destroy(struct image *image);
 
 uint32_t image_number(const struct image *image);
+pid_t image_pid(const struct image *image);
+struct lineage image_lineage(const struct image *image);
 // If the image is that process's latest, it has ended by an exec.
 void image_supersede(struct image *image, pid_t pid, bool is_successor_recorded);
 
@@ -31,6 +33,7 @@ enum image_stage {
     IMAGE_STARTING,
     IMAGE_RECORDING,
     IMAGE_ENDED,    // Its process has ended or been let go, and its trace is being completed.
+    IMAGE_WAITING,  // Only the first: its trace ends when the run's list of processes is closed.
     IMAGE_FINISHED, // Its thread is about to end.
 };
 

@@ -3,8 +3,10 @@
 #include "base/os/file.h"
 #include "ingest/records/run_properties.h"
 #include "record/linux/proc_files.h"
+#include "trace/read/trace.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { PROGRESS_EVERY_NS = 100000000 };
 
@@ -16,6 +18,34 @@ static bool open_file(struct local_trace *trace, const struct local_trace_start 
     }
     return trace_files_create_other(start->files, start->connection->program,
                                     start->connection->pid, &trace->file, err);
+}
+
+static enum run_role role_of(const struct local_trace_start *start) {
+    if (start->is_first)
+        return ROLE_FIRST;
+    return start->connection->pid == start->run->first_pid ? ROLE_SUCCESSOR : ROLE_CHILD;
+}
+
+static void set_place_in_run(struct local_trace *trace, const struct local_trace_start *start,
+                             const struct inheritance *inheritance) {
+    const struct connection *connection = start->connection;
+    const char *stem = start->files->stem;
+    struct catalog *catalog = &trace->catalog;
+    catalog_set_property(catalog, PROPERTY_ROLE, role_of(start), connection->program);
+    catalog_set_property(catalog, PROPERTY_RUN, start->run->processes.run_id,
+                         stem ? path_base_name(stem) : NULL);
+    trace->listed = (struct listed_process){
+        .suffix = start->is_first ? NULL : trace->file.path + strlen(stem) + strlen("."),
+        .pid = connection->pid,
+        .lineage = start->lineage,
+        .may_be_wrapper = connection->may_be_wrapper};
+    if (!inheritance)
+        return;
+    catalog_set_property(catalog, PROPERTY_FORKED_AT, inheritance->point.position, NULL);
+    // The catalog is a copy of the parent's, which may have ended by now.
+    catalog_set_property(catalog, PROPERTY_EXIT_SNAPSHOT, false, NULL);
+    array_each (block, &inheritance->blocks)
+        trace->inherited_bytes += block->size;
 }
 
 bool local_trace_start(struct local_trace *trace, const struct local_trace_start *start,
@@ -36,6 +66,7 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
     }
     run_properties_set(&trace->catalog, connection->arguments.items, connection->pid,
                        start->started_unix_ns);
+    set_place_in_run(trace, start, inheritance);
 
     trace->is_recording = true;
     trace->snapshots.recording = &trace->recording;
@@ -117,17 +148,36 @@ static bool wait_for_names(struct local_trace *trace) {
     return false;
 }
 
+bool local_trace_end(struct local_trace *trace, struct error *err) {
+    snapshot_requests_finish(&trace->snapshots);
+    recording_end(&trace->recording);
+    bool has_names = wait_for_names(trace);
+    pthread_mutex_lock(&trace->run->mutex);
+    trace->run->result->lacks_names |= !has_names;
+    pthread_mutex_unlock(&trace->run->mutex);
+    return builder_flush(&trace->recording.builder, err);
+}
+
+static void add_to_process_list(struct local_trace *trace) {
+    struct error reported_by_readers;
+    CLEANUP(trace_cleanup)
+    struct trace *written = trace_open(trace->file.path, TRACE_CHECK_AS_READ, &reported_by_readers);
+    if (written && written->peak.bytes > trace->inherited_bytes)
+        trace->listed.peak_bytes = written->peak.bytes - trace->inherited_bytes;
+    process_list_add(&trace->run->processes, trace->listed);
+}
+
 bool local_trace_finish(struct local_trace *trace, struct error *err) {
     struct recording *recording = &trace->recording;
-    snapshot_requests_finish(&trace->snapshots);
-    recording_end(recording);
-    bool has_names = wait_for_names(trace);
+    if (trace->is_first)
+        process_list_write(&trace->run->processes, trace->listed, &recording->builder);
     if (!builder_finish(&recording->builder, err))
         return false;
+    if (!trace->is_first)
+        add_to_process_list(trace);
 
     struct recorder_result *result = trace->run->result;
     pthread_mutex_lock(&trace->run->mutex);
-    result->lacks_names |= !has_names;
     result->keep_bytes = max_u64(result->keep_bytes, recording->builder.files.keep_bytes);
     if (trace->is_first)
         result->trace_path = memory_copy_text(trace->file.path);

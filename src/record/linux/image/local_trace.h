@@ -16,6 +16,8 @@ struct local_trace {
     bool is_first;     // Of the run.
     bool is_recording; // So `recording` has to be freed.
     bool has_failed;
+    struct listed_process listed;
+    uint64_t inherited_bytes;
     struct output_file file;
     struct catalog catalog;
     struct smaps_files pages;
@@ -29,6 +31,7 @@ struct local_trace_start {
     struct run_state *run;
     struct trace_files *files;
     bool is_first;
+    struct lineage lineage;
     const struct connection *connection;
     const struct pool_host *host;
     struct stamp_clock *clock;
@@ -46,6 +49,8 @@ bool local_trace_poll(struct local_trace *trace, uint64_t *records, struct error
 // For `memtrace mark`, `snapshot`, `pause` and `resume`.
 struct control_handlers local_trace_handlers(struct local_trace *trace);
 
-// After recording_take_rest(): waits for the last names, completes the file, and adds it to the
-// run's result.
+// After recording_take_rest(): waits for the last names, and writes all that is known so far.
+bool local_trace_end(struct local_trace *trace, struct error *err);
+// Then this completes the file, and adds it to the run's result. For the first trace, it waits
+// until the run's list of processes is closed.
 bool local_trace_finish(struct local_trace *trace, struct error *err);

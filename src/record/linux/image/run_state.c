@@ -13,11 +13,13 @@ bool run_state_open(struct run_state *run, const struct recorder_request *reques
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .claim_settled = PTHREAD_COND_INITIALIZER,
                               .result = result};
+    process_list_init(&run->processes);
     return run->wake_fd >= 0 || error_from_errno(err, "cannot make an eventfd");
 }
 
 void run_state_close(struct run_state *run) {
     strings_free(&run->messages);
+    process_list_free(&run->processes);
     fd_cleanup(&run->wake_fd);
 }
 
@@ -27,9 +29,21 @@ static bool is_worth_telling(struct run_state *run, const struct error *message)
     return known <= MOST_MESSAGES && strings_add(&run->messages, message->message) == known;
 }
 
+// The caller holds the mutex.
+static void add_lack(struct run_state *run, const char *start, const struct error *cause) {
+    CLEANUP(memory_cleanup)
+    char *text =
+        memory_format("%s%s%s%s", start, cause->message, *cause->hint ? "; " : "", cause->hint);
+    if (strings_count(&run->result->told_lacks) > MOST_MESSAGES)
+        return;
+    strings_add(&run->result->told_lacks, text);
+    process_list_add_lack(&run->processes, text);
+}
+
 void run_state_fail(struct run_state *run, const struct error *err) {
     pthread_mutex_lock(&run->mutex);
     run->result->has_failed = true;
+    add_lack(run, "a process of the run was not recorded to its end: ", err);
     if (is_worth_telling(run, err))
         run->request->on_failure(err);
     pthread_mutex_unlock(&run->mutex);
@@ -39,5 +53,12 @@ void run_state_warn(struct run_state *run, const struct error *warning) {
     pthread_mutex_lock(&run->mutex);
     if (is_worth_telling(run, warning))
         run->request->on_warning(warning);
+    pthread_mutex_unlock(&run->mutex);
+}
+
+void run_state_note_unrecorded(struct run_state *run, const struct error *cause) {
+    run_state_warn(run, cause);
+    pthread_mutex_lock(&run->mutex);
+    add_lack(run, "", cause);
     pthread_mutex_unlock(&run->mutex);
 }

@@ -1,6 +1,7 @@
 // What the threads of one run share: the request, the result so far, and the messages to the user.
 #pragma once
 
+#include "record/linux/image/process_list.h"
 #include "record/linux/request.h"
 
 #include <pthread.h>
@@ -12,6 +13,7 @@ struct run_state {
     atomic_bool is_stopping; // The processes go on, and their traces end.
     atomic_bool skips_names;
     _Atomic size_t image_count; // Those that have not finished.
+    struct process_list processes;
 
     pthread_mutex_t mutex;        // For what follows, and for every fork claim.
     pthread_cond_t claim_settled; // It must outlive both the parent's image and the child's.
@@ -27,3 +29,5 @@ void run_state_close(struct run_state *run);
 // From any thread. Each distinct message is passed on once.
 void run_state_fail(struct run_state *run, const struct error *err);
 void run_state_warn(struct run_state *run, const struct error *warning);
+// Warns that a process has no trace, and notes that in the run's first trace.
+void run_state_note_unrecorded(struct run_state *run, const struct error *cause);

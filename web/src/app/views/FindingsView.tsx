@@ -92,7 +92,7 @@ export function FindingsView({ trace }: ViewProps) {
       </div>
       <div class="panes">
         <Answer query={query}>
-          {({ count }) =>
+          {({ count, judged }) =>
             count ? (
               <VirtualList
                 label="Findings"
@@ -111,7 +111,9 @@ export function FindingsView({ trace }: ViewProps) {
               />
             ) : (
               <p class="notice">
-                No double free, free of an unknown address or other misuse of a heap was found.
+                {judged
+                  ? "No double free, free of an unknown address or other misuse of a heap was found."
+                  : "Misuse of a heap cannot be ruled out, for what the trace lacks."}
               </p>
             )
           }

@@ -57,6 +57,7 @@ export function OverviewView({ trace }: ViewProps) {
       info={trace.info}
       report={report}
       findingCount={findings.data?.count}
+      areFindingsJudged={findings.data?.judged}
       rss={rss.data}
       problems={problems}
       link={link}

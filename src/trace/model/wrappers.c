@@ -1,0 +1,18 @@
+#include "trace/model/wrappers.h"
+
+#include "base/common.h"
+#include "base/path.h"
+
+#include <string.h>
+
+static const char *const WRAPPERS[] = {
+    "sh",    "bash",  "dash",  "ash",     "ksh",    "zsh",     "busybox", "make",    "gmake",
+    "ninja", "ctest", "env",   "timeout", "nice",   "nohup",   "setsid",  "stdbuf",  "taskset",
+    "time",  "xargs", "flock", "chrt",    "ionice", "numactl", "setarch", "xvfb-run"};
+
+bool program_may_be_wrapper(const char *program) {
+    for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
+        if (strcmp(path_base_name(program), WRAPPERS[i]) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,124 @@
+"""What a trace lacks is one list, which every command and export carries and `check` acts on."""
+
+import gzip
+import json
+
+import pytest
+from harness import (
+    MEMTRACE,
+    Trace,
+    build,
+    memtrace,
+    query,
+    record,
+    record_command,
+    require,
+    run,
+    start,
+)
+from known_traces import game, trimmed
+from test_record_attach import pytestmark as needs_ptrace
+
+MIB = 1 << 20
+LACKS_START = "lacks the peak"
+
+
+def kinds(answer):
+    return [lack["kind"] for lack in answer["lacks"]]
+
+
+def check(trace, *flags, status):
+    return json.loads(memtrace("check", trace.path, "--json", *flags, status=status).stdout)
+
+
+def late_part():
+    return trimmed(game(), "Level 1 loaded", "end")
+
+
+@pytest.mark.parametrize(
+    "command",
+    "info report timeline heap allocations growth blocks findings frames rss".split(),
+)
+def test_every_answer_has_the_list_and_warns_of_it_once(command):
+    assert game().query(command)["lacks"] == []
+    result = memtrace(command, late_part().path, "--json")
+    assert kinds(json.loads(result.stdout)) == ["trimmed-start"]
+    assert result.stderr.count(LACKS_START) == 1
+
+
+@pytest.mark.parametrize("format", ["pprof", "speedscope", "massif", "heaptrack"])
+def test_an_export_holds_the_list(tmp_path, format):
+    path = tmp_path / "exported"
+    result = memtrace("export", late_part().path, "--format", format, "-o", path)
+    content = gzip.decompress(path.read_bytes()) if format == "pprof" else path.read_bytes()
+    assert LACKS_START.encode() in content and LACKS_START in result.stderr
+
+
+@pytest.mark.parametrize("format, tool", [("massif", "ms_print"), ("heaptrack", "heaptrack_print")])
+def test_other_tools_read_an_export_that_holds_the_list(tmp_path, format, tool):
+    path = tmp_path / "exported"
+    memtrace("export", late_part().path, "--format", format, "-o", path)
+    assert run(require(tool), path).stderr == ""
+
+
+def test_a_lack_is_not_lost_when_an_error_follows_it():
+    stderr = memtrace("heap", late_part().path, "--at", "no such mark", status=1).stderr
+    assert LACKS_START in stderr and "error:" in stderr
+
+
+def test_a_warning_about_the_request_is_in_the_json():
+    (warning,) = game().query("heap", "--in", "absent")["query_warnings"]
+    assert "absent" in warning
+
+
+def test_a_lack_fails_only_the_rules_that_it_bears_on():
+    assert check(late_part(), "--max-live", "1MiB", status=0)["complete"]
+    assert not check(late_part(), "--max-peak", "1MiB", status=3)["complete"]
+    check(late_part(), "--max-peak", "1MiB", "--allow-incomplete", status=0)
+
+
+def test_a_snapshot_that_is_not_the_end_fails_unless_its_time_is_named(tmp_path):
+    trace = Trace(tmp_path / "test.memtrace")
+    with start(*record_command(trace.path, build("gated.c"), "wait")) as running:
+        assert running.read_line() == "ready"
+        memtrace("snapshot", running.process.pid)
+        running.send_line()
+        running.finish()
+    assert kinds(trace.query("leaks")) == ["early-snapshot"]
+    assert kinds(check(trace, "--max-leaked", 0, status=3)) == ["early-snapshot"]
+    check(trace, "--max-leaked", 0, "--at", "snapshot:1", status=0)
+
+
+def test_a_crash_leaves_misuse_in_doubt(tmp_path):
+    trace = record(tmp_path, build("gated.c"), "crash", status=134)
+    report = memtrace("report", trace.path).stdout
+    assert "cannot be ruled out" in report and "No misuse" not in report
+    assert trace.query("findings")["judged"] is False and game().query("findings")["judged"]
+
+
+def test_a_double_free_is_found_after_a_fork_with_threads(tmp_path):
+    trace = record(tmp_path, build("gated.c"), "fork_twice")
+    assert check(trace, "--max-findings", 0, status=3)["rules"][0]["actual"] == 1
+
+
+@needs_ptrace
+def test_an_attached_trace_has_its_double_free_and_lacks_older_blocks(tmp_path):
+    trace = Trace(tmp_path / "test.memtrace")
+    with start(build("gated.c"), "attach_twice") as program:
+        assert program.read_line() == "ready"
+        with start(MEMTRACE, "record", "-o", trace.path, "--pid", program.process.pid) as recorder:
+            assert "recording process" in recorder.process.stderr.readline()
+            program.send_line()
+            program.finish()
+            recorder.finish()
+    assert [finding["kind"] for finding in trace.findings] == ["double-free"]
+    assert "late-start" in kinds(check(trace, "--max-peak", "1MiB", status=3))
+
+
+@pytest.mark.parametrize("wrapper", [[], ["timeout", "60"]])
+def test_memory_that_grows_outside_every_heap_is_named_with_its_stack(tmp_path, wrapper):
+    stderr = record(tmp_path, *wrapper, build("gated.c"), "arena", 100 * MIB).result.stderr
+    path = max(tmp_path.glob("*.memtrace"), key=lambda path: "gated" in path.name)
+    (lack,) = query("report", path)["lacks"]
+    assert lack["kind"] == "outside-heaps" and "mapped by fill_own_arena" in lack["text"]
+    assert lack["text"] in stderr
