@@ -91,6 +91,17 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static bool is_glibc_heap(const struct smaps_area *area, const char *flags) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    uint64_t size = area->end - area->start;
+    if (area->start % GLIBC_HEAP_BYTES == 0 && size <= GLIBC_HEAP_BYTES)
+        return true;
+    // A small heap, or full ones that the kernel has joined, need a second sign, since the kernel
+    // itself aligns whole huge pages. Most releases reserve no swap for a heap.
+    bool has_odd_size = size < GLIBC_LEAST_HEAP_BYTES && size % HUGE_PAGE_BYTES != 0;
+    return area->start % GLIBC_LEAST_HEAP_BYTES == 0 && (strstr(flags, " nr") || has_odd_size);
+}
+
 // glibc maps its heaps and its stacks by calls that no hook sees, so they are told by their shape.
 // What fits no shape stays anonymous, and `rss` shows it as its remainder.
 static enum residence judge_nameless(const struct parser *parser, const char *flags) {
@@ -99,12 +110,7 @@ static enum residence judge_nameless(const struct parser *parser, const char *fl
     bool follows_guard = follows && !before->is_accessible &&
                          before->residence != RESIDENT_IN_FILE &&
                          before->end - before->start <= GLIBC_LARGEST_GUARD_BYTES;
-    bool is_one_heap =
-        area->start % GLIBC_HEAP_BYTES == 0 && area->end - area->start <= GLIBC_HEAP_BYTES;
-    // Small heaps, and full ones that the kernel has joined, need a second sign: no swap is
-    // reserved for a heap.
-    bool are_heaps = area->start % GLIBC_LEAST_HEAP_BYTES == 0 && strstr(flags, " nr");
-    if (is_one_heap || are_heaps)
+    if (is_glibc_heap(area, flags))
         return RESIDENT_IN_ARENA;
     if (follows_guard)
         return RESIDENT_IN_STACK;

@@ -165,14 +165,16 @@ FRAME static void fill(mi_heap_t *heap) {
 
 // Only the announced blocks outlive their heaps.
 FRAME static void heaps(void) {
+    mi_heap_t *deleted = mi_heap_new();
     for (int round = 0; round < 3; round++) {
-        mi_heap_t *destroyed = mi_heap_new(), *deleted = mi_heap_new();
+        mi_heap_t *destroyed = mi_heap_new();
         fill(destroyed);
         announce(mi_heap_malloc(deleted, 50), 50);
         announce(mi_malloc(60), 60);
         mi_heap_destroy(destroyed);
-        mi_heap_delete(deleted);
     }
+    // Last, since in 3.0 a later heap would take over its pages, and destroy them with its own.
+    mi_heap_delete(deleted);
 }
 
 int main(int argc, char **argv) {

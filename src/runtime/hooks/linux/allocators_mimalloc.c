@@ -4,6 +4,7 @@
 #include "runtime/write/notices.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -25,7 +26,8 @@ static uintptr_t (*main_subprocess)(void);
 static bool (*is_in_heap_region)(const void *block);
 static bool has_newer_signatures;
 
-static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_free;
+static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_free,
+    entry_mi_strdup, entry_mi_heap_strdup;
 
 static void start(const struct link_map *module) {
     visit_areas = loader_find(module, "mi_heap_visit_blocks").address;
@@ -60,25 +62,27 @@ static uintptr_t copy_wide_text(const struct entry_point *entry, const struct en
     return (uintptr_t)copy;
 }
 
-static void record_text(const struct thread *before, struct caller caller, char *text) {
-    if (text)
-        hooks_after_allocating(before, caller, text, strlen(text) + 1);
-}
-
-// It allocates unless it is given a buffer.
+// It allocates unless it is given a buffer. Some releases would then have realpath() allocate too,
+// and free that block past the hooks. So it gets a buffer of ours, and the result is copied.
 static uintptr_t resolve_path(const struct entry_point *entry, const struct entry_call *call) {
-    struct thread *thread = hooks_before_allocating();
-    uintptr_t path = entry_pass_on(entry, call);
-    if (!call->arguments[entry->block - 1])
-        record_text(thread, call->caller, (char *)path);
-    return path;
+    size_t buffer_place = entry->block - 1u, name_place = buffer_place - 1;
+    if (call->arguments[buffer_place])
+        return entry_pass_on(entry, call);
+    char buffer[PATH_MAX];
+    struct entry_call step = *call;
+    step.arguments[buffer_place] = (uintptr_t)buffer;
+    if (!entry_pass_on(entry, &step))
+        return 0;
+    step.arguments[name_place] = (uintptr_t)buffer;
+    return entry_record(name_place == 0 ? &entry_mi_strdup : &entry_mi_heap_strdup, &step);
 }
 
 static uintptr_t copy_variable(const struct entry_point *entry, const struct entry_call *call) {
     struct thread *thread = hooks_before_allocating();
     uintptr_t failure = entry_pass_on(entry, call);
-    if ((int)failure == 0)
-        record_text(thread, call->caller, *(char **)call->arguments[0]);
+    char *text = (int)failure == 0 ? *(char **)call->arguments[0] : NULL;
+    if (text)
+        hooks_after_allocating(thread, call->caller, text, strlen(text) + 1);
     return failure;
 }
 
@@ -218,6 +222,7 @@ static uintptr_t destroy_subprocess(const struct entry_point *entry,
     X(mi_heap_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 2)                                       \
     X(mi_heap_malloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
     X(mi_heap_alloc_new, ENTRY_ALLOCATES, .size = 2)                                               \
+    X(mi_heap_try_new, ENTRY_ALLOCATES, .size = 2)                                                 \
     X(mi_heap_zalloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
     X(mi_theap_malloc, ENTRY_ALLOCATES, .size = 2)                                                 \
     X(mi_theap_zalloc, ENTRY_ALLOCATES, .size = 2)                                                 \
