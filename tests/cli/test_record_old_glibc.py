@@ -6,7 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, RUNTIME, build, functions, record, require, run
+from harness import LIBRARY, RUNTIME, Trace, build, functions, record, require, run
+from test_record_attach import attached, made_after_lines, step, target
 
 
 def old_root():
@@ -118,3 +119,11 @@ def test_a_program_of_that_glibc_that_loads_its_own_plugins_is_recorded(tmp_path
     stacks = [[each["module"] for each in block["allocated"]["stack"]] for block in trace.blocks()]
     through_plugin = [stack for stack in stacks if "libnss_files.so.2" in stack]
     assert through_plugin and all(stack[-1] == "getent" for stack in through_plugin)
+
+
+def test_a_running_program_is_attached_to(tmp_path):
+    with target(program=build_old("attached.c")) as running:
+        with attached(running.pid, "-o", tmp_path / "test.memtrace"):
+            assert step(running) == "hooked 0"
+        assert step(running) == "plain 0"
+    assert made_after_lines(Trace(tmp_path / "test.memtrace")) == [1000]

@@ -1,39 +1,20 @@
-// Allocates inside libc, and from each kind of place where libc calls the program.
+// Allocates with frames of libc inside, between and beneath its own.
 #include "common.h"
 
-#include <signal.h>
-
-static char text[300];
-
-FRAME static void copy_text(void) {
-    free(keep(strdup(text)));
-    keep(NULL);
-}
-
 FRAME static int compare(const void *left, const void *right) {
-    static int calls;
-    if (calls++ == 0)
-        copy_text();
+    keep(malloc(4001));
     return *(const int *)left - *(const int *)right;
 }
 
-FRAME static void handle(int number) {
-    (void)number;
-    copy_text();
-    keep(NULL);
-}
-
-FRAME static void *work(void *unused) {
-    copy_text();
-    return keep(unused);
+FRAME static void *on_thread(void *unused) {
+    keep(malloc(4002));
+    return unused;
 }
 
 int main(void) {
-    memset(text, 'x', sizeof text - 1);
-    copy_text();
-    int numbers[] = {3, 1, 2};
-    qsort(numbers, 3, sizeof *numbers, compare);
-    signal(SIGUSR1, handle);
-    raise(SIGUSR1);
-    run_threads(work, 1);
+    keep(strdup(keep("hello")));
+    int pair[] = {2, 1};
+    qsort(pair, COUNT_OF(pair), sizeof *pair, compare);
+    run_threads(on_thread, 1);
+    return 0;
 }
