@@ -140,8 +140,10 @@ def test_stacks_go_through_musl_and_end_where_it_starts_the_program():
 
 @on_x86
 @pytest.mark.parametrize("flag", ["-O2", "-fno-omit-frame-pointer"])
-def test_a_stack_goes_on_through_generated_code_with_a_frame_pointer(flag):
-    scenario = "generated_with_frame_pointer"
+@pytest.mark.parametrize(
+    "scenario", ["generated_with_frame_pointer", "generated_with_inner_routine"]
+)
+def test_a_stack_goes_on_through_generated_code_with_a_frame_pointer(scenario, flag):
     assert up_to(scenario, bare_stacks(scenario, flag)) == both_ways("(generated)", scenario)
 
 

@@ -48,6 +48,16 @@ FRAME static void generated_with_frame_pointer(void) {
     keep(NULL);
 }
 
+FRAME static void generated_with_inner_routine(void) {
+    // push %rbp; mov %rsp, %rbp; call 1f; pop %rbp; ret
+    // 1: push %rax; call *%rdi; pop %rax; mov -8(%rbp), %rax; ret
+    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xe8, 2,    0,
+                                         0,    0,    0x5d, 0xc3, 0x50, 0xff, 0xd7,
+                                         0x58, 0x48, 0x8b, 0x45, 0xf8, 0xc3};
+    call_both_ways(generate(code, sizeof code), NULL);
+    keep(NULL);
+}
+
 FRAME static void generated_without_frame_pointer(void) {
     // push %rax; call *%rdi; pop %rax; ret
     static const unsigned char code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3};
@@ -122,6 +132,7 @@ int main(int count, char **arguments) {
         callback *run;
     } scenarios[] = {
         {"generated_with_frame_pointer", generated_with_frame_pointer},
+        {"generated_with_inner_routine", generated_with_inner_routine},
         {"generated_without_frame_pointer", generated_without_frame_pointer},
         {"generated_with_stray_pointer", generated_with_stray_pointer},
         {"switched_stack", switched_stack},

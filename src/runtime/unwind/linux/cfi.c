@@ -166,9 +166,8 @@ static struct entry open_entry(const struct cfi_section *section, uint64_t offse
 static bool read_common_header(struct dwarf_cursor *common, struct machine *machine) {
     uint8_t version = dwarf_cursor_byte(common);
     const char *augmentation = dwarf_cursor_string(common);
-    // Version 4 gives the sizes of an address and of a segment selector.
-    if (version == 4 &&
-        (dwarf_cursor_byte(common) != sizeof(uintptr_t) || dwarf_cursor_byte(common) != 0))
+    // Version 4 gives the size of an address, and that of a segment selector, which must be 0.
+    if (version == 4 && dwarf_cursor_fixed(common, 2) != sizeof(uintptr_t))
         return false;
     machine->code_factor = dwarf_cursor_uleb(common);
     machine->data_factor = dwarf_cursor_leb(common, true);

@@ -34,7 +34,9 @@ static struct rule rule_for_generated_code(uintptr_t return_addr) {
     struct code_range code = {.start = (const uint8_t *)page,
                               .end = (const uint8_t *)page + pages * CPU_PAGE_BYTES};
     struct epilogue epilogue = x86_epilogue_find(code, (const uint8_t *)return_addr, true);
-    if (epilogue.kind == EPILOGUE_FIXED_SIZE && epilogue.saved_frame_bytes != WORD)
+    // Java's interpreter calls small routines that work in the frame of the method that runs.
+    bool shares_frame = !epilogue.saved_frame_bytes && epilogue.has_locals_at_rbp;
+    if (epilogue.kind == EPILOGUE_FIXED_SIZE && epilogue.saved_frame_bytes != WORD && !shares_frame)
         return (struct rule){.kind = RULE_UNKNOWN};
     return frame_pointer_rule(RULE_FRAME_POINTER);
 }

@@ -30,6 +30,7 @@ struct path {
     // A function that is reached by a tail call saves and restores rbp again.
     struct place pushed_frame, saved_before_push;
     bool has_just_popped;
+    bool has_locals_at_rbp;
     bool owes_arguments; // It has pushed some for a call, and not yet taken them off.
 };
 
@@ -155,7 +156,11 @@ static enum outcome go_indirectly(struct search *search, struct path *path,
         push(path, false);
     if (instruction->extension != X86_INDIRECT_JUMP)
         return GOES_ON;
-    bool is_tail_call = instruction->base_register == X86_RIP || path->has_just_popped;
+    // An interpreter pops its operands, and then jumps through a table.
+    bool is_by_table = instruction->operand_register == X86_NO_REGISTER &&
+                       instruction->base_register == X86_NO_REGISTER;
+    bool is_tail_call =
+        instruction->base_register == X86_RIP || (path->has_just_popped && !is_by_table);
     return is_tail_call ? RETURNS : ENDS;
 }
 
@@ -241,7 +246,8 @@ static struct epilogue epilogue_of(const struct path *path) {
     if (stack.origin == FROM_RSP && is_aligned && saved_frame_bytes < frame_bytes)
         return (struct epilogue){.kind = EPILOGUE_FIXED_SIZE,
                                  .frame_bytes = frame_bytes,
-                                 .saved_frame_bytes = saved_frame_bytes};
+                                 .saved_frame_bytes = saved_frame_bytes,
+                                 .has_locals_at_rbp = path->has_locals_at_rbp};
     if (saved_frame_bytes != WORD)
         return (struct epilogue){.kind = EPILOGUE_NOT_FOUND};
     if (stack.origin == FROM_LOADED)
@@ -262,6 +268,8 @@ static struct epilogue follow(struct search *search, struct path path) {
     while (search->instructions++ < MOST_INSTRUCTIONS &&
            x86_instruction_read(&code, &instruction)) {
         path.next = code.next;
+        path.has_locals_at_rbp |=
+            instruction.base_register == X86_RBP && instruction.displacement < 0;
         int64_t offset_before = path.stack.offset;
         enum outcome outcome = execute(search, &path, &instruction);
         if (outcome == RETURNS)

@@ -18,6 +18,7 @@ struct epilogue {
     // beneath that address the caller's rbp is, or 0 if it is still in the register.
     int64_t frame_bytes;
     int64_t saved_frame_bytes;
+    bool has_locals_at_rbp; // On the way to the return, it uses memory beneath where rbp points.
 };
 
 // For the frame that will go on at `next`, when a call returns or else after a signal.
