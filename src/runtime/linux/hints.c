@@ -8,10 +8,10 @@
 #include "runtime/linux/static_program.h"
 #include "wire/linux/own_mappings.h"
 
-_Atomic uintptr_t hints_recent_callers[HINTS_RECENT_CALLERS];
+bool hints_are_wanted;
+_Atomic uintptr_t hints_known_callers[HINTS_KNOWN_CALLERS];
 
 static struct snapshot_hints hints;
-static bool are_wanted;
 
 static struct hint *table_of(size_t table) {
     uint64_t address = atomic_load(&hints.table_addrs[table]);
@@ -27,9 +27,9 @@ static struct hint *table_of(size_t table) {
 
 void hints_start(struct pool *pool) {
     pool->snapshots.hints_addr = (uintptr_t)&hints;
-    are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
+    hints_are_wanted = pool->settings.takes_snapshots && !pool->settings.sample_bytes;
     // Now, since a sandbox may forbid it later.
-    if (are_wanted)
+    if (hints_are_wanted)
         table_of(0);
     hints.descriptor = libc_descriptor_layout();
     hints.executable_addr = os_auxiliary_value(AT_PHDR);
@@ -66,7 +66,7 @@ static struct hint *find_or_add(enum hint_kind kind, uint64_t subject) {
 
 void hints_note_usable_size(const void *block, size_t usable_bytes, bool has_size_classes) {
     uintptr_t address = (uintptr_t)block;
-    struct hint *hint = are_wanted && block
+    struct hint *hint = hints_are_wanted && block
                             ? find_or_add(HINT_USABLE_IN_PAGE, address - address % HINT_PAGE_BYTES)
                             : NULL;
     if (!hint)
@@ -87,13 +87,13 @@ static void set_once(enum hint_kind kind, uint64_t subject, uint64_t value) {
 }
 
 void hints_note_size_class(size_t size_bytes, size_t usable_bytes) {
-    if (are_wanted && usable_bytes > size_bytes && size_bytes < CPU_ADDRESS_SPACE_BYTES)
+    if (hints_are_wanted && usable_bytes > size_bytes && size_bytes < CPU_ADDRESS_SPACE_BYTES)
         set_once(HINT_USABLE_FOR_SIZE, size_bytes, usable_bytes);
 }
 
 SLOW_PATH void hints_add_function(uintptr_t return_addr, const char *name) {
-    if (are_wanted)
-        set_once(HINT_FUNCTION_CALLED, cpu_plain_address(return_addr), (uintptr_t)name);
-    atomic_store_explicit(&hints_recent_callers[return_addr % HINTS_RECENT_CALLERS], return_addr,
-                          memory_order_relaxed);
+    set_once(HINT_FUNCTION_CALLED, cpu_plain_address(return_addr), (uintptr_t)name);
+    _Atomic uintptr_t *known = &hints_known_callers[return_addr % HINTS_KNOWN_CALLERS];
+    if (!atomic_load_explicit(known, memory_order_relaxed))
+        atomic_store_explicit(known, return_addr, memory_order_relaxed);
 }

@@ -17,15 +17,19 @@ void hints_note_usable_size(const void *block, size_t usable_bytes, bool has_siz
 // It has been told that a block of `size_bytes` would have this many.
 void hints_note_size_class(size_t size_bytes, size_t usable_bytes);
 
-enum { HINTS_RECENT_CALLERS = 256 };
+enum { HINTS_KNOWN_CALLERS = 1024 };
 
-extern INTERNAL _Atomic uintptr_t hints_recent_callers[HINTS_RECENT_CALLERS];
+extern INTERNAL bool hints_are_wanted;
+// Some of the callers that have a hint. An entry is written once: if callers took turns in it,
+// every thread would keep writing to memory that all the others read.
+extern INTERNAL _Atomic uintptr_t hints_known_callers[HINTS_KNOWN_CALLERS];
 
 void hints_add_function(uintptr_t return_addr, const char *name);
 
 // The name must last. Where hooks call each other, the first one's counts.
 ALWAYS_INLINE void hints_note_function(uintptr_t return_addr, const char *name) {
-    if (UNLIKELY(atomic_load_explicit(&hints_recent_callers[return_addr % HINTS_RECENT_CALLERS],
-                                      memory_order_relaxed) != return_addr))
+    _Atomic uintptr_t *known = &hints_known_callers[return_addr % HINTS_KNOWN_CALLERS];
+    if (hints_are_wanted &&
+        UNLIKELY(atomic_load_explicit(known, memory_order_relaxed) != return_addr))
         hints_add_function(return_addr, name);
 }
