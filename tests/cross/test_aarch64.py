@@ -51,7 +51,7 @@ from test_record_stacks import (
     compare_with_backtrace,
     oracle,
     test_a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked,
-    test_a_stack_through_generated_code_is_marked_as_cut,
+    test_a_stack_through_generated_code_with_no_frame_pointer_is_marked_as_cut,
     test_stacks_equal_backtrace_around_exceptions,
     test_stacks_equal_backtrace_when_plugins_share_an_address,
     test_ten_thousand_frames_are_kept_whole,
