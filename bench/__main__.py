@@ -30,6 +30,7 @@ from . import (
     queries,
     recording,
     sampling,
+    scaling,
     ui,
     windows,
 )
@@ -45,6 +46,7 @@ PARTS = {
     "children": children.run,
     "memory": memory.run,
     "queries": queries.run,
+    "scaling": scaling.run,
     "custom-heaps": custom_heaps.run,
     "legacy": legacy.run,
     "network": network.run,

@@ -8,12 +8,13 @@ from .every_query import measure_every_query
 from .process import BenchError, progress
 from .recording import bytes_per_event_cell
 from .report import duration, mebibytes
+from .scaling import report_trim
 
 EVENTS = 1_000_000_000
 
 
 def _check_disk(context: Context, events: int) -> None:
-    needed_bytes = 2 * events * targets.MAX_BYTES_PER_EVENT  # The trace and its trimmed copy.
+    needed_bytes = 2 * events * targets.MAX_BYTES_PER_EVENT  # The trace, and two of its half.
     free_bytes = shutil.disk_usage(context.work_dir).free
     if free_bytes < needed_bytes:
         raise BenchError(
@@ -41,4 +42,5 @@ def run(context: Context) -> None:
         "ran once. EARLY, MIDDLE and LATE are a quarter, half and three quarters into the run.",
     )
     report.table(["command", "time", f"peak RSS (< {mebibytes(limit)})"], rows)
+    report_trim(context, trace)
     trace.path.unlink()

@@ -47,6 +47,13 @@ class Programs:
     def live_blocks(self, blocks: int) -> Command:
         return Command([self._compiled(SOURCES / "live_blocks.c"), str(self.scaled(blocks))])
 
+    def many_stacks(self, stacks: int, allocations: int) -> Command:
+        counts = [str(self.scaled(count)) for count in (stacks, allocations)]
+        return Command([self._compiled(SOURCES / "many_stacks.c"), *counts])
+
+    def recursion(self, depth: int) -> Command:
+        return Command([self._compiled(SOURCES / "recursion.c"), str(depth)])
+
     def random_graph(self, blocks: int) -> Command:
         return Command([self._compiled(SOURCES / "random_graph.c"), str(self.scaled(blocks))])
 

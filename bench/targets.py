@@ -16,6 +16,10 @@ MAX_SEEK_SLOWDOWN_AT_10X = 2
 MIN_SEARCH_SPEEDUP = 5
 MAX_SCRUB_STEP_MS = 16
 MAX_QUERY_PEAK_BYTES = 256 * MIB
+MAX_TRIM_OVER_COPY = 2
+MAX_SEEKS_PER_REPORT = 3
+# Ten times the input should take ten times as long; the rest allows for the CPU's caches.
+MAX_SLOWDOWN_OVER_LINEAR = 1.3
 
 # The API and legacy files
 # The same path should cost the same; the twentieth allows for noise.

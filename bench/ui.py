@@ -10,7 +10,6 @@ from typing import Any
 
 from .context import Context
 from .process import BenchError, Command, interleaved, output_of, progress, wall_seconds
-from .programs import SOURCES
 from .report import duration, mebibytes, median_and_range
 from .tools import Trace, find_program, json_of
 
@@ -35,14 +34,10 @@ Runs = defaultdict[str, list[Any]]
 
 def _record(context: Context) -> dict[str, Trace]:
     programs = context.programs
-    many_stacks = context.work_dir / "many_stacks"
-    flags = ["-O2", "-g", "-o", str(many_stacks)]
-    output_of(Command([find_program("gcc"), SOURCES / "many_stacks.c", *flags]))
-    counts = [str(programs.scaled(count)) for count in (STACKS, STACK_ALLOCATIONS)]
     commands = {
         f"{programs.scaled(SHORT_EVENTS):,} events": programs.churn_of_events(SHORT_EVENTS),
         f"{programs.scaled(LONG_EVENTS):,} events": programs.churn_of_events(LONG_EVENTS),
-        f"{programs.scaled(STACKS):,} stacks": Command([many_stacks, *counts]),
+        f"{programs.scaled(STACKS):,} stacks": programs.many_stacks(STACKS, STACK_ALLOCATIONS),
     }
     return {
         name: context.record(command, f"ui-{number}")
