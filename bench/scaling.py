@@ -113,7 +113,9 @@ def _report_growth(
         query = context.memtrace.query
         commands = {label: query(trace, *words.split()) for label, trace in traces.items()}
         small, large = _costs(context, commands).values()
-        rows.append([f"`{words}`", str(small), str(large), _ratio_cell(context, large, small, most)])
+        rows.append(
+            [f"`{words}`", str(small), str(large), _ratio_cell(context, large, small, most)]
+        )
     context.report.table(["command", *traces, f"ratio (≤ {most:.0f}x)"], rows)
 
 

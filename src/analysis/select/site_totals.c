@@ -6,8 +6,8 @@
 struct sum {
     const struct trace *trace;
     struct chunk_slice totals, changes;
-    enum site_change_column count_column; // The bytes are in the next one.
-    struct amount *by_site;
+    // By the column of a count, whose bytes are in the next one. NULL for those not wanted.
+    struct amount *by_site[CHANGE_COLUMNS];
 };
 
 static void free_table(void *table) {
@@ -19,26 +19,40 @@ static bool decode_sites(const void *context, void *table, size_t job, struct er
     const struct chunk *chunk = job < sum->totals.count
                                     ? &sum->totals.items[job]
                                     : &sum->changes.items[job - sum->totals.count];
-    return table_load(table, sum->trace->source, chunk, err) &&
-           table_decode(table, CHANGE_SITE, err) && table_decode(table, sum->count_column, err) &&
-           table_decode(table, sum->count_column + 1, err);
+    if (!table_load(table, sum->trace->source, chunk, err) ||
+        !table_decode(table, CHANGE_SITE, err))
+        return false;
+    for (size_t column = 0; column < CHANGE_COLUMNS; column++)
+        if (sum->by_site[column] &&
+            (!table_decode(table, column, err) || !table_decode(table, column + 1, err)))
+            return false;
+    // From steps to sites.
+    uint64_t *sites = ((struct table *)table)->columns[CHANGE_SITE].items, site = 0;
+    for (size_t row = 0; row < chunk->rows; row++) {
+        sites[row] = site += sites[row];
+        if (site >= sum->trace->catalog.sites.count)
+            return chunk_damaged(chunk, err);
+    }
+    return true;
 }
 
-static bool add_sites(void *context, void *memory, size_t job, struct error *err) {
-    (void)job;
+static void add_columns(struct amount *by_site, const struct table *table, size_t count_column) {
+    const uint64_t *sites = table->columns[CHANGE_SITE].items;
+    const uint64_t *counts = table->columns[count_column].items;
+    const uint64_t *bytes = table->columns[count_column + 1].items;
+    bool is_signed = count_column == CHANGE_LIVE_COUNT;
+    for (size_t row = 0, rows = table->chunk.rows; row < rows; row++)
+        amount_add(&by_site[sites[row]],
+                   (struct amount){.count = is_signed ? zigzag_decode(counts[row]) : counts[row],
+                                   .bytes = is_signed ? zigzag_decode(bytes[row]) : bytes[row]});
+}
+
+static bool add_sites(void *context, void *table, size_t job, struct error *err) {
+    (void)job, (void)err;
     const struct sum *sum = context;
-    const struct table *table = memory;
-    bool is_signed = sum->count_column == CHANGE_LIVE_COUNT;
-    uint64_t site = 0;
-    for (size_t row = 0; row < table->chunk.rows; row++) {
-        site += table_value(table, row, CHANGE_SITE);
-        if (site >= sum->trace->catalog.sites.count)
-            return chunk_damaged(&table->chunk, err);
-        uint64_t count = table_value(table, row, sum->count_column);
-        uint64_t bytes = table_value(table, row, sum->count_column + 1);
-        sum->by_site[site].count += is_signed ? zigzag_decode(count) : count;
-        sum->by_site[site].bytes += is_signed ? zigzag_decode(bytes) : bytes;
-    }
+    for (size_t column = 0; column < CHANGE_COLUMNS; column++)
+        if (sum->by_site[column])
+            add_columns(sum->by_site[column], table, column);
     return true;
 }
 
@@ -77,8 +91,7 @@ bool site_totals_live(const struct trace *trace, uint64_t position, struct amoun
     struct sum sum = {.trace = trace,
                       .totals = trace_chunks(trace, CHUNK_SITE_TOTALS, totals, totals + 1),
                       .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, totals + 1, whole + 1),
-                      .count_column = CHANGE_LIVE_COUNT,
-                      .by_site = by_site};
+                      .by_site[CHANGE_LIVE_COUNT] = by_site};
     if (!add_up(&sum, err))
         return false;
     if (position <= trace->spans.items[whole].positions.to || position > trace->positions.to)
@@ -94,12 +107,12 @@ bool site_totals_live(const struct trace *trace, uint64_t position, struct amoun
     return true;
 }
 
-bool site_totals_made(const struct trace *trace, enum site_change_column count_column,
-                      struct amount *by_site, struct error *err) {
+bool site_totals_made(const struct trace *trace, struct made_by_site by_site, struct error *err) {
     struct sum sum = {.trace = trace,
                       .totals = {.items = NULL, .count = 0},
                       .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, 0, trace->spans.count),
-                      .count_column = count_column,
-                      .by_site = by_site};
+                      .by_site = {[CHANGE_MADE_COUNT] = by_site.all,
+                                  [CHANGE_TEMPORARY_COUNT] = by_site.temporary,
+                                  [CHANGE_REGROWN_COUNT] = by_site.regrown}};
     return add_up(&sum, err);
 }

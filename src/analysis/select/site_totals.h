@@ -7,6 +7,10 @@
 bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
                       struct error *err);
 
-// Over the whole trace. `count_column` is CHANGE_MADE_COUNT, or its temporary or regrown twin.
-bool site_totals_made(const struct trace *trace, enum site_change_column count_column,
-                      struct amount *by_site, struct error *err);
+// Any of these may be NULL.
+struct made_by_site {
+    struct amount *all, *temporary, *regrown;
+};
+
+// Over the whole trace, in one pass.
+bool site_totals_made(const struct trace *trace, struct made_by_site by_site, struct error *err);

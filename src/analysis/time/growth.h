@@ -12,3 +12,8 @@
 // Adds each such site's growth between the first and the last of those moments.
 bool growth_find(const struct trace *trace, const struct selection *selection, struct tally *tally,
                  struct error *err);
+
+// A position at most `slack` events after that event, and not between a realloc's death and its
+// birth. The end of a span is preferred, since the index then has each site's total.
+bool growth_position_near(const struct trace *trace, uint64_t event, uint64_t slack,
+                          uint64_t *position, struct error *err);

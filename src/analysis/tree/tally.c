@@ -76,17 +76,8 @@ static bool is_all_made(const struct trace *trace, const struct selection *selec
            !(selection->only_temporary && selection->only_regrown);
 }
 
-static bool add_by_site(const struct adding *adding, const struct trace *trace,
-                        const struct selection *selection, struct error *err) {
-    size_t site_count = trace->catalog.sites.count;
-    CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
-    enum site_change_column column = selection->only_temporary ? CHANGE_TEMPORARY_COUNT
-                                     : selection->only_regrown ? CHANGE_REGROWN_COUNT
-                                                               : CHANGE_MADE_COUNT;
-    if (is_all_live_at_one_position(trace, selection)
-            ? !site_totals_live(trace, selection->born.to, by_site, err)
-            : !site_totals_made(trace, column, by_site, err))
-        return false;
+static void add_sites(const struct adding *adding, const struct trace *trace,
+                      const struct selection *selection, const struct amount *by_site) {
     // Sites that are the first to come need not be looked up.
     struct tally *tally = adding->tally;
     bool are_all_new = tally->keys && tally->groups.count == 0;
@@ -100,20 +91,64 @@ static bool add_by_site(const struct adding *adding, const struct trace *trace,
         else
             tally_add_group(tally, group.key, group.amount);
     }
+}
+
+static bool add_by_site(const struct adding *adding, const struct trace *trace,
+                        const struct selection *selection, struct error *err) {
+    size_t site_count = trace->catalog.sites.count;
+    CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
+    struct made_by_site made = {0};
+    if (selection->only_temporary)
+        made.temporary = by_site;
+    else if (selection->only_regrown)
+        made.regrown = by_site;
+    else
+        made.all = by_site;
+    if (is_all_live_at_one_position(trace, selection)
+            ? !site_totals_live(trace, selection->born.to, by_site, err)
+            : !site_totals_made(trace, made, err))
+        return false;
+    add_sites(adding, trace, selection, by_site);
     return true;
 }
 
 // The file's index has each site's totals. Where those answer the question, no block is read.
+static bool index_knows(unsigned keys, const struct trace *trace,
+                        const struct selection *selection) {
+    return (keys & ~(unsigned)KEY_SITE) == 0 && selection_needs_only_sites(selection) &&
+           selection->died.to == POSITION_UNBOUNDED &&
+           (is_all_live_at_one_position(trace, selection) || is_all_made(trace, selection));
+}
+
 static bool add_selected(struct adding adding, const struct trace *trace,
                          const struct selection *selection, struct error *err) {
     unsigned keys = adding.tally->keys;
-    bool index_knows =
-        (keys & ~(unsigned)KEY_SITE) == 0 && selection_needs_only_sites(selection) &&
-        selection->died.to == POSITION_UNBOUNDED &&
-        (is_all_live_at_one_position(trace, selection) || is_all_made(trace, selection));
-    return index_knows
+    return index_knows(keys, trace, selection)
                ? add_by_site(&adding, trace, selection, err)
                : scan_blocks(trace, selection, group_key_columns(keys), add_rows, &adding, err);
+}
+
+bool tally_add_made(struct made_tallies tallies, const struct trace *trace,
+                    const struct selection *selection, struct error *err) {
+    struct selection temporary = *selection, regrown = *selection;
+    temporary.only_temporary = true;
+    regrown.only_regrown = true;
+    if (!index_knows(tallies.all->keys, trace, selection) ||
+        is_all_live_at_one_position(trace, selection))
+        return tally_add(tallies.all, trace, selection, err) &&
+               tally_add(tallies.temporary, trace, &temporary, err) &&
+               tally_add(tallies.regrown, trace, &regrown, err);
+
+    size_t count = trace->catalog.sites.count;
+    CLEANUP(memory_cleanup) struct amount *amounts = memory_zeroed(3 * count, sizeof *amounts);
+    struct made_by_site made = {
+        .all = amounts, .temporary = amounts + count, .regrown = amounts + 2 * count};
+    if (!site_totals_made(trace, made, err))
+        return false;
+    add_sites(&(struct adding){.tally = tallies.all}, trace, selection, made.all);
+    add_sites(&(struct adding){.tally = tallies.temporary}, trace, selection, made.temporary);
+    add_sites(&(struct adding){.tally = tallies.regrown}, trace, selection, made.regrown);
+    return true;
 }
 
 bool tally_add(struct tally *tally, const struct trace *trace, const struct selection *selection,

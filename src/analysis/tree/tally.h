@@ -22,6 +22,17 @@ bool tally_add(struct tally *tally, const struct trace *trace, const struct sele
                struct error *err);
 bool tally_subtract(struct tally *tally, const struct trace *trace,
                     const struct selection *selection, struct error *err);
+
+// All have the same keys.
+struct made_tallies {
+    struct tally *all, *temporary, *regrown;
+};
+
+// Adds the selected blocks, and those of them that are temporary, and regrown, with one pass over
+// the index where that can answer. The selection must not ask for either kind itself.
+bool tally_add_made(struct made_tallies tallies, const struct trace *trace,
+                    const struct selection *selection, struct error *err);
+
 void tally_add_group(struct tally *tally, struct group_key key, struct amount amount);
 
 struct amount tally_total(const struct tally *tally);

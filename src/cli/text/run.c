@@ -38,7 +38,7 @@ void text_print_run(const struct trace *trace) {
     if (trace->start_ns || trace_ending(trace) == ENDING_TRIMMED)
         printf(", the part from %s to %s", format_seconds(trace->start_ns).text,
                format_seconds(trace->end_ns).text);
-    size_t threads = trace->catalog.threads.count - 1;
+    size_t threads = trace_thread_count(trace);
     if (threads)
         printf(", %s thread%s", format_count(threads).text, plural(threads));
     print_ending(trace);

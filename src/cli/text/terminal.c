@@ -27,8 +27,12 @@ const char *terminal_style(FILE *stream, enum style style) {
 }
 
 size_t terminal_width(void) {
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    static struct winsize size; // Asked for once, since a tree may have millions of lines.
+    static bool is_known;
+    if (!is_known)
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    is_known = true;
+    return size.ws_col;
 }
 
 size_t terminal_put_text(FILE *stream, const char *text, size_t columns) {

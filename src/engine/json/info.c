@@ -142,7 +142,7 @@ void json_info(struct json_writer *json, const char *key, const struct trace *tr
     write_heaps(json, trace);
     write_marks_and_gaps(json, trace);
     write_snapshots(json, trace);
-    json_unsigned(json, "threads", trace->catalog.threads.count - 1);
+    json_unsigned(json, "threads", trace_thread_count(trace));
     write_modules(json, &trace->catalog, modules);
     json_begin_array(json, "legacy_warnings");
     array_each (text, &trace->remarks)

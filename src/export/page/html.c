@@ -48,7 +48,7 @@ static void write_run(struct report *report) {
     write_text(json, "narrowing", export->narrowing);
     json_string(json, "started", started_ns ? format_date(started_ns).text : "");
     json_unsigned(json, "events", trace->events);
-    json_unsigned(json, "threads", trace->catalog.threads.count - 1);
+    json_unsigned(json, "threads", trace_thread_count(trace));
     json_unsigned(json, "heaps", trace->catalog.heaps.count - 1);
     json_seconds(json, "duration", trace->end_ns - trace->start_ns);
     json_seconds(json, "start", export->from.time_ns);

@@ -62,6 +62,8 @@ void page_trees_write(struct page_trees *trees, struct json_writer *json, const 
     struct pruning pruning = {.trees = trees};
     struct tree_options options = {.axes = axes, .order = order, .depth = DEEPEST};
     options.least_share = tally->groups.count > MOST_UNPRUNED_GROUPS ? FIRST_LEAST_SHARE : 0;
+    // A page has many trees, and each may be walked several times, so sorting the stacks pays.
+    options.always_joins_stacks = tally->groups.count > MOST_UNPRUNED_GROUPS;
     // Past a share of 1 only one chain is left, which always fits.
     do {
         pruning.nodes.count = 0;

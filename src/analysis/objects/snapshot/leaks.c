@@ -20,6 +20,7 @@ struct classifier {
     uint8_t *kinds; // Of each object.
     u32_array lost, pending;
     struct leaks *leaks;
+    u32_array given_rule_by_stack, program_rule_by_stack;
 };
 
 static void classifier_free(struct classifier *classifier) {
@@ -27,6 +28,8 @@ static void classifier_free(struct classifier *classifier) {
     free(classifier->kinds);
     array_free(&classifier->lost);
     array_free(&classifier->pending);
+    array_free(&classifier->given_rule_by_stack);
+    array_free(&classifier->program_rule_by_stack);
 }
 
 void leaks_free(struct leaks *leaks) {
@@ -71,15 +74,16 @@ struct site_match {
     struct suppression *rule; // NULL if none matches.
 };
 
-static struct suppression *find_rule(const struct classifier *classifier,
-                                     const struct catalog *catalog,
+static struct suppression *find_rule(struct classifier *classifier, const struct catalog *catalog,
                                      const struct suppressions *rules, uint32_t object) {
     const struct heap_graph *heap = &classifier->heap;
     const char *function = strings_get(&heap->graph.texts, heap->functions.items[object]);
     struct stack_id stack = catalog_site(catalog, heap->sites.items[object])->stack;
-    struct suppression *rule = suppressions_match(rules, catalog, function, stack);
+    struct suppression *rule =
+        suppressions_match(rules, catalog, function, stack, &classifier->given_rule_by_stack);
     return rule ? rule
-                : suppressions_match(&classifier->leaks->program_rules, catalog, function, stack);
+                : suppressions_match(&classifier->leaks->program_rules, catalog, function, stack,
+                                     &classifier->program_rule_by_stack);
 }
 
 static void suppress(struct classifier *classifier, const struct catalog *catalog,

@@ -141,12 +141,29 @@ static struct suppression *match_frame(const struct suppressions *suppressions,
     return rule;
 }
 
+// What `by_stack` holds.
+enum { NOT_TRIED, NO_RULE, FIRST_RULE };
+
 struct suppression *suppressions_match(const struct suppressions *suppressions,
                                        const struct catalog *catalog, const char *function,
-                                       struct stack_id stack) {
+                                       struct stack_id stack, u32_array *by_stack) {
     struct suppression *rule = match_function(suppressions, function);
-    for (; !rule && id_is_set(stack); stack = catalog_stack(catalog, stack)->parent)
+    if (rule || suppressions->rules.count == 0)
+        return rule;
+    array_extend(by_stack, stack.value + (size_t)1);
+    uint32_t *found = by_stack->items;
+    found[0] = NO_RULE;
+    struct stack_id end = stack;
+    while (found[end.value] == NOT_TRIED) {
         rule = match_frame(suppressions, catalog,
-                           catalog_frame(catalog, catalog_stack(catalog, stack)->frame));
-    return rule;
+                           catalog_frame(catalog, catalog_stack(catalog, end)->frame));
+        if (rule)
+            found[end.value] = FIRST_RULE + (uint32_t)(rule - suppressions->rules.items);
+        else
+            end = catalog_stack(catalog, end)->parent;
+    }
+    for (; !id_equal(stack, end); stack = catalog_stack(catalog, stack)->parent)
+        found[stack.value] = found[end.value];
+    return found[end.value] == NO_RULE ? NULL
+                                       : &suppressions->rules.items[found[end.value] - FIRST_RULE];
 }

@@ -26,6 +26,8 @@ bool suppression_pattern_matches(const char *pattern, const char *text);
 
 // The first rule that matches the allocation function, which may be "", or else a function, a file
 // or a module in the stack, from its innermost frame outwards. NULL if none does.
+// Stacks share their outer parts, so `by_stack` remembers what was found for these rules and this
+// catalog. It starts empty.
 struct suppression *suppressions_match(const struct suppressions *suppressions,
                                        const struct catalog *catalog, const char *function,
-                                       struct stack_id stack);
+                                       struct stack_id stack, u32_array *by_stack);

@@ -20,9 +20,7 @@ static bool find_sections(struct report_answer *report, const struct view *view,
     struct selection at_peak = selection_live_at(filtered, report->peak.position);
     struct selection at_end = selection_live_at(filtered, trace->positions.to);
     struct selection made = selection_made_in(filtered, trace);
-    struct selection temporary = made, regrown = made, uncertain = at_end;
-    temporary.only_temporary = true;
-    regrown.only_regrown = true;
+    struct selection uncertain = at_end;
     uncertain.born.to = min_u64(uncertain.born.to, trace_uncertain_until(trace));
 
     struct tally *sections = report->sections;
@@ -31,9 +29,10 @@ static bool find_sections(struct report_answer *report, const struct view *view,
     return tally_add(&sections[REPORT_PEAK], trace, &at_peak, err) &&
            tally_add(&sections[REPORT_LIVE], trace, &at_end, err) &&
            growth_find(trace, &filtered, &sections[REPORT_GROWING], err) &&
-           tally_add(&sections[REPORT_ALLOCATIONS], trace, &made, err) &&
-           tally_add(&sections[REPORT_TEMPORARY], trace, &temporary, err) &&
-           tally_add(&sections[REPORT_REALLOC_CHAINS], trace, &regrown, err) &&
+           tally_add_made((struct made_tallies){.all = &sections[REPORT_ALLOCATIONS],
+                                                .temporary = &sections[REPORT_TEMPORARY],
+                                                .regrown = &sections[REPORT_REALLOC_CHAINS]},
+                          trace, &made, err) &&
            tally_add(&report->uncertain, trace, &uncertain, err);
 }
 
