@@ -124,7 +124,7 @@ def test_a_real_program_with_no_unwind_information_gets_no_wrong_frame():
 
 @on_x86
 def test_stacks_go_through_musl_and_end_where_it_starts_the_program():
-    program = build("through_libc.c", compiler=require("musl-gcc"))
+    program = build("libc_callbacks.c", compiler=require("musl-gcc"))
     found = stacks(program, of=lambda call: call["stack"], min_size=300)
     own = [
         [each["function"] for each in stack if each["module"] == program.name] for stack in found
