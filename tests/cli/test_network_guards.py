@@ -54,6 +54,13 @@ def connect(server):
     return socket.create_connection((host, int(port)), TIMEOUT_SECONDS)
 
 
+def test_a_bare_nul_does_not_end_the_url(server):
+    with connect(server) as connection:
+        headers = f"Host: localhost\r\nAuthorization: Bearer {server.token}\r\n\r\n"
+        connection.sendall(f"DELETE /api/traces/game\0.old HTTP/1.1\r\n{headers}".encode())
+        assert connection.makefile("rb").readline().split()[1] == b"400"
+
+
 def is_closed(connection):
     return bool(select.select([connection], [], [], 0)[0])
 

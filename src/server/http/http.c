@@ -95,10 +95,18 @@ static void *on_url(void *server, const char *url, struct MHD_Connection *connec
     const char *escaped_slash = strcasestr(url, "%2F");
     struct http_request *request = memory_zeroed(1, sizeof *request);
     *request = (struct http_request){.connection = connection,
+                                     .url_end = url + strlen(url),
                                      .has_nul_in_url = strstr(url, "%00") != NULL,
                                      .has_slash_in_name =
                                          escaped_slash && escaped_slash < url + strcspn(url, "?")};
     return request;
+}
+
+// Before 1.0, libmicrohttpd takes a bare NUL for the URL's end. It parts the request's line where
+// it lies, so the version then does not follow at once. Later releases refuse such a line
+// themselves.
+static bool is_url_cut(const struct http_request *request, const char *version) {
+    return MHD_VERSION < 0x01000000 && version != request->url_end + 1;
 }
 
 static void on_headers(struct http_server *server, struct http_request *request) {
@@ -106,7 +114,7 @@ static void on_headers(struct http_server *server, struct http_request *request)
     uint64_t body_bytes = length ? strtoull(length, NULL, 10) : 0;
     struct error err;
     if (request->has_nul_in_url) {
-        error_usage(&err, "the URL holds %%00, which no name or value can");
+        error_usage(&err, "the URL holds a NUL (%%00), which no name or value can");
         error_add_hint(&err, "leave it out, or write a percent sign as %%25");
         reply_with_error(request, OUTCOME_MALFORMED, &err);
     } else if (request->has_slash_in_name) {
@@ -125,12 +133,13 @@ static void on_headers(struct http_server *server, struct http_request *request)
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_bytes, void **state) {
-    (void)connection, (void)version;
+    (void)connection;
     struct http_request *request = *state;
     struct error err;
     if (!request->method) {
         request->method = method;
         request->path = path;
+        request->has_nul_in_url |= is_url_cut(request, version);
         if (!authorise(server, request))
             return request->is_answered ? MHD_YES : MHD_NO;
         on_headers(server, request);

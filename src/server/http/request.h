@@ -13,6 +13,7 @@ struct MHD_Response;
 struct http_request {
     struct MHD_Connection *connection;
     const char *method, *path; // NULL until the headers are in.
+    const char *url_end;       // Where it ended as it came, before it was decoded.
     bool has_nul_in_url, has_slash_in_name;
     byte_array body;
     struct upload *upload; // Takes the body instead, unless NULL.
