@@ -27,6 +27,7 @@ from . import (
     memory,
     network,
     objects,
+    patching,
     queries,
     recording,
     sampling,
@@ -43,6 +44,7 @@ from .tools import Memtrace
 PARTS = {
     "recording": recording.run,
     "sampling": sampling.run,
+    "patching": patching.run,
     "children": children.run,
     "memory": memory.run,
     "queries": queries.run,

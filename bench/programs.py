@@ -33,6 +33,10 @@ class Programs:
         executable = self._compiled(self._churn_source("custom_churn"), *flags, library)
         return Command([executable, *self.churn().arguments[1:]])
 
+    def churn_linked_with(self, name: str, *libraries: str) -> Command:
+        executable = self._compiled(self._churn_source(name), *libraries)
+        return Command([executable, *self.churn().arguments[1:]])
+
     def legacy_stream(self, events: int, stacks: int) -> Command:
         counts = [self.scaled(events), stacks]
         return Command([self._compiled(SOURCES / "legacy_stream.c"), *map(str, counts)])

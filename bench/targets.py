@@ -9,6 +9,8 @@ MAX_PROGRAM_GROWTH_BYTES = 16 * MIB
 # Memory should not follow the length of a run; the quarter allows for buffers that fill late.
 MAX_RECORDER_GROWTH_AT_10X = 1.25
 MAX_BYTES_PER_LIVE_BLOCK = 64
+MAX_PATCHED_OVER_INTERPOSED = 1.15
+MAX_PATCHED_START_SECONDS = 0.1
 
 # Queries
 MIN_SEEK_SPEEDUP = 50

@@ -9,3 +9,8 @@ pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+# It decodes the instructions that a patch moves, which only x86-64 has.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+  set(ZYDIS_LIBRARIES ${ZYDIS_LIBRARY})
+endif()

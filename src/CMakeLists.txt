@@ -1,7 +1,7 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(not_for_this_cpu "record/linux/other_cpus\\.c")
 else()
-  set(not_for_this_cpu "record/linux/(attach|snapshot)/[^/]*")
+  set(not_for_this_cpu "record/linux/(attach|patch|snapshot)/[^/]*")
 endif()
 
 # One static library per directory. The link lines are the allowed dependencies.
@@ -22,7 +22,7 @@ target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR}
 memtrace_library(settings memtrace_symbols)
 memtrace_library(trace memtrace_base memtrace_wire PkgConfig::ZSTD)
 memtrace_library(ingest memtrace_trace memtrace_symbols memtrace_wire)
-memtrace_library(record memtrace_ingest memtrace_send)
+memtrace_library(record memtrace_ingest memtrace_send ${ZYDIS_LIBRARIES})
 target_compile_definitions(memtrace_record PRIVATE
   MEMTRACE_RUNTIME_DIRECTORY="${CMAKE_INSTALL_LIBDIR}/memtrace")
 memtrace_library(analysis memtrace_trace PkgConfig::ZLIB)

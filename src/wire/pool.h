@@ -14,6 +14,7 @@
 #pragma once
 
 #include "wire/compiler.h"
+#include "wire/patch_plan.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -38,7 +39,7 @@ enum {
     POOL_MAX_SEGMENTS = POOL_MAX_BUFFERS / POOL_SEGMENT_BUFFERS,
     POOL_PAGE_BYTES = 65536, // Whole pages on every system.
     POOL_SETTINGS_BYTES = POOL_PAGE_BYTES,
-    POOL_HEADER_BYTES = POOL_SETTINGS_BYTES + POOL_PAGE_BYTES,
+    POOL_HEADER_BYTES = POOL_SETTINGS_BYTES + 2 * POOL_PAGE_BYTES,
     POOL_DEFAULT_RING_BYTES = 16 << 20,
     POOL_DEFAULT_WAIT_SECONDS = 5,
     POOL_RSS_WAIT_NS = 50000000,
@@ -122,7 +123,7 @@ struct pool_snapshots {
 
 enum pool_problem {
     POOL_PROBLEM_NONE,
-    POOL_PROBLEM_OWN_MALLOC, // The executable defines malloc; recording goes on.
+    POOL_PROBLEM_OWN_MALLOC, // The executable's own is not patched; recording goes on.
     POOL_PROBLEM_UNKNOWN_LIBC,
     POOL_PROBLEM_NO_MEMORY,
     POOL_PROBLEM_STALLED, // A record that may not be dropped found no room.
@@ -171,6 +172,7 @@ struct pool {
     // A set bit is a buffer in use. The recorder releases it; the writer that sets it acquires it.
     // Each segment has one word.
     _Alignas(128) _Atomic uint64_t buffers_taken[POOL_MAX_SEGMENTS];
+    struct patch_exchange patches;
 };
 
 // These follow the header. The program maps them one at a time; see pool_view.h.

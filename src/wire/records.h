@@ -114,11 +114,22 @@ enum {
     WIRE_HEAP_IS_OFFSETS = 1,
     WIRE_HEAP_IS_OLDER = 2,  // Than the recording.
     WIRE_HEAP_IS_UNUSED = 4, // Though older: the program's own code has had no block from it.
+    WIRE_HEAP_IS_HOOKED = 8, // Its functions are patched, so some of its calls may go unseen.
 };
 
 struct wire_heap {
     uint64_t parent;
     uint64_t flags;
+};
+
+struct wire_pool_block {
+    uint64_t pool;
+    uint64_t address;
+};
+
+struct wire_doubts {
+    uint64_t may_miss_frees;
+    uint64_t may_have_older_blocks; // From other modules' constructors.
 };
 
 struct wire_free_range {
@@ -257,7 +268,14 @@ struct wire_layout {
     X(WIRE_SCRIPT_FUNCTION, 38, WIRE_FIELDS(wire_script_function), .tail = WIRE_TAIL_TEXTS)        \
     /* Generated code takes the place of any that it overlaps. Texts: as for a script. */          \
     X(WIRE_CODE_LOAD, 39, WIRE_FIELDS(wire_range), .tail = WIRE_TAIL_TEXTS)                        \
-    X(WIRE_CODE_UNLOAD, 40, WIRE_FIELDS(wire_range))
+    X(WIRE_CODE_UNLOAD, 40, WIRE_FIELDS(wire_range))                                               \
+    /* These three are a hooked heap's. A release ends the blocks that the pool had at its         \
+     * beginning, and has a caller. */                                                             \
+    X(WIRE_POOL_ADD, 41, WIRE_FIELDS(wire_pool_block))                                             \
+    X(WIRE_POOL_RELEASE_BEGIN, 42, WIRE_FIELDS(wire_address))                                      \
+    X(WIRE_POOL_RELEASE, 43, WIRE_FIELDS(wire_address))                                            \
+    /* What a patched malloc's heap is not sure of. */                                             \
+    X(WIRE_MALLOC_DOUBTS, 44, WIRE_FIELDS(wire_doubts))
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };

@@ -38,6 +38,8 @@ void *system_extend(void *memory, size_t size_bytes, size_t new_size_bytes);
 #ifdef __linux__
 // For a mapping that has just been made, and is still empty or shared.
 void system_keep_unlocked(void *memory, size_t size_bytes);
+// Gives such a mapping, made with MAP_NORESERVE, what system_map() gives its own.
+void system_adopt(void *memory, size_t size_bytes);
 #endif
 
 // The process's limit on its address space, or UINT64_MAX.

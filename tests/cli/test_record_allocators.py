@@ -65,9 +65,10 @@ def test_a_probe_finds_just_the_allocator_that_is_preloaded(tmp_path, name):
     trace.assert_is_sound()
 
 
-def test_an_allocator_that_is_loaded_later_is_warned_of(tmp_path):
+def test_an_allocator_that_is_loaded_later_is_recorded(tmp_path):
     trace = record(tmp_path, build("allocators/probe.c"), library("mimalloc"))
-    assert "such as mi_malloc, are not recorded; link or preload it" in warnings(trace)
+    assert [functions(block["freed"])[0] for block in trace.blocks_of_size(4321)] == ["use_loaded"]
+    trace.assert_is_sound()
 
 
 def test_an_entry_point_that_is_not_known_is_a_lack(tmp_path):

@@ -138,10 +138,10 @@ def test_cpp_plugins_of_a_c_program_each_keep_their_own_operators(tmp_path):
     trace.assert_is_sound()
 
 
-def test_a_malloc_in_the_executable_that_passes_calls_on_is_recorded_with_a_warning(tmp_path):
+def test_a_malloc_in_the_executable_that_passes_calls_on_is_recorded_once(tmp_path):
     trace = record(tmp_path, c_calls(PROGRAMS / "malloc_wrapper.c"), "every_function")
     assert_all_made_and_freed_in(trace, "every_function")
-    assert "defines malloc itself" in trace.result.stderr
+    assert trace.result.stderr == ""
 
 
 def test_a_block_is_temporary_when_freed_before_the_next_allocation(tmp_path):

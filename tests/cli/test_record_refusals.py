@@ -89,11 +89,6 @@ def test_a_sanitizer_that_leaves_malloc_alone_is_recorded(compiler):
     assert len(trace.blocks_of_size(4321)) == 1
 
 
-def test_an_executable_with_its_own_allocator_is_refused():
-    program = build("endings.c", "-fno-builtin", PROGRAMS / "bump_allocator.c")
-    assert_refused(program, 125, "its own malloc", "shared library")
-
-
 @pytest.mark.parametrize("kind, mode", [("setuid", 0o4755), ("setgid", 0o2755)])
 def test_a_program_that_changes_its_user_or_group_is_refused(kind, mode):
     if os.geteuid() != 0 or os.statvfs(".").f_flag & os.ST_NOSUID:

@@ -169,8 +169,9 @@ bool misplaced_each(const struct trace *trace, const bool *heaps, misplaced_visi
     array_extend(&check.heaps, trace->catalog.heaps.count);
     bool has_any = false;
     for_each_id (struct heap_id, heap, &check.heaps) {
-        bool is_checked = (!heaps || heaps[heap.value]) &&
-                          !(catalog_heap(&trace->catalog, heap)->flags & HEAP_IS_MALLOC);
+        bool is_checked =
+            (!heaps || heaps[heap.value]) &&
+            !(catalog_heap(&trace->catalog, heap)->flags & (HEAP_IS_MALLOC | HEAP_IS_HOOKED));
         check.heaps.items[heap.value].is_checked = is_checked;
         has_any |= is_checked;
     }

@@ -227,9 +227,9 @@ static void check_start(lack_list *lacks, const struct trace *trace) {
 }
 
 void lacks_of_empty_run(lack_list *lacks) {
-    lack_set_hint(lacks_add(lacks, LACK_EMPTY, "the trace has no allocation at all"),
-                  "if the program does allocate, its allocator is linked in or is its own; link it "
-                  "as a shared library, or report its blocks through memtrace's API");
+    lack_set_hint(
+        lacks_add(lacks, LACK_EMPTY, "the trace has no allocation at all"),
+        "if the program does allocate, memtrace has not found its allocator; give its debug file with --debug-dir, or name its functions with --hook");
 }
 
 static void check_events(lack_list *lacks, const struct trace *trace) {

@@ -35,6 +35,14 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                      .value = "first|PROGRAM",
                      .help = "take just the first process, or programs of this name",
                      .choices = "first"},
+    [OPTION_HOOK] =
+        {.name = "hook",
+         .value = "HEAP:FUNCTION(ARGUMENTS)",
+         .help =
+             "record a function as an allocator; its arguments are size, count, align, ptr, pool or _"},
+    [OPTION_HOOK_FILE] = {.name = "hook-file",
+                          .value = "FILE",
+                          .help = "read one --hook from each line"},
     [OPTION_PID] = {.name = "pid",
                     .value = "PID",
                     .help = "attach to a running process, until Ctrl-C"},

@@ -47,6 +47,8 @@ static struct heap_id announce(struct heap_registry *heaps, struct waiting_heap 
     struct heap_id id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
     map_put(&heaps->ids, heap.number, id.value);
     tracker_heap(&heaps->intake->tracker, id)->is_older = heap.is_older;
+    if (heap.flags & HEAP_IS_HOOKED)
+        tracker_hook_heap(&heaps->intake->tracker, id);
     heaps->intake->tracker.has_unseen_past |= heap.has_unseen_past;
     builder_add_note(intake_builder(heaps->intake),
                      (struct note){.kind = NOTE_HEAP_CREATE,
@@ -66,6 +68,9 @@ static struct heap_id find_with_core(struct heap_registry *heaps, uint64_t numbe
     map_put(&heaps->places, heaps->waiting.items[place - 1].number, place);
     map_remove(&heaps->places, number);
     struct tracker *tracker = &heaps->intake->tracker;
+    // A hooked heap has no cores, so its first block stands for one.
+    if (heap.flags & HEAP_IS_HOOKED)
+        return announce(heaps, heap, hooked_blocks_container_of(tracker->builder, core.start));
     return announce(
         heaps, heap,
         containers_find(&tracker->containers, tracker->builder, core.start, core.end - core.start));
@@ -94,7 +99,8 @@ static void add_unknown_heap(struct heap_registry *heaps, struct origin origin, 
 
 bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number,
                               struct heap_call *call) {
-    if (id_is_set((call->heap = heap_registry_find(heaps, number))))
+    struct range no_core = {.start = call->address, .end = call->address};
+    if (id_is_set((call->heap = find_with_core(heaps, number, no_core))))
         return true;
     bool makes_block = call->kind == CALL_ALLOCATE || call->kind == CALL_REALLOCATE;
     call->heap = makes_block ? heap_registry_unknown(heaps) : heaps->unknown;
@@ -108,8 +114,12 @@ bool heap_registry_place_call(struct heap_registry *heaps, uint64_t number,
 
 void heap_registry_create(struct heap_registry *heaps, struct origin origin, uint64_t number,
                           struct heap_request request) {
-    // A heap that is made just as a recording starts can be reported twice.
-    if (id_is_set(heap_registry_peek(heaps, number)) || map_get(&heaps->places, number))
+    // A heap that is made just as a recording starts can be reported twice, and a forked child
+    // reports those that it has inherited.
+    struct heap_id known = heap_registry_peek(heaps, number);
+    if (id_is_set(known) && request.flags & HEAP_IS_HOOKED)
+        tracker_hook_heap(&heaps->intake->tracker, known);
+    if (id_is_set(known) || map_get(&heaps->places, number))
         return;
     struct waiting_heap heap = {.number = number,
                                 .name = catalog_add_text(catalog_of(heaps), request.name),

@@ -18,6 +18,7 @@ void tracker_free(struct tracker *tracker) {
     array_free(&tracker->released);
     map_free(&tracker->older_frees);
     outside_heaps_free(&tracker->outside_heaps);
+    hooked_blocks_free(&tracker->hooked);
 }
 
 struct thread_id tracker_add_thread(struct tracker *tracker, uint64_t tid) {
@@ -57,6 +58,25 @@ static void watch_for_missed_allocations(struct tracker *tracker, uint64_t addre
     builder_add_lack(tracker->builder, LACK_ALLOCATOR, MISSED_ALLOCATIONS);
 }
 
+static void add_heap_lack(struct tracker *tracker, struct heap_id heap, const char *what) {
+    const struct catalog *catalog = tracker->builder->catalog;
+    CLEANUP(memory_cleanup)
+    char *text = memory_format("the heap %s %s",
+                               catalog_text(catalog, catalog_heap(catalog, heap)->name), what);
+    builder_add_lack(tracker->builder, LACK_ALLOCATOR, text);
+}
+
+// A few are the program's own mistakes.
+static void count_unknown_hooked_free(struct tracker *tracker, struct heap_id heap) {
+    enum { TELLING_FREES = 8 };
+    struct tracked_heap *tracked = tracker_heap(tracker, heap);
+    if (!tracked->is_older && !tracker->has_lost_events &&
+        ++tracked->unknown_frees == TELLING_FREES)
+        add_heap_lack(
+            tracker, heap,
+            "frees blocks that no hooked function made, so it seems smaller than it is; --hook each function that makes one, and keep those from being inlined");
+}
+
 // After a pause, as after a late start, the block may have been made unseen. The call is noted all
 // the same, since a reader can still tell the second free of a block that was made since.
 static void add_unknown_free(struct tracker *tracker, struct origin origin, struct heap_id heap,
@@ -68,6 +88,10 @@ static void add_unknown_free(struct tracker *tracker, struct origin origin, stru
     if (is_older && !tracker->has_lost_events && !tracker->excuses_reuse &&
         catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_MALLOC)
         watch_for_missed_allocations(tracker, address);
+    if (tracker_heap(tracker, heap)->is_hooked) {
+        count_unknown_hooked_free(tracker, heap);
+        is_older = true;
+    }
     builder_add_note(tracker->builder, (struct note){.kind = NOTE_UNKNOWN_FREE,
                                                      .thread = origin.thread,
                                                      .stack = origin.stack,
@@ -89,6 +113,71 @@ static inline void end_block(struct tracker *tracker, const struct live_cursor *
                                         !catalog_sample_bytes(tracker->builder->catalog)});
 }
 
+static inline struct pending_realloc *realloc_of(struct tracker *tracker, struct thread_id thread,
+                                                 struct heap_id heap) {
+    struct tracked_thread *tracked = &tracker->threads.items[thread.value];
+    return UNLIKELY(tracker->has_hooked_heap) && tracker_heap(tracker, heap)->is_hooked
+               ? &tracked->hooked_realloc
+               : &tracked->realloc;
+}
+
+static void end_hooked_blocks(struct tracker *tracker, struct origin origin,
+                              const hooked_block_array *blocks) {
+    array_each (block, blocks) {
+        struct live_cursor cursor = hooked_block_find(tracker->builder, block);
+        if (!cursor.block)
+            continue;
+        // A pool's realloc may pass a large block on to malloc's.
+        struct pending_realloc *pending = realloc_of(tracker, origin.thread, block->heap);
+        bool is_moving = pending->is_active && pending->old_address == block->address &&
+                         id_equal(pending->heap, block->heap) && pending->position > block->birth;
+        if (is_moving) {
+            pending->is_released = true;
+            pending->old_block = *cursor.block;
+        }
+        builder_add_death(tracker->builder, &cursor,
+                          &(struct death){.stack = is_moving ? pending->stack : origin.stack,
+                                          .thread = origin.thread,
+                                          .cause = is_moving ? DEATH_BY_REALLOC : DEATH_BY_HEAP});
+    }
+}
+
+static void end_hooked_within(struct tracker *tracker, struct origin origin, struct range range,
+                              uint64_t first_birth) {
+    CLEANUP(array_cleanup) hooked_block_array inner = {0};
+    hooked_blocks_take_within(&tracker->hooked, range, first_birth, &inner);
+    end_hooked_blocks(tracker, origin, &inner);
+}
+
+// Of a block that has just ended, but for its first `kept_bytes`, which a realloc has left in
+// place.
+static inline void end_inner_blocks(struct tracker *tracker, struct origin origin,
+                                    struct heap_id heap, const struct block *outer,
+                                    uint64_t kept_bytes) {
+    if (!tracker->has_hooked_heap || kept_bytes >= outer->size ||
+        catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_OFFSETS)
+        return;
+    // An earlier realloc in place has made it younger than the blocks in it.
+    bool may_be_younger = !tracker_heap(tracker, heap)->is_hooked &&
+                          !id_is_set(catalog_heap(tracker->builder->catalog, heap)->parent);
+    end_hooked_within(tracker, origin,
+                      range_of(outer->address + kept_bytes, outer->size - kept_bytes, 0),
+                      may_be_younger ? 0 : outer->birth + 1u);
+}
+
+static void note_missed_free(struct tracker *tracker, struct heap_id heap) {
+    struct tracked_heap *tracked = tracker_heap(tracker, heap);
+    bool is_excused = tracker->has_lost_events || tracker->excuses_reuse ||
+                      catalog_sample_bytes(tracker->builder->catalog) ||
+                      (tracked->is_hooked && tracker->hooked.being_released.all.count);
+    if (is_excused || tracked->has_missed_frees)
+        return;
+    tracked->has_missed_frees = true;
+    add_heap_lack(
+        tracker, heap,
+        "gave out the address of a live block, so some frees went unseen and blocks may only seem to be live; --hook each function that frees or resets, and keep those from being inlined");
+}
+
 // A new block has a live one's address.
 __attribute__((cold)) static void make_way(struct tracker *tracker, struct origin origin,
                                            struct heap_id heap, uint64_t address, uint64_t size) {
@@ -99,7 +188,7 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     struct thread_id mover = NO_THREAD;
     for (struct thread_id thread = NO_THREAD; thread.value < tracker->threads.count;
          thread.value++) {
-        struct pending_realloc *pending = &tracker->threads.items[thread.value].realloc;
+        struct pending_realloc *pending = realloc_of(tracker, thread, heap);
         if (pending->is_active && pending->old_address == address &&
             id_equal(pending->heap, heap) && pending->position > cursor.block->birth &&
             (!latest || pending->number > latest->number)) {
@@ -110,14 +199,17 @@ __attribute__((cold)) static void make_way(struct tracker *tracker, struct origi
     if (latest) {
         latest->is_released = true;
         latest->old_block = *cursor.block;
-        end_block(tracker, &cursor, (struct origin){.thread = mover, .stack = latest->stack},
-                  DEATH_BY_REALLOC);
+        struct origin moving = {.thread = mover, .stack = latest->stack};
+        end_block(tracker, &cursor, moving, DEATH_BY_REALLOC);
+        end_inner_blocks(tracker, moving, heap, &latest->old_block, 0);
         return;
     }
     bool is_hooked_late = tracker_heap(tracker, heap)->is_older &&
                           (tracker->excuses_reuse ||
                            catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_MALLOC);
-    if (!is_hooked_late)
+    if (tracker_heap(tracker, heap)->may_miss_frees)
+        note_missed_free(tracker, heap);
+    else if (!is_hooked_late)
         tracker_add_finding(
             tracker, origin,
             (struct note){.kind = NOTE_DOUBLE_ALLOCATION,
@@ -147,31 +239,42 @@ __attribute__((always_inline)) static inline void begin_block(struct tracker *tr
     block.scope = origin.scope;
     tracker->threads.items[origin.thread.value].after_last_birth = builder_position(builder) + 1;
     builder_add_birth(builder, &cursor, &block);
+    if (UNLIKELY(tracker->has_hooked_heap) && tracker_heap(tracker, heap)->is_hooked)
+        hooked_blocks_add(&tracker->hooked, builder, heap, block.address);
 }
 
 void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                       uint64_t address, uint64_t size) {
     // Release 0.1 says nothing of a realloc that failed, so the thread's next call ends it.
-    tracker->threads.items[origin.thread.value].realloc.is_active = false;
+    realloc_of(tracker, origin.thread, heap)->is_active = false;
     begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
 
 void tracker_free_block(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t address) {
-    tracker->threads.items[origin.thread.value].realloc.is_active = false;
+    realloc_of(tracker, origin.thread, heap)->is_active = false;
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
     if (cursor.block) {
+        struct block ended = *cursor.block;
         end_block(tracker, &cursor, origin, DEATH_BY_FREE);
+        end_inner_blocks(tracker, origin, heap, &ended, 0);
         return;
     }
     tracker->frees_of_lost_blocks += tracker->has_lost_events;
     add_unknown_free(tracker, origin, heap, address);
 }
 
+static inline uint64_t pool_of(struct tracker *tracker, struct heap_id heap, uint64_t address) {
+    return UNLIKELY(tracker->has_hooked_heap) && tracker_heap(tracker, heap)->is_hooked
+               ? hooked_blocks_pool_of(&tracker->hooked, heap, address)
+               : 0;
+}
+
 void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, struct heap_id heap,
                               uint64_t old_address) {
-    tracker->threads.items[origin.thread.value].realloc =
+    *realloc_of(tracker, origin.thread, heap) =
         (struct pending_realloc){.is_active = true,
+                                 .pool = pool_of(tracker, heap, old_address),
                                  .heap = heap,
                                  .stack = origin.stack,
                                  .old_address = old_address,
@@ -181,7 +284,7 @@ void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, str
 
 void tracker_reallocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t old_address, uint64_t address, uint64_t size) {
-    struct pending_realloc *pending = &tracker->threads.items[origin.thread.value].realloc;
+    struct pending_realloc *pending = realloc_of(tracker, origin.thread, heap);
     struct block old_block = {0};
     if (pending->is_released && pending->old_address == old_address &&
         id_equal(pending->heap, heap)) {
@@ -191,6 +294,7 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, struct he
         if (cursor.block) {
             old_block = *cursor.block;
             end_block(tracker, &cursor, origin, DEATH_BY_REALLOC);
+            end_inner_blocks(tracker, origin, heap, &old_block, address == old_address ? size : 0);
         } else {
             add_unknown_free(tracker, origin, heap, old_address);
         }
@@ -201,11 +305,13 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, struct he
     if (id_is_set(old_block.site) && size > old_block.size)
         block.growth = (uint8_t)min_u64(old_block.growth + 1u, BLOCK_MAX_GROWTH);
     begin_block(tracker, origin, heap, block);
+    if (UNLIKELY(pending->pool) && pending->old_address == old_address)
+        hooked_blocks_join_pool(&tracker->hooked, tracker->builder, heap, address, pending->pool);
 }
 
 void tracker_fail(struct tracker *tracker, struct origin origin, struct heap_id heap,
                   uint64_t old_address, uint64_t size) {
-    tracker->threads.items[origin.thread.value].realloc.is_active = false;
+    realloc_of(tracker, origin.thread, heap)->is_active = false;
     builder_add_note(tracker->builder,
                      (struct note){.kind = NOTE_FAILED_ALLOCATION,
                                    .thread = origin.thread,
@@ -219,11 +325,14 @@ void tracker_fail(struct tracker *tracker, struct origin origin, struct heap_id 
 static void end_released(struct tracker *tracker, struct origin origin, struct heap_id heap) {
     array_each (address, &tracker->released) {
         struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, *address);
-        if (cursor.block)
-            builder_add_death(tracker->builder, &cursor,
-                              &(struct death){.stack = origin.stack,
-                                              .thread = origin.thread,
-                                              .cause = DEATH_BY_HEAP});
+        if (!cursor.block)
+            continue;
+        struct block ended = *cursor.block;
+        builder_add_death(tracker->builder, &cursor,
+                          &(struct death){.stack = origin.stack,
+                                          .thread = origin.thread,
+                                          .cause = DEATH_BY_HEAP});
+        end_inner_blocks(tracker, origin, heap, &ended, 0);
     }
 }
 
@@ -234,6 +343,31 @@ void tracker_release(struct tracker *tracker, struct origin origin, struct heap_
     address_list_take(&tracker_heap(tracker, heap)->list, tracker->builder, heap, first, last,
                       &tracker->released);
     end_released(tracker, origin, heap);
+}
+
+void tracker_hook_heap(struct tracker *tracker, struct heap_id heap) {
+    struct tracked_heap *tracked = tracker_heap(tracker, heap);
+    if (tracked->is_hooked)
+        return;
+    tracked->is_hooked = tracked->may_miss_frees = tracker->has_hooked_heap = true;
+    // A forked child has inherited some.
+    struct builder *builder = tracker->builder;
+    array_each (block, &builder->live.blocks)
+        if (id_is_set(block->site) &&
+            id_equal(catalog_site(builder->catalog, block->site)->heap, heap))
+            hooked_blocks_add(&tracker->hooked, builder, heap, block->address);
+}
+
+void tracker_unmap(struct tracker *tracker, struct origin origin, struct range range) {
+    if (tracker->has_hooked_heap && id_is_set(origin.thread))
+        end_hooked_within(tracker, origin, range, 0);
+}
+
+void tracker_release_pool(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                          uint64_t pool) {
+    CLEANUP(array_cleanup) hooked_block_array released = {0};
+    hooked_blocks_take_released(&tracker->hooked, heap, pool, &released);
+    end_hooked_blocks(tracker, origin, &released);
 }
 
 void tracker_destroy_heap(struct tracker *tracker, struct origin origin, struct heap_id heap) {

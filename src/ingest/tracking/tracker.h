@@ -5,6 +5,7 @@
 
 #include "ingest/tracking/address_list.h"
 #include "ingest/tracking/containers.h"
+#include "ingest/tracking/hooked_blocks.h"
 #include "ingest/tracking/outside_heaps.h"
 #include "trace/write/builder.h"
 
@@ -23,6 +24,7 @@ struct pending_realloc {
     struct heap_id heap;
     struct stack_id stack;
     uint64_t old_address;
+    uint64_t pool;             // The old block's, on a hooked heap.
     uint64_t position, number; // When it began, among the operations and among the reallocs.
     struct block old_block;    // Once released.
 };
@@ -30,12 +32,17 @@ struct pending_realloc {
 struct tracked_thread {
     uint64_t after_last_birth; // 1 + the position of its latest allocation.
     struct pending_realloc realloc;
+    struct pending_realloc hooked_realloc; // It may make calls of malloc meanwhile.
 };
 
 struct tracked_heap {
     struct address_list list;
     bool has_stray_core;
-    bool is_older; // Than the recording, so it has blocks that were never seen.
+    bool is_hooked;
+    bool may_miss_frees; // It is hooked, or is an allocator that has been inlined somewhere.
+    bool has_missed_frees;
+    uint32_t unknown_frees; // Of a hooked one.
+    bool is_older;          // Than the recording, so it has blocks that were never seen.
 };
 
 struct tracker {
@@ -55,6 +62,9 @@ struct tracker {
     bool has_missed_allocations;
     bool has_unseen_past; // Some heap has.
     struct outside_heaps outside_heaps;
+    // With a hooked heap, the end of any block may end others.
+    bool has_hooked_heap;
+    struct hooked_blocks hooked;
 };
 
 void tracker_free(struct tracker *tracker);
@@ -79,6 +89,13 @@ void tracker_release(struct tracker *tracker, struct origin origin, struct heap_
                      uint64_t first, uint64_t last);
 // Ends all its blocks, of which there should be none.
 void tracker_destroy_heap(struct tracker *tracker, struct origin origin, struct heap_id heap);
+
+// Its blocks now also end with the block or the mapping that they lie in, and with their pool.
+void tracker_hook_heap(struct tracker *tracker, struct heap_id heap);
+void tracker_unmap(struct tracker *tracker, struct origin origin, struct range range);
+// After hooked_blocks_begin_release().
+void tracker_release_pool(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                          uint64_t pool);
 
 // Calls are being lost, and it is not known when that ends.
 void tracker_lose_events(struct tracker *tracker);

@@ -1,5 +1,7 @@
-// Stands in for attach/ and snapshot/, which know the registers of x86-64 alone.
+// Stands in for attach/, patch/ and snapshot/, which know the registers of x86-64 alone.
 #include "record/linux/attach/attachment.h"
+#include "record/linux/patch/patch_server.h"
+#include "record/linux/patch/patcher.h"
 #include "record/linux/snapshot/capture.h"
 
 static bool refuse_attaching(struct error *err) {
@@ -57,4 +59,43 @@ void exit_watch_before_exec(pid_t pid) {
 
 void exit_watch_resume(struct exit_watch *watch) {
     (void)watch;
+}
+
+struct patcher *patcher_create(const hook_list *hooks, const struct symbol_places *places) {
+    (void)hooks, (void)places;
+    return NULL;
+}
+
+void patcher_destroy(struct patcher *patcher) {
+    (void)patcher;
+}
+
+bool patcher_check_hooks(struct patcher *patcher, struct error *err) {
+    (void)patcher, (void)err;
+    return true;
+}
+
+bool patcher_finds_allocator(struct patcher *patcher, const char *path) {
+    (void)patcher, (void)path;
+    return false;
+}
+
+bool patch_server_start(struct patch_server **server, const struct patch_server_start *start,
+                        struct error *err) {
+    (void)server, (void)start, (void)err;
+    return true;
+}
+
+void patch_server_stop(struct patch_server *server) {
+    (void)server;
+}
+
+bool patch_server_write_jumps(struct patch_server *server, struct error *err) {
+    (void)server;
+    return refuse_attaching(err);
+}
+
+bool patch_server_remove_jumps(struct patch_server *server, struct error *err) {
+    (void)server;
+    return refuse_attaching(err);
 }

@@ -199,6 +199,7 @@ static int supervise(struct supervisor *supervisor, const struct recorder_result
         explain_nothing(supervisor, end, &err);
         run_state_fail(&supervisor->tree.run, &err);
     }
+    run_state_check_hooks(&supervisor->tree.run);
     signal_relay_stop(&supervisor->relay);
     waitpid(supervisor->program, NULL, 0);
     // A program that was killed before it could start still died of that signal.

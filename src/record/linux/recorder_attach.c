@@ -82,5 +82,6 @@ void recorder_attach(const struct recorder_request *request, struct recorder_res
     process_tree_add(&tree, &connection);
     wait_for_end(&tree, signal_fd);
     process_tree_finish(&tree);
+    run_state_check_hooks(&tree.run);
     result->status = result->has_failed ? RECORDER_FAILED : 0;
 }

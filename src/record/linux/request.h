@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/rings/recording.h"
+#include "record/linux/hook_list.h"
 
 // The statuses of `env` and `timeout`.
 enum { RECORDER_FAILED = 125, RECORDER_CANNOT_RUN = 126, RECORDER_NOT_FOUND = 127 };
@@ -25,6 +26,7 @@ struct recorder_request {
     uint64_t duration_ns;    // ...and for this long, unless it is 0.
     const char *output_path; // NULL for a new file named after the program.
     const char *collector;   // Unless it is NULL, the traces are made there instead.
+    hook_list hooks;
     struct pool_options pool;
     struct recording_options recording;
     // These may be called on any thread, but not on two at once. The first is called as soon as a

@@ -3,6 +3,8 @@
 #include <string.h>
 
 uintptr_t entry_pass_on(const struct entry_point *entry, const struct entry_call *call) {
+    if (call->pass_on)
+        return call->pass_on(call);
     const uintptr_t *given = call->arguments;
     return (*entry->real)(given[0], given[1], given[2], given[3], given[4], given[5]);
 }
@@ -25,19 +27,35 @@ static size_t size_of(const struct entry_point *entry, const struct entry_call *
     return (length + 1) * sizeof(uint16_t);
 }
 
+static struct call_options options_of(const struct entry_point *entry,
+                                      const struct entry_call *call) {
+    enum { FLAGS_ALIGNMENT_SHIFT = 0x3f, FLAGS_ZERO = 0x40 };
+    uintptr_t flags = entry->flags ? call->arguments[entry->flags - 1] : 0;
+    struct call_options options = {.form = entry->is_zeroed || flags & FLAGS_ZERO ? FORM_ZEROED
+                                                                                  : FORM_PLAIN};
+    if (entry->alignment)
+        options.alignment_bytes = call->arguments[entry->alignment - 1];
+    else if (entry->is_page_aligned)
+        options.alignment_bytes = CPU_PAGE_BYTES;
+    else if (flags & FLAGS_ALIGNMENT_SHIFT)
+        options.alignment_bytes = (size_t)1 << (flags & FLAGS_ALIGNMENT_SHIFT);
+    return options;
+}
+
 static uintptr_t allocate(const struct entry_point *entry, const struct entry_call *call) {
     struct thread *thread = hooks_before_allocating();
     uintptr_t result = entry_pass_on(entry, call);
     void *block = (void *)result;
     if (entry->kind == ENTRY_ALLOCATES_INTO)
         block = (int)result == 0 ? *(void **)call->arguments[0] : NULL;
-    if (block)
-        hooks_after_allocating(thread, call->caller, block, size_of(entry, call, block));
+    if (block || entry->size)
+        hooks_after_allocating_with(thread, call->caller, block, size_of(entry, call, block),
+                                    options_of(entry, call));
     return result;
 }
 
 static uintptr_t release(const struct entry_point *entry, const struct entry_call *call) {
-    struct thread *thread = hooks_before_freeing(call->caller, (void *)call->arguments[0]);
+    struct thread *thread = hooks_before_freeing(call->caller, (void *)entry_block(entry, call));
     uintptr_t result = entry_pass_on(entry, call);
     hooks_after_freeing(thread);
     return result;
@@ -58,8 +76,10 @@ static uintptr_t reallocate(const struct entry_point *entry, const struct entry_
     if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, call->caller, old_address);
     uintptr_t address = entry_pass_on(entry, call);
-    if (address && !hooks_inner_call_recorded(thread, (void *)address))
+    if (!hooks_inner_call_recorded(thread, (void *)address))
         events_reallocate(thread_current(), call->caller, address, size, old_address);
+    if (thread)
+        thread->notes.last_allocated = hooks_result((void *)address);
     return address;
 }
 

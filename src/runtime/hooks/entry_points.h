@@ -17,7 +17,16 @@ enum entry_kind {
 struct entry_call {
     struct caller caller;
     uintptr_t arguments[6];
+    // A patched function's way to make the call. With NULL, the entry's `real` is called.
+    uintptr_t (*pass_on)(const struct entry_call *call);
 };
+
+// For a call with other arguments, or of another entry.
+static inline struct entry_call entry_call_copy(const struct entry_call *call) {
+    struct entry_call copy = *call;
+    copy.pass_on = NULL;
+    return copy;
+}
 
 typedef uintptr_t entry_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
@@ -28,7 +37,10 @@ struct entry_point {
     enum entry_kind kind;
     uint8_t block, size, count; // Which arguments these are, counted from 1; 0 for none.
     uint8_t usable;             // And the one through which it tells the block's usable size.
-    bool gives_whole_pages;
+    uint8_t alignment;
+    uint8_t flags; // jemalloc's, which hold an alignment and whether to zero the block.
+    bool is_zeroed, is_page_aligned, gives_whole_pages;
+    bool returns_pair; // The block, and a second word.
     uintptr_t (*special)(const struct entry_point *entry, const struct entry_call *call);
 };
 
@@ -48,6 +60,12 @@ struct entry_point {
 
 // Makes the call, and records it as the entry's kind says.
 uintptr_t entry_record(const struct entry_point *entry, const struct entry_call *call);
+
+// The block that it frees or reallocates.
+static inline uintptr_t entry_block(const struct entry_point *entry,
+                                    const struct entry_call *call) {
+    return call->arguments[entry->block ? entry->block - 1 : 0];
+}
 
 // For the special ones.
 uintptr_t entry_pass_on(const struct entry_point *entry, const struct entry_call *call);

@@ -1,7 +1,12 @@
 # The runtime, compiled twice: for `memtrace record` to preload, and for programs to link.
 file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c linux/modules/*.c linux/process/*.c hooks/linux/*.c
   unwind/linux/*.c send/linux/*.c ../wire/linux/*.c)
-set(shared_sources ${core_sources} ${linux_sources})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  file(GLOB patch_sources CONFIGURE_DEPENDS patch/x86_64/*.c)
+else()
+  set(patch_sources patch/other_cpus.c)
+endif()
+set(shared_sources ${core_sources} ${linux_sources} ${patch_sources})
 file(GLOB preload_sources CONFIGURE_DEPENDS linux/preload/*.c)
 file(GLOB library_sources CONFIGURE_DEPENDS api/memtrace.c linux/library/*.c)
 file(GLOB libc_sources CONFIGURE_DEPENDS linux/libc/*.c)
@@ -43,7 +48,8 @@ add_library(memtrace_preload SHARED ${shared_sources} ${preload_sources})
 memtrace_runtime_options(memtrace_preload)
 target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_PRELOAD)
 memtrace_without_libc(memtrace_preload)
-target_link_options(memtrace_preload PRIVATE LINKER:-z,defs)
+# It starts before other libraries, whose constructors may call an allocator that is to be patched.
+target_link_options(memtrace_preload PRIVATE LINKER:-z,defs LINKER:-z,initfirst)
 
 add_library(memtrace_objects OBJECT ${shared_sources} ${library_sources})
 memtrace_runtime_options(memtrace_objects)

@@ -55,7 +55,7 @@ struct stack {
     struct frame_id frame;
 };
 
-enum { HEAP_IS_MALLOC = 1, HEAP_IS_OFFSETS = 2 };
+enum { HEAP_IS_MALLOC = 1, HEAP_IS_OFFSETS = 2, HEAP_IS_HOOKED = 4 };
 
 struct heap {
     struct text_id name;

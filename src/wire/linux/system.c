@@ -93,6 +93,15 @@ static void *map_past_locking(size_t size_bytes) {
     return memory;
 }
 
+void system_adopt(void *memory, size_t size_bytes) {
+    system_keep_unlocked(memory, size_bytes);
+    // A huge page would make a sparse table resident in full. A survey knows our memory by these
+    // two flags.
+    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_NOHUGEPAGE);
+    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_DONTDUMP);
+    own_mappings_add(memory, size_bytes);
+}
+
 void *system_map(size_t size_bytes) {
     void *reserved = reserve_take(size_bytes);
     if (reserved)
@@ -101,14 +110,8 @@ void *system_map(size_t size_bytes) {
     void *memory = address >= 0 ? (void *)address : NULL;
     if (address == -EAGAIN)
         memory = map_past_locking(size_bytes);
-    if (!memory)
-        return NULL;
-    system_keep_unlocked(memory, size_bytes);
-    // A huge page would make a sparse table resident in full. A survey knows our memory by these
-    // two flags.
-    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_NOHUGEPAGE);
-    SYSCALL(SYS_madvise, (long)memory, (long)size_bytes, MADV_DONTDUMP);
-    own_mappings_add(memory, size_bytes);
+    if (memory)
+        system_adopt(memory, size_bytes);
     return memory;
 }
 

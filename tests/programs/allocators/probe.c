@@ -16,8 +16,17 @@ FRAME static void use(const char *name, void *(*allocate)(size_t, int)) {
     }
 }
 
+FRAME static void use_loaded(void *library) {
+    CHECK(library);
+    void *(*allocate)(size_t) = dlsym(library, "mi_malloc");
+    void (*release)(void *) = dlsym(library, "mi_free");
+    release(allocate(4321));
+    keep(NULL);
+}
+
 int main(int argc, char **argv) {
-    CHECK(argc == 1 || dlopen(argv[1], RTLD_NOW));
+    if (argc > 1)
+        use_loaded(dlopen(argv[1], RTLD_NOW));
     use("mallocx", mallocx);
     use("tc_malloc", tc_malloc);
     use("mi_malloc", mi_malloc);

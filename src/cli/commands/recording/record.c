@@ -95,8 +95,13 @@ static void print_warnings(const struct recorder_request *plan,
     }
 }
 
+static void plan_free(struct recorder_request *plan) {
+    hook_list_free(&plan->hooks);
+}
+
 int command_record(const struct request *request) {
     CLEANUP(setup_free) struct setup setup = {0};
+    CLEANUP(plan_free)
     struct recorder_request plan = {
         .arguments = (char *const *)request->operands.items,
         .output_path = request_text(request, OPTION_OUTPUT, NULL),

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "cli/text/terminal.h"
+#include "wire/linux/call.h"
 #include "wire/system.h"
 
 #include <string.h>
@@ -58,6 +59,17 @@ static bool read_sampling(const struct request *request, struct pool_options *po
     return true;
 }
 
+static bool read_hooks(const struct request *request, hook_list *hooks, struct error *err) {
+    array_each (path, &request->values[OPTION_HOOK_FILE])
+        if (!hook_list_add_file(hooks, *path, err))
+            return false;
+    array_each (text, &request->values[OPTION_HOOK])
+        if (!hook_list_add(hooks, *text, err))
+            return false;
+    return !hooks->count || SYSTEM_ELF_MACHINE == EM_X86_64 ||
+           refuse("hooks work on x86-64 only", "report the blocks through memtrace.h", err);
+}
+
 bool record_flags_read(const struct request *request, struct recorder_request *plan,
                        struct error *err) {
     static const char *const policies[] = {[POLICY_WAIT] = "wait", [POLICY_DROP] = "drop", NULL};
@@ -76,7 +88,8 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
         !request_duration(request, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
         !request_size(request, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
         !request_size(request, OPTION_KEEP, &plan->recording.keep_bytes, err) ||
-        !read_processes(request, plan, err) || !read_sampling(request, pool, err))
+        !read_processes(request, plan, err) || !read_sampling(request, pool, err) ||
+        !read_hooks(request, &plan->hooks, err))
         return false;
     if (plan->collector && (plan->output_path || request_has(request, OPTION_KEEP))) {
         error_usage(err,

@@ -1,9 +1,13 @@
 #include "record/linux/attach/safe_point.h"
 
 #include "base/os/clock.h"
+#include "base/os/file.h"
+#include "record/linux/patch/allocator_extent.h"
+#include "record/linux/proc_files.h"
 #include "record/linux/snapshot/thread_stacks.h"
 #include "record/linux/snapshot/thread_storage.h"
 
+#include <elf.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,11 +20,14 @@ struct search {
     const struct target_module *c_library;
     struct Dwfl *stacks;
     thread_frames frames;
+    const struct target_module *own_malloc; // The executable, if it has the allocator...
+    struct range_index allocator_code;      // ...and where in it.
 };
 
 static void search_free(struct search *search) {
     thread_stacks_close(&search->stacks);
     array_free(&search->frames);
+    range_index_free(&search->allocator_code);
 }
 
 // libc holds the allocator's locks in no other blocking call: malloc_stats() writes under them.
@@ -39,6 +46,33 @@ static bool may_hold_lock(const struct search *search, const struct target_modul
         if (target_symbol_in(search->target, module, signs[i]))
             return true;
     return false;
+}
+
+// 0 if it cannot be read.
+static uint64_t read_entry_addr(pid_t tid) {
+    CLEANUP(fd_cleanup) int fd = proc_open(tid, "auxv");
+    for (Elf64_auxv_t item; read(fd, &item, sizeof item) == sizeof item;)
+        if (item.a_type == AT_ENTRY)
+            return item.a_un.a_val;
+    return 0;
+}
+
+static void find_own_malloc(struct search *search, pid_t pid) {
+    CLEANUP(memory_cleanup)
+    char *path = memory_format("/proc/%d/task/%d/exe", (int)pid, (int)search->target->memory.tid);
+    const struct target_module *executable =
+        target_module_at(search->target, read_entry_addr(search->target->memory.tid));
+    if (executable && target_symbol_in(search->target, executable, "malloc") &&
+        allocator_extent_find(&search->allocator_code, path))
+        search->own_malloc = executable;
+}
+
+// An allocator's own threads hold its locks in other functions than its entry points, but not while
+// they wait, and none is the first thread.
+static bool may_be_in_own_malloc(const struct search *search, const struct stopped_thread *thread,
+                                 pid_t pid, uint64_t code_addr) {
+    return (thread->tid != pid && !waits_without_lock(thread)) ||
+           range_index_lowest(&search->allocator_code, code_addr - search->own_malloc->bias);
 }
 
 // A fiber's or a goroutine's stack may be tiny, and have nothing to guard its end.
@@ -62,7 +96,10 @@ static bool is_safe(struct search *search, const struct stopped_thread *thread, 
     array_each (frame, &search->frames) {
         const struct target_module *module =
             target_module_at(search->target, frame->return_addr - 1);
-        if (frame->was_interrupted || (module != checked && may_hold_lock(search, module)))
+        bool is_unsafe = module && module == search->own_malloc
+                             ? may_be_in_own_malloc(search, thread, pid, frame->return_addr - 1)
+                             : module != checked && may_hold_lock(search, module);
+        if (frame->was_interrupted || is_unsafe)
             return false;
         checked = module;
     }
@@ -73,6 +110,7 @@ bool safe_point_find(struct stopped_threads *threads, const struct target *targe
                      struct error *err) {
     CLEANUP(search_free)
     struct search search = {.target = target, .c_library = target_c_library(target)};
+    find_own_malloc(&search, threads->pid);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
     for (; clock_ns(CLOCK_MONOTONIC) < deadline_ns; usleep(STEP_MICROSECONDS)) {
         CLEANUP(array_cleanup) u32_array tids = {0};

@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/attach/attachment.h"
 #include "record/linux/image/local_trace.h"
+#include "record/linux/patch/patch_server.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -44,6 +45,7 @@ struct image {
     struct stamp_clock clock;
     struct process_watch watch;
     struct pool_host host;
+    struct patch_server *patch_server;
     // The sockets for `memtrace mark` and its kin. Each is -1 while its name is taken.
     int process_control_fd, recorder_control_fd;
     bool has_failed;
@@ -97,6 +99,19 @@ static void start_clock(struct image *image, bool is_shared) {
     fork_parent_open(&image->as_parent, image->host.pool, image->origin);
 }
 
+static void warn_of_hook(void *run, const struct error *warning) {
+    run_state_warn(run, warning);
+}
+
+static bool serve_patches(struct image *image, struct error *err) {
+    struct patch_server_start start = {.patcher = image->run->patcher,
+                                       .exchange = &image->host.pool->patches,
+                                       .pid = image->connection.pid,
+                                       .on_missing_hook = image->number == 1 ? warn_of_hook : NULL,
+                                       .context = image->run};
+    return patch_server_start(&image->patch_server, &start, err);
+}
+
 static bool hand_over_pool(struct image *image) {
     struct connection *connection = &image->connection;
     struct attachment *attachment = connection->attachment;
@@ -106,14 +121,17 @@ static bool hand_over_pool(struct image *image) {
     options.is_paused = options.is_paused && !connection->fork_number;
     struct error err;
     int memory_fd = attachment ? attachment_make_memory(attachment, &err) : -1;
-    if ((attachment && memory_fd < 0) || !pool_host_open(&image->host, memory_fd, options, &err))
+    if ((attachment && memory_fd < 0) || !pool_host_open(&image->host, memory_fd, options, &err) ||
+        !serve_patches(image, &err))
         return fail(image, &err);
     start_clock(image, options.use_shared_clock);
     // So that it can be reached from its first instruction on.
     if (!connection->fork_number && !is_remote(image))
         listen_for_commands(image);
     if (attachment)
-        return attachment_join(attachment, image->host.pool, &err) || fail(image, &err);
+        return (attachment_join(attachment, image->host.pool, &err) &&
+                patch_server_write_jumps(image->patch_server, &err)) ||
+               fail(image, &err);
     snapshot_requests_prepare(&image->trace.snapshots, image->host.pool, connection->pid);
     return connection_reply(&connection->socket, true, image->host.memory_fd);
 }
@@ -285,7 +303,9 @@ static bool finish_forwarding(struct image *image, struct image_ending ending, s
 static void let_go(struct image *image) {
     struct error warning;
     pool_host_give_up(&image->host);
-    if (image->connection.attachment && !attachment_leave(image->connection.attachment, &warning))
+    if (image->connection.attachment &&
+        (!patch_server_remove_jumps(image->patch_server, &warning) ||
+         !attachment_leave(image->connection.attachment, &warning)))
         run_state_warn(image->run, &warning);
 }
 
@@ -320,6 +340,7 @@ static void clean_up(struct image *image) {
     fork_parent_close(&image->as_parent);
     local_trace_free(&image->trace);
     forwarding_destroy(image->forwarding);
+    patch_server_stop(image->patch_server);
     pool_host_close(&image->host);
     atomic_store(&image->stage, IMAGE_FINISHED);
     eventfd_write(image->run->wake_fd, 1);

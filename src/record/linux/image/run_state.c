@@ -1,6 +1,7 @@
 #include "record/linux/image/run_state.h"
 
 #include "base/os/file.h"
+#include "record/linux/patch/patcher.h"
 
 #include <sys/eventfd.h>
 
@@ -8,19 +9,30 @@ enum { MOST_MESSAGES = 20 };
 
 bool run_state_open(struct run_state *run, const struct recorder_request *request,
                     struct recorder_result *result, struct error *err) {
-    *run = (struct run_state){.request = request,
-                              .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                              .mutex = PTHREAD_MUTEX_INITIALIZER,
-                              .claim_settled = PTHREAD_COND_INITIALIZER,
-                              .result = result};
+    *run =
+        (struct run_state){.request = request,
+                           .patcher = patcher_create(&request->hooks, &request->recording.places),
+                           .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                           .mutex = PTHREAD_MUTEX_INITIALIZER,
+                           .claim_settled = PTHREAD_COND_INITIALIZER,
+                           .result = result};
     process_list_init(&run->processes);
     return run->wake_fd >= 0 || error_from_errno(err, "cannot make an eventfd");
 }
 
 void run_state_close(struct run_state *run) {
+    patcher_destroy(run->patcher);
     strings_free(&run->messages);
     process_list_free(&run->processes);
     fd_cleanup(&run->wake_fd);
+}
+
+void run_state_check_hooks(struct run_state *run) {
+    struct error err;
+    if (patcher_check_hooks(run->patcher, &err))
+        return;
+    run->result->has_failed = true;
+    run->request->on_failure(&err);
 }
 
 // The caller holds the mutex.

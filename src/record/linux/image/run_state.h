@@ -6,8 +6,11 @@
 
 #include <pthread.h>
 
+struct patcher;
+
 struct run_state {
     const struct recorder_request *request;
+    struct patcher *patcher;
     pid_t first_pid;
     int wake_fd;             // Readable after an image has finished.
     atomic_bool is_stopping; // The processes go on, and their traces end.
@@ -25,6 +28,9 @@ struct run_state {
 bool run_state_open(struct run_state *run, const struct recorder_request *request,
                     struct recorder_result *result, struct error *err);
 void run_state_close(struct run_state *run);
+
+// Once the processes have ended: fails the run if a hook's function was in none of them.
+void run_state_check_hooks(struct run_state *run);
 
 // From any thread. Each distinct message is passed on once.
 void run_state_fail(struct run_state *run, const struct error *err);

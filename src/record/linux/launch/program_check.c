@@ -162,8 +162,8 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
         return refuse(path, "it is built with a sanitizer, which must be the one to serve malloc",
                       "build it without -fsanitize=address, thread, memory or leak", err);
     // The loader of an older glibc has a malloc for its own start.
-    if (linking.defines_malloc && !linking.looks_up_symbols && !linking.is_loader &&
-        !linking.uses_api)
+    if (SYSTEM_ELF_MACHINE != EM_X86_64 && linking.defines_malloc && !linking.looks_up_symbols &&
+        !linking.is_loader && !linking.uses_api)
         return refuse(path, "it has its own malloc, which comes before any preloaded library's",
                       "link its allocator as a shared library, or build it without one", err);
     return true;

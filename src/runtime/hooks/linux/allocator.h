@@ -3,11 +3,17 @@
 
 #include "runtime/linux/modules/entry_binding.h"
 
+// The address of another function of the allocator, or NULL.
+typedef void *allocator_finder(const void *context, const char *name);
+
 struct allocator {
     const char *mark; // A function that only this allocator has.
     const struct entry_point *const *entries;
     size_t entry_count;
-    void (*start)(const struct link_map *module); // Finds what its special hooks call. May be NULL.
+    // Finds what its special hooks call, whose names end with NULL. Both may be NULL.
+    void (*start)(allocator_finder *find, const void *context);
+    const char *const *helper_names;
+    bool specials_need_start; // So they are no use to a second copy of the allocator.
 
     // Each exported function that one of `own_names` matches must be an entry, or be known to make
     // and free no block. Both lists end with NULL, and a * stands for any text at either end.

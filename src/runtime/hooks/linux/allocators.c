@@ -39,6 +39,10 @@ static bool is_unknown(const void *context, const char *name) {
     return !matches_any(allocator->harmless_names, name);
 }
 
+static void *find_in(const void *module, const char *name) {
+    return loader_find(module, name).address;
+}
+
 void hooks_allocators_start(void) {
     for (size_t i = 0; i < ALLOCATOR_COUNT; i++) {
         const struct allocator *allocator = ALLOCATORS[i];
@@ -47,7 +51,7 @@ void hooks_allocators_start(void) {
         if (!module || module == loader_first_module())
             continue;
         if (allocator->start)
-            allocator->start(module);
+            allocator->start(find_in, module);
         if (!entry_points_hook(module, allocator->entries, allocator->entry_count, true))
             continue;
         hooked[i] = (struct hooked_allocator){
@@ -63,6 +67,13 @@ bool hooks_allocators_include(const struct link_map *module) {
 bool hooks_allocators_cover(const struct link_map *module) {
     for (size_t i = 0; i < ALLOCATOR_COUNT; i++)
         if (hooked[i].module == module)
+            return true;
+    return false;
+}
+
+bool hooks_allocators_have(const struct allocator *allocator) {
+    for (size_t i = 0; i < ALLOCATOR_COUNT; i++)
+        if (ALLOCATORS[i] == allocator && hooked[i].module)
             return true;
     return false;
 }

@@ -10,6 +10,8 @@ enum { ALLOCATOR_COUNT = 3 };
 bool hooks_allocators_include(const struct link_map *module);
 // And has its entry points hooked.
 bool hooks_allocators_cover(const struct link_map *module);
+// Whether any module is hooked as that allocator.
+bool hooks_allocators_have(const struct allocator *allocator);
 
 // If it is one whose entry points are not hooked, the name of one of them. Otherwise NULL.
 const char *hooks_allocators_missed(const struct link_map *module);

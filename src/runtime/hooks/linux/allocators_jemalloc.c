@@ -9,8 +9,10 @@ enum { ARENA_ACTION_PARTS = 3 };
 
 static int (*name_to_numbers)(const char *name, size_t *numbers, size_t *count);
 
-static void start(const struct link_map *module) {
-    name_to_numbers = loader_find(module, "mallctlnametomib").address;
+static const char *const HELPER_NAMES[] = {"mallctlnametomib", NULL};
+
+static void start(allocator_finder *find, const void *context) {
+    name_to_numbers = find(context, "mallctlnametomib");
 }
 
 // xallocx(block, size, extra, flags) returns the size that the block then has.
@@ -59,7 +61,7 @@ static uintptr_t control_by_numbers(const struct entry_point *entry,
 }
 
 #define ENTRIES(X)                                                                                 \
-    X(mallocx, ENTRY_ALLOCATES, .size = 1)                                                         \
+    X(mallocx, ENTRY_ALLOCATES, .size = 1, .flags = 2)                                             \
     X(rallocx, ENTRY_REALLOCATES, .block = 1, .size = 2)                                           \
     X(xallocx, ENTRY_IS_SPECIAL, .special = resize)                                                \
     X(dallocx, ENTRY_FREES)                                                                        \
@@ -73,5 +75,6 @@ static uintptr_t control_by_numbers(const struct entry_point *entry,
 static const char *const OWN_NAMES[] = {"*allocx", "*allocm", "mallctl*", NULL};
 static const char *const HARMLESS_NAMES[] = {"mallctlnametomib", NULL};
 
-ALLOCATOR_DEFINE(hooks_jemalloc, ENTRIES, .mark = "mallocx", .start = start, .own_names = OWN_NAMES,
+ALLOCATOR_DEFINE(hooks_jemalloc, ENTRIES, .mark = "mallocx", .start = start,
+                 .helper_names = HELPER_NAMES, .own_names = OWN_NAMES,
                  .harmless_names = HARMLESS_NAMES);

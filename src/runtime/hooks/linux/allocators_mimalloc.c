@@ -26,21 +26,26 @@ static uintptr_t (*main_subprocess)(void);
 static bool (*is_in_heap_region)(const void *block);
 static bool has_newer_signatures;
 
+// A linker may have dropped one from a copy that is patched. The outer call is then recorded as it.
 static const struct entry_point entry_mi_realloc, entry_mi_heap_realloc, entry_mi_free,
     entry_mi_strdup, entry_mi_heap_strdup;
 
-static void start(const struct link_map *module) {
-    visit_areas = loader_find(module, "mi_heap_visit_blocks").address;
-    visit_heaps = loader_find(module, "mi_subproc_visit_heaps").address;
-    lasting_heap = loader_find(module, "mi_heap_get_backing").address;
+static const char *const HELPER_NAMES[] = {
+    "mi_heap_visit_blocks", "mi_subproc_visit_heaps", "mi_heap_get_backing", "mi_heap_main",
+    "mi_subproc_main",      "mi_is_in_heap_region",   "mi_version",          NULL};
+
+static void start(allocator_finder *find, const void *context) {
+    visit_areas = find(context, "mi_heap_visit_blocks");
+    visit_heaps = find(context, "mi_subproc_visit_heaps");
+    lasting_heap = find(context, "mi_heap_get_backing");
     if (!lasting_heap)
-        lasting_heap = loader_find(module, "mi_heap_main").address;
-    main_subprocess = loader_find(module, "mi_subproc_main").address;
-    is_in_heap_region = loader_find(module, "mi_is_in_heap_region").address;
+        lasting_heap = find(context, "mi_heap_main");
+    main_subprocess = find(context, "mi_subproc_main");
+    is_in_heap_region = find(context, "mi_is_in_heap_region");
 
     // 2.3.1 and 3.3.1 changed _aligned_malloc() and mi_wcsdup(). Before 2.3 and 3.3, the number has
     // at most four digits.
-    int (*version_of)(void) = loader_find(module, "mi_version").address;
+    int (*version_of)(void) = find(context, "mi_version");
     int version = version_of ? version_of() : 0;
     has_newer_signatures = version >= 20301 && version != 30300;
 }
@@ -68,13 +73,16 @@ static uintptr_t resolve_path(const struct entry_point *entry, const struct entr
     size_t buffer_place = entry->block - 1u, name_place = buffer_place - 1;
     if (call->arguments[buffer_place])
         return entry_pass_on(entry, call);
+    const struct entry_point *copier = name_place == 0 ? &entry_mi_strdup : &entry_mi_heap_strdup;
+    if (!*copier->real)
+        return entry_record(copier, call);
     char buffer[PATH_MAX];
-    struct entry_call step = *call;
+    struct entry_call step = entry_call_copy(call);
     step.arguments[buffer_place] = (uintptr_t)buffer;
     if (!entry_pass_on(entry, &step))
         return 0;
     step.arguments[name_place] = (uintptr_t)buffer;
-    return entry_record(name_place == 0 ? &entry_mi_strdup : &entry_mi_heap_strdup, &step);
+    return entry_record(copier, &step);
 }
 
 static uintptr_t copy_variable(const struct entry_point *entry, const struct entry_call *call) {
@@ -89,8 +97,12 @@ static uintptr_t copy_variable(const struct entry_point *entry, const struct ent
 // In its two steps, since the free must be recorded before it happens.
 static uintptr_t reallocate_or_free(const struct entry_point *entry,
                                     const struct entry_call *call) {
-    uintptr_t address =
-        entry_record(entry->block == 1 ? &entry_mi_realloc : &entry_mi_heap_realloc, call);
+    const struct entry_point *plain =
+        entry->block == 1 ? &entry_mi_realloc : &entry_mi_heap_realloc;
+    if (!*plain->real)
+        return entry_record(plain, call);
+    struct entry_call direct = entry_call_copy(call);
+    uintptr_t address = entry_record(plain, &direct);
     if (!address)
         entry_record(&entry_mi_free,
                      &(struct entry_call){.caller = call->caller,
@@ -201,59 +213,62 @@ static uintptr_t destroy_subprocess(const struct entry_point *entry,
 
 #define ENTRIES(X)                                                                                 \
     X(mi_malloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(mi_malloc_aligned, ENTRY_ALLOCATES, .size = 1)                                               \
+    X(mi_malloc_aligned, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                               \
     X(mi_malloc_aligned_at, ENTRY_ALLOCATES, .size = 1)                                            \
-    X(mi_zalloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(mi_zalloc_aligned, ENTRY_ALLOCATES, .size = 1)                                               \
-    X(mi_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 1)                                            \
+    X(mi_zalloc, ENTRY_ALLOCATES, .size = 1, .is_zeroed = true)                                    \
+    X(mi_zalloc_aligned, ENTRY_ALLOCATES, .size = 1, .alignment = 2, .is_zeroed = true)            \
+    X(mi_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 1, .is_zeroed = true)                         \
     X(mi_malloc_small, ENTRY_ALLOCATES, .size = 1)                                                 \
-    X(mi_zalloc_small, ENTRY_ALLOCATES, .size = 1)                                                 \
-    X(mi_valloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(mi_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true)                           \
+    X(mi_zalloc_small, ENTRY_ALLOCATES, .size = 1, .is_zeroed = true)                              \
+    X(mi_valloc, ENTRY_ALLOCATES, .size = 1, .is_page_aligned = true)                              \
+    X(mi_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true, .is_page_aligned = true)  \
     X(mi_new, ENTRY_ALLOCATES, .size = 1)                                                          \
     X(mi_new_nothrow, ENTRY_ALLOCATES, .size = 1)                                                  \
-    X(mi_new_aligned, ENTRY_ALLOCATES, .size = 1)                                                  \
-    X(mi_new_aligned_nothrow, ENTRY_ALLOCATES, .size = 1)                                          \
+    X(mi_new_aligned, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                                  \
+    X(mi_new_aligned_nothrow, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                          \
     X(mi_heap_malloc, ENTRY_ALLOCATES, .size = 2)                                                  \
-    X(mi_heap_malloc_aligned, ENTRY_ALLOCATES, .size = 2)                                          \
+    X(mi_heap_malloc_aligned, ENTRY_ALLOCATES, .size = 2, .alignment = 3)                          \
     X(mi_heap_malloc_aligned_at, ENTRY_ALLOCATES, .size = 2)                                       \
-    X(mi_heap_zalloc, ENTRY_ALLOCATES, .size = 2)                                                  \
-    X(mi_heap_zalloc_aligned, ENTRY_ALLOCATES, .size = 2)                                          \
-    X(mi_heap_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 2)                                       \
+    X(mi_heap_zalloc, ENTRY_ALLOCATES, .size = 2, .is_zeroed = true)                               \
+    X(mi_heap_zalloc_aligned, ENTRY_ALLOCATES, .size = 2, .alignment = 3, .is_zeroed = true)       \
+    X(mi_heap_zalloc_aligned_at, ENTRY_ALLOCATES, .size = 2, .is_zeroed = true)                    \
     X(mi_heap_malloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
     X(mi_heap_alloc_new, ENTRY_ALLOCATES, .size = 2)                                               \
     X(mi_heap_try_new, ENTRY_ALLOCATES, .size = 2)                                                 \
-    X(mi_heap_zalloc_small, ENTRY_ALLOCATES, .size = 2)                                            \
+    X(mi_heap_zalloc_small, ENTRY_ALLOCATES, .size = 2, .is_zeroed = true)                         \
     X(mi_theap_malloc, ENTRY_ALLOCATES, .size = 2)                                                 \
-    X(mi_theap_zalloc, ENTRY_ALLOCATES, .size = 2)                                                 \
+    X(mi_theap_zalloc, ENTRY_ALLOCATES, .size = 2, .is_zeroed = true)                              \
     X(mi_theap_malloc_small, ENTRY_ALLOCATES, .size = 2)                                           \
-    X(mi_theap_zalloc_small, ENTRY_ALLOCATES, .size = 2)                                           \
-    X(mi_theap_malloc_aligned, ENTRY_ALLOCATES, .size = 2)                                         \
-    X(mi_theap_zalloc_aligned, ENTRY_ALLOCATES, .size = 2)                                         \
+    X(mi_theap_zalloc_small, ENTRY_ALLOCATES, .size = 2, .is_zeroed = true)                        \
+    X(mi_theap_malloc_aligned, ENTRY_ALLOCATES, .size = 2, .alignment = 3)                         \
+    X(mi_theap_zalloc_aligned, ENTRY_ALLOCATES, .size = 2, .alignment = 3, .is_zeroed = true)      \
     X(mi_theap_alloc_new, ENTRY_ALLOCATES, .size = 2)                                              \
     X(mi_theap_alloc_new_nothrow, ENTRY_ALLOCATES, .size = 2)                                      \
-    X(mi_memalign, ENTRY_ALLOCATES, .size = 2)                                                     \
-    X(mi_aligned_alloc, ENTRY_ALLOCATES, .size = 2)                                                \
+    X(mi_memalign, ENTRY_ALLOCATES, .size = 2, .alignment = 1)                                     \
+    X(mi_aligned_alloc, ENTRY_ALLOCATES, .size = 2, .alignment = 1)                                \
     X(_aligned_malloc, ENTRY_IS_SPECIAL, .special = allocate_aligned)                              \
-    X(mi_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2)                                           \
-    X(mi_calloc_aligned, ENTRY_ALLOCATES, .count = 1, .size = 2)                                   \
-    X(mi_calloc_aligned_at, ENTRY_ALLOCATES, .count = 1, .size = 2)                                \
+    X(mi_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2, .is_zeroed = true)                        \
+    X(mi_calloc_aligned, ENTRY_ALLOCATES, .count = 1, .size = 2, .alignment = 3,                   \
+      .is_zeroed = true)                                                                           \
+    X(mi_calloc_aligned_at, ENTRY_ALLOCATES, .count = 1, .size = 2, .is_zeroed = true)             \
     X(mi_mallocn, ENTRY_ALLOCATES, .count = 1, .size = 2)                                          \
     X(mi_new_n, ENTRY_ALLOCATES, .count = 1, .size = 2)                                            \
-    X(mi_heap_calloc, ENTRY_ALLOCATES, .count = 2, .size = 3)                                      \
-    X(mi_heap_calloc_aligned, ENTRY_ALLOCATES, .count = 2, .size = 3)                              \
-    X(mi_heap_calloc_aligned_at, ENTRY_ALLOCATES, .count = 2, .size = 3)                           \
+    X(mi_heap_calloc, ENTRY_ALLOCATES, .count = 2, .size = 3, .is_zeroed = true)                   \
+    X(mi_heap_calloc_aligned, ENTRY_ALLOCATES, .count = 2, .size = 3, .alignment = 4,              \
+      .is_zeroed = true)                                                                           \
+    X(mi_heap_calloc_aligned_at, ENTRY_ALLOCATES, .count = 2, .size = 3, .is_zeroed = true)        \
     X(mi_heap_mallocn, ENTRY_ALLOCATES, .count = 2, .size = 3)                                     \
     X(mi_heap_alloc_new_n, ENTRY_ALLOCATES, .count = 2, .size = 3)                                 \
-    X(mi_theap_calloc, ENTRY_ALLOCATES, .count = 2, .size = 3)                                     \
+    X(mi_theap_calloc, ENTRY_ALLOCATES, .count = 2, .size = 3, .is_zeroed = true)                  \
     X(mi_theap_alloc_new_n, ENTRY_ALLOCATES, .count = 2, .size = 3)                                \
     X(mi_umalloc, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                         \
     X(mi_umalloc_small, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                   \
-    X(mi_uzalloc_small, ENTRY_ALLOCATES, .size = 1, .usable = 2)                                   \
-    X(mi_umalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3)                                 \
-    X(mi_uzalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3)                                 \
-    X(mi_ucalloc, ENTRY_ALLOCATES, .count = 1, .size = 2, .usable = 3)                             \
-    X(mi_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3)                                          \
+    X(mi_uzalloc_small, ENTRY_ALLOCATES, .size = 1, .usable = 2, .is_zeroed = true)                \
+    X(mi_umalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3, .alignment = 2)                 \
+    X(mi_uzalloc_aligned, ENTRY_ALLOCATES, .size = 1, .usable = 3, .alignment = 2,                 \
+      .is_zeroed = true)                                                                           \
+    X(mi_ucalloc, ENTRY_ALLOCATES, .count = 1, .size = 2, .usable = 3, .is_zeroed = true)          \
+    X(mi_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3, .alignment = 2)                          \
     X(strdup, ENTRY_COPIES_TEXT)                                                                   \
     X(strndup, ENTRY_COPIES_TEXT)                                                                  \
     X(mi_strdup, ENTRY_COPIES_TEXT)                                                                \
@@ -346,4 +361,5 @@ static const char *const HARMLESS_NAMES[] = {
     "mi_subproc_stats_*", "mi_subproc_heap_stats_*", NULL};
 
 ALLOCATOR_DEFINE(hooks_mimalloc, ENTRIES, .mark = "mi_malloc", .start = start,
-                 .own_names = OWN_NAMES, .harmless_names = HARMLESS_NAMES);
+                 .helper_names = HELPER_NAMES, .specials_need_start = true, .own_names = OWN_NAMES,
+                 .harmless_names = HARMLESS_NAMES);

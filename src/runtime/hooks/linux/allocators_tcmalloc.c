@@ -3,19 +3,19 @@
 #define ENTRIES(X)                                                                                 \
     X(tc_malloc, ENTRY_ALLOCATES, .size = 1)                                                       \
     X(tc_malloc_skip_new_handler, ENTRY_ALLOCATES, .size = 1)                                      \
-    X(tc_valloc, ENTRY_ALLOCATES, .size = 1)                                                       \
-    X(tc_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true)                           \
+    X(tc_valloc, ENTRY_ALLOCATES, .size = 1, .is_page_aligned = true)                              \
+    X(tc_pvalloc, ENTRY_ALLOCATES, .size = 1, .gives_whole_pages = true, .is_page_aligned = true)  \
     X(tc_new, ENTRY_ALLOCATES, .size = 1)                                                          \
     X(tc_new_nothrow, ENTRY_ALLOCATES, .size = 1)                                                  \
-    X(tc_new_aligned, ENTRY_ALLOCATES, .size = 1)                                                  \
-    X(tc_new_aligned_nothrow, ENTRY_ALLOCATES, .size = 1)                                          \
+    X(tc_new_aligned, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                                  \
+    X(tc_new_aligned_nothrow, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                          \
     X(tc_newarray, ENTRY_ALLOCATES, .size = 1)                                                     \
     X(tc_newarray_nothrow, ENTRY_ALLOCATES, .size = 1)                                             \
-    X(tc_newarray_aligned, ENTRY_ALLOCATES, .size = 1)                                             \
-    X(tc_newarray_aligned_nothrow, ENTRY_ALLOCATES, .size = 1)                                     \
-    X(tc_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2)                                           \
-    X(tc_memalign, ENTRY_ALLOCATES, .size = 2)                                                     \
-    X(tc_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3)                                          \
+    X(tc_newarray_aligned, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                             \
+    X(tc_newarray_aligned_nothrow, ENTRY_ALLOCATES, .size = 1, .alignment = 2)                     \
+    X(tc_calloc, ENTRY_ALLOCATES, .count = 1, .size = 2, .is_zeroed = true)                        \
+    X(tc_memalign, ENTRY_ALLOCATES, .size = 2, .alignment = 1)                                     \
+    X(tc_posix_memalign, ENTRY_ALLOCATES_INTO, .size = 3, .alignment = 2)                          \
     X(tc_realloc, ENTRY_REALLOCATES, .block = 1, .size = 2)                                        \
     X(tc_malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)         \
     X(malloc_size, ENTRY_IS_SPECIAL, .block = 1, .special = allocator_tell_usable_size)            \

@@ -4,6 +4,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
+#include "runtime/patch/patches.h"
 #include "runtime/write/notices.h"
 
 #include <stdarg.h>
@@ -42,7 +43,8 @@ static void record(struct caller caller, const struct notice *notice) {
 }
 
 static void send_map(struct caller caller, uintptr_t address, uint64_t size, enum mapping mapping) {
-    if (is_in_allocator(cpu_plain_address(*caller.return_slot)))
+    if (is_in_allocator(cpu_plain_address(*caller.return_slot)) ||
+        patches_is_allocator_call(caller))
         mapping = MAPPING_ALLOCATOR;
     struct wire_map map = {.address = address, .size_bytes = size, .mapping = mapping};
     record(caller, &(struct notice){.kind = WIRE_MAP, .fields = &map});

@@ -89,6 +89,22 @@ static size_t write_path(const struct link_map *link, uintptr_t start_addr,
     return length + name_length;
 }
 
+void module_describe(const struct link_map *link, const struct module_layout *layout,
+                     struct wire_module *module, char path[WIRE_MAX_PATH]) {
+    *module =
+        (struct wire_module){.start_addr = layout->start_addr,
+                             .end_addr = layout->end_addr,
+                             .load_bias = link->l_addr,
+                             .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
+                             .build_id_size = layout->build_id_size};
+    if (layout->build_id)
+        memcpy(module->build_id, layout->build_id, layout->build_id_size);
+    int saved_errno = errno; // getauxval() sets it for a missing entry.
+    size_t path_length = write_path(link, layout->start_addr, path);
+    errno = saved_errno;
+    path[path_length] = '\0';
+}
+
 static void warn_of_missed_calls(struct ring_writer *writer, const char *path, const char *function,
                                  const char *remedy) {
     enum { MOST_NAME_BYTES = 128, MOST_OTHER_BYTES = 256 };
@@ -107,23 +123,14 @@ static void warn_of_missed_calls(struct ring_writer *writer, const char *path, c
 const char *module_record_load(struct ring_writer *writer, const struct link_map *link,
                                const struct module_layout *layout) {
     static char path[WIRE_MAX_PATH]; // Too large for a small stack.
-    struct wire_module module = {.start_addr = layout->start_addr,
-                                 .end_addr = layout->end_addr,
-                                 .load_bias = link->l_addr,
-                                 .is_runtime = VARIANT_IS_PRELOADED && link == loader_own_module(),
-                                 .build_id_size = layout->build_id_size};
-    if (layout->build_id)
-        memcpy(module.build_id, layout->build_id, layout->build_id_size);
-    int saved_errno = errno; // getauxval() sets it for a missing entry.
-    size_t path_length = write_path(link, layout->start_addr, path);
-    errno = saved_errno;
-    path[path_length] = '\0';
+    struct wire_module module;
+    module_describe(link, layout, &module, path);
     ring_writer_put(writer, &(struct notice){.kind = WIRE_MODULE_LOAD,
                                              .need = RECORD_REQUIRED,
                                              .fields = &module,
-                                             .texts = {{.start = path, .length = path_length}}});
+                                             .texts = {{.start = path, .length = strlen(path)}}});
     const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
-    if (missed && tracer.records_malloc)
+    if (missed && tracer.records_malloc && !tracer.pool->patches.is_served)
         warn_of_missed_calls(writer, path, missed, "link or preload it to see them");
     const char *unknown = hooks_allocators_unknown(link);
     if (unknown && tracer.records_malloc)

@@ -16,6 +16,9 @@ struct module_layout {
 
 struct module_layout module_layout_of(const struct link_map *link);
 
+void module_describe(const struct link_map *link, const struct module_layout *layout,
+                     struct wire_module *module, char path[WIRE_MAX_PATH]);
+
 // One thread at a time. Returns the path of its file, which lasts until the next call.
 const char *module_record_load(struct ring_writer *writer, const struct link_map *link,
                                const struct module_layout *layout);

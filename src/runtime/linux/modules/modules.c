@@ -2,6 +2,7 @@
 
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/module_record.h"
+#include "runtime/patch/patches.h"
 #include "runtime/tracer/tracer.h"
 #include "runtime/unwind/linux/frame_tables.h"
 #include "runtime/unwind/linux/generated_code.h"
@@ -90,6 +91,7 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
     generated_code_forget(layout.start_addr, layout.end_addr);
     atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
+    patches_add_module(link);
     return true;
 }
 
@@ -99,6 +101,7 @@ static void remove_module(struct ring_writer *writer, struct module *module) {
     frame_tables_remove(atomic_load(&module->headers));
     module->link = NULL;
     set_layout(module, &(struct module_layout){0});
+    patches_remove_module(start_addr);
     unwind_rules_forget(start_addr, end_addr);
     atomic_fetch_add(&modules_shared.epoch, 1);
     module_record_unload(writer, start_addr);
@@ -139,6 +142,17 @@ static uint64_t take_lock(void) {
 static void release_lock(uint64_t mask) {
     atomic_flag_clear(&lock);
     os_restore_signals(mask);
+}
+
+void modules_while_fixed(void (*function)(void)) {
+    uint64_t mask = take_lock();
+    function();
+    release_lock(mask);
+}
+
+void modules_each(void (*visit)(const struct link_map *link)) {
+    for (size_t i = 0; i < loaded_count; i++)
+        visit(module_at(load_order[i])->link);
 }
 
 void modules_after_fork(void) {

@@ -14,6 +14,10 @@
 
 void modules_after_fork(void);
 
+// The function runs with the table locked, and may call modules_each().
+void modules_while_fixed(void (*function)(void));
+void modules_each(void (*visit)(const struct link_map *link));
+
 // Around a call of musl's dlopen().
 void modules_begin_loading(void);
 void modules_end_loading(void);

@@ -29,6 +29,16 @@ static void remove_entry(char **entry) {
         entry[0] = entry[1];
 }
 
+bool environment_start(char **arguments, char **variables) {
+    char **name = loader_find(loader_first_module(), "program_invocation_name").address;
+    if (!&environ || environ || !name || loader_is_musl())
+        return false;
+    environ = variables;
+    if (*arguments)
+        *name = *arguments;
+    return true;
+}
+
 const char *environment_recorder(void) {
     char **entry = find(RECORDER_PREFIX);
     return entry ? *entry + strlen(RECORDER_PREFIX) : NULL;

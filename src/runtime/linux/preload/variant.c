@@ -7,7 +7,11 @@
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
+
+// Only one library can start first, and before glibc 2.34 that is libpthread.
+static bool is_after_constructors;
 
 static bool hooks_come_first(void) {
     return loader_find(loader_first_module(), "malloc").module == loader_own_module();
@@ -22,8 +26,9 @@ static void join(struct pool_view *view) {
         hints_start(pool);
         tracer_begin(RECORDING_IS_NEW, NULL);
     }
+    bool is_patched = patches_start(is_after_constructors);
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
-        problem = POOL_PROBLEM_OWN_MALLOC;
+        problem = is_patched ? POOL_PROBLEM_NONE : POOL_PROBLEM_OWN_MALLOC;
         loader_watch_install();
     }
     atomic_compare_exchange_strong(&pool->problem, &(uint32_t){POOL_PROBLEM_NONE}, problem);
@@ -44,7 +49,10 @@ void variant_start(void) {
         join(view);
 }
 
-__attribute__((constructor)) static void on_load(void) {
+__attribute__((constructor)) static void on_load(int argument_count, char **arguments,
+                                                 char **variables) {
+    (void)argument_count;
+    is_after_constructors = !environment_start(arguments, variables) && !loader_is_musl();
     variant_start();
     bool has_recorder = environment_recorder() != NULL;
     environment_restore();

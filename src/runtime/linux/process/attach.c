@@ -2,9 +2,9 @@
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
-
 #include "runtime/linux/process/connect.h"
 #include "runtime/linux/variant.h"
+#include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
 #include "runtime/tracer/tracer.h"
 
@@ -21,6 +21,10 @@ static void begin(void *unused) {
     global_live_state_begin_recording(RECORDING_IS_NEW);
 }
 
+static void patch(void *has_malloc) {
+    *(bool *)has_malloc = patches_start(false);
+}
+
 static void join(struct pool_view *view) {
     struct pool *pool = view->pool;
     if (sender_is_running() || (tracer_is_own_process() && tracer_has_reader())) {
@@ -29,14 +33,20 @@ static void join(struct pool_view *view) {
     }
     if (tracer_is_recording())
         tracer_stop(POOL_PROBLEM_NONE);
+    patches_stop();
     loader_with_fixed_list(prepare, view);
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
     tracer.is_joined = tracer.is_attached = true;
-    tracer.records_malloc = variant_install_hooks(true);
+    bool is_interposed = variant_install_hooks(true);
+    tracer.records_malloc = true;
     loader_with_fixed_list(begin, NULL);
-    if (!tracer.records_malloc)
+    bool is_patched = false;
+    loader_with_fixed_list(patch, &is_patched);
+    if (!is_interposed && !is_patched) {
+        tracer.records_malloc = false;
         atomic_store(&pool->problem, POOL_PROBLEM_OWN_MALLOC);
+    }
 }
 
 void attach_change(int pool_fd) {
@@ -46,6 +56,7 @@ void attach_change(int pool_fd) {
     } else if (pool_fd < 0 && tracer.is_attached && !tracer_has_reader()) {
         tracer_stop(POOL_PROBLEM_NONE);
         tracer.is_joined = false;
+        patches_stop();
         variant_remove_hooks();
     }
 }

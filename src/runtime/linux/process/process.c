@@ -7,6 +7,7 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
+#include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
 #include "runtime/tracer/requests.h"
 #include "runtime/tracer/tracer.h"
@@ -85,6 +86,7 @@ static void rejoin(struct pool_view *view) {
     global_live_state_begin_recording(RECORDING_IS_FORKED);
     if (atomic_load(&tracer.is_sandboxed))
         pool_growth_expect_sandbox();
+    patches_after_fork();
     tracer_set_paused(last_fork.skip_reasons & POOL_IS_PAUSED);
     struct thread *thread = thread_current();
     if (thread)

@@ -1,0 +1,19 @@
+// Notices that link-time optimisation has copied an allocator's fast path into its callers, where
+// no patch of the allocator's own functions would see it.
+//
+// A fast path falls back on a slow one, which is never inlined. So a caller of the slow path that
+// is no part of the allocator has a copy of the fast one.
+#pragma once
+
+#include "record/linux/patch/branches.h"
+#include "wire/patch_plan.h"
+
+struct inlining {
+    function_array allocating, freeing; // The functions that have a copy.
+};
+
+// `prefix` is that of the allocator's public names. The result includes entry points that share a
+// fast path.
+void inlining_find(struct inlining *inlining, const struct module_code *code,
+                   enum patch_group allocator, const char *prefix);
+void inlining_free(struct inlining *inlining);
