@@ -5,7 +5,7 @@ import select
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import quote
 
 import pytest
@@ -24,8 +24,10 @@ def server(tmp_path):
 
 
 def test_no_name_is_cut_at_a_nul_or_parted_at_an_escaped_slash(server):
+    # libmicrohttpd 1.0 refuses this one itself, with a page of its own.
+    with closing(server.send("DELETE", "/api/traces/game%00.old")) as response:
+        assert response.status == 400
     for method, path, body, status in (
-        ("DELETE", "/api/traces/game%00.old", None, 400),
         ("DELETE", "/api/traces/game%2F", None, 404),
         ("GET", "/api/traces/game%2finfo", None, 404),
         ("GET", "/api/traces/game/heap?heap=arena%00x", None, 400),

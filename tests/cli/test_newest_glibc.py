@@ -12,6 +12,8 @@ from test_record_allocators import (
     test_mimalloc_treats_an_empty_array_as_it_does_untraced,
     test_mimallocs_paths_count_only_when_it_makes_the_buffer,
 )
+from test_record_calls import test_each_operator_is_recorded_once
+from test_record_details import test_each_call_keeps_its_form_and_alignment_and_failures_are_noted
 from test_snapshot_roots import (
     test_a_forked_child_keeps_what_its_parent_could_read,
     test_a_pointer_that_is_easy_to_miss_holds_its_block,
