@@ -1,7 +1,7 @@
 -- The tables of $FLEET as views, for DuckDB. `moment` holds $AT, in seconds.
 CREATE TEMPORARY MACRO fleet(name) AS TABLE
 SELECT * FROM read_parquet(getenv('FLEET') || '/run=*/' || name || '.parquet',
-                           hive_partitioning = true, hive_types = {'run': VARCHAR});
+                           union_by_name = true, hive_partitioning = true, hive_types = {'run': VARCHAR});
 
 CREATE TEMPORARY VIEW runs AS FROM fleet('runs');
 CREATE TEMPORARY VIEW blocks AS FROM fleet('blocks');

@@ -250,3 +250,8 @@ def test_a_cut_or_damaged_recording_keeps_what_came_before(tmp_path):
 def test_a_newer_raw_format_names_the_release_that_it_needs(tmp_path):
     (tmp_path / "new").write_bytes(b"\x89MEMRAW\n\3\0\0\0" + b"3.1.0".ljust(12, b"\0"))
     assert "needs memtrace 3.1.0" in explanation("info", tmp_path / "new")
+
+
+def test_a_recording_that_the_program_starts_lacks_its_older_blocks_and_its_children():
+    kinds = {lack["kind"] for lack in scenario("forks", "api").info["lacks"]}
+    assert {"late-start", "unrecorded-process"} <= kinds

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import sys
 
+import dump_files
 import pytest
 from harness import (
     MEMTRACE,
@@ -122,3 +124,11 @@ def test_memory_that_grows_outside_every_heap_is_named_with_its_stack(tmp_path, 
     (lack,) = query("report", path)["lacks"]
     assert lack["kind"] == "outside-heaps" and "mapped by fill_own_arena" in lack["text"]
     assert lack["text"] in stderr
+
+
+def test_a_dump_that_is_cut_lacks_its_end(tmp_path):
+    run(sys.executable, "-B", dump_files.__file__, tmp_path, 10)
+    whole = (tmp_path / "current.json").read_bytes()
+    (tmp_path / "cut.json").write_bytes(whole[: len(whole) // 2])
+    assert kinds(query("objects", tmp_path / "current.json", "--summary")) == []
+    assert kinds(query("objects", tmp_path / "cut.json", "--summary")) == ["damaged"]

@@ -17,11 +17,8 @@ void gate_free(struct gate *gate) {
     lacks_free(&gate->baseline_lacks);
 }
 
-// `kept` is the verdict's rival in the list, or NULL.
-static void keep_worse(verdict_list *list, struct verdict **kept, struct verdict *verdict) {
-    if (!kept) {
-        array_push(list, verdict);
-    } else if (verdict_is_worse(verdict, *kept)) {
+static void keep_worse(struct verdict **kept, struct verdict *verdict) {
+    if (verdict_is_worse(verdict, *kept)) {
         verdict_destroy(*kept);
         *kept = verdict;
     } else {
@@ -70,7 +67,11 @@ bool gate_add_baseline(struct gate *gate, struct gate_process *process, struct e
         struct verdict *verdict = judge_baseline(&judgement, err);
         if (!verdict)
             return false;
-        keep_worse(&gate->baselines, find_baseline(gate, rule, process), verdict);
+        struct verdict **rival = find_baseline(gate, rule, process);
+        if (rival)
+            keep_worse(rival, verdict);
+        else
+            array_push(&gate->baselines, verdict);
     }
     return true;
 }
@@ -89,8 +90,10 @@ bool gate_add_process(struct gate *gate, struct gate_process *process, struct er
         if (!verdict)
             return false;
         lacks_snapshot |= verdict->lacks_snapshot;
-        keep_worse(&gate->verdicts, i < gate->verdicts.count ? &gate->verdicts.items[i] : NULL,
-                   verdict);
+        if (i < gate->verdicts.count)
+            keep_worse(&gate->verdicts.items[i], verdict);
+        else
+            array_push(&gate->verdicts, verdict);
     }
     if (lacks_snapshot && trace_ending(process->trace) == ENDING_SIGNAL)
         gate->killed_without_snapshot++;

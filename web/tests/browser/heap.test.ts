@@ -176,6 +176,20 @@ test("two runs compare in red and blue", async ({ page, open }) => {
   await expect(row(page, "a").getByRole("gridcell").nth(3)).toHaveText("0");
 });
 
+test("the banner has the warnings of the view that is shown, and of no other", async ({
+  page,
+  open,
+}) => {
+  await open(["open", known("game")]);
+  await showView(page, "Heap");
+  await expect(button(page, "malloc")).toBeVisible();
+  await expect(page.locator(".banner")).toHaveCount(0);
+  await page.evaluate(() => (location.hash += "&in=absent"));
+  await expect(page.locator(".banner")).toContainText("absent");
+  await page.goBack();
+  await expect(page.locator(".banner")).toHaveCount(0);
+});
+
 test("lost events, findings and a missing snapshot are all told of", async ({ page, open }) => {
   await open(["open", known("troubles")]);
   await expect(page.locator(".banner")).toContainText("1,234");

@@ -18,7 +18,13 @@ function sourcesOf(name: string) {
     const words = Object.entries(flags).flatMap(([flag, values]) =>
       [values].flat().map((value) => (value === "true" ? `--${flag}` : `--${flag}=${value}`)),
     );
-    return JSON.parse(memtrace(command, dump, ...[address ?? []].flat(), ...words, "--json"));
+    const answer = JSON.parse(
+      memtrace(command, dump, ...[address ?? []].flat(), ...words, "--json"),
+    );
+    // The page has its warnings in the summary alone.
+    delete answer.lacks;
+    delete answer.query_warnings;
+    return answer;
   });
   return { page: pageSource(unpackPage(gunzipSync(Buffer.from(payload, "base64")))), commands };
 }

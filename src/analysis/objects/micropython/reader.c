@@ -52,7 +52,7 @@ static bool choose(struct dump *dump, const struct dump_text *text, uint64_t num
     }
     if (text->flaw) {
         struct error *warning = add_warning(dump);
-        error_set(warning, "%s, so the end may be missing or wrong", text->flaw);
+        error_damaged(warning, "%s, so the end may be missing or wrong", text->flaw);
         error_add_hint(warning, "copy or pack the file again");
     }
     return true;

@@ -9,6 +9,11 @@
 
 static void add_dump_warnings(struct answer *answer, const struct dump *dump, const char *name) {
     array_each (warning, &dump->warnings) {
+        if (warning->kind == ERROR_DAMAGED) {
+            lack_set_hint(lacks_add(&answer->lacks, LACK_DAMAGED, "%s: %s", name, warning->message),
+                          "%s", warning->hint);
+            continue;
+        }
         array_push(&answer->warnings, *warning);
         error_add_context(array_last(&answer->warnings), "%s", name);
     }

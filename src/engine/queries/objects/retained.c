@@ -80,6 +80,7 @@ const struct query RETAINED_QUERY = {
                                       OPTION_SORT_TREE)},
     .data_bytes = sizeof(struct graph_tree_answer),
     .find = find_retained,
+    .aspects = ASPECT_SNAPSHOT,
     .write_json = write_retained,
     .free_data = free_retained,
     .opens_own_inputs = true,

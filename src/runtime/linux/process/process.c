@@ -37,6 +37,10 @@ static void wait_for_earlier_children(void) {
 static void note_fork(void) {
     global_live_state_before_fork();
     last_fork.number = 0;
+    if (!tracer.is_joined && tracer_is_recording())
+        notice_warning(
+            LACK_UNRECORDED_PROCESS,
+            "the program forked, and this recording does not follow its children; `memtrace record` does");
     struct thread *thread = tracer.is_joined ? thread_current() : NULL;
     if (!thread || !tracer_has_reader() ||
         !(tracer.pool->settings.follows_forks || tracer.is_attached) || !children_can_follow())

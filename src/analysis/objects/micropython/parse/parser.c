@@ -386,8 +386,9 @@ static size_t line_of(const char *at, const char *text_start) {
 
 static void warn(struct dump *dump, const char *what, size_t line, const char *hint) {
     struct error warning;
-    error_set(&warning, "%s line %zu, so objects are missing, and others may lack names or holders",
-              what, line);
+    error_damaged(&warning,
+                  "%s line %zu, so objects are missing, and others may lack names or holders", what,
+                  line);
     error_add_hint(&warning, "%s", hint);
     array_push(&dump->warnings, warning);
     dump->is_cut = true;
