@@ -50,15 +50,19 @@ enum pool_request {
     POOL_JOINS_AFTER_FORK,
     POOL_WILL_START, // Whether that program is to get the runtime.
     POOL_DID_NOT_START,
+    POOL_DID_NOT_FORK,
+    POOL_SENDS_SOCKET, // One that has the name NAME in another network namespace comes with it.
+    POOL_HAS_MOVED,    // To the network namespace in which it asks.
 };
 
 struct pool_hello {
     uint32_t version;
     char secret[POOL_SECRET_BYTES];
-    uint32_t request;      // enum pool_request
-    uint32_t pid;          // As the process sees it. Only for a kernel that cannot tell.
-    uint32_t tid;          // Of the thread that asks, likewise.
-    uint32_t parent_image; // These two are a forked child's.
+    uint32_t request;       // enum pool_request
+    uint32_t pid;           // As the process sees it. Only for a kernel that cannot tell.
+    uint32_t tid;           // Of the thread that asks, likewise.
+    uint32_t wants_runtime; // As a descriptor, since the program that will start cannot read it.
+    uint32_t parent_image;  // These two are a forked child's.
     uint64_t fork_number;
     char path[POOL_PATH_BYTES]; // Of the program.
 };
@@ -85,6 +89,9 @@ struct pool_settings {
     uint32_t image; // The recorder's number for this process image.
     uint32_t follows_forks;
     uint64_t sample_bytes; // The mean distance between samples; 0 records every block.
+    // An attached process needs these for its children. Any other has them from its environment.
+    char recorder_address[POOL_ADDRESS_BYTES];
+    char runtime_path[POOL_PATH_BYTES];
 };
 
 struct pool_ring {
@@ -139,6 +146,10 @@ enum pool_unfollowed {
     POOL_UNFOLLOWED_NO_RUNTIME,
     POOL_UNFOLLOWED_NO_WAY,
     POOL_UNFOLLOWED_NO_DESCRIPTORS,
+    POOL_UNFOLLOWED_LONG_COMMAND,
+    POOL_UNFOLLOWED_RAW_CHILD, // The recorder notices this one and the next two.
+    POOL_UNFOLLOWED_RAW_EXEC,
+    POOL_UNFOLLOWED_EARLIER_CHILD,
     POOL_UNFOLLOWED_COUNT,
 };
 
@@ -157,7 +168,8 @@ struct pool {
     _Atomic uint32_t has_begun_exit; // exit() has run the program's destructors.
     _Atomic uint32_t
         exit_status; // With POOL_HAS_STATUS. Only a process's parent is sure to learn it.
-    _Atomic uint32_t unfollowed; // A bit for each enum pool_unfollowed.
+    _Atomic uint32_t unfollowed;        // A bit for each enum pool_unfollowed.
+    _Atomic uint32_t has_started_child; // Through a hook, or has tried to.
     _Atomic uint64_t forks;
     _Atomic uint64_t forks_met; // The recorder's count of the children that have come to it.
     _Atomic uint32_t execs_under_way;

@@ -106,8 +106,9 @@ def test_a_forked_childs_snapshot_has_its_inherited_blocks(tmp_path):
     }
 
 
-def test_a_raw_fork_is_undisturbed_and_stays_out_of_the_trace(tmp_path):
+def test_a_fork_by_syscall_has_a_trace(tmp_path):
     family(tmp_path, "by_system_call")
+    assert [child_blocks(child) for child in others(tmp_path)] == [2000]
 
 
 @pytest.mark.parametrize(
@@ -210,12 +211,9 @@ def test_a_child_that_cannot_be_traced_runs_as_ever_and_is_named(tmp_path, flag,
     assert not trace.info["complete"] and "was not recorded" in str(trace.info["warnings"])
 
 
-@pytest.mark.parametrize(
-    "scenario, cause", [("in_a_sandbox", "seccomp"), ("in_another_network", "network namespace")]
-)
-def test_where_children_cannot_be_followed_the_trace_says_why(tmp_path, scenario, cause):
-    unshare("--net")
-    assert cause in str(family(tmp_path, scenario).info["warnings"]) and others(tmp_path) == []
+def test_where_children_cannot_be_followed_the_trace_says_why(tmp_path):
+    assert "seccomp" in str(family(tmp_path, "in_a_sandbox").info["lacks"])
+    assert others(tmp_path) == []
 
 
 def test_a_child_forked_after_a_chroot_has_names(in_tmp_path):

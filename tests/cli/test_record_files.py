@@ -2,6 +2,8 @@
 
 import os
 import re
+import select
+import shlex
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,8 +11,9 @@ from pathlib import Path
 import dump_files
 import pytest
 from api_harness import linked, played, traced
-from harness import Trace, build, memtrace, record, record_command, run, start
+from harness import Trace, build, memtrace, record, record_command, run, start, wait_until
 from known_traces import game, workloads
+from test_query_trim import disk_used
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -85,7 +88,7 @@ def test_a_deleted_trace_is_saved_again():
     with waiting("t") as running:
         running.read_line()
         os.remove("t")
-        running.finish()
+        assert "t was deleted" in running.finish()[1]
     assert os.listdir() == ["t"] and is_whole("t")
 
 
@@ -148,6 +151,46 @@ def test_a_raw_recording_that_cannot_be_made_again_says_so():
         running.read_line()
         shutil.rmtree("out")
         assert "its file was deleted" in running.finish()[1]
+
+
+def is_finished(path):
+    """A writer holds a lock on its file."""
+    return run("flock", "--nonblock", "--shared", path, "true", status=None).returncode == 0
+
+
+def test_keep_bounds_a_run_of_many_children_and_keeps_the_latest(tmp_path):
+    keep, paths = 256 << 10, []
+    Path("input").write_text("\n")
+    child = f"{shlex.quote(str(workloads()))} rounds <input >/dev/null"
+    script = f"while read line; do {child} & wait; echo $!; done"
+    command = record_command("test.memtrace", "sh", "-c", script, flags=("--keep", keep))
+    with start(*command) as running:
+        for _ in range(10):
+            running.send_line()
+            paths.append(Path(f"test.workloads.{running.read_line()}.memtrace"))
+            wait_until(lambda: paths[-1].exists() and paths[-1].stat().st_size)
+            wait_until(lambda: is_finished(paths[-1]))
+            assert disk_used(tmp_path, running) <= keep
+        assert "raise --keep" not in running.finish()[1]
+    assert keep / 3 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= keep
+    are_kept = [path.exists() for path in paths]
+    assert are_kept == sorted(are_kept) and not are_kept[0] and are_kept[-2]
+    assert "to stay within --keep" in str(Trace("test.memtrace").info["lacks"])
+
+
+def test_keep_bounds_processes_that_run_at_once_and_gives_each_a_share(tmp_path):
+    keep, used = 1 << 20, []
+    child = f"{shlex.quote(str(workloads()))} rounds >/dev/null"
+    script = f"for i in 1 2 3; do yes '' | head -12 | {child} & done; wait; echo done; read a; true"
+    flags = ["--keep", keep, "--only", workloads().name]
+    with start(*record_command("test.memtrace", "sh", "-c", script, flags=flags)) as running:
+        while not select.select([running.process.stdout], [], [], 0.02)[0]:
+            used.append(disk_used(tmp_path, running))
+        assert "raise --keep" not in running.finish()[1]
+    traces = [Trace(path) for path in tmp_path.iterdir()]
+    assert max(used) <= keep and sum(each.path.stat().st_size for each in traces) <= keep
+    assert [len(each.blocks_of_size(77777)) for each in traces] == [1, 1, 1]
+    assert all(each.info["start"] > 0 and each.info["events"] > 1000 for each in traces)
 
 
 SECRETS = ["--password=hunter2", "--api-key", "hunter2", "redis://me:hunter2@host/0"]

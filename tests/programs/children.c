@@ -142,11 +142,6 @@ static void in_a_sandbox(void) {
     by_system();
 }
 
-static void in_another_network(void) {
-    CHECK(unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0);
-    by_posix_spawn();
-}
-
 static void in_another_root(void) {
     CHECK(unshare(CLONE_NEWUSER) == 0 && chroot(".") == 0);
     by_fork();
@@ -223,7 +218,6 @@ static int run_scenario(int argc, char **argv) {
     SCENARIO(by_fork_on_a_thread)
     SCENARIO(as_daemon)
     SCENARIO(in_a_sandbox)
-    SCENARIO(in_another_network)
     SCENARIO(in_another_root)
 
     SCENARIO(by_fork_among_threads)

@@ -1,9 +1,11 @@
 #include "ingest/records/fork_points.h"
 
-// The runtime sends the modules, the heaps and their cores again by itself.
-static void keep_mapping_or_gap(void *context, const struct note *note) {
+// The runtime sends the modules, the heaps and their cores again by itself. It does not know
+// which heaps have blocks that the recording never saw, as after an attach.
+static void keep_for_child(void *context, const struct note *note) {
     struct fork_point *point = context;
-    if (note->kind == NOTE_MAP || note->kind == NOTE_GAP)
+    if (note->kind == NOTE_MAP || note->kind == NOTE_GAP ||
+        (note->kind == NOTE_HEAP_CREATE && note->heap.has_unseen_past))
         array_push(&point->notes, *note);
 }
 
@@ -14,7 +16,7 @@ void fork_points_add(fork_points *points, struct builder *builder, uint64_t numb
                                .time_ns = builder->span.now_ns,
                                .has_threads = has_threads,
                                .heap_ids = map_copy(heap_ids)};
-    trace_live_state_each(&builder->live_state, keep_mapping_or_gap, &point);
+    trace_live_state_each(&builder->live_state, keep_for_child, &point);
     array_push(points, point);
     bookmarks_add(&builder->bookmarks, point.position);
 }

@@ -23,6 +23,13 @@ struct inheritance *inheritance_create(struct interpreter *parent, uint64_t numb
     return inheritance;
 }
 
+static bool has_unseen_past(const struct fork_point *point, struct heap_id heap) {
+    array_each (note, &point->notes)
+        if (note->kind == NOTE_HEAP_CREATE && id_equal(note->heap.id, heap))
+            return true;
+    return false;
+}
+
 static void inherit_heaps(const struct fork_point *point, struct interpreter *child) {
     struct tracker *tracker = &child->intake.tracker;
     child->heaps.ids = map_copy(&point->heap_ids);
@@ -30,10 +37,12 @@ static void inherit_heaps(const struct fork_point *point, struct interpreter *ch
         struct heap_id heap = {point->heap_ids.slots[i].value};
         if (!id_is_set(heap))
             continue;
+        bool is_late = has_unseen_past(point, heap);
         builder_inherit_note(tracker->builder,
-                             &(struct note){.kind = NOTE_HEAP_CREATE, .heap.id = heap});
-        *tracker_heap(tracker, heap) =
-            (struct tracked_heap){.list.is_dropped = true, .is_older = point->has_threads};
+                             &(struct note){.kind = NOTE_HEAP_CREATE,
+                                            .heap = {.id = heap, .has_unseen_past = is_late}});
+        *tracker_heap(tracker, heap) = (struct tracked_heap){
+            .list.is_dropped = true, .is_older = is_late || point->has_threads};
     }
     tracker->excuses_reuse = point->has_threads;
     array_extend(&tracker->threads, tracker->builder->catalog->threads.count);
@@ -47,7 +56,8 @@ bool inheritance_apply(struct inheritance *inheritance, struct interpreter *chil
     address_space_inherit(&child->space);
     inherit_heaps(&inheritance->point, child);
     array_each (note, &inheritance->point.notes)
-        builder_inherit_note(builder, note);
+        if (note->kind != NOTE_HEAP_CREATE)
+            builder_inherit_note(builder, note);
     array_each (block, &inheritance->blocks)
         builder_inherit_block(builder, block);
     return builder_start(builder, inheritance->point.position, inheritance->point.time_ns, err);

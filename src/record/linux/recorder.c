@@ -50,6 +50,7 @@ static int start_program(struct supervisor *supervisor, struct recorder_result *
     if (!supervisor->runtime_path ||
         !process_tree_open(&supervisor->tree, request, result, supervisor->program_path, err))
         return RECORDER_FAILED;
+    supervisor->admission.runtime_path = supervisor->runtime_path;
     struct inherited_signals signals;
     signal_relay_block(&signals);
     if (!pool_host_check_limits(err) || !pool_listener_open(&supervisor->listener, err))
@@ -114,6 +115,8 @@ static bool serve(struct supervisor *supervisor, int wait_milliseconds) {
         [LISTENER] = {.fd = supervisor->listener.epoll_fd, .events = POLLIN},
         [IMAGE_END] = {.fd = supervisor->tree.run.wake_fd, .events = POLLIN}};
     struct signalfd_siginfo taken;
+    if (admission_tend_networks(&supervisor->admission) && wait_milliseconds < 0)
+        wait_milliseconds = LOOK_EVERY_MILLISECONDS;
     poll(wakers, WAKER_COUNT, wait_milliseconds);
     if (wakers[CHILD_SIGNAL].revents && read(supervisor->child_signal_fd, &taken, sizeof taken) > 0)
         reap_others(supervisor);

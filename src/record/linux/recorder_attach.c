@@ -2,7 +2,8 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "record/linux/attach/attachment.h"
-#include "record/linux/children/process_tree.h"
+#include "record/linux/children/admission.h"
+#include "record/linux/launch/launch.h"
 #include "record/linux/proc_files.h"
 #include "record/linux/recorder.h"
 
@@ -35,21 +36,32 @@ static void say_that_it_records(const struct recorder_request *request) {
     request->on_waiting(text);
 }
 
-static void wait_for_end(struct process_tree *tree, int signal_fd) {
+// The process may have ended just after it started a program.
+static bool has_work_left(struct admission *admission) {
+    return process_tree_collect(admission->tree) ||
+           (!atomic_load(&admission->tree->run.is_stopping) && admission_expects_more(admission));
+}
+
+static void wait_for_end(struct admission *admission, int signal_fd) {
+    struct process_tree *tree = admission->tree;
     const struct recorder_request *request = tree->run.request;
     uint64_t began_ns = 0;
-    while (process_tree_collect(tree)) {
+    while (has_work_left(admission)) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if (!began_ns && image_stage(tree->images.items[0]) == IMAGE_RECORDING) {
+        if (!began_ns && tree->images.count &&
+            image_stage(tree->images.items[0]) == IMAGE_RECORDING) {
             began_ns = now_ns;
             say_that_it_records(request);
         }
         if (began_ns && request->duration_ns && now_ns - began_ns >= request->duration_ns)
             atomic_store(&tree->run.is_stopping, true);
 
+        admission_tend_networks(admission);
         struct pollfd wakers[] = {{.fd = signal_fd, .events = POLLIN},
+                                  {.fd = admission->listener->epoll_fd, .events = POLLIN},
                                   {.fd = tree->run.wake_fd, .events = POLLIN}};
         poll(wakers, COUNT_OF(wakers), LOOK_EVERY_MILLISECONDS);
+        admission_answer(admission);
         struct signalfd_siginfo taken;
         if (read(signal_fd, &taken, sizeof taken) > 0)
             process_tree_interrupt(tree);
@@ -69,18 +81,30 @@ void recorder_attach(const struct recorder_request *request, struct recorder_res
     CLEANUP(memory_cleanup) char *name = read_process_name(request->pid);
     CLEANUP(fd_cleanup) int signal_fd = watch_signals();
     CLEANUP(process_tree_close) struct process_tree tree = {0};
+    CLEANUP(pool_listener_close)
+    struct pool_listener listener = {.epoll_fd = -1, .listening_fd = -1};
     CLEANUP(attachment_destroy)
     struct attachment *attachment = attachment_create(request->pid, &err);
-    if (!attachment || !process_tree_open(&tree, request, result, name, &err)) {
+    if (!attachment || !pool_listener_open(&listener, &err) ||
+        !process_tree_open(&tree, request, result, name, &err)) {
         request->on_failure(&err);
         result->status = RECORDER_FAILED;
         return;
     }
+    // Without it the process itself can still be recorded, and the programs that it starts are
+    // lacking.
+    CLEANUP(memory_cleanup) char *runtime_path = launch_find_runtime(&err);
+    CLEANUP(admission_free)
+    struct admission admission = {
+        .tree = &tree, .listener = &listener, .runtime_path = runtime_path, .has_met_first = true};
+    pool_listener_add_network_of(&listener, request->pid);
+    tree.run.recorder_address = listener.address;
+    tree.run.runtime_path = runtime_path;
     tree.run.first_pid = request->pid;
     struct connection connection = connection_create(request->pid, name, NULL);
     connection.attachment = attachment;
     process_tree_add(&tree, &connection);
-    wait_for_end(&tree, signal_fd);
+    wait_for_end(&admission, signal_fd);
     process_tree_finish(&tree);
     run_state_check_hooks(&tree.run);
     result->status = result->has_failed ? RECORDER_FAILED : 0;

@@ -16,6 +16,7 @@ struct pool_options {
     bool takes_snapshots, wants_snapshot_at_exit;
     bool follows_forks, is_paused;
     uint32_t image;
+    const char *recorder_address, *runtime_path; // NULL unless memtrace has attached.
     uint64_t sample_bytes;
 };
 

@@ -21,7 +21,7 @@ static uint64_t less_or_zero(uint64_t bytes, uint64_t taken_bytes) {
 
 uint64_t disk_budget_add_writer(struct disk_budget *budget) {
     pthread_mutex_lock(&budget->mutex);
-    uint64_t share_bytes = budget->total_bytes / ++budget->writer_count;
+    uint64_t share_bytes = max_u64(budget->total_bytes / ++budget->writer_count, 1);
     pthread_mutex_unlock(&budget->mutex);
     return share_bytes;
 }
@@ -30,16 +30,23 @@ static bool needs_room(const struct disk_budget *budget) {
     uint64_t wanted_bytes = budget->claimed_bytes + budget->finished_bytes;
     // Within their own part it is the writers who give way, unless they cannot.
     if (budget->finished_bytes <= budget->total_bytes / FINISHED_FRACTION)
-        return budget->used_bytes + budget->finished_bytes > budget->total_bytes;
+        return wanted_bytes > budget->total_bytes;
     return wanted_bytes > budget->total_bytes - budget->total_bytes / FREE_FRACTION;
 }
 
+static bool can_remove(const struct disk_budget *budget) {
+    return !budget->keeps_finished && budget->removed_count < budget->finished.count;
+}
+
+static void remove_oldest(struct disk_budget *budget) {
+    const struct finished_trace *oldest = &budget->finished.items[budget->removed_count++];
+    unlink(oldest->path);
+    budget->finished_bytes -= oldest->size_bytes;
+}
+
 static void make_room(struct disk_budget *budget) {
-    while (budget->removed_count < budget->finished.count && needs_room(budget)) {
-        const struct finished_trace *oldest = &budget->finished.items[budget->removed_count++];
-        unlink(oldest->path);
-        budget->finished_bytes -= oldest->size_bytes;
-    }
+    while (can_remove(budget) && needs_room(budget))
+        remove_oldest(budget);
     budget->peak_bytes = max_u64(budget->peak_bytes, budget->used_bytes + budget->finished_bytes);
 }
 
@@ -64,7 +71,8 @@ uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
     return min_u64(left_bytes, max_u64(even_bytes, less_or_zero(left_bytes, free_bytes)));
 }
 
-void disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held, const char *path) {
+size_t disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held,
+                              const char *path) {
     pthread_mutex_lock(&budget->mutex);
     budget->writer_count--;
     struct finished_trace trace = {.size_bytes = held->used_bytes};
@@ -74,5 +82,30 @@ void disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held,
         budget->finished_bytes += trace.size_bytes;
         change_claim(budget, held, (struct disk_claim){0});
     }
+    size_t number = path ? budget->finished.count : 0;
     pthread_mutex_unlock(&budget->mutex);
+    return number;
+}
+
+size_t disk_budget_stop_removing(struct disk_budget *budget, uint64_t list_bytes,
+                                 uint64_t entry_bytes) {
+    pthread_mutex_lock(&budget->mutex);
+    while (can_remove(budget)) {
+        uint64_t entries_bytes = entry_bytes * (budget->finished.count - budget->removed_count);
+        if (budget->used_bytes + budget->finished_bytes + list_bytes + entries_bytes <=
+            budget->total_bytes)
+            break;
+        remove_oldest(budget);
+    }
+    budget->keeps_finished = true;
+    size_t removed_count = budget->removed_count;
+    pthread_mutex_unlock(&budget->mutex);
+    return removed_count;
+}
+
+uint64_t disk_budget_peak_bytes(struct disk_budget *budget) {
+    pthread_mutex_lock(&budget->mutex);
+    uint64_t peak_bytes = budget->peak_bytes;
+    pthread_mutex_unlock(&budget->mutex);
+    return peak_bytes;
 }

@@ -25,7 +25,8 @@ struct disk_budget {
     uint64_t finished_bytes;
     ARRAY(struct finished_trace) finished; // Oldest first.
     size_t removed_count;                  // The first of those are gone from the disk.
-    uint64_t peak_bytes;                   // Over the total only if the writers needed more.
+    bool keeps_finished;
+    uint64_t peak_bytes;
 };
 
 // What one writer has.
@@ -44,5 +45,11 @@ uint64_t disk_budget_add_writer(struct disk_budget *budget);
 uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
                            struct disk_claim wanted);
 // The writer's file stays, and counts. Unless `path` is NULL, it is removed when its room is
-// wanted.
-void disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held, const char *path);
+// wanted, and this returns its number, from 1, in the order of removal.
+size_t disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held,
+                              const char *path);
+// Makes room for a list of the finished traces, and then keeps them. Returns how many are gone.
+size_t disk_budget_stop_removing(struct disk_budget *budget, uint64_t list_bytes,
+                                 uint64_t entry_bytes);
+// The most that was in use at once. It is over the total only if the writers needed more.
+uint64_t disk_budget_peak_bytes(struct disk_budget *budget);

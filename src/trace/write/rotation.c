@@ -51,7 +51,7 @@ static void update_bound(struct rotation *files) {
 }
 
 bool rotation_wants_next_file(const struct rotation *files) {
-    return files->keep_bytes && !files->next_writer &&
+    return files->keep_bytes && !files->next_writer && !files->has_stopped &&
            trace_writer_size(files->writer) >= files->keep_bytes / 3;
 }
 
@@ -120,6 +120,18 @@ bool rotation_put_definitions(struct rotation *files, struct error *err) {
     if (files->next_writer && !trace_writer_put_definitions(files->next_writer, err))
         return cannot_write(&files->next_file, err);
     return stay_in_bound(files, err);
+}
+
+void rotation_share_budget(struct rotation *files, struct disk_budget *budget) {
+    files->budget = budget;
+    update_bound(files);
+}
+
+void rotation_stop(struct rotation *files) {
+    drop_next_file(files);
+    files->has_stopped = true;
+    files->largest_span_bytes = 0;
+    update_bound(files);
 }
 
 bool rotation_finish(struct rotation *files, struct error *err) {

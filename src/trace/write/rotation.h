@@ -19,6 +19,7 @@ struct rotation {
     uint64_t least_bytes;       // What holds them.
     struct disk_budget *budget; // Unless it is NULL, `keep_bytes` is whatever this allows just now.
     struct disk_claim claim;
+    bool has_stopped;
     struct output_file *file;
     struct trace_writer *writer;
     struct output_file next_file;
@@ -36,6 +37,10 @@ bool rotation_start_file(struct rotation *files, const struct span_buffer *first
                          struct error *err);
 bool rotation_put_span(struct rotation *files, const struct span_buffer *span, struct error *err);
 bool rotation_put_definitions(struct rotation *files, struct error *err);
+// Once the first file has started. The caller has added it to the budget's writers.
+void rotation_share_budget(struct rotation *files, struct disk_budget *budget);
+// No more events will come, so it gives back the room that it held for them.
+void rotation_stop(struct rotation *files);
 bool rotation_finish(struct rotation *files, struct error *err);
 
 // These tell each file of a change in the catalog: see definition_writer.h.

@@ -80,11 +80,11 @@ static void print_warnings(const struct recorder_request *plan,
                            const struct recorder_result *result) {
     struct error warning;
     if (result->keep_bytes > plan->recording.keep_bytes) {
-        error_set(&warning,
-                  "--keep %s cannot hold two checkpoints of the live blocks with events after "
-                  "them, so up to %s was used",
-                  format_size(plan->recording.keep_bytes).text,
-                  format_size(result->keep_bytes).text);
+        error_set(
+            &warning,
+            "--keep %s cannot hold two checkpoints of each running process's live blocks with "
+            "events after them, so up to %s was used",
+            format_size(plan->recording.keep_bytes).text, format_size(result->keep_bytes).text);
         error_add_hint(&warning, "raise --keep");
         terminal_print_warning(&warning);
     }

@@ -34,15 +34,16 @@ static bool read_processes(const struct request *request, struct recorder_reques
                       "usage: memtrace record [FLAG...] [--] PROGRAM [ARGUMENT...]", err);
     if (attaches && (pid == 0 || pid > INT32_MAX))
         return refuse("--pid takes a process id", "`pidof NAME` finds one", err);
-    if (attaches && (only->count || request_has(request, OPTION_SNAPSHOT)))
-        return refuse("--only and --snapshot need a program that is recorded from its start",
-                      "leave them out, or start it with `memtrace record -- PROGRAM`", err);
+    if (attaches && ((only->count && !is_first_only) || request_has(request, OPTION_SNAPSHOT)))
+        return refuse(
+            "--only PROGRAM and --snapshot need a program that is recorded from its start",
+            "leave them out, or start it with `memtrace record -- PROGRAM`", err);
     if (request_has(request, OPTION_DURATION) && (!attaches || !plan->duration_ns))
         return refuse("--duration goes with --pid, and is more than 0",
                       "to end a program after a time, run memtrace under `timeout`", err);
     plan->pid = (pid_t)pid;
     plan->programs = is_first_only ? (text_array){0} : *only;
-    plan->pool.follows_forks = !is_first_only && !attaches;
+    plan->pool.follows_forks = !is_first_only;
     return true;
 }
 

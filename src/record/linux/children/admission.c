@@ -22,6 +22,12 @@ bool admission_expects_more(const struct admission *admission) {
            clock_ns(CLOCK_MONOTONIC) - admission->expected_at_ns < EXPECTED_FOR_NS;
 }
 
+bool admission_tend_networks(struct admission *admission) {
+    if (!admission_expects_more(admission))
+        networks_close_unused(&admission->listener->networks);
+    return admission->listener->networks.count != 0;
+}
+
 static void expect_one_more(struct admission *admission) {
     admission->expected++;
     admission->expected_at_ns = clock_ns(CLOCK_MONOTONIC);
@@ -32,13 +38,20 @@ static void expect_one_less(struct admission *admission) {
         admission->expected--;
 }
 
+// Whether its link of that name in /proc leads elsewhere than ours.
+static bool has_other(pid_t pid, const char *name) {
+    CLEANUP(memory_cleanup) char *own_link = memory_format("/proc/self/%s", name);
+    CLEANUP(memory_cleanup) char *link = memory_format("/proc/%d/%s", (int)pid, name);
+    struct stat ours, theirs;
+    return proc_is_usable() && stat(own_link, &ours) == 0 && stat(link, &theirs) == 0 &&
+           (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
+}
+
 // The path as we can open it. The caller frees it.
 static char *path_from_here(pid_t pid, const char *path) {
-    CLEANUP(memory_cleanup) char *root = memory_format("/proc/%d/root", (int)pid);
-    struct stat ours, theirs;
-    bool has_other_root = proc_is_usable() && stat("/", &ours) == 0 && stat(root, &theirs) == 0 &&
-                          (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
-    return memory_format("%s%s", has_other_root ? root : "", path);
+    if (has_other(pid, "root") || has_other(pid, "ns/mnt"))
+        return memory_format("/proc/%d/root%s", (int)pid, path);
+    return memory_copy_text(path);
 }
 
 // A file that is replaced or changed gets another.
@@ -110,17 +123,25 @@ void admission_answer(struct admission *admission) {
     if (!pool_listener_accept(admission->listener, &peer))
         return;
     bool agrees = is_followed(&admission->tree->run, peer.pid);
+    CLEANUP(fd_cleanup) int runtime_fd = -1;
+    atomic_store(&admission->tree->run.last_hello_ns, clock_ns(CLOCK_MONOTONIC));
+    known_processes_add(&admission->tree->run.known, peer.pid, false);
     if (peer.hello.request == POOL_WILL_START) {
         agrees = agrees && can_be_traced(admission, &peer);
         if (agrees)
             expect_one_more(admission);
         else
             exit_watch_before_exec(peer.pid);
+        known_processes_add(&admission->tree->run.known, peer.pid, !agrees);
+        if (agrees && peer.hello.wants_runtime && admission->runtime_path)
+            runtime_fd = file_open_regular(admission->runtime_path);
+    } else if (peer.hello.request == POOL_DID_NOT_FORK) {
+        process_tree_cancel_fork(admission->tree, peer.hello.parent_image, peer.hello.fork_number);
     } else if (peer.hello.request == POOL_DID_NOT_START || !agrees) {
         expect_one_less(admission);
     } else {
         admit(admission, &peer);
         return;
     }
-    connection_reply(&peer.fd, agrees, -1);
+    connection_reply(&peer.fd, agrees, runtime_fd);
 }

@@ -4,10 +4,11 @@
 #include "record/linux/children/listener.h"
 #include "record/linux/children/process_tree.h"
 
-// Set the first two; the rest starts as zeros.
+// Set the first three; the rest starts as zeros.
 struct admission {
     struct process_tree *tree;
     struct pool_listener *listener;
+    const char *runtime_path;
     struct map verdicts; // Whether a program can be traced, by a hash of its file's identity.
     bool has_met_first;
     size_t expected; // Programs that are starting, and have yet to join.
@@ -18,6 +19,10 @@ void admission_free(struct admission *admission);
 
 // When the listener is readable.
 void admission_answer(struct admission *admission);
+
+// Closes the sockets in network namespaces that have emptied. Returns whether any is left, for
+// which this must be called again soon.
+bool admission_tend_networks(struct admission *admission);
 
 // Whether a program has just been started that may still join.
 bool admission_expects_more(const struct admission *admission);

@@ -4,6 +4,7 @@
 
 #include "base/containers/array.h"
 #include "base/error.h"
+#include "record/linux/children/networks.h"
 #include "wire/pool.h"
 
 #include <sys/types.h>
@@ -11,6 +12,7 @@
 struct pool_listener {
     int epoll_fd; // Of the listening socket, and of the peers that have yet to say hello.
     int listening_fd;
+    network_array networks;
     u32_array silent_fds;             // Of those peers, oldest first.
     char address[POOL_ADDRESS_BYTES]; // For POOL_ENVIRONMENT_NAME.
 };
@@ -26,5 +28,9 @@ bool pool_listener_open(struct pool_listener *listener, struct error *err);
 // Also for one that is not open, if its descriptors are -1.
 void pool_listener_close(struct pool_listener *listener);
 
-// Never waits. False when nobody who has the secret is there.
+// For attaching: listens in that process's network namespace too, if it has another and we may.
+void pool_listener_add_network_of(struct pool_listener *listener, pid_t pid);
+
+// Never waits. False when nobody who has the secret is there. It answers the hellos about network
+// namespaces itself.
 bool pool_listener_accept(struct pool_listener *listener, struct peer *peer);

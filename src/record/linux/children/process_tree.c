@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { MOST_IMAGES = 1024 };
 
@@ -107,6 +108,13 @@ void process_tree_add(struct process_tree *tree, struct connection *connection) 
     array_push(&tree->images, image_start(&start));
 }
 
+void process_tree_cancel_fork(struct process_tree *tree, uint32_t parent_image,
+                              uint64_t fork_number) {
+    struct image *parent = find_image(tree, parent_image);
+    if (parent)
+        image_cancel_fork(parent, fork_number);
+}
+
 void process_tree_supersede(struct process_tree *tree, pid_t pid, bool is_recorded) {
     array_each (image, &tree->images)
         image_supersede(*image, pid, is_recorded);
@@ -129,10 +137,23 @@ size_t process_tree_collect(struct process_tree *tree) {
     return kept;
 }
 
+static void forget_removed_traces(struct recorder_result *result) {
+    size_t kept = 0;
+    array_each (path, &result->other_paths) {
+        if (access(*path, F_OK) == 0)
+            result->other_paths.items[kept++] = *path;
+        else
+            free(*path);
+    }
+    result->other_paths.count = kept;
+}
+
 void process_tree_finish(struct process_tree *tree) {
     process_list_close(&tree->run.processes);
     if (tree->waiting)
         image_destroy(TAKE(tree->waiting));
+    if (tree->run.budget.removed_count)
+        forget_removed_traces(tree->run.result);
 }
 
 size_t process_tree_count_running(const struct process_tree *tree) {

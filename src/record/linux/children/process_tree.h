@@ -22,6 +22,9 @@ void process_tree_close(struct process_tree *tree);
 
 // Takes over what the connection holds.
 void process_tree_add(struct process_tree *tree, struct connection *connection);
+// For a fork that has failed.
+void process_tree_cancel_fork(struct process_tree *tree, uint32_t parent_image,
+                              uint64_t fork_number);
 // The process has a new image, so its old one has ended.
 void process_tree_supersede(struct process_tree *tree, pid_t pid, bool is_recorded);
 

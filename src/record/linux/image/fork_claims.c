@@ -6,6 +6,8 @@
 
 // A child asks as its first act, so after this the fork has failed or the child cannot reach us.
 static const uint64_t UNCLAIMED_NS = 3 * NS_PER_SECOND;
+// While other processes are being answered, it may only be waiting for its turn.
+static const uint64_t UNCLAIMED_WHILE_BUSY_NS = 60 * NS_PER_SECOND;
 
 enum claim_state { CLAIM_HELD, CLAIM_WANTED, CLAIM_DROPPED, CLAIM_SETTLED };
 
@@ -120,10 +122,13 @@ static bool is_claimed(struct fork_parent *parent, uint64_t fork_number) {
 static void drop_unclaimed(struct fork_parent *parent, struct recording *recording) {
     struct interpreter *interpreter = &recording->interpreter;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC) - recording->clock->start_ns;
+    uint64_t last_hello_ns = atomic_load(&parent->run->last_hello_ns);
+    bool is_busy = clock_ns(CLOCK_MONOTONIC) - last_hello_ns < UNCLAIMED_NS;
+    uint64_t patience_ns = is_busy ? UNCLAIMED_WHILE_BUSY_NS : UNCLAIMED_NS;
     // Backwards, since dropping one moves the last into its place.
     for (size_t i = interpreter->forks.count; i-- > 0;) {
         const struct fork_point *point = &interpreter->forks.items[i];
-        if (now_ns - point->time_ns > UNCLAIMED_NS && !is_claimed(parent, point->number)) {
+        if (now_ns - point->time_ns > patience_ns && !is_claimed(parent, point->number)) {
             atomic_fetch_or(&recording->pool->unfollowed, 1u << POOL_UNFOLLOWED_NO_WAY);
             stop_counting_children(recording->pool);
             fork_points_drop(&interpreter->forks, &recording->builder, point->number);

@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/attach/attachment.h"
 #include "record/linux/image/local_trace.h"
+#include "record/linux/image/unfollowed.h"
 #include "record/linux/patch/patch_server.h"
 
 #include <errno.h>
@@ -12,17 +13,6 @@
 #include <unistd.h>
 
 enum { UNDECIDED_NS = 500000000, NAP_PER_IMAGE_NS = 200000, STACK_BYTES = 2 << 20 };
-
-static const char *const UNFOLLOWED[POOL_UNFOLLOWED_COUNT] = {
-    [POOL_UNFOLLOWED_ATTACHED] = "only a program that memtrace starts is followed into others",
-    [POOL_UNFOLLOWED_SANDBOX] =
-        "the program has a seccomp filter that may forbid reaching memtrace",
-    [POOL_UNFOLLOWED_NO_RUNTIME] =
-        ("the program could not read memtrace's runtime, as after a chroot "
-         "or a change of user"),
-    [POOL_UNFOLLOWED_NO_WAY] = "it could not reach memtrace, as from another network namespace",
-    [POOL_UNFOLLOWED_NO_DESCRIPTORS] =
-        "the program's hard limit on open files (`ulimit -n`) left no two descriptors to reach memtrace with"};
 
 enum successor { SUCCESSOR_NONE, SUCCESSOR_UNRECORDED, SUCCESSOR_RECORDED };
 
@@ -44,6 +34,7 @@ struct image {
     struct time_origin origin;
     struct stamp_clock clock;
     struct process_watch watch;
+    struct stray_watch strays;
     struct pool_host host;
     struct patch_server *patch_server;
     // The sockets for `memtrace mark` and its kin. Each is -1 while its name is taken.
@@ -117,6 +108,8 @@ static bool hand_over_pool(struct image *image) {
     struct attachment *attachment = connection->attachment;
     struct pool_options options = image->run->request->pool;
     options.image = image->number;
+    options.recorder_address = image->run->recorder_address;
+    options.runtime_path = image->run->runtime_path;
     // A forked child stays as its parent was.
     options.is_paused = options.is_paused && !connection->fork_number;
     struct error err;
@@ -125,6 +118,9 @@ static bool hand_over_pool(struct image *image) {
         !serve_patches(image, &err))
         return fail(image, &err);
     start_clock(image, options.use_shared_clock);
+    if (options.follows_forks)
+        stray_watch_start(&image->strays, connection->pid, image->host.pool, &image->run->known,
+                          attachment != NULL);
     // So that it can be reached from its first instruction on.
     if (!connection->fork_number && !is_remote(image))
         listen_for_commands(image);
@@ -137,7 +133,7 @@ static bool hand_over_pool(struct image *image) {
 }
 
 // ENDING_UNKNOWN while it runs and is to be recorded.
-static struct image_ending look_for_ending(struct image *image) {
+static struct image_ending find_ending(struct image *image) {
     // In this order: its successor joins before the process can end.
     struct image_ending ending = process_watch_look(&image->watch, image->host.pool);
     enum successor successor = atomic_load(&image->successor);
@@ -147,6 +143,15 @@ static struct image_ending look_for_ending(struct image *image) {
                                      .status = successor == SUCCESSOR_RECORDED};
     if (is_running && atomic_load(&image->run->is_stopping))
         return (struct image_ending){.kind = ENDING_SHUTDOWN};
+    return ending;
+}
+
+static struct image_ending look_for_ending(struct image *image) {
+    struct image_ending ending = find_ending(image);
+    if (ending.kind == ENDING_UNKNOWN)
+        stray_watch_look(&image->strays);
+    else
+        stray_watch_finish(&image->strays, ending.kind != ENDING_EXEC);
     return ending;
 }
 
@@ -262,7 +267,7 @@ static void tell_of_unfollowed(struct image *image) {
         if (!(reasons & 1u << reason))
             continue;
         struct error warning;
-        error_set(&warning, "a child or an exec was not recorded: %s", UNFOLLOWED[reason]);
+        unfollowed_explain(reason, &warning);
         if (image->trace.is_recording && image->number != 1)
             builder_add_lack(&image->trace.recording.builder, LACK_UNRECORDED_PROCESS,
                              warning.message);
@@ -413,6 +418,10 @@ pid_t image_pid(const struct image *image) {
 
 struct lineage image_lineage(const struct image *image) {
     return image->lineage;
+}
+
+void image_cancel_fork(struct image *image, uint64_t fork_number) {
+    fork_claim_drop(fork_claim_make(&image->as_parent, fork_number, &(struct time_origin){0}));
 }
 
 void image_supersede(struct image *image, pid_t pid, bool is_successor_recorded) {

@@ -26,6 +26,8 @@ void image_destroy(struct image *image);
 uint32_t image_number(const struct image *image);
 pid_t image_pid(const struct image *image);
 struct lineage image_lineage(const struct image *image);
+// Its process has announced a fork, and no child will come of it.
+void image_cancel_fork(struct image *image, uint64_t fork_number);
 // If the image is that process's latest, it has ended by an exec.
 void image_supersede(struct image *image, pid_t pid, bool is_successor_recorded);
 

@@ -34,11 +34,12 @@ static void set_place_in_run(struct local_trace *trace, const struct local_trace
     catalog_set_property(catalog, PROPERTY_ROLE, role_of(start), connection->program);
     catalog_set_property(catalog, PROPERTY_RUN, start->run->processes.run_id,
                          stem ? path_base_name(stem) : NULL);
-    trace->listed = (struct listed_process){
-        .suffix = start->is_first ? NULL : trace->file.path + strlen(stem) + strlen("."),
-        .pid = connection->pid,
-        .lineage = start->lineage,
-        .may_be_wrapper = connection->may_be_wrapper};
+    if (stem && !start->is_first)
+        trace->suffix = memory_copy_text(trace->file.path + strlen(stem) + strlen("."));
+    trace->listed = (struct listed_process){.suffix = trace->suffix,
+                                            .pid = connection->pid,
+                                            .lineage = start->lineage,
+                                            .may_be_wrapper = connection->may_be_wrapper};
     if (!inheritance)
         return;
     catalog_set_property(catalog, PROPERTY_FORKED_AT, inheritance->point.position, NULL);
@@ -46,6 +47,22 @@ static void set_place_in_run(struct local_trace *trace, const struct local_trace
     catalog_set_property(catalog, PROPERTY_EXIT_SNAPSHOT, false, NULL);
     array_each (block, &inheritance->blocks)
         trace->inherited_bytes += block->size;
+}
+
+static struct recording_options join_budget(struct local_trace *trace) {
+    struct recording_options options = trace->run->request->recording;
+    trace->is_in_budget = options.keep_bytes != 0;
+    if (trace->is_in_budget)
+        options.keep_bytes = disk_budget_add_writer(&trace->run->budget);
+    return options;
+}
+
+// `path` is NULL unless the file may be removed.
+static void leave_budget(struct local_trace *trace, const char *path) {
+    if (trace->is_in_budget)
+        trace->listed.finished_number = disk_budget_end_writer(
+            &trace->run->budget, &trace->recording.builder.files.claim, path);
+    trace->is_in_budget = false;
 }
 
 bool local_trace_start(struct local_trace *trace, const struct local_trace_start *start,
@@ -80,15 +97,19 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
         .pid = connection->pid,
         .rss = {.survey = trace->pages.smaps_fd >= 0 ? smaps_survey : NULL,
                 .context = &trace->pages},
-        .options = start->run->request->recording,
+        .options = join_budget(trace),
         .inheritance = inheritance,
         .is_late = !inheritance && (connection->attachment || connection->fork_number),
         .is_paused = start->host->started_paused};
     trace->has_failed = !recording_start(&trace->recording, &recording, err);
+    if (trace->is_in_budget && !trace->has_failed)
+        rotation_share_budget(&trace->recording.builder.files, &trace->run->budget);
     return !trace->has_failed;
 }
 
 void local_trace_free(struct local_trace *trace) {
+    leave_budget(trace, NULL);
+    free(trace->suffix);
     snapshot_requests_free(&trace->snapshots);
     if (trace->is_recording) {
         recording_free(&trace->recording);
@@ -155,7 +176,10 @@ bool local_trace_end(struct local_trace *trace, struct error *err) {
     pthread_mutex_lock(&trace->run->mutex);
     trace->run->result->lacks_names |= !has_names;
     pthread_mutex_unlock(&trace->run->mutex);
-    return builder_flush(&trace->recording.builder, err);
+    if (!builder_flush(&trace->recording.builder, err))
+        return false;
+    rotation_stop(&trace->recording.builder.files);
+    return true;
 }
 
 static void add_to_process_list(struct local_trace *trace) {
@@ -164,21 +188,32 @@ static void add_to_process_list(struct local_trace *trace) {
     struct trace *written = trace_open(trace->file.path, TRACE_CHECK_AS_READ, &reported_by_readers);
     if (written && written->peak.bytes > trace->inherited_bytes)
         trace->listed.peak_bytes = written->peak.bytes - trace->inherited_bytes;
+    leave_budget(trace, trace->file.path);
     process_list_add(&trace->run->processes, trace->listed);
+}
+
+static void tell_of_deletion(const struct local_trace *trace) {
+    struct error warning;
+    error_set(&warning, "%s was deleted while it was being recorded, so it has been written again",
+              trace->file.path);
+    run_state_warn(trace->run, &warning);
 }
 
 bool local_trace_finish(struct local_trace *trace, struct error *err) {
     struct recording *recording = &trace->recording;
     if (trace->is_first)
-        process_list_write(&trace->run->processes, trace->listed, &recording->builder);
+        process_list_write(&trace->run->processes, trace->listed, &trace->run->budget,
+                           &recording->builder);
     if (!builder_finish(&recording->builder, err))
         return false;
+    if (trace->file.was_restored)
+        tell_of_deletion(trace);
     if (!trace->is_first)
         add_to_process_list(trace);
 
     struct recorder_result *result = trace->run->result;
     pthread_mutex_lock(&trace->run->mutex);
-    result->keep_bytes = max_u64(result->keep_bytes, recording->builder.files.keep_bytes);
+    result->keep_bytes = max_u64(result->keep_bytes, disk_budget_peak_bytes(&trace->run->budget));
     if (trace->is_first)
         result->trace_path = memory_copy_text(trace->file.path);
     else

@@ -16,6 +16,8 @@ struct local_trace {
     bool is_first;     // Of the run.
     bool is_recording; // So `recording` has to be freed.
     bool has_failed;
+    bool is_in_budget; // It counts as one of the writers of the run's budget.
+    char *suffix;      // Of its file's name, for `listed`.
     struct listed_process listed;
     uint64_t inherited_bytes;
     struct output_file file;

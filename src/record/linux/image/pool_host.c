@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -63,6 +64,11 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
     settings->takes_snapshots = options.takes_snapshots;
     settings->wants_snapshot_at_exit = options.wants_snapshot_at_exit;
     settings->image = options.image;
+    if (options.recorder_address)
+        snprintf(settings->recorder_address, sizeof settings->recorder_address, "%s",
+                 options.recorder_address);
+    if (options.runtime_path)
+        snprintf(settings->runtime_path, sizeof settings->runtime_path, "%s", options.runtime_path);
     settings->follows_forks = options.follows_forks;
     settings->sample_bytes = options.sample_bytes;
     atomic_store(&host->pool->skip_reasons, (options.is_paused ? POOL_IS_PAUSED : 0u) |

@@ -18,6 +18,7 @@ struct listed_process {
     uint64_t peak_bytes;
     struct lineage lineage;
     bool may_be_wrapper;
+    size_t finished_number; // From disk_budget_end_writer(), or 0.
 };
 
 struct process_list {
@@ -42,6 +43,7 @@ void process_list_add_lack(struct process_list *list, const char *text);
 // Nothing more will be added.
 void process_list_close(struct process_list *list);
 
-// Waits until the list is closed, and writes it to the trace of `first`.
+// Waits until the list is closed, and writes it to the trace of `first`. The traces that the
+// budget has removed are only counted.
 void process_list_write(struct process_list *list, struct listed_process first,
-                        struct builder *builder);
+                        struct disk_budget *budget, struct builder *builder);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "record/linux/proc_stat.h"
 #include "wire/pool.h"
 #include "wire/records.h"
 
@@ -13,6 +14,8 @@ struct process_watch {
     int pid_fd;  // Readable at the end. -1 before Linux 5.3.
     int maps_fd; // It reads as empty once the image is gone.
     uint64_t replaced_at_ns;
+    uint64_t next_look_ns;      // For an exec that no hook has announced.
+    char name[PROC_NAME_BYTES]; // As it was at the last look.
 };
 
 struct image_ending {
@@ -25,7 +28,7 @@ void process_watch_open(struct process_watch *watch, pid_t pid);
 void process_watch_close(struct process_watch *watch);
 
 // ENDING_UNKNOWN while it runs. It reaps nothing.
-struct image_ending process_watch_look(struct process_watch *watch, const struct pool *pool);
+struct image_ending process_watch_look(struct process_watch *watch, struct pool *pool);
 
 // Whether a child of ours has ended; `end` then says how.
 bool child_has_ended(pid_t pid, siginfo_t *end);

@@ -17,6 +17,8 @@ bool run_state_open(struct run_state *run, const struct recorder_request *reques
                            .claim_settled = PTHREAD_COND_INITIALIZER,
                            .result = result};
     process_list_init(&run->processes);
+    known_processes_init(&run->known);
+    disk_budget_init(&run->budget, request->recording.keep_bytes);
     return run->wake_fd >= 0 || error_from_errno(err, "cannot make an eventfd");
 }
 
@@ -24,6 +26,8 @@ void run_state_close(struct run_state *run) {
     patcher_destroy(run->patcher);
     strings_free(&run->messages);
     process_list_free(&run->processes);
+    known_processes_free(&run->known);
+    disk_budget_free(&run->budget);
     fd_cleanup(&run->wake_fd);
 }
 

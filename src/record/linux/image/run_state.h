@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/linux/image/process_list.h"
+#include "record/linux/image/stray_children.h"
 #include "record/linux/request.h"
 
 #include <pthread.h>
@@ -15,8 +16,13 @@ struct run_state {
     int wake_fd;             // Readable after an image has finished.
     atomic_bool is_stopping; // The processes go on, and their traces end.
     atomic_bool skips_names;
-    _Atomic size_t image_count; // Those that have not finished.
+    _Atomic size_t image_count;     // Those that have not finished.
+    _Atomic uint64_t last_hello_ns; // When a process of the run last got its turn.
     struct process_list processes;
+    struct known_processes known;
+    // For the children of an attached process. Either may be NULL.
+    const char *recorder_address, *runtime_path;
+    struct disk_budget budget; // For --keep.
 
     pthread_mutex_t mutex;        // For what follows, and for every fork claim.
     pthread_cond_t claim_settled; // It must outlive both the parent's image and the child's.

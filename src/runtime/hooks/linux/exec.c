@@ -5,6 +5,7 @@
 #include "runtime/linux/process/children.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -18,7 +19,7 @@ static struct {
     __typeof__(execve) *execve;
     __typeof__(execvpe) *execvpe;
     __typeof__(fexecve) *fexecve;
-    __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+    __typeof__(posix_spawn) *posix_spawn, *posix_spawnp, *pidfd_spawn, *pidfd_spawnp;
     __typeof__(system) *system;
     __typeof__(popen) *popen;
 } next;
@@ -40,20 +41,31 @@ static void before_exec(const char *path) {
     sender_flush_ending(ENDING_EXEC, 0);
 }
 
+static int call_exec(const struct exec_call *call, char *const *environment) {
+    const struct program_start *start = &call->start;
+    if (call->form == BY_PATH)
+        return next.execve(start->path, start->arguments, environment);
+    if (call->form == BY_SEARCH)
+        return next.execvpe(start->path, start->arguments, environment);
+    if (call->form == BY_DESCRIPTOR)
+        return next.fexecve(start->directory_fd, start->arguments, environment);
+    // glibc before 2.34 lacks execveat(). A seccomp filter may allow only the older call.
+    long result =
+        start->directory_fd == AT_FDCWD && !call->flags
+            ? SYSCALL(SYS_execve, (long)start->path, (long)start->arguments, (long)environment)
+            : SYSCALL(SYS_execveat, start->directory_fd, (long)start->path, (long)start->arguments,
+                      (long)environment, call->flags);
+    errno = (int)-result;
+    return -1;
+}
+
 static int run_exec(const struct program_start *start, char *const *environment) {
     const struct exec_call *call = (const struct exec_call *)start;
     bool is_recorded = tracer_is_own_process();
     if (is_recorded)
         before_exec(start->path && !*start->path && start->arguments ? *start->arguments
                                                                      : start->path);
-    // glibc before 2.34 lacks execveat().
-    int result = call->form == BY_PATH ? next.execve(start->path, start->arguments, environment)
-                 : call->form == BY_SEARCH
-                     ? next.execvpe(start->path, start->arguments, environment)
-                 : call->form == BY_DESCRIPTOR
-                     ? next.fexecve(start->directory_fd, start->arguments, environment)
-                     : (int)syscall(SYS_execveat, start->directory_fd, start->path,
-                                    start->arguments, environment, call->flags);
+    int result = call_exec(call, environment);
     if (is_recorded) {
         atomic_fetch_sub(&tracer.pool->execs_under_way, 1);
         sender_flush_ending(ENDING_UNKNOWN, 0);
@@ -73,6 +85,11 @@ static int exec_at(enum exec_form form, int directory_fd, const char *path, char
                              .form = form,
                              .flags = flags};
     return children_start(&call.start);
+}
+
+int hooks_exec_at(int directory_fd, const char *path, char *const arguments[],
+                  char *const environment[], int flags) {
+    return exec_at(BY_DIRECTORY, directory_fd, path, arguments, environment, flags);
 }
 
 DEFINE_HOOK(int, execve, const char *path, char *const arguments[], char *const environment[]) {
@@ -132,15 +149,16 @@ DEFINE_EXEC_LIST(execlp, BY_SEARCH, false)
 
 struct spawn_call {
     struct program_start start; // First, as above.
-    pid_t *pid;
+    __typeof__(posix_spawn) *spawn;
+    pid_t *pid; // Or its descriptor.
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
 };
 
 static int run_spawn(const struct program_start *start, char *const *environment) {
     const struct spawn_call *call = (const struct spawn_call *)start;
-    return (start->searches_path ? next.posix_spawnp : next.posix_spawn)(
-        call->pid, start->path, call->actions, call->attributes, start->arguments, environment);
+    return call->spawn(call->pid, start->path, call->actions, call->attributes, start->arguments,
+                       environment);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): libc fixes these signatures.
@@ -149,12 +167,16 @@ static int run_spawn(const struct program_start *start, char *const *environment
                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,    \
                 char *const arguments[], char *const environment[]) {                              \
         variant_start();                                                                           \
+        if (!next.name)                                                                            \
+            return ENOSYS;                                                                         \
         struct spawn_call call = {.start = {.path = path,                                          \
                                             .directory_fd = AT_FDCWD,                              \
                                             .searches_path = (searches),                           \
+                                            .may_close_descriptors = actions != NULL,              \
                                             .arguments = arguments,                                \
                                             .environment = environment,                            \
                                             .run = run_spawn},                                     \
+                                  .spawn = next.name,                                              \
                                   .pid = pid,                                                      \
                                   .actions = actions,                                              \
                                   .attributes = attributes};                                       \
@@ -163,20 +185,22 @@ static int run_spawn(const struct program_start *start, char *const *environment
 
 DEFINE_SPAWN(posix_spawn, false)
 DEFINE_SPAWN(posix_spawnp, true)
+DEFINE_SPAWN(pidfd_spawn, false)
+DEFINE_SPAWN(pidfd_spawnp, true)
 // NOLINTEND(readability-non-const-parameter)
 
 DEFINE_HOOK(int, system, const char *command) {
     variant_start();
-    char *wrapped = children_wrap_command(command);
-    int status = next.system(wrapped ? wrapped : command);
+    struct wrapped_command wrapped = children_wrap_command(command);
+    int status = next.system(wrapped.text ? wrapped.text : command);
     children_free_command(wrapped);
     return status;
 }
 
 DEFINE_HOOK(FILE *, popen, const char *command, const char *mode) {
     variant_start();
-    char *wrapped = children_wrap_command(command);
-    FILE *stream = next.popen(wrapped ? wrapped : command, mode);
+    struct wrapped_command wrapped = children_wrap_command(command);
+    FILE *stream = next.popen(wrapped.text ? wrapped.text : command, mode);
     children_free_command(wrapped);
     return stream;
 }
@@ -191,11 +215,14 @@ void hooks_exec_start(void) {
     LIST_HOOK(execl);
     LIST_HOOK(execle);
     LIST_HOOK(execlp);
-    // Only the preloaded runtime follows children.
-    if (!VARIANT_IS_PRELOADED)
-        return;
     FIND_NEXT(posix_spawn);
     FIND_NEXT(posix_spawnp);
     FIND_NEXT(system);
     FIND_NEXT(popen);
+    // glibc has these from 2.39 on.
+    if (!FIND_NEXT(pidfd_spawn))
+        variant_withdraw("pidfd_spawn");
+    if (!FIND_NEXT(pidfd_spawnp))
+        variant_withdraw("pidfd_spawnp");
+    hooks_clone_start();
 }

@@ -12,7 +12,12 @@ void hooks_loading_start(void);                                 // After the all
 void hooks_mapping_start(const struct link_map *malloc_module); // After the allocators'.
 void hooks_process_start(void);
 void hooks_exec_start(void);
+void hooks_clone_start(void);
 void hooks_signals_start(void);
+
+// The hook of execveat(), for that of syscall().
+int hooks_exec_at(int directory_fd, const char *path, char *const arguments[],
+                  char *const environment[], int flags);
 
 static inline void hooks_memory_start(void) {
     const struct link_map *malloc_module = hooks_malloc_start();

@@ -3,6 +3,7 @@
 #include "runtime/api/sender.h"
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/process/children.h"
 #include "runtime/linux/process/locked_memory.h"
 #include "runtime/tracer/requests.h"
 #include "runtime/write/notices.h"
@@ -61,6 +62,9 @@ __attribute__((noreturn)) static void exit_at_once(int status) {
         tracer_note_exit(status);
         sender_flush_ending(ENDING_ABRUPT_EXIT, status & 0xff);
     }
+    // A child of vfork() may end before it gets to an exec.
+    if (tracer_is_recording() && !tracer_is_own_process())
+        children_note_start();
     NEXT(_exit)(status);
     __builtin_unreachable();
 }

@@ -1,5 +1,6 @@
 // The clean ends of a process that pass neither exit() nor the hook of _exit(). One that does not
 // even use libc is for the recorder to catch (record/linux/snapshot/exit_watch.h).
+#include "runtime/hooks/linux/clone.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/tracer/requests.h"
 #include "wire/linux/call.h"
@@ -9,10 +10,13 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-// syscall() takes up to six words after the number.
-typedef long system_call_function(long number, long a, long b, long c, long d, long e, long f);
-
 static system_call_function *_Atomic next_syscall;
+
+static system_call_function *find_next(void) {
+    if (!atomic_load(&next_syscall))
+        atomic_store(&next_syscall, (system_call_function *)loader_find_next("syscall").address);
+    return atomic_load(&next_syscall);
+}
 
 // That directory has a link for each thread, beside its own two. A sandbox might punish the call.
 static bool is_last_thread(void) {
@@ -32,17 +36,33 @@ SLOW_PATH static void before_exit_call(long number, long status) {
     tracer_note_exit((int)status);
 }
 
-// It ends in a tail call, so that a thread that waits in it is not inside the runtime.
+static bool is_exit_call(long number) {
+    return number == SYS_exit_group || number == SYS_exit;
+}
+
+// These calls take no sixth word.
+SLOW_PATH static long make_watched_call(long number, long a, long b, long c, long d, long e) {
+    struct system_call call = {.make = find_next(), .number = number, .arguments = {a, b, c, d, e}};
+    if (!is_exit_call(number))
+        return clone_system_call(&call);
+    if (tracer_is_recording())
+        before_exit_call(number, a);
+    return call.make(number, a, b, c, d, e, 0);
+}
+
+SLOW_PATH static long make_first_call(long number, long a, long b, long c, long d, long e, long f) {
+    return find_next()(number, a, b, c, d, e, f);
+}
+
+// It ends in a tail call, so that a thread that waits in it is not inside the runtime. On x86-64
+// `f` is on the stack, where a caller that passed fewer words keeps something else. So this makes
+// no other call, after which the compiler would store `f` there again.
 EXPORTED system_call_function hook_syscall __asm__("syscall");
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (UNLIKELY(is_exit_call(number) || clone_handles_system_call(number)))
+        return make_watched_call(number, a, b, c, d, e);
     system_call_function *next = atomic_load_explicit(&next_syscall, memory_order_relaxed);
-    if (UNLIKELY(!next)) {
-        next = (system_call_function *)loader_find_next("syscall").address;
-        atomic_store_explicit(&next_syscall, next, memory_order_relaxed);
-    }
-    if (UNLIKELY(number == SYS_exit_group || number == SYS_exit) && tracer_is_recording())
-        before_exit_call(number, a);
-    return next(number, a, b, c, d, e, f);
+    return (LIKELY(next) ? next : make_first_call)(number, a, b, c, d, e, f);
 }
 
 static void after_quick_exit_handlers(void) {

@@ -2,6 +2,8 @@
 
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
+
+#include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
 #include "runtime/linux/variant.h"
 #include "runtime/patch/patches.h"
@@ -37,6 +39,7 @@ static void join(struct pool_view *view) {
     loader_with_fixed_list(prepare, view);
     if (atomic_load(&pool->problem) != POOL_PROBLEM_NONE)
         return;
+    children_set_recorder(pool->settings.recorder_address, pool->settings.runtime_path);
     tracer.is_joined = tracer.is_attached = true;
     bool is_interposed = variant_install_hooks(true);
     tracer.records_malloc = true;
@@ -58,5 +61,6 @@ void attach_change(int pool_fd) {
         tracer.is_joined = false;
         patches_stop();
         variant_remove_hooks();
+        children_set_recorder("", "");
     }
 }

@@ -11,45 +11,119 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { REPLY_TIMEOUT_SECONDS = 10 };
+enum { REPLY_TIMEOUT_SECONDS = 10, MOST_TIMEOUTS = 30 };
 
-// Anyone may bind the name of a recorder that has ended.
-static bool peer_is_trusted(long socket) {
-    struct ucred peer = {.uid = (uid_t)-1};
-    socklen_t size = sizeof peer;
-    SYSCALL(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, (long)&peer, (long)&size);
-    return peer.uid == 0 || peer.uid == SYSCALL(SYS_geteuid, 0);
-}
+struct recorder_address {
+    struct sockaddr_un socket;
+    long size_bytes; // Of the used part of that.
+    const char *secret;
+};
 
-static bool send_hello(long socket, const char *recorder, struct pool_hello *hello) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+static bool read_address(const char *recorder, struct recorder_address *address) {
     const char *colon = strchr(recorder, ':');
     if (!colon || strlen(colon + 1) != POOL_SECRET_BYTES)
         return false;
     size_t name_length = (size_t)(colon - recorder);
-    if (name_length >= sizeof address.sun_path)
+    if (name_length >= sizeof address->socket.sun_path)
         return false;
-    memcpy(address.sun_path + 1, recorder, name_length);
-    size_t address_size = offsetof(struct sockaddr_un, sun_path) + 1 + name_length;
+    *address = (struct recorder_address){
+        .socket.sun_family = AF_UNIX,
+        .size_bytes = (long)(offsetof(struct sockaddr_un, sun_path) + 1 + name_length),
+        .secret = colon + 1};
+    memcpy(address->socket.sun_path + 1, recorder, name_length);
+    return true;
+}
 
+static struct ucred peer_of(long socket) {
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t size = sizeof peer;
+    SYSCALL(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, (long)&peer, (long)&size);
+    return peer;
+}
+
+// Anyone may bind the name of a recorder that has ended.
+static bool peer_is_trusted(long socket) {
+    // In a new user namespace, our parent may be giving all ids other numbers just now.
+    long user_before = SYSCALL(SYS_geteuid, 0);
+    uid_t peer = peer_of(socket).uid;
+    return peer == 0 || peer == user_before || peer == SYSCALL(SYS_geteuid, 0);
+}
+
+static long make_socket(void) {
+    return SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
+}
+
+// -1 if the recorder is not there.
+static int open_connection(const struct recorder_address *address) {
+    long socket = make_socket();
+    if (socket < 0)
+        return -1;
     struct timeval timeout = {.tv_sec = REPLY_TIMEOUT_SECONDS};
     SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, (long)&timeout, sizeof timeout);
     SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, (long)&timeout, sizeof timeout);
     long result;
     do
-        result = SYSCALL(SYS_connect, socket, (long)&address, (long)address_size);
+        result = SYSCALL(SYS_connect, socket, (long)&address->socket, address->size_bytes);
     while (result == -EINTR);
-    if (result < 0 || !peer_is_trusted(socket))
-        return false;
+    if (result == 0 && peer_is_trusted(socket))
+        return (int)socket;
+    SYSCALL(SYS_close, socket);
+    return -1;
+}
 
+// `fd` goes with it, unless it is -1.
+static bool send_hello(long socket, const struct recorder_address *address,
+                       struct pool_hello *hello, int fd) {
     hello->version = POOL_VERSION;
     hello->pid = os_process_id();
     hello->tid = os_thread_id();
-    memcpy(hello->secret, colon + 1, POOL_SECRET_BYTES);
-    long size = (long)(offsetof(struct pool_hello, path) + strlen(hello->path) + 1);
-    return SYSCALL(SYS_sendto, socket, (long)hello, size, MSG_NOSIGNAL) == size;
+    memcpy(hello->secret, address->secret, POOL_SECRET_BYTES);
+    struct iovec data = {.iov_base = hello,
+                         .iov_len = offsetof(struct pool_hello, path) + strlen(hello->path) + 1};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    if (fd >= 0) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        rights->cmsg_len = CMSG_LEN(sizeof fd);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    }
+    return SYSCALL(SYS_sendmsg, socket, (long)&message, MSG_NOSIGNAL) == (long)data.iov_len;
+}
+
+// The CPU time of the socket's peer, or -1 if that cannot be told.
+static int64_t work_of_peer_ns(long socket) {
+    // How the kernel numbers a process's clock, as in clock_getcpuclockid().
+    enum { PID_SHIFT = 3, OF_PROCESS = 2 };
+    pid_t pid = peer_of(socket).pid;
+    clockid_t clock = (clockid_t)(~(unsigned)pid << PID_SHIFT | OF_PROCESS);
+    struct timespec time = {0};
+    if (!pid || SYSCALL(SYS_clock_gettime, clock, (long)&time) != 0)
+        return -1;
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+// A recorder that has ended closes the socket. One that is only slow, as on a loaded machine, is
+// waited for, since the trace would be lost. One that is stopped is not.
+static long receive_patiently(long socket, struct msghdr *message) {
+    int64_t work_ns = work_of_peer_ns(socket);
+    for (int timeouts = 0;;) {
+        long received = SYSCALL(SYS_recvmsg, socket, (long)message, MSG_CMSG_CLOEXEC);
+        if (received == -EINTR)
+            continue;
+        if (received != -EAGAIN || ++timeouts == MOST_TIMEOUTS)
+            return received;
+        int64_t earlier_work_ns = work_ns;
+        work_ns = work_of_peer_ns(socket);
+        if (work_ns == earlier_work_ns)
+            return received;
+    }
 }
 
 static enum recorder_reply receive_reply(long socket, int *fd) {
@@ -60,10 +134,7 @@ static enum recorder_reply receive_reply(long socket, int *fd) {
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
-    long received;
-    do
-        received = SYSCALL(SYS_recvmsg, socket, (long)&message, MSG_CMSG_CLOEXEC);
-    while (received == -EINTR);
+    long received = receive_patiently(socket, &message);
     struct cmsghdr *rights = received == 1 ? CMSG_FIRSTHDR(&message) : NULL;
 
     if (rights && rights->cmsg_type == SCM_RIGHTS)
@@ -102,24 +173,39 @@ struct pool_view *connect_map_pool(int fd) {
     return pool;
 }
 
-static enum recorder_reply talk(const char *recorder, struct pool_hello *hello,
-                                struct pool_view **pool) {
-    long socket = SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
-    if (socket < 0)
-        return RECORDER_IS_ABSENT;
-    int fd = -1;
-    enum recorder_reply reply =
-        send_hello(socket, recorder, hello) ? receive_reply(socket, &fd) : RECORDER_IS_ABSENT;
-    SYSCALL(SYS_close, socket);
-    if (fd >= 0 && pool)
-        *pool = connect_map_pool(fd);
-    return reply;
+struct recorder_answer connect_to_recorder(const char *recorder, struct pool_hello *hello) {
+    struct recorder_answer answer = {.reply = RECORDER_IS_ABSENT, .fd = -1};
+    struct recorder_address address;
+    if (!read_address(recorder, &address))
+        return answer;
+    struct rlimit before = descriptors_borrow();
+    int socket = open_connection(&address);
+    if (socket >= 0) {
+        answer.pid = peer_of(socket).pid;
+        if (send_hello(socket, &address, hello, -1))
+            answer.reply = receive_reply(socket, &answer.fd);
+        SYSCALL(SYS_close, socket);
+    }
+    descriptors_give_back(before);
+    return answer;
 }
 
-enum recorder_reply connect_to_recorder(const char *recorder, struct pool_hello *hello,
-                                        struct pool_view **pool) {
-    struct rlimit before = descriptors_borrow();
-    enum recorder_reply reply = talk(recorder, hello, pool);
-    descriptors_give_back(before);
-    return reply;
+int connect_before_new_network(const char *recorder) {
+    struct recorder_address address;
+    return read_address(recorder, &address) ? open_connection(&address) : -1;
+}
+
+void connect_in_new_network(const char *recorder, int connection) {
+    struct recorder_address address;
+    long socket = read_address(recorder, &address) ? make_socket() : -1;
+    if (socket < 0)
+        return;
+    // The name is taken if the recorder listens there already.
+    struct pool_hello hello = {.request = POOL_SENDS_SOCKET};
+    if (SYSCALL(SYS_bind, socket, (long)&address.socket, address.size_bytes) == 0 &&
+        send_hello(connection, &address, &hello, (int)socket))
+        receive_reply(connection, &(int){-1});
+    SYSCALL(SYS_close, socket);
+    hello.request = POOL_HAS_MOVED;
+    connect_to_recorder(recorder, &hello);
 }

@@ -34,17 +34,18 @@ static void wait_for_earlier_children(void) {
         waited_ns += os_sleep(NAP_NS);
 }
 
-static void note_fork(void) {
+uint64_t process_before_fork(void) {
     global_live_state_before_fork();
+    children_note_start();
     last_fork.number = 0;
     if (!tracer.is_joined && tracer_is_recording())
         notice_warning(
             LACK_UNRECORDED_PROCESS,
             "the program forked, and this recording does not follow its children; `memtrace record` does");
     struct thread *thread = tracer.is_joined ? thread_current() : NULL;
-    if (!thread || !tracer_has_reader() ||
-        !(tracer.pool->settings.follows_forks || tracer.is_attached) || !children_can_follow())
-        return;
+    if (!thread || !tracer_has_reader() || !tracer.pool->settings.follows_forks ||
+        !children_can_follow())
+        return 0;
     wait_for_earlier_children();
     last_fork.number = atomic_fetch_add(&tracer.pool->forks, 1) + 1;
     last_fork.scope = thread->scope;
@@ -56,6 +57,11 @@ static void note_fork(void) {
                                .has_other_threads = !*tracer.can_skip_ordering};
     notice_send(thread, NO_CALLER,
                 &(struct notice){.kind = WIRE_FORK, .need = RECORD_REQUIRED, .fields = &fields});
+    return last_fork.number;
+}
+
+static void note_fork(void) {
+    process_before_fork();
 }
 
 // The pointer of the thread that is in such a call, or 0.
@@ -70,7 +76,7 @@ void process_set_exits_after_fork(bool exits) {
     }
 }
 
-static void go_on_in_parent(void) {
+void process_after_fork_in_parent(void) {
     global_live_state_after_fork(false);
     if (atomic_load(&exiting_thread) == cpu_thread_pointer() && tracer_is_own_process()) {
         tracer_read_last_rss();
@@ -99,7 +105,7 @@ static void rejoin(struct pool_view *view) {
 
 // Blanking also covers kernels that cannot wipe on fork, and a fork from a signal handler that
 // interrupted a hook: the rest of that record goes to the child's own memory.
-static void go_on_in_child(void) {
+void process_after_fork_in_child(void) {
     global_live_state_after_fork(true);
     sender_after_fork();
     if (!tracer.pool)
@@ -117,7 +123,7 @@ __attribute__((constructor(101))) static void watch_process(void) {
     if (loader_is_musl())
         host_start();
     bool is_hidden = loader_is_musl() && atomic_exchange(&tracer.records_malloc, false);
-    pthread_atfork(note_fork, go_on_in_parent, go_on_in_child);
+    pthread_atfork(note_fork, process_after_fork_in_parent, process_after_fork_in_child);
     if (is_hidden)
         atomic_store(&tracer.records_malloc, true);
 }

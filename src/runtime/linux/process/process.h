@@ -2,6 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+
+// fork()'s handlers, for the calls that run none. The first returns the number of the fork, or 0 if
+// its child is not followed.
+uint64_t process_before_fork(void);
+void process_after_fork_in_parent(void);
+void process_after_fork_in_child(void);
 
 // For a recording that the program starts. One thread at a time.
 void process_watch_quick_exit(void);
