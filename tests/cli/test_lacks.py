@@ -126,6 +126,11 @@ def test_memory_that_grows_outside_every_heap_is_named_with_its_stack(tmp_path, 
     assert lack["text"] in stderr
 
 
+def test_resident_memory_is_still_read_after_the_first_thread_has_ended(tmp_path):
+    trace = record(tmp_path, build("gated.c"), "outlive", 50 * MIB)
+    assert trace.query("rss", "--at", "end")["resident"] > 50 * MIB
+
+
 def test_a_dump_that_is_cut_lacks_its_end(tmp_path):
     run(sys.executable, "-B", dump_files.__file__, tmp_path, 10)
     whole = (tmp_path / "current.json").read_bytes()

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum { WORKERS = 3, MASTER_BYTES = 4 << 20 };
@@ -105,12 +104,17 @@ __attribute__((noinline)) static void fill_own_arena(void) {
     free(keep(malloc(100)));
 }
 
-static void fork_without_descriptors(void) {
-    leak();
-    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = 3, .rlim_max = 3}) == 0);
-    if (fork() == 0)
-        _exit(0);
-    wait(NULL);
+static void *fill_after_first_thread(void *first) {
+    CHECK(pthread_join(*(pthread_t *)first, NULL) == 0);
+    fill_own_arena();
+    exit(0);
+}
+
+static void outlive_first_thread(void) {
+    static pthread_t first, second;
+    first = pthread_self();
+    CHECK(pthread_create(&second, NULL, fill_after_first_thread, &first) == 0);
+    pthread_exit(NULL);
 }
 
 static void do_nothing(void) {}
@@ -127,7 +131,7 @@ int main(int argc, char **argv) {
                 {.name = "wait", .run = leak_after_a_line},
                 {.name = "crash", .run = crash},
                 {.name = "arena", .run = fill_own_arena},
-                {.name = "no_descriptors", .run = fork_without_descriptors},
+                {.name = "outlive", .run = outlive_first_thread},
                 {.name = "nothing", .run = do_nothing}};
     size = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {

@@ -87,16 +87,14 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
 
     trace->is_recording = true;
     trace->snapshots.recording = &trace->recording;
-    trace->pages.smaps_fd = proc_open(connection->pid, "smaps");
-    trace->pages.pagemap_fd = proc_open(connection->pid, "pagemap");
+    bool has_pages = process_pages_open(&trace->pages, connection->pid);
     struct recording_start recording = {
         .view = &start->host->view,
         .clock = start->clock,
         .catalog = &trace->catalog,
         .file = &trace->file,
         .pid = connection->pid,
-        .rss = {.survey = trace->pages.smaps_fd >= 0 ? smaps_survey : NULL,
-                .context = &trace->pages},
+        .rss = {.survey = has_pages ? process_pages_survey : NULL, .context = &trace->pages},
         .options = join_budget(trace),
         .inheritance = inheritance,
         .is_late = !inheritance && (connection->attachment || connection->fork_number),
@@ -113,8 +111,7 @@ void local_trace_free(struct local_trace *trace) {
     snapshot_requests_free(&trace->snapshots);
     if (trace->is_recording) {
         recording_free(&trace->recording);
-        fd_cleanup(&trace->pages.smaps_fd);
-        fd_cleanup(&trace->pages.pagemap_fd);
+        process_pages_close(&trace->pages);
     }
     output_file_cleanup(&trace->file);
     catalog_free(&trace->catalog);

@@ -5,10 +5,10 @@
 #include "record/linux/image/connection.h"
 #include "record/linux/image/fork_claims.h"
 #include "record/linux/image/pool_host.h"
+#include "record/linux/image/process_pages.h"
 #include "record/linux/image/snapshot_requests.h"
 #include "record/linux/image/trace_files.h"
 #include "wire/control.h"
-#include "wire/linux/smaps.h"
 
 // Starts as zeros. Large, and touched only as far as needed.
 struct local_trace {
@@ -22,7 +22,7 @@ struct local_trace {
     uint64_t inherited_bytes;
     struct output_file file;
     struct catalog catalog;
-    struct smaps_files pages;
+    struct process_pages pages;
     struct snapshot_requests snapshots;
     char reply[sizeof(struct error)]; // To the latest command.
     struct recording recording;
