@@ -50,7 +50,7 @@ function(label_tests label)
 endfunction()
 
 # `make test-tsan`: the tests in which the tool's own threads work together.
-label_tests(threads test_rings test_queries_match_replay test_record_threads test_record_children
+label_tests(threads test_rings test_slices test_queries_match_replay test_record_threads test_record_children
   test_network_collector test_network_http)
 
 # `make check`: every unit test, and the quicker tests of each part of the product.

@@ -3,7 +3,7 @@
 #include "base/os/file.h"
 #include "ingest/legacy/mtrace.h"
 #include "ingest/legacy/stream.h"
-#include "ingest/records/raw_reader.h"
+#include "ingest/raw/raw_reader.h"
 #include "trace/model/format.h"
 
 #include <errno.h>
@@ -141,6 +141,7 @@ static bool convert_stream(struct input *input, struct stream_reader *reader, st
         reader->feed(reader, pending_bytes(input));
         drop_taken(pending, reader, &offset);
     } while (!input->has_ended && !reader->is_over && !reader->builder.has_failed);
+    stream_reader_settle(reader);
     input->had_flaw = *reader->flaw;
     if (is_growing)
         builder_add_lack(&reader->builder, LACK_UNFINISHED, STILL_RECORDING);

@@ -32,8 +32,13 @@ bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struc
     return builder_finish(&reader->builder, err);
 }
 
+void stream_reader_settle(struct stream_reader *reader) {
+    if (!reader->is_over)
+        reader->feed(reader, (struct cursor){.position = (const uint8_t *)"", .left = 0});
+}
+
 bool stream_reader_mark(struct stream_reader *reader, const char *label, struct error *err) {
-    reader->feed(reader, (struct cursor){.position = (const uint8_t *)"", .left = 0});
+    stream_reader_settle(reader);
     intake_mark(reader->intake, label);
     return builder_flush(&reader->builder, err);
 }

@@ -10,7 +10,7 @@ enum { STREAM_MOST_PENDING_BYTES = 4 << 20 };
 
 struct stream_reader {
     // Takes what is whole from the front of the bytes, and adds its size to `offset`. The
-    // builder may get the last of it only at the next call, which may bring no bytes.
+    // builder may get the last of it only with a call that brings no bytes.
     void (*feed)(struct stream_reader *reader, struct cursor bytes);
     // Adds what is still due to the builder, which the caller then finishes.
     void (*end)(struct stream_reader *reader);
@@ -31,6 +31,9 @@ void stream_reader_cleanup(struct stream_reader **reader);
 
 // For the formats.
 void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const char *what);
+
+// Gives the builder all that has been fed.
+void stream_reader_settle(struct stream_reader *reader);
 
 // Says in the trace where a stream with `bytes_left` untaken was cut or damaged, and completes it.
 bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err);

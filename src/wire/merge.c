@@ -20,19 +20,28 @@ static bool enter_buffer(struct merge *merge, struct ring_reader *ring, uint64_t
     return true;
 }
 
-static bool follow_link(struct merge *merge, struct ring_reader *ring, uint64_t next_index) {
+static void give_back_buffer(struct merge *merge, const struct ring_reader *ring) {
     uint32_t done = ring->buffer_index;
-    uint64_t buffers_read = ring->position / POOL_BUFFER_WORDS + 1;
-    ring->position = buffers_read * POOL_BUFFER_WORDS;
+    uint64_t buffers_read = ring->position / POOL_BUFFER_WORDS;
     // Released after our last read of the buffer; the next writer to take it acquires the bit.
     atomic_fetch_and_explicit(&merge->view->pool->buffers_taken[done / POOL_SEGMENT_BUFFERS],
                               ~(UINT64_C(1) << done % POOL_SEGMENT_BUFFERS), memory_order_release);
     struct pool_ring *shared = pool_view_ring(merge->view, (size_t)(ring - merge->rings));
     atomic_store_explicit(&shared->buffers_read, buffers_read, memory_order_relaxed);
+}
+
+// A copy of a ring's reader can look ahead, and must leave the buffers as they are.
+enum reading { READS_FOR_GOOD, LOOKS_AHEAD };
+
+static bool follow_link(struct merge *merge, struct ring_reader *ring, uint64_t next_index,
+                        enum reading reading) {
+    ring->position = (ring->position / POOL_BUFFER_WORDS + 1) * POOL_BUFFER_WORDS;
+    if (reading == READS_FOR_GOOD)
+        give_back_buffer(merge, ring);
     return ring->position <= ring->head && enter_buffer(merge, ring, next_index);
 }
 
-static inline enum peek peek(struct merge *merge, struct ring_reader *ring) {
+static inline enum peek peek(struct merge *merge, struct ring_reader *ring, enum reading reading) {
     while (ring->position != ring->head) {
         size_t offset = ring->position % POOL_BUFFER_WORDS;
         const uint64_t *record = ring->buffer + offset;
@@ -46,7 +55,7 @@ static inline enum peek peek(struct merge *merge, struct ring_reader *ring) {
             return PEEK_READY;
         }
         const struct wire_next_buffer *next = (const void *)(record + WIRE_HEADER_WORDS);
-        if (!wire_has_its_fields(ring->header) || !follow_link(merge, ring, next->index))
+        if (!wire_has_its_fields(ring->header) || !follow_link(merge, ring, next->index, reading))
             return PEEK_GARBAGE;
     }
     return PEEK_EMPTY;
@@ -87,7 +96,7 @@ static bool read_heads(struct merge *merge) {
         if (ring->head - ring->position > (uint64_t)merge->view->buffer_count * POOL_BUFFER_WORDS ||
             (!ring->buffer && !enter_buffer(merge, ring, atomic_load(&shared->first_buffer))))
             return false;
-        enum peek next = peek(merge, ring);
+        enum peek next = peek(merge, ring, READS_FOR_GOOD);
         if (next == PEEK_GARBAGE)
             return false;
         if (next == PEEK_READY)
@@ -110,9 +119,94 @@ static bool is_stuck_in_future(struct merge *merge) {
     return false;
 }
 
+// As far as it goes in the ring's current buffer. Whatever ends it is left to peek().
+static struct ring_run measure_run(const struct ring_reader *ring, uint64_t until,
+                                   size_t most_operations) {
+    size_t offset = ring->position % POOL_BUFFER_WORDS;
+    size_t word_limit = (size_t)lesser(POOL_BUFFER_WORDS - offset, ring->head - ring->position);
+    struct ring_run run = {.words = ring->buffer + offset};
+    while (run.word_count + WIRE_HEADER_WORDS <= word_limit && run.operations < most_operations) {
+        const uint64_t *record = run.words + run.word_count;
+        PREFETCH(record + PREFETCH_WORDS);
+        uint64_t header = record[0];
+        size_t words = wire_header_words(header);
+        unsigned kind = wire_header_kind(header);
+        if (UNLIKELY(kind == WIRE_NEXT_BUFFER || words < WIRE_HEADER_WORDS ||
+                     run.word_count + words > word_limit || record[WIRE_STAMP_WORD] >= until))
+            break;
+        run.word_count += words;
+        run.operations += 1 + (size_t)(kind == WIRE_REALLOCATE);
+        run.kinds |= UINT64_C(1) << kind % 64;
+    }
+    return run;
+}
+
+// Moves past the records from before `until`, or about that many operations of them. Unless it
+// looks ahead, it passes them on.
+static enum peek read_runs(struct merge *merge, struct ring_reader *ring, uint64_t until,
+                           size_t most_operations, enum reading reading, uint64_t *count) {
+    enum peek next = PEEK_READY;
+    for (size_t taken = 0; next == PEEK_READY && ring->stamp < until && taken < most_operations;) {
+        struct ring_run run = measure_run(ring, until, most_operations - taken);
+        if (reading == READS_FOR_GOOD) {
+            run.ring = (uint32_t)(ring - merge->rings);
+            merge->run_sink->take(merge->context, &run);
+            *count += run.operations;
+        }
+        taken += run.operations;
+        ring->position += run.word_count;
+        next = peek(merge, ring, reading);
+    }
+    return next;
+}
+
+// The latest stamp before which no ring has more than its share of operations.
+static uint64_t find_cut(struct merge *merge, uint64_t until, size_t share) {
+    uint64_t oldest = UINT64_MAX, cut = until;
+    for (size_t place = 0; place < merge->waiting_count; place++) {
+        struct ring_reader ahead = merge->rings[merge->waiting[place]];
+        oldest = lesser(oldest, ahead.stamp);
+        if (read_runs(merge, &ahead, cut, share, LOOKS_AHEAD, NULL) == PEEK_READY)
+            cut = lesser(cut, ahead.stamp);
+    }
+    return cut > oldest ? cut : oldest + 1;
+}
+
+static bool drain_in_batches(struct merge *merge, uint64_t until, uint64_t *count) {
+    for (;;) {
+        size_t ready_count = 0;
+        uint64_t ready_words = 0;
+        for (size_t place = 0; place < merge->waiting_count; place++) {
+            const struct ring_reader *ring = &merge->rings[merge->waiting[place]];
+            ready_count += ring->stamp < until;
+            ready_words += ring->stamp < until ? ring->head - ring->position : 0;
+        }
+        if (ready_count == 0)
+            return true;
+
+        // A ring that is alone can stop at any record. Several must stop at the same time.
+        size_t share = merge->run_sink->begin_batch(merge->context);
+        uint64_t cut = until;
+        if (ready_count > 1 && ready_words / WIRE_HEADER_WORDS > share) {
+            share = share > ready_count ? share / ready_count : 1;
+            cut = find_cut(merge, until, share);
+        }
+        for (size_t place = merge->waiting_count; place-- > 0;) {
+            struct ring_reader *ring = &merge->rings[merge->waiting[place]];
+            enum peek next = read_runs(merge, ring, cut, share, READS_FOR_GOOD, count);
+            if (next == PEEK_GARBAGE)
+                return false;
+            if (next == PEEK_EMPTY)
+                merge->waiting[place] = merge->waiting[--merge->waiting_count];
+        }
+    }
+}
+
 bool merge_drain(struct merge *merge, uint64_t until, uint64_t *count) {
     if (is_stuck_in_future(merge) || !read_heads(merge))
         return false;
+    if (merge->run_sink)
+        return drain_in_batches(merge, until, count);
     const struct stamp_clock clock = *merge->clock;
     while (stamp_at(merge, 0) < until) {
         uint32_t index = merge->waiting[0];
@@ -127,7 +221,7 @@ bool merge_drain(struct merge *merge, uint64_t until, uint64_t *count) {
                 return false;
             ring->position += wire_header_words(ring->header);
             ++*count;
-            next = peek(merge, ring);
+            next = peek(merge, ring, READS_FOR_GOOD);
         } while (next == PEEK_READY && ring->stamp <= last);
         if (next == PEEK_GARBAGE)
             return false;

@@ -25,11 +25,30 @@ struct ring_reader {
 typedef bool record_sink(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
                          uint64_t time_ns);
 
-// Set the first four fields; the rest starts as zeros. Large, and touched only as far as needed.
+// Records of one ring that follow each other, with their stamps.
+struct ring_run {
+    uint32_t ring;
+    const uint64_t *words;
+    size_t word_count;
+    size_t operations; // A record counts as one, and a reallocation as two.
+    uint64_t kinds;    // A bit for each, modulo 64.
+};
+
+// For a reader that leaves the merging until later. It gets the records in batches, each of which
+// has all those of a stretch of time.
+struct run_sink {
+    // Returns how many operations the batch should have at most.
+    size_t (*begin_batch)(void *context);
+    void (*take)(void *context, const struct ring_run *run);
+};
+
+// Set the view, the clock, the context and one of the sinks; the rest starts as zeros. Large, and
+// touched only as far as needed.
 struct merge {
     const struct pool_view *view;
     const struct stamp_clock *clock;
     record_sink *sink;
+    const struct run_sink *run_sink;
     void *context;
     uint64_t last_reading; // The clock's stamp at the last drain.
     uint32_t ring_count, waiting_count;

@@ -11,9 +11,11 @@ void pool_reader_init(struct pool_reader *reader, const struct pool_view *view,
     reader->clock = clock;
     reader->consumer = consumer;
     reader->nap_ns = POOL_READER_SHORTEST_NAP_NS;
+    reader->longest_next_nap_ns = POOL_READER_LONGEST_NAP_NS;
     reader->merge.view = view;
     reader->merge.clock = clock;
     reader->merge.sink = consumer.take;
+    reader->merge.run_sink = consumer.take_runs;
     reader->merge.context = consumer.context;
 }
 
@@ -101,5 +103,7 @@ uint64_t pool_reader_next_nap_ns(struct pool_reader *reader, uint64_t records) {
         reader->nap_ns = longer_ns;
     else
         reader->nap_ns = POOL_READER_LONGEST_NAP_NS;
-    return records < RECORDS_WORTH_NO_NAP ? reader->nap_ns : 0;
+    uint64_t most_ns = records < RECORDS_WORTH_NO_NAP ? reader->longest_next_nap_ns : 0;
+    reader->longest_next_nap_ns = POOL_READER_LONGEST_NAP_NS;
+    return reader->nap_ns < most_ns ? reader->nap_ns : most_ns;
 }

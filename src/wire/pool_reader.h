@@ -10,7 +10,9 @@ enum { POOL_READER_SHORTEST_NAP_NS = 500000, POOL_READER_LONGEST_NAP_NS = 100000
 // Where the records go.
 struct pool_consumer {
     void *context;
-    record_sink *take; // For the records of the rings.
+    // One of these two, for the records of the rings.
+    record_sink *take;
+    const struct run_sink *take_runs;
     // For those that the reader makes itself: gaps and pauses.
     void (*put)(void *context, enum wire_kind kind, const void *fields, size_t size_bytes,
                 uint64_t time_ns);
@@ -31,6 +33,7 @@ struct pool_reader {
     bool is_overwritten;    // A ring made no sense in the latest round.
     bool has_stopped;       // Rounds only read the clock.
     uint64_t nap_ns;
+    uint64_t longest_next_nap_ns;
     struct merge merge;
 };
 
@@ -55,3 +58,8 @@ void pool_reader_close(struct pool_reader *reader);
 // How long to sleep after a round that took `records`: not at all while the program is ahead, and
 // longer with each round that finds it idle.
 uint64_t pool_reader_next_nap_ns(struct pool_reader *reader, uint64_t records);
+
+// For a consumer that has work of its own to go on with.
+static inline void pool_reader_shorten_nap(struct pool_reader *reader, uint64_t most_ns) {
+    reader->longest_next_nap_ns = most_ns;
+}

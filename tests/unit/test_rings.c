@@ -1,5 +1,6 @@
 // The runtime's ring writer and the recorder's merge, in one process, so that ThreadSanitizer sees
 // both ends. Threads pass a numbered token round, and each records the number before passing it on.
+#include "ingest/slices/slice_reader.h"
 #include "runtime/tracer/tracer.h"
 #include "runtime/write/ring_writer.h"
 #include "support/testing.h"
@@ -33,6 +34,8 @@ struct trial {
     struct pool_view view;
     struct stamp_clock clock;
     struct merge merge;
+    struct slice slice; // For a merge in batches.
+    size_t batch_count, batch_room;
     _Atomic uint64_t token; // Twice the number of passes so far, plus one while it is held.
     _Atomic uint64_t dropped;
     atomic_int threads_done;
@@ -91,6 +94,28 @@ static bool take(void *context, uint32_t ring, uint64_t header, const uint64_t *
     return true;
 }
 
+static void read_batch(void) {
+    CLEANUP(slice_reader_free) struct slice_reader reader = {0};
+    trial->faults += trial->slice.operations > max_u64(trial->batch_room, THREADS);
+    trial->faults += !slice_read(&reader, &trial->slice, take, NULL);
+    slice_clear(&trial->slice);
+}
+
+static size_t begin_batch(void *context) {
+    (void)context;
+    read_batch();
+    slice_begin_batch(&trial->slice, (struct slice_batch){.is_from_rings = true});
+    trial->batch_room = 1 + trial->batch_count++ * 37 % 300;
+    return trial->batch_room;
+}
+
+static void take_run(void *context, const struct ring_run *run) {
+    (void)context;
+    slice_add_run(&trial->slice, run);
+}
+
+static const struct run_sink IN_BATCHES = {.begin_batch = begin_batch, .take = take_run};
+
 static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
     static const char has_threads = 0;
     trial = calloc(1, sizeof *trial);
@@ -114,12 +139,15 @@ static void end_trial(void) {
     for (uint32_t i = 0; i < pool_view_segments(&trial->view); i++)
         system_unmap(trial->view.segments[i], sizeof(struct pool_segment));
     system_unmap(trial->pool, POOL_HEADER_BYTES);
+    slice_free(&trial->slice);
     free(trial);
 }
 
 // Returns how many records were dropped.
-static uint64_t run_trial(bool shares_clock, uint64_t max_wait_ns) {
+static uint64_t run_trial(bool shares_clock, uint64_t max_wait_ns,
+                          const struct run_sink *run_sink) {
     begin_trial(shares_clock, max_wait_ns);
+    trial->merge.run_sink = run_sink;
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++)
         EXPECT(pthread_create(&threads[i], NULL, write_records, NULL) == 0);
@@ -134,6 +162,7 @@ static uint64_t run_trial(bool shares_clock, uint64_t max_wait_ns) {
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 
+    read_batch();
     uint64_t dropped = trial->dropped;
     EXPECT_EQUAL(trial->faults, 0);
     EXPECT_EQUAL(trial->taken + dropped, (uint64_t)THREADS * STEPS);
@@ -145,17 +174,19 @@ static uint64_t run_trial(bool shares_clock, uint64_t max_wait_ns) {
 static const uint64_t LONG_WAIT_NS = 600000000000;
 
 TEST(records_arrive_whole_and_after_their_causes_by_the_shared_clock) {
-    EXPECT_EQUAL(run_trial(true, LONG_WAIT_NS), 0);
+    EXPECT_EQUAL(run_trial(true, LONG_WAIT_NS, NULL), 0);
+    EXPECT_EQUAL(run_trial(true, LONG_WAIT_NS, &IN_BATCHES), 0);
 }
 
 TEST(records_arrive_whole_and_after_their_causes_by_the_cpus_counters) {
     if (!system_counters_agree())
         skip();
-    EXPECT_EQUAL(run_trial(false, LONG_WAIT_NS), 0);
+    EXPECT_EQUAL(run_trial(false, LONG_WAIT_NS, NULL), 0);
+    EXPECT_EQUAL(run_trial(false, LONG_WAIT_NS, &IN_BATCHES), 0);
 }
 
 TEST(dropping_records_harms_none_of_the_others) {
-    EXPECT(run_trial(true, 0) > 0);
+    EXPECT(run_trial(true, 0, &IN_BATCHES) > 0);
 }
 
 TEST(a_record_far_newer_than_the_clock_is_garbage_only_after_a_new_reading) {

@@ -45,6 +45,7 @@ void gaps_set_paused(struct gaps *gaps, bool is_paused) {
     struct builder *builder = intake_builder(gaps->intake);
     if (is_paused == gaps->is_paused)
         return;
+    gaps_close(gaps); // A gap that is still open ends before a pause begins or ends.
     gaps->is_paused = is_paused;
     tracker_set_paused(&gaps->intake->tracker, is_paused);
     if (is_paused) {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { FIRST_CAPACITY = 1 << 10, MOST_CAPACITY = 1 << 20 };
 
@@ -28,6 +29,14 @@ void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, struct stac
     struct memo_slot entry = {.low = hash.low, .high = (uint32_t)(hash.high >> 32), .id = id};
     *stack_memo_probe(memo, entry.low, entry.high) = entry;
     memo->count++;
+}
+
+void stack_memo_clear(struct stack_memo *memo) {
+    if (memo->capacity > FIRST_CAPACITY && memo->count < memo->capacity / 32)
+        stack_memo_free(memo);
+    if (memo->count)
+        memset(memo->slots, 0, memo->capacity * sizeof *memo->slots);
+    memo->count = 0;
 }
 
 void stack_memo_free(struct stack_memo *memo) {

@@ -58,4 +58,6 @@ static inline struct stack_id stack_memo_get(const struct stack_memo *memo,
 
 // It is a cache, and may forget all others.
 void stack_memo_put(struct stack_memo *memo, struct stack_hash hash, struct stack_id id);
+// Keeps its memory, unless that was far more than it needed.
+void stack_memo_clear(struct stack_memo *memo);
 void stack_memo_free(struct stack_memo *memo);

@@ -1,41 +1,82 @@
 #include "ingest/rings/recording.h"
 
 #include "base/os/clock.h"
+#include "ingest/slices/pairing.h"
+#include "ingest/slices/spill.h"
 
 #include <string.h>
 
 enum { TICK_NS = 1000 };
+// The program's, and that of the thread that owns the recording.
+enum { BUSY_CORES = 2 };
 
-// A reader, or a trace whose recorder is killed, is never further behind than this.
-static const uint64_t FLUSH_EVERY_NS = 500 * NS_PER_MILLISECOND;
+// A reader, or a trace whose recorder is killed, is behind by at most the sum of these, and by the
+// slices that wait in a burst.
+static const uint64_t LONGEST_SLICE_NS = 100 * NS_PER_MILLISECOND;
+static const uint64_t FLUSH_EVERY_NS = 400 * NS_PER_MILLISECOND;
 
 static const char OWN_MALLOC[] =
     "the executable defines malloc itself, so calls to it are not recorded; link its allocator as "
     "a shared library, or build without it or without the sanitizer";
 
-// What the reader adds to a recording cannot come from a ring.
-static bool take_from_ring(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
-                           uint64_t time_ns) {
+static const char LOST_SPILL[] =
+    "the recorder could not read its scratch file back; check the disk that the trace is on";
+
+static size_t begin_ring_batch(void *context) {
     struct recording *recording = context;
-    return wire_may_be_in_ring(wire_header_kind(header)) &&
-           interpreter_take(&recording->interpreter, ring, header, fields, time_ns);
+    pipeline_begin_batch(recording->pipeline,
+                         (struct slice_batch){.is_from_rings = true, .clock = *recording->clock});
+    return pipeline_room(recording->pipeline);
+}
+
+static void take_run(void *context, const struct ring_run *run) {
+    struct recording *recording = context;
+    slice_add_run(pipeline_open_slice(recording->pipeline), run);
+}
+
+static const struct run_sink RUN_SINK = {.begin_batch = begin_ring_batch, .take = take_run};
+
+static void add_own_record(struct recording *recording, uint64_t header, const void *fields,
+                           uint64_t time_ns) {
+    struct slice *slice = pipeline_begin_batch(recording->pipeline, (struct slice_batch){0});
+    memcpy(slice_next_fields(slice), fields,
+           (wire_header_words(header) - WIRE_HEADER_WORDS) * sizeof(uint64_t));
+    slice_add_record(slice, 0, header, time_ns);
+}
+
+// Later records go on being copied meanwhile, so that a long queue does not stall the program.
+static void wait_for_interpreter(struct recording *recording) {
+    struct pipeline *pipeline = recording->pipeline;
+    uint64_t last = pipeline_end_slice(pipeline);
+    while (pipeline_slices_taken(pipeline) < last) {
+        pipeline_step(pipeline, PIPELINE_WAITS);
+        if (pipeline_slices_taken(pipeline) + 1 < last)
+            pool_reader_drain(&recording->reader);
+    }
 }
 
 static void take_from_reader(void *context, enum wire_kind kind, const void *fields,
                              size_t size_bytes, uint64_t time_ns) {
-    struct recording *recording = context;
-    uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + size_bytes / sizeof(uint64_t), 0);
-    // A gap that is still open ends before a pause begins or ends.
-    if (kind == WIRE_PAUSE)
-        interpreter_settle(&recording->interpreter, time_ns, true);
-    interpreter_take(&recording->interpreter, 0, header, fields, time_ns);
+    add_own_record(context, wire_header(kind, WIRE_HEADER_WORDS + size_bytes / sizeof(uint64_t), 0),
+                   fields, time_ns);
 }
 
 static void note_stop(void *context, const char *reason) {
     struct recording *recording = context;
+    pipeline_finish(recording->pipeline);
     interpreter_settle(&recording->interpreter, recording->clock->elapsed_ns, false);
     recording->stop_reason = reason;
     recording->stopped_at_ns = recording->builder.span.now_ns;
+}
+
+static void stop_at_problem(struct recording *recording) {
+    enum pipeline_problem problem = pipeline_problem(recording->pipeline, NULL);
+    if (problem == PIPELINE_IS_SOUND || recording->stop_reason)
+        return;
+    pool_reader_close(&recording->reader);
+    note_stop(recording, problem == PIPELINE_LOST_SPILL
+                             ? LOST_SPILL
+                             : pool_problem_text(POOL_PROBLEM_OVERWRITTEN));
 }
 
 static void take_rss_reading(struct recording *recording,
@@ -44,7 +85,7 @@ static void take_rss_reading(struct recording *recording,
     const uint64_t *end = reading->records.items + reading->records.count;
     for (const uint64_t *next = reading->records.items; next < end;) {
         uint64_t header = *next++;
-        interpreter_take(&recording->interpreter, 0, header, next, time_ns);
+        add_own_record(recording, header, next, time_ns);
         next += wire_header_words(header) - WIRE_HEADER_WORDS;
     }
 }
@@ -72,7 +113,7 @@ bool recording_start(struct recording *recording, const struct recording_start *
         rss_thread_start(start->view->pool, start->rss, start->clock->shared != NULL);
     pool_reader_init(&recording->reader, start->view, start->clock,
                      (struct pool_consumer){.context = recording,
-                                            .take = take_from_ring,
+                                            .take_runs = &RUN_SINK,
                                             .put = take_from_reader,
                                             .stop = note_stop,
                                             .interleave = interleave_rss_readings});
@@ -86,6 +127,13 @@ bool recording_start(struct recording *recording, const struct recording_start *
         return false;
     interpreter_init(interpreter, &recording->builder, recording->resolver, start->pid);
     interpreter->keeps_forks = true;
+    uint64_t keep_bytes = start->options.keep_bytes;
+    recording->pipeline = pipeline_create(
+        interpreter, (struct pipeline_options){
+                         .worker_count = pipeline_spare_cores(BUSY_CORES),
+                         .spill_beside = start->file->is_regular ? start->file->path : NULL,
+                         .spill_limit_bytes = keep_bytes ? min_u64(keep_bytes, SPILL_MOST_BYTES)
+                                                         : SPILL_MOST_BYTES});
     bool has_started = start->inheritance ? inheritance_apply(start->inheritance, interpreter, err)
                                           : builder_start(&recording->builder, 0, 0, err);
     if (!has_started)
@@ -97,23 +145,28 @@ bool recording_start(struct recording *recording, const struct recording_start *
 
 void recording_free(struct recording *recording) {
     rss_thread_stop(recording->rss_thread);
+    pipeline_destroy(recording->pipeline);
     resolver_destroy(recording->resolver);
     interpreter_free(&recording->interpreter);
     builder_free(&recording->builder);
 }
 
-// Returns how many records were taken.
-static uint64_t drain(struct recording *recording, bool has_program_ended) {
-    struct pool_reader *reader = &recording->reader;
-    bool had_stopped = reader->has_stopped;
-    uint64_t records =
-        has_program_ended ? pool_reader_drain_all(reader) : pool_reader_drain(reader);
-    if (!had_stopped) {
-        interpreter_settle(&recording->interpreter, recording->clock->elapsed_ns,
-                           has_program_ended);
-        resolver_exchange(recording->resolver, &recording->builder, 0);
-    }
-    return records;
+// A module's file is opened at once, before it can be rebuilt or deleted. A slice that cannot be
+// paired gains nothing by growing, and may have a fork or a gap that others wait to hear of.
+static bool is_open_slice_due(struct recording *recording) {
+    const struct slice *open = pipeline_open_slice(recording->pipeline);
+    if (open->batches.count == 0)
+        return false;
+    return slice_has_kind(open, WIRE_MODULE_LOAD) || !pairing_allows_kinds(open->kinds) ||
+           recording->clock->elapsed_ns - recording->slice_seen_at_ns >= LONGEST_SLICE_NS;
+}
+
+static void settle(struct recording *recording, uint64_t now_ns, bool closes_gap) {
+    stop_at_problem(recording);
+    if (recording->stop_reason)
+        return;
+    interpreter_settle(&recording->interpreter, now_ns, closes_gap);
+    resolver_exchange(recording->resolver, &recording->builder, 0);
 }
 
 bool recording_flush(struct recording *recording, struct error *err) {
@@ -122,20 +175,44 @@ bool recording_flush(struct recording *recording, struct error *err) {
     return builder_flush(&recording->builder, err);
 }
 
+// Returns the time up to which the interpreter has all records.
+static uint64_t catch_up(struct recording *recording) {
+    pool_reader_drain(&recording->reader);
+    uint64_t now_ns = recording->clock->elapsed_ns;
+    wait_for_interpreter(recording);
+    settle(recording, now_ns, false);
+    return now_ns;
+}
+
 void recording_catch_up(struct recording *recording) {
-    drain(recording, false);
+    catch_up(recording);
 }
 
 bool recording_advance_to_now(struct recording *recording) {
-    recording_catch_up(recording);
-    interpreter_settle(&recording->interpreter, recording->clock->elapsed_ns, true);
-    intake_advance(&recording->interpreter.intake, recording->clock->elapsed_ns);
+    uint64_t now_ns = catch_up(recording);
+    interpreter_settle(&recording->interpreter, now_ns, true);
+    intake_advance(&recording->interpreter.intake, now_ns);
     return !recording->stop_reason;
 }
 
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err) {
-    *records = drain(recording, false);
-    bool is_flush_due = recording->clock->elapsed_ns - recording->flushed_at_ns >= FLUSH_EVERY_NS;
+    struct pipeline *pipeline = recording->pipeline;
+    uint64_t before_ns = recording->clock->elapsed_ns;
+    *records = pool_reader_drain(&recording->reader);
+    uint64_t now_ns = recording->clock->elapsed_ns;
+    // Unless the open slice has more than this round's records, it is new.
+    if (pipeline_open_slice(pipeline)->operations <= *records)
+        recording->slice_seen_at_ns = before_ns;
+    if (is_open_slice_due(recording))
+        pipeline_end_slice(pipeline);
+    bool has_worked = pipeline_step(pipeline, PIPELINE_GOES_ON);
+
+    // While slices wait, spans end by themselves, and a flush would hold up the workers.
+    bool is_idle = pipeline_is_idle(pipeline);
+    if (has_worked || !is_idle)
+        pool_reader_shorten_nap(&recording->reader, has_worked ? 0 : POOL_READER_SHORTEST_NAP_NS);
+    settle(recording, is_idle ? now_ns : recording->builder.span.now_ns, false);
+    bool is_flush_due = is_idle && now_ns - recording->flushed_at_ns >= FLUSH_EVERY_NS;
     // A builder that has failed says why when it is flushed.
     if (is_flush_due || recording->builder.has_failed)
         return recording_flush(recording, err);
@@ -152,8 +229,10 @@ bool recording_mark(struct recording *recording, const char *label) {
 
 bool recording_set_paused(struct recording *recording, bool is_paused) {
     struct error kept_for_poll;
-    return pool_reader_set_paused(&recording->reader, is_paused) &&
-           recording_flush(recording, &kept_for_poll);
+    if (!pool_reader_set_paused(&recording->reader, is_paused))
+        return false;
+    wait_for_interpreter(recording);
+    return recording_flush(recording, &kept_for_poll);
 }
 
 bool recording_has_every_block(const struct recording *recording) {
@@ -182,7 +261,12 @@ static struct run_ending describe_ending(struct recording *recording, enum endin
 }
 
 void recording_take_rest(struct recording *recording, enum ending ending, int status) {
-    drain(recording, ending != ENDING_SHUTDOWN);
+    if (ending == ENDING_SHUTDOWN)
+        pool_reader_drain(&recording->reader);
+    else
+        pool_reader_drain_all(&recording->reader);
+    pipeline_finish(recording->pipeline);
+    settle(recording, recording->clock->elapsed_ns, ending != ENDING_SHUTDOWN);
     rss_thread_stop(TAKE(recording->rss_thread));
     recording->reader.has_stopped = true;
     recording->interpreter.ending = describe_ending(recording, ending, status);
@@ -192,4 +276,6 @@ void recording_end(struct recording *recording) {
     if (atomic_load(&recording->pool->problem) == POOL_PROBLEM_OWN_MALLOC)
         builder_add_lack(&recording->builder, LACK_ALLOCATOR, OWN_MALLOC);
     interpreter_finish(&recording->interpreter);
+    struct stage_times times = pipeline_times(recording->pipeline);
+    stage_times_report(&times);
 }

@@ -6,6 +6,7 @@
 #include "ingest/records/inheritance.h"
 #include "ingest/records/interpreter.h"
 #include "ingest/rings/rss_thread.h"
+#include "ingest/slices/pipeline.h"
 #include "wire/pool_reader.h"
 
 struct recording_options {
@@ -22,6 +23,8 @@ struct recording {
     struct resolver *resolver;
     struct rss_thread *rss_thread;
     struct interpreter interpreter;
+    struct pipeline *pipeline;
+    uint64_t slice_seen_at_ns; // No record of the open slice is much older.
     uint64_t flushed_at_ns;
     bool is_late, started_paused;
     const char *stop_reason; // NULL while it goes on.
@@ -48,14 +51,14 @@ bool recording_start(struct recording *recording, const struct recording_start *
                      struct error *err);
 void recording_free(struct recording *recording);
 
-// Takes what the program has published, says how many records that was, and now and then writes
-// them to the file.
+// Copies what the program has published, says how many records that was, and does a piece of the
+// work that waits.
 bool recording_poll(struct recording *recording, uint64_t *records, struct error *err);
-// Takes all that it has published so far.
+// Takes all that it has published so far, right up to the builder.
 void recording_catch_up(struct recording *recording);
 // Also brings the trace's time up to the present. False if the recording has stopped.
 bool recording_advance_to_now(struct recording *recording);
-// Writes all that has been taken to the file.
+// Writes all that the builder has to the file.
 bool recording_flush(struct recording *recording, struct error *err);
 
 // Each acts after all that the program has done so far, and returns whether that is in the file.

@@ -3,7 +3,7 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "ingest/legacy/stream.h"
-#include "ingest/records/raw_reader.h"
+#include "ingest/raw/raw_reader.h"
 #include "server/library/file_names.h"
 #include "server/listener.h"
 #include "server/secrets.h"
@@ -259,6 +259,8 @@ static bool take_pending(struct client *client) {
     bool is_due =
         reader->stores_asked || now_ns - client->flushed_at_ns >= FLUSH_EVERY_NS ||
         (!client->is_named && id_is_set(client->catalog.properties[PROPERTY_COMMAND].text));
+    if (is_due)
+        stream_reader_settle(reader);
     struct summary summary = is_due ? summarise(client, "recording") : (struct summary){0};
     bool is_sound = !(is_due || reader->builder.has_failed) ||
                     builder_flush(&reader->builder, &client->failure);

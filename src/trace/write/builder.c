@@ -53,6 +53,7 @@ static void clear_span(struct span_buffer *span) {
     span->event_count = 0;
     clear_notes(span);
     span->snapshot = NULL;
+    span->paired = NULL;
     array_each (heap, &span->changed_heaps)
         span->levels.items[heap->value].has_changed = false;
     span->changed_heaps.count = 0;
@@ -114,6 +115,10 @@ void builder_end_span(struct builder *builder) {
     sweep_threads(builder);
 }
 
+bool builder_append_encoded(struct builder *builder, bool waits) {
+    return builder->files.writer && trace_writer_append_encoded(builder->files.writer, waits);
+}
+
 void builder_inherit_block(struct builder *builder, const struct block *block) {
     struct heap_id heap = catalog_site(builder->catalog, block->site)->heap;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block->address);
@@ -142,7 +147,8 @@ void builder_add_note(struct builder *builder, struct note note) {
     builder->finding_count += note_is_mistake(&note);
     push_note(&builder->span, &note);
     trace_live_state_update(&builder->live_state, &note);
-    if (builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
+    if (!builder->span.paired &&
+        builder->span.notes.count >= min_u64(MAX_SPAN_NOTES, builder->source.span_operations))
         builder_end_span(builder);
 }
 

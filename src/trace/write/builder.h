@@ -88,6 +88,9 @@ void builder_frame_resolved(struct builder *builder, struct frame_id frame);
 
 // A failure is kept for the next flush.
 void builder_end_span(struct builder *builder);
+// As trace_writer_append_encoded(). A builder with --keep must have its paired spans written at
+// once.
+bool builder_append_encoded(struct builder *builder, bool waits);
 // Ends the current span, if it holds anything, so that readers can see it.
 bool builder_flush(struct builder *builder, struct error *err);
 // Completes and closes the file.

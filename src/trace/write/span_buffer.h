@@ -5,6 +5,7 @@
 #include "trace/model/snapshot.h"
 #include "trace/model/weight.h"
 #include "trace/write/live_table.h"
+#include "trace/write/paired_span.h"
 
 struct heap_level {
     struct amount live;
@@ -25,6 +26,9 @@ struct span_buffer {
     heap_id_array changed_heaps;
     struct heap_level total;         // Of the heaps that lie in no other.
     const struct snapshot *snapshot; // Borrowed, or NULL.
+    // If set, it has the operations, and the span ends only when its owner says so. Of `times_ns`,
+    // only the count is then kept up.
+    struct paired_span *paired;
 };
 
 // The position of the next operation.

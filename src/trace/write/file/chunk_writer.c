@@ -21,6 +21,10 @@ void chunk_writer_resume(struct chunk_writer *writer, int fd, uint64_t size, uin
         array_push(&writer->unlisted, *directory);
 }
 
+void chunk_writer_init_apart(struct chunk_writer *writer) {
+    chunk_writer_resume(writer, -1, 0, 0, NULL);
+}
+
 void chunk_writer_free(struct chunk_writer *writer) {
     table_writer_free(&writer->table);
     array_free(&writer->unwritten);
@@ -46,7 +50,7 @@ static struct chunk append(struct chunk_writer *writer, enum chunk_type type, ui
                           .flags = flags};
     chunk_append(&writer->unwritten, &chunk, payload->items);
     writer->size = chunk_end(&chunk);
-    if (writer->unwritten.count >= WRITE_BYTES)
+    if (writer->unwritten.count >= WRITE_BYTES && writer->fd >= 0)
         write_out(writer);
     return chunk;
 }
@@ -116,6 +120,17 @@ static void put_directory(struct chunk_writer *writer) {
 static void add_repeated(struct repeated_rows *rows, const uint64_t *row, size_t column_count) {
     for (size_t column = 0; column < column_count; column++)
         array_push(&rows->values, row[column]);
+}
+
+void chunk_writer_adopt(struct chunk_writer *writer, struct chunk_writer *apart) {
+    array_each (chunk, &apart->unlisted) {
+        chunk->offset += writer->size;
+        array_push(&writer->unlisted, *chunk);
+    }
+    bytes_append(&writer->unwritten, apart->unwritten.items, apart->unwritten.count);
+    writer->size += apart->size;
+    add_repeated(&writer->levels, apart->levels.values.items, apart->levels.values.count);
+    apart->size = apart->unlisted.count = apart->unwritten.count = apart->levels.values.count = 0;
 }
 
 void chunk_writer_add_level(struct chunk_writer *writer, uint32_t heap_in_file, struct amount live,

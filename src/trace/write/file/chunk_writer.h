@@ -13,7 +13,7 @@ struct repeated_rows {
 };
 
 struct chunk_writer {
-    int fd;        // Borrowed.
+    int fd;        // Borrowed. -1 for one that is apart from any file.
     uint64_t size; // Of the file, once flushed.
     int failure;   // errno
     uint32_t span; // That the next chunks belong to.
@@ -28,6 +28,8 @@ void chunk_writer_init(struct chunk_writer *writer, int fd, uint32_t tick_ns);
 // Goes on at the end of a file. `directory` is its last, or NULL if it has no trailer.
 void chunk_writer_resume(struct chunk_writer *writer, int fd, uint64_t size, uint32_t span,
                          const struct chunk *directory);
+// Gathers one span's chunks and levels in memory, for chunk_writer_adopt().
+void chunk_writer_init_apart(struct chunk_writer *writer);
 void chunk_writer_free(struct chunk_writer *writer);
 
 // Ends the table that was being filled, unless it is empty.
@@ -36,6 +38,9 @@ void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type);
 // Adds a chunk of another file, as chunk_read() gave its `bytes`, whose header this changes.
 void chunk_writer_put_whole(struct chunk_writer *writer, const struct chunk *chunk, uint32_t span,
                             byte_array *bytes);
+
+// Moves all that `apart` has gathered to the end of the file.
+void chunk_writer_adopt(struct chunk_writer *writer, struct chunk_writer *apart);
 
 // Ends the table first if `rows` more might not fit.
 static inline void chunk_writer_make_room(struct chunk_writer *writer, enum chunk_type type,

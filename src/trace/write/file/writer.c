@@ -6,6 +6,9 @@
 #include "trace/write/file/checkpoint_writer.h"
 #include "trace/write/file/site_writer.h"
 #include "trace/write/file/snapshot_writer.h"
+#include "trace/write/file/span_encoder.h"
+
+#include <assert.h>
 
 struct trace_writer {
     struct writer_source source;
@@ -15,6 +18,8 @@ struct trace_writer {
     struct block_writer blocks;
     struct checkpoint_writer checkpoint;
     struct birth_order order;
+    // Those with a span that is not yet in the file, oldest first, and those with none.
+    ARRAY(struct span_encoder *) busy_encoders, idle_encoders;
 };
 
 struct trace_writer *trace_writer_create(int fd, const struct writer_source *source) {
@@ -35,6 +40,11 @@ struct trace_writer *trace_writer_create(int fd, const struct writer_source *sou
 void trace_writer_destroy(struct trace_writer *writer) {
     if (!writer)
         return;
+    assert(writer->busy_encoders.count == 0);
+    array_each (encoder, &writer->idle_encoders)
+        span_encoder_destroy(*encoder);
+    array_free(&writer->idle_encoders);
+    array_free(&writer->busy_encoders);
     chunk_writer_free(&writer->file);
     definition_writer_free(&writer->definitions);
     site_writer_free(&writer->sites);
@@ -53,12 +63,6 @@ struct definition_writer *trace_writer_definitions(struct trace_writer *writer) 
 
 static struct site_change *change_of(struct trace_writer *writer, const struct block *block) {
     return site_writer_change(&writer->sites, file_id_of_site(&writer->definitions, block->site));
-}
-
-// With no branch, which could not be predicted.
-static void add_if(bool condition, struct amount *sum, struct amount weight) {
-    sum->count += condition * weight.count;
-    sum->bytes += condition * weight.bytes;
 }
 
 // Each step of a row's way to its site's change, and to its free's stack, may wait for memory. So
@@ -120,9 +124,9 @@ static size_t put_births(struct trace_writer *writer, const struct span_buffer *
         struct site_change *change = change_of(writer, block);
         struct amount weight = block_weight(writer->source.catalog, block);
         amount_add(&change->made, weight);
-        add_if(survives, &change->live, weight);
-        add_if(life->death.is_temporary, &change->temporary, weight);
-        add_if(block->growth >= BLOCK_REGROWN_FROM, &change->regrown, weight);
+        amount_add_if(survives, &change->live, weight);
+        amount_add_if(life->death.is_temporary, &change->temporary, weight);
+        amount_add_if(block->growth >= BLOCK_REGROWN_FROM, &change->regrown, weight);
         cover_address(summary, block);
         if (survives)
             birth_order_add(survivors, block->birth, (size_t)(life - span->births.items));
@@ -163,7 +167,7 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
         struct site_change *change = change_of(writer, &life->block);
         struct amount weight = block_weight(writer->source.catalog, &life->block);
         amount_add(&change->live, amount_negated(weight));
-        add_if(block_writer_is_temporary(&writer->blocks, life), &change->temporary, weight);
+        amount_add_if(block_writer_is_temporary(&writer->blocks, life), &change->temporary, weight);
         cover_address(summary, &life->block);
         summary[SPAN_OLDEST_BIRTH] = min_u64(summary[SPAN_OLDEST_BIRTH], life->block.birth);
         block_writer_add(&writer->blocks, &life->block, &life->death);
@@ -171,14 +175,15 @@ static void put_deaths(struct trace_writer *writer, const struct span_buffer *sp
     block_writer_end(&writer->blocks);
 }
 
-static void put_notes(struct trace_writer *writer, const struct span_buffer *span) {
-    struct table_writer *table = &writer->file.table;
+static void put_notes(struct trace_writer *writer, const struct span_buffer *span,
+                      struct chunk_writer *chunks) {
+    struct table_writer *table = &chunks->table;
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++) {
         enum chunk_type type = (enum chunk_type)(CHUNK_NOTES + group);
         array_each (note, &span->notes) {
             if (note_group_of(note->kind) != group)
                 continue;
-            chunk_writer_make_room(&writer->file, type, 1);
+            chunk_writer_make_room(chunks, type, 1);
             struct note_cells cells = note_to_cells(note);
             uint64_t row[NOTE_COLUMNS] = {
                 [NOTE_COLUMN_KIND] = note->kind,
@@ -195,15 +200,16 @@ static void put_notes(struct trace_writer *writer, const struct span_buffer *spa
             };
             table_writer_add(table, row, NOTE_COLUMNS);
         }
-        chunk_writer_put(&writer->file, type);
+        chunk_writer_put(chunks, type);
     }
 }
 
-static void add_levels(struct trace_writer *writer, const struct span_buffer *span) {
+static void add_levels(struct trace_writer *writer, const struct span_buffer *span,
+                       struct chunk_writer *chunks) {
     array_each (heap, &span->changed_heaps) {
         const struct heap_level *level = &span->levels.items[heap->value];
-        chunk_writer_add_level(&writer->file, file_id_of_heap(&writer->definitions, *heap),
-                               level->live, level->peak, writer->source.tick_ns);
+        chunk_writer_add_level(chunks, file_id_of_heap(&writer->definitions, *heap), level->live,
+                               level->peak, writer->source.tick_ns);
     }
 }
 
@@ -215,25 +221,97 @@ static void count_first_blocks(struct trace_writer *writer, const struct span_bu
                        block_weight(writer->source.catalog, block));
 }
 
-bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,
-                           struct error *err) {
+static void start_summary(const struct trace_writer *writer, const struct span_buffer *span,
+                          uint64_t summary[SPAN_COLUMNS]) {
     uint64_t tick_ns = writer->source.tick_ns;
-    const u64_array *times_ns = &span->times_ns;
-    uint64_t summary[SPAN_COLUMNS] = {
-        [SPAN_POSITION] = span->position,
-        [SPAN_OPERATIONS] = times_ns->count,
-        [SPAN_EVENTS] = span->event_count,
-        [SPAN_ALLOCATIONS] = span->births.count,
-        [SPAN_FIRST_TIME] = (times_ns->count ? times_ns->items[0] : span->now_ns) / tick_ns,
-        [SPAN_LAST_TIME] = span->now_ns / tick_ns,
-        [SPAN_BYTES] = span->total.live.bytes,
-        [SPAN_PEAK_BYTES] = span->total.peak.bytes,
-        [SPAN_PEAK_POSITION] = span->total.peak.position,
-        [SPAN_PEAK_TIME] = span->total.peak.time_ns / tick_ns,
-        [SPAN_LOW_ADDRESS] = UINT64_MAX,
-        [SPAN_OLDEST_BIRTH] = span->position,
-    };
-    put_notes(writer, span);
+    summary[SPAN_POSITION] = span->position;
+    summary[SPAN_OPERATIONS] = span->times_ns.count;
+    summary[SPAN_EVENTS] = span->event_count;
+    summary[SPAN_LAST_TIME] = span->now_ns / tick_ns;
+    summary[SPAN_BYTES] = span->total.live.bytes;
+    summary[SPAN_PEAK_BYTES] = span->total.peak.bytes;
+    summary[SPAN_PEAK_POSITION] = span->total.peak.position;
+    summary[SPAN_PEAK_TIME] = span->total.peak.time_ns / tick_ns;
+    summary[SPAN_LOW_ADDRESS] = UINT64_MAX;
+    summary[SPAN_HIGH_ADDRESS] = 0;
+    summary[SPAN_OLDEST_BIRTH] = span->position;
+}
+
+// All of a span that needs the catalog or the live table as they are at its end.
+static void put_index(struct trace_writer *writer, const struct span_buffer *span,
+                      size_t crossing_blocks, struct chunk_writer *chunks,
+                      uint64_t summary[SPAN_COLUMNS]) {
+    writer->blocks.file = chunks;
+    bool has_completed = checkpoint_writer_advance(&writer->checkpoint, &writer->blocks,
+                                                   span_buffer_end(span), crossing_blocks);
+    writer->blocks.file = &writer->file;
+    summary[SPAN_COMPLETED_CHECKPOINT] = has_completed ? writer->checkpoint.span + (uint64_t)1 : 0;
+    add_levels(writer, span, chunks);
+    definition_writer_put(&writer->definitions, chunks);
+}
+
+static void append_oldest_encoded(struct trace_writer *writer) {
+    struct span_encoder *encoder = writer->busy_encoders.items[0];
+    array_drop_first(&writer->busy_encoders, 1);
+    array_push(&writer->idle_encoders, encoder);
+    encoder->span->is_borrowed = false;
+    encoder->span->encoding_cpu_ns = encoder->job.cpu_ns;
+    chunk_writer_adopt(&writer->file, &encoder->chunks);
+    site_writer_apply(&writer->sites, &encoder->changes, &writer->file);
+    chunk_writer_commit_span(&writer->file, encoder->summary);
+}
+
+bool trace_writer_append_encoded(struct trace_writer *writer, bool waits) {
+    if (writer->busy_encoders.count == 0)
+        return false;
+    struct span_encoder *oldest = writer->busy_encoders.items[0];
+    if (waits)
+        workers_wait_for(oldest->span->workers, &oldest->job);
+    else if (!workers_have_done(oldest->span->workers, &oldest->job))
+        return false;
+    append_oldest_encoded(writer);
+    struct error kept_for_next_flush;
+    chunk_writer_flush(&writer->file, &kept_for_next_flush);
+    return true;
+}
+
+static void append_all_encoded(struct trace_writer *writer) {
+    while (trace_writer_append_encoded(writer, true)) {
+    }
+}
+
+static void put_paired_span(struct trace_writer *writer, const struct span_buffer *span) {
+    struct paired_span *paired = span->paired;
+    if (writer->idle_encoders.count == 0)
+        array_push(&writer->idle_encoders, span_encoder_create(&writer->blocks));
+    struct span_encoder *encoder = writer->idle_encoders.items[--writer->idle_encoders.count];
+    encoder->chunks.span = writer->file.span + (uint32_t)writer->busy_encoders.count;
+    start_summary(writer, span, encoder->summary);
+    encoder->summary[SPAN_ALLOCATIONS] = paired->births.count;
+    encoder->summary[SPAN_FIRST_TIME] = paired_span_tick(paired, 0);
+    put_notes(writer, span, &encoder->chunks);
+    span_encoder_prepare(encoder, paired, span->position, &writer->definitions);
+    put_index(writer, span, paired->survivors.count + paired->deaths.count, &encoder->chunks,
+              encoder->summary);
+
+    array_push(&writer->busy_encoders, encoder);
+    paired->is_borrowed = true;
+    if (paired->workers) {
+        workers_add_first(paired->workers, &encoder->job);
+    } else {
+        encoder->job.run(&encoder->job);
+        append_oldest_encoded(writer);
+    }
+}
+
+static void put_tracked_span(struct trace_writer *writer, const struct span_buffer *span) {
+    append_all_encoded(writer);
+    uint64_t summary[SPAN_COLUMNS];
+    start_summary(writer, span, summary);
+    summary[SPAN_ALLOCATIONS] = span->births.count;
+    summary[SPAN_FIRST_TIME] =
+        (span->times_ns.count ? span->times_ns.items[0] : span->now_ns) / writer->source.tick_ns;
+    put_notes(writer, span, &writer->file);
     if (span->snapshot)
         snapshot_write(span->snapshot, &writer->definitions, &writer->file);
 
@@ -243,21 +321,27 @@ bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer
     size_t survivor_count = put_births(writer, span, summary);
     put_deaths(writer, span, summary);
     site_writer_put(&writer->sites, &writer->file);
-    if (checkpoint_writer_advance(&writer->checkpoint, &writer->blocks, span_buffer_end(span),
-                                  survivor_count + span->deaths.count))
-        summary[SPAN_COMPLETED_CHECKPOINT] = writer->checkpoint.span + (uint64_t)1;
-    add_levels(writer, span);
-    definition_writer_put(&writer->definitions, &writer->file);
+    put_index(writer, span, survivor_count + span->deaths.count, &writer->file, summary);
     chunk_writer_commit_span(&writer->file, summary);
+}
+
+bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,
+                           struct error *err) {
+    if (span->paired)
+        put_paired_span(writer, span);
+    else
+        put_tracked_span(writer, span);
     return chunk_writer_flush(&writer->file, err);
 }
 
 bool trace_writer_put_definitions(struct trace_writer *writer, struct error *err) {
+    append_all_encoded(writer);
     definition_writer_put(&writer->definitions, &writer->file);
     return chunk_writer_flush(&writer->file, err);
 }
 
 bool trace_writer_finish(struct trace_writer *writer, struct error *err) {
+    append_all_encoded(writer);
     definition_writer_put(&writer->definitions, &writer->file);
     chunk_writer_close(&writer->file);
     return chunk_writer_flush(&writer->file, err);

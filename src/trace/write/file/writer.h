@@ -33,6 +33,9 @@ void trace_writer_destroy(struct trace_writer *writer);
 // The first span has no operations: it gives the file the blocks that are live as it starts.
 bool trace_writer_put_span(struct trace_writer *writer, const struct span_buffer *span,
                            struct error *err);
+// A paired span may reach the file only later: with this call, or before anything that is not a
+// paired span. Returns whether it has appended one. None may be left when the writer is destroyed.
+bool trace_writer_append_encoded(struct trace_writer *writer, bool waits);
 // Writes what changed in the catalog since the last span, such as symbols.
 bool trace_writer_put_definitions(struct trace_writer *writer, struct error *err);
 bool trace_writer_finish(struct trace_writer *writer, struct error *err);

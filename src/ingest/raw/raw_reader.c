@@ -1,7 +1,8 @@
-#include "ingest/records/raw_reader.h"
+#include "ingest/raw/raw_reader.h"
 
 #include "base/os/clock.h"
-#include "ingest/records/interpreter.h"
+#include "ingest/slices/pairing.h"
+#include "ingest/slices/pipeline.h"
 #include "wire/raw_format.h"
 
 #include <ctype.h>
@@ -9,8 +10,14 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { MOST_LEADING_FIELDS = 3, MOST_FIELDS = 4095 - WIRE_HEADER_WORDS };
+enum { MOST_FIELDS = SLICE_MOST_RECORD_WORDS - 1 - WIRE_HEADER_WORDS };
 enum { MOST_KEEP = (FORM_COUNT << RAW_FORM_SHIFT) - 1 };
+
+// A record that only the interpreter finds wrong is known by its batch. Batches also bound a
+// slice's size.
+enum { MOST_BATCH_OPERATIONS = 1024 };
+
+static const char NONSENSE[] = "a record makes no sense";
 
 static const uint64_t MOST_TICKS = UINT64_C(1) << 52;
 
@@ -18,9 +25,9 @@ struct raw_reader {
     struct stream_reader reader;
     struct resolver *resolver;
     struct interpreter interpreter;
+    struct pipeline *pipeline;
     bool has_forms; // Version 1 has none.
     uint64_t ring, heap, tick, last_word;
-    uint64_t fields[MOST_FIELDS + MOST_LEADING_FIELDS];
     uint64_t last_addresses[RAW_RINGS];
     struct raw_slot slots[RAW_SLOTS];
 };
@@ -69,7 +76,7 @@ static size_t read_tail(struct raw_reader *raw, struct cursor *in, uint64_t *wor
     return count;
 }
 
-static bool take_record(struct raw_reader *raw, struct cursor *in) {
+static bool take_record(struct raw_reader *raw, struct cursor *in, struct slice *slice) {
     uint64_t tag = cursor_fixed(in, 1), keep = 0;
     uint64_t kind = tag & RAW_KIND_MASK ? tag & RAW_KIND_MASK : read_varint(in);
     raw->ring = tag & RAW_HAS_RING ? read_varint(in) : raw->ring;
@@ -79,7 +86,7 @@ static bool take_record(struct raw_reader *raw, struct cursor *in) {
         raw->tick > MOST_TICKS)
         return false;
 
-    uint64_t *fields = raw->fields, *last_address = &raw->last_addresses[raw->ring];
+    uint64_t *fields = slice_next_fields(slice), *last_address = &raw->last_addresses[raw->ring];
     size_t count = raw_leading_fields((unsigned)kind);
     if (count > 0)
         fields[0] = *last_address = read_address(in, *last_address);
@@ -100,17 +107,23 @@ static bool take_record(struct raw_reader *raw, struct cursor *in) {
     uint64_t header =
         wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep & WIRE_MAX_KEEP);
     header = wire_header_in_form(header, (enum call_form)(keep >> RAW_FORM_SHIFT));
-    return interpreter_take(&raw->interpreter, (uint32_t)raw->ring,
-                            wire_header_on_heap(header, (uint32_t)raw->heap), fields,
-                            raw->tick * RAW_TICK_NS);
+    slice_add_record(slice, (uint32_t)raw->ring, wire_header_on_heap(header, (uint32_t)raw->heap),
+                     raw->tick * RAW_TICK_NS);
+    return true;
 }
 
 static void take_packet(struct raw_reader *raw, struct cursor payload) {
     uint64_t end = raw->reader.offset + RAW_PACKET_HEADER_BYTES + payload.left;
     while (payload.left && !raw->reader.is_over) {
-        uint64_t start = end - payload.left;
-        if (!take_record(raw, &payload))
-            stream_reader_set_flaw(&raw->reader, start, "a record makes no sense");
+        struct slice *slice = pipeline_begin_batch(
+            raw->pipeline, (struct slice_batch){.source_offset = end - payload.left});
+        size_t full =
+            slice->operations + min_u64(pipeline_room(raw->pipeline), MOST_BATCH_OPERATIONS);
+        while (payload.left && slice->operations < full && !raw->reader.is_over) {
+            uint64_t start = end - payload.left;
+            if (!take_record(raw, &payload, slice))
+                stream_reader_set_flaw(&raw->reader, start, NONSENSE);
+        }
     }
     raw->reader.offset = end;
 }
@@ -138,16 +151,34 @@ static void take_packets(struct stream_reader *reader, struct cursor bytes) {
     }
 }
 
+// It comes before any flaw that the decoding has met since.
+static void note_problem(struct raw_reader *raw) {
+    uint64_t offset;
+    if (pipeline_problem(raw->pipeline, &offset) != PIPELINE_IS_SOUND)
+        stream_reader_set_flaw(&raw->reader, offset, NONSENSE);
+}
+
 static void feed(struct stream_reader *reader, struct cursor bytes) {
     struct raw_reader *raw = (struct raw_reader *)reader;
     take_packets(reader, bytes);
-    interpreter_settle(&raw->interpreter, raw->tick * RAW_TICK_NS, bytes.left == 0);
+    if (bytes.left == 0 || reader->is_over)
+        pipeline_finish(raw->pipeline);
+    else if (!pairing_allows_kinds(pipeline_open_slice(raw->pipeline)->kinds))
+        pipeline_end_slice(raw->pipeline); // It gains nothing by growing.
+    while (pipeline_step(raw->pipeline, PIPELINE_GOES_ON)) {
+    }
+    note_problem(raw);
+    interpreter_settle(&raw->interpreter, reader->builder.span.now_ns, bytes.left == 0);
     resolver_exchange(raw->resolver, &reader->builder, 0);
 }
 
 static void end(struct stream_reader *reader) {
     struct raw_reader *raw = (struct raw_reader *)reader;
+    pipeline_finish(raw->pipeline);
+    note_problem(raw);
     interpreter_finish(&raw->interpreter);
+    struct stage_times times = pipeline_times(raw->pipeline);
+    stage_times_report(&times);
     struct resolver_progress progress;
     do
         progress = resolver_exchange(raw->resolver, &reader->builder, NS_PER_SECOND);
@@ -156,6 +187,7 @@ static void end(struct stream_reader *reader) {
 
 static void destroy(struct stream_reader *reader) {
     struct raw_reader *raw = (struct raw_reader *)reader;
+    pipeline_destroy(raw->pipeline);
     resolver_destroy(raw->resolver);
     interpreter_free(&raw->interpreter);
     builder_free(&reader->builder);
@@ -200,5 +232,7 @@ struct stream_reader *raw_reader_create(struct cursor start, struct catalog *cat
         !builder_start(&reader->builder, 0, 0, err))
         return NULL;
     interpreter_init(&raw->interpreter, &reader->builder, raw->resolver, 0);
+    raw->pipeline = pipeline_create(
+        &raw->interpreter, (struct pipeline_options){.worker_count = pipeline_spare_cores(1)});
     return TAKE(reader);
 }

@@ -1,0 +1,125 @@
+#include "base/os/workers.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct workers {
+    pthread_mutex_t mutex; // Guards the queue, `is_closing` and each job's `is_done`.
+    pthread_cond_t job_added, job_done;
+    struct worker_job *first;
+    bool is_closing;
+    size_t threads_to_start, thread_count;
+    pthread_t *threads;
+    uint64_t owner_cpu_ns;
+};
+
+struct workers *workers_create(size_t thread_count) {
+    struct workers *workers = memory_zeroed(1, sizeof *workers);
+    pthread_mutex_init(&workers->mutex, NULL);
+    pthread_cond_init(&workers->job_added, NULL);
+    pthread_cond_init(&workers->job_done, NULL);
+    workers->threads_to_start = thread_count;
+    workers->threads = memory_zeroed(thread_count, sizeof *workers->threads);
+    return workers;
+}
+
+void workers_destroy(struct workers *workers) {
+    if (!workers)
+        return;
+    pthread_mutex_lock(&workers->mutex);
+    workers->is_closing = true;
+    pthread_cond_broadcast(&workers->job_added);
+    pthread_mutex_unlock(&workers->mutex);
+    for (size_t i = 0; i < workers->thread_count; i++)
+        pthread_join(workers->threads[i], NULL);
+    free(workers->threads);
+    pthread_cond_destroy(&workers->job_added);
+    pthread_cond_destroy(&workers->job_done);
+    pthread_mutex_destroy(&workers->mutex);
+    free(workers);
+}
+
+// With the mutex held, which it lets go of meanwhile. Returns the CPU time that the job took.
+static uint64_t run_first(struct workers *workers) {
+    struct worker_job *job = workers->first;
+    workers->first = job->next;
+    pthread_mutex_unlock(&workers->mutex);
+    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    job->run(job);
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    pthread_mutex_lock(&workers->mutex);
+    job->cpu_ns = cpu_ns;
+    job->is_done = true;
+    pthread_cond_signal(&workers->job_done);
+    return cpu_ns;
+}
+
+static void *work(void *argument) {
+    struct workers *workers = argument;
+    pthread_mutex_lock(&workers->mutex);
+    while (!workers->is_closing) {
+        if (workers->first)
+            run_first(workers);
+        else
+            pthread_cond_wait(&workers->job_added, &workers->mutex);
+    }
+    pthread_mutex_unlock(&workers->mutex);
+    return NULL;
+}
+
+static void add(struct workers *workers, struct worker_job *job, bool is_first) {
+    for (pthread_t thread; workers->threads_to_start; workers->threads_to_start--)
+        if (pthread_create(&thread, NULL, work, workers) == 0)
+            workers->threads[workers->thread_count++] = thread;
+    pthread_mutex_lock(&workers->mutex);
+    struct worker_job **place = &workers->first;
+    while (!is_first && *place)
+        place = &(*place)->next;
+    job->is_done = false;
+    job->next = *place;
+    *place = job;
+    pthread_cond_signal(&workers->job_added);
+    pthread_mutex_unlock(&workers->mutex);
+}
+
+void workers_add(struct workers *workers, struct worker_job *job) {
+    add(workers, job, false);
+}
+
+void workers_add_first(struct workers *workers, struct worker_job *job) {
+    add(workers, job, true);
+}
+
+bool workers_have_done(struct workers *workers, const struct worker_job *job) {
+    pthread_mutex_lock(&workers->mutex);
+    bool is_done = job->is_done;
+    pthread_mutex_unlock(&workers->mutex);
+    return is_done;
+}
+
+void workers_wait_for(struct workers *workers, const struct worker_job *job) {
+    pthread_mutex_lock(&workers->mutex);
+    while (!job->is_done) {
+        if (workers->first)
+            workers->owner_cpu_ns += run_first(workers);
+        else
+            pthread_cond_wait(&workers->job_done, &workers->mutex);
+    }
+    pthread_mutex_unlock(&workers->mutex);
+}
+
+bool workers_stand_in(struct workers *workers) {
+    pthread_mutex_lock(&workers->mutex);
+    bool is_needed = workers->first && workers->thread_count == 0;
+    if (is_needed)
+        workers->owner_cpu_ns += run_first(workers);
+    pthread_mutex_unlock(&workers->mutex);
+    return is_needed;
+}
+
+uint64_t workers_owner_cpu_ns(const struct workers *workers) {
+    return workers->owner_cpu_ns;
+}

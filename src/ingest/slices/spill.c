@@ -1,0 +1,109 @@
+#include "ingest/slices/spill.h"
+
+#include "base/memory.h"
+#include "base/os/file.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <linux/magic.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { SHARE_OF_FREE_SPACE = 4 };
+
+static _Atomic uint64_t bytes_of_all_files;
+
+static int create_file(const char *beside) {
+    CLEANUP(memory_cleanup) char *path = memory_copy_text(beside);
+    const char *directory = dirname(path);
+    struct statfs system;
+    if (statfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC ||
+        system.f_type == RAMFS_MAGIC)
+        return -1;
+    int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        return fd;
+    // NFS and some other file systems cannot make a file with no name.
+    CLEANUP(memory_cleanup) char *name = memory_format("%s/.memtrace-spill.XXXXXX", directory);
+    fd = mkostemp(name, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(name);
+    return fd;
+}
+
+static void empty_file(struct spill *spill) {
+    spill->oldest = spill->end = spill->wrap_at = 0;
+    if (ftruncate(spill->fd, 0) != 0)
+        return;
+    atomic_fetch_sub(&bytes_of_all_files, spill->size_bytes);
+    spill->size_bytes = 0;
+}
+
+void spill_free(struct spill *spill) {
+    if (!spill->is_open)
+        return;
+    close(spill->fd);
+    atomic_fetch_sub(&bytes_of_all_files, spill->size_bytes);
+}
+
+static bool may_reach(struct spill *spill, uint64_t end) {
+    if (end <= spill->size_bytes)
+        return true;
+    struct statfs system;
+    struct rlimit file_size;
+    if (fstatfs(spill->fd, &system) != 0 || getrlimit(RLIMIT_FSIZE, &file_size) != 0 ||
+        end > file_size.rlim_cur)
+        return false;
+    uint64_t growth = end - spill->size_bytes;
+    uint64_t others = atomic_fetch_add(&bytes_of_all_files, growth);
+    uint64_t free_without = (uint64_t)system.f_bavail * (uint64_t)system.f_bsize + others;
+    if (others + growth > min_u64(spill->limit_bytes, free_without / SHARE_OF_FREE_SPACE)) {
+        atomic_fetch_sub(&bytes_of_all_files, growth);
+        return false;
+    }
+    spill->size_bytes = end;
+    return true;
+}
+
+bool spill_write(struct spill *spill, const void *data, size_t size_bytes,
+                 struct spill_piece *piece) {
+    if (!spill->is_open && !spill->is_unusable) {
+        spill->fd = spill->beside ? create_file(spill->beside) : -1;
+        spill->is_open = spill->fd >= 0;
+        spill->is_unusable = !spill->is_open;
+    }
+    if (spill->is_unusable)
+        return false;
+    bool wraps = !spill->wrap_at && !may_reach(spill, spill->end + size_bytes);
+    uint64_t offset = wraps ? 0 : spill->end;
+    if ((wraps || spill->wrap_at) && offset + size_bytes > spill->oldest)
+        return false;
+    if (lseek(spill->fd, (off_t)offset, SEEK_SET) < 0 ||
+        !file_write_all(spill->fd, data, size_bytes)) {
+        if (spill->piece_count == 0)
+            empty_file(spill);
+        return false;
+    }
+    if (wraps)
+        spill->wrap_at = spill->end;
+    *piece = (struct spill_piece){.offset = offset, .size_bytes = size_bytes};
+    spill->end = offset + size_bytes;
+    spill->piece_count++;
+    spill->written_bytes += size_bytes;
+    return true;
+}
+
+bool spill_read(const struct spill *spill, struct spill_piece piece, void *data) {
+    return file_read_at(spill->fd, data, piece.size_bytes, piece.offset);
+}
+
+void spill_release(struct spill *spill, struct spill_piece piece) {
+    spill->oldest = piece.offset + piece.size_bytes;
+    if (spill->oldest == spill->wrap_at)
+        spill->oldest = spill->wrap_at = 0;
+    if (--spill->piece_count == 0)
+        empty_file(spill);
+}
