@@ -73,9 +73,10 @@ struct hook_arguments {
 struct patch {
     uint64_t function_addr;
     uint32_t function_bytes;
-    uint16_t entry; // Its place among the exchange's.
-    uint8_t role;   // enum patch_role
-    uint8_t heap;   // 0 for malloc; otherwise 1 + its place among the plan's.
+    uint16_t entry;   // Its place among the exchange's.
+    uint8_t role;     // enum patch_role
+    uint8_t heap;     // 0 for malloc; otherwise 1 + its place among the plan's.
+    bool follows_abi; // Its callers cannot count on any register that the ABI does not keep.
     struct hook_arguments arguments;
     struct trampoline trampoline;
 };

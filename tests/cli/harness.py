@@ -36,6 +36,7 @@ class Target:
     libraries = BUILD_DIR.resolve()
     launcher = ()
     record_flags = ()
+    executable_flags = ()
 
     def compiler(self, source, name):
         return [require(name or COMPILERS[source.suffix])]
@@ -113,6 +114,8 @@ def build_for(machine, source, flags, compiler, name):
         common.append("-std=c++17")
     # Test programs link libraries for what these interpose, without naming any symbol of them.
     linking = ["-Wl,--no-as-needed", *flags, "-ldl"]
+    if not {"-shared", "-c"} & set(flags):
+        linking += machine.executable_flags
     compile_once([*machine.compiler(source, compiler), *common, source, *linking], output)
     return output
 

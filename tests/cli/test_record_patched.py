@@ -49,6 +49,20 @@ def test_a_gate_fails_on_a_linked_jemalloc_and_the_file_is_unchanged(tmp_path):
     assert hashlib.sha256(program.read_bytes()).digest() == before
 
 
+def test_a_linked_allocators_edge_cases_and_layout_are_as_untraced(tmp_path):
+    program = build("patching/edges.c", *linked(JEMALLOC))
+    trace = record(tmp_path, program)
+    assert trace.result.stdout == run(program).stdout
+    blocks = trace.blocks("--in", "edges")
+    assert [(block["size"], bool(block["freed"])) for block in blocks] == [
+        (131, False),
+        (0, True),
+        (40, True),
+        (50, True),
+    ]
+    assert {finding["kind"] for finding in trace.findings} <= {"failed-allocation"}
+
+
 def test_an_allocator_that_is_not_known_is_recorded_by_its_standard_names(tmp_path):
     allocator = (PROGRAMS / "bump_allocator.c", "-fno-builtin")
     assert_all_made_and_freed_in(

@@ -16,7 +16,7 @@ bool branches_in(const struct module_code *code, uint64_t addr, size_t size_byte
         if (!instruction_decode(&next, bytes + at, end - at, addr + at))
             return size_bytes == 0 && at > 0;
         bool is_call = next.kind == INSTRUCTION_CALL;
-        if (next.target || (next.word_addr && (is_call || next.kind == INSTRUCTION_JUMP)))
+        if (next.target || is_call || (next.word_addr && next.kind == INSTRUCTION_JUMP))
             array_push(branches, (struct branch){.target = next.target,
                                                  .word_addr = next.word_addr,
                                                  .is_call = is_call});
@@ -76,6 +76,24 @@ bool branches_reach_import(const struct module_code *code, const struct function
     array_free(&reach.slots);
     map_free(&reach.seen);
     return is_reached;
+}
+
+bool branches_reach_unknown_code(const struct module_code *code, const struct function *function) {
+    enum { MOST_RUNS = 256 };
+    CLEANUP(array_cleanup) branch_array branches = {0};
+    CLEANUP(map_free) struct map seen = {0};
+    branches_in(code, function->addr, function->size_bytes, &branches);
+    for (size_t i = 0, checked = 0; i < branches.count && seen.count < MOST_RUNS; i++) {
+        for (; checked < branches.count; checked++)
+            if (!branches.items[checked].target)
+                return true;
+        uint64_t target = branches.items[i].target;
+        if (target - function->addr < function->size_bytes || map_get(&seen, target))
+            continue;
+        map_put(&seen, target, 1);
+        branches_in(code, target, 0, &branches);
+    }
+    return false;
 }
 
 // Four bytes at `addr` would lead to the callee, but they may be no branch's.

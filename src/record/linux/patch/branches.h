@@ -5,7 +5,7 @@
 
 struct branch {
     uint64_t target;    // 0 if it goes through...
-    uint64_t word_addr; // ...this word.
+    uint64_t word_addr; // ...this word, or is a call through a register.
     bool is_call;
 };
 
@@ -25,6 +25,10 @@ bool branches_of(const struct module_code *code, const struct function *function
 // The list ends with NULL.
 bool branches_reach_import(const struct module_code *code, const struct function *function,
                            const char *const *names);
+
+// Whether it is seen to call, by itself or through others, code that no compiler can have known: an
+// import, or whatever a pointer holds.
+bool branches_reach_unknown_code(const struct module_code *code, const struct function *function);
 
 struct call {
     const struct function *caller, *callee;

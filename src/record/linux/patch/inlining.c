@@ -11,6 +11,7 @@ struct slow_path {
 // tcmalloc keeps its entry points from being inlined.
 static const struct slow_path SLOW_PATHS[] = {
     {.allocator = PATCH_GROUP_JEMALLOC, .name = "malloc_default"},
+    {.allocator = PATCH_GROUP_JEMALLOC, .name = "do_rallocx"},
     {.allocator = PATCH_GROUP_JEMALLOC, .name = "free_default", .frees = true},
     {.allocator = PATCH_GROUP_JEMALLOC, .name = "sdallocx_default", .frees = true},
     {.allocator = PATCH_GROUP_MIMALLOC, .name = "_mi_malloc_generic"},
@@ -41,8 +42,9 @@ static bool is_inner_function(enum patch_group allocator, const char *name) {
     if (allocator == PATCH_GROUP_MIMALLOC)
         return strncmp(name, "mi_", 3) == 0 || strstr(name, "_mi_") ||
                (strncmp(name, "_Z", 2) == 0 && strstr(name, "mi_"));
-    static const char *const parts[] = {"fallback_impl",  "fallbackNewImpl", "sdallocx_noflags",
-                                        "malloc_default", "free_default",    "sdallocx_default"};
+    static const char *const parts[] = {
+        "fallback_impl", "fallbackNewImpl",  "sdallocx_noflags",        "malloc_default",
+        "free_default",  "sdallocx_default", "do_realloc_nonnull_zero", "realloc_internal"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strstr(name, parts[i]))
             return true;

@@ -1,6 +1,7 @@
 #include "record/linux/patch/planner.h"
 
 #include "record/linux/hook_list.h"
+#include "record/linux/patch/branches.h"
 #include "record/linux/patch/trampoline.h"
 
 #include <inttypes.h>
@@ -70,6 +71,9 @@ bool planner_add(struct planner *planner, const struct function *function, struc
         leave_alone(planner, function, &patch, reason);
         return false;
     }
+    patch.follows_abi = patch.role == PATCH_IS_ENTRY &&
+                        planner->entries[patch.entry].effect < PATCH_IS_OTHER &&
+                        branches_reach_unknown_code(planner->code, function);
     patch.function_addr = function->addr;
     patch.function_bytes = function->size_bytes;
     plan->patches[plan->count++] = patch;

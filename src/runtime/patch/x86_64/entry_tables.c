@@ -91,6 +91,7 @@ static const struct entry_point WRAPPERS[] = {
     ENTRY(zcalloc_usable, ENTRY_ALLOCATES, .size = 1, .usable = 2, .is_zeroed = true),
     ENTRY(ztrycalloc_usable, ENTRY_ALLOCATES, .size = 1, .usable = 2, .is_zeroed = true),
     ENTRY(zrealloc, ENTRY_REALLOCATES, .block = 1, .size = 2),
+    ENTRY(zrealloc_with_flags, ENTRY_REALLOCATES, .block = 1, .size = 2),
     ENTRY(ztryrealloc, ENTRY_REALLOCATES, .block = 1, .size = 2),
     ENTRY(zrealloc_usable, ENTRY_REALLOCATES, .block = 1, .size = 2, .usable = 3),
     ENTRY(ztryrealloc_usable, ENTRY_REALLOCATES, .block = 1, .size = 2, .usable = 3),

@@ -60,14 +60,29 @@ static void write_stub(struct stub *stub, const struct site *site, const struct 
                                                   0xff, 0x25, 8, 0, 0, 0}, // jmp *destination(%rip)
                                          .destination = site_enter};
     static const struct stub replacing = {.code = {0xff, 0x25, 18, 0, 0, 0}};
-    const struct replacement *replacement =
-        patch->role == PATCH_IS_ENTRY ? catalog_item(patch->entry).replacement : NULL;
-    *stub = replacement ? replacing : entering;
-    stub->site = site;
-    if (replacement) {
-        stub->destination = replacement->hook;
-        *replacement->next = (void *)site->trampoline_addr;
+    static const struct stub hurrying = {
+        .code = {0x4c, 0x8b, 0x0d, 9, 0, 0, 0, // mov site(%rip), %r9
+                 0xff, 0x25, 11, 0, 0, 0}};    // jmp *destination(%rip)
+    struct catalog_item item =
+        patch->role == PATCH_IS_ENTRY ? catalog_item(patch->entry) : (struct catalog_item){0};
+    void *quick_way = item.entry && patch->follows_abi ? site_quick_way(item.entry) : NULL;
+    *stub = entering;
+    if (quick_way) {
+        *stub = hurrying;
+        stub->destination = quick_way;
+    } else if (item.replacement) {
+        *stub = replacing;
+        stub->destination = item.replacement->hook;
+        *item.replacement->next = (void *)site->trampoline_addr;
     }
+    stub->site = site;
+}
+
+static void mark_stretches(struct patched_module *module, const struct site *site) {
+    for (uintptr_t address = site->start_addr; address < site->end_addr;
+         address += 1 << SITE_STRETCH_BITS)
+        module->has_site[site_stretch_of(address)] = true;
+    module->has_site[site_stretch_of(site->end_addr - 1)] = true;
 }
 
 static void write_trampoline(uint8_t *code, const struct trampoline *trampoline,
@@ -107,6 +122,7 @@ struct patched_module *placement_create(const struct patch_plan *plan,
         site->trampoline_addr = slot_addr + PATCH_STUB_BYTES;
         if (!patch_has_jump(patch))
             continue;
+        mark_stretches(module, site);
         write_stub((struct stub *)slot_addr, site, patch);
         write_trampoline((uint8_t *)site->trampoline_addr, &patch->trampoline, load_bias);
     }

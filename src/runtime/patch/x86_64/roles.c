@@ -75,6 +75,7 @@ static void assign_entry(struct site *site, const struct patch_plan *plan,
         return;
     }
     site->entry = *item.entry;
+    site->is_malloc = strcmp(item.name, "malloc") == 0;
     bool is_owner = take_allocator(site->module, plan, item.group);
     if (is_owner && item.entry->real)
         *item.entry->real = (entry_function *)site->trampoline_addr;

@@ -3,9 +3,6 @@
 #include "runtime/hooks/linux/allocator.h"
 #include "runtime/write/sampling.h"
 
-// Marks a frame of record_entry() as live. An exception leaves the thread's note of it behind.
-static const uintptr_t FRAME_MARK = 0x5be1a110c8ed5173;
-
 const struct site *site_at(const struct patched_module *module, uintptr_t address) {
     size_t low = 0, high = module->site_count;
     if (address < module->sites[low].start_addr || address >= module->sites[high - 1].end_addr)
@@ -26,14 +23,9 @@ static bool records_blocks(const struct site *site) {
     return site->role == PATCH_FREES_CHAIN || (site->role == PATCH_IS_ENTRY && !site->is_passed_on);
 }
 
-// An allocator builds its functions on each other, and only the program's call is an event. A call
-// is an inner one if another function of the same heap has made it, or has jumped here in place of
-// returning to us. That takes no state, so neither an exception nor a longjmp can confuse it.
-ALWAYS_INLINE bool is_inner_call(const struct site *site, struct caller caller) {
+bool site_is_inner_call(const struct site *site, struct caller caller) {
     uintptr_t return_addr = *caller.return_slot;
-    bool is_tail_call = return_addr == (uintptr_t)site_return_with_words ||
-                        return_addr == (uintptr_t)site_return_exactly;
-    const struct site *outer = is_tail_call
+    const struct site *outer = site_is_own_return(return_addr)
                                    ? ((const struct site *const *)caller.frame_register)[-1]
                                    : site_at(site->module, return_addr - 1);
     return outer && outer->heap == site->heap && records_blocks(outer) && records_blocks(site);
@@ -75,7 +67,7 @@ ALWAYS_INLINE bool sampling_passes(const struct entry_point *entry, const struct
 
 ALWAYS_INLINE uintptr_t record_entry(const struct entry_point *entry, const struct entry_call *call,
                                      struct thread *thread) {
-    volatile uintptr_t mark = FRAME_MARK;
+    volatile uintptr_t mark = SITE_FRAME_MARK;
     thread->notes.outer_call = &mark;
     uintptr_t result =
         sampling_passes(entry, call) ? call->pass_on(call) : allocator_record(entry, call);
@@ -91,15 +83,13 @@ bool site_is_in_allocator(struct caller caller) {
     uintptr_t here = (uintptr_t)caller.return_slot;
     struct address_range readable = {.low = here, .high = (here | (CPU_PAGE_BYTES - 1)) + 1};
     return (uintptr_t)mark - here < MOST_DEPTH_BYTES &&
-           address_range_grow(&readable, (uintptr_t)mark) && *mark == FRAME_MARK;
+           address_range_grow(&readable, (uintptr_t)mark) && *mark == SITE_FRAME_MARK;
 }
 
 bool site_record(const struct site *site, struct site_registers *registers,
                  const uintptr_t *frame) {
     struct caller caller = cpu_caller_of(frame);
-    // Relaxed: a call that races with a detach may fall on either side of it.
-    if (UNLIKELY(!atomic_load_explicit(&site->module->is_active, memory_order_relaxed) ||
-                 site->is_passed_on || is_inner_call(site, caller)))
+    if (UNLIKELY(!site_takes_call(site, caller)))
         return false;
     struct thread *thread = thread_current();
     if (UNLIKELY(!thread)) {
