@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -97,6 +98,10 @@ static void by_syscall_clone3(void) {
 static void with_a_full_frame(void) {
     volatile long kept[2] = {1, 2};
     CHECK(syscall(SYS_unshare, 0, 0, 0, 0, 0) == 0 && kept[0] == 1 && kept[1] == 2);
+    // A call that has that word gets it.
+    int zeros = open("/dev/zero", O_RDONLY);
+    CHECK(syscall(SYS_mmap, 0L, 4096L, PROT_READ, MAP_PRIVATE, zeros, 1L) < 0 && errno == EINVAL);
+    CHECK(syscall(SYS_mmap, 0L, 4096L, PROT_READ, MAP_PRIVATE, zeros, 0L) > 0);
 }
 
 static void after_failed_clone(void) {

@@ -17,7 +17,7 @@ void builder_init(struct builder *builder, struct catalog *catalog, struct outpu
                                              .live = &builder->live,
                                              .tick_ns = options.tick_ns,
                                              .span_operations = (uint32_t)operations};
-    rotation_init(&builder->files, file, &builder->source, options.keep_bytes, options.budget);
+    rotation_init(&builder->files, file, &builder->source, options.keep_bytes);
     array_reserve(&builder->span.times_ns, operations);
     array_reserve(&builder->span.births, operations);
     array_reserve(&builder->span.deaths, operations);

@@ -10,10 +10,9 @@
 #include "trace/write/rotation.h"
 
 struct builder_options {
-    uint32_t tick_ns;           // Times are rounded down to this.
-    uint32_t span_operations;   // 0 for the largest.
-    uint64_t keep_bytes;        // Bounds the disk used, by dropping the oldest spans. 0 keeps all.
-    struct disk_budget *budget; // If the bound is shared. `keep_bytes` is then a first share.
+    uint32_t tick_ns;         // Times are rounded down to this.
+    uint32_t span_operations; // 0 for the largest.
+    uint64_t keep_bytes;      // Bounds the disk used, by dropping the oldest spans. 0 keeps all.
 };
 
 // A block, but for what the builder knows itself.

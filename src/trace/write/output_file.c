@@ -159,7 +159,7 @@ static bool save_deleted(struct output_file *file, const char *proc_link, struct
         if (copied < 0 && errno != EINTR)
             return cannot_write(copy.path, err);
     file->was_restored = true;
-    go_on_in(file, &copy, strcmp(copy.path, file->path) != 0);
+    go_on_in(file, &copy, !file_is_at(copy.fd, file->path));
     return true;
 }
 

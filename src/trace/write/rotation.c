@@ -8,10 +8,8 @@ enum { MIN_STARTS_PER_BUDGET = 4 };
 enum { SPANS_OF_MARGIN = 4 };
 
 void rotation_init(struct rotation *files, struct output_file *file,
-                   const struct writer_source *source, uint64_t keep_bytes,
-                   struct disk_budget *budget) {
-    *files = (struct rotation){
-        .source = source, .keep_bytes = keep_bytes, .budget = budget, .file = file};
+                   const struct writer_source *source, uint64_t keep_bytes) {
+    *files = (struct rotation){.source = source, .keep_bytes = keep_bytes, .file = file};
 }
 
 static void drop_next_file(struct rotation *files) {

@@ -28,8 +28,7 @@ struct rotation {
 };
 
 void rotation_init(struct rotation *files, struct output_file *file,
-                   const struct writer_source *source, uint64_t keep_bytes,
-                   struct disk_budget *budget);
+                   const struct writer_source *source, uint64_t keep_bytes);
 void rotation_free(struct rotation *files);
 
 bool rotation_wants_next_file(const struct rotation *files);
