@@ -151,7 +151,7 @@ def test_a_run_is_found_when_its_first_trace_or_all_of_them_are_renamed(tmp_path
 
 
 def test_a_child_that_was_not_recorded_fails_the_run(tmp_path):
-    static = build("gated.c", "-static", name="static")
+    static = build("gated.c", "-static", "-s", name="static")
     trace = record(tmp_path, "sh", "-c", f"{build('gated.c')} leak; {static} leak; true")
     assert trace.result.stderr.count("statically") == 1
     (lack,) = check(trace, "--max-peak", "1MiB", status=3)["lacks"]

@@ -194,10 +194,10 @@ def test_only_a_program_gives_it_the_file_however_deep_it_is(tmp_path):
 
 @pytest.mark.parametrize(
     "flag, cause",
-    [("-static", "statically"), ("-m32", "32-bit"), ("-fsanitize=address", "sanitizer")],
+    [("-static -s", "statically"), ("-m32", "32-bit"), ("-fsanitize=address", "sanitizer")],
 )
 def test_a_child_that_cannot_be_traced_runs_as_ever_and_is_named(tmp_path, flag, cause):
-    program = build("children.c", flag)
+    program = build("children.c", *flag.split())
     trace = record(
         tmp_path,
         "sh",

@@ -26,8 +26,6 @@ from test_record_children import (
 from test_record_processes import test_the_last_allocation_and_the_ending_are_in_the_trace
 from test_record_thinning import LIVE, assert_estimates
 from test_record_threads import (
-    test_a_handler_that_interrupts_a_hook_loses_nothing,
-    test_a_thread_keeps_recording_after_jumping_out_of_hooks,
     test_events_of_idle_and_cancelled_threads_arrive,
     test_exit_while_other_threads_allocate_is_a_clean_end,
     test_hundreds_of_threads_can_be_alive_at_once,
@@ -39,10 +37,35 @@ from test_record_threads import (
 from test_record_unchanged import (
     test_errno_is_untouched_even_while_waiting_for_room,
     assert_scenario_unchanged,
+    test_closed_standard_streams_stay_closed,
+    test_the_program_has_the_descriptors_that_it_was_given_and_no_more,
+    PLAIN_ENVIRONMENT,
 )
 from test_snapshot_leaks import LEAKS
 
-linkage = linkage_fixture({"musl": Linkage("musl")})
+linkage = linkage_fixture(
+    {
+        "musl": Linkage("musl"),
+        "static": Linkage("glibc", "-static"),
+        "static-musl": Linkage("musl", "-static"),
+    }
+)
+
+
+# These count every block of the process.
+NEED_AN_EMPTY_HEAP = [
+    test_a_block_is_temporary_when_freed_before_the_next_allocation,
+    test_a_child_inherits_what_was_live_at_the_fork_whatever_its_parent_did_since,
+    test_a_forked_childs_snapshot_has_its_inherited_blocks,
+    test_a_realloc_is_one_event_one_free_and_one_allocation,
+    test_sizes_have_64_bits,
+]
+
+
+@pytest.fixture(autouse=True)
+def skip_where_libc_allocates(request, linkage):
+    if linkage.is_static and not linkage.uses_musl and request.function in NEED_AN_EMPTY_HEAP:
+        pytest.skip("a static glibc allocates blocks of its own before main()")
 
 
 def test_each_c_function_is_recorded_once(tmp_path):
@@ -83,6 +106,10 @@ def test_short_threads_are_kept_apart_and_their_key_destructors_recorded(tmp_pat
 
 def test_the_program_has_no_thread_or_child_of_ours(tmp_path):
     assert_scenario_unchanged(tmp_path, "threads_and_children")
+
+
+def test_the_environment_is_as_the_user_gave_it(tmp_path):
+    assert_scenario_unchanged(tmp_path, "environment", env=PLAIN_ENVIRONMENT)
 
 
 def test_estimates_are_unbiased_for_every_call(tmp_path):

@@ -21,6 +21,10 @@ from test_record_modules import (
     plugin,
     test_dlerror_keeps_its_message,
 )
+from test_record_threads import (
+    test_a_handler_that_interrupts_a_hook_loses_nothing,
+    test_a_thread_keeps_recording_after_jumping_out_of_hooks,
+)
 
 linkage = linkage_fixture({"musl": Linkage("musl")})
 

@@ -111,7 +111,7 @@ def test_a_sandbox_that_forbids_mremap_is_recorded_whole(tmp_path):
     trace.assert_is_sound()
 
 
-def test_a_sandbox_that_forbids_every_call_has_its_new_stacks_recorded(tmp_path):
+def test_a_sandbox_that_forbids_every_call_has_its_new_and_deep_stacks_recorded(tmp_path):
     trace = record(tmp_path, program(), "forbids_all_but_exit")
     assert trace.total("allocations", "--in", "forbids_all_but_exit", "--min-size", 88)[0] == 2000
 

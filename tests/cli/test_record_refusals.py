@@ -67,8 +67,9 @@ def test_a_file_or_directory_that_is_not_executable_is_refused():
 @pytest.mark.parametrize(
     "command, cause, remedy",
     [
-        ("gcc -static", "statically linked", "link it dynamically"),
-        ("gcc -static-pie", "statically linked", "link it dynamically"),
+        ("gcc -static -s", "no symbol for an allocator", "debug file"),
+        ("gcc -static-pie -s", "no symbol for an allocator", "--hook"),
+        ("musl-gcc -static -s", "no symbol for an allocator", "debug file"),
         ("gcc -m32", "32-bit", "x86-64"),
         ("gcc -fsanitize=address", "sanitizer", "without -fsanitize"),
         ("gcc -fsanitize=thread", "sanitizer", "without -fsanitize"),
@@ -116,9 +117,9 @@ def test_a_script_whose_interpreter_is_missing_is_refused(text, remedy):
     assert_refused(write_script(text), 127, "interpreter", remedy)
 
 
-def test_a_script_whose_interpreter_is_static_is_refused():
-    interpreter = Path(build_or_skip("gcc", "-static")).resolve()
-    assert_refused(write_script(f"#!{interpreter}\n"), 125, "statically linked", "dynamically")
+def test_a_script_whose_interpreter_is_static_and_stripped_is_refused():
+    interpreter = Path(build_or_skip("gcc", "-static", "-s")).resolve()
+    assert_refused(write_script(f"#!{interpreter}\n"), 125, "statically linked", "debug file")
 
 
 @pytest.mark.parametrize("first_line", ["#!/bin/sh", "#! /bin/sh -e", "#!", "# no interpreter"])

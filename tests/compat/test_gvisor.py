@@ -26,8 +26,9 @@ def test_totals_of_threads_agree(tmp_path):
     trace.assert_is_sound()
 
 
-def test_a_child_gets_its_trace_and_its_snapshot(tmp_path):
-    command = ["sh", "-c", '"$0" threads; true', build("holders.c")]
+@pytest.mark.parametrize("flag", ["-pie", "-static"])
+def test_a_child_gets_its_trace_and_its_snapshot(tmp_path, flag):
+    command = ["sh", "-c", '"$0" threads; true', build("holders.c", flag)]
     in_sandbox(tmp_path, *record_command(tmp_path / "test.memtrace", *command, flags=AT_EXIT))
     (path,) = tmp_path.glob("test.holders.*.memtrace")
     assert leaked(Trace(path)) == {

@@ -158,7 +158,14 @@ def test_the_tools_own_sources_compile():
     # The build leaves out what knows x86's registers, as src/CMakeLists.txt says.
     commands[f"{source}/record/linux/other_cpus.c"] = commands[f"{source}/record/linux/recorder.c"]
     x86_only = tuple(
-        f"{source}/{part}/" for part in ("runtime", "record/linux/attach", "record/linux/snapshot")
+        f"{source}/{part}/"
+        for part in (
+            "runtime",
+            "record/linux/attach",
+            "record/linux/inject",
+            "record/linux/patch",
+            "record/linux/snapshot",
+        )
     )
     files = [file for file in commands if not file.startswith(x86_only)]
     # The libraries' headers are the same on both machines.

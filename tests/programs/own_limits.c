@@ -176,8 +176,7 @@ static void forbids_all_but_exit(void) {
     free(keep(malloc(1)));
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-    for (int i = 0; i < 100; i++)
-        descend(19);
+    descend(1999);
     __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0));
 }
 

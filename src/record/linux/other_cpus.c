@@ -1,5 +1,6 @@
-// Stands in for attach/, patch/ and snapshot/, which know the registers of x86-64 alone.
+// Stands in for attach/, inject/, patch/ and snapshot/, which know the registers of x86-64 alone.
 #include "record/linux/attach/attachment.h"
+#include "record/linux/inject/injector.h"
 #include "record/linux/patch/patch_server.h"
 #include "record/linux/patch/patcher.h"
 #include "record/linux/snapshot/capture.h"
@@ -98,4 +99,24 @@ bool patch_server_write_jumps(struct patch_server *server, struct error *err) {
 bool patch_server_remove_jumps(struct patch_server *server, struct error *err) {
     (void)server;
     return refuse_attaching(err);
+}
+
+// program_check() has refused every static program, so nothing comes to these two.
+bool injector_check(const struct injector *injector, const char *path, struct error *err) {
+    (void)injector;
+    return error_set(err, "cannot trace %s: static programs are recorded on x86-64 only", path);
+}
+
+bool injector_expect(struct injector *injector, pid_t pid, uint32_t inner_tid, const char *program,
+                     struct error *err) {
+    (void)pid, (void)inner_tid;
+    return injector_check(injector, program, err);
+}
+
+void injector_cancel(struct injector *injector, pid_t pid, uint32_t inner_tid) {
+    (void)injector, (void)pid, (void)inner_tid;
+}
+
+void injector_free(struct injector *injector) {
+    (void)injector;
 }

@@ -32,6 +32,11 @@ struct supervisor {
     int child_signal_fd;
 };
 
+static bool inject_first(void *context, pid_t pid, struct error *err) {
+    struct supervisor *supervisor = context;
+    return injector_expect(&supervisor->admission.injector, pid, 0, supervisor->program_path, err);
+}
+
 // Returns 0, or the status to exit with.
 static int start_program(struct supervisor *supervisor, struct recorder_result *result,
                          struct error *err) {
@@ -51,6 +56,11 @@ static int start_program(struct supervisor *supervisor, struct recorder_result *
         !process_tree_open(&supervisor->tree, request, result, supervisor->program_path, err))
         return RECORDER_FAILED;
     supervisor->admission.runtime_path = supervisor->runtime_path;
+    CLEANUP(memory_cleanup)
+    char *static_executable = program_static_executable(supervisor->program_path);
+    if (static_executable &&
+        !injector_check(&supervisor->admission.injector, static_executable, err))
+        return RECORDER_FAILED;
     struct inherited_signals signals;
     signal_relay_block(&signals);
     if (!pool_host_check_limits(err) || !pool_listener_open(&supervisor->listener, err))
@@ -59,8 +69,12 @@ static int start_program(struct supervisor *supervisor, struct recorder_result *
                             .arguments = request->arguments,
                             .runtime_path = supervisor->runtime_path,
                             .recorder_address = supervisor->listener.address,
-                            .signals = &signals};
+                            .signals = &signals,
+                            .before_exec = static_executable ? inject_first : NULL,
+                            .context = supervisor};
     supervisor->program = launch_program(&launch, err);
+    if (supervisor->program < 0 && errno == ECANCELED)
+        return RECORDER_FAILED;
     if (supervisor->program < 0)
         return errno == ENOENT ? RECORDER_NOT_FOUND : RECORDER_CANNOT_RUN;
     supervisor->tree.run.first_pid = supervisor->program;
@@ -185,7 +199,7 @@ static void explain_nothing(const struct supervisor *supervisor, siginfo_t end, 
                   supervisor->program_path);
         error_add_hint(err,
                        "if it printed an error of its own, mend that; otherwise check that "
-                       "it is linked dynamically with glibc 2.28 or later, and may preload %s",
+                       "it is linked with musl, or glibc 2.28 or later, and may load %s",
                        supervisor->runtime_path);
     }
 }
@@ -213,10 +227,11 @@ static int supervise(struct supervisor *supervisor, const struct recorder_result
 }
 
 void recorder_launch(const struct recorder_request *request, struct recorder_result *result) {
-    struct supervisor supervisor = {
-        .request = request,
-        .listener = {.epoll_fd = -1, .listening_fd = -1},
-        .admission = {.tree = &supervisor.tree, .listener = &supervisor.listener}};
+    struct supervisor supervisor = {.request = request,
+                                    .listener = {.epoll_fd = -1, .listening_fd = -1},
+                                    .admission = {.tree = &supervisor.tree,
+                                                  .listener = &supervisor.listener,
+                                                  .injector = {.run = &supervisor.tree.run}}};
     struct error err;
     result->status = start_program(&supervisor, result, &err);
     if (result->status)

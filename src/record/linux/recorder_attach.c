@@ -95,8 +95,11 @@ void recorder_attach(const struct recorder_request *request, struct recorder_res
     // lacking.
     CLEANUP(memory_cleanup) char *runtime_path = launch_find_runtime(&err);
     CLEANUP(admission_free)
-    struct admission admission = {
-        .tree = &tree, .listener = &listener, .runtime_path = runtime_path, .has_met_first = true};
+    struct admission admission = {.tree = &tree,
+                                  .listener = &listener,
+                                  .injector = {.run = &tree.run},
+                                  .runtime_path = runtime_path,
+                                  .has_met_first = true};
     pool_listener_add_network_of(&listener, request->pid);
     tree.run.recorder_address = listener.address;
     tree.run.runtime_path = runtime_path;

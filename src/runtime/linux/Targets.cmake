@@ -50,6 +50,9 @@ target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_PRELOAD)
 memtrace_without_libc(memtrace_preload)
 # It starts before other libraries, whose constructors may call an allocator that is to be patched.
 target_link_options(memtrace_preload PRIVATE LINKER:-z,defs LINKER:-z,initfirst)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_link_options(memtrace_preload PRIVATE LINKER:--entry,static_entry)
+endif()
 
 add_library(memtrace_objects OBJECT ${shared_sources} ${library_sources})
 memtrace_runtime_options(memtrace_objects)

@@ -3,6 +3,7 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/modules.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/static_program.h"
 #include "wire/linux/musl_layout.h"
 
 ptrdiff_t cpu_tid_offset;
@@ -20,15 +21,16 @@ static uint32_t try_tid_offset(size_t offset) {
 // A static program may have no symbol that says which libc it has, so the descriptor tells.
 static bool find_tid_offset(void) {
     struct glibc_descriptor_layout layout = libc_descriptor_layout();
-    if (layout.size_bytes)
-        return try_tid_offset(layout.tid_offset) == os_thread_id();
-    if (try_tid_offset(offsetof(struct musl_descriptor, tid)) == os_thread_id())
+    if (!layout.size_bytes &&
+        try_tid_offset(offsetof(struct musl_descriptor, tid)) == os_thread_id())
         return true;
-    if (loader_is_musl() || !os_is_readable((uintptr_t)pthread_self() + GLIBC_OLD_TID_OFFSET))
+    size_t offset = layout.size_bytes ? layout.tid_offset : GLIBC_OLD_TID_OFFSET;
+    if (loader_is_musl() || !os_is_readable((uintptr_t)pthread_self() + offset))
         return false;
-    // Before glibc 2.34 it stays 0 until libpthread starts.
-    uint32_t tid = try_tid_offset(GLIBC_OLD_TID_OFFSET);
-    return tid == os_thread_id() || tid == 0;
+    // Before glibc 2.34 it stays 0 until libpthread starts. Only a static one tells its layout.
+    uint32_t tid = try_tid_offset(offset);
+    return tid == os_thread_id() ||
+           (tid == 0 && (!layout.size_bytes || static_program_is_running()));
 }
 
 enum pool_problem os_prepare(bool is_new_process) {

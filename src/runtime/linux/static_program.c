@@ -7,6 +7,14 @@ extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 static struct static_start program;
 static struct link_map executable, runtime, vdso;
+static struct static_symbol thread_maker;
+
+static struct static_symbol find_symbol(const char *name) {
+    for (size_t i = 0; i < STATIC_SYMBOL_COUNT; i++)
+        if (strcmp(STATIC_SYMBOL_NAMES[i], name) == 0)
+            return program.symbols[i];
+    return (struct static_symbol){0};
+}
 
 static void describe_vdso(void) {
     uintptr_t start_addr = static_program_auxiliary_value(AT_SYSINFO_EHDR);
@@ -33,6 +41,7 @@ void static_program_describe(const struct static_start *given) {
                                 .l_ld = _DYNAMIC,
                                 .l_prev = &executable};
     describe_vdso();
+    thread_maker = find_symbol("pthread_create");
 }
 
 bool static_program_is_running(void) {
@@ -44,10 +53,11 @@ const struct link_map *static_program_modules(void) {
 }
 
 void *static_program_symbol(const char *name) {
-    for (size_t i = 0; i < STATIC_SYMBOL_COUNT; i++)
-        if (strcmp(STATIC_SYMBOL_NAMES[i], name) == 0)
-            return (void *)program.symbol_addrs[i];
-    return NULL;
+    return (void *)find_symbol(name).address;
+}
+
+bool static_program_makes_thread_at(uintptr_t code_addr) {
+    return code_addr - thread_maker.address < thread_maker.size_bytes;
 }
 
 uintptr_t static_program_auxiliary_value(unsigned long type) {

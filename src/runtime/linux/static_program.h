@@ -9,8 +9,10 @@
 // Before anything else of the runtime runs.
 void static_program_describe(const struct static_start *given);
 
-// False in any other process, where the rest may not be called.
+// Both are false in any other process, where the rest may not be called.
 bool static_program_is_running(void);
+// Whether that code is libc's pthread_create().
+bool static_program_makes_thread_at(uintptr_t code_addr);
 
 // The executable, which leads to the runtime and the vDSO.
 const struct link_map *static_program_modules(void);

@@ -1,7 +1,7 @@
 #include "runtime/unwind/unwinder.h"
 
 #include "runtime/modules.h"
-#include "runtime/os.h"
+#include "runtime/tracer/tracer.h"
 #include "runtime/unwind/inferred_rules.h"
 #include "runtime/unwind/unwinder_full.h"
 
@@ -43,14 +43,16 @@ static bool grow(struct unwinder *unwinder) {
     if (!walked)
         return false;
     // A handler that jumped out of here would leave it half changed. The old arrays stay mapped,
-    // since a sandbox need not allow munmap().
-    uint64_t mask = os_block_signals();
+    // since a sandbox need not allow munmap(). Nor need it allow blocking signals.
+    bool blocks_signals = !atomic_load(&tracer.is_sandboxed);
+    uint64_t mask = blocks_signals ? os_block_signals() : 0;
     unwinder->capacity = capacity;
     unwinder->walked = walked;
     unwinder->checks = (struct stack_check *)(walked + capacity + 1);
     unwinder->known = (struct known_frame *)(unwinder->checks + UNWINDER_CHECKS_FOR(capacity));
     start_afresh(unwinder);
-    os_restore_signals(mask);
+    if (blocks_signals)
+        os_restore_signals(mask);
     return true;
 }
 

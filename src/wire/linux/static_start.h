@@ -13,14 +13,19 @@ static const char *const STATIC_SYMBOL_NAMES[] = {"__errno_location",
                                                   "_thread_db_pthread_tid",
                                                   "_thread_db_sizeof_pthread",
                                                   "clock_gettime",
-                                                  "main_arena"};
+                                                  "main_arena",
+                                                  "pthread_create"};
 
 enum { STATIC_SYMBOL_COUNT = sizeof STATIC_SYMBOL_NAMES / sizeof *STATIC_SYMBOL_NAMES };
 enum { STATIC_PATH_BYTES = 4096 };
 
+struct static_symbol {
+    uint64_t address, size_bytes;
+};
+
 struct static_start {
     uint64_t auxiliary_vector_addr;
-    uint64_t load_bias;                         // Of the executable.
-    uint64_t symbol_addrs[STATIC_SYMBOL_COUNT]; // 0 for one that it lacks.
+    uint64_t load_bias;                                // Of the executable.
+    struct static_symbol symbols[STATIC_SYMBOL_COUNT]; // Zeros for one that it lacks.
     char runtime_path[STATIC_PATH_BYTES];
 };

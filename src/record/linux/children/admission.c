@@ -9,11 +9,12 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-enum verdict { NOT_CHECKED, CAN_BE_TRACED, CANNOT_BE_TRACED };
+enum verdict { NOT_CHECKED, TAKES_PRELOAD, NEEDS_INJECTION, CANNOT_BE_TRACED };
 
 static const uint64_t EXPECTED_FOR_NS = NS_PER_SECOND;
 
 void admission_free(struct admission *admission) {
+    injector_free(&admission->injector);
     map_free(&admission->verdicts);
 }
 
@@ -61,21 +62,41 @@ static uint64_t identity_of(const struct stat *file) {
     return hash_u64(hash_u64(file->st_dev) + file->st_ino) + hash_u64(changed_ns);
 }
 
-static bool can_be_traced(struct admission *admission, const struct peer *peer) {
+static enum verdict judge(struct admission *admission, const char *path) {
+    struct error why;
+    CLEANUP(memory_cleanup) char *found = NULL;
+    if (program_check(path, &found, &why) != PROGRAM_NOT_TRACEABLE) {
+        CLEANUP(memory_cleanup) char *executable = program_static_executable(path);
+        if (!executable)
+            return TAKES_PRELOAD;
+        if (injector_check(&admission->injector, executable, &why))
+            return NEEDS_INJECTION;
+    }
+    run_state_note_unrecorded(&admission->tree->run, &why);
+    return CANNOT_BE_TRACED;
+}
+
+static enum verdict verdict_on(struct admission *admission, const struct peer *peer) {
     CLEANUP(memory_cleanup) char *path = path_from_here(peer->pid, peer->hello.path);
     struct stat file;
     if (stat(path, &file) != 0)
-        return true;
+        return TAKES_PRELOAD;
     uint64_t identity = identity_of(&file);
-    if (map_get(&admission->verdicts, identity) == NOT_CHECKED) {
-        struct error why;
-        CLEANUP(memory_cleanup) char *found = NULL;
-        bool is_refused = program_check(path, &found, &why) == PROGRAM_NOT_TRACEABLE;
-        map_put(&admission->verdicts, identity, is_refused ? CANNOT_BE_TRACED : CAN_BE_TRACED);
-        if (is_refused)
-            run_state_note_unrecorded(&admission->tree->run, &why);
-    }
-    return map_get(&admission->verdicts, identity) == CAN_BE_TRACED;
+    if (map_get(&admission->verdicts, identity) == NOT_CHECKED)
+        map_put(&admission->verdicts, identity, judge(admission, path));
+    return (enum verdict)map_get(&admission->verdicts, identity);
+}
+
+// Returns whether the program that the peer is about to start will get the runtime.
+static bool prepare_for_start(struct admission *admission, const struct peer *peer) {
+    enum verdict verdict = verdict_on(admission, peer);
+    if (verdict != NEEDS_INJECTION)
+        return verdict == TAKES_PRELOAD;
+    struct error why;
+    if (injector_expect(&admission->injector, peer->pid, peer->hello.tid, peer->hello.path, &why))
+        return true;
+    run_state_note_unrecorded(&admission->tree->run, &why);
+    return false;
 }
 
 // By --only.
@@ -86,6 +107,20 @@ static bool is_chosen(const struct recorder_request *request, const struct conne
             fnmatch(*pattern, path_base_name(connection->arguments.items[0]), 0) == 0)
             return true;
     return request->programs.count == 0;
+}
+
+// Only a program that is recorded gets patched, so a static one that is not has no hooks.
+static void note_unfollowed_if_static(struct admission *admission, const struct peer *peer) {
+    CLEANUP(memory_cleanup) char *link = memory_format("/proc/%d/exe", (int)peer->pid);
+    CLEANUP(memory_cleanup)
+    char *executable = proc_is_usable() ? program_static_executable(link) : NULL;
+    if (!executable)
+        return;
+    struct error why;
+    error_set(&why, "cannot follow what %s starts: it is static, and --only leaves it out",
+              peer->hello.path);
+    error_add_hint(&why, "add it to --only");
+    run_state_note_unrecorded(&admission->tree->run, &why);
 }
 
 static void admit(struct admission *admission, const struct peer *peer) {
@@ -108,6 +143,7 @@ static void admit(struct admission *admission, const struct peer *peer) {
     if (is_forked || is_chosen(tree->run.request, &connection)) {
         process_tree_add(tree, &connection);
     } else {
+        note_unfollowed_if_static(admission, peer);
         process_tree_supersede(tree, peer->pid, false);
         connection_free(&connection);
     }
@@ -127,7 +163,7 @@ void admission_answer(struct admission *admission) {
     atomic_store(&admission->tree->run.last_hello_ns, clock_ns(CLOCK_MONOTONIC));
     known_processes_add(&admission->tree->run.known, peer.pid, false);
     if (peer.hello.request == POOL_WILL_START) {
-        agrees = agrees && can_be_traced(admission, &peer);
+        agrees = agrees && prepare_for_start(admission, &peer);
         if (agrees)
             expect_one_more(admission);
         else
@@ -138,6 +174,8 @@ void admission_answer(struct admission *admission) {
     } else if (peer.hello.request == POOL_DID_NOT_FORK) {
         process_tree_cancel_fork(admission->tree, peer.hello.parent_image, peer.hello.fork_number);
     } else if (peer.hello.request == POOL_DID_NOT_START || !agrees) {
+        if (peer.hello.request == POOL_DID_NOT_START)
+            injector_cancel(&admission->injector, peer.pid, peer.hello.tid);
         expect_one_less(admission);
     } else {
         admit(admission, &peer);

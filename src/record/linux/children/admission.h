@@ -3,13 +3,15 @@
 
 #include "record/linux/children/listener.h"
 #include "record/linux/children/process_tree.h"
+#include "record/linux/inject/injector.h"
 
 // Set the first three; the rest starts as zeros.
 struct admission {
     struct process_tree *tree;
     struct pool_listener *listener;
     const char *runtime_path;
-    struct map verdicts; // Whether a program can be traced, by a hash of its file's identity.
+    struct injector injector; // Set its `run` too.
+    struct map verdicts;      // Whether a program can be traced, by a hash of its file's identity.
     bool has_met_first;
     size_t expected; // Programs that are starting, and have yet to join.
     uint64_t expected_at_ns;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,9 @@ char *launch_find_library(struct error *err) {
 
 // In the child, which has one thread.
 __attribute__((noreturn)) static void become_program(const struct launch *launch, int report_fd) {
+    char go;
+    if (launch->before_exec && read(report_fd, &go, sizeof go) != sizeof go)
+        _exit(EXIT_FAILURE);
     const char *preloaded = getenv("LD_PRELOAD");
     char *preload = preloaded ? memory_format("%s:%s", launch->runtime_path, preloaded)
                               : memory_copy_text(launch->runtime_path);
@@ -70,20 +74,36 @@ __attribute__((noreturn)) static void become_program(const struct launch *launch
     _exit(EXIT_FAILURE);
 }
 
+static bool release(const struct launch *launch, pid_t pid, int socket, struct error *err) {
+    if (launch->before_exec(launch->context, pid, err)) {
+        send(socket, "", 1, MSG_NOSIGNAL);
+        return true;
+    }
+    shutdown(socket, SHUT_WR);
+    waitpid(pid, NULL, 0);
+    return false;
+}
+
 pid_t launch_program(const struct launch *launch, struct error *err) {
     int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0) {
         error_from_errno(err, "cannot start %s", launch->path);
         return -1;
     }
-    CLEANUP(fd_cleanup) int read_end = report[0];
+    CLEANUP(fd_cleanup) int own_end = report[0];
     pid_t pid = fork();
-    if (pid == 0)
+    if (pid == 0) {
+        close(own_end);
         become_program(launch, report[1]);
+    }
     int cause = errno;
     close(report[1]);
-    // A successful exec closes the pipe with nothing in it.
-    if (pid > 0 && read(read_end, &cause, sizeof cause) != sizeof cause)
+    if (pid > 0 && launch->before_exec && !release(launch, pid, own_end, err)) {
+        errno = ECANCELED;
+        return -1;
+    }
+    // A successful exec closes the socket with nothing in it.
+    if (pid > 0 && read(own_end, &cause, sizeof cause) != sizeof cause)
         return pid;
     if (pid > 0)
         waitpid(pid, NULL, 0);

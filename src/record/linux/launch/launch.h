@@ -18,6 +18,9 @@ struct launch {
     const char *runtime_path;
     const char *recorder_address; // For POOL_ENVIRONMENT_NAME.
     const struct inherited_signals *signals;
+    // Unless it is NULL, the new process waits for this before its exec, and ends if it fails.
+    bool (*before_exec)(void *context, pid_t pid, struct error *err);
+    void *context;
 };
 
 // The runtime's path as LD_PRELOAD can hold it. The caller frees it.
@@ -26,5 +29,6 @@ char *launch_find_runtime(struct error *err);
 // The one that attaching loads.
 char *launch_find_library(struct error *err);
 
-// Call it before starting any thread. Returns -1, with errno set, when the program did not start.
+// Call it before starting any thread. Returns -1, with errno set, when the program did not start:
+// to ECANCELED if before_exec() has failed.
 pid_t launch_program(const struct launch *launch, struct error *err);

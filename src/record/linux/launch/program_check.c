@@ -139,6 +139,10 @@ static struct linking read_linking(Elf *elf) {
     return linking;
 }
 
+static bool is_static(struct linking linking) {
+    return !linking.interpreter && !linking.is_loader;
+}
+
 static bool check_elf(Elf *elf, const char *path, struct error *err) {
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header))
@@ -149,7 +153,7 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
     if (header.e_machine != SYSTEM_ELF_MACHINE)
         return refuse(path, "it is not an " SYSTEM_CPU " program", "build it for " SYSTEM_CPU, err);
     struct linking linking = read_linking(elf);
-    if (!linking.interpreter && !linking.is_loader)
+    if (SYSTEM_ELF_MACHINE != EM_X86_64 && is_static(linking))
         return refuse(path, "it is statically linked, so no library can be preloaded into it",
                       linking.uses_api
                           ? "link it dynamically, or have it call memtrace_start_file()"
@@ -169,17 +173,24 @@ static bool check_elf(Elf *elf, const char *path, struct error *err) {
     return true;
 }
 
+// NULL unless the file is a script that names one. The caller frees it.
+static char *interpreter_of(const char *path) {
+    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char line[SCRIPT_LINE_BYTES + 1] = {0};
+    if (fd < 0 || pread(fd, line, SCRIPT_LINE_BYTES, 0) <= 2 || !starts_with(line, "#!"))
+        return NULL;
+    const char *interpreter = line + 2 + strspn(line + 2, " \t");
+    int length = (int)strcspn(interpreter, " \t\n");
+    return length ? memory_format("%.*s", length, interpreter) : NULL;
+}
+
 // Replaces `*path` with its interpreter's if it is a script, and with NULL otherwise.
 static bool check_file(char **path, struct error *err) {
     CLEANUP(memory_cleanup) char *file = TAKE(*path);
-    CLEANUP(fd_cleanup) int fd = open(file, O_RDONLY | O_CLOEXEC);
-    char line[SCRIPT_LINE_BYTES + 1] = {0};
-    if (fd >= 0 && pread(fd, line, SCRIPT_LINE_BYTES, 0) > 2 && starts_with(line, "#!")) {
-        const char *interpreter = line + 2 + strspn(line + 2, " \t");
-        int length = (int)strcspn(interpreter, " \t\n");
-        *path = length ? memory_format("%.*s", length, interpreter) : NULL;
+    *path = interpreter_of(file);
+    if (*path)
         return true;
-    }
+    CLEANUP(fd_cleanup) int fd = open(file, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
     bool is_traceable = (!elf || check_elf(elf, file, err)) && check_privileges(file, err);
@@ -215,6 +226,36 @@ enum program_verdict program_check(const char *name, char **path, struct error *
             return PROGRAM_NOT_TRACEABLE;
     }
     return PROGRAM_IS_TRACEABLE;
+}
+
+// False unless it is an ELF file. The result has no interpreter's name to read.
+static bool read_file_linking(const char *path, struct linking *linking) {
+    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    bool is_elf = elf_kind(elf) == ELF_K_ELF;
+    if (is_elf)
+        *linking = read_linking(elf);
+    if (is_elf && linking->interpreter)
+        linking->interpreter = "";
+    elf_end(elf);
+    return is_elf;
+}
+
+char *program_static_executable(const char *path) {
+    CLEANUP(memory_cleanup) char *file = memory_copy_text(path);
+    char *interpreter;
+    for (int i = 0; i < MAX_INTERPRETERS && (interpreter = interpreter_of(file)); i++) {
+        free(file);
+        file = interpreter;
+    }
+    struct linking linking;
+    return read_file_linking(file, &linking) && is_static(linking) ? TAKE(file) : NULL;
+}
+
+bool program_uses_api(const char *path) {
+    struct linking linking;
+    return read_file_linking(path, &linking) && linking.uses_api;
 }
 
 bool program_check_linking(const char *path, struct error *err) {

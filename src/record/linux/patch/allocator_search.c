@@ -39,6 +39,11 @@ static const struct signature SIGNATURES[] = {
 static const char *const MAPPERS[] = {"pages_map", "extent_alloc_dss", "extent_alloc_mmap",
                                       "unix_mmap", "_mi_prim_alloc",   "mi_os_mem_alloc"};
 
+// glibc's, which pass a thread's cached blocks to free() as it ends. The program has freed them
+// before.
+static const char *const CACHE_FLUSHERS[] = {"__malloc_arena_thread_freeres",
+                                             "tcache_thread_shutdown"};
+
 struct allocator {
     const struct signature *signature; // NULL for a malloc that we do not know, or for libc's.
     const char *prefix;
@@ -199,6 +204,14 @@ static void add_mappers(struct planner *planner) {
     }
 }
 
+static void add_cache_flushers(struct planner *planner) {
+    for (size_t i = 0; i < COUNT_OF(CACHE_FLUSHERS); i++) {
+        const struct function *function = module_code_find(planner->code, CACHE_FLUSHERS[i]);
+        if (function)
+            planner_add(planner, function, (struct patch){.role = PATCH_MAPS_FOR_ALLOCATOR});
+    }
+}
+
 // A library's exported malloc is either interposed or never bound.
 static bool has_own_malloc(const struct planner *planner) {
     const struct function *allocate = module_code_find(planner->code, "malloc");
@@ -259,6 +272,7 @@ void allocator_search(struct planner *planner) {
         add_allocator(planner, (struct allocator){.prefix = ""});
     if (!planner->is_executable)
         return;
+    add_cache_flushers(planner);
     if (!known.count)
         add_own_operators(planner);
     planner->plan->has_malloc = has_own_malloc(planner) || has_malloc_hook(planner->plan);

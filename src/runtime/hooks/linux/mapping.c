@@ -4,6 +4,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/linux/os.h"
+#include "runtime/linux/static_program.h"
 #include "runtime/patch/patches.h"
 #include "runtime/write/notices.h"
 
@@ -43,6 +44,9 @@ static void record(struct caller caller, const struct notice *notice) {
 }
 
 static void send_map(struct caller caller, uintptr_t address, uint64_t size, enum mapping mapping) {
+    // As where libc is shared, a thread's stack is no mapping of the program's.
+    if (static_program_makes_thread_at(cpu_plain_address(*caller.return_slot)))
+        return;
     if (is_in_allocator(cpu_plain_address(*caller.return_slot)) ||
         patches_is_allocator_call(caller))
         mapping = MAPPING_ALLOCATOR;

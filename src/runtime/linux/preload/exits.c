@@ -1,7 +1,7 @@
 // The clean ends of a process that pass neither exit() nor the hook of _exit(). One that does not
 // even use libc is for the recorder to catch (record/linux/snapshot/exit_watch.h).
 #include "runtime/hooks/linux/clone.h"
-#include "runtime/linux/modules/loader.h"
+#include "runtime/linux/variant.h"
 #include "runtime/tracer/requests.h"
 #include "wire/linux/call.h"
 
@@ -9,12 +9,14 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static system_call_function *_Atomic next_syscall;
 
 static system_call_function *find_next(void) {
     if (!atomic_load(&next_syscall))
-        atomic_store(&next_syscall, (system_call_function *)loader_find_next("syscall").address);
+        atomic_store(&next_syscall,
+                     (system_call_function *)variant_find_next("syscall", syscall).address);
     return atomic_load(&next_syscall);
 }
 

@@ -6,7 +6,9 @@
 #include "runtime/linux/hints.h"
 #include "runtime/linux/modules/loader_watch.h"
 #include "runtime/linux/preload/environment.h"
+#include "runtime/linux/preload/static_hooks.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/linux/static_program.h"
 #include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
 
@@ -14,7 +16,8 @@
 static bool is_after_constructors;
 
 static bool hooks_come_first(void) {
-    return loader_find(loader_first_module(), "malloc").module == loader_own_module();
+    return !static_program_is_running() &&
+           loader_find(loader_first_module(), "malloc").module == loader_own_module();
 }
 
 static void join(struct pool_view *view) {
@@ -26,7 +29,11 @@ static void join(struct pool_view *view) {
         hints_start(pool);
         tracer_begin(RECORDING_IS_NEW, NULL);
     }
+    if (static_program_is_running())
+        static_hooks_begin();
     bool is_patched = patches_start(is_after_constructors);
+    if (static_program_is_running())
+        static_hooks_end();
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
         problem = is_patched ? POOL_PROBLEM_NONE : POOL_PROBLEM_OWN_MALLOC;
         loader_watch_install();
@@ -52,16 +59,18 @@ void variant_start(void) {
 __attribute__((constructor)) static void on_load(int argument_count, char **arguments,
                                                  char **variables) {
     (void)argument_count;
-    is_after_constructors = !environment_start(arguments, variables) && !loader_is_musl();
+    is_after_constructors = !environment_start(arguments, variables) && !loader_is_musl() &&
+                            !static_program_is_running();
     variant_start();
     bool has_recorder = environment_recorder() != NULL;
     environment_restore();
-    if (!has_recorder)
+    if (!has_recorder && !static_program_is_running())
         sender_start_from_environment();
 }
 
 struct definition variant_find_next(const char *name, void *hook) {
-    (void)hook;
+    if (static_program_is_running())
+        return static_hooks_find_next(name, hook);
     return musl_malloc_unnest(name, loader_find_next(name));
 }
 

@@ -18,6 +18,8 @@ const struct site *site_at(const struct patched_module *module, uintptr_t addres
 }
 
 static bool records_blocks(const struct site *site) {
+    if (site->role == PATCH_MAPS_FOR_ALLOCATOR) // Its calls are the allocator's own.
+        return true;
     if (site->role == PATCH_IS_HOOK)
         return site->arguments.size || site->arguments.block;
     return site->role == PATCH_FREES_CHAIN || (site->role == PATCH_IS_ENTRY && !site->is_passed_on);
@@ -82,7 +84,7 @@ bool site_is_in_allocator(struct caller caller) {
     enum { MOST_DEPTH_BYTES = 64 << 10 };
     uintptr_t here = (uintptr_t)caller.return_slot;
     struct address_range readable = {.low = here, .high = (here | (CPU_PAGE_BYTES - 1)) + 1};
-    return (uintptr_t)mark - here < MOST_DEPTH_BYTES &&
+    return mark && (uintptr_t)mark - here < MOST_DEPTH_BYTES &&
            address_range_grow(&readable, (uintptr_t)mark) && *mark == SITE_FRAME_MARK;
 }
 
