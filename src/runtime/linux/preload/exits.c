@@ -52,19 +52,26 @@ SLOW_PATH static long make_watched_call(long number, long a, long b, long c, lon
     return call.make(number, a, b, c, d, e, 0);
 }
 
-SLOW_PATH static long make_first_call(long number, long a, long b, long c, long d, long e, long f) {
-    return find_next()(number, a, b, c, d, e, f);
-}
+// On x86-64 the sixth word is on the stack, where a caller that passed fewer keeps something else.
+// A compiler would store it there again for a tail call, and could undo another thread's change.
+// Left unnamed, it stays in place for libc.
+#ifdef __x86_64__
+#define WORDS long number, long a, long b, long c, long d, long e
+#define SAME_WORDS number, a, b, c, d, e
+#else
+#define WORDS long number, long a, long b, long c, long d, long e, long f
+#define SAME_WORDS number, a, b, c, d, e, f
+#endif
 
-// It ends in a tail call, so that a thread that waits in it is not inside the runtime. On x86-64
-// `f` is on the stack, where a caller that passed fewer words keeps something else. So this makes
-// no other call, after which the compiler would store `f` there again.
-EXPORTED system_call_function hook_syscall __asm__("syscall");
-long hook_syscall(long number, long a, long b, long c, long d, long e, long f) {
+typedef long passing_function(WORDS);
+
+// It ends in a tail call, so that a thread that waits in it is not inside the runtime.
+EXPORTED passing_function hook_syscall __asm__("syscall");
+long hook_syscall(WORDS) {
     if (UNLIKELY(is_exit_call(number) || clone_handles_system_call(number)))
         return make_watched_call(number, a, b, c, d, e);
-    system_call_function *next = atomic_load_explicit(&next_syscall, memory_order_relaxed);
-    return (LIKELY(next) ? next : make_first_call)(number, a, b, c, d, e, f);
+    passing_function *next = (passing_function *)(void (*)(void))find_next();
+    return next(SAME_WORDS);
 }
 
 static void after_quick_exit_handlers(void) {
