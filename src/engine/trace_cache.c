@@ -4,7 +4,7 @@
 
 static void forget_names(struct cached_trace *cached) {
     outlines_free(&cached->outlines);
-    array_free(&cached->namer.names.hiding.patterns);
+    hiding_free(&cached->namer.names.hiding);
     namer_free(&cached->namer);
     strings_free(&cached->hidden_texts);
     cached->outlines = (struct outlines){0};
@@ -49,24 +49,35 @@ static struct cached_trace *find_or_add(struct trace_cache *cache, const char *n
     return added;
 }
 
-static bool is_same_hiding(struct hiding a, struct hiding b) {
-    if (a.shows_noise != b.shows_noise || a.patterns.count != b.patterns.count)
+static bool are_same_texts(const text_array *a, const text_array *b) {
+    if (a->count != b->count)
         return false;
-    for (size_t i = 0; i < a.patterns.count; i++)
-        if (strcmp(a.patterns.items[i], b.patterns.items[i]) != 0)
+    for (size_t i = 0; i < a->count; i++)
+        if (strcmp(a->items[i], b->items[i]) != 0)
             return false;
     return true;
 }
 
+static bool is_same_hiding(struct hiding a, struct hiding b) {
+    return a.shows_noise == b.shows_noise && a.credits_innermost == b.credits_innermost &&
+           are_same_texts(&a.patterns, &b.patterns) && are_same_texts(&a.own, &b.own) &&
+           are_same_texts(&a.not_own, &b.not_own);
+}
+
+static text_array keep_texts(struct strings *kept, const text_array *texts) {
+    text_array copies = {0};
+    array_each (text, texts)
+        array_push(&copies, strings_get(kept, strings_add(kept, *text)));
+    return copies;
+}
+
 static void start_names(struct cached_trace *cached, struct hiding hiding) {
     forget_names(cached);
-    struct frame_names *names = &cached->namer.names;
-    names->catalog = &cached->trace->catalog;
-    names->hiding.shows_noise = hiding.shows_noise;
-    array_each (pattern, &hiding.patterns) {
-        uint32_t copy = strings_add(&cached->hidden_texts, *pattern);
-        array_push(&names->hiding.patterns, strings_get(&cached->hidden_texts, copy));
-    }
+    hiding.patterns = keep_texts(&cached->hidden_texts, &hiding.patterns);
+    hiding.own = keep_texts(&cached->hidden_texts, &hiding.own);
+    hiding.not_own = keep_texts(&cached->hidden_texts, &hiding.not_own);
+    cached->namer.names.catalog = &cached->trace->catalog;
+    cached->namer.names.hiding = hiding;
 }
 
 struct cached_trace *trace_cache_get(struct trace_cache *cache, const char *name,

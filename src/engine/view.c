@@ -15,9 +15,7 @@ bool view_open(struct view *view, const struct request *request, struct trace_ca
     if (!request_tree_options(request, &view->axes, &view->expanded, &view->tree, err) ||
         !request_count(request, OPTION_SKIP, &view->skip, err))
         return false;
-    CLEANUP(array_cleanup) text_array hidden = request_hidden_functions(request);
-    struct hiding hiding = {.patterns = hidden,
-                            .shows_noise = request_has(request, OPTION_ALL_FRAMES)};
+    CLEANUP(hiding_free) struct hiding hiding = request_hiding(request);
     struct cached_trace *cached = trace_cache_get(cache, name, checking, hiding, err);
     if (!cached)
         return false;

@@ -2,10 +2,19 @@
 
 #include <string.h>
 
-static void list_hidden_functions(struct setup *setup) {
-    if (strcmp(settings_value(&setup->settings, SETTING_HIDES_SYMBOLS)->text, "true") == 0)
-        array_each (pattern, &settings_value(&setup->settings, SETTING_HIDDEN_SYMBOLS)->items)
-            array_push(&setup->hidden_functions, pattern->text);
+static text_array texts_of(const struct settings *settings, enum setting setting) {
+    text_array texts = {0};
+    array_each (item, &settings_value(settings, setting)->items)
+        array_push(&texts, item->text);
+    return texts;
+}
+
+static void list_patterns(struct setup *setup) {
+    const struct settings *settings = &setup->settings;
+    if (strcmp(settings_value(settings, SETTING_HIDES_SYMBOLS)->text, "true") == 0)
+        setup->patterns.hidden = texts_of(settings, SETTING_HIDDEN_SYMBOLS);
+    setup->patterns.own = texts_of(settings, SETTING_OWN_CODE);
+    setup->patterns.not_own = texts_of(settings, SETTING_NOT_OWN_CODE);
 }
 
 bool setup_read(struct setup *setup, const struct request *request, enum setup_need need,
@@ -28,12 +37,14 @@ bool setup_read(struct setup *setup, const struct request *request, enum setup_n
         warn(&setup->settings.warning);
     }
     symbol_setup_make(&setup->symbols, &setup->flags, &setup->settings);
-    list_hidden_functions(setup);
+    list_patterns(setup);
     return true;
 }
 
 void setup_free(struct setup *setup) {
-    array_free(&setup->hidden_functions);
+    array_free(&setup->patterns.hidden);
+    array_free(&setup->patterns.own);
+    array_free(&setup->patterns.not_own);
     symbol_setup_free(&setup->symbols);
     settings_free(&setup->settings);
 }

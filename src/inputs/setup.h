@@ -8,7 +8,7 @@ struct setup {
     struct settings settings;
     struct symbol_flags flags;
     struct symbol_setup symbols;
-    text_array hidden_functions; // By the saved options.
+    struct saved_patterns patterns;
 };
 
 enum setup_need { SETUP_NEEDS_OPTIONS, SETUP_CAN_DO_WITHOUT };

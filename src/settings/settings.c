@@ -27,6 +27,11 @@ static const struct {
 } SETTINGS[SETTING_COUNT] = {
     [SETTING_HIDDEN_SYMBOLS] = {.name = "SuppressedSymbols", .type = TYPE_TEXTS, .initial = "[]"},
     [SETTING_HIDES_SYMBOLS] = {.name = "EnableSuppression", .type = TYPE_SWITCH, .initial = "true"},
+    [SETTING_OWN_CODE] = {.name = "OwnCode", .type = TYPE_TEXTS, .initial = "[]"},
+    [SETTING_NOT_OWN_CODE] = {.name = "NotOwnCode", .type = TYPE_TEXTS, .initial = "[]"},
+    [SETTING_SOURCE_DIRECTORIES] = {.name = "SourceDirectories",
+                                    .type = TYPE_TEXTS,
+                                    .initial = "[]"},
     [SETTING_SYMBOL_PATHS] = {.name = "SymbolPaths", .type = TYPE_TEXTS, .initial = "[]"},
     [SETTING_REMAPPINGS] = {.name = "ModulePathRemappings",
                             .type = TYPE_REMAPPINGS,

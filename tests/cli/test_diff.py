@@ -72,15 +72,20 @@ def test_measures_choose_the_blocks_and_the_order():
     assert names(diff("", many, "--by", "function", "--measure", "count")) == ["many", "big"]
 
 
+def without_lines(tree):
+    """A comparison merges a function's lines, since they move from build to build."""
+    members = {key: value for key, value in without_lacks(tree).items() if key != "lines"}
+    return {**members, "children": [without_lines(child) for child in tree["children"]]}
+
+
 @pytest.mark.parametrize(
     "axes",
     ["heap,stack", "callers", "file,module", "size,lifetime", "asset-type,asset-path,component"],
 )
 def test_against_an_empty_trace_it_is_the_heap_and_against_itself_nothing(axes):
     flags = ("--by", axes, "--at", "peak")
-    assert without_lacks(query("diff", scripted("").path, game().path, *flags)) == without_lacks(
-        game().query("heap", *flags)
-    )
+    difference = query("diff", scripted("").path, game().path, *flags)
+    assert without_lines(difference) == without_lines(game().query("heap", *flags))
     assert query("diff", game(2).path, game().path, *flags)["children"] == []
 
 

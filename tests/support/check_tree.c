@@ -43,6 +43,11 @@ static void enter(void *context, const struct tree_node *node) {
     struct comparison *comparison = context;
     EXPECT_EQUAL(node->depth, comparison->open_nodes++);
     array_push(&comparison->actual, *node);
+    struct amount of_lines = {0};
+    for (size_t i = 0; i < node->line_count; i++)
+        amount_add(&of_lines, node->lines[i].amount);
+    EXPECT(!node->line_count ||
+           (of_lines.bytes == node->amount.bytes && of_lines.count == node->amount.count));
 }
 
 static void leave(void *context) {
@@ -78,7 +83,7 @@ static int compare_children(const void *left, const void *right, void *context) 
     const struct comparison *comparison = context;
     const struct plain_node *a = left, *b = right;
     uint64_t a_weight = weigh(comparison, a->amount), b_weight = weigh(comparison, b->amount);
-    if (comparison->options.keeps_classes_in_order && a->step.class_rank != b->step.class_rank)
+    if (comparison->options.order == ORDER_BY_NAME && a->step.class_rank != b->step.class_rank)
         return compare_u64(a->step.class_rank, b->step.class_rank);
     if (comparison->options.order != ORDER_BY_NAME && a_weight != b_weight)
         return compare_u64(b_weight, a_weight);
@@ -130,7 +135,13 @@ static struct amount find_children(struct comparison *comparison, const struct p
     return self;
 }
 
-static void fold_children(const struct comparison *comparison, node_array *children) {
+static int compare_classes(const void *left, const void *right, void *context) {
+    const struct plain_node *a = left, *b = right;
+    int order = compare_u64(a->step.class_rank, b->step.class_rank);
+    return order ? order : compare_children(left, right, context);
+}
+
+static void fold_children(struct comparison *comparison, node_array *children) {
     struct plain_node other = {{"(other)"}};
     size_t kept = 0;
     array_each (child, children) {
@@ -144,6 +155,8 @@ static void fold_children(const struct comparison *comparison, node_array *child
         }
     }
     children->count = kept;
+    if (kept && comparison->options.keeps_classes_in_order)
+        qsort_r(children->items, kept, sizeof *children->items, compare_classes, comparison);
     if (other.folded)
         array_push(children, other);
 }

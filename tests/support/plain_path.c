@@ -6,10 +6,10 @@
 #include <string.h>
 
 const char *plain_any_axis(struct random *random) {
-    static const char *const axes[] = {"heap",       "stack",     "stack",      "callers",
-                                       "callers",    "function",  "file",       "module",
-                                       "thread",     "size",      "lifetime",   "asset-type",
-                                       "asset-path", "component", "scope:level"};
+    static const char *const axes[] = {
+        "heap",       "stack",     "stack",       "callers", "callers",    "function",
+        "file",       "module",    "thread",      "size",    "lifetime",   "asset-type",
+        "asset-path", "component", "scope:level", "line",    "own-callers"};
     return RANDOM_PICK(random, axes);
 }
 
@@ -29,6 +29,9 @@ void plain_naming_init(struct plain_naming *naming, struct subject *subject) {
     struct random *random = &subject->random;
     *naming = (struct plain_naming){subject->history->run};
     naming->hiding.shows_noise = random_one_in(random, 3);
+    naming->hiding.credits_innermost = naming->hiding.shows_noise;
+    if (random_one_in(random, 2))
+        array_push(&naming->hiding.not_own, "pool.h");
     for (uint64_t left = random_below(random, 4); left; left--) {
         const struct cast_frame *frame =
             &naming->run->code.frames[random_id(random, 1, CAST_FRAMES - 1)];
@@ -37,7 +40,7 @@ void plain_naming_init(struct plain_naming *naming, struct subject *subject) {
 }
 
 void plain_naming_free(struct plain_naming *naming) {
-    array_free(&naming->hiding.patterns);
+    hiding_free(&naming->hiding);
     strings_free(&naming->names);
 }
 
@@ -56,6 +59,19 @@ static bool is_hidden(const struct plain_naming *naming, const struct cast_frame
     return role == ROLE_ALLOCATOR || (role == ROLE_NOISE && !naming->hiding.shows_noise);
 }
 
+// 0 for own code, 2 for a package's and 4 for a standard library's.
+static unsigned distance_of(const struct plain_naming *naming, const struct cast_frame *frame,
+                            size_t level) {
+    struct cast_symbol symbol = frame->symbols[level];
+    const char *name = cast_functions[symbol.function].name, *file = symbol.file ? symbol.file : "";
+    if (naming->hiding.credits_innermost)
+        return 0;
+    if (!frame->module && !*name && !*file)
+        return 4;
+    bool is_not_own = naming->hiding.not_own.count && strcmp(file, "src/pool.h") == 0;
+    return is_not_own ? 2 : 0;
+}
+
 static void append_callers(plain_path *path, const struct plain_naming *naming, uint32_t stack) {
     const struct cast_code *code = &naming->run->code;
     for (; stack; stack = code->stacks[stack].parent) {
@@ -67,7 +83,8 @@ static void append_callers(plain_path *path, const struct plain_naming *naming, 
             if (!is_hidden(naming, frame, level))
                 array_push(path,
                            (struct plain_step){name, true, symbol.file ? symbol.file : "",
-                                               symbol.line, cast_modules[frame->module].name});
+                                               symbol.line, cast_modules[frame->module].name,
+                                               .distance = distance_of(naming, frame, level)});
         }
     }
 }
@@ -84,18 +101,43 @@ static void reverse_from(plain_path *path, size_t first) {
     }
 }
 
-static void append_innermost(plain_path *path, const struct plain_naming *naming,
-                             enum axis_kind kind, uint32_t stack) {
+// The innermost of the nearest calls from `first` on.
+static size_t nearest_from(const plain_path *callers, size_t first) {
+    size_t nearest = first;
+    for (size_t i = first; i < callers->count; i++)
+        if (callers->items[i].distance < callers->items[nearest].distance)
+            nearest = i;
+    return nearest;
+}
+
+static void append_line(plain_path *path, struct plain_naming *naming, struct plain_step step) {
+    if (step.line)
+        step.name = keep_name(naming, memory_format("%s %s:%u", step.name, step.file, step.line));
+    array_push(path, step);
+}
+
+static void append_credited(plain_path *path, struct plain_naming *naming, enum axis_kind kind,
+                            uint32_t stack) {
     CLEANUP(array_cleanup) plain_path callers = {0};
     append_callers(&callers, naming, stack);
-    if (callers.count == 0)
+    if (callers.count == 0) {
         append_name(path, stack ? "(hidden)" : "(no stack)", "");
-    else if (kind == AXIS_FUNCTION)
-        array_push(path, callers.items[0]);
+        return;
+    }
+    size_t own = nearest_from(&callers, 0);
+    if (kind == AXIS_FUNCTION)
+        array_push(path, callers.items[own]);
     else if (kind == AXIS_FILE)
-        append_name(path, callers.items[0].file, "(unknown file)");
-    else
+        append_name(path, callers.items[own].file, "(unknown file)");
+    else if (kind == AXIS_MODULE)
         append_name(path, callers.items[0].module, "(no module)");
+    size_t left = kind == AXIS_OWN_CALLERS ? 8 : kind == AXIS_LINE;
+    for (size_t i = own; i < callers.count && left; i++) {
+        if (callers.items[i].distance == callers.items[own].distance) {
+            append_line(path, naming, callers.items[i]);
+            left--;
+        }
+    }
 }
 
 static void append_scopes(plain_path *path, struct plain_naming *naming, const struct axis *axis,
@@ -167,9 +209,11 @@ void plain_path_append(plain_path *path, struct plain_naming *naming, const stru
         append_callers(path, naming, block->stack);
         break;
     case AXIS_FUNCTION:
+    case AXIS_LINE:
+    case AXIS_OWN_CALLERS:
     case AXIS_FILE:
     case AXIS_MODULE:
-        append_innermost(path, naming, axis->kind, block->stack);
+        append_credited(path, naming, axis->kind, block->stack);
         break;
     case AXIS_THREAD:
         thread = keep_name(naming, memory_format("%s (%" PRIu32 ")", thread ? thread : "thread",

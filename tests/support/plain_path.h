@@ -13,6 +13,7 @@ struct plain_step {
     uint32_t line;
     const char *module;
     size_t class_rank; // For a size or a lifetime: larger for a larger one. Otherwise 0.
+    unsigned distance; // Of a frame, from the own code of the user.
 };
 
 typedef ARRAY(struct plain_step) plain_path;

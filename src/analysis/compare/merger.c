@@ -1,6 +1,7 @@
 #include "analysis/compare/merger.h"
 
 #include "analysis/compare/stable_names.h"
+#include "base/path.h"
 
 // Calls that merge have one identity, whatever their lines, and so do stacks. Their ids are the
 // merger's catalog's, where each has its own lines.
@@ -22,6 +23,7 @@ struct translation {
     struct stable_names stable;
     ARRAY(struct merged_call) calls;
     ARRAY(struct merged_stack) stacks;
+    struct map line_of_call; // By identity: 1 + the first line that was seen.
     site_id_array sites;
     thread_id_array threads;
     scope_id_array scopes;
@@ -30,6 +32,7 @@ struct translation {
 static void translation_free(struct translation *translation) {
     stable_names_free(&translation->stable);
     array_free(&translation->calls);
+    map_free(&translation->line_of_call);
     array_free(&translation->stacks);
     array_free(&translation->sites);
     array_free(&translation->threads);
@@ -43,6 +46,7 @@ void merger_init(struct merger *merger, const struct axes *axes) {
     merger->namer.names.hiding.shows_noise = true;
     for (size_t i = 0; i < axes->count; i++) {
         merger->tells_files_apart |= AXIS_TABLE[axes->items[i].kind].shows_file;
+        merger->tells_lines_apart |= AXIS_TABLE[axes->items[i].kind].shows_line;
         merger->tells_modules_apart |= AXIS_TABLE[axes->items[i].kind].shows_module;
     }
 }
@@ -72,12 +76,13 @@ static struct text_id merged_text(const struct translation *translation, struct 
 }
 
 static struct merged_call merge_call(struct merger *merger, struct symbol symbol,
-                                     const char *module_name) {
+                                     const char *module_path) {
     struct catalog *catalog = &merger->catalog;
-    struct module_id module = {
-        pair_id(&merger->modules, catalog_add_text(catalog, module_name).value, 0)};
+    // Modules merge by their names. The first one's directory says whose code they are.
+    struct text_id name = catalog_add_text(catalog, path_last_element(module_path));
+    struct module_id module = {pair_id(&merger->modules, name.value, 0)};
     if (module.value == catalog->modules.count)
-        catalog_add_module(catalog, module_name, "");
+        catalog_add_module(catalog, module_path, "");
     struct frame_id frame = {pair_id(&merger->frames,
                                      pair_id(&merger->pairs, symbol.function.value, module.value),
                                      pair_id(&merger->pairs, symbol.file.value, symbol.line))};
@@ -87,8 +92,18 @@ static struct merged_call merge_call(struct merger *merger, struct symbol symbol
     }
     uint32_t place = pair_id(&merger->pairs, merger->tells_files_apart ? symbol.file.value : 0,
                              merger->tells_modules_apart ? module.value : 0);
+    if (merger->tells_lines_apart)
+        place = pair_id(&merger->pairs, place, symbol.line);
     return (struct merged_call){.identity = pair_id(&merger->pairs, symbol.function.value, place),
                                 .frame = frame};
+}
+
+static void note_line(struct translation *translation, uint32_t identity, struct symbol symbol) {
+    uint32_t seen = map_get(&translation->line_of_call, identity);
+    if (!seen && symbol.line != UINT32_MAX)
+        map_put(&translation->line_of_call, identity, symbol.line + 1);
+    else if (seen != symbol.line + 1)
+        map_put(&translation->merger->namer.functions_with_merged_lines, symbol.function.value, 1);
 }
 
 static struct merged_call translate_call(struct translation *translation, const struct call *call) {
@@ -102,8 +117,11 @@ static struct merged_call translate_call(struct translation *translation, const 
         struct symbol symbol = {.function = catalog_add_text(&merger->catalog, name),
                                 .file = merged_text(translation, call->file),
                                 .line = call->line};
-        translation->calls.items[index] =
-            merge_call(merger, symbol, frame_module_name(translation->source, call->frame));
+        const struct catalog *source = translation->source;
+        struct text_id path =
+            catalog_module(source, catalog_frame(source, call->frame)->module)->path;
+        translation->calls.items[index] = merge_call(merger, symbol, catalog_text(source, path));
+        note_line(translation, translation->calls.items[index].identity, symbol);
     }
     return translation->calls.items[index];
 }
@@ -203,6 +221,11 @@ static void translate_scopes(struct translation *translation) {
 static void merge(struct merger *merger, struct merger_input input, bool subtracts,
                   site_id_array *sites) {
     const struct catalog *source = input.namer->names.catalog;
+    // Hidden frames are left out on the way in, but the border of own code is drawn afterwards.
+    struct hiding *border = &merger->namer.names.hiding;
+    border->own = input.namer->names.hiding.own;
+    border->not_own = input.namer->names.hiding.not_own;
+    border->credits_innermost = input.namer->names.hiding.credits_innermost;
     CLEANUP(translation_free)
     struct translation translation = {
         .merger = merger, .names = &input.namer->names, .source = source};

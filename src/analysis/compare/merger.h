@@ -3,9 +3,9 @@
 // difference.
 //
 // Each input's calls, stacks and sites are translated to the merger's. A call's identity is its
-// stable name, with its file or module only where an axis shows that; a stack's is its parent's and
-// its call's; a site's is its heap's name and its stack's. Things of one identity merge, and still
-// keep a line to show.
+// stable name, with its file, line or module only where an axis shows that; a stack's is its
+// parent's and its call's; a site's is its heap's name and its stack's. Things of one identity
+// merge, and still keep a line to show.
 #pragma once
 
 #include "analysis/tree/path.h"
@@ -24,7 +24,7 @@ struct merger {
     struct namer namer;
     struct tally tally;
 
-    bool tells_files_apart, tells_modules_apart;
+    bool tells_files_apart, tells_lines_apart, tells_modules_apart;
     struct map heaps, threads, modules, stacks, sites, frames, pairs;
 };
 

@@ -21,7 +21,7 @@ static const char *const ALLOCATION_FUNCTIONS[] = {
 static const char *const NOISE[] = {
     "_start", "__libc_start_main*", "__libc_start_call_main", "start_thread", "clone", "clone3",
     "__clone", "__clone3", "execute_native_thread_routine", "strdup", "__strdup", "strndup",
-    "__strndup",
+    "__strndup", "libc_start_main_stage2", "start_c11",
     // Windows
     "__tmainCRTStartup", "mainCRTStartup", "WinMainCRTStartup", "wWinMainCRTStartup",
     "wmainCRTStartup", "__scrt_common_main*", "invoke_main", "BaseThreadInitThunk",
@@ -34,6 +34,12 @@ static const char *const NOISE[] = {
     "*__rust_alloc*", "*__rust_realloc", "*__rust_dealloc", "*__rdl_alloc*", "*__rdl_realloc",
     "*__rdl_dealloc", "alloc::alloc::*", "std::sys::alloc::*", "std::rt::lang_start*"};
 
+void hiding_free(struct hiding *hiding) {
+    array_free(&hiding->patterns);
+    array_free(&hiding->own);
+    array_free(&hiding->not_own);
+}
+
 void frame_names_free(struct frame_names *names) {
     strings_free(&names->labels);
     array_free(&names->frames);
@@ -42,6 +48,12 @@ void frame_names_free(struct frame_names *names) {
     map_free(&names->places);
     map_free(&names->shown_parts);
     map_free(&names->locations);
+    array_free(&names->own.traits);
+    wrappers_free(&names->own.wrappers);
+    array_free(&names->own.of_stack);
+    array_free(&names->own.way);
+    map_free(&names->own.via_of_name);
+    map_free(&names->own.calls_with_via);
 }
 
 const char *frame_module_name(const struct catalog *catalog, struct frame_id frame) {
@@ -66,17 +78,10 @@ char *frame_address_name(const struct catalog *catalog, struct frame_id frame) {
     return memory_format("0x%" PRIx64, known.offset);
 }
 
-static bool is_listed(const char *const *patterns, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (pattern_matches(patterns[i], name))
-            return true;
-    return false;
-}
-
 static uint32_t label_for(struct frame_names *names, const char *function) {
     CLEANUP(memory_cleanup) char *bare = bare_name(function);
-    if (is_listed(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
-        (!names->hiding.shows_noise && (is_listed(NOISE, COUNT_OF(NOISE), bare) ||
+    if (pattern_matches_any(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
+        (!names->hiding.shows_noise && (pattern_matches_any(NOISE, COUNT_OF(NOISE), bare) ||
                                         pattern_matches("<alloc::alloc::Global as *", function))))
         return HIDDEN;
     array_each (pattern, &names->hiding.patterns)
@@ -121,6 +126,7 @@ void frame_names_name(struct frame_names *names, struct frame_id frame) {
         uint32_t place = intern_pair(&names->places, symbol.file.value, symbol.line);
         array_push(&names->calls,
                    (struct call){.name = label,
+                                 .function = symbol.function,
                                  .file = symbol.file,
                                  .line = symbol.line,
                                  .frame = frame,

@@ -2,16 +2,18 @@
 // worked out on first use. One thread at a time.
 #pragma once
 
-#include "trace/model/catalog.h"
+#include "analysis/names/wrappers.h"
 
 // One line of a stack.
 struct call {
     uint32_t name; // A label.
-    struct text_id file;
+    struct text_id function, file;
     uint32_t line;
     struct frame_id frame;
     uint32_t location; // The same for calls with the same name, file and line.
+    uint32_t via;      // From frame_names_own(): a label for what it allocated through, or 0.
     bool is_inlined;
+    uint8_t distance; // From the user's own code; 0 until own_code.c needs it.
 };
 
 // Innermost first. Valid until the next frame is named.
@@ -23,6 +25,21 @@ struct call_slice {
 struct hiding {
     text_array patterns; // Borrowed.
     bool shows_noise;    // Allocator plumbing and start-up code, which are hidden by default.
+    // Borrowed patterns of functions and paths, which move the border of the user's own code.
+    text_array own, not_own;
+    bool credits_innermost; // Whoever's code that is.
+};
+
+// For whoever made its arrays.
+void hiding_free(struct hiding *hiding);
+
+// What own_code.c has worked out so far.
+struct own_code {
+    ARRAY(struct text_traits) traits; // By text.
+    struct wrappers wrappers;
+    ARRAY(struct credit) of_stack;
+    u32_array way; // Scratch: stacks whose answers are awaited.
+    struct map via_of_name, calls_with_via;
 };
 
 struct named_frame {
@@ -39,6 +56,7 @@ struct frame_names {
     u32_array label_of_function; // By text; 0 until known.
     struct map places, locations;
     struct map shown_parts; // By stack whose innermost frame is hidden: 1 + its shown part.
+    struct own_code own;
 };
 
 void frame_names_free(struct frame_names *names);

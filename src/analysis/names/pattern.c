@@ -35,3 +35,10 @@ bool pattern_matches_function(const char *pattern, const char *function) {
             return false;
     return true;
 }
+
+bool pattern_matches_any(const char *const *patterns, size_t count, const char *text) {
+    for (size_t i = 0; i < count; i++)
+        if (pattern_matches(patterns[i], text))
+            return true;
+    return false;
+}

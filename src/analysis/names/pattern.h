@@ -2,8 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 bool pattern_matches(const char *pattern, const char *text);
+bool pattern_matches_any(const char *const *patterns, size_t count, const char *text);
 
 // Also without the function's parameters, its template arguments, its return type or its outer
 // namespaces: "Pool::grow" matches "void game::Pool<int>::grow(unsigned long)".

@@ -13,6 +13,8 @@ enum axis_kind {
     AXIS_STACK,
     AXIS_CALLERS,
     AXIS_FUNCTION,
+    AXIS_LINE,
+    AXIS_OWN_CALLERS,
     AXIS_FILE,
     AXIS_MODULE,
     AXIS_THREAD,
@@ -32,7 +34,7 @@ struct axis_definition {
     bool has_many_steps;
     const char *scope_kind; // For an axis that always looks at one kind of scope.
     // Two traces are compared by the names of functions, unless an axis shows more of a call.
-    bool shows_file, shows_module;
+    bool shows_file, shows_line, shows_module;
 };
 
 extern const struct axis_definition AXIS_TABLE[AXIS_COUNT];

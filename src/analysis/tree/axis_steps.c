@@ -1,6 +1,11 @@
 #include "analysis/tree/axis_steps.h"
 
+#include "analysis/names/own_code.h"
+
 #include <string.h>
+
+// Whole stacks have axes of their own, which are made for any depth.
+enum { MOST_OWN_CALLERS = 8 };
 
 static const char PATH_SEPARATORS[] = "/\\";
 
@@ -39,18 +44,49 @@ static const struct call *innermost_call(const struct axis_place *place) {
     return frame_names_innermost(&place->namer->names, stack_of(place));
 }
 
+static const struct call *own_call(const struct axis_place *place) {
+    return frame_names_own(&place->namer->names, stack_of(place));
+}
+
 static struct path_step step_without_call(const struct axis_place *place) {
     return step_of(
         namer_label(place->namer, id_is_set(stack_of(place)) ? "(hidden)" : "(no stack)", ""));
 }
 
 struct path_step axis_step_function(const struct axis_place *place) {
-    const struct call *call = innermost_call(place);
+    const struct call *call = own_call(place);
     return call ? path_step_of_call(place->namer, call) : step_without_call(place);
 }
 
+static struct path_step step_of_line(struct namer *namer, const struct call *call) {
+    struct path_step step = path_step_of_call(namer, call);
+    step.label = namer_line(namer, call);
+    return step;
+}
+
+struct path_step axis_step_line(const struct axis_place *place) {
+    const struct call *call = own_call(place);
+    return call ? step_of_line(place->namer, call) : step_without_call(place);
+}
+
+struct path_step axis_step_own_callers(const struct axis_place *place) {
+    struct path_cursor *cursor = place->cursor;
+    bool is_first = cursor->own_callers == 0;
+    if (cursor->own_callers == MOST_OWN_CALLERS || (!is_first && !cursor->taken))
+        return PATH_END;
+    cursor->own_callers++;
+    struct own_cursor own = {.stack = is_first ? stack_of(place) : cursor->stack,
+                             .taken = cursor->taken};
+    const struct call *call = frame_names_next_own(&place->namer->names, &own);
+    if (!call)
+        return is_first ? step_without_call(place) : PATH_END;
+    cursor->stack = own.stack;
+    cursor->taken = own.taken;
+    return step_of_line(place->namer, call);
+}
+
 struct path_step axis_step_file(const struct axis_place *place) {
-    const struct call *call = innermost_call(place);
+    const struct call *call = own_call(place);
     if (!call)
         return step_without_call(place);
     return step_of(namer_catalog_text(place->namer, call->file, "(unknown file)"));

@@ -13,7 +13,8 @@ struct path_cursor {
         struct scope_id scope;
         uint32_t text_offset;
     };
-    uint32_t taken; // Steps taken at that place.
+    uint32_t taken;       // Steps taken at that place.
+    uint32_t own_callers; // Steps taken along that axis in all.
 };
 
 struct path_step {
@@ -40,6 +41,7 @@ struct axis_place {
 // Each of these gives its axis's only step.
 struct path_step axis_step_heap(const struct axis_place *place);
 struct path_step axis_step_function(const struct axis_place *place);
+struct path_step axis_step_line(const struct axis_place *place);
 struct path_step axis_step_file(const struct axis_place *place);
 struct path_step axis_step_module(const struct axis_place *place);
 struct path_step axis_step_thread(const struct axis_place *place);
@@ -50,5 +52,6 @@ struct path_step axis_step_asset_type(const struct axis_place *place);
 // These move the cursor, and give PATH_END after their last step.
 struct path_step axis_step_stack(const struct axis_place *place);
 struct path_step axis_step_callers(const struct axis_place *place);
+struct path_step axis_step_own_callers(const struct axis_place *place);
 struct path_step axis_step_asset_path(const struct axis_place *place);
 struct path_step axis_step_scope(const struct axis_place *place);

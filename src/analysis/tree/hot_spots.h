@@ -1,23 +1,30 @@
-// Shares a tally out among a few call paths that each say something.
+// Shares a tally out among the lines of own code that hold most of it.
 //
-// Grouping by the allocating function is not enough: many programs allocate everything through one
-// wrapper. So a path that holds much of the whole is split by its callers, again and again.
+// A line alone is not always enough: a program's own constructor or container may allocate for
+// many callers. So a line that holds much of the whole also gives the ways in which it was reached.
 #pragma once
 
 #include "analysis/tree/tree.h"
 
-// A node of the tree of callers. Its texts last as long as the namer.
-struct caller_node {
-    struct tree_node node;
-    size_t callee;      // Its parent in that tree.
-    size_t main_caller; // Its first child, if that holds at least half of it; otherwise 0.
-    bool is_split;
+enum { HOT_PATH_MOST_CALLS = 6, HOT_SPOT_MOST_PARTS = 3 };
+
+// Calls from the inside outwards. All of the amount went through each of them.
+struct hot_path {
+    struct amount amount;
+    struct tree_node calls[HOT_PATH_MOST_CALLS]; // Their texts last as long as the namer.
+    size_t count;
+};
+
+struct hot_spot {
+    struct hot_path line; // The allocating line, and the callers that all of its blocks share.
+    struct hot_path parts[HOT_SPOT_MOST_PARTS]; // The main ways on from there.
+    size_t part_count;
 };
 
 struct hot_spots {
-    ARRAY(struct caller_node) nodes; // The root first.
-    u64_array spots;                 // Nodes that hold no block in common, heaviest first.
-    struct amount rest;
+    ARRAY(struct hot_spot) spots; // Heaviest first.
+    struct amount rest;           // With the spots, it makes up the whole.
+    size_t rest_lines;
 };
 
 // `top` is how many spots to keep; 0 keeps all.

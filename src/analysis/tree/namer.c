@@ -10,6 +10,8 @@ void namer_free(struct namer *namer) {
     stack_index_free(&namer->stack_index);
     array_free(&namer->thread_labels);
     array_free(&namer->text_labels);
+    array_free(&namer->line_labels);
+    map_free(&namer->functions_with_merged_lines);
     array_free(&namer->extra_sites);
     map_free(&namer->extra_site_ids);
 }
@@ -32,6 +34,18 @@ uint32_t namer_catalog_text(struct namer *namer, struct text_id text, const char
         namer->text_labels.items[text.value] =
             namer_label(namer, catalog_text(namer->names.catalog, text), "");
     return namer->text_labels.items[text.value];
+}
+
+uint32_t namer_line(struct namer *namer, const struct call *call) {
+    if (!call->line)
+        return call->name;
+    array_extend(&namer->line_labels, call->location + (size_t)1);
+    uint32_t *known = &namer->line_labels.items[call->location];
+    if (!*known)
+        *known = namer_take_text(
+            namer, memory_format("%s %s:%" PRIu32, namer_text(namer, call->name),
+                                 catalog_text(namer->names.catalog, call->file), call->line));
+    return *known;
 }
 
 uint32_t namer_thread(struct namer *namer, struct thread_id thread) {

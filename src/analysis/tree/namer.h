@@ -20,6 +20,9 @@ struct namer {
     struct stack_descent descent;
     struct stack_index stack_index;
     u32_array thread_labels, text_labels;
+    u32_array line_labels; // By a call's location.
+    // By a function's text. In a catalog that merges traces, one line stands for all of these.
+    struct map functions_with_merged_lines;
     uint32_t empty_label;
     ARRAY(struct extra_site) extra_sites; // Numbered on from the catalog's.
     struct map extra_site_ids;
@@ -35,6 +38,9 @@ static inline const char *namer_text(const struct namer *namer, uint32_t label) 
 
 // 1 + the class that a label of a size or a lifetime stands for; 0 for any other label.
 size_t namer_class_rank(const struct namer *namer, uint32_t label);
+
+// "FUNCTION FILE:LINE", or the function alone if its line is unknown.
+uint32_t namer_line(struct namer *namer, const struct call *call);
 
 // "NAME (TID)".
 uint32_t namer_thread(struct namer *namer, struct thread_id thread);

@@ -12,6 +12,7 @@ struct node {
     size_t first_item, item_count;
     size_t room; // For as many items as its ranges can part into.
     size_t folded;
+    bool has_several_calls;
 };
 
 // The children of a node that has been entered.
@@ -34,6 +35,8 @@ struct walk {
     ARRAY(struct level) levels;
     u32_array node_of_label;          // 1 + an index, while a node is split; otherwise 0.
     ARRAY(struct amount) of_location; // Likewise.
+    struct row_lines row;             // Of the node that is being entered.
+    bool has_classes;                 // Of sizes or lifetimes.
 };
 
 static void walk_free(struct walk *walk) {
@@ -44,6 +47,7 @@ static void walk_free(struct walk *walk) {
     array_free(&walk->levels);
     array_free(&walk->node_of_label);
     array_free(&walk->of_location);
+    array_free(&walk->row.lines);
 }
 
 static bool is_nothing(struct amount amount) {
@@ -55,17 +59,26 @@ static uint64_t weight_of(const struct walk *walk, struct amount amount) {
     return walk->is_signed ? magnitude(weight) : weight;
 }
 
+static size_t class_rank(const struct walk *walk, uint32_t label) {
+    return walk->has_classes && label ? namer_class_rank(walk->namer, label) : 0;
+}
+
 static int compare_nodes(const void *left, const void *right, void *context) {
     const struct walk *walk = context;
     const struct node *a = left, *b = right;
     int order = is_nothing(a->amount) - is_nothing(b->amount);
-    if (!order && walk->options.keeps_classes_in_order)
-        order = compare_u64(namer_class_rank(walk->namer, a->label),
-                            namer_class_rank(walk->namer, b->label));
+    if (!order && walk->options.order == ORDER_BY_NAME)
+        order = compare_u64(class_rank(walk, a->label), class_rank(walk, b->label));
     if (!order && walk->options.order != ORDER_BY_NAME)
         order = compare_u64(weight_of(walk, b->amount), weight_of(walk, a->amount));
     return order ? order
                  : strcmp(namer_text(walk->namer, a->label), namer_text(walk->namer, b->label));
+}
+
+static int compare_classes(const void *left, const void *right, void *walk) {
+    const struct node *a = left, *b = right;
+    int order = compare_u64(class_rank(walk, a->label), class_rank(walk, b->label));
+    return order ? order : compare_nodes(left, right, walk);
 }
 
 static struct node *child_for(struct walk *walk, uint32_t label) {
@@ -102,7 +115,10 @@ static void choose_call_sites(struct walk *walk, struct item *items, size_t coun
                        item->group.amount);
     for (struct item *item = items; item < items + count; item++) {
         struct node *child = item->step.call ? child_for(walk, item->step.label) : NULL;
-        if (child && (!child->call || is_larger_site(walk, item->step.call, child->call)))
+        if (!child || child->call == item->step.call)
+            continue;
+        child->has_several_calls |= child->call != 0;
+        if (!child->call || is_larger_site(walk, item->step.call, child->call))
             child->call = item->step.call;
     }
     for (struct item *item = items; item < items + count; item++)
@@ -207,6 +223,8 @@ static void sort_and_fold(struct walk *walk, size_t first_child) {
             other.folded++;
         }
     }
+    if (walk->has_classes && walk->options.keeps_classes_in_order)
+        qsort_r(children, kept, sizeof *children, compare_classes, walk);
     if (other.folded)
         children[kept++] = other;
     walk->nodes.count = first_child + kept;
@@ -258,19 +276,50 @@ static const char *name_of(const struct walk *walk, struct node node, size_t dep
     return walk->options.under.count ? *array_last(&walk->options.under) : "Everything";
 }
 
+// Before the node is split, since its items then take their next steps.
+static void describe_call(struct walk *walk, struct node node, struct tree_node *shown) {
+    const struct call *call = call_at(walk, node.call);
+    shown->is_frame = true;
+    shown->function = namer_text(walk->namer, call->name);
+    shown->file = catalog_text(walk->namer->names.catalog, call->file);
+    shown->line = call->line;
+    shown->vias[0] = call->via ? namer_text(walk->namer, call->via) : NULL;
+    shown->has_merged_lines =
+        map_get(&walk->namer->functions_with_merged_lines, call->function.value);
+    if (!node.has_several_calls)
+        return;
+    row_lines_find(&walk->row, walk->namer, walk->items.items + node.first_item, node.item_count,
+                   (struct row_weighing){.goes_by_count = walk->options.order == ORDER_BY_COUNT,
+                                         .is_signed = walk->is_signed});
+    memcpy(shown->vias, walk->row.vias, sizeof shown->vias);
+    if (walk->row.lines.count > 1 && !shown->has_merged_lines) {
+        shown->lines = walk->row.lines.items;
+        shown->line_count = walk->row.lines.count;
+    }
+}
+
 static void enter(struct walk *walk, struct node node, bool is_last, struct tree_visitor visitor) {
     size_t depth = walk->levels.count, first_child = walk->nodes.count;
     const char *name = name_of(walk, node, depth);
     uint32_t id = id_of(walk, name);
     size_t item_count = walk->items.count;
-    struct amount self = node.amount;
+    struct tree_node shown = {.name = name,
+                              .amount = node.amount,
+                              .self = node.amount,
+                              .function = name,
+                              .file = "",
+                              .class_rank = class_rank(walk, node.label),
+                              .depth = depth,
+                              .folded = node.folded,
+                              .is_last = is_last};
+    if (node.call)
+        describe_call(walk, node, &shown);
     bool is_closed = walk->options.expanded && depth && !map_get(walk->options.expanded, id);
-    bool is_cut = false;
     if (is_closed || walk->options.shows_root_alone ||
         (walk->options.depth && depth >= walk->options.depth)) {
-        is_cut = goes_deeper(walk, node, is_closed ? &self : NULL);
+        shown.is_cut = goes_deeper(walk, node, is_closed ? &shown.self : NULL);
     } else if (node.item_count) {
-        self = split(walk, node);
+        shown.self = split(walk, node);
         sort_and_fold(walk, first_child);
     }
     array_push(&walk->levels, (struct level){.first = first_child,
@@ -278,20 +327,8 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                                              .end = walk->nodes.count,
                                              .id = id,
                                              .item_count = item_count});
-    const struct call *call = node.call ? call_at(walk, node.call) : NULL;
-    visitor.enter(visitor.context,
-                  &(struct tree_node){
-                      .name = name,
-                      .amount = node.amount,
-                      .self = self,
-                      .is_frame = call != NULL,
-                      .file = catalog_text(walk->namer->names.catalog, call ? call->file : NO_TEXT),
-                      .line = call ? call->line : 0,
-                      .depth = depth,
-                      .child_count = walk->nodes.count - first_child,
-                      .folded = node.folded,
-                      .is_last = is_last,
-                      .is_cut = is_cut});
+    shown.child_count = walk->nodes.count - first_child;
+    visitor.enter(visitor.context, &shown);
 }
 
 static struct node take_groups(struct walk *walk, const struct tally *tally) {
@@ -356,6 +393,7 @@ void tree_walk(struct namer *namer, const struct tally *tally, struct tree_optio
     struct walk walk = {.namer = namer,
                         .options = options,
                         .is_signed = tally->is_signed,
+                        .has_classes = axes_keys(options.axes) & (KEY_SIZE | KEY_LIFETIME),
                         .ranges = {.namer = namer, .axes = options.axes}};
     array_reserve(&walk.nodes, 1);
     struct node root = find_root(&walk, tally);

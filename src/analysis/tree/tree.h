@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analysis/tree/outline.h"
+#include "analysis/tree/row_lines.h"
 
 enum tree_order { ORDER_BY_BYTES, ORDER_BY_COUNT, ORDER_BY_NAME };
 
@@ -18,7 +19,8 @@ struct tree_options {
     uint64_t top;
     double least_share; // Of the root, in the unit of the order.
     uint64_t depth;     // Deeper nodes count as their ancestor's own.
-    // Sizes and lifetimes go from small to large, whatever the order.
+    // Sizes and lifetimes go from small to large, as they do when the order is by name. The
+    // order still says which of them are folded.
     bool keeps_classes_in_order;
     text_array under; // Names from the root down, to the node to take as the root. Borrowed.
     bool shows_root_alone;
@@ -29,14 +31,20 @@ struct tree_options {
     bool always_joins_stacks; // As is done for deep ones; see stack_ranges.h. The tree is the same.
 };
 
-// Valid during the call.
+// Its texts last as long as the namer, and `lines` during the call.
 struct tree_node {
-    const char *name;
+    const char *name; // No sibling has the same.
     struct amount amount, self;
     bool is_frame;
-    const char *file; // Of a frame's largest call site.
+    const char *function; // A frame's name, without the place that the axes of lines add.
+    const char *file;     // Of a frame's largest call site.
     uint32_t line;
-    size_t depth; // 0 for the root.
+    const struct row_line *lines; // All of its call sites, if it has several; largest first.
+    size_t line_count;
+    bool has_merged_lines;       // It may have several, which a comparison cannot list.
+    const char *vias[MOST_VIAS]; // What own code allocated through; padded with NULL.
+    size_t class_rank;           // For a size or a lifetime, from 1 for the least; otherwise 0.
+    size_t depth;                // 0 for the root.
     size_t child_count;
     size_t folded; // For "(other)": how many nodes it stands for.
     bool is_last;  // Among its siblings.

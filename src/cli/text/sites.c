@@ -1,57 +1,59 @@
 #include "cli/text/sites.h"
 
 #include "analysis/tree/hot_spots.h"
+#include "base/path.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 
 #include <string.h>
 
-enum { DEFAULT_COLUMNS = 120, NUMBER_COLUMNS = 26, ARROW_COLUMNS = 3, LEAST_NAME_COLUMNS = 12 };
-enum { MOST_CALLERS_SHOWN = 5 };
+enum { DEFAULT_COLUMNS = 120, NUMBER_COLUMNS = 26, ARROW_COLUMNS = 3 };
 
 static void print_amount(struct amount amount) {
     printf("%11s %12s  ", format_size(amount.bytes).text, format_count(amount.count).text);
 }
 
-static void print_caller(const char *name, size_t *columns_left) {
-    if (*columns_left < ARROW_COLUMNS + LEAST_NAME_COLUMNS)
-        return;
-    CLEANUP(memory_cleanup) char *brief = text_brief_name(name);
-    fputs(" ← ", stdout);
-    *columns_left -= ARROW_COLUMNS;
-    *columns_left -= min_u64(terminal_put_text(stdout, brief, *columns_left), *columns_left);
+static size_t name_columns(void) {
+    size_t width = terminal_width();
+    return max_u64(width ? width : DEFAULT_COLUMNS, 3 * (size_t)NUMBER_COLUMNS) - NUMBER_COLUMNS;
 }
 
-// The callers up to the spot are shared with other spots, except for the last few.
-static void print_spot(const struct hot_spots *found, size_t spot) {
-    const struct caller_node *nodes = found->nodes.items;
-    CLEANUP(array_cleanup) u64_array path = {0};
-    size_t innermost = spot;
-    for (; nodes[innermost].callee; innermost = nodes[innermost].callee)
-        array_push(&path, innermost);
-
-    size_t width = terminal_width();
-    size_t columns =
-        max_u64(width ? width : DEFAULT_COLUMNS, 3 * (size_t)NUMBER_COLUMNS) - NUMBER_COLUMNS;
-    struct tree_node first = nodes[innermost].node;
-    print_amount(nodes[spot].node.amount);
-    columns -=
-        min_u64(text_print_call(first.name, first.file, first.line, columns * 2 / 3), columns);
-    fputs(terminal_style(stdout, STYLE_DIM), stdout);
-    size_t fitting = 0;
-    for (size_t used = 0; fitting < min_u64(path.count, MOST_CALLERS_SHOWN - 2); fitting++) {
-        CLEANUP(memory_cleanup) char *brief = text_brief_name(nodes[path.items[fitting]].node.name);
-        used += ARROW_COLUMNS + strlen(brief);
-        if (fitting && used + LEAST_NAME_COLUMNS > columns)
-            break;
+// As many as fit, and with `needs_one` at least the first.
+static void print_callers(const struct tree_node *calls, size_t count, size_t columns,
+                          bool needs_one) {
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(memory_cleanup) char *brief = text_brief_name(calls[i].function);
+        CLEANUP(memory_cleanup)
+        char *caller =
+            calls[i].line
+                ? memory_format("%s %s:%u", brief, path_last_element(calls[i].file), calls[i].line)
+                : memory_copy_text(brief);
+        if (ARROW_COLUMNS + strlen(caller) > columns && (i || !needs_one))
+            return;
+        fputs(" ← ", stdout);
+        columns -= min_u64(ARROW_COLUMNS + terminal_put_text(stdout, caller, columns), columns);
     }
-    if (fitting < path.count)
-        print_caller("…", &columns);
-    for (size_t i = fitting; i-- > 0;)
-        print_caller(nodes[path.items[i]].node.name, &columns);
-    for (size_t next = nodes[spot].main_caller; next && fitting++ < MOST_CALLERS_SHOWN;
-         next = nodes[next].main_caller)
-        print_caller(nodes[next].node.name, &columns);
+}
+
+static void print_spot(const struct hot_spot *spot) {
+    size_t columns = name_columns();
+    print_amount(spot->line.amount);
+    size_t used = text_print_node(spot->line.calls, columns * 2 / 3);
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    print_callers(spot->line.calls + 1, spot->line.count - 1, columns - min_u64(used, columns),
+                  false);
+    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
+}
+
+static void print_part(const struct hot_path *part) {
+    static const char label[] = "  of which";
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    CLEANUP(memory_cleanup)
+    char *amount = memory_format("%s %s in %s", label, format_size(part->amount.bytes).text,
+                                 format_count(part->amount.count).text);
+    printf("%*s%s", NUMBER_COLUMNS, "", amount);
+    print_callers(part->calls, part->count,
+                  name_columns() - min_u64(strlen(amount), name_columns()), true);
     printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
 }
 
@@ -59,11 +61,14 @@ void text_sites_print(struct namer *namer, const struct tally *tally, enum tree_
                       uint64_t top) {
     CLEANUP(hot_spots_free) struct hot_spots found;
     hot_spots_find(&found, namer, tally, order, top);
-    array_each (spot, &found.spots)
-        print_spot(&found, *spot);
-    if (found.rest.bytes || found.rest.count) {
+    array_each (spot, &found.spots) {
+        print_spot(spot);
+        for (size_t i = 0; i < spot->part_count; i++)
+            print_part(&spot->parts[i]);
+    }
+    if (found.rest_lines) {
         print_amount(found.rest);
-        printf("%s(other)%s\n", terminal_style(stdout, STYLE_DIM),
-               terminal_style(stdout, STYLE_PLAIN));
+        printf("%s(other: %s more)%s\n", terminal_style(stdout, STYLE_DIM),
+               format_count(found.rest_lines).text, terminal_style(stdout, STYLE_PLAIN));
     }
 }

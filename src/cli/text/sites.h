@@ -1,4 +1,4 @@
-// The busiest places of a tally, one to a line, each with the callers behind most of it.
+// The busiest lines of own code in a tally, each with its callers.
 #pragma once
 
 #include "cli/text/tree.h"

@@ -11,6 +11,7 @@
 enum { DEFAULT_TOP = 20, NUMBER_COLUMNS = 32, LEAST_NAME_COLUMNS = 30, LONGEST_WHOLE_NAME = 100 };
 // Of a long chain of nodes with one child each, these are shown.
 enum { CHAIN_HEAD = 2, CHAIN_TAIL = 3, LEAST_SKIPPED = 2 };
+enum { MOST_LINES_SHOWN = 5 };
 
 static const double DEFAULT_LEAST_SHARE = 0.02, SMALLEST_LEAST_SHARE = 1e-5;
 
@@ -21,9 +22,11 @@ char *text_brief_name(const char *function) {
     return *bare ? TAKE(bare) : memory_copy_text(function);
 }
 
-size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {
-    file = path_last_element(file);
-    CLEANUP(memory_cleanup) char *place = memory_format(line ? "%s:%u" : "%s", file, line);
+static char *place_of(const char *file, uint32_t line) {
+    return memory_format(line ? "%s:%u" : "%s", path_last_element(file), line);
+}
+
+static size_t print_function(const char *function, const char *place, size_t columns) {
     size_t room = columns
                       ? max_u64(columns - min_u64(strlen(place) + 2, columns), LEAST_NAME_COLUMNS)
                       : LONGEST_WHOLE_NAME;
@@ -31,12 +34,49 @@ size_t text_print_call(const char *function, const char *file, uint32_t line, si
     CLEANUP(memory_cleanup)
     char *brief = strlen(function) > room ? text_brief_name(function) : NULL;
     size_t used = terminal_put_text(stdout, brief ? brief : function, room);
-    if (!*file)
+    if (!*place)
         return used;
     printf("  %s", terminal_style(stdout, STYLE_DIM));
     used += 2 + terminal_put_text(stdout, place, 0);
     fputs(terminal_style(stdout, STYLE_PLAIN), stdout);
     return used;
+}
+
+size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns) {
+    CLEANUP(memory_cleanup) char *place = place_of(file, line);
+    return print_function(function, place, columns);
+}
+
+// "game.c:36", or "game.c, 3 lines from 36 to 48", which also tells overloads apart.
+static char *place_of_node(const struct tree_node *node) {
+    if (node->has_merged_lines)
+        return memory_format("%s, several lines", path_last_element(node->file));
+    if (!node->line_count)
+        return place_of(node->file, node->line);
+    uint32_t first = node->line, last = node->line;
+    for (const struct row_line *line = node->lines; line < node->lines + node->line_count; line++) {
+        if (strcmp(line->file, node->file) != 0)
+            return memory_format("%zu lines in several files", node->line_count);
+        first = line->line < first ? line->line : first;
+        last = line->line > last ? line->line : last;
+    }
+    return memory_format("%s, %zu lines from %u to %u", path_last_element(node->file),
+                         node->line_count, first, last);
+}
+
+size_t text_print_node(const struct tree_node *node, size_t columns) {
+    if (!node->is_frame)
+        return terminal_put_text(stdout, text_node_name(node->name), columns);
+    CLEANUP(memory_cleanup) char *place = place_of_node(node);
+    for (size_t i = 0; i < MOST_VIAS && node->vias[i]; i++) {
+        CLEANUP(memory_cleanup) char *so_far = place;
+        place = memory_format("%s%s%s", so_far,
+                              i         ? ", "
+                              : *so_far ? "  via "
+                                        : "via ",
+                              node->vias[i]);
+    }
+    return print_function(node->function, place, columns);
 }
 
 static size_t columns_after(size_t used) {
@@ -74,7 +114,8 @@ struct indent {
 
 struct printer {
     struct amount whole;
-    bool is_signed, goes_by_count, skips_chains;
+    bool is_signed, goes_by_count, skips_chains, is_whole;
+    bool starts_at_allocation; // The first frame of each path is the one that allocates.
     ARRAY(struct indent) indents;
 };
 
@@ -129,11 +170,45 @@ static void print_node(struct printer *printer, const struct tree_node *node, bo
     if (node->folded)
         printf("%s(other: %s more)%s", terminal_style(stdout, STYLE_DIM),
                format_count(node->folded).text, terminal_style(stdout, STYLE_PLAIN));
-    else if (node->is_frame)
-        text_print_call(node->name, node->file, node->line, columns);
     else
-        terminal_put_text(stdout, text_node_name(node->name), columns);
+        text_print_node(node, columns);
     putchar('\n');
+}
+
+static void print_line(const struct printer *printer, struct amount amount, const char *place) {
+    print_numbers(printer, amount);
+    fputs(terminal_style(stdout, STYLE_DIM), stdout);
+    array_each (indent, &printer->indents)
+        fputs(indent->is_last ? "  " : "│ ", stdout);
+    fputs("· ", stdout);
+    terminal_put_text(stdout, *place ? place : "(unknown line)", 0);
+    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
+}
+
+// Opens a row into its lines. Returns whether any were folded.
+static bool print_lines(const struct printer *printer, const struct tree_node *node) {
+    bool folds = !printer->is_whole && node->line_count > MOST_LINES_SHOWN + 1;
+    size_t shown = folds ? MOST_LINES_SHOWN : node->line_count;
+    struct amount rest = node->amount;
+    for (size_t i = 0; i < shown; i++) {
+        CLEANUP(memory_cleanup) char *place = place_of(node->lines[i].file, node->lines[i].line);
+        print_line(printer, node->lines[i].amount, place);
+        amount_add(&rest, amount_negated(node->lines[i].amount));
+    }
+    if (folds) {
+        CLEANUP(memory_cleanup)
+        char *others = memory_format("(other: %zu more)", node->line_count - shown);
+        print_line(printer, rest, others);
+    }
+    return folds;
+}
+
+// A caller's lines would mostly repeat its children, so unless all is asked for only the function
+// that allocates is opened.
+static bool opens_into_lines(const struct printer *printer, const struct tree_node *node,
+                             size_t first_frame_depth) {
+    return printer->is_whole || !node->child_count ||
+           (printer->starts_at_allocation && node->depth == first_frame_depth);
 }
 
 // How many frames to skip from `index`, which is CHAIN_HEAD frames into its chain.
@@ -147,6 +222,7 @@ static size_t frames_to_skip(const node_array *nodes, size_t index) {
 // Returns whether anything was left out.
 static bool print_nodes(struct printer *printer, const node_array *nodes) {
     bool is_partial = false;
+    size_t first_frame_depth = SIZE_MAX;
     for (size_t index = 0, chain = 0; index < nodes->count; index++) {
         const struct tree_node *node = &nodes->items[index];
         bool continues = continues_chain(nodes, index);
@@ -154,11 +230,15 @@ static bool print_nodes(struct printer *printer, const node_array *nodes) {
             chain = 0;
         else
             chain = continues ? chain + 1 : 1;
+        if (node->is_frame)
+            first_frame_depth = min_u64(first_frame_depth, node->depth);
         size_t skipped =
             printer->skips_chains && chain == CHAIN_HEAD + 1 ? frames_to_skip(nodes, index) : 0;
         is_partial |= skipped || node->folded;
         if (!skipped) {
             print_node(printer, node, index && !continues);
+            if (opens_into_lines(printer, node, first_frame_depth))
+                is_partial |= print_lines(printer, node);
             continue;
         }
         printf("%*s", NUMBER_COLUMNS, "");
@@ -170,9 +250,27 @@ static bool print_nodes(struct printer *printer, const node_array *nodes) {
     return is_partial;
 }
 
+// Each node gets a copy of its lines.
 static void collect(void *context, const struct tree_node *node) {
     node_array *nodes = context;
     array_push(nodes, *node);
+    if (!node->line_count)
+        return;
+    struct row_line *lines = memory_zeroed(node->line_count, sizeof *lines);
+    array_last(nodes)->lines = memcpy(lines, node->lines, node->line_count * sizeof *lines);
+}
+
+static void nodes_free(node_array *nodes) {
+    array_each (node, nodes)
+        free((void *)node->lines);
+    array_free(nodes);
+}
+
+static bool has_axis(const struct axes *axes, enum axis_kind kind) {
+    for (size_t i = 0; i < axes->count; i++)
+        if (axes->items[i].kind == kind)
+            return true;
+    return false;
 }
 
 // Takes out the "(other)" rows that are too small to be worth a line, and returns their sum.
@@ -212,13 +310,12 @@ static bool folds_the_answer(const struct printer *printer, const node_array *no
 static void choose_limits(struct tree_options *options) {
     const struct axes *axes = options->axes;
     enum axis_kind first = axes->items[0].kind;
-    // A histogram is short, and reads best whole and from small to large.
-    if (axes->count == 1 && (first == AXIS_SIZE || first == AXIS_LIFETIME)) {
-        options->keeps_classes_in_order = options->order == ORDER_BY_BYTES;
+    // A histogram is short, and reads best whole.
+    if (axes->count == 1 && (first == AXIS_SIZE || first == AXIS_LIFETIME))
         return;
-    }
     options->top = DEFAULT_TOP;
-    if (axes->count > 1 || first == AXIS_STACK || first == AXIS_CALLERS)
+    if (axes->count > 1 || first == AXIS_STACK || first == AXIS_CALLERS ||
+        first == AXIS_OWN_CALLERS)
         options->least_share = DEFAULT_LEAST_SHARE;
 }
 
@@ -227,17 +324,20 @@ void text_tree_print(struct namer *namer, const struct tally *tally, struct tree
     bool chooses_limits = !is_whole && !options.top && options.least_share <= 0;
     if (chooses_limits)
         choose_limits(&options);
-    CLEANUP(array_cleanup) node_array nodes = {0};
+    options.keeps_classes_in_order = options.order == ORDER_BY_BYTES;
+    CLEANUP(nodes_free) node_array nodes = {0};
     tree_walk(namer, tally, options, (struct tree_visitor){.enter = collect, .context = &nodes});
 
     struct printer printer = {.whole = tally_total(tally),
                               .is_signed = tally->is_signed,
                               .goes_by_count = options.order == ORDER_BY_COUNT,
-                              .skips_chains = chooses_limits && !options.depth};
+                              .skips_chains = chooses_limits && !options.depth,
+                              .is_whole = is_whole,
+                              .starts_at_allocation = !has_axis(options.axes, AXIS_STACK)};
     while (chooses_limits && options.least_share > SMALLEST_LEAST_SHARE &&
            folds_the_answer(&printer, &nodes)) {
         options.least_share /= 2;
-        nodes.count = 0;
+        nodes_free(&nodes);
         tree_walk(namer, tally, options,
                   (struct tree_visitor){.enter = collect, .context = &nodes});
     }

@@ -15,6 +15,10 @@ char *text_brief_name(const char *function);
 // Returns how many columns it took.
 size_t text_print_call(const char *function, const char *file, uint32_t line, size_t columns);
 
+// The same for a tree's node, with what it allocated through. One that covers several lines says
+// so.
+size_t text_print_node(const struct tree_node *node, size_t columns);
+
 // A line for each call, innermost first, up to `most` of them; 0 prints all.
 void text_print_stack(struct namer *namer, struct stack_id stack, size_t most);
 

@@ -1,23 +1,51 @@
 #include "engine/json/answers.h"
 
+#include <string.h>
+
 struct tree_output {
     struct json_writer *json;
     const char *root_key;
     void (*number)(struct json_writer *, const char *, uint64_t);
 };
 
+static void write_frame(const struct tree_output *output, const struct tree_node *node) {
+    struct json_writer *json = output->json;
+    json_string(json, "file", node->file);
+    json_unsigned(json, "line", node->line);
+    if (node->vias[0]) {
+        json_begin_array(json, "via");
+        for (size_t i = 0; i < MOST_VIAS && node->vias[i]; i++)
+            json_string(json, NULL, node->vias[i]);
+        json_end_array(json);
+    }
+    if (!node->line_count)
+        return;
+    json_begin_array(json, "lines");
+    for (const struct row_line *line = node->lines; line < node->lines + node->line_count; line++) {
+        json_begin_object(json, NULL);
+        json_string(json, "file", line->file);
+        json_unsigned(json, "line", line->line);
+        output->number(json, "bytes", line->amount.bytes);
+        output->number(json, "count", line->amount.count);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void enter_node(void *context, const struct tree_node *node) {
     const struct tree_output *output = context;
     struct json_writer *json = output->json;
     json_begin_object(json, node->depth ? NULL : output->root_key);
-    json_string(json, "name", node->name);
+    json_string(json, "name", node->function);
+    if (strcmp(node->name, node->function) != 0)
+        json_string(json, "key", node->name);
     output->number(json, "bytes", node->amount.bytes);
     output->number(json, "count", node->amount.count);
     output->number(json, "self", node->self.bytes);
-    if (node->is_frame) {
-        json_string(json, "file", node->file);
-        json_unsigned(json, "line", node->line);
-    }
+    if (node->is_frame)
+        write_frame(output, node);
+    if (node->class_rank)
+        json_unsigned(json, "rank", node->class_rank);
     if (node->is_cut)
         json_bool(json, "more", true);
     json_begin_array(json, "children");

@@ -75,13 +75,30 @@ struct filter_texts request_filters(const struct request *request) {
     };
 }
 
-text_array request_hidden_functions(const struct request *request) {
-    text_array hidden = {0};
-    array_copy(&hidden, &request->values[OPTION_HIDE]);
-    if (!request_has(request, OPTION_ALL_FRAMES))
-        array_each (pattern, &request->saved_hiding)
-            array_push(&hidden, *pattern);
-    return hidden;
+static bool has_text(const text_array *texts, const char *wanted) {
+    array_each (text, texts)
+        if (strcmp(*text, wanted) == 0)
+            return true;
+    return false;
+}
+
+struct hiding request_hiding(const struct request *request) {
+    bool shows_all = request_has(request, OPTION_ALL_FRAMES);
+    struct hiding hiding = {.shows_noise = shows_all, .credits_innermost = shows_all};
+    array_copy(&hiding.patterns, &request->values[OPTION_HIDE]);
+    if (shows_all)
+        return hiding;
+    array_each (pattern, &request->saved.hidden)
+        array_push(&hiding.patterns, *pattern);
+    array_copy(&hiding.own, &request->values[OPTION_OWN]);
+    array_copy(&hiding.not_own, &request->values[OPTION_NOT_OWN]);
+    // Of two equal patterns, the own one wins, yet a flag must win over a saved option.
+    array_each (pattern, &request->saved.own)
+        if (!has_text(&request->values[OPTION_NOT_OWN], *pattern))
+            array_push(&hiding.own, *pattern);
+    array_each (pattern, &request->saved.not_own)
+        array_push(&hiding.not_own, *pattern);
+    return hiding;
 }
 
 bool request_measure(const struct request *request, enum measure *measure, struct error *err) {

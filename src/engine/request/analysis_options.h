@@ -13,8 +13,8 @@ bool request_tree_options(const struct request *request, struct axes *axes, stru
 
 struct filter_texts request_filters(const struct request *request);
 
-// Of --hide and of the saved options. The caller frees the array.
-text_array request_hidden_functions(const struct request *request);
+// Of --hide, --own and their kin, and of the saved options. The caller calls hiding_free().
+struct hiding request_hiding(const struct request *request);
 
 // Of --measure; bytes without it.
 bool request_measure(const struct request *request, enum measure *measure, struct error *err);

@@ -2,7 +2,7 @@
 
 static const char TIME_WORDS[] = "start end peak";
 static const char AXIS_WORDS[] =
-    "heap stack callers function file module thread size lifetime asset-type asset-path component";
+    "heap stack callers function line own-callers file module thread size lifetime asset-type asset-path component";
 
 const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {.name = "output",
@@ -78,6 +78,11 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_EXECUTABLE] = {.name = "executable",
                            .value = "FILE",
                            .help = "the program of a legacy Linux recording"},
+    [OPTION_SOURCE_DIR] = {.name = "source-dir",
+                           .value = "DIR",
+                           .help = "read source files here too, besides the working directory"},
+    [OPTION_EMBED_SOURCE] = {.name = "embed-source",
+                             .help = "store the source files of own code in the trace"},
     [OPTION_DIR] = {.name = "dir",
                     .value = "DIR",
                     .help = "where traces go (default: ~/.local/share/memtrace/traces)"},
@@ -270,8 +275,14 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_HIDE] = {.name = "hide",
                      .value = "FUNCTION",
                      .help = "leave this function out of stacks; its bytes still count"},
+    [OPTION_OWN] = {.name = "own",
+                    .value = "PATTERN",
+                    .help = "count this directory, file, module or function as own code"},
+    [OPTION_NOT_OWN] = {.name = "not-own",
+                        .value = "PATTERN",
+                        .help = "credit its callers instead, as for a library"},
     [OPTION_ALL_FRAMES] = {.name = "all-frames",
-                           .help = "also show start-up code and allocator wrappers"},
+                           .help = "hide no frames, and credit the innermost, own code or not"},
 
     [OPTION_HELP] = {.name = "help", .help = "show this help", .letter = 'h'},
 };

@@ -29,6 +29,8 @@ enum option {
     OPTION_SYSROOT,
     OPTION_DEBUGINFOD,
     OPTION_EXECUTABLE,
+    OPTION_SOURCE_DIR,
+    OPTION_EMBED_SOURCE,
     OPTION_DIR,
     OPTION_LISTEN,
     OPTION_HTTP,
@@ -96,6 +98,8 @@ enum option {
     OPTION_ALLOCATED,
     OPTION_FREED,
     OPTION_HIDE,
+    OPTION_OWN,
+    OPTION_NOT_OWN,
     OPTION_ALL_FRAMES,
 
     OPTION_HELP,
@@ -111,9 +115,10 @@ typedef const enum option *option_list;
 bool options_include(option_list list, enum option option);
 
 // Options that go together, for such lists.
+#define FRAME_OPTIONS OPTION_HIDE, OPTION_OWN, OPTION_NOT_OWN, OPTION_ALL_FRAMES
 #define FILTER_OPTIONS                                                                             \
     OPTION_HEAP, OPTION_THREAD, OPTION_SCOPE, OPTION_IN, OPTION_MIN_SIZE, OPTION_MAX_SIZE,         \
-        OPTION_ALLOCATED, OPTION_FREED, OPTION_HIDE, OPTION_ALL_FRAMES
+        OPTION_ALLOCATED, OPTION_FREED, FRAME_OPTIONS
 #define QUERY_OPTIONS FILTER_OPTIONS, OPTION_JSON, OPTION_TOP
 #define LIST_OPTIONS QUERY_OPTIONS, OPTION_SKIP
 #define GROUPING_OPTIONS OPTION_BY, OPTION_PERSPECTIVE, OPTION_DEPTH
@@ -121,8 +126,7 @@ bool options_include(option_list list, enum option option);
     QUERY_OPTIONS, GROUPING_OPTIONS, OPTION_UNDER, OPTION_MATCH, OPTION_MIN_SHARE, OPTION_EXPAND,  \
         OPTION_SORT_TREE
 #define BRANCH_OPTIONS OPTION_UNDER, OPTION_MATCH, OPTION_ALONG
-#define GRAPH_OPTIONS                                                                              \
-    OPTION_DUMP, OPTION_AT, OPTION_TOP, OPTION_JSON, OPTION_HIDE, OPTION_ALL_FRAMES
+#define GRAPH_OPTIONS OPTION_DUMP, OPTION_AT, OPTION_TOP, OPTION_JSON, FRAME_OPTIONS
 #define PLACE_OPTIONS                                                                              \
     OPTION_SYMBOL_PATH, OPTION_DEBUG_DIR, OPTION_REMAP, OPTION_SYSROOT, OPTION_DEBUGINFOD
 

@@ -20,6 +20,11 @@ struct syntax {
     option_list options;
 };
 
+// What the saved options add to --hide, --own and --not-own, unless --all-frames is given.
+struct saved_patterns {
+    text_array hidden, own, not_own;
+};
+
 // Set `syntax`; the rest starts as zeros.
 struct request {
     const struct syntax *syntax;
@@ -29,8 +34,8 @@ struct request {
     // Defaults that depend on who asks.
     uint64_t default_top;    // The rows to keep without --top; 0 keeps all.
     uint64_t default_points; // A timeline's steps without --points; 0 for the usual number.
-    text_array saved_hiding; // Functions that the saved options hide, unless --all-frames is given.
-    bool is_one_of_several;  // Its warnings then say which trace they are about.
+    struct saved_patterns saved;
+    bool is_one_of_several; // Its warnings then say which trace they are about.
 };
 
 // Frees the arrays of the values and the operands.

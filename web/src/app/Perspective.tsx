@@ -23,7 +23,7 @@ const PERSPECTIVES: Options<string> = [
 ];
 
 const AXES =
-  "heap stack callers function file module thread size lifetime asset-type asset-path component";
+  "heap stack callers function line own-callers file module thread size lifetime asset-type asset-path component";
 
 type Props = { onChange: (axes: string) => void; onClose: () => void };
 

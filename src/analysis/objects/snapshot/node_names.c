@@ -1,6 +1,7 @@
 #include "analysis/objects/snapshot/node_names.h"
 
 #include "analysis/names/bare_name.h"
+#include "analysis/names/own_code.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static struct symbol symbol_of(const struct catalog *catalog, struct frame_id fr
 
 // The caller frees these. NULL for a stack with no frame to show.
 static char *innermost_function(struct node_names *names, struct stack_id stack) {
-    const struct call *call = frame_names_innermost(&names->namer->names, stack);
+    const struct call *call = frame_names_own(&names->namer->names, stack);
     return call ? bare_name(namer_text(names->namer, call->name)) : NULL;
 }
 

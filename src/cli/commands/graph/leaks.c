@@ -39,6 +39,11 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
     // By rank and not by share, since a small leak matters beside a large one.
     struct tree_options options = view->tree;
     options.top = view_top(view, TEXT_ROWS);
+    // Each leaking line by itself, and under it who called it.
+    static const struct axes by_line = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_OWN_CALLERS}},
+                                        .count = 2};
+    if (!view_has_grouping(view) && !options.under.count && !options.match)
+        options.axes = &by_line;
     for (size_t kind = 0; kind < COUNT_OF(labels); kind++) {
         struct amount amount = tally_total(&leaks->kinds[kind]);
         if (!amount.count || (found->has_kind && found->kind != kind))

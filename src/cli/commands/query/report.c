@@ -1,6 +1,7 @@
 // `memtrace report`.
 #include "engine/queries/run/report.h"
 #include "analysis/lacks/processes.h"
+#include "analysis/names/own_code.h"
 #include "base/text/shell.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
@@ -66,7 +67,7 @@ static void print_findings(const struct answer *answer) {
         printf("  %s%s%s at %s", terminal_style(stdout, STYLE_ERROR),
                finding_kind_phrase(finding->kind), terminal_style(stdout, STYLE_PLAIN),
                format_seconds(finding->time_ns).text);
-        const struct call *call = frame_names_innermost(&view->namer->names, finding->stack);
+        const struct call *call = frame_names_own(&view->namer->names, finding->stack);
         if (call) {
             fputs(" in ", stdout);
             text_print_call(namer_text(view->namer, call->name),

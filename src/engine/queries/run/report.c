@@ -57,6 +57,14 @@ static bool find_report(struct answer *answer, struct error *err) {
            module_list_read(trace, &report->modules, err);
 }
 
+// The rows of the text: the same blocks, by their lines of own code.
+static void write_lines(struct json_writer *json, const char *key, const struct view *view,
+                        const struct tally *tally, enum tree_order order) {
+    static const struct axes by_line = {.items = {{.kind = AXIS_LINE}}, .count = 1};
+    json_tree(json, key, view->namer, tally,
+              (struct tree_options){.axes = &by_line, .order = order, .top = view_top(view, 0)});
+}
+
 static bool write_report(const struct answer *answer, struct json_writer *json, struct error *err) {
     static const char *const keys[REPORT_SECTION_COUNT] = {
         [REPORT_PEAK] = "peak",           [REPORT_LIVE] = "live",
@@ -80,6 +88,13 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
         json_tree(json, "leaked", view->namer, &report->leaked.leaks.all, view->tree);
     else
         json_null(json, "leaked");
+    json_begin_object(json, "lines");
+    for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
+        write_lines(json, keys[section], view, &report->sections[section],
+                    section < REPORT_ALLOCATIONS ? ORDER_BY_BYTES : ORDER_BY_COUNT);
+    if (report->leaked.snapshot)
+        write_lines(json, "leaked", view, &report->leaked.leaks.all, ORDER_BY_BYTES);
+    json_end_object(json);
     json_findings(json, "findings", view->trace, view->namer, &report->findings);
     json_end_object(json);
     return true;
