@@ -156,7 +156,7 @@ enum pool_unfollowed {
 // Why some block events are left out.
 enum { POOL_IS_PAUSED = 1, POOL_IS_SAMPLED = 2 };
 // Beside the low byte of an exit status. quick_exit() tells its handlers no status.
-enum { POOL_HAS_STATUS = 0x100, POOL_IS_QUICK_EXIT = 0x200 };
+enum { POOL_HAS_STATUS = 0x100, POOL_IS_QUICK_EXIT = 0x200, POOL_EXITS_WITH_UNTOLD_STATUS = 0x400 };
 
 struct pool {
     union {

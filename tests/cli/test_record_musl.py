@@ -63,5 +63,6 @@ def test_the_preloaded_runtime_alone_records_to_a_collector(tmp_path):
         variables = {"LD_PRELOAD": str(RUNTIME), "MEMTRACE_CONNECT": server.collector}
         result = run(c_calls(), "every_function", env={**os.environ, **variables})
         trace = server.trace()
+    assert trace.info["ending"]["kind"] == "shutdown"
     trace.result = result
     assert_all_made_and_freed_in(trace, "every_function")

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from api_harness import by_heap, linked
-from harness import MEMTRACE, Trace, build, record, require, run
+from harness import MEMTRACE, Trace, build, functions, record, require, run, start
 from snapshot_harness import AT_EXIT, leaked
+from test_record_attach import attached
 from test_record_calls import assert_all_made_and_freed_in, c_calls, cpp_calls
 from test_record_children import UNDISTURBED, child_blocks, others
 from test_record_old_glibc import old_root
@@ -138,3 +139,27 @@ def test_one_that_only_leaves_out_is_said_to_hide_its_children():
     script = '"$0" be_child; true'
     trace = record(".", "sh", "-c", script, build("children.c", "-static"), flags=("--only", "sh"))
     assert "--only leaves it out" in lacks(trace)["unrecorded-process"]
+
+
+def test_a_static_child_of_an_attached_process_is_recorded(in_tmp_path):
+    script = 'echo ready; read line; "$0" be_child; read line; true'
+    with start("sh", "-c", script, build("children.c", "-static")) as running:
+        assert running.read_line() == "ready"
+        with attached(running.pid, "-o", "test.memtrace"):
+            running.send_line()
+            assert running.read_line() == UNDISTURBED
+        running.finish()
+    assert [child_blocks(child) for child in others(in_tmp_path, "children")] == [2000]
+
+
+@pytest.mark.parametrize("scenario", ["little_address_space", "no_address_space", "handlers"])
+def test_it_behaves_as_untraced_under_its_own_limits(scenario):
+    program, variables = build("own_limits.c", "-static"), {"MALLOC_ARENA_MAX": "1"}
+    trace = record(".", program, scenario, env=variables)
+    assert trace.result.stdout == run(program, scenario, env=variables).stdout
+
+
+def test_a_hook_fits_on_a_fibers_stack_and_in_a_signal_handler():
+    trace = record(".", build("small_stacks.c", "-static"))
+    (block,) = trace.blocks_of_size(4002)
+    assert {"on_signal", "call_in_handler"} <= set(functions(block["allocated"]))

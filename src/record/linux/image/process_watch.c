@@ -133,6 +133,8 @@ struct image_ending process_watch_look(struct process_watch *watch, struct pool 
     uint32_t told = atomic_load(&pool->exit_status);
     if (status == UNKNOWN && told & POOL_HAS_STATUS)
         status = W_EXITCODE((int)(told & 0xff), 0);
+    if (status == UNKNOWN && told & POOL_EXITS_WITH_UNTOLD_STATUS)
+        return (struct image_ending){.kind = ENDING_SHUTDOWN};
     if (status == UNKNOWN || WIFSIGNALED(status))
         return (struct image_ending){.kind = ENDING_SIGNAL,
                                      .status = status == UNKNOWN ? 0 : WTERMSIG(status)};

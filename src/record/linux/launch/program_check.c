@@ -107,6 +107,7 @@ static void read_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking 
 }
 
 static void read_dynamic_sections(Elf *elf, struct linking *linking) {
+    bool has_preinit_array = false;
     size_t section_names = 0;
     elf_getshdrstrndx(elf, &section_names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -115,11 +116,13 @@ static void read_dynamic_sections(Elf *elf, struct linking *linking) {
             continue;
         const char *name = elf_strptr(elf, section_names, header.sh_name);
         linking->uses_api |= name && strcmp(name, ".note.memtrace") == 0;
+        has_preinit_array |= header.sh_type == SHT_PREINIT_ARRAY;
         if (header.sh_type == SHT_DYNAMIC)
             read_libraries(elf, elf_getdata(section, NULL), header.sh_link, linking);
-        // The full table is large, but a sanitizer that gcc linked in shows nowhere else.
+        // The full table is large, but a sanitizer that gcc linked in shows nowhere else. Each of
+        // those starts from an array that few other programs have.
         else if (header.sh_type == SHT_DYNSYM ||
-                 (header.sh_type == SHT_SYMTAB && linking->defines_malloc))
+                 (header.sh_type == SHT_SYMTAB && linking->defines_malloc && has_preinit_array))
             read_symbols(elf, elf_getdata(section, NULL), header.sh_link, linking);
     }
 }

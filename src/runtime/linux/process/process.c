@@ -146,12 +146,14 @@ __attribute__((destructor(101))) static void on_exit_begun(void) {
     // does not tell the status, but it runs this destructor last.
     if (sender_is_running()) {
         if (on_exit(finish_recording, NULL) != 0)
-            finish_recording(0, NULL);
+            sender_shutdown();
     } else if (tracer_is_own_process()) {
         atomic_store(&tracer.pool->has_begun_exit, 1);
         tracer_read_last_rss();
-        if (on_exit(note_exit, NULL) != 0)
+        if (on_exit(note_exit, NULL) != 0) {
+            atomic_store(&tracer.pool->exit_status, POOL_EXITS_WITH_UNTOLD_STATUS);
             tracer_take_exit_snapshot();
+        }
     }
 }
 
