@@ -120,9 +120,9 @@ struct patched_module *placement_create(const struct patch_plan *plan,
         site->start_addr = load_bias + patch->function_addr;
         site->end_addr = site->start_addr + patch->function_bytes;
         site->trampoline_addr = slot_addr + PATCH_STUB_BYTES;
+        mark_stretches(module, site);
         if (!patch_has_jump(patch))
             continue;
-        mark_stretches(module, site);
         write_stub((struct stub *)slot_addr, site, patch);
         write_trampoline((uint8_t *)site->trampoline_addr, &patch->trampoline, load_bias);
     }
