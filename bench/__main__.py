@@ -29,6 +29,7 @@ from . import (
     objects,
     patching,
     queries,
+    recorder,
     recording,
     sampling,
     scaling,
@@ -43,6 +44,7 @@ from .tools import Memtrace
 
 PARTS = {
     "recording": recording.run,
+    "recorder": recorder.run,
     "sampling": sampling.run,
     "patching": patching.run,
     "children": children.run,
@@ -104,6 +106,11 @@ def parse_options() -> argparse.Namespace:
         default=Path(__file__).resolve().parent.parent / "build",
         help="holds memtrace and bench/scrub, and takes the work files (default: build)",
     )
+    parser.add_argument(
+        "--release-build-dir",
+        type=Path,
+        help="holds a build of the release to compare with (default: one is made from git)",
+    )
     options = parser.parse_args()
     if options.rounds < 1 or not 0 < options.scale < math.inf:
         parser.error("--rounds and --scale must be above 0")
@@ -122,6 +129,7 @@ def run_parts(options: argparse.Namespace) -> None:
             workloads=options.workloads,
             rounds=options.rounds,
             seed=options.seed,
+            release_build_dir=options.release_build_dir,
         )
         machine.describe(context)
         if options.scale != 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .process import Command, wall_seconds
 from .programs import Programs
+from .release import build_release
 from .report import Report
 from .tools import Heaptrack, Memtrace, Trace
 
@@ -19,6 +20,13 @@ class Context:
     workloads: list[str]
     rounds: int
     seed: int
+    release_build_dir: Path | None
+
+    @cached_property
+    def release(self) -> Memtrace:
+        if self.release_build_dir:
+            return Memtrace(self.release_build_dir.resolve())
+        return build_release(self.memtrace.build_dir / "bench")
 
     @cached_property
     def heaptrack(self) -> Heaptrack:

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -64,6 +65,35 @@ def wall_seconds(command: Command) -> float:
     started = time.perf_counter()
     _run(command, subprocess.DEVNULL)
     return time.perf_counter() - started
+
+
+@dataclass(frozen=True)
+class Times:
+    wall: float
+    own_cpu: float  # Of all its threads.
+    children_cpu: float
+
+
+def times_of(command: Command) -> Times:
+    with tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command.arguments,
+            env=command.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+        )
+        # Only until it is reaped does the kernel tell its own time from its children's.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        wall = time.perf_counter() - started
+        after_name = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system, children_user, children_system = map(int, after_name[11:15])
+        status = process.wait()
+        errors.seek(0)
+        command.check_status(status, errors.read())
+    tick = 1 / os.sysconf("SC_CLK_TCK")
+    return Times(wall, (user + system) * tick, (children_user + children_system) * tick)
 
 
 def interleaved(items: Sequence[T], rounds: int) -> Iterator[tuple[int, T]]:

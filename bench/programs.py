@@ -45,6 +45,15 @@ class Programs:
         # All but the blocks live at the end are freed, so an allocation is about two events.
         return self.churn((events + CHURN_LIVE_BLOCKS) // 2)
 
+    def churn_shared_by(self, threads: int) -> Command:
+        """As many allocations and live blocks as churn(), in all."""
+        counts = [self.scaled(CHURN_ALLOCATIONS), self.scaled(CHURN_LIVE_BLOCKS)]
+        shares = [max(1, count // threads) for count in counts]
+        return Command([self.churn().arguments[0], *map(str, shares), str(threads)])
+
+    def burst(self, events: int) -> Command:
+        return Command([self._compiled(SOURCES / "burst.c"), str(self.scaled(events))])
+
     def short_threads(self, threads: int) -> Command:
         return Command([self._compiled(SOURCES / "short_threads.c"), str(self.scaled(threads))])
 
@@ -101,3 +110,4 @@ WORKLOADS: dict[str, Callable[[Programs], Command]] = {
     "headers.cpp": lambda _: _clang_headers(),
     "python3-dbg": lambda _: _python_objects("/usr/bin/python3-dbg"),
 }
+REAL_WORKLOADS = [name for name in WORKLOADS if not name.startswith("churn")]

@@ -5,10 +5,9 @@ from statistics import median
 from . import targets
 from .context import Context
 from .process import interleaved, progress, wall_seconds
-from .programs import WORKLOADS
+from .programs import REAL_WORKLOADS, WORKLOADS
 from .report import median_and_range
 
-COMPARED = ("churn", "objects.py", "rows.sql", "headers.cpp")
 WAYS = {"sampled": "--sample=512k", "paused": "--paused"}
 
 
@@ -22,20 +21,25 @@ def _measure(context: Context, name: str, rounds: int) -> list[str]:
     for round_index, way in interleaved(list(commands), rounds):
         seconds[way].append(wall_seconds(commands[way]))
         progress(f"{name}, {way}, round {round_index + 1}: {seconds[way][-1]:.2f} s")
-    sampled, paused = (
+    slowdowns = [
         median(traced / plain for traced, plain in zip(seconds[way], seconds["untraced"]))
         for way in WAYS
-    )
-    verdict = context.report.verdict(f"{sampled:.3f}x", sampled <= targets.MAX_SAMPLED_SLOWDOWN)
-    return [name, median_and_range(seconds["untraced"]), verdict, f"{paused:.3f}x"]
+    ]
+    verdicts = [
+        context.report.verdict(f"{slowdown:.3f}x", slowdown <= targets.MAX_SAMPLED_SLOWDOWN)
+        for slowdown in slowdowns
+    ]
+    return [name, median_and_range(seconds["untraced"]), *verdicts]
 
 
 def run(context: Context) -> None:
     rounds = 2 * context.rounds + 1
-    rows = [_measure(context, name, rounds) for name in COMPARED if name in context.workloads]
+    rows = [_measure(context, name, rounds) for name in REAL_WORKLOADS if name in context.workloads]
     context.report.section(
         "Sampling",
         "Wall time of the whole command, symbols included, over the untraced one's in the same "
         f"round: median of {rounds} interleaved rounds.",
     )
-    context.report.table(["workload", "untraced", "`--sample 512k` (≤ 1.05x)", "`--paused`"], rows)
+    most = f"(≤ {targets.MAX_SAMPLED_SLOWDOWN}x)"
+    header = ["workload", "untraced", f"`--sample 512k` {most}", f"`--paused` {most}"]
+    context.report.table(header, rows)

@@ -3,8 +3,14 @@
 from .report import MIB
 
 # Recording
-MAX_SHARE_OF_HEAPTRACK_OVERHEAD = 1 / 5
-MAX_BYTES_PER_EVENT = 6
+MAX_SHARE_OF_HEAPTRACK_OVERHEAD = 1 / 7
+MAX_SHARE_OF_RELEASE_OVERHEAD = 0.6
+MAX_SHARE_OF_RELEASE_CPU = 0.5
+MAX_SHARE_IN_ORDER = 0.15
+MIN_IMPORT_SPEEDUP_ON_TWO_CORES = 1.7
+# The cost of an event should not follow the number of threads; the quarter allows for noise.
+MAX_COST_OVER_ONE_THREAD = 1.25
+MAX_BYTES_PER_EVENT = 4
 MAX_PROGRAM_GROWTH_BYTES = 16 * MIB
 # Memory should not follow the length of a run; the quarter allows for buffers that fill late.
 MAX_RECORDER_GROWTH_AT_10X = 1.25
@@ -35,8 +41,8 @@ MAX_WIRE_BYTES_PER_EVENT = 12
 # Snapshots
 MIN_SPEEDUP_OVER_MEMCHECK = 5
 
-# Sampling at 512 KiB
-MAX_SAMPLED_SLOWDOWN = 1.05
+# Sampling at 512 KiB, and a pause
+MAX_SAMPLED_SLOWDOWN = 1.03
 
 # Windows
 MIN_SPEEDUP_OVER_SYSTEM_BACKTRACE = 10

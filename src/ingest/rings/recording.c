@@ -157,7 +157,10 @@ static bool is_open_slice_due(struct recording *recording) {
     const struct slice *open = pipeline_open_slice(recording->pipeline);
     if (open->batches.count == 0)
         return false;
-    return slice_has_kind(open, WIRE_MODULE_LOAD) || !pairing_allows_kinds(open->kinds) ||
+    if (slice_has_kind(open, WIRE_MODULE_LOAD) || !pairing_allows_kinds(open->kinds))
+        return true;
+    // Behind others it would only wait, and small slices cost more.
+    return pipeline_is_idle(recording->pipeline) &&
            recording->clock->elapsed_ns - recording->slice_seen_at_ns >= LONGEST_SLICE_NS;
 }
 

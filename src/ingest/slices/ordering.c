@@ -2,6 +2,8 @@
 
 #include "trace/write/builder_operations.h"
 
+#include <assert.h>
+
 // The live table is far larger than the cache. So a block's slot is fetched this many blocks
 // ahead, and the block itself once that has arrived.
 enum { SLOT_AHEAD = 24, BLOCK_AHEAD = 12 };
@@ -12,17 +14,17 @@ struct ordering {
     struct builder *builder;
     struct pairing *pairing;
     struct paired_span *span;
-    heap_id_array heaps; // By their places in the pairing.
+    struct heap_id *heaps; // By their places in the pairing.
     u32_array places;    // Of the survivors, in the live table.
 };
 
 static void ordering_free(struct ordering *ordering) {
-    array_free(&ordering->heaps);
+    free(ordering->heaps);
     array_free(&ordering->places);
 }
 
 static inline struct heap_id heap_of(const struct ordering *ordering, uint32_t origin) {
-    return ordering->heaps.items[ordering->pairing->sources.items[origin].heap];
+    return ordering->heaps[ordering->pairing->sources.items[origin].heap];
 }
 
 static inline uint64_t time_at(const struct ordering *ordering, size_t offset) {
@@ -41,12 +43,13 @@ bool ordering_takes_pairs(const struct interpreter *interpreter) {
 
 // A heap's first call may have to create it.
 static bool find_heaps(struct ordering *ordering) {
-    array_each (number, &ordering->pairing->heap_numbers) {
-        struct heap_id heap = *number ? heap_registry_peek(&ordering->interpreter->heaps, *number)
+    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
+ uint32_t number = ordering->pairing->heap_numbers.items[i];
+        struct heap_id heap = number ? heap_registry_peek(&ordering->interpreter->heaps, number)
                                       : ordering->interpreter->malloc_heap;
         if (!id_is_set(heap))
             return false;
-        array_push(&ordering->heaps, heap);
+        ordering->heaps[i] = heap;
     }
     return true;
 }
@@ -157,6 +160,7 @@ static void undo_changes(const struct ordering *ordering, size_t removed_count) 
         const struct paired_birth *birth = survivor_at(ordering, i);
         struct live_cursor cursor =
             live_table_find(live, heap_of(ordering, birth->origin), birth->address);
+ assert(cursor.block);
         live_table_remove(live, &cursor);
     }
     for (size_t i = removed_count; i-- > 0;) {
@@ -222,9 +226,9 @@ static void end_level(const struct ordering *ordering, const struct running_leve
 static void follow_levels(const struct ordering *ordering) {
     struct span_buffer *buffer = &ordering->builder->span;
     CLEANUP(memory_cleanup)
-    struct running_level *levels = memory_zeroed(ordering->heaps.count, sizeof *levels);
-    for (size_t i = 0; i < ordering->heaps.count; i++) {
-        struct heap_id heap = ordering->heaps.items[i];
+    struct running_level *levels = memory_zeroed(ordering->pairing->heap_numbers.count, sizeof *levels);
+    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
+        struct heap_id heap = ordering->heaps[i];
         uint64_t bytes = span_buffer_level_to_change(buffer, heap)->live.bytes;
         bool is_nested = id_is_set(catalog_heap(ordering->builder->catalog, heap)->parent);
         levels[i] = (struct running_level){
@@ -245,8 +249,8 @@ static void follow_levels(const struct ordering *ordering) {
         levels[heap] = level;
     }
     end_level(ordering, &total, &buffer->total);
-    for (size_t i = 0; i < ordering->heaps.count; i++)
-        end_level(ordering, &levels[i], &buffer->levels.items[ordering->heaps.items[i].value]);
+    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++)
+        end_level(ordering, &levels[i], &buffer->levels.items[ordering->heaps[i].value]);
 }
 
 static inline void count_block(const struct ordering *ordering, struct heap_id heap,
@@ -398,7 +402,8 @@ bool ordering_take(struct interpreter *interpreter, struct pairing *pairing) {
                                 .tracker = &interpreter->intake.tracker,
                                 .builder = builder,
                                 .pairing = pairing,
-                                .span = &pairing->span};
+                                .span = &pairing->span,
+.heaps = memory_zeroed(pairing->heap_numbers.count, sizeof *ordering.heaps)};
     intake_settle(&interpreter->intake);
     if (!ordering_takes_pairs(interpreter) || !find_heaps(&ordering) ||
         !check_tenancies(&ordering) || !catch_up_with_time(&ordering))

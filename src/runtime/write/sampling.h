@@ -12,6 +12,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/modules.h"
+#include "runtime/tracer/tracer.h"
 
 enum { SAMPLING_COUNTDOWN_BITS = 12, SAMPLING_BUCKET_BITS = 14, SAMPLING_BUCKET_KEYS = 8 };
 
@@ -47,11 +48,19 @@ ALWAYS_INLINE size_t sampling_place(uint64_t key, unsigned bits) {
     return key * 0x9e3779b97f4a7c15u >> (64 - bits);
 }
 
-// These two are the quick way past most calls of malloc and free, in a hook's first instructions.
+// Relaxed: a call that races with a pause may fall on either side of it.
+ALWAYS_INLINE bool sampling_is_paused(const void *return_addr) {
+    return tracer_is_recording() &&
+           UNLIKELY(atomic_load_explicit(&tracer.pool->skip_reasons, memory_order_relaxed) == POOL_IS_PAUSED) &&
+           !modules_is_in_loader((uintptr_t)return_addr);
+}
+
+// These two are the quick way past most calls of malloc and free in a sample, and past all in a
+// pause, in a hook's first instructions.
 // After a false, the functions above decide. The loader's calls must go on to be followed.
 ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_addr) {
     if (!sampling.mean_bytes)
-        return false;
+        return sampling_is_paused(return_addr);
     uintptr_t self = cpu_thread_pointer();
     struct countdown *own =
         &sampling.tables->countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
@@ -65,8 +74,9 @@ ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_ad
 
 // The program's own synchronisation orders a block's free after the count of its allocation.
 ALWAYS_INLINE bool sampling_passes_free(const void *block, const void *return_addr) {
-    return sampling.mean_bytes &&
-           !atomic_load_explicit(
+    if (!sampling.mean_bytes)
+        return sampling_is_paused(return_addr);
+    return !atomic_load_explicit(
                &sampling.counts[sampling_place((uintptr_t)block, SAMPLING_BUCKET_BITS)],
                memory_order_relaxed) &&
            !modules_is_in_loader((uintptr_t)return_addr);
