@@ -1,5 +1,6 @@
 """When the recorder stalls, dies or cannot write, the program goes on and the loss is stated."""
 
+import json
 import os
 import resource
 import signal
@@ -18,8 +19,9 @@ def trace(tmp_path):
 
 
 @contextmanager
-def bursts(trace, *flags, arguments=()):
-    with start(*record_command(trace.path, build("bursts.c"), *arguments, flags=flags)) as running:
+def bursts(trace, *flags, arguments=(), **options):
+    command = record_command(trace.path, build("bursts.c"), *arguments, flags=flags)
+    with start(*command, **options) as running:
         assert running.read_line() == "ready"
         yield running
 
@@ -69,6 +71,26 @@ def test_waiting_for_a_stalled_recorder_loses_nothing(trace):
         assert running.finish()[0] == f"done\n{BURST_EVENTS}\n"
     assert trace.info["events"] == BURST_EVENTS
     trace.assert_is_sound()
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_backlog_waits_in_a_scratch_file_or_else_in_the_rings(trace, tmp_path, has_room):
+    if run("stat", "--file-system", "--format=%T", tmp_path).stdout.strip() == "tmpfs":
+        pytest.skip("no scratch file is made in RAM")
+    count, stages = 20, tmp_path / "stages.json"
+    environment = {**os.environ, "MEMTRACE_STAGE_TIMES": str(stages)}
+    with bursts(trace, "--ring-size", "200m", "--when-full", "drop", env=environment) as running:
+        info_so_far(trace)
+        if not has_room:  # More than the trace needs, and less than a slice.
+            resource.prlimit(running.pid, resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
+        with recorder_stopped(running):
+            for _ in range(count):
+                burst(running)
+        assert int(running.finish()[0]) == trace.info["events"] == count * BURST_EVENTS
+    trace.assert_is_sound()
+    times = json.loads(stages.read_text())
+    assert times["paired_slices"] >= 7 and (times["spilled_bytes"] > 4 << 20) == has_room
+    assert sorted(tmp_path.iterdir()) == [trace.path, stages]
 
 
 def test_a_ring_with_room_lets_the_program_run_ahead(trace):

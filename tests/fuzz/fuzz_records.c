@@ -4,8 +4,10 @@
 
 #include "analysis/select/scan.h"
 #include "analysis/tree/tally.h"
-#include "ingest/records/interpreter.h"
+#include "ingest/slices/pipeline.h"
 #include "trace/model/weight.h"
+
+#include <string.h>
 
 enum { RINGS = 4, FIRST_WIDE_TAG = 0xf0, MOST_FIELDS = 24 };
 
@@ -18,6 +20,9 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
     return 0;
 }
 
+// From this first byte on, the records go by slices.
+enum { FIRST_SLICED_SETTINGS = 128 };
+
 // Most words take one byte of the input and are small, so that addresses meet again.
 static uint64_t next_word(struct cursor *input) {
     uint64_t tag = cursor_fixed(input, 1);
@@ -25,7 +30,7 @@ static uint64_t next_word(struct cursor *input) {
 }
 
 // Returns whether it was accepted, and is an allocation whatever its heap.
-static bool feed_record(struct interpreter *interpreter, struct cursor *input, uint64_t *time_ns) {
+static bool feed_record(struct interpreter *interpreter, struct pipeline *pipeline, struct cursor *input, uint64_t *time_ns) {
     uint32_t ring = (uint32_t)(cursor_fixed(input, 1) % RINGS);
     enum wire_kind kind = (enum wire_kind)(cursor_fixed(input, 1) % (WIRE_KIND_COUNT + 1));
     size_t count = cursor_fixed(input, 1) % MOST_FIELDS;
@@ -41,6 +46,12 @@ static bool feed_record(struct interpreter *interpreter, struct cursor *input, u
         fields[path_word]++;
     // Stamps may go back, but the recorder's clock bounds them.
     *time_ns = (*time_ns + (next_word(input) - 2) * 500) % (UINT64_C(1) << 56);
+    if (pipeline) {
+        struct slice *slice = pipeline_begin_batch(pipeline, (struct slice_batch){0});
+        memcpy(slice_next_fields(slice), fields, count * sizeof *fields);
+        slice_add_record(slice, ring, header, *time_ns);
+        return false;
+    }
     return interpreter_take(interpreter, ring, header, fields, *time_ns) &&
            (kind == WIRE_ALLOCATE || kind == WIRE_REALLOCATE) && fields[0];
 }
@@ -90,8 +101,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(interpreter_free) struct interpreter interpreter = {0};
     REQUIRE(output_file_open(&file, output.path, &err));
     catalog_init(&catalog);
+    uint32_t settings = (uint32_t)cursor_fixed(&input, 1);
     builder_init(&builder, &catalog, &file,
-                 (struct builder_options){1000, 1 + (uint32_t)cursor_fixed(&input, 1) % 64});
+                 (struct builder_options){1000, 1 + settings % 64});
     struct resolver *resolver = resolver_create((struct symbol_places){no_directories}, &err);
     REQUIRE(resolver && builder_start(&builder, 0, 0, &err));
     interpreter_init(&interpreter, &builder, resolver, 0);
@@ -102,9 +114,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         REQUIRE(interpreter_take(&interpreter, ring, header, serial_and_tid, 0));
     }
 
+    struct pipeline *pipeline = settings >= FIRST_SLICED_SETTINGS ? pipeline_create(&interpreter, (struct pipeline_options){0}) : NULL;
     uint64_t allocations = 0;
     for (uint64_t time_ns = 0; !input.failed;)
-        allocations += feed_record(&interpreter, &input, &time_ns);
+        allocations += feed_record(&interpreter, pipeline, &input, &time_ns);
+    if (pipeline)
+        pipeline_finish(pipeline);
+    pipeline_destroy(pipeline);
     interpreter_finish(&interpreter);
     resolver_destroy(resolver);
     REQUIRE(builder_finish(&builder, &err));

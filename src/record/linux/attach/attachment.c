@@ -222,7 +222,7 @@ bool attachment_join(struct attachment *attachment, const struct pool *pool, str
         error_set(err, "%s", problem);
     else if (is_called)
         error_set(err, "its libmemtrace is of another release, or it has no address space left; "
-                       "restart it under `memtrace record`");
+                       "link it again with this release's, or restart it under `memtrace record`");
     return error_add_context(err, "cannot attach to process %d", (int)attachment->threads.pid);
 }
 

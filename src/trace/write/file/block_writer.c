@@ -18,13 +18,18 @@ void block_writer_begin(struct block_writer *writer, enum chunk_type type, uint6
     writer->remembers_free_stacks = false;
 }
 
-void block_writer_add(struct block_writer *writer, const struct block *block,
-                      const struct death *death) {
-    struct definition_writer *definitions = writer->definitions;
+struct block block_in_file(struct definition_writer *definitions, const struct block *block) {
     struct block in_file = *block;
     in_file.site.value = file_id_of_site(definitions, block->site);
     in_file.thread.value = file_id_of_thread(definitions, block->thread);
     in_file.scope.value = file_id_of_scope(definitions, block->scope);
+    return in_file;
+}
+
+void block_writer_add(struct block_writer *writer, const struct block *block,
+                      const struct death *death) {
+    struct definition_writer *definitions = writer->definitions;
+    struct block in_file = block_in_file(definitions, block);
     if (!death) {
         block_writer_encode(writer, &in_file, NULL);
         return;

@@ -29,6 +29,8 @@ void block_writer_begin(struct block_writer *writer, enum chunk_type type, uint6
 // `death` is NULL in the tables of births and of checkpoints.
 void block_writer_add(struct block_writer *writer, const struct block *block,
                       const struct death *death);
+// The block with the file's ids.
+struct block block_in_file(struct definition_writer *definitions, const struct block *block);
 void block_writer_end(struct block_writer *writer);
 
 // As block_writer_add(), for a block and a death whose ids are the file's already.

@@ -6,61 +6,57 @@ enum { CHECKPOINT_FACTOR = 4 };
 // than its rows, so that a program with few live blocks does not get one with every span.
 enum { ROWS_PER_SPAN_READ = 512, SPANS_PER_CHECKPOINT_READ = 8 };
 
-void checkpoint_writer_free(struct checkpoint_writer *checkpoint) {
-    birth_order_free(&checkpoint->order);
+void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
+                                  struct definition_writer *definitions, struct checkpoint_piece *piece) {
+    const struct live_table *live = checkpoint->live;
+    size_t end = min_u64(checkpoint->next_place + checkpoint->span_operations, live->blocks.count);
+    piece->span = checkpoint->span;
+    for (; checkpoint->next_place < end; checkpoint->next_place++) {
+        const struct block *block = &live->blocks.items[checkpoint->next_place];
+        if (id_is_set(block->site) && block->birth < checkpoint->position)
+            array_push(&piece->blocks, block_in_file(definitions, block));
+    }
+    checkpoint->is_under_way = end < live->blocks.count;
 }
 
-static void put_piece(struct checkpoint_writer *checkpoint, struct block_writer *blocks) {
-    const struct live_table *live = checkpoint->live;
-    struct birth_order *order = &checkpoint->order;
-    size_t first = checkpoint->next_place;
-    size_t count = min_u64(live->blocks.count - first, checkpoint->span_operations);
+void checkpoint_piece_put(struct checkpoint_piece *piece, struct birth_order *order,
+                          struct block_writer *blocks) {
+    if (piece->blocks.count == 0)
+        return;
     order->keys.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct block *block = &live->blocks.items[first + i];
-        if (id_is_set(block->site) && block->birth < checkpoint->position)
-            birth_order_add(order, block->birth, i);
-    }
+    for (size_t i = 0; i < piece->blocks.count; i++)
+        birth_order_add(order, piece->blocks.items[i].birth, i);
     birth_order_sort(order);
 
     // The chunk belongs to the checkpoint's own span, wherever in the file it lies.
     uint32_t current_span = blocks->file->span;
-    blocks->file->span = checkpoint->span;
+    blocks->file->span = piece->span;
     block_writer_begin(blocks, CHUNK_CHECKPOINT, 0);
     for (size_t i = 0; i < order->keys.count; i++) {
         const struct block *later =
-            &live->blocks.items[first + birth_order_index(order, i + BIRTH_ORDER_LOOK_AHEAD)];
+            &piece->blocks.items[birth_order_index(order, i + BIRTH_ORDER_LOOK_AHEAD)];
         __builtin_prefetch(later);
         __builtin_prefetch(&later->scope);
-        block_writer_add(blocks, &live->blocks.items[first + birth_order_index(order, i)], NULL);
+        block_writer_encode(blocks, &piece->blocks.items[birth_order_index(order, i)], NULL);
     }
     block_writer_end(blocks);
     blocks->file->span = current_span;
-
-    checkpoint->next_place += count;
-    checkpoint->is_under_way = checkpoint->next_place < live->blocks.count;
+    piece->blocks.count = 0;
 }
 
-bool checkpoint_writer_advance(struct checkpoint_writer *checkpoint, struct block_writer *blocks,
+bool checkpoint_writer_advance(struct checkpoint_writer *checkpoint, uint32_t span,
                                uint64_t end_position, uint64_t replayed_rows) {
-    bool is_first_span = blocks->file->span == 0;
     uint64_t span_cost =
         min_u64(ROWS_PER_SPAN_READ, checkpoint->span_operations / SPANS_PER_CHECKPOINT_READ);
     uint64_t checkpoint_cost = checkpoint->live->count + SPANS_PER_CHECKPOINT_READ * span_cost;
     checkpoint->replay_cost += replayed_rows + span_cost;
-    bool is_due = is_first_span || checkpoint->replay_cost >= CHECKPOINT_FACTOR * checkpoint_cost;
+    bool is_due = span == 0 || checkpoint->replay_cost >= CHECKPOINT_FACTOR * checkpoint_cost;
     if (is_due && !checkpoint->is_under_way) {
         checkpoint->is_under_way = true;
-        checkpoint->span = blocks->file->span;
+        checkpoint->span = span;
         checkpoint->position = end_position;
         checkpoint->next_place = 0;
         checkpoint->replay_cost = 0;
     }
-    if (!checkpoint->is_under_way)
-        return false;
-    put_piece(checkpoint, blocks);
-    // The first span has no earlier checkpoint to stand in for its own.
-    while (is_first_span && checkpoint->is_under_way)
-        put_piece(checkpoint, blocks);
-    return !checkpoint->is_under_way;
+    return checkpoint->is_under_way;
 }

@@ -25,12 +25,22 @@ struct checkpoint_writer {
     uint32_t span;     // At whose end the latest one lies,
     uint64_t position; // which is this position.
     size_t next_place; // In the live table.
-    struct birth_order order;
 };
 
-void checkpoint_writer_free(struct checkpoint_writer *checkpoint);
+// Some of a checkpoint's blocks, with the file's ids. A zeroed one is empty.
+struct checkpoint_piece {
+    uint32_t span; // The checkpoint's.
+    ARRAY(struct block) blocks;
+};
 
 // Call it for each span. `replayed_rows` counts the span's births and deaths, less the blocks that
-// have both in it. Returns whether the checkpoint of `checkpoint->span` has just been completed.
-bool checkpoint_writer_advance(struct checkpoint_writer *checkpoint, struct block_writer *blocks,
+// have both in it. Returns whether a checkpoint is under way, and the span is to get a piece of it.
+bool checkpoint_writer_advance(struct checkpoint_writer *checkpoint, uint32_t span,
                                uint64_t end_position, uint64_t replayed_rows);
+// After the last piece, `is_under_way` is false.
+void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
+                                  struct definition_writer *definitions, struct checkpoint_piece *piece);
+
+// On any thread. It empties the piece.
+void checkpoint_piece_put(struct checkpoint_piece *piece, struct birth_order *order,
+                          struct block_writer *blocks);

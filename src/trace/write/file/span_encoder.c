@@ -132,6 +132,7 @@ static void encode(struct worker_job *job) {
     put_times(encoder);
     put_births(encoder);
     put_deaths(encoder);
+    checkpoint_piece_put(&encoder->piece, &encoder->order, &encoder->blocks);
     site_changes_put(&encoder->changes, &encoder->chunks);
 }
 
@@ -148,6 +149,7 @@ struct span_encoder *span_encoder_create(const struct block_writer *blocks) {
 void span_encoder_destroy(struct span_encoder *encoder) {
     chunk_writer_free(&encoder->chunks);
     array_free(&encoder->changes);
+    array_free(&encoder->piece.blocks);
     array_free(&encoder->origins);
     array_free(&encoder->older_blocks);
     array_free(&encoder->change_of_origin);

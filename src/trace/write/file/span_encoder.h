@@ -2,8 +2,7 @@
 // by site. Only giving them the file's ids needs the writer. The rest is a job for any thread.
 #pragma once
 
-#include "trace/write/file/birth_order.h"
-#include "trace/write/file/block_writer.h"
+#include "trace/write/file/checkpoint_writer.h"
 #include "trace/write/file/site_writer.h"
 #include "trace/write/paired_span.h"
 
@@ -19,6 +18,7 @@ struct span_encoder {
     struct chunk_writer chunks;     // Apart from the file. The writer may put others there first.
     uint64_t summary[SPAN_COLUMNS]; // The job fills in the addresses and the oldest birth.
     site_change_array changes;
+    struct checkpoint_piece piece; // The writer may fill it, for the job to encode.
 
     ARRAY(struct file_ids) origins, older_blocks;
     u32_array change_of_origin; // Its index in `changes`.

@@ -17,6 +17,7 @@ struct trace_writer {
     struct site_writer sites;
     struct block_writer blocks;
     struct checkpoint_writer checkpoint;
+    struct checkpoint_piece piece;
     struct birth_order order;
     // Those with a span that is not yet in the file, oldest first, and those with none.
     ARRAY(struct span_encoder *) busy_encoders, idle_encoders;
@@ -48,7 +49,7 @@ void trace_writer_destroy(struct trace_writer *writer) {
     chunk_writer_free(&writer->file);
     definition_writer_free(&writer->definitions);
     site_writer_free(&writer->sites);
-    checkpoint_writer_free(&writer->checkpoint);
+    array_free(&writer->piece.blocks);
     birth_order_free(&writer->order);
     free(writer);
 }
@@ -235,19 +236,12 @@ static void start_summary(const struct trace_writer *writer, const struct span_b
     summary[SPAN_LOW_ADDRESS] = UINT64_MAX;
     summary[SPAN_HIGH_ADDRESS] = 0;
     summary[SPAN_OLDEST_BIRTH] = span->position;
+    summary[SPAN_COMPLETED_CHECKPOINT] = 0;
 }
 
-// All of a span that needs the catalog or the live table as they are at its end.
-static void put_index(struct trace_writer *writer, const struct span_buffer *span,
-                      size_t crossing_blocks, struct chunk_writer *chunks,
-                      uint64_t summary[SPAN_COLUMNS]) {
-    writer->blocks.file = chunks;
-    bool has_completed = checkpoint_writer_advance(&writer->checkpoint, &writer->blocks,
-                                                   span_buffer_end(span), crossing_blocks);
-    writer->blocks.file = &writer->file;
-    summary[SPAN_COMPLETED_CHECKPOINT] = has_completed ? writer->checkpoint.span + (uint64_t)1 : 0;
-    add_levels(writer, span, chunks);
-    definition_writer_put(&writer->definitions, chunks);
+// As a span's row has it, after a piece.
+static uint64_t completed_checkpoint(const struct checkpoint_writer *checkpoint) {
+    return checkpoint->is_under_way ? 0 : checkpoint->span + (uint64_t)1;
 }
 
 static void append_oldest_encoded(struct trace_writer *writer) {
@@ -291,8 +285,13 @@ static void put_paired_span(struct trace_writer *writer, const struct span_buffe
     encoder->summary[SPAN_FIRST_TIME] = paired_span_tick(paired, 0);
     put_notes(writer, span, &encoder->chunks);
     span_encoder_prepare(encoder, paired, span->position, &writer->definitions);
-    put_index(writer, span, paired->survivors.count + paired->deaths.count, &encoder->chunks,
-              encoder->summary);
+    if (checkpoint_writer_advance(&writer->checkpoint, encoder->chunks.span, span_buffer_end(span),
+                                  paired->survivors.count + paired->deaths.count)) {
+        checkpoint_writer_take_piece(&writer->checkpoint, &writer->definitions, &encoder->piece);
+        encoder->summary[SPAN_COMPLETED_CHECKPOINT] = completed_checkpoint(&writer->checkpoint);
+    }
+    add_levels(writer, span, &encoder->chunks);
+    definition_writer_put(&writer->definitions, &encoder->chunks);
 
     array_push(&writer->busy_encoders, encoder);
     paired->is_borrowed = true;
@@ -321,7 +320,17 @@ static void put_tracked_span(struct trace_writer *writer, const struct span_buff
     size_t survivor_count = put_births(writer, span, summary);
     put_deaths(writer, span, summary);
     site_writer_put(&writer->sites, &writer->file);
-    put_index(writer, span, survivor_count + span->deaths.count, &writer->file, summary);
+    if (checkpoint_writer_advance(&writer->checkpoint, writer->file.span, span_buffer_end(span),
+                                  survivor_count + span->deaths.count)) {
+        // The first span has no earlier checkpoint to stand in for its own.
+        do {
+            checkpoint_writer_take_piece(&writer->checkpoint, &writer->definitions, &writer->piece);
+            checkpoint_piece_put(&writer->piece, &writer->order, &writer->blocks);
+        } while (writer->file.span == 0 && writer->checkpoint.is_under_way);
+        summary[SPAN_COMPLETED_CHECKPOINT] = completed_checkpoint(&writer->checkpoint);
+    }
+    add_levels(writer, span, &writer->file);
+    definition_writer_put(&writer->definitions, &writer->file);
     chunk_writer_commit_span(&writer->file, summary);
 }
 
