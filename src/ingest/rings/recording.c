@@ -9,6 +9,7 @@
 enum { TICK_NS = 1000 };
 // The program's, and that of the thread that owns the recording.
 enum { BUSY_CORES = 2 };
+enum { RECORDS_OF_A_BUSY_ROUND = 32768 };
 
 // A reader, or a trace whose recorder is killed, is behind by at most the sum of these, and by the
 // slices that wait in a burst.
@@ -208,7 +209,8 @@ bool recording_poll(struct recording *recording, uint64_t *records, struct error
         recording->slice_seen_at_ns = before_ns;
     if (is_open_slice_due(recording))
         pipeline_end_slice(pipeline);
-    bool has_worked = pipeline_step(pipeline, PIPELINE_GOES_ON);
+    // The rings come first: other work waits until a round finds little in them.
+    bool has_worked = *records < RECORDS_OF_A_BUSY_ROUND && pipeline_step(pipeline, PIPELINE_GOES_ON);
 
     // While slices wait, spans end by themselves, and a flush would hold up the workers.
     bool is_idle = pipeline_is_idle(pipeline);
