@@ -83,6 +83,11 @@ def test_each_call_keeps_its_form_and_alignment_and_failures_are_noted(tmp_path,
     ]
 
 
+def test_an_operator_in_a_pause_leaves_no_mark_on_later_calls(tmp_path):
+    pausing = linked("call_forms.cpp", "shared", "-fsized-deallocation", "-w", "-DPAUSES")
+    assert calls_in(spec.Reader(record(tmp_path, pausing).path.read_bytes())) == CALLS
+
+
 def test_no_operator_is_told_apart_in_a_program_that_has_one_of_its_own(tmp_path):
     calls = calls_in(spec.Reader(record(tmp_path, program("-DOWN_NEW")).path.read_bytes()))
     assert calls.keys() == CALLS.keys()

@@ -30,7 +30,8 @@ static uint64_t next_word(struct cursor *input) {
 }
 
 // Returns whether it was accepted, and is an allocation whatever its heap.
-static bool feed_record(struct interpreter *interpreter, struct pipeline *pipeline, struct cursor *input, uint64_t *time_ns) {
+static bool feed_record(struct interpreter *interpreter, struct pipeline *pipeline,
+                        struct cursor *input, uint64_t *time_ns) {
     uint32_t ring = (uint32_t)(cursor_fixed(input, 1) % RINGS);
     enum wire_kind kind = (enum wire_kind)(cursor_fixed(input, 1) % (WIRE_KIND_COUNT + 1));
     size_t count = cursor_fixed(input, 1) % MOST_FIELDS;
@@ -102,8 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     REQUIRE(output_file_open(&file, output.path, &err));
     catalog_init(&catalog);
     uint32_t settings = (uint32_t)cursor_fixed(&input, 1);
-    builder_init(&builder, &catalog, &file,
-                 (struct builder_options){1000, 1 + settings % 64});
+    builder_init(&builder, &catalog, &file, (struct builder_options){1000, 1 + settings % 64});
     struct resolver *resolver = resolver_create((struct symbol_places){no_directories}, &err);
     REQUIRE(resolver && builder_start(&builder, 0, 0, &err));
     interpreter_init(&interpreter, &builder, resolver, 0);
@@ -114,7 +114,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         REQUIRE(interpreter_take(&interpreter, ring, header, serial_and_tid, 0));
     }
 
-    struct pipeline *pipeline = settings >= FIRST_SLICED_SETTINGS ? pipeline_create(&interpreter, (struct pipeline_options){0}) : NULL;
+    struct pipeline *pipeline = settings >= FIRST_SLICED_SETTINGS
+                                    ? pipeline_create(&interpreter, (struct pipeline_options){0})
+                                    : NULL;
     uint64_t allocations = 0;
     for (uint64_t time_ns = 0; !input.failed;)
         allocations += feed_record(&interpreter, pipeline, &input, &time_ns);

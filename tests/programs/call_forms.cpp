@@ -3,7 +3,7 @@
 
 #include <malloc.h>
 #include <new>
-#ifdef RECORDS_ITSELF
+#if defined(RECORDS_ITSELF) || defined(PAUSES)
 #include <memtrace/memtrace.h>
 #endif
 
@@ -18,6 +18,12 @@ static const std::align_val_t WIDE{256};
 int main() {
 #ifdef RECORDS_ITSELF
     CHECK(memtrace_start_file(getenv("RECORD_TO"), atoi(getenv("RECORD_FLAGS"))) == 0);
+#endif
+#ifdef PAUSES
+    // What an operator asks for in a pause must not stick to the next block of that size.
+    memtrace_pause();
+    keep(operator new[](1001));
+    memtrace_resume();
 #endif
     void *block;
     free(keep(malloc(1001)));

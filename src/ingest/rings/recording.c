@@ -210,7 +210,8 @@ bool recording_poll(struct recording *recording, uint64_t *records, struct error
     if (is_open_slice_due(recording))
         pipeline_end_slice(pipeline);
     // The rings come first: other work waits until a round finds little in them.
-    bool has_worked = *records < RECORDS_OF_A_BUSY_ROUND && pipeline_step(pipeline, PIPELINE_GOES_ON);
+    bool has_worked =
+        *records < RECORDS_OF_A_BUSY_ROUND && pipeline_step(pipeline, PIPELINE_GOES_ON);
 
     // While slices wait, spans end by themselves, and a flush would hold up the workers.
     bool is_idle = pipeline_is_idle(pipeline);

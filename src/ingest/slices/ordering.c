@@ -15,7 +15,7 @@ struct ordering {
     struct pairing *pairing;
     struct paired_span *span;
     struct heap_id *heaps; // By their places in the pairing.
-    u32_array places;    // Of the survivors, in the live table.
+    u32_array places;      // Of the survivors, in the live table.
 };
 
 static void ordering_free(struct ordering *ordering) {
@@ -44,9 +44,9 @@ bool ordering_takes_pairs(const struct interpreter *interpreter) {
 // A heap's first call may have to create it.
 static bool find_heaps(struct ordering *ordering) {
     for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
- uint32_t number = ordering->pairing->heap_numbers.items[i];
+        uint32_t number = ordering->pairing->heap_numbers.items[i];
         struct heap_id heap = number ? heap_registry_peek(&ordering->interpreter->heaps, number)
-                                      : ordering->interpreter->malloc_heap;
+                                     : ordering->interpreter->malloc_heap;
         if (!id_is_set(heap))
             return false;
         ordering->heaps[i] = heap;
@@ -160,7 +160,7 @@ static void undo_changes(const struct ordering *ordering, size_t removed_count) 
         const struct paired_birth *birth = survivor_at(ordering, i);
         struct live_cursor cursor =
             live_table_find(live, heap_of(ordering, birth->origin), birth->address);
- assert(cursor.block);
+        assert(cursor.block);
         live_table_remove(live, &cursor);
     }
     for (size_t i = removed_count; i-- > 0;) {
@@ -226,7 +226,8 @@ static void end_level(const struct ordering *ordering, const struct running_leve
 static void follow_levels(const struct ordering *ordering) {
     struct span_buffer *buffer = &ordering->builder->span;
     CLEANUP(memory_cleanup)
-    struct running_level *levels = memory_zeroed(ordering->pairing->heap_numbers.count, sizeof *levels);
+    struct running_level *levels =
+        memory_zeroed(ordering->pairing->heap_numbers.count, sizeof *levels);
     for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
         struct heap_id heap = ordering->heaps[i];
         uint64_t bytes = span_buffer_level_to_change(buffer, heap)->live.bytes;
@@ -398,12 +399,13 @@ static void update_threads(const struct ordering *ordering) {
 bool ordering_take(struct interpreter *interpreter, struct pairing *pairing) {
     struct builder *builder = intake_builder(&interpreter->intake);
     CLEANUP(ordering_free)
-    struct ordering ordering = {.interpreter = interpreter,
-                                .tracker = &interpreter->intake.tracker,
-                                .builder = builder,
-                                .pairing = pairing,
-                                .span = &pairing->span,
-.heaps = memory_zeroed(pairing->heap_numbers.count, sizeof *ordering.heaps)};
+    struct ordering ordering = {
+        .interpreter = interpreter,
+        .tracker = &interpreter->intake.tracker,
+        .builder = builder,
+        .pairing = pairing,
+        .span = &pairing->span,
+        .heaps = memory_zeroed(pairing->heap_numbers.count, sizeof *ordering.heaps)};
     intake_settle(&interpreter->intake);
     if (!ordering_takes_pairs(interpreter) || !find_heaps(&ordering) ||
         !check_tenancies(&ordering) || !catch_up_with_time(&ordering))

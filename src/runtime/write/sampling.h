@@ -49,10 +49,10 @@ ALWAYS_INLINE size_t sampling_place(uint64_t key, unsigned bits) {
 }
 
 // Relaxed: a call that races with a pause may fall on either side of it.
-ALWAYS_INLINE bool sampling_is_paused(const void *return_addr) {
+ALWAYS_INLINE bool sampling_is_paused(void) {
     return tracer_is_recording() &&
-           UNLIKELY(atomic_load_explicit(&tracer.pool->skip_reasons, memory_order_relaxed) == POOL_IS_PAUSED) &&
-           !modules_is_in_loader((uintptr_t)return_addr);
+           UNLIKELY(atomic_load_explicit(&tracer.pool->skip_reasons, memory_order_relaxed) ==
+                    POOL_IS_PAUSED);
 }
 
 // These two are the quick way past most calls of malloc and free in a sample, and past all in a
@@ -60,7 +60,7 @@ ALWAYS_INLINE bool sampling_is_paused(const void *return_addr) {
 // After a false, the functions above decide. The loader's calls must go on to be followed.
 ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_addr) {
     if (!sampling.mean_bytes)
-        return sampling_is_paused(return_addr);
+        return sampling_is_paused() && !modules_is_in_loader((uintptr_t)return_addr);
     uintptr_t self = cpu_thread_pointer();
     struct countdown *own =
         &sampling.tables->countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
@@ -75,7 +75,7 @@ ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_ad
 // The program's own synchronisation orders a block's free after the count of its allocation.
 ALWAYS_INLINE bool sampling_passes_free(const void *block, const void *return_addr) {
     if (!sampling.mean_bytes)
-        return sampling_is_paused(return_addr);
+        return sampling_is_paused() && !modules_is_in_loader((uintptr_t)return_addr);
     return !atomic_load_explicit(
                &sampling.counts[sampling_place((uintptr_t)block, SAMPLING_BUCKET_BITS)],
                memory_order_relaxed) &&

@@ -87,12 +87,18 @@ ALWAYS_INLINE new_function *function_of(struct next_operator *next) {
     return (new_function *)next->function;
 }
 
+// In a pause, malloc and free would pass their calls on, and leave the note for a later one to
+// take.
+ALWAYS_INLINE struct thread *thread_to_note(void) {
+    return sampling_is_paused() ? NULL : thread_current();
+}
+
 // Tells the hook of malloc what the program asked for. The C++ library asks for at least one byte,
 // rounded up to the alignment.
 ALWAYS_INLINE void note_new(size_t size, struct call_options options) {
     size_t alignment = options.alignment_bytes ? options.alignment_bytes : 1;
     size_t padded_size = ((size ? size : 1) + alignment - 1) & ~(alignment - 1);
-    struct thread *thread = options.form || padded_size != size ? thread_current() : NULL;
+    struct thread *thread = options.form || padded_size != size ? thread_to_note() : NULL;
     if (!thread)
         return;
     struct hook_notes *notes = &thread->notes;
@@ -106,7 +112,7 @@ ALWAYS_INLINE void note_new(size_t size, struct call_options options) {
 }
 
 ALWAYS_INLINE void note_delete(const void *block, enum call_form form) {
-    struct thread *thread = form && block ? thread_current() : NULL;
+    struct thread *thread = form && block ? thread_to_note() : NULL;
     if (thread && thread->notes.deleted != (uintptr_t)block) {
         thread->notes.deleted = (uintptr_t)block;
         thread->notes.deleted_form = form;

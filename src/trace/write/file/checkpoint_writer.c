@@ -7,7 +7,8 @@ enum { CHECKPOINT_FACTOR = 4 };
 enum { ROWS_PER_SPAN_READ = 512, SPANS_PER_CHECKPOINT_READ = 8 };
 
 void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
-                                  struct definition_writer *definitions, struct checkpoint_piece *piece) {
+                                  struct definition_writer *definitions,
+                                  struct checkpoint_piece *piece) {
     const struct live_table *live = checkpoint->live;
     size_t end = min_u64(checkpoint->next_place + checkpoint->span_operations, live->blocks.count);
     piece->span = checkpoint->span;

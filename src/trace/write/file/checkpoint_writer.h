@@ -39,7 +39,8 @@ bool checkpoint_writer_advance(struct checkpoint_writer *checkpoint, uint32_t sp
                                uint64_t end_position, uint64_t replayed_rows);
 // After the last piece, `is_under_way` is false.
 void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
-                                  struct definition_writer *definitions, struct checkpoint_piece *piece);
+                                  struct definition_writer *definitions,
+                                  struct checkpoint_piece *piece);
 
 // On any thread. It empties the piece.
 void checkpoint_piece_put(struct checkpoint_piece *piece, struct birth_order *order,
