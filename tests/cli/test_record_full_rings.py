@@ -150,6 +150,8 @@ def test_the_program_carries_on_when_the_recorder_is_killed_and_the_trace_opens(
     with bursts(trace, "--ring-size", "64k", "--max-wait", "10m") as running:
         burst(running)
         wait_until_accounted_for(trace, BURST_EVENTS)
+        # Names are found on another thread, and may come with a later flush.
+        wait_until(lambda: trace.total("allocations", "--in", "allocate_small")[0])
         os.kill(running.pid, signal.SIGKILL)
         burst(running)
         assert int(running.finish(status=-signal.SIGKILL)[0]) == 2 * BURST_EVENTS
