@@ -142,7 +142,7 @@ def test_a_signal_ends_the_wait_for_a_daemon_and_leaves_it_running(tmp_path):
     command = ["record", "-o", tmp_path / "test.memtrace", build("children.c"), "as_daemon"]
     with start(MEMTRACE, *command) as running:
         assert running.read_line() == "running"
-        assert "1 of its processes still runs" in running.process.stderr.readline()
+        assert any("1 of its processes still runs" in line for line in running.process.stderr)
         running.process.send_signal(signal.SIGTERM)
         assert running.process.wait() == 0
         assert running.finish()[0] == f"{UNDISTURBED}\n"

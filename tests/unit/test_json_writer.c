@@ -31,9 +31,13 @@ TEST(quotes_backslashes_and_control_bytes_are_escaped) {
     quotes("a\nb\t\x01\x1b[0m\x1f", "\"a\\u000ab\\u0009\\u0001\\u001b[0m\\u001f\"");
 }
 
+TEST(what_would_drive_a_terminal_is_escaped) {
+    quotes("\xc2\x80\xc2\x9b", "\"\\u0080\\u009b\"");
+}
+
 TEST(well_formed_utf8_passes_unchanged) {
-    quotes("\xc2\x80\xc3\xa9\xe0\xa0\x80\xed\x9f\xbf\xf0\x9f\x98\x80\xf4\x8f\xbf\xbf",
-           "\"\xc2\x80\xc3\xa9\xe0\xa0\x80\xed\x9f\xbf\xf0\x9f\x98\x80\xf4\x8f\xbf\xbf\"");
+    quotes("\xc2\xa0\xc3\xa9\xe0\xa0\x80\xed\x9f\xbf\xf0\x9f\x98\x80\xf4\x8f\xbf\xbf",
+           "\"\xc2\xa0\xc3\xa9\xe0\xa0\x80\xed\x9f\xbf\xf0\x9f\x98\x80\xf4\x8f\xbf\xbf\"");
 }
 
 TEST(each_byte_that_is_not_utf8_becomes_a_replacement_character) {
@@ -79,6 +83,7 @@ TEST(commas_go_only_between_members_and_keys_are_escaped) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quotes_backslashes_and_control_bytes_are_escaped),
+        cmocka_unit_test(what_would_drive_a_terminal_is_escaped),
         cmocka_unit_test(well_formed_utf8_passes_unchanged),
         cmocka_unit_test(each_byte_that_is_not_utf8_becomes_a_replacement_character),
         cmocka_unit_test(numbers_keep_every_digit),

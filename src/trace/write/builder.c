@@ -157,10 +157,6 @@ void builder_add_lack(struct builder *builder, enum lack_kind kind, const char *
                      (struct note){.kind = NOTE_WARNING, .warning = {.kind = kind, .text = text}});
 }
 
-void builder_add_warning(struct builder *builder, const char *text) {
-    builder_add_note(builder, (struct note){.kind = NOTE_WARNING, .warning.text = text});
-}
-
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
                           uint64_t pause_ns) {
     builder->span.snapshot = snapshot;

@@ -73,7 +73,6 @@ static inline struct amount builder_heap_amount(const struct builder *builder,
 void builder_add_note(struct builder *builder, struct note note);
 // The text gives the cause and, after a semicolon, the remedy.
 void builder_add_lack(struct builder *builder, enum lack_kind kind, const char *text);
-void builder_add_warning(struct builder *builder, const char *text);
 // Of the blocks that are live now. It ends the span.
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
                           uint64_t pause_ns);
