@@ -136,6 +136,28 @@ MEMTRACE_API memtrace_scopes memtrace_scope_enter(const char *kind, const char *
 MEMTRACE_API memtrace_scopes memtrace_scopes_save(void);
 MEMTRACE_API void memtrace_scopes_restore(memtrace_scopes scopes);
 
+/* Scripts. An interpreter gives its own frames, which then stand in stacks beside native ones. */
+
+typedef struct memtrace_script_stack memtrace_script_stack;
+
+/* Adds the calling thread's script frames, if it has any, innermost first. It is called whenever a
+ * stack is taken, so inside malloc, free and the calls above, on any thread. It should only read:
+ * it must not wait for a lock, change errno, or call more of this API than the next two functions.
+ */
+typedef void memtrace_script_walker(memtrace_script_stack *stack);
+
+/* Returns 0 when the stack is full, and the walker should stop. `file` may be null and `line` 0. */
+MEMTRACE_API int memtrace_script_add_frame(memtrace_script_stack *stack, const char *language,
+                                           const char *function, const char *file, uint32_t line);
+
+/* Adds the native frames up to and including the function that has this return address, so the next
+ * script frame is that function's caller. Native frames that are never added come outermost. */
+MEMTRACE_API void memtrace_script_add_native(memtrace_script_stack *stack,
+                                             const void *return_address);
+
+/* A process has one walker, which may be set before recording starts. Null is none. */
+MEMTRACE_API void memtrace_script_set_walker(memtrace_script_walker *walker);
+
 /* Moments. */
 
 /* Names this moment, in up to 1023 bytes. It also has resident memory measured, which may take
@@ -193,6 +215,10 @@ static inline int memtrace_nothing(size_t unused) {
 #define memtrace_scope_enter(...) MEMTRACE_ZERO(memtrace_scopes, memtrace_scope_enter(__VA_ARGS__))
 #define memtrace_scopes_save() ((memtrace_scopes)0)
 #define memtrace_scopes_restore(...) MEMTRACE_OMIT(memtrace_scopes_restore(__VA_ARGS__))
+#define memtrace_script_add_frame(...)                                                             \
+    memtrace_nothing(sizeof(memtrace_script_add_frame(__VA_ARGS__)))
+#define memtrace_script_add_native(...) MEMTRACE_OMIT(memtrace_script_add_native(__VA_ARGS__))
+#define memtrace_script_set_walker(walker) ((void)(1 ? (memtrace_script_walker *)0 : (walker)))
 #define memtrace_mark(...) MEMTRACE_OMIT(memtrace_mark(__VA_ARGS__))
 #define memtrace_frame() ((void)0)
 #define memtrace_snapshot() memtrace_nothing(0)

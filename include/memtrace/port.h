@@ -20,6 +20,9 @@
 #ifndef MEMTRACE_PORT_FRAMES
 #define MEMTRACE_PORT_FRAMES 32 /* A deeper stack loses its outer frames. At most 500. */
 #endif
+#ifndef MEMTRACE_PORT_SCRIPT_FRAMES
+#define MEMTRACE_PORT_SCRIPT_FRAMES 16 /* The same for a script's. From 1 to 500. */
+#endif
 #ifndef MEMTRACE_PORT_THREADS
 #define MEMTRACE_PORT_THREADS 16 /* More take turns, and are then counted more than once. */
 #endif

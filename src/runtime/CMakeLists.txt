@@ -1,6 +1,6 @@
 # The libraries that programs link: memtrace::memtrace, which is shared, and memtrace::static.
-file(GLOB core_sources CONFIGURE_DEPENDS api/calls.c api/global_live_state.c api/sender.c hooks/*.c
-  tracer/*.c write/*.c unwind/*.c send/*.c send/state/*.c ../wire/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS api/calls.c api/global_live_state.c api/script_walk.c api/sender.c
+  hooks/*.c script/*.c tracer/*.c write/*.c unwind/*.c send/*.c send/state/*.c ../wire/*.c)
 if(WIN32)
   include(windows/Targets.cmake)
 else()

@@ -6,6 +6,7 @@ from api_harness import played as played_natively
 from harness import BUILD_DIR, Trace, build, functions, memtrace, run
 from server_harness import serving
 from test_api_heaps import MISUSE, kinds, random_calls
+from test_api_scripts import assert_stacks_are_as_printed, assert_stacks_are_cut
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +101,16 @@ def test_it_needs_only_a_few_functions_of_the_c_library(port):
     }
     assert needed <= {"memcpy", "memmove", "memset", "memcmp", "strlen", "vsnprintf"}
     assert defined and all(name.startswith("memtrace_") for name in defined)
+
+
+def walked(port, directory, *arguments):
+    path = directory / "port.raw"
+    return Trace(path, run(build("api_walker.c", *port), *arguments, env=recording_to(path)))
+
+
+def test_script_frames_stand_in_their_place_among_native_ones(port, tmp_path):
+    assert_stacks_are_as_printed(walked(port, tmp_path, 1, 600, 14), 600)
+
+
+def test_a_script_stack_past_the_limit_loses_its_outer_frames(port, tmp_path):
+    assert_stacks_are_cut(walked(port, tmp_path, 1, 10, -40), 16)

@@ -7,6 +7,7 @@ from api_harness import by_heap
 from harness import PROGRAMS, Trace, functions, run
 from server_harness import serving
 from test_api_heaps import random_calls
+from test_api_scripts import assert_stacks_are_as_printed
 from wine import BUILT, LINKINGS, MINGW, build, record, self_recorded, wine
 
 pytestmark = pytest.mark.usefixtures("wine")
@@ -103,3 +104,9 @@ def test_the_libraries_define_no_name_that_a_program_could_have():
         1:
     ]
     assert exports and [each for each in exports if f"{each.split()[0]}(" not in header] == []
+
+
+@pytest.mark.parametrize("starter", [record, self_recorded])
+def test_script_frames_stand_in_their_place_among_native_ones(starter):
+    trace = starter(build("api_walker.c", *LINKINGS["static"]), 1, 300, 14)
+    assert_stacks_are_as_printed(trace, 300)

@@ -12,6 +12,12 @@ static size_t counted(size_t value) {
     return value;
 }
 
+static void walk_no_script(memtrace_script_stack *stack) {
+    memtrace_script_add_native(stack, NULL);
+    if (!stack && !memtrace_script_add_frame(stack, "Lua", "update", "game.lua", 1))
+        return;
+}
+
 int main(int argc, char **argv) {
     static char memory[4096];
     memtrace_heap heap;
@@ -33,6 +39,7 @@ int main(int argc, char **argv) {
     }
     memtrace_scopes_restore(outer);
     memtrace_scopes_restore(memtrace_scopes_save());
+    memtrace_script_set_walker(walk_no_script);
     memtrace_mark("made %d", 1);
     memtrace_frame();
     memtrace_reallocate(heap, memory, memory + 16, 20);

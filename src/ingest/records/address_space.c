@@ -152,8 +152,8 @@ void address_space_load(struct address_space *space, const struct wire_module *m
 
 void address_space_name_scripted(struct address_space *space, uint32_t number,
                                  struct named_function function) {
-    named_code_add_scripted(&space->named, number, function);
-    forget_if_seen(space, wire_script_frame(number, 0), WIRE_MAX_SCRIPT_LINE + 1);
+    if (named_code_add_scripted(&space->named, number, function))
+        forget_if_seen(space, wire_script_frame(number, 0), WIRE_MAX_SCRIPT_LINE + 1);
 }
 
 void address_space_load_code(struct address_space *space, struct wire_range code,

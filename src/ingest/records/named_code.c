@@ -23,9 +23,12 @@ static uint32_t place_of(struct named_code *code, struct named_function function
     return (uint32_t)code->functions.count;
 }
 
-void named_code_add_scripted(struct named_code *code, uint32_t number,
+bool named_code_add_scripted(struct named_code *code, uint32_t number,
                              struct named_function function) {
-    map_put(&code->scripted, number, place_of(code, function));
+    uint32_t place = place_of(code, function);
+    bool is_new = map_get(&code->scripted, number) != place;
+    map_put(&code->scripted, number, place);
+    return is_new;
 }
 
 void named_code_add_generated(struct named_code *code, uint64_t address, uint64_t size,

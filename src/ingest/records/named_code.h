@@ -18,7 +18,8 @@ struct named_code {
 
 void named_code_free(struct named_code *code);
 
-void named_code_add_scripted(struct named_code *code, uint32_t number,
+// False if the number already stood for that function.
+bool named_code_add_scripted(struct named_code *code, uint32_t number,
                              struct named_function function);
 void named_code_add_generated(struct named_code *code, uint64_t address, uint64_t size,
                               struct named_function function);

@@ -1,9 +1,10 @@
 #include "runtime/api/calls.h"
 
 #include "runtime/api/recording.h"
+#include "runtime/api/script_walk.h"
+#include "runtime/api/text_hash.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 static uint32_t heap_number(uint32_t heap) {
     return heap && heap < WIRE_NO_SUCH_HEAP ? heap : WIRE_NO_SUCH_HEAP;
@@ -113,24 +114,6 @@ static void decommit(uint64_t address, uint64_t size) {
     global_live_state_change(NO_CALLER, &(struct notice){.kind = WIRE_DECOMMIT, .fields = &range});
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9u;
-    return hash ^ hash >> 29;
-}
-
-static uint64_t mix_text(uint64_t hash, struct text text) {
-    uint64_t word;
-    size_t done = 0;
-    for (; done + sizeof word <= text.length; done += sizeof word) {
-        memcpy(&word, text.start + done, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = text.length & 0xff; done < text.length; done++)
-        word = word << 8 | (unsigned char)text.start[done];
-    return mix(mix(hash, word), text.length);
-}
-
 // A token is a hash of the whole chain, so the program keeps no table however many there are. The
 // texts go along every time, which lets the reader tell if two chains ever share one.
 static uint64_t scope_enter(const char *kind, const char *text) {
@@ -140,7 +123,7 @@ static uint64_t scope_enter(const char *kind, const char *text) {
     uint64_t outer = thread->scope;
     struct text kind_text = text_of(kind, WIRE_MAX_SCOPE_KIND),
                 own_text = text_of(text, WIRE_MAX_TEXT);
-    uint64_t token = mix_text(mix_text(outer, kind_text), own_text);
+    uint64_t token = text_hash_add(text_hash_add(outer, kind_text), own_text);
     if (token == 0) // That means no scope.
         token = 1;
     struct wire_scope_enter scope = {.token = token, .outer_token = outer};
@@ -212,4 +195,7 @@ const struct runtime_calls memtrace_runtime_calls = {
     .snapshot = tracer_snapshot,
     .set_paused = tracer_set_paused,
     .attach = RECORDING_ATTACH,
+    .script_set_walker = script_walk_set_walker,
+    .script_add_frame = script_walk_add_frame,
+    .script_add_native = script_walk_add_native,
 };

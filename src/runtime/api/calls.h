@@ -13,6 +13,8 @@
 
 #define RUNTIME_CALLS_SYMBOL "memtrace_runtime_calls"
 
+struct memtrace_script_stack;
+
 // Those that take a stack start it at their caller, so the API reaches them by tail calls.
 struct runtime_calls {
     size_t size_bytes;
@@ -42,6 +44,10 @@ struct runtime_calls {
     int (*snapshot)(void);
     void (*set_paused)(bool is_paused);
     void (*attach)(int pool_fd);
+    void (*script_set_walker)(void (*walker)(struct memtrace_script_stack *stack));
+    int (*script_add_frame)(struct memtrace_script_stack *stack, const char *language,
+                            const char *function, const char *file, uint32_t line);
+    void (*script_add_native)(struct memtrace_script_stack *stack, uintptr_t return_addr);
 };
 
 #ifdef MEMTRACE_PRELOAD

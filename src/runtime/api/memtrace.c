@@ -146,6 +146,21 @@ void memtrace_scopes_restore(memtrace_scopes scopes) {
     runtime()->scopes_restore(scopes);
 }
 
+void memtrace_script_set_walker(memtrace_script_walker *walker) {
+    // An older runtime never calls the walker, and so never gets the other two calls.
+    if (runtime()->size_bytes > offsetof(struct runtime_calls, script_set_walker))
+        runtime()->script_set_walker(walker);
+}
+
+int memtrace_script_add_frame(memtrace_script_stack *stack, const char *language,
+                              const char *function, const char *file, uint32_t line) {
+    return runtime()->script_add_frame(stack, language, function, file, line);
+}
+
+void memtrace_script_add_native(memtrace_script_stack *stack, const void *return_address) {
+    runtime()->script_add_native(stack, (uintptr_t)return_address);
+}
+
 void memtrace_frame(void) {
     runtime()->frame();
 }

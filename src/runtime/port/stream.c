@@ -1,5 +1,6 @@
 #include "runtime/port/stream.h"
 
+#include "runtime/port/scripts.h"
 #include "runtime/send/packer.h"
 
 #include <memtrace/version.h>
@@ -21,6 +22,7 @@ static struct packer packer;
 static struct ring rings[MEMTRACE_PORT_THREADS];
 static uint64_t start_ns, now_ns, sent_at_ns;
 static int failure;
+static const struct ring *mixed_ring; // The one whose stack is the last with script frames.
 
 // The record that is being built.
 static uint64_t words[PACKER_MOST_WORDS];
@@ -74,6 +76,7 @@ static struct ring *ring_of(struct memtrace_port_thread *thread) {
         state->serial = state->serial ? state->serial : ++last_serial;
         state->ring = (uint16_t)(rings_given++ % MEMTRACE_PORT_THREADS);
         rings[state->ring] = (struct ring){.serial = state->serial};
+        mixed_ring = NULL;
         struct wire_thread started = {.serial = state->serial, .tid = thread->id};
         add_bytes(&started, sizeof started);
         end_record(state->ring, WIRE_THREAD, 0, 0);
@@ -89,8 +92,7 @@ static struct ring *ring_of(struct memtrace_port_thread *thread) {
     return ring;
 }
 
-// Adds the frames that differ from the ring's last stack, and returns how many are kept.
-static uint32_t add_stack(struct ring *ring, struct caller caller) {
+static struct port_stack take_native_stack(struct caller caller) {
     static uintptr_t found[MOST_OWN_FRAMES + MEMTRACE_PORT_FRAMES + 1];
     size_t count = memtrace_port_stack(found, sizeof found / sizeof *found), first = 0;
     while (first < count && first <= MOST_OWN_FRAMES && found[first] != caller.return_addr)
@@ -104,15 +106,43 @@ static uint32_t add_stack(struct ring *ring, struct caller caller) {
         count = first + MEMTRACE_PORT_FRAMES + 1;
         found[count - 1] = WIRE_FRAME_CUT;
     }
+    return (struct port_stack){.frames = found + first, .count = count - first};
+}
+
+static void define_function(const struct notice *notice) {
+    add_bytes(notice->fields, wire_field_bytes(notice->kind));
+    for (size_t i = 0; i < NOTICE_MOST_TEXTS; i++)
+        add_text(notice->texts[i]);
+    end_record(packer.ring, notice->kind, 0, 0);
+}
+
+// These three add the frames that differ from the ring's last stack, and return how many are kept.
+static uint32_t add_mixed_stack(struct ring *ring, struct port_mixed_stack stack) {
+    uint32_t keep = ring == mixed_ring ? stack.keep : 0;
+    add_bytes(stack.frames + keep, (stack.count - keep) * sizeof *stack.frames);
+    mixed_ring = ring;
+    ring->depth = 0;
+    return keep;
+}
+
+static uint32_t add_native_stack(struct ring *ring, struct port_stack stack) {
+    size_t left = stack.count;
     uint32_t keep = 0;
-    for (; count > first && keep < ring->depth && ring->frames[keep] == found[count - 1]; count--)
+    for (; left && keep < ring->depth && ring->frames[keep] == stack.frames[left - 1]; left--)
         keep++;
-    for (ring->depth = keep; count > first; count--) {
-        uint64_t frame = found[count - 1];
-        ring->frames[ring->depth++] = found[count - 1];
+    for (ring->depth = keep; left; left--) {
+        uint64_t frame = stack.frames[left - 1];
+        ring->frames[ring->depth++] = stack.frames[left - 1];
         add_bytes(&frame, sizeof frame);
     }
+    if (ring == mixed_ring)
+        mixed_ring = NULL;
     return keep;
+}
+
+static uint32_t add_stack(struct ring *ring, struct port_stack native,
+                          struct port_mixed_stack mixed) {
+    return mixed.count ? add_mixed_stack(ring, mixed) : add_native_stack(ring, native);
 }
 
 void stream_put(struct memtrace_port_thread *thread, struct caller caller,
@@ -123,18 +153,24 @@ void stream_put(struct memtrace_port_thread *thread, struct caller caller,
     uint32_t index = ring ? (uint32_t)(ring - rings) : packer.ring, keep = 0;
     bool has_stack = ring && caller.return_addr;
     bool is_block = wire_layout_of(notice->kind).is_heap_call;
+    struct port_stack native = {0};
+    struct port_mixed_stack mixed = {0};
+    if (has_stack) {
+        native = take_native_stack(caller);
+        mixed = port_scripts_mix(native, define_function);
+    }
     if (has_stack && is_block && ring->scope != state_of(thread)->scope) {
         ring->scope = state_of(thread)->scope;
         add_bytes(&(struct wire_scope){.token = ring->scope}, sizeof(struct wire_scope));
         end_record(index, WIRE_SCOPE, 0, 0);
     } else if (has_stack && !is_block) {
-        end_record(index, WIRE_STACK, 0, add_stack(ring, caller));
+        end_record(index, WIRE_STACK, 0, add_stack(ring, native, mixed));
         keep = 1;
     }
     if (notice->fields)
         add_bytes(notice->fields, wire_field_bytes(notice->kind));
     if (has_stack && is_block)
-        keep = add_stack(ring, caller);
+        keep = add_stack(ring, native, mixed);
     add_text(notice->texts[0]);
     add_text(notice->texts[1]);
     end_record(index, notice->kind, notice->heap, keep);
@@ -180,6 +216,7 @@ void stream_begin(const struct live_state *state) {
     uint8_t header[RAW_HEADER_BYTES];
     packer_start(&packer, header);
     memset(rings, 0, sizeof rings);
+    port_scripts_forget();
     start_ns = memtrace_port_clock_ns();
     now_ns = sent_at_ns = 0;
     failure = 0;

@@ -25,6 +25,7 @@ struct tracer {
     bool record_free_stacks;
     bool use_shared_clock;
     atomic_bool records_malloc; // And mappings. Hooks read it first, so it is stored after `pool`.
+    atomic_bool has_scripts;    // Stacks may have script frames. Once set, it stays.
     bool is_joined;             // `memtrace record` reads the rings, not a sender of our own.
     bool is_attached;           // And it came after the start.
     bool lacks_first_thread;    // The process was forked from another thread, and has its stack.

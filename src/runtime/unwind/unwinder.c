@@ -187,7 +187,8 @@ static size_t walk_by_rules(struct walked_frame *walked, size_t capacity, struct
         uintptr_t return_addr = frame_address(*at.return_slot);
         if (!return_addr)
             return sure_count ? end_in_cut(walked, sure_count) : count;
-        walked[count++].identity = return_addr;
+        walked[count++] =
+            (struct walked_frame){.return_slot = at.return_slot, .identity = return_addr};
         struct rule rule = unwind_rules_get(return_addr);
         if (rule.kind == RULE_OUTERMOST)
             return count;
@@ -231,8 +232,12 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
     size_t count;
     do {
         count = walk_by_rules(unwinder->walked, unwinder->capacity, start, readable);
-        if (count == 0)
+        if (count == 0) {
             count = unwinder_walk_with_all_registers(unwinder->walked, unwinder->capacity, caller);
+            // That walk may cross stacks, and tells no frame's place.
+            for (size_t i = 0; i < count; i++)
+                unwinder->walked[i].return_slot = NULL;
+        }
     } while (count > unwinder->capacity && grow(unwinder));
     return (struct stack_change){.count = (uint16_t)count};
 }

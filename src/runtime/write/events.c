@@ -1,5 +1,6 @@
 #include "runtime/write/events.h"
 
+#include "runtime/script/mixed_stack.h"
 #include "runtime/unwind/unwinder_routes.h"
 #include "runtime/write/sampling.h"
 
@@ -78,7 +79,18 @@ ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, u
            end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames), stamp);
 }
 
+// The fields are copied, so that the native path can keep them in registers.
+ALWAYS_INLINE bool put_with_scripts(struct thread *thread, struct caller caller,
+                                    struct event event) {
+    struct mixed_record record = {.kind = event.kind, .heap = event.heap, .form = event.form};
+    if (wire_field_bytes(event.kind))
+        memcpy(record.fields, event.fields, wire_field_bytes(event.kind));
+    return mixed_stack_put(thread, caller, &record);
+}
+
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, struct event event) {
+    if (UNLIKELY(atomic_load_explicit(&tracer.has_scripts, memory_order_relaxed)))
+        return put_with_scripts(thread, caller, event);
     struct unwinder *unwinder = &thread->unwinder;
     if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
         unwinder_start(unwinder, false);

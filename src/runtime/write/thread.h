@@ -44,6 +44,8 @@ struct thread {
     uint64_t serial;
     uint32_t recording_number;   // Of the recording that it has introduced itself to.
     struct thread *for_handlers; // A second state for the same thread, made on demand.
+    struct mixed_stack *mixed;   // Made when the process first has script frames.
+    struct python_thread *python;
     struct unwinder unwinder;
 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// A module, a heap or a reservation, with the record that made it.
+// A module, a heap, a reservation or a script's function, with the record that made it.
 struct live_entry {
     struct live_entry *older, *newer, *same_bucket;
     enum wire_kind kind;
@@ -96,6 +96,9 @@ void live_state_apply(struct live_state *state, const struct notice *notice) {
     case WIRE_MODULE_UNLOAD:
         remove_entry(state, WIRE_MODULE_LOAD,
                      ((const struct wire_address *)notice->fields)->address);
+        break;
+    case WIRE_SCRIPT_FUNCTION:
+        add_entry(state, notice, ((const struct wire_script_function *)notice->fields)->number);
         break;
     case WIRE_CORE_ADD:
     case WIRE_CORE_REMOVE: {

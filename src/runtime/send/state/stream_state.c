@@ -53,6 +53,8 @@ bool stream_state_follow_notice(struct stream_state *state, uint32_t ring, uint6
     const char *text = (const char *)fields + wire_field_bytes(notice.kind);
     notice.texts[0] = (struct text){
         .start = text, .length = strnlen(text, wire_tail_words(header) * sizeof *fields)};
+    if (notice.kind == WIRE_SCRIPT_FUNCTION) // Its three texts are kept as one, with their NULs.
+        notice.texts[0].length = wire_tail_words(header) * sizeof *fields;
     if (notice.kind == WIRE_THREAD)
         start_thread(state, ring, notice.fields);
     if (notice.kind == WIRE_THREAD_NAME)

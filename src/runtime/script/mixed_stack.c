@@ -1,0 +1,182 @@
+// The mixed stack is a merge of two lists, each outermost first: a script frame comes after
+// `native_depth` native frames. Each list knows its first change since the last record. All that is
+// merged before both changes is as the ring's reader has it, so only the rest is sent.
+#include "runtime/script/mixed_stack.h"
+
+#include "runtime/script/walked_scripts.h"
+#include "runtime/unwind/unwinder_routes.h"
+
+struct mixed_stack {
+    struct native_stack native;
+    struct script_stack read; // The reader's.
+    struct walked_scripts *walked;
+    const struct script_stack *last_sent; // NULL when the next record can keep nothing.
+};
+
+// A place in the mixed stack, as the frames of each list that come before it.
+struct merge {
+    const struct native_stack *native;
+    const struct script_stack *scripts;
+    size_t native_count, script_count;
+};
+
+static script_reader *_Atomic known_reader;
+
+void script_start_mixing(void) {
+    atomic_store(&tracer.has_scripts, true);
+}
+
+void script_set_reader(script_reader *reader) {
+    atomic_store(&known_reader, reader);
+    script_start_mixing();
+}
+
+static uint64_t take_next(struct merge *merge) {
+    const struct script_stack *scripts = merge->scripts;
+    if (merge->script_count < scripts->count &&
+        (scripts->frames[merge->script_count].native_depth <= merge->native_count ||
+         merge->native_count == merge->native->count))
+        return scripts->frames[merge->script_count++].word;
+    return merge->native->frames[merge->native_count++].return_addr;
+}
+
+static void skip_unchanged(struct merge *merge) {
+    const struct script_stack *scripts = merge->scripts;
+    size_t kept = merge->native->kept;
+    merge->native_count = kept < scripts->unchanged_depth ? kept : scripts->unchanged_depth;
+    merge->script_count = scripts->unchanged_count;
+    while (merge->script_count &&
+           scripts->frames[merge->script_count - 1].native_depth > merge->native_count)
+        merge->script_count--;
+}
+
+static bool resize_native(struct native_stack *native, size_t kept, size_t added) {
+    if (UNLIKELY(kept + added > native->capacity)) {
+        size_t capacity = native->capacity;
+        struct native_frame *frames =
+            script_array_grow(native->frames, &capacity, sizeof *frames, kept + added);
+        if (!frames)
+            return false;
+        native->frames = frames;
+        native->capacity = capacity;
+    }
+    native->kept = kept;
+    native->count = kept + added;
+    return true;
+}
+
+static bool take_route(struct native_stack *native, struct unwinder *unwinder, struct caller caller,
+                       const struct route *route, struct stack_check *met) {
+    if (!resize_native(native, unwinder_known(unwinder, met)->depth, route->count))
+        return false;
+    uint64_t unused[ROUTE_FRAMES];
+    route_take(unwinder, route, caller, met, unused);
+    // Each frame of a route has one check.
+    for (size_t i = 0; i < route->count; i++)
+        native->frames[native->kept + i] =
+            (struct native_frame){.return_addr = met[i + 1].value, .return_slot = met[i + 1].slot};
+    return true;
+}
+
+static bool walk_native(struct native_stack *native, struct unwinder *unwinder,
+                        struct caller caller) {
+    if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
+        unwinder_start(unwinder, false);
+    const struct route *route = route_predicted(unwinder, caller);
+    struct stack_check *met = route_confirm(unwinder, route, caller);
+    if (met)
+        return take_route(native, unwinder, caller, route, met);
+    struct stack_change change = unwinder_walk(unwinder, caller);
+    route_remember(unwinder, caller, change);
+    if (!resize_native(native, change.keep, change.count))
+        return false;
+    for (size_t i = 0; i < change.count; i++) {
+        const struct walked_frame *walked = &unwinder->walked[i];
+        uintptr_t return_addr = frame_address(walked->identity);
+        native->frames[native->count - 1 - i] = (struct native_frame){
+            .return_addr = return_addr,
+            .return_slot = return_addr == WIRE_FRAME_CUT ? NULL : walked->return_slot};
+    }
+    unwinder_accept_any(unwinder, change);
+    return true;
+}
+
+// Sends the frames from `merge` on. Those that the record has no room for go ahead of it.
+static bool put_frames(struct ring_writer *writer, const struct mixed_record *record,
+                       struct merge merge, bool is_cut) {
+    size_t before = merge.native_count + merge.script_count;
+    size_t left = merge.native->count + merge.scripts->count - before + is_cut;
+    size_t keep = is_cut ? 0 : before;
+    uint64_t stamp = tracer_stamp();
+    for (bool is_last = false; !is_last;) {
+        is_last = left <= WIRE_MAX_PUSH;
+        size_t count = is_last ? left : WIRE_MAX_PUSH;
+        size_t field_words = is_last ? wire_layout_of(record->kind).field_words : 0;
+        size_t words = WIRE_HEADER_WORDS + field_words + count;
+        uint64_t *start = ring_writer_reserve(writer, words, RECORD_MAY_DROP);
+        if (!start)
+            return false;
+        start[0] = wire_header(is_last ? record->kind : WIRE_STACK, words, keep);
+        if (is_last)
+            start[0] =
+                wire_header_on_heap(wire_header_in_form(start[0], record->form), record->heap);
+        start[WIRE_STAMP_WORD] = stamp;
+        uint64_t *word = start + WIRE_HEADER_WORDS;
+        for (size_t i = 0; i < field_words; i++)
+            *word++ = record->fields[i];
+        if (is_cut && keep == 0)
+            *word++ = WIRE_FRAME_CUT;
+        while (word < start + words)
+            *word++ = take_next(&merge);
+        ring_writer_publish(writer, word);
+        keep += count;
+        left -= count;
+    }
+    return true;
+}
+
+static struct script_stack *read_scripts(struct mixed_stack *mixed, struct thread *writing) {
+    script_reader *reader = atomic_load(&known_reader);
+    if (reader)
+        reader(writing, &mixed->native, &mixed->read);
+    struct script_stack *walked = walked_scripts_read(&mixed->walked, writing, &mixed->native);
+    return walked ? walked : &mixed->read;
+}
+
+bool mixed_stack_put(struct thread *writing, struct caller caller,
+                     const struct mixed_record *record) {
+    if (UNLIKELY(!writing->mixed))
+        writing->mixed = system_map(sizeof *writing->mixed);
+    struct mixed_stack *mixed = writing->mixed;
+    if (!mixed)
+        return false;
+    // Cleared meanwhile, in case a signal handler jumps out of here.
+    const struct script_stack *last_sent = mixed->last_sent;
+    mixed->last_sent = NULL;
+    if (!last_sent)
+        unwinder_forget(&writing->unwinder);
+    if (!walk_native(&mixed->native, &writing->unwinder, caller))
+        return false;
+    mixed->native.is_for_free = record->kind == WIRE_FREE || record->kind == WIRE_REALLOCATE_BEGIN;
+    struct script_stack *scripts = read_scripts(mixed, writing);
+    if (scripts->lacks_name)
+        return false;
+
+    struct merge merge = {.native = &mixed->native, .scripts = scripts};
+    size_t count = mixed->native.count + scripts->count;
+    bool is_cut = scripts->is_cut || count > WIRE_MAX_FRAMES;
+    if (UNLIKELY(is_cut)) {
+        if (scripts->is_cut && scripts->count)
+            merge.native_count = scripts->frames[0].native_depth;
+        while (count - merge.native_count - merge.script_count > WIRE_MAX_FRAMES)
+            take_next(&merge);
+    } else if (scripts == last_sent && mixed->native.kept) {
+        skip_unchanged(&merge);
+    }
+    if (!put_frames(&writing->writer, record, merge, is_cut))
+        return false;
+    scripts->unchanged_count = scripts->count;
+    scripts->unchanged_depth = SIZE_MAX;
+    mixed->last_sent = is_cut ? NULL : scripts;
+    return true;
+}

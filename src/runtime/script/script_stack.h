@@ -1,0 +1,84 @@
+// A thread's script frames, and the native frames that they go among. An interpreter's reader
+// changes only what differs from the last event, and mixed_stack.h sends only that.
+#pragma once
+
+#include "wire/records.h"
+
+struct native_frame {
+    uintptr_t return_addr;
+    const uintptr_t *return_slot; // NULL where the walk could not tell.
+};
+
+// Outermost first. The first `kept` are as at the thread's last event.
+struct native_stack {
+    struct native_frame *frames;
+    size_t count, capacity, kept;
+    bool is_for_free; // The event frees a block, or begins to reallocate one.
+};
+
+struct script_frame {
+    uint64_t word;       // From wire_script_frame().
+    size_t native_depth; // The native frames outside it. No less than the frame's before it.
+};
+
+// Outermost first. A zeroed one is empty. Change it only through the functions below.
+struct script_stack {
+    struct script_frame *frames;
+    size_t count, capacity;
+    bool is_cut; // Its outer frames are missing, so the native frames outside it are left out too.
+    bool lacks_name; // A function's definition was dropped, so the event is dropped too.
+    // Since it was last sent, no frame before this one has changed...
+    size_t unchanged_count;
+    // ...and none has come or gone outside this many native frames.
+    size_t unchanged_depth;
+};
+
+// For arrays that grow in the runtime. Returns the larger array, or NULL when there is no memory.
+void *script_array_grow(const void *items, size_t *capacity, size_t item_bytes, size_t least_count);
+
+static inline void script_stack_note_change(struct script_stack *stack, size_t index) {
+    if (index < stack->unchanged_count)
+        stack->unchanged_count = index;
+    if (stack->frames[index].native_depth < stack->unchanged_depth)
+        stack->unchanged_depth = stack->frames[index].native_depth;
+}
+
+// Keeps the outermost `count` frames.
+static inline void script_stack_truncate(struct script_stack *stack, size_t count) {
+    if (count >= stack->count)
+        return;
+    script_stack_note_change(stack, count);
+    stack->count = count;
+}
+
+bool script_stack_grow(struct script_stack *stack);
+
+// False at WIRE_MAX_FRAMES, or when there is no memory.
+static inline bool script_stack_push(struct script_stack *stack, struct script_frame frame) {
+    if (UNLIKELY(stack->count == stack->capacity) && !script_stack_grow(stack))
+        return false;
+    stack->frames[stack->count] = frame;
+    script_stack_note_change(stack, stack->count++);
+    return true;
+}
+
+// The native_depth of a script frame that runs in the native frame with this variable.
+size_t native_stack_depth_at(const struct native_stack *native, uintptr_t variable_addr);
+
+struct thread;
+
+// Brings `stack` up to date for the calling thread, before each of its events. `writing` is its
+// state, already entered: define functions with ring_writer_put(). The stack may be left from a
+// thread that has ended, or from an earlier recording; native->kept is then 0.
+typedef void script_reader(struct thread *writing, const struct native_stack *native,
+                           struct script_stack *stack);
+
+// Function numbers from here up are the API's, and those below a reader's.
+#define SCRIPT_FIRST_API_FUNCTION UINT32_C(0x80000000)
+
+// From here on, for the rest of the process, each stack is sent with its script frames.
+void script_start_mixing(void);
+
+// For an interpreter that the runtime itself knows. The frames of a walker that the program has
+// set, where it gives any, take the place of the reader's.
+void script_set_reader(script_reader *reader);
