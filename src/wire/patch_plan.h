@@ -60,6 +60,7 @@ enum patch_role {
     PATCH_IS_ENTRY,
     PATCH_IS_HOOK,
     PATCH_FREES_CHAIN, // (size, first block, offset of the pointer to the next), as GLib's does.
+    PATCH_WARNS,       // Its first call gives the plan's `warning_on_use`.
     // These two leave the function as it is.
     PATCH_MAPS_FOR_ALLOCATOR,
     PATCH_IS_HELPER, // An entry whose effect is PATCH_IS_ONLY_CALLED.
@@ -101,9 +102,10 @@ struct patch_heap {
 struct patch_plan {
     uint32_t count, heap_count;
     bool has_malloc;     // The executable's own is among the patches, or in the warning.
-    bool may_miss_frees; // Of malloc's heap, in a function that has the allocator inlined.
+    bool may_miss_frees; // Of malloc's heap, through a function that is inlined or has no name.
     bool misses_calls;   // For certain.
     char warning[PATCH_WARNING_BYTES];
+    char warning_on_use[PATCH_WARNING_BYTES];
     struct patch_heap heaps[PATCH_MOST_HEAPS];
     struct patch patches[PATCH_MOST_IN_MODULE]; // By address.
 };

@@ -136,6 +136,21 @@ def test_a_half_seen_allocator_gives_no_numbers_and_names_the_hooks_that_would_d
     assert lacks(trace) == []
 
 
+def test_a_half_seen_allocator_that_is_never_used_is_no_lack(tmp_path):
+    assert lacks(record(tmp_path, inlined("xalloc", "xfree"), "never_allocates")) == []
+
+
+def test_a_stripped_programs_hidden_entry_points_give_a_lack_and_no_finding(tmp_path):
+    program = build("patching/half_exported.c", *linked(JEMALLOC), "-s")
+    for scenario, text in [
+        ("frees_unseen", "frees went unseen"),
+        ("allocates_unseen", "seems smaller"),
+    ]:
+        trace = record(tmp_path, program, scenario)
+        (lack,) = lacks(trace)
+        assert text in lack and trace.findings == []
+
+
 def test_redis_wrappers_stand_in_for_its_inlined_allocator(tmp_path):
     trace = record(tmp_path, inlined("zmalloc", "zfree", "-DIS_REDIS"), "mixes")
     assert_all_made_and_freed_in(trace, "mixes")

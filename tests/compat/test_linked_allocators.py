@@ -152,7 +152,9 @@ def test_rustc_makes_the_blocks_that_valgrind_counts(tmp_path):
 
     flags = ["--soname-synonyms=somalloc=NONE", "--leak-check=no", "--undef-value-errors=no"]
     flags += ["--run-libc-freeres=no", "--run-cxx-freeres=no"]
-    report = run("valgrind", *flags, *command, timeout=900, **options).stderr
+    # Debian 12's refuses the small alignments that LLVM asks for.
+    valgrind = from_conda_forge("valgrind", "valgrind", "valgrind")
+    report = run(valgrind, *flags, *command, timeout=900, **options).stderr
     count, size = re.search(r"heap usage: (\S+) allocs, \S+ frees, (\S+) bytes", report).groups()
     left = re.search(r"in use at exit: (\S+) bytes", report)[1]
     ours = [*trace.total("allocations"), trace.total("heap")[1]]

@@ -66,15 +66,17 @@ static void add_heap_lack(struct tracker *tracker, struct heap_id heap, const ch
     builder_add_lack(tracker->builder, LACK_ALLOCATOR, text);
 }
 
-// A few are the program's own mistakes.
-static void count_unknown_hooked_free(struct tracker *tracker, struct heap_id heap) {
+// A few frees with no block are the program's own mistakes. More show that allocations go unseen.
+static bool may_be_own_mistake(struct tracker *tracker, struct heap_id heap) {
     enum { TELLING_FREES = 8 };
     struct tracked_heap *tracked = tracker_heap(tracker, heap);
-    if (!tracked->is_older && !tracker->has_lost_events &&
-        ++tracked->unknown_frees == TELLING_FREES)
+    if (tracked->is_older || tracker->has_lost_events)
+        return true;
+    if (++tracked->unknown_frees == TELLING_FREES)
         add_heap_lack(
             tracker, heap,
-            "frees blocks that no hooked function made, so it seems smaller than it is; --hook each function that makes one, and keep those from being inlined");
+            "frees blocks that no hooked function made, so it seems smaller than it is; give a stripped module's debug file, or --hook each function that makes one and keep those from being inlined");
+    return tracked->unknown_frees < TELLING_FREES;
 }
 
 // After a pause, as after a late start, the block may have been made unseen. The call is noted all
@@ -88,8 +90,9 @@ static void add_unknown_free(struct tracker *tracker, struct origin origin, stru
     if (is_older && !tracker->has_lost_events && !tracker->excuses_reuse &&
         catalog_heap(tracker->builder->catalog, heap)->flags & HEAP_IS_MALLOC)
         watch_for_missed_allocations(tracker, address);
-    if (tracker_heap(tracker, heap)->is_hooked) {
-        count_unknown_hooked_free(tracker, heap);
+    if (tracker_heap(tracker, heap)->may_miss_frees) {
+        if (!may_be_own_mistake(tracker, heap))
+            return;
         is_older = true;
     }
     builder_add_note(tracker->builder, (struct note){.kind = NOTE_UNKNOWN_FREE,
@@ -175,7 +178,7 @@ static void note_missed_free(struct tracker *tracker, struct heap_id heap) {
     tracked->has_missed_frees = true;
     add_heap_lack(
         tracker, heap,
-        "gave out the address of a live block, so some frees went unseen and blocks may only seem to be live; --hook each function that frees or resets, and keep those from being inlined");
+        "gave out the address of a live block, so some frees went unseen and blocks may only seem to be live; give a stripped module's debug file, or --hook each function that frees or resets and keep those from being inlined");
 }
 
 // A new block has a live one's address.

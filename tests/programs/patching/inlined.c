@@ -69,8 +69,11 @@ FRAME void has_a_stray_free(void) {
     keep(NULL);
 }
 
+static void never_allocates(void) {}
+
 int main(int argc, char **argv) {
     SCENARIO(mixes)
+    SCENARIO(never_allocates)
     SCENARIO(has_a_stray_free)
     return NO_SUCH_SCENARIO;
 }

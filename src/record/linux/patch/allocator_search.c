@@ -136,6 +136,7 @@ static void drop_covered(function_array *functions, const struct planner *planne
     functions->count = kept;
 }
 
+// Only once it is used: Python, for one, has a mimalloc in it that most runs never call.
 static void warn_of_inlining(struct planner *planner, struct allocator allocator,
                              const struct inlining *unseen) {
     enum { MOST_NAMED = 3 };
@@ -150,13 +151,13 @@ static void warn_of_inlining(struct planner *planner, struct allocator allocator
             snprintf(hooks + strlen(hooks), sizeof hooks - strlen(hooks),
                      " --hook 'malloc:%.120s(%s)'", lists[list].functions->items[i]->name,
                      lists[list].argument);
-    planner_warn(
-        planner,
-        "the %s in %s is not recorded, since link-time optimisation has copied it into %zu "
-        "of that module's functions; build it without LTO or, if those only wrap it, name "
-        "each with its own arguments, as in%s",
-        allocator.signature->name, planner->path, unseen->allocating.count + unseen->freeing.count,
-        hooks);
+    planner_add(planner, unseen->slow_path, (struct patch){.role = PATCH_WARNS});
+    snprintf(planner->plan->warning_on_use, PATCH_WARNING_BYTES,
+             "the %s in %s is not recorded, since link-time optimisation has copied it into %zu "
+             "of that module's functions; build it without LTO or, if those only wrap it, name "
+             "each with its own arguments, as in%s",
+             allocator.signature->name, planner->path,
+             unseen->allocating.count + unseen->freeing.count, hooks);
 }
 
 static bool has_malloc_hook(const struct patch_plan *plan) {
@@ -231,6 +232,7 @@ static void add_allocator(struct planner *planner, struct allocator allocator) {
             choose_group(&chosen, planner, group, allocator.prefix);
     if (!allocator.signature || can_see_all(planner, allocator, &chosen))
         add_chosen(planner, &chosen);
+    planner->plan->may_miss_frees |= planner->code->is_stripped;
 }
 
 // Operators that get their memory from malloc, or from a function that is patched, need no patch.
@@ -270,6 +272,7 @@ void allocator_search(struct planner *planner) {
         add_mappers(planner);
     if (!has_plain_names && has_own_malloc(planner))
         add_allocator(planner, (struct allocator){.prefix = ""});
+    planner->plan->may_miss_frees |= has_malloc_hook(planner->plan);
     if (!planner->is_executable)
         return;
     add_cache_flushers(planner);

@@ -19,6 +19,17 @@ static const struct slow_path SLOW_PATHS[] = {
     {.allocator = PATCH_GROUP_MIMALLOC, .name = "_mi_free_generic", .frees = true},
     {.allocator = PATCH_GROUP_MIMALLOC, .name = "mi_free_generic_mt", .frees = true}};
 
+// Only its address matters, so a copy with other arguments will do.
+static const struct function *find_with_clones(const struct module_code *code, const char *name) {
+    static const char *const suffixes[] = {"", ".constprop.0", ".isra.0", ".part.0"};
+    const struct function *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(suffixes) && !found; i++) {
+        CLEANUP(memory_cleanup) char *symbol = memory_format("%s%s", name, suffixes[i]);
+        found = module_code_find(code, symbol);
+    }
+    return found;
+}
+
 // jemalloc's private names may begin with je_, after the public prefix or in its place.
 static const struct function *find_private(const struct module_code *code, const char *prefix,
                                            const char *name) {
@@ -32,7 +43,7 @@ static const struct function *find_private(const struct module_code *code, const
     for (size_t i = 0; i < COUNT_OF(forms) && !found; i++) {
         CLEANUP(memory_cleanup)
         char *symbol = memory_format("%s%s%s", forms[i].outer, forms[i].inner, name);
-        found = module_code_find(code, symbol);
+        found = find_with_clones(code, symbol);
     }
     return found;
 }
@@ -84,6 +95,7 @@ void inlining_find(struct inlining *inlining, const struct module_code *code,
         if (function && path->frees)
             map_put(&freeing_paths, function->addr, 1);
     }
+    inlining->slow_path = slow_paths.count ? slow_paths.items[0] : NULL;
     CLEANUP(array_cleanup) call_array calls = {0};
     branches_find_callers(code, &slow_paths, &calls);
     array_each (call, &calls)

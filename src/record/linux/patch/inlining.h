@@ -10,6 +10,7 @@
 
 struct inlining {
     function_array allocating, freeing; // The functions that have a copy.
+    const struct function *slow_path;   // Every first allocation goes through it.
 };
 
 // `prefix` is that of the allocator's public names. The result includes entry points that share a

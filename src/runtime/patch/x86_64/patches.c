@@ -95,6 +95,9 @@ static void tell(struct patch_plan *plan) {
 }
 
 void patches_after_fork(void) {
+    for (struct patched_module *module = patched_modules; module; module = module->next)
+        if (atomic_load(&module->has_warned))
+            notice_warning(LACK_ALLOCATOR, module->warning_on_use);
     send_warnings(told.warnings);
     send_doubts((struct wire_doubts){.may_miss_frees = told.may_miss_frees}, told.misses_calls);
 }

@@ -85,6 +85,8 @@ static void assign_entry(struct site *site, const struct patch_plan *plan,
 }
 
 void roles_assign(struct patched_module *module, const struct patch_plan *plan, bool is_late) {
+    memcpy(module->warning_on_use, plan->warning_on_use, sizeof module->warning_on_use);
+    atomic_store(&module->has_warned, false);
     for (size_t i = 0; i < plan->count; i++) {
         const struct patch *patch = &plan->patches[i];
         struct site *site = &module->sites[i];

@@ -1,6 +1,7 @@
 #include "runtime/patch/x86_64/site.h"
 
 #include "runtime/hooks/linux/allocator.h"
+#include "runtime/write/notices.h"
 #include "runtime/write/sampling.h"
 
 const struct site *site_at(const struct patched_module *module, uintptr_t address) {
@@ -88,6 +89,11 @@ bool site_is_in_allocator(struct caller caller) {
            address_range_grow(&readable, (uintptr_t)mark) && *mark == SITE_FRAME_MARK;
 }
 
+static void warn_once(struct patched_module *module) {
+    if (!atomic_load(&module->has_warned) && !atomic_exchange(&module->has_warned, true))
+        notice_warning(LACK_ALLOCATOR, module->warning_on_use);
+}
+
 bool site_record(const struct site *site, struct site_registers *registers,
                  const uintptr_t *frame) {
     struct caller caller = cpu_caller_of(frame);
@@ -96,6 +102,10 @@ bool site_record(const struct site *site, struct site_registers *registers,
     struct thread *thread = thread_current();
     if (UNLIKELY(!thread)) {
         events_count_drop();
+        return false;
+    }
+    if (UNLIKELY(site->role == PATCH_WARNS)) {
+        warn_once(site->module);
         return false;
     }
     const uintptr_t *given = registers->arguments;

@@ -11,7 +11,7 @@
 
 struct site {
     uintptr_t trampoline_addr; // First, for thunks.c.
-    const struct patched_module *module;
+    struct patched_module *module;
     uintptr_t start_addr, end_addr;
     uint32_t heap; // Its number; 0 for malloc.
     enum patch_role role;
@@ -36,6 +36,8 @@ struct patched_module {
     uint64_t plan_hash;
     uintptr_t slots_addr;
     bool has_site[SITE_STRETCH_COUNT]; // Saves most calls a search of the sites.
+    atomic_bool has_warned;
+    char warning_on_use[PATCH_WARNING_BYTES];
     size_t site_count;
     struct site sites[]; // By address.
 };
