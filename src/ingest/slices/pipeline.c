@@ -11,6 +11,9 @@ enum { MOST_WORKERS = 8 };
 enum { LEAST_SHARE_TO_PAIR = 2, FULL_SHARE = 32 };
 // Slices that may wait in memory, beside those that are being worked on.
 enum { MOST_WAITING = 4 };
+// Some runs have hardly a plain slice, such as one that keeps freeing blocks from before an attach.
+// So after each failure in a row, more slices go by before pairing is tried again.
+enum { MOST_SLICES_PASSED_OVER = 16 };
 enum { FULL_WORDS = 2 << 20 };
 
 // The memory for pairing one slice, which is in use until its span has been written.
@@ -45,6 +48,7 @@ struct pipeline {
     ARRAY(u64_array) spare_words;
     ARRAY(struct task *) idle_tasks, encoding_tasks;
     size_t task_count;
+    size_t failures_in_a_row, slices_to_pass_over;
     struct slice_reader reader;
 
     enum pipeline_problem problem;
@@ -157,7 +161,7 @@ static struct task *take_idle_task(struct pipeline *pipeline) {
 static bool is_worth_pairing(const struct pipeline *pipeline, const struct slice *slice) {
     return slice->operations >= pipeline->options.slice_operations / LEAST_SHARE_TO_PAIR &&
            pairing_allows_kinds(slice->kinds) && ordering_takes_pairs(pipeline->interpreter) &&
-           pipeline->problem == PIPELINE_IS_SOUND;
+           pipeline->problem == PIPELINE_IS_SOUND && pipeline->slices_to_pass_over == 0;
 }
 
 // A slice that is not to be paired starts only at the front, so that it stays in the scratch file.
@@ -199,10 +203,16 @@ static void interpret(struct pipeline *pipeline, struct ended_slice *ended) {
     uint64_t start_ns = ordered_cpu_ns(pipeline);
     struct task *task = ended->task;
     if (task && task->is_plain && ordering_take(pipeline->interpreter, &task->pairing)) {
+        pipeline->failures_in_a_row = pipeline->slices_to_pass_over = 0;
         pipeline->times.paired_slices++;
         pipeline->times.ordering_ns += ordered_cpu_ns(pipeline) - start_ns;
         return;
     }
+    if (task)
+        pipeline->slices_to_pass_over =
+            min_u64(pipeline->failures_in_a_row++ / 2, MOST_SLICES_PASSED_OVER);
+    else if (pipeline->slices_to_pass_over)
+        pipeline->slices_to_pass_over--;
     if (!load(pipeline, ended)) {
         pipeline->problem = PIPELINE_LOST_SPILL;
     } else if (!slice_read(&pipeline->reader, &ended->slice, interpreter_take,
