@@ -44,7 +44,7 @@ bool ask(const struct request *request, struct question question, struct error *
     if (!setup_read(&setup, request, SETUP_CAN_DO_WITHOUT, terminal_print_warning, err))
         return false;
     struct request asked = *request;
-    asked.saved = setup.patterns;
+    setup_lend(&setup, &asked);
     if (!request_has(request, OPTION_JSON)) {
         asked.default_top = question.text_top;
         asked.default_points = question.text_points;

@@ -14,7 +14,8 @@ const struct syntax RESOLVE_SYNTAX = {
     .operands = "TRACE",
     .least_operands = 1,
     .most_operands = 1,
-    .options = OPTION_LIST(PLACE_OPTIONS, OPTION_EXECUTABLE, OPTION_QUIET, OPTION_PROGRESS),
+    .options = OPTION_LIST(PLACE_OPTIONS, OPTION_EXECUTABLE, OPTION_EMBED_SOURCE, OPTION_SOURCE_DIR,
+                           OPTION_OWN, OPTION_NOT_OWN, OPTION_QUIET, OPTION_PROGRESS),
 };
 
 static bool refuse_in_place(const struct input *input, const char *reason, struct error *err) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/request/request.h"
+#include "inputs/code_files.h"
 #include "settings/symbol_setup.h"
 
 struct setup {
@@ -9,6 +10,7 @@ struct setup {
     struct symbol_flags flags;
     struct symbol_setup symbols;
     struct saved_patterns patterns;
+    struct code_places code;
 };
 
 enum setup_need { SETUP_NEEDS_OPTIONS, SETUP_CAN_DO_WITHOUT };
@@ -17,3 +19,6 @@ enum setup_need { SETUP_NEEDS_OPTIONS, SETUP_CAN_DO_WITHOUT };
 bool setup_read(struct setup *setup, const struct request *request, enum setup_need need,
                 void (*warn)(const struct error *warning), struct error *err);
 void setup_free(struct setup *setup);
+
+// Gives a request the saved options and the way to source files, which it borrows.
+void setup_lend(const struct setup *setup, struct request *request);

@@ -21,6 +21,8 @@ static const char *const QUESTIONS[] = {
     "blocks --at 6 --json --sort address",
     "search 0 0xffffffffffffffff --sort lifetime --freed 2..",
     "findings",
+    "source * --top 3",
+    "heap --by own-callers,line --not-own *e* --json",
     "frames --sort count",
     "fragmentation --at 6 --cell 1024TiB --cell-at 0x1000 --json",
     "fragmentation --cell 1024TiB --by callers",

@@ -115,6 +115,11 @@ static uint8_t distance_of(struct frame_names *names, uint32_t index) {
     return call->distance;
 }
 
+bool frame_names_is_own(struct frame_names *names, const struct call *call) {
+    return distance_of(names, (uint32_t)(call - names->calls.items)) <=
+           distance_for(ORIGIN_OWN, true);
+}
+
 // "std::vector" for any of its methods, and "HashMap" for one of Rust's.
 static char *standard_facility(const char *function) {
     CLEANUP(memory_cleanup) char *bare = bare_name(function);

@@ -12,6 +12,9 @@
 // next call of any frame_names function.
 const struct call *frame_names_own(struct frame_names *names, struct stack_id stack);
 
+// Whether one of `names->calls` is of own code, be it a wrapper or not.
+bool frame_names_is_own(struct frame_names *names, const struct call *call);
+
 // A place among a stack's calls. Start with the whole stack and none taken.
 struct own_cursor {
     struct stack_id stack;

@@ -327,6 +327,7 @@ static void enter(struct walk *walk, struct node node, bool is_last, struct tree
                                              .end = walk->nodes.count,
                                              .id = id,
                                              .item_count = item_count});
+    shown.call = node.call ? call_at(walk, node.call) : NULL; // Splitting may have moved it.
     shown.child_count = walk->nodes.count - first_child;
     visitor.enter(visitor.context, &shown);
 }

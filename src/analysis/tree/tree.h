@@ -31,13 +31,14 @@ struct tree_options {
     bool always_joins_stacks; // As is done for deep ones; see stack_ranges.h. The tree is the same.
 };
 
-// Its texts last as long as the namer, and `lines` during the call.
+// Its texts last as long as the namer, and `call` and `lines` during the call.
 struct tree_node {
     const char *name; // No sibling has the same.
     struct amount amount, self;
     bool is_frame;
-    const char *function; // A frame's name, without the place that the axes of lines add.
-    const char *file;     // Of a frame's largest call site.
+    const struct call *call; // A frame's largest call site.
+    const char *function;    // A frame's name, without the place that the axes of lines add.
+    const char *file;        // Of a frame's largest call site.
     uint32_t line;
     const struct row_line *lines; // All of its call sites, if it has several; largest first.
     size_t line_count;

@@ -54,7 +54,8 @@ static char *place_of_node(const struct tree_node *node) {
     if (!node->line_count)
         return place_of(node->file, node->line);
     uint32_t first = node->line, last = node->line;
-    for (const struct row_line *line = node->lines; line < node->lines + node->line_count; line++) {
+    for (size_t i = 0; i < node->line_count; i++) {
+        const struct row_line *line = &node->lines[i];
         if (strcmp(line->file, node->file) != 0)
             return memory_format("%zu lines in several files", node->line_count);
         first = line->line < first ? line->line : first;

@@ -5,6 +5,7 @@
 #include "engine/queries/blocks/leaks.h"
 #include "engine/queries/blocks/lists.h"
 #include "engine/queries/blocks/trees.h"
+#include "engine/queries/code/source.h"
 #include "engine/queries/compare/diff.h"
 #include "engine/queries/objects/objects.h"
 #include "engine/queries/objects/retained.h"
@@ -22,7 +23,7 @@ static const struct query *const SERVED[] = {
     &REPORT_QUERY,      &INFO_QUERY,   &TIMELINE_QUERY,      &MOMENT_QUERY, &HEAP_QUERY,
     &ALLOCATIONS_QUERY, &DELTA_QUERY,  &GROWTH_QUERY,        &BLOCKS_QUERY, &SEARCH_QUERY,
     &FINDINGS_QUERY,    &FRAMES_QUERY, &FRAGMENTATION_QUERY, &RSS_QUERY,    &LEAKS_QUERY,
-    &OBJECTS_QUERY,     &WHY_QUERY,    &RETAINED_QUERY,      &DIFF_QUERY,
+    &OBJECTS_QUERY,     &WHY_QUERY,    &RETAINED_QUERY,      &DIFF_QUERY,   &SOURCE_QUERY,
 };
 
 const struct query *served_query_find(const char *name, struct error *err) {

@@ -4,11 +4,15 @@
 
 #include "base/containers/array.h"
 #include "base/error.h"
+#include "engine/code_finder.h"
 #include "engine/request/options.h"
 
 enum { MOST_NAMED_OPERANDS = 2 };
 
 #define ANY_NUMBER SIZE_MAX
+
+// The options from which a shell makes a request's code finder.
+#define SOURCE_OPTIONS OPTION_SOURCE_DIR, OPTION_REMAP, OPTION_DEBUGINFOD
 
 // What a command takes.
 struct syntax {
@@ -35,6 +39,7 @@ struct request {
     uint64_t default_top;    // The rows to keep without --top; 0 keeps all.
     uint64_t default_points; // A timeline's steps without --points; 0 for the usual number.
     struct saved_patterns saved;
+    struct code_finder code_finder;
     bool is_one_of_several; // Its warnings then say which trace they are about.
 };
 

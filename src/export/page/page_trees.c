@@ -86,7 +86,8 @@ void page_trees_write(struct page_trees *trees, struct json_writer *json, const 
         json_unsigned(json, NULL, node->amount.count);
         json_unsigned(json, NULL, node->self.bytes);
         json_unsigned(json, NULL, node->is_frame ? text_place(trees, node->file) : 0);
-        json_unsigned(json, NULL, node->line);
+        // A row of several lines is shown with its file alone.
+        json_unsigned(json, NULL, node->line_count ? 0 : node->line);
     }
     json_end_array(json);
     array_free(&pruning.nodes);

@@ -130,7 +130,7 @@ static bool look_up(struct catalog *catalog, struct symbol_places places,
     return true;
 }
 
-static bool check_state(const struct trace *trace, struct error *err) {
+bool resolve_check_state(const struct trace *trace, struct error *err) {
     if (trace->chunks.state == FILE_GROWING) {
         error_set(err, "%s is still being recorded", trace->path);
         return error_add_hint(err, "its recorder is finding the names; try again when it is done");
@@ -142,7 +142,8 @@ static bool check_state(const struct trace *trace, struct error *err) {
                           shell_trace_path(trace->path).text);
 }
 
-static bool open_to_append(const struct trace *trace, struct output_file *file, struct error *err) {
+bool resolve_open_to_append(const struct trace *trace, struct output_file *file,
+                            struct error *err) {
     if (!output_file_open(file, trace->path, err))
         return error_add_hint(err, "`memtrace import %s -o OUT` writes a copy with names",
                               shell_trace_path(trace->path).text);
@@ -153,7 +154,7 @@ static bool open_to_append(const struct trace *trace, struct output_file *file, 
 bool resolve_trace(const char *path, struct symbol_places places, struct resolution *resolution,
                    struct error *err) {
     CLEANUP(trace_cleanup) struct trace *trace = trace_open(path, TRACE_CHECK_ALL, err);
-    if (!trace || !check_state(trace, err))
+    if (!trace || !resolve_check_state(trace, err))
         return false;
     struct catalog *catalog = &trace->catalog;
     CLEANUP(array_cleanup) ARRAY(struct frame) before = {0};
@@ -181,6 +182,6 @@ bool resolve_trace(const char *path, struct symbol_places places, struct resolut
             !frame.symbol_count && (id_is_set(frame.module) || frame.offset != FRAME_CUT_OFFSET);
     }
     CLEANUP(output_file_cleanup) struct output_file file = {0};
-    return better.count == 0 ||
-           (open_to_append(trace, &file, err) && trace_append_symbols(trace, &better, &file, err));
+    return better.count == 0 || (resolve_open_to_append(trace, &file, err) &&
+                                 trace_append_symbols(trace, &better, &file, err));
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "ingest/names/resolver.h"
+#include "trace/read/trace.h"
+#include "trace/write/output_file.h"
 
 struct resolution {
     size_t named;                                           // Frames that got a name.
@@ -12,3 +14,8 @@ struct resolution {
 
 bool resolve_trace(const char *path, struct symbol_places places, struct resolution *resolution,
                    struct error *err);
+
+// The steps before anything is appended: the trace must be neither growing nor damaged, and its
+// file still as it was read.
+bool resolve_check_state(const struct trace *trace, struct error *err);
+bool resolve_open_to_append(const struct trace *trace, struct output_file *file, struct error *err);

@@ -20,6 +20,22 @@ static enum outcome open_trace(struct http_server *server, const char *name, int
     return library_open(server->library, name, symbols.places, fd, err);
 }
 
+// Where source files may be read is for whoever starts the server to say, and never for a URL.
+static bool add_source_places(const struct http_server *server, struct request *request,
+                              struct error *err) {
+    static const enum option places[] = {SOURCE_OPTIONS};
+    if (!options_include(request->syntax->options, OPTION_SOURCE_DIR))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (request_has(request, places[i])) {
+            error_usage(err, "a URL cannot say where source files are");
+            return error_add_hint(err, "start the server with --%s", OPTIONS[places[i]].name);
+        }
+        array_copy(&request->values[places[i]], &server->own_flags->values[places[i]]);
+    }
+    return true;
+}
+
 enum outcome queries_answer(struct http_server *server, struct http_request *http,
                             const char *trace_name, const char *query_name, struct error *err) {
     const struct query *query = served_query_find(query_name, err);
@@ -28,7 +44,8 @@ enum outcome queries_answer(struct http_server *server, struct http_request *htt
     CLEANUP(request_free) struct request request = {.syntax = &query->syntax};
     array_push(&request.operands, trace_name);
     array_push(&request.values[OPTION_JSON], "");
-    if (!parameters_fill_request(&request, &http->parameters, err))
+    if (!parameters_fill_request(&request, &http->parameters, err) ||
+        !add_source_places(server, &request, err))
         return OUTCOME_MALFORMED;
 
     CLEANUP(fd_cleanup) int fd = -1, other_fd = -1;

@@ -141,7 +141,7 @@ static bool run_query(struct worker *worker, const struct query *query, struct r
     if (!setup_read(&setup, request, SETUP_CAN_DO_WITHOUT, send_warning, err) ||
         !renew_session(worker, served_query_is_repeated(query, request), err))
         return false;
-    request->saved = setup.patterns;
+    setup_lend(&setup, request);
 
     CLEANUP(answer_free) struct answer answer = {0};
     bool is_answered = session_ask(&worker->session, query, request, &answer, err) &&

@@ -11,6 +11,7 @@ struct parser {
 struct field {
     const char *text;
     uint64_t number;
+    const uint8_t *sixteen_bytes;
 };
 
 static struct field read_string_offset(struct parser *parser, struct section_bytes strings) {
@@ -37,9 +38,10 @@ static struct field read_field(struct parser *parser, uint64_t form) {
         return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 4)};
     case DW_FORM_data8:
         return (struct field){.text = "", .number = dwarf_cursor_fixed(cursor, 8)};
-    case DW_FORM_data16:
-        dwarf_cursor_take(cursor, 16);
-        break;
+    case DW_FORM_data16: {
+        const uint8_t *bytes = dwarf_cursor_take(cursor, LINE_MD5_BYTES).next;
+        return (struct field){.text = "", .sixteen_bytes = cursor->failed ? NULL : bytes};
+    }
     case DW_FORM_block:
         dwarf_cursor_block(cursor);
         break;
@@ -68,6 +70,8 @@ static void read_described_entries(struct parser *parser, line_file_array *entri
                 entry.name = field.text;
             else if (content == DW_LNCT_directory_index)
                 entry.directory = field.number;
+            else if (content == DW_LNCT_MD5)
+                entry.md5 = field.sixteen_bytes;
         }
         array_push(entries, entry);
     }

@@ -11,10 +11,13 @@ struct line_sections {
     struct section_bytes strings, line_strings; // Both end in NUL.
 };
 
+enum { LINE_MD5_BYTES = 16 };
+
 struct line_file {
     const char *name;
     uint64_t directory;
-    char *path; // Joined on first use.
+    const uint8_t *md5; // Of its contents, or NULL.
+    char *path;         // Joined on first use.
 };
 
 typedef ARRAY(struct line_file) line_file_array;

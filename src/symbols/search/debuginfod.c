@@ -40,20 +40,43 @@ bool debuginfod_is_down(struct error *err) {
     return true;
 }
 
-int debuginfod_fetch(const char *build_id) {
+// The debug file, unless a source file is named.
+static int fetch_file(const char *build_id, const char *source_path) {
     if (debuginfod_is_down(&(struct error){0}))
         return -1;
     void *(*begin)(void) = find("debuginfod_begin");
     int (*fetch)(void *, const char *, int, char **) = find("debuginfod_find_debuginfo");
+    int (*fetch_source)(void *, const char *, int, const char *, char **) =
+        find("debuginfod_find_source");
     void (*end)(void *) = find("debuginfod_end");
     // The id comes from a trace, and becomes part of a URL and of a path.
     bool is_hex = *build_id && !build_id[strspn(build_id, "0123456789abcdef")];
-    void *client = is_hex && begin && fetch && end ? begin() : NULL;
+    void *client = is_hex && begin && fetch && fetch_source && end ? begin() : NULL;
     if (!client)
         return -1;
-    int fd = fetch(client, build_id, 0, NULL);
+    int fd = source_path ? fetch_source(client, build_id, 0, source_path, NULL)
+                         : fetch(client, build_id, 0, NULL);
     end(client);
     if (fd == -ETIME)
         atomic_store(&down_until_ns, clock_ns(CLOCK_MONOTONIC) + REST_NS);
     return fd < 0 ? -1 : fd;
+}
+
+int debuginfod_fetch(const char *build_id) {
+    return fetch_file(build_id, NULL);
+}
+
+int debuginfod_fetch_source(const char *build_id, const char *path) {
+    // A server may be a file:// URL, where a path that climbs would reach any file.
+    size_t depth = 0;
+    for (const char *part = path; *part == '/'; part += 1 + strcspn(part + 1, "/")) {
+        bool climbs = strncmp(part, "/../", 4) == 0;
+        if (climbs && !depth)
+            return -1;
+        if (climbs)
+            depth--;
+        else if (part[1] != '/' && strncmp(part, "/./", 3) != 0)
+            depth++;
+    }
+    return *path == '/' && !strpbrk(path, "%\\") ? fetch_file(build_id, path) : -1;
 }

@@ -57,6 +57,7 @@ enum chunk_type {
     CHUNK_SNAPSHOT_BLOCKS,
     CHUNK_SNAPSHOT_ROOTS,
     CHUNK_SNAPSHOT_EDGES,
+    CHUNK_SOURCE_FILES,
 
     CHUNK_TYPE_COUNT,
 };
@@ -177,6 +178,15 @@ enum root_column {
     ROOT_COLUMN_TID,
     ROOT_COLUMN_ADDRESS,
     ROOT_COLUMNS,
+};
+
+enum code_column {
+    CODE_COLUMN_PATH,
+    CODE_COLUMN_STATE,
+    CODE_COLUMN_SIZE,
+    CODE_COLUMN_OFFSET,
+    CODE_COLUMN_PIECE,
+    CODE_COLUMNS,
 };
 
 enum directory_column {

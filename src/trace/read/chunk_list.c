@@ -86,13 +86,18 @@ static bool stands_alone(const struct chunk *chunk) {
            chunk->flags & CHUNK_IS_COPY;
 }
 
-// Symbols are being added after a trailer, or that was cut short.
-static bool is_unfinished_addition(struct source *source, uint64_t offset, uint64_t file_bytes) {
-    static const char start[] = TRACE_CHUNK_MAGIC "\x09";
-    _Static_assert(CHUNK_SYMBOLS == 9, "it starts with their type");
-    char found[sizeof start];
+static bool starts_chunk_of_type(struct source *source, uint64_t offset, uint64_t file_bytes,
+                                 enum chunk_type type) {
+    char start[] = TRACE_CHUNK_MAGIC "?", found[sizeof start];
+    start[strlen(TRACE_CHUNK_MAGIC)] = (char)type;
     size_t size = min_u64(sizeof start, file_bytes - offset);
     return source_try_read(source, offset, found, size) && memcmp(found, start, size) == 0;
+}
+
+// Symbols or source files are being added after a trailer, or that was cut short.
+static bool is_unfinished_addition(struct source *source, uint64_t offset, uint64_t file_bytes) {
+    return starts_chunk_of_type(source, offset, file_bytes, CHUNK_SYMBOLS) ||
+           starts_chunk_of_type(source, offset, file_bytes, CHUNK_SOURCE_FILES);
 }
 
 // Goes from header to header, for a file with no sound directory or one that is to be checked.

@@ -15,6 +15,7 @@ const PERSPECTIVES: Options<string> = [
   ["heap,component,stack", "Heap/Component Type/Stack"],
   ["callers", "Callers"],
   ["function", "Function"],
+  ["own-callers", "Line/Own callers"],
   ["module,file,function", "Module/File/Function"],
   ["thread,stack", "Thread/Stack"],
   ["size,callers", "Size/Callers"],

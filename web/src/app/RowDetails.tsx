@@ -1,23 +1,25 @@
-// The selected row of a tree: its stack, and its blocks.
-import { useState } from "preact/hooks";
+// The selected row of a tree: its stack, its source and its blocks.
+import { useMemo, useState } from "preact/hooks";
 import { Choice, type Options } from "../components/Choice";
 import { amountText } from "../components/FlameGraph";
 import { shortName } from "../model/format";
-import { nodesAlong, OTHER, type Path } from "../model/tree";
+import { childRows, nodesAlong, OTHER, shownName, withoutLine, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
 import { BlockDetails, Frames } from "./blocks";
 import { BlockTable, useBlocks } from "./BlockTable";
 import { Answer, CloseButton } from "./notices";
 import { adjust, getChoice } from "./route";
+import { RowSource } from "./RowSource";
 import { axes, branch, filters, selecting } from "./state";
 import { useQuery, type Trace } from "./useQuery";
 import { treeIn, treeParameters, type TreeSource, type TreeState } from "./useTree";
 
 type Props = { trace: Trace; state: TreeState; path: Path };
-type Named = Pick<Tree, "name" | "file" | "line">;
+type Named = Pick<Tree, "name" | "function" | "file" | "line" | "lines">;
 
-const TABS: Options<"stack" | "blocks"> = [
+const TABS: Options<"stack" | "source" | "blocks"> = [
   ["stack", "Stack"],
+  ["source", "Source"],
   ["blocks", "Blocks"],
 ];
 
@@ -27,8 +29,9 @@ const HEADINGS = {
   other: ["Its path", "Its largest stack, innermost first"],
 };
 
-function frameOf({ name, file = "", line = 0 }: Named) {
-  return { function: name, file, line, module: "" };
+function frameOf(node: Named) {
+  const line = node.lines ? 0 : (node.line ?? 0);
+  return { function: shownName(node), file: node.file ?? "", line, module: "" };
 }
 
 function largestChain(tree: Tree): Tree[] {
@@ -98,10 +101,11 @@ function RowBlocks({ trace, blocks }: { trace: Trace; blocks: NonNullable<TreeSo
   );
 }
 
-export function RowDetails({ trace, state: { source, query, focus }, path }: Props) {
+export function RowDetails({ trace, state: { source, query, focus }, path: selected }: Props) {
+  const path = withoutLine(selected);
   const key = path.join("\0");
-  const kind =
-    (["stack", "callers"] as const).find((axis) => axes().split(",").includes(axis)) ?? "other";
+  const chosen = axes().replace("own-callers", "callers").split(",");
+  const kind = (["stack", "callers"] as const).find((axis) => chosen.includes(axis)) ?? "other";
   const by = kind === "other" ? `${axes()},callers` : axes();
   const own = useQuery(
     source.entry,
@@ -116,25 +120,44 @@ export function RowDetails({ trace, state: { source, query, focus }, path }: Pro
     query.data && isInside ? nodesAlong(treeIn(source, query.data), path.slice(focus.length)) : [];
   const node = nodes[path.length - focus.length - 1] ?? below;
   const along = path.map((name, depth) => nodes[depth - focus.length] ?? { name });
-  const name = path.at(-1) ?? "Everything";
-  const tab = getChoice("details", TABS);
+  const name = shownName(along.at(-1) ?? { name: "Everything" });
+  const tabs = TABS.filter(([tab]) => tab !== "blocks" || source.blocks);
+  const tab = getChoice("details", tabs);
+  const lineRow = node && childRows(node).find((child) => child.name === selected[path.length]);
+  // A row that is no frame, such as a heap or a file, stands for its largest function.
+  const found =
+    node?.file === undefined ? below && largestChain(below).find((each) => each.line) : node;
+  // The code stays while the cursor passes moments at which the row is empty.
+  const kept = useMemo((): { frame?: Tree } => ({}), [key]);
+  const frame = (kept.frame = found ?? kept.frame);
   return (
-    <aside class="details" aria-label="Selected row">
+    <aside class={tab === "source" ? "details wide" : "details"} aria-label="Selected row">
       <header>
         <h2 title={name}>{shortName(name)}</h2>
         <CloseButton label="Close" onClick={() => adjust(selecting(undefined))} />
         <span class="muted">{node ? amountText(node, source.signed) : "…"}</span>
-        {source.blocks && (
-          <Choice
-            label="Details"
-            value={tab}
-            options={TABS}
-            onChange={(details) => adjust({ details })}
-          />
-        )}
+        <Choice
+          label="Details"
+          value={tab}
+          options={tabs}
+          onChange={(details) => adjust({ details })}
+        />
       </header>
       {tab === "blocks" && source.blocks ? (
         <RowBlocks key={key} trace={trace} blocks={source.blocks} />
+      ) : tab === "source" ? (
+        frame?.line ? (
+          <RowSource
+            trace={trace}
+            of={shownName(frame)}
+            file={(lineRow ?? frame).file}
+            line={(lineRow ?? frame).line}
+          />
+        ) : (
+          node && (
+            <p class="notice">This row has no known line. Code has lines if it is built with -g.</p>
+          )
+        )
       ) : (
         <RowStack along={along} below={below} kind={kind} />
       )}

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { FlameGraph } from "../components/FlameGraph";
 import { TreeTable } from "../components/TreeTable";
 import type { Point } from "../components/useCanvas";
-import { ancestorIds, isEmpty, OTHER, type Path } from "../model/tree";
+import { ancestorIds, isEmpty, isLineRow, OTHER, shownName, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
 import { request, saveOption, type Parameters } from "./api";
 import { Menu, type MenuItem } from "./controls";
@@ -28,7 +28,8 @@ async function alwaysHide(path: Path, name: string) {
   tell("It is now among the hidden symbols, in Options");
 }
 
-function menuItems(source: TreeSource, path: Path, { name, file }: Tree): MenuItem[] {
+function menuItems(source: TreeSource, path: Path, node: Tree): MenuItem[] {
+  const name = shownName(node);
   const ofFrame: MenuItem[] = [
     [
       "Hide this frame",
@@ -47,7 +48,7 @@ function menuItems(source: TreeSource, path: Path, { name, file }: Tree): MenuIt
     () => attempt(() => navigator.clipboard.writeText(name)),
   ];
   return [
-    ...(file === undefined ? [] : ofFrame),
+    ...(node.file === undefined ? [] : ofFrame),
     ...(source.isTableOnly ? [] : [zoom]),
     ...(isSecureContext ? [copy] : []),
   ];
@@ -75,7 +76,9 @@ export function TreeBody({ state }: { state: TreeState }) {
   const [menu, setMenu] = useState<{ at: Point; items: MenuItem[] }>();
   useShortcuts({ Escape: () => adjust(selecting(undefined)) });
   const onMenu = (path: Path, node: Tree, at: Point) =>
-    node.name !== OTHER && setMenu({ at, items: menuItems(source, path, node) });
+    node.name !== OTHER &&
+    !isLineRow(node.name) &&
+    setMenu({ at, items: menuItems(source, path, node) });
   return (
     <>
       <Answer query={query}>

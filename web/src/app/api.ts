@@ -32,10 +32,19 @@ export function withToken(path: string): string {
   return `${path}${path.includes("?") ? "&" : "?"}${encode({ token })}`;
 }
 
+/** Rows of one function's lines share a name, and the UI knows a row by its name alone. */
+function nameByKey(_: string, value: unknown): unknown {
+  const node = value as { key?: string; name?: string; children?: unknown } | null;
+  return node?.key && node.children ? { ...node, name: node.key, function: node.name } : value;
+}
+
 function parse<T>(status: number, text: string): T {
   let body;
   try {
-    body = JSON.parse(text) as T & { error: string; hint: string };
+    body = JSON.parse(text, text.includes('"key":') ? nameByKey : undefined) as T & {
+      error: string;
+      hint: string;
+    };
   } catch {
     throw new ApiError(`The server refused the request (${status})`, "try a narrower one", status);
   }

@@ -1,5 +1,5 @@
 // What the keys of the URL mean.
-import { OTHER, type Path } from "../model/tree";
+import { OTHER, withoutLine, type Path } from "../model/tree";
 import type { Info } from "../model/types";
 import type { Parameters } from "./api";
 import { get, getAll, href, keeping } from "./route";
@@ -83,7 +83,8 @@ export function hasBranch(): boolean {
 
 /** The selected row, as a filter on blocks. */
 export function branch(): Parameters {
-  return { along: axes(), under: hasBranch() ? selectedPath() : undefined, match: get("match") };
+  const under = hasBranch() ? withoutLine(selectedPath() ?? []) : undefined;
+  return { along: axes(), under, match: get("match") };
 }
 
 /** The heap that the fragmentation view maps: the largest, until one is chosen. */

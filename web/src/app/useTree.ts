@@ -39,7 +39,7 @@ export function displayOf({ isTableOnly, firstDisplay = "table" }: TreeSource): 
 
 function sortOf({ firstMeasure = "bytes" }: TreeSource): Sort {
   const column = COLUMNS.find((it) => it === get("sort")) ?? firstMeasure;
-  return { column, reversed: !!get("reversed") };
+  return { column, reversed: !!get("reversed"), byRank: !get("sort") };
 }
 
 function measureOf(source: TreeSource): Measure {

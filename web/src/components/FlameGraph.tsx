@@ -3,14 +3,14 @@ import { boxAlong, boxAt, layOutFlame, neighbour, type Box } from "../model/flam
 import {
   counted,
   formatCount,
-  formatPlace,
+  formatOrigin,
   formatShare,
   formatSigned,
   formatSize,
   shortName,
 } from "../model/format";
 import { clamp } from "../model/scale";
-import { childId, OTHER, pathOf, ROOT_ID, type Path } from "../model/tree";
+import { childId, OTHER, pathOf, ROOT_ID, shownName, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
 import { isDark, themeColor } from "../theme";
 import { Tooltip } from "./Tooltip";
@@ -94,7 +94,7 @@ export function FlameGraph(props: Props) {
     if (width < LEAST_LABELLED_WIDTH) return;
     const format = measure === "bytes" ? formatSize : formatCount;
     const amount = signed ? formatSigned(box.node[measure], format) : format(box.node[measure]);
-    const name = shortName(box.node.name);
+    const name = shortName(shownName(box.node));
     const both = `${name}  ${amount}`;
     const text = pen.measureText(both).width < width - 8 ? both : fitText(pen, name, width - 8);
     pen.fillStyle = themeColor("--text");
@@ -191,8 +191,8 @@ export function FlameGraph(props: Props) {
       </div>
       {hover && (
         <Tooltip at={hover.at}>
-          <b>{hover.box.node.name}</b>
-          <div class="muted">{formatPlace(hover.box.node)}</div>
+          <b>{shownName(hover.box.node)}</b>
+          <div class="muted">{formatOrigin(hover.box.node)}</div>
           {amountText(hover.box.node, signed)}
           {!signed && ` (${formatShare(hover.box.node[measure], tree[measure])})`}
           <div class="muted">Double-click to zoom</div>

@@ -1,17 +1,18 @@
-// What to look at first. Its trees go by callers.
+// What to look at first. Its trees go by own callers.
 import type { ComponentChildren } from "preact";
 import {
   counted,
   formatCount,
   formatDuration,
+  formatOrigin,
   formatShare,
   formatSigned,
   formatSize,
   formatTime,
   shortName,
 } from "../model/format";
-import { hotSpots } from "../model/hotSpots";
-import { isEmpty, type Measure, type Path } from "../model/tree";
+import { hotSpots, type HotSpot } from "../model/hotSpots";
+import { isEmpty, OTHER, shownName, type Measure, type Path } from "../model/tree";
 import type { Finding, Info, Report, Residency, Tree } from "../model/types";
 import "./components.css";
 import "./overview.css";
@@ -82,18 +83,27 @@ function Card({ title, href, figure, note, isAlarming, problem, children }: Card
   );
 }
 
+function callerNote({ node, callers }: HotSpot): string {
+  const names = callers.map(
+    (each) => `← ${shortName(shownName(each))} ${formatOrigin({ ...each, via: undefined })}`,
+  );
+  const isOfAll = callers.every((each) => each.count === node.count);
+  return `${isOfAll ? "" : "mostly "}${names.join(" ")}`;
+}
+
 function spotLines(tree: Tree, measure: Measure, href: (path: Path) => string | undefined): Line[] {
-  return hotSpots(tree, measure, ROWS).map(({ node, path, callers }) => {
-    const callee = path.at(-2);
-    const outwards = callers.map((name) => `← ${shortName(name)}`).join(" ");
-    return {
-      amount: (measure === "bytes" ? formatSize : formatCount)(node[measure]),
-      share: node[measure] / tree[measure],
-      name: shortName(node.name),
-      note: callee ? `via ${shortName(callee)}` : outwards,
-      href: href(path),
-    };
+  const { spots, rest } = hotSpots(tree, measure, ROWS);
+  const figure = (amount: number) => ({
+    amount: (measure === "bytes" ? formatSize : formatCount)(amount),
+    share: amount / tree[measure],
   });
+  const lines: Line[] = spots.map((spot) => ({
+    ...figure(spot.node[measure]),
+    name: shortName(shownName(spot.node)),
+    note: `${formatOrigin(spot.node)} ${callerNote(spot)}`.trim(),
+    href: href([spot.node.name]),
+  }));
+  return rest ? [...lines, { ...figure(rest), name: OTHER, href: href([]) }] : lines;
 }
 
 export function rssLines({ parts }: Pick<Residency, "parts">, signed = false): Line[] {

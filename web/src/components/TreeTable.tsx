@@ -1,13 +1,21 @@
 import { useMemo } from "preact/hooks";
 import {
   formatCount,
-  formatPlace,
+  formatOrigin,
   formatShare,
   formatSigned,
   formatSize,
   shortName,
 } from "../model/format";
-import { columnValue, hasChildren, OTHER, pathId, pathOf, visibleRows } from "../model/tree";
+import {
+  columnValue,
+  hasChildren,
+  OTHER,
+  pathId,
+  pathOf,
+  shownName,
+  visibleRows,
+} from "../model/tree";
 import type { Column, Measure, NodeId, Path, Row, Sort } from "../model/tree";
 import type { Tree } from "../model/types";
 import type { Point } from "./useCanvas";
@@ -70,7 +78,7 @@ export function TreeTable(props: Props) {
   const { tree, open, sort, signed, measure = "bytes", onSelect, onToggle, onMenu, onMore } = props;
   const rows = useMemo(
     () => visibleRows(tree, open, sort),
-    [tree, open, sort.column, sort.reversed],
+    [tree, open, sort.column, sort.reversed, sort.byRank],
   );
   const selectedId = props.selected && pathId(props.selected);
   const selected = rows.findIndex((row) => row.id === selectedId);
@@ -156,9 +164,9 @@ export function TreeTable(props: Props) {
               if (canOpen) onToggle(row);
             }}
           />
-          <Name name={node.name} match={props.match} />
+          <Name name={shownName(node)} match={props.match} />
           <span class="place clipped muted" title={node.file}>
-            {formatPlace(node)}
+            {formatOrigin(node)}
           </span>
           {node.name === OTHER && onMore && (
             <button class="link" tabIndex={-1} onClick={onMore}>

@@ -65,6 +65,16 @@ export function formatPlace({ file = "", line }: { file?: string; line?: number 
   return name && line ? `${name}:${line}` : name;
 }
 
+type Placed = { file?: string; line?: number; lines?: readonly unknown[]; via?: readonly string[] };
+
+/** "game.c:57 via xmalloc", or "game.c, 3 lines" for a row that covers several. */
+export function formatOrigin({ file, line, lines, via }: Placed): string {
+  const place = lines
+    ? `${formatPlace({ file })}, ${lines.length} lines`
+    : formatPlace({ file, line });
+  return via ? `${place} via ${via.join(", ")}`.trim() : place;
+}
+
 function withoutArguments(name: string): string {
   let short = "";
   let depth = 0;

@@ -6,7 +6,8 @@ export type Path = readonly string[];
 export type NodeId = number;
 export type Measure = "bytes" | "count";
 export type Column = "name" | "bytes" | "self" | "count" | "average";
-export type Sort = { column: Column; reversed: boolean };
+/** With `byRank`, sizes and lifetimes go from small to large whatever the column. */
+export type Sort = { column: Column; reversed: boolean; byRank?: boolean };
 
 export const OTHER = "(other)";
 export const ROOT_ID: NodeId = 0x811c9dc5;
@@ -54,7 +55,35 @@ export function isEmpty(tree: Tree): boolean {
 }
 
 export function hasChildren(node: Tree): boolean {
-  return node.children.length > 0 || node.more === true;
+  return node.children.length > 0 || node.more === true || node.lines !== undefined;
+}
+
+/** What to call a node, which for a line is less than what tells it from its siblings. */
+export function shownName(node: Pick<Tree, "name" | "function">): string {
+  return node.function ?? node.name;
+}
+
+const LINE_MARK = "· ";
+
+/** A function that has no children opens into its lines. The server knows nothing of these rows. */
+export function childRows(node: Tree): Tree[] {
+  if (node.children.length || node.more || !node.lines) return node.children;
+  return node.lines.map((each) => ({
+    ...each,
+    name: `${LINE_MARK}${each.file}:${each.line}`,
+    function: `line ${each.line}`,
+    self: each.bytes,
+    children: [],
+  }));
+}
+
+export function isLineRow(name: string): boolean {
+  return name.startsWith(LINE_MARK);
+}
+
+/** The path as the server knows it. */
+export function withoutLine(path: Path): Path {
+  return isLineRow(path.at(-1) ?? "") ? path.slice(0, -1) : path;
 }
 
 /** Something with a place in a tree. */
@@ -73,16 +102,19 @@ export function columnValue(node: Tree, column: Exclude<Column, "name">): number
 }
 
 export function compareNames(a: Tree, b: Tree): number {
+  if (a.rank && b.rank) return a.rank - b.rank;
   return a.name < b.name ? -1 : a.name > b.name ? 1 : 0;
 }
 
 const NAME_ORDER = new Intl.Collator("en", { numeric: true });
 
-function sorted(nodes: readonly Tree[], { column, reversed }: Sort): Tree[] {
+function sorted(nodes: readonly Tree[], { column, reversed, byRank }: Sort): Tree[] {
   const compare = (a: Tree, b: Tree) =>
-    column === "name"
-      ? NAME_ORDER.compare(a.name, b.name)
-      : Math.abs(columnValue(b, column)) - Math.abs(columnValue(a, column)) || compareNames(a, b);
+    a.rank && b.rank && (byRank || column === "name")
+      ? a.rank - b.rank
+      : column === "name"
+        ? NAME_ORDER.compare(a.name, b.name)
+        : Math.abs(columnValue(b, column)) - Math.abs(columnValue(a, column)) || compareNames(a, b);
   return [...nodes].sort(
     (a, b) =>
       Number(a.name === OTHER) - Number(b.name === OTHER) || (reversed ? -1 : 1) * compare(a, b),
@@ -96,7 +128,7 @@ export function visibleRows(tree: Tree, open: ReadonlySet<NodeId>, sort: Sort): 
   for (let row; (row = pending.pop());) {
     rows.push(row);
     if (!row.isOpen) continue;
-    for (const node of sorted(row.node.children, sort).reverse()) {
+    for (const node of sorted(childRows(row.node), sort).reverse()) {
       const id = childId(row.id, node.name);
       pending.push({ node, parent: row, id, depth: row.depth + 1, isOpen: open.has(id) });
     }

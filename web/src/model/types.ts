@@ -1,15 +1,39 @@
 // The answers of docs/json.md. Sizes are bytes, and times are seconds.
 
+export type TreeLine = { file: string; line: number; bytes: number; count: number };
+
 export type Tree = {
+  /** No sibling has the same. Where the JSON has a `key`, this is that, and `function` its name. */
   name: string;
+  function?: string;
   bytes: number;
   count: number;
   self: number;
   file?: string;
   line?: number;
+  /** All of its lines, if it has several. */
+  lines?: TreeLine[];
+  /** What it allocated through. */
+  via?: string[];
+  /** Of a size or a lifetime, and rises with that. */
+  rank?: number;
   /** It has children, which were left out. */
   more?: boolean;
   children: Tree[];
+};
+
+export type SourceFile = {
+  file: string;
+  state: "missing" | "found" | "same" | "newer" | "differs";
+  lines: {
+    line: number;
+    text: string | null;
+    bytes: number;
+    count: number;
+    through: number;
+    allocations: number;
+    leaked: number | null;
+  }[];
 };
 
 export type Frame = {

@@ -26,11 +26,13 @@ test("the music that outlives its level shows in the delta between two marks", a
   await expect(field(page, "Allocation stack")).toContainText("load_asset");
 });
 
-test("the overview names the leaks, one click from their stacks", async ({ page, open }) => {
+test("the overview names the leaks, one click from their source", async ({ page, open }) => {
   await open(["open", game()]);
   await field(page, "Leaked").getByRole("link", { name: "cache_tile_name" }).click();
   await expect(row(page, "cache_tile_name")).toHaveAttribute("aria-selected", "true");
-  await expect(field(page, "Stack")).toContainText("build_terrain");
+  await expect(page.getByRole("group", { name: "Source" })).toContainText("game.c");
+  await page.getByText("Stack", { exact: true }).click();
+  await expect(page.getByRole("group", { name: "Stack" })).toContainText("build_terrain");
   await page.goBack();
   await expect(field(page, "Resident memory")).toContainText("live blocks");
   await field(page, "Resident memory").getByRole("link", { name: "live blocks" }).click();

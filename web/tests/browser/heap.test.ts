@@ -34,6 +34,8 @@ test("open rows, order and selection survive scrubbing, a reload and Back", asyn
     "malloc",
     "main",
     "init",
+    "line 21",
+    "line 20",
     "read_file",
     "worker",
     "load_level",

@@ -78,22 +78,17 @@ test("growth and shrinking that cancel out both get room", () => {
   expect(root.growth).toBe(0.5);
 });
 
-test("a wrapper is split by its callers, and a lone chain is not", () => {
+test("a card's rows and its rest add up to its total", () => {
   const callers = node(
     "Everything",
     0,
-    node("xmalloc", 0, node("load", 60), node("parse", 30)),
-    node("open", 0, node("main", 10)),
+    node("grow", 0, node("load", 60), node("parse", 30)),
+    node("open", 0, node("main", 10), node("retry", 10)),
+    node("log", 4),
+    node("(other)", 3),
   );
-  expect(hotSpots(callers, "bytes", 5).map((spot) => spot.path.join())).toEqual([
-    "xmalloc,load",
-    "xmalloc,parse",
-    "open",
-  ]);
-  const [only] = hotSpots(
-    node("Everything", 0, node("a", 0, node("b", 0, node("c", 9)))),
-    "bytes",
-    5,
-  );
-  expect([only.path, only.callers]).toEqual([["a"], ["b", "c"]]);
+  const { spots, rest } = hotSpots(callers, "bytes", 3);
+  const names = spots.map((spot) => [spot.node, ...spot.callers].map((each) => each.name).join());
+  expect([names, rest]).toEqual([["grow,load", "open"], 7]);
+  expect(hotSpots(node("Everything", 0, node("a", 9)), "bytes", 1).rest).toBe(0);
 });

@@ -30,9 +30,12 @@ static const struct command COMMANDS[] = {
     {
         .syntax = &RESOLVE_SYNTAX,
         .summary = "add the function names that a trace lacks",
-        .description = "Changes the file in place. A raw recording becomes a trace.",
+        .description =
+            "Changes the file in place. A raw recording becomes a trace. --embed-source also stores\n"
+            "the source files of own code in it, for someone who does not have them.",
         .examples = "memtrace resolve app.memtrace\n"
-                    "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols",
+                    "memtrace resolve game.raw --symbol-path build/bin --debug-dir symbols\n"
+                    "memtrace resolve app.memtrace --embed-source",
         .act = command_resolve,
     },
     {

@@ -7,6 +7,7 @@
 #include "cli/commands/file/group.h"
 #include "cli/text/run.h"
 #include "cli/text/terminal.h"
+#include "inputs/embed.h"
 #include "inputs/resolve.h"
 #include "inputs/setup.h"
 #include "trace/write/trim.h"
@@ -80,12 +81,40 @@ static void print_progress(struct resolver_progress progress) {
     fprintf(stderr, "progress: %zu/%zu\n", progress.done, progress.total);
 }
 
+static bool embed(const struct request *request, enum resolve_outcome outcome, struct error *err) {
+    if (outcome == RESOLVE_LEFT) {
+        error_set(err, "a legacy MemTrace file cannot hold source files");
+        return error_add_hint(err, "make a trace of it with `memtrace import` first");
+    }
+    CLEANUP(setup_free) struct setup setup = {0};
+    if (!setup_read(&setup, request, SETUP_NEEDS_OPTIONS, pass_over, err))
+        return false;
+    struct request asked = *request;
+    setup_lend(&setup, &asked);
+    struct embedding done;
+    if (!embed_source(&asked, &done, err))
+        return false;
+    if (done.missing) {
+        struct error warning;
+        error_set(&warning, "%zu of the %zu source files of own code cannot be found here",
+                  done.missing, done.missing + done.stored);
+        error_add_hint(&warning, "name their directory with --source-dir DIR");
+        terminal_print_warning(&warning);
+    }
+    if (!request_has(request, OPTION_QUIET))
+        fprintf(stderr,
+                "memtrace: the trace holds %zu source file%s, which anyone who gets it can read\n",
+                done.stored, plural(done.stored));
+    return true;
+}
+
 bool command_resolve(const struct request *request, struct error *err) {
     struct resolution resolution = {.on_warning = terminal_print_warning};
     if (request_has(request, OPTION_PROGRESS))
         resolution.on_progress = print_progress;
     enum resolve_outcome outcome;
-    if (!resolve_file(request, &resolution, &outcome, err))
+    if (!resolve_file(request, &resolution, &outcome, err) ||
+        (request_has(request, OPTION_EMBED_SOURCE) && !embed(request, outcome, err)))
         return false;
     if (request_has(request, OPTION_QUIET) || outcome == RESOLVE_LEFT)
         return true;

@@ -3,6 +3,7 @@
 #include "engine/queries/blocks/findings.h"
 #include "engine/queries/blocks/lists.h"
 #include "engine/queries/blocks/trees.h"
+#include "engine/queries/code/source.h"
 #include "engine/queries/run/info.h"
 #include "engine/queries/run/report.h"
 #include "engine/queries/space/fragmentation.h"
@@ -81,6 +82,16 @@ static const struct command COMMANDS[] = {
         .examples = "memtrace growth app.memtrace\n"
                     "memtrace growth app.memtrace --by callers --heap malloc",
         .act = command_growth,
+    },
+    {
+        .syntax = &SOURCE_QUERY.syntax,
+        .summary = "the code, with live bytes, allocations and leaks beside each line",
+        .description =
+            "Reads only source files under the working directory, --source-dir or the target of a\n"
+            "remapping, unless the trace holds them. A file that differs from the build is marked.",
+        .examples = "memtrace source app.memtrace load_level --at peak\n"
+                    "memtrace source app.memtrace cache.cpp --source-dir ~/src/app",
+        .act = command_source,
     },
     {
         .syntax = &BLOCKS_QUERY.syntax,

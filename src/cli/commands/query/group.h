@@ -13,6 +13,7 @@ bool command_heap(const struct request *request, struct error *err);
 bool command_allocations(const struct request *request, struct error *err);
 bool command_delta(const struct request *request, struct error *err);
 bool command_growth(const struct request *request, struct error *err);
+bool command_source(const struct request *request, struct error *err);
 bool command_blocks(const struct request *request, struct error *err);
 bool command_search(const struct request *request, struct error *err);
 bool command_findings(const struct request *request, struct error *err);

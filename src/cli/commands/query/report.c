@@ -6,6 +6,7 @@
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
+#include "cli/text/code.h"
 #include "cli/text/run.h"
 #include "cli/text/sites.h"
 #include "cli/text/terminal.h"
@@ -147,6 +148,7 @@ static bool print_report(const struct answer *answer, struct error *err) {
         if (section == REPORT_LIVE)
             print_leaks(report, view);
     }
+    text_print_quotes(&view->trace->catalog, &report->quotes);
     print_findings(answer);
     print_way_to_largest(view->trace);
     return true;

@@ -6,8 +6,8 @@ static const struct command COMMANDS[] = {
                                          .operands = "[FILE...]",
                                          .least_operands = 0,
                                          .most_operands = ANY_NUMBER,
-                                         .options = OPTION_LIST(PLACE_OPTIONS, OPTION_HTTP,
-                                                                OPTION_NO_BROWSER)},
+                                         .options = OPTION_LIST(PLACE_OPTIONS, OPTION_SOURCE_DIR,
+                                                                OPTION_HTTP, OPTION_NO_BROWSER)},
         .summary = "look at traces or object dumps in a browser",
         .description =
             "Prints the URL, and runs until it is interrupted. With a directory, or with nothing, it serves that\n"
@@ -21,10 +21,10 @@ static const struct command COMMANDS[] = {
                                          .operands = "",
                                          .least_operands = 0,
                                          .most_operands = 0,
-                                         .options = OPTION_LIST(PLACE_OPTIONS, OPTION_HTTP,
-                                                                OPTION_NO_BROWSER, OPTION_DIR,
-                                                                OPTION_LISTEN, OPTION_TOKEN,
-                                                                OPTION_QUOTA, OPTION_MAX_CLIENTS)},
+                                         .options = OPTION_LIST(
+                                             PLACE_OPTIONS, OPTION_SOURCE_DIR, OPTION_HTTP,
+                                             OPTION_NO_BROWSER, OPTION_DIR, OPTION_LISTEN,
+                                             OPTION_TOKEN, OPTION_QUOTA, OPTION_MAX_CLIENTS)},
         .summary = "collect traces from programs over the network",
         .description =
             "Programs connect with `memtrace record --connect`, the API or MEMTRACE_CONNECT, and legacy\n"

@@ -10,6 +10,7 @@ static void free_report(void *data) {
     tally_free(&report->uncertain);
     leaks_answer_free(&report->leaked);
     findings_free(&report->findings);
+    quotes_free(&report->quotes);
     array_free(&report->modules);
 }
 
@@ -36,6 +37,13 @@ static bool find_sections(struct report_answer *report, const struct view *view,
            tally_add(&report->uncertain, trace, &uncertain, err);
 }
 
+static bool find_quotes(struct report_answer *report, const struct view *view, struct error *err) {
+    enum { PEAK_LINES = 3, OTHER_LINES = 2 };
+    return quotes_add(&report->quotes, view, &report->sections[REPORT_PEAK], PEAK_LINES, err) &&
+           quotes_add(&report->quotes, view, &report->leaked.leaks.all, OTHER_LINES, err) &&
+           quotes_add(&report->quotes, view, &report->sections[REPORT_GROWING], OTHER_LINES, err);
+}
+
 static bool find_report(struct answer *answer, struct error *err) {
     struct report_answer *report = answer->data;
     const struct view *view = answer->view;
@@ -49,6 +57,8 @@ static bool find_report(struct answer *answer, struct error *err) {
         if (!leaks_answer_find(&report->leaked, answer, err))
             return false;
     }
+    if (!find_quotes(report, view, err))
+        return false;
     if (!catalog_sample_bytes(&trace->catalog) &&
         !findings_make(&report->findings, trace, &view->filters, view_rows(view), err))
         return false;
@@ -88,6 +98,7 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
         json_tree(json, "leaked", view->namer, &report->leaked.leaks.all, view->tree);
     else
         json_null(json, "leaked");
+    json_quotes(json, "quotes", &view->trace->catalog, &report->quotes);
     json_begin_object(json, "lines");
     for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
         write_lines(json, keys[section], view, &report->sections[section],
@@ -105,7 +116,7 @@ const struct query REPORT_QUERY = {
                .operands = "TRACE",
                .least_operands = 1,
                .most_operands = 1,
-               .options = OPTION_LIST(QUERY_OPTIONS, GROUPING_OPTIONS)},
+               .options = OPTION_LIST(QUERY_OPTIONS, GROUPING_OPTIONS, SOURCE_OPTIONS)},
     .data_bytes = sizeof(struct report_answer),
     .find = find_report,
     .write_json = write_report,

@@ -4,6 +4,7 @@
 #include "analysis/select/peak.h"
 #include "engine/json/answers.h"
 #include "engine/queries/blocks/leaks.h"
+#include "engine/queries/code/quotes.h"
 
 enum report_section {
     REPORT_PEAK,
@@ -21,7 +22,8 @@ struct report_answer {
     struct tally uncertain;     // Live at the end, but perhaps only because a free was lost.
     struct leaks_answer leaked; // In the last snapshot, which is NULL if there is none.
     struct findings findings;   // A sampled trace has none.
-    module_list modules;        // Only for JSON.
+    quote_array quotes;
+    module_list modules; // Only for JSON.
 };
 
 extern const struct query REPORT_QUERY;

@@ -10,7 +10,10 @@ type Texts = Record<
   "Sysroot" | "BindAddress" | "HttpAddress" | "TraceDirectory" | "ClientToken",
   string
 >;
-type Lists = Record<"SuppressedSymbols" | "SymbolPaths", string[]>;
+type Lists = Record<
+  "SuppressedSymbols" | "OwnCode" | "NotOwnCode" | "SourceDirectories" | "SymbolPaths",
+  string[]
+>;
 type Saved = Texts &
   Lists & { EnableSuppression: boolean; BindPort: number; ModulePathRemappings: Remapping[] };
 
@@ -161,6 +164,14 @@ function Form({ saved, onSaved }: { saved: Saved; onSaved: (saved: Saved) => voi
             "my_malloc\nPool::*",
             12,
           )}
+        </Group>
+        <Group
+          title="Own code"
+          note="Blocks are credited to the innermost line of your own code. Name directories, files, modules or functions, one to a line."
+        >
+          {list("OwnCode", "Also own code", "libpng16.so.16", 3)}
+          {list("NotOwnCode", "Not own code", "third_party", 3)}
+          {list("SourceDirectories", "Directories whose source files may be shown", "~/src/app", 3)}
         </Group>
         <Group
           title="Symbols"

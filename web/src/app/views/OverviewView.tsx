@@ -6,7 +6,7 @@ import { Failure } from "../notices";
 import { plainHref, selecting } from "../state";
 import { useQuery, type ViewProps } from "../useQuery";
 
-const SITES = { by: "callers", top: 6, depth: 10, "min-share": "0.1%" };
+const SITES = { by: "own-callers", top: 6, depth: 4, "min-share": "0.1%" };
 
 const DETAILS: Record<Topic, [view: string, Parameters]> = {
   peak: ["heap", { at: "peak" }],
@@ -22,7 +22,9 @@ function link(topic: Topic, row?: Path | number): string {
   const [view, changes] = DETAILS[topic];
   return plainHref(view, {
     ...changes,
-    ...(typeof row === "object" ? { by: "callers", ...selecting(row) } : { row }),
+    ...(typeof row === "object"
+      ? { by: "own-callers", details: "source", ...selecting(row) }
+      : { row }),
   });
 }
 
