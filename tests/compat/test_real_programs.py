@@ -16,8 +16,10 @@ from real_programs import FILES, PROGRAMS
 from real_servers import AS_USER, SERVERS, Redis
 
 VALGRIND = ["valgrind.bin", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--leak-check=no"]
-# A shell ends in one of these ways.
-REMARKS_ON_ENDINGS = re.compile(r"warning: the program (ended abruptly|replaced itself).*\n")
+# A shell ends in one of the first two ways. Java and Node.js are told of the flags that they lack.
+REMARKS = re.compile(
+    r"warning: (the program ended abruptly|the program replaced itself|Java).*\n(hint: start .*\n)?"
+)
 HEADING = """| Program | Work | Traces | Events | Equal to Valgrind's count |
 |---|---|--:|--:|---|
 """
@@ -110,7 +112,7 @@ def test_a_program(place, rows, name):
     untraced = place.run(program)
     traced = place.run(program, *place.recorder(), "--", **variables)
     assert untraced.stdout and traced.stdout == untraced.stdout
-    assert REMARKS_ON_ENDINGS.sub("", traced.stderr) == untraced.stderr
+    assert REMARKS.sub("", traced.stderr) == untraced.stderr
     cells, agreement = place.check_traces(), ""
     if program.is_deterministic:
         trace = place.first()

@@ -54,7 +54,7 @@ def test_no_stack_of_java_is_cut_when_it_keeps_frame_pointers(tmp_path):
     (tmp_path / "Direct.java").write_text(JAVA)
     trace = record(tmp_path, require("java"), "-XX:+PreserveFramePointer", tmp_path / "Direct.java")
     found = stacks(trace, "--min-size", 400)
-    assert sum(any(name[:2] == "0x" for name in stack) for stack in found) > 100
+    assert sum("(unnamed code)" in stack for stack in found) > 100
     assert [stack for stack in found if stack[-1] == "(stack cut)"] == []
     (direct,) = stacks(trace, "--min-size", 777777, "--max-size", 778000)
     assert "JavaMain" in direct

@@ -1,6 +1,7 @@
 #include "ingest/records/address_space.h"
 
 #include "base/os/file.h"
+#include "ingest/generated/perf_map_line.h"
 #include "symbols/search/mapped_module.h"
 
 #include <fcntl.h>
@@ -147,6 +148,7 @@ void address_space_load(struct address_space *space, const struct wire_module *m
         builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD, .module = about});
     }
     array_push(&space->loaded, loaded);
+    jit_runtime_note_module(&space->jit, path);
     forget_if_seen(space, loaded.start_addr + 1, loaded.end_addr - loaded.start_addr);
 }
 
@@ -159,6 +161,9 @@ void address_space_name_scripted(struct address_space *space, uint32_t number,
 void address_space_load_code(struct address_space *space, struct wire_range code,
                              struct named_function function) {
     named_code_add_generated(&space->named, code.address, code.size_bytes, function);
+    space->jit.has_names = true;
+    named_code_name_awaiting(&space->named, space->builder, code.address, code.size_bytes,
+                             function);
     forget_if_seen(space, code.address + 1, code.size_bytes);
 }
 
@@ -209,6 +214,11 @@ static struct frame_id find_frame(struct address_space *space, uint64_t return_a
     if (!holder.end_addr && return_addr != UINT64_MAX) {
         range_map_set(&space->unowned, range_of(return_addr, 1, 0));
         frame = named_code_frame(&space->named, space->builder->catalog, return_addr);
+        // Java names its code only when it dumps it, at its exit or on request.
+        if (!id_is_set(frame) && space->jit.has_java && return_addr != WIRE_FRAME_CUT &&
+            !wire_frame_is_scripted(return_addr))
+            frame = named_code_await_name(&space->named, space->builder->catalog, LANGUAGE_JAVA,
+                                          return_addr);
     }
     if (holder.is_runtime)
         frame = FRAME_OF_RUNTIME;

@@ -2,6 +2,7 @@
 // stay right after an address is reused.
 #pragma once
 
+#include "ingest/generated/jit_runtime.h"
 #include "ingest/names/resolver.h"
 #include "ingest/records/named_code.h"
 #include "ingest/records/stack_memo.h"
@@ -28,6 +29,7 @@ struct address_space {
     struct strings module_identities; // Ids match the catalog's modules.
     uint32_t inherited_modules;       // So many are a forked process's parent's.
     struct named_code named;
+    struct jit_runtime jit;
     struct map frame_by_address;
     struct recent_call *recent_calls; // A cache in front of that map and the catalog's stacks.
     struct stack_memo memo;           // And one in front of all that.

@@ -55,6 +55,7 @@ void interpreter_finish(struct interpreter *interpreter) {
                                    .gap = {.from_ns = ending.stopped_at_ns,
                                            .duration_ns = ending.time_ns - ending.stopped_at_ns}});
     }
+    jit_runtime_add_lacks(&interpreter->space.jit, builder);
     heap_registry_finish(&interpreter->heaps);
     // The events go to the file first: if that write is cut short, no ending vouches for them.
     struct error kept_for_finish;

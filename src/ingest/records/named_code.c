@@ -9,6 +9,7 @@ void named_code_free(struct named_code *code) {
     map_free(&code->function_places);
     map_free(&code->scripted);
     range_map_free(&code->generated);
+    range_map_free(&code->awaiting);
 }
 
 // A function that is compiled again and again is kept once.
@@ -59,4 +60,30 @@ struct frame_id named_code_frame(const struct named_code *code, struct catalog *
         (struct symbol){.function = function.name,
                         .file = function.file,
                         .line = is_scripted ? wire_frame_line(word) : 0});
+}
+
+struct frame_id named_code_await_name(struct named_code *code, struct catalog *catalog,
+                                      const char *language, uint64_t return_addr) {
+    struct symbol unnamed = {.function = catalog_add_text(catalog, "(unnamed code)")};
+    struct frame_id any = catalog_intern_named_frame(catalog, FRAME_GENERATED,
+                                                     catalog_add_text(catalog, language), unnamed);
+    struct frame_id frame =
+        catalog_intern_frame(catalog, catalog_frame(catalog, any)->module, return_addr);
+    if (!catalog_frame(catalog, frame)->symbol_count) {
+        catalog_add_symbol(catalog, frame, 0, unnamed);
+        range_map_set(&code->awaiting, range_of(return_addr - 1, 1, frame.value));
+    }
+    return frame;
+}
+
+void named_code_name_awaiting(struct named_code *code, struct builder *builder, uint64_t address,
+                              uint64_t size, struct named_function function) {
+    uint64_t end = add_saturating(address, size);
+    range_map_each_in (call, &code->awaiting, address, end) {
+        struct frame_id frame = {(uint32_t)call->tag};
+        catalog_add_symbol(builder->catalog, frame, 0,
+                           (struct symbol){.function = function.name, .file = function.file});
+        builder_frame_resolved(builder, frame);
+    }
+    range_map_clear(&code->awaiting, address, end);
 }

@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "ingest/slices/pairing.h"
 #include "ingest/slices/spill.h"
+#include "wire/notice.h"
 
 #include <string.h>
 
@@ -91,8 +92,26 @@ static void take_rss_reading(struct recording *recording,
     }
 }
 
-static void interleave_rss_readings(void *context, uint64_t until) {
+static void take_perf_map_line(void *context, const struct perf_map_line *line) {
     struct recording *recording = context;
+    struct wire_range code = {.address = line->address, .size_bytes = line->size_bytes};
+    struct notice notice = {.kind = WIRE_CODE_LOAD,
+                            .fields = &code,
+                            .texts = {text_of(line->language, WIRE_MAX_TEXT),
+                                      text_of(line->function, WIRE_MAX_TEXT),
+                                      text_of(line->file, WIRE_MAX_TEXT)}};
+    uint64_t words[WIRE_MAX_WORDS];
+    _Static_assert(2 * (size_t)PERF_MAP_MOST_LINE_BYTES < sizeof words, "any line fits");
+    notice_store(&notice, words);
+    add_own_record(recording, notice_header(&notice), words, recording->builder.span.now_ns);
+}
+
+// The round's clock has been read, so all the code that its records can have come from is in the
+// perf map by now. The new lines go ahead of those records.
+static void interleave_readings(void *context, uint64_t until) {
+    struct recording *recording = context;
+    if (recording->perf_map)
+        perf_map_read(recording->perf_map, take_perf_map_line, recording);
     CLEANUP(array_cleanup) rss_reading_array readings = {0};
     rss_thread_take(recording->rss_thread, until, &readings);
     array_each (reading, &readings) {
@@ -117,7 +136,7 @@ bool recording_start(struct recording *recording, const struct recording_start *
                                             .take_runs = &RUN_SINK,
                                             .put = take_from_reader,
                                             .stop = note_stop,
-                                            .interleave = interleave_rss_readings});
+                                            .interleave = interleave_readings});
     catalog_set_property(start->catalog, PROPERTY_SAMPLE_BYTES,
                          start->view->pool->settings.sample_bytes, NULL);
     builder_init(
@@ -128,6 +147,9 @@ bool recording_start(struct recording *recording, const struct recording_start *
         return false;
     interpreter_init(interpreter, &recording->builder, recording->resolver, start->pid);
     interpreter->keeps_forks = true;
+    recording->perf_map = perf_map_create(start->pid);
+    interpreter->space.jit.is_map_followed = recording->perf_map != NULL;
+    jit_runtime_read_flags(&interpreter->space.jit, start->pid);
     uint64_t keep_bytes = start->options.keep_bytes;
     recording->pipeline = pipeline_create(
         interpreter, (struct pipeline_options){
@@ -146,6 +168,7 @@ bool recording_start(struct recording *recording, const struct recording_start *
 
 void recording_free(struct recording *recording) {
     rss_thread_stop(recording->rss_thread);
+    perf_map_destroy(recording->perf_map);
     pipeline_destroy(recording->pipeline);
     resolver_destroy(recording->resolver);
     interpreter_free(&recording->interpreter);

@@ -3,6 +3,7 @@
 // all the calls.
 #pragma once
 
+#include "ingest/generated/perf_map.h"
 #include "ingest/records/inheritance.h"
 #include "ingest/records/interpreter.h"
 #include "ingest/rings/rss_thread.h"
@@ -22,6 +23,7 @@ struct recording {
     struct builder builder;
     struct resolver *resolver;
     struct rss_thread *rss_thread;
+    struct perf_map *perf_map; // NULL if the process can have none that we can read.
     struct interpreter interpreter;
     struct pipeline *pipeline;
     uint64_t slice_seen_at_ns; // No record of the open slice is much older.
