@@ -88,6 +88,7 @@ struct pool_settings {
     uint32_t wants_snapshot_at_exit;
     uint32_t image; // The recorder's number for this process image.
     uint32_t follows_forks;
+    uint32_t skips_python_objects;
     uint64_t sample_bytes; // The mean distance between samples; 0 records every block.
     // An attached process needs these for its children. Any other has them from its environment.
     char recorder_address[POOL_ADDRESS_BYTES];

@@ -29,7 +29,7 @@ def logged_blocks(log):
 
 
 def frames_of(call):
-    stack = call["stack"]
+    stack = [frame for frame in call["stack"] if frame["module"] != "[python]"]
     return tuple(f"{each['module']}+{each['offset']}" for each in stack if "inlined" not in each)
 
 

@@ -30,6 +30,11 @@ TEST(many_stars_do_not_make_matching_exponential) {
     EXPECT(!pattern_matches("*a*a*a*a*a*a*a*a*a*a*a*a*a*a*b", text));
 }
 
+TEST(the_brackets_in_python_names_stay) {
+    strips("<module>", "<module>");
+    strips("Cache.load.<locals>.<lambda>", "Cache.load.<locals>.<lambda>");
+}
+
 TEST(parameters_template_arguments_and_return_types_are_left_out) {
     strips("main", "main");
     strips("void game::Pool<int>::grow(unsigned long)", "game::Pool::grow");

@@ -66,7 +66,16 @@ static void add_text(struct name *name, const char *text, size_t length) {
     name->awaits_part = false;
 }
 
+// As Python's "<module>" and "outer.<locals>.inner", whose brackets hold no arguments.
+static bool is_script_name(const char *function) {
+    size_t word_length = strspn(function + (*function == '<'), "abcdefghijklmnopqrstuvwxyz");
+    return strstr(function, ".<") ||
+           (*function == '<' && strcmp(function + 1 + word_length, ">") == 0);
+}
+
 char *bare_name(const char *function) {
+    if (is_script_name(function))
+        return memory_copy_text(function);
     struct name name = {.text = memory_zeroed(strlen(function) + 1, 1)};
     // Rust starts a method with "<Type>" or "<Type as Trait>", of which the type is kept.
     const char *after_type = *function == '<' ? skip_brackets(function, function) : NULL;

@@ -1,6 +1,7 @@
 #include "analysis/names/frame_names.h"
 
 #include "analysis/names/bare_name.h"
+#include "analysis/names/interpreters.h"
 #include "analysis/names/pattern.h"
 #include "base/path.h"
 
@@ -78,20 +79,39 @@ char *frame_address_name(const struct catalog *catalog, struct frame_id frame) {
     return memory_format("0x%" PRIx64, known.offset);
 }
 
-static uint32_t label_for(struct frame_names *names, const char *function) {
-    CLEANUP(memory_cleanup) char *bare = bare_name(function);
-    if (pattern_matches_any(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
-        (!names->hiding.shows_noise && (pattern_matches_any(NOISE, COUNT_OF(NOISE), bare) ||
-                                        pattern_matches("<alloc::alloc::Global as *", function))))
-        return HIDDEN;
+static uint32_t label_unless_user_hides(struct frame_names *names, const char *function) {
     array_each (pattern, &names->hiding.patterns)
         if (pattern_matches_function(*pattern, function))
             return HIDDEN;
     return strings_add(&names->labels, function);
 }
 
+static uint32_t label_for(struct frame_names *names, const char *function) {
+    CLEANUP(memory_cleanup) char *bare = bare_name(function);
+    if (pattern_matches_any(ALLOCATION_FUNCTIONS, COUNT_OF(ALLOCATION_FUNCTIONS), bare) ||
+        (!names->hiding.shows_noise && (pattern_matches_any(NOISE, COUNT_OF(NOISE), bare) ||
+                                        pattern_matches("<alloc::alloc::Global as *", function))))
+        return HIDDEN;
+    return label_unless_user_hides(names, function);
+}
+
+static bool hides_python(struct frame_names *names) {
+    if (names->modules_searched != names->catalog->modules.count) {
+        names->modules_searched = names->catalog->modules.count;
+        names->has_python = interpreters_has_python(names->catalog);
+    }
+    return names->has_python && !names->hiding.shows_noise;
+}
+
 static uint32_t label_of(struct frame_names *names, struct frame_id frame,
                          struct text_id function) {
+    const char *text = catalog_text(names->catalog, function);
+    // A script's `free` or `clone` is not the C library's.
+    if (catalog_frame_kind(names->catalog, frame) != FRAME_NATIVE && *text)
+        return label_unless_user_hides(names, text);
+    if (hides_python(names) &&
+        interpreters_is_python_frame(frame_module_name(names->catalog, frame), text))
+        return HIDDEN;
     if (!id_is_set(function)) {
         CLEANUP(memory_cleanup) char *name = frame_fallback_name(names->catalog, frame);
         return label_for(names, name);
@@ -99,7 +119,7 @@ static uint32_t label_of(struct frame_names *names, struct frame_id frame,
     array_extend(&names->label_of_function, function.value + (size_t)1);
     uint32_t *label = &names->label_of_function.items[function.value];
     if (!*label)
-        *label = label_for(names, catalog_text(names->catalog, function));
+        *label = label_for(names, text);
     return *label;
 }
 

@@ -24,7 +24,7 @@ struct call_slice {
 
 struct hiding {
     text_array patterns; // Borrowed.
-    bool shows_noise;    // Allocator plumbing and start-up code, which are hidden by default.
+    bool shows_noise;    // Allocator plumbing, start-up code and interpreters, hidden by default.
     // Borrowed patterns of functions and paths, which move the border of the user's own code.
     text_array own, not_own;
     bool credits_innermost; // Whoever's code that is.
@@ -55,7 +55,9 @@ struct frame_names {
     ARRAY(struct call) calls;
     u32_array label_of_function; // By text; 0 until known.
     struct map places, locations;
-    struct map shown_parts; // By stack whose innermost frame is hidden: 1 + its shown part.
+    struct map shown_parts;  // By stack whose innermost frame is hidden: 1 + its shown part.
+    size_t modules_searched; // For `has_python`.
+    bool has_python;
     struct own_code own;
 };
 

@@ -14,6 +14,8 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                         .help = "send to `memtrace serve` there, and make no file"},
     [OPTION_NO_FREE_STACKS] = {.name = "no-free-stacks",
                                .help = "take no stacks for frees, which is faster"},
+    [OPTION_NO_PYTHON_OBJECTS] = {.name = "no-python-objects",
+                                  .help = "leave out Python's small objects, which is faster"},
     [OPTION_WHEN_FULL] = {.name = "when-full",
                           .value = "wait|drop",
                           .help = "when the recorder falls behind (default: wait)",

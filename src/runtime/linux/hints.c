@@ -44,6 +44,10 @@ void hints_after_fork(struct pool *pool) {
     pool->snapshots.hints_addr = (uintptr_t)&hints;
 }
 
+void hints_note_python(struct python_hints python) {
+    hints.python = python;
+}
+
 // Adds it, with the value 0, if it is new. NULL if there is no room.
 static struct hint *find_or_add(enum hint_kind kind, uint64_t subject) {
     uint64_t key = hint_key(kind, subject);

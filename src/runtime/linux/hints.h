@@ -11,6 +11,8 @@ void hints_start(struct pool *pool);
 // In a forked child, which has its parent's hints and a pool of its own.
 void hints_after_fork(struct pool *pool);
 
+void hints_note_python(struct python_hints python);
+
 // The program has been told that the block has this many bytes. With `has_size_classes`, all blocks
 // that start in one page have the same size at one time.
 void hints_note_usable_size(const void *block, size_t usable_bytes, bool has_size_classes);

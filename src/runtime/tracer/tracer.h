@@ -31,6 +31,7 @@ struct tracer {
     bool lacks_first_thread;    // The process was forked from another thread, and has its stack.
     atomic_bool is_sandboxed;   // The program restricts its own system calls, or is about to.
     _Atomic uint32_t recording_number; // Of this recording among the process's.
+    void (*after_attach)(void); // For an interpreter, whose next call of malloc() may never come.
 };
 
 extern INTERNAL struct tracer tracer;

@@ -25,6 +25,13 @@ struct hint {
     _Atomic uint64_t value;
 };
 
+// How to find the type of one of CPython's objects. Zeros in a process with no Python.
+struct python_hints {
+    uint64_t type_type_addr;                     // Of `type` itself.
+    uint16_t object_type, type_name, type_flags; // The offsets of ob_type, tp_name and tp_flags.
+    uint16_t is_free_threaded;
+};
+
 // The hints are in hash tables, each four times as large as the one before. A hint whose bucket is
 // full goes to the next table, which is mapped then. So nothing ever moves, and no lock is needed.
 struct snapshot_hints {
@@ -34,6 +41,7 @@ struct snapshot_hints {
     uint64_t main_arena_addr;                  // glibc's, if the executable has it; otherwise 0.
     uint64_t own_mappings_addr;                // Of the table in own_mappings.h.
     _Atomic uint64_t table_addrs[HINT_TABLE_COUNT];
+    struct python_hints python;
 };
 
 static inline uint64_t hint_key(enum hint_kind kind, uint64_t subject) {

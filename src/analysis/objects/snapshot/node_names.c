@@ -45,9 +45,12 @@ static uint32_t class_name(struct node_names *names, struct frame_id vtable) {
     if (name)
         return name;
     const char *symbol = catalog_text(names->catalog, symbol_of(names->catalog, vtable).function);
-    if (strncmp(symbol, VTABLE_PREFIX, strlen(VTABLE_PREFIX)) != 0)
+    // An interpreter's object has a frame that is named after its type.
+    const char *prefix =
+        catalog_frame_kind(names->catalog, vtable) == FRAME_NATIVE ? VTABLE_PREFIX : "";
+    if (strncmp(symbol, prefix, strlen(prefix)) != 0)
         return 0;
-    name = strings_add(names->texts, symbol + strlen(VTABLE_PREFIX));
+    name = strings_add(names->texts, symbol + strlen(prefix));
     if (name)
         map_put(&names->of_vtable, vtable.value, name);
     return name;

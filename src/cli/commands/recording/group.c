@@ -8,11 +8,12 @@ static const struct command COMMANDS[] = {
                 .operands = "[--] PROGRAM [ARGUMENT...]",
                 .least_operands = 0,
                 .most_operands = ANY_NUMBER,
-                .options = OPTION_LIST(
-                    OPTION_OUTPUT, OPTION_CONNECT, OPTION_NO_FREE_STACKS, OPTION_WHEN_FULL,
-                    OPTION_MAX_WAIT, OPTION_RING_SIZE, OPTION_KEEP, OPTION_SNAPSHOT, OPTION_ONLY,
-                    OPTION_PID, OPTION_DURATION, OPTION_SAMPLE, OPTION_PAUSED, OPTION_HOOK,
-                    OPTION_HOOK_FILE, OPTION_DEBUG_DIR, OPTION_CLOCK, OPTION_QUIET)},
+                .options = OPTION_LIST(OPTION_OUTPUT, OPTION_CONNECT, OPTION_NO_FREE_STACKS,
+                                       OPTION_NO_PYTHON_OBJECTS, OPTION_WHEN_FULL, OPTION_MAX_WAIT,
+                                       OPTION_RING_SIZE, OPTION_KEEP, OPTION_SNAPSHOT, OPTION_ONLY,
+                                       OPTION_PID, OPTION_DURATION, OPTION_SAMPLE, OPTION_PAUSED,
+                                       OPTION_HOOK, OPTION_HOOK_FILE, OPTION_DEBUG_DIR,
+                                       OPTION_CLOCK, OPTION_QUIET)},
         .summary = "run a program and record every heap event",
         .description =
             "Without -o, the trace goes to PROGRAM.memtrace, or PROGRAM.2.memtrace if that exists.\n"

@@ -79,10 +79,11 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
     static const char *const occasions[] = {"exit", NULL};
     size_t policy = POLICY_WAIT, clock_choice = CLOCK_CHOICE_AUTO, occasion = 0;
     struct pool_options *pool = &plan->pool;
-    *pool =
-        (struct pool_options){.ring_bytes = POOL_DEFAULT_RING_BYTES,
-                              .max_wait_ns = POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
-                              .record_free_stacks = !request_has(request, OPTION_NO_FREE_STACKS)};
+    *pool = (struct pool_options){
+        .ring_bytes = POOL_DEFAULT_RING_BYTES,
+        .max_wait_ns = POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
+        .record_free_stacks = !request_has(request, OPTION_NO_FREE_STACKS),
+        .skips_python_objects = request_has(request, OPTION_NO_PYTHON_OBJECTS)};
     if (!request_choice(request, OPTION_WHEN_FULL, policies, &policy, err) ||
         !request_choice(request, OPTION_CLOCK, clocks, &clock_choice, err) ||
         !request_choice(request, OPTION_SNAPSHOT, occasions, &occasion, err) ||

@@ -148,7 +148,7 @@ static bool scan(struct capture *capture, struct snapshot *snapshot) {
     hints_read(&hints, &memory, capture->request->hints_addr);
     find_roots(capture, &roots, &memory, &hints, &snapshot->texts);
     block_index_build(&index, &roots, &hints);
-    if (!pointer_scan(snapshot, &index, &roots, capture->request->space, capture->err))
+    if (!pointer_scan(snapshot, &index, &roots, capture->request->space, &hints, capture->err))
         return false;
     allocation_functions_add(snapshot, &index, &roots, &hints);
     add_default_suppressions(capture, &memory, &hints);

@@ -34,7 +34,8 @@ void hints_read(struct hints *hints, const struct process_memory *memory, uint64
                                                                      : GLIBC_OLD_DESCRIPTOR_LAYOUT,
                             .executable_addr = kept.executable_addr,
                             .default_suppressions_addr = kept.default_suppressions_addr,
-                            .main_arena_addr = kept.main_arena_addr};
+                            .main_arena_addr = kept.main_arena_addr,
+                            .python = kept.python};
     read_own_mappings(hints, memory, kept.own_mappings_addr);
     for (size_t table = 0; table < HINT_TABLE_COUNT; table++) {
         uint64_t start = kept.table_addrs[table];

@@ -8,6 +8,7 @@
 struct hints {
     struct glibc_descriptor_layout descriptor;
     uint64_t executable_addr, default_suppressions_addr, main_arena_addr;
+    struct python_hints python;
     struct range_map own_mappings; // The runtime's.
     bool has_usable_sizes;
     struct map places; // By hint_key(): 1 + a place in `values`.

@@ -5,6 +5,7 @@
 #include "record/linux/snapshot/pointer_scan.h"
 
 #include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/python_objects.h"
 #include "record/linux/snapshot/vtables.h"
 
 // Reading a gap of up to this size is quicker than another system call.
@@ -20,6 +21,7 @@ struct scan {
     struct root_map *roots;
     struct address_space *space;
     struct vtables vtables;
+    struct python_objects python;
     struct range_map cores; // Of all heaps, the innermost winning. Tags are heaps.
     uint64_t address_mask;
     size_t next_piece, next_block;
@@ -36,18 +38,25 @@ struct pointer {
 static void scan_free(struct scan *scan) {
     range_map_free(&scan->cores);
     vtables_free(&scan->vtables);
+    python_objects_free(&scan->python);
 }
 
 // Its target is NO_BLOCK if the word is no pointer to a block.
 static struct pointer pointer_of(struct scan *scan, uint64_t word) {
     uint64_t address = word & scan->address_mask;
-    return (struct pointer){
-        .word = word, .address = address, .target = block_index_find(scan->index, address)};
+    uint32_t target = block_index_find(scan->index, address);
+    if (scan->python.of_block.count && target != NO_BLOCK &&
+        python_objects_is_link(&scan->python, target,
+                               address - scan->index->blocks.items[target].address))
+        target = NO_BLOCK;
+    return (struct pointer){.word = word, .address = address, .target = target};
 }
 
 static void add_edge(struct scan *scan, struct snapshot_edge edge) {
     scan->is_too_large |= scan->snapshot->edges.count == SNAPSHOT_MOST_EDGES;
-    if (!scan->is_too_large && edge.source != edge.target)
+    if (edge.source == edge.target)
+        python_objects_note_loop(&scan->python, edge.source);
+    else if (!scan->is_too_large)
         array_push(&scan->snapshot->edges, edge);
 }
 
@@ -237,7 +246,7 @@ static uint64_t address_mask_for(struct address_bounds bounds) {
 }
 
 bool pointer_scan(struct snapshot *snapshot, struct block_index *index, struct root_map *roots,
-                  struct address_space *space, struct error *err) {
+                  struct address_space *space, const struct hints *hints, struct error *err) {
     CLEANUP(scan_free)
     struct scan scan = {.snapshot = snapshot,
                         .index = index,
@@ -245,10 +254,12 @@ bool pointer_scan(struct snapshot *snapshot, struct block_index *index, struct r
                         .space = space,
                         .address_mask = address_mask_for(index->bounds)};
     vtables_init(&scan.vtables, roots->memory, space);
+    python_objects_find(&scan.python, index, roots, &hints->python);
     list_cores(&scan);
     add_blocks(&scan);
     take_memory(&scan);
     take_registers(&scan);
+    python_objects_add_to(&scan.python, snapshot, space->builder->catalog);
     if (!scan.is_too_large)
         return true;
     error_set(err, "it has more than %d pointers to blocks", SNAPSHOT_MOST_EDGES);

@@ -6,4 +6,4 @@
 
 // `space` gains a frame for each variable, function and vtable that the snapshot names.
 bool pointer_scan(struct snapshot *snapshot, struct block_index *index, struct root_map *roots,
-                  struct address_space *space, struct error *err);
+                  struct address_space *space, const struct hints *hints, struct error *err);

@@ -3,6 +3,7 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/modules/module_record.h"
 #include "runtime/patch/patches.h"
+#include "runtime/python/python.h"
 #include "runtime/tracer/tracer.h"
 #include "runtime/unwind/linux/frame_tables.h"
 #include "runtime/unwind/linux/generated_code.h"
@@ -92,6 +93,7 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
     atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
     patches_add_module(link);
+    python_add_module(link, layout.start_addr, layout.end_addr);
     return true;
 }
 
@@ -102,6 +104,7 @@ static void remove_module(struct ring_writer *writer, struct module *module) {
     module->link = NULL;
     set_layout(module, &(struct module_layout){0});
     patches_remove_module(start_addr);
+    python_remove_module(start_addr);
     unwind_rules_forget(start_addr, end_addr);
     atomic_fetch_add(&modules_shared.epoch, 1);
     module_record_unload(writer, start_addr);
@@ -161,6 +164,7 @@ void modules_after_fork(void) {
 }
 
 void modules_start(struct ring_writer *writer) {
+    python_begin_recording();
     uint64_t mask = take_lock();
     // Nothing followed the loader since an earlier recording.
     while (loaded_count)
@@ -181,6 +185,7 @@ void modules_send_again(struct ring_writer *writer) {
         modules_start(writer);
         return;
     }
+    python_begin_recording();
     for (size_t i = 0; i < loaded_count; i++) {
         const struct link_map *link = module_at(load_order[i])->link;
         struct module_layout layout = module_layout_of(link);

@@ -44,6 +44,8 @@ static void join(struct pool_view *view) {
     bool is_interposed = variant_install_hooks(true);
     tracer.records_malloc = true;
     loader_with_fixed_list(begin, NULL);
+    if (tracer.after_attach)
+        tracer.after_attach();
     bool is_patched = false;
     loader_with_fixed_list(patch, &is_patched);
     if (!is_interposed && !is_patched) {

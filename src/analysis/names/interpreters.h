@@ -1,0 +1,9 @@
+// An interpreter's native frames say nothing that its script frames do not say better, so they are
+// hidden by default in a trace that has those.
+#pragma once
+
+#include "trace/model/catalog.h"
+
+bool interpreters_has_python(const struct catalog *catalog);
+// Of a native frame. `function` may be empty.
+bool interpreters_is_python_frame(const char *module_name, const char *function);

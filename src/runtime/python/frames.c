@@ -1,0 +1,307 @@
+// A thread keeps the chain of frames that it had at its last event. A walk from the innermost frame
+// stops at the first that is in that chain, if all from there outwards are as they were. Those
+// tests do not wait for each other, as the steps of a walk do, and need no lookup of a line.
+//
+// One native call of the eval loop runs a group of Python frames. From 3.10 each call has a
+// variable that Python links to, and its address, the group's anchor, tells the native frame. 3.9
+// has none, so there the groups are counted off against the native frames of the eval loop.
+#include "runtime/python/frames.h"
+
+#include "runtime/linux/modules/loader.h"
+#include "runtime/modules.h"
+#include "runtime/python/code_objects.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/write/thread.h"
+
+enum { MOST_FRAMES = WIRE_MAX_FRAMES / 2, DEPTH_HINT_BITS = 8 };
+
+// From 3.14 a reference to a frame's code may have a tag.
+static const uintptr_t REFERENCE_TAG = 3;
+
+struct python_frame {
+    uintptr_t address;
+    struct python_position position;
+    uintptr_t anchor;
+    // The rest is known once it has been placed.
+    uint16_t native_depth;
+    uint16_t script_count; // In the script stack, up to and including this one.
+};
+
+struct python_frames {
+    struct python_frame *items;
+    size_t count, capacity;
+};
+
+struct python_thread {
+    struct python_reader reader;
+    uint32_t recording_number; // In which it was added as a reader.
+    uintptr_t checked_state;
+    uint64_t death_count;                       // Of code objects, when `chain` was read.
+    bool is_cut;                                // The chain lacks its outer frames.
+    struct python_frames chain;                 // Outermost first.
+    struct python_frames walked;                // Innermost first.
+    uint16_t depth_hints[1 << DEPTH_HINT_BITS]; // Where in the chain a frame was last put.
+    struct python_texts texts;
+};
+
+ALWAYS_INLINE bool reserve(struct python_frames *frames, size_t count) {
+    if (LIKELY(count <= frames->capacity))
+        return true;
+    size_t capacity = frames->capacity;
+    struct python_frame *items = script_array_grow(frames->items, &capacity, sizeof *items, count);
+    if (!items)
+        return false;
+    frames->items = items;
+    atomic_signal_fence(memory_order_seq_cst);
+    frames->capacity = capacity;
+    return true;
+}
+
+ALWAYS_INLINE uint16_t *depth_hint(struct python_thread *thread, uintptr_t frame) {
+    return &thread->depth_hints[frame * 0x9e3779b97f4a7c15u >> (64 - DEPTH_HINT_BITS)];
+}
+
+ALWAYS_INLINE bool is_entry_frame(uintptr_t frame) {
+    const struct python_layout *layout = &python.layout;
+    return layout->owner_entry &&
+           *(const uint8_t *)(frame + layout->frame_owner) >= layout->owner_entry;
+}
+
+ALWAYS_INLINE struct python_position position_of(uintptr_t frame) {
+    const struct python_layout *layout = &python.layout;
+    return (struct python_position){
+        .code = python_word(frame, layout->frame_code) & ~REFERENCE_TAG,
+        .instruction = layout->minor_version > 10
+                           ? python_word(frame, layout->frame_instruction)
+                           : (uintptr_t)python_int(frame, layout->frame_instruction)};
+}
+
+// Tests the chain's first `count` frames, of which the last is known to be live. A frame is read
+// only after a live one has been seen to link to it. Returns 0 if all are as they were, and
+// otherwise the count up to the first that is not.
+ALWAYS_INLINE size_t find_change(const struct python_frame *chain, size_t count) {
+    size_t previous_offset = python.layout.frame_previous;
+    for (; count; count--) {
+        const struct python_frame *known = &chain[count - 1];
+        struct python_position position = position_of(known->address);
+        uintptr_t previous = count > 1 ? known[-1].address : 0;
+        // Not a comparison, after which the compiler could wait for the link and follow that.
+        if ((position.code ^ known->position.code) |
+            (position.instruction ^ known->position.instruction) |
+            (python_word(known->address, previous_offset) ^ previous))
+            break;
+    }
+    return count;
+}
+
+// A signal can come between any two of Python's stores.
+SLOW_PATH static bool is_readable(uintptr_t object) {
+    enum { FRAME_HEAD_BYTES = 112 };
+    return object % sizeof(uintptr_t) == 0 && os_is_readable(object) &&
+           os_is_readable(object + FRAME_HEAD_BYTES);
+}
+
+// For 3.10 and 3.11: the C frame of the group that `frame` is in, given that of the frame inside
+// it.
+ALWAYS_INLINE uintptr_t cframe_of(uintptr_t frame, uintptr_t cframe, bool is_innermost) {
+    const struct python_layout *layout = &python.layout;
+    uintptr_t outer = python_word(cframe, layout->cframe_previous);
+    if (!outer)
+        return cframe;
+    if (layout->minor_version == 10)
+        return is_innermost ? cframe : outer;
+    return python_word(outer, layout->cframe_frame) == frame ? outer : cframe;
+}
+
+// Fills `walked`, and returns how many of the chain's first `reusable` frames lie outside those.
+ALWAYS_INLINE size_t walk(struct python_thread *thread, uintptr_t state, size_t reusable,
+                          bool is_in_handler) {
+    const struct python_layout *layout = &python.layout;
+    struct python_frames *walked = &thread->walked;
+    uintptr_t cframe = layout->thread_cframe ? python_word(state, layout->thread_cframe) : 0;
+    uintptr_t frame = layout->thread_frame ? python_word(state, layout->thread_frame)
+                                           : python_word(cframe, layout->cframe_frame);
+    bool has_cframe_anchors = cframe && !layout->owner_entry;
+    size_t count = 0, kept = 0;
+    for (; frame && count < MOST_FRAMES && reserve(walked, count + 1);
+         frame = python_word(frame, layout->frame_previous)) {
+        if (UNLIKELY(is_in_handler) &&
+            (!is_readable(frame) || (has_cframe_anchors && !is_readable(cframe)) ||
+             (has_cframe_anchors && python_word(cframe, layout->cframe_previous) &&
+              !is_readable(python_word(cframe, layout->cframe_previous)))))
+            break;
+        uintptr_t anchor = 0;
+        if (has_cframe_anchors)
+            anchor = cframe = cframe_of(frame, cframe, count == 0);
+        else if (layout->minor_version == 9 || is_entry_frame(frame))
+            anchor = frame;
+        size_t depth = *depth_hint(thread, frame);
+        if (depth < reusable && thread->chain.items[depth].address == frame &&
+            thread->chain.items[depth].anchor == anchor && depth + count < MOST_FRAMES) {
+            reusable = find_change(thread->chain.items, depth + 1);
+            if (!reusable) {
+                kept = depth + 1;
+                break;
+            }
+            reusable--;
+        }
+        walked->items[count++] = (struct python_frame){
+            .address = frame, .position = position_of(frame), .anchor = anchor};
+    }
+    walked->count = count;
+    thread->is_cut = frame && !kept;
+    return kept;
+}
+
+// The depth just inside the first frame of the eval loop from `depth` on.
+static size_t depth_of_next_eval_loop(const struct native_stack *native, size_t depth) {
+    while (depth < native->count)
+        if (address_range_holds(python.eval_loop, native->frames[depth++].return_addr))
+            return depth;
+    return depth;
+}
+
+ALWAYS_INLINE size_t depth_of_group(const struct native_stack *native, uintptr_t anchor,
+                                    size_t outer_depth, bool has_slots) {
+    if (python.layout.minor_version == 9 || !has_slots)
+        return depth_of_next_eval_loop(native, outer_depth);
+    // The anchor of the outermost group of all may be in the thread's state, and not on its stack.
+    if (anchor < (uintptr_t)native->frames[native->count - 1].return_slot)
+        return outer_depth;
+    // A frame's variables lie between its own return slot and that of the frame outside it.
+    size_t depth = outer_depth;
+    while (depth < native->count &&
+           (!depth || (uintptr_t)native->frames[depth - 1].return_slot - 1 >= anchor))
+        depth++;
+    return depth;
+}
+
+// Puts the walked frames after the chain's first `kept`, and changes the script stack to match.
+ALWAYS_INLINE void place(struct thread *writing, size_t kept, const struct native_stack *native,
+                         struct script_stack *stack, bool has_slots) {
+    struct python_thread *thread = writing->python;
+    struct python_frames *chain = &thread->chain, *walked = &thread->walked;
+    if (!reserve(chain, kept + walked->count))
+        walked->count = 0;
+    struct python_frame outer = kept ? chain->items[kept - 1] : (struct python_frame){0};
+    for (size_t i = walked->count; i-- > 0; chain->items[kept++] = outer) {
+        struct python_frame frame = walked->items[i];
+        frame.native_depth =
+            frame.anchor && frame.anchor != outer.anchor
+                ? (uint16_t)depth_of_group(native, frame.anchor, outer.native_depth, has_slots)
+                : outer.native_depth;
+        frame.script_count = outer.script_count;
+        uint64_t word =
+            is_entry_frame(frame.address)
+                ? 0
+                : python_code_word(&writing->writer, &thread->texts, frame.address, frame.position);
+        if (word && frame.script_count < stack->count &&
+            stack->frames[frame.script_count].word == word &&
+            stack->frames[frame.script_count].native_depth == frame.native_depth) {
+            frame.script_count++;
+        } else if (word) {
+            script_stack_truncate(stack, frame.script_count);
+            frame.script_count += script_stack_push(
+                stack, (struct script_frame){.word = word, .native_depth = frame.native_depth});
+        }
+        *depth_hint(thread, frame.address) = (uint16_t)kept;
+        outer = frame;
+    }
+    chain->count = kept;
+    script_stack_truncate(stack, outer.script_count);
+    stack->is_cut = thread->is_cut;
+}
+
+// The chain's frames whose native frames are still there.
+ALWAYS_INLINE size_t count_reusable(struct python_thread *thread,
+                                    const struct native_stack *native) {
+    uint64_t death_count =
+        atomic_load_explicit(&python_code_cache->death_count, memory_order_relaxed);
+    size_t count = native->kept && thread->death_count == death_count && !thread->is_cut
+                       ? thread->chain.count
+                       : 0;
+    thread->death_count = death_count;
+    // The native frame of a group may have moved on to another call, and is then the first new one.
+    size_t most_depth =
+        native->kept +
+        (native->kept < native->count &&
+         address_range_holds(python.eval_loop, native->frames[native->kept].return_addr));
+    while (count && thread->chain.items[count - 1].native_depth > most_depth)
+        count--;
+    return count;
+}
+
+// As greenlet switches, it frees a block after it has overwritten the C stack, and before it has
+// told Python. The links through that stack then lead anywhere.
+static bool may_be_switching_greenlets(const struct native_stack *native) {
+    enum { MOST_FRAMES_IN_FREE = 8 };
+    for (size_t i = 1; i <= MOST_FRAMES_IN_FREE && i <= native->count; i++) {
+        uintptr_t return_addr = native->frames[native->count - i].return_addr;
+        if (address_range_holds(python.eval_loop, return_addr))
+            return false;
+        if (address_range_holds(python.greenlet, return_addr))
+            return true;
+    }
+    return false;
+}
+
+ALWAYS_INLINE bool may_read(const struct native_stack *native) {
+    if (!native->count || (UNLIKELY(python.greenlet.high) && native->is_for_free &&
+                           may_be_switching_greenlets(native)))
+        return false;
+    // From 3.15 the state is a thread-local variable. In a library, the loader may have to allocate
+    // for that, and must not be entered again while it does.
+    return python.layout.minor_version < 15 || python.module == loader_first_module() ||
+           !modules_is_in_loader(native->frames[native->count - 1].return_addr);
+}
+
+SLOW_PATH static bool start_thread(struct thread *writing) {
+    if (!writing->python && !(writing->python = system_map(sizeof *writing->python)))
+        return false;
+    writing->python->recording_number = writing->recording_number;
+    python_add_reader(&writing->python->reader);
+    return true;
+}
+
+// The thread's number lies after all else that is read of its state.
+SLOW_PATH static bool check_state(struct python_thread *thread, uintptr_t state) {
+    if (python_word(state, python.layout.thread_ident) != python.thread_ident()) {
+        atomic_store(&python.phase, PHASE_UNKNOWN);
+        return false;
+    }
+    thread->checked_state = state;
+    return true;
+}
+
+void python_frames_forget(struct thread *writing, struct script_stack *stack) {
+    if (writing->python)
+        writing->python->chain.count = 0;
+    script_stack_truncate(stack, 0);
+    stack->is_cut = false;
+}
+
+void python_frames_read(struct thread *writing, const struct native_stack *native,
+                        struct script_stack *stack) {
+    struct python_thread *thread = writing->python;
+    bool is_ready = LIKELY(thread && thread->recording_number == writing->recording_number) ||
+                    start_thread(writing);
+    if (!is_ready || !may_read(native)) {
+        python_frames_forget(writing, stack);
+        return;
+    }
+    thread = writing->python;
+    atomic_store_explicit(&thread->reader.is_reading, true, memory_order_relaxed);
+    if (!*tracer.can_skip_ordering)
+        atomic_thread_fence(memory_order_seq_cst); // Its partner is in python_wait_for_readers().
+    uintptr_t finalizing = atomic_load_explicit(python.finalizing, memory_order_relaxed);
+    uintptr_t state = python.thread_state();
+    if (state && (!finalizing || finalizing == state) &&
+        (LIKELY(state == thread->checked_state) || check_state(thread, state))) {
+        bool has_slots = native->frames[native->count - 1].return_slot != NULL;
+        size_t kept = walk(thread, state, count_reusable(thread, native), !has_slots);
+        place(writing, kept, native, stack, has_slots);
+    } else {
+        python_frames_forget(writing, stack);
+    }
+    atomic_store_explicit(&thread->reader.is_reading, false, memory_order_release);
+}
