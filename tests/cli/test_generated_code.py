@@ -71,6 +71,7 @@ def test_the_names_of_v8_and_hotspot_are_split_into_function_and_file(tmp_path):
         "@ 8 JS:~run C.js:1:1": ("run", "C.js"),
         "@ 8 RegExp:a b": ("RegExp:a b", ""),
         "0x@ 0x0000000000000008 void a.B.add(int, long)": ("a.B.add(int, long)", ""),
+        "0x@ 0x0000000000000008 void a.B.<init>(int)": ("a.B.new(int)", ""),
         "0x@ 0x0000000000000008 StubRoutines (1)": ("StubRoutines (1)", ""),
     }
     frames = frames_after(tmp_path, *([f"line {text}"] for text in expected))

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import functions, record, require, run
+from harness import functions, memtrace, record, require, run
 
 NODE = """const kept = [];
 function cacheAvatar() { kept.push(Buffer.alloc(77777)); }
@@ -40,6 +40,11 @@ def stacks(trace, size):
     return [functions(block["allocated"]) for block in blocks]
 
 
+def largest_site(trace):
+    """The name in the first row of the report, after its bytes and blocks."""
+    return memtrace("report", trace.path).stdout.split("At the peak")[1].splitlines()[1].split()[3]
+
+
 def test_leaked_buffers_are_traced_to_their_javascript_functions(tmp_path):
     node, script = require("node"), tmp_path / "leak.js"
     script.write_text(NODE)
@@ -53,6 +58,7 @@ def test_leaked_buffers_are_traced_to_their_javascript_functions(tmp_path):
     callers = [stack[stack.index("cacheAvatar") + 1] for stack in found]
     assert callers == ["handleRequest"] * 300
     assert trace.total("heap", "--in", "cacheAvatar", "--min-size", 77777, "--at", "peak")[0] == 300
+    assert largest_site(trace) == "cacheAvatar"
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +81,7 @@ def test_leaked_direct_buffers_are_traced_to_their_java_method(java, tmp_path):
     assert not any("(unnamed code)" in stack for stack in found)
     # It is interpreted for its first few hundred calls.
     assert sum("Leak.cacheAvatar()" in stack for stack in found) > 2500
+    assert largest_site(trace).startswith("Leak.")
 
 
 def test_java_is_told_only_the_flag_that_it_lacks(java, tmp_path):

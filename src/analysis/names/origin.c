@@ -84,6 +84,8 @@ static const char *const STANDARD_FUNCTIONS[] = {
 static const char *const STANDARD_NAMESPACES[] = {"std::*", "__gnu_cxx::*"};
 static const char *const STANDARD_CRATES[] = {"core::*", "alloc::*", "hashbrown::*", "__rustc::*"};
 
+static const char *const JDK_PACKAGES[] = {"java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*"};
+
 #define IS_LISTED(patterns, text) pattern_matches_any(patterns, COUNT_OF(patterns), text)
 
 static char *plain_path(const char *path) {
@@ -136,6 +138,16 @@ enum origin origin_of_function(const char *function, bool has_file) {
     bool is_standard = IS_LISTED(STANDARD_FUNCTIONS, bare) ||
                        (!is_cpp && IS_LISTED(STANDARD_CRATES, bare)) ||
                        is_method_of_builtin_type(function, bare);
+    return is_standard ? ORIGIN_STANDARD : ORIGIN_OWN;
+}
+
+// A virtual machine also generates routines of its own, such as its interpreter.
+enum origin origin_of_generated(const char *language, const char *function, bool has_file) {
+    bool is_standard = false;
+    if (strcmp(language, "Java") == 0)
+        is_standard = !pattern_matches("*.*(*)", function) || IS_LISTED(JDK_PACKAGES, function);
+    else if (strcmp(language, "JavaScript") == 0)
+        is_standard = !has_file;
     return is_standard ? ORIGIN_STANDARD : ORIGIN_OWN;
 }
 

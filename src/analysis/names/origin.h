@@ -16,6 +16,7 @@ enum origin origin_of_file(const char *path);
 enum origin origin_of_module(const char *path);
 // A file says more than a name, so only the surest names count for a call that has one.
 enum origin origin_of_function(const char *function, bool has_file);
+enum origin origin_of_generated(const char *language, const char *function, bool has_file);
 
 // Whether a user's pattern names the path, its end, or a directory on it.
 bool origin_pattern_matches_path(const char *pattern, const char *path);

@@ -91,6 +91,16 @@ static const char *without_return_type(const char *text) {
     return space && parenthesis && space < parenthesis && parenthesis[-1] != ' ' ? space + 1 : text;
 }
 
+// Elsewhere, angle brackets hold a template's arguments, which short names leave out. Java's own
+// keywords can be no method's name.
+static void rename_special_method(char *text, const char *special, const char *keyword) {
+    char *found = strstr(text, special);
+    if (!found)
+        return;
+    const char *rest = found + strlen(special);
+    memmove(mempcpy(found, keyword, strlen(keyword)), rest, strlen(rest) + 1);
+}
+
 bool perf_map_line_parse(char *text, struct perf_map_line *line) {
     *line = (struct perf_map_line){.language = "generated", .file = ""};
     text[strcspn(text, "\r")] = '\0';
@@ -102,6 +112,8 @@ bool perf_map_line_parse(char *text, struct perf_map_line *line) {
     if (name - text == 2 * (ptrdiff_t)HOTSPOT_NUMBER_BYTES &&
         text[HOTSPOT_NUMBER_BYTES + 1] == 'x') {
         line->language = LANGUAGE_JAVA;
+        rename_special_method(name, ".<init>", ".new");
+        rename_special_method(name, ".<clinit>", ".static");
         line->function = without_return_type(name);
     } else if (read_v8_name(name, line)) {
         line->language = "JavaScript";
