@@ -1,8 +1,9 @@
 """An interpreter's own frames, given through the API's script walker."""
 
 import pytest
-from api_harness import WAYS, linked, traced
-from harness import BUILD_DIR, PROGRAMS, record
+from api_harness import WAYS, by_heap, linked, traced
+from harness import BUILD_DIR, PROGRAMS, Trace, record, wait_until
+from server_harness import client, reserved_port, serving
 
 LEVEL = PROGRAMS.parents[1] / "examples/lua/level.lua"
 
@@ -50,6 +51,32 @@ def test_a_script_stack_may_be_longer_than_a_record():
 
 def test_a_script_stack_past_the_limit_loses_its_outer_frames():
     assert_stacks_are_cut(traced(linked("api_walker.c"), 1, 10, -1500), 1024)
+
+
+def test_each_thread_and_a_forked_child_have_their_own_frames_though_the_walker_allocates(tmp_path):
+    parent = record(tmp_path, linked("api_walker_threads.c"))
+    (child,) = [Trace(path) for path in tmp_path.glob("*.memtrace") if path != parent.path]
+    for trace, lines in (parent, range(1, 6)), (child, [6]):
+        trace.assert_is_sound()
+        for line in lines:
+            sites = [label(b["allocated"]["stack"][0]) for b in trace.blocks_of_size(9000 + line)]
+            assert sites == [f"update:{line}"] * 200
+
+
+def test_a_collector_that_takes_over_is_told_the_script_functions_again(tmp_path):
+    with reserved_port() as place, serving(tmp_path, listen=place) as first, client() as program:
+        program.ask(f"connect :{place}")
+        program.do("script; create 0 :H; allocate 0 4096 10 1")
+        wait_until(lambda: first.traces() and by_heap(first.trace("recording")))
+        first.running.process.kill()
+        first.running.process.wait()
+        assert program.ask("churn 0 100") == "churned"
+        with serving(tmp_path, listen=place) as second:
+            later = second.trace("recording")
+            program.do("allocate 0 5000 777 2")
+            wait_until(lambda: later.blocks_of_size(777))
+            (block,) = later.blocks_of_size(777)
+    assert label(block["allocated"]["stack"][0]) == "update:7"
 
 
 def lua_stacks(directory, script):

@@ -16,9 +16,10 @@ from real_programs import FILES, PROGRAMS
 from real_servers import AS_USER, SERVERS, Redis
 
 VALGRIND = ["valgrind.bin", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--leak-check=no"]
-# A shell ends in one of the first two ways. Java and Node.js are told of the flags that they lack.
+# A shell ends in one of the first two ways. Java and Node.js are told of the flags that they lack,
+# and Java maps its own heap.
 REMARKS = re.compile(
-    r"warning: (the program ended abruptly|the program replaced itself|Java).*\n(hint: start .*\n)?"
+    r"warning: (the program (ended abruptly|replaced itself)|Java|resident .*os::pd_commit).*\n"
 )
 HEADING = """| Program | Work | Traces | Events | Equal to Valgrind's count |
 |---|---|--:|--:|---|

@@ -61,6 +61,10 @@ static void churn(memtrace_heap heap, uint64_t blocks) {
     say("churned");
 }
 
+static void walk_script(memtrace_script_stack *stack) {
+    memtrace_script_add_frame(stack, "Toy", "update", "game.toy", 7);
+}
+
 // A parent is 0 to infer it, 1 for none, or 2 + a heap's place.
 static void call(const char *verb, const uint64_t *n, char *text) {
     if (!strcmp(verb, "create"))
@@ -77,6 +81,8 @@ static void call(const char *verb, const uint64_t *n, char *text) {
         memtrace_mark("%s", text);
     else if (!strcmp(verb, "frame"))
         memtrace_frame();
+    else if (!strcmp(verb, "script"))
+        memtrace_script_set_walker(walk_script);
     else if (!strcmp(verb, "reserve"))
         memtrace_reserve((void *)n[0], n[1], text);
     else if (!strcmp(verb, "release"))

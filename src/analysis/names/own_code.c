@@ -45,7 +45,9 @@ static struct text_id module_path(const struct catalog *catalog, const struct ca
 static enum origin origin_by_source(struct frame_names *names, const struct call *call) {
     const struct catalog *catalog = names->catalog;
     if (catalog_frame_kind(catalog, call->frame) == FRAME_GENERATED &&
-        origin_of_generated(catalog_frame_language(catalog, call->frame), catalog_text(catalog, call->function), id_is_set(call->file)) == ORIGIN_STANDARD)
+        origin_of_generated(catalog_frame_language(catalog, call->frame),
+                            catalog_text(catalog, call->function),
+                            id_is_set(call->file)) == ORIGIN_STANDARD)
         return ORIGIN_STANDARD;
     struct text_traits function = traits_of_function(names, call->function);
     if (id_is_set(call->file) ? function.is_standard : function.is_standard_with_no_file)
