@@ -19,7 +19,8 @@ VALGRIND = ["valgrind.bin", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--
 # A shell ends in one of the first two ways. Java and Node.js are told of the flags that they lack,
 # and Java maps its own heap.
 REMARKS = re.compile(
-    r"warning: (the program (ended abruptly|replaced itself)|Java|resident .*os::pd_commit).*\n"
+    r"warning: (the program (ended abruptly|replaced itself)|Java).*\n"
+    r"|warning: resident memory .*os::pd_commit.*\nhint: .*\n"
 )
 HEADING = """| Program | Work | Traces | Events | Equal to Valgrind's count |
 |---|---|--:|--:|---|
