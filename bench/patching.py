@@ -1,5 +1,8 @@
 """What a patched allocator costs beside an interposed one: for each call, and at the start."""
 
+import subprocess
+import time
+from collections.abc import Callable
 from statistics import median
 
 from . import targets
@@ -13,10 +16,24 @@ SHARED = ("-ljemalloc",)
 LARGE_PROGRAMS = ("redis/bin/redis-server", "duckdb/bin/duckdb", "mongodb/bin/mongod")
 
 
-def _time(context: Context, commands: dict[str, Command]) -> dict[str, list[float]]:
+def _seconds_to_output(command: Command) -> float:
+    """Leaves out what the recorder does once the program has run, such as finding names."""
+    started = time.perf_counter()
+    with subprocess.Popen(
+        command.arguments, env=command.environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout
+        process.stdout.read(1)
+        seconds = time.perf_counter() - started
+        _, errors = process.communicate()
+    command.check_status(process.returncode, errors)
+    return seconds
+
+
+def _time(context: Context, commands: dict[str, Command], measure: Callable[[Command], float] = wall_seconds) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for round_index, name in interleaved(list(commands), 3 * context.rounds):
-        seconds[name].append(wall_seconds(commands[name]))
+        seconds[name].append(measure(commands[name]))
         progress(f"{name}, round {round_index + 1}: {seconds[name][-1]:.2f} s")
     return seconds
 
@@ -55,16 +72,16 @@ def _starts(context: Context) -> None:
         if not program.exists():
             continue
         version = Command([program, "--version"])
-        # While it is paused, no call is recorded and no frame named.
+        # While it is paused, no call is recorded.
         paused = version.under(
             *context.memtrace.command("record", "--paused", "-o", path).arguments
         )
-        untraced, traced = _time(context, {"untraced": version, "paused": paused}).values()
+        untraced, traced = _time(context, {"untraced": version, "paused": paused}, _seconds_to_output).values()
         added = median(traced) - median(untraced)
         verdict = report.verdict(duration(added), added <= targets.MAX_PATCHED_START_SECONDS)
         rows.append([program.name, median_and_range(untraced), median_and_range(traced), verdict])
     if rows:
-        report.table(["`--version` of", "untraced", "recorded, paused", "added (≤ 100 ms)"], rows)
+        report.table(["until `--version` prints", "untraced", "recorded, paused", "added (≤ 100 ms)"], rows)
 
 
 def run(context: Context) -> None:

@@ -21,9 +21,9 @@ static struct hooked_list *find_list(const struct hooked_lists *lists, uint64_t 
 }
 
 static struct hooked_list *find_or_add_list(struct hooked_lists *lists, uint64_t key) {
-    struct hooked_list *list = find_list(lists, key);
-    if (list)
-        return list;
+    uint32_t place = map_get(&lists->places, key);
+    if (place)
+        return &lists->all.items[place - 1];
     array_push(&lists->all, (struct hooked_list){.key = key});
     map_put(&lists->places, key, (uint32_t)lists->all.count);
     return array_last(&lists->all);

@@ -26,7 +26,8 @@ static void hook_free(struct hook *hook) {
 
 static bool refuse(const char *reason, const char *remedy, struct error *err) {
     error_usage(err, "%s", reason);
-    return error_add_hint(err, "%s", remedy);
+    error_add_hint(err, "%s", remedy);
+    return false;
 }
 
 static bool read_argument(struct hook_arguments *arguments, const char *word, size_t number,

@@ -111,6 +111,15 @@ FRAME void frees_twice(void) {
     keep(NULL);
 }
 
+// One address goes out in turn through each of two functions.
+FRAME void alternates(void) {
+    struct pool pool = pool_on(malloc(CHUNK_BYTES));
+    for (int i = 0; i < 40; i++) {
+        pool_free(i % 2 ? pool_alloc(&pool, 16) : pool_alloc_small(&pool, 16));
+        pool_reset(&pool);
+    }
+}
+
 FRAME void forks(void) {
     struct pool pool = pool_on(malloc(CHUNK_BYTES));
     pool_alloc(&pool, 11);
@@ -146,6 +155,7 @@ int main(int argc, char **argv) {
     SCENARIO(resets)
     SCENARIO(containers)
     SCENARIO(frees_twice)
+    SCENARIO(alternates)
     SCENARIO(forks)
     SCENARIO(wide_signature)
     return NO_SUCH_SCENARIO;

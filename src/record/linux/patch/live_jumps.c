@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/snapshot/thread_stacks.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -64,6 +65,7 @@ static void move_aside(const live_jump_array *jumps, const struct stopped_thread
 
 // Through a thread that is alive. It can write to code.
 static int open_memory(const struct stopped_threads *threads, struct error *err) {
+    assert(threads->all.items);
     CLEANUP(memory_cleanup)
     char *path =
         memory_format("/proc/%d/task/%d/mem", (int)threads->pid, (int)threads->all.items[0].tid);
