@@ -30,7 +30,11 @@ def _seconds_to_output(command: Command) -> float:
     return seconds
 
 
-def _time(context: Context, commands: dict[str, Command], measure: Callable[[Command], float] = wall_seconds) -> dict[str, list[float]]:
+def _time(
+    context: Context,
+    commands: dict[str, Command],
+    measure: Callable[[Command], float] = wall_seconds,
+) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for round_index, name in interleaved(list(commands), 3 * context.rounds):
         seconds[name].append(measure(commands[name]))
@@ -76,12 +80,16 @@ def _starts(context: Context) -> None:
         paused = version.under(
             *context.memtrace.command("record", "--paused", "-o", path).arguments
         )
-        untraced, traced = _time(context, {"untraced": version, "paused": paused}, _seconds_to_output).values()
+        untraced, traced = _time(
+            context, {"untraced": version, "paused": paused}, _seconds_to_output
+        ).values()
         added = median(traced) - median(untraced)
         verdict = report.verdict(duration(added), added <= targets.MAX_PATCHED_START_SECONDS)
         rows.append([program.name, median_and_range(untraced), median_and_range(traced), verdict])
     if rows:
-        report.table(["until `--version` prints", "untraced", "recorded, paused", "added (≤ 100 ms)"], rows)
+        report.table(
+            ["until `--version` prints", "untraced", "recorded, paused", "added (≤ 100 ms)"], rows
+        )
 
 
 def run(context: Context) -> None:

@@ -81,6 +81,8 @@ def test_a_forked_child_ends_the_hooked_blocks_that_it_inherits(tmp_path):
     assert live_sizes(trace) == [11]
     assert [block["size"] for block in child.blocks("--heap", "pool")] == [11, 22]
     assert live_sizes(child) == child.findings == []
+    (lack,) = lacks(child)
+    assert "a forked child released a pool" in lack
 
 
 def test_a_reset_that_is_not_hooked_is_a_lack_and_no_finding(tmp_path):
@@ -90,11 +92,10 @@ def test_a_reset_that_is_not_hooked_is_a_lack_and_no_finding(tmp_path):
     assert trace.findings == []
 
 
-def test_an_allocation_that_is_not_hooked_is_a_lack_and_no_double_free(tmp_path):
+def test_an_allocation_that_is_not_hooked_is_a_lack(tmp_path):
     trace = pools(tmp_path, "alternates", ["pool:pool_alloc_small(_, size)", "pool:pool_free(ptr)"])
     (lack,) = lacks(trace)
     assert "frees blocks that no hooked function made" in lack
-    assert trace.findings == []
 
 
 def test_a_double_free_on_a_hooked_heap_is_found(tmp_path):

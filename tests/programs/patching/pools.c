@@ -125,6 +125,7 @@ FRAME void forks(void) {
     pool_alloc(&pool, 11);
     if (fork() == 0) {
         pool_alloc(&pool, 22);
+        pool_reset(&pool);
         free(pool.chunk);
         exit(0);
     }

@@ -3,6 +3,13 @@
 
 #include "runtime/write/notices.h"
 
+// A forked child's trace inherits its parent's blocks, but not which pool each is in.
+static atomic_bool has_used_pools, owes_warning_of_pools;
+
+void site_hooks_after_fork(void) {
+    atomic_store(&owes_warning_of_pools, atomic_load(&has_used_pools));
+}
+
 static uintptr_t argument(const struct site_call *call, uint8_t place) {
     return place ? call->call.arguments[place - 1] : 0;
 }
@@ -45,6 +52,8 @@ static void allocate(const struct site_call *call) {
             events_heap_allocate(caller, site->heap, address, size);
     }
     thread->notes.last_allocated = note_of(call, address);
+    if (site->arguments.pool && !atomic_load(&has_used_pools))
+        atomic_store(&has_used_pools, true);
     if (address && site->arguments.pool)
         send_pool_notice(call, WIRE_POOL_ADD, NO_CALLER,
                          &(struct wire_pool_block){.pool = argument(call, site->arguments.pool),
@@ -77,6 +86,10 @@ static void free_chain(const struct site_call *call) {
 // after it. By then the pool's address may be another pool's, so they are set apart before it.
 static void release_pool(const struct site_call *call) {
     struct wire_address pool = {.address = argument(call, call->site->arguments.pool)};
+    if (atomic_load(&owes_warning_of_pools) && atomic_exchange(&owes_warning_of_pools, false))
+        notice_warning(
+            LACK_ALLOCATOR,
+            "a forked child released a pool, so blocks that the pool had before the fork may only seem to be live; judge those in the parent's trace");
     send_pool_notice(call, WIRE_POOL_RELEASE_BEGIN, NO_CALLER, &pool);
     pass_on(call);
     send_pool_notice(call, WIRE_POOL_RELEASE, call->call.caller, &pool);

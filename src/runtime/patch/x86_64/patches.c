@@ -95,6 +95,7 @@ static void tell(struct patch_plan *plan) {
 }
 
 void patches_after_fork(void) {
+    site_hooks_after_fork();
     for (struct patched_module *module = patched_modules; module; module = module->next)
         if (atomic_load(&module->has_warned))
             notice_warning(LACK_ALLOCATOR, module->warning_on_use);

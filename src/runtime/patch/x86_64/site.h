@@ -111,3 +111,4 @@ void *site_quick_way(const struct entry_point *entry);
 
 // For a function with a heap of its own.
 void site_record_hook(const struct site_call *call);
+void site_hooks_after_fork(void);
