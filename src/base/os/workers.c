@@ -11,18 +11,16 @@ struct workers {
     pthread_cond_t job_added, job_done;
     struct worker_job *first;
     bool is_closing;
-    size_t threads_to_start, thread_count;
+    size_t thread_count;
     pthread_t *threads;
     uint64_t owner_cpu_ns;
 };
 
-struct workers *workers_create(size_t thread_count) {
+struct workers *workers_create(void) {
     struct workers *workers = memory_zeroed(1, sizeof *workers);
     pthread_mutex_init(&workers->mutex, NULL);
     pthread_cond_init(&workers->job_added, NULL);
     pthread_cond_init(&workers->job_done, NULL);
-    workers->threads_to_start = thread_count;
-    workers->threads = memory_zeroed(thread_count, sizeof *workers->threads);
     return workers;
 }
 
@@ -70,10 +68,14 @@ static void *work(void *argument) {
     return NULL;
 }
 
+void workers_start_threads(struct workers *workers, size_t count) {
+    workers->threads = memory_zeroed(count, sizeof *workers->threads);
+    while (workers->thread_count < count &&
+           pthread_create(&workers->threads[workers->thread_count], NULL, work, workers) == 0)
+        workers->thread_count++;
+}
+
 static void add(struct workers *workers, struct worker_job *job, bool is_first) {
-    for (pthread_t thread; workers->threads_to_start; workers->threads_to_start--)
-        if (pthread_create(&thread, NULL, work, workers) == 0)
-            workers->threads[workers->thread_count++] = thread;
     pthread_mutex_lock(&workers->mutex);
     struct worker_job **place = &workers->first;
     while (!is_first && *place)

@@ -14,10 +14,13 @@ struct worker_job {
 
 struct workers;
 
-// The threads start with the first job. Any that the system refuses are done without.
-struct workers *workers_create(size_t thread_count);
+// With no threads yet.
+struct workers *workers_create(void);
 // Waits for the jobs that have begun, and drops the others.
 void workers_destroy(struct workers *workers);
+
+// At most once. Any that the system refuses are done without.
+void workers_start_threads(struct workers *workers, size_t count);
 
 void workers_add(struct workers *workers, struct worker_job *job);
 // Ahead of those that have not begun.

@@ -5,6 +5,8 @@
 #include "ingest/slices/ordering.h"
 #include "ingest/slices/spill.h"
 
+#include <stdatomic.h>
+
 // The stages that run in order could not keep more than this many busy.
 enum { MOST_WORKERS = 8 };
 // A paired slice is a span, and a span that is much smaller than it could be wastes space.
@@ -15,6 +17,9 @@ enum { MOST_WAITING = 4 };
 // So after each failure in a row, more slices go by before pairing is tried again.
 enum { MOST_SLICES_PASSED_OVER = 16 };
 enum { FULL_WORDS = 2 << 20 };
+
+// Those that have paired a slice. They share the cores, and each worker needs memory too.
+static _Atomic size_t busy_pipelines;
 
 // The memory for pairing one slice, which is in use until its span has been written.
 struct task {
@@ -74,7 +79,7 @@ struct pipeline *pipeline_create(struct interpreter *interpreter, struct pipelin
     if (!options.slice_operations)
         options.slice_operations = pipeline->builder->source.span_operations;
     pipeline->options = options;
-    pipeline->workers = workers_create(options.worker_count);
+    pipeline->workers = workers_create();
     pipeline->spill.beside = options.spill_beside;
     pipeline->spill.limit_bytes = options.spill_limit_bytes;
     pipeline->start_cpu_ns = ordered_cpu_ns(pipeline);
@@ -93,6 +98,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     while (builder_append_encoded(pipeline->builder, true)) {
     }
     workers_destroy(pipeline->workers);
+    atomic_fetch_sub(&busy_pipelines, pipeline->task_count != 0);
     array_each (ended, &pipeline->queue) {
         task_destroy((*ended)->task);
         slice_free(&(*ended)->slice);
@@ -140,11 +146,15 @@ static void pair(struct worker_job *job) {
                      pairing_run(&task->pairing, &task->ended->slice, task->most_operations);
 }
 
-// NULL when all are in use. One for each worker keeps them busy, and two more let the owner order a
-// slice while another waits to be appended.
+// NULL when all are in use. One for each worker keeps them busy. Three more are for the slices that
+// wait to be ordered, are being ordered, and wait to be appended.
 static struct task *take_idle_task(struct pipeline *pipeline) {
     if (pipeline->idle_tasks.count)
         return pipeline->idle_tasks.items[--pipeline->idle_tasks.count];
+    if (pipeline->task_count == 0) {
+        pipeline->options.worker_count /= atomic_fetch_add(&busy_pipelines, 1) + 1;
+        workers_start_threads(pipeline->workers, pipeline->options.worker_count);
+    }
     size_t worker_count = pipeline->options.worker_count;
     if (pipeline->task_count >= (worker_count ? worker_count + 3 : 1))
         return NULL;

@@ -15,7 +15,7 @@
 #include "ingest/slices/stage_times.h"
 
 struct pipeline_options {
-    size_t worker_count;      // With 0, the owner does all the work.
+    size_t worker_count; // Fewer if other pipelines are busy. With 0, the owner does all the work.
     const char *spill_beside; // The trace's path, borrowed; or NULL to wait instead.
     uint64_t spill_limit_bytes;
     size_t slice_operations; // 0 for as many as a span holds.
