@@ -72,7 +72,10 @@ static void list_node(void *context, const struct tree_node *node) {
     if (node->is_frame && *node->file) {
         fputs("  ", listing->out);
         put_xml(listing->out, node->file);
-        fprintf(listing->out, ":%u", node->line);
+        if (node->line_count || node->has_merged_lines)
+            fputs(", several lines", listing->out);
+        else
+            fprintf(listing->out, ":%u", node->line);
     }
     fputc('\n', listing->out);
 }

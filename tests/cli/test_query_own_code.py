@@ -68,6 +68,11 @@ def test_no_figure_stands_beside_a_line_that_did_not_allocate_it(five, command, 
     assert all(float(mib) * MIB == FIVE_LINES[int(line)] for mib, line in figures), text
 
 
+def test_an_export_gives_no_one_line_what_several_allocated(five):
+    text = memtrace("export", five.path, "--format", "massif", "-o", "-").stdout
+    assert "53477376 0x0: main" in text and "five_lines.c:" not in text
+
+
 def test_a_card_accounts_for_its_total(five):
     card = memtrace("report", five.path, "--top", 2).stdout.split("\n\n")[1].splitlines()
     assert [row.split()[0] for row in card[1:]] == ["11.0", "10.0", "30.0"]
@@ -111,6 +116,7 @@ def test_rust_containers_are_credited_to_the_line_that_uses_them(tmp_path, flags
     rows = by_line(record(tmp_path, tmp_path / "app"), "containers.rs")
     vector, index = (rows[line_of("containers.rs", name)] for name in ["vector", "map"])
     assert (vector["bytes"], vector["via"], index["via"]) == (100000, ["Vec"], ["HashMap"])
+    assert rows[line_of("containers.rs", "text")]["via"] == ["to_string"]
 
 
 def test_all_frames_credits_the_innermost_frame_as_it_is(containers, wrapped):

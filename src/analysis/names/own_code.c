@@ -134,8 +134,11 @@ static char *standard_facility(const char *function) {
         // Inline namespaces, such as __cxx11, are not what people write.
         if (*part && (!rest || !(pattern_matches("__cxx*", part) || pattern_matches("__?", part))))
             array_push(&parts, part);
-    if (parts.count < 2)
-        return memory_copy_text(parts.count ? parts.items[0] : function);
+    if (!parts.count)
+        return memory_copy_text(function);
+    // A method of a type that has no name of its own, as in Rust's "<T as ToString>::to_string".
+    if (parts.count == 1 || (parts.count == 2 && *function == '<'))
+        return memory_copy_text(*array_last(&parts));
     for (size_t i = 1; i + 1 < parts.count; i++)
         if (isupper((unsigned char)*parts.items[i]))
             return memory_copy_text(parts.items[i]);

@@ -1,7 +1,7 @@
 #include "analysis/tree/hot_spots.h"
 
 // A line's parts are given if they hold this share of the whole.
-static const double LEAST_PART_SHARE = 0.1;
+static const double LEAST_PART_SHARE = 0.2;
 
 // The tree of own callers, in the order of its walk: a node's heaviest child comes straight after.
 struct callers {
@@ -31,13 +31,14 @@ static void extend(struct hot_path *path, const struct tree_node *node) {
     path->amount = node->amount;
 }
 
-// Goes on for as long as one caller has most of what is left.
-static struct hot_path main_way(const struct callers *callers, const struct tree_node *node) {
+// Goes on for as long as one caller has most of what is left, and at least `least`.
+static struct hot_path main_way(const struct callers *callers, const struct tree_node *node,
+                                double least) {
     struct hot_path path = {0};
     extend(&path, node);
-    for (const struct tree_node *caller; path.count < HOT_PATH_MOST_CALLS &&
-                                         (caller = heaviest_caller(node)) &&
-                                         2 * weight(callers, caller) > weight(callers, node);) {
+    for (const struct tree_node *caller;
+         path.count < HOT_PATH_MOST_CALLS && (caller = heaviest_caller(node)) &&
+         2 * weight(callers, caller) > weight(callers, node) && weight(callers, caller) >= least;) {
         node = caller;
         extend(&path, node);
     }
@@ -57,7 +58,7 @@ static struct hot_spot spot_at(const struct callers *callers, const struct tree_
          next <= array_last(&callers->nodes) && next->depth > node->depth; next++)
         if (next->depth == node->depth + 1 && !next->folded && weight(callers, next) >= least &&
             spot.part_count < HOT_SPOT_MOST_PARTS)
-            spot.parts[spot.part_count++] = main_way(callers, next);
+            spot.parts[spot.part_count++] = main_way(callers, next, least);
     return spot;
 }
 

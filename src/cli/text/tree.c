@@ -33,7 +33,11 @@ static size_t print_function(const char *function, const char *place, size_t col
     // A long C++ name says more without its template arguments and parameters than cut short.
     CLEANUP(memory_cleanup)
     char *brief = strlen(function) > room ? text_brief_name(function) : NULL;
-    size_t used = terminal_put_text(stdout, brief ? brief : function, room);
+    const char *shown = brief ? brief : function;
+    // The function's own name says more than its outer namespaces.
+    while (strlen(shown) > room && strstr(shown, "::"))
+        shown = strstr(shown, "::") + strlen("::");
+    size_t used = terminal_put_text(stdout, shown, room);
     if (!*place)
         return used;
     printf("  %s", terminal_style(stdout, STYLE_DIM));

@@ -70,10 +70,12 @@ static void write_topic(struct report *report, const char *key, const struct tal
                         enum tree_order order) {
     static const struct axes stacks = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
                                        .count = 2},
-                             callers = {.items = {{.kind = AXIS_CALLERS}}, .count = 1};
+                             callers = {.items = {{.kind = AXIS_CALLERS}}, .count = 1},
+                             lines = {.items = {{.kind = AXIS_LINE}}, .count = 1};
     json_begin_object(&report->json, key);
     page_trees_write(&report->trees, &report->json, "stack", tally, &stacks, order);
     page_trees_write(&report->trees, &report->json, "callers", tally, &callers, order);
+    page_trees_write(&report->trees, &report->json, "line", tally, &lines, order);
     json_end_object(&report->json);
 }
 

@@ -42,7 +42,8 @@ static void collect(void *context, const struct tree_node *node) {
     if (!fits(pruning))
         return;
     array_push(&pruning->nodes, *node);
-    weigh_text(pruning, node->name);
+    weigh_text(pruning, node->function);
+    weigh_text(pruning, node->vias[0] ? node->vias[0] : "");
     weigh_text(pruning, node->is_frame ? node->file : "");
 }
 
@@ -81,13 +82,14 @@ void page_trees_write(struct page_trees *trees, struct json_writer *json, const 
     json_begin_array(json, key);
     array_each (node, &pruning.nodes) {
         json_unsigned(json, NULL, node->depth);
-        json_unsigned(json, NULL, text_place(trees, node->name) - 1);
+        json_unsigned(json, NULL, text_place(trees, node->function) - 1);
         json_unsigned(json, NULL, node->amount.bytes);
         json_unsigned(json, NULL, node->amount.count);
         json_unsigned(json, NULL, node->self.bytes);
         json_unsigned(json, NULL, node->is_frame ? text_place(trees, node->file) : 0);
         // A row of several lines is shown with its file alone.
         json_unsigned(json, NULL, node->line_count ? 0 : node->line);
+        json_unsigned(json, NULL, node->vias[0] ? text_place(trees, node->vias[0]) : 0);
     }
     json_end_array(json);
     array_free(&pruning.nodes);

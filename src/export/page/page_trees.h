@@ -13,8 +13,8 @@ struct page_trees {
 
 void page_trees_free(struct page_trees *trees);
 
-// An array with seven numbers for each node, parents first: depth, name, bytes, count, self, file
-// and line. Names index the texts; a file is 1 + an index, or 0 for a node that is no frame.
+// An array with eight numbers for each node, parents first: depth, name, bytes, count, self, file,
+// line and via. Names index the texts; a file or a via is 1 + an index, or 0 for none.
 void page_trees_write(struct page_trees *trees, struct json_writer *json, const char *key,
                       const struct tally *tally, const struct axes *axes, enum tree_order order);
 

@@ -41,7 +41,8 @@ static void write_node(void *context, const struct tree_node *node) {
                 node->folded == 1 ? "," : "s, all", 100 * LEAST_SHARE);
     } else {
         fprintf(out, "0x0: %s", escaped(massif, node->name));
-        if (node->is_frame && *node->file)
+        // The format has no way to say that a row covers several lines.
+        if (node->is_frame && *node->file && !node->line_count)
             fprintf(out, " (%s:%u)", escaped(massif, path_last_element(node->file)), node->line);
         fputc('\n', out);
     }

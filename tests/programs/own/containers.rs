@@ -10,5 +10,6 @@ fn main() {
     for i in 0..black_box(1000u64) {
         index.insert(i, i); // map
     }
-    forget(black_box((bytes, index)));
+    let text = black_box("word").to_string(); // text
+    forget(black_box((bytes, index, text)));
 }

@@ -28,7 +28,7 @@ function infoOf(payload: Payload): Info {
 export function Summary({ payload }: { payload: Payload }) {
   const shown = useMemo(() => {
     const topics = ["peak", "live", "leaked", "growing", "temporary"] as const;
-    const trees = topics.map((topic) => [topic, treeOf(payload, topic, "callers")] as const);
+    const trees = topics.map((topic) => [topic, treeOf(payload, topic, "line")] as const);
     const report = { ...Object.fromEntries(trees), findings: payload.findings.map(findingOf) };
     return { info: infoOf(payload), report };
   }, [payload]);

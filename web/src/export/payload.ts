@@ -4,7 +4,7 @@ import type { Frame, Residency, Span, TimelineData, Tree } from "../model/types"
 export type Topic = "peak" | "moment" | "live" | "leaked" | "growing" | "allocations" | "temporary";
 export type Direction = "stack" | "callers";
 
-/** Seven numbers for each node, parents first: depth, name, bytes, count, self, file and line. */
+/** Eight numbers for each node, parents first: depth, name, bytes, count, self, file, line and via. */
 export type PackedTree = readonly number[];
 
 export type Run = {
@@ -34,7 +34,7 @@ export type BriefFinding = {
 
 export type Payload = {
   run: Run;
-  topics: Partial<Record<Topic, Record<Direction, PackedTree>>>;
+  topics: Partial<Record<Topic, Record<Direction | "line", PackedTree>>>;
   texts: string[];
   timeline: TimelineData;
   findingCount: number;
@@ -43,18 +43,28 @@ export type Payload = {
   rss?: Pick<Residency, "resident" | "parts">;
 };
 
-const NUMBERS_PER_NODE = 7;
+const NUMBERS_PER_NODE = 8;
 
-export function treeOf(payload: Payload, topic: Topic, direction: Direction): Tree | undefined {
+export function treeOf(
+  payload: Payload,
+  topic: Topic,
+  direction: Direction | "line",
+): Tree | undefined {
   const packed = payload.topics[topic]?.[direction] ?? [];
   const path: Tree[] = [];
   for (let at = 0; at < packed.length; at += NUMBERS_PER_NODE) {
-    const [depth = 0, name = 0, bytes = 0, count = 0, self = 0, file = 0, line = 0] = packed.slice(
-      at,
-      at + NUMBERS_PER_NODE,
-    );
+    const [depth = 0, name = 0, bytes = 0, count = 0, self = 0, file = 0, line = 0, via = 0] =
+      packed.slice(at, at + NUMBERS_PER_NODE);
     const place = file ? { file: payload.texts[file - 1] ?? "", line } : {};
-    const node = { name: payload.texts[name] ?? "", bytes, count, self, ...place, children: [] };
+    const node: Tree = {
+      name: payload.texts[name] ?? "",
+      bytes,
+      count,
+      self,
+      ...place,
+      children: [],
+    };
+    if (via) node.via = [payload.texts[via - 1] ?? ""];
     path[depth - 1]?.children.push(node);
     path[depth] = node;
   }
