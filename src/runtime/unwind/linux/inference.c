@@ -14,7 +14,8 @@ enum { WORD = sizeof(uintptr_t) };
 enum { FARTHEST_FRAME_POINTER_BYTES = 256 << 10 };
 
 static struct rule frame_pointer_rule(enum rule_kind kind) {
-    return (struct rule){.kind = kind, .offset_bytes = 2 * WORD, .saved_frame_bytes = WORD};
+    return (struct rule){
+        .kind = (uint16_t)kind, .offset_bytes = 2 * WORD, .saved_frame_bytes = WORD};
 }
 
 // Empty if the address is not in the module's code.
