@@ -2,7 +2,8 @@
 #
 #   memtrace_add_test(NAME name COMMAND program [argument...]
 #     [MAX_PEAK size] [MAX_LIVE size] [MAX_LEAKED size [SUPPRESSIONS file...]] [MAX_FINDINGS count]
-#     [BASELINE trace] [MAX_GROWTH size|share] [BUDGET file...] [WORKING_DIRECTORY directory]
+#     [MAX_RSS size] [BASELINE trace] [MAX_GROWTH size|share] [BUDGET file...]
+#     [WORKING_DIRECTORY directory]
 #     [RECORD_FLAGS flag...] [CHECK_FLAGS flag...])
 #
 # It leaves memtrace/NAME.memtrace and memtrace/NAME.xml in the current binary directory.
@@ -11,7 +12,7 @@ cmake_policy(VERSION 3.16...3.25)
 set_property(GLOBAL PROPERTY MEMTRACE_TEST_RUNNER "${CMAKE_CURRENT_LIST_DIR}/memtrace-test.sh")
 
 function(memtrace_add_test)
-  set(limits MAX_PEAK MAX_LIVE MAX_LEAKED MAX_FINDINGS MAX_GROWTH)
+  set(limits MAX_PEAK MAX_LIVE MAX_LEAKED MAX_FINDINGS MAX_RSS MAX_GROWTH)
   set(files BASELINE BUDGET SUPPRESSIONS)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;WORKING_DIRECTORY;${limits}"
     "COMMAND;RECORD_FLAGS;CHECK_FLAGS;${files}")

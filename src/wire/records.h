@@ -189,6 +189,12 @@ struct wire_fork {
     uint64_t has_other_threads;
 };
 
+struct wire_crash {
+    uint64_t signal;
+    uint64_t has_address;
+    uint64_t address; // That of the fault.
+};
+
 // What follows the fields.
 enum wire_tail {
     WIRE_TAIL_NONE,
@@ -275,7 +281,11 @@ struct wire_layout {
     X(WIRE_POOL_RELEASE_BEGIN, 42, WIRE_FIELDS(wire_address))                                      \
     X(WIRE_POOL_RELEASE, 43, WIRE_FIELDS(wire_address))                                            \
     /* What a patched malloc's heap is not sure of. */                                             \
-    X(WIRE_MALLOC_DOUBTS, 44, WIRE_FIELDS(wire_doubts))
+    X(WIRE_MALLOC_DOUBTS, 44, WIRE_FIELDS(wire_doubts))                                            \
+    /* With a caller, which is the code that crashed. */                                           \
+    X(WIRE_CRASH, 45, WIRE_FIELDS(wire_crash))                                                     \
+    /* Of the thread's last crash. Text: its register, or none for a realloc's block. */           \
+    X(WIRE_CRASH_POINTER, 46, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_TEXTS)
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };

@@ -173,7 +173,7 @@ class Trace:
 
     def assert_is_sound(self):
         assert self.info["complete"], self.info["warnings"]
-        assert self.findings == []
+        assert [finding for finding in self.findings if not finding.get("survived")] == []
 
 
 def record_command(path, *command, flags=()):

@@ -94,7 +94,7 @@ def test_a_snapshot_that_is_not_the_end_fails_unless_its_time_is_named(tmp_path)
 def test_a_crash_leaves_misuse_in_doubt(tmp_path):
     trace = record(tmp_path, build("gated.c"), "crash", status=134)
     report = memtrace("report", trace.path).stdout
-    assert "cannot be ruled out" in report and "No misuse" not in report
+    assert "died of SIGABRT" in report and "No misuse" not in report
     assert trace.query("findings")["judged"] is False and game().query("findings")["judged"]
 
 

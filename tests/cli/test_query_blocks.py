@@ -110,7 +110,7 @@ def test_findings_can_be_narrowed(flags, times):
 
 def test_a_real_double_free_is_found_though_libc_aborts_in_it():
     trace = recorded("double_free", status=128 + signal.SIGABRT)
-    (finding,) = trace.findings
+    finding, _ = trace.findings
     assert (finding["kind"], finding["address"]) == ("double-free", trace.result.stdout.split()[0])
     assert functions(finding["block"]["allocated"])[0] == "make_kept"
     for command in ("findings", "report"):

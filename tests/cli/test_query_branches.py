@@ -2,7 +2,7 @@
 
 import pytest
 from api_harness import played
-from known_traces import explanation, game, names, nodes
+from known_traces import explanation, game, names
 
 EVERYWHERE = ("0", "0xffffffffffffffff")
 AXES = ["heap,stack", "callers", "thread,function", "heap,asset-path,size", "lifetime,heap"]
@@ -99,14 +99,6 @@ def test_a_timeline_has_marks_findings_and_resident_memory_but_at_most_one_to_a_
     assert fine["resident"][-1] >= trace.query("rss")["resident"] > 0
     assert len(trace.query("info", "--top=4")["marks"]) == 4
     assert set(game().query("timeline")["resident"]) == {None}
-
-
-def test_growth_is_the_reports_growing_tree():
-    trace = played(["create 0 :H", *(f"allocate 0 {64 * i} 10 1" for i in range(400))])
-    tree = trace.query("growth")
-    assert tree == {**trace.query("report")["growing"], "lacks": []}
-    assert "site_1" in [node["name"] for node in nodes(tree)]
-    assert "by site" in explanation("growth", trace.path, "--by=size", status=2)
 
 
 def test_a_blamed_node_lists_the_cells_of_its_pages():

@@ -96,6 +96,7 @@ def test_an_allocation_that_is_not_hooked_is_a_lack(tmp_path):
     trace = pools(tmp_path, "alternates", ["pool:pool_alloc_small(_, size)", "pool:pool_free(ptr)"])
     (lack,) = lacks(trace)
     assert "frees blocks that no hooked function made" in lack
+    assert trace.findings == []
 
 
 def test_a_double_free_on_a_hooked_heap_is_found(tmp_path):

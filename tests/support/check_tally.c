@@ -1,4 +1,4 @@
-#include "analysis/time/growth.h"
+#include "analysis/tree/tally.h"
 #include "support/checks.h"
 #include "support/plain_path.h"
 #include "support/question.h"
@@ -77,49 +77,4 @@ void check_tally(struct subject *subject) {
         if (question_holds(&question, block))
             array_push(&parts, group_of(block, keys));
     expect_groups(subject, &tally, &parts);
-}
-
-enum { SAMPLES = 19 };
-
-static bool keeps_growing(const struct amount samples[SAMPLES]) {
-    for (size_t i = 1; i < SAMPLES; i++)
-        if (samples[i].bytes < samples[i - 1].bytes)
-            return false;
-    return samples[0].bytes < samples[6].bytes && samples[6].bytes < samples[12].bytes &&
-           samples[12].bytes < samples[18].bytes;
-}
-
-void check_growth(struct subject *subject) {
-    const struct history *history = subject->history;
-    struct question question = question_with_any_filters(subject);
-    testing_describe("the growth of %s", question_text(&question));
-    CLEANUP(question_selection_free)
-    struct selection selection = question_selection(&question, subject);
-    CLEANUP(tally_free) struct tally tally = {.keys = KEY_SITE};
-    struct error err;
-    EXPECT_OK(growth_find(subject->trace, &selection, &tally, &err), err);
-
-    CLEANUP(memory_cleanup)
-    struct amount(*sites)[CAST_STACKS][SAMPLES] = memory_zeroed(CAST_HEAPS, sizeof *sites);
-    uint64_t events = history_event_count(history);
-    for (size_t i = 0; i < SAMPLES; i++) {
-        uint64_t position = history_after_event(history, events * (i + 1) / (SAMPLES + 1));
-        array_each (block, &history->blocks) {
-            if (!plain_is_live_at(block, position) || !question_holds(&question, block))
-                continue;
-            sites[block->heap][block->stack][i].bytes += block->size;
-            sites[block->heap][block->stack][i].count++;
-        }
-    }
-    CLEANUP(array_cleanup) group_array growing = {0};
-    for (uint32_t heap = 1; heap < CAST_HEAPS; heap++) {
-        for (uint32_t stack = 0; stack < CAST_STACKS; stack++) {
-            struct amount first = sites[heap][stack][0], last = sites[heap][stack][SAMPLES - 1];
-            uint64_t added = last.count > first.count ? last.count - first.count : 0;
-            if (keeps_growing(sites[heap][stack]))
-                array_push(&growing,
-                           (struct plain_group){{heap, stack}, {last.bytes - first.bytes, added}});
-        }
-    }
-    expect_groups(subject, &tally, &growing);
 }

@@ -169,8 +169,8 @@ static bool read_choices(const struct entry *entry, struct rule *rule, struct er
         return refuse(measure, "goes only with \"max-growth\"", "add that, or leave it out", err);
     while (measure && !names_have_same_letters(measure->text, MEASURE_NAMES[rule->measure]))
         if (++rule->measure == MEASURE_KINDS)
-            return refuse(measure, "is not known", "give bytes, count, allocations or allocated",
-                          err);
+            return refuse(measure, "is not known",
+                          "give bytes, count, allocations, allocated or rss", err);
     return true;
 }
 

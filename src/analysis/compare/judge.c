@@ -7,6 +7,7 @@
 #include "analysis/objects/snapshot/leaks.h"
 #include "analysis/select/moment.h"
 #include "analysis/select/scan.h"
+#include "analysis/space/rss_peaks.h"
 
 #include <string.h>
 
@@ -149,6 +150,8 @@ static bool judge_findings(struct rule_check *check, struct verdict *verdict, st
         !findings_make(&findings, check->subject->trace, &check->filters, FINDINGS_MOST_KEPT, err))
         return false;
     array_each (finding, &findings.kept) {
+        if (finding->is_survived)
+            continue;
         uint64_t size = finding->has_block ? finding->life.block.size : 0;
         struct group_key key = {.site = namer_extra_site(check->subject->namer,
                                                          finding_kind_phrase(finding->kind),
@@ -158,8 +161,21 @@ static bool judge_findings(struct rule_check *check, struct verdict *verdict, st
         tally_add_group(&verdict->own_tally, key, (struct amount){.bytes = size, .count = 1});
     }
     lacks_of_findings(&check->subject->lacks, findings.unjudged);
-    verdict->actual = findings.total;
+    verdict->actual = findings.total - findings.survived;
     verdict->time_ns = check->subject->trace->end_ns;
+    return true;
+}
+
+static bool judge_rss(struct rule_check *check, const struct rule *rule, struct verdict *verdict,
+                      struct error *err) {
+    const struct trace *trace = check->subject->trace;
+    struct moment at;
+    check->is_unmatched = !rss_moment(trace, rule->at ? rule->at : "peak", &at, err);
+    if (check->is_unmatched ||
+        !rss_tally_parts(&verdict->own_tally, trace, check->subject->namer, at, err))
+        return false;
+    verdict->actual = tally_total(&verdict->own_tally).bytes;
+    verdict->time_ns = at.time_ns;
     return true;
 }
 
@@ -170,6 +186,8 @@ static bool measure_side(struct rule_check *check, const struct rule *rule, stru
                                                         [MEASURE_COUNT] = RULE_LIVE,
                                                         [MEASURE_ALLOCATIONS] = RULE_ALLOCATIONS,
                                                         [MEASURE_ALLOCATED] = RULE_ALLOCATED};
+    if (rule->measure == MEASURE_RSS)
+        return judge_rss(check, rule, side, err);
     struct rule part = {
         .kind = measure_is_of_live(rule->measure) && !rule->at ? RULE_PEAK : kinds[rule->measure],
         .at = rule->at};
@@ -213,6 +231,8 @@ static bool measure(struct rule_check *check, const struct rule *rule, struct ve
         return judge_leaks(check, rule, verdict, err);
     case RULE_FINDINGS:
         return judge_findings(check, verdict, err);
+    case RULE_RSS:
+        return judge_rss(check, rule, verdict, err);
     case RULE_GROWTH:
         return judge_growth(check, rule, verdict, err);
     default:

@@ -18,6 +18,7 @@ struct merged_stack {
 // One input on its way into the merger. Arrays go by the input's ids.
 struct translation {
     struct merger *merger;
+    struct namer *namer;
     struct frame_names *names;
     const struct catalog *source;
     struct stable_names stable;
@@ -137,7 +138,7 @@ static void translate_stacks(struct translation *translation, const struct tally
     const struct catalog *source = translation->source;
     CLEANUP(memory_cleanup) bool *is_used = memory_zeroed(source->stacks.count, sizeof(bool));
     array_each (group, &tally->groups)
-        is_used[catalog_site(source, group->key.site)->stack.value] = true;
+        is_used[namer_stack_of(translation->namer, group->key.site).value] = true;
     for (size_t id = source->stacks.count; id-- > 1;)
         is_used[source->stacks.items[id].parent.value] |= is_used[id];
     array_extend(&translation->stacks, source->stacks.count);
@@ -154,10 +155,10 @@ static void translate_stacks(struct translation *translation, const struct tally
     }
 }
 
-static struct merged_stack stack_of_site(struct translation *translation, struct site site) {
+static struct merged_stack stack_of_site(struct translation *translation, struct stack_id id) {
     struct merger *merger = translation->merger;
-    struct merged_stack stack = translation->stacks.items[site.stack.value];
-    if (id_is_set(stack.id) || !id_is_set(site.stack))
+    struct merged_stack stack = translation->stacks.items[id.value];
+    if (id_is_set(stack.id) || !id_is_set(id))
         return stack;
     // A stack whose frames are all hidden is told from no stack by one that always is.
     struct symbol hidden = {.function = catalog_add_text(&merger->catalog, "malloc")};
@@ -167,21 +168,22 @@ static struct merged_stack stack_of_site(struct translation *translation, struct
 static void translate_sites(struct translation *translation, const struct tally *tally) {
     struct merger *merger = translation->merger;
     struct catalog *catalog = &merger->catalog;
-    const struct catalog *source = translation->source;
-    CLEANUP(memory_cleanup) uint64_t *weights = memory_zeroed(source->sites.count, sizeof *weights);
+    struct namer *namer = translation->namer;
+    CLEANUP(memory_cleanup)
+    uint64_t *weights = memory_zeroed(translation->sites.count, sizeof *weights);
     CLEANUP(array_cleanup) u64_array heaviest = {0}; // By merged site.
     array_each (group, &tally->groups)
         weights[group->key.site.value] += max_u64(group->amount.bytes, 1);
     size_t first_new = catalog->sites.count;
-    for (size_t id = 1; id < source->sites.count; id++) {
+    for (size_t id = 1; id < translation->sites.count; id++) {
         if (!weights[id])
             continue;
-        struct site site = source->sites.items[id];
-        struct text_id name = merged_text(translation, catalog_heap(source, site.heap)->name);
+        struct site_id site = {(uint32_t)id};
+        struct text_id name = catalog_add_text(catalog, namer_text(namer, namer_heap(namer, site)));
         struct heap_id heap = {pair_id(&merger->heaps, name.value, 0)};
         if (heap.value == catalog->heaps.count)
             catalog_add_heap(catalog, catalog_text(catalog, name), NO_HEAP, 0);
-        struct merged_stack stack = stack_of_site(translation, site);
+        struct merged_stack stack = stack_of_site(translation, namer_stack_of(namer, site));
         uint32_t merged = pair_id(&merger->sites, heap.value, stack.identity);
         translation->sites.items[id] = (struct site_id){merged};
         array_extend(&catalog->sites, merged + (size_t)1);
@@ -228,9 +230,9 @@ static void merge(struct merger *merger, struct merger_input input, bool subtrac
     border->credits_innermost = input.namer->names.hiding.credits_innermost;
     CLEANUP(translation_free)
     struct translation translation = {
-        .merger = merger, .names = &input.namer->names, .source = source};
+        .merger = merger, .namer = input.namer, .names = &input.namer->names, .source = source};
     stable_names_init(&translation.stable, source, input.counterpart);
-    array_extend(&translation.sites, source->sites.count);
+    array_extend(&translation.sites, source->sites.count + input.namer->extra_sites.count);
     array_extend(&translation.threads, source->threads.count);
     array_extend(&translation.scopes, source->scopes.count);
     translate_stacks(&translation, input.tally);

@@ -9,12 +9,16 @@
 enum { MILLIONTHS_PER_PERCENT = 10000 };
 
 const char *rule_kind_name(enum rule_kind kind) {
-    static const char *const names[RULE_KIND_COUNT] = {
-        [RULE_PEAK] = "max-peak",           [RULE_LIVE] = "max-live",
-        [RULE_LEFT] = "max-left",           [RULE_ALLOCATIONS] = "max-allocations",
-        [RULE_ALLOCATED] = "max-allocated", [RULE_LEAKED] = "max-leaked",
-        [RULE_FINDINGS] = "max-findings",   [RULE_GROWTH] = "max-growth",
-        [RULE_COMPLETE] = "complete"};
+    static const char *const names[RULE_KIND_COUNT] = {[RULE_PEAK] = "max-peak",
+                                                       [RULE_LIVE] = "max-live",
+                                                       [RULE_LEFT] = "max-left",
+                                                       [RULE_ALLOCATIONS] = "max-allocations",
+                                                       [RULE_ALLOCATED] = "max-allocated",
+                                                       [RULE_LEAKED] = "max-leaked",
+                                                       [RULE_FINDINGS] = "max-findings",
+                                                       [RULE_GROWTH] = "max-growth",
+                                                       [RULE_RSS] = "max-rss",
+                                                       [RULE_COMPLETE] = "complete"};
     return names[kind];
 }
 
@@ -64,6 +68,10 @@ bool rule_parse_limit(struct rule *rule, const char *text, struct error *err) {
 
 void rule_inherit_filters(struct rule *rule, const struct filter_texts *filters) {
     struct filter_texts *own = &rule->filters;
+    if (rule_is_about_rss(rule)) {
+        *own = (struct filter_texts){0};
+        return;
+    }
     own->heaps = own->heaps.count ? own->heaps : filters->heaps;
     own->threads = own->threads.count ? own->threads : filters->threads;
     own->scopes = own->scopes.count ? own->scopes : filters->scopes;

@@ -13,6 +13,7 @@ enum rule_kind {
     // These are about the run as a whole.
     RULE_LEAKED,
     RULE_FINDINGS,
+    RULE_RSS,
     RULE_GROWTH,
     RULE_COMPLETE, // Nobody asks for this one: the gate adds it for a trace that is not.
     RULE_KIND_COUNT,
@@ -41,13 +42,17 @@ static inline bool rule_kind_has_periods(enum rule_kind kind) {
     return kind < RULE_LEAKED;
 }
 
+static inline bool rule_is_about_rss(const struct rule *rule) {
+    return rule->kind == RULE_RSS || rule->measure == MEASURE_RSS;
+}
+
 // Otherwise it counts things.
 bool rule_is_in_bytes(const struct rule *rule);
 
 // Set the kind and the measure first.
 bool rule_parse_limit(struct rule *rule, const char *text, struct error *err);
 
-// Gives the rule each sort of filter that it has none of.
+// Gives the rule each sort of filter that it has none of. RSS is the whole process's, and has none.
 void rule_inherit_filters(struct rule *rule, const struct filter_texts *filters);
 
 // Its name, or else what it limits. The caller frees it.

@@ -1,6 +1,8 @@
 #include "analysis/compare/rule_lacks.h"
 
 static unsigned aspects_of_kind(const struct rule *rule) {
+    if (rule_is_about_rss(rule))
+        return rule->at ? 0 : ASPECT_HISTORY;
     switch (rule->kind) {
     case RULE_LIVE:
         return ASPECT_LIVE;

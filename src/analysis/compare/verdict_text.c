@@ -76,6 +76,8 @@ char *verdict_summary(const struct verdict *verdict) {
         fprintf(out, "%s%s", format(verdict->actual).text, noun(verdict));
     if (rule->kind == RULE_PEAK || rule->kind == RULE_LIVE)
         fprintf(out, " live at %s", format_seconds(verdict->time_ns).text);
+    if (rule->kind == RULE_RSS)
+        fprintf(out, " resident at %s", format_seconds(verdict->time_ns).text);
     if (rule->kind == RULE_LEAKED)
         fprintf(out, " in the snapshot at %s", format_seconds(verdict->time_ns).text);
     if (verdict->period_count) {

@@ -22,6 +22,9 @@ static const struct {
                                     .phrase = "reservation over another"},
     [FINDING_UNKNOWN_RELEASE] = {.name = "unknown-release",
                                  .phrase = "release of an address that is not reserved"},
+    [FINDING_MISMATCHED_FREE] = {.name = "mismatched-free", .phrase = "mismatched free"},
+    [FINDING_FAILED_ALLOCATION] = {.name = "failed-allocation", .phrase = "failed allocation"},
+    [FINDING_CRASH] = {.name = "crash", .phrase = "crash"},
 };
 
 const char *finding_kind_name(enum finding_kind kind) {

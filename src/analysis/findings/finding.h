@@ -1,4 +1,4 @@
-// A finding: one misuse of a heap, with the block that explains it.
+// A finding: a misuse of a heap, a failed allocation or a crash, with the block that explains it.
 #pragma once
 
 #include "trace/model/model.h"
@@ -17,7 +17,20 @@ enum finding_kind {
     FINDING_UNKNOWN_HEAP,
     FINDING_DOUBLE_RESERVATION,
     FINDING_UNKNOWN_RELEASE,
+    FINDING_MISMATCHED_FREE,
+    FINDING_FAILED_ALLOCATION,
+    FINDING_CRASH,
     FINDING_KIND_COUNT,
+};
+
+// The state of a heap as an allocation failed in it.
+struct shortage {
+    bool is_known;
+    struct amount live;
+    struct site_id largest_site; // None if nothing was live.
+    uint64_t largest_site_bytes;
+    // Of its cores. All are 0 if it has none.
+    uint64_t capacity, free_bytes, largest_free;
 };
 
 struct finding {
@@ -34,6 +47,11 @@ struct finding {
     bool is_heap_older;        // Than the recording. Only for a free.
     struct amount left_behind; // For FINDING_DESTROYED_WITH_BLOCKS.
     uint64_t heap_number;      // For FINDING_UNKNOWN_HEAP: as the program passed it.
+
+    enum call_form made_form, freed_form; // For FINDING_MISMATCHED_FREE.
+    bool is_survived;                     // These two for FINDING_FAILED_ALLOCATION.
+    struct shortage shortage;
+    const struct crash *crash; // For FINDING_CRASH. Borrowed from the list.
 
     // The block that explains it is looked for at this address, and at `position`.
     uint64_t block_address;

@@ -2,6 +2,8 @@
 
 #include "analysis/findings/explanation.h"
 #include "analysis/findings/misplaced.h"
+#include "analysis/findings/operators.h"
+#include "analysis/findings/shortage.h"
 #include "trace/read/note_reader.h"
 
 // Of one source, which gives its findings in order.
@@ -13,15 +15,22 @@ struct gathering {
     uint64_t limit, certain_count;
     finding_array unexplained;
     struct findings found;
+    uint64_t failures_seen, fatal_failure; // Counted from 1; the latter is 0 for none.
+    bool *unseen_operators;                // By module, once it is needed.
 };
 
 void findings_free(struct findings *findings) {
     array_free(&findings->kept);
+    array_free(&findings->ending);
+    if (findings->crash)
+        crash_free(findings->crash);
+    free(TAKE(findings->crash));
 }
 
 static void gathering_free(struct gathering *gathering) {
     array_free(&gathering->unexplained);
     findings_free(&gathering->found);
+    free(gathering->unseen_operators);
 }
 
 // A heap that is older than the recording has blocks whose allocations were never seen.
@@ -47,8 +56,37 @@ static bool is_unproven(const struct trace *trace, const struct finding *finding
             return true;
     // An allocator that notices a double free ends the program.
     bool has_died = trace_ending(trace) == ENDING_SIGNAL || trace_ending(trace) == ENDING_EXCEPTION;
-    return !has_died && catalog_heap(&trace->catalog, finding->heap)->flags & HEAP_IS_MALLOC &&
+    return !has_died &&
+           catalog_heap(&trace->catalog, finding->heap)->flags &
+               (HEAP_IS_MALLOC | HEAP_IS_HOOKED) &&
            misses_calls_of_malloc(trace);
+}
+
+static bool mismatches_plain_call(const struct finding *finding) {
+    return finding->kind == FINDING_MISMATCHED_FREE &&
+           (finding->made_form < FORM_OPERATOR || finding->freed_form < FORM_OPERATOR);
+}
+
+static bool is_false_mismatch(struct gathering *gathering, const struct finding *finding) {
+    const struct catalog *catalog = &gathering->trace->catalog;
+    if (!mismatches_plain_call(finding))
+        return false;
+    if (!gathering->unseen_operators)
+        gathering->unseen_operators = modules_with_unseen_operators(catalog);
+    struct stack_id plain = finding->freed_form < FORM_OPERATOR
+                                ? finding->stack
+                                : catalog_site(catalog, finding->life.block.site)->stack;
+    return may_be_unseen_operator(catalog, gathering->unseen_operators, plain);
+}
+
+static bool passes_by_call(const struct filters *filters, const struct finding *finding) {
+    return (!filters->heaps || filters->heaps[finding->heap.value]) &&
+           (!filters->selection.threads || filters->selection.threads[finding->thread.value]);
+}
+
+static void count(struct findings *found, const struct finding *finding) {
+    found->total++;
+    found->survived += finding->is_survived;
 }
 
 static bool passes(const struct gathering *gathering, const struct finding *finding) {
@@ -68,9 +106,9 @@ static bool settle(struct gathering *gathering, struct error *err) {
             gathering->found.unjudged++;
             continue;
         }
-        if (!passes(gathering, finding))
+        if (is_false_mismatch(gathering, finding) || !passes(gathering, finding))
             continue;
-        gathering->found.total++;
+        count(&gathering->found, finding);
         if (gathering->found.kept.count < gathering->limit)
             array_push(&gathering->found.kept, *finding);
     }
@@ -80,20 +118,32 @@ static bool settle(struct gathering *gathering, struct error *err) {
 
 static bool add(struct gathering *gathering, struct finding finding, struct error *err) {
     const struct filters *filters = gathering->filters;
-    if ((filters->heaps && !filters->heaps[finding.heap.value]) ||
-        (filters->selection.threads && !filters->selection.threads[finding.thread.value]))
+    if (!passes_by_call(filters, &finding))
         return true;
     // One that will be counted whatever its block, and not shown, needs no explaining.
     if (!gathering->needs_block && !filters->stacks && !is_doubtful(&finding) &&
-        gathering->certain_count++ >= gathering->limit) {
-        gathering->found.total++;
+        !mismatches_plain_call(&finding) && gathering->certain_count++ >= gathering->limit) {
+        count(&gathering->found, &finding);
         return true;
     }
     array_push(&gathering->unexplained, finding);
     return gathering->unexplained.count < FINDINGS_MOST_KEPT || settle(gathering, err);
 }
 
-static bool add_note(void *gathering, const struct note *note, struct error *err) {
+static struct finding failure_of(const struct note *note) {
+    return (struct finding){.kind = FINDING_FAILED_ALLOCATION,
+                            .position = note->position,
+                            .time_ns = note->time_ns,
+                            .thread = note->thread,
+                            .stack = note->stack,
+                            .heap = note->failed_allocation.heap,
+                            .address = note->failed_allocation.old_address,
+                            .size = note->failed_allocation.size,
+                            .block_address = note->failed_allocation.old_address};
+}
+
+static bool add_note(void *context, const struct note *note, struct error *err) {
+    struct gathering *gathering = context;
     struct finding finding = {.position = note->position,
                               .time_ns = note->time_ns,
                               .thread = note->thread,
@@ -130,8 +180,19 @@ static bool add_note(void *gathering, const struct note *note, struct error *err
         finding.address = note->range.address;
         finding.size = note->range.size;
         break;
+    case NOTE_MISMATCHED_FREE:
+        finding.kind = FINDING_MISMATCHED_FREE;
+        finding.heap = note->mismatched_free.heap;
+        finding.address = note->mismatched_free.address;
+        finding.made_form = note->mismatched_free.made_form % FORM_COUNT;
+        finding.freed_form = note->mismatched_free.freed_form % FORM_COUNT;
+        break;
+    case NOTE_FAILED_ALLOCATION:
+        finding = failure_of(note);
+        finding.is_survived = ++gathering->failures_seen != gathering->fatal_failure;
+        break;
     default:
-        return true; // A kind that a later release has added.
+        return true; // A crash's, or a kind that a later release has added.
     }
     finding.block_address = finding.address;
     return add(gathering, finding, err);
@@ -165,10 +226,87 @@ static bool is_earlier(const struct finding *misplaced, const struct finding *no
     return birth < noted->position;
 }
 
+struct last_failure {
+    uint64_t count;
+    struct finding finding;
+};
+
+static bool keep_last_failure(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct last_failure *last = context;
+    if (note->kind == NOTE_FAILED_ALLOCATION) {
+        last->count++;
+        last->finding = failure_of(note);
+    }
+    return true;
+}
+
+// Its block is its first suspect.
+static struct finding finding_of_crash(const struct crash *crash) {
+    struct finding finding = {.kind = FINDING_CRASH,
+                              .position = crash->position,
+                              .time_ns = crash->time_ns,
+                              .thread = crash->thread,
+                              .stack = crash->stack,
+                              .address = crash->address,
+                              .crash = crash};
+    for (enum suspect_role role = 0; crash->clues.count && !finding.has_block; role++) {
+        finding.has_block = clue_suspect(crash->clues.items, role) != NULL;
+        finding.life = crash->clues.items->suspects[role];
+    }
+    return finding;
+}
+
+// `*fatal_failure` counts the failed allocations from 1, and is 0 if the run survived all.
+static bool find_ending(struct findings *findings, const struct trace *trace,
+                        uint64_t *fatal_failure, struct error *err) {
+    struct last_failure last = {0};
+    bool is_fatal = false;
+    *findings = (struct findings){0};
+    if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, keep_last_failure, &last, err) ||
+        (last.count && !shortage_ends_run(trace, last.finding.position, &is_fatal, err)))
+        return false;
+    *fatal_failure = is_fatal ? last.count : 0;
+    if (is_fatal)
+        array_push(&findings->ending, last.finding);
+    if (!trace_ends_in_crash(trace))
+        return true;
+    findings->crash = memory_zeroed(1, sizeof *findings->crash);
+    if (!crash_find(findings->crash, trace, err))
+        return false;
+    array_push(&findings->ending, finding_of_crash(findings->crash));
+    return true;
+}
+
+bool findings_make_ending(struct findings *findings, const struct trace *trace, struct error *err) {
+    return find_ending(findings, trace, &(uint64_t){0}, err);
+}
+
+static bool measure_last_shortages(finding_array *findings, const struct trace *trace,
+                                   struct error *err) {
+    enum { MOST_MEASURED = 100 };
+    for (size_t i = findings->count, measured = 0; i-- > 0 && measured < MOST_MEASURED;) {
+        if (findings->items[i].kind != FINDING_FAILED_ALLOCATION)
+            continue;
+        if (!shortage_measure(&findings->items[i], trace, err))
+            return false;
+        measured++;
+    }
+    return true;
+}
+
+bool findings_measure_shortages(struct findings *findings, const struct trace *trace,
+                                struct error *err) {
+    return measure_last_shortages(&findings->kept, trace, err) &&
+           measure_last_shortages(&findings->ending, trace, err);
+}
+
 bool findings_make(struct findings *findings, const struct trace *trace,
                    const struct filters *filters, uint64_t limit, struct error *err) {
     limit = limit ? min_u64(limit, FINDINGS_MOST_KEPT) : FINDINGS_MOST_KEPT;
-    *findings = (struct findings){0};
+    uint64_t fatal_failure;
+    if (!find_ending(findings, trace, &fatal_failure, err))
+        return false;
     struct selection of_blocks = filters->selection;
     of_blocks.sites = of_blocks.threads = NULL;
     bool needs_block = !selection_needs_only_sites(&of_blocks) ||
@@ -178,7 +316,8 @@ bool findings_make(struct findings *findings, const struct trace *trace,
                               .filters = filters,
                               .of_blocks = of_blocks,
                               .needs_block = needs_block,
-                              .limit = limit};
+                              .limit = limit,
+                              .fatal_failure = fatal_failure};
     CLEANUP(gathering_free) struct gathering noted = start, misplaced = start;
     if (!notes_each(trace, NOTES_FINDINGS, 0, trace->spans.count, add_note, &noted, err) ||
         !settle(&noted, err) ||
@@ -188,11 +327,18 @@ bool findings_make(struct findings *findings, const struct trace *trace,
 
     findings->total = noted.found.total + misplaced.found.total;
     findings->unjudged = noted.found.unjudged;
+    findings->survived = noted.found.survived;
     // Both lists are in order, so merging them keeps the first findings of the whole.
     const finding_array *a = &noted.found.kept, *b = &misplaced.found.kept;
     for (size_t i = 0, j = 0; i + j < min_u64(limit, a->count + b->count);) {
         bool takes_b = i == a->count || (j < b->count && is_earlier(&b->items[j], &a->items[i]));
         array_push(&findings->kept, takes_b ? b->items[j++] : a->items[i++]);
+    }
+    const struct finding *crash = findings->crash ? array_last(&findings->ending) : NULL;
+    if (crash && passes_by_call(filters, crash) && passes(&noted, crash)) {
+        findings->total++;
+        if (findings->kept.count < limit)
+            array_push(&findings->kept, *crash);
     }
     return true;
 }

@@ -47,7 +47,7 @@ static bool may_be_heap_error(int signal) {
 }
 
 static const char CRASH_HINT[] =
-    "a heap error can end a program so, and an overrun or a use after free is never a finding";
+    "a heap error can end a program so, and `memtrace findings` shows the crash with its suspects";
 
 // How a child ends is its parent's business: workers are killed, and tests of death die.
 static void check_signal(lack_list *lacks, const struct trace *trace, int signal,

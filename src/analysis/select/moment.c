@@ -248,8 +248,8 @@ static bool is_word(const struct trace *trace, const char *text, const char *wor
            (strcasecmp(text, word) == 0 && !find_mark(trace, text, 1, &unused));
 }
 
-bool moment_parse(const struct trace *trace, const char *text, const bool *heaps,
-                  struct moment *moment, struct error *err) {
+static bool parse_absolute(const struct trace *trace, const char *text, const bool *heaps,
+                           struct moment *moment, struct error *err) {
     const char *rest;
     uint64_t number;
     struct peak peak;
@@ -279,6 +279,38 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
         return at_mark(trace, text, true, moment, err);
     }
     return true;
+}
+
+// A mark's name or a date may look like "end-5s" too, so the text is first taken as a whole.
+bool moment_parse(const struct trace *trace, const char *text, const bool *heaps,
+                  struct moment *moment, struct error *err) {
+    if (parse_absolute(trace, text, heaps, moment, err))
+        return true;
+    const char *sign = text + strlen(text);
+    while (sign > text && *sign != '+' && *sign != '-')
+        sign--;
+    uint64_t offset_ns;
+    if (sign == text || err->kind == ERROR_DAMAGED || !parse_duration(sign + 1, &offset_ns))
+        return false;
+    size_t length = (size_t)(sign - text);
+    while (length > 1 && text[length - 1] == ' ')
+        length--;
+    CLEANUP(memory_cleanup) char *base_text = memory_format("%.*s", (int)length, text);
+    // "Level-2" is far likelier a mark that is missing than two seconds before "Level".
+    struct moment base;
+    if (!strpbrk(sign, "smhSMH") && !is_word(trace, base_text, "start") &&
+        !is_word(trace, base_text, "end") && !is_word(trace, base_text, "peak"))
+        return false;
+    if (!parse_absolute(trace, base_text, heaps, &base, err))
+        return false;
+    if (offset_ns == 0) {
+        *moment = base;
+        return true;
+    }
+    uint64_t time_ns = *sign == '+'                ? add_saturating(base.time_ns, offset_ns)
+                       : offset_ns <= base.time_ns ? base.time_ns - offset_ns
+                                                   : UINT64_MAX; // Refused as outside.
+    return at_seconds(trace, text, time_ns, moment, err);
 }
 
 static bool parse_ends(const struct trace *trace, const char *from_text, const char *to_text,

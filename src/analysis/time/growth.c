@@ -1,93 +1,155 @@
 #include "analysis/time/growth.h"
 
 #include "analysis/select/moment.h"
-#include "trace/read/block_rows.h"
+#include "analysis/time/trend.h"
+#include "base/os/clock.h"
 
-enum { PARTS = 20, STEPS_PER_THIRD = 6, THIRDS = 3 };
-// In a long trace, a moment may be late by this share of a part.
-enum { SLACK_PER_PART = 16 };
+// A process takes a while to start and to end, and so a shorter silence at either end is left out.
+static const uint64_t LEAST_IDLE_NS = 500 * NS_PER_MILLISECOND;
+static const uint64_t NS_PER_HOUR = 3600 * NS_PER_SECOND;
 
-struct site_growth {
-    struct amount first, last;
-    bool has_grown[THIRDS];
-    bool has_shrunk;
+void growth_free(struct growth *growth) {
+    tally_free(&growth->lasting);
+    tally_free(&growth->warm_up);
+}
+
+bool growth_init(struct growth *growth, const struct trace *trace, unsigned keys,
+                 struct error *err) {
+    *growth = (struct growth){.from = moment_at_start(trace),
+                              .to = moment_at_end(trace),
+                              .lasting.keys = keys | KEY_SITE,
+                              .warm_up.keys = keys | KEY_SITE};
+    if (interval_is_empty(trace->positions))
+        return true;
+    size_t last = trace_span_before(trace, trace->positions.to - 1) + 1;
+    CLEANUP(span_times_free) struct span_times times = {0};
+    if (!span_times_load(&times, trace, last, err))
+        return false;
+    uint64_t first_ns =
+        trace->spans.items[trace_span_before(trace, trace->positions.from) + 1].first_ns;
+    uint64_t last_ns = times.ns[trace->positions.to - 1 - trace->spans.items[last].positions.from];
+    if (first_ns - growth->from.time_ns < LEAST_IDLE_NS)
+        growth->from.time_ns = first_ns;
+    if (growth->to.time_ns - last_ns < LEAST_IDLE_NS)
+        growth->to.time_ns = last_ns;
+    return true;
+}
+
+// Takes a part's share out of what is left of the whole, so that the last part gets all the rest.
+static uint64_t take_share(uint64_t *left, uint64_t part, uint64_t parts_left) {
+    uint64_t share = part >= parts_left
+                         ? *left
+                         : (uint64_t)((double)*left * ((double)part / (double)parts_left) + 0.5);
+    share = min_u64(share, *left);
+    *left -= share;
+    return share;
+}
+
+// Moves the amounts of the listed sites from `by_site` to the tally.
+static bool share_out(struct tally *tally, struct amount *by_site, const struct trace *trace,
+                      struct selection survivors, struct error *err) {
+    CLEANUP(tally_free) struct tally parts = {.keys = tally->keys};
+    if (!tally_add(&parts, trace, &survivors, err))
+        return false;
+    CLEANUP(memory_cleanup)
+    struct amount *parts_left = memory_zeroed(trace->catalog.sites.count, sizeof *parts_left);
+    array_each (part, &parts.groups)
+        amount_add(&parts_left[part->key.site.value], part->amount);
+    array_each (part, &parts.groups) {
+        struct amount *left = &by_site[part->key.site.value];
+        struct amount *whole = &parts_left[part->key.site.value];
+        struct amount share = {.bytes = take_share(&left->bytes, part->amount.bytes, whole->bytes),
+                               .count = take_share(&left->count, part->amount.count, whole->count)};
+        amount_add(whole, amount_negated(part->amount));
+        if (share.bytes || share.count)
+            tally_add_group(tally, part->key, share);
+    }
+    return true;
+}
+
+struct site_trend {
+    struct site_id site;
+    struct trend trend;
 };
 
-// The rows are in order of birth, so the span's first birth heads one of these tables.
-static bool may_start_in_realloc(const struct trace *trace, size_t span, bool *may,
-                                 struct error *err) {
-    static const enum chunk_type types[] = {CHUNK_LOCAL_BLOCKS, CHUNK_BIRTHS};
-    CLEANUP(block_rows_free) struct block_rows rows = {0};
-    *may = false;
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        struct chunk_slice chunks = trace_chunks(trace, types[i], span, span + 1);
-        if (!block_rows_load(&rows, trace, chunks.count ? chunks.items : NULL, err) ||
-            !block_rows_decode(&rows, WANT_FLAGS, err))
-            return false;
-        *may |= rows.count && block_rows_column(&rows, BLOCK_FLAGS)[0] & BLOCK_FROM_REALLOC;
-    }
-    return true;
+struct survey {
+    const struct trace *trace;
+    struct selection made; // In the range.
+    struct floors floors;
+    ARRAY(struct site_trend) trends;
+};
+
+static void survey_free(struct survey *survey) {
+    floors_free(&survey->floors);
+    array_free(&survey->trends);
 }
 
-bool growth_position_near(const struct trace *trace, uint64_t event, uint64_t slack,
-                          uint64_t *position, struct error *err) {
-    bool has_reallocs = trace->events < trace->positions.to - trace->positions.from;
-    for (size_t index = 1; slack && index < trace->spans.count; index++) {
-        const struct span *span = &trace->spans.items[index];
-        if (span->events_before < event || span->allocations == 0)
-            continue;
-        if (span->events_before > event + slack)
-            break;
-        bool may_split = false;
-        if (has_reallocs && !may_start_in_realloc(trace, index, &may_split, err))
-            return false;
-        *position = span->positions.from;
-        if (!may_split)
-            return true;
+// By the blocks that are live at the end, or before it for the sites that clean up.
+static bool share_among_keys(struct tally *tally, struct amount *by_site,
+                             const struct survey *survey, bool is_kept_to_end, struct error *err) {
+    const struct trace *trace = survey->trace;
+    CLEANUP(memory_cleanup) bool *sites = memory_zeroed(trace->catalog.sites.count, sizeof *sites);
+    bool has_any = false;
+    array_each (each, &survey->trends) {
+        sites[each->site.value] =
+            by_site[each->site.value].bytes && each->trend.is_kept_to_end == is_kept_to_end;
+        has_any |= sites[each->site.value];
     }
-    struct moment moment;
-    if (!moment_at_event(trace, event, &moment, err))
+    if (!has_any)
+        return true;
+    struct moment at = survey->floors.to;
+    if (!is_kept_to_end &&
+        !moment_at_time(trace, floors_window_start_ns(&survey->floors, FLOOR_WINDOWS - 2), &at,
+                        err))
         return false;
-    *position = moment.end;
+    struct selection survivors = selection_live_at(survey->made, at.end);
+    survivors.sites = sites;
+    return share_out(tally, by_site, trace, survivors, err);
+}
+
+static bool fill_tally(struct tally *tally, const struct survey *survey, bool is_of_warm_up,
+                       struct error *err) {
+    CLEANUP(memory_cleanup)
+    struct amount *by_site = memory_zeroed(survey->trace->catalog.sites.count, sizeof *by_site);
+    array_each (each, &survey->trends)
+        by_site[each->site.value] = is_of_warm_up ? each->trend.warm_up : each->trend.lasting;
+    if (tally->keys != KEY_SITE && (!share_among_keys(tally, by_site, survey, true, err) ||
+                                    !share_among_keys(tally, by_site, survey, false, err)))
+        return false;
+    array_each (each, &survey->trends)
+        if (by_site[each->site.value].bytes)
+            tally_add_group(tally, (struct group_key){.site = each->site},
+                            by_site[each->site.value]);
     return true;
 }
 
-bool growth_find(const struct trace *trace, const struct selection *selection, struct tally *tally,
-                 struct error *err) {
-    size_t site_count = trace->catalog.sites.count;
-    CLEANUP(memory_cleanup) struct site_growth *sites = memory_zeroed(site_count, sizeof *sites);
-    uint64_t slack = trace->events / PARTS / SLACK_PER_PART;
-    if (slack < TABLE_MAX_ROWS)
-        slack = 0; // It might hold no span's end.
-    for (uint64_t part = 1; part < PARTS; part++) {
-        uint64_t position;
-        if (!growth_position_near(trace, trace->events * part / PARTS, slack, &position, err))
-            return false;
-        struct selection live = selection_live_at(*selection, position);
-        CLEANUP(tally_free) struct tally now = {.keys = KEY_SITE};
-        CLEANUP(memory_cleanup) struct amount *by_site = memory_zeroed(site_count, sizeof *by_site);
-        if (!tally_add(&now, trace, &live, err))
-            return false;
-        array_each (group, &now.groups)
-            by_site[group->key.site.value] = group->amount;
-        for (size_t id = 0; id < site_count; id++) {
-            struct site_growth *site = &sites[id];
-            if (part == 1)
-                site->first = site->last = by_site[id];
-            else if (by_site[id].bytes > site->last.bytes)
-                site->has_grown[(part - 2) / STEPS_PER_THIRD] = true;
-            site->has_shrunk |= by_site[id].bytes < site->last.bytes;
-            site->last = by_site[id];
-        }
+bool growth_find(struct growth *growth, const struct trace *trace,
+                 const struct selection *selection, struct error *err) {
+    if (growth->to.time_ns <= growth->from.time_ns)
+        return true;
+    // A sweep does not tell how many blocks a sample stands for.
+    bool is_exact = growth->to.end - growth->from.first <= FLOORS_MOST_EXACT_OPERATIONS &&
+                    !catalog_sample_bytes(&trace->catalog);
+    CLEANUP(survey_free)
+    struct survey survey = {
+        .trace = trace,
+        .made = *selection,
+        .floors = {.from = growth->from, .to = growth->to, .is_exact = is_exact}};
+    survey.made.born.from = max_u64(selection->born.from, growth->from.first);
+    if (!floors_find(&survey.floors, trace, selection, err))
+        return false;
+    double rate_bytes = 0;
+    for_each_id (struct site_id, site, &trace->catalog.sites) {
+        struct site_floors floors = floors_of_site(&survey.floors, site);
+        struct trend trend = trend_of(&floors);
+        rate_bytes += (double)trend.rate_bytes;
+        if (trend.lasting.bytes || trend.warm_up.bytes)
+            array_push(&survey.trends, (struct site_trend){.site = site, .trend = trend});
     }
-    for_each_id (struct site_id, id, &trace->catalog.sites) {
-        const struct site_growth *site = &sites[id.value];
-        // One buffer that keeps being made larger adds bytes but no blocks.
-        uint64_t added = site->last.count - min_u64(site->first.count, site->last.count);
-        if (!site->has_shrunk && site->has_grown[0] && site->has_grown[1] && site->has_grown[2])
-            tally_add_group(
-                tally, (struct group_key){.site = id},
-                (struct amount){.bytes = site->last.bytes - site->first.bytes, .count = added});
-    }
-    return true;
+    double hours = (double)(growth->to.time_ns - growth->from.time_ns) / (double)NS_PER_HOUR *
+                   TREND_RATE_WINDOWS / FLOOR_WINDOWS;
+    double rate = rate_bytes / hours + 0.5;
+    growth->bytes_per_hour = rate < 0x1p63 ? (uint64_t)rate : INT64_MAX;
+    return fill_tally(&growth->lasting, &survey, false, err) &&
+           fill_tally(&growth->warm_up, &survey, true, err);
 }

@@ -1,19 +1,21 @@
-// Finds the sites whose live bytes keep growing through a run.
-//
-// It looks at 19 moments, from 5% of the way through the events to 95%, which leaves out start-up
-// and clean-up. A site counts when it never shrinks from one moment to the next, and grows in each
-// third of them. The first rule passes over what comes and goes, such as a level's assets; the
-// second passes over a cache that fills and then stays. The moments are spread by events and not by
-// time, so a program that is idle for long is judged by the times when it works.
+// Finds the sites whose live bytes keep growing over a range of time, and those that only warm up.
+// floors.h measures them, and trend.h judges each.
 #pragma once
 
 #include "analysis/tree/tally.h"
+#include "trace/model/moment.h"
 
-// Adds each such site's growth between the first and the last of those moments.
-bool growth_find(const struct trace *trace, const struct selection *selection, struct tally *tally,
+struct growth {
+    struct moment from, to;
+    struct tally lasting, warm_up;
+    uint64_t bytes_per_hour; // Of the lasting growth.
+};
+
+// Over the whole run, and with no growth yet. Its range may then be changed.
+bool growth_init(struct growth *growth, const struct trace *trace, unsigned keys,
                  struct error *err);
+void growth_free(struct growth *growth);
 
-// A position at most `slack` events after that event, and not between a realloc's death and its
-// birth. The end of a span is preferred, since the index then has each site's total.
-bool growth_position_near(const struct trace *trace, uint64_t event, uint64_t slack,
-                          uint64_t *position, struct error *err);
+// Growth is a site's. Along other keys, it is shared out as the site's surviving blocks are.
+bool growth_find(struct growth *growth, const struct trace *trace,
+                 const struct selection *selection, struct error *err);

@@ -3,7 +3,8 @@
 const char *const MEASURE_NAMES[MEASURE_KINDS + 1] = {[MEASURE_BYTES] = "bytes",
                                                       [MEASURE_COUNT] = "count",
                                                       [MEASURE_ALLOCATIONS] = "allocations",
-                                                      [MEASURE_ALLOCATED] = "allocated"};
+                                                      [MEASURE_ALLOCATED] = "allocated",
+                                                      [MEASURE_RSS] = "rss"};
 
 struct selection measure_selection(enum measure measure, struct selection selection,
                                    const struct trace *trace, uint64_t position) {

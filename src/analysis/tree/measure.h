@@ -8,17 +8,18 @@ enum measure {
     MEASURE_COUNT,       // Of those blocks.
     MEASURE_ALLOCATIONS, // Made until the moment.
     MEASURE_ALLOCATED,   // Their bytes.
+    MEASURE_RSS,         // Resident bytes, which no selection of blocks gives.
     MEASURE_KINDS,
 };
 
 extern const char *const MEASURE_NAMES[MEASURE_KINDS + 1]; // Ends with NULL.
 
 static inline bool measure_is_of_live(enum measure measure) {
-    return measure == MEASURE_BYTES || measure == MEASURE_COUNT;
+    return measure == MEASURE_BYTES || measure == MEASURE_COUNT || measure == MEASURE_RSS;
 }
 
 static inline bool measure_is_in_bytes(enum measure measure) {
-    return measure == MEASURE_BYTES || measure == MEASURE_ALLOCATED;
+    return measure == MEASURE_BYTES || measure == MEASURE_ALLOCATED || measure == MEASURE_RSS;
 }
 
 static inline uint64_t measure_of(enum measure measure, struct amount amount) {

@@ -10,7 +10,8 @@ const struct help_term HELP_TERMS[] = {
     {.words = {"TIME", "FROM", "A..B"},
      .text =
          "TIME is start, end, peak, seconds (1.5, 250ms, 2m30s), event:N, frame:N, snapshot:N, an ISO\n"
-         "8601 time or a mark: NAME, mark:NAME, or NAME#2 for its second occurrence."},
+         "8601 time or a mark: NAME, mark:NAME, or NAME#2 for its second occurrence. An offset may\n"
+         "follow: end-5s, peak+100ms."},
     {.words = {"AXES"},
      .text =
          "AXES is a comma-separated list of heap, stack (outermost caller first), callers (innermost\n"

@@ -1,5 +1,6 @@
 #include "cli/text/blocks.h"
 
+#include "analysis/findings/sentences.h"
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
@@ -57,6 +58,16 @@ void text_print_block(const struct view *view, const char *prefix, const struct 
         printf("  its address was given out again at %s\n", format_seconds(death->time_ns).text);
     else if (death->position != POSITION_NEVER)
         text_print_event(view, endings[death->cause], death->time_ns, death->thread, death->stack);
+}
+
+void text_print_explanation(const struct view *view, const struct finding *finding) {
+    CLEANUP(sentences_free)
+    sentence_list sentences = finding_sentences(finding, view->trace, view->namer);
+    array_each (sentence, &sentences) {
+        fputs("  ", stdout);
+        terminal_put_text(stdout, *sentence, 0);
+        putchar('\n');
+    }
 }
 
 void text_print_left_out(uint64_t total, uint64_t shown) {

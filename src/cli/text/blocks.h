@@ -1,6 +1,7 @@
 // Single blocks and calls as text, with their stacks.
 #pragma once
 
+#include "analysis/findings/finding.h"
 #include "analysis/select/block_list.h"
 #include "engine/view.h"
 
@@ -13,4 +14,6 @@ void text_print_event(const struct view *view, const char *what, uint64_t time_n
 // " in HEAP".
 void text_print_heap(const struct catalog *catalog, struct heap_id heap);
 void text_print_block(const struct view *view, const char *prefix, const struct block_life *life);
+// The finding's sentences, if it has any, each on a line.
+void text_print_explanation(const struct view *view, const struct finding *finding);
 void text_print_left_out(uint64_t total, uint64_t shown);

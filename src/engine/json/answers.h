@@ -8,8 +8,9 @@
 #include "analysis/select/block_list.h"
 #include "analysis/space/fragmentation.h"
 #include "analysis/space/module_list.h"
-#include "analysis/space/residency.h"
+#include "analysis/space/rss_peaks.h"
 #include "analysis/time/game_frames.h"
+#include "analysis/time/growth.h"
 #include "analysis/time/landmarks.h"
 #include "analysis/time/timeline.h"
 #include "analysis/tree/tree.h"
@@ -17,6 +18,9 @@
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options);
+// The tree of the lasting growth, with further members.
+void json_growth(struct json_writer *json, const char *key, struct namer *namer,
+                 const struct growth *growth, struct tree_options options);
 
 void json_stack(struct json_writer *json, const char *key, struct namer *namer,
                 struct stack_id stack);
@@ -26,7 +30,10 @@ bool json_block_list(struct json_writer *json, const char *key, const struct tra
                      struct namer *namer, struct block_list *list, struct error *err);
 // An array.
 void json_findings(struct json_writer *json, const char *key, const struct trace *trace,
-                   struct namer *namer, const struct findings *findings);
+                   struct namer *namer, const finding_array *findings);
+// A finding's member of that name.
+void json_explanation(struct json_writer *json, const struct trace *trace, struct namer *namer,
+                      const struct finding *finding);
 
 void json_info(struct json_writer *json, const char *key, const struct trace *trace,
                const module_list *modules, const lack_list *lacks);
@@ -38,10 +45,15 @@ void json_landmarks(struct json_writer *json, const char *key, const struct cata
                     struct moment at, const struct landmarks *around);
 void json_frames(struct json_writer *json, const char *key, const game_frame_list *frames,
                  struct interval shown);
-void json_residency(struct json_writer *json, const char *key, struct namer *namer,
-                    const struct residency *residency, struct tree_options options);
+void json_rss_excess(struct json_writer *json, const char *key, const struct rss_excess *excess);
 
-// These two write members of an object that the caller begins and ends.
+// These write members of an object that the caller begins and ends.
+void json_tree_members(struct json_writer *json, struct namer *namer, const struct tally *tally,
+                       struct tree_options options);
+void json_residency_members(struct json_writer *json, struct namer *namer,
+                            const struct residency *residency, struct tree_options options);
+void json_call_members(struct json_writer *json, struct namer *namer, uint64_t time_ns,
+                       struct thread_id thread, struct stack_id stack);
 void json_fragmentation(struct json_writer *json, struct namer *namer,
                         const struct fragmentation *result, struct tree_options options);
 void json_block_members(struct json_writer *json, const struct trace *trace, struct namer *namer,

@@ -27,7 +27,7 @@ void json_stack(struct json_writer *json, const char *key, struct namer *namer,
     json_end_array(json);
 }
 
-static void write_call(struct json_writer *json, struct namer *namer, uint64_t time_ns,
+void json_call_members(struct json_writer *json, struct namer *namer, uint64_t time_ns,
                        struct thread_id thread, struct stack_id stack) {
     json_seconds(json, "time", time_ns);
     json_string(json, "thread", namer_text(namer, namer_thread(namer, thread)));
@@ -61,7 +61,7 @@ void json_block_members(struct json_writer *json, const struct trace *trace, str
     if (id_is_set(block->scope))
         write_scopes(json, &trace->catalog, block->scope);
     json_begin_object(json, "allocated");
-    write_call(json, namer, block->birth_ns, block->thread, site.stack);
+    json_call_members(json, namer, block->birth_ns, block->thread, site.stack);
     if (block->is_from_realloc)
         json_string(json, "by", "realloc");
     json_end_object(json);
@@ -71,7 +71,7 @@ void json_block_members(struct json_writer *json, const struct trace *trace, str
             json_bool(json, "free_may_be_missing", true);
     } else {
         json_begin_object(json, "freed");
-        write_call(json, namer, life->death.time_ns, life->death.thread, life->death.stack);
+        json_call_members(json, namer, life->death.time_ns, life->death.thread, life->death.stack);
         if (life->death.cause != DEATH_BY_FREE)
             json_string(json, "by", CAUSES[life->death.cause]);
         json_end_object(json);
@@ -101,31 +101,4 @@ bool json_block_list(struct json_writer *json, const char *key, const struct tra
     json_end_array(json);
     json_end_object(json);
     return true;
-}
-
-void json_findings(struct json_writer *json, const char *key, const struct trace *trace,
-                   struct namer *namer, const struct findings *findings) {
-    json_begin_array(json, key);
-    array_each (finding, &findings->kept) {
-
-        json_begin_object(json, NULL);
-        json_string(json, "kind", finding_kind_name(finding->kind));
-        json_string(json, "description", finding_kind_phrase(finding->kind));
-        write_heap(json, &trace->catalog, finding->heap);
-        json_address(json, "address", finding->address);
-        if (finding->kind == FINDING_DESTROYED_WITH_BLOCKS) {
-            json_unsigned(json, "bytes", finding->left_behind.bytes);
-            json_unsigned(json, "count", finding->left_behind.count);
-        } else if (finding->size) {
-            json_unsigned(json, "size", finding->size);
-        }
-
-        write_call(json, namer, finding->time_ns, finding->thread, finding->stack);
-        if (finding->has_block)
-            json_block(json, "block", trace, namer, &finding->life);
-        else
-            json_null(json, "block");
-        json_end_object(json);
-    }
-    json_end_array(json);
 }

@@ -93,10 +93,22 @@ static void write_reservations(struct json_writer *json, struct namer *namer,
     json_unsigned(json, "committed", range_map_covered(&ranges->committed, 0, UINT64_MAX));
 }
 
-void json_residency(struct json_writer *json, const char *key, struct namer *namer,
-                    const struct residency *residency, struct tree_options options) {
-    __typeof__(json_signed) *number = residency->is_signed ? json_signed : json_unsigned;
+void json_rss_excess(struct json_writer *json, const char *key, const struct rss_excess *excess) {
+    if (!excess->reason) {
+        json_null(json, key);
+        return;
+    }
     json_begin_object(json, key);
+    json_seconds(json, "time", excess->reading.at.time_ns);
+    json_unsigned(json, "resident", excess->reading.bytes);
+    json_unsigned(json, "live", excess->reading.live_bytes);
+    json_string(json, "reason", excess->reason);
+    json_end_object(json);
+}
+
+void json_residency_members(struct json_writer *json, struct namer *namer,
+                            const struct residency *residency, struct tree_options options) {
+    __typeof__(json_signed) *number = residency->is_signed ? json_signed : json_unsigned;
     if (residency->has_reading) {
         number(json, "resident", residency->resident);
         json_seconds(json, "time", residency->reading_ns);
@@ -117,5 +129,4 @@ void json_residency(struct json_writer *json, const char *key, struct namer *nam
     json_tree(json, "mappings", namer, &residency->mapped, options);
     json_tree(json, "resident_mappings", namer, &residency->mapped_resident, options);
     write_reservations(json, namer, &residency->ranges);
-    json_end_object(json);
 }

@@ -4,7 +4,7 @@
 
 struct tree_output {
     struct json_writer *json;
-    const char *root_key;
+    size_t depth; // The root's own object is its caller's to begin and to end.
     void (*number)(struct json_writer *, const char *, uint64_t);
 };
 
@@ -33,9 +33,10 @@ static void write_frame(const struct tree_output *output, const struct tree_node
 }
 
 static void enter_node(void *context, const struct tree_node *node) {
-    const struct tree_output *output = context;
+    struct tree_output *output = context;
     struct json_writer *json = output->json;
-    json_begin_object(json, node->depth ? NULL : output->root_key);
+    if (output->depth++)
+        json_begin_object(json, NULL);
     json_string(json, "name", node->function);
     if (strcmp(node->name, node->function) != 0)
         json_string(json, "key", node->name);
@@ -52,17 +53,36 @@ static void enter_node(void *context, const struct tree_node *node) {
 }
 
 static void leave_node(void *context) {
-    const struct tree_output *output = context;
+    struct tree_output *output = context;
     json_end_array(output->json);
-    json_end_object(output->json);
+    if (--output->depth)
+        json_end_object(output->json);
+}
+
+void json_tree_members(struct json_writer *json, struct namer *namer, const struct tally *tally,
+                       struct tree_options options) {
+    struct tree_output output = {.json = json,
+                                 .number = tally->is_signed ? json_signed : json_unsigned};
+    tree_walk(namer, tally, options,
+              (struct tree_visitor){.enter = enter_node, .leave = leave_node, .context = &output});
 }
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options) {
-    struct tree_output output = {
-        .json = json, .root_key = key, .number = tally->is_signed ? json_signed : json_unsigned};
-    tree_walk(namer, tally, options,
-              (struct tree_visitor){.enter = enter_node, .leave = leave_node, .context = &output});
+    json_begin_object(json, key);
+    json_tree_members(json, namer, tally, options);
+    json_end_object(json);
+}
+
+void json_growth(struct json_writer *json, const char *key, struct namer *namer,
+                 const struct growth *growth, struct tree_options options) {
+    json_begin_object(json, key);
+    json_tree_members(json, namer, &growth->lasting, options);
+    json_seconds(json, "from", growth->from.time_ns);
+    json_seconds(json, "to", growth->to.time_ns);
+    json_unsigned(json, "bytes_per_hour", growth->bytes_per_hour);
+    json_tree(json, "warm_up", namer, &growth->warm_up, options);
+    json_end_object(json);
 }
 
 void json_frames(struct json_writer *json, const char *key, const game_frame_list *frames,

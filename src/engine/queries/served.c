@@ -14,6 +14,7 @@
 #include "engine/queries/space/fragmentation.h"
 #include "engine/queries/space/rss.h"
 #include "engine/queries/time/frames.h"
+#include "engine/queries/time/growth.h"
 #include "engine/queries/time/moment.h"
 #include "engine/queries/time/timeline.h"
 

@@ -107,7 +107,7 @@ static bool write_topics(struct report *report, struct error *err) {
     struct selection all = export->filters->selection;
     struct selection made = export_selection(export, MEASURE_ALLOCATIONS), temporary = made;
     temporary.only_temporary = true;
-    CLEANUP(tally_free) struct tally growing = {.keys = KEY_SITE};
+    CLEANUP(growth_free) struct growth growth = {0};
     json_begin_object(&report->json, "topics");
     if (!write_selected(report, "peak", selection_live_at(all, report->peak.position),
                         ORDER_BY_BYTES, err) ||
@@ -118,9 +118,10 @@ static bool write_topics(struct report *report, struct error *err) {
                          err)) ||
         !write_selected(report, "allocations", made, ORDER_BY_COUNT, err) ||
         !write_selected(report, "temporary", temporary, ORDER_BY_COUNT, err) ||
-        !write_leaks(report, err) || !growth_find(export->trace, &all, &growing, err))
+        !write_leaks(report, err) || !growth_init(&growth, export->trace, KEY_SITE, err) ||
+        !growth_find(&growth, export->trace, &all, err))
         return false;
-    write_topic(report, "growing", &growing, ORDER_BY_BYTES);
+    write_topic(report, "growing", &growth.lasting, ORDER_BY_BYTES);
     json_end_object(&report->json);
     page_trees_write_texts(&report->trees, &report->json, "texts");
     return true;
@@ -150,23 +151,19 @@ static void write_call(struct report *report, const char *what, uint64_t time_ns
     json_end_object(json);
 }
 
-static bool write_findings(struct report *report, struct error *err) {
+static void write_finding_list(struct report *report, const char *key,
+                               const finding_array *findings) {
     const struct trace *trace = report->export->trace;
     struct json_writer *json = &report->json;
-    CLEANUP(findings_free) struct findings findings = {0};
-    if (!findings_make(&findings, trace, report->export->filters, MOST_FINDINGS, err))
-        return false;
-    lacks_of_findings(report->export->lacks, findings.unjudged);
-    json_bool(json, "findingsJudged", !lacks_bearing_on(report->export->lacks, ASPECT_FINDINGS));
-    json_unsigned(json, "findingCount", findings.total);
-    json_begin_array(json, "findings");
-    array_each (finding, &findings.kept) {
+    json_begin_array(json, key);
+    array_each (finding, findings) {
         const struct block_life *life = &finding->life;
         json_begin_object(json, NULL);
         json_string(json, "description", finding_kind_phrase(finding->kind));
+        json_explanation(json, trace, report->export->namer, finding);
         json_address(json, "address", finding->address);
         json_begin_array(json, "calls");
-        write_call(report, "Called", finding->time_ns, finding->stack);
+        write_call(report, finding->crash ? "Crashed" : "Called", finding->time_ns, finding->stack);
         if (finding->has_block)
             write_call(report, "The block was allocated", life->block.birth_ns,
                        catalog_site(&trace->catalog, life->block.site)->stack);
@@ -176,6 +173,20 @@ static bool write_findings(struct report *report, struct error *err) {
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static bool write_findings(struct report *report, struct error *err) {
+    const struct trace *trace = report->export->trace;
+    struct json_writer *json = &report->json;
+    CLEANUP(findings_free) struct findings findings = {0};
+    if (!findings_make(&findings, trace, report->export->filters, MOST_FINDINGS, err) ||
+        !findings_measure_shortages(&findings, trace, err))
+        return false;
+    lacks_of_findings(report->export->lacks, findings.unjudged);
+    json_bool(json, "findingsJudged", !lacks_bearing_on(report->export->lacks, ASPECT_FINDINGS));
+    json_unsigned(json, "findingCount", findings.total);
+    write_finding_list(report, "findings", &findings.kept);
+    write_finding_list(report, "endedBy", &findings.ending);
     return true;
 }
 

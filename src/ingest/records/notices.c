@@ -309,6 +309,26 @@ static void add_lack(struct interpreter *interpreter, struct notice *notice) {
     builder_add_lack(builder_of(interpreter), kind, text);
 }
 
+static void add_crash(struct interpreter *interpreter, const struct notice *notice) {
+    const struct wire_crash *crash = notice->fields;
+    builder_add_note(builder_of(interpreter),
+                     (struct note){.kind = NOTE_CRASH,
+                                   .thread = notice->origin.thread,
+                                   .stack = notice->origin.stack,
+                                   .crash = {.signal = crash->signal,
+                                             .has_address = crash->has_address != 0,
+                                             .address = crash->address}});
+}
+
+static void add_crash_pointer(struct interpreter *interpreter, struct notice *notice) {
+    const struct wire_address *pointer = notice->fields;
+    builder_add_note(builder_of(interpreter),
+                     (struct note){.kind = NOTE_CRASH_POINTER,
+                                   .thread = notice->origin.thread,
+                                   .crash_pointer = {.address = pointer->address,
+                                                     .register_name = next_text(notice)}});
+}
+
 static uint64_t address_of(const struct wire_address *fields) {
     return fields->address;
 }
@@ -373,6 +393,12 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
         return true;
     case WIRE_FORK:
         add_fork(interpreter, fields);
+        return true;
+    case WIRE_CRASH:
+        add_crash(interpreter, notice);
+        return true;
+    case WIRE_CRASH_POINTER:
+        add_crash_pointer(interpreter, notice);
         return true;
     case WIRE_WARNING:
         add_lack(interpreter, notice);

@@ -123,9 +123,9 @@ static size_t remove_older_blocks(const struct ordering *ordering) {
         struct live_cursor cursor =
             live_table_find(live, heap_of(ordering, deaths[i].end.origin), deaths[i].block.address);
         if (!cursor.block ||
-            !pairing_forms_match(
-                catalog_site(ordering->builder->catalog, cursor.block->site)->details,
-                ordering->span->origins.items[deaths[i].end.origin].details))
+            !call_forms_match(
+                catalog_site(ordering->builder->catalog, cursor.block->site)->details.form,
+                ordering->span->origins.items[deaths[i].end.origin].details.form))
             return i;
         deaths[i].block = *cursor.block;
         ordering->pairing->byte_changes.items[deaths[i].end.offset] = 0 - cursor.block->size;

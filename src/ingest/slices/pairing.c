@@ -1,5 +1,6 @@
 #include "ingest/slices/pairing.h"
 #include "trace/model/format.h"
+#include "trace/model/note.h"
 
 #include <string.h>
 
@@ -457,8 +458,8 @@ static bool list_births(struct pairing *pairing) {
         pairing->used_addresses.items[used_count] =
             (struct used_address){.address = birth->address, .origin = birth->origin};
         do_forms_match &=
-            survives | pairing_forms_match(span->origins.items[birth->origin].details,
-                                           span->origins.items[birth->end.origin].details);
+            survives | call_forms_match(span->origins.items[birth->origin].details.form,
+                                        span->origins.items[birth->end.origin].details.form);
         survivor_count += survives;
         used_count += (size_t)!survives * birth->is_first_at_address;
     }

@@ -121,10 +121,6 @@ struct pairing {
     struct queued_call queue[PAIRING_QUEUE_CALLS];
 };
 
-static inline bool pairing_forms_match(struct call_details birth, struct call_details death) {
-    return (birth.form == death.form) | ((birth.form == FORM_ZEROED) & (death.form == FORM_PLAIN));
-}
-
 void pairing_free(struct pairing *pairing);
 
 // Whether a slice with records of these kinds can be plain.

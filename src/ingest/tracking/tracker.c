@@ -253,12 +253,29 @@ void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap
     begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
 
+// Just before the block ends.
+static inline void check_form(struct tracker *tracker, struct origin origin, struct heap_id heap,
+                              const struct block *block) {
+    enum call_form made = catalog_site(tracker->builder->catalog, block->site)->details.form;
+    if (call_forms_match(made, origin.details.form))
+        return;
+    struct note note = {.kind = NOTE_MISMATCHED_FREE,
+                        .mismatched_free = {.heap = heap,
+                                            .address = block->address,
+                                            .made_form = made,
+                                            .freed_form = origin.details.form}};
+    // Before a late recording, the program may have taken the address of an operator.
+    if (note_is_mistake(&note) || !tracker_heap(tracker, heap)->is_older)
+        tracker_add_finding(tracker, origin, note);
+}
+
 void tracker_free_block(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t address) {
     realloc_of(tracker, origin.thread, heap)->is_active = false;
     struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, address);
     if (cursor.block) {
         struct block ended = *cursor.block;
+        check_form(tracker, origin, heap, &ended);
         end_block(tracker, &cursor, origin, DEATH_BY_FREE);
         end_inner_blocks(tracker, origin, heap, &ended, 0);
         return;
@@ -296,6 +313,7 @@ void tracker_reallocate(struct tracker *tracker, struct origin origin, struct he
         struct live_cursor cursor = live_table_find(&tracker->builder->live, heap, old_address);
         if (cursor.block) {
             old_block = *cursor.block;
+            check_form(tracker, origin, heap, &old_block);
             end_block(tracker, &cursor, origin, DEATH_BY_REALLOC);
             end_inner_blocks(tracker, origin, heap, &old_block, address == old_address ? size : 0);
         } else {

@@ -1,7 +1,7 @@
 #include "runtime/host.h"
 
 #include "runtime/linux/os.h"
-#include "runtime/linux/process/crash_flush.h"
+#include "runtime/linux/process/crash_watch.h"
 #include "runtime/linux/process/process.h"
 #include "runtime/linux/variant.h"
 
@@ -49,11 +49,11 @@ bool host_install_hooks(bool wants_malloc) {
 
 void host_watch_endings(bool watches_crashes) {
     if (watches_crashes)
-        crash_flush_install();
+        crash_watch_start();
 }
 
 void host_ignore_crashes(void) {
-    crash_flush_remove();
+    crash_watch_stop();
 }
 
 static void *run_own_work(void *unused) {

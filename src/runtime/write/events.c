@@ -268,3 +268,7 @@ void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t addres
 bool events_put_stack(struct thread *writing, struct caller caller) {
     return put_with_stack(writing, caller, (struct event){.kind = WIRE_STACK});
 }
+
+bool events_put_walked_stack(struct thread *writing, size_t count) {
+    return put_long_stack(writing, (struct stack_change){.count = (uint16_t)count}, tracer_stamp());
+}

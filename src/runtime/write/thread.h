@@ -20,8 +20,9 @@ struct call_options {
 struct hook_notes {
     uintptr_t last_allocated; // HOOK_HAS_FAILED after a failure.
     uintptr_t already_freed;
-    size_t padded_size; // operator new will ask malloc for this, where the program asked...
-    size_t asked_size;  // ...for this.
+    uintptr_t reallocated; // During a realloc, for the record of a crash in it.
+    size_t padded_size;    // operator new will ask malloc for this, where the program asked...
+    size_t asked_size;     // ...for this.
     struct call_options asked_options;
     bool awaits_retry;                    // That request has failed once.
     uintptr_t deleted;                    // operator delete will pass this block to free...

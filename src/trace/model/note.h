@@ -30,6 +30,9 @@ enum note_kind {
     NOTE_DOUBLE_RESERVATION,    // range
     NOTE_UNKNOWN_RELEASE,       // range
     NOTE_FAILED_ALLOCATION,     // failed_allocation
+    NOTE_MISMATCHED_FREE,       // mismatched_free
+    NOTE_CRASH,                 // crash
+    NOTE_CRASH_POINTER,         // crash_pointer
 
     NOTE_GAME_FRAME = 64, // game_frame
 
@@ -143,6 +146,32 @@ struct failed_allocation_note {
     struct call_details details;
 };
 
+// Whether a block that was made by a call of one form may be freed by a call of the other.
+static inline bool call_forms_match(enum call_form made, enum call_form freed) {
+    // With no branch, since the recorder asks this of every free.
+    return (made == freed) | ((made == FORM_ZEROED) & (freed == FORM_PLAIN));
+}
+
+// The operation at its position frees the block.
+struct mismatched_free_note {
+    struct heap_id heap;
+    uint64_t address;
+    uint64_t made_form, freed_form; // enum call_form
+};
+
+// A thread got a signal that is about to end the process, unless the program's handler prevents it.
+struct crash_note {
+    uint64_t signal;
+    bool has_address;
+    uint64_t address; // That of the fault.
+};
+
+// An address that the thread had in hand at its last NOTE_CRASH.
+struct crash_pointer_note {
+    uint64_t address;
+    const char *register_name; // Empty for the block of a realloc that was under way.
+};
+
 // A pass of the program's main loop begins here.
 struct game_frame_note {
     uint64_t number;      // From 1.
@@ -223,6 +252,9 @@ struct note {
         struct destroyed_with_blocks_note destroyed_with_blocks;
         struct unknown_heap_note unknown_heap;
         struct failed_allocation_note failed_allocation;
+        struct mismatched_free_note mismatched_free;
+        struct crash_note crash;
+        struct crash_pointer_note crash_pointer;
         struct game_frame_note game_frame;
         struct range_note range;
         struct core_note core;
@@ -235,7 +267,17 @@ struct note {
 
 // For sure, with no need to look at any block.
 static inline bool note_is_mistake(const struct note *note) {
-    if (note->kind == NOTE_UNKNOWN_FREE)
+    switch (note->kind) {
+    case NOTE_UNKNOWN_FREE:
         return !note->unknown_free.is_heap_older;
-    return note_group_of(note->kind) == NOTES_FINDINGS && note->kind != NOTE_FAILED_ALLOCATION;
+    case NOTE_MISMATCHED_FREE: // A plain call may have come from an operator that is not hooked.
+        return note->mismatched_free.made_form >= FORM_OPERATOR &&
+               note->mismatched_free.freed_form >= FORM_OPERATOR;
+    case NOTE_FAILED_ALLOCATION:
+    case NOTE_CRASH:
+    case NOTE_CRASH_POINTER:
+        return false;
+    default:
+        return note_group_of(note->kind) == NOTES_FINDINGS;
+    }
 }

@@ -73,6 +73,18 @@ static struct members members_of(struct note *note) {
                                 .address = &note->failed_allocation.old_address,
                                 .size = &note->failed_allocation.size,
                                 .details_in_value = &note->failed_allocation.details};
+    case NOTE_MISMATCHED_FREE:
+        return (struct members){.heap = &note->mismatched_free.heap,
+                                .address = &note->mismatched_free.address,
+                                .size = &note->mismatched_free.made_form,
+                                .value = &note->mismatched_free.freed_form};
+    case NOTE_CRASH:
+        return (struct members){.address = &note->crash.address,
+                                .size = &note->crash.signal,
+                                .flag_in_value = &note->crash.has_address};
+    case NOTE_CRASH_POINTER:
+        return (struct members){.address = &note->crash_pointer.address,
+                                .text = &note->crash_pointer.register_name};
     case NOTE_GAME_FRAME:
         return (struct members){.size = &note->game_frame.ranges_tied,
                                 .value = &note->game_frame.number};

@@ -8,7 +8,8 @@ import { adjust, get } from "./route";
 import { peakHeaps } from "./state";
 import { useQuery, type Trace } from "./useQuery";
 
-export const TIME_HINT = "Seconds (1.5, 250ms), a mark, start, peak, end, frame:N or event:N";
+export const TIME_HINT =
+  "Seconds (1.5, 250ms), a mark, start, peak, end, frame:N, event:N or end-5s";
 
 export function extentOf(info: Info): Span {
   return { from: info.start, to: info.end };

@@ -11,9 +11,11 @@ import {
   formatTime,
   shortName,
 } from "../model/format";
+import { formatRate } from "../model/growth";
 import { hotSpots, type HotSpot } from "../model/hotSpots";
 import { isEmpty, OTHER, shownName, type Measure, type Path } from "../model/tree";
 import type { Finding, Info, Report, Residency, Tree } from "../model/types";
+import { Sentences } from "./Sentences";
 import "./components.css";
 import "./overview.css";
 
@@ -29,7 +31,7 @@ type Props = {
   /** Why a topic has no answer. */
   problems?: Partial<Record<Topic, string>>;
   /** null leaves that card out. */
-  rss: Pick<Residency, "resident" | "parts"> | null | undefined;
+  rss: Pick<Residency, "resident" | "parts" | "excess"> | null | undefined;
   /** The link to a topic's detail, or to one row of it: a path of callers, or a finding's index. */
   link?: (topic: Topic, row?: Path | number) => string | undefined;
 };
@@ -174,6 +176,14 @@ export function Overview({
         </code>
         <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
       </p>
+      {!!report.ended_by?.length && (
+        <section class="card ending" aria-label="How it ended">
+          <h2 class="danger">
+            <a href={link?.("findings", (findingCount ?? 1) - 1)}>How it ended</a>
+          </h2>
+          <Sentences sentences={report.ended_by.flatMap(({ explanation }) => explanation)} />
+        </section>
+      )}
       {treeCard(
         "peak",
         "At the peak",
@@ -183,7 +193,7 @@ export function Overview({
       {treeCard(
         "growing",
         "Growing all through the run",
-        "",
+        report.growing && "warm_up" in report.growing ? `at ${formatRate(report.growing)}` : "",
         "No site kept growing from start to end.",
       )}
       {report.leaked || (info.snapshots?.length && !report.live)
@@ -200,7 +210,7 @@ export function Overview({
         href={link?.("findings")}
         problem={problems?.findings}
         figure={findingCount === undefined ? undefined : formatCount(findingCount)}
-        note={findingCount === 1 ? "misuse of a heap" : "misuses of a heap"}
+        note={findingCount === 1 ? "finding" : "findings"}
         isAlarming={!!findingCount}
       >
         {report.findings?.length ? (
@@ -226,6 +236,13 @@ export function Overview({
           figure={rss && (rss.resident === null ? "Unknown" : formatSize(rss.resident))}
           note={rss?.resident ? "around the peak" : ""}
         >
+          {rss?.excess && (
+            <Sentences
+              sentences={[
+                `At ${formatTime(rss.excess.time)}, ${formatSize(rss.excess.resident)} was resident and only ${formatSize(rss.excess.live)} live. ${rss.excess.reason}`,
+              ]}
+            />
+          )}
           {rss?.resident ? (
             <Lines
               lines={rssLines(rss)

@@ -1,3 +1,4 @@
+import { Sentences } from "../components/Sentences";
 import { counted, formatPlace, formatTime } from "../model/format";
 import type { BriefFinding } from "./payload";
 
@@ -9,11 +10,12 @@ export function FindingList({ findings, count, isJudged }: Props) {
   if (!count) return <p class="notice">No misuse of a heap was found.</p>;
   return (
     <div class="finding-list">
-      {findings.map(({ description, address, calls }) => (
+      {findings.map(({ description, explanation, address, calls }) => (
         <article class="card">
           <h2 class="danger">
             {description} <code class="muted">{address}</code>
           </h2>
+          <Sentences sentences={explanation} />
           {calls.map(({ what, time, stack }) => (
             <section>
               <h3>

@@ -4,10 +4,20 @@ import { Overview } from "../components/Overview";
 import type { Finding, Info } from "../model/types";
 import { treeOf, type BriefFinding, type Payload } from "./payload";
 
-function findingOf({ description, address, calls: [call] }: BriefFinding): Finding {
+function findingOf({ description, explanation, address, calls: [call] }: BriefFinding): Finding {
   const stack = call?.stack.map((frame) => ({ ...frame, module: "" })) ?? [];
   const time = call?.time ?? 0;
-  return { kind: "", description, heap: "", address, block: null, time, thread: "", stack };
+  return {
+    kind: "",
+    description,
+    explanation,
+    heap: "",
+    address,
+    block: null,
+    time,
+    thread: "",
+    stack,
+  };
 }
 
 function infoOf(payload: Payload): Info {
@@ -29,7 +39,11 @@ export function Summary({ payload }: { payload: Payload }) {
   const shown = useMemo(() => {
     const topics = ["peak", "live", "leaked", "growing", "temporary"] as const;
     const trees = topics.map((topic) => [topic, treeOf(payload, topic, "line")] as const);
-    const report = { ...Object.fromEntries(trees), findings: payload.findings.map(findingOf) };
+    const report = {
+      ...Object.fromEntries(trees),
+      findings: payload.findings.map(findingOf),
+      ended_by: payload.endedBy.map(findingOf),
+    };
     return { info: infoOf(payload), report };
   }, [payload]);
   return (

@@ -27,6 +27,7 @@ export type Run = {
 
 export type BriefFinding = {
   description: string;
+  explanation: string[];
   address: string;
   /** The mistaken call first. */
   calls: { what: string; time: number; stack: Omit<Frame, "module">[] }[];
@@ -40,6 +41,7 @@ export type Payload = {
   findingCount: number;
   findingsJudged: boolean;
   findings: BriefFinding[];
+  endedBy: BriefFinding[];
   rss?: Pick<Residency, "resident" | "parts">;
 };
 

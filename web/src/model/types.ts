@@ -59,17 +59,29 @@ export type Block = {
 
 export type BlockList = { bytes: number; count: number; blocks: Block[] };
 
+export type Suspect = Block & { role: "freed" | "live" | "below"; pointer: string; source: string };
+
 export type Finding = Call & {
   kind: string;
   description: string;
+  /** Whole sentences, with names in backticks. */
+  explanation: string[];
   heap: string;
   address: string;
   block: Block | null;
+  suspects?: Suspect[];
 };
 
 export type Lack = { kind: string; text: string; hint?: string };
 
-export type FindingList = { count: number; judged: boolean; findings: Finding[] };
+export type FindingList = {
+  count: number;
+  judged: boolean;
+  findings: Finding[];
+  ended_by: Finding[];
+};
+
+export type Growth = Tree & { from: number; to: number; bytes_per_hour: number; warm_up: Tree };
 
 export type Mark = { name: string; time: number; occurrence?: number };
 export type Span = { from: number; to: number };
@@ -123,6 +135,7 @@ export type Residency = {
   parts: { name: string; bytes: number }[];
   mappings: Tree;
   resident_mappings: Tree;
+  excess?: { time: number; resident: number; live: number; reason: string } | null;
 };
 
 export type HeapRange = {
@@ -153,9 +166,10 @@ export type Report = {
   info: Info;
   peak: Tree;
   live: Tree;
-  growing: Tree;
+  growing: Tree | Growth;
   allocations: Tree;
   temporary: Tree;
   leaked?: Tree | null;
   findings: Finding[];
+  ended_by: Finding[];
 };

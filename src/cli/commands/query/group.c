@@ -9,6 +9,7 @@
 #include "engine/queries/space/fragmentation.h"
 #include "engine/queries/space/rss.h"
 #include "engine/queries/time/frames.h"
+#include "engine/queries/time/growth.h"
 #include "engine/queries/time/moment.h"
 #include "engine/queries/time/timeline.h"
 
@@ -76,11 +77,13 @@ static const struct command COMMANDS[] = {
     },
     {
         .syntax = &GROWTH_QUERY.syntax,
-        .summary = "the sites that keep growing all through the run",
+        .summary = "the sites that keep growing, and how fast",
         .description =
-            "Shows how much each grew, leaving out the first and the last twentieth of the events.",
+            "Judges each site by the floor that its live bytes keep as time passes, so memory that comes and\n"
+            "goes hides no leak. Sites that grow and then level off are listed apart, as warm-up.",
         .examples = "memtrace growth app.memtrace\n"
-                    "memtrace growth app.memtrace --by callers --heap malloc",
+                    "memtrace growth app.memtrace --by callers --heap malloc\n"
+                    "memtrace growth server.memtrace --from end-10m --by thread",
         .act = command_growth,
     },
     {
@@ -114,7 +117,7 @@ static const struct command COMMANDS[] = {
     },
     {
         .syntax = &FINDINGS_QUERY.syntax,
-        .summary = "double frees and other misuse of a heap",
+        .summary = "crashes, failed allocations, double frees and other misuse",
         .description = "Lists each with its stack, and the stacks of the block involved.",
         .examples = "memtrace findings app.memtrace",
         .act = command_findings,

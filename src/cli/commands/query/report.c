@@ -6,7 +6,9 @@
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
+#include "cli/text/blocks.h"
 #include "cli/text/code.h"
+#include "cli/text/growth.h"
 #include "cli/text/run.h"
 #include "cli/text/sites.h"
 #include "cli/text/terminal.h"
@@ -65,9 +67,12 @@ static void print_findings(const struct answer *answer) {
     terminal_print_heading("\n%s finding%s; `memtrace findings` shows the stacks",
                            format_count(findings->total).text, plural(findings->total));
     array_each (finding, &findings->kept) {
-        printf("  %s%s%s at %s", terminal_style(stdout, STYLE_ERROR),
-               finding_kind_phrase(finding->kind), terminal_style(stdout, STYLE_PLAIN),
-               format_seconds(finding->time_ns).text);
+        printf("  %s%s%s", terminal_style(stdout, STYLE_ERROR), finding_kind_phrase(finding->kind),
+               terminal_style(stdout, STYLE_PLAIN));
+        if (finding->kind == FINDING_FAILED_ALLOCATION)
+            printf(" of %s%s", format_size(finding->size).text,
+                   finding->is_survived ? ", survived," : "");
+        printf(" at %s", format_seconds(finding->time_ns).text);
         const struct call *call = frame_names_own(&view->namer->names, finding->stack);
         if (call) {
             fputs(" in ", stdout);
@@ -78,16 +83,42 @@ static void print_findings(const struct answer *answer) {
     }
 }
 
+static void print_ending(const struct report_answer *report, const struct view *view) {
+    const finding_array *ending = &report->findings.ending;
+    if (ending->count)
+        terminal_print_heading("\n%s",
+                               ending->items->crash && ending->items->crash->signal != SIGNAL_KILL
+                                   ? "Crash"
+                                   : "Out of memory");
+    array_each (finding, ending)
+        text_print_explanation(view, finding);
+}
+
+static void print_rss(const struct rss_excess *rss) {
+    if (!rss->reason)
+        return;
+    terminal_print_heading(
+        "\nResident (%s): %s, with only %s live", format_seconds(rss->reading.at.time_ns).text,
+        format_size(rss->reading.bytes).text, format_size(rss->reading.live_bytes).text);
+    fputs("  ", stdout);
+    terminal_put_text(stdout, rss->reason, 0);
+    putchar('\n');
+}
+
 static void print_section(const struct report_answer *report, const struct view *view,
                           enum report_section section) {
-    const struct tally *tally = &report->sections[section];
+    const struct tally *tally = report_tally(report, section);
     struct amount total = tally_total(tally), uncertain = tally_total(&report->uncertain);
     if (!SECTIONS[section].is_shown_when_empty && total.bytes == 0 && total.count == 0)
         return;
-    CLEANUP(memory_cleanup)
-    char *when = section == REPORT_PEAK
-                     ? memory_format(" (%s)", format_seconds(report->peak.time_ns).text)
-                     : NULL;
+    const struct growth *growth = &report->growth;
+    CLEANUP(memory_cleanup) char *when = NULL;
+    if (section == REPORT_PEAK)
+        when = memory_format(" (%s)", format_seconds(report->peak.time_ns).text);
+    if (section == REPORT_GROWING)
+        when = memory_format(", by %s", text_growth_rate(growth->bytes_per_hour,
+                                                         growth->to.time_ns - growth->from.time_ns)
+                                            .text);
     terminal_print_heading("\n%s%s: %s in %s block%s", SECTIONS[section].heading, when ? when : "",
                            format_size(total.bytes).text, format_count(total.count).text,
                            plural(total.count));
@@ -97,7 +128,7 @@ static void print_section(const struct report_answer *report, const struct view 
     struct tree_options options = view->tree;
     options.order = SECTIONS[section].order;
     options.top = view_top(view, SECTIONS[section].rows);
-    if (view_has_grouping(view) && section != REPORT_GROWING)
+    if (view_has_grouping(view))
         text_tree_print(view->namer, tally, options, options.top == 0);
     else
         text_sites_print(view->namer, tally, options.order, options.top);
@@ -143,8 +174,11 @@ static bool print_report(const struct answer *answer, struct error *err) {
     const struct view *view = answer->view;
     const struct report_answer *report = answer->data;
     text_print_run(view->trace);
+    print_ending(report, view);
     for (enum report_section section = 0; section < REPORT_SECTION_COUNT; section++) {
         print_section(report, view, section);
+        if (section == REPORT_PEAK)
+            print_rss(&report->rss);
         if (section == REPORT_LIVE)
             print_leaks(report, view);
     }

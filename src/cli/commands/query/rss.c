@@ -84,7 +84,8 @@ static void print_reservations(const struct view *view, const struct range_state
 static bool print_rss(const struct answer *answer, struct error *err) {
     (void)err;
     const struct view *view = answer->view;
-    const struct residency *residency = answer->data;
+    const struct rss_answer *rss = answer->data;
+    const struct residency *residency = &rss->residency;
     print_parts(residency);
     print_mappings(view, "Resident in the program's own mappings", &residency->mapped_resident);
     print_mappings(view, "Mapped, whether resident or not", &residency->mapped);

@@ -1,4 +1,4 @@
-// `memtrace heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
+// `memtrace heap`, `allocations` and `delta`: one tree, of different blocks.
 #include "engine/queries/blocks/trees.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
@@ -55,15 +55,4 @@ static bool print_delta(const struct answer *answer, struct error *err) {
 
 bool command_delta(const struct request *request, struct error *err) {
     return ask(request, (struct question){.query = &DELTA_QUERY, .print_text = print_delta}, err);
-}
-
-static bool print_growth(const struct answer *answer, struct error *err) {
-    (void)err;
-    terminal_print_heading("Growing all through the run");
-    print_tree(answer);
-    return true;
-}
-
-bool command_growth(const struct request *request, struct error *err) {
-    return ask(request, (struct question){.query = &GROWTH_QUERY, .print_text = print_growth}, err);
 }

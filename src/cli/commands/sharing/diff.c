@@ -11,10 +11,13 @@
 
 static void print_side(const char *letter, const struct diff_side *side, enum measure measure) {
     struct amount total = tally_total(&side->tally);
-    printf("%s: %s in %s block%s %s %s of ", letter, format_size(total.bytes).text,
-           format_count(total.count).text, plural(total.count),
-           measure_is_of_live(measure) ? "live at" : "made until",
-           format_seconds(side->at.time_ns).text);
+    printf("%s: %s ", letter, format_size(total.bytes).text);
+    if (measure == MEASURE_RSS)
+        fputs("resident at", stdout);
+    else
+        printf("in %s block%s %s", format_count(total.count).text, plural(total.count),
+               measure_is_of_live(measure) ? "live at" : "made until");
+    printf(" %s of ", format_seconds(side->at.time_ns).text);
     terminal_put_text(stdout, side->view->trace->path, 0);
     putchar('\n');
 }

@@ -113,6 +113,11 @@ bool command_export(const struct request *request, struct error *err) {
     if (!job.format || !check_output(&job, request, err) ||
         !request_measure(request, &measure, err))
         return false;
+    if (measure == MEASURE_RSS) {
+        error_usage(err, "an export cannot weigh stacks by resident memory");
+        return error_add_hint(
+            err, "give bytes, count, allocations or allocated; `memtrace rss` splits it");
+    }
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
     if (!job.format->write)
         return export_runs(&job, request, err);

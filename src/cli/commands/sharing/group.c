@@ -16,6 +16,7 @@ static const struct command COMMANDS[] = {
             "memtrace diff old.memtrace new.memtrace --at peak\n"
             "memtrace diff old.memtrace new.memtrace --at 'Level 1 loaded' --by asset-path\n"
             "memtrace diff old.memtrace new.memtrace --measure allocations --by function\n"
+            "memtrace diff old.memtrace new.memtrace --measure rss --at peak\n"
             "memtrace diff before.json after.json --depth 1",
         .act = command_diff,
     },
@@ -33,8 +34,8 @@ static const struct command COMMANDS[] = {
             "    {\"scope\": \"asset=*.texture\", \"max-peak\": \"512 MiB\"},\n"
             "    {\"from\": \"Level * start\", \"to\": \"Level * unloaded\", \"max-left\": 0}]}\n"
             "Limits: max-peak, max-live, max-left, max-allocations, max-allocated, max-leaked, max-findings,\n"
-            "max-growth. Filters: heap, thread, scope, in, min-size, max-size, allocated, freed. Times: each,\n"
-            "from, to, at. Others: name, measure, may-match-nothing.",
+            "max-rss, max-growth. Filters: heap, thread, scope, in, min-size, max-size, allocated, freed.\n"
+            "Times: each, from, to, at. Others: name, measure, may-match-nothing.",
         .examples = "memtrace check app.memtrace --max-peak 512MiB --max-findings 0\n"
                     "memtrace check new.memtrace --baseline old.memtrace --max-growth 5%\n"
                     "memtrace check game.memtrace --budget budget.json --junit memory.xml",

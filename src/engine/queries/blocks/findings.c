@@ -14,7 +14,7 @@ static bool find_findings(struct answer *answer, struct error *err) {
         return false;
     lacks_of_findings(&answer->lacks, findings->unjudged);
     array_drop_first(&findings->kept, view->skip);
-    return true;
+    return findings_measure_shortages(findings, view->trace, err);
 }
 
 static bool write_findings(const struct answer *answer, struct json_writer *json,
@@ -24,7 +24,8 @@ static bool write_findings(const struct answer *answer, struct json_writer *json
     json_begin_object(json, NULL);
     json_unsigned(json, "count", findings->total);
     json_bool(json, "judged", !lacks_bearing_on(&answer->lacks, ASPECT_FINDINGS));
-    json_findings(json, "findings", answer->view->trace, answer->view->namer, findings);
+    json_findings(json, "findings", answer->view->trace, answer->view->namer, &findings->kept);
+    json_findings(json, "ended_by", answer->view->trace, answer->view->namer, &findings->ending);
     json_end_object(json);
     return true;
 }

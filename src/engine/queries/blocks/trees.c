@@ -1,6 +1,5 @@
 #include "engine/queries/blocks/trees.h"
 
-#include "analysis/time/growth.h"
 #include "engine/json/answers.h"
 
 static void free_tree(void *data) {
@@ -45,17 +44,6 @@ static bool find_delta(struct answer *answer, struct error *err) {
     }
     later.born.from = max_u64(later.born.from, tree->from.first);
     return moment_check_order(tree->from, tree->at, err) && add_blocks(answer, later, err);
-}
-
-static bool find_growth(struct answer *answer, struct error *err) {
-    struct tree_answer *tree = answer->data;
-    const struct view *view = answer->view;
-    if (axes_keys(&view->axes) != KEY_SITE) {
-        error_usage(err, "growth is found by site, so it cannot go by threads, sizes or scopes");
-        return error_add_hint(err, "group by heap, stack, callers, function, file or module");
-    }
-    tree->tally.keys = KEY_SITE;
-    return growth_find(view->trace, &view->filters.selection, &tree->tally, err);
 }
 
 static bool write_tree(const struct answer *answer, struct json_writer *json, struct error *err) {
@@ -103,16 +91,4 @@ const struct query DELTA_QUERY = {
     .write_json = write_tree,
     .free_data = free_tree,
     .follows_cursor = true,
-};
-
-const struct query GROWTH_QUERY = {
-    .syntax = {.name = "growth",
-               .operands = "TRACE",
-               .least_operands = 1,
-               .most_operands = 1,
-               .options = OPTION_LIST(TREE_OPTIONS)},
-    .data_bytes = sizeof(struct tree_answer),
-    .find = find_growth,
-    .write_json = write_tree,
-    .free_data = free_tree,
 };

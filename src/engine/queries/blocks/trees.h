@@ -1,4 +1,4 @@
-// `heap`, `allocations`, `delta` and `growth`: one tree, of different blocks.
+// `heap`, `allocations` and `delta`: one tree, of different blocks.
 #pragma once
 
 #include "engine/answer.h"
@@ -9,4 +9,4 @@ struct tree_answer {
     struct moment at;   // Of `heap`, and the later one of `delta`.
 };
 
-extern const struct query HEAP_QUERY, ALLOCATIONS_QUERY, DELTA_QUERY, GROWTH_QUERY;
+extern const struct query HEAP_QUERY, ALLOCATIONS_QUERY, DELTA_QUERY;

@@ -1,5 +1,6 @@
 #include "engine/queries/compare/diff.h"
 
+#include "analysis/space/rss_peaks.h"
 #include "engine/json/answers.h"
 #include "engine/json/objects.h"
 #include "engine/request/analysis_options.h"
@@ -17,10 +18,16 @@ static bool find_side(struct diff_side *side, struct answer *answer, size_t oper
                       enum measure measure, struct error *err) {
     const struct view *view =
         answer_open_view(answer, request_operand(answer->request, operand), err);
-    if (!view || !view_moment_asked(view, &side->at, err))
+    if (!view)
         return false;
     side->view = view;
     side->tally.keys = axes_keys(&view->axes);
+    if (measure == MEASURE_RSS)
+        return rss_moment(view->trace, request_text(answer->request, OPTION_AT, "end"), &side->at,
+                          err) &&
+               rss_tally_parts(&side->tally, view->trace, view->namer, side->at, err);
+    if (!view_moment_asked(view, &side->at, err))
+        return false;
     struct selection selection =
         measure_selection(measure, view->filters.selection, view->trace, side->at.end);
     return tally_add(&side->tally, view->trace, &selection, err);
@@ -57,7 +64,10 @@ static bool find_diff(struct answer *answer, struct error *err) {
         answer_detect(answer, request_operand(answer->request, 1)) == CONTENT_DUMP;
     if (!diff->is_of_dumps) {
         warn_of_unused(answer, OPTION_LIST(OPTION_DUMP), "traces");
-        return diff_traces(diff, answer, err);
+        bool is_found = diff_traces(diff, answer, err);
+        if (diff->measure == MEASURE_RSS)
+            warn_of_unused(answer, OPTION_LIST(FILTER_OPTIONS), "resident memory");
+        return is_found;
     }
     warn_of_unused(answer,
                    OPTION_LIST(FILTER_OPTIONS, OPTION_AT, OPTION_MEASURE, OPTION_PERSPECTIVE),

@@ -1,12 +1,13 @@
 #include "engine/queries/run/report.h"
 
 #include "analysis/lacks/trace_lacks.h"
-#include "analysis/time/growth.h"
 
 static void free_report(void *data) {
     struct report_answer *report = data;
     for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
         tally_free(&report->sections[section]);
+    growth_free(&report->growth);
+    free(report->rss.reason);
     tally_free(&report->uncertain);
     leaks_answer_free(&report->leaked);
     findings_free(&report->findings);
@@ -29,7 +30,8 @@ static bool find_sections(struct report_answer *report, const struct view *view,
         sections[section].keys = axes_keys(&view->axes) | KEY_SITE;
     return tally_add(&sections[REPORT_PEAK], trace, &at_peak, err) &&
            tally_add(&sections[REPORT_LIVE], trace, &at_end, err) &&
-           growth_find(trace, &filtered, &sections[REPORT_GROWING], err) &&
+           growth_init(&report->growth, trace, axes_keys(&view->axes), err) &&
+           growth_find(&report->growth, trace, &filtered, err) &&
            tally_add_made((struct made_tallies){.all = &sections[REPORT_ALLOCATIONS],
                                                 .temporary = &sections[REPORT_TEMPORARY],
                                                 .regrown = &sections[REPORT_REALLOC_CHAINS]},
@@ -41,7 +43,7 @@ static bool find_quotes(struct report_answer *report, const struct view *view, s
     enum { PEAK_LINES = 3, OTHER_LINES = 2 };
     return quotes_add(&report->quotes, view, &report->sections[REPORT_PEAK], PEAK_LINES, err) &&
            quotes_add(&report->quotes, view, &report->leaked.leaks.all, OTHER_LINES, err) &&
-           quotes_add(&report->quotes, view, &report->sections[REPORT_GROWING], OTHER_LINES, err);
+           quotes_add(&report->quotes, view, &report->growth.lasting, OTHER_LINES, err);
 }
 
 static bool find_report(struct answer *answer, struct error *err) {
@@ -59,8 +61,12 @@ static bool find_report(struct answer *answer, struct error *err) {
     }
     if (!find_quotes(report, view, err))
         return false;
-    if (!catalog_sample_bytes(&trace->catalog) &&
-        !findings_make(&report->findings, trace, &view->filters, view_rows(view), err))
+    bool has_findings =
+        catalog_sample_bytes(&trace->catalog)
+            ? findings_make_ending(&report->findings, trace, err)
+            : findings_make(&report->findings, trace, &view->filters, view_rows(view), err);
+    if (!has_findings || !findings_measure_shortages(&report->findings, trace, err) ||
+        !rss_excess_find(&report->rss, trace, view->namer, err))
         return false;
     lacks_of_findings(&answer->lacks, report->findings.unjudged);
     return !request_has(answer->request, OPTION_JSON) ||
@@ -80,19 +86,16 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
         [REPORT_PEAK] = "peak",           [REPORT_LIVE] = "live",
         [REPORT_GROWING] = "growing",     [REPORT_ALLOCATIONS] = "allocations",
         [REPORT_TEMPORARY] = "temporary", [REPORT_REALLOC_CHAINS] = "realloc_chains"};
-    static const struct axes site_axes = {.items = {{.kind = AXIS_HEAP}, {.kind = AXIS_STACK}},
-                                          .count = 2};
     (void)err;
     const struct report_answer *report = answer->data;
     const struct view *view = answer->view;
     json_begin_object(json, NULL);
     json_info(json, "info", view->trace, &report->modules, &answer->lacks);
     for (size_t section = 0; section < REPORT_SECTION_COUNT; section++) {
-        // Growth is found by site, so it has nothing to say along other axes.
-        struct tree_options options = view->tree;
-        if (section == REPORT_GROWING && axes_keys(&view->axes) != KEY_SITE)
-            options.axes = &site_axes;
-        json_tree(json, keys[section], view->namer, &report->sections[section], options);
+        if (section == REPORT_GROWING)
+            json_growth(json, keys[section], view->namer, &report->growth, view->tree);
+        else
+            json_tree(json, keys[section], view->namer, &report->sections[section], view->tree);
     }
     if (report->leaked.snapshot)
         json_tree(json, "leaked", view->namer, &report->leaked.leaks.all, view->tree);
@@ -101,12 +104,14 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
     json_quotes(json, "quotes", &view->trace->catalog, &report->quotes);
     json_begin_object(json, "lines");
     for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
-        write_lines(json, keys[section], view, &report->sections[section],
+        write_lines(json, keys[section], view, report_tally(report, section),
                     section < REPORT_ALLOCATIONS ? ORDER_BY_BYTES : ORDER_BY_COUNT);
     if (report->leaked.snapshot)
         write_lines(json, "leaked", view, &report->leaked.leaks.all, ORDER_BY_BYTES);
     json_end_object(json);
-    json_findings(json, "findings", view->trace, view->namer, &report->findings);
+    json_findings(json, "findings", view->trace, view->namer, &report->findings.kept);
+    json_findings(json, "ended_by", view->trace, view->namer, &report->findings.ending);
+    json_rss_excess(json, "rss_excess", &report->rss);
     json_end_object(json);
     return true;
 }

@@ -3,11 +3,13 @@
 #include "engine/json/answers.h"
 
 static void free_rss(void *data) {
-    residency_free(data);
+    struct rss_answer *rss = data;
+    residency_free(&rss->residency);
+    free(rss->excess.reason);
 }
 
-static bool split_at_moments(struct answer *answer, struct error *err) {
-    struct residency *residency = answer->data;
+static bool split_at_moments(struct residency *residency, const struct answer *answer,
+                             struct error *err) {
     const struct view *view = answer->view;
     const char *from_text = request_operand(answer->request, 1);
     const char *to_text = request_operand(answer->request, 2);
@@ -25,19 +27,24 @@ static bool split_at_moments(struct answer *answer, struct error *err) {
 }
 
 static bool find_rss(struct answer *answer, struct error *err) {
-    const struct residency *residency = answer->data;
-    if (!split_at_moments(answer, err))
+    struct rss_answer *rss = answer->data;
+    if (!split_at_moments(&rss->residency, answer, err))
         return false;
-    if (residency->has_slack_in_remainder)
+    if (rss->residency.has_slack_in_remainder)
         lacks_add(&answer->lacks, LACK_RESIDENCE,
                   "some of malloc's blocks lie in memory that was not recognised as an "
                   "allocator's, so its free pages count as the remainder, not as slack");
-    return true;
+    return !request_has(answer->request, OPTION_JSON) ||
+           rss_excess_find(&rss->excess, answer->view->trace, answer->view->namer, err);
 }
 
 static bool write_rss(const struct answer *answer, struct json_writer *json, struct error *err) {
     (void)err;
-    json_residency(json, NULL, answer->view->namer, answer->data, answer->view->tree);
+    const struct rss_answer *rss = answer->data;
+    json_begin_object(json, NULL);
+    json_residency_members(json, answer->view->namer, &rss->residency, answer->view->tree);
+    json_rss_excess(json, "excess", &rss->excess);
+    json_end_object(json);
     return true;
 }
 
@@ -48,7 +55,7 @@ const struct query RSS_QUERY = {
                .most_operands = 3,
                .operand_names = {"from", "to"},
                .options = OPTION_LIST(TREE_OPTIONS, OPTION_AT)},
-    .data_bytes = sizeof(struct residency),
+    .data_bytes = sizeof(struct rss_answer),
     .find = find_rss,
     .write_json = write_rss,
     .free_data = free_rss,

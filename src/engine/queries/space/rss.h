@@ -1,8 +1,12 @@
 // `rss`: where resident memory is, or where it grew.
 #pragma once
 
-#include "analysis/space/residency.h"
+#include "analysis/space/rss_peaks.h"
 #include "engine/answer.h"
 
-// Its data is a struct residency.
+struct rss_answer {
+    struct residency residency;
+    struct rss_excess excess; // Of the whole run, and only for JSON.
+};
+
 extern const struct query RSS_QUERY;

@@ -4,11 +4,13 @@
 #include "base/os/file.h"
 #include "record/linux/attach/attachment.h"
 #include "record/linux/image/local_trace.h"
+#include "record/linux/image/oom_watch.h"
 #include "record/linux/image/unfollowed.h"
 #include "record/linux/patch/patch_server.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -34,6 +36,7 @@ struct image {
     struct time_origin origin;
     struct stamp_clock clock;
     struct process_watch watch;
+    struct oom_watch oom_watch;
     struct stray_watch strays;
     struct pool_host host;
     struct patch_server *patch_server;
@@ -275,9 +278,20 @@ static void tell_of_unfollowed(struct image *image) {
     }
 }
 
+static void explain_kill(struct image *image) {
+    struct recording *recording = &image->trace.recording;
+    struct run_ending *ending = &recording->interpreter.ending;
+    if (ending->kind != ENDING_SIGNAL || ending->status != SIGKILL)
+        return;
+    CLEANUP(memory_cleanup) char *cause = oom_watch_explain(&image->oom_watch);
+    if (cause)
+        ending->detail = catalog_add_text(recording->catalog, cause);
+}
+
 static bool finish_local_trace(struct image *image, struct image_ending ending, struct error *err) {
     struct recording *recording = &image->trace.recording;
     recording_take_rest(recording, ending.kind, ending.status);
+    explain_kill(image);
     while (fork_parent_serve(&image->as_parent, recording))
         nap(image, POOL_READER_LONGEST_NAP_NS);
     tell_of_unfollowed(image);
@@ -347,11 +361,14 @@ static void clean_up(struct image *image) {
     forwarding_destroy(image->forwarding);
     patch_server_stop(image->patch_server);
     pool_host_close(&image->host);
+    oom_watch_close(&image->oom_watch);
     atomic_store(&image->stage, IMAGE_FINISHED);
     eventfd_write(image->run->wake_fd, 1);
 }
 
-static void *run_thread(void *image) {
+static void *run_thread(void *argument) {
+    struct image *image = argument;
+    oom_watch_open(&image->oom_watch, image->connection.pid);
     if (hand_over_pool(image)) {
         if (is_worth_a_trace(image))
             record(image);

@@ -114,7 +114,11 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     uintptr_t old_address = (uintptr_t)old_block;
     if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, caller, old_address);
+    if (thread)
+        thread->notes.reallocated = old_address;
     void *block = NEXT(realloc)(old_block, size);
+    if (thread)
+        thread->notes.reallocated = 0;
     if (!hooks_inner_call_recorded(thread, block))
         events_reallocate(thread_current(), caller, (uintptr_t)block, size, old_address);
     return block;

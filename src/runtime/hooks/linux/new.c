@@ -60,7 +60,11 @@ static void delete_without_library(void *block, size_t second, size_t third) {
     free(block);
 }
 
-static bool has_own_operators; // The executable defines some.
+static bool has_own_operators; // The program has replaced some, in its executable or in a library.
+
+static bool is_cpp_library(const struct link_map *module) {
+    return loader_symbol(module, "_ZSt7nothrow") || loader_symbol(module, "__gxx_personality_v0");
+}
 
 struct missing {
     const char *symbols[LOADER_MOST_WITHDRAWN];
@@ -79,6 +83,7 @@ static void find_next(struct next_operator *next, const char *symbol, void *hook
     *next = (struct next_operator){.function = found.address,
                                    .is_allocator = !loader_imports(found.module, "malloc") &&
                                                    !loader_imports(found.module, "free")};
+    has_own_operators |= !next->is_allocator && !is_cpp_library(found.module);
 }
 
 ALWAYS_INLINE new_function *function_of(struct next_operator *next) {
@@ -129,8 +134,16 @@ __attribute__((noinline)) static void *record_new(size_t size, size_t second, si
                                                   new_function *function,
                                                   struct call_options options) {
     struct thread *thread = hooks_before_allocating();
-    return hooks_after_allocating_with(thread, CALLER(), function(size, second, third), size,
-                                       options);
+    // Some, such as jemalloc's aligned ones, still call a function that is hooked.
+    if (thread && !thread->notes.padded_size) {
+        thread->notes.asked_size = thread->notes.padded_size = size;
+        thread->notes.asked_options = options;
+        thread->notes.awaits_retry = false;
+    }
+    void *block = function(size, second, third);
+    if (thread)
+        thread->notes.padded_size = 0;
+    return hooks_after_allocating_with(thread, CALLER(), block, size, options);
 }
 
 __attribute__((noinline)) static void record_delete(void *block, size_t second, size_t third,

@@ -4,6 +4,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/linux/process/crash_watch.h"
 #include "runtime/linux/process/locked_memory.h"
 #include "runtime/tracer/requests.h"
 #include "runtime/write/notices.h"
@@ -34,6 +35,9 @@ DEFINE_HOOK(int, prctl, int option, ...) {
     va_end(arguments);
     if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS) {
         pool_growth_expect_sandbox();
+        // A filter may forbid the calls of our handler, which would change how the program dies.
+        if (tracer.is_joined)
+            crash_watch_stop();
         if (tracer_is_recording())
             reserve_make();
     }

@@ -22,7 +22,8 @@ static const char *const PATCHED[] = {"execve",       "fexecve",
                                       "prctl",        "pthread_setname_np",
                                       "mlockall",     "mmap",
                                       "munmap",       "mremap",
-                                      "sbrk",         "malloc_usable_size"};
+                                      "sbrk",         "malloc_usable_size",
+                                      "sigaction"};
 enum { PATCHED_COUNT = sizeof PATCHED / sizeof *PATCHED };
 
 static void *originals[PATCHED_COUNT];

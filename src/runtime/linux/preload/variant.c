@@ -8,6 +8,7 @@
 #include "runtime/linux/preload/environment.h"
 #include "runtime/linux/preload/static_hooks.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/linux/process/crash_watch.h"
 #include "runtime/linux/static_program.h"
 #include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
@@ -18,6 +19,11 @@ static bool is_after_constructors;
 static bool hooks_come_first(void) {
     return !static_program_is_running() &&
            loader_find(loader_first_module(), "malloc").module == loader_own_module();
+}
+
+static bool can_hide_handlers(void) {
+    return static_program_is_running() ||
+           loader_find(loader_first_module(), "sigaction").module == loader_own_module();
 }
 
 static void join(struct pool_view *view) {
@@ -34,6 +40,8 @@ static void join(struct pool_view *view) {
     bool is_patched = patches_start(is_after_constructors);
     if (static_program_is_running())
         static_hooks_end();
+    if (problem == POOL_PROBLEM_NONE && can_hide_handlers())
+        crash_watch_start();
     if (problem == POOL_PROBLEM_NONE && !hooks_come_first()) {
         problem = is_patched ? POOL_PROBLEM_NONE : POOL_PROBLEM_OWN_MALLOC;
         loader_watch_install();

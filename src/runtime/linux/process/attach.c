@@ -3,12 +3,16 @@
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
 
+#include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
+#include "runtime/linux/process/crash_watch.h"
 #include "runtime/linux/variant.h"
 #include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
 #include "runtime/tracer/tracer.h"
+
+#include <sys/prctl.h>
 
 static void prepare(void *context) {
     struct pool_view *view = context;
@@ -46,6 +50,8 @@ static void join(struct pool_view *view) {
     loader_with_fixed_list(begin, NULL);
     if (tracer.after_attach)
         tracer.after_attach();
+    if (is_interposed && SYSCALL(SYS_prctl, PR_GET_SECCOMP) <= 0)
+        crash_watch_start();
     bool is_patched = false;
     loader_with_fixed_list(patch, &is_patched);
     if (!is_interposed && !is_patched) {
@@ -62,6 +68,7 @@ void attach_change(int pool_fd) {
         tracer_stop(POOL_PROBLEM_NONE);
         tracer.is_joined = false;
         patches_stop();
+        crash_watch_stop();
         variant_remove_hooks();
         children_set_recorder("", "");
     }

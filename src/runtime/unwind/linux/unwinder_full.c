@@ -7,6 +7,7 @@
 #include "runtime/unwind/linux/cfi_expression.h"
 #include "runtime/unwind/linux/frame_tables.h"
 #include "runtime/unwind/linux/inference.h"
+#include "runtime/unwind/linux/signal_context.h"
 #include "runtime/unwind/linux/stack_ends.h"
 
 #include <string.h>
@@ -74,14 +75,11 @@ struct walk {
 #if RULES_ARE_INFERRED
 // musl and Go do not describe the code that returns from a signal handler.
 static enum step_result leave_bare_signal_frame(struct walk *walk) {
-    static const uint8_t places[CPU_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
     uintptr_t saved_addr = walk->registers[CPU_STACK_REGISTER] + offsetof(ucontext_t, uc_mcontext);
-    for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
-        if (!read_word(&walk->readable_page, saved_addr + places[i] * sizeof(greg_t),
-                       &walk->registers[i]))
-            return STEP_FAILED;
+    if (saved_addr % sizeof saved_addr || !os_is_readable(saved_addr) ||
+        !os_is_readable(saved_addr + sizeof(gregset_t) - 1))
+        return STEP_FAILED;
+    signal_context_read((const mcontext_t *)saved_addr, walk->registers);
     walk->registers[CPU_CODE_REGISTER]++;
     walk->was_interrupted = true;
     return STEP_DONE;
@@ -132,9 +130,11 @@ static enum step_result step_without_row(struct walk *walk) {
 static enum step_result step(struct walk *walk) {
     uintptr_t *registers = walk->registers, *readable_page = &walk->readable_page;
     size_t signal_offset = cpu_signal_registers_offset(registers[CPU_CODE_REGISTER]);
-    if (signal_offset)
+    if (signal_offset) {
+        walk->was_interrupted = true;
         return leave_signal_frame(registers, registers[CPU_STACK_REGISTER] + signal_offset,
                                   readable_page);
+    }
     uintptr_t pc = registers[CPU_CODE_REGISTER] - 1;
     struct cfi_row row;
     if (!frame_tables_find_row(modules_segments_at(pc), pc, &row))
@@ -164,6 +164,18 @@ static enum step_result step(struct walk *walk) {
     return STEP_DONE;
 }
 
+// `result` is that of the step to the first frame.
+static void walk_to_end(struct walk *walk, enum step_result result) {
+    while (result == STEP_DONE && walk->count < walk->capacity) {
+        walk->walked[walk->count++].identity = walk->registers[CPU_CODE_REGISTER];
+        result = step(walk);
+    }
+    if (result == STEP_FAILED && walk->sure_count)
+        walk->count = walk->sure_count;
+    if (result != STEP_AT_END)
+        walk->walked[walk->count++].identity = WIRE_FRAME_CUT;
+}
+
 static void walk_from_registers(void *context) {
     struct walk *walk = context;
     uintptr_t *registers = walk->registers;
@@ -176,15 +188,7 @@ static void walk_from_registers(void *context) {
             break;
         }
     }
-
-    while (result == STEP_DONE && walk->count < walk->capacity) {
-        walk->walked[walk->count++].identity = registers[CPU_CODE_REGISTER];
-        result = step(walk);
-    }
-    if (result == STEP_FAILED && walk->sure_count)
-        walk->count = walk->sure_count;
-    if (result != STEP_AT_END)
-        walk->walked[walk->count++].identity = WIRE_FRAME_CUT;
+    walk_to_end(walk, result);
 }
 
 SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked, size_t capacity,
@@ -194,4 +198,47 @@ SLOW_PATH size_t unwinder_walk_with_all_registers(struct walked_frame *walked, s
     cpu_capture_registers(walk.registers);
     side_stack_call(walk_from_registers, &walk);
     return walk.count;
+}
+
+// A call through a bad pointer leaves the thread at no code, with the return address untouched.
+static enum step_result start_at_interruption(struct walk *walk,
+                                              const uintptr_t saved[CPU_REGISTER_COUNT]) {
+    uintptr_t *registers = walk->registers;
+    memcpy(registers, saved, sizeof walk->registers);
+    if (os_is_readable(saved[CPU_CODE_REGISTER]) &&
+        modules_segments_at(saved[CPU_CODE_REGISTER]).count) {
+        registers[CPU_CODE_REGISTER]++;
+        walk->was_interrupted = true;
+        return STEP_DONE;
+    }
+    uintptr_t return_addr = cpu_plain_address(saved[CPU_RETURN_REGISTER]);
+    bool has_link_register = (int)CPU_RETURN_REGISTER != (int)CPU_CODE_REGISTER;
+    if (!has_link_register) {
+        if (!read_word(&walk->readable_page, saved[CPU_STACK_REGISTER], &return_addr))
+            return STEP_FAILED;
+        registers[CPU_STACK_REGISTER] += sizeof return_addr;
+    }
+    registers[CPU_CODE_REGISTER] = return_addr;
+    return modules_segments_at(return_addr).count ? STEP_DONE : STEP_FAILED;
+}
+
+size_t unwinder_walk_from_signal(struct walked_frame *walked, size_t capacity,
+                                 const uintptr_t registers[CPU_REGISTER_COUNT]) {
+    struct walk walk = {.walked = walked, .capacity = capacity};
+    walk_to_end(&walk, start_at_interruption(&walk, registers));
+    return walk.count;
+}
+
+void unwinder_leave_handler(uintptr_t registers[CPU_REGISTER_COUNT]) {
+    enum { MOST_HANDLER_FRAMES = 64 };
+    struct walk walk = {0};
+    enum step_result result = start_at_interruption(&walk, registers);
+    for (int frames = 0; result == STEP_DONE && frames < MOST_HANDLER_FRAMES; frames++) {
+        result = step(&walk);
+        if (result == STEP_DONE && walk.was_interrupted) {
+            memcpy(registers, walk.registers, sizeof walk.registers);
+            registers[CPU_CODE_REGISTER]--;
+            return;
+        }
+    }
 }

@@ -9,10 +9,11 @@ import type { ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
 import { Caption, Mode } from "./questions";
 
-const MEASURES: Options<"bytes" | "count" | "allocations"> = [
+const MEASURES: Options<"bytes" | "count" | "allocations" | "rss"> = [
   ["bytes", "Live bytes"],
   ["count", "Live blocks"],
   ["allocations", "Allocations made"],
+  ["rss", "Resident memory"],
 ];
 
 /** The run of the same program that came before this one, if there is one. */
@@ -48,7 +49,7 @@ export function CompareView({ trace }: ViewProps) {
     command: "diff",
     parameters: { other: trace.name, at, measure },
     signed: true,
-    firstMeasure: measure === "bytes" ? "bytes" : "count",
+    firstMeasure: measure === "bytes" || measure === "rss" ? "bytes" : "count",
     firstDisplay: "flame",
     label: "Difference",
     ifEmpty: "The two runs do not differ here.",

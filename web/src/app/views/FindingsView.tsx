@@ -1,8 +1,9 @@
 import { useLayoutEffect } from "preact/hooks";
+import { Sentences } from "../../components/Sentences";
 import { ColumnHeader, VirtualList } from "../../components/VirtualList";
 import { counted, formatTime } from "../../model/format";
 import { timeText } from "../../model/times";
-import type { Finding, FindingList } from "../../model/types";
+import type { Finding, FindingList, Suspect } from "../../model/types";
 import { request, tracePath } from "../api";
 import { BlockDetails, CallDetails, stackText } from "../blocks";
 import { Filters } from "../Filters";
@@ -12,6 +13,12 @@ import { filters, plainHref } from "../state";
 import { usePages } from "../usePages";
 import type { ViewProps } from "../useQuery";
 
+const ROLES: Record<Suspect["role"], string> = {
+  freed: "A freed suspect",
+  live: "A suspect",
+  below: "The block below",
+};
+
 function Details({ trace, finding }: ViewProps & { finding: Finding }) {
   return (
     <aside class="details wide" aria-label="Selected finding">
@@ -19,16 +26,25 @@ function Details({ trace, finding }: ViewProps & { finding: Finding }) {
         <h2 class="danger">
           <Prose>{finding.description}</Prose>
         </h2>
-        <a
-          href={plainHref("address", { address: finding.address })}
-          title="The history of this address"
-        >
-          <code>{finding.address}</code>
-        </a>
+        {Number(finding.address) !== 0 && (
+          <a
+            href={plainHref("address", { address: finding.address })}
+            title="The history of this address"
+          >
+            <code>{finding.address}</code>
+          </a>
+        )}
       </header>
       <div class="scrolls" tabIndex={0}>
-        <CallDetails trace={trace} verb="Called" call={finding} />
-        {finding.block && (
+        <Sentences sentences={finding.explanation} />
+        <CallDetails trace={trace} verb={finding.suspects ? "Crashed" : "Called"} call={finding} />
+        {finding.suspects?.map((suspect) => (
+          <>
+            <h3 class="divided">{ROLES[suspect.role]}</h3>
+            <BlockDetails trace={trace} block={suspect} />
+          </>
+        ))}
+        {finding.block && !finding.suspects && (
           <>
             <h3 class="divided">The block involved</h3>
             <BlockDetails trace={trace} block={finding.block} />

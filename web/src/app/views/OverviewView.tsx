@@ -1,6 +1,6 @@
 import { Overview, type Topic } from "../../components/Overview";
 import type { Path } from "../../model/tree";
-import type { FindingList, Residency, Tree } from "../../model/types";
+import type { FindingList, Growth, Residency, Tree } from "../../model/types";
 import type { Parameters } from "../api";
 import { Failure } from "../notices";
 import { plainHref, selecting } from "../state";
@@ -41,7 +41,7 @@ export function OverviewView({ trace }: ViewProps) {
     later({ ...SITES, temporary: true, sort: "count" }),
   );
   const rss = useQuery<Residency>(trace, "rss", later({ at: "peak", depth: 0 }));
-  const growing = useQuery<Tree>(trace, "growth", later(SITES));
+  const growing = useQuery<Growth>(trace, "growth", later(SITES));
   if (peak.error) return <Failure error={peak.error} />;
   const queries = { findings, leaked: left, live: left, temporary, rss, growing };
   const problems = Object.fromEntries(
@@ -53,6 +53,7 @@ export function OverviewView({ trace }: ViewProps) {
     growing: growing.data,
     temporary: temporary.data,
     findings: findings.data?.findings,
+    ended_by: findings.data?.ended_by,
   };
   return (
     <Overview

@@ -1,9 +1,11 @@
 // The views that are just a tree of blocks: Heap, Delta, Allocations and Leaks.
 import type { Options } from "../../components/Choice";
+import { formatRate } from "../../model/growth";
+import type { Growth } from "../../model/types";
 import { getChoice } from "../route";
-import { cursorText, hasRange, rangeTexts } from "../state";
+import { cursorText, filters, hasRange, rangeTexts } from "../state";
 import { TreePane } from "../TreePane";
-import type { ViewProps } from "../useQuery";
+import { useQuery, type ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
 import { Caption, Mode, NoSnapshot, RangeFields, useSnapshot } from "./questions";
 
@@ -22,10 +24,11 @@ export function HeapView({ trace }: ViewProps) {
   return <TreePane trace={trace} source={source} />;
 }
 
-const DELTAS: Options<"kept" | "net" | "steady"> = [
+const DELTAS: Options<"kept" | "net" | "steady" | "warm-up"> = [
   ["kept", "Allocated and not freed"],
   ["net", "Net growth"],
   ["steady", "Steady growth"],
+  ["warm-up", "Warm-up"],
 ];
 
 export function DeltaView({ trace }: ViewProps) {
@@ -49,20 +52,31 @@ export function DeltaView({ trace }: ViewProps) {
     steady: {
       ...common,
       command: "growth",
-      parameters: {},
-      ifEmpty: "No site kept growing from the start of the run to its end.",
+      parameters: { from, to },
+      ifEmpty: "No site kept growing from the start of this range to its end.",
       blocks: { command: "blocks", parameters: { at: cursorText() } },
     },
+    "warm-up": {
+      ...common,
+      command: "growth",
+      parameters: { from, to },
+      member: "warm_up",
+      ifEmpty: "No site grew and then levelled off in this range.",
+      blocks: { command: "blocks", parameters: { at: cursorText() } },
+    },
+  };
+  const ofRate = mode === "steady" ? { ...filters(), from, to, by: "heap" } : undefined;
+  const growth = useQuery<Growth>(trace, "growth", ofRate).data;
+  const rate = growth?.bytes ? `, by ${formatRate(growth)} in all` : "";
+  const captions: Partial<Record<typeof mode, string>> = {
+    steady: `Sites whose floor keeps rising${rate}.`,
+    "warm-up": "Sites that grew and then levelled off.",
   };
   return (
     <TreePane trace={trace} source={sources[mode]}>
       <Mode options={DELTAS} />
-      {mode !== "steady" && <RangeFields trace={trace} />}
-      <Caption>
-        {mode === "steady"
-          ? "Sites that keep growing and never shrink, leaving out start-up and clean-up."
-          : "Drag a range on the timeline, or choose two marks."}
-      </Caption>
+      <RangeFields trace={trace} />
+      <Caption>{captions[mode] ?? "Drag a range on the timeline, or choose two marks."}</Caption>
     </TreePane>
   );
 }

@@ -1,0 +1,109 @@
+#include "runtime/linux/process/crash_watch.h"
+
+#include "runtime/api/sender.h"
+#include "runtime/linux/os.h"
+#include "runtime/linux/process/crash_record.h"
+#include "runtime/linux/variant.h"
+#include "runtime/tracer/tracer.h"
+
+#include <string.h>
+
+static const int CRASHES[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+enum { CRASH_COUNT = sizeof CRASHES / sizeof *CRASHES };
+
+// For each of those signals, while its real action is ours.
+static struct sigaction programs_actions[CRASH_COUNT];
+static _Atomic bool is_watching;
+static sigaction_function *unhooked_sigaction;
+
+// NULL for a signal that is no crash.
+static struct sigaction *programs_action(int number) {
+    for (size_t i = 0; i < CRASH_COUNT; i++)
+        if (CRASHES[i] == number)
+            return &programs_actions[i];
+    return NULL;
+}
+
+static bool happens_again_on_return(int number, const siginfo_t *cause) {
+    return cause && cause->si_code > 0 && cause->si_code != SI_KERNEL && number != SIGTRAP &&
+           !(number == SIGBUS && cause->si_code == BUS_MCEERR_AO);
+}
+
+static void in_place_of_default(int number, siginfo_t *cause, void *context) {
+    crash_record(number, cause, context);
+    sender_flush_ending(ENDING_SIGNAL, number);
+    unhooked_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (happens_again_on_return(number, cause))
+        return;
+    // It is blocked until we return, so a core dump has the registers and the cause as they were.
+    if (SYSCALL(SYS_rt_tgsigqueueinfo, os_process_id(), os_thread_id(), number, (long)cause) != 0)
+        raise(number);
+}
+
+// A handler that takes only the number comes to no harm by the other arguments. The tail call
+// leaves no frame of ours for it to see.
+static void before_handler(int number, siginfo_t *cause, void *context) {
+    crash_record(number, cause, context);
+    programs_action(number)->sa_sigaction(number, cause, context);
+}
+
+static bool is_ours(const struct sigaction *action) {
+    return action->sa_sigaction == in_place_of_default || action->sa_sigaction == before_handler;
+}
+
+static void take_over(int number) {
+    struct sigaction action = {0};
+    if (unhooked_sigaction(number, NULL, &action) != 0 || is_ours(&action) ||
+        action.sa_handler == SIG_IGN)
+        return;
+    struct sigaction ours = action;
+    if (action.sa_handler == SIG_DFL) {
+        ours = (struct sigaction){.sa_sigaction = in_place_of_default,
+                                  .sa_flags = SA_SIGINFO | SA_ONSTACK};
+        memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
+    } else if (number == SIGABRT || (unsigned)action.sa_flags & SA_RESETHAND) {
+        ours.sa_sigaction = before_handler;
+        ours.sa_flags |= SA_SIGINFO;
+    } else {
+        return;
+    }
+    *programs_action(number) = action;
+    unhooked_sigaction(number, &ours, NULL);
+}
+
+void crash_watch_use(sigaction_function *unhooked) {
+    unhooked_sigaction = unhooked;
+}
+
+void crash_watch_start(void) {
+    // A runtime that is linked into a static program hooks nothing.
+    if (!unhooked_sigaction && !VARIANT_IS_PRELOADED)
+        unhooked_sigaction = sigaction;
+    if (!unhooked_sigaction)
+        return;
+    atomic_store(&is_watching, true);
+    for (size_t i = 0; i < CRASH_COUNT; i++)
+        take_over(CRASHES[i]);
+}
+
+void crash_watch_stop(void) {
+    if (!atomic_exchange(&is_watching, false))
+        return;
+    for (size_t i = 0; i < CRASH_COUNT; i++) {
+        struct sigaction action;
+        if (unhooked_sigaction(CRASHES[i], NULL, &action) == 0 && is_ours(&action))
+            unhooked_sigaction(CRASHES[i], &programs_actions[i], NULL);
+    }
+}
+
+void crash_watch_disguise(int number, struct sigaction *action) {
+    const struct sigaction *programs = programs_action(number);
+    if (programs && is_ours(action))
+        *action = *programs;
+}
+
+// A child of vfork() has its own actions, but its parent's memory.
+void crash_watch_follow_change(int number) {
+    if (programs_action(number) && atomic_load(&is_watching) && tracer_is_own_process())
+        take_over(number);
+}
