@@ -78,16 +78,17 @@ static bool is_wrapper(const char *function, uint32_t calling_lines) {
 }
 
 TEST(a_doubtful_name_is_a_wrapper_only_if_several_lines_call_it) {
-    for (const char *const *name = TEXTS("xmalloc", "zcalloc", "ztrymalloc_usable_internal",
-                                         "heap_allocate", "game::Arena::Alloc(unsigned long)");
+    for (const char *const *name =
+             TEXTS("xmalloc", "zcalloc", "ztrymalloc_usable_internal", "heap_allocate", "zfree",
+                   "pool_free", "game::Arena::Alloc(unsigned long)");
          *name; name++)
         EXPECT(is_wrapper(*name, 1));
     for (const char *const *name =
-             TEXTS("sqlite3DbMallocRawNN", "luaM_malloc_", "g_strdup", "allocate");
+             TEXTS("sqlite3DbMallocRawNN", "luaM_malloc_", "g_strdup", "preallocate", "allocate");
          *name; name++)
         EXPECT(is_wrapper(*name, 2) && !is_wrapper(*name, 1));
-    for (const char *const *name =
-             TEXTS("alloc_node", "allocate_buffers", "test_allocations", "dup_tree");
+    for (const char *const *name = TEXTS("alloc_node", "allocate_buffers", "test_allocations",
+                                         "dup_tree", "list_free", "free_all");
          *name; name++)
         EXPECT(!is_wrapper(*name, 2));
 }

@@ -48,9 +48,14 @@ static void split_into_words(const char *name, struct strings *texts, text_array
     }
 }
 
+static bool follows_allocator_noun(const text_array *words) {
+    return words->count > 1 && pattern_matches_any(ALLOCATOR_NOUNS, COUNT_OF(ALLOCATOR_NOUNS),
+                                                   words->items[words->count - 2]);
+}
+
 static enum likeness likeness_of(const char *function) {
     if (!strcasestr(function, "alloc") && !strcasestr(function, "dup") &&
-        !strcasestr(function, "memalign"))
+        !strcasestr(function, "memalign") && !strcasestr(function, "free"))
         return UNLIKE_ALLOCATOR;
     CLEANUP(memory_cleanup) char *bare = bare_name(function);
     CLEANUP(strings_free) struct strings texts = {0};
@@ -58,14 +63,19 @@ static enum likeness likeness_of(const char *function) {
     split_into_words(bare, &texts, &words);
     while (words.count && pattern_matches_any(MANNERS, COUNT_OF(MANNERS), *array_last(&words)))
         words.count--;
+    // `xfree` and `pool_free` are wrappers, but `list_free` is a destructor however many call it.
+    if (words.count && pattern_matches("*free", *array_last(&words)))
+        return words.count == 1 || follows_allocator_noun(&words) ? SURELY_ALLOCATOR
+                                                                  : UNLIKE_ALLOCATOR;
     if (!words.count || !pattern_matches_any(VERBS, COUNT_OF(VERBS), *array_last(&words)))
         return UNLIKE_ALLOCATOR;
-    // One word with a prefix of its own, as `xmalloc` is.
+    // One word with a prefix of its own, as `xmalloc` is, and not a word of plain English.
+    static const char *const plain_words[] = {"alloc*", "prealloc*", "reallocate"};
     if (words.count == 1)
-        return pattern_matches("alloc*", words.items[0]) ? LIKE_ALLOCATOR : SURELY_ALLOCATOR;
-    const char *noun = words.items[words.count - 2];
-    return pattern_matches_any(ALLOCATOR_NOUNS, COUNT_OF(ALLOCATOR_NOUNS), noun) ? SURELY_ALLOCATOR
-                                                                                 : LIKE_ALLOCATOR;
+        return pattern_matches_any(plain_words, COUNT_OF(plain_words), words.items[0])
+                   ? LIKE_ALLOCATOR
+                   : SURELY_ALLOCATOR;
+    return follows_allocator_noun(&words) ? SURELY_ALLOCATOR : LIKE_ALLOCATOR;
 }
 
 static void add_caller(struct function_callers *callers, struct symbol caller) {
