@@ -134,5 +134,6 @@ def test_the_preloaded_library_exports_only_hooks_and_its_table():
         run("gcc", f"-print-file-name={name}").stdout.strip()
         for name in ("libc.so.6", "libstdc++.so")
     ]
-    hookable = {"free_sized", "free_aligned_sized"}.union(*map(exports, paths))
+    in_newer_glibc = {"free_sized", "free_aligned_sized", "pidfd_spawn", "pidfd_spawnp"}
+    hookable = in_newer_glibc.union(*map(exports, paths))
     assert exports(BUILD_DIR / "libmemtrace-preload.so") - hookable == {"memtrace_runtime_calls"}

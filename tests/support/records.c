@@ -98,7 +98,7 @@ static void allocate_at(struct maker *maker, uint32_t heap, size_t place) {
     put_with_stack(maker, below(maker, 9) ? WIRE_ALLOCATE : WIRE_ALLOCATE_ALIGNED, heap,
                    (struct wire_reallocate){.address = address_at(place),
                                             .size_bytes = maker->sizes[heap][place],
-                                            .old_address = 16 << below(maker, 2)});
+                                            .old_address = UINT64_C(16) << below(maker, 2)});
 }
 
 static void free_at(struct maker *maker, uint32_t heap, size_t place) {
