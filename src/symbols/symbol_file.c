@@ -18,6 +18,7 @@ struct symbol_file {
     struct symbol_table symbols, embedded_symbols;
     struct function_table functions; // Empty unless the module is stripped.
     char *missing_names;
+    bool has_thumb_bits;
     bool is_windows, has_windows_lines; // Then only the next two have names.
     struct pe_file image;
     struct symbolizer *symbolizer; // May be NULL.
@@ -109,6 +110,7 @@ static bool load(struct symbol_file *file, const struct symbol_request *request,
     if (file->debug)
         load_dwarf(file, request, file->debug);
     load_symbols(file, request, &tried);
+    file->has_thumb_bits = elf_file_has_thumb_bits(file->module ? file->module : file->debug);
     return elf_file_detach(file->module, err) && elf_file_detach(file->debug, err) &&
            elf_file_detach(file->shared, err);
 }
@@ -184,6 +186,10 @@ static size_t look_up_code(struct symbol_file *file, uint64_t elf_addr) {
     for (size_t i = 0; i < count; i++)
         file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
     return count;
+}
+
+uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return_addr) {
+    return (file->has_thumb_bits ? return_addr & ~UINT64_C(1) : return_addr) - 1;
 }
 
 struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr) {

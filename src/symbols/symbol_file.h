@@ -27,6 +27,9 @@ struct symbol_answer {
     uint64_t function_start; // Of the nameless function that holds it, or 0.
 };
 
+// An address inside the call that returns there.
+uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return_addr);
+
 // `elf_addr` is an address as the ELF file counts them, or one from a Windows image's base, inside
 // the instruction asked about.
 struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr);

@@ -82,7 +82,7 @@ static void read_as_line_program(const uint8_t *data, size_t size) {
     struct line_sections sections = {
         {(uint8_t *)data, size}, {texts, sizeof texts}, {texts, sizeof texts}};
     CLEANUP(line_table_free) struct line_table table = {0};
-    line_table_load(&table, &sections, 0, "/unit", 0);
+    line_table_load(&table, &sections, 0, "/unit", (struct kept_code){0});
     for (size_t i = 0; i < min_u64(table.rows.count, MOST_ROWS_TRIED); i++) {
         uint64_t elf_addr = table.rows.items[i].elf_addr;
         const struct line_row *row = line_table_find(&table, elf_addr);

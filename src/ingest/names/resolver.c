@@ -134,8 +134,7 @@ static void look_up(struct resolver *resolver, const struct request *request,
                     result_array *results) {
     struct module_files *module = request->module;
     struct symbol_file *file = module->symbols->file;
-    // One byte back from a return address is inside the call.
-    struct symbol_answer answer = symbol_file_lookup(file, request->offset - 1);
+    struct symbol_answer answer = symbol_file_lookup(file, symbol_file_call_before(file, request->offset));
     add_answer(resolver, request, answer, results);
 
     const char *cause =

@@ -210,7 +210,9 @@ static struct frame_id find_frame(struct address_space *space, uint64_t return_a
     struct frame_id frame = {map_get(&space->frame_by_address, return_addr)};
     if (id_is_set(frame))
         return frame;
-    struct loaded_module holder = address_space_module_at(space, return_addr - 1);
+    struct loaded_module holder = {0};
+    if (return_addr != WIRE_FRAME_CUT && !wire_frame_is_scripted(return_addr))
+        holder = address_space_module_at(space, return_addr - 1); // Firmware may start at 0.
     if (!holder.end_addr && return_addr != UINT64_MAX) {
         range_map_set(&space->unowned, range_of(return_addr, 1, 0));
         frame = named_code_frame(&space->named, space->builder->catalog, return_addr);

@@ -96,18 +96,18 @@ uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_inde
                         size_t value) {
     // Most functions are only declarations, and this reads just their abbreviation.
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
-        return 0;
+        return DIE_NO_CODE;
     CLEANUP(array_cleanup) code_range_array ranges = {0};
     if (code.split)
         split_ranges_of(code.split, die, &ranges);
     else
         read_ranges(die, &ranges);
-    uint64_t first_start = 0;
+    uint64_t first_start = DIE_NO_CODE;
     array_each (range, &ranges) {
-        if (range->start < code.start || range->start >= range->end)
+        if (!kept_code_has(code.kept, range->start, range->end))
             continue;
         range_index_add(index, range->start, range->end, value);
-        if (!first_start)
+        if (first_start == DIE_NO_CODE)
             first_start = range->start;
     }
     return first_start;

@@ -1,6 +1,7 @@
 // Reading DWARF's debugging information entries (DIEs) through libdw, safely on damaged input.
 #pragma once
 
+#include "symbols/dwarf/kept_code.h"
 #include "base/containers/range_index.h"
 #include "symbols/dwarf/split/split_ranges.h"
 
@@ -30,12 +31,14 @@ struct die_label die_read_label(Dwarf_Die *die);
 const char *die_string(Dwarf_Die *die, unsigned attribute_name);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute_name, uint64_t fallback);
 
+#define DIE_NO_CODE UINT64_MAX
+
 // How to read the addresses in one unit.
 struct unit_code {
-    uint64_t start;                   // Ranges below it were discarded by the linker.
+    struct kept_code kept;
     const struct split_ranges *split; // NULL unless it is a split unit.
 };
 
-// Adds the DIE's code to the index. Returns where its first range starts, or 0 if there is none.
+// Adds the DIE's code to the index. Returns where its first range starts, or DIE_NO_CODE.
 uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_index *index,
                         size_t value);

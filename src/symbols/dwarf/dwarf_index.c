@@ -2,6 +2,7 @@
 
 #include "symbols/dwarf/die_names.h"
 #include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/linked_code.h"
 #include "symbols/dwarf/split/split_units.h"
 #include "symbols/dwarf/unit_functions.h"
 
@@ -15,6 +16,7 @@ struct decoded_unit {
 
 struct unit {
     Dwarf_Die die;
+    struct kept_code code;
     struct decoded_unit *decoded; // NULL until first used.
 };
 
@@ -22,20 +24,22 @@ struct dwarf_index {
     struct dwarf_sections sections;
     struct dwarf_view view, shared_view;
     struct split_units split_units;
-    uint64_t code_start;
     ARRAY(struct unit) units;
     struct range_index by_addr; // Values are indices into `units`.
     struct die_names names;
 };
 
 // The units' own ranges are used, since clang writes no `.debug_aranges`.
-static void index_units(struct dwarf_index *index) {
+static void index_units(struct dwarf_index *index, struct linked_code linked) {
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
-    while (dwarf_get_units(index->view.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-        if (die.addr && die_add_ranges(&die, (struct unit_code){.start = index->code_start},
-                                       &index->by_addr, index->units.count))
-            array_push(&index->units, (struct unit){.die = die});
+    while (dwarf_get_units(index->view.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
+        if (!die.addr)
+            continue;
+        struct unit_code code = {.kept = kept_code_of_unit(linked, &die)};
+        if (die_add_ranges(&die, code, &index->by_addr, index->units.count) != DIE_NO_CODE)
+            array_push(&index->units, (struct unit){.die = die, .code = code.kept});
+    }
     range_index_sort(&index->by_addr);
 }
 
@@ -57,8 +61,7 @@ struct dwarf_index *dwarf_index_create(struct dwarf_files files,
     }
     split_units_init(&index->split_units, &index->sections, request, files.own);
     index->names.demangler = demangler;
-    index->code_start = elf_file_code_start(files.own);
-    index_units(index);
+    index_units(index, linked_code_of(files.own));
     return index;
 }
 
@@ -93,9 +96,9 @@ static struct decoded_unit *decode(struct dwarf_index *index, struct unit *unit)
                                           .line_strings = bytes[DWARF_LINE_STR]};
     line_table_load(&decoded->lines, &line_sections,
                     die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX), directory ? directory : "",
-                    index->code_start);
+                    unit->code);
     decoded->functions =
-        (struct unit_functions){.root = unit->die, .code.start = index->code_start};
+        (struct unit_functions){.root = unit->die, .code.kept = unit->code};
     if (split_unit_open(&decoded->split, &index->split_units, &unit->die)) {
         decoded->functions.root = decoded->split.root;
         decoded->functions.code.split = &decoded->split.ranges;

@@ -9,7 +9,7 @@ struct machine {
     struct dwarf_cursor program;
     struct line_row row;
     size_t first_row; // Of the sequence being read.
-    uint64_t code_start;
+    struct kept_code code;
 };
 
 static void advance(struct machine *machine, uint64_t instructions) {
@@ -27,7 +27,7 @@ static void emit_row(struct machine *machine) {
 static void end_sequence(struct machine *machine) {
     struct line_table *table = machine->table;
     bool has_rows = table->rows.count > machine->first_row;
-    if (has_rows && table->rows.items[machine->first_row].elf_addr >= machine->code_start) {
+    if (has_rows && kept_code_has(machine->code, table->rows.items[machine->first_row].elf_addr, machine->row.elf_addr)) {
         range_index_add(&table->sequences, table->rows.items[machine->first_row].elf_addr,
                         machine->row.elf_addr, table->sequence_ends.count);
         array_push(&table->sequence_ends, table->rows.count);
@@ -83,8 +83,8 @@ static void run_special(struct machine *machine, uint8_t opcode) {
 }
 
 void line_table_load(struct line_table *table, const struct line_sections *sections,
-                     uint64_t offset, const char *unit_directory, uint64_t code_start) {
-    struct machine machine = {.table = table, .row = initial_row, .code_start = code_start};
+                     uint64_t offset, const char *unit_directory, struct kept_code code) {
+    struct machine machine = {.table = table, .row = initial_row, .code = code};
     if (!line_header_parse(&table->header, sections, offset, unit_directory, &machine.program))
         return;
     while (dwarf_cursor_left(&machine.program)) {

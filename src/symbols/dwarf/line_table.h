@@ -4,6 +4,7 @@
 // function to address 0, so in a position-independent file its rows would mix with real ones.
 #pragma once
 
+#include "symbols/dwarf/kept_code.h"
 #include "base/containers/range_index.h"
 #include "symbols/dwarf/line_header.h"
 
@@ -19,9 +20,9 @@ struct line_table {
     struct range_index sequences; // Values are indices into `sequence_ends`.
 };
 
-// Leaves out sequences that start below `code_start`, and whatever follows damage.
+// Leaves out sequences whose code was discarded, and whatever follows damage.
 void line_table_load(struct line_table *table, const struct line_sections *sections,
-                     uint64_t offset, const char *unit_directory, uint64_t code_start);
+                     uint64_t offset, const char *unit_directory, struct kept_code code);
 void line_table_free(struct line_table *table);
 
 // NULL if no sequence holds the address.

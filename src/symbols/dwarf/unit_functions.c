@@ -22,7 +22,7 @@ static void index_functions(struct unit_functions *unit, enum unit_search search
             continue;
         uint64_t entry_addr =
             die_add_ranges(&walk.die, unit->code, &unit->by_addr, unit->functions.count);
-        if (entry_addr)
+        if (entry_addr != DIE_NO_CODE)
             array_push(&unit->functions,
                        (struct unit_function){.die = walk.die, .entry_addr = entry_addr});
     }
@@ -39,6 +39,8 @@ static struct call_scope inlined_scope(Dwarf_Die *die, size_t caller) {
 }
 
 static void index_inlined_calls(struct unit_function *function, struct unit_code code) {
+    if (function->entry_addr == 0)
+        code.kept.start = 0;
     array_push(&function->scopes, (struct call_scope){.die = function->die});
     CLEANUP(array_cleanup) ARRAY(size_t) scope_at_depth = {0};
     array_push(&scope_at_depth, 0);

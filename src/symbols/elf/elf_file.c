@@ -208,11 +208,16 @@ struct section_bytes elf_file_read_strings(const struct elf_file *file, Elf_Scn 
     return strings;
 }
 
+bool elf_file_has_thumb_bits(const struct elf_file *file) {
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) && header.e_machine == EM_ARM;
+}
+
 uint64_t elf_file_code_start(const struct elf_file *file) {
     uint64_t start = UINT64_MAX;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) && header.sh_addr)
+        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) && header.sh_size)
             start = min_u64(start, header.sh_addr);
     }
     return start;

@@ -48,6 +48,9 @@ struct section_bytes elf_file_read(const struct elf_file *file, Elf_Scn *section
 // The same for a table of strings, whose last byte is forced to NUL.
 struct section_bytes elf_file_read_strings(const struct elf_file *file, Elf_Scn *section);
 
+// On 32-bit Arm, the low bit of a function's or a return address says that the code is Thumb.
+bool elf_file_has_thumb_bits(const struct elf_file *file);
+
 // The lowest address of any code; UINT64_MAX if there is none.
 uint64_t elf_file_code_start(const struct elf_file *file);
 

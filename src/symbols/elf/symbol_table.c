@@ -21,11 +21,13 @@ bool symbol_table_load(struct symbol_table *table, const struct elf_file *file, 
     table->symbols = elf_getdata(section, NULL);
     table->names = elf_file_read_strings(file, elf_getscn(file->elf, header.sh_link));
 
+    uint64_t thumb_bit = elf_file_has_thumb_bits(file);
     GElf_Sym symbol;
-    for (int i = 0; i < INT_MAX && gelf_getsym(table->symbols, i, &symbol); i++)
+    for (int i = 0; i < INT_MAX && gelf_getsym(table->symbols, i, &symbol); i++) {
+        uint64_t start = symbol.st_value & ~thumb_bit;
         if (is_function(&symbol) && symbol.st_name && symbol.st_name < table->names.size)
-            range_index_add(&table->by_addr, symbol.st_value, symbol.st_value + symbol.st_size,
-                            (size_t)i);
+            range_index_add(&table->by_addr, start, start + symbol.st_size, (size_t)i);
+    }
     range_index_sort(&table->by_addr);
     return table->by_addr.ranges.count > 0;
 }
