@@ -51,7 +51,7 @@ test-tsan: ## Run the tests that use threads under ThreadSanitizer
 	@scripts/build tsan
 	@scripts/run-tests build/tsan -L threads
 
-test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, and as a 32-bit port
+test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, as a 32-bit port and as firmware
 	@scripts/install-deps build test cross
 	@scripts/build release
 	@scripts/build windows

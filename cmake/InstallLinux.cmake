@@ -9,13 +9,10 @@ string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
 configure_file(cmake/memtrace.pc.in memtrace.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/memtrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-set(port_sources runtime/api/calls.c runtime/api/memtrace.c runtime/api/script_walk.c
-  runtime/port/recording.c runtime/port/scripts.c
-  runtime/port/stream.c runtime/port/system.c runtime/send/packer.c runtime/send/state/range_list.c
-  runtime/send/state/live_state.c runtime/send/state/storage.c)
-list(TRANSFORM port_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+file(GLOB port_sources CONFIGURE_DEPENDS src/runtime/port/*.c src/runtime/api/script_walk.c)
 memtrace_install_sources(${CMAKE_INSTALL_DATADIR}/memtrace/port "linux|windows|unwind|hooks" ${port_sources})
 install(FILES examples/port/posix_port.c DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)
+install(DIRECTORY examples/firmware DESTINATION ${CMAKE_INSTALL_DATADIR}/memtrace)
 
 if(NOT MEMTRACE_BUILD_TOOL)
   return()

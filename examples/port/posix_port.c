@@ -16,6 +16,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int output = -1;
 static bool is_socket;
+static char file_path[4096];
 
 uint64_t memtrace_port_clock_ns(void) {
     struct timespec now;
@@ -62,6 +63,7 @@ int memtrace_port_open(const char *path_or_host, int port) {
     is_socket = port != 0;
     if (is_socket)
         return connect_to(path_or_host, port);
+    snprintf(file_path, sizeof file_path, "%s", path_or_host);
     output = open(path_or_host, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     return output < 0 ? errno : 0;
 }
@@ -81,6 +83,50 @@ int memtrace_port_send(const void *bytes, size_t size) {
 
 int memtrace_port_close(void) {
     return close(output) == 0 ? 0 : errno;
+}
+
+static int send_file(int file) {
+    char bytes[1024];
+    for (ssize_t got; (got = read(file, bytes, sizeof bytes)) != 0;) {
+        int failure = got < 0 ? errno : memtrace_port_send(bytes, (size_t)got);
+        if (failure && failure != EINTR)
+            return failure;
+    }
+    return 0;
+}
+
+static int wait_until_stored(void) {
+    char reply[sizeof "stored\n"] = "";
+    int failure =
+        memtrace_port_send(MEMTRACE_PORT_STORE_REQUEST, strlen(MEMTRACE_PORT_STORE_REQUEST));
+    if (failure)
+        return failure;
+    setsockopt(output, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 60},
+               sizeof(struct timeval));
+    if (recv(output, reply, sizeof reply - 1, MSG_WAITALL) < 0)
+        return errno;
+    return strcmp(reply, "stored\n") == 0 ? 0 : ECONNREFUSED;
+}
+
+int memtrace_port_hand_over(const char *host, int port) {
+    int old_output = output, file = open(file_path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    int failure = connect_to(host, port);
+    if (!failure) {
+        is_socket = true;
+        failure = send_file(file);
+        failure = failure ? failure : wait_until_stored();
+        close(failure ? output : old_output);
+    }
+    close(file);
+    if (failure) {
+        output = old_output;
+        is_socket = false;
+        return failure;
+    }
+    unlink(file_path);
+    return 0;
 }
 
 // On bare metal, the linker script can give the place of the section .note.gnu.build-id.

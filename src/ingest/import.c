@@ -1,8 +1,14 @@
 #include "ingest/import.h"
 
+#include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/text/units.h"
 #include "ingest/legacy/mtrace.h"
 #include "ingest/legacy/stream.h"
+#include "ingest/port/device.h"
+#include "ingest/port/port_reader.h"
+#include "ingest/port/ram_dump.h"
+#include "ingest/port/scanner.h"
 #include "ingest/raw/raw_reader.h"
 #include "trace/model/format.h"
 
@@ -13,6 +19,10 @@
 #include <unistd.h>
 
 enum { FIRST_READ_BYTES = 4096, READ_BYTES = 1 << 22 };
+
+// How far into a file a port's first packet or its buffer may lie.
+static const uint64_t MOST_SEARCHED_BYTES = UINT64_C(256) << 20;
+static const uint64_t FLUSH_EVERY_NS = 300 * NS_PER_MILLISECOND;
 
 static const char STILL_RECORDING[] = "the program is still recording; this is its start";
 
@@ -49,6 +59,41 @@ static bool copy_to_temporary(struct input *input, struct error *err) {
                          error_from_errno(err, "cannot keep a copy of %s", input->path));
 }
 
+// A dump has packets too, so the whole file is searched for a buffer before it counts as a stream.
+static void search_file(struct input *input) {
+    CLEANUP(memory_cleanup) uint8_t *window = malloc(READ_BYTES);
+    uint64_t end = min_u64(input->size_bytes, MOST_SEARCHED_BYTES);
+    for (uint64_t start = 0; window && start < end; start += READ_BYTES - PORT_MOST_PACKET_BYTES) {
+        struct cursor bytes = {.position = window, .left = min_u64(READ_BYTES, end - start)};
+        size_t offset;
+        if (!file_read_at(input->fd, window, bytes.left, start))
+            return;
+        if (ram_dump_find_buffer(bytes, &offset)) {
+            input->kind = INPUT_RAM_DUMP;
+            input->buffer_offset = start + offset;
+            return;
+        }
+        if (!input->kind && port_scanner_finds_packet(bytes))
+            input->kind = INPUT_PORT;
+    }
+}
+
+// In a dump, the buffer's header comes before its packets.
+static bool search_pipe(struct input *input, struct error *err) {
+    for (size_t offset; !ram_dump_find_buffer(pending_bytes(input), &offset);) {
+        if (port_scanner_finds_packet(pending_bytes(input)))
+            input->kind = INPUT_PORT;
+        if (input->kind || input->has_ended || input->pending.count >= STREAM_MOST_PENDING_BYTES)
+            return true;
+        if (!fill(input, 2 * input->pending.count, err))
+            return false;
+    }
+    if (!copy_to_temporary(input, err))
+        return false;
+    search_file(input);
+    return true;
+}
+
 static bool recognise(struct input *input, struct error *err) {
     enum legacy_verdict verdict = LEGACY_MAY_BE;
     for (size_t wanted = FIRST_READ_BYTES;
@@ -71,7 +116,9 @@ static bool recognise(struct input *input, struct error *err) {
         return false;
     if (!input->kind && legacy_mtrace_recognises(input->fd, input->size_bytes))
         input->kind = INPUT_LEGACY_FILE;
-    return true;
+    if (!input->kind && input->is_regular)
+        search_file(input);
+    return input->kind || input->is_regular || may_be_trace || search_pipe(input, err);
 }
 
 bool input_open(struct input *input, const char *path, enum input_patience patience,
@@ -99,7 +146,10 @@ bool input_adopt(struct input *input, int fd, const char *path, struct error *er
     if (S_ISDIR(status.st_mode) || isatty(input->fd)) {
         error_set(err, "cannot read %s: it is a %s", input->path,
                   S_ISDIR(status.st_mode) ? "directory" : "terminal");
-        return error_add_hint(err, "name a .memtrace file, or another recording");
+        return error_add_hint(err, "name a .memtrace file, or another recording%s",
+                              S_ISDIR(status.st_mode)
+                                  ? ""
+                                  : "; `memtrace import PORT -o FILE` records from a serial port");
     }
     input->is_regular = S_ISREG(status.st_mode);
     input->size_bytes = input->is_regular ? (uint64_t)status.st_size : 0;
@@ -112,6 +162,25 @@ bool input_adopt(struct input *input, int fd, const char *path, struct error *er
               input->pending.count || input->size_bytes ? "what comes from it is no recording"
                                                         : "nothing comes from it");
     return error_add_hint(err, "name a .memtrace file, or another recording");
+}
+
+bool input_open_device(struct input *input, const char *name, uint64_t baud, int stop_fd,
+                       struct error *err) {
+    *input = (struct input){
+        .fd = -1, .path = name, .kind = INPUT_PORT, .is_device = true, .stop_fd = stop_fd};
+    if (device_check(name, baud, err))
+        input->fd = device_open(name, baud, err);
+    return input->fd >= 0;
+}
+
+bool input_await_device(struct input *input, struct error *err) {
+    if (device_await_packet(input->fd, input->stop_fd, &input->pending) == DEVICE_GOES_ON)
+        return true;
+    error_set(err, "no recording came from %s, which sent %s", input->path,
+              input->pending.count ? format_size(input->pending.count).text : "nothing");
+    return error_add_hint(err,
+                          "check that the firmware calls memtrace_start_file, and for a serial "
+                          "port that --baud is its rate");
 }
 
 void input_close(struct input *input) {
@@ -148,12 +217,45 @@ static bool convert_stream(struct input *input, struct stream_reader *reader, st
     return stream_reader_finish(reader, is_growing ? 0 : pending->count, err);
 }
 
+// From a device or a pipe, which may be slow and may never end. The trace can be read meanwhile.
+static bool convert_live(struct input *input, struct stream_reader *reader, struct error *err) {
+    enum device_state state = input->has_ended ? DEVICE_HAS_ENDED : DEVICE_GOES_ON;
+    for (uint64_t flushed_at_ns = 0;;) {
+        reader->feed(reader, pending_bytes(input));
+        input->pending.count = 0;
+        if (state != DEVICE_GOES_ON || reader->is_over ||
+            (input->is_device && port_reader_has_shut_down(reader)))
+            break;
+        if (clock_ns(CLOCK_MONOTONIC) - flushed_at_ns >= FLUSH_EVERY_NS) {
+            if (!builder_flush(&reader->builder, err))
+                return false;
+            flushed_at_ns = clock_ns(CLOCK_MONOTONIC);
+        }
+        state = device_read(input->fd, input->is_device ? input->stop_fd : -1, &input->pending);
+    }
+    if (state == DEVICE_IS_STOPPED)
+        port_reader_stop_on_purpose(reader);
+    return stream_reader_finish(reader, 0, err);
+}
+
+static bool convert_port(struct input *input, struct catalog *catalog, struct output_file *file,
+                         struct symbol_places places, struct error *err) {
+    CLEANUP(stream_reader_cleanup)
+    struct stream_reader *reader = port_reader_create(catalog, file, places, err);
+    return reader && (input->is_regular ? convert_stream(input, reader, err)
+                                        : convert_live(input, reader, err));
+}
+
 static bool convert(struct input *input, struct output_file *file, struct symbol_places places,
                     struct error *err) {
     CLEANUP(catalog_free) struct catalog catalog = {0};
     catalog_init(&catalog);
     if (input->kind == INPUT_LEGACY_FILE)
         return legacy_mtrace_convert(input->fd, input->size_bytes, &catalog, file, err);
+    if (input->kind == INPUT_RAM_DUMP)
+        return ram_dump_convert(input->fd, input->buffer_offset, &catalog, file, places, err);
+    if (input->kind == INPUT_PORT)
+        return convert_port(input, &catalog, file, places, err);
     if (input->kind != INPUT_RAW && input->kind != INPUT_LEGACY_STREAM) {
         error_set(err, input->pending.count ? "it is neither a raw recording, nor a legacy "
                                               "MemTrace stream or .mtrace file"

@@ -10,6 +10,8 @@ enum input_kind {
     INPUT_UNKNOWN,
     INPUT_TRACE,
     INPUT_RAW,
+    INPUT_PORT,     // A port's packets, perhaps among the lines of a log.
+    INPUT_RAM_DUMP, // With a port's buffer in it.
     INPUT_LEGACY_STREAM,
     INPUT_LEGACY_FILE,
 };
@@ -20,7 +22,10 @@ struct input {
     const char *path; // Borrowed.
     enum input_kind kind;
     bool is_regular;
-    uint64_t size_bytes; // Of a regular file.
+    uint64_t size_bytes;    // Of a regular file.
+    uint64_t buffer_offset; // In a RAM dump.
+    bool is_device;
+    int stop_fd; // A device is read until this is readable.
     byte_array pending;
     bool has_ended;
     bool had_flaw; // After a conversion: the rest of it could not be read.
@@ -34,7 +39,17 @@ bool input_open(struct input *input, const char *path, enum input_patience patie
                 struct error *err);
 // The same for a descriptor, which it takes over. -1 is a failure that errno explains.
 bool input_adopt(struct input *input, int fd, const char *path, struct error *err);
+// A serial port or tcp://HOST:PORT. `stop_fd` is borrowed.
+bool input_open_device(struct input *input, const char *name, uint64_t baud, int stop_fd,
+                       struct error *err);
+// Waits for its first packet.
+bool input_await_device(struct input *input, struct error *err);
 void input_close(struct input *input);
+
+// Whether its frames are addresses, which get their names as it is converted.
+static inline bool input_is_unnamed(const struct input *input) {
+    return input->kind == INPUT_RAW || input->kind == INPUT_PORT || input->kind == INPUT_RAM_DUMP;
+}
 
 // Whether a program is still recording to it.
 bool input_is_being_written(const struct input *input);

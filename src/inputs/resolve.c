@@ -69,6 +69,8 @@ bool resolve_file(const struct request *request, struct resolution *resolution,
     bool is_standard_input = input.path != path;
     if (!input.is_regular || is_standard_input)
         return refuse_in_place(&input, "it is not a file", err);
+    if (input.kind == INPUT_PORT || input.kind == INPUT_RAM_DUMP)
+        return refuse_in_place(&input, "it may hold more than the recording", err);
     if (input.kind == INPUT_RAW) {
         *outcome = RESOLVE_CONVERTED;
         return replace_raw(&input, setup.symbols.places, err) &&

@@ -11,8 +11,6 @@
 //   cpu_thread_mark()          ...and this between those that had the same pointer.
 //   cpu_may_have_stack_top()   False if the thread is known to be on a stack with another top.
 //   cpu_prefetch_for_writing()
-//
-// A port has only the first.
 #pragma once
 
 #include "wire/compiler.h"
@@ -23,9 +21,7 @@
 // The smallest page; a system's may be larger.
 enum { CPU_PAGE_BYTES = 4096 };
 
-#if defined(MEMTRACE_PORT)
-#include "runtime/port/cpu.h"
-#elif defined(_WIN32)
+#ifdef _WIN32
 #include "runtime/windows/cpu.h"
 #else
 #include "runtime/linux/cpu.h"

@@ -71,7 +71,7 @@ def test_addresses_in_the_top_half_of_32_bits_work_throughout(port, in_tmp_path)
     assert "site_1 10" in memtrace("export", trace.path, "--format", "folded", "-o", "-").stdout
 
 
-def test_more_threads_than_it_has_room_for_agree_with_their_own_count(port, tmp_path):
+def test_many_threads_agree_with_their_own_count(port, tmp_path):
     path = tmp_path / "port.raw"
     count = int(run(build("port_threads.c", *port), env=recording_to(path)).stdout)
     Trace(path).assert_is_sound()

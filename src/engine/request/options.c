@@ -104,6 +104,12 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_MAX_CLIENTS] = {.name = "max-clients",
                             .value = "N",
                             .help = "the most programs at one time (default: 256)"},
+    [OPTION_DEVICE] = {.name = "device",
+                       .value = "PORT",
+                       .help = "also record from this serial port, or a probe's tcp://HOST:PORT"},
+    [OPTION_BAUD] = {.name = "baud",
+                     .value = "N",
+                     .help = "a serial port's rate (default: 115200)"},
 
     [OPTION_HTML] = {.name = "html",
                      .value = "FILE",

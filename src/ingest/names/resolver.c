@@ -134,7 +134,8 @@ static void look_up(struct resolver *resolver, const struct request *request,
                     result_array *results) {
     struct module_files *module = request->module;
     struct symbol_file *file = module->symbols->file;
-    struct symbol_answer answer = symbol_file_lookup(file, symbol_file_call_before(file, request->offset));
+    struct symbol_answer answer =
+        symbol_file_lookup(file, symbol_file_call_before(file, request->offset));
     add_answer(resolver, request, answer, results);
 
     const char *cause =

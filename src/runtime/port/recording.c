@@ -1,171 +1,158 @@
 #include "runtime/port/recording.h"
 
+#include "runtime/port/deferred.h"
+#include "runtime/port/registry.h"
+#include "runtime/port/shared_word.h"
 #include "runtime/port/stream.h"
-#include "wire/network.h"
 
 #include <errno.h>
-#include <memtrace/memtrace.h>
-#include <stdatomic.h>
 
-enum {
-    KNOWN_FLAGS = MEMTRACE_WITHOUT_MALLOC | MEMTRACE_WITHOUT_FREE_STACKS |
-                  MEMTRACE_WITHOUT_CRASH_FLUSH | MEMTRACE_DROP_WHEN_FULL | MEMTRACE_KEEP_TRYING
-};
+// These two are also used without the lock.
+static shared_word is_on, has_older_blocks;
 
-// These are also read without the lock, to leave quickly.
-static atomic_bool is_recording;
-static _Atomic uint32_t events_lost, frames;
+static struct {
+    struct port_sink *sink;
+    volatile bool is_locked;
+    bool is_paused, has_free_stacks;
+    uint32_t last_heap, game_frames;
+} recording;
 
-static struct live_state live_state;
-static bool is_open, is_pausing, has_free_stacks;
-
-bool tracer_is_recording(void) {
-    return atomic_load(&is_recording);
+bool recording_is_on(void) {
+    return shared_load(&is_on);
 }
 
-struct thread *thread_current(void) {
-    return tracer_is_recording() ? state_of(memtrace_port_thread()) : NULL;
+struct port_sink *recording_sink(void) {
+    return recording.sink;
 }
 
-// NULL for a call that has interrupted the same thread's, which would wait for itself.
-static struct memtrace_port_thread *enter(void) {
+static void put(struct memtrace_port_thread *thread, struct port_call *call, bool may_walk) {
+    if (call->kind == PORT_FREE && !recording.has_free_stacks) {
+        call->kind = PORT_FREE_BARE;
+        call->caller = 0;
+    } else if (call->kind == PORT_GAME_FRAME) {
+        call->numbers[0] = ++recording.game_frames;
+    } else if (call->kind == PORT_PAUSE) {
+        if (recording.is_paused == (call->numbers[0] != 0))
+            return;
+        recording.is_paused = !recording.is_paused;
+    }
+    if (recording.sink && !(recording.is_paused && port_is_event(call->kind)))
+        stream_put(thread, call, may_walk);
+    registry_apply(call);
+}
+
+// It takes no more than fit in the queue, since interrupts may refill that as fast as it is sent.
+static void put_deferred(void) {
+    static struct memtrace_port_thread interrupt = {.name = "interrupt"};
+    for (int count = 0;; count++) {
+        struct port_call call = {.kind = PORT_LOSS, .numbers = {deferred_take_losses()}};
+        if (call.numbers[0])
+            put(&interrupt, &call, false);
+        if (count == MEMTRACE_PORT_DEFERRED_CALLS || !deferred_take(&call))
+            return;
+        put(&interrupt, &call, false);
+    }
+}
+
+struct memtrace_port_thread *recording_lock(void) {
     struct memtrace_port_thread *thread = memtrace_port_thread();
     if (state_of(thread)->is_busy)
         return NULL;
     state_of(thread)->is_busy = true;
     memtrace_port_lock();
+    // The port's lock lets some interrupts through, or on bare metal all of them.
+    if (recording.is_locked) {
+        memtrace_port_unlock();
+        state_of(thread)->is_busy = false;
+        return NULL;
+    }
+    recording.is_locked = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    put_deferred();
     return thread;
 }
 
-static int leave(struct memtrace_port_thread *thread, int result) {
-    if (stream_failure())
-        atomic_store(&is_recording, false);
+static void unlock(struct memtrace_port_thread *thread) {
+    if (recording.sink && recording.sink->failure)
+        shared_store(&is_on, false);
+    atomic_signal_fence(memory_order_seq_cst);
+    recording.is_locked = false;
     memtrace_port_unlock();
     state_of(thread)->is_busy = false;
-    return result;
 }
 
-static void put_loss(void) {
-    if (!atomic_load(&events_lost))
+void recording_unlock(struct memtrace_port_thread *thread) {
+    unlock(thread);
+    if (deferred_is_waiting() && (thread = recording_lock()))
+        unlock(thread);
+}
+
+static bool changes_registry(enum port_kind kind) {
+    return kind >= PORT_HEAP_CREATE && kind <= PORT_DECOMMIT;
+}
+
+void recording_put(struct port_call *call) {
+    if (port_is_event(call->kind) && !shared_load(&has_older_blocks))
+        shared_store(&has_older_blocks, true);
+    if (!recording_is_on() && !changes_registry(call->kind))
         return;
-    struct wire_gap gap = {.events = atomic_exchange(&events_lost, 0)};
-    stream_put(NULL, NO_CALLER, &(struct notice){.kind = WIRE_GAP, .fields = &gap});
-}
-
-static void put(struct caller caller, const struct notice *notice) {
-    struct memtrace_port_thread *thread = enter();
+    struct memtrace_port_thread *thread = recording_lock();
     if (!thread) {
-        if (tracer_is_recording())
-            atomic_fetch_add(&events_lost, 1);
+        deferred_add(call);
         return;
     }
-    live_state_apply(&live_state, notice);
-    if (tracer_is_recording() && !(is_pausing && wire_layout_of(notice->kind).is_heap_call)) {
-        put_loss();
-        stream_put(thread, caller, notice);
+    if (call->kind == PORT_HEAP_CREATE && recording.last_heap + 1 < WIRE_NO_SUCH_HEAP)
+        call->heap = ++recording.last_heap;
+    if (call->kind != PORT_HEAP_CREATE || call->heap != WIRE_NO_SUCH_HEAP)
+        put(thread, call, true);
+    recording_unlock(thread);
+}
+
+int recording_begin(struct port_sink *sink, unsigned flags) {
+    recording.is_paused = false;
+    recording.has_free_stacks = !(flags & MEMTRACE_WITHOUT_FREE_STACKS);
+    recording.game_frames = 0;
+    // From here on an interrupt's call is deferred, so it is either older or recorded.
+    shared_store(&is_on, true);
+    stream_begin(sink, shared_load(&has_older_blocks) ? PORT_RUN_HAS_OLDER_BLOCKS : 0);
+    if (sink->failure) {
+        shared_store(&is_on, false);
+        sink->close();
+    } else {
+        recording.sink = sink;
     }
-    leave(thread, 0);
+    return sink->failure;
 }
 
-void notice_send(struct thread *thread, struct caller caller, const struct notice *notice) {
-    (void)thread;
-    put(caller, notice);
-}
-
-void global_live_state_change(struct caller caller, const struct notice *notice) {
-    put(caller, notice);
-}
-
-void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size) {
-    struct wire_range block = {.address = address, .size_bytes = size};
-    put(caller, &(struct notice){.kind = WIRE_ALLOCATE, .heap = heap, .fields = &block});
-}
-
-void events_heap_free(struct caller caller, uint32_t heap, uint64_t address) {
-    struct wire_address block = {.address = address};
-    if (has_free_stacks)
-        put(caller, &(struct notice){.kind = WIRE_FREE, .heap = heap, .fields = &block});
-    else
-        put(NO_CALLER, &(struct notice){.kind = WIRE_FREE_BARE, .heap = heap, .fields = &block});
-}
-
-void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
-                            uint64_t old_address) {
-    struct wire_reallocate block = {
-        .address = address, .size_bytes = size, .old_address = old_address};
-    put(caller, &(struct notice){.kind = WIRE_REALLOCATE, .heap = heap, .fields = &block});
-}
-
-// A port has no resident memory to measure, and no recorder beside it.
-void tracer_read_rss_for_mark(void) {}
-
-int tracer_snapshot(void) {
-    return ENOTSUP;
-}
-
-uint64_t tracer_begin_frame(void) {
-    return atomic_fetch_add(&frames, 1) + 1;
-}
-
-void tracer_set_paused(bool is_paused) {
-    struct memtrace_port_thread *thread = enter();
-    if (!thread)
-        return;
-    if (tracer_is_recording() && is_paused != is_pausing) {
-        is_pausing = is_paused;
-        struct wire_pause pause = {.is_paused = is_paused};
-        stream_put(NULL, NO_CALLER, &(struct notice){.kind = WIRE_PAUSE, .fields = &pause});
-    }
-    leave(thread, 0);
-}
-
-static int start(const char *where, int port, unsigned flags) {
-    if (!where || flags & ~(unsigned)KNOWN_FLAGS)
-        return EINVAL;
-    struct memtrace_port_thread *thread = enter();
+int memtrace_flush(void) {
+    struct memtrace_port_thread *thread = recording_lock();
     if (!thread)
         return EBUSY;
-    int failure = is_open ? EBUSY : memtrace_port_open(where, port);
-    if (failure)
-        return leave(thread, failure);
-    is_pausing = false;
-    has_free_stacks = !(flags & MEMTRACE_WITHOUT_FREE_STACKS);
-    atomic_store(&frames, 0);
-    atomic_store(&events_lost, 0);
-    stream_begin(&live_state);
-    is_open = !stream_failure();
-    atomic_store(&is_recording, is_open);
-    if (!is_open)
-        memtrace_port_close();
-    return leave(thread, stream_failure());
+    int failure = 0;
+    if (recording.sink) {
+        stream_flush();
+        failure = recording.sink->failure;
+    }
+    recording_unlock(thread);
+    return failure;
 }
 
-int sender_start_file(const char *path, unsigned flags) {
-    return start(path, 0, flags);
-}
-
-int sender_start_socket(const char *host, int port, unsigned flags) {
-    return port < 0 || port > UINT16_MAX ? EINVAL
-                                         : start(host, port ? port : NETWORK_DEFAULT_PORT, flags);
-}
-
-int sender_flush(void) {
-    struct memtrace_port_thread *thread = enter();
-    return thread ? leave(thread, is_open ? stream_flush() : 0) : EBUSY;
-}
-
-int sender_shutdown(void) {
-    struct memtrace_port_thread *thread = enter();
+int memtrace_shutdown(void) {
+    struct memtrace_port_thread *thread = recording_lock();
     if (!thread)
         return EBUSY;
-    if (!is_open)
-        return leave(thread, 0);
-    is_open = false;
-    atomic_store(&is_recording, false);
-    put_loss();
-    struct wire_ending ending = {.code = wire_ending_code(ENDING_SHUTDOWN)};
-    stream_put(NULL, NO_CALLER,
-               &(struct notice){.kind = WIRE_ENDING, .fields = &ending, .texts = {text_of("", 1)}});
-    int failure = stream_flush(), closing = memtrace_port_close();
-    return leave(thread, failure ? failure : closing);
+    struct port_sink *sink = recording.sink;
+    int failure = 0;
+    if (sink) {
+        shared_store(&is_on, false);
+        put_deferred();
+        stream_repeat_description(); // For a reader that has joined since the last one.
+        stream_put(thread, &(struct port_call){.kind = PORT_SHUTDOWN}, false);
+        stream_flush();
+        recording.sink = NULL;
+        int closing = sink->close();
+        failure = sink->failure ? sink->failure : closing;
+    }
+    recording_unlock(thread);
+    return failure;
 }

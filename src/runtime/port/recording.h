@@ -1,28 +1,26 @@
-// A port's recording: under one lock, each call is packed straight into the buffer that is sent.
-// The functions are those that api/calls.c finds in the full runtime's headers, with their
-// meanings.
+// A port's one recording, and the lock around it.
 #pragma once
 
-#include "runtime/cpu.h"
-#include "runtime/port/thread.h"
-#include "wire/notice.h"
+#include "runtime/port/call.h"
 
-struct thread *thread_current(void);
+#include <memtrace/memtrace.h>
 
-void events_heap_allocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size);
-void events_heap_free(struct caller caller, uint32_t heap, uint64_t address);
-void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t address, uint64_t size,
-                            uint64_t old_address);
-void notice_send(struct thread *thread, struct caller caller, const struct notice *notice);
-void global_live_state_change(struct caller caller, const struct notice *notice);
+// Needs no lock.
+bool recording_is_on(void);
+// Takes the lock, or defers the call. One that creates a heap gets the heap's number.
+void recording_put(struct port_call *call);
 
-bool tracer_is_recording(void);
-void tracer_read_rss_for_mark(void);
-uint64_t tracer_begin_frame(void);
-int tracer_snapshot(void);
-void tracer_set_paused(bool is_paused);
+// NULL for a call that has interrupted another, which would wait for it for ever.
+struct memtrace_port_thread *recording_lock(void);
+void recording_unlock(struct memtrace_port_thread *thread);
 
-int sender_start_file(const char *path, unsigned flags);
-int sender_start_socket(const char *host, int port, unsigned flags);
-int sender_flush(void);
-int sender_shutdown(void);
+// The rest are for the holder of the lock.
+
+// NULL unless a recording has begun and has not been shut down.
+struct port_sink *recording_sink(void);
+// With its sink open. Returns an errno value, and has then closed it.
+int recording_begin(struct port_sink *sink, unsigned flags);
+
+static inline bool recording_knows_flags(unsigned flags) {
+    return flags < 2 * MEMTRACE_KEEP_TRYING;
+}

@@ -1,229 +1,203 @@
 #include "runtime/port/stream.h"
 
-#include "runtime/port/scripts.h"
-#include "runtime/send/packer.h"
+#include "runtime/port/packets.h"
+#include "runtime/port/registry.h"
+#include "runtime/port/shared_word.h"
+#include "runtime/port/stacks.h"
 
 #include <memtrace/version.h>
 
-enum { SEND_EVERY_NS = 100000000, MOST_OWN_FRAMES = 8, WORD_BYTES = sizeof(uint64_t) };
-
-_Static_assert(sizeof(struct thread) <= sizeof((struct memtrace_port_thread *)0)->state, "it fits");
-_Static_assert(MEMTRACE_PORT_FRAMES < WIRE_MAX_PUSH, "a stack fits one record");
-
-// What the reader knows of the thread that has a ring.
-struct ring {
-    uint32_t serial, depth;
-    uint64_t scope;
-    char name[WIRE_NAME_BYTES];
-    uintptr_t frames[MEMTRACE_PORT_FRAMES + 1]; // Outermost first.
+enum {
+    SEND_EVERY_TICKS = 100000000 >> PORT_TICK_SHIFT,
+    DESCRIBE_EVERY_TICKS = 2000000000 >> PORT_TICK_SHIFT,
+    // On a busy link, the descriptions then take a thirty-second part of it.
+    BYTES_PER_DESCRIBING_BYTE = 32,
 };
 
-static struct packer packer;
-static struct ring rings[MEMTRACE_PORT_THREADS];
-static uint64_t start_ns, now_ns, sent_at_ns;
-static int failure;
-static const struct ring *mixed_ring; // The one whose stack is the last with script frames.
+static struct {
+    struct port_sink *sink;
+    bool is_open; // A packet of calls is.
+    unsigned run_flags;
+    uint32_t packets_begun; // In all recordings, for the threads to know a new one by.
+    uint32_t describe_after_bytes, described_at_bytes;
+    uint64_t start_ns, now_ticks, flushed_at_ticks, described_at_ticks;
+    uint64_t packet_number, event_count;
+} run;
 
-// The record that is being built.
-static uint64_t words[PACKER_MOST_WORDS];
-static size_t size_bytes;
+// What the reader knows from the open packet alone.
+static struct {
+    uint32_t heap, serial;
+    uint64_t ticks, address, scope;
+} packet;
 
-static void send_bytes(const void *bytes, size_t size) {
-    failure = failure ? failure : memtrace_port_send(bytes, size);
+static shared_word cut_text_flag;
+
+void stream_note_cut_text(void) {
+    shared_store(&cut_text_flag, PORT_RUN_HAS_CUT_TEXTS);
 }
 
-int stream_failure(void) {
-    return failure;
+static void begin_packet(enum port_packet_type type) {
+    memset(&packet, 0, sizeof packet);
+    packet.ticks = run.now_ticks;
+    stacks_forget();
+    packets_begin(type);
+    packets_put_number(run.packet_number);
+    packets_put_number(run.event_count);
+    packets_put_number(run.now_ticks);
 }
 
-int stream_flush(void) {
-    if (!packer_is_empty(&packer))
-        send_bytes(packer.packet, packer_end_packet(&packer));
-    sent_at_ns = now_ns;
-    return failure;
-}
-
-static void add_bytes(const void *bytes, size_t count) {
-    memcpy((char *)words + size_bytes, bytes, count);
-    size_bytes += count;
-}
-
-static void add_text(struct text text) {
-    if (!text.start)
-        return;
-    if (text.length >= MEMTRACE_PORT_TEXT_BYTES)
-        text = text_of(text.start, MEMTRACE_PORT_TEXT_BYTES - 1);
-    add_bytes(text.start, text.length);
-    add_bytes("", 1);
-}
-
-static void end_record(uint32_t ring, enum wire_kind kind, uint32_t heap, uint32_t keep) {
-    while (size_bytes % WORD_BYTES)
-        add_bytes("", 1);
-    uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + size_bytes / WORD_BYTES, keep);
-    packer_add(&packer, ring, wire_header_on_heap(header, heap), words, now_ns);
-    size_bytes = 0;
-    if (packer_is_full(&packer) || now_ns - sent_at_ns >= SEND_EVERY_NS)
-        stream_flush();
-}
-
-// Gives the thread a ring, if it has none, and brings its name up to date.
-static struct ring *ring_of(struct memtrace_port_thread *thread) {
-    static uint32_t last_serial, rings_given;
-    struct thread *state = state_of(thread);
-    bool is_new = !state->serial || rings[state->ring].serial != state->serial;
-    if (is_new) {
-        state->serial = state->serial ? state->serial : ++last_serial;
-        state->ring = (uint16_t)(rings_given++ % MEMTRACE_PORT_THREADS);
-        rings[state->ring] = (struct ring){.serial = state->serial};
-        mixed_ring = NULL;
-        struct wire_thread started = {.serial = state->serial, .tid = thread->id};
-        add_bytes(&started, sizeof started);
-        end_record(state->ring, WIRE_THREAD, 0, 0);
+void stream_put_record(const struct port_call *call) {
+    struct port_layout layout = port_layout_of(call->kind);
+    bool is_event = port_is_event(call->kind);
+    uint64_t step = packets_zigzag(call->numbers[0] - packet.address);
+    unsigned tag = call->kind;
+    if (is_event && (call->numbers[0] - packet.address) % 8 == 0) {
+        tag |= PORT_STEP_IS_EIGHTHS;
+        step >>= 3; // Which leaves the zigzag of an eighth.
     }
-    struct ring *ring = &rings[state->ring];
-    if (is_new || memcmp(ring->name, thread->name, sizeof ring->name) != 0) {
-        memcpy(ring->name, thread->name, sizeof ring->name);
-        struct wire_thread_name naming = {.tid = thread->id};
-        memcpy(naming.name, ring->name, sizeof naming.name);
-        add_bytes(&naming, sizeof naming);
-        end_record(state->ring, WIRE_THREAD_NAME, 0, 0);
+    tag |= call->heap && call->heap != packet.heap ? PORT_HAS_HEAP : 0;
+    tag |= run.now_ticks != packet.ticks ? PORT_HAS_TIME : 0;
+    packets_put_byte((uint8_t)tag);
+    if (tag & PORT_HAS_HEAP)
+        packets_put_number(packet.heap = call->heap);
+    if (tag & PORT_HAS_TIME)
+        packets_put_number(run.now_ticks - packet.ticks);
+    packet.ticks = run.now_ticks;
+    for (unsigned i = 0; i < layout.numbers; i++) {
+        uint64_t number = call->numbers[i];
+        if (is_event && i != 1)
+            number = i == 0 ? step : packets_zigzag(number - call->numbers[0]);
+        packets_put_number(number);
     }
-    return ring;
-}
-
-static struct port_stack take_native_stack(struct caller caller) {
-    static uintptr_t found[MOST_OWN_FRAMES + MEMTRACE_PORT_FRAMES + 1];
-    size_t count = memtrace_port_stack(found, sizeof found / sizeof *found), first = 0;
-    while (first < count && first <= MOST_OWN_FRAMES && found[first] != caller.return_addr)
-        first++;
-    if (first == count || first > MOST_OWN_FRAMES) {
-        first = 0;
-        found[0] = caller.return_addr;
-        found[1] = WIRE_FRAME_CUT;
-        count = 2;
-    } else if (count - first > MEMTRACE_PORT_FRAMES) {
-        count = first + MEMTRACE_PORT_FRAMES + 1;
-        found[count - 1] = WIRE_FRAME_CUT;
+    if (is_event) {
+        packet.address = call->numbers[0];
+        run.event_count++;
     }
-    return (struct port_stack){.frames = found + first, .count = count - first};
+    for (unsigned i = 0; i < layout.texts; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.*): it cannot tell that each caller gives so many.
+        packets_put_text(call->texts[i]);
+    if (layout.has_stack)
+        stacks_put(call->caller != 0);
 }
 
-static void define_function(const struct notice *notice) {
-    add_bytes(notice->fields, wire_field_bytes(notice->kind));
-    for (size_t i = 0; i < NOTICE_MOST_TEXTS; i++)
-        add_text(notice->texts[i]);
-    end_record(packer.ring, notice->kind, 0, 0);
-}
-
-// These three add the frames that differ from the ring's last stack, and return how many are kept.
-static uint32_t add_mixed_stack(struct ring *ring, struct port_mixed_stack stack) {
-    uint32_t keep = ring == mixed_ring ? stack.keep : 0;
-    add_bytes(stack.frames + keep, (stack.count - keep) * sizeof *stack.frames);
-    mixed_ring = ring;
-    ring->depth = 0;
-    return keep;
-}
-
-static uint32_t add_native_stack(struct ring *ring, struct port_stack stack) {
-    size_t left = stack.count;
-    uint32_t keep = 0;
-    for (; left && keep < ring->depth && ring->frames[keep] == stack.frames[left - 1]; left--)
-        keep++;
-    for (ring->depth = keep; left; left--) {
-        uint64_t frame = stack.frames[left - 1];
-        ring->frames[ring->depth++] = stack.frames[left - 1];
-        add_bytes(&frame, sizeof frame);
-    }
-    if (ring == mixed_ring)
-        mixed_ring = NULL;
-    return keep;
-}
-
-static uint32_t add_stack(struct ring *ring, struct port_stack native,
-                          struct port_mixed_stack mixed) {
-    return mixed.count ? add_mixed_stack(ring, mixed) : add_native_stack(ring, native);
-}
-
-void stream_put(struct memtrace_port_thread *thread, struct caller caller,
-                const struct notice *notice) {
-    uint64_t clock_ns = memtrace_port_clock_ns();
-    now_ns = clock_ns > start_ns + now_ns ? clock_ns - start_ns : now_ns;
-    struct ring *ring = thread ? ring_of(thread) : NULL;
-    uint32_t index = ring ? (uint32_t)(ring - rings) : packer.ring, keep = 0;
-    bool has_stack = ring && caller.return_addr;
-    bool is_block = wire_layout_of(notice->kind).is_heap_call;
-    struct port_stack native = {0};
-    struct port_mixed_stack mixed = {0};
-    if (has_stack) {
-        native = take_native_stack(caller);
-        mixed = port_scripts_mix(native, define_function);
-    }
-    if (has_stack && is_block && ring->scope != state_of(thread)->scope) {
-        ring->scope = state_of(thread)->scope;
-        add_bytes(&(struct wire_scope){.token = ring->scope}, sizeof(struct wire_scope));
-        end_record(index, WIRE_SCOPE, 0, 0);
-    } else if (has_stack && !is_block) {
-        end_record(index, WIRE_STACK, 0, add_stack(ring, native, mixed));
-        keep = 1;
-    }
-    if (notice->fields)
-        add_bytes(notice->fields, wire_field_bytes(notice->kind));
-    if (has_stack && is_block)
-        keep = add_stack(ring, native, mixed);
-    add_text(notice->texts[0]);
-    add_text(notice->texts[1]);
-    end_record(index, notice->kind, notice->heap, keep);
-    if (ring && notice->kind == WIRE_SCOPE_ENTER)
-        ring->scope = ((const struct wire_scope_enter *)notice->fields)->token;
-}
-
-static void put_run(void) {
-    struct memtrace_port_module program = {0};
-    bool has_program = memtrace_port_module(0, &program);
-    struct wire_run run = {.pointer_bytes = sizeof(void *), .argument_count = has_program};
-    add_bytes(&run, sizeof run);
-    add_text(text_of(MEMTRACE_PORT_PLATFORM, WIRE_NAME_BYTES * 2));
-    add_text(text_of("", 1));
-    add_text(text_of("memtrace " MEMTRACE_VERSION, WIRE_MAX_TEXT));
-    add_text(text_of(has_program ? program.path : "", WIRE_MAX_TEXT));
-    end_record(0, WIRE_RUN, 0, 0);
+static void put_simple(enum port_kind kind, uint64_t first, uint64_t second,
+                       const struct text *texts) {
+    stream_put_record(
+        &(struct port_call){.kind = kind, .numbers = {first, second}, .texts = texts});
 }
 
 static bool put_module(size_t index) {
     struct memtrace_port_module module = {0};
     if (!memtrace_port_module(index, &module))
         return false;
-    size_t id_bytes = module.build_id_size <= WIRE_MAX_BUILD_ID ? module.build_id_size : 0;
-    struct wire_module fields = {.start_addr = module.start,
-                                 .end_addr = module.end,
-                                 .load_bias = module.bias,
-                                 .build_id_size = id_bytes};
-    if (id_bytes)
-        memcpy(fields.build_id, module.build_id, id_bytes);
-    add_bytes(&fields, sizeof fields);
-    add_text(text_of(module.path, WIRE_MAX_TEXT));
-    end_record(0, WIRE_MODULE_LOAD, 0, 0);
+    const struct text texts[] = {
+        {.start = module.build_id,
+         .length = module.build_id_size <= WIRE_MAX_BUILD_ID ? module.build_id_size : 0},
+        text_of(module.path, WIRE_MAX_PATH)};
+    stream_put_record(&(struct port_call){
+        .kind = PORT_MODULE, .numbers = {module.start, module.end, module.bias}, .texts = texts});
     return true;
 }
 
-static void put_live(void *unused, const struct notice *notice) {
-    (void)unused;
-    stream_put(NULL, NO_CALLER, notice);
+void stream_flush(void) {
+    if (run.is_open) {
+        packets_end();
+        run.packet_number++;
+    }
+    run.is_open = false;
+    run.flushed_at_ticks = run.now_ticks;
 }
 
-void stream_begin(const struct live_state *state) {
-    uint8_t header[RAW_HEADER_BYTES];
-    packer_start(&packer, header);
-    memset(rings, 0, sizeof rings);
-    port_scripts_forget();
-    start_ns = memtrace_port_clock_ns();
-    now_ns = sent_at_ns = 0;
-    failure = 0;
-    send_bytes(header, sizeof header);
-    put_run();
+void stream_repeat_description(void) {
+    static const struct text names[] = {
+        {.start = MEMTRACE_PORT_PLATFORM, .length = sizeof MEMTRACE_PORT_PLATFORM - 1},
+        {.start = MEMTRACE_VERSION, .length = sizeof MEMTRACE_VERSION - 1}};
+    stream_flush();
+    run.described_at_bytes = packets_sent_bytes();
+    run.described_at_ticks = run.now_ticks;
+    begin_packet(PORT_DESCRIPTION);
+    put_simple(PORT_RUN, sizeof(void *),
+               run.run_flags | shared_load(&cut_text_flag) |
+                   (registry_has_overflowed() ? PORT_RUN_LACKS_HEAPS : 0),
+               names);
     for (size_t index = 0; put_module(index);)
         index++;
-    live_state_each(state, put_live, NULL);
-    stream_flush();
+    registry_each(stream_put_record);
+    packets_end();
+    run.describe_after_bytes =
+        (packets_sent_bytes() - run.described_at_bytes) * BYTES_PER_DESCRIBING_BYTE;
+    if (run.describe_after_bytes > run.sink->most_bytes_described)
+        run.describe_after_bytes = run.sink->most_bytes_described;
+    run.run_flags &= ~(unsigned)PORT_RUN_BEGINS;
+}
+
+void stream_begin(struct port_sink *sink, unsigned run_flags) {
+    uint32_t packets_begun = run.packets_begun;
+    memset(&run, 0, sizeof run);
+    run.packets_begun = packets_begun;
+    run.sink = sink;
+    run.run_flags = run_flags | PORT_RUN_BEGINS;
+    run.start_ns = memtrace_port_clock_ns();
+    packets_start(sink);
+    stream_repeat_description();
+}
+
+// Nobody joins a buffer late, and it has no need to be sent in good time.
+static bool is_overdue(uint64_t since_ticks, uint32_t period_ticks) {
+    return !run.sink->keep && run.now_ticks - since_ticks >= period_ticks;
+}
+
+static void open_packet(void) {
+    if (packets_sent_bytes() - run.described_at_bytes >= run.describe_after_bytes ||
+        is_overdue(run.described_at_ticks, DESCRIBE_EVERY_TICKS)) {
+        // That is no flush of calls, so it must not delay the next one.
+        uint64_t flushed_at_ticks = run.flushed_at_ticks;
+        stream_repeat_description();
+        run.flushed_at_ticks = flushed_at_ticks;
+    }
+    begin_packet(PORT_CALLS);
+    run.is_open = true;
+    run.packets_begun++;
+}
+
+static void put_thread(struct memtrace_port_thread *thread) {
+    static uint32_t last_serial;
+    struct port_thread *state = state_of(thread);
+    struct text name = {.start = thread->name};
+    uint32_t name_hash = 0;
+    while (name.length < sizeof thread->name && thread->name[name.length])
+        name_hash = name_hash * 31 + (uint8_t)thread->name[name.length++];
+    if (!state->serial)
+        state->serial = ++last_serial;
+    if (state->named_in_packet != run.packets_begun || state->name_hash != name_hash)
+        put_simple(PORT_THREAD, state->serial, thread->id, &name);
+    else if (state->serial != packet.serial)
+        put_simple(PORT_SWITCH, state->serial, 0, NULL);
+    state->named_in_packet = run.packets_begun;
+    state->name_hash = name_hash;
+    packet.serial = state->serial;
+    if (state->scope != packet.scope)
+        put_simple(PORT_SCOPE, packet.scope = state->scope, 0, NULL);
+}
+
+void stream_put(struct memtrace_port_thread *thread, const struct port_call *call, bool may_walk) {
+    uint64_t clock_ns = memtrace_port_clock_ns();
+    uint64_t ticks = (clock_ns - run.start_ns) >> PORT_TICK_SHIFT;
+    if (clock_ns > run.start_ns && ticks > run.now_ticks)
+        run.now_ticks = ticks;
+    if (!run.is_open)
+        open_packet();
+    put_thread(thread);
+    if (call->caller)
+        stacks_take(call->caller, may_walk);
+    stream_put_record(call);
+    if (call->kind == PORT_PAUSE)
+        run.run_flags ^= PORT_RUN_IS_PAUSED;
+    if (run.sink->keep) {
+        packets_commit();
+        run.sink->keep(call, run.now_ticks);
+    }
+    if (packets_is_full() || !stacks_has_room() ||
+        is_overdue(run.flushed_at_ticks, SEND_EVERY_TICKS))
+        stream_flush();
 }

@@ -1,17 +1,20 @@
-// Writes a port's raw recording. All of it is for the holder of the port's lock.
+// Turns calls into records in packets, and repeats the description of the run between them. All of
+// it is for the holder of the port's lock.
 #pragma once
 
-#include "runtime/cpu.h"
-#include "runtime/port/thread.h"
-#include "runtime/send/state/live_state.h"
+#include "runtime/port/call.h"
 
-// With the link open. Tells of the run, the modules and the live state.
-void stream_begin(const struct live_state *state);
+// `run_flags` is PORT_RUN_HAS_OLDER_BLOCKS or 0.
+void stream_begin(struct port_sink *sink, unsigned run_flags);
 
-// `thread` is NULL for a record that is no thread's. A notice may also be a heap call here.
-void stream_put(struct memtrace_port_thread *thread, struct caller caller,
-                const struct notice *notice);
+// For the descriptions from now on. Only this needs no lock.
+void stream_note_cut_text(void);
 
-// Returns the first failure to send, after which nothing more is sent.
-int stream_flush(void);
-int stream_failure(void);
+// Unless `may_walk`, the call's stack is its caller alone.
+void stream_put(struct memtrace_port_thread *thread, const struct port_call *call, bool may_walk);
+// Only the record, into the open packet.
+void stream_put_record(const struct port_call *call);
+
+// Ends the open packet.
+void stream_flush(void);
+void stream_repeat_description(void);

@@ -3,10 +3,12 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "ingest/legacy/stream.h"
+#include "ingest/port/port_reader.h"
 #include "ingest/raw/raw_reader.h"
 #include "server/library/file_names.h"
 #include "server/listener.h"
 #include "server/secrets.h"
+#include "wire/port_format.h"
 #include "wire/raw_format.h"
 
 #include <errno.h>
@@ -31,7 +33,8 @@ struct client {
     byte_array pending;
     size_t read_bytes;
     uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
-    bool has_ended, is_greeted, is_legacy, is_named;
+    bool has_ended, is_greeted, is_legacy, is_port, is_named;
+    bool is_device;           // The user has named it, so it needs no token. It is told nothing.
     bool is_counted_by_token; // Without a token, the collector counts it.
     struct error failure;     // Why it is being ended early.
 
@@ -87,7 +90,7 @@ static void receive(struct client *client) {
     byte_array *pending = &client->pending;
     array_reserve(pending, pending->count + client->read_bytes);
     poll(&(struct pollfd){.fd = client->fd, .events = POLLIN, .revents = 0}, 1, POLL_MILLISECONDS);
-    ssize_t got = recv(client->fd, pending->items + pending->count, client->read_bytes, 0);
+    ssize_t got = read(client->fd, pending->items + pending->count, client->read_bytes);
     client->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     if (got <= 0)
         return;
@@ -103,6 +106,8 @@ static bool goes_on(const struct client *client) {
 
 // A legacy client dies of a closed connection, so its bytes are read and dropped until it ends.
 static void dismiss(struct client *client, const char *word) {
+    if (client->is_device)
+        return;
     if (!client->is_legacy) {
         send_line(client->fd, word, client->failure.message);
         shutdown(client->fd, SHUT_WR);
@@ -157,6 +162,9 @@ static bool recognise(struct client *client) {
         if (!client->is_greeted && client->pending.count >= NETWORK_HELLO_BYTES &&
             may_start_with(client, NETWORK_MAGIC) && !answer_hello(client))
             return false;
+        client->is_port = client->pending.count && client->pending.items[0] == PORT_START;
+        if (client->is_port)
+            return true;
         enum legacy_verdict verdict = legacy_stream_recognises(pending_bytes(client));
         client->is_legacy = verdict == LEGACY_IS;
         if (client->is_legacy ||
@@ -174,10 +182,22 @@ static bool recognise(struct client *client) {
     }
 }
 
+static struct stream_reader *create_reader(struct client *client) {
+    struct cursor start = pending_bytes(client);
+    struct error *err = &client->failure;
+    if (client->is_legacy)
+        return legacy_stream_create(start, &client->catalog, &client->file, err);
+    if (client->is_port)
+        return port_reader_create(&client->catalog, &client->file, client->symbols.places, err);
+    return raw_reader_create(start, &client->catalog, &client->file, client->symbols.places, err);
+}
+
 static bool begin(struct client *client) {
     struct collector *collector = client->collector;
-    if (*collector->token && !client->is_greeted)
-        return refuse(client, NETWORK_STOP, "a token is needed, which a legacy client cannot give");
+    if (*collector->token && !client->is_greeted && !client->is_device)
+        return refuse(client, NETWORK_STOP,
+                      client->is_port ? "a token is needed, which a port cannot give"
+                                      : "a token is needed, which a legacy client cannot give");
     if (is_over_quota(client))
         return refuse(client, NETWORK_STOP, OVER_QUOTA);
     // Read again for each client, so that a change needs no restart.
@@ -188,13 +208,8 @@ static bool begin(struct client *client) {
     symbol_setup_make(&client->symbols, collector->symbol_flags, &settings);
     catalog_init(&client->catalog);
     catalog_set_property(&client->catalog, PROPERTY_STARTED, client->connected_unix_ns, NULL);
-    struct cursor start = pending_bytes(client);
     if (library_create_hidden(collector->library, &client->file, &client->failure))
-        client->reader =
-            client->is_legacy
-                ? legacy_stream_create(start, &client->catalog, &client->file, &client->failure)
-                : raw_reader_create(start, &client->catalog, &client->file, client->symbols.places,
-                                    &client->failure);
+        client->reader = create_reader(client);
     client->live.reader = client->reader;
     client->file.is_new = !client->reader;
     return client->reader || refuse(client, NETWORK_STOP, NULL);
@@ -279,7 +294,8 @@ static bool take_pending(struct client *client) {
         return error_from_errno(&client->failure, "the collector cannot write to its disk");
     reader->wants_sync = false;
     for (; reader->stores_asked; reader->stores_asked--)
-        send_line(client->fd, NETWORK_STORED, "");
+        if (!client->is_device)
+            send_line(client->fd, NETWORK_STORED, "");
     return !is_over_quota(client) || error_set(&client->failure, OVER_QUOTA);
 }
 
@@ -341,4 +357,23 @@ void client_serve(struct collector *collector, int fd) {
     output_file_cleanup(&client.file);
     if (is_stopped || client.is_legacy)
         dismiss(&client, NETWORK_STOP);
+}
+
+void client_serve_device(struct collector *collector, int fd, const char *name, byte_array *start) {
+    CLEANUP(client_free)
+    struct client client = {.collector = collector,
+                            .fd = fd,
+                            .pending = *start,
+                            .wire_bytes = start->count,
+                            .is_port = true,
+                            .is_device = true,
+                            .read_bytes = FIRST_READ_BYTES,
+                            .connected_unix_ns = clock_ns(CLOCK_REALTIME),
+                            .live.mutex = PTHREAD_MUTEX_INITIALIZER};
+    *start = (byte_array){0};
+    snprintf(client.sender.text, sizeof client.sender.text, "%s", path_base_name(name));
+    if (!begin(&client))
+        return;
+    record(&client);
+    finish(&client);
 }

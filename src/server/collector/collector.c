@@ -1,6 +1,7 @@
 #include "server/collector/collector.h"
 
 #include "server/collector/client.h"
+#include "server/collector/devices.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -65,6 +66,7 @@ static void admit(struct collector *collector, int fd) {
 
 void collector_run(struct collector *collector, int stop_fd) {
     unauthenticated_init(&collector->unauthenticated);
+    devices_start(collector, stop_fd);
     struct pollfd sources[] = {{.fd = stop_fd, .events = POLLIN, .revents = 0},
                                {.fd = collector->listening_fd, .events = POLLIN, .revents = 0}};
     while (poll(sources, COUNT_OF(sources), -1) < 0 || !sources[0].revents) {

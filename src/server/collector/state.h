@@ -12,6 +12,8 @@ struct collector {
     const struct symbol_flags *symbol_flags;
     const char *token; // "" if none is needed.
     uint64_t quota_bytes, most_clients;
+    const text_array *devices; // Serial ports and probes' TCP ports, which it reads by itself.
+    uint64_t baud;
     void (*log)(const char *sender, const char *text); // From any thread.
 
     _Atomic uint64_t connections; // Each has a thread.

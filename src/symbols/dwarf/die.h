@@ -1,8 +1,8 @@
 // Reading DWARF's debugging information entries (DIEs) through libdw, safely on damaged input.
 #pragma once
 
-#include "symbols/dwarf/kept_code.h"
 #include "base/containers/range_index.h"
+#include "symbols/dwarf/kept_code.h"
 #include "symbols/dwarf/split/split_ranges.h"
 
 #include <elfutils/libdw.h>

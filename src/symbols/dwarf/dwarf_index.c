@@ -97,8 +97,7 @@ static struct decoded_unit *decode(struct dwarf_index *index, struct unit *unit)
     line_table_load(&decoded->lines, &line_sections,
                     die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX), directory ? directory : "",
                     unit->code);
-    decoded->functions =
-        (struct unit_functions){.root = unit->die, .code.kept = unit->code};
+    decoded->functions = (struct unit_functions){.root = unit->die, .code.kept = unit->code};
     if (split_unit_open(&decoded->split, &index->split_units, &unit->die)) {
         decoded->functions.root = decoded->split.root;
         decoded->functions.code.split = &decoded->split.ranges;

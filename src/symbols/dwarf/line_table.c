@@ -27,7 +27,8 @@ static void emit_row(struct machine *machine) {
 static void end_sequence(struct machine *machine) {
     struct line_table *table = machine->table;
     bool has_rows = table->rows.count > machine->first_row;
-    if (has_rows && kept_code_has(machine->code, table->rows.items[machine->first_row].elf_addr, machine->row.elf_addr)) {
+    if (has_rows && kept_code_has(machine->code, table->rows.items[machine->first_row].elf_addr,
+                                  machine->row.elf_addr)) {
         range_index_add(&table->sequences, table->rows.items[machine->first_row].elf_addr,
                         machine->row.elf_addr, table->sequence_ends.count);
         array_push(&table->sequence_ends, table->rows.count);

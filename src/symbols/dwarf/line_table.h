@@ -4,8 +4,8 @@
 // function to address 0, so in a position-independent file its rows would mix with real ones.
 #pragma once
 
-#include "symbols/dwarf/kept_code.h"
 #include "base/containers/range_index.h"
+#include "symbols/dwarf/kept_code.h"
 #include "symbols/dwarf/line_header.h"
 
 struct line_row {

@@ -17,14 +17,19 @@ static const struct command COMMANDS[] = {
                                          .operands = "FILE -o OUT",
                                          .least_operands = 1,
                                          .most_operands = 1,
-                                         .options = OPTION_LIST(PLACE_OPTIONS, OPTION_EXECUTABLE,
-                                                                OPTION_QUIET, OPTION_OUTPUT)},
-        .summary = "convert a raw or a legacy recording to a trace",
+                                         .options =
+                                             OPTION_LIST(PLACE_OPTIONS, OPTION_EXECUTABLE,
+                                                         OPTION_BAUD, OPTION_QUIET, OPTION_OUTPUT)},
+        .summary = "convert another recording to a trace, or record from a device",
         .description =
-            "FILE is a raw recording from the API, or a legacy MemTrace .mtrace file or stream; - is standard\n"
-            "input. The other commands read these too, but convert them every time.",
-        .examples = "memtrace import game.raw -o game.memtrace --symbol-path build/bin\n"
-                    "memtrace import trace_1.mtrace -o old.memtrace",
+            "FILE is a raw recording from the API, a capture of a device's serial line, a dump of its RAM, or a\n"
+            "legacy MemTrace .mtrace file or stream; - is standard input. The other commands read these too, but\n"
+            "convert them every time. A serial port, or a debug probe's tcp://HOST:PORT, is read live until Ctrl-C\n"
+            "or the device's memtrace_shutdown.",
+        .examples =
+            "memtrace import game.raw -o game.memtrace --symbol-path build/bin\n"
+            "memtrace import /dev/ttyACM0 --baud 921600 --symbol-path build -o node.memtrace\n"
+            "memtrace import trace_1.mtrace -o old.memtrace",
         .act = command_import,
     },
     {

@@ -7,12 +7,14 @@
 #include "cli/commands/file/group.h"
 #include "cli/text/run.h"
 #include "cli/text/terminal.h"
+#include "ingest/port/device.h"
 #include "inputs/embed.h"
 #include "inputs/resolve.h"
 #include "inputs/setup.h"
 #include "trace/write/trim.h"
 
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,8 +57,35 @@ static bool add_names(const struct input *input, const struct output_file *file,
                       struct symbol_places places, struct error *err) {
     struct resolution resolution = {
         .on_warning = input->kind == INPUT_TRACE ? pass_over : terminal_print_warning};
-    return !file->is_regular || (input->kind == INPUT_RAW && !places.executable) ||
+    return !file->is_regular || (input_is_unnamed(input) && !places.executable) ||
            resolve_trace(file->path, places, &resolution, err);
+}
+
+// Ctrl-C then ends the recording, and leaves a whole trace.
+static bool open_device(const struct request *request, struct input *input, int *stop_fd,
+                        struct error *err) {
+    const char *name = request_operand(request, 0);
+    uint64_t baud = DEVICE_DEFAULT_BAUD;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    *stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (!request_count(request, OPTION_BAUD, &baud, err) ||
+        !input_open_device(input, name, baud, *stop_fd, err))
+        return false;
+    if (!request_has(request, OPTION_QUIET))
+        fputs("memtrace: listening to the device; Ctrl-C ends the recording\n", stderr);
+    return input_await_device(input, err);
+}
+
+static bool open_input(const struct request *request, struct input *input, int *stop_fd,
+                       struct error *err) {
+    const char *name = request_operand(request, 0);
+    return device_is_named_by(name) ? open_device(request, input, stop_fd, err)
+                                    : input_open(input, name, INPUT_AWAITS_WRITER, err);
 }
 
 bool command_import(const struct request *request, struct error *err) {
@@ -67,10 +96,11 @@ bool command_import(const struct request *request, struct error *err) {
     }
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
     CLEANUP(setup_free) struct setup setup = {0};
+    CLEANUP(fd_cleanup) int stop_fd = -1;
     CLEANUP(input_close) struct input input = {0};
     CLEANUP(output_file_cleanup) struct output_file file = {0};
     return setup_read(&setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err) &&
-           input_open(&input, request->operands.items[0], INPUT_AWAITS_WRITER, err) &&
+           open_input(request, &input, &stop_fd, err) &&
            output_file_check_differs(path, input.fd, err) && output_file_open(&file, path, err) &&
            (input.kind == INPUT_TRACE ? copy_trace(&input, &file, err)
                                       : input_convert(&input, &file, setup.symbols.places, err)) &&

@@ -24,13 +24,15 @@ static const struct command COMMANDS[] = {
                                          .options = OPTION_LIST(
                                              PLACE_OPTIONS, OPTION_SOURCE_DIR, OPTION_HTTP,
                                              OPTION_NO_BROWSER, OPTION_DIR, OPTION_LISTEN,
-                                             OPTION_TOKEN, OPTION_QUOTA, OPTION_MAX_CLIENTS)},
+                                             OPTION_TOKEN, OPTION_QUOTA, OPTION_MAX_CLIENTS,
+                                             OPTION_DEVICE, OPTION_BAUD)},
         .summary = "collect traces from programs over the network",
         .description =
             "Programs connect with `memtrace record --connect`, the API or MEMTRACE_CONNECT, and legacy\n"
             "MemTrace clients as they are. Prints the URL of the UI and the HTTP API once both ports listen.",
         .examples =
             "memtrace serve\n"
+            "memtrace serve --device /dev/ttyACM0 --device tcp://localhost:19021 --symbol-path build\n"
             "memtrace serve --dir traces --listen 0.0.0.0:9811 --token s3cret --symbol-path build/bin",
         .act = command_serve,
     },

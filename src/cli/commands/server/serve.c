@@ -2,6 +2,7 @@
 #include "base/os/file.h"
 #include "cli/commands/server/group.h"
 #include "cli/text/terminal.h"
+#include "ingest/port/device.h"
 #include "inputs/setup.h"
 #include "server/collector/collector.h"
 #include "server/http/http.h"
@@ -156,6 +157,18 @@ static void log_client(const char *sender, const char *text) {
     funlockfile(stderr);
 }
 
+static bool read_devices(const struct request *request, struct collector *collector,
+                         struct error *err) {
+    collector->devices = &request->values[OPTION_DEVICE];
+    collector->baud = DEVICE_DEFAULT_BAUD;
+    if (!request_count(request, OPTION_BAUD, &collector->baud, err))
+        return false;
+    array_each (name, collector->devices)
+        if (!device_check(*name, collector->baud, err))
+            return false;
+    return true;
+}
+
 static bool open_collector(const struct serving *serving, struct collector *collector,
                            struct listener *listener, struct error *err) {
     const struct settings *settings = &serving->setup.settings;
@@ -187,6 +200,7 @@ bool command_serve(const struct request *request, struct error *err) {
     memory_avoid_huge_pages();
     take_over_process(&serving);
     if (!setup_read(&serving.setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err) ||
+        !read_devices(request, &collector, err) ||
         !open_collector(&serving, &collector, &listener, err))
         return false;
     collector.library = open_directory(&serving, err);
