@@ -89,7 +89,8 @@ struct pool_settings {
     uint32_t image; // The recorder's number for this process image.
     uint32_t follows_forks;
     uint32_t skips_python_objects;
-    uint64_t sample_bytes; // The mean distance between samples; 0 records every block.
+    uint32_t keeps_python_frames; // The interpreter's native ones, inside its script frames.
+    uint64_t sample_bytes;        // The mean distance between samples; 0 records every block.
     // An attached process needs these for its children. Any other has them from its environment.
     char recorder_address[POOL_ADDRESS_BYTES];
     char runtime_path[POOL_PATH_BYTES];

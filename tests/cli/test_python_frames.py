@@ -44,6 +44,18 @@ def test_stacks_equal_those_of_traceback(tmp_path, python):  # noqa: F811
     assert shown_under("free")[-4:] == ["allocate", "free", "main", "<module>"]
 
 
+def test_the_interpreter_s_own_frames_are_recorded_only_if_asked_for(tmp_path):
+    stacks = []
+    for flags in [], ["--all-frames"]:
+        trace = record(tmp_path, require(SYSTEM_PYTHON), "-B", SCRIPTS / "stacks.py", flags=flags)
+        modules = [frame["module"] for frame in marked_blocks(trace)[700_001]["stack"]]
+        outermost_script_frame = len(modules) - modules[::-1].index("[python]")
+        stacks.append(modules[:outermost_script_frame])
+        assert shown_functions(trace, 700_001)[-3:] == ["allocate", "main", "<module>"]
+    without_interpreter = [module for module in stacks[1] if not module.startswith("python3")]
+    assert stacks[0] == without_interpreter != stacks[1]
+
+
 @pytest.mark.parametrize("allocator", ["default", "debug"])
 def test_daemon_threads_may_allocate_while_python_shuts_down(
     tmp_path, python, allocator  # noqa: F811
@@ -52,9 +64,13 @@ def test_daemon_threads_may_allocate_while_python_shuts_down(
     variables = {**os.environ, "PYTHONMALLOC": allocator}
     trace = record(tmp_path, python, "-B", HAZARDS, "daemons", churn, env=variables)
     assert trace.findings == []
-    assert trace.total("allocations", "--in", "churn_for_ever", "--in", "*Thread.run")[0] or (
-        trace.total("allocations", "--in", "churn_for_ever", "--in", "run")[0]
-    )
+    assert trace.total("allocations", "--in", "churn_for_ever", "--in", "*<lambda>")[0] > 0
+
+
+def test_a_signal_handler_may_take_a_stack_at_any_instruction(tmp_path, python):  # noqa: F811
+    churn = build("python/churn.c", *LIBRARY)
+    trace = record(tmp_path, python, "-B", HAZARDS, "signals", churn, 1000, flags=NO_OBJECTS)
+    trace.assert_is_sound()
 
 
 def test_forked_and_spawned_children_have_their_frames(tmp_path, python):  # noqa: F811

@@ -106,3 +106,12 @@ def test_what_python_leaves_at_exit_is_no_leak(tmp_path, python):  # noqa: F811
     trace = record(tmp_path, python, "-c", "import ctypes, json", flags=["--snapshot", "exit"])
     assert trace.total("leaks") == (0, 0)
     assert trace.total("heap", "--at", "end")[0] > 0
+
+
+def test_a_sample_estimates_small_objects(tmp_path):
+    exact = record(tmp_path, require(SYSTEM_PYTHON), LINES)
+    filters = ["--heap", "pymalloc", "--in", "make"]
+    expected_bytes = exact.total("allocations", *filters)[1]
+    sampled = record(tmp_path, SYSTEM_PYTHON, LINES, flags=["--sample", "256"])
+    # With 2 MB and more in blocks about as large as the step, this is ten standard deviations.
+    assert sampled.total("allocations", *filters)[1] == pytest.approx(expected_bytes, rel=0.1)

@@ -45,10 +45,10 @@ def traced_blocks(blocks):
     )
 
 
-def compare_with_backtrace(directory, *command, min_size=0, at_least=1, **variables):
+def compare_with_backtrace(directory, *command, min_size=0, at_least=1, flags=(), **variables):
     log = directory / "oracle.log"
     env = {**os.environ, **variables, "ORACLE_LOG": str(log), "ORACLE_MIN_SIZE": str(min_size)}
-    trace = record(directory, *command, env=env)
+    trace = record(directory, *command, flags=flags, env=env)
     blocks = trace.blocks("--min-size", min_size)
     logged, traced = logged_blocks(log), traced_blocks(blocks)
     assert sum(logged.values()) >= at_least
@@ -216,4 +216,6 @@ def test_stacks_of_real_programs_equal_backtrace(in_tmp_path, name):
     (in_tmp_path / "source.cpp").write_text(CPP_SOURCE + "int g() { return f<10>(); }")
     # LD_PRELOAD would put the oracle into the recorder as well.
     command = [LOADER, "--preload", oracle(), require(program), *arguments]
-    compare_with_backtrace(in_tmp_path, *command, min_size=min_size, at_least=200)
+    compare_with_backtrace(
+        in_tmp_path, *command, min_size=min_size, at_least=200, flags=["--all-frames"]
+    )

@@ -11,7 +11,7 @@ enum { RECORDER_FAILED = 125, RECORDER_CANNOT_RUN = 126, RECORDER_NOT_FOUND = 12
 struct pool_options {
     uint64_t ring_bytes;
     uint64_t max_wait_ns;
-    bool record_free_stacks, skips_python_objects;
+    bool record_free_stacks, skips_python_objects, keeps_python_frames;
     bool use_shared_clock;
     bool takes_snapshots, wants_snapshot_at_exit;
     bool follows_forks, is_paused;

@@ -210,6 +210,11 @@ ALWAYS_INLINE void place(struct thread *writing, size_t kept, const struct nativ
     chain->count = kept;
     script_stack_truncate(stack, outer.script_count);
     stack->is_cut = thread->is_cut;
+    if (UNLIKELY(!native->kept || !stack->left_out.start_addr)) {
+        bool is_left_out = python.is_whole_module && !tracer.pool->settings.keeps_python_frames;
+        stack->left_out.start_addr = python.extent.low;
+        stack->left_out.size_bytes = is_left_out ? python.extent.high - python.extent.low : 0;
+    }
 }
 
 // The chain's frames whose native frames are still there.

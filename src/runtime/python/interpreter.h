@@ -21,6 +21,7 @@ struct python_interpreter {
     struct python_layout layout;
     const struct link_map *module;
     struct address_range extent;
+    bool is_whole_module;           // Not part of a program that has it linked in.
     struct address_range eval_loop; // Without any part that the compiler has moved away as cold.
     struct address_range greenlet;  // That module, if it is loaded.
     uintptr_t code_type;

@@ -9,6 +9,8 @@
 #include "runtime/python/small_objects.h"
 #include "runtime/write/notices.h"
 
+#include <string.h>
+
 static const char UNKNOWN_PYTHON[] =
     "this build of Python is not one that memtrace can read, so stacks have only native frames and its small objects may be missing; use CPython 3.9 to 3.15, or a newer memtrace";
 
@@ -156,7 +158,14 @@ static bool find_layout(const struct link_map *module) {
     return python.finalizing && first_interpreter;
 }
 
-void python_add_module(const struct link_map *module, uintptr_t start_addr, uintptr_t end_addr) {
+static bool is_named_python(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
+    return strcmp(name, "python") == 0 || strncmp(name, "python3", strlen("python3")) == 0;
+}
+
+void python_add_module(const struct link_map *module, const char *path, uintptr_t start_addr,
+                       uintptr_t end_addr) {
     if (python.module && loader_symbol(module, "PyInit__greenlet"))
         python.greenlet = (struct address_range){.low = start_addr, .high = end_addr};
     const ElfW(Sym) *eval_loop =
@@ -164,6 +173,7 @@ void python_add_module(const struct link_map *module, uintptr_t start_addr, uint
     if (!eval_loop)
         return;
     python.module = module;
+    python.is_whole_module = is_named_python(path);
     python.extent = (struct address_range){.low = start_addr, .high = end_addr};
     python.eval_loop.low = module->l_addr + eval_loop->st_value;
     python.eval_loop.high = python.eval_loop.low + eval_loop->st_size;

@@ -5,7 +5,8 @@
 #include <link.h>
 
 // The table of modules calls these, locked. A module that is added may not be relocated yet.
-void python_add_module(const struct link_map *module, uintptr_t start_addr, uintptr_t end_addr);
+void python_add_module(const struct link_map *module, const char *path, uintptr_t start_addr,
+                       uintptr_t end_addr);
 void python_remove_module(uintptr_t start_addr);
 
 // As each recording begins, a forked child's too, and before it has events.

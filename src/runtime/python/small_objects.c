@@ -122,11 +122,12 @@ ALWAYS_INLINE void *after_allocating(struct caller caller, void *block, size_t s
     return block;
 }
 
-// pymalloc leaves its link to the next free block in a new one. Where Python does not overwrite
-// that, a snapshot would take it for a pointer, and make each object hold its neighbour.
-ALWAYS_INLINE void *without_link(void *block, size_t size) {
-    if (LIKELY(block && size >= sizeof(void *) && most_own_bytes == PYMALLOC_MOST_BYTES))
-        *(void **)block = NULL;
+// A new block starts with pymalloc's link to the next free one, and then the type of the object
+// that was there before. Where Python does not overwrite those, a snapshot would make each block
+// hold its neighbour, and give it that type.
+ALWAYS_INLINE void *without_leftovers(void *block, size_t size) {
+    if (LIKELY(block && size >= 2 * sizeof(void *) && most_own_bytes == PYMALLOC_MOST_BYTES))
+        ((void **)block)[0] = ((void **)block)[1] = NULL;
     return block;
 }
 
@@ -164,7 +165,7 @@ ALWAYS_INLINE void before_freeing(struct caller caller, const void *block) {
     static void *name##_malloc(void *context, size_t size) {                                       \
         if (size > most_own_bytes)                                                                 \
             return allocators[domain].malloc(context, size);                                       \
-        void *block = without_link(allocators[domain].malloc(context, size), size);                \
+        void *block = without_leftovers(allocators[domain].malloc(context, size), size);           \
         return after_allocating(CALLER(), block, size);                                            \
     }                                                                                              \
     static void *name##_calloc(void *context, size_t count, size_t size) {                         \

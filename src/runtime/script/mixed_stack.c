@@ -11,6 +11,7 @@ struct mixed_stack {
     struct script_stack read; // The reader's.
     struct walked_scripts *walked;
     const struct script_stack *last_sent; // NULL when the next record can keep nothing.
+    uintptr_t left_out_addr;              // That list's, at the time.
 };
 
 // A place in the mixed stack, as the frames of each list that come before it.
@@ -31,13 +32,50 @@ void script_set_reader(script_reader *reader) {
     script_start_mixing();
 }
 
-static uint64_t take_next(struct merge *merge) {
+static bool is_interpreter(const struct script_stack *scripts, uintptr_t return_addr) {
+    return return_addr - scripts->left_out.start_addr < scripts->left_out.size_bytes;
+}
+
+// There must be another frame to send.
+ALWAYS_INLINE uint64_t take_next(struct merge *merge) {
     const struct script_stack *scripts = merge->scripts;
-    if (merge->script_count < scripts->count &&
-        (scripts->frames[merge->script_count].native_depth <= merge->native_count ||
-         merge->native_count == merge->native->count))
-        return scripts->frames[merge->script_count++].word;
-    return merge->native->frames[merge->native_count++].return_addr;
+    for (;;) {
+        if (merge->script_count < scripts->count &&
+            (scripts->frames[merge->script_count].native_depth <= merge->native_count ||
+             merge->native_count == merge->native->count))
+            return scripts->frames[merge->script_count++].word;
+        uintptr_t return_addr = merge->native->frames[merge->native_count++].return_addr;
+        if (!merge->script_count || !is_interpreter(scripts, return_addr))
+            return return_addr;
+    }
+}
+
+ALWAYS_INLINE size_t interpreter_count(const struct native_stack *native, size_t depth) {
+    return depth ? native->frames[depth - 1].interpreter_count : 0;
+}
+
+static void count_interpreter_frames(struct native_stack *native,
+                                     const struct script_stack *scripts, size_t from) {
+    for (size_t i = from, count = interpreter_count(native, from); i < native->count; i++) {
+        count += is_interpreter(scripts, native->frames[i].return_addr);
+        native->frames[i].interpreter_count = count;
+    }
+}
+
+// How many frames of the stack that is sent come before this place.
+ALWAYS_INLINE size_t count_before(struct merge merge) {
+    size_t count = merge.native_count + merge.script_count;
+    if (!merge.script_count || merge.scripts->frames[0].native_depth >= merge.native_count)
+        return count;
+    return count - interpreter_count(merge.native, merge.native_count) +
+           interpreter_count(merge.native, merge.scripts->frames[0].native_depth);
+}
+
+ALWAYS_INLINE size_t count_after(struct merge merge) {
+    struct merge end = merge;
+    end.native_count = merge.native->count;
+    end.script_count = merge.scripts->count;
+    return count_before(end) - count_before(merge);
 }
 
 static void skip_unchanged(struct merge *merge) {
@@ -104,9 +142,8 @@ static bool walk_native(struct native_stack *native, struct unwinder *unwinder,
 // Sends the frames from `merge` on. Those that the record has no room for go ahead of it.
 static bool put_frames(struct ring_writer *writer, const struct mixed_record *record,
                        struct merge merge, bool is_cut) {
-    size_t before = merge.native_count + merge.script_count;
-    size_t left = merge.native->count + merge.scripts->count - before + is_cut;
-    size_t keep = is_cut ? 0 : before;
+    size_t left = count_after(merge) + is_cut;
+    size_t keep = is_cut ? 0 : count_before(merge);
     uint64_t stamp = tracer_stamp();
     for (bool is_last = false; !is_last;) {
         is_last = left <= WIRE_MAX_PUSH;
@@ -163,14 +200,17 @@ bool mixed_stack_put(struct thread *writing, struct caller caller,
         return false;
 
     struct merge merge = {.native = &mixed->native, .scripts = scripts};
-    size_t count = mixed->native.count + scripts->count;
-    bool is_cut = scripts->is_cut || count > WIRE_MAX_FRAMES;
+    bool is_same_list =
+        scripts == last_sent && scripts->left_out.start_addr == mixed->left_out_addr;
+    mixed->left_out_addr = scripts->left_out.start_addr;
+    count_interpreter_frames(&mixed->native, scripts, is_same_list ? mixed->native.kept : 0);
+    bool is_cut = scripts->is_cut || count_after(merge) > WIRE_MAX_FRAMES;
     if (UNLIKELY(is_cut)) {
         if (scripts->is_cut && scripts->count)
             merge.native_count = scripts->frames[0].native_depth;
-        while (count - merge.native_count - merge.script_count > WIRE_MAX_FRAMES)
+        while (count_after(merge) > WIRE_MAX_FRAMES)
             take_next(&merge);
-    } else if (scripts == last_sent && mixed->native.kept) {
+    } else if (is_same_list && mixed->native.kept) {
         skip_unchanged(&merge);
     }
     if (!put_frames(&writing->writer, record, merge, is_cut))

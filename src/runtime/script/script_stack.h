@@ -7,6 +7,7 @@
 struct native_frame {
     uintptr_t return_addr;
     const uintptr_t *return_slot; // NULL where the walk could not tell.
+    size_t interpreter_count;     // Of the frames up to this one, those in `left_out` code.
 };
 
 // Outermost first. The first `kept` are as at the thread's last event.
@@ -27,6 +28,11 @@ struct script_stack {
     size_t count, capacity;
     bool is_cut; // Its outer frames are missing, so the native frames outside it are left out too.
     bool lacks_name; // A function's definition was dropped, so the event is dropped too.
+    // The interpreter's code. Its frames inside the first script frame are not sent: its parser and
+    // its deallocators recurse, and would make millions of stacks of a few.
+    struct {
+        uintptr_t start_addr, size_bytes;
+    } left_out;
     // Since it was last sent, no frame before this one has changed...
     size_t unchanged_count;
     // ...and none has come or gone outside this many native frames.

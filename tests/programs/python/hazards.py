@@ -16,6 +16,20 @@ def daemons():
     churn.wait_for_churners(4)
 
 
+def signals():
+    """Handlers take stacks while Python is in the middle of a call or a return."""
+
+    def calls(depth):
+        return sum(map(calls, [depth - 1])) + sum(calls(0) for _ in [0]) if depth else 0
+
+    churn = ctypes.CDLL(sys.argv[2])
+    churn.set_timer(500)
+    while churn.count_signals() < int(sys.argv[3]):
+        for _ in range(100):
+            calls(3)
+    churn.set_timer(0)
+
+
 def in_child(size):
     libc.malloc(size)
     return len([str(i) for i in range(1000)])

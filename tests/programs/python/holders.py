@@ -22,10 +22,13 @@ class Lost:
 
 
 def lose():
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(Lost()))
+    lost = Lost()
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(lost))
+    addresses.append(id(lost).to_bytes(8, sys.byteorder))  # A copy of an address holds nothing.
 
 
 gc.disable()
+addresses = []
 for _ in range(20):
     lose()
 sessions = [Session(number) for number in range(300)]

@@ -8,16 +8,17 @@ static const struct command COMMANDS[] = {
                 .operands = "[--] PROGRAM [ARGUMENT...]",
                 .least_operands = 0,
                 .most_operands = ANY_NUMBER,
-                .options = OPTION_LIST(OPTION_OUTPUT, OPTION_CONNECT, OPTION_NO_FREE_STACKS,
-                                       OPTION_NO_PYTHON_OBJECTS, OPTION_WHEN_FULL, OPTION_MAX_WAIT,
-                                       OPTION_RING_SIZE, OPTION_KEEP, OPTION_SNAPSHOT, OPTION_ONLY,
-                                       OPTION_PID, OPTION_DURATION, OPTION_SAMPLE, OPTION_PAUSED,
-                                       OPTION_HOOK, OPTION_HOOK_FILE, OPTION_DEBUG_DIR,
-                                       OPTION_CLOCK, OPTION_QUIET)},
+                .options = OPTION_LIST(
+                    OPTION_OUTPUT, OPTION_CONNECT, OPTION_NO_FREE_STACKS, OPTION_NO_PYTHON_OBJECTS,
+                    OPTION_ALL_FRAMES, OPTION_WHEN_FULL, OPTION_MAX_WAIT, OPTION_RING_SIZE,
+                    OPTION_KEEP, OPTION_SNAPSHOT, OPTION_ONLY, OPTION_PID, OPTION_DURATION,
+                    OPTION_SAMPLE, OPTION_PAUSED, OPTION_HOOK, OPTION_HOOK_FILE, OPTION_DEBUG_DIR,
+                    OPTION_CLOCK, OPTION_QUIET)},
         .summary = "run a program and record every heap event",
         .description =
             "Without -o, the trace goes to PROGRAM.memtrace, or PROGRAM.2.memtrace if that exists.\n"
             "Every other program that it starts, and every forked process, gets a file beside that one.\n"
+            "Under Python's frames, the interpreter's own are recorded only with --all-frames.\n"
             "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
         .examples = "memtrace record -o app.memtrace -- ./app --level 2\n"
                     "memtrace record --snapshot exit -o app.memtrace -- ./app\n"

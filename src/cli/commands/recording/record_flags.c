@@ -83,7 +83,8 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
         .ring_bytes = POOL_DEFAULT_RING_BYTES,
         .max_wait_ns = POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND,
         .record_free_stacks = !request_has(request, OPTION_NO_FREE_STACKS),
-        .skips_python_objects = request_has(request, OPTION_NO_PYTHON_OBJECTS)};
+        .skips_python_objects = request_has(request, OPTION_NO_PYTHON_OBJECTS),
+        .keeps_python_frames = request_has(request, OPTION_ALL_FRAMES)};
     if (!request_choice(request, OPTION_WHEN_FULL, policies, &policy, err) ||
         !request_choice(request, OPTION_CLOCK, clocks, &clock_choice, err) ||
         !request_choice(request, OPTION_SNAPSHOT, occasions, &occasion, err) ||

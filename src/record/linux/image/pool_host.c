@@ -59,6 +59,7 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
     settings->ring_buffer_limit = (uint32_t)min_u64(
         max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), buffer_count);
     settings->skips_python_objects = options.skips_python_objects;
+    settings->keeps_python_frames = options.keeps_python_frames;
     settings->record_free_stacks = options.record_free_stacks;
     settings->use_shared_clock = options.use_shared_clock;
     settings->max_wait_ns = options.max_wait_ns;

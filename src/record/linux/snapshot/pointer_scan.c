@@ -138,7 +138,8 @@ static void take_from_root(struct scan *scan, uint64_t address, uint64_t word) {
 
 static void take_from_block(struct scan *scan, uint32_t source, uint64_t address, uint64_t word) {
     struct pointer pointer = pointer_of(scan, word);
-    if (pointer.target != NO_BLOCK && !is_stale(scan, address, source, pointer.target))
+    if (pointer.target != NO_BLOCK && !is_stale(scan, address, source, pointer.target) &&
+        !python_objects_is_data(&scan->python, source, pointer.target))
         add_pointer(scan, source, address - scan->index->blocks.items[source].address, pointer);
 }
 

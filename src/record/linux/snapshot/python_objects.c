@@ -1,5 +1,7 @@
 #include "record/linux/snapshot/python_objects.h"
 
+#include "record/linux/snapshot/glibc_heap.h"
+
 enum {
     WORD_BYTES = sizeof(uint64_t),
     HEADER_BYTES = 16, // The collector's, and likewise the one before it for a managed __dict__.
@@ -7,7 +9,9 @@ enum {
     MOST_METACLASSES = 4,
     // Bits of tp_flags.
     HAS_MANAGED_MEMBERS = 1 << 3 | 1 << 4,
+    IS_DEFINED_BY_PROGRAM = 1 << 9,
     IS_CONTAINER = 1 << 14,
+    IS_BYTES = 1 << 27,
 };
 
 // Immortal objects have counts at least as high as this.
@@ -97,6 +101,12 @@ static uint32_t references_of(struct search *search, uint64_t type_addr) {
     return owners >> IS_DEFERRED_BIT & 1 ? 0 : local + (uint32_t)(last >> 2);
 }
 
+// After its type, a bytes has its length, its hash, its contents and a NUL.
+static uint64_t bytes_end(struct search *search, uint64_t type_addr) {
+    uint64_t length = page_cache_word(&search->pages, type_addr + WORD_BYTES);
+    return type_addr + 3 * WORD_BYTES + length + 1;
+}
+
 // An object starts its block, or follows as many headers as its type asks for. An array of pointers
 // may have a type in the same place, but has no count before that.
 static struct python_object object_in(struct search *search, uint32_t block) {
@@ -114,12 +124,20 @@ static struct python_object object_in(struct search *search, uint32_t block) {
         bool is_container = type.flags & IS_CONTAINER;
         bool has_links = is_container && !hints->is_free_threaded;
         uint64_t links_offset = type.flags & HAS_MANAGED_MEMBERS ? HEADER_BYTES : 0;
-        if (id_is_set(type.frame) && offset == links_offset + (has_links ? HEADER_BYTES : 0))
-            return (struct python_object){.type = type.frame,
-                                          .references = references_of(search, type_addr),
-                                          .links_offset = (uint8_t)links_offset,
-                                          .has_links = has_links,
-                                          .is_container = is_container};
+        if (!id_is_set(type.frame) || offset != links_offset + (has_links ? HEADER_BYTES : 0))
+            continue;
+        uint32_t references = references_of(search, type_addr);
+        // What a freed object has left in a part of the block that is not written yet.
+        if (!references && !is_container && !hints->is_free_threaded)
+            continue;
+        bool is_bytes = (type.flags & (IS_BYTES | IS_DEFINED_BY_PROGRAM)) == IS_BYTES;
+        return (struct python_object){.type = type.frame,
+                                      .references = references,
+                                      .links_offset = (uint8_t)links_offset,
+                                      .has_links = has_links,
+                                      .is_container = is_container,
+                                      .is_plain_data =
+                                          is_bytes && bytes_end(search, type_addr) == start + size};
     }
     return (struct python_object){0};
 }
@@ -167,6 +185,8 @@ void python_objects_find(struct python_objects *objects, struct block_index *ind
         struct python_object object = object_in(&search, block);
         object.is_built_in =
             id_is_set(object.type) && block_index_get(index, block)->birth < first_birth;
+        object.is_from_malloc =
+            block_is_from_malloc(index->builder->catalog, block_index_get(index, block));
         array_push(&objects->of_block, object);
         if (hints->is_free_threaded && id_is_set(object.type))
             leave_out_mapping(roots, index->blocks.items[block].address);

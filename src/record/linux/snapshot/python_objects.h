@@ -14,6 +14,8 @@ struct python_object {
     uint32_t references;  // But for those that it has to itself, which are no edges.
     uint8_t links_offset; // Of the collector's header in the block, if it has one.
     bool has_links, is_container;
+    bool is_plain_data; // A bytes, whose unwritten part may have anything in it.
+    bool is_from_malloc;
     bool is_built_in; // Made as Python started, before any of its code ran.
 };
 
@@ -33,6 +35,16 @@ static inline bool python_objects_is_link(const struct python_objects *objects, 
                                           uint64_t offset) {
     return block < objects->of_block.count && objects->of_block.items[block].has_links &&
            offset - objects->of_block.items[block].links_offset < sizeof(uint64_t);
+}
+
+// Whether a word that seems to point from one block to another cannot. A program may keep the
+// address of a block of malloc's in a bytes, but no reference to an object or to a part of one.
+static inline bool python_objects_is_data(const struct python_objects *objects, uint32_t source,
+                                          uint32_t target) {
+    if (source >= objects->of_block.count || !objects->of_block.items[source].is_plain_data)
+        return false;
+    const struct python_object *pointed = &objects->of_block.items[target];
+    return id_is_set(pointed->type) || !pointed->is_from_malloc;
 }
 
 // For each pointer from a block to itself.

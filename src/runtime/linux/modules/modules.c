@@ -84,7 +84,8 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
     if (!*chunk)
         return false;
     struct module_layout layout = module_layout_of(link);
-    frame_tables_add(layout.segments, module_record_load(writer, link, &layout));
+    const char *path = module_record_load(writer, link, &layout);
+    frame_tables_add(layout.segments, path);
     module_at(place)->link = link;
     set_layout(module_at(place), &layout);
     if (place == atomic_load(&places_used))
@@ -93,7 +94,7 @@ static bool add_module(struct ring_writer *writer, const struct link_map *link) 
     atomic_fetch_add(&modules_shared.epoch, 1);
     load_order[loaded_count++] = (uint16_t)place;
     patches_add_module(link);
-    python_add_module(link, layout.start_addr, layout.end_addr);
+    python_add_module(link, path, layout.start_addr, layout.end_addr);
     return true;
 }
 
