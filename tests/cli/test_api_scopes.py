@@ -74,6 +74,19 @@ def test_scopes_that_are_never_closed_stop_nesting_with_a_warning():
     assert "nested more than 1000 deep" in trace.info["warnings"][0]
 
 
+def test_each_level_of_a_deep_chain_holds_the_blocks_from_there_inwards():
+    depth, lines = 150, ["create 0 :H", "allocate 0 8 1 0"]
+    for level in range(depth):
+        lines += ["enter 0 :other=x", f"enter 0 :k={level}", f"allocate 0 {64 + level * 8} 1 0"]
+    tree = played(lines).query("heap", "--heap", "H", "--by", "scope:k")
+    node, outside = tree["children"]
+    assert (outside["name"], outside["count"]) == ("(no k)", 1)
+    for level in range(depth - 1):
+        assert (node["name"], node["count"]) == (str(level), depth - level)
+        (node,) = node["children"]
+    assert node["children"] == []
+
+
 @pytest.mark.parametrize("starter", ["record", "api"])
 def test_a_mark_takes_a_format_and_leaves_errno(starter):
     marks = [mark["name"] for mark in scenario("formats", starter).info["marks"]]

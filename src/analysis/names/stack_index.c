@@ -3,56 +3,32 @@
 #include "base/containers/radix_sort.h"
 
 void stack_index_free(struct stack_index *index) {
-    free(index->depth);
-    free(index->jump);
+    ancestors_free(&index->ancestors);
     free(index->callers_rank);
 }
 
-// Here and below, a parent has a lower id than its children.
-static const uint32_t *depths(struct stack_index *index, const struct catalog *catalog) {
-    if (index->depth)
-        return index->depth;
-    index->depth = memory_zeroed(catalog->stacks.count, sizeof *index->depth);
-    for (size_t stack = 1; stack < catalog->stacks.count; stack++) {
-        index->depth[stack] = index->depth[catalog->stacks.items[stack].parent.value] + 1;
-        index->greatest_depth = (uint32_t)max_u64(index->greatest_depth, index->depth[stack]);
-    }
-    return index->depth;
+static uint32_t parent_of(const void *catalog, uint32_t stack) {
+    return catalog_stack(catalog, (struct stack_id){stack})->parent.value;
+}
+
+static struct parent_links tree_of(const struct catalog *catalog) {
+    return (struct parent_links){
+        .count = catalog->stacks.count, .parent_of = parent_of, .context = catalog};
 }
 
 uint32_t stack_index_depth(struct stack_index *index, const struct catalog *catalog,
                            struct stack_id stack) {
-    return depths(index, catalog)[stack.value];
+    return ancestors_depth(&index->ancestors, tree_of(catalog), stack.value);
 }
 
 uint32_t stack_index_greatest_depth(struct stack_index *index, const struct catalog *catalog) {
-    depths(index, catalog);
-    return index->greatest_depth;
-}
-
-// Skew-binary jump pointers: where the parent's next two jumps are equally long, a stack takes both
-// at once, and otherwise it jumps to its parent. Any depth is then a logarithmic number of moves
-// away.
-static const uint32_t *jumps(struct stack_index *index, const struct catalog *catalog) {
-    if (index->jump)
-        return index->jump;
-    const uint32_t *depth = depths(index, catalog);
-    uint32_t *jump = index->jump = memory_zeroed(catalog->stacks.count, sizeof *jump);
-    for (size_t stack = 1; stack < catalog->stacks.count; stack++) {
-        uint32_t parent = catalog->stacks.items[stack].parent.value;
-        uint32_t once = jump[parent], twice = jump[once];
-        jump[stack] = depth[parent] - depth[once] == depth[once] - depth[twice] ? twice : parent;
-    }
-    return jump;
+    return ancestors_greatest_depth(&index->ancestors, tree_of(catalog));
 }
 
 struct stack_id stack_index_outer_part(struct stack_index *index, const struct catalog *catalog,
                                        struct stack_id stack, uint32_t depth) {
-    const uint32_t *jump = jumps(index, catalog), *depth_of = depths(index, catalog);
-    while (depth_of[stack.value] > depth)
-        stack = depth_of[jump[stack.value]] >= depth ? (struct stack_id){jump[stack.value]}
-                                                     : catalog_stack(catalog, stack)->parent;
-    return stack;
+    return (struct stack_id){
+        ancestors_at_depth(&index->ancestors, tree_of(catalog), stack.value, depth)};
 }
 
 static uint64_t key_at(const void *keys, uint32_t stack) {

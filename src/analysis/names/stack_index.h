@@ -2,13 +2,12 @@
 // frames.
 #pragma once
 
+#include "base/containers/ancestors.h"
 #include "trace/model/catalog.h"
 
 // A zeroed struct is ready. Each table is by stack, and is made on first use.
 struct stack_index {
-    uint32_t *depth;
-    uint32_t greatest_depth;
-    uint32_t *jump; // An outer part of the stack, chosen so that any other is a few jumps away.
+    struct ancestors ancestors;
     uint32_t *callers_rank;
 };
 

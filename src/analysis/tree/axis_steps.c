@@ -144,12 +144,15 @@ struct path_step axis_step_callers(const struct axis_place *place) {
 
 // The axes that look at scopes.
 
+static bool is_of_kind(const struct axis_place *place, struct scope_id scope) {
+    const struct catalog *catalog = catalog_of(place);
+    return strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind), place->scope_kind) == 0;
+}
+
 // The innermost scope of the axis's kind, from `scope` outwards, or none.
 static struct scope_id scope_of_kind(const struct axis_place *place, struct scope_id scope) {
-    const struct catalog *catalog = catalog_of(place);
-    while (id_is_set(scope) && strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind),
-                                      place->scope_kind) != 0)
-        scope = catalog_scope(catalog, scope)->parent;
+    while (id_is_set(scope) && !is_of_kind(place, scope))
+        scope = catalog_scope(catalog_of(place), scope)->parent;
     return scope;
 }
 
@@ -192,23 +195,25 @@ struct path_step axis_step_asset_path(const struct axis_place *place) {
     return step_of(strings_add_bytes(&place->namer->names.labels, element, length));
 }
 
-// The scopes of one kind, outermost first.
+static uint32_t parent_of_scope(const void *catalog, uint32_t scope) {
+    return catalog_scope(catalog, (struct scope_id){scope})->parent.value;
+}
+
+// The scopes of one kind, outermost first. The cursor counts the scopes of all kinds that it has
+// passed.
 struct path_step axis_step_scope(const struct axis_place *place) {
     const struct catalog *catalog = catalog_of(place);
     struct path_cursor *cursor = place->cursor;
-    bool is_first = cursor->taken++ == 0;
-    struct scope_id next = scope_of_kind(place, place->key.scope);
-    if (!id_is_set(next))
-        return is_first ? step_without_scope(place) : PATH_END;
-    if (id_equal(next, cursor->scope))
-        return PATH_END;
-    // Scopes know only their parents, so go outwards to the one just inside the cursor's.
-    for (;;) {
-        struct scope_id outer = scope_of_kind(place, catalog_scope(catalog, next)->parent);
-        if (id_equal(outer, cursor->scope))
-            break;
-        next = outer;
+    struct ancestors *outer_scopes = &place->namer->outer_scopes;
+    struct parent_links scopes = {
+        .count = catalog->scopes.count, .parent_of = parent_of_scope, .context = catalog};
+    bool is_first = cursor->taken == 0;
+    while (!id_equal(cursor->scope, place->key.scope)) {
+        cursor->scope.value =
+            ancestors_at_depth(outer_scopes, scopes, place->key.scope.value, ++cursor->taken);
+        if (is_of_kind(place, cursor->scope))
+            return step_of(namer_catalog_text(place->namer, catalog_scope(catalog, cursor->scope)->text, "(empty)"));
     }
-    cursor->scope = next;
-    return step_of(namer_catalog_text(place->namer, catalog_scope(catalog, next)->text, "(empty)"));
+    cursor->taken++; // Even with no scope at all, the next step is not the first.
+    return is_first ? step_without_scope(place) : PATH_END;
 }

@@ -8,6 +8,7 @@ void namer_free(struct namer *namer) {
     frame_names_free(&namer->names);
     stack_descent_free(&namer->descent);
     stack_index_free(&namer->stack_index);
+    ancestors_free(&namer->outer_scopes);
     array_free(&namer->thread_labels);
     array_free(&namer->text_labels);
     array_free(&namer->line_labels);

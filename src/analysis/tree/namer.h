@@ -19,6 +19,7 @@ struct namer {
     struct frame_names names;
     struct stack_descent descent;
     struct stack_index stack_index;
+    struct ancestors outer_scopes;
     u32_array thread_labels, text_labels;
     u32_array line_labels; // By a call's location.
     // By a function's text. In a catalog that merges traces, one line stands for all of these.
