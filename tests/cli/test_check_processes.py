@@ -172,3 +172,15 @@ def test_more_processes_than_descriptors_are_judged(tmp_path):
     flags = ["--json", "--max-live", 59, "--only", "gated"]
     result = memtrace("check", trace.path, *flags, status=3, preexec_fn=limit)
     assert [rule["actual"] for rule in json.loads(result.stdout)["rules"]] == [60]
+
+
+def test_a_check_that_lacks_its_only_snapshot_names_the_signal_as_the_cause(tmp_path):
+    trace = record(tmp_path, "sh", "-c", f"{build('gated.c')} crash; true", flags=AT_EXIT)
+    stderr = memtrace("check", trace.path, "--max-leaked", 0, status=1).stderr
+    assert "a signal ended the program" in stderr and "--snapshot exit" not in stderr
+
+
+def test_children_that_signals_end_do_not_crowd_out_another_warning(tmp_path):
+    script = f"for n in $(seq 12); do yes | head -1; done; {build('gated.c')} crash; true"
+    stderr = record(tmp_path, "sh", "-c", script, flags=AT_EXIT).result.stderr
+    assert stderr.count("no snapshot was taken") == 1 and "by signal 6" in stderr

@@ -83,7 +83,7 @@ def test_where_ptrace_is_forbidden_the_trace_says_so(tmp_path):
 
 def test_a_killed_program_has_none(tmp_path):
     trace = record(tmp_path, build("holders.c"), "killed", flags=AT_EXIT, status=137)
-    assert_has_only_a_warning(trace, "did not end by exit")
+    assert_has_only_a_warning(trace, "a signal ended the program")
 
 
 def test_without_a_recorder_the_program_is_told_and_goes_on(tmp_path):

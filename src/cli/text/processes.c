@@ -88,7 +88,10 @@ static void add_lacks_of_other(lack_list *lacks, const struct recorder_result *r
         // These are the user's choice for the whole run.
         bool is_chosen = lack->kind == LACK_SAMPLE || lack->kind == LACK_PAUSE ||
                          lack->kind == LACK_TRIMMED_START;
-        if (is_news(result, lack) && !is_chosen && lack->kind != LACK_OTHER_PROCESSES)
+        // Signals end the workers of a server and the writers of pipes. One warning does for all.
+        bool is_repeat = lack->kind == LACK_NO_SNAPSHOT && trace_ending(trace) == ENDING_SIGNAL &&
+                         lacks_find(lacks, LACK_NO_SNAPSHOT);
+        if (is_news(result, lack) && !is_chosen && !is_repeat && lack->kind != LACK_OTHER_PROCESSES)
             lacks_add_copy(lacks, lack, path);
     }
 }

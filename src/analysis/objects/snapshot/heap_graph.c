@@ -7,6 +7,14 @@
 
 #include <assert.h>
 
+// Where a snapshot was asked for, the recorder has noted why there is none.
+static const char *explain_absence(const struct trace *trace) {
+    array_each (noted, &trace->noted_lacks)
+        if (noted->kind == LACK_NO_SNAPSHOT)
+            return catalog_text(&trace->catalog, noted->text);
+    return "record with --snapshot exit, or run `memtrace snapshot PID` meanwhile";
+}
+
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,
                                              struct error *err) {
     const struct snapshot_entry *found = NULL;
@@ -15,8 +23,7 @@ const struct snapshot_entry *snapshot_before(const struct trace *trace, struct m
             found = entry;
     if (trace->snapshots.count == 0) {
         error_set(err, "%s has no snapshot of who points to what", trace->path);
-        error_add_hint(err,
-                       "record with --snapshot exit, or run `memtrace snapshot PID` meanwhile");
+        error_add_hint(err, "%s", explain_absence(trace));
     } else if (!found) {
         error_set(err, "%s has no snapshot at or before %s", trace->path,
                   format_seconds(moment.time_ns).text);

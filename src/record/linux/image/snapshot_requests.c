@@ -108,11 +108,15 @@ void snapshot_requests_answer(struct snapshot_requests *requests) {
 void snapshot_requests_finish(struct snapshot_requests *requests) {
     struct recording *recording = requests->recording;
     const struct pool *pool = recording->pool;
-    if (pool->settings.wants_snapshot_at_exit && !atomic_load(&pool->snapshots.exiting_tid) &&
-        recording->interpreter.ending.kind != ENDING_EXEC)
-        note_failure(
-            recording,
-            &(struct error){
-                .message = "the program did not end by exit(), or memtrace could not stop it there",
-                .hint = "`memtrace snapshot PID` takes one while it runs"});
+    enum ending ending = recording->interpreter.ending.kind;
+    if (!pool->settings.wants_snapshot_at_exit || atomic_load(&pool->snapshots.exiting_tid) ||
+        ending == ENDING_EXEC)
+        return;
+    struct error cause;
+    error_set(&cause, "%s",
+              ending == ENDING_SIGNAL
+                  ? "a signal ended the program"
+                  : "the program did not end by exit(), or memtrace could not stop it there");
+    error_add_hint(&cause, "`memtrace snapshot PID` takes one while it runs");
+    note_failure(recording, &cause);
 }
