@@ -255,3 +255,15 @@ def test_a_newer_raw_format_names_the_release_that_it_needs(tmp_path):
 def test_a_recording_that_the_program_starts_lacks_its_older_blocks_and_its_children():
     kinds = {lack["kind"] for lack in scenario("forks", "api").info["lacks"]}
     assert {"late-start", "unrecorded-process"} <= kinds
+
+
+@pytest.mark.parametrize("how", ["posix_spawn", "system", "popen", "vfork", "not at all"])
+def test_a_recording_that_the_program_starts_lacks_a_child_however_it_is_started(how):
+    trace = scenario("starts_child", "api", variables={"HOW": how})
+    kinds = {lack["kind"] for lack in trace.info["lacks"]}
+    assert ("unrecorded-process" in kinds) == (how != "not at all")
+
+
+def test_a_recording_that_the_program_starts_has_its_double_free():
+    trace = scenario("frees_twice", "api")
+    assert [finding["kind"] for finding in trace.findings] == ["double-free"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from api_harness import linked, traced
-from harness import RUNTIME, Trace, build, functions, record, run
+from harness import RUNTIME, Trace, build, functions, memtrace, record, run
 from server_harness import serving
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -151,6 +151,22 @@ def test_the_loader_lists_no_library_of_ours(tmp_path, script):
     listing = record(tmp_path, "sh", "-c", script).result.stdout
     assert "libc.so" in listing
     assert without_addresses(listing) == without_addresses(run("sh", "-c", script).stdout)
+
+
+def test_a_loader_that_only_verifies_a_file_is_no_lacking_process(tmp_path):
+    """`ldd` asks each loader that is installed, those of other CPUs too."""
+    loader = tmp_path / "ld-other.so.2"
+    loader.write_bytes(b"\x7fELF\1\1\1" + bytes(9) + b"\3\0\3\0" + bytes(100))
+    loader.chmod(0o755)
+    trace = record(tmp_path, "sh", "-c", f"{loader} --verify /bin/true; ldd /bin/true")
+    assert [lack for lack in trace.info["lacks"] if lack["kind"] != "other-processes"] == []
+
+
+def test_a_program_that_the_loader_runs_is_recorded_whatever_its_own_options(tmp_path):
+    loader = re.search(r"/\S*/ld-\S*", run("ldd", "/bin/true").stdout)[0]
+    script = f"{loader} --library-path /lib {build('gated.c')} leak 5000000 --list; true"
+    trace = record(tmp_path, "sh", "-c", script)
+    assert "FAIL  max-peak" in memtrace("check", trace.path, "--max-peak", "1M", status=3).stdout
 
 
 def test_a_hook_needs_little_of_a_fibers_stack(tmp_path):

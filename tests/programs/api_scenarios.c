@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -224,6 +225,35 @@ static void forks(void) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// By the function that HOW names.
+static void starts_child(void) {
+    const char *how = getenv("HOW");
+    char *arguments[] = {"/bin/true", NULL};
+    pid_t child;
+    if (strcmp(how, "posix_spawn") == 0) {
+        CHECK(posix_spawn(&child, *arguments, NULL, NULL, arguments, environ) == 0);
+    } else if (strcmp(how, "system") == 0) {
+        CHECK(system(*arguments) == 0);
+    } else if (strcmp(how, "popen") == 0) {
+        CHECK(pclose(popen(*arguments, "r")) == 0);
+    } else if (strcmp(how, "vfork") == 0 && vfork() == 0) {
+        execv(*arguments, arguments);
+        _exit(1);
+    }
+    wait(NULL);
+}
+
+// Past the tcache, glibc does not notice a block that is freed again after another.
+static void frees_twice(void) {
+    void *blocks[9];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = keep(malloc(40));
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(keep(blocks[i]));
+    free(keep(blocks[7]));
+    _exit(0);
+}
+
 static void closes_descriptors(void) {
     make(2001);
     for (int fd = 3; fd < 1024; fd++)
@@ -340,6 +370,8 @@ int main(int argc, char **argv) {
     SCENARIO(older_pool)
     SCENARIO(cancelled)
     SCENARIO(forks)
+    SCENARIO(starts_child)
+    SCENARIO(frees_twice)
     SCENARIO(closes_descriptors)
     SCENARIO(loads_plugin)
     SCENARIO(refusals)

@@ -34,6 +34,7 @@ static struct birth before_birth(uint64_t flags, bool runs_our_code) {
     // One that shares our memory is followed at its exec, as after vfork().
     if (flags & CLONE_VM)
         children_note_start();
+    children_warn_if_own_recording();
     birth.is_fork = runs_our_code && tracer.is_joined && !(flags & CLONE_VM);
     if (birth.is_fork)
         birth.fork_number = process_before_fork();

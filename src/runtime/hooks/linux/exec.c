@@ -3,6 +3,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
+#include "runtime/linux/process/program_start.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -65,6 +66,8 @@ static int run_exec(const struct program_start *start, char *const *environment)
     if (is_recorded)
         before_exec(start->path && !*start->path && start->arguments ? *start->arguments
                                                                      : start->path);
+    else // This is a child of vfork().
+        children_warn_if_own_recording();
     int result = call_exec(call, environment);
     if (is_recorded) {
         atomic_fetch_sub(&tracer.pool->execs_under_way, 1);
@@ -84,7 +87,7 @@ static int exec_at(enum exec_form form, int directory_fd, const char *path, char
                                        .run = run_exec},
                              .form = form,
                              .flags = flags};
-    return children_start(&call.start);
+    return program_start_run(&call.start);
 }
 
 int hooks_exec_at(int directory_fd, const char *path, char *const arguments[],
@@ -157,8 +160,11 @@ struct spawn_call {
 
 static int run_spawn(const struct program_start *start, char *const *environment) {
     const struct spawn_call *call = (const struct spawn_call *)start;
-    return call->spawn(call->pid, start->path, call->actions, call->attributes, start->arguments,
-                       environment);
+    int failure = call->spawn(call->pid, start->path, call->actions, call->attributes,
+                              start->arguments, environment);
+    if (!failure)
+        children_warn_if_own_recording();
+    return failure;
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): libc fixes these signatures.
@@ -180,7 +186,7 @@ static int run_spawn(const struct program_start *start, char *const *environment
                                   .pid = pid,                                                      \
                                   .actions = actions,                                              \
                                   .attributes = attributes};                                       \
-        return children_start(&call.start);                                                        \
+        return program_start_run(&call.start);                                                        \
     }
 
 DEFINE_SPAWN(posix_spawn, false)
@@ -191,17 +197,17 @@ DEFINE_SPAWN(pidfd_spawnp, true)
 
 DEFINE_HOOK(int, system, const char *command) {
     variant_start();
-    struct wrapped_command wrapped = children_wrap_command(command);
+    struct wrapped_command wrapped = program_start_wrap_command(command);
     int status = next.system(wrapped.text ? wrapped.text : command);
-    children_free_command(wrapped);
+    program_start_free_command(wrapped);
     return status;
 }
 
 DEFINE_HOOK(FILE *, popen, const char *command, const char *mode) {
     variant_start();
-    struct wrapped_command wrapped = children_wrap_command(command);
+    struct wrapped_command wrapped = program_start_wrap_command(command);
     FILE *stream = next.popen(wrapped.text ? wrapped.text : command, mode);
-    children_free_command(wrapped);
+    program_start_free_command(wrapped);
     return stream;
 }
 

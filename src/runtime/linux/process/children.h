@@ -1,12 +1,15 @@
-// Takes the recording along into the programs that this one starts.
-//
-// The program's own environment stays free of our variables. They are added to a copy at each exec,
-// once the recorder has said that the new program can take the runtime.
+// How this process and its children reach the recorder, and whether they can.
 #pragma once
 
+#include "runtime/linux/process/connect.h"
 #include "wire/pool_view.h"
 
 #include <stdbool.h>
+
+#define CHILDREN_RECORDER_PREFIX POOL_ENVIRONMENT_NAME "="
+// The runtime's path, before a descriptor's number, where its file cannot be read. The loader knows
+// a library by its path, so this is spelled as no program would spell that of a library of its own.
+#define CHILDREN_RUNTIME_BY_DESCRIPTOR "/proc/self/./fd/"
 
 // From then on children are followed, or with a `recorder` of "" they are not.
 void children_set_recorder(const char *recorder, const char *runtime_path);
@@ -19,6 +22,8 @@ struct pool_view *children_connect_after_fork(uint32_t parent_image, uint64_t fo
 void children_cancel_fork(uint32_t parent_image, uint64_t fork_number);
 // Tells the recorder that this process starts children through hooks.
 void children_note_start(void);
+// For each start of a child but fork(): a recording that the program began itself follows none.
+void children_warn_if_own_recording(void);
 
 // Around a call that may enter another network namespace. The first returns a descriptor or -1,
 // which the second closes.
@@ -27,26 +32,11 @@ void children_after_new_network(int connection, bool has_entered);
 
 // Whether a child could connect now. If not, the trace says why.
 bool children_can_follow(void);
+// Has the trace say why a child is not followed. Returns false.
+bool children_give_up(enum pool_unfollowed reason);
 
-struct program_start {
-    const char *path; // NULL if it is not known.
-    int directory_fd; // That it is relative to, or that is the program if the path is "".
-    bool searches_path;
-    bool may_close_descriptors; // On the way to the program, as posix_spawn() does when told to.
-    char *const *arguments;
-    char *const *environment;
-    // Returns 0 if the program has started.
-    int (*run)(const struct program_start *start, char *const *environment);
-};
+// What a new program needs: the environment's entry that names the recorder, and the runtime's path.
+const char *children_recorder_entry(void);
+const char *children_runtime_path(void); // "" if it came by a descriptor.
 
-// Returns what run() did, with its errno. A child of vfork() may call it.
-int children_start(const struct program_start *start);
-
-// The command for system() or popen() to run in place of the program's.
-struct wrapped_command {
-    char *text; // NULL to run the program's as it is.
-    int runtime_fd;
-};
-
-struct wrapped_command children_wrap_command(const char *command);
-void children_free_command(struct wrapped_command wrapped);
+struct recorder_answer children_tell_recorder(struct pool_hello *hello);
