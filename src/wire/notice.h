@@ -1,6 +1,7 @@
 // A record before it is laid out in words. The heap calls on the runtime's hot path do without.
 #pragma once
 
+#include "wire/lack_kinds.h"
 #include "wire/records.h"
 
 #include <string.h>
@@ -36,6 +37,19 @@ static inline struct text text_of(const char *text, size_t most_bytes) {
     for (int back = 0; back < 3 && length && (text[length] & 0xc0) == 0x80; back++)
         length--;
     return (struct text){.start = text, .length = length};
+}
+
+// For one that text_of() has given.
+static inline bool text_is_cut(struct text text) {
+    return text.start && text.start[text.length] != '\0';
+}
+
+// The text gives the cause and, after a semicolon, the remedy.
+static inline struct notice notice_of_lack(enum lack_kind kind, const char *text) {
+    return (struct notice){
+        .kind = WIRE_WARNING,
+        .need = RECORD_REQUIRED,
+        .texts = {text_of(text, WIRE_MAX_TEXT), text_of(lack_kind_name(kind), WIRE_MAX_TEXT)}};
 }
 
 static inline uint64_t notice_header(const struct notice *notice) {

@@ -14,6 +14,7 @@ enum { LONGEST_WAIT_NS = POOL_RSS_WAIT_NS, FIRST_WAITS_NS = 200000000 };
 void rss_reader_restart(struct rss_reader *reader) {
     reader->first_ns = reader->due_ns = reader->cost_ns = reader->asked_ns = 0;
     reader->runs[reader->latest].count = 0;
+    reader->runs[reader->latest].is_cut = false;
 }
 
 static void free_items(struct page_runs *runs) {
@@ -58,6 +59,8 @@ void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, 
     else if (make_room(runs))
         runs->items[runs->count++] =
             (struct wire_pages){.address = address, .size_and_residence = size | residence};
+    else
+        runs->is_cut = true;
 }
 
 bool page_runs_end_by(const struct page_runs *runs, uint64_t address) {
@@ -68,6 +71,7 @@ bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *conte
     uint64_t start_ns = system_monotonic_ns(), start_cpu_ns = system_thread_ns();
     struct page_runs *runs = &reader->runs[!reader->latest];
     runs->count = runs->resident_bytes = 0;
+    runs->is_cut = false;
     bool is_taken = survey(context, runs);
     if (is_taken)
         reader->latest = !reader->latest;
@@ -101,6 +105,12 @@ void rss_reader_report(const struct rss_reader *reader,
                        void (*put)(void *context, enum wire_kind kind, const void *fields,
                                    size_t size_bytes),
                        void *context) {
+    // A warning's two texts, the second of which is the kind of lack, in whole words.
+    static const char too_many_runs[20 * sizeof(uint64_t)] =
+        "resident memory lay in more than 262,144 separate runs of pages, and those at the highest "
+        "addresses count as the remainder\0residence";
+    if (reader->runs[reader->latest].is_cut && !reader->runs[!reader->latest].is_cut)
+        put(context, WIRE_WARNING, too_many_runs, sizeof too_many_runs);
     struct wire_pages changes[RUNS_PER_RECORD];
     size_t count = 0, next_old = 0, next_new = 0;
     for (uint64_t address = 0, until; address != UINT64_MAX; address = until) {

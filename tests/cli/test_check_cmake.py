@@ -18,6 +18,10 @@ memtrace_add_test(NAME over COMMAND new BUDGET "the budget.json")
 memtrace_add_test(NAME grown COMMAND new MAX_GROWTH 499
   BASELINE ${CMAKE_CURRENT_BINARY_DIR}/memtrace/within.memtrace)
 set_tests_properties(grown PROPERTIES DEPENDS within)
+memtrace_add_test(NAME wrapped_within COMMAND timeout 600 sh -c "$<TARGET_FILE:old> && true"
+  BUDGET "the budget.json")
+memtrace_add_test(NAME wrapped_over COMMAND timeout 600 sh -c "$<TARGET_FILE:new> && true"
+  BUDGET "the budget.json")
 memtrace_add_test(NAME broken COMMAND false MAX_PEAK 1g)
 memtrace_add_test(NAME words COMMAND printf "<%s>" "a b" "" "c;d" "$HOME" MAX_PEAK 1g
   RECORD_FLAGS --no-free-stacks CHECK_FLAGS --heap malloc)
@@ -39,11 +43,13 @@ def test_a_test_passes_only_if_its_program_does_and_keeps_the_limits(prefix, in_
     run("cmake", "--build", "out dir")
     log = run("ctest", "--test-dir", "out dir", "--verbose", status=8).stdout
     results = dict(re.findall(r"Test +#\d: (\w+) \.+\W*(Passed|Failed)", log))
-    assert [name for name in results if results[name] == "Passed"] == ["within", "words"], log
-    assert len(results) == 5 and "<a b><><c;d><$HOME>" in log
+    passed = [name for name in results if results[name] == "Passed"]
+    assert passed == ["within", "wrapped_within", "words"], log
+    assert len(results) == 7 and "<a b><><c;d><$HOME>" in log
     assert "FAIL  max-growth: +500 B" in log and "load_names" in log
     reports = in_tmp_path / "out dir" / "memtrace"
     assert ElementTree.parse(reports / "over.xml").getroot().get("failures") == "1"
+    assert "the process is new" in (reports / "wrapped_over.xml").read_text()
     assert not (reports / "broken.xml").exists()
 
 

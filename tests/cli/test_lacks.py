@@ -6,6 +6,7 @@ import sys
 
 import dump_files
 import pytest
+from api_harness import linked, played
 from harness import (
     MEMTRACE,
     Trace,
@@ -20,6 +21,7 @@ from harness import (
 )
 from known_traces import game, trimmed
 from test_record_attach import pytestmark as needs_ptrace
+from test_record_details import RawRecording
 
 MIB = 1 << 20
 LACKS_START = "lacks the peak"
@@ -137,3 +139,56 @@ def test_a_dump_that_is_cut_lacks_its_end(tmp_path):
     (tmp_path / "cut.json").write_bytes(whole[: len(whole) // 2])
     assert kinds(query("objects", tmp_path / "current.json", "--summary")) == []
     assert kinds(query("objects", tmp_path / "cut.json", "--summary")) == ["damaged"]
+
+
+@pytest.mark.parametrize(
+    "call, most_bytes, kind",
+    [
+        ("create 1 :", 8191, "cut-name"),
+        ("reserve 4096 4096 :", 8191, "cut-name"),
+        ("mark :", 1023, "cut-name"),
+        ("enter 0 :asset=", 8191, "scopes"),
+    ],
+)
+def test_a_name_that_is_cut_is_a_lack(call, most_bytes, kind):
+    def trace_with(length):
+        return played(["create 0 :H", call + "x" * length, "allocate 0 64 1 0"])
+
+    assert kinds(trace_with(most_bytes).info) == []
+    assert kinds(trace_with(most_bytes + 1).info) == [kind]
+
+
+def test_a_name_that_was_cut_before_the_recording_began_is_a_lack(tmp_path):
+    path = tmp_path / "late.raw"
+    script = f"create 0 :{'x' * 9000}\nstart 1 :{path}\nallocate 0 64 1 0\n"
+    run(linked("api_script.c"), input=script)
+    assert "cut-name" in kinds(Trace(path).info)
+
+
+@pytest.mark.parametrize("depth, expected", [(1000, []), (1001, ["stray-core"])])
+def test_heaps_that_are_nested_too_deep_are_a_lack(depth, expected):
+    inner = [f"create {heap} {heap + 1} :inner" for heap in range(1, depth)]
+    trace = played(["create 0 1 :outer", *inner, f"allocate {depth - 1} 64 1 0"])
+    assert kinds(trace.info) == expected
+
+
+@pytest.mark.parametrize(
+    "version, platform, is_dll, is_late",
+    [
+        (1, "Windows x86-64", True, False),
+        (1, "Windows x86-64", False, True),
+        (1, "Linux x86-64", True, True),
+        (2, "Windows x86-64", True, True),
+    ],
+)
+def test_the_first_windows_launcher_did_not_start_late(
+    tmp_path, version, platform, is_dll, is_late
+):
+    run_kind, module_kind, heap_kind, no_parent, is_older = 32, 10, 16, 0xFFFFFFFD, 2
+    raw = RawRecording()
+    raw.put(run_kind, [0, 100, 8, 0, 0], platform, "host", "memtrace 0.1.0")
+    raw.put(module_kind, [0x1000, 0x2000, 0x1000, is_dll, *[0] * 9], "C:\\memtrace.dll")
+    raw.put(heap_kind, [no_parent, is_older])
+    raw.allocate(0x5010)
+    (tmp_path / "old.raw").write_bytes(raw.encode(version))
+    assert ("late-start" in kinds(Trace(tmp_path / "old.raw").info)) == is_late

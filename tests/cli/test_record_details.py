@@ -119,9 +119,9 @@ class RawRecording:
         self.size += 1
         self.put(1, frames, leading=b"\x40" + spec.varint(self.size))
 
-    def encode(self):
+    def encode(self, version=2):
         packet = struct.pack("<II", len(self.payload), zlib.crc32(self.payload)) + self.payload
-        return b"\x89MEMRAW\n\2\0\0\0" + bytes(12) + packet
+        return b"\x89MEMRAW\n" + struct.pack("<I", version) + bytes(12) + packet
 
 
 def scripted(function, line):

@@ -265,3 +265,9 @@ def test_a_run_that_pyarrow_takes_for_a_number_keeps_its_name(python_with_pyarro
     export(game(), tmp_path, "007")
     found = ask_pyarrow(python_with_pyarrow, tmp_path, "read_table")
     assert found["runs"] == [{"run": 7, "run_name": "007"}]
+
+
+def test_the_table_of_runs_has_what_each_trace_lacks(duckdb, fleet):
+    for name in ("game", "part"):
+        (found,) = rows(duckdb, f"SELECT lacks FROM '{fleet[0]}/run={name}/runs.parquet'")
+        assert ("lacks the peak" in found["lacks"]) if name == "part" else not found["lacks"]

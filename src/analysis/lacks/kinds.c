@@ -48,8 +48,9 @@ struct lack_effects lack_kind_effects(enum lack_kind kind) {
         return fails_rules_on(ASPECT_NAMES);
     case LACK_RESIDENCE:
         return fails_rules_on(ASPECT_RESIDENCE);
-    // The user asked for estimates.
+    // The user asked for estimates, and a name that is cut loses no block.
     case LACK_SAMPLE:
+    case LACK_CUT_NAME:
         return only_warns(ASPECTS_ALL);
     // No rule is about memory outside the heaps, and `check` reads the other traces itself.
     case LACK_OUTSIDE_HEAPS:

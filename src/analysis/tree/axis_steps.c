@@ -146,7 +146,8 @@ struct path_step axis_step_callers(const struct axis_place *place) {
 
 static bool is_of_kind(const struct axis_place *place, struct scope_id scope) {
     const struct catalog *catalog = catalog_of(place);
-    return strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind), place->scope_kind) == 0;
+    return strcmp(catalog_text(catalog, catalog_scope(catalog, scope)->kind), place->scope_kind) ==
+           0;
 }
 
 // The innermost scope of the axis's kind, from `scope` outwards, or none.
@@ -212,7 +213,8 @@ struct path_step axis_step_scope(const struct axis_place *place) {
         cursor->scope.value =
             ancestors_at_depth(outer_scopes, scopes, place->key.scope.value, ++cursor->taken);
         if (is_of_kind(place, cursor->scope))
-            return step_of(namer_catalog_text(place->namer, catalog_scope(catalog, cursor->scope)->text, "(empty)"));
+            return step_of(namer_catalog_text(
+                place->namer, catalog_scope(catalog, cursor->scope)->text, "(empty)"));
     }
     cursor->taken++; // Even with no scope at all, the next step is not the first.
     return is_first ? step_without_scope(place) : PATH_END;

@@ -138,7 +138,7 @@ void port_player_describe(struct port_player *player, const struct port_packet *
             port_output_as_it_is(player, description, record, false);
     run->may_lack_heaps = flags & PORT_RUN_LACKS_HEAPS;
     if (flags & PORT_RUN_HAS_CUT_TEXTS && !player->has_cut_texts) {
-        builder_add_lack(&player->reader.builder, LACK_NAMES,
+        builder_add_lack(&player->reader.builder, LACK_CUT_NAME,
                          "the device cut some long names, scopes or marks short, so two may look "
                          "the same; raise MEMTRACE_PORT_TEXT_BYTES");
         player->has_cut_texts = true;

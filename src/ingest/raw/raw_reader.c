@@ -1,6 +1,7 @@
 #include "ingest/raw/raw_reader.h"
 
 #include "base/os/clock.h"
+#include "ingest/raw/first_version.h"
 #include "ingest/slices/pairing.h"
 #include "ingest/slices/pipeline.h"
 #include "wire/raw_format.h"
@@ -27,6 +28,7 @@ struct raw_reader {
     struct interpreter interpreter;
     struct pipeline *pipeline;
     bool has_forms; // Version 1 has none.
+    struct first_version first_version;
     uint64_t ring, heap, tick, last_word;
     uint64_t last_addresses[RAW_RINGS];
     struct raw_slot slots[RAW_SLOTS];
@@ -104,6 +106,9 @@ static bool take_record(struct raw_reader *raw, struct cursor *in, struct slice 
         return false;
     if (kind >= WIRE_KIND_COUNT) // A later release may add kinds.
         return true;
+    if (!raw->has_forms)
+        first_version_amend(&raw->first_version, (enum wire_kind)kind, (uint32_t)raw->heap, fields,
+                            count);
     uint64_t header =
         wire_header((enum wire_kind)kind, WIRE_HEADER_WORDS + count, keep & WIRE_MAX_KEEP);
     header = wire_header_in_form(header, (enum call_form)(keep >> RAW_FORM_SHIFT));

@@ -6,6 +6,10 @@
 // Deeper heaps count as lying in none.
 enum { MOST_NESTING = 1000 };
 
+static const char TOO_DEEP[] =
+    "heaps were nested more than 1000 deep, so the peak and the total count the bytes of the inner "
+    "ones twice; give those a parent that lies further out";
+
 void heap_registry_free(struct heap_registry *heaps) {
     map_free(&heaps->ids);
     map_free(&heaps->places);
@@ -43,7 +47,10 @@ static bool can_nest_in(const struct catalog *catalog, struct heap_id heap) {
 
 static struct heap_id announce(struct heap_registry *heaps, struct waiting_heap heap,
                                struct heap_id parent) {
-    parent = can_nest_in(catalog_of(heaps), parent) ? parent : NO_HEAP;
+    if (!can_nest_in(catalog_of(heaps), parent)) {
+        builder_add_lack(intake_builder(heaps->intake), LACK_STRAY_CORE, TOO_DEEP);
+        parent = NO_HEAP;
+    }
     struct heap_id id = take_id(heaps, (struct heap){heap.name, parent, heap.flags});
     map_put(&heaps->ids, heap.number, id.value);
     tracker_heap(&heaps->intake->tracker, id)->is_older = heap.is_older;

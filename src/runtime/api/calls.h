@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { RUNTIME_MOST_MARK_BYTES = 1023 };
+
 #define RUNTIME_CALLS_SYMBOL "memtrace_runtime_calls"
 
 struct memtrace_script_stack;

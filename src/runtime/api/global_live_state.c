@@ -12,6 +12,7 @@ enum { LOCK_SPINS = 200, LOCK_NAP_NS = 20000, LOCK_PATIENCE_NS = 1000000000 };
 static struct live_state state;
 static _Atomic uintptr_t owner; // Its thread's pointer.
 static bool is_held_for_fork;
+static atomic_bool has_cut_name; // Which a later recording must say too.
 
 // Fails for a signal handler that has interrupted the holder, and rather than wait for good. Only a
 // later recording can miss what is then left out.
@@ -47,6 +48,13 @@ void global_live_state_after_fork(bool is_child) {
     atomic_store(&owner, 0);
 }
 
+static void warn_of_cut_name(struct thread *thread) {
+    struct notice warning = notice_of_lack(
+        LACK_CUT_NAME,
+        "the name of a heap or a reserved range was cut at 8,191 bytes; give it a shorter one");
+    notice_send(thread, NO_CALLER, &warning);
+}
+
 void global_live_state_change(struct caller caller, const struct notice *notice) {
     bool is_locked = lock();
     if (is_locked)
@@ -56,6 +64,11 @@ void global_live_state_change(struct caller caller, const struct notice *notice)
         atomic_store(&owner, 0);
     if (is_recording)
         notice_send(thread_current(), caller, notice);
+    if (!text_is_cut(notice->texts[0]))
+        return;
+    atomic_store(&has_cut_name, true);
+    if (is_recording)
+        warn_of_cut_name(thread_current());
 }
 
 static void send_one(void *thread, const struct notice *notice) {
@@ -69,6 +82,8 @@ static void send_all(struct thread *thread, uint64_t malloc_flags) {
                                           .need = RECORD_REQUIRED,
                                           .fields = &malloc_heap});
     live_state_each(&state, send_one, thread);
+    if (atomic_load(&has_cut_name))
+        warn_of_cut_name(thread);
 }
 
 static void send_late(struct thread *thread) {

@@ -14,8 +14,6 @@ _Static_assert(MEMTRACE_PARENT_INFERRED == WIRE_PARENT_INFERRED &&
                    MEMTRACE_HEAP_OFFSETS == WIRE_HEAP_IS_OFFSETS,
                "these pass through");
 
-enum { MARK_BYTES = 1024 };
-
 ALWAYS_INLINE const struct runtime_calls *runtime(void) {
     // Relaxed: the tables are constant.
     static const struct runtime_calls *_Atomic chosen;
@@ -172,7 +170,8 @@ int memtrace_snapshot(void) {
 void memtrace_mark(const char *format, ...) {
     if (!runtime()->is_recording())
         return;
-    char label[MARK_BYTES] = "(null)";
+    // One byte more than is kept, which shows the runtime that the label is too long.
+    char label[RUNTIME_MOST_MARK_BYTES + 2] = "(null)";
     int saved_errno = errno;
     va_list arguments;
     va_start(arguments, format);

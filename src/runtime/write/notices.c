@@ -33,9 +33,6 @@ void notice_thread_renamed(uint32_t tid, const char *name) {
 }
 
 void notice_warning(enum lack_kind kind, const char *text) {
-    notice_send(thread_current(), NO_CALLER,
-                &(struct notice){.kind = WIRE_WARNING,
-                                 .need = RECORD_REQUIRED,
-                                 .texts = {text_of(text, WIRE_MAX_TEXT),
-                                           text_of(lack_kind_name(kind), WIRE_MAX_TEXT)}});
+    struct notice warning = notice_of_lack(kind, text);
+    notice_send(thread_current(), NO_CALLER, &warning);
 }

@@ -58,10 +58,13 @@ static void keep_lack(struct trace *trace, const struct note *note) {
     struct module_id module = note->warning.unnamed_module;
     if (id_is_set(module) && catalog_module_has_names(&trace->catalog, module))
         return;
-    array_push(&trace->noted_lacks,
-               (struct noted_lack){.kind = kind_of(note->warning),
-                                   .text = catalog_add_text(&trace->catalog, note->warning.text),
-                                   .stack = note->stack});
+    struct noted_lack lack = {.kind = kind_of(note->warning),
+                              .text = catalog_add_text(&trace->catalog, note->warning.text),
+                              .stack = note->stack};
+    // A program repeats a warning for each call that it concerns.
+    if (trace->noted_lacks.count && id_equal(array_last(&trace->noted_lacks)->text, lack.text))
+        trace->noted_lacks.count--;
+    array_push(&trace->noted_lacks, lack);
 }
 
 static void keep_process(struct trace *trace, struct process_note process) {

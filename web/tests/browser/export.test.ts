@@ -73,6 +73,16 @@ test("warnings and the stacks of findings are there", async ({ page }) => {
   );
 });
 
+test("what the trace lacks is in the banner, and leaves misuse in doubt", async ({ page }) => {
+  const part = join(scratchDirectory(), "part.memtrace");
+  memtrace("trim", known("game"), "--from", "Level 1 loaded", "-o", part);
+  await open(page, part);
+  await expect(page.getByRole("list", { name: "Warnings" })).toContainText("lacks the peak");
+  await expect(page.getByText("Misuse of a heap cannot be ruled out").first()).toBeVisible();
+  await open(page, known("game"));
+  await expect(page.getByRole("list", { name: "Warnings" })).toHaveCount(0);
+});
+
 test("names that are markup stay text, and an empty trace has a page", async ({ page }) => {
   const name = "</script><img/src=x/onerror=alert(1)>'\"%0a%ff";
   const script = `command ${name}\nthread 1 t\nheap ${name}\nstack ${name}\nmalloc 1 1\nat 1`;

@@ -186,7 +186,7 @@ static int run_spawn(const struct program_start *start, char *const *environment
                                   .pid = pid,                                                      \
                                   .actions = actions,                                              \
                                   .attributes = attributes};                                       \
-        return program_start_run(&call.start);                                                        \
+        return program_start_run(&call.start);                                                     \
     }
 
 DEFINE_SPAWN(posix_spawn, false)

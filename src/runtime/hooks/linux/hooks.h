@@ -8,6 +8,7 @@
 const struct link_map *hooks_malloc_start(void);
 void hooks_new_start(void);
 void hooks_allocators_start(void);
+void hooks_libc_aliases_start(void);                            // After the allocators'.
 void hooks_loading_start(void);                                 // After the allocators'.
 void hooks_mapping_start(const struct link_map *malloc_module); // After the allocators'.
 void hooks_process_start(void);
@@ -23,6 +24,7 @@ static inline void hooks_memory_start(void) {
     const struct link_map *malloc_module = hooks_malloc_start();
     hooks_new_start();
     hooks_allocators_start();
+    hooks_libc_aliases_start();
     hooks_mapping_start(malloc_module);
     hooks_loading_start();
 }

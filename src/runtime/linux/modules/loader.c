@@ -215,14 +215,25 @@ struct definition loader_find_next(const char *name) {
     return loader_find(loader_own_module()->l_next, name);
 }
 
-bool loader_imports(const struct link_map *module, const char *name) {
+const char *loader_first_import(const struct link_map *module,
+                                bool (*is_wanted)(const void *context, const char *name),
+                                const void *context) {
     struct symbol_tables tables = tables_of(module);
     // GNU hash tables put undefined symbols before the hashed ones.
     uint32_t end = tables.old_hash ? tables.old_hash[1] : tables.gnu_hash ? tables.gnu_hash[1] : 0;
     for (uint32_t index = 1; tables.symbols && tables.names && index < end; index++)
-        if (tables.symbols[index].st_shndx == SHN_UNDEF && is_named(&tables, index, name))
-            return true;
-    return false;
+        if (tables.symbols[index].st_shndx == SHN_UNDEF &&
+            is_wanted(context, tables.names + tables.symbols[index].st_name))
+            return tables.names + tables.symbols[index].st_name;
+    return NULL;
+}
+
+static bool is_same_name(const void *wanted, const char *name) {
+    return strcmp(wanted, name) == 0;
+}
+
+bool loader_imports(const struct link_map *module, const char *name) {
+    return loader_first_import(module, is_same_name, name) != NULL;
 }
 
 static int protection_at(const struct link_map *module, uintptr_t address) {

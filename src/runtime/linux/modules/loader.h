@@ -51,6 +51,10 @@ bool loader_write_together(const struct link_map *module, const struct loader_ch
 struct definition loader_find(const struct link_map *from, const char *name);
 // The definition that the runtime's own stands in front of.
 struct definition loader_find_next(const char *name);
+// The first name that the module imports and `is_wanted` accepts, or NULL.
+const char *loader_first_import(const struct link_map *module,
+                                bool (*is_wanted)(const void *context, const char *name),
+                                const void *context);
 bool loader_imports(const struct link_map *module, const char *name);
 
 // Makes a symbol of the runtime invisible to modules that are bound from now on.

@@ -1,6 +1,7 @@
 #include "runtime/linux/modules/module_record.h"
 
 #include "runtime/hooks/linux/allocators.h"
+#include "runtime/hooks/linux/libc_aliases.h"
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/variant.h"
@@ -105,19 +106,16 @@ void module_describe(const struct link_map *link, const struct module_layout *la
     path[path_length] = '\0';
 }
 
-static void warn_of_missed_calls(struct ring_writer *writer, const char *path, const char *function,
-                                 const char *remedy) {
+static void warn_of_missed_calls(struct ring_writer *writer, const char *path, const char *relation,
+                                 const char *function, const char *remedy) {
     enum { MOST_NAME_BYTES = 128, MOST_OTHER_BYTES = 256 };
     static char text[WIRE_MAX_PATH + MOST_NAME_BYTES + MOST_OTHER_BYTES];
-    char *end = stpcpy(stpcpy(text, path), " is an allocator whose own functions, such as ");
+    char *end = stpcpy(stpcpy(text, path), relation);
     size_t name_length = strnlen(function, MOST_NAME_BYTES);
     memcpy(end, function, name_length);
     stpcpy(stpcpy(end + name_length, ", are not recorded; "), remedy);
-    ring_writer_put(writer, &(struct notice){
-                                .kind = WIRE_WARNING,
-                                .need = RECORD_REQUIRED,
-                                .texts = {text_of(text, WIRE_MAX_TEXT),
-                                          text_of(lack_kind_name(LACK_ALLOCATOR), WIRE_MAX_TEXT)}});
+    struct notice warning = notice_of_lack(LACK_ALLOCATOR, text);
+    ring_writer_put(writer, &warning);
 }
 
 const char *module_record_load(struct ring_writer *writer, const struct link_map *link,
@@ -129,12 +127,18 @@ const char *module_record_load(struct ring_writer *writer, const struct link_map
                                              .need = RECORD_REQUIRED,
                                              .fields = &module,
                                              .texts = {{.start = path, .length = strlen(path)}}});
+    static const char DEFINES[] = " is an allocator whose own functions, such as ";
     const char *missed = link == loader_first_module() ? NULL : hooks_allocators_missed(link);
     if (missed && tracer.records_malloc && !tracer.pool->patches.is_served)
-        warn_of_missed_calls(writer, path, missed, "link or preload it to see them");
+        warn_of_missed_calls(writer, path, DEFINES, missed, "link or preload it to see them");
     const char *unknown = hooks_allocators_unknown(link);
     if (unknown && tracer.records_malloc)
-        warn_of_missed_calls(writer, path, unknown, "a newer memtrace may know them");
+        warn_of_missed_calls(writer, path, DEFINES, unknown, "a newer memtrace may know them");
+    const char *alias = tracer.records_malloc ? hooks_libc_aliases_missed(link) : NULL;
+    if (alias)
+        warn_of_missed_calls(writer, path,
+                             " goes past the program's malloc, and its calls, such as those of ",
+                             alias, "call the function by its standard name");
     return path;
 }
 

@@ -14,7 +14,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-static char recorder_entry[sizeof CHILDREN_RECORDER_PREFIX + POOL_ADDRESS_BYTES]; // "" while there is none.
+static char
+    recorder_entry[sizeof CHILDREN_RECORDER_PREFIX + POOL_ADDRESS_BYTES]; // "" while there is none.
 static char runtime[POOL_PATH_BYTES]; // "" if it came by a descriptor.
 static long first_seccomp_mode;
 
@@ -67,11 +68,13 @@ void children_set_recorder(const char *recorder, const char *runtime_path) {
     text_append(runtime, runtime + sizeof runtime, runtime_path, SIZE_MAX);
     first_seccomp_mode = SYSCALL(SYS_prctl, PR_GET_SECCOMP);
     if (*recorder)
-        text_append(text_append(recorder_entry, limit, CHILDREN_RECORDER_PREFIX, SIZE_MAX), limit, recorder, SIZE_MAX);
+        text_append(text_append(recorder_entry, limit, CHILDREN_RECORDER_PREFIX, SIZE_MAX), limit,
+                    recorder, SIZE_MAX);
 }
 
 struct pool_view *children_connect(const char *recorder, const char *runtime_path) {
-    if (strncmp(runtime_path, CHILDREN_RUNTIME_BY_DESCRIPTOR, strlen(CHILDREN_RUNTIME_BY_DESCRIPTOR)) == 0) {
+    if (strncmp(runtime_path, CHILDREN_RUNTIME_BY_DESCRIPTOR,
+                strlen(CHILDREN_RUNTIME_BY_DESCRIPTOR)) == 0) {
         SYSCALL(SYS_close, strtol(runtime_path + strlen(CHILDREN_RUNTIME_BY_DESCRIPTOR), NULL, 10));
         runtime_path = "";
     }
@@ -91,8 +94,8 @@ struct pool_view *children_connect_after_fork(uint32_t parent_image, uint64_t fo
 static void tell_of_failed_fork(void *context) {
     const struct pool_question *question = context;
     children_tell_recorder(&(struct pool_hello){.request = POOL_DID_NOT_FORK,
-                              .parent_image = question->parent_image,
-                              .fork_number = question->fork_number});
+                                                .parent_image = question->parent_image,
+                                                .fork_number = question->fork_number});
 }
 
 void children_cancel_fork(uint32_t parent_image, uint64_t fork_number) {

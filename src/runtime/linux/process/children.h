@@ -35,7 +35,8 @@ bool children_can_follow(void);
 // Has the trace say why a child is not followed. Returns false.
 bool children_give_up(enum pool_unfollowed reason);
 
-// What a new program needs: the environment's entry that names the recorder, and the runtime's path.
+// What a new program needs: the environment's entry that names the recorder, and the runtime's
+// path.
 const char *children_recorder_entry(void);
 const char *children_runtime_path(void); // "" if it came by a descriptor.
 

@@ -21,7 +21,8 @@ static const char PRELOAD_PREFIX[] = "LD_PRELOAD=";
 static const char SHELL[] = "/bin/sh";
 
 static void write_descriptor_path(char path[DESCRIPTOR_PATH_BYTES], int fd) {
-    char *digit = text_append(path, path + DESCRIPTOR_PATH_BYTES, CHILDREN_RUNTIME_BY_DESCRIPTOR, SIZE_MAX);
+    char *digit =
+        text_append(path, path + DESCRIPTOR_PATH_BYTES, CHILDREN_RUNTIME_BY_DESCRIPTOR, SIZE_MAX);
     for (int place = 1000000000; place; place /= 10)
         if (fd >= place || place == 1)
             *digit++ = (char)('0' + fd / place % 10);
@@ -57,7 +58,8 @@ static bool try_path(char path[POOL_PATH_BYTES], const struct program_start *sta
     const char *limit = path + POOL_PATH_BYTES;
     char *end = path;
     if (*(length ? directory : start->path) != '/')
-        end = text_append(write_directory(path, start->directory_fd), limit, "/", *start->path != '\0');
+        end = text_append(write_directory(path, start->directory_fd), limit, "/",
+                          *start->path != '\0');
     if (length)
         end = text_append(text_append(end, limit, directory, length), limit, "/", 1);
     text_append(end, limit, start->path, SIZE_MAX);
@@ -94,7 +96,8 @@ static bool is_loader_that_runs_nothing(const struct program_start *start) {
         (strcmp(name, "ld.so") != 0 && !starts_with(name, "ld-")))
         return false;
     // The loader's options end at the program. But for those named here, each takes a value.
-    for (char *const *option = start->arguments + 1; *option && starts_with(*option, "--"); option++) {
+    for (char *const *option = start->arguments + 1; *option && starts_with(*option, "--");
+         option++) {
         if (starts_with(*option, "--list") || strcmp(*option, "--verify") == 0 ||
             strcmp(*option, "--version") == 0 || strcmp(*option, "--help") == 0)
             return true;
@@ -144,10 +147,11 @@ static void move_runtime(struct start_question *question, int fd) {
 static void ask_about_start(void *context) {
     struct start_question *question = context;
     struct pool_hello hello = {.request = POOL_WILL_START,
-                               .wants_runtime =
-                                   SYSCALL(SYS_faccessat, AT_FDCWD, (long)children_runtime_path(), R_OK) != 0};
-    if (hello.wants_runtime && (question->start->may_close_descriptors ||
-                                SYSCALL(SYS_faccessat, AT_FDCWD, (long)CHILDREN_RUNTIME_BY_DESCRIPTOR, X_OK) != 0)) {
+                               .wants_runtime = SYSCALL(SYS_faccessat, AT_FDCWD,
+                                                        (long)children_runtime_path(), R_OK) != 0};
+    if (hello.wants_runtime &&
+        (question->start->may_close_descriptors ||
+         SYSCALL(SYS_faccessat, AT_FDCWD, (long)CHILDREN_RUNTIME_BY_DESCRIPTOR, X_OK) != 0)) {
         children_give_up(POOL_UNFOLLOWED_NO_RUNTIME);
         return;
     }
@@ -184,10 +188,11 @@ static int run_with_runtime(const struct program_start *start, const char *runti
     if (!entries)
         return start->run(start, start->environment);
     char *preload = (char *)(entries + count + 3), *limit = (char *)entries + size;
-    char *end =
-        text_append(text_append(preload, limit, PRELOAD_PREFIX, SIZE_MAX), limit, runtime_path, SIZE_MAX);
+    char *end = text_append(text_append(preload, limit, PRELOAD_PREFIX, SIZE_MAX), limit,
+                            runtime_path, SIZE_MAX);
     if (old)
-        text_append(text_append(end, limit, ":", 1), limit, *old + strlen(PRELOAD_PREFIX), SIZE_MAX);
+        text_append(text_append(end, limit, ":", 1), limit, *old + strlen(PRELOAD_PREFIX),
+                    SIZE_MAX);
     for (size_t i = 0; i < count; i++)
         entries[i] = start->environment + i == old ? preload : start->environment[i];
     entries[count] = (char *)children_recorder_entry();
@@ -217,7 +222,8 @@ int program_start_run(const struct program_start *start) {
 static char *append_quoted(char *end, const char *limit, const char *text) {
     end = text_append(end, limit, "'", 1);
     for (; *text; text++)
-        end = *text == '\'' ? text_append(end, limit, "'\\''", SIZE_MAX) : text_append(end, limit, text, 1);
+        end = *text == '\'' ? text_append(end, limit, "'\\''", SIZE_MAX)
+                            : text_append(end, limit, text, 1);
     return text_append(end, limit, "'", 1);
 }
 
@@ -238,7 +244,8 @@ struct wrapped_command program_start_wrap_command(const char *command) {
     char *end = text_append(text, limit, PRELOAD_PREFIX, SIZE_MAX);
     end = append_quoted(end, limit, runtime_for(&question));
     end = text_append(end, limit, "\"${LD_PRELOAD+:$LD_PRELOAD}\" ", SIZE_MAX);
-    end = text_append(text_append(end, limit, children_recorder_entry(), SIZE_MAX), limit, " exec ", SIZE_MAX);
+    end = text_append(text_append(end, limit, children_recorder_entry(), SIZE_MAX), limit, " exec ",
+                      SIZE_MAX);
     end = text_append(text_append(end, limit, SHELL, SIZE_MAX), limit, " -c -- ", SIZE_MAX);
     end = text_append(append_quoted(end, limit, command), limit, " sh", SIZE_MAX);
     if (end + 1 < limit) {
