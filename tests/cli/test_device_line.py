@@ -136,6 +136,17 @@ def test_damage_loses_only_the_packets_that_it_hits_and_the_gap_counts_them(sent
     assert_has_just(trace, kept)
 
 
+def test_the_next_description_makes_up_for_a_lost_heap_and_a_lost_core(tmp_path):
+    lines = ["create 0 1 :first", *allocations(0, 100), "flush", "create 1 1 :second"]
+    lines += [f"add_core 0 {BASE} 4096", f"add_core 1 {BASE + 4096} 8192", "flush"]
+    packets = PACKET.findall(capture(tmp_path, [*lines, *allocations(256, 50, 1), "shutdown"]))
+    lost = next(packet for packet in packets if b"second" in packet)
+    trace = saved(tmp_path, b"".join(packet for packet in packets if packet != lost))
+    assert by_heap(trace) == {"first": (1000, 100), "second": (500, 50)} and "gap" in lacks(trace)
+    cores = {part["heap"]: part["size"] for part in trace.query("fragmentation")["ranges"]}
+    assert cores == {"first": 4096, "second": 8192}
+
+
 def test_a_reader_that_joins_late_has_all_from_the_next_packet_on(sent, tmp_path):
     data = sent[len(sent) // 3 :]
     trace = saved(tmp_path, data)
