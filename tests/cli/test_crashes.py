@@ -67,6 +67,7 @@ def test_the_report_leads_with_the_block_that_a_register_meant_and_what_is_there
     lead = memtrace("report", trace.path).stdout.partition("At the peak")[0]
     assert f"SIGSEGV in `publish` {place('published')}" in lead
     assert f"was a block of 32 B from `subscribe` {place('subscribed')}, freed by " in lead
+    assert "`close_window` (crashes.cpp:" in lead and lead.count("The address in") == 1
     assert f"is now a block of 32 B from `label` {place('labelled')}" in lead
     assert "likely a use after free" in lead
     assert trace.findings == [crash]

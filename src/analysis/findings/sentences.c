@@ -125,6 +125,18 @@ static const char *likely_cause(const struct crash *crash) {
     return clue_suspect(clue, SUSPECT_BELOW) ? "This is likely an overrun of that block" : NULL;
 }
 
+static bool is_worth_telling(const struct crash *crash, const struct clue *clue) {
+    if (clue->kind != CLUE_OF_REGISTER)
+        return true;
+    // By then the registers are those of abort(), or of the allocator's own work.
+    if (crash->signal == SIGNAL_ABORT || crash->is_in_allocator)
+        return false;
+    // A pointer to a sound block is of interest only for want of a better lead.
+    const struct clue *first = crash->clues.items;
+    return clue_is_dangling(clue) || clue_is_reused(clue) ||
+           (first->kind == CLUE_OF_REGISTER && !clue_is_dangling(first) && !clue_is_reused(first));
+}
+
 static void tell_of_crash(struct teller *teller, const struct crash *crash) {
     const char *detail =
         catalog_text(teller->catalog, teller->catalog->properties[PROPERTY_ENDING].text);
@@ -144,9 +156,7 @@ static void tell_of_crash(struct teller *teller, const struct crash *crash) {
                         : "No stack was kept");
     for (size_t i = 0; i < min_u64(crash->clues.count, MOST_CLUES_TOLD); i++) {
         const struct clue *clue = &crash->clues.items[i];
-        // By then the registers are those of abort(), or of the allocator's own work.
-        if (clue->kind != CLUE_OF_REGISTER ||
-            (crash->signal != SIGNAL_ABORT && !crash->is_in_allocator))
+        if (is_worth_telling(crash, clue))
             tell_of_clue(teller, clue);
     }
     const char *cause = likely_cause(crash);
