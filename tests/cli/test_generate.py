@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from harness import PROGRAMS, TIMEOUT_SECONDS, memtrace, require, run
-from known_traces import explanation, game
+from known_traces import explanation, game, recorded
 from test_usage import COMMANDS
 
 
@@ -104,4 +104,5 @@ def test_the_values_that_are_offered_are_accepted(command, flag):
     values = by_bash(f"memtrace {command} --{flag} ")
     assert len(values) > 2
     for value in values:
-        memtrace(command, *[game().path] * (2 if command == "diff" else 1), f"--{flag}", value)
+        trace = recorded("ledger") if value == "rss" else game()  # A script has no RSS.
+        memtrace(command, *[trace.path] * (2 if command == "diff" else 1), f"--{flag}", value)
