@@ -105,6 +105,7 @@ SHAPE(noisy_ramp, step + random_below(random, 100))
 SHAPE(doubling, UINT64_C(1) << power_class(step))
 SHAPE(levels, level_at(step))
 SHAPE(leaking_levels, level_at(step) + 3 * ((step + 1) / 80))
+SHAPE(leaking_levels_under_a_peak, step == 1 ? 20000 : leaking_levels(step, random))
 SHAPE(cache, min_u64(step + 1, 200))
 SHAPE(slow_cache, min_u64(step + 1, 290))
 SHAPE(constant, 50)
@@ -138,6 +139,7 @@ TEST(a_leak_under_a_saw_tooth_is_found_without_the_teeth) {
     // Four levels are seen to leak three blocks each. The fifth ends in the clean-up.
     EXPECT(verdict.lasting.count >= 12 && verdict.lasting.count <= 15);
     expect_blocks(levels, 0, 0);
+    expect_blocks(leaking_levels_under_a_peak, 0, 0);
 }
 
 TEST(a_buffer_grows_by_bytes_but_not_by_blocks) {

@@ -7,6 +7,7 @@
 // A process takes a while to start and to end, and so a shorter silence at either end is left out.
 static const uint64_t LEAST_IDLE_NS = 500 * NS_PER_MILLISECOND;
 static const uint64_t NS_PER_HOUR = 3600 * NS_PER_SECOND;
+enum { NOISE_DIVISOR = 1000 };
 
 void growth_free(struct growth *growth) {
     tally_free(&growth->lasting);
@@ -142,6 +143,9 @@ bool growth_find(struct growth *growth, const struct trace *trace,
     for_each_id (struct site_id, site, &trace->catalog.sites) {
         struct site_floors floors = floors_of_site(&survey.floors, site);
         struct trend trend = trend_of(&floors);
+        // Among thousands of sites that wander, a few rise by chance, but only by a little.
+        if (trend.may_be_chance && trend.lasting.bytes < trace->peak.bytes / NOISE_DIVISOR)
+            continue;
         rate_bytes += (double)trend.rate_bytes;
         if (trend.lasting.bytes || trend.warm_up.bytes)
             array_push(&survey.trends, (struct site_trend){.site = site, .trend = trend});

@@ -130,6 +130,8 @@ static struct trend lasting_trend(const struct shape *shape) {
         if (more.bytes / 2 <= largest_step.bytes && trend.is_kept_to_end)
             amount_add(&trend.lasting, more);
     }
+    enum { SURE_FACTOR = 16 };
+    trend.may_be_chance = trend.lasting.bytes / SURE_FACTOR < shape->swing;
     return trend;
 }
 

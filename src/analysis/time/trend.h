@@ -14,6 +14,7 @@ enum { TREND_RATE_WINDOWS = 12 };
 struct trend {
     struct amount lasting, warm_up;
     uint64_t rate_bytes; // What it gains in TREND_RATE_WINDOWS, if it lasts.
+    bool may_be_chance;  // The site swings by a fair part of what it gained.
     bool is_kept_to_end; // It has no clean-up.
 };
 
