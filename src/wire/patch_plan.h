@@ -130,6 +130,7 @@ struct patch_question {
 // `answered` to that after it has written the plan. Both are futexes.
 struct patch_exchange {
     _Atomic uint32_t asked, answered;
+    _Atomic uint32_t heard;    // The last question that the recorder has begun on.
     bool is_served, has_hooks; // Set by the recorder before the process gets the pool.
     uint32_t entry_count;
     struct patch_question question;

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 from harness import (
     LIBRARY,
+    MEMTRACE,
     PROGRAMS,
     Trace,
     build,
     functions,
     memtrace,
     record,
-    record_command,
     require,
     run,
     start,
@@ -31,13 +31,15 @@ def frames_of_vanishing_plugin(way, *flags, is_privileged=False):
         pytest.skip("only root may open the file of a mapping")
     plugin = build("plugin.c", *LIBRARY, "-DLEAK=leak", *flags)
     shutil.copy(plugin, "bundled.so")
-    command = record_command("t", build("vanishing_plugin.c"), way, "./bundled.so")
+    program = [build("vanishing_plugin.c"), way, "./bundled.so"]
+    command = [MEMTRACE, "record", "--quiet", "--max-wait", "1s", "-o", "t", "--", *program]
     if os.geteuid() == 0 and not is_privileged:
         command = [require("setpriv"), "--bounding-set=-all", "--inh-caps=-all", *command]
     with start(*command) as running:
         assert running.read_line() == "ready"
         # So that the recorder cannot be quick enough to find the file at its path.
         os.kill(running.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, running.pid, os.WSTOPPED)
         running.send_line()
         assert running.read_line() == "done"
         os.kill(running.pid, signal.SIGCONT)
@@ -62,6 +64,12 @@ def test_a_plugin_with_no_path_left_has_names_and_lines(way, flags, is_privilege
     assert [frame["function"] for frame in frames] == ["leak", "plugin_run"]
     lines = (PROGRAMS / "plugin.c").read_text().splitlines()
     assert "malloc(5000)" in lines[frames[0]["line"] - 1]
+
+
+def test_a_stopped_recorder_lets_a_plugin_load_and_says_what_it_did_not_search():
+    frames_of_vanishing_plugin("deleted but open")
+    (lack,) = [lack for lack in Trace("t").info["lacks"] if lack["kind"] == "allocator"]
+    assert "bundled.so is not recorded, since the recorder did not answer" in lack["text"]
 
 
 @pytest.mark.parametrize("flag", ["-Wl,--hash-style=gnu", "-Wl,--hash-style=sysv", "-fuse-ld=lld"])

@@ -95,6 +95,7 @@ static void *serve(void *context) {
             system_wait(&exchange->asked, asked, NAP_NS);
             continue;
         }
+        atomic_store(&exchange->heard, asked);
         server->question = exchange->question;
         if (server->question.kind == PATCH_WANTS_PLAN)
             give_plan(server);

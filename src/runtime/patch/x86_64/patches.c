@@ -13,7 +13,7 @@
 #include <string.h>
 
 // Counted in naps, since the time for which a process is stopped is not time spent waiting.
-enum { NAP_NS = 50000000, MOST_NAPS = 1200 };
+enum { NAP_NS = 50000000, MOST_NAPS = 1200, LEAST_UNHEARD_NAPS = 20 };
 
 // But for the list, which only grows, all of this is under the lock of the table of modules.
 static struct patched_module *_Atomic patched_modules;
@@ -33,6 +33,12 @@ void patches_replace(const char *name, void *hook, void **next) {
     catalog_add_replacement((struct replacement){.name = name, .hook = hook, .next = next});
 }
 
+// A recorder that is stopped holds up a running program no longer than it does at a full ring.
+static bool is_unheard_for_too_long(uint32_t asked, uint32_t naps) {
+    return !is_starting && atomic_load(&exchange()->heard) != asked && naps >= LEAST_UNHEARD_NAPS &&
+           (uint64_t)naps * NAP_NS >= tracer.pool->settings.max_wait_ns;
+}
+
 // False if no answer came.
 static bool ask(enum patch_question_kind kind) {
     struct patch_exchange *shared = exchange();
@@ -43,7 +49,7 @@ static bool ask(enum patch_question_kind kind) {
     system_wake(&shared->asked);
     for (uint32_t naps = 0, answered; (answered = atomic_load(&shared->answered)) != asked;
          naps++) {
-        if (!tracer_has_reader())
+        if (!tracer_has_reader() || is_unheard_for_too_long(asked, naps))
             return false;
         if (naps == MOST_NAPS) {
             tracer_stop(POOL_PROBLEM_STALLED);
@@ -203,6 +209,16 @@ static bool is_of_system(const struct link_map *link) {
     return link == loader_state().module || loader_symbol(link, "__libc_start_main");
 }
 
+static void warn_of_unsearched(const struct link_map *link) {
+    static char warning[PATCH_WARNING_BYTES];
+    *warning = '\0';
+    append(warning, "any allocator that is linked into ");
+    append(warning, link->l_name);
+    append(warning, " is not recorded, since the recorder did not answer as that was loaded; "
+                    "record with a longer --max-wait");
+    notice_warning(LACK_ALLOCATOR, warning);
+}
+
 void patches_add_module(const struct link_map *link) {
     if (!is_following || !tracer_is_recording() || !exchange()->is_served)
         return;
@@ -212,14 +228,21 @@ void patches_add_module(const struct link_map *link) {
     if (!is_executable &&
         (link == loader_own_module() || is_vdso || (is_of_system(link) && !exchange()->has_hooks)))
         return;
+    // The recorder may yet read a question that was given up on.
+    if (atomic_load(&exchange()->answered) != atomic_load(&exchange()->asked)) {
+        warn_of_unsearched(link);
+        return;
+    }
     struct patch_question *question = &exchange()->question;
     question->is_executable = is_executable;
     question->is_interposed =
         !is_executable && (is_of_system(link) || hooks_allocators_cover(link) ||
                            link == loader_find_next("malloc").module);
     module_describe(link, &layout, &question->module, question->path);
-    if (!ask(PATCH_WANTS_PLAN))
+    if (!ask(PATCH_WANTS_PLAN)) {
+        warn_of_unsearched(link);
         return;
+    }
     struct patch_plan *plan = &exchange()->plan;
     if (plan->count)
         carry_out(plan, &layout);
