@@ -103,7 +103,7 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
         json_null(json, "leaked");
     json_quotes(json, "quotes", &view->trace->catalog, &report->quotes);
     json_begin_object(json, "lines");
-    for (size_t section = 0; section < REPORT_SECTION_COUNT; section++)
+    for (enum report_section section = 0; section < REPORT_SECTION_COUNT; section++)
         write_lines(json, keys[section], view, report_tally(report, section),
                     section < REPORT_ALLOCATIONS ? ORDER_BY_BYTES : ORDER_BY_COUNT);
     if (report->leaked.snapshot)
