@@ -1,8 +1,8 @@
 """Numerical work, whose temporaries come from numpy. Run: python3 arrays.py"""
-import numpy as np
+import numpy as np  # type: ignore
 
 
-def step(points, centres):
+def step(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     nearest = ((points[:, None, :] - centres[None, :, :]) ** 2).sum(axis=2).argmin(axis=1)
     return np.stack([points[nearest == k].mean(axis=0) for k in range(len(centres))])
 

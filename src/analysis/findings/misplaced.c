@@ -1,5 +1,6 @@
 #include "analysis/findings/misplaced.h"
 
+#include "analysis/names/interpreters.h"
 #include "analysis/select/scan.h"
 #include "base/os/parallel.h"
 #include "trace/model/range_state.h"
@@ -169,8 +170,9 @@ bool misplaced_each(const struct trace *trace, const bool *heaps, misplaced_visi
     array_extend(&check.heaps, trace->catalog.heaps.count);
     bool has_any = false;
     for_each_id (struct heap_id, heap, &check.heaps) {
+        // Only the heaps whose blocks the program's own code reports.
         bool is_checked =
-            (!heaps || heaps[heap.value]) &&
+            (!heaps || heaps[heap.value]) && !interpreters_is_python_heap(&trace->catalog, heap) &&
             !(catalog_heap(&trace->catalog, heap)->flags & (HEAP_IS_MALLOC | HEAP_IS_HOOKED));
         check.heaps.items[heap.value].is_checked = is_checked;
         has_any |= is_checked;

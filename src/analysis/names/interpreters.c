@@ -22,6 +22,12 @@ bool interpreters_has_python(const struct catalog *catalog) {
     return false;
 }
 
+bool interpreters_is_python_heap(const struct catalog *catalog, struct heap_id heap) {
+    const char *name = catalog_text(catalog, catalog_heap(catalog, heap)->name);
+    return (strcmp(name, "pymalloc") == 0 || strcmp(name, "Python mimalloc") == 0) &&
+           interpreters_has_python(catalog);
+}
+
 bool interpreters_is_python_frame(const char *module_name, const char *function) {
     if (pattern_matches_any(PYTHON_MODULES, COUNT_OF(PYTHON_MODULES), module_name))
         return !pattern_matches_any(PYTHON_PHASES, COUNT_OF(PYTHON_PHASES), function);

@@ -80,7 +80,15 @@ ALWAYS_INLINE struct python_position position_of(uintptr_t frame) {
 // only after a live one has been seen to link to it. Returns 0 if all are as they were, and
 // otherwise the count up to the first that is not.
 ALWAYS_INLINE size_t find_change(const struct python_frame *chain, size_t count) {
-    size_t previous_offset = python.layout.frame_previous;
+    const struct python_layout *layout = &python.layout;
+    size_t previous_offset = layout->frame_previous, instruction_offset = layout->frame_instruction;
+    // From 3.11 an instruction's address tells its code too, which makes the busiest loop shorter.
+    if (layout->minor_version > 10)
+        while (count > 1 && !((python_word(chain[count - 1].address, instruction_offset) ^
+                               chain[count - 1].position.instruction) |
+                              (python_word(chain[count - 1].address, previous_offset) ^
+                               chain[count - 2].address)))
+            count--;
     for (; count; count--) {
         const struct python_frame *known = &chain[count - 1];
         struct python_position position = position_of(known->address);
@@ -153,25 +161,27 @@ ALWAYS_INLINE size_t walk(struct python_thread *thread, uintptr_t state, size_t 
     return kept;
 }
 
-// The depth just inside the first frame of the eval loop from `depth` on.
+// Of the first frame of the eval loop from `depth` on.
 static size_t depth_of_next_eval_loop(const struct native_stack *native, size_t depth) {
-    while (depth < native->count)
-        if (address_range_holds(python.eval_loop, native->frames[depth++].return_addr))
-            return depth;
-    return depth;
+    while (depth < native->count &&
+           !address_range_holds(python.eval_loop, native->frames[depth].return_addr))
+        depth++;
+    return depth < native->count ? depth : native->count;
 }
 
+// A group goes just outside the native frame that runs it. That frame's return address changes with
+// nearly every event, and all that came after it would have to be sent again.
 ALWAYS_INLINE size_t depth_of_group(const struct native_stack *native, uintptr_t anchor,
-                                    size_t outer_depth, bool has_slots) {
+                                    const struct python_frame *outer, bool has_slots) {
+    size_t depth = outer->native_depth;
     if (python.layout.minor_version == 9 || !has_slots)
-        return depth_of_next_eval_loop(native, outer_depth);
+        return depth_of_next_eval_loop(native, outer->address ? depth + 1 : 0);
     // The anchor of the outermost group of all may be in the thread's state, and not on its stack.
     if (anchor < (uintptr_t)native->frames[native->count - 1].return_slot)
-        return outer_depth;
-    // A frame's variables lie between its own return slot and that of the frame outside it.
-    size_t depth = outer_depth;
-    while (depth < native->count &&
-           (!depth || (uintptr_t)native->frames[depth - 1].return_slot - 1 >= anchor))
+        return depth;
+    // A frame's variables lie above its return slot. The mark of a cut has none.
+    while (depth < native->count && (!native->frames[depth].return_slot ||
+                                     (uintptr_t)native->frames[depth].return_slot > anchor))
         depth++;
     return depth;
 }
@@ -186,10 +196,9 @@ ALWAYS_INLINE void place(struct thread *writing, size_t kept, const struct nativ
     struct python_frame outer = kept ? chain->items[kept - 1] : (struct python_frame){0};
     for (size_t i = walked->count; i-- > 0; chain->items[kept++] = outer) {
         struct python_frame frame = walked->items[i];
-        frame.native_depth =
-            frame.anchor && frame.anchor != outer.anchor
-                ? (uint16_t)depth_of_group(native, frame.anchor, outer.native_depth, has_slots)
-                : outer.native_depth;
+        frame.native_depth = frame.anchor && frame.anchor != outer.anchor
+                                 ? (uint16_t)depth_of_group(native, frame.anchor, &outer, has_slots)
+                                 : outer.native_depth;
         frame.script_count = outer.script_count;
         uint64_t word =
             is_entry_frame(frame.address)
@@ -217,7 +226,7 @@ ALWAYS_INLINE void place(struct thread *writing, size_t kept, const struct nativ
     }
 }
 
-// The chain's frames whose native frames are still there.
+// The chain's frames whose outer native frames are still there.
 ALWAYS_INLINE size_t count_reusable(struct python_thread *thread,
                                     const struct native_stack *native) {
     uint64_t death_count =
@@ -226,12 +235,7 @@ ALWAYS_INLINE size_t count_reusable(struct python_thread *thread,
                        ? thread->chain.count
                        : 0;
     thread->death_count = death_count;
-    // The native frame of a group may have moved on to another call, and is then the first new one.
-    size_t most_depth =
-        native->kept +
-        (native->kept < native->count &&
-         address_range_holds(python.eval_loop, native->frames[native->kept].return_addr));
-    while (count && thread->chain.items[count - 1].native_depth > most_depth)
+    while (count && thread->chain.items[count - 1].native_depth > native->kept)
         count--;
     return count;
 }

@@ -2,6 +2,8 @@
 
 #include "record/linux/snapshot/glibc_heap.h"
 
+#include <assert.h>
+
 enum {
     WORD_BYTES = sizeof(uint64_t),
     HEADER_BYTES = 16, // The collector's, and likewise the one before it for a managed __dict__.
@@ -277,6 +279,7 @@ void python_objects_add_to(const struct python_objects *objects, struct snapshot
         return;
     CLEANUP(marking_free) struct marking marking = {.snapshot = snapshot};
     list_edges(&marking);
+    assert(marking.pointer_counts.items && marking.is_marked.items); // There are blocks.
     array_each (edge, &snapshot->edges)
         if (edge->source >= snapshot->blocks.count)
             mark_from(&marking, edge->target);
