@@ -18,9 +18,9 @@ memtrace_add_test(NAME over COMMAND new BUDGET "the budget.json")
 memtrace_add_test(NAME grown COMMAND new MAX_GROWTH 499
   BASELINE ${CMAKE_CURRENT_BINARY_DIR}/memtrace/within.memtrace)
 set_tests_properties(grown PROPERTIES DEPENDS within)
-memtrace_add_test(NAME wrapped_within COMMAND timeout 600 sh -c "$<TARGET_FILE:old> && true"
+memtrace_add_test(NAME wrapped_within COMMAND timeout 600 sh -c [["$0" && true]] $<TARGET_FILE:old>
   BUDGET "the budget.json")
-memtrace_add_test(NAME wrapped_over COMMAND timeout 600 sh -c "$<TARGET_FILE:new> && true"
+memtrace_add_test(NAME wrapped_over COMMAND timeout 600 sh -c [["$0" && true]] $<TARGET_FILE:new>
   BUDGET "the budget.json")
 memtrace_add_test(NAME broken COMMAND false MAX_PEAK 1g)
 memtrace_add_test(NAME words COMMAND printf "<%s>" "a b" "" "c;d" "$HOME" MAX_PEAK 1g

@@ -75,7 +75,7 @@ test("warnings and the stacks of findings are there", async ({ page }) => {
 
 test("what the trace lacks is in the banner, and leaves misuse in doubt", async ({ page }) => {
   const part = join(scratchDirectory(), "part.memtrace");
-  memtrace("trim", known("game"), "--from", "Level 1 loaded", "-o", part);
+  memtrace("trim", known("game"), "Level 1 loaded", "end", "-o", part);
   await open(page, part);
   await expect(page.getByRole("list", { name: "Warnings" })).toContainText("lacks the peak");
   await expect(page.getByText("Misuse of a heap cannot be ruled out").first()).toBeVisible();
