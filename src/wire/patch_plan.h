@@ -33,7 +33,7 @@ enum patch_group {
     PATCH_GROUP_TCMALLOC,
     PATCH_GROUP_MIMALLOC,
     PATCH_GROUP_WRAPPERS, // Programs' own, for where the allocator is inlined into them.
-    PATCH_GROUP_REPLACED, // Other functions of a static program's libc.
+    PATCH_GROUP_REPLACED, // Other functions of musl, or of a static program's libc.
     PATCH_GROUP_COUNT,
 };
 
@@ -104,6 +104,7 @@ struct patch_plan {
     bool has_malloc;     // The executable's own is among the patches, or in the warning.
     bool may_miss_frees; // Of malloc's heap, through a function that is inlined or has no name.
     bool misses_calls;   // For certain.
+    bool tells_forms; // Its operators new and delete can be told from each other and from malloc.
     char warning[PATCH_WARNING_BYTES];
     char warning_on_use[PATCH_WARNING_BYTES];
     struct patch_heap heaps[PATCH_MOST_HEAPS];

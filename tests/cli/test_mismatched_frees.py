@@ -6,6 +6,7 @@ import re
 
 import pytest
 from harness import LIBRARY, build, functions, memtrace, record
+from test_record_patched import HIDDEN, JEMALLOC, TCMALLOC, linked
 
 
 def program(*flags):
@@ -52,6 +53,18 @@ def test_each_wrong_pair_is_one_finding_with_its_block(tmp_path, allocator):
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_right_pairs_are_no_findings(tmp_path, allocator):
     record(tmp_path, program(), "right", env=preloading(allocator)).assert_is_sound()
+
+
+@pytest.mark.parametrize("flags", [(), (HIDDEN,)])
+def test_a_linked_jemalloc_gives_the_same_findings(tmp_path, flags):
+    expected = pairs(record(tmp_path, program(), "wrong"))
+    with_jemalloc = program(*linked(JEMALLOC), *flags)
+    assert pairs(record(tmp_path, with_jemalloc, "wrong")) == expected
+    assert record(tmp_path, with_jemalloc, "right").findings == []
+
+
+def test_a_linked_allocator_with_one_function_for_several_forms_has_none(tmp_path):
+    assert record(tmp_path, program(*linked(TCMALLOC)), "right").findings == []
 
 
 def test_a_few_are_found_in_a_busy_run(tmp_path):

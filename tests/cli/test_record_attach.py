@@ -92,6 +92,14 @@ def test_a_duration_detaches_and_the_file_is_named_after_the_program(in_tmp_path
     assert Trace(in_tmp_path / "attached.memtrace").info["duration"] >= 0.05
 
 
+def test_the_zeros_after_a_servers_title_are_no_arguments(tmp_path):
+    program = build("attached.c")
+    with start(program, "follow_input", *[""] * 20) as running:
+        running.read_line()
+        memtrace("record", "--pid", running.pid, "--duration", "50ms", "-o", tmp_path / "t")
+    assert Trace(tmp_path / "t").info["command"] == f"{program} follow_input"
+
+
 def test_the_trace_ends_with_the_program(tmp_path):
     with start(build("attached.c"), "follow_input") as running:
         running.read_line()

@@ -78,11 +78,7 @@ def test_an_exec_ends_one_trace_and_begins_the_next(tmp_path, function):
 
 
 @pytest.mark.parametrize("scenario", LEAKS)
-def test_just_the_lost_blocks_are_leaks(linkage, scenario):
-    if linkage.uses_musl and scenario == "main_thread_ends_first":
-        pytest.skip(
-            "a stale pointer in musl's own frames of the last thread's exit holds the block"
-        )
+def test_just_the_lost_blocks_are_leaks(scenario):
     trace = held(scenario)
     assert leaked(trace) == LEAKS[scenario]
     assert "inexact-snapshot" not in [lack["kind"] for lack in trace.info["lacks"]]

@@ -151,6 +151,28 @@ def test_a_stripped_programs_hidden_entry_points_give_a_lack_and_no_finding(tmp_
         assert text in lack and trace.findings == []
 
 
+def test_a_stripped_programs_nameless_allocator_is_a_lack(tmp_path):
+    program = build("patching/hidden_calls.c", *linked(JEMALLOC), HIDDEN, "-s")
+    (lack,) = lacks(record(tmp_path, program, "known"))
+    assert "jemalloc in" in lack and "is stripped" in lack
+
+
+def test_a_stripped_programs_nameless_tcmalloc_is_a_lack(tmp_path):
+    archive = ("-Wl,-u,tc_malloc", *linked(TCMALLOC))
+    program = c_calls(*archive, HIDDEN, "-s")
+    (lack,) = lacks(record(tmp_path, program, "temporaries"))
+    assert "tcmalloc in" in lack and "is stripped" in lack
+
+
+def test_an_unknown_entry_point_is_a_lack_once_it_is_called(tmp_path):
+    program = build("patching/hidden_calls.c", *linked(JEMALLOC))
+    assert lacks(record(tmp_path, program, "known")) == []
+    trace = record(tmp_path, program, "unknown")
+    (lack,) = lacks(trace)
+    assert "calls futureallocx in" in lack
+    assert trace.total("allocations", "--in", "known") == (1, 5000)
+
+
 def test_redis_wrappers_stand_in_for_its_inlined_allocator(tmp_path):
     trace = record(tmp_path, inlined("zmalloc", "zfree", "-DIS_REDIS"), "mixes")
     assert_all_made_and_freed_in(trace, "mixes")

@@ -32,7 +32,7 @@ static struct call_options options_of(const struct entry_point *entry,
     enum { FLAGS_ALIGNMENT_SHIFT = 0x3f, FLAGS_ZERO = 0x40 };
     uintptr_t flags = entry->flags ? call->arguments[entry->flags - 1] : 0;
     struct call_options options = {.form = entry->is_zeroed || flags & FLAGS_ZERO ? FORM_ZEROED
-                                                                                  : FORM_PLAIN};
+                                                                                  : entry->form};
     if (entry->alignment)
         options.alignment_bytes = call->arguments[entry->alignment - 1];
     else if (entry->is_page_aligned)
@@ -44,7 +44,11 @@ static struct call_options options_of(const struct entry_point *entry,
 
 static uintptr_t allocate(const struct entry_point *entry, const struct entry_call *call) {
     struct thread *thread = hooks_before_allocating();
+    if (entry->form)
+        hooks_before_operator(thread, entry_asked_size(entry, call), options_of(entry, call));
     uintptr_t result = entry_pass_on(entry, call);
+    if (entry->form)
+        hooks_after_operator(thread);
     void *block = (void *)result;
     if (entry->kind == ENTRY_ALLOCATES_INTO)
         block = (int)result == 0 ? *(void **)call->arguments[0] : NULL;
@@ -55,7 +59,8 @@ static uintptr_t allocate(const struct entry_point *entry, const struct entry_ca
 }
 
 static uintptr_t release(const struct entry_point *entry, const struct entry_call *call) {
-    struct thread *thread = hooks_before_freeing(call->caller, (void *)entry_block(entry, call));
+    struct thread *thread =
+        hooks_before_freeing_with(call->caller, (void *)entry_block(entry, call), entry->form);
     uintptr_t result = entry_pass_on(entry, call);
     hooks_after_freeing(thread);
     return result;

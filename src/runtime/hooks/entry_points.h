@@ -35,6 +35,7 @@ struct entry_point {
     entry_function *hook;
     entry_function **real; // NULL in there until it is hooked.
     enum entry_kind kind;
+    enum call_form form;        // An operator's.
     uint8_t block, size, count; // Which arguments these are, counted from 1; 0 for none.
     uint8_t usable;             // And the one through which it tells the block's usable size.
     uint8_t alignment;

@@ -32,6 +32,22 @@ ALWAYS_INLINE bool hooks_is_for_operator(struct hook_notes *notes, const void *b
     return true;
 }
 
+// These two bracket the call of an allocator's own operator new. Some, such as jemalloc's aligned
+// ones, still call a function that is hooked, whose block then gets the operator's form.
+ALWAYS_INLINE void hooks_before_operator(struct thread *thread, size_t size,
+                                         struct call_options options) {
+    if (thread && !thread->notes.padded_size) {
+        thread->notes.asked_size = thread->notes.padded_size = size;
+        thread->notes.asked_options = options;
+        thread->notes.awaits_retry = false;
+    }
+}
+
+ALWAYS_INLINE void hooks_after_operator(struct thread *thread) {
+    if (thread)
+        thread->notes.padded_size = 0;
+}
+
 // With no block the call has failed, unless it asked for nothing.
 ALWAYS_INLINE void hooks_record_allocation(struct thread *thread, struct caller caller,
                                            const void *block, size_t size,

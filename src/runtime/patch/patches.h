@@ -5,8 +5,8 @@
 
 #include "runtime/linux/modules/module_record.h"
 
-// Before patches_start(). The executable's function of that name, if it has one, will jump to the
-// hook, and `*next` will then run the original. The name must last.
+// Before patches_start(). The function of that name in musl or in a static program, if there is
+// one, will jump to the hook, and `*next` will then run the original. The name must last.
 void patches_replace(const char *name, void *hook, void **next);
 
 // Once a recording by `memtrace record` has begun: patches the modules that are loaded, and from

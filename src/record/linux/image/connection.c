@@ -27,6 +27,14 @@ static void read_arguments(struct connection *connection) {
             break;
         bytes_append(&line, piece, (size_t)got);
     }
+    // A server that sets its title fills the rest of the line with zeros. An empty last argument
+    // leaves only two.
+    enum { LEAST_PADDING_BYTES = 4 };
+    size_t text_bytes = line.count;
+    while (text_bytes && !line.items[text_bytes - 1])
+        text_bytes--;
+    if (line.count - text_bytes >= LEAST_PADDING_BYTES)
+        line.count = text_bytes + 1;
     array_push(&line, 0);
     for (size_t at = 0; at + 1 < line.count; at += strlen((char *)line.items + at) + 1)
         add_argument(connection, (char *)line.items + at);

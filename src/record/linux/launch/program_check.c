@@ -90,19 +90,75 @@ static void read_libraries(Elf *elf, Elf_Data *data, size_t names, struct linkin
     }
 }
 
+static void note_symbol(const GElf_Sym *symbol, const char *name, struct linking *linking) {
+    if (symbol->st_shndx == SHN_UNDEF) {
+        linking->looks_up_symbols |= !strcmp(name, "dlsym") || !strcmp(name, "dlvsym");
+    } else {
+        linking->defines_malloc |= !strcmp(name, "malloc");
+        linking->is_loader |= !strcmp(name, "_dl_debug_addr"); // musl's.
+        linking->uses_sanitizer |= !strcmp(name, "__interceptor_malloc");
+    }
+}
+
 static void read_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking *linking) {
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, names, symbol.st_name);
-        if (!name)
+        if (name)
+            note_symbol(&symbol, name, linking);
+    }
+}
+
+// The hashes of the dynamic symbols' names, from the symbol `first` on, apart from the lowest bit.
+struct name_hashes {
+    const uint32_t *all;
+    size_t first, count;
+};
+
+static struct name_hashes read_name_hashes(Elf *elf) {
+    enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_WORD_COUNT, FILTER_SHIFT, HEADER_WORDS };
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_HASH
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        size_t count = data && data->d_buf ? data->d_size / sizeof(uint32_t) : 0;
+        if (count < HEADER_WORDS)
             continue;
-        if (symbol.st_shndx == SHN_UNDEF) {
-            linking->looks_up_symbols |= !strcmp(name, "dlsym") || !strcmp(name, "dlvsym");
-        } else {
-            linking->defines_malloc |= !strcmp(name, "malloc");
-            linking->is_loader |= !strcmp(name, "_dl_debug_addr"); // musl's.
-            linking->uses_sanitizer |= !strcmp(name, "__interceptor_malloc");
-        }
+        const uint32_t *words = data->d_buf;
+        size_t start = HEADER_WORDS + 2 * (size_t)words[FILTER_WORD_COUNT] + words[BUCKET_COUNT];
+        if (start < count)
+            return (struct name_hashes){
+                .all = words + start, .first = words[FIRST_SYMBOL], .count = count - start};
+    }
+    return (struct name_hashes){0};
+}
+
+// A large program exports many megabytes of names. So this reads only those that have no hash, and
+// those whose hash is that of a name that note_symbol() looks for.
+static void read_dynamic_symbols(Elf *elf, Elf_Data *data, size_t names, struct linking *linking) {
+    enum { MOST_NAME_BYTES = 32 };
+    const unsigned long sought[] = {elf_gnu_hash("dlsym"), elf_gnu_hash("dlvsym"),
+                                    elf_gnu_hash("malloc"), elf_gnu_hash("_dl_debug_addr"),
+                                    elf_gnu_hash("__interceptor_malloc")};
+    struct name_hashes hashes = read_name_hashes(elf);
+    GElf_Shdr table;
+    if (hashes.count <= hashes.first || !gelf_getshdr(elf_getscn(elf, names), &table)) {
+        read_symbols(elf, data, names, linking);
+        return;
+    }
+    GElf_Sym symbol;
+    for (size_t i = 0; data && i < hashes.first + hashes.count; i++) {
+        bool may_matter = i < hashes.first;
+        for (size_t k = 0; k < COUNT_OF(sought) && !may_matter; k++)
+            may_matter = (hashes.all[i - hashes.first] | 1) == (sought[k] | 1);
+        if (!may_matter || !gelf_getsym(data, (int)i, &symbol) || symbol.st_name >= table.sh_size)
+            continue;
+        Elf_Data *name = elf_getdata_rawchunk(
+            elf, (int64_t)(table.sh_offset + symbol.st_name),
+            min_u64(MOST_NAME_BYTES, table.sh_size - symbol.st_name), ELF_T_BYTE);
+        if (name && memchr(name->d_buf, '\0', name->d_size))
+            note_symbol(&symbol, name->d_buf, linking);
     }
 }
 
@@ -119,16 +175,16 @@ static void read_dynamic_sections(Elf *elf, struct linking *linking) {
         has_preinit_array |= header.sh_type == SHT_PREINIT_ARRAY;
         if (header.sh_type == SHT_DYNAMIC)
             read_libraries(elf, elf_getdata(section, NULL), header.sh_link, linking);
+        else if (header.sh_type == SHT_DYNSYM)
+            read_dynamic_symbols(elf, elf_getdata(section, NULL), header.sh_link, linking);
         // The full table is large, but a sanitizer that gcc linked in shows nowhere else. Each of
         // those starts from an array that few other programs have.
-        else if (header.sh_type == SHT_DYNSYM ||
-                 (header.sh_type == SHT_SYMTAB && linking->defines_malloc && has_preinit_array))
+        else if (header.sh_type == SHT_SYMTAB && linking->defines_malloc && has_preinit_array)
             read_symbols(elf, elf_getdata(section, NULL), header.sh_link, linking);
     }
 }
 
-static struct linking read_linking(Elf *elf) {
-    struct linking linking = {0};
+static const char *read_interpreter(Elf *elf) {
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         Elf_Data *data =
@@ -136,8 +192,13 @@ static struct linking read_linking(Elf *elf) {
                 ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_BYTE)
                 : NULL;
         if (data && data->d_size && memchr(data->d_buf, '\0', data->d_size))
-            linking.interpreter = data->d_buf;
+            return data->d_buf;
     }
+    return NULL;
+}
+
+static struct linking read_linking(Elf *elf) {
+    struct linking linking = {.interpreter = read_interpreter(elf)};
     read_dynamic_sections(elf, &linking);
     return linking;
 }
@@ -231,18 +292,16 @@ enum program_verdict program_check(const char *name, char **path, struct error *
     return PROGRAM_IS_TRACEABLE;
 }
 
-// False unless it is an ELF file. The result has no interpreter's name to read.
-static bool read_file_linking(const char *path, struct linking *linking) {
+// False unless it is an ELF file with no interpreter.
+static bool read_static_linking(const char *path, struct linking *linking) {
     CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-    bool is_elf = elf_kind(elf) == ELF_K_ELF;
-    if (is_elf)
+    bool may_be_static = elf_kind(elf) == ELF_K_ELF && !read_interpreter(elf);
+    if (may_be_static)
         *linking = read_linking(elf);
-    if (is_elf && linking->interpreter)
-        linking->interpreter = "";
     elf_end(elf);
-    return is_elf;
+    return may_be_static;
 }
 
 char *program_static_executable(const char *path) {
@@ -253,12 +312,12 @@ char *program_static_executable(const char *path) {
         file = interpreter;
     }
     struct linking linking;
-    return read_file_linking(file, &linking) && is_static(linking) ? TAKE(file) : NULL;
+    return read_static_linking(file, &linking) && is_static(linking) ? TAKE(file) : NULL;
 }
 
 bool program_uses_api(const char *path) {
     struct linking linking;
-    return read_file_linking(path, &linking) && linking.uses_api;
+    return read_static_linking(path, &linking) && linking.uses_api;
 }
 
 bool program_check_linking(const char *path, struct error *err) {

@@ -15,6 +15,7 @@ enum program_verdict program_check(const char *name, char **path, struct error *
 // For a traceable one: the static executable that will run, which is a script's interpreter or the
 // program itself, or NULL if that has a loader. The caller frees it.
 char *program_static_executable(const char *path);
+// For a static program.
 bool program_uses_api(const char *path);
 
 // For one that is running already, so that only how it is linked matters.

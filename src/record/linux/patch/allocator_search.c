@@ -2,6 +2,7 @@
 
 #include "base/containers/string_table.h"
 #include "record/linux/patch/inlining.h"
+#include "record/linux/patch/unseen_allocators.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -220,6 +221,34 @@ static bool has_own_malloc(const struct planner *planner) {
                         (!allocate->is_exported && module_code_find(planner->code, "free")));
 }
 
+static bool has_function(const struct module_code *code, const char *symbol) {
+    array_each (function, &code->functions)
+        if (strcmp(function->name, symbol) == 0)
+            return true;
+    return false;
+}
+
+// Whether each call of new and delete arrives at a function of its own form. That holds for
+// jemalloc's, which come as a whole, so that the program cannot have replaced some. Link-time
+// optimisation could have inlined them, but it would also have dropped bootstrap_malloc(), which
+// nothing calls. tcmalloc and mimalloc give one function several of the names.
+static bool can_tell_forms(const struct planner *planner, struct allocator allocator,
+                           const choice_array *chosen) {
+    const struct module_code *code = planner->code;
+    if (allocator.signature->group != PATCH_GROUP_JEMALLOC || *allocator.prefix ||
+        !module_code_find(code, "_Znwm") || !module_code_find(code, "je_bootstrap_malloc") ||
+        !has_function(code, "_ZL9handleOOMmb"))
+        return false;
+    // A linker may have folded equal functions.
+    array_each (choice, chosen) {
+        const struct patch *patch = planner_patch_at(planner, choice->function->addr);
+        if (planner->entries[choice->entry].group == PATCH_GROUP_OPERATORS &&
+            (!patch || patch->role != PATCH_IS_ENTRY || patch->entry != choice->entry))
+            return false;
+    }
+    return true;
+}
+
 static void add_allocator(struct planner *planner, struct allocator allocator) {
     CLEANUP(array_cleanup) choice_array chosen = {0};
     choose_group(&chosen, planner, PATCH_GROUP_C, allocator.prefix);
@@ -230,9 +259,14 @@ static void add_allocator(struct planner *planner, struct allocator allocator) {
     for (enum patch_group group = PATCH_GROUP_JEMALLOC; group <= PATCH_GROUP_MIMALLOC; group++)
         if (allocator.signature ? allocator.signature->group == group : planner->code->is_stripped)
             choose_group(&chosen, planner, group, allocator.prefix);
-    if (!allocator.signature || can_see_all(planner, allocator, &chosen))
-        add_chosen(planner, &chosen);
     planner->plan->may_miss_frees |= planner->code->is_stripped;
+    if (allocator.signature && !can_see_all(planner, allocator, &chosen))
+        return;
+    add_chosen(planner, &chosen);
+    if (!allocator.signature)
+        return;
+    unseen_watch_unknown_entries(planner, allocator.signature->group, allocator.prefix);
+    planner->plan->tells_forms |= can_tell_forms(planner, allocator, &chosen);
 }
 
 // Operators that get their memory from malloc, or from a function that is patched, need no patch.
@@ -258,6 +292,17 @@ static void add_own_operators(struct planner *planner) {
     }
 }
 
+// They are functions of libc, which is musl's module or a part of a static program.
+static void add_replacements(struct planner *planner) {
+    bool is_musl = module_code_find(planner->code, "__libc_start_main") &&
+                   module_code_variable(planner->code, "_dl_debug_addr");
+    if (!is_musl && !(planner->is_executable && module_code_is_static(planner->code)))
+        return;
+    CLEANUP(array_cleanup) choice_array replaced = {0};
+    choose_group(&replaced, planner, PATCH_GROUP_REPLACED, "");
+    add_chosen(planner, &replaced);
+}
+
 void allocator_search(struct planner *planner) {
     CLEANUP(strings_free) struct strings prefixes = {0};
     CLEANUP(array_cleanup) allocator_array known = {0};
@@ -272,14 +317,15 @@ void allocator_search(struct planner *planner) {
         add_mappers(planner);
     if (!has_plain_names && has_own_malloc(planner))
         add_allocator(planner, (struct allocator){.prefix = ""});
+    if (planner->code->is_stripped && !known.count && !has_plain_names &&
+        !module_code_find(planner->code, "malloc") && !has_malloc_hook(planner->plan))
+        unseen_warn_of_nameless_allocator(planner);
     planner->plan->may_miss_frees |= has_malloc_hook(planner->plan);
+    add_replacements(planner);
     if (!planner->is_executable)
         return;
     add_cache_flushers(planner);
     if (!known.count)
         add_own_operators(planner);
     planner->plan->has_malloc = has_own_malloc(planner) || has_malloc_hook(planner->plan);
-    CLEANUP(array_cleanup) choice_array replaced = {0};
-    choose_group(&replaced, planner, PATCH_GROUP_REPLACED, "");
-    add_chosen(planner, &replaced);
 }

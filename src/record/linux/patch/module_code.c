@@ -1,6 +1,8 @@
 #include "record/linux/patch/module_code.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -10,16 +12,34 @@ struct symbols {
     struct section_bytes names;
 };
 
-static struct symbols read_symbols(const struct elf_file *file, uint32_t type) {
+// Empty unless the section lies in the mapping as it is to be used.
+static struct section_bytes mapped_section(const struct module_code *code, Elf_Scn *section) {
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(section, &header) || header.sh_flags & SHF_COMPRESSED ||
+        header.sh_offset >= code->mapping.size ||
+        header.sh_size > code->mapping.size - header.sh_offset)
+        return (struct section_bytes){0};
+    return (struct section_bytes){.data = code->mapping.data + header.sh_offset,
+                                  .size = header.sh_size};
+}
+
+static struct symbols read_symbols(const struct module_code *code, const struct elf_file *file,
+                                   uint32_t type) {
     Elf_Scn *section = file ? elf_file_section_of_type(file, type) : NULL;
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header))
         return (struct symbols){0};
-    struct section_bytes table = elf_file_read(file, section);
+    Elf_Scn *name_section = elf_getscn(file->elf, header.sh_link);
+    struct section_bytes table = mapped_section(code, section);
+    struct section_bytes names = mapped_section(code, name_section);
+    if (file != code->module || !table.size || header.sh_offset % _Alignof(Elf64_Sym) ||
+        !names.size || names.data[names.size - 1]) {
+        table = elf_file_read(file, section);
+        names = elf_file_read_strings(file, name_section);
+    }
     return (struct symbols){.all = (const Elf64_Sym *)(const void *)table.data,
                             .count = table.size / sizeof(Elf64_Sym),
-                            .names =
-                                elf_file_read_strings(file, elf_getscn(file->elf, header.sh_link))};
+                            .names = names};
 }
 
 static const char *name_of(struct symbols symbols, size_t index) {
@@ -63,25 +83,29 @@ static void add_function(struct module_code *code, struct function function) {
 
 // Returns whether the file has such a table.
 static bool add_functions(struct module_code *code, const struct elf_file *file, uint32_t type) {
-    struct symbols symbols = read_symbols(file, type);
+    struct symbols symbols = read_symbols(code, file, type);
     array_reserve(&code->functions, code->functions.count + symbols.count);
     for (size_t i = 0; i < symbols.count; i++) {
+        // The names lie all over a table that is larger than any cache.
+        enum { PREFETCH_DISTANCE = 16 };
+        __builtin_prefetch(name_of(symbols, i + PREFETCH_DISTANCE));
         const Elf64_Sym *symbol = &symbols.all[i];
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF)
             continue;
-        unsigned visibility = ELF64_ST_VISIBILITY(symbol->st_other);
-        add_function(code,
-                     (struct function){.name = name_of(symbols, i),
-                                       .addr = symbol->st_value,
-                                       .size_bytes = (uint32_t)symbol->st_size,
-                                       .is_exported = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
-                                                      visibility != STV_HIDDEN});
+        bool is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
+        bool is_hidden = ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN;
+        add_function(code, (struct function){.name = name_of(symbols, i),
+                                             .addr = symbol->st_value,
+                                             .size_bytes = (uint32_t)symbol->st_size,
+                                             .is_global = is_global,
+                                             .is_exported = is_global && !is_hidden});
     }
     return symbols.count != 0;
 }
 
-bool module_code_open(struct module_code *code, struct symbol_request request, struct error *err) {
-    *code = (struct module_code){.module = elf_file_from_fd(request.fd, request.path, err)};
+static bool read_module(struct module_code *code, struct symbol_request request,
+                        struct error *err) {
+    code->module = elf_file_from_fd(request.fd, request.path, err);
     if (!code->module)
         return false;
     if (!request.build_id)
@@ -102,7 +126,25 @@ bool module_code_open(struct module_code *code, struct symbol_request request, s
     return true;
 }
 
+bool module_code_open(struct module_code *code, struct symbol_request request, struct error *err) {
+    *code = (struct module_code){0};
+    return read_module(code, request, err);
+}
+
+bool module_code_open_running(struct module_code *code, struct symbol_request request,
+                              struct error *err) {
+    *code = (struct module_code){0};
+    struct stat file = {0};
+    fstat(request.fd, &file);
+    void *start = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, request.fd, 0);
+    if (start != MAP_FAILED)
+        code->mapping = (struct section_bytes){.data = start, .size = (size_t)file.st_size};
+    return read_module(code, request, err);
+}
+
 void module_code_close(struct module_code *code) {
+    if (code->mapping.size)
+        munmap(code->mapping.data, code->mapping.size);
     elf_file_close(code->symbols);
     elf_file_close(code->module);
     array_free(&code->functions);
@@ -164,15 +206,23 @@ size_t module_code_read_data(const struct module_code *code, uint64_t addr, void
 }
 
 uint64_t module_code_variable(const struct module_code *code, const char *name) {
-    struct symbols symbols = read_symbols(code->module, SHT_DYNSYM);
+    struct symbols symbols = read_symbols(code, code->module, SHT_DYNSYM);
     for (size_t i = 0; i < symbols.count; i++)
         if (symbols.all[i].st_shndx != SHN_UNDEF && strcmp(name_of(symbols, i), name) == 0)
             return symbols.all[i].st_value;
     return 0;
 }
 
+bool module_code_imports(const struct module_code *code, const char *name) {
+    struct symbols symbols = read_symbols(code, code->module, SHT_DYNSYM);
+    for (size_t i = 0; i < symbols.count; i++)
+        if (symbols.all[i].st_shndx == SHN_UNDEF && strcmp(name_of(symbols, i), name) == 0)
+            return true;
+    return false;
+}
+
 void module_code_import_slots(const struct module_code *code, const char *name, u64_array *slots) {
-    struct symbols symbols = read_symbols(code->module, SHT_DYNSYM);
+    struct symbols symbols = read_symbols(code, code->module, SHT_DYNSYM);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(code->module->elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
@@ -186,6 +236,14 @@ void module_code_import_slots(const struct module_code *code, const char *name, 
                 array_push(slots, relocations[i].r_offset);
         }
     }
+}
+
+bool module_code_is_static(const struct module_code *code) {
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(code->module->elf, i, &header); i++)
+        if (header.p_type == PT_INTERP)
+            return false;
+    return true;
 }
 
 bool module_code_is_relocated(const struct module_code *code) {

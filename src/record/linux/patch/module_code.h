@@ -8,11 +8,12 @@
 struct function {
     const char *name; // The symbol. NULL if it has none.
     uint64_t addr;
-    uint32_t size_bytes; // 0 if it is not known.
-    bool is_exported;
+    uint32_t size_bytes;         // 0 if it is not known.
+    bool is_global, is_exported; // A hidden one may be the first alone.
 };
 
 struct module_code {
+    struct section_bytes mapping; // All of a running executable's file. Otherwise empty.
     struct elf_file *module;
     struct elf_file *symbols; // A separate or an embedded debug file, or NULL.
     ARRAY(struct function) functions;
@@ -24,6 +25,10 @@ struct module_code {
 // Fails unless the file is of the request's build, which may be NULL for any. Call
 // module_code_close() whatever this returns.
 bool module_code_open(struct module_code *code, struct symbol_request request, struct error *err);
+// The same, but it maps the file where the other copies its symbols, which for a large program is
+// most of the time that its start waits. The system keeps that file from being cut short.
+bool module_code_open_running(struct module_code *code, struct symbol_request request,
+                              struct error *err);
 void module_code_close(struct module_code *code);
 
 // By its C name, or by the mangled name of an operator new or delete. NULL if there is none.
@@ -48,7 +53,10 @@ size_t module_code_read_data(const struct module_code *code, uint64_t addr, void
 
 // Where it has the exported variable, or 0.
 uint64_t module_code_variable(const struct module_code *code, const char *name);
+bool module_code_imports(const struct module_code *code, const char *name);
 // Adds the addresses of the words that the loader points at an imported function.
 void module_code_import_slots(const struct module_code *code, const char *name, u64_array *slots);
+// Whether it names no loader.
+bool module_code_is_static(const struct module_code *code);
 // Whether the loader writes into its code.
 bool module_code_is_relocated(const struct module_code *code);

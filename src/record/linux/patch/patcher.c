@@ -49,14 +49,17 @@ bool patcher_has_hooks(const struct patcher *patcher) {
     return patcher->hooks->count != 0;
 }
 
-// With no build id, it takes whichever the file has.
+static struct symbol_request symbol_request_for(const struct patcher *patcher, int fd,
+                                                const char *path) {
+    return (struct symbol_request){
+        .fd = fd, .path = path, .debug_directories = patcher->places->debug_directories};
+}
+
+// It takes whichever build the file has.
 static bool open_code(struct module_code *code, const struct patcher *patcher, int fd,
-                      const char *path, const char *build_id) {
-    struct symbol_request request = {.fd = fd,
-                                     .path = path,
-                                     .build_id = build_id,
-                                     .debug_directories = patcher->places->debug_directories};
-    return fd >= 0 && module_code_open(code, request, &(struct error){0});
+                      const char *path) {
+    return fd >= 0 &&
+           module_code_open(code, symbol_request_for(patcher, fd, path), &(struct error){0});
 }
 
 // A file with no build id is known by what changes when it is replaced.
@@ -102,7 +105,11 @@ void patcher_plan(struct patcher *patcher, const struct plan_request *request,
     if (*module->build_id)
         fd = mapped_module_open(module);
     CLEANUP(module_code_close) struct module_code code = {0};
-    if (!open_code(&code, patcher, fd, module->path, module->build_id))
+    struct symbol_request symbols = symbol_request_for(patcher, fd, module->path);
+    symbols.build_id = module->build_id;
+    struct error ignored = {0};
+    if (fd < 0 || !(request->is_executable ? module_code_open_running(&code, symbols, &ignored)
+                                           : module_code_open(&code, symbols, &ignored)))
         return;
 
     struct planner planner = {.code = &code,
@@ -133,7 +140,7 @@ static void explain_missing(struct patcher *patcher, const struct hook *hook, st
         CLEANUP(module_code_close) struct module_code code = {0};
         if (hook->module)
             suggestions_consider(&near, path_base_name(path));
-        else if (open_code(&code, patcher, fd, path, NULL))
+        else if (open_code(&code, patcher, fd, path))
             hook_search_near(&code, &near, &names);
         if (id == 1 && code.is_stripped)
             stripped = path;
@@ -204,7 +211,7 @@ static void *check_for_allocator(void *context) {
     struct allocator_check *check = context;
     CLEANUP(fd_cleanup) int fd = file_open_regular(check->path);
     CLEANUP(module_code_close) struct module_code code = {0};
-    if (!open_code(&code, check->patcher, fd, check->path, NULL))
+    if (!open_code(&code, check->patcher, fd, check->path))
         return NULL;
     CLEANUP(memory_cleanup) struct patch_plan *plan = memory_zeroed(1, sizeof *plan);
     struct planner planner = {.code = &code, .path = code.module->real_path, .plan = plan};

@@ -134,15 +134,9 @@ __attribute__((noinline)) static void *record_new(size_t size, size_t second, si
                                                   new_function *function,
                                                   struct call_options options) {
     struct thread *thread = hooks_before_allocating();
-    // Some, such as jemalloc's aligned ones, still call a function that is hooked.
-    if (thread && !thread->notes.padded_size) {
-        thread->notes.asked_size = thread->notes.padded_size = size;
-        thread->notes.asked_options = options;
-        thread->notes.awaits_retry = false;
-    }
+    hooks_before_operator(thread, size, options);
     void *block = function(size, second, third);
-    if (thread)
-        thread->notes.padded_size = 0;
+    hooks_after_operator(thread);
     return hooks_after_allocating_with(thread, CALLER(), block, size, options);
 }
 

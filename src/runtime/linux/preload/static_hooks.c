@@ -2,6 +2,7 @@
 
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/api_note.h"
+#include "runtime/linux/preload/dead_stack.h"
 #include "runtime/linux/preload/static_unwinding.h"
 #include "runtime/linux/process/process.h"
 #include "runtime/patch/patches.h"
@@ -47,19 +48,11 @@ struct definition static_hooks_find_next(const char *name, void *hook) {
     return (struct definition){.module = NULL, .address = NULL};
 }
 
-// The frames of exit() will lie here, and a snapshot cannot tell them from the program's. Their
-// unused words must not keep its old pointers.
-__attribute__((noinline)) static void clear_dead_stack(void) {
-    volatile uintptr_t words[64];
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        words[i] = 0;
-}
-
 // It ends in a tail call, so that the exit handlers do not run inside the runtime.
 static void hook_exit(int status) {
     if (tracer_is_own_process())
         atomic_store(&tracer.pool->has_begun_exit, 1);
-    clear_dead_stack();
+    dead_stack_clear();
     next.exit(status);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/hooks/linux/musl_malloc.h"
 #include "runtime/linux/hints.h"
 #include "runtime/linux/modules/loader_watch.h"
+#include "runtime/linux/preload/dead_stack.h"
 #include "runtime/linux/preload/environment.h"
 #include "runtime/linux/preload/static_hooks.h"
 #include "runtime/linux/process/children.h"
@@ -26,6 +27,14 @@ static bool can_hide_handlers(void) {
            loader_find(loader_first_module(), "sigaction").module == loader_own_module();
 }
 
+static void keep_exit_frames_clean(void) {
+    // A static program's hook of exit() does it among its other work.
+    if (loader_is_musl() && !static_program_is_running())
+        dead_stack_patch_exit();
+    if (loader_is_musl() || static_program_is_running())
+        dead_stack_patch_thread_exit();
+}
+
 static void join(struct pool_view *view) {
     struct pool *pool = view->pool;
     enum pool_problem problem = tracer_prepare(view);
@@ -37,6 +46,8 @@ static void join(struct pool_view *view) {
     }
     if (static_program_is_running())
         static_hooks_begin();
+    if (pool->settings.wants_snapshot_at_exit)
+        keep_exit_frames_clean();
     bool is_patched = patches_start(is_after_constructors);
     if (static_program_is_running())
         static_hooks_end();

@@ -12,6 +12,10 @@ void catalog_add_replacement(struct replacement replacement) {
         replacements[replacement_count++] = replacement;
 }
 
+bool catalog_has_replacements(void) {
+    return replacement_count != 0;
+}
+
 const struct allocator *catalog_allocator(enum patch_group group) {
     static const struct allocator *const allocators[PATCH_GROUP_COUNT] = {
         [PATCH_GROUP_JEMALLOC] = &hooks_jemalloc,

@@ -20,6 +20,7 @@ struct replacement {
 };
 
 void catalog_add_replacement(struct replacement replacement);
+bool catalog_has_replacements(void);
 
 struct catalog_item catalog_item(size_t place);
 void catalog_publish(struct patch_exchange *exchange);

@@ -204,7 +204,7 @@ static void carry_out(struct patch_plan *plan, const struct module_layout *layou
         ask(PATCH_HAS_PLACED_PLAN);
 }
 
-// The program's libc and its loader have nothing to patch unless the user names it.
+// The program's libc and its loader have no allocator to patch unless the user names one.
 static bool is_of_system(const struct link_map *link) {
     return link == loader_state().module || loader_symbol(link, "__libc_start_main");
 }
@@ -225,8 +225,10 @@ void patches_add_module(const struct link_map *link) {
     struct module_layout layout = module_layout_of(link);
     bool is_executable = link == loader_first_module();
     bool is_vdso = layout.start_addr == os_auxiliary_value(AT_SYSINFO_EHDR);
-    if (!is_executable &&
-        (link == loader_own_module() || is_vdso || (is_of_system(link) && !exchange()->has_hooks)))
+    if (!is_executable && (link == loader_own_module() || is_vdso))
+        return;
+    bool can_only_replace = !is_executable && is_of_system(link) && !exchange()->has_hooks;
+    if (can_only_replace && !catalog_has_replacements())
         return;
     // The recorder may yet read a question that was given up on.
     if (atomic_load(&exchange()->answered) != atomic_load(&exchange()->asked)) {
@@ -247,7 +249,9 @@ void patches_add_module(const struct link_map *link) {
     if (plan->count)
         carry_out(plan, &layout);
     has_malloc |= plan->has_malloc;
-    tell(plan);
+    // The trace lacks no call for want of those.
+    if (!can_only_replace)
+        tell(plan);
 }
 
 void patches_remove_module(uintptr_t start_addr) {

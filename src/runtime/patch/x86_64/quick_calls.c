@@ -23,14 +23,19 @@ static uintptr_t allocate_quickly(uintptr_t size, uintptr_t b, uintptr_t c, uint
     bool is_left_out = sampling_passes_allocation(size, (const void *)*caller.return_slot);
     volatile uintptr_t mark = SITE_FRAME_MARK;
     thread->notes.outer_call = &mark;
+    struct call_options options = {.form = site->entry.form};
+    if (options.form)
+        hooks_before_operator(thread, size, options);
     uintptr_t address = site_call_directly(size, b, c, d, e, site);
+    if (options.form)
+        hooks_after_operator(thread);
     thread->notes.outer_call = NULL;
     if (UNLIKELY(is_left_out))
         return address;
     if (!site->is_malloc)
         hints_note_function(*caller.return_slot, site->entry.name);
     if (LIKELY(!hooks_inner_call_recorded(thread, (void *)address)))
-        hooks_record_allocation(thread, caller, (void *)address, size, (struct call_options){0});
+        hooks_record_allocation(thread, caller, (void *)address, size, options);
     return address;
 }
 
@@ -42,7 +47,7 @@ static uintptr_t free_quickly(uintptr_t address, uintptr_t b, uintptr_t c, uintp
     struct thread *thread =
         sampling_passes_free((const void *)address, (const void *)*caller.return_slot)
             ? NULL
-            : hooks_before_freeing(caller, (const void *)address);
+            : hooks_before_freeing_with(caller, (const void *)address, site->entry.form);
     // A thread's first call may be a free, for which the allocator maps memory.
     volatile uintptr_t mark = SITE_FRAME_MARK;
     if (LIKELY(thread))

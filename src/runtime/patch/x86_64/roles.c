@@ -3,6 +3,7 @@
 #include "runtime/api/calls.h"
 #include "runtime/hooks/linux/allocators.h"
 #include "runtime/patch/x86_64/catalog.h"
+#include "runtime/write/sampling.h"
 
 #include <string.h>
 
@@ -75,6 +76,8 @@ static void assign_entry(struct site *site, const struct patch_plan *plan,
         return;
     }
     site->entry = *item.entry;
+    if (!plan->tells_forms || sampling.mean_bytes)
+        site->entry.form = FORM_PLAIN;
     site->is_malloc = strcmp(item.name, "malloc") == 0;
     bool is_owner = take_allocator(site->module, plan, item.group);
     if (is_owner && item.entry->real)

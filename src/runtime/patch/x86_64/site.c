@@ -105,7 +105,8 @@ bool site_record(const struct site *site, struct site_registers *registers,
         return false;
     }
     if (UNLIKELY(site->role == PATCH_WARNS)) {
-        warn_once(site->module);
+        if (!site_is_in_allocator(caller))
+            warn_once(site->module);
         return false;
     }
     const uintptr_t *given = registers->arguments;
