@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from api_harness import WAYS, by_heap, played, scenario
+from api_harness import WAYS, by_heap, linked, played, scenario, traced
 from harness import functions, memtrace
 from known_traces import trimmed
 
@@ -202,3 +202,9 @@ def test_a_trimmed_trace_keeps_the_cores_and_blocks_that_its_findings_need():
     assert kinds(part) == kinds(trace) == ["double-allocation", "outside-cores"]
     for command, key in (("fragmentation", "ranges"), ("rss", "reservations"), ("rss", "parts")):
         assert part.query(command)[key] == trace.query(command)[key]
+
+
+def test_a_child_s_own_peak_leaves_out_an_inherited_nested_heap_only_once():
+    trace = traced(linked("forked_pool.c"))
+    (lack,) = [lack for lack in trace.info["lacks"] if lack["kind"] == "other-processes"]
+    assert "a peak of 300 KiB above anything that it inherited" in lack["text"]

@@ -248,7 +248,8 @@ static void check_other_processes(lack_list *lacks, const struct trace *trace) {
     CLEANUP(memory_cleanup) char *path = other_process_path(trace, largest, STEM_AS_RECORDED);
     lacks_add(
         lacks, LACK_OTHER_PROCESSES,
-        "the run has %s more trace%s, which this one does not count; %s %s, with a peak of %s, in %s",
+        "the run has %s more trace%s, which this one does not count; %s %s, with a peak of %s "
+        "above anything that it inherited, in %s",
         format_count(count).text, count == 1 ? "" : "s",
         count == 1 ? "it is of" : "the largest is of", program,
         format_size(largest->peak_bytes).text, path);

@@ -45,8 +45,10 @@ static void set_place_in_run(struct local_trace *trace, const struct local_trace
     catalog_set_property(catalog, PROPERTY_FORKED_AT, inheritance->point.position, NULL);
     // The catalog is a copy of the parent's, which may have ended by now.
     catalog_set_property(catalog, PROPERTY_EXIT_SNAPSHOT, false, NULL);
+    // This is taken from the peak, which counts the bytes of a nested heap once.
     array_each (block, &inheritance->blocks)
-        trace->inherited_bytes += block->size;
+        if (!id_is_set(catalog_heap(catalog, catalog_site(catalog, block->site)->heap)->parent))
+            trace->inherited_bytes += block->size;
 }
 
 static struct recording_options join_budget(struct local_trace *trace) {
