@@ -200,6 +200,21 @@ def test_a_nested_heap_counts_in_full_in_trees_and_once_in_the_peak():
     assert game().total("heap", "--at", "peak")[1] == 4235 + 1024 + 256
 
 
+def test_text_gives_the_level_with_a_nested_heap_counted_once():
+    def text(command, *flags):
+        return memtrace(command, game().path, *flags).stdout
+
+    report = text("report")
+    assert "At the peak (90.000000 s): 5.14 KiB in 6 blocks\n  The rows also count 256 B" in report
+    assert "Live at the end: 4.13 KiB in 4 blocks\n  The rows also count 256 B in 1 block" in report
+    for axis in ("heap", "size"):
+        assert "4.13 KiB is live in all. The tree also counts 256 B" in text("heap", "--by", axis)
+    # With the block around it left out, nothing is counted twice.
+    for flags in (["--heap", "arena"], ["--max-size", 256]):
+        assert "nested" not in text("report", *flags) + text("heap", *flags)
+    assert "Live at the end: 256 B in 1 block" in text("report", "--heap", "arena")
+
+
 def test_text_says_what_it_leaves_out_and_json_leaves_out_nothing():
     calls = "".join(f"stack site_{n}_\nmalloc {n} {n}\n" for n in range(1, 501))
     trace = scripted("thread 1 main\n" + calls, 0)

@@ -120,6 +120,14 @@ export function rssLines({ parts }: Pick<Residency, "parts">, signed = false): L
     }));
 }
 
+/** A tree has each heap in full. Where some are nested, this has their bytes once. */
+function levelOf({ heaps, peak }: Info, topic: Topic): number | undefined {
+  if (!heaps.some((heap) => heap.parent)) return undefined;
+  if (topic === "peak") return peak.bytes;
+  if (topic !== "live") return undefined;
+  return heaps.reduce((sum, heap) => sum + (heap.parent ? 0 : heap.bytes), 0);
+}
+
 function findingLine({ description, time, stack }: Finding): Line {
   const place = stack.slice(0, 2).map((frame) => shortName(frame.function));
   return {
@@ -141,13 +149,16 @@ export function Overview({
   function treeCard(topic: Topic & keyof Report, title: string, note: string, ifEmpty: string) {
     const tree = report[topic as "peak"];
     const measure = topic === "temporary" ? "count" : "bytes";
-    const blocks = tree && measure === "bytes" ? `in ${counted(tree.count, "block")}` : "";
+    const level = levelOf(info, topic);
+    let blocks = tree && measure === "bytes" ? `in ${counted(tree.count, "block")}` : "";
+    if (tree && level !== undefined && level < tree.bytes)
+      blocks = `(${formatSize(tree.bytes)} with nested heaps)`;
     return (
       <Card
         title={title}
         href={link?.(topic)}
         problem={problems?.[topic]}
-        figure={tree && (measure === "bytes" ? formatSize : formatCount)(tree[measure])}
+        figure={tree && (measure === "bytes" ? formatSize : formatCount)(level ?? tree[measure])}
         note={tree && isEmpty(tree) ? "" : `${blocks} ${note}`}
         isAlarming={topic === "leaked" && !!tree?.count}
       >

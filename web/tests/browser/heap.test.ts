@@ -221,3 +221,9 @@ test("names from a trace stay text everywhere", async ({ page, open }) => {
   }
   await expect(page).toHaveTitle(`${hostile} · memtrace`);
 });
+
+test("the overview counts the bytes of a nested heap once", async ({ page, open }) => {
+  await open(["open", known("game")]);
+  await expect(field(page, "At the peak")).toContainText("5.14 KiB (5.39 KiB with nested heaps)");
+  await expect(field(page, "Live at the end")).toContainText("4.13 KiB (4.38 KiB with nested");
+});

@@ -2,6 +2,7 @@
 #include "engine/queries/run/report.h"
 #include "analysis/lacks/processes.h"
 #include "analysis/names/own_code.h"
+#include "analysis/tree/nesting.h"
 #include "base/text/shell.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
@@ -111,6 +112,10 @@ static void print_section(const struct report_answer *report, const struct view 
     struct amount total = tally_total(tally), uncertain = tally_total(&report->uncertain);
     if (!SECTIONS[section].is_shown_when_empty && total.bytes == 0 && total.count == 0)
         return;
+    struct amount nested = {0};
+    if (section == REPORT_PEAK || section == REPORT_LIVE)
+        nested = nesting_counted_twice(tally, &view->trace->catalog, &view->filters);
+    amount_add(&total, amount_negated(nested));
     const struct growth *growth = &report->growth;
     CLEANUP(memory_cleanup) char *when = NULL;
     if (section == REPORT_PEAK)
@@ -122,6 +127,10 @@ static void print_section(const struct report_answer *report, const struct view 
     terminal_print_heading("\n%s%s: %s in %s block%s", SECTIONS[section].heading, when ? when : "",
                            format_size(total.bytes).text, format_count(total.count).text,
                            plural(total.count));
+    if (nested.count)
+        printf("  The rows also count %s in %s block%s of nested heaps, inside these.\n",
+               format_size(nested.bytes).text, format_count(nested.count).text,
+               plural(nested.count));
     if (section == REPORT_LIVE && uncertain.count)
         printf("  Events are missing, so %s in %s of these may in truth have been freed.\n",
                format_size(uncertain.bytes).text, format_count(uncertain.count).text);

@@ -1,5 +1,6 @@
 // `memtrace heap`, `allocations` and `delta`: one tree, of different blocks.
 #include "engine/queries/blocks/trees.h"
+#include "analysis/tree/nesting.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
@@ -12,10 +13,20 @@ static void print_tree(const struct answer *answer) {
     text_tree_print(view->namer, &tree->tally, view->tree, view_is_whole(view));
 }
 
+static void print_nesting(const struct tally *tally, const struct view *view) {
+    struct amount nested = nesting_counted_twice(tally, &view->trace->catalog, &view->filters);
+    if (nested.bytes)
+        printf("%s is live in all. The tree also counts %s of nested heaps, inside those blocks.\n",
+               format_size(tally_total(tally).bytes - nested.bytes).text,
+               format_size(nested.bytes).text);
+}
+
 static bool print_heap(const struct answer *answer, struct error *err) {
     (void)err;
     const struct tree_answer *tree = answer->data;
     terminal_print_heading("Live at %s", format_seconds(tree->at.time_ns).text);
+    if (!request_has(answer->request, OPTION_UNDER))
+        print_nesting(&tree->tally, answer->view);
     print_tree(answer);
     return true;
 }

@@ -9,13 +9,17 @@ static void free_tree(void *data) {
 
 static bool add_blocks(struct answer *answer, struct selection selection, struct error *err) {
     struct tree_answer *tree = answer->data;
-    tree->tally.keys = axes_keys(&answer->view->axes);
+    tree->tally.keys |= axes_keys(&answer->view->axes);
     return tally_add(&tree->tally, answer->view->trace, &selection, err);
 }
 
 static bool find_heap(struct answer *answer, struct error *err) {
     struct tree_answer *tree = answer->data;
     const struct view *view = answer->view;
+    // A block's site tells whether its heap is nested.
+    array_each (heap, &view->trace->catalog.heaps)
+        if (id_is_set(heap->parent))
+            tree->tally.keys = KEY_SITE;
     return view_moment_asked(view, &tree->at, err) &&
            add_blocks(answer, selection_live_at(view->filters.selection, tree->at.end), err);
 }
