@@ -43,6 +43,8 @@ def test_the_report_blames_the_line_that_keeps_small_objects(tmp_path):
     assert count >= 50_000 and size > 2_000_000
     rows = [row for row in memtrace("report", trace.path).stdout.splitlines() if "app.py:" in row]
     assert "app.py:3" in rows[0]
+    # Whichever line needed the next arena, `rss` does not put the arena down to it.
+    assert trace.query("rss", "--at", "peak")["mappings"]["bytes"] < 1 << 20
 
 
 def test_fragmentation_shows_who_pins_the_arenas(tmp_path):

@@ -1,5 +1,6 @@
 #include "analysis/space/residency.h"
 
+#include "analysis/names/interpreters.h"
 #include "analysis/space/ranges.h"
 #include "wire/linux/glibc_layout.h"
 
@@ -146,8 +147,17 @@ static bool split_reading(struct split *split, const struct trace *trace,
     return true;
 }
 
-// `resident` is NULL to count the bytes that are mapped.
-static void tally_mappings(struct tally *tally, const struct range_map *mappings,
+static const struct range_map *python_arenas(const struct range_state *ranges,
+                                             const struct catalog *catalog) {
+    for_each_id (struct heap_id, heap, &catalog->heaps)
+        if (interpreters_is_python_heap(catalog, heap))
+            return range_state_cores(ranges, heap);
+    return range_state_cores(ranges, NO_HEAP);
+}
+
+// `resident` is NULL to count the bytes that are mapped. Python's arenas are left out, as malloc's
+// are: the line that happens to need the next one is seldom the line that fills it.
+static void tally_mappings(struct tally *tally, const struct range_state *ranges,
                            const struct range_map *resident, const struct filters *filters,
                            struct namer *namer, bool subtracts) {
     static const char *const kinds[MAPPING_COUNT] = {[MAPPING_ANONYMOUS] = "anonymous",
@@ -155,8 +165,11 @@ static void tally_mappings(struct tally *tally, const struct range_map *mappings
                                                      [MAPPING_BREAK] = "brk",
                                                      [MAPPING_ALLOCATOR] = "allocator"};
     const struct selection *selection = &filters->selection;
-    range_map_each (mapping, mappings) {
+    const struct range_map *arenas = python_arenas(ranges, namer->names.catalog);
+    range_map_each (mapping, &ranges->mappings) {
         uint64_t size = mapping->end - mapping->start;
+        if (range_map_covered(arenas, mapping->start, mapping->end))
+            continue;
         uint64_t bytes =
             resident ? range_map_covered(resident, mapping->start, mapping->end) : size;
         struct stack_id stack = range_stack(mapping);
@@ -184,13 +197,13 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
     if (!ranges_at(trace, at, ranges, &readings, err) ||
         !ranges_at_reading(trace, max_u64(readings, 1), &split.ranges, err))
         return false;
-    tally_mappings(&residency->mapped, &ranges->mappings, NULL, filters, namer, subtracts);
+    tally_mappings(&residency->mapped, ranges, NULL, filters, namer, subtracts);
     residency->has_reading = split.ranges.last_reading.is_taken;
     if (!residency->has_reading)
         return true;
     if (!split_reading(&split, trace, filters, err))
         return false;
-    tally_mappings(&residency->mapped_resident, &split.ranges.mappings, &split.ranges.resident,
+    tally_mappings(&residency->mapped_resident, &split.ranges, &split.ranges.resident,
                    filters, namer, subtracts);
     if (subtracts)
         residency->earlier_reading_ns = split.ranges.last_reading.time_ns;
