@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import PROGRAMS, build, memtrace, query, record, require, run
+from known_traces import scripted
 
 MIB = 1 << 20
 
@@ -163,6 +164,18 @@ def test_a_package_is_not_own_code_unless_a_stack_has_nothing_else(tmp_path):
         assert by_function(record(tmp_path, tmp_path / "app")) == {credited: 700}
 
 
+def test_an_entry_point_with_no_name_is_not_the_program_s_own_code(tmp_path):
+    source = tmp_path / "vcpkg_installed" / "all.c"
+    source.parent.mkdir()
+    source.write_text("#include <stdlib.h>\nvoid *kept;\nint main() { kept = malloc(700); }\n")
+    run("gcc", "-g", source, "-o", tmp_path / "app")
+    run("objcopy", "--strip-symbol", "_start", tmp_path / "app")
+    trace = record(tmp_path, tmp_path / "app")
+    assert by_function(trace) == {"main": 700}
+    (outermost,) = trace.query("heap", "--by", "stack", "--all-frames")["children"]
+    assert outermost["name"].startswith("app+0x")
+
+
 def test_a_comparison_credits_own_code_too(containers, wrapped):
     rows = query("diff", wrapped.path, containers.path, "--by", "line")["children"]
     changes = {(row["file"].split("/")[-1], row["line"]): row["bytes"] for row in rows}
@@ -182,3 +195,12 @@ def test_sizes_go_from_small_to_large(wrapped):
     assert sorted(rows, key=lambda row: row["rank"]) == rows
     text = memtrace("heap", wrapped.path, "--by", "heap,size", "--top", 9).stdout
     assert re.findall(r"\d+-\d+ K?i?B", text) == natural
+
+
+def test_a_wrapper_may_say_for_which_sizes_it_is():
+    calls = ["main,a.c,1 zcalloc_num,z.c,5", "main,a.c,2 ngx_palloc,p.c,3 ngx_palloc_large,p.c,9"]
+    script = "".join(f"stack {stack}\nmalloc {n} {n}\n" for n, stack in enumerate(calls, 1))
+    trace = scripted(
+        f"thread 1 main\n{script}stack main,a.c,3 ngx_palloc,p.c,3\nmalloc 0x100 4\n"
+    )
+    assert by_function(trace) == {"main": 7}

@@ -92,6 +92,16 @@ TEST(a_pattern_may_leave_out_outer_namespaces_but_not_part_of_a_name) {
     EXPECT(pattern_matches_function("parse_line", "parse_line.isra.0"));
 }
 
+TEST(a_method_of_python_or_java_matches_without_its_class) {
+    EXPECT(pattern_matches_function("do_GET", "Handler.do_GET"));
+    EXPECT(pattern_matches_function("inner", "outer.<locals>.inner"));
+    EXPECT(pattern_matches_function("Cache.put", "void com.shop.Cache.put(java.lang.String)"));
+    EXPECT(!pattern_matches_function("GET", "Handler.do_GET"));
+    EXPECT(!pattern_matches_function("Handler", "Handler.do_GET"));
+    EXPECT(!pattern_matches_function("so*", "libz.so.1+0x1200"));
+    EXPECT(!pattern_matches_function("cold", "parse_line.cold"));
+}
+
 TEST(anonymous_namespaces_and_lambdas_leave_the_names_around_them) {
     strips("(anonymous namespace)::mix(float*)", "mix");
     strips("void audio::(anonymous namespace)::mix<2>(float*)", "audio::mix");
@@ -124,7 +134,9 @@ int main(void) {
         cmocka_unit_test(parameters_template_arguments_and_return_types_are_left_out),
         cmocka_unit_test(qualifiers_abi_tags_and_clone_suffixes_are_left_out),
         cmocka_unit_test(operators_keep_their_signs),
-        cmocka_unit_test(a_pattern_may_leave_out_outer_namespaces_but_not_part_of_a_name),
+        cmocka_unit_test(the_brackets_in_python_names_stay),
+cmocka_unit_test(a_method_of_python_or_java_matches_without_its_class),
+cmocka_unit_test(a_pattern_may_leave_out_outer_namespaces_but_not_part_of_a_name),
         cmocka_unit_test(anonymous_namespaces_and_lambdas_leave_the_names_around_them),
         cmocka_unit_test(rust_names_are_matched_by_their_paths),
         cmocka_unit_test(a_closure_is_matched_as_the_function_that_it_is_in),

@@ -132,8 +132,39 @@ static uint32_t intern_pair(struct map *map, uint32_t first, uint32_t second) {
     return id;
 }
 
+static const char *outermost_function(const struct catalog *catalog, const struct frame *frame) {
+    if (!frame->symbol_count)
+        return "";
+    struct symbol symbol = catalog->symbols.items[frame->first_symbol + frame->symbol_count - 1];
+    return catalog_text(catalog, symbol.function);
+}
+
+// `_start` often has no name, and would then pass for the program's own code under every stack.
+// It is the outermost frame, and calls the C library's start.
+static void hide_entry_points(struct frame_names *names) {
+    const struct catalog *catalog = names->catalog;
+    array_each (stack, &catalog->stacks) {
+        const struct stack *caller = catalog_stack(catalog, stack->parent);
+        if (!id_is_set(stack->parent) || id_is_set(caller->parent))
+            continue;
+        const char *callee = outermost_function(catalog, catalog_frame(catalog, stack->frame));
+        const struct frame *entry = catalog_frame(catalog, caller->frame);
+        if (pattern_matches("__libc_start_main*", callee) && id_is_set(entry->module) &&
+            !*outermost_function(catalog, entry))
+            names->frames.items[caller->frame.value] =
+                (struct named_frame){.first_call = 1, .count = 0};
+    }
+}
+
 void frame_names_name(struct frame_names *names, struct frame_id frame) {
     const struct catalog *catalog = names->catalog;
+    if (names->frames.count < catalog->frames.count) {
+        array_extend(&names->frames, catalog->frames.count);
+        if (!names->hiding.shows_noise)
+            hide_entry_points(names);
+        if (names->frames.items[frame.value].first_call)
+            return;
+    }
     struct frame known = *catalog_frame(catalog, frame);
     size_t first = names->calls.count;
     for (uint32_t level = 0; level == 0 || level < known.symbol_count; level++) {
@@ -153,7 +184,6 @@ void frame_names_name(struct frame_names *names, struct frame_id frame) {
                                  .location = intern_pair(&names->locations, label, place),
                                  .is_inlined = level + 1 < known.symbol_count});
     }
-    array_extend(&names->frames, catalog->frames.count);
     names->frames.items[frame.value] = (struct named_frame){
         .first_call = (uint32_t)first + 1, .count = (uint32_t)(names->calls.count - first)};
 }

@@ -24,16 +24,26 @@ bool pattern_matches(const char *pattern, const char *text) {
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+// What follows the outermost namespace or class, or NULL. Python and Java write a dot there.
+static const char *without_outer_name(const char *name) {
+    const char *colons = strstr(name, "::");
+    if (colons)
+        return colons + 2;
+    const char *dot = strchr(name, '.');
+    bool is_module_and_offset = strstr(name, "+0x") != NULL;
+    return dot && !is_module_and_offset ? dot + 1 : NULL;
+}
+
 bool pattern_matches_function(const char *pattern, const char *function) {
     if (pattern_matches(pattern, function))
         return true;
     if (!strpbrk(function, "(<:."))
         return false;
     CLEANUP(memory_cleanup) char *bare = bare_name(function);
-    for (const char *part = bare; !pattern_matches(pattern, part); part += 2)
-        if (!(part = strstr(part, "::")))
-            return false;
-    return true;
+    for (const char *part = bare; part; part = without_outer_name(part))
+        if (pattern_matches(pattern, part))
+            return true;
+    return false;
 }
 
 bool pattern_matches_any(const char *const *patterns, size_t count, const char *text) {
