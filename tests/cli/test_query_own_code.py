@@ -200,7 +200,5 @@ def test_sizes_go_from_small_to_large(wrapped):
 def test_a_wrapper_may_say_for_which_sizes_it_is():
     calls = ["main,a.c,1 zcalloc_num,z.c,5", "main,a.c,2 ngx_palloc,p.c,3 ngx_palloc_large,p.c,9"]
     script = "".join(f"stack {stack}\nmalloc {n} {n}\n" for n, stack in enumerate(calls, 1))
-    trace = scripted(
-        f"thread 1 main\n{script}stack main,a.c,3 ngx_palloc,p.c,3\nmalloc 0x100 4\n"
-    )
+    trace = scripted(f"thread 1 main\n{script}stack main,a.c,3 ngx_palloc,p.c,3\nmalloc 0x100 4\n")
     assert by_function(trace) == {"main": 7}

@@ -22,7 +22,7 @@ static const char *const MANNERS[] = {
     "ex",       "extended", "fail",   "fast",  "fn",     "func",    "impl",    "inner",
     "internal", "mem",      "memory", "n",     "nn",     "nofail",  "or",      "raw",
     "rt",       "safe",     "slow",   "throw", "usable", "with",    "wrapper", "z",
-    "zero",     "zeroed",   "size",   "flags", "null", "num", "large", "small"};
+    "zero",     "zeroed",   "size",   "flags", "null",   "num",     "large",   "small"};
 static const char *const ALLOCATOR_NOUNS[] = {"heap",   "pool", "arena", "allocator", "mem",
                                               "memory", "slab", "zone",  "region",    "bump"};
 

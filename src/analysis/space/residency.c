@@ -203,8 +203,8 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
         return true;
     if (!split_reading(&split, trace, filters, err))
         return false;
-    tally_mappings(&residency->mapped_resident, &split.ranges, &split.ranges.resident,
-                   filters, namer, subtracts);
+    tally_mappings(&residency->mapped_resident, &split.ranges, &split.ranges.resident, filters,
+                   namer, subtracts);
     if (subtracts)
         residency->earlier_reading_ns = split.ranges.last_reading.time_ns;
     else
