@@ -16,6 +16,7 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 enum { RECORDS = 1500, MOST_HEAPS = 16 };
 
@@ -382,6 +383,25 @@ TEST(the_scratch_file_gives_back_what_it_got_and_stays_within_its_limit) {
     for_each_seed(10, check_spill);
 }
 
+TEST(the_scratch_file_is_as_large_as_the_backlog_and_empty_after_it) {
+    if (is_scratch_in_ram())
+        skip();
+    CLEANUP(spill_free)
+    struct spill spill = {.beside = scratch_path("t"), .limit_bytes = SPILL_MOST_BYTES};
+    struct spill_piece older, newer;
+    EXPECT(spill_write(&spill, "1234", 4, &older));
+    for (size_t turn = 0; turn < 10; turn++) {
+        EXPECT(spill_write(&spill, "5678", 4, &newer));
+        spill_release(&spill, older);
+        older = newer;
+    }
+    spill_shrink(&spill);
+    EXPECT_EQUAL((uint64_t)lseek(spill.fd, 0, SEEK_END), 8);
+    spill_release(&spill, older);
+    spill_shrink(&spill);
+    EXPECT_EQUAL((uint64_t)lseek(spill.fd, 0, SEEK_END), 0);
+}
+
 TEST(no_scratch_file_is_made_in_ram) {
     CLEANUP(spill_free)
     struct spill spill = {.beside = "/dev/shm/t", .limit_bytes = SPILL_MOST_BYTES};
@@ -393,6 +413,7 @@ int main(void) {
         cmocka_unit_test(slices_of_every_size_give_the_same_trace_with_any_number_of_workers),
         cmocka_unit_test(all_before_a_record_that_makes_no_sense_is_kept_and_nothing_after_it),
         cmocka_unit_test(the_scratch_file_gives_back_what_it_got_and_stays_within_its_limit),
+        cmocka_unit_test(the_scratch_file_is_as_large_as_the_backlog_and_empty_after_it),
         cmocka_unit_test(no_scratch_file_is_made_in_ram),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,7 +14,7 @@ enum { RECORDS_OF_A_BUSY_ROUND = 32768 };
 
 // A reader, or a trace whose recorder is killed, is behind by at most the sum of these, and by the
 // slices that wait in a burst.
-static const uint64_t LONGEST_SLICE_NS = 100 * NS_PER_MILLISECOND;
+static const uint64_t SLICE_NS = 100 * NS_PER_MILLISECOND;
 static const uint64_t FLUSH_EVERY_NS = 400 * NS_PER_MILLISECOND;
 
 static const char OWN_MALLOC[] =
@@ -175,6 +175,10 @@ void recording_free(struct recording *recording) {
     builder_free(&recording->builder);
 }
 
+static bool is_flush_due(const struct recording *recording) {
+    return recording->clock->elapsed_ns - recording->flushed_at_ns >= FLUSH_EVERY_NS;
+}
+
 // A module's file is opened at once, before it can be rebuilt or deleted. A slice that cannot be
 // paired gains nothing by growing, and may have a fork or a gap that others wait to hear of.
 static bool is_open_slice_due(struct recording *recording) {
@@ -184,8 +188,11 @@ static bool is_open_slice_due(struct recording *recording) {
     if (slice_has_kind(open, WIRE_MODULE_LOAD) || !pairing_allows_kinds(open->kinds))
         return true;
     // Behind others it would only wait, and small slices cost more.
-    return pipeline_is_idle(recording->pipeline) &&
-           recording->clock->elapsed_ns - recording->slice_seen_at_ns >= LONGEST_SLICE_NS;
+    if (!pipeline_is_idle(recording->pipeline) ||
+        recording->clock->elapsed_ns - recording->slice_seen_at_ns < SLICE_NS)
+        return false;
+    // A paired slice is a span and needs no flush, so it can grow until one would end the span.
+    return !pipeline_would_pair_open_slice(recording->pipeline) || is_flush_due(recording);
 }
 
 static void settle(struct recording *recording, uint64_t now_ns, bool closes_gap) {
@@ -241,9 +248,8 @@ bool recording_poll(struct recording *recording, uint64_t *records, struct error
     if (has_worked || !is_idle)
         pool_reader_shorten_nap(&recording->reader, has_worked ? 0 : POOL_READER_SHORTEST_NAP_NS);
     settle(recording, is_idle ? now_ns : recording->builder.span.now_ns, false);
-    bool is_flush_due = is_idle && now_ns - recording->flushed_at_ns >= FLUSH_EVERY_NS;
     // A builder that has failed says why when it is flushed.
-    if (is_flush_due || recording->builder.has_failed)
+    if ((is_idle && is_flush_due(recording)) || recording->builder.has_failed)
         return recording_flush(recording, err);
     return true;
 }

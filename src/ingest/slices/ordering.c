@@ -24,7 +24,9 @@ static void ordering_free(struct ordering *ordering) {
 }
 
 static inline struct heap_id heap_of(const struct ordering *ordering, uint32_t origin) {
-    return ordering->heaps[ordering->pairing->sources.items[origin].heap];
+    const struct pairing *pairing = ordering->pairing;
+    return ordering
+        ->heaps[pairing->heap_numbers.count > 1 ? pairing->sources.items[origin].heap : 0];
 }
 
 static inline uint64_t time_at(const struct ordering *ordering, size_t offset) {

@@ -9,8 +9,8 @@
 
 // The stages that run in order could not keep more than this many busy.
 enum { MOST_WORKERS = 8 };
-// A paired slice is a span, and a span that is much smaller than it could be wastes space.
-enum { LEAST_SHARE_TO_PAIR = 2, FULL_SHARE = 32 };
+// A paired slice is a span, and a span that is tiny wastes space.
+enum { LEAST_SHARE_TO_PAIR = 32, FULL_SHARE = 32 };
 // Slices that may wait in memory, beside those that are being worked on.
 enum { MOST_WAITING = 4 };
 // Some runs have hardly a plain slice, such as one that keeps freeing blocks from before an attach.
@@ -250,6 +250,8 @@ static void take_oldest(struct pipeline *pipeline) {
     free(ended);
     array_drop_first(&pipeline->queue, 1);
     pipeline->started_count--;
+    if (pipeline->queue.count == 0)
+        spill_shrink(&pipeline->spill);
 }
 
 bool pipeline_step(struct pipeline *pipeline, enum pipeline_patience patience) {
@@ -288,6 +290,7 @@ uint64_t pipeline_end_slice(struct pipeline *pipeline) {
         slice_clear(&pipeline->open);
         return pipeline->slices_ended;
     }
+    size_t word_count = pipeline->open.words.count;
     struct ended_slice *ended = memory_zeroed(1, sizeof *ended);
     *ended = (struct ended_slice){.slice = pipeline->open, .is_in_memory = true};
     while (pipeline->waiting_in_memory >= MOST_WAITING && !spill(pipeline, ended))
@@ -295,6 +298,8 @@ uint64_t pipeline_end_slice(struct pipeline *pipeline) {
     pipeline->waiting_in_memory += ended->is_in_memory;
     array_push(&pipeline->queue, ended);
     pipeline->open = (struct slice){.words = take_spare_words(pipeline)};
+    // Growing step by step would copy the words, and take them in small pages.
+    array_reserve(&pipeline->open.words, word_count + word_count / 8);
     start_slices(pipeline);
     return ++pipeline->slices_ended;
 }
@@ -315,6 +320,10 @@ struct slice *pipeline_begin_batch(struct pipeline *pipeline, struct slice_batch
 
 struct slice *pipeline_open_slice(struct pipeline *pipeline) {
     return &pipeline->open;
+}
+
+bool pipeline_would_pair_open_slice(const struct pipeline *pipeline) {
+    return is_worth_pairing(pipeline, &pipeline->open);
 }
 
 void pipeline_finish(struct pipeline *pipeline) {

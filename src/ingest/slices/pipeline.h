@@ -40,6 +40,7 @@ void pipeline_destroy(struct pipeline *pipeline);
 // may have to wait.
 struct slice *pipeline_begin_batch(struct pipeline *pipeline, struct slice_batch batch);
 struct slice *pipeline_open_slice(struct pipeline *pipeline);
+bool pipeline_would_pair_open_slice(const struct pipeline *pipeline);
 // How many operations the open slice has room for.
 size_t pipeline_room(const struct pipeline *pipeline);
 // Ends the open slice, unless it is empty. Returns how many have been ended in all.

@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -34,9 +35,8 @@ static int create_file(const char *beside) {
     return fd;
 }
 
-static void empty_file(struct spill *spill) {
-    spill->oldest = spill->end = spill->wrap_at = 0;
-    if (ftruncate(spill->fd, 0) != 0)
+void spill_shrink(struct spill *spill) {
+    if (spill->size_bytes == 0 || spill->pieces.count || ftruncate(spill->fd, 0) != 0)
         return;
     atomic_fetch_sub(&bytes_of_all_files, spill->size_bytes);
     spill->size_bytes = 0;
@@ -45,6 +45,7 @@ static void empty_file(struct spill *spill) {
 void spill_free(struct spill *spill) {
     if (!spill->is_open)
         return;
+    array_free(&spill->pieces);
     close(spill->fd);
     atomic_fetch_sub(&bytes_of_all_files, spill->size_bytes);
 }
@@ -77,21 +78,23 @@ bool spill_write(struct spill *spill, const void *data, size_t size_bytes,
     }
     if (spill->is_unusable)
         return false;
-    bool wraps = !spill->wrap_at && !may_reach(spill, spill->end + size_bytes);
-    uint64_t offset = wraps ? 0 : spill->end;
-    if ((wraps || spill->wrap_at) && offset + size_bytes > spill->oldest)
+    size_t place = 0;
+    uint64_t offset = 0;
+    for (; place < spill->pieces.count && offset + size_bytes > spill->pieces.items[place].offset;
+         place++)
+        offset = spill->pieces.items[place].offset + spill->pieces.items[place].size_bytes;
+    if (!may_reach(spill, offset + size_bytes))
         return false;
     if (lseek(spill->fd, (off_t)offset, SEEK_SET) < 0 ||
         !file_write_all(spill->fd, data, size_bytes)) {
-        if (spill->piece_count == 0)
-            empty_file(spill);
+        spill_shrink(spill);
         return false;
     }
-    if (wraps)
-        spill->wrap_at = spill->end;
     *piece = (struct spill_piece){.offset = offset, .size_bytes = size_bytes};
-    spill->end = offset + size_bytes;
-    spill->piece_count++;
+    array_reserve(&spill->pieces, spill->pieces.count + 1);
+    struct spill_piece *at = &spill->pieces.items[place];
+    memmove(at + 1, at, (spill->pieces.count++ - place) * sizeof *at);
+    *at = *piece;
     spill->written_bytes += size_bytes;
     return true;
 }
@@ -101,9 +104,9 @@ bool spill_read(const struct spill *spill, struct spill_piece piece, void *data)
 }
 
 void spill_release(struct spill *spill, struct spill_piece piece) {
-    spill->oldest = piece.offset + piece.size_bytes;
-    if (spill->oldest == spill->wrap_at)
-        spill->oldest = spill->wrap_at = 0;
-    if (--spill->piece_count == 0)
-        empty_file(spill);
+    size_t kept = 0;
+    array_each (other, &spill->pieces)
+        if (other->offset != piece.offset)
+            spill->pieces.items[kept++] = *other;
+    spill->pieces.count = kept;
 }

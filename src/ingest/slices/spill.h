@@ -1,12 +1,12 @@
-// A scratch file for the slices that wait when the recorder is behind. It is a queue: pieces are
-// released in the order that they were written.
+// A scratch file for the slices that wait when the recorder is behind. A piece goes into the first
+// gap that holds it, since writing over cached pages costs a fraction of what new ones do.
 //
 // The file has no name, so nothing is left of it however the recorder ends. It lies beside the
 // trace, and not at all on a file system in RAM. All such files of one process together stay within
 // the limit, and within a quarter of the space that would be free without them.
 #pragma once
 
-#include "base/common.h"
+#include "base/containers/array.h"
 
 #define SPILL_MOST_BYTES (UINT64_C(8) << 30)
 
@@ -21,10 +21,8 @@ struct spill {
 
     bool is_open, is_unusable;
     int fd;
-    uint64_t size_bytes; // Of the file.
-    size_t piece_count;
-    uint64_t oldest, end; // Offsets. Pieces wrap around to 0 once the file may not grow.
-    uint64_t wrap_at;     // Where they did, or 0.
+    uint64_t size_bytes;              // Of the file.
+    ARRAY(struct spill_piece) pieces; // Those in use, by offset.
     uint64_t written_bytes;
 };
 
@@ -36,3 +34,5 @@ bool spill_write(struct spill *spill, const void *data, size_t size_bytes,
 // On any thread, until the piece is released.
 bool spill_read(const struct spill *spill, struct spill_piece piece, void *data);
 void spill_release(struct spill *spill, struct spill_piece piece);
+// Gives the file's space back, if no piece is in use.
+void spill_shrink(struct spill *spill);

@@ -2,6 +2,7 @@
 
 // How many rows ahead memory is fetched that does not lie in the order of the rows.
 enum { LOOK_AHEAD = 16 };
+enum { ORIGINS_IN_CACHE = 1024 };
 
 static uint32_t index_of_change(struct span_encoder *encoder, uint32_t site) {
     uint32_t place = map_get(&encoder->change_of_site, site);
@@ -22,11 +23,7 @@ static void start_changes(struct span_encoder *encoder) {
 
 static void put_times(struct span_encoder *encoder) {
     const u32_array *ticks = &encoder->span->ticks;
-    uint32_t previous = ticks->items[0];
-    array_each (tick, ticks) {
-        table_writer_add(&encoder->chunks.table, &(uint64_t){*tick - previous}, 1);
-        previous = *tick;
-    }
+    table_writer_add_steps(&encoder->chunks.table, ticks->items, ticks->count);
     chunk_writer_put(&encoder->chunks, CHUNK_TIMES);
 }
 
@@ -52,13 +49,32 @@ static inline struct death death_of(const struct span_encoder *encoder, struct p
                           .is_temporary = end.is_temporary};
 }
 
+static inline struct site_change *change_of(const struct span_encoder *encoder,
+                                            const struct paired_birth *birth) {
+    return &encoder->changes.items[encoder->change_of_origin.items[birth->origin]];
+}
+
+// With many origins, what a row needs of them is no longer in the nearest cache.
+__attribute__((always_inline)) static inline void fetch_origins(const struct span_encoder *encoder,
+                                                                const struct paired_birth *birth) {
+    const struct site_change *change = change_of(encoder, birth);
+    __builtin_prefetch(&change->live, 1);
+    __builtin_prefetch(&change->temporary.count, 1);
+    __builtin_prefetch(&encoder->origins.items[birth->origin]);
+    __builtin_prefetch(&encoder->origins.items[birth->end.origin]);
+    __builtin_prefetch(&encoder->span->origins.items[birth->end.origin].details);
+}
+
 static void put_births(struct span_encoder *encoder) {
     const struct paired_span *span = encoder->span;
     uint64_t low = UINT64_MAX, high = 0;
     block_writer_begin(&encoder->blocks, CHUNK_LOCAL_BLOCKS, encoder->position);
-    array_each (birth, &span->births) {
-        struct site_change *change =
-            &encoder->changes.items[encoder->change_of_origin.items[birth->origin]];
+    bool has_many_origins = span->origins.count > ORIGINS_IN_CACHE;
+    for (size_t i = 0, count = span->births.count; i < count; i++) {
+        const struct paired_birth *birth = &span->births.items[i];
+        if (has_many_origins && i + LOOK_AHEAD < count)
+            fetch_origins(encoder, birth + LOOK_AHEAD);
+        struct site_change *change = change_of(encoder, birth);
         struct amount weight = {.bytes = birth->size, .count = 1};
         amount_add(&change->made, weight);
         amount_add_if(birth->end.is_temporary, &change->temporary, weight);
@@ -79,8 +95,10 @@ static void put_births(struct span_encoder *encoder) {
     encoder->summary[SPAN_HIGH_ADDRESS] = high;
 
     block_writer_begin(&encoder->blocks, CHUNK_BIRTHS, encoder->position);
-    array_each (place, &span->survivors) {
-        struct block block = block_of(encoder, &span->births.items[*place]);
+    const uint32_t *places = span->survivors.items;
+    for (size_t i = 0, count = span->survivors.count; i < count; i++) {
+        __builtin_prefetch(&span->births.items[places[min_u64(i + LOOK_AHEAD, count - 1)]]);
+        struct block block = block_of(encoder, &span->births.items[places[i]]);
         block_writer_encode(&encoder->blocks, &block, NULL);
     }
     block_writer_end(&encoder->blocks);

@@ -61,14 +61,15 @@ static void append_plane(struct table_writer *table, const uint8_t *plane, size_
     }
 }
 
-static void extract_plane(uint8_t *restrict plane, const uint64_t *restrict values, size_t rows,
-                          unsigned shift) {
+__attribute__((always_inline)) static inline void extract_plane(uint8_t *restrict plane,
+                                                                const uint64_t *restrict values,
+                                                                size_t rows, unsigned shift) {
     for (size_t row = 0; row < rows; row++)
         plane[row] = (uint8_t)(values[row] >> shift);
 }
 
-static void spill_column(struct written_column *column, const uint64_t *values, size_t first_row,
-                         size_t rows) {
+__attribute__((always_inline)) static inline void
+spill_column(struct written_column *column, const uint64_t *values, size_t first_row, size_t rows) {
     uint64_t first = first_row ? column->first : values[0];
     uint64_t before = first_row ? column->varying : 0, varying = before;
 #pragma GCC unroll 8
@@ -90,11 +91,42 @@ static void spill_column(struct written_column *column, const uint64_t *values, 
     }
 }
 
-void table_writer_spill(struct table_writer *table) {
+__attribute__((always_inline)) static inline void spill_columns(struct table_writer *table) {
     size_t first_row = (table->rows - 1) / TABLE_TILE_ROWS * TABLE_TILE_ROWS;
     for (size_t column = 0; column < table->column_count; column++)
         spill_column(&table->columns[column], table->tile + column * TABLE_TILE_STRIDE, first_row,
                      table->rows - first_row);
+}
+
+// The same loops with vectors of twice the width, for the processors that have them.
+#if defined(__x86_64__) && defined(__linux__)
+__attribute__((target("avx2"))) static void spill_columns_with_avx2(struct table_writer *table) {
+    spill_columns(table);
+}
+#endif
+
+void table_writer_spill(struct table_writer *table) {
+#if defined(__x86_64__) && defined(__linux__)
+    if (__builtin_cpu_supports("avx2")) {
+        spill_columns_with_avx2(table);
+        return;
+    }
+#endif
+    spill_columns(table);
+}
+
+void table_writer_add_steps(struct table_writer *table, const uint32_t *values, size_t count) {
+    uint64_t *tile = table->tile;
+    table->column_count = 1;
+    for (size_t first = 0; first < count; first += TABLE_TILE_ROWS) {
+        size_t rows = min_u64(count - first, TABLE_TILE_ROWS);
+        tile[0] = first ? values[first] - values[first - 1] : 0;
+        for (size_t row = 1; row < rows; row++)
+            tile[row] = values[first + row] - values[first + row - 1];
+        table->rows += rows;
+        if (rows == TABLE_TILE_ROWS)
+            table_writer_spill(table);
+    }
 }
 
 static void append_column(struct table_writer *table, const struct written_column *column) {

@@ -44,6 +44,9 @@ static inline void table_writer_add(struct table_writer *table, const uint64_t *
         table_writer_spill(table);
 }
 
+// Fills an empty table with one column: how far each value lies above the one before, and 0 first.
+void table_writer_add_steps(struct table_writer *table, const uint32_t *values, size_t count);
+
 // The number to store for a text. One longer than TEXT_MAX_BYTES is cut.
 uint64_t table_writer_text(struct table_writer *table, const char *text);
 
