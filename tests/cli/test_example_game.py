@@ -11,11 +11,11 @@ GUIDE = (PROGRAMS.parents[1] / "docs" / "guide.md").read_text()
 
 @pytest.fixture(scope="module")
 def answers(tmp_path_factory):
-    """The output of each of the guide's commands, joined by the command's name."""
+    """The output of each of the guide's commands on the game, joined by their names."""
     path = tmp_path_factory.mktemp("game") / "game.memtrace"
     memtrace("record", "-o", path, BUILD_DIR / "examples" / "game")
     found = {}
-    for line in re.findall(r"^\$ memtrace (.*)", GUIDE, re.MULTILINE):
+    for line in re.findall(r"^\$ memtrace (.*game\.memtrace.*)", GUIDE, re.MULTILINE):
         words = [path if word.endswith(".memtrace") else word for word in shlex.split(line)]
         found[words[0]] = found.get(words[0], "") + memtrace(*words).stdout
     return found
