@@ -235,7 +235,30 @@ def chain(length):
     return heap, last
 
 
+def mem_info(areas, block_bytes=16, digits=8):
+    """The lines of `micropython.mem_info(1)` for {address: a character for each block}."""
+    blocks = sum(map(len, areas.values()))
+    free = sum(cells.count(".") for cells in areas.values())
+    total, used = blocks * block_bytes, (blocks - free) * block_bytes
+    lines = ["stack: 752 out of 15360", f"GC: total: {total}, used: {used}, free: {total - used}"]
+    for address, cells in areas.items():
+        lines.append(f"GC memory layout; from {address:x}:")
+        block = 0
+        while block < len(cells):
+            free_rows = (len(cells) - block - len(cells[block:].lstrip("."))) // 64
+            if free_rows >= 2:
+                lines.append(f"       ({free_rows} lines all free)")
+                block += 64 * free_rows
+                continue
+            offset = block * block_bytes % 16**digits
+            lines.append(f"{offset:0{digits}x}: {cells[block : block + 64]}")
+            block += 64
+    return lines
+
+
 def write_samples(directory):
+    areas = {0x20000000: "h==L.T" * 30 + "." * 300 + "S=..", 0x10000000: "." * 200 + "F.B"}
+    (directory / "mem_info.log").write_text("\n".join(mem_info(areas) + mem_info(areas, 32, 5)))
     for dialect in DIALECTS:
         server(dialect, 2)[0].save(directory / f"{dialect}.json")
     log = server("device", 1)[0].log()

@@ -98,7 +98,8 @@ def test_a_cell_lists_its_blocks_with_stack_and_age():
 
 
 def test_the_text_has_a_map_the_gaps_and_the_blame():
-    text = memtrace("fragmentation", played(LAYOUT).path, "--heap=inner", "--cell=1k").stdout
+    with_a_large_core = played(LAYOUT + "; add_core 1 1048576 1048576")
+    text = memtrace("fragmentation", with_a_large_core.path, "--heap=inner", "--cell=1k").stdout
     assert "0x000000010000 ▁·······\n" in text
     assert "Gaps" in text and "site_1" in text.split("Blame")[1]
 
@@ -121,3 +122,23 @@ def test_survivors_in_malloc_are_blamed_for_their_pages():
     worst = answer["blame"]["children"][0]
     assert worst["name"] == "make_survivor" and worst["count"] == 1024
     assert 1000 * (PAGE - 200) < worst["bytes"] < 1100 * PAGE
+
+
+def test_a_small_heap_gets_cells_that_fit_and_the_blocks_that_split_its_free_space():
+    start = 0x20000000
+    blocks = [(0, 256, 0), (1024, 16, 1), (1040, 16, 1), (3072, 32, 2), (3200, 896, 0)]
+    trace = played(
+        ["create 0 :H", f"add_core 0 {start} 4096"]
+        + [f"allocate 0 {start + offset} {size} {site}" for offset, size, site in blocks]
+        + ["mark :m", "reset 0"]
+    )
+    answer = trace.query("fragmentation", "--at=m", "--heap=H")
+    assert [
+        (int(row["address"], 16) - start, row["free_before"], row["size"], row["free_after"])
+        for row in answer["splitters"]
+    ] == [(1024, 768, 32, 2016), (3072, 2016, 32, 96)]
+    assert [row["contents"]["count"] for row in answer["splitters"]] == [2, 1]
+    text = memtrace("fragmentation", trace.path, "--at=m", "--heap=H").stdout
+    assert "A cell is 16 B" in text and "█" * 16 + "·" * 48 in text
+    assert text.index("site_1") < text.index("site_2")
+    assert "site_0" not in text and "pages" not in text

@@ -85,6 +85,7 @@ static void add_gap(struct filling *filling, uint64_t end) {
     uint64_t bytes = end - filling->filled_to;
     if (!bytes)
         return;
+    splitters_add_free_run(&range->splitters, filling->filled_to, bytes);
     range->largest_free = max_u64(range->largest_free, bytes);
     array_extend(&range->gaps, power_class(bytes) + (size_t)1);
     range->gaps.items[power_class(bytes)].bytes += bytes;

@@ -7,6 +7,7 @@
 
 #include "analysis/select/moment.h"
 #include "analysis/space/layout.h"
+#include "analysis/space/splitters.h"
 #include "analysis/tree/branch.h"
 
 enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
@@ -19,6 +20,7 @@ struct heap_range {
     uint64_t used, block_count, largest_free;
     u64_array cells;           // Bytes used.
     ARRAY(struct amount) gaps; // By power_class() of their size.
+    struct splitters splitters;
     // Those that overlap the pages for which the branch is blamed, in each of the two tallies.
     u64_array blame_cells, mostly_empty_cells;
 };

@@ -89,3 +89,14 @@ void text_map_print_gaps(const struct fragmentation *result) {
         printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
     }
 }
+
+void text_splitters_print_heading(void) {
+    terminal_print_heading("\nWhat splits the free space");
+}
+
+void text_splitter_print(const struct splitter *splitter) {
+    printf("%s at 0x%" PRIx64 " keeps %s and %s apart; without it the run would be %s\n",
+           format_size(splitter->bytes).text, splitter->address,
+           format_size(splitter->free_before).text, format_size(splitter->free_after).text,
+           format_size(splitter_joined_bytes(splitter)).text);
+}

@@ -2,9 +2,11 @@
 
 #include "analysis/objects/graph/backrefs.h"
 #include "analysis/objects/graph/totals.h"
+#include "analysis/objects/micropython/areas.h"
 #include "analysis/objects/micropython/words.h"
 #include "base/text/units.h"
 #include "cli/text/blocks.h"
+#include "cli/text/map.h"
 #include "cli/text/terminal.h"
 
 #include <inttypes.h>
@@ -98,11 +100,34 @@ static void print_heap(const struct dump *dump) {
     printf("The heap is %s at 0x%" PRIx64 ", in blocks of %" PRIu64 " bytes (%s dialect).\n",
            format_size(dump->heap_blocks * dump->block_bytes).text, dump->heap_address,
            dump->block_bytes, dump_dialect_name(dump->dialect));
+    if (dump->areas.count > 1)
+        printf("It is split into %zu areas.\n", dump->areas.count);
     if (dump->code_bytes)
         printf("Bytecode and its tables take %s more, and are no objects.\n",
                format_size(dump->code_bytes).text);
     if (dump->gc.blocks)
         text_gc_table(stdout, dump);
+}
+
+static void print_splitters(const struct dump *dump) {
+    const struct graph *graph = dump->graph;
+    struct splitters splitters = dump_splitters(dump);
+    if (splitters.count)
+        text_splitters_print_heading();
+    array_each (splitter, &splitters) {
+        text_splitter_print(splitter);
+        uint32_t count = 0;
+        for (uint32_t object = 0; object < graph->object_count; object++) {
+            if (graph->addresses.items[object] - splitter->address >= splitter->bytes ||
+                count++ >= SPLITTER_TEXT_BLOCKS)
+                continue;
+            printf("%12s  ", format_size(graph->sizes.items[object]).text);
+            print_node(graph, object);
+            putchar('\n');
+        }
+        if (count > SPLITTER_TEXT_BLOCKS)
+            printf("%12s  … %s more\n", "", format_count(count - SPLITTER_TEXT_BLOCKS).text);
+    }
 }
 
 void text_objects_summary(const struct graph_source *source, const struct graph_paths *paths,
@@ -114,7 +139,7 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
            format_size(all.bytes).text, format_count(all.count).text, plural(all.count));
     terminal_put_text(stdout, source->title, 0);
     puts(plain());
-    if (lost.count)
+    if (lost.count && !dump_lacks_references(source->dump))
         printf("No root reaches %s in %s of them.\n", format_size(lost.bytes).text,
                format_count(lost.count).text);
     if (source->dump)
@@ -124,10 +149,12 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
     print_totals(graph, &types, source->dump ? "letter and type" : "heap", top, source->dump);
     if (source->dump)
         printf("%23s  =  a further block of the same object\n"
-               "%23s  .  free, or in use by something that dumps leave out\n",
-               "", "");
+               "%23s  .  free%s\n",
+               "", "", dump_lacks_references(source->dump) ? "" : ", or in use by something that dumps leave out");
     print_totals(graph, &classes, source->dump ? "instances of" : "class or allocation site", top,
                  false);
+    if (source->dump)
+        print_splitters(source->dump);
 }
 
 void text_objects_found(const struct graph_analysis *analysis, const u32_array *found,
@@ -185,6 +212,11 @@ static void print_allocation(const struct graph_source *source, uint32_t object)
 void text_object(const struct graph_source *source, const struct graph_analysis *analysis,
                  uint32_t object, struct row_window window) {
     const struct graph *graph = analysis->graph;
+    if (dump_lacks_references(source->dump)) {
+        print_node(graph, object);
+        printf("\nIt takes %s. A map from mem_info(1) has no references.\n", format_size(graph->sizes.items[object]).text);
+        return;
+    }
     CLEANUP(array_cleanup) u32_array path = graph_path_to(&analysis->paths, object);
     CLEANUP(graph_neighbours_free)
     struct graph_neighbours neighbours = graph_neighbours_of(graph, object);

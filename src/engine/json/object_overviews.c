@@ -3,7 +3,9 @@
 
 #include "analysis/objects/graph/layout.h"
 #include "analysis/objects/graph/totals.h"
+#include "analysis/objects/micropython/areas.h"
 #include "analysis/objects/micropython/words.h"
+#include "engine/json/splitters.h"
 
 // What malloc() aligns to.
 enum { SNAPSHOT_CELL_BYTES = 16 };
@@ -75,7 +77,39 @@ static void gc_table(struct json_writer *json, const struct dump *dump) {
     json_unsigned(json, "largest_free", gc_table_largest_run(table) * dump->block_bytes);
     blocks_as_bytes(json, "free_offsets", dump, &table->free_starts);
     blocks_as_bytes(json, "free_sizes", dump, &table->free_lengths);
+    struct splitters splitters = dump_splitters(dump);
+    json_begin_array(json, "splitters");
+    array_each (splitter, &splitters) {
+        json_begin_object(json, NULL);
+        json_splitter_members(json, splitter);
+        json_end_object(json);
+    }
+    json_end_array(json);
     json_end_object(json);
+}
+
+// The caller frees it. A snapshot has none.
+static layout_range_array heap_ranges(const struct dump *dump) {
+    layout_range_array ranges = {0};
+    if (!dump)
+        return ranges;
+    array_each (area, &dump->areas)
+        array_push(&ranges, (struct layout_range){.address = area->address, .size = area->cells.count * dump->block_bytes});
+    if (!ranges.count && dump->heap_blocks)
+        array_push(&ranges, (struct layout_range){.address = dump->heap_address, .size = dump->heap_blocks * dump->block_bytes});
+    return ranges;
+}
+
+static void heap_areas(struct json_writer *json, const struct dump *dump) {
+    CLEANUP(array_cleanup) layout_range_array ranges = heap_ranges(dump);
+    json_begin_array(json, "areas");
+    array_each (range, &ranges) {
+        json_begin_object(json, NULL);
+        json_address(json, "address", range->address);
+        json_unsigned(json, "size", range->size);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void dump_members(struct json_writer *json, const struct dump *dump) {
@@ -88,6 +122,7 @@ static void dump_members(struct json_writer *json, const struct dump *dump) {
     json_unsigned(json, "size", dump->heap_blocks * dump->block_bytes);
     json_unsigned(json, "block_size", dump->block_bytes);
     json_end_object(json);
+    heap_areas(json, dump);
     json_unsigned(json, "code", dump->code_bytes);
     gc_table(json, dump);
     json_begin_array(json, "notices");
@@ -106,9 +141,13 @@ void json_object_summary(struct json_writer *json, const char *key, const struct
     CLEANUP(array_cleanup) graph_total_list classes = graph_totals_by_class(graph);
     json_begin_object(json, key);
     amount_members(json, graph_total_of_all(graph));
+    if (dump_lacks_references(dump)) {
+        json_null(json, "unreachable");
+    } else {
     json_begin_object(json, "unreachable");
     amount_members(json, graph_total_unreachable(graph, paths));
     json_end_object(json);
+    }
     totals(json, "types", graph, &types, top, dump != NULL);
     totals(json, "classes", graph, &classes, top, false);
     if (dump)
@@ -138,11 +177,9 @@ static void map_range(struct json_writer *json, const struct graph *graph, const
 }
 
 void json_object_map(struct json_writer *json, const struct graph *graph, const struct dump *dump) {
+    CLEANUP(array_cleanup) layout_range_array heap = heap_ranges(dump);
     CLEANUP(graph_layout_free)
-    struct graph_layout layout = dump
-                                     ? graph_layout_of(graph, dump->block_bytes, dump->heap_address,
-                                                       dump->heap_blocks * dump->block_bytes)
-                                     : graph_layout_of(graph, SNAPSHOT_CELL_BYTES, 0, 0);
+    struct graph_layout layout = graph_layout_of(graph, dump ? dump->block_bytes : SNAPSHOT_CELL_BYTES, &heap);
     // A snapshot's types are its heaps, which would give most maps one colour.
     const u32_array *kinds = dump ? &graph->types : &graph->classes;
     CLEANUP(array_cleanup) graph_total_list types = graph_totals_by(graph, kinds);

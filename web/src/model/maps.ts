@@ -4,7 +4,7 @@ import type { Block, HeapRange } from "./types";
 
 const WANTED_CELLS = 2048;
 const MOST_CELLS_IN_ALL = 32768;
-const SMALLEST_CELL = 256;
+const SMALLEST_CELL = 16;
 const LARGEST_SQUARE = 26;
 
 export function distance(from: string, to: string): number {

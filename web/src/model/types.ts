@@ -160,6 +160,8 @@ export type Fragmentation = {
   blame: Tree;
   mostly_empty: Tree;
   cell?: Cell;
+  /** On a small heap: blocks with a free run on either side. */
+  splitters?: { address: string; size: number; free_before: number; free_after: number }[];
 };
 
 export type Report = {

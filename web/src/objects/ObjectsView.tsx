@@ -11,7 +11,7 @@ import { RetainedTree } from "./RetainedTree";
 import { SearchResults } from "./SearchResults";
 import type { Address, ObjectDetails, ObjectSource, Summary } from "./source";
 import { stateToHash, type ObjectsState } from "./state";
-import { Totals } from "./Totals";
+import { NO_REFERENCES, Totals } from "./Totals";
 import "./objects.css";
 
 type Props = {
@@ -58,8 +58,9 @@ function MapPane({ source, ...props }: MapPaneProps) {
   return answer.value ? <HeapMapView map={answer.value} {...props} /> : <Pending answer={answer} />;
 }
 
-async function selectionAt(source: ObjectSource, address: Address | null) {
-  if (!address) return null;
+async function selectionAt(source: ObjectSource, address: Address | null, summary?: Summary) {
+  if (!address || !summary) return null;
+  if (!summary.unreachable) return { object: await source.object(address, FIRST_ROWS) };
   const asked = [source.object(address, FIRST_ROWS), source.why(address, MOST_PATH_STEPS)] as const;
   const [object, why] = await Promise.all(asked);
   return { object, why };
@@ -73,9 +74,12 @@ export function ObjectsView({
   onChooseDump,
 }: Props) {
   const summaryAnswer = useAnswer(() => source.summary(), [source]);
-  const selection = useAnswer(() => selectionAt(source, state.address), [source, state.address]);
-  const [revealCount, setRevealCount] = useState(0);
   const summary = summaryAnswer.value;
+  const selection = useAnswer(
+    () => selectionAt(source, state.address, summary),
+    [source, state.address, summary],
+  );
+  const [revealCount, setRevealCount] = useState(0);
   if (!summary) return <Pending answer={summaryAnswer} />;
 
   const navigation: Navigation = {
@@ -139,7 +143,11 @@ export function ObjectsView({
               />
             </Pane>
             <Pane isShown={shown === "retained"}>
-              <RetainedTree source={source} onSelect={select} />
+              {summary.unreachable ? (
+                <RetainedTree source={source} onSelect={select} />
+              ) : (
+                <p class="notice">{NO_REFERENCES}</p>
+              )}
             </Pane>
             <Pane isShown={shown === "totals"}>
               <Totals summary={summary} />
@@ -154,7 +162,12 @@ export function ObjectsView({
             aria-label="Selected object"
             aria-busy={!!state.address && selection.isStale}
           >
-            {selected ? (
+            {selected && !selected.why ? (
+              <p class="notice">
+                {selected.object.type}, {formatSize(selected.object.bytes)} at{" "}
+                <code>{selected.object.ptr}</code>. {NO_REFERENCES}
+              </p>
+            ) : selected ? (
               <Inspector
                 {...selected}
                 isOnMap={isOnMap(summary, selected.object)}

@@ -2,7 +2,9 @@ import { useMemo } from "preact/hooks";
 import { counted, formatCount, formatSize, shortName } from "../model/format";
 import { StateLink } from "./links";
 import { FIRST_ROWS, PagedTable } from "./loading";
-import type { Summary, Total } from "./source";
+import type { Splitter, Summary, Total } from "./source";
+
+export const NO_REFERENCES = "A map from mem_info(1) has no references.";
 
 function TotalsTable({ title, totals }: { title: string; totals: readonly Total[] }) {
   const first = useMemo(() => totals.slice(0, FIRST_ROWS.top), [totals]);
@@ -35,6 +37,26 @@ function TotalsTable({ title, totals }: { title: string; totals: readonly Total[
   );
 }
 
+function reachSentence(unreachable: Summary["unreachable"]): string {
+  if (!unreachable) return NO_REFERENCES;
+  if (!unreachable.count) return "A root reaches every object.";
+  return `No root reaches ${formatSize(unreachable.bytes)} in ${counted(unreachable.count, "object")}.`;
+}
+
+function Splitters({ splitters }: { splitters: readonly Splitter[] }) {
+  if (splitters.length === 0) return null;
+  return (
+    <ul aria-label="What splits the free space">
+      {splitters.map(({ address, size, free_before, free_after }) => (
+        <li key={address}>
+          {formatSize(size)} at <StateLink to={{ address, tab: "map" }}>{address}</StateLink> keeps{" "}
+          {formatSize(free_before)} and {formatSize(free_after)} of free space apart
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 export function Totals({ summary }: { summary: Summary }) {
   const { heap, gc, code, unreachable } = summary;
   return (
@@ -45,10 +67,9 @@ export function Totals({ summary }: { summary: Summary }) {
             `in blocks of ${heap.block_size} bytes. `}
         {code ? `Bytecode and its tables take ${formatSize(code)}, and are no objects. ` : ""}
         {gc && `The GC's table has ${formatSize(gc.free)} free. `}
-        {unreachable.count
-          ? `No root reaches ${formatSize(unreachable.bytes)} in ${counted(unreachable.count, "object")}.`
-          : "A root reaches every object."}
+        {reachSentence(unreachable)}
       </p>
+      {gc && <Splitters splitters={gc.splitters} />}
       {summary.notices?.map((notice) => (
         <p>
           Notice from the dump: <code>{notice}</code>

@@ -53,9 +53,12 @@ export function drawMap(pen: Pen, picture: MapPicture): void {
     fill({ range, offset: 0, size: range.size }, gc ? "--line" : "--panel");
     if (!gc) return;
     const shift = Number(BigInt(gc.address) - range.start);
-    const [from, to] = indicesInRows(grid, range, gc.free_offsets, fromRow - 1, toRow + 1);
+    // The table covers every area of a split heap, so only some of its runs are in this range.
+    const offsets = gc.free_offsets.map((offset) => offset + shift);
+    const [from, to] = indicesInRows(grid, range, offsets, fromRow - 1, toRow + 1);
     for (let i = from; i < to; i++) {
-      const offset = (gc.free_offsets[i] ?? 0) + shift;
+      const offset = offsets[i] ?? 0;
+      if (offset >= range.size || offset + (gc.free_sizes[i] ?? 0) <= 0) continue;
       fill({ range, offset, size: gc.free_sizes[i] ?? 0 }, "--bg", 1, 0);
     }
   }

@@ -2,7 +2,7 @@
 import { FLAG_NAMESPACE, FLAG_UNREACHABLE, NO_OBJECT, type PageData } from "./pageData";
 import { PackedDump, type Edge } from "./packedDump";
 import { retainedNodeAt } from "./retainedNodes";
-import type { Address, Field, Found, HeapMap, ObjectDetails } from "./source";
+import type { Address, Field, Found, HeapMap, MapRange, ObjectDetails } from "./source";
 import type { ObjectSource, PathStep, Rows, Why } from "./source";
 
 const SPELLED_AT_EACH_END = 8;
@@ -15,20 +15,25 @@ function objectOf(dump: PackedDump, address: Address): number {
   return object;
 }
 
-function mapOf(dump: PackedDump): HeapMap {
-  const { heap, types } = dump.data.summary;
+function rangeOf(dump: PackedDump, area: Pick<MapRange, "address" | "size">): MapRange {
+  const { types } = dump.data.summary;
   const ranks = new Map(types.map((type, rank) => [type.name, rank]));
-  const offsetOf = dump.offsetsFrom(BigInt(heap.address));
+  const offsetOf = dump.offsetsFrom(BigInt(area.address));
   const columns = { offsets: [] as number[], sizes: [] as number[], types: [] as number[] };
   for (let object = 0; object < dump.data.count; object++) {
     const offset = offsetOf(object);
-    if (!dump.number("blocks", object) || offset < 0 || offset >= heap.size) continue;
+    if (!dump.number("blocks", object) || offset < 0 || offset >= area.size) continue;
     columns.offsets.push(offset);
     columns.sizes.push(dump.bytes("blocks", object));
     columns.types.push(ranks.get(dump.text("type", object) ?? "") ?? 0);
   }
-  const range = { address: heap.address, size: heap.size, ...columns };
-  return { cell_size: heap.block_size, types, ranges: [range] };
+  return { address: area.address, size: area.size, ...columns };
+}
+
+function mapOf(dump: PackedDump): HeapMap {
+  const { heap, areas, types } = dump.data.summary;
+  const ranges = (areas?.length ? areas : [heap]).map((area) => rangeOf(dump, area));
+  return { cell_size: heap.block_size, types, ranges };
 }
 
 function fieldsOf(dump: PackedDump, object: number, { skip, top }: Rows): Field[] {

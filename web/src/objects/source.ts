@@ -60,6 +60,9 @@ export type RetainedNode = {
 
 export type Total = { name: string; letter?: string; bytes: number; count: number };
 
+/** Blocks with a free run on either side. */
+export type Splitter = { address: Address; size: number; free_before: number; free_after: number };
+
 export type GcTable = {
   address: Address;
   size: number;
@@ -67,12 +70,14 @@ export type GcTable = {
   largest_free: number;
   free_offsets: number[];
   free_sizes: number[];
+  splitters: Splitter[];
 };
 
 export type Summary = {
   bytes: number;
   count: number;
-  unreachable: { bytes: number; count: number };
+  /** Null for a map from mem_info(1), which has no references. */
+  unreachable: { bytes: number; count: number } | null;
   types: Total[];
   classes: Total[];
   /** The rest is there for a dump only. */
@@ -80,6 +85,7 @@ export type Summary = {
   dump?: number;
   dumps?: number;
   heap?: { address: Address; size: number; block_size: number };
+  areas?: { address: Address; size: number }[];
   code?: number;
   gc?: GcTable | null;
   notices?: string[];

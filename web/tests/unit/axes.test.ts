@@ -53,7 +53,7 @@ test("a map follows its range as that moves, in cells that suit all ranges", () 
   const [small, vast] = [range("0x2000", 4096), range("0x100000000", 2 ** 40)];
   expect(maps.chooseRange([small, vast], { address: "0x1000", size: 8192 })).toBe(small);
   expect(maps.chooseRange([small, vast], { address: "0x0", size: 1 })).toBe(vast);
-  expect(maps.cellSizeFor(small, [small])).toBe(256);
+  expect(maps.cellSizeFor(small, [small])).toBe(16);
   expect(vast.size / maps.cellSizeFor(small, [small, vast])).toBeLessThanOrEqual(32768);
 });
 

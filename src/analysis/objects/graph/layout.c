@@ -32,19 +32,35 @@ static bool starts_in_last_cell(const struct graph_layout *layout, const struct 
            (address - range->address) / layout->cell_bytes;
 }
 
+// Objects come in order, so `next` only moves on. NULL for an object outside the heap.
+static struct layout_range *range_with(struct graph_layout *layout, size_t *next, uint64_t address) {
+    for (; *next < layout->ranges.count; ++*next) {
+        struct layout_range *range = &layout->ranges.items[*next];
+        if (address < range->address)
+            return NULL;
+        if (address - range->address >= range->size)
+            continue;
+        if (range->first == range->end)
+            range->first = range->end = layout->objects.count;
+        return range;
+    }
+    return NULL;
+}
+
 // Lays the objects out with the layout's size of cell, and gives up once it is past a limit.
-static bool fits(struct graph_layout *layout, const struct graph *graph, struct layout_range heap) {
+static bool fits(struct graph_layout *layout, const struct graph *graph, const layout_range_array *heap) {
     layout->ranges.count = 0;
     layout->objects.count = 0;
-    if (heap.size)
-        array_push(&layout->ranges, heap);
+    array_each (range, heap)
+        array_push(&layout->ranges, *range);
+    size_t next = 0;
     for (uint32_t object = 0; object < graph->object_count; object++) {
         uint64_t address = graph->addresses.items[object], size = graph->sizes.items[object];
-        if (!size || (heap.size && address - heap.address >= heap.size))
+        if (!size)
             continue;
         struct layout_range *range =
-            heap.size ? layout->ranges.items : range_around(layout, address, size);
-        if (starts_in_last_cell(layout, graph, range, address))
+            heap->count ? range_with(layout, &next, address) : range_around(layout, address, size);
+        if (!range || starts_in_last_cell(layout, graph, range, address))
             continue;
         array_push(&layout->objects, object);
         range->end++;
@@ -58,10 +74,10 @@ static bool fits(struct graph_layout *layout, const struct graph *graph, struct 
 }
 
 struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
-                                    uint64_t heap_address, uint64_t heap_bytes) {
+                                    const layout_range_array *heap) {
     struct graph_layout layout = {.cell_bytes = cell_bytes};
     while (
-        !fits(&layout, graph, (struct layout_range){.address = heap_address, .size = heap_bytes}))
+        !fits(&layout, graph, heap))
         layout.cell_bytes *= 2;
     return layout;
 }

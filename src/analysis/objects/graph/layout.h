@@ -17,8 +17,10 @@ struct graph_layout {
     u32_array objects;
 };
 
-// Of the one range that is given, or with a size of 0, of ranges around all objects. The cells
+typedef ARRAY(struct layout_range) layout_range_array;
+
+// Of the heap's ranges, in order of address; or if it has none, of ranges around all objects. The cells
 // double in size until the map is within the limits.
 struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
-                                    uint64_t heap_address, uint64_t heap_bytes);
+                                    const layout_range_array *heap);
 void graph_layout_free(struct graph_layout *layout);

@@ -2,6 +2,7 @@
 
 #include "analysis/objects/micropython/parse/load.h"
 #include "analysis/objects/micropython/parse/locate.h"
+#include "analysis/objects/micropython/parse/mem_info.h"
 
 enum { FIRST_LOOK_BYTES = 64 << 10, LAST_LOOK_BYTES = 16 << 20 };
 
@@ -18,12 +19,13 @@ bool dump_detect(struct source *source) {
         CLEANUP(dump_text_free) struct dump_text text = {0};
         if (!dump_text_load_start(&text, source, wanted))
             return false;
-        CLEANUP(array_cleanup)
-        dump_places places = dump_locate(
-            (struct slice){.start = (const char *)text.bytes.items, .length = text.bytes.count});
+        struct slice start = {.start = (const char *)text.bytes.items, .length = text.bytes.count};
+        CLEANUP(array_cleanup) dump_places places = dump_locate(start);
+        CLEANUP(array_cleanup) mem_info_places maps = mem_info_locate(start);
+        bool is_found = places.count || maps.count;
         // Converted from UTF-32, a full read is a quarter of what was asked for.
-        if (places.count || text.bytes.count < wanted / 4 || !is_text(&text.bytes))
-            return places.count != 0;
+        if (is_found || text.bytes.count < wanted / 4 || !is_text(&text.bytes))
+            return is_found;
     }
     return false;
 }

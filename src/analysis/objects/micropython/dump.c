@@ -11,7 +11,7 @@ void gc_table_free(struct gc_table *table) {
 
 const char *dump_dialect_name(enum dump_dialect dialect) {
     static const char *const names[] = {
-        [DIALECT_2021] = "2021", [DIALECT_CURRENT] = "current", [DIALECT_DEVICE] = "device"};
+        [DIALECT_2021] = "2021", [DIALECT_CURRENT] = "current", [DIALECT_DEVICE] = "device", [DIALECT_MEM_INFO] = "mem_info"};
     return names[dialect];
 }
 
@@ -22,6 +22,9 @@ void dump_free(struct dump *dump) {
     array_free(&dump->fields);
     free(dump->is_namespace);
     gc_table_free(&dump->gc);
+    array_each (area, &dump->areas)
+        array_free(&area->cells);
+    array_free(&dump->areas);
     array_free(&dump->notices);
     array_free(&dump->warnings);
     free(dump);

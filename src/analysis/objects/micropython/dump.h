@@ -1,8 +1,10 @@
 // A MicroPython object dump, as Trezor's `meminfo` writes it, read into an object graph.
+// The map of `micropython.mem_info(1)` is a dump too, with no references.
 // reader.h makes one: parse/ turns its text into entries, and link/ turns those into the graph.
 #pragma once
 
 #include "analysis/objects/graph/graph.h"
+#include "base/bytes.h"
 #include "base/error.h"
 
 enum { DUMP_ROW_BLOCKS = 64 }; // In our map, and in the GC's.
@@ -88,7 +90,16 @@ struct dump_entry {
 
 typedef ARRAY(struct dump_entry) dump_entry_array;
 
-enum dump_dialect { DIALECT_2021, DIALECT_CURRENT, DIALECT_DEVICE };
+enum dump_dialect { DIALECT_2021, DIALECT_CURRENT, DIALECT_DEVICE, DIALECT_MEM_INFO };
+
+// Any other cell is a letter, which starts an object.
+enum { CELL_FREE = '.', CELL_TAIL = '=', CELL_LOST = '?' };
+
+// A stretch of memory in a `mem_info(1)` map. A split heap has several.
+struct gc_area {
+    uint64_t address;
+    byte_array cells; // One for each block.
+};
 
 // The collector's own map, which a console log may hold after the dump.
 struct gc_table {
@@ -118,6 +129,7 @@ struct dump {
     uint64_t map_rows;   // Of the text map.
     uint64_t code_bytes; // Bytecode and its tables, which have no entries.
     struct gc_table gc;
+    ARRAY(struct gc_area) areas; // Of DIALECT_MEM_INFO alone, in order of address.
 
     uint64_t number, dump_count; // Which of the file's dumps it is, from 1.
     bool is_cut;
@@ -126,6 +138,11 @@ struct dump {
 };
 
 void dump_free(struct dump *dump);
+
+// `dump` may be NULL, as it is for a snapshot.
+static inline bool dump_lacks_references(const struct dump *dump) {
+    return dump && dump->dialect == DIALECT_MEM_INFO;
+}
 
 const char *dump_dialect_name(enum dump_dialect dialect);
 

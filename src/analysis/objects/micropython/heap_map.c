@@ -1,5 +1,6 @@
 #include "analysis/objects/micropython/heap_map.h"
 
+#include "analysis/objects/micropython/areas.h"
 #include "analysis/objects/micropython/words.h"
 
 #include <inttypes.h>
@@ -43,6 +44,10 @@ bool dump_find_heap(struct dump *dump, struct error *err) {
 }
 
 void dump_print_map(const struct dump *dump, FILE *out) {
+    if (dump->areas.count) {
+        dump_print_areas(dump, out);
+        return;
+    }
     CLEANUP(memory_cleanup)
     char *letters = memory_zeroed(strings_count(&dump->graph->texts), sizeof *letters);
     size_t next = 0;

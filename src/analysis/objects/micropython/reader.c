@@ -1,11 +1,13 @@
 #include "analysis/objects/micropython/reader.h"
 
+#include "analysis/objects/micropython/areas.h"
 #include "analysis/objects/micropython/heap_map.h"
 #include "analysis/objects/micropython/link/details.h"
 #include "analysis/objects/micropython/link/link.h"
 #include "analysis/objects/micropython/link/names.h"
 #include "analysis/objects/micropython/parse/gc_table.h"
 #include "analysis/objects/micropython/parse/load.h"
+#include "analysis/objects/micropython/parse/mem_info.h"
 #include "analysis/objects/micropython/parse/parser.h"
 #include "analysis/objects/micropython/words.h"
 #include "base/text/encoding.h"
@@ -31,7 +33,7 @@ static bool refuse_text(const struct dump_text *text, struct error *err) {
     return error_add_hint(
         err,
         "give the JSON array that Trezor's meminfo() writes, a console log that "
-        "holds one, or the name of a trace%s",
+        "holds one or the output of micropython.mem_info(1), or the name of a trace%s",
         has_zero_bytes ? "; this is not UTF-8 text, so if it is a dump, " ENCODING_REMEDY : "");
 }
 
@@ -58,6 +60,36 @@ static bool choose(struct dump *dump, const struct dump_text *text, uint64_t num
     return true;
 }
 
+static bool read_mem_info(struct dump *dump, const struct dump_text *text, uint64_t number,
+                          struct error *err) {
+    CLEANUP(array_cleanup)
+    mem_info_places places = mem_info_locate(
+        (struct slice){.start = (const char *)text->bytes.items, .length = text->bytes.count});
+    dump->dialect = DIALECT_MEM_INFO;
+    dump->dump_count = places.count;
+    if (!choose(dump, text, number, err) || !places.count ||
+        !mem_info_parse(dump, places.items[dump->number - 1], err))
+        return false;
+    uint64_t lost_blocks = dump_read_areas(dump);
+    if (lost_blocks) {
+        struct error *warning = add_warning(dump);
+        error_damaged(warning,
+                      "lines of the map are lost or damaged, so %" PRIu64
+                      " blocks count as neither free nor objects",
+                      lost_blocks);
+        error_add_hint(warning, "capture it again, with flow control or at a lower baud rate");
+    }
+    if (dump->is_cut) {
+        struct error *warning = add_warning(dump);
+        error_damaged(warning, "the map is shorter than the heap, so its totals are too low");
+        error_add_hint(warning, "let it finish before saving the log");
+    }
+    if (dump->entries.count)
+        return true;
+    error_set(err, "the map of mem_info(1) shows no object");
+    return error_add_hint(err, "copy all of it, from the line `GC: total:` on");
+}
+
 // The text is the largest thing that we hold, so it goes before the graph is made.
 static bool read_text(struct dump *dump, struct source *source, uint64_t number,
                       struct error *err) {
@@ -67,8 +99,10 @@ static bool read_text(struct dump *dump, struct source *source, uint64_t number,
     const char *start = (const char *)text.bytes.items;
     CLEANUP(array_cleanup)
     dump_places places = dump_locate((struct slice){.start = start, .length = text.bytes.count});
+    if (!places.count)
+        return read_mem_info(dump, &text, number, err);
     dump->dump_count = places.count;
-    if (!choose(dump, &text, number, err) || !places.count)
+    if (!choose(dump, &text, number, err))
         return false;
     struct dump_place place = places.items[dump->number - 1];
     const char *rest;
@@ -132,13 +166,15 @@ static bool read_dump(struct dump *dump, struct source *source, uint64_t number,
     dump->empty_text = strings_add_empty(&dump->graph->texts);
     if (!read_text(dump, source, number, err))
         return false;
-    if (!dump->has_header)
+    if (!dump->has_header && !dump->areas.count)
         dump->block_bytes =
             dump->dialect == DIALECT_DEVICE ? DEVICE_BLOCK_BYTES : EMULATOR_BLOCK_BYTES;
     dump_link(dump);
-    if (!dump_find_heap(dump, err))
-        return false;
-    check_gc_table(dump);
+    if (!dump->areas.count) {
+        if (!dump_find_heap(dump, err))
+            return false;
+        check_gc_table(dump);
+    }
     count_code(dump);
     dump_name_objects(dump);
     dump_describe(dump);

@@ -1,10 +1,12 @@
 // `memtrace fragmentation`.
 #include "engine/queries/space/fragmentation.h"
+#include "analysis/objects/micropython/heap_map.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
 #include "cli/text/blocks.h"
 #include "cli/text/map.h"
+#include "cli/text/objects.h"
 #include "cli/text/sites.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
@@ -74,8 +76,41 @@ static void print_blame(const struct view *view, const struct fragmentation *res
         text_sites_print(view->namer, tally, view->tree.order, view_top(view, TEXT_SITES));
 }
 
+static bool print_splitters(const struct view *view, struct fragmentation_answer *found,
+                            struct error *err) {
+    if (!found->splitter_count) {
+        puts("\nNo block splits the free space.");
+        return true;
+    }
+    text_splitters_print_heading();
+    for (size_t i = 0; i < found->splitter_count; i++) {
+        struct block_list *blocks = &found->splitters[i].blocks;
+        if (i)
+            putchar('\n');
+        text_splitter_print(&found->splitters[i].splitter);
+        uint64_t shown = 0;
+        for (; shown < SPLITTER_TEXT_BLOCKS; shown++) {
+            const struct block_life *life;
+            if (!block_list_next(blocks, &life, err))
+                return false;
+            if (!life)
+                break;
+            text_print_block(view, "", life);
+        }
+        if (shown < blocks->total.count)
+            printf("… %s more\n", format_count(blocks->total.count - shown).text);
+    }
+    return true;
+}
+
 static bool print_fragmentation(const struct answer *answer, struct error *err) {
     struct fragmentation_answer *found = answer->data;
+    if (found->source.dump) {
+        dump_print_map(found->source.dump, stdout);
+        putchar('\n');
+        text_objects_summary(&found->source, &found->paths, 0);
+        return true;
+    }
     if (found->has_cell)
         return print_cell(answer->view, found, err);
     size_t count = found->map.ranges.count;
@@ -84,6 +119,8 @@ static bool print_fragmentation(const struct answer *answer, struct error *err) 
     if (count) {
         print_ranges(answer->view, &found->map);
         text_map_print_gaps(&found->map);
+        if (found->is_small && !view_has_grouping(answer->view))
+            return print_splitters(answer->view, found, err);
         print_blame(answer->view, &found->map);
     }
     return true;

@@ -136,7 +136,8 @@ static const struct command COMMANDS[] = {
         .description =
             "Maps each core of each heap, and the ranges that malloc's blocks lie in. The blame shares out\n"
             "the unused bytes of each 4 KiB page among the blocks in it. Filters other than --heap narrow\n"
-            "the blame and the cell's blocks, and leave the map whole.",
+            "the blame and the cell's blocks, and leave the map whole. On a small heap, and for the output of\n"
+            "MicroPython's mem_info(1), it lists the blocks that split the free space.",
         .examples = "memtrace fragmentation app.memtrace --heap malloc --by function\n"
                     "memtrace fragmentation game.memtrace --at peak --heap Main --cell 4k\n"
                     "memtrace fragmentation game.memtrace --heap Main --cell-at 0x7f3a40120000",

@@ -92,6 +92,14 @@ void graph_source_close(struct graph_source *source) {
     *source = (struct graph_source){0};
 }
 
+bool graph_source_require_references(const struct graph_source *source, struct error *err) {
+    if (!dump_lacks_references(source->dump))
+        return true;
+    error_set(err, "%s is a map from mem_info(1), which has no references", source->title);
+    return error_add_hint(err, "`objects`, `fragmentation` and `diff --by class` read it; who holds "
+                               "what needs a snapshot, or a dump from Trezor's meminfo()");
+}
+
 bool graph_source_find(const struct graph_source *source, const char *text, uint32_t *object,
                        struct error *err) {
     uint64_t address;
@@ -104,6 +112,8 @@ bool graph_source_find(const struct graph_source *source, const char *text, uint
     if (*object != GRAPH_NONE)
         return true;
     error_set(err, "%s has no object at 0x%" PRIx64, source->title, address);
+    if (dump_lacks_references(source->dump))
+        return error_add_hint(err, "the map shows it as free, or does not cover it");
     if (!source->dump)
         return error_add_hint(err, "it was not live then; `memtrace search` tells when it was");
     return error_add_hint(err, "dumps leave out bytecode, closure cells and what only running "

@@ -26,6 +26,9 @@ bool graph_source_open_dump(struct graph_source *source, struct answer *answer, 
                             const char *choice, struct error *err);
 void graph_source_close(struct graph_source *source);
 
+// Fails for a map of `mem_info(1)`.
+bool graph_source_require_references(const struct graph_source *source, struct error *err);
+
 // The object that the text, an address, points to or into.
 bool graph_source_find(const struct graph_source *source, const char *text, uint32_t *object,
                        struct error *err);

@@ -78,7 +78,8 @@ static bool find_objects(struct answer *answer, struct error *err) {
 }
 
 static bool find_why(struct answer *answer, struct error *err) {
-    return open_objects(answer, err) &&
+    const struct objects_answer *objects = answer->data;
+    return open_objects(answer, err) && graph_source_require_references(&objects->source, err) &&
            find_one(answer->data, request_operand(answer->request, 1), err);
 }
 

@@ -141,6 +141,22 @@ function useLitCells(source: TreeSource, range: HeapRange | undefined): number[]
   return source.member === "blame" ? same?.blame_cells : same?.mostly_empty_cells;
 }
 
+function Splitters({ splitters }: Pick<Fragmentation, "splitters">) {
+  if (!splitters?.length) return null;
+  return (
+    <ul aria-label="What splits the free space">
+      {splitters.map(({ address, size, free_before, free_after }) => (
+        <li key={address}>
+          <button onClick={() => adjust({ range: address, "cell-at": address, block: address })}>
+            {formatSize(size)} at {address}
+          </button>{" "}
+          keeps {formatSize(free_before)} and {formatSize(free_after)} of free space apart
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 /** `atPeak` are the heap's ranges at its fullest. They set the scale, which then stays put. */
 function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: HeapRange[] }) {
   const chosen = parseAddress(get("range") ?? "");
@@ -208,6 +224,7 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
             <Mode options={BLAMES} />
             <Perspective urlKey="blame-by" />
           </header>
+          <Splitters splitters={data?.splitters} />
           {!error && <TreeBody state={state} />}
           {block && (
             <div class="scrolls divided" tabIndex={0}>
