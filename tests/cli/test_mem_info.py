@@ -106,7 +106,8 @@ def test_the_maps_of_one_log_are_compared(first_line):
 
 
 @pytest.mark.parametrize(
-    "words", [["why", "log", hex(START)], ["retained", "log"], ["diff", "log", "log", "--by=holder"]]
+    "words",
+    [["why", "log", hex(START)], ["retained", "log"], ["diff", "log", "log", "--by=holder"]],
 )
 def test_questions_that_need_references_say_that_there_are_none(words):
     save(mem_info({START: CELLS}))

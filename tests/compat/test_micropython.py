@@ -48,7 +48,9 @@ def micropython():
         "STRIP=",
         *(f"MICROPY_{name}=0" for name in LEFT_OUT),
     ]
-    subprocess.run(["make", f"-j{os.cpu_count()}", "-C", source / "ports/unix", *settings], check=True)
+    subprocess.run(
+        ["make", f"-j{os.cpu_count()}", "-C", source / "ports/unix", *settings], check=True
+    )
     return folder / "build/micropython"
 
 
@@ -76,7 +78,11 @@ def test_live_bytes_are_those_of_gc_mem_alloc(leak):
 
 def test_the_leak_has_its_function_and_line(leak):
     largest = live(leak[0], "--by=line")["children"][0]
-    assert (largest["name"], Path(largest["file"]).name, largest["line"]) == ("handle", "leak.py", 11)
+    assert (largest["name"], Path(largest["file"]).name, largest["line"]) == (
+        "handle",
+        "leak.py",
+        11,
+    )
     # 300 bytearrays of a block and their 100 bytes in four more, and the list's own storage.
     assert (largest["count"], largest["bytes"]) == (601, 300 * 5 * 32 + 512 * 8)
 
@@ -95,7 +101,8 @@ def test_a_snapshot_tells_what_holds_the_leak(leak):
 
 def test_threads_generators_and_exceptions_leave_the_sum_exact(micropython, tmp_path):
     script = tmp_path / "busy.py"
-    script.write_text("""
+    script.write_text(
+        """
 import _thread, gc, memtrace, time
 finished = []
 def numbers():
@@ -119,19 +126,27 @@ used = 0
 used = gc.mem_alloc()
 memtrace.mark("done")
 print(used)
-""")
+"""
+    )
     trace, used = record(micropython, tmp_path, script)
     assert live(trace)["bytes"] == used
     assert query("findings", trace, "--heap=MicroPython")["findings"] == []
 
 
 def test_a_real_map_agrees_with_the_totals_that_are_printed_above_it(micropython, tmp_path):
-    program = "import gc, micropython as m; a = [[i] * i for i in range(99)][::3]; gc.collect(); m.mem_info(1)"
+    program = (
+        "import gc, micropython; kept = [[i] * i for i in range(99)][::3];"
+        " gc.collect(); micropython.mem_info(1)"
+    )
     printed = run(micropython, "-c", program).stdout
     (tmp_path / "log").write_text(printed)
     total, used, free, largest = re.search(
         r"total: (\d+), used: (\d+), free: (\d+).*max free sz: (\d+)", printed, re.DOTALL
     ).groups()
     found = query("fragmentation", tmp_path / "log")
-    assert [found["gc"]["size"], found["bytes"], found["gc"]["free"]] == [int(total), int(used), int(free)]
+    assert [found["gc"]["size"], found["bytes"], found["gc"]["free"]] == [
+        int(total),
+        int(used),
+        int(free),
+    ]
     assert found["gc"]["largest_free"] == int(largest) * found["heap"]["block_size"]

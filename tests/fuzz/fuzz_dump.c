@@ -1,5 +1,5 @@
-// Any file, as an object dump or a map of mem_info(1). Whatever is accepted must make a graph that every answer can be
-// given from, and whatever is refused must say why and what to do.
+// Any file, as an object dump or a map of mem_info(1). Whatever is accepted must make a graph that
+// every answer can be given from, and whatever is refused must say why and what to do.
 #include "support.h"
 
 #include "analysis/objects/graph/retained.h"
@@ -45,7 +45,8 @@ static void answer(const struct graph_source *source, uint32_t object) {
     check_total(&groups, graph);
     const struct dump *dump = source->dump;
     if (dump_lacks_references(dump))
-        REQUIRE(graph_total_of_all(graph).bytes / dump->block_bytes + dump->gc.free_blocks <= dump->gc.blocks);
+        REQUIRE(graph_total_of_all(graph).bytes / dump->block_bytes + dump->gc.free_blocks <=
+                dump->gc.blocks);
 
     struct json_writer json = {stdout};
     struct row_window window = {0, 8};

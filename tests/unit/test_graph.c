@@ -247,7 +247,8 @@ TEST(a_map_parts_far_objects_and_grows_its_cells_to_stay_within_limits) {
     for (uint64_t i = 0; i <= LAYOUT_MOST_OBJECTS; i++)
         graph_add_object(&graph, 0x10000 + 16 * i, 16, 0);
     graph_add_object(&graph, 0x7f0000000010, 64, 0);
-    CLEANUP(graph_layout_free) struct graph_layout layout = graph_layout_of(&graph, 16, &(layout_range_array){0});
+    CLEANUP(graph_layout_free)
+    struct graph_layout layout = graph_layout_of(&graph, 16, &(layout_range_array){0});
     EXPECT_EQUAL(layout.cell_bytes, 32);
     EXPECT_EQUAL(layout.objects.count, LAYOUT_MOST_OBJECTS / 2 + 2);
     EXPECT_EQUAL(layout.ranges.count, 2);

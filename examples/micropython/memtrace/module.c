@@ -1,4 +1,5 @@
-// `import memtrace`, for marks and snapshots. The heap is traced whether or not a program imports it.
+// `import memtrace`, for marks and snapshots. The heap is traced whether or not a program imports
+// it.
 #include "py/runtime.h"
 
 #include <memtrace/memtrace.h>

@@ -1,5 +1,6 @@
-// MicroPython keeps no list of its running functions, so a wrapper around its interpreter loop does.
-// The loop catches every exception and returns, so each call that is entered here is also left.
+// MicroPython keeps no list of its running functions, so a wrapper around its interpreter loop
+// does. The loop catches every exception and returns, so each call that is entered here is also
+// left.
 #include "python_frames.h"
 
 #include "py/bc.h"
@@ -25,7 +26,8 @@ static const struct call *innermost;
 
 mp_vm_return_kind_t __real_mp_execute_bytecode(mp_code_state_t *state, volatile mp_obj_t exception);
 
-mp_vm_return_kind_t __wrap_mp_execute_bytecode(mp_code_state_t *state, volatile mp_obj_t exception) {
+mp_vm_return_kind_t __wrap_mp_execute_bytecode(mp_code_state_t *state,
+                                               volatile mp_obj_t exception) {
     struct call call = {.state = state, .caller = innermost};
     innermost = &call;
     mp_vm_return_kind_t result = __real_mp_execute_bytecode(state, exception);

@@ -1,5 +1,5 @@
-// What splits a heap's free space: the stretches of live blocks between the two largest neighbouring
-// free runs. On a small heap these decide whether a large request can be met.
+// What splits a heap's free space: the stretches of live blocks between the two largest
+// neighbouring free runs. On a small heap these decide whether a large request can be met.
 #pragma once
 
 #include <stddef.h>

@@ -150,7 +150,10 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
     if (source->dump)
         printf("%23s  =  a further block of the same object\n"
                "%23s  .  free%s\n",
-               "", "", dump_lacks_references(source->dump) ? "" : ", or in use by something that dumps leave out");
+               "", "",
+               dump_lacks_references(source->dump)
+                   ? ""
+                   : ", or in use by something that dumps leave out");
     print_totals(graph, &classes, source->dump ? "instances of" : "class or allocation site", top,
                  false);
     if (source->dump)
@@ -214,7 +217,8 @@ void text_object(const struct graph_source *source, const struct graph_analysis 
     const struct graph *graph = analysis->graph;
     if (dump_lacks_references(source->dump)) {
         print_node(graph, object);
-        printf("\nIt takes %s. A map from mem_info(1) has no references.\n", format_size(graph->sizes.items[object]).text);
+        printf("\nIt takes %s. A map from mem_info(1) has no references.\n",
+               format_size(graph->sizes.items[object]).text);
         return;
     }
     CLEANUP(array_cleanup) u32_array path = graph_path_to(&analysis->paths, object);

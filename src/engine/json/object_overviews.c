@@ -94,9 +94,11 @@ static layout_range_array heap_ranges(const struct dump *dump) {
     if (!dump)
         return ranges;
     array_each (area, &dump->areas)
-        array_push(&ranges, (struct layout_range){.address = area->address, .size = area->cells.count * dump->block_bytes});
+        array_push(&ranges, (struct layout_range){.address = area->address,
+                                                  .size = area->cells.count * dump->block_bytes});
     if (!ranges.count && dump->heap_blocks)
-        array_push(&ranges, (struct layout_range){.address = dump->heap_address, .size = dump->heap_blocks * dump->block_bytes});
+        array_push(&ranges, (struct layout_range){.address = dump->heap_address,
+                                                  .size = dump->heap_blocks * dump->block_bytes});
     return ranges;
 }
 
@@ -144,9 +146,9 @@ void json_object_summary(struct json_writer *json, const char *key, const struct
     if (dump_lacks_references(dump)) {
         json_null(json, "unreachable");
     } else {
-    json_begin_object(json, "unreachable");
-    amount_members(json, graph_total_unreachable(graph, paths));
-    json_end_object(json);
+        json_begin_object(json, "unreachable");
+        amount_members(json, graph_total_unreachable(graph, paths));
+        json_end_object(json);
     }
     totals(json, "types", graph, &types, top, dump != NULL);
     totals(json, "classes", graph, &classes, top, false);
@@ -179,7 +181,8 @@ static void map_range(struct json_writer *json, const struct graph *graph, const
 void json_object_map(struct json_writer *json, const struct graph *graph, const struct dump *dump) {
     CLEANUP(array_cleanup) layout_range_array heap = heap_ranges(dump);
     CLEANUP(graph_layout_free)
-    struct graph_layout layout = graph_layout_of(graph, dump ? dump->block_bytes : SNAPSHOT_CELL_BYTES, &heap);
+    struct graph_layout layout =
+        graph_layout_of(graph, dump ? dump->block_bytes : SNAPSHOT_CELL_BYTES, &heap);
     // A snapshot's types are its heaps, which would give most maps one colour.
     const u32_array *kinds = dump ? &graph->types : &graph->classes;
     CLEANUP(array_cleanup) graph_total_list types = graph_totals_by(graph, kinds);

@@ -4,7 +4,8 @@
 #include "analysis/space/splitters.h"
 #include "engine/json/objects.h"
 
-static inline void json_splitter_members(struct json_writer *json, const struct splitter *splitter) {
+static inline void json_splitter_members(struct json_writer *json,
+                                         const struct splitter *splitter) {
     json_address(json, "address", splitter->address);
     json_unsigned(json, "size", splitter->bytes);
     json_unsigned(json, "free_before", splitter->free_before);

@@ -208,9 +208,10 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                           .help = "only blocks freed before their thread's next allocation"},
     [OPTION_REALLOC_CHAINS] = {.name = "realloc-chains",
                                .help = "only blocks grown by 3 or more reallocs in a row"},
-    [OPTION_CELL] = {.name = "cell",
-                     .value = "SIZE",
-                     .help = "the bytes in a cell of the map (default: 64k; a small heap's text has less)"},
+    [OPTION_CELL] =
+        {.name = "cell",
+         .value = "SIZE",
+         .help = "the bytes in a cell of the map (default: 64k; a small heap's text has less)"},
     [OPTION_CELL_AT] = {.name = "cell-at",
                         .value = "ADDRESS",
                         .help = "also list the blocks of the cell with this address"},

@@ -131,11 +131,11 @@ test("a split heap from mem_info(1) shows what splits its free space, and has no
 }) => {
   const problems = await open(page, sampleDump("mem_info.log"));
   await expect(page.getByText("the largest free run is 9.38 KiB")).toBeVisible();
-  await page.locator("canvas").click({ position: cell(64 + 200) });
+  await page.locator("canvas").click({ position: cell(200) });
   await expect(page.getByLabel("Selected object")).toContainText("boxed float, 32 B at 0x10001900");
   await page.getByText("Totals").click();
   await page.getByLabel("What splits the free space").getByRole("link").first().click();
-  await expect(page.getByLabel("Selected object")).toContainText("tuple, 32 B at 0x20001660");
+  await expect(page.getByLabel("Selected object")).toContainText("anystr, 64 B at 0x20003c00");
   await expect(page.getByLabel("Selected object")).toContainText("has no references");
   expect(problems).toEqual([]);
 });

@@ -33,7 +33,8 @@ static bool starts_in_last_cell(const struct graph_layout *layout, const struct 
 }
 
 // Objects come in order, so `next` only moves on. NULL for an object outside the heap.
-static struct layout_range *range_with(struct graph_layout *layout, size_t *next, uint64_t address) {
+static struct layout_range *range_with(struct graph_layout *layout, size_t *next,
+                                       uint64_t address) {
     for (; *next < layout->ranges.count; ++*next) {
         struct layout_range *range = &layout->ranges.items[*next];
         if (address < range->address)
@@ -48,7 +49,8 @@ static struct layout_range *range_with(struct graph_layout *layout, size_t *next
 }
 
 // Lays the objects out with the layout's size of cell, and gives up once it is past a limit.
-static bool fits(struct graph_layout *layout, const struct graph *graph, const layout_range_array *heap) {
+static bool fits(struct graph_layout *layout, const struct graph *graph,
+                 const layout_range_array *heap) {
     layout->ranges.count = 0;
     layout->objects.count = 0;
     array_each (range, heap)
@@ -76,8 +78,7 @@ static bool fits(struct graph_layout *layout, const struct graph *graph, const l
 struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
                                     const layout_range_array *heap) {
     struct graph_layout layout = {.cell_bytes = cell_bytes};
-    while (
-        !fits(&layout, graph, heap))
+    while (!fits(&layout, graph, heap))
         layout.cell_bytes *= 2;
     return layout;
 }

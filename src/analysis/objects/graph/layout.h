@@ -19,8 +19,8 @@ struct graph_layout {
 
 typedef ARRAY(struct layout_range) layout_range_array;
 
-// Of the heap's ranges, in order of address; or if it has none, of ranges around all objects. The cells
-// double in size until the map is within the limits.
+// Of the heap's ranges, in order of address; or if it has none, of ranges around all objects. The
+// cells double in size until the map is within the limits.
 struct graph_layout graph_layout_of(const struct graph *graph, uint64_t cell_bytes,
                                     const layout_range_array *heap);
 void graph_layout_free(struct graph_layout *layout);

@@ -10,8 +10,10 @@ void gc_table_free(struct gc_table *table) {
 }
 
 const char *dump_dialect_name(enum dump_dialect dialect) {
-    static const char *const names[] = {
-        [DIALECT_2021] = "2021", [DIALECT_CURRENT] = "current", [DIALECT_DEVICE] = "device", [DIALECT_MEM_INFO] = "mem_info"};
+    static const char *const names[] = {[DIALECT_2021] = "2021",
+                                        [DIALECT_CURRENT] = "current",
+                                        [DIALECT_DEVICE] = "device",
+                                        [DIALECT_MEM_INFO] = "mem_info"};
     return names[dialect];
 }
 

@@ -72,7 +72,7 @@ static const struct {
                {.type = "protodef", .letter = 'p'},      {.type = "uilayout", .letter = 'U'},
                {.type = "uilayoutinner", .letter = 'u'}, {.type = "trezor-hid", .letter = 't'},
                {.type = "trezor-webusb", .letter = 't'}, {.type = "trezor-vcp", .letter = 't'},
-               {.type = "rawbuffer", .letter = 'R'}, {.type = "boxed float", .letter = 'F'}};
+               {.type = "rawbuffer", .letter = 'R'},     {.type = "boxed float", .letter = 'F'}};
 
 void dump_add_words(struct strings *texts) {
     assert(strings_count(texts) == 1);

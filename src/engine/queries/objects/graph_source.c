@@ -96,8 +96,9 @@ bool graph_source_require_references(const struct graph_source *source, struct e
     if (!dump_lacks_references(source->dump))
         return true;
     error_set(err, "%s is a map from mem_info(1), which has no references", source->title);
-    return error_add_hint(err, "`objects`, `fragmentation` and `diff --by class` read it; who holds "
-                               "what needs a snapshot, or a dump from Trezor's meminfo()");
+    return error_add_hint(err,
+                          "`objects`, `fragmentation` and `diff --by class` read it; who holds "
+                          "what needs a snapshot, or a dump from Trezor's meminfo()");
 }
 
 bool graph_source_find(const struct graph_source *source, const char *text, uint32_t *object,

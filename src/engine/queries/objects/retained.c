@@ -42,7 +42,7 @@ static bool retained_at(struct graph_tree_answer *found, struct answer *answer, 
                         struct error *err) {
     CLEANUP(graph_source_close) struct graph_source source = {0};
     if (!graph_source_open(&source, answer, request_text(answer->request, time, NULL), err) ||
- !graph_source_require_references(&source, err))
+        !graph_source_require_references(&source, err))
         return false;
     CLEANUP(graph_analysis_free) struct graph_analysis analysis = graph_analyse(&source.graph);
     found->tree = graph_retained_tree(&source.graph, &analysis.paths, &analysis.dominators);
@@ -120,7 +120,8 @@ static bool group_map(struct graph_tree_answer *found, const struct graph_source
     const struct dump *dump = source->dump;
     found->tree = dump_group(dump, by_class, COUNT_OF(by_class));
     found->holders = graph_tree_create();
-    found->title = memory_format("%s (largest free run %s)", source->title,
+    found->title =
+        memory_format("%s (largest free run %s)", source->title,
                       format_size(gc_table_largest_run(&dump->gc) * dump->block_bytes).text);
     return true;
 }
@@ -137,7 +138,8 @@ static bool group_dump(struct graph_tree_answer *found, struct answer *answer, s
         return false;
     *is_map = dump_lacks_references(source.dump);
     if (*is_map)
-        return group_map(found, &source, request_has(answer->request, OPTION_BY) ? axes : NULL, err);
+        return group_map(found, &source, request_has(answer->request, OPTION_BY) ? axes : NULL,
+                         err);
     found->tree = dump_group(source.dump, axes->items, axes->count);
     found->holders = dump_group(source.dump, by_holder, COUNT_OF(by_holder));
     found->title = TAKE(source.title);
@@ -151,10 +153,12 @@ bool graph_tree_answer_diff_dumps(struct graph_tree_answer *found, struct answer
     CLEANUP(graph_tree_answer_free) struct graph_tree_answer earlier = {0};
     if (!read_options(&found->options, answer->request, err) ||
         !read_axes(&axes, request_text(answer->request, OPTION_BY, "class,holder"), err) ||
-        !group_dump(&earlier, answer, 0, &axes, &is_earlier_map, err) || !group_dump(found, answer, 1, &axes, &is_later_map, err))
+        !group_dump(&earlier, answer, 0, &axes, &is_earlier_map, err) ||
+        !group_dump(found, answer, 1, &axes, &is_later_map, err))
         return false;
     if (is_earlier_map != is_later_map) {
-        error_set(err, "one is a map from mem_info(1) and the other an object dump, whose types differ");
+        error_set(err,
+                  "one is a map from mem_info(1) and the other an object dump, whose types differ");
         return error_add_hint(err, "compare two of one kind");
     }
     graph_tree_subtract(&found->tree, &earlier.tree);

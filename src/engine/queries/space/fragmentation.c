@@ -35,8 +35,8 @@ static bool list_blocks(struct block_list *list, const struct view *view, struct
     struct selection live = selection_live_at(view->filters.selection, at.end);
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
-        sites[site] = id_equal(catalog->sites.items[site].heap, heap) &&
-                      (!live.sites || live.sites[site]);
+        sites[site] =
+            id_equal(catalog->sites.items[site].heap, heap) && (!live.sites || live.sites[site]);
     live.sites = sites;
     live.ranges = addresses;
     live.range_count = 1;
@@ -104,8 +104,10 @@ static bool find_splitters(struct fragmentation_answer *found, const struct view
         return true;
     array_each (splitter, &chosen->splitters) {
         struct found_splitter *next = &found->splitters[found->splitter_count++];
-        *next = (struct found_splitter){.splitter = *splitter,
-            .addresses = {.first = splitter->address, .last = splitter->address + splitter->bytes - 1}};
+        *next =
+            (struct found_splitter){.splitter = *splitter,
+                                    .addresses = {.first = splitter->address,
+                                                  .last = splitter->address + splitter->bytes - 1}};
         if (!list_blocks(&next->blocks, view, found->at, chosen->heap, &next->addresses, err))
             return false;
     }
@@ -114,13 +116,15 @@ static bool find_splitters(struct fragmentation_answer *found, const struct view
 
 static bool find_in_dump(struct answer *answer, struct error *err) {
     struct fragmentation_answer *found = answer->data;
-    if (!graph_source_open(&found->source, answer, request_text(answer->request, OPTION_AT, NULL), err))
+    if (!graph_source_open(&found->source, answer, request_text(answer->request, OPTION_AT, NULL),
+                           err))
         return false;
     graph_paths_find(&found->paths, &found->source.graph);
     if (found->source.dump->gc.blocks)
         return true;
     error_set(err, "%s does not tell which blocks are free", found->source.title);
-    return error_add_hint(err, "print micropython.mem_info(1) after the dump, and give the whole log");
+    return error_add_hint(err,
+                          "print micropython.mem_info(1) after the dump, and give the whole log");
 }
 
 void fragmentation_put_emptiest_first(struct fragmentation *map, uint64_t top) {
@@ -153,8 +157,7 @@ static bool find_fragmentation(struct answer *answer, struct error *err) {
     }
     // Programs that read the JSON rely on the default.
     bool may_scale = !request_has(request, OPTION_CELL) && !request_has(request, OPTION_JSON);
-    if (!view_moment_asked(view, &found->at, err) ||
-        !make_map(found, view, may_scale, err) ||
+    if (!view_moment_asked(view, &found->at, err) || !make_map(found, view, may_scale, err) ||
         (found->is_small && !find_splitters(found, view, err)) ||
         (found->has_cell && !find_cell(found, view, address, err)))
         return false;
@@ -202,7 +205,8 @@ const struct query FRAGMENTATION_QUERY = {
                .operands = "TRACE|DUMP",
                .least_operands = 1,
                .most_operands = 1,
-               .options = OPTION_LIST(TREE_OPTIONS, OPTION_AT, OPTION_CELL, OPTION_CELL_AT, OPTION_DUMP)},
+               .options =
+                   OPTION_LIST(TREE_OPTIONS, OPTION_AT, OPTION_CELL, OPTION_CELL_AT, OPTION_DUMP)},
     .data_bytes = sizeof(struct fragmentation_answer),
     .find = find_fragmentation,
     .write_json = write_fragmentation,
