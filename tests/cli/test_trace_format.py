@@ -145,7 +145,9 @@ def test_both_readers_find_the_same_facts_about_the_run(trace, reader):
         reader.modules[note.module] for note in notes if note.kind == spec.MODULE_LOADED
     ]
     assert [(finding["address"], finding["time"]) for finding in trace.findings] == [
-        (hex(note.address), seconds(reader, note.tick)) for note in notes if note.kind in (32, 33)
+        (hex(note.address), seconds(reader, note.tick))
+        for note in notes
+        if note.kind in (32, 33, 38)
     ]
 
 
