@@ -9,7 +9,7 @@ enum { LIVE_BLOCKS = 1 << 17 };
 static void *volatile blocks[LIVE_BLOCKS];
 
 int main(int argc, char **argv) {
-    long allocations = argc > 1 ? atol(argv[1]) / 2 : 0;
+    long allocations = argc > 1 ? strtol(argv[1], NULL, 10) / 2 : 0;
     for (long i = 0; i < allocations; i++) {
         free(blocks[i % LIVE_BLOCKS]);
         blocks[i % LIVE_BLOCKS] = malloc(16);
