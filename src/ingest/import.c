@@ -261,7 +261,8 @@ static bool convert(struct input *input, struct output_file *file, struct symbol
                                               "MemTrace stream or .mtrace file"
                                             : "it is empty");
         return error_add_hint(err, "if it was compressed or sent as text, unpack it or copy it "
-                                   "as binary");
+                                   "as binary; if it is a device's log or RAM, check that the "
+                                   "firmware starts a recording, and the baud rate or the range");
     }
     CLEANUP(stream_reader_cleanup)
     struct stream_reader *reader =

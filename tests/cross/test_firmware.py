@@ -178,6 +178,37 @@ def test_a_dump_of_ram_has_the_live_blocks_and_the_last_events(tools, command):
     assert sizes[-50:] == [25 + number % 40 for number in range(PACKETS - 50, PACKETS)]
 
 
+def test_the_advice_is_what_firmware_can_follow(tools, tmp_path):
+    capture = tools.pool(M4 + UNWIND).capture().path
+    heard_late = tmp_path / "late.uart"
+    heard_late.write_bytes(capture.read_bytes()[5000:])
+    dump = dumped(buffered(tools, 8192)).path
+    source = tmp_path / "sensor.c"
+    sensor, start = (tools.demo / "sensor.c").read_text(), "memtrace_start_file("
+    source.write_text(sensor.replace(start, f"connect_to_gateway(); {start}"))
+    glue = [tools.glue / name for name in ("newlib_malloc.c", "arm_stack.c", "bare_metal.c")]
+    wrap = f"-Wl,@{tools.glue}/newlib_malloc.flags"
+    started_late = tools.for_arm(M4 + UNWIND, source, *glue, wrap).capture().path
+    for command, path, status, advice in [
+        ("report", capture, 0, "Live at the end"),
+        ("leaks", capture, 1, "firmware takes none"),
+        ("report", heard_late, 0, "listen before the device starts"),
+        ("report", started_late, 0, "start recording before the first allocation"),
+        ("report", dump, 0, "into a larger buffer"),
+    ]:
+        result = memtrace(command, path, status=status)
+        said = result.stdout + result.stderr
+        assert advice in said
+        assert not re.search("memtrace record|--snapshot|--when-full", said)
+
+
+def test_a_log_with_no_packets_is_refused_with_the_likely_causes(tmp_path):
+    log = tmp_path / "uart.log"
+    log.write_bytes(b"sensor v1.4 booting\r\n")
+    errors = memtrace("import", log, "-o", tmp_path / "t.memtrace", status=1).stderr
+    assert "the firmware starts a recording, and the baud rate or the range" in errors
+
+
 def test_a_buffer_that_has_not_wrapped_is_the_whole_run(tools):
     trace = dumped(buffered(tools, 230000))
     assert (trace.info["events"], lacks(trace)) == (EVENTS, [])

@@ -29,6 +29,13 @@ enum run_role trace_role(const struct trace *trace) {
     return role <= ROLE_CHILD ? (enum run_role)role : ROLE_UNKNOWN;
 }
 
+// Of the recorders that give our name, only a port has no process id.
+bool trace_is_of_port(const struct trace *trace) {
+    static const char OUR_NAME[] = "memtrace ";
+    return property(trace, PROPERTY_PID).number == 0 &&
+           strncmp(property_text(trace, PROPERTY_RECORDER), OUR_NAME, strlen(OUR_NAME)) == 0;
+}
+
 uint64_t trace_forked_at(const struct trace *trace) {
     if (property(trace, PROPERTY_ROLE).number == ROLE_UNKNOWN && is_named_as_child(trace))
         return trace->positions.from;

@@ -22,6 +22,9 @@ char *other_process_path(const struct trace *first, const struct other_process *
 // See wrappers.h.
 bool trace_is_of_wrapper(const struct trace *first);
 
+// Whether a port recorded it, as in firmware. No option of `memtrace record` applies there.
+bool trace_is_of_port(const struct trace *trace);
+
 // Whether the two were made by one `memtrace record`.
 bool traces_are_of_one_run(const struct trace *first, const struct trace *other);
 

@@ -119,7 +119,11 @@ static void check_gaps(lack_list *lacks, const struct trace *trace) {
                   "%s between %s and %s, so a block made before that may only seem to be live",
                   what, format_seconds(trace->gaps.items[0].from_ns).text,
                   format_seconds(array_last(&trace->gaps)->to_ns).text);
-    if (events)
+    if (events && trace_is_of_port(trace))
+        lack_set_hint(lack, "to lose none, listen before the device starts, and print nothing "
+                            "during a send; if interrupts allocate, raise "
+                            "MEMTRACE_PORT_DEFERRED_CALLS");
+    else if (events)
         lack_set_hint(lack, "to lose none, record with --when-full wait and a longer --max-wait");
 }
 
@@ -210,7 +214,18 @@ static struct heap_id heap_of_older_free(const struct trace *trace) {
     return heap;
 }
 
+static const char *late_start_hint(const lack_list *lacks, const struct trace *trace) {
+    if (!trace_is_of_port(trace))
+        return "to have them, start the program with `memtrace record -- PROGRAM`";
+    // A buffer that has wrapped reads as a late start too, however early it began.
+    if (lacks_find(lacks, LACK_TRIMMED_START))
+        return "to have them, record over a link or into a larger buffer, from before the first "
+               "allocation";
+    return "to have them, start recording before the first allocation, which may be printf's";
+}
+
 static void check_start(lack_list *lacks, const struct trace *trace) {
+    const char *hint = late_start_hint(lacks, trace);
     struct heap_id freed_in = heap_of_older_free(trace);
     for_each_id (struct heap_id, heap, &trace->heaps) {
         if (!id_is_set(heap) ||
@@ -222,7 +237,7 @@ static void check_start(lack_list *lacks, const struct trace *trace) {
             "blocks and any earlier peak",
             catalog_text(&trace->catalog, catalog_heap(&trace->catalog, heap)->name));
         lack->heap = heap;
-        lack_set_hint(lack, "to have them, start the program with `memtrace record -- PROGRAM`");
+        lack_set_hint(lack, "%s", hint);
     }
 }
 

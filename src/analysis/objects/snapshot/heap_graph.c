@@ -1,5 +1,6 @@
 #include "analysis/objects/snapshot/heap_graph.h"
 
+#include "analysis/lacks/processes.h"
 #include "analysis/objects/snapshot/node_names.h"
 #include "analysis/select/scan.h"
 #include "base/text/units.h"
@@ -12,6 +13,9 @@ static const char *explain_absence(const struct trace *trace) {
     array_each (noted, &trace->noted_lacks)
         if (noted->kind == LACK_NO_SNAPSHOT)
             return catalog_text(&trace->catalog, noted->text);
+    if (trace_is_of_port(trace))
+        return "firmware takes none; `memtrace report` shows what grows all through the run, and "
+               "`memtrace delta` what has stayed since a mark";
     return "record with --snapshot exit, or run `memtrace snapshot PID` meanwhile";
 }
 
