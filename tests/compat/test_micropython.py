@@ -8,19 +8,18 @@ from pathlib import Path
 import pytest
 from harness import BUILD_DIR, memtrace, query, run
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/micropython"
+PROJECT = Path(__file__).resolve().parents[2]
+EXAMPLE = PROJECT / "examples/micropython"
 # Debian 12 has no such package.
-SOURCES = (
-    "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
-    " http://deb.debian.org/debian trixie main\n"
-)
+SOURCES = "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {} trixie main\n"
 # The standard variant, less what needs other libraries.
 LEFT_OUT = ["PY_BTREE", "PY_FFI", "PY_SSL", "VFS_FAT", "VFS_LFS1", "VFS_LFS2"]
 
 
 def fetch_source(folder):
     (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
-    (folder / "sources.list").write_text(SOURCES)
+    mirror = run(PROJECT / "scripts/debian-mirror").stdout.strip()
+    (folder / "sources.list").write_text(SOURCES.format(mirror))
     places = {
         "Etc::SourceList": folder / "sources.list",
         "Etc::SourceParts": "-",

@@ -3,9 +3,9 @@
 #include "support.h"
 
 #include "record/linux/snapshot/default_suppressions.h"
-#include "record/linux/snapshot/glibc_heap.h"
-#include "record/linux/snapshot/module_headers.h"
-#include "record/linux/snapshot/system_call_search.h"
+#include "record/linux/snapshot/exit/system_call_search.h"
+#include "record/linux/snapshot/process/module_headers.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 #include <string.h>
 #include <sys/mman.h>

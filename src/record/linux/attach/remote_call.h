@@ -5,7 +5,7 @@
 #pragma once
 
 #include "record/linux/attach/target.h"
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
 
 // Stands for the copy of the call's text.
 #define REMOTE_TEXT UINT64_C(0x7e777e777e777e77)

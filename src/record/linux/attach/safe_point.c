@@ -4,8 +4,8 @@
 #include "base/os/file.h"
 #include "record/linux/patch/allocator_extent.h"
 #include "record/linux/proc_files.h"
-#include "record/linux/snapshot/thread_stacks.h"
-#include "record/linux/snapshot/thread_storage.h"
+#include "record/linux/snapshot/roots/thread_stacks.h"
+#include "record/linux/snapshot/roots/thread_storage.h"
 
 #include <elf.h>
 #include <linux/futex.h>

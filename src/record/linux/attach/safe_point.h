@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/linux/attach/target.h"
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
 
 // Leaves that thread alone in `threads`, and the others running.
 bool safe_point_find(struct stopped_threads *threads, const struct target *target,

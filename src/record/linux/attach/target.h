@@ -2,7 +2,7 @@
 // files may be in another root, or have been replaced since.
 #pragma once
 
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 
 struct target_module {
     uint64_t start, end, bias;

@@ -4,7 +4,7 @@
 #include "base/os/file.h"
 #include "record/linux/launch/program_check.h"
 #include "record/linux/proc_files.h"
-#include "record/linux/snapshot/exit_watch.h"
+#include "record/linux/snapshot/exit/exit_watch.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>

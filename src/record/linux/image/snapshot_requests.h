@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/rings/recording.h"
-#include "record/linux/snapshot/exit_watch.h"
+#include "record/linux/snapshot/exit/exit_watch.h"
 
 // Set the recording; the rest starts as zeros.
 struct snapshot_requests {

@@ -8,8 +8,8 @@
 #include "record/linux/launch/launch.h"
 #include "record/linux/launch/program_check.h"
 #include "record/linux/patch/patcher.h"
-#include "record/linux/snapshot/exit_watch.h"
-#include "record/linux/snapshot/proc_threads.h"
+#include "record/linux/snapshot/exit/exit_watch.h"
+#include "record/linux/snapshot/process/proc_threads.h"
 
 #include <errno.h>
 #include <semaphore.h>

@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "record/linux/snapshot/thread_stacks.h"
+#include "record/linux/snapshot/roots/thread_stacks.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -2,11 +2,11 @@
 
 #include "base/os/clock.h"
 #include "base/text/units.h"
-#include "record/linux/snapshot/absent_pages.h"
-#include "record/linux/snapshot/allocation_functions.h"
+#include "record/linux/snapshot/blocks/allocation_functions.h"
+#include "record/linux/snapshot/blocks/pointer_scan.h"
 #include "record/linux/snapshot/default_suppressions.h"
-#include "record/linux/snapshot/pointer_scan.h"
-#include "record/linux/snapshot/thread_roots.h"
+#include "record/linux/snapshot/roots/absent_pages.h"
+#include "record/linux/snapshot/roots/thread_roots.h"
 
 #include <errno.h>
 #include <unistd.h>

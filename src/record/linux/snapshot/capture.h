@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/records/address_space.h"
-#include "record/linux/snapshot/exit_watch.h"
+#include "record/linux/snapshot/exit/exit_watch.h"
 
 struct capture_request {
     struct address_space *space;

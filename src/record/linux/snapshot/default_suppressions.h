@@ -1,7 +1,7 @@
 // Reads the rules that a program gives LeakSanitizer through __lsan_default_suppressions().
 #pragma once
 
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 
 #define DEFAULT_SUPPRESSIONS_SYMBOL "__lsan_default_suppressions"
 

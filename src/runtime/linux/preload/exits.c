@@ -1,5 +1,5 @@
 // The clean ends of a process that pass neither exit() nor the hook of _exit(). One that does not
-// even use libc is for the recorder to catch (record/linux/snapshot/exit_watch.h).
+// even use libc is for the recorder to catch (record/linux/snapshot/exit/exit_watch.h).
 #include "runtime/hooks/linux/clone.h"
 #include "runtime/linux/variant.h"
 #include "runtime/tracer/requests.h"

@@ -1,6 +1,6 @@
-#include "record/linux/snapshot/allocation_functions.h"
+#include "record/linux/snapshot/blocks/allocation_functions.h"
 
-#include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 // One function may be built on others: a nothrow new[] on new[], that on new, and that on malloc.
 enum { SEARCHED_FRAMES = 3, MOST_NAME_BYTES = 128 };

@@ -1,6 +1,6 @@
-#include "record/linux/snapshot/block_index.h"
+#include "record/linux/snapshot/blocks/block_index.h"
 
-#include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 enum { REGION_BITS = 21, SLOT_BITS = 9, SLOTS_PER_REGION = 1 << (REGION_BITS - SLOT_BITS) };
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, LOOK_AHEAD = 16 };

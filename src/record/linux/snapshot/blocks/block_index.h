@@ -7,8 +7,8 @@
 // passes over the few pieces of those 512 bytes.
 #pragma once
 
-#include "record/linux/snapshot/hints.h"
-#include "record/linux/snapshot/root_map.h"
+#include "record/linux/snapshot/roots/hints.h"
+#include "record/linux/snapshot/roots/root_map.h"
 #include "trace/write/builder.h"
 
 enum { NO_BLOCK = UINT32_MAX };

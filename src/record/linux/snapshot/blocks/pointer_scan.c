@@ -2,11 +2,11 @@
 // address, in large windows, and keeps every word that points into a block as an edge, whether or
 // not anything reaches its source. Reachability is left to the queries. So each page is read once,
 // and the block that a word lies in is found by a cursor that only moves forward.
-#include "record/linux/snapshot/pointer_scan.h"
+#include "record/linux/snapshot/blocks/pointer_scan.h"
 
-#include "record/linux/snapshot/glibc_heap.h"
-#include "record/linux/snapshot/python_objects.h"
-#include "record/linux/snapshot/vtables.h"
+#include "record/linux/snapshot/blocks/python_objects.h"
+#include "record/linux/snapshot/blocks/vtables.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 // Reading a gap of up to this size is quicker than another system call.
 enum { WORD_BYTES = sizeof(uint64_t), JOINED_GAP_BYTES = 16 * PAGE_BYTES };

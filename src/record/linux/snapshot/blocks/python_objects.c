@@ -1,6 +1,6 @@
-#include "record/linux/snapshot/python_objects.h"
+#include "record/linux/snapshot/blocks/python_objects.h"
 
-#include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 #include <assert.h>
 

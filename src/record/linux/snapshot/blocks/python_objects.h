@@ -7,7 +7,7 @@
 // holds. Otherwise it is in a cycle that the next collection frees, and gets a root of its own.
 #pragma once
 
-#include "record/linux/snapshot/block_index.h"
+#include "record/linux/snapshot/blocks/block_index.h"
 
 struct python_object {
     struct frame_id type; // None for a block that is no object.

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/vtables.h"
+#include "record/linux/snapshot/blocks/vtables.h"
 
 // The words of a vtable around the one that an object points to.
 struct vtable_head {

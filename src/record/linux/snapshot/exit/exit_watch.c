@@ -2,12 +2,12 @@
 // thing: the stop that the kernel makes as a thread exits, before it lets go of its memory.
 // exit_group() brings all threads to that stop. A watch ends with its thread, since the kernel then
 // lets go of the process without interrupting any of its system calls.
-#include "record/linux/snapshot/exit_watch.h"
+#include "record/linux/snapshot/exit/exit_watch.h"
 
 #include "base/os/clock.h"
 #include "record/linux/child_change.h"
-#include "record/linux/snapshot/raw_exit.h"
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/exit/raw_exit.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
 
 #include <errno.h>
 #include <signal.h>

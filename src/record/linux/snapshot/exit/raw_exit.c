@@ -1,10 +1,10 @@
 // The search can be wrong. A wrong yes costs only the watch. After a wrong no, the trace says that
 // it has no snapshot.
-#include "record/linux/snapshot/raw_exit.h"
+#include "record/linux/snapshot/exit/raw_exit.h"
 
 #include "base/os/file.h"
-#include "record/linux/snapshot/memory_areas.h"
-#include "record/linux/snapshot/system_call_search.h"
+#include "record/linux/snapshot/exit/system_call_search.h"
+#include "record/linux/snapshot/process/memory_areas.h"
 
 #include <pthread.h>
 #include <string.h>

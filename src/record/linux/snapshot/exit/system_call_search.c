@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/system_call_search.h"
+#include "record/linux/snapshot/exit/system_call_search.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "record/linux/snapshot/memory_areas.h"
+#include "record/linux/snapshot/process/memory_areas.h"
 
 #include "base/os/file.h"
-#include "record/linux/snapshot/proc_threads.h"
+#include "record/linux/snapshot/process/proc_threads.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/module_headers.h"
+#include "record/linux/snapshot/process/module_headers.h"
 
 #include <string.h>
 

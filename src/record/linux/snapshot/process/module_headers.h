@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/records/address_space.h"
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/proc_threads.h"
+#include "record/linux/snapshot/process/proc_threads.h"
 
 #include "base/os/file.h"
 

@@ -1,7 +1,7 @@
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 
 #include "base/os/file.h"
-#include "record/linux/snapshot/proc_threads.h"
+#include "record/linux/snapshot/process/proc_threads.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/linux/snapshot/memory_areas.h"
+#include "record/linux/snapshot/process/memory_areas.h"
 
 struct process_memory {
     pid_t tid;

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
 
 #include "base/containers/map.h"
 #include "base/os/clock.h"

@@ -2,7 +2,7 @@
 // use or release them, and if it ends they run on. A zeroed set is empty.
 #pragma once
 
-#include "record/linux/snapshot/proc_threads.h"
+#include "record/linux/snapshot/process/proc_threads.h"
 
 #include <sys/types.h>
 #include <sys/user.h>

@@ -6,7 +6,7 @@
 // They are read from the file where we can open it, which skips its holes and leaves the process
 // as it is. Otherwise they are read through the process, which makes them resident. A file that
 // has not changed since the run began can hold no address of this run, and is not read at all.
-#include "record/linux/snapshot/absent_pages.h"
+#include "record/linux/snapshot/roots/absent_pages.h"
 
 #include "base/os/clock.h"
 #include "base/os/file.h"

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/glibc_heap.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
 
 #include "wire/linux/glibc_layout.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/containers/range_map.h"
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 #include "trace/write/builder.h"
 
 // Moves what is glibc's from `unexplained`, the anonymous memory that no recorded call mapped, to

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/hints.h"
+#include "record/linux/snapshot/roots/hints.h"
 
 #include "wire/linux/own_mappings.h"
 

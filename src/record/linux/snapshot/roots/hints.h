@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/containers/range_map.h"
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 #include "wire/linux/snapshot_hints.h"
 
 struct hints {

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/musl_memory.h"
+#include "record/linux/snapshot/roots/musl_memory.h"
 
 #include <string.h>
 

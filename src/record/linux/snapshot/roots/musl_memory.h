@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/containers/range_map.h"
-#include "record/linux/snapshot/process_memory.h"
+#include "record/linux/snapshot/process/process_memory.h"
 #include "wire/linux/musl_layout.h"
 
 // False unless the thread pointer is that of a living thread of musl's.

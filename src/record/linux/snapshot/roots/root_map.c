@@ -1,9 +1,9 @@
-#include "record/linux/snapshot/root_map.h"
+#include "record/linux/snapshot/roots/root_map.h"
 
 #include "base/path.h"
-#include "record/linux/snapshot/glibc_heap.h"
-#include "record/linux/snapshot/module_headers.h"
-#include "record/linux/snapshot/musl_memory.h"
+#include "record/linux/snapshot/process/module_headers.h"
+#include "record/linux/snapshot/roots/glibc_heap.h"
+#include "record/linux/snapshot/roots/musl_memory.h"
 #include "wire/linux/glibc_layout.h"
 
 #include <string.h>

@@ -18,7 +18,7 @@
 #pragma once
 
 #include "ingest/records/address_space.h"
-#include "record/linux/snapshot/hints.h"
+#include "record/linux/snapshot/roots/hints.h"
 #include "trace/model/snapshot.h"
 
 // Memory, or registers, with one owner.

@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/thread_roots.h"
+#include "record/linux/snapshot/roots/thread_roots.h"
 
 #include "wire/linux/glibc_layout.h"
 

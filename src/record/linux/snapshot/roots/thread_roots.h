@@ -1,8 +1,8 @@
 // What threads add to the roots: registers, the used part of each stack, and thread-local storage.
 #pragma once
 
-#include "record/linux/snapshot/thread_stacks.h"
-#include "record/linux/snapshot/thread_storage.h"
+#include "record/linux/snapshot/roots/thread_stacks.h"
+#include "record/linux/snapshot/roots/thread_storage.h"
 
 // Whether it is in the middle of a heap call, or of anything else in the runtime but waiting for
 // us.

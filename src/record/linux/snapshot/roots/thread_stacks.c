@@ -1,4 +1,4 @@
-#include "record/linux/snapshot/thread_stacks.h"
+#include "record/linux/snapshot/roots/thread_stacks.h"
 
 #include "base/os/file.h"
 

@@ -1,7 +1,7 @@
 // Unwinds the stacks of stopped threads, with libdw.
 #pragma once
 
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
 #include "wire/records.h"
 
 enum { CALLEE_SAVED_REGISTERS = 6 };

@@ -1,7 +1,7 @@
-#include "record/linux/snapshot/thread_storage.h"
+#include "record/linux/snapshot/roots/thread_storage.h"
 
-#include "record/linux/snapshot/module_headers.h"
-#include "record/linux/snapshot/musl_memory.h"
+#include "record/linux/snapshot/process/module_headers.h"
+#include "record/linux/snapshot/roots/musl_memory.h"
 #include "symbols/symbol_file.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 // wire/linux/glibc_layout.h and musl_layout.h describe them.
 #pragma once
 
-#include "record/linux/snapshot/root_map.h"
-#include "record/linux/snapshot/stopped_threads.h"
+#include "record/linux/snapshot/process/stopped_threads.h"
+#include "record/linux/snapshot/roots/root_map.h"
 #include "wire/linux/glibc_layout.h"
 
 struct module_locals {
