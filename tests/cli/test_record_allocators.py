@@ -37,6 +37,11 @@ def test_each_entry_point_is_recorded_once(tmp_path, name, scenario, flags):
     assert [lack for lack in trace.info["lacks"] if lack["kind"] != "names"] == []
 
 
+def test_an_impossible_alignment_is_no_lack_of_memory(tmp_path):
+    trace = record(tmp_path, program("tcmalloc", "-no-pie"), "every_entry_point")
+    assert [finding["size"] for finding in trace.findings] == [2**64 - 1]
+
+
 @pytest.mark.parametrize("name", MARKS)
 def test_a_sample_has_the_end_of_each_block_that_it_takes(tmp_path, name):
     trace = record(tmp_path, program(name, "-Wl,-z,now"), "with_a_thread", flags=["--sample=1"])

@@ -132,7 +132,8 @@ def test_every_block_is_there_once(answers, fleet):
 
 def test_positions_find_the_exact_peak(answers, fleet):
     for name in ("game", "part", "many"):
-        expected = leaves(fleet[1][name].query("heap", "--at", "peak", "--by", "function"))
+        flags = ("--at", "peak", "--by", "function", "--all-frames")
+        expected = leaves(fleet[1][name].query("heap", *flags))
         assert {(row[1],): int(row[2]) for row in answers["at_peak"] if row[0] == name} == expected
 
 

@@ -36,10 +36,11 @@ ALWAYS_INLINE bool hooks_is_for_operator(struct hook_notes *notes, const void *b
 // ones, still call a function that is hooked, whose block then gets the operator's form.
 ALWAYS_INLINE void hooks_before_operator(struct thread *thread, size_t size,
                                          struct call_options options) {
-    if (thread && !thread->notes.padded_size) {
+    if (thread && (!thread->notes.padded_size || thread->notes.asked_size != size)) {
         thread->notes.asked_size = thread->notes.padded_size = size;
         thread->notes.asked_options = options;
-        thread->notes.awaits_retry = false;
+        // Its first attempt may fail unseen, and the note must outlast the new_handler's calls.
+        thread->notes.awaits_retry = true;
     }
 }
 
@@ -48,7 +49,8 @@ ALWAYS_INLINE void hooks_after_operator(struct thread *thread) {
         thread->notes.padded_size = 0;
 }
 
-// With no block the call has failed, unless it asked for nothing.
+// With no block, memory has run out, unless the call asked for nothing or for an impossible
+// alignment.
 ALWAYS_INLINE void hooks_record_allocation(struct thread *thread, struct caller caller,
                                            const void *block, size_t size,
                                            struct call_options options) {
@@ -60,7 +62,7 @@ ALWAYS_INLINE void hooks_record_allocation(struct thread *thread, struct caller 
         }
         notes->last_allocated = hooks_result(block);
     }
-    if (UNLIKELY(!block && !size))
+    if (UNLIKELY(!block) && (!size || options.alignment_bytes & (options.alignment_bytes - 1)))
         return;
     if (UNLIKELY(options.alignment_bytes))
         events_allocate_aligned(thread, caller, (uintptr_t)block, size, options);

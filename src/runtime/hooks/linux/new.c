@@ -7,6 +7,7 @@
 #include "runtime/write/sampling.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // X(symbol, form, whether the second parameter is an alignment, name)
 #define NEW_OPERATORS(X)                                                                           \
@@ -184,7 +185,28 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)
 
+static bool pairs_with_operators(const void *context, const char *name) {
+    (void)context;
+    static const char *const PREFIXES[] = {"tc_new", "tc_delete", "mi_new", "mi_free"};
+    for (size_t i = 0; i < sizeof PREFIXES / sizeof *PREFIXES; i++)
+        if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+            return true;
+    return false;
+}
+
+// tcmalloc and mimalloc have the operators under names of their own too, and allow mixing the two.
+static bool calls_operators_by_other_names(void) {
+    const struct link_map *first = loader_first_module();
+    if (!loader_find(first, "tc_new").module && !loader_find(first, "mi_new").module)
+        return false;
+    for (const struct link_map *module = first; module; module = module->l_next)
+        if (loader_first_import(module, pairs_with_operators, NULL))
+            return true;
+    return false;
+}
+
 void hooks_new_start(void) {
+    has_own_operators |= calls_operators_by_other_names();
     struct missing missing = {0};
     NEW_OPERATORS(FIND_NEW)
     DELETE_OPERATORS(FIND_DELETE)
