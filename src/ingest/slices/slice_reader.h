@@ -7,6 +7,8 @@
 
 #include "ingest/slices/slice.h"
 
+#include <assert.h>
+
 struct run_cursor {
     uint64_t stamp; // Of `next`.
     const uint64_t *next, *end;
@@ -91,6 +93,7 @@ __attribute__((always_inline)) static inline bool slice_read(struct slice_reader
                 for (size_t place = reader->heap.count / 2; place-- > 0;)
                     slice_reader_sift_down(reader, place);
             }
+            assert(reader->heap.count > 0 && reader->heap.items); // There is a run left.
             struct run_cursor *oldest = reader->heap.items;
             uint64_t last_stamp =
                 min_u64(slice_reader_stamp_at(reader, 1), slice_reader_stamp_at(reader, 2));

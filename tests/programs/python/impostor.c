@@ -2,6 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef VERSION
+#define VERSION 0x030b00f0
+#endif
+
 const unsigned long Py_Version = VERSION;
 char _PyRuntime[4096];
 
