@@ -182,7 +182,9 @@ def cause_in_core(path):
 
 
 @pytest.mark.parametrize("scenario", ["null_pointer", "reused", "freed_twice"])
-def test_the_core_dump_has_the_same_cause(tmp_path, scenario):
+def test_the_core_dump_has_the_same_cause(tmp_path, monkeypatch, scenario):
+    # A recorder with AddressSanitizer would lower the limit that the program inherits.
+    monkeypatch.setenv("ASAN_OPTIONS", "disable_coredump=0")
     if not Path("/proc/sys/kernel/core_pattern").read_text().startswith("core"):
         pytest.skip("core dumps do not go to the working directory here")
     _, most = resource.getrlimit(resource.RLIMIT_CORE)
