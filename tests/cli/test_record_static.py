@@ -38,6 +38,13 @@ def test_any_kind_of_static_executable_is_recorded(flags):
     assert_all_made_and_freed_in(trace, "every_function")
 
 
+def test_a_static_program_that_runs_itself_again_through_proc_is_followed(in_tmp_path):
+    program = build("leaks/clean_ends.c", "-DRAW_CALLS", "-static")
+    record(".", program, "by_raw_call_after_exec", status=7)
+    (second,) = others(in_tmp_path)
+    assert second.total("heap", "--in", "lose")[0] > 0
+
+
 @pytest.mark.parametrize("scenario", ["by_fork", "by_posix_spawn"])
 def test_a_program_with_glibc_2_28_in_it_has_its_children_followed(in_tmp_path, scenario):
     root = old_root()

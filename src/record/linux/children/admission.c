@@ -7,6 +7,7 @@
 #include "record/linux/snapshot/exit/exit_watch.h"
 
 #include <fnmatch.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum verdict { NOT_CHECKED, TAKES_PRELOAD, NEEDS_INJECTION, CANNOT_BE_TRACED };
@@ -50,6 +51,17 @@ static bool has_other(pid_t pid, const char *name) {
 
 // The path as we can open it. The caller frees it.
 static char *path_from_here(pid_t pid, const char *path) {
+    // These lead elsewhere in each process.
+    static const struct {
+        const char *prefix, *in_proc;
+    } OWN_PATHS[] = {{.prefix = "/proc/self/", .in_proc = ""},
+                     {.prefix = "/proc/thread-self/", .in_proc = ""},
+                     {.prefix = "/dev/fd/", .in_proc = "fd/"}};
+    for (size_t i = 0; i < COUNT_OF(OWN_PATHS); i++) {
+        size_t length = strlen(OWN_PATHS[i].prefix);
+        if (strncmp(path, OWN_PATHS[i].prefix, length) == 0)
+            return memory_format("/proc/%d/%s%s", (int)pid, OWN_PATHS[i].in_proc, path + length);
+    }
     if (has_other(pid, "root") || has_other(pid, "ns/mnt"))
         return memory_format("/proc/%d/root%s", (int)pid, path);
     return memory_copy_text(path);
