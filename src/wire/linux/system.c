@@ -68,8 +68,14 @@ void system_wake(_Atomic uint32_t *word) {
 }
 
 static long map_anonymous(size_t size_bytes) {
-    return SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+#ifdef __SANITIZE_THREAD__
+    // Only libc's function tells ThreadSanitizer that an address has a new owner.
+    void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return memory == MAP_FAILED ? -errno : (long)memory;
+#else
+    return SYSCALL(SYS_mmap, 0, (long)size_bytes, PROT_READ | PROT_WRITE, flags, -1);
+#endif
 }
 
 // After mlockall(MCL_FUTURE) a new mapping is locked, and would use up the program's allowance.
