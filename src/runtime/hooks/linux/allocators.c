@@ -91,3 +91,18 @@ const char *hooks_allocators_unknown(const struct link_map *module) {
             return hooked[i].unknown_function;
     return NULL;
 }
+
+static bool is_among(const void *patterns, const char *name) {
+    return matches_any(patterns, name);
+}
+
+bool hooks_allocators_operators_are_imported(void) {
+    static const char *const OPERATORS[] = {"tc_new*", "tc_delete*", "mi_new*", "mi_free*", NULL};
+    const struct link_map *first = loader_first_module();
+    if (!loader_find(first, "tc_new").module && !loader_find(first, "mi_new").module)
+        return false;
+    for (const struct link_map *module = first; module; module = module->l_next)
+        if (loader_first_import(module, is_among, OPERATORS))
+            return true;
+    return false;
+}

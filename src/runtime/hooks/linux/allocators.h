@@ -17,3 +17,7 @@ bool hooks_allocators_have(const struct allocator *allocator);
 const char *hooks_allocators_missed(const struct link_map *module);
 // If it is hooked, but exports a function that we do not know, that function's name.
 const char *hooks_allocators_unknown(const struct link_map *module);
+
+// tcmalloc and mimalloc have new and delete under names of their own too, and allow mixing the two.
+// Whether any module calls those.
+bool hooks_allocators_operators_are_imported(void);

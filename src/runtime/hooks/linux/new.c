@@ -2,12 +2,12 @@
 //
 // A C++ library's operators are wrappers around malloc, whose hooks record the block; these only
 // say what the program asked for. An allocator's own operators are recorded here.
+#include "runtime/hooks/linux/allocators.h"
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/hints.h"
 #include "runtime/write/sampling.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // X(symbol, form, whether the second parameter is an alignment, name)
 #define NEW_OPERATORS(X)                                                                           \
@@ -185,28 +185,8 @@ __attribute__((noinline)) static void record_delete(void *block, size_t second, 
 NEW_OPERATORS(DEFINE_NEW)
 DELETE_OPERATORS(DEFINE_DELETE)
 
-static bool pairs_with_operators(const void *context, const char *name) {
-    (void)context;
-    static const char *const PREFIXES[] = {"tc_new", "tc_delete", "mi_new", "mi_free"};
-    for (size_t i = 0; i < sizeof PREFIXES / sizeof *PREFIXES; i++)
-        if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
-            return true;
-    return false;
-}
-
-// tcmalloc and mimalloc have the operators under names of their own too, and allow mixing the two.
-static bool calls_operators_by_other_names(void) {
-    const struct link_map *first = loader_first_module();
-    if (!loader_find(first, "tc_new").module && !loader_find(first, "mi_new").module)
-        return false;
-    for (const struct link_map *module = first; module; module = module->l_next)
-        if (loader_first_import(module, pairs_with_operators, NULL))
-            return true;
-    return false;
-}
-
 void hooks_new_start(void) {
-    has_own_operators |= calls_operators_by_other_names();
+    has_own_operators |= hooks_allocators_operators_are_imported();
     struct missing missing = {0};
     NEW_OPERATORS(FIND_NEW)
     DELETE_OPERATORS(FIND_DELETE)
