@@ -7,7 +7,7 @@ endif()
 # One static library per directory. The link lines are the allowed dependencies.
 function(memtrace_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(windows/[^/]*|${not_for_this_cpu})$")
+  list(FILTER sources EXCLUDE REGEX "/((windows|wasm)/[^/]*|${not_for_this_cpu})$")
   cmake_path(GET name FILENAME library)
   add_library(memtrace_${library} STATIC ${sources})
   target_link_libraries(memtrace_${library} PUBLIC memtrace_tool_options ${ARGN})

@@ -1,5 +1,5 @@
 // All that the reading side (trace/read, analysis, engine) needs from the system, beside pages.h
-// and clock.h. Each system has one file that defines these: linux.c here.
+// and clock.h. Each system defines these in a folder of its own, such as linux/.
 #pragma once
 
 #include "base/os/source.h"

@@ -1,4 +1,4 @@
-// What base/memory.h needs from the system. As for os.h, each system's file defines these.
+// What base/memory.h needs from the system. As for os.h, each system's folder defines these.
 #pragma once
 
 #include "base/common.h"

@@ -1,8 +1,8 @@
 // os.h, pages.h and fd_source.h on Linux.
+#include "base/os/os.h"
 #include "base/memory.h"
 #include "base/os/fd_source.h"
 #include "base/os/file.h"
-#include "base/os/os.h"
 #include "base/os/pages.h"
 
 #include <errno.h>
