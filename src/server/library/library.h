@@ -2,8 +2,8 @@
 // may call it.
 #pragma once
 
+#include "engine/summary.h"
 #include "ingest/stream_reader.h"
-#include "server/library/summary.h"
 #include "symbols/search/module_search.h"
 #include "trace/write/output_file.h"
 

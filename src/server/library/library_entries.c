@@ -1,6 +1,7 @@
 #include "server/library/library_entries.h"
 
 #include "base/os/clock.h"
+#include "base/os/fd_source.h"
 #include "base/os/file.h"
 #include "inputs/files.h"
 #include "server/library/file_names.h"
@@ -80,6 +81,17 @@ int library_open_entry(const struct library *library, const struct entry *entry)
 bool entry_is_same_version(const struct stat *a, const struct stat *b) {
     return a->st_ino == b->st_ino && a->st_size == b->st_size &&
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+struct summary summary_of_file(int fd, const char *name) {
+    struct error err;
+    CLEANUP(source_cleanup) struct source *source = source_open_fd(fd, name, &err);
+    if (source)
+        return summary_of_trace(source);
+    struct summary summary = {.status = "unreadable"};
+    error_add_context(&err, "cannot read %s", name);
+    snprintf(summary.problem, sizeof summary.problem, "%s", err.message);
+    return summary;
 }
 
 bool library_refresh(const struct library *library, struct entry *entry) {

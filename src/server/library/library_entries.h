@@ -1,8 +1,8 @@
 // The insides of a library, for its own source files. Hold the lock for all of these.
 #pragma once
 
+#include "engine/summary.h"
 #include "ingest/import.h"
-#include "server/library/summary.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
@@ -53,6 +53,8 @@ void library_sort(struct library *library);
 void library_add_entry(struct library *library, const char *name, char *path);
 // Among the first `count`, which are in order.
 struct entry *library_find_among(const struct library *library, size_t count, const char *name);
+// `fd` is a trace's.
+struct summary summary_of_file(int fd, const char *name);
 // Summarises it again if it has changed. Returns whether it is a recording of any kind, or a dump.
 bool library_refresh(const struct library *library, struct entry *entry);
 // Up to date, and only if it is a file that can be served.

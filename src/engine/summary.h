@@ -1,4 +1,4 @@
-// What the list of traces says about one.
+// What a list of traces says about one, in the server and in the viewer.
 #pragma once
 
 #include "base/text/json_writer.h"
@@ -24,7 +24,6 @@ void summary_name_program(const struct catalog *catalog, char *out, size_t capac
 
 // All that a catalog tells.
 void summary_of_catalog(struct summary *summary, const struct catalog *catalog);
-// `fd` is a trace's.
-struct summary summary_of_file(int fd, const char *name);
+struct summary summary_of_trace(struct source *source);
 
 void summary_write(struct json_writer *json, const char *name, const struct summary *summary);

@@ -1,7 +1,6 @@
-#include "server/library/summary.h"
+#include "engine/summary.h"
 
-#include "base/os/fd_source.h"
-#include "base/os/file.h"
+#include "base/path.h"
 #include "base/text/units.h"
 #include "trace/read/note_reader.h"
 #include "trace/read/trace.h"
@@ -47,18 +46,15 @@ static bool count_finding(void *count, const struct note *note, struct error *er
     return true;
 }
 
-struct summary summary_of_file(int fd, const char *name) {
+struct summary summary_of_trace(struct source *source) {
     static const char *const states[] = {[FILE_WHOLE] = "incomplete",
                                          [FILE_GROWING] = "recording",
                                          [FILE_CUT] = "cut",
                                          [FILE_DAMAGED] = "damaged"};
     struct summary summary = {.status = "unreadable"};
     struct error err;
-    CLEANUP(source_cleanup) struct source *source = source_open_fd(fd, name, &err);
-    if (!source)
-        error_add_context(&err, "cannot read %s", name);
     CLEANUP(trace_cleanup)
-    struct trace *trace = source ? trace_open_source(source, TRACE_CHECK_AS_READ, &err) : NULL;
+    struct trace *trace = trace_open_source(source, TRACE_CHECK_AS_READ, &err);
     if (!trace) {
         snprintf(summary.problem, sizeof summary.problem, "%s", err.message);
         return summary;
