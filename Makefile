@@ -106,10 +106,10 @@ screenshots: ## Make the pictures in docs/images again
 	@scripts/install-web all
 	@node web/tools/screenshots.js
 
-docs: ## Make docs/commands.md again, from the tables of --help
+docs: ## Make docs/reference/commands.md again, from the tables of --help
 	@scripts/install-deps build
 	@scripts/build release
-	build/memtrace generate markdown > docs/commands.md
+	build/memtrace generate markdown > docs/reference/commands.md
 
 install: ## Install under PREFIX (default: /usr/local); DESTDIR is honoured
 	@scripts/install-deps build

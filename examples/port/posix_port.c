@@ -1,4 +1,4 @@
-// A port of memtrace to plain POSIX, to copy from. docs/porting.md says how to build it.
+// A port of memtrace to plain POSIX, to copy from. docs/reference/firmware.md says how to build it.
 #include <memtrace/port.h>
 
 #include <errno.h>

@@ -15,7 +15,8 @@ struct query {
     // Fills the data. It reads all that it needs from the traces here, since on meeting damage it
     // is called again, with new data, on their sound parts.
     bool (*find)(struct answer *answer, struct error *err);
-    // Writes one value, in a shape of docs/json.md. A list that was sorted on disk can fail.
+    // Writes one value, in a shape of docs/reference/json.md. A list that was sorted on disk can
+    // fail.
     bool (*write_json)(const struct answer *answer, struct json_writer *json, struct error *err);
     void (*free_data)(void *data); // Whatever find() returned. May be NULL.
 

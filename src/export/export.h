@@ -1,5 +1,5 @@
-// Writes a trace in other tools' formats, as docs/export.md describes them. Memory follows the
-// live set and the sites, never the length of the trace.
+// Writes a trace in other tools' formats, as docs/reference/export.md describes them. Memory
+// follows the live set and the sites, never the length of the trace.
 #pragma once
 
 #include "analysis/lacks/lacks.h"

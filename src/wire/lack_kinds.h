@@ -1,4 +1,4 @@
-// The kinds of thing that a trace can lack. docs/lacks.md explains each to users.
+// The kinds of thing that a trace can lack. docs/limits.md explains each to users.
 //
 // To add one, give it the next number here, since files store the numbers, and say in
 // analysis/lacks/kinds.c what it bears on. Whoever notices the lack then notes it, with

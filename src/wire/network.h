@@ -1,4 +1,4 @@
-// What a client and a collector say beside the raw recording. docs/raw-format.md specifies it.
+// What a client and a collector say beside the raw recording. docs/formats/raw.md specifies it.
 #pragma once
 
 #include "wire/compiler.h"

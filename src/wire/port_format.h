@@ -1,5 +1,5 @@
 // What a port writes: packets that can each be read alone, and the buffer that holds them when
-// there is no link. docs/port-format.md specifies both; change them together.
+// there is no link. docs/formats/port.md specifies both; change them together.
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // The numbers of a raw recording: the records of all rings, in order, packed into checksummed
-// packets. docs/raw-format.md specifies it; change both together.
+// packets. docs/formats/raw.md specifies it; change both together.
 #pragma once
 
 #include "wire/records.h"

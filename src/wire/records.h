@@ -11,7 +11,7 @@
 //
 // Raw recordings store these records, so numbers and layouts never change: kinds are only added.
 // To add one, give it a row in WIRE_RECORDS, a struct unless one fits, and a row in
-// docs/raw-format.md.
+// docs/formats/raw.md.
 #pragma once
 
 #include "wire/compiler.h"

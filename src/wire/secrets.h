@@ -1,5 +1,6 @@
 // Keeps passwords out of traces, which get sent to other people. It runs in the program too, so
-// that a raw recording or a collector never gets them. docs/recording.md lists what is masked.
+// that a raw recording or a collector never gets them. docs/reference/recording.md lists what is
+// masked.
 #pragma once
 
 #include "wire/compiler.h"

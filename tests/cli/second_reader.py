@@ -1,4 +1,4 @@
-"""A plain reader of trace files, written from docs/trace-format.md and sharing no code with src/.
+"""A plain reader of trace files, written from docs/formats/trace.md and sharing no code with src/.
 
 It loads everything and checks each rule that it meets. It can also write chunks, so that tests can
 make the files of a future memtrace.

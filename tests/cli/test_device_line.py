@@ -59,7 +59,7 @@ def lost_events(trace):
 
 
 def events_before(packet):
-    """From its header, by docs/port-format.md."""
+    """From its header, by docs/formats/port.md."""
     plain = iter(packet[2:])
     numbers, number, shift = [], 0, 0
     while len(numbers) < 2:

@@ -26,7 +26,7 @@ def test_the_man_page_has_every_command_and_flag():
 
 
 def test_the_manual_has_the_current_reference():
-    assert (PROGRAMS.parents[1] / "docs/commands.md").read_text() == generated(
+    assert (PROGRAMS.parents[1] / "docs/reference/commands.md").read_text() == generated(
         "markdown"
     ), "`make docs` renews it"
 

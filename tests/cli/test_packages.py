@@ -78,7 +78,7 @@ def assert_records_reports_and_opens(prefix, shared):
     for file in (
         "man/man1/memtrace.1",
         "bash-completion/completions/memtrace.bash",
-        "doc/memtrace/docs/api.md",
+        "doc/memtrace/docs/reference/api.md",
     ):
         assert (prefix / "share" / file).stat().st_size
     (library,) = prefix.glob("lib*/**/libmemtrace.so")

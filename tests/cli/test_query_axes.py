@@ -35,8 +35,8 @@ def part_of(text, pattern):
 LISTS = {
     "the help": lambda: part_of(memtrace("heap", "--help").stdout, r"AXES is a (.*?)scope:KIND"),
     "the completions": lambda: part_of(memtrace("generate", "bash").stdout, r"(heap stack .*?)\n"),
-    "docs/queries.md": lambda: part_of(
-        (ROOT / "docs/queries.md").read_text(), r"\| Axis \| Groups by \|(.*?)\n\n"
+    "docs/reference/queries.md": lambda: part_of(
+        (ROOT / "docs/reference/queries.md").read_text(), r"\| Axis \| Groups by \|(.*?)\n\n"
     ),
     "Perspective.tsx": lambda: part_of(
         (ROOT / "web/src/app/Perspective.tsx").read_text(), r"const AXES =(.*?);"

@@ -98,7 +98,7 @@ def test_no_operator_is_told_apart_in_a_program_that_has_one_of_its_own(tmp_path
 
 
 class RawRecording:
-    """Writes the records of one thread, as docs/raw-format.md has them."""
+    """Writes the records of one thread, as docs/formats/raw.md has them."""
 
     def __init__(self):
         self.payload, self.last_word, self.size = b"", 0, 0

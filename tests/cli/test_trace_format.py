@@ -1,4 +1,4 @@
-"""Files are as docs/trace-format.md says: a reader written from it agrees with memtrace."""
+"""Files are as docs/formats/trace.md says: a reader written from it agrees with memtrace."""
 
 import os
 import random

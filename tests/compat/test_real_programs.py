@@ -1,6 +1,6 @@
 """Real programs behave as they do untraced, and their traces agree with Valgrind's count.
 
-The table of docs/compatibility.md is left in the build directory, as compat/programs.md.
+The table of docs/performance.md is left in the build directory, as compat/programs.md.
 """
 
 import os

@@ -1,5 +1,5 @@
-// A sensor node that uses newlib's malloc, and leaks. docs/firmware.md builds it and finds the
-// line.
+// A sensor node that uses newlib's malloc, and leaks. docs/reference/firmware.md builds it and
+// finds the line.
 #include "board.h"
 
 #include <memtrace/memtrace.h>

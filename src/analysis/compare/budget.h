@@ -1,4 +1,4 @@
-// Reads the rules of a budget file, as docs/ci.md describes it.
+// Reads the rules of a budget file, as docs/reference/ci.md describes it.
 #pragma once
 
 #include "analysis/compare/rule.h"

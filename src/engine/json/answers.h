@@ -1,4 +1,4 @@
-// Answers as JSON, in the shapes of docs/json.md, which scripts rely on.
+// Answers as JSON, in the shapes of docs/reference/json.md, which scripts rely on.
 //
 // Each function writes one value under `key`, which is NULL inside an array or at the top.
 #pragma once

@@ -1,4 +1,4 @@
-// What an answer lacks, in the shape of docs/lacks.md.
+// What an answer lacks, in the shape of docs/limits.md.
 #pragma once
 
 #include "analysis/lacks/lacks.h"

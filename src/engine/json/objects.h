@@ -1,4 +1,4 @@
-// Answers about object graphs as JSON, in the shapes of docs/objects.md.
+// Answers about object graphs as JSON, in the shapes of docs/reference/snapshots.md.
 //
 // Those that end in `_members` write into an object that the caller begins and ends.
 #pragma once

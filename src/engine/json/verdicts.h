@@ -1,4 +1,4 @@
-// The verdicts of `check`, in the shape of docs/ci.md.
+// The verdicts of `check`, in the shape of docs/reference/ci.md.
 #pragma once
 
 #include "analysis/compare/gate.h"

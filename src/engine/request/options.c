@@ -257,7 +257,7 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                           .help = "fold nodes under this share of the root into (other)"},
     [OPTION_EXPAND] = {.name = "expand",
                        .value = "IDS",
-                       .help = "give only these nodes' children, as docs/json.md says"},
+                       .help = "give only these nodes' children, as docs/reference/json.md says"},
     [OPTION_QUICK] = {.name = "quick",
                       .help = "check only what is read for damage, not the whole file"},
     [OPTION_JSON] = {.name = "json", .help = "print JSON, whole unless --top or --depth is given"},

@@ -7,7 +7,7 @@
 #include <memtrace/port.h>
 
 struct port_call {
-    uint64_t numbers[PORT_MOST_NUMBERS]; // As docs/port-format.md lists them for the kind.
+    uint64_t numbers[PORT_MOST_NUMBERS]; // As docs/formats/port.md lists them for the kind.
     uint32_t heap;
     enum port_kind kind;
     uintptr_t caller;         // A return address, or 0 for no stack.

@@ -13,7 +13,7 @@ const void *image_section(HMODULE module, const char *name);
 // NULL if it only forwards the name.
 any_function *image_export(HMODULE module, const char *name);
 
-// Its place and its build id, which docs/raw-format.md describes.
+// Its place and its build id, which docs/formats/raw.md describes.
 struct wire_module image_describe(HMODULE module);
 
 // Even where it is read-only. False if the system forbids it.

@@ -1,4 +1,4 @@
-// The HTTP API, as docs/http.md gives it.
+// The HTTP API, as docs/reference/server.md gives it.
 #pragma once
 
 #include "server/http/server.h"

@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 #include "base/containers/range_index.h"
 
-// In hex: a PDB's GUID and age, and a module's time stamp and size. docs/raw-format.md says how a
+// In hex: a PDB's GUID and age, and a module's time stamp and size. docs/formats/raw.md says how a
 // build id is made of them.
 enum {
     PDB_ID_DIGITS = 40,

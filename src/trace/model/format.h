@@ -1,4 +1,4 @@
-// The numbers of the trace file format. docs/trace-format.md specifies it; change both together.
+// The numbers of the trace file format. docs/formats/trace.md specifies it; change both together.
 #pragma once
 
 #include <stdint.h>

@@ -2,7 +2,7 @@
 //
 // To add a kind, give it the next number of its group, a struct and a member of the union here, and
 // a case in note_cells.c, which says in which of the file's columns its members go. Then describe
-// it in docs/trace-format.md.
+// it in docs/formats/trace.md.
 #pragma once
 
 #include "trace/model/model.h"

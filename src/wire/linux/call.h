@@ -48,5 +48,5 @@ ALWAYS_INLINE long system_call(long number, const long arguments[6]) {
 }
 
 #else
-#error "on Linux, memtrace needs x86-64 or aarch64; docs/porting.md covers other targets"
+#error "on Linux, memtrace needs x86-64 or aarch64; docs/reference/firmware.md covers other targets"
 #endif

@@ -1,4 +1,4 @@
-// The HTTP API of docs/http.md.
+// The HTTP API of docs/reference/server.md.
 
 export type Parameters = Record<string, string | number | boolean | readonly string[] | undefined>;
 

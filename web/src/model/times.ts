@@ -1,4 +1,4 @@
-// TIMEs as docs/queries.md has them, to and from seconds.
+// TIMEs as docs/reference/queries.md has them, to and from seconds.
 import type { Info, Mark } from "./types";
 
 type Run = Pick<Info, "start" | "end" | "peak" | "marks">;

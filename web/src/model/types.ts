@@ -1,4 +1,4 @@
-// The answers of docs/json.md. Sizes are bytes, and times are seconds.
+// The answers of docs/reference/json.md. Sizes are bytes, and times are seconds.
 
 export type TreeLine = { file: string; line: number; bytes: number; count: number };
 

@@ -1,4 +1,4 @@
-// What the object views ask for, and the answers: the JSON of docs/objects.md.
+// What the object views ask for, and the answers: the JSON of docs/reference/snapshots.md.
 
 /** `0x…`, in lower case. A string, since it may not fit a number. */
 export type Address = string;

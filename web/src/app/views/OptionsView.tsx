@@ -1,4 +1,4 @@
-// The saved options of docs/options.md.
+// The saved options of docs/install.md.
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { request, saveOption, type ApiError } from "../api";
