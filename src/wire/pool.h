@@ -86,7 +86,8 @@ struct pool_settings {
     uint64_t max_wait_ns;      // 0 drops at once.
     uint32_t takes_snapshots;  // Only a recorder that writes the trace itself does.
     uint32_t wants_snapshot_at_exit;
-    uint32_t image; // The recorder's number for this process image.
+    uint32_t takes_stack_numbers; // See records.h. A sender does not.
+    uint32_t image;               // The recorder's number for this process image.
     uint32_t follows_forks;
     uint32_t skips_python_objects;
     uint32_t keeps_python_frames; // The interpreter's native ones, inside its script frames.

@@ -7,6 +7,12 @@
 // frames and pushes the rest, outermost first. A record "with a caller" follows a WIRE_STACK that
 // gives the caller, and has a `keep` of 1 unless that was dropped.
 //
+// A ring also has numbered stacks, if its reader takes them. A WIRE_STACK_NUMBER changes the
+// current stack and binds a number to it, until that is bound again or the ring gets another
+// thread. A heap call with WIRE_IS_NUMBERED has that number in place of `keep`, has no tail, and
+// leaves the current stack alone. The frames are looked up when the number is bound. Raw recordings
+// have no numbers.
+//
 // A frame is a return address, or one of an interpreter's, from wire_script_frame().
 //
 // Raw recordings store these records, so numbers and layouts never change: kinds are only added.
@@ -34,6 +40,8 @@ enum {
     WIRE_MAX_SCOPE_KIND = 255,
     WIRE_MAX_WORDS = 2040,
     WIRE_MAX_KEEP = 0x7fff,
+    WIRE_STACK_NUMBERS = WIRE_MAX_KEEP + 1, // Of one ring.
+    WIRE_IS_NUMBERED = 0x40,                // In a header.
     WIRE_HEAP_SHIFT = 36,
     WIRE_NO_SUCH_HEAP = (1 << 28) - 1, // Custom heaps are numbered from 1, below this.
 };
@@ -65,6 +73,10 @@ struct wire_aligned {
 // makes the recorder forget all that it knows of stacks, so prefer a new number.
 struct wire_script_function {
     uint64_t number; // Below 2^32.
+};
+
+struct wire_stack_number {
+    uint64_t number; // Below WIRE_STACK_NUMBERS.
 };
 
 struct wire_next_buffer {
@@ -285,7 +297,8 @@ struct wire_layout {
     /* With a caller, which is the code that crashed. */                                           \
     X(WIRE_CRASH, 45, WIRE_FIELDS(wire_crash))                                                     \
     /* Of the thread's last crash. Text: its register, or none for a realloc's block. */           \
-    X(WIRE_CRASH_POINTER, 46, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_TEXTS)
+    X(WIRE_CRASH_POINTER, 46, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_TEXTS)                  \
+    X(WIRE_STACK_NUMBER, 47, WIRE_FIELDS(wire_stack_number), .tail = WIRE_TAIL_STACK)
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };
@@ -306,10 +319,16 @@ static inline bool wire_may_be_in_ring(unsigned kind) {
     return kind != 0 && kind < WIRE_KIND_COUNT && !wire_layout_of(kind).is_reader_only;
 }
 
-// Header: kind in bits 0-6, length in words in 7-18, keep in 19-33, a heap call's form in 34-35,
-// and heap (0 is malloc) in 36-63.
+// Header: kind in bits 0-5, WIRE_IS_NUMBERED in 6, length in words in 7-18, keep in 19-33, a heap
+// call's form in 34-35, and heap (0 is malloc) in 36-63.
 static inline uint64_t wire_header(enum wire_kind kind, uint64_t words, uint64_t keep) {
     return (uint64_t)kind | words << 7 | keep << 19;
+}
+
+// Of a heap call that has a stack.
+ALWAYS_INLINE uint64_t wire_numbered_header(enum wire_kind kind, uint64_t number) {
+    uint64_t words = WIRE_HEADER_WORDS + (uint64_t)wire_layout_of(kind).field_words;
+    return wire_header(kind, words, number) | WIRE_IS_NUMBERED;
 }
 
 static inline uint64_t wire_header_in_form(uint64_t header, enum call_form form) {
@@ -321,7 +340,11 @@ static inline uint64_t wire_header_on_heap(uint64_t header, uint32_t heap) {
 }
 
 static inline unsigned wire_header_kind(uint64_t header) {
-    return (unsigned)(header & 0x7f);
+    return (unsigned)(header & 0x3f);
+}
+
+static inline bool wire_header_is_numbered(uint64_t header) {
+    return header & WIRE_IS_NUMBERED;
 }
 
 static inline uint32_t wire_header_words(uint64_t header) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { MOST_RINGS = 6, HEAPS = 4, ADDRESSES = 96, MOST_DEPTH = 12, CODE_ADDR = 0x5000 };
+enum { NUMBERS = 5 };
 
 struct made_ring {
     uint64_t serial;
@@ -22,6 +23,7 @@ struct maker {
     struct random random;
     uint64_t time_ns, last_serial;
     uint32_t ring_count, ring;
+    uint64_t numbered_quarters; // Of the calls.
     struct made_ring rings[MOST_RINGS];
     uint8_t places[HEAPS][ADDRESSES];
     uint64_t sizes[HEAPS][ADDRESSES];
@@ -69,6 +71,11 @@ static void put_with_stack(struct maker *maker, enum wire_kind kind, uint32_t he
     uint64_t words[3 + MOST_DEPTH];
     memcpy(words, &fields, sizeof fields);
     size_t count = wire_layout_of(kind).field_words;
+    if (wire_layout_of(kind).is_heap_call && below(maker, 4) < maker->numbered_quarters) {
+        put(maker, wire_header_on_heap(wire_numbered_header(kind, below(maker, NUMBERS)), heap),
+            words, count);
+        return;
+    }
     uint32_t keep = ring->depth - (uint32_t)below(maker, min_u64(ring->depth, 3) + 1);
     ring->depth = (uint32_t)min_u64(keep + below(maker, 4), MOST_DEPTH);
     for (uint32_t depth = keep; depth < ring->depth; depth++)
@@ -220,9 +227,13 @@ void made_records_generate(struct made_records *made, uint64_t seed, size_t coun
     PUT(maker, header_of(WIRE_HEAP_CREATE, 2), WIRE_PARENT_NONE, 0, 't');
     PUT(maker, header_of(WIRE_HEAP_CREATE, 3), WIRE_PARENT_INFERRED, 0, 'i');
     uint64_t heap_count = 1 + below(maker, HEAPS), switch_period = 1 + below(maker, 8);
+    maker->numbered_quarters = below(maker, 5);
     while (made->records.count < count) {
         if (!below(maker, switch_period))
             maker->ring = (uint32_t)below(maker, maker->ring_count);
+        if (maker->numbered_quarters && !below(maker, 8))
+            put_with_stack(maker, WIRE_STACK_NUMBER, 0,
+                           (struct wire_reallocate){.address = below(maker, NUMBERS)});
         uint32_t heap = (uint32_t)below(maker, heap_count);
         uint64_t choice = below(maker, 20);
         size_t place = find_place(maker, heap, choice < 8 ? PLACE_IS_FREE : PLACE_IS_LIVE);

@@ -337,8 +337,8 @@ static void check_nonsense(uint64_t seed) {
     struct made_record *bad = &made.records.items[100 + seed * 7 % 250];
     while (wire_header_kind(bad->header) != WIRE_ALLOCATE)
         bad++;
-    if (seed % 2)
-        bad->header |= wire_header(0, 0, 64); // It keeps more frames than there are.
+    if (seed % 2) // It keeps more frames than there are.
+        bad->header = (bad->header & ~(uint64_t)WIRE_IS_NUMBERED) | wire_header(0, 0, 64);
     else
         bad->ring = 7; // Which has no thread.
     compare(&made,

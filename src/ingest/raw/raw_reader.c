@@ -104,7 +104,8 @@ static bool take_record(struct raw_reader *raw, struct cursor *in, struct slice 
         keep = cursor_fixed(in, 1) << RAW_FORM_SHIFT;
     if (in->failed || count > MOST_FIELDS || keep > MOST_KEEP)
         return false;
-    if (kind >= WIRE_KIND_COUNT) // A later release may add kinds.
+    // A later release may add kinds.
+    if (kind >= WIRE_KIND_COUNT || kind == WIRE_STACK_NUMBER)
         return true;
     if (!raw->has_forms)
         first_version_amend(&raw->first_version, (enum wire_kind)kind, (uint32_t)raw->heap, fields,

@@ -106,8 +106,12 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
     size_t frame_count = wire_tail_words(header);
     size_t keep = wire_header_keep(header);
     const uint64_t *frames = fields + wire_layout_of(kind).field_words;
-    if (UNLIKELY(kind == WIRE_STACK))
-        return stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames, frame_count, NULL);
+    if (UNLIKELY(!wire_layout_of(kind).is_heap_call))
+        return stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames, frame_count,
+                               NULL) &&
+               (kind == WIRE_STACK ||
+                stack_queue_bind(&interpreter->stacks, &ring->stack,
+                                 ((const struct wire_stack_number *)fields)->number));
 
     uint32_t number = wire_header_heap(header);
     struct heap_call *call = intake_next_call(&interpreter->intake);
@@ -119,8 +123,10 @@ static inline bool take_call(struct interpreter *interpreter, struct ring_state 
                                           .details.form = (uint8_t)wire_header_form(header)},
                                .time_ns = time_ns};
     read_call_fields(kind, fields, call);
-    if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep, frames,
-                                                   frame_count, &call->origin.stack))
+    if (wire_header_is_numbered(header))
+        call->origin.stack = ring_stack_numbered(&ring->stack, keep);
+    else if (kind != WIRE_FREE_BARE && !stack_queue_add(&interpreter->stacks, &ring->stack, keep,
+                                                        frames, frame_count, &call->origin.stack))
         return false;
     if (UNLIKELY(!id_is_set(call->heap))) {
         stack_queue_settle(&interpreter->stacks);
@@ -142,7 +148,8 @@ bool interpreter_take(void *context, uint32_t ring_index, uint64_t header, const
         array_extend(&interpreter->rings, ring_index + (size_t)1);
     }
     struct ring_state *ring = &interpreter->rings.items[ring_index];
-    if (UNLIKELY(!wire_layout_of(kind).is_heap_call && kind != WIRE_STACK))
+    if (UNLIKELY(!wire_layout_of(kind).is_heap_call &&
+                 wire_layout_of(kind).tail != WIRE_TAIL_STACK))
         return notice_interpret(interpreter, ring, header, fields, time_ns);
     return id_is_set(ring->thread) && take_call(interpreter, ring, header, fields, time_ns);
 }

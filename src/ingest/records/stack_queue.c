@@ -3,7 +3,7 @@
 #include <string.h>
 
 void ring_stack_clear(struct ring_stack *stack) {
-    stack->hashes.count = stack->frames.count = stack->ids.count = 0;
+    stack->hashes.count = stack->frames.count = stack->ids.count = stack->numbered.count = 0;
     array_push(&stack->hashes, (struct stack_hash)STACK_HASH_OF_NOTHING);
     array_extend(&stack->ids, 1);
 }
@@ -12,6 +12,7 @@ void ring_stack_free(struct ring_stack *stack) {
     array_free(&stack->hashes);
     array_free(&stack->frames);
     array_free(&stack->ids);
+    array_free(&stack->numbered);
 }
 
 static struct stack_id look_up_frames(struct address_space *space, struct ring_stack *stack,
@@ -62,4 +63,12 @@ struct stack_id stack_queue_id_now(struct stack_queue *queue, struct ring_stack 
     stack_queue_add(queue, stack, stack->hashes.count - 1, NULL, 0, &id);
     stack_queue_settle(queue);
     return id;
+}
+
+bool stack_queue_bind(struct stack_queue *queue, struct ring_stack *stack, uint64_t number) {
+    if (number >= WIRE_STACK_NUMBERS)
+        return false;
+    array_extend(&stack->numbered, number + 1);
+    stack->numbered.items[number] = stack_queue_id_now(queue, stack);
+    return true;
 }

@@ -11,8 +11,9 @@ struct ring_stack {
     ARRAY(struct stack_hash) hashes; // At each depth, from 0 frames on.
     // These lag behind by the changes that are in the queue.
     u64_array frames;
-    ARRAY(struct hashed_stack) ids; // At each depth, as far as they have been looked up.
-    uint64_t generation;            // The address space's at that time.
+    ARRAY(struct hashed_stack) ids;  // At each depth, as far as they have been looked up.
+    uint64_t generation;             // The address space's at that time.
+    ARRAY(struct stack_id) numbered; // By the ring's numbers.
 };
 
 struct queued_change {
@@ -41,6 +42,14 @@ void ring_stack_free(struct ring_stack *stack);
 void stack_queue_settle(struct stack_queue *queue);
 // Of the current stack, at once.
 struct stack_id stack_queue_id_now(struct stack_queue *queue, struct ring_stack *stack);
+
+// Binds a number to the current stack. False if there is no such number.
+bool stack_queue_bind(struct stack_queue *queue, struct ring_stack *stack, uint64_t number);
+
+// A number that was never bound stands for the empty stack.
+static inline struct stack_id ring_stack_numbered(const struct ring_stack *stack, size_t number) {
+    return number < stack->numbered.count ? stack->numbered.items[number] : NO_STACK;
+}
 
 // Keeps the outermost frames, and pushes others. False if it has fewer, or would have too many.
 // `id` may be NULL.

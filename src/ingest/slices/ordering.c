@@ -297,6 +297,11 @@ static void take_steps(const struct ordering *ordering) {
         }
         if (step->has_stack)
             change_stack(ordering, step, origin ? &origin->stack : NULL);
+        struct ring_stack *stack = &interpreter->rings.items[step->ring].stack;
+        if (step->is_numbered && origin)
+            origin->stack = ring_stack_numbered(stack, step->number);
+        else if (step->is_numbered)
+            stack_queue_bind(&interpreter->stacks, stack, step->number);
     }
     stack_queue_settle(&interpreter->stacks);
 

@@ -20,12 +20,12 @@ static const uint64_t CODE_KINDS = KIND_BIT(WIRE_MODULE_LOAD) | KIND_BIT(WIRE_MO
 // The interpreter accepts any of these that has its fields, and does the same with it whatever
 // blocks are live. A kind that is not listed is safe, and only slower.
 static const uint64_t HARMLESS_KINDS =
-    KIND_BIT(WIRE_STACK) | KIND_BIT(WIRE_THREAD) | KIND_BIT(WIRE_THREAD_NAME) |
-    KIND_BIT(WIRE_SCOPE_ENTER) | KIND_BIT(WIRE_SCOPE) | KIND_BIT(WIRE_MARK) |
-    KIND_BIT(WIRE_GAME_FRAME) | KIND_BIT(WIRE_RESERVE) | KIND_BIT(WIRE_RELEASE) |
-    KIND_BIT(WIRE_COMMIT) | KIND_BIT(WIRE_DECOMMIT) | KIND_BIT(WIRE_MAP) | KIND_BIT(WIRE_UNMAP) |
-    KIND_BIT(WIRE_REMAP_BEGIN) | KIND_BIT(WIRE_REMAP) | KIND_BIT(WIRE_RESIDENT) |
-    KIND_BIT(WIRE_RSS_READING) | KIND_BIT(WIRE_WARNING);
+    KIND_BIT(WIRE_STACK) | KIND_BIT(WIRE_STACK_NUMBER) | KIND_BIT(WIRE_THREAD) |
+    KIND_BIT(WIRE_THREAD_NAME) | KIND_BIT(WIRE_SCOPE_ENTER) | KIND_BIT(WIRE_SCOPE) |
+    KIND_BIT(WIRE_MARK) | KIND_BIT(WIRE_GAME_FRAME) | KIND_BIT(WIRE_RESERVE) |
+    KIND_BIT(WIRE_RELEASE) | KIND_BIT(WIRE_COMMIT) | KIND_BIT(WIRE_DECOMMIT) | KIND_BIT(WIRE_MAP) |
+    KIND_BIT(WIRE_UNMAP) | KIND_BIT(WIRE_REMAP_BEGIN) | KIND_BIT(WIRE_REMAP) |
+    KIND_BIT(WIRE_RESIDENT) | KIND_BIT(WIRE_RSS_READING) | KIND_BIT(WIRE_WARNING);
 
 bool pairing_allows_kinds(uint64_t kinds) {
     return !(kinds & ~(ALLOCATING_KINDS | FREEING_KINDS | CODE_KINDS | HARMLESS_KINDS));
@@ -45,6 +45,7 @@ void pairing_free(struct pairing *pairing) {
     array_each (ring, &pairing->rings) {
         array_free(&ring->frames);
         array_free(&ring->hashes);
+        array_free(&ring->bindings);
     }
     array_free(&pairing->rings);
     map_free(&pairing->heap_places);
@@ -216,7 +217,10 @@ __attribute__((noinline)) static uint32_t add_origin(struct pairing *pairing,
                (struct origin_source){.heap = (uint16_t)(heap_place - 1),
                                       .allocates = (ALLOCATING_KINDS & KIND_BIT(kind)) != 0});
     stack_memo_put(&pairing->origin_ids, call->origin_key, (struct stack_id){origin + 1});
-    add_stack_step(pairing, call->ring, kind != WIRE_FREE_BARE, origin);
+    bool is_numbered = wire_header_is_numbered(call->header);
+    add_stack_step(pairing, call->ring, kind != WIRE_FREE_BARE && !is_numbered, origin);
+    array_last(&pairing->steps)->is_numbered = is_numbered;
+    array_last(&pairing->steps)->number = wire_header_keep(call->header);
     tenancy_of(pairing, call->ring)->needs_thread = true;
     tenancy_of(pairing, call->ring)->any_origin = origin;
     return heap_place <= UINT16_MAX ? origin : PAIRING_NO_ORIGIN;
@@ -319,7 +323,7 @@ static void begin_realloc(struct pairing *pairing, struct call call, uint64_t ad
 
 static inline bool take_call(struct pairing *pairing, const struct queued_call *queued) {
     enum wire_kind kind = wire_header_kind(queued->header);
-    if (LIKELY(kind != WIRE_FREE_BARE))
+    if (kind != WIRE_FREE_BARE && !wire_header_is_numbered(queued->header))
         copy_frames(queued->ring, queued->header, queued->fields);
     uint32_t known = stack_memo_get(&pairing->origin_ids, queued->origin_key).value;
     struct call call = {.tenancy = tenancy_of(pairing, queued->ring),
@@ -371,7 +375,12 @@ static inline bool queue_call(struct pairing *pairing, struct ring_view *ring, u
     struct stack_hash stack;
     if (UNLIKELY(!wire_has_its_fields(header) || !advance_time(pairing, time_ns)))
         return false;
-    if (UNLIKELY(wire_header_kind(header) == WIRE_FREE_BARE))
+    uint32_t number = wire_header_keep(header);
+    if (wire_header_is_numbered(header))
+        stack = stack_hash_add(
+            first_hash(ring, UINT32_MAX),
+            map_key(number < ring->bindings.count ? ring->bindings.items[number] : 0, number));
+    else if (UNLIKELY(wire_header_kind(header) == WIRE_FREE_BARE))
         stack = first_hash(ring, UINT32_MAX);
     else if (!hash_stack(pairing, ring, header, fields, &stack))
         return false;
@@ -393,6 +402,17 @@ static inline bool queue_call(struct pairing *pairing, struct ring_view *ring, u
 
 // Other records
 
+static bool bind_number(struct pairing *pairing, struct ring_view *ring, uint64_t number) {
+    if (number >= WIRE_STACK_NUMBERS)
+        return false;
+    array_extend(&ring->bindings, number + 1);
+    ring->bindings.items[number]++;
+    add_stack_step(pairing, ring, true, PAIRING_NO_ORIGIN);
+    array_last(&pairing->steps)->is_numbered = true;
+    array_last(&pairing->steps)->number = (uint32_t)number;
+    return true;
+}
+
 __attribute__((noinline)) static bool take_notice(struct pairing *pairing, struct ring_view *ring,
                                                   uint64_t header, const uint64_t *fields,
                                                   uint64_t time_ns) {
@@ -401,11 +421,12 @@ __attribute__((noinline)) static bool take_notice(struct pairing *pairing, struc
     if (!wire_has_its_fields(header) || !pairing_allows_kinds(KIND_BIT(kind)) ||
         !empty_queue(pairing))
         return false;
-    if (kind == WIRE_STACK) {
-        bool is_sound = hash_stack(pairing, ring, header, fields, &(struct stack_hash){0});
-        if (is_sound)
-            copy_frames(ring, header, fields);
-        return is_sound;
+    if (wire_layout_of(kind).tail == WIRE_TAIL_STACK) {
+        if (!hash_stack(pairing, ring, header, fields, &(struct stack_hash){0}))
+            return false;
+        copy_frames(ring, header, fields);
+        return kind == WIRE_STACK ||
+               bind_number(pairing, ring, ((const struct wire_stack_number *)fields)->number);
     }
 
     bool changes_scope = kind == WIRE_SCOPE || kind == WIRE_SCOPE_ENTER;

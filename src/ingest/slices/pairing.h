@@ -47,6 +47,9 @@ struct pairing_step {
     bool has_stack;
     uint32_t keep, first_frame, frame_count;
     uint32_t origin;
+    // The changed stack gets this number, or the origin has the stack with it.
+    bool is_numbered;
+    uint32_t number;
 };
 
 struct origin_source {
@@ -76,6 +79,7 @@ struct ring_view {
     uint64_t scope; // A hash.
     u64_array frames;
     ARRAY(struct stack_hash) hashes; // At each depth, from `base` on.
+    u32_array bindings;              // How often each number has been bound.
 };
 
 // A call waits in a short queue while its slots in the two tables are fetched.

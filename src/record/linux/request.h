@@ -14,6 +14,7 @@ struct pool_options {
     bool record_free_stacks, skips_python_objects, keeps_python_frames;
     bool use_shared_clock;
     bool takes_snapshots, wants_snapshot_at_exit;
+    bool takes_stack_numbers;
     bool follows_forks, is_paused;
     uint32_t image;
     const char *recorder_address, *runtime_path; // NULL unless memtrace has attached.

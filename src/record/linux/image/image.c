@@ -111,6 +111,7 @@ static bool hand_over_pool(struct image *image) {
     struct attachment *attachment = connection->attachment;
     struct pool_options options = image->run->request->pool;
     options.image = image->number;
+    options.takes_stack_numbers = !is_remote(image);
     options.recorder_address = image->run->recorder_address;
     options.runtime_path = image->run->runtime_path;
     // A forked child stays as its parent was.
