@@ -149,6 +149,9 @@ def assert_agrees_with_llvm(module, *options, reference=None):
             # The oracle cannot demangle some names of newer C++ libraries.
             if their.function.startswith("_Z") and our.function:
                 continue
+            # A newer oracle reads the constraints among template arguments, and libiberty may not.
+            if our.function.endswith("<...>") and our.function[: -len("...>")] in their.function:
+                continue
             # LLVM leaves an inlined function unqualified if it has no linkage name.
             same_name = f"::{our.function}".endswith(f"::{their.function}")
             assert same_name or are_aliases(reference, our.function, their.function), hex(address)

@@ -121,6 +121,16 @@ def test_under_record_starting_makes_no_file_and_joins(in_tmp_path):
     assert by_heap(trace) == {"H": (3, 2)} and not list(in_tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("cores", [8000, 8300])
+def test_a_late_start_says_when_older_cores_were_too_many_to_keep_apart(in_tmp_path, cores):
+    added = "".join(f"add_core 0 {4096 * number} 64\n" for number in range(1, cores + 1))
+    run(linked("api_script.c"), input=f"create 0 :H\n{added}start 0 :late.raw\n")
+    trace = Trace("late.raw")
+    is_exact = trace.query("fragmentation", "--heap", "H")["range_count"] == cores
+    says_so = "older-ranges" in [lack["kind"] for lack in trace.info["lacks"]]
+    assert (is_exact, says_so) == (cores == 8000, cores != 8000)
+
+
 def test_a_late_start_knows_older_heaps_and_does_not_blame_older_blocks(in_tmp_path):
     script = """create 0 :H
         add_core 0 4096 8192

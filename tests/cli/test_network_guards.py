@@ -60,7 +60,10 @@ def test_a_bare_nul_does_not_end_the_url(server):
     with connect(server) as connection:
         headers = f"Host: localhost\r\nAuthorization: Bearer {server.token}\r\n\r\n"
         connection.sendall(f"DELETE /api/traces/game\0.old HTTP/1.1\r\n{headers}".encode())
-        assert connection.makefile("rb").readline().split()[1] == b"400"
+        status_line = connection.makefile("rb").readline()
+    # From version 1.0, libmicrohttpd closes such a connection by itself.
+    assert status_line == b"" or status_line.split()[1] == b"400"
+    assert server.call("GET", "/api/traces/game")["name"] == "game"
 
 
 def is_closed(connection):

@@ -33,13 +33,25 @@ def frames_of(call):
     return tuple(f"{each['module']}+{each['offset']}" for each in stack if "inlined" not in each)
 
 
-def traced_blocks(blocks):
+def as_far_as_backtrace_goes(frames, logged_stacks):
+    """backtrace() stops at code with no unwind data, as in `__do_global_dtors_aux`. We go on."""
+    if frames in logged_stacks:
+        return frames
+    for length in range(len(frames) - 1, 0, -1):
+        if frames[:length] in logged_stacks:
+            reaches_the_start = any(stack[-1] == frames[-1] for stack in logged_stacks)
+            return frames[:length] if reaches_the_start else frames
+    return frames
+
+
+def traced_blocks(blocks, logged):
+    logged_stacks = {stack for _, _, *stacks in logged for stack in stacks if stack}
     return Counter(
         (
             block["address"],
             block["size"],
             frames_of(block["allocated"]),
-            block["freed"] and frames_of(block["freed"]),
+            block["freed"] and as_far_as_backtrace_goes(frames_of(block["freed"]), logged_stacks),
         )
         for block in blocks
     )
@@ -50,7 +62,8 @@ def compare_with_backtrace(directory, *command, min_size=0, at_least=1, flags=()
     env = {**os.environ, **variables, "ORACLE_LOG": str(log), "ORACLE_MIN_SIZE": str(min_size)}
     trace = record(directory, *command, flags=flags, env=env)
     blocks = trace.blocks("--min-size", min_size)
-    logged, traced = logged_blocks(log), traced_blocks(blocks)
+    logged = logged_blocks(log)
+    traced = traced_blocks(blocks, logged)
     assert sum(logged.values()) >= at_least
     for missing in logged - traced:
         assert missing in [block for block in traced if block[:2] == missing[:2]][:3]
@@ -154,7 +167,7 @@ def test_a_program_stripped_of_its_unwind_tables_runs_and_has_stacks(tmp_path, s
     trace.assert_is_sound()
     (block,) = trace.blocks("--min-size", 777777)
     stack = functions(block["allocated"])
-    assert "Perl_pp_repeat" in stack
+    assert "Perl_sv_grow" in stack
     assert stack[-1] == (CUT if ".eh_frame" in sections else "_start")
 
 

@@ -243,14 +243,12 @@ static void starts_child(void) {
     wait(NULL);
 }
 
-// Past the tcache, glibc does not notice a block that is freed again after another.
 static void frees_twice(void) {
-    void *blocks[9];
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        blocks[i] = keep(malloc(40));
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        free(keep(blocks[i]));
-    free(keep(blocks[7]));
+    void **block = keep(malloc(40));
+    free(keep(block));
+    // This word is how glibc would know the block as free, and abort.
+    ((void *volatile *)block)[1] = NULL;
+    free(keep(block));
     _exit(0);
 }
 

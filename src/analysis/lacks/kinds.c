@@ -36,6 +36,8 @@ struct lack_effects lack_kind_effects(enum lack_kind kind) {
         return fails_rules_on(ASPECT_HISTORY | ASPECT_FINDINGS);
     case LACK_STRAY_CORE:
         return fails_rules_on(ASPECT_LIVE);
+    case LACK_OLDER_RANGES:
+        return fails_rules_on(ASPECT_LIVE | ASPECT_FINDINGS | ASPECT_RESIDENCE);
     case LACK_FINDINGS:
         return fails_rules_on(ASPECT_FINDINGS);
     case LACK_NO_SNAPSHOT:

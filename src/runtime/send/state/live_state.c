@@ -51,8 +51,10 @@ static void add_entry(struct live_state *state, const struct notice *notice, uin
     struct text text = notice->texts[0];
     struct live_entry *entry =
         storage_take(&state->storage, entry_bytes(notice->kind, text.length));
-    if (!entry)
+    if (!entry) {
+        state->lacks_entries = true;
         return;
+    }
     *entry = (struct live_entry){
         .older = state->newest, .kind = notice->kind, .key = key, .text_length = text.length};
     size_t field_bytes = wire_field_bytes(notice->kind);
@@ -120,6 +122,8 @@ void live_state_clear(struct live_state *state) {
     while (state->oldest)
         remove_entry(state, state->oldest->kind, state->oldest->key);
     state->committed.count = 0;
+    state->committed.is_inexact = false;
+    state->lacks_entries = false;
 }
 
 static void visit_ranges(const struct range_list *ranges, enum wire_kind kind, uint32_t heap,
@@ -150,7 +154,16 @@ static void visit_entry(const struct live_entry *entry, notice_visitor *visit, v
 }
 
 void live_state_each(const struct live_state *state, notice_visitor *visit, void *context) {
-    for (const struct live_entry *entry = state->oldest; entry; entry = entry->newer)
+    bool is_inexact = state->lacks_entries || state->committed.is_inexact;
+    for (const struct live_entry *entry = state->oldest; entry; entry = entry->newer) {
         visit_entry(entry, visit, context);
+        is_inexact = is_inexact || entry->cores.is_inexact;
+    }
     visit_ranges(&state->committed, WIRE_COMMIT, 0, visit, context);
+    if (is_inexact) {
+        struct notice warning = notice_of_lack(
+            LACK_OLDER_RANGES, "there were too many heaps, cores or committed ranges before the "
+                               "recording began to remember each one exactly");
+        visit(context, &warning);
+    }
 }

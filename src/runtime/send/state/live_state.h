@@ -2,7 +2,7 @@
 // that a recording that starts late can be told of them. A zeroed one is empty. One thread at a
 // time.
 //
-// When memory runs out, things are left out of it: only such a recording misses them.
+// When memory runs out, things are left out of it. Only such a recording misses them, and says so.
 #pragma once
 
 #include "runtime/send/sizes.h"
@@ -13,6 +13,7 @@ struct live_state {
     struct storage storage;
     struct live_entry *oldest, *newest;
     struct range_list committed;
+    bool lacks_entries;
     struct live_entry *buckets[LIVE_STATE_BUCKETS];
 };
 

@@ -1,6 +1,5 @@
 #include "runtime/send/state/range_list.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 // A long list is slow to change, so its neighbours are joined, and in the end gaps are filled too.
@@ -14,8 +13,8 @@ void range_list_free(struct range_list *list, struct storage *storage) {
 static bool make_room(struct range_list *list, struct storage *storage) {
     if (list->count + MOST_PIECES <= list->capacity)
         return true;
-    struct range_list larger = {
-        .items = NULL, .count = list->count, .capacity = list->capacity ? 2 * list->capacity : 4};
+    struct range_list larger = *list;
+    larger.capacity = list->capacity ? 2 * list->capacity : 4;
     if (!(larger.items = storage_take(storage, larger.capacity * sizeof *list->items)))
         return false;
     if (list->items)
@@ -52,8 +51,14 @@ static void widen(const struct range_list *list, uint64_t *start, uint64_t *end)
 static void replace(struct range_list *list, struct storage *storage, uint64_t start, uint64_t size,
                     bool is_added) {
     uint64_t end = start + size < start ? UINT64_MAX : start + size;
-    if (end == start || !make_room(list, storage))
+    if (end == start)
         return;
+    if (!make_room(list, storage)) {
+        list->is_inexact = true;
+        return;
+    }
+    if (list->count >= MOST_RANGES)
+        list->is_inexact = true;
     if (is_added && list->count >= MOST_KEPT_APART)
         widen(list, &start, &end);
     size_t from = first_ending_after(list, start), to = from, count = 0;

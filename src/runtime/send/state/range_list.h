@@ -3,6 +3,7 @@
 
 #include "runtime/send/state/storage.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct listed_range {
@@ -12,6 +13,7 @@ struct listed_range {
 struct range_list {
     struct listed_range *items;
     size_t count, capacity;
+    bool is_inexact; // A gap was filled, or a change was left out for want of memory.
 };
 
 // Takes the place of whatever it overlaps.
