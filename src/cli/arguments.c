@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "base/os/program.h"
 #include "base/text/suggest.h"
 
 #include <ctype.h>
@@ -77,6 +78,15 @@ static bool check_operands(const struct request *request, struct error *err) {
                           syntax->operands);
 }
 
+static bool takes_many_files(const struct command *command) {
+    return command->syntax->most_operands == ANY_NUMBER && !command->takes_command_line;
+}
+
+static void add_operand(void *context, const char *word) {
+    struct request *request = context;
+    array_push(&request->operands, word);
+}
+
 bool arguments_parse(struct request *request, const struct command *command, char **words,
                      struct error *err) {
     *request = (struct request){.syntax = command->syntax};
@@ -90,8 +100,10 @@ bool arguments_parse(struct request *request, const struct command *command, cha
         } else if (is_flag) {
             if (!read_flag(request, words, &i, err))
                 return false;
+        } else if (takes_many_files(command)) {
+            program_expand_wildcards(word, add_operand, request);
         } else {
-            array_push(&request->operands, word);
+            add_operand(request, word);
             // What follows a program's name is the program's.
             flags_are_over |= command->takes_command_line;
         }

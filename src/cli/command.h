@@ -3,7 +3,10 @@
 
 #include "engine/request/request.h"
 
-enum { EXIT_USAGE = 2 };
+enum {
+    EXIT_USAGE = 2,
+    EXIT_OWN_FAILURE = 125, // Of a command that otherwise passes on a program's status.
+};
 
 struct command {
     const struct syntax *syntax;

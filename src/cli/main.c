@@ -1,14 +1,14 @@
 // Finds the command, runs it, and turns its outcome into an exit status.
+#include "base/containers/array.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
+#include "base/os/program.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/commands/recording/group.h"
 #include "cli/help/help.h"
 #include "cli/text/terminal.h"
-#include "record/linux/recorder.h"
 #include "server/workers/worker.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,14 +19,6 @@ static void on_out_of_memory(void) {
                                   "hint: free some, or raise `ulimit -v`\n";
     file_write_all(STDERR_FILENO, message, sizeof message - 1);
     _exit(failure_status);
-}
-
-// Otherwise a trace could be opened as stderr, and get our messages written into it. These close on
-// exec, so that a recorded program finds them closed too.
-static void occupy_closed_standard_streams(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
-            return;
 }
 
 static int fail(const struct error *err) {
@@ -55,8 +47,8 @@ static int run(char **words) {
     }
     struct error err;
     const struct command *command = command_find(words[0], &err);
-    if (command && command->run == command_record)
-        failure_status = RECORDER_FAILED;
+    if (command && command->takes_command_line)
+        failure_status = EXIT_OWN_FAILURE;
     CLEANUP(request_free) struct request request = {0};
     if (!command || (!wants_help && !arguments_parse(&request, command, words + 1, &err)))
         return fail(&err);
@@ -69,14 +61,33 @@ static int run(char **words) {
     return command->act(&request, &err) ? EXIT_SUCCESS : fail(&err);
 }
 
-int main(int count, char **words) {
-    memory_set_failure_handler(on_out_of_memory);
-    occupy_closed_standard_streams();
-    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    int status = run(count > 0 ? words + 1 : words);
+static int run_and_flush(char **words) {
+    int status = run(words);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     struct error err;
     error_from_errno(&err, "cannot write the output");
     return fail(&err);
+}
+
+// A double click starts the collector, and dropped files are opened.
+static int run_from_desktop(char **words) {
+    CLEANUP(array_cleanup) ARRAY(char *) line = {0};
+    array_push(&line, words[0] ? "open" : "serve");
+    do
+        array_push(&line, *words);
+    while (*words++);
+    int status = run_and_flush(line.items);
+    if (status != EXIT_SUCCESS)
+        program_hold_window_open();
+    return status;
+}
+
+int main(int count, char **words) {
+    memory_set_failure_handler(on_out_of_memory);
+    words = program_start(count, words);
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    bool has_no_command = !words[0] || path_is_absolute(words[0]);
+    return has_no_command && program_is_started_from_desktop() ? run_from_desktop(words)
+                                                               : run_and_flush(words);
 }

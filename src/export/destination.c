@@ -1,6 +1,7 @@
 #include "export/destination.h"
 
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,9 +79,7 @@ static int open_draft(struct destination *destination) {
     const char *path = destination->path;
     CLEANUP(memory_cleanup)
     char *directory = memory_format("%.*s.", (int)(path_base_name(path) - path), path);
-    int fd = access("/proc/self/fd", F_OK) == 0
-                 ? open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
-                 : -1;
+    int fd = file_create_draft(directory);
     if (fd >= 0)
         return fd;
     destination->draft = draft_name(path);
@@ -101,7 +100,7 @@ static int open_target(struct destination *destination, const char *path) {
     destination->path = real_path ? real_path : memory_copy_text(path);
     int fd = open_draft(destination);
     if (fd >= 0 && exists)
-        fchmod(fd, status.st_mode & ACCESSPERMS);
+        file_copy_permissions(destination->path, fd);
     return fd;
 }
 
@@ -147,10 +146,9 @@ bool destination_check(const struct destination *destination, struct error *err)
 
 static bool put_in_place(struct destination *destination) {
     if (destination->path && !destination->draft) {
-        CLEANUP(memory_cleanup) char *link = memory_format("/proc/self/fd/%d", destination->fd);
         destination->draft = draft_name(destination->path);
         unlink(destination->draft);
-        if (linkat(AT_FDCWD, link, AT_FDCWD, destination->draft, AT_SYMLINK_FOLLOW) != 0)
+        if (!file_name_draft(destination->fd, destination->draft))
             return false;
     }
     int fd = destination->fd;

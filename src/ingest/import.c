@@ -55,8 +55,12 @@ static bool copy_to_temporary(struct input *input, struct error *err) {
         if (!fill(input, READ_BYTES, err))
             return false;
     }
-    return copy >= 0 && (dup3(copy, input->fd, O_CLOEXEC) >= 0 ||
-                         error_from_errno(err, "cannot keep a copy of %s", input->path));
+    if (copy < 0)
+        return false;
+    close(input->fd);
+    input->fd = copy;
+    copy = -1;
+    return true;
 }
 
 // A dump has packets too, so the whole file is searched for a buffer before it counts as a stream.

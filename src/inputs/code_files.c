@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "base/text/encoding.h"
 #include "settings/places.h"
 #include "symbols/dwarf/source_checksum.h"
@@ -25,36 +26,50 @@ static bool is_source_name(const char *path) {
     return false;
 }
 
-static bool lies_openly_under(const char *real_path, const char *directory) {
+static bool is_root(const char *real_path) {
+    return real_path[strlen(real_path) - 1] == '/';
+}
+
+// Letter case matters only in a real path, where the system has settled it.
+static bool lies_openly_under(const char *path, bool is_real, const char *directory) {
     CLEANUP(memory_cleanup) char *expanded = places_expand(directory);
     CLEANUP(memory_cleanup) char *root = realpath(expanded, NULL);
     if (!root)
         return false;
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    return strncmp(real_path, root, length) == 0 && real_path[length] == '/' &&
-           !strstr(real_path + length, "/.");
+    size_t length = strlen(root) - is_root(root);
+    return (is_real ? strncmp : strncasecmp)(path, root, length) == 0 && path[length] == '/' &&
+           !strstr(path + length, "/.");
 }
 
-static bool is_permitted(const struct code_places *places, const char *real_path) {
+static bool is_permitted(const struct code_places *places, const char *path, bool is_real) {
     // A service starts in the root directory without anyone having chosen that.
     CLEANUP(memory_cleanup) char *start = realpath(".", NULL);
-    if (start && strcmp(start, "/") != 0 && lies_openly_under(real_path, start))
+    if (start && !is_root(start) && lies_openly_under(path, is_real, start))
         return true;
     array_each (directory, &places->directories)
-        if (lies_openly_under(real_path, *directory))
+        if (lies_openly_under(path, is_real, *directory))
             return true;
     for (size_t i = 0; i < places->symbols->rule_count; i++)
-        if (lies_openly_under(real_path, places->symbols->rules[i].to))
+        if (lies_openly_under(path, is_real, places->symbols->rules[i].to))
             return true;
     return false;
 }
 
-// -1 unless it is a regular file that may be read.
-static int open_permitted(const struct code_places *places, const char *path, bool is_source) {
+static int open_if_really_permitted(const struct code_places *places, const char *path,
+                                    bool is_source) {
     CLEANUP(memory_cleanup) char *real_path = realpath(path, NULL);
-    if (!real_path || (is_source && !is_source_name(real_path)) || !is_permitted(places, real_path))
+    if (!real_path || (is_source && !is_source_name(real_path)) ||
+        !is_permitted(places, real_path, true))
         return -1;
     return file_open_regular(real_path);
+}
+
+// For a path from a trace, which must not make us call a machine of its own choice. -1 unless it is
+// a regular file that may be read.
+static int open_permitted(const struct code_places *places, const char *path, bool is_source) {
+    if (path_is_remote(path) && !is_permitted(places, path, false))
+        return -1;
+    return open_if_really_permitted(places, path, is_source);
 }
 
 static char *remapped(const struct code_places *places, const struct catalog *catalog,
@@ -73,7 +88,7 @@ static int open_in_named_directories(const struct code_places *places, const cha
         array_each (directory, &places->directories) {
             CLEANUP(memory_cleanup) char *root = places_expand(*directory);
             CLEANUP(memory_cleanup) char *candidate = memory_format("%s/%s", root, end);
-            int fd = open_permitted(places, candidate, true);
+            int fd = open_if_really_permitted(places, candidate, true);
             if (fd >= 0)
                 return fd;
         }
@@ -85,33 +100,24 @@ static uint64_t modified_ns(const struct stat *status) {
     return (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-// NULL unless it is the very build that ran, in a place that may be read.
-static struct elf_file *open_module(const struct code_places *places, struct wanted_code wanted) {
-    const struct module *module = catalog_module(wanted.catalog, wanted.module);
-    CLEANUP(memory_cleanup) char *path = remapped(places, wanted.catalog, module->path);
-    CLEANUP(fd_cleanup) int fd = open_permitted(places, path, false);
-    struct error ignored;
-    CLEANUP(elf_file_cleanup)
-    struct elf_file *file = fd < 0 ? NULL : elf_file_from_fd(fd, path, &ignored);
-    bool is_same_build =
-        file && *file->build_id &&
-        strcmp(file->build_id, catalog_text(wanted.catalog, module->build_id)) == 0;
-    return is_same_build ? TAKE(file) : NULL;
-}
-
 static enum code_state compare_with_build(const struct code_places *places,
                                           struct wanted_code wanted, const byte_array *bytes,
                                           const struct stat *status) {
+    const struct module *module = catalog_module(wanted.catalog, wanted.module);
+    CLEANUP(memory_cleanup) char *path = remapped(places, wanted.catalog, module->path);
+    CLEANUP(fd_cleanup) int fd = open_permitted(places, path, false);
+    enum checksum_verdict verdict = CHECKSUM_OTHER_BUILD;
+    if (fd >= 0)
+        verdict = source_checksum_compare(fd, catalog_text(wanted.catalog, module->build_id),
+                                          catalog_text(wanted.catalog, wanted.path), bytes->items,
+                                          bytes->count);
+    if (verdict == CHECKSUM_MATCHES || verdict == CHECKSUM_DIFFERS)
+        return verdict == CHECKSUM_MATCHES ? CODE_SAME : CODE_DIFFERS;
     // The program was built before it ran, which is all that is known without its file.
     uint64_t built_ns = wanted.catalog->properties[PROPERTY_STARTED].number;
-    CLEANUP(elf_file_cleanup) struct elf_file *module = open_module(places, wanted);
-    if (module) {
-        enum checksum_verdict verdict = source_checksum_compare(
-            module, catalog_text(wanted.catalog, wanted.path), bytes->items, bytes->count);
-        if (verdict != CHECKSUM_UNKNOWN)
-            return verdict == CHECKSUM_MATCHES ? CODE_SAME : CODE_DIFFERS;
-        built_ns = min_u64(built_ns ? built_ns : UINT64_MAX, modified_ns(&module->when_opened));
-    }
+    struct stat built;
+    if (verdict == CHECKSUM_UNKNOWN && fstat(fd, &built) == 0)
+        built_ns = min_u64(built_ns ? built_ns : UINT64_MAX, modified_ns(&built));
     return built_ns && modified_ns(status) > built_ns ? CODE_NEWER : CODE_FOUND;
 }
 

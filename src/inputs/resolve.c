@@ -1,13 +1,13 @@
 #include "inputs/resolve.h"
 
 #include "analysis/lacks/trace_lacks.h"
+#include "base/os/file_system.h"
 #include "base/text/shell.h"
 #include "ingest/import.h"
 #include "inputs/setup.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 const struct syntax RESOLVE_SYNTAX = {
     .name = "resolve",
@@ -28,14 +28,13 @@ static bool refuse_in_place(const struct input *input, const char *reason, struc
 static bool replace_raw(struct input *input, struct symbol_places places, struct error *err) {
     if (input_is_being_written(input))
         return refuse_in_place(input, "it is still being recorded", err);
-    struct stat status;
     CLEANUP(memory_cleanup) char *path = realpath(input->path, NULL);
-    if (!path || fstat(input->fd, &status) != 0)
+    if (!path)
         return error_from_errno(err, "cannot read %s", input->path);
     CLEANUP(output_file_cleanup) struct output_file file = {0};
     if (!output_file_create_unique(&file, path, err))
         return refuse_in_place(input, "no file can be made beside it", err);
-    fchmod(file.fd, status.st_mode & ACCESSPERMS);
+    file_copy_permissions(path, file.fd);
     bool is_replaced =
         input_convert(input, &file, places, err) &&
         (!input->had_flaw || refuse_in_place(input, "a part of it is damaged", err)) &&

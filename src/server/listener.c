@@ -1,9 +1,9 @@
 #include "server/listener.h"
 
 #include "base/os/file.h"
+#include "base/os/socket.h"
 #include "runtime/send/endpoint.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/os/socket.h"
 #include "wire/network.h"
-
-#include <netinet/in.h>
 
 // "HOST:PORT", with an IPv6 address in brackets.
 struct address_text {

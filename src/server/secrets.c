@@ -2,20 +2,18 @@
 
 #include "base/memory.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
+#include "base/os/program.h"
 #include "base/text/text_file.h"
 #include "settings/places.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/random.h>
-#include <sys/stat.h>
 
 static const char DIGITS[] = "0123456789abcdef";
 
 bool secret_make(struct secret *secret, struct error *err) {
     *secret = (struct secret){.text = ""};
-    if (getrandom(secret->text, SECRET_DIGITS, 0) != SECRET_DIGITS)
+    if (!program_random_bytes(secret->text, SECRET_DIGITS))
         return error_from_errno(err, "cannot make a random token");
     for (size_t i = 0; i < SECRET_DIGITS; i++)
         secret->text[i] = DIGITS[secret->text[i] & 15];
@@ -26,16 +24,14 @@ bool secret_load(struct secret *secret, struct error *err) {
     CLEANUP(memory_cleanup) char *directory = places_config_directory(), *saved = NULL;
     CLEANUP(memory_cleanup) char *path = memory_format("%s/token", directory);
     CLEANUP(fd_cleanup)
-    int lock = file_make_directory(directory, true) ? open(directory, O_RDONLY | O_CLOEXEC) : -1;
+    int lock = file_make_directory(directory, true) ? file_lock_directory(directory) : -1;
     if (lock < 0) {
         error_from_errno(err, "cannot keep a token in %s", directory);
         return error_add_hint(err, "set XDG_CONFIG_HOME to a directory of yours");
     }
-    flock(lock, LOCK_EX);
     // One that others could read is no secret any more.
-    struct stat status;
-    if (stat(path, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)) &&
-        text_file_read(path, &saved, err) && saved && strspn(saved, DIGITS) == SECRET_DIGITS) {
+    if (file_is_private(path) && text_file_read(path, &saved, err) && saved &&
+        strspn(saved, DIGITS) == SECRET_DIGITS) {
         *secret = (struct secret){.text = ""};
         memcpy(secret->text, saved, SECRET_DIGITS);
         return true;

@@ -1,10 +1,9 @@
 #include "server/unauthenticated.h"
 
 #include "base/os/clock.h"
+#include "base/os/socket.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 
 // A client sends its token at once. It has this long even while others press for its place.
 static const uint64_t GRACE_NS = 250 * NS_PER_MILLISECOND;

@@ -1,6 +1,7 @@
 #include "settings/settings.h"
 
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "base/os/os.h"
 #include "base/text/suggest.h"
 #include "base/text/text_file.h"
@@ -8,10 +9,7 @@
 
 #include <assert.h>
 #include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 enum setting_type { TYPE_TEXT, TYPE_SWITCH, TYPE_PORT, TYPE_TEXTS, TYPE_REMAPPINGS };
 
@@ -322,12 +320,11 @@ bool settings_save(enum setting setting, const char *typed, struct error *err) {
     CLEANUP(memory_cleanup) char *directory = places_config_directory();
     CLEANUP(memory_cleanup) char *path = places_options_file();
     CLEANUP(fd_cleanup)
-    int lock = file_make_directory(directory, true) ? open(directory, O_RDONLY | O_CLOEXEC) : -1;
+    int lock = file_make_directory(directory, true) ? file_lock_directory(directory) : -1;
     if (lock < 0) {
         error_from_errno(err, "cannot make %s", directory);
         return error_add_hint(err, "set XDG_CONFIG_HOME to a directory of yours");
     }
-    flock(lock, LOCK_EX);
     CLEANUP(json_value_free) struct json_value root = {0};
     bool is_read = text_file_read(path, &old, err);
     const char *text = old && old[strspn(old, " \t\r\n")] ? old : "{\n}\n";

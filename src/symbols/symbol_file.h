@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/search/debug_search.h"
+#include "symbols/search/symbol_request.h"
 #include "symbols/source_frame.h"
 
 struct symbol_file;

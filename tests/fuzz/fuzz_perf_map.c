@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/memory.h"
-#include "ingest/generated/perf_map_line.h"
+#include "symbols/generated/perf_map_line.h"
 
 #include <string.h>
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os/os.h"
+#include "base/os/system.h"
 #include "base/text/utf8.h"
 
 #include <stdio.h>
@@ -25,7 +26,29 @@ static void put_quoted(FILE *out, const char *text) {
     fputc('\'', out);
 }
 
+// cmd.exe and PowerShell agree only on double quotes, and even there each expands some characters.
+// PowerShell takes the curved quotes for plain ones.
+static bool windows_shells_can_quote(const char *text) {
+    for (const char *at = text; *at; at += utf8_printable_length(at))
+        if (!utf8_printable_length(at))
+            return false;
+    return !strpbrk(text, "\"%!$`") && !strstr(text, "“") && !strstr(text, "”") &&
+           !strstr(text, "„");
+}
+
+static char *quote_for_windows(const char *path) {
+    if (!windows_shells_can_quote(path))
+        return memory_copy_text("TRACE");
+    const char *start = path[0] == '-' && path[1] ? ".\\" : "";
+    bool is_plain = *path && !strpbrk(path, ",@");
+    for (const char *at = path; *at; at++)
+        is_plain &= *at == '\\' || strchr(PLAIN_CHARACTERS, *at);
+    return memory_format(is_plain ? "%s%s" : "\"%s%s\"", start, path);
+}
+
 char *shell_quote_path(const char *path) {
+    if (SYSTEM_SHELLS == SHELLS_WINDOWS)
+        return quote_for_windows(path);
     struct text_stream stream;
     FILE *out = text_stream_open(&stream);
     if (path[0] == '-' && path[1]) // Alone, it stands for standard input.

@@ -171,12 +171,47 @@ bool parse_duration(const char *text, uint64_t *duration_ns) {
     return to_integer(total_ns, duration_ns);
 }
 
+// A number of up to `most_digits`. NULL passes through, as from each of these on a failure.
+static const char *read_field(const char *text, int most_digits, int least, int most, int *value) {
+    if (!text || !isdigit((unsigned char)*text))
+        return NULL;
+    for (*value = 0; most_digits-- && isdigit((unsigned char)*text); text++)
+        *value = 10 * *value + (*text - '0');
+    return *value >= least && *value <= most ? text : NULL;
+}
+
+static const char *read_one_of(const char *text, const char *characters) {
+    return text && *text && strchr(characters, *text) ? text + 1 : NULL;
+}
+
+// As in 2024-05-17T14:03.
+static const char *read_day_and_minute(const char *text, struct tm *date) {
+    int year = 0, month = 0;
+    text = read_field(text, 4, 0, 9999, &year);
+    text = read_field(read_one_of(text, "-"), 2, 1, 12, &month);
+    text = read_field(read_one_of(text, "-"), 2, 1, 31, &date->tm_mday);
+    date->tm_year = year - 1900;
+    date->tm_mon = month - 1;
+    text = read_one_of(text, "Tt ");
+    text = read_field(text ? skip_spaces(text) : NULL, 2, 0, 23, &date->tm_hour);
+    return read_field(read_one_of(text, ":"), 2, 0, 59, &date->tm_min);
+}
+
+// Z, +05, +0530 or +05:30.
+static const char *read_zone(const char *text, int *seconds_east) {
+    if (*text == 'Z' || *text == 'z')
+        return text + 1;
+    int sign = *text == '-' ? -1 : 1, hours = 0, minutes = 0;
+    text = read_field(read_one_of(text, "+-"), 2, 0, 24, &hours);
+    if (text && !is_at_end(text))
+        text = read_field(text + (*text == ':'), 2, 0, 59, &minutes);
+    *seconds_east = sign * (hours * 60 + minutes) * 60;
+    return text;
+}
+
 bool parse_date(const char *text, uint64_t *unix_ns) {
     struct tm date = {.tm_isdst = -1};
-    text = strptime(skip_spaces(text), "%Y-%m-%d", &date);
-    if (!text || !*text || !strchr("Tt ", *text))
-        return false;
-    text = strptime(text + 1, "%H:%M", &date);
+    text = read_day_and_minute(skip_spaces(text), &date);
     if (!text)
         return false;
     long double seconds = 0;
@@ -187,15 +222,15 @@ bool parse_date(const char *text, uint64_t *unix_ns) {
     }
 
     bool is_local = is_at_end(text);
-    struct tm zone = {0};
+    int seconds_east = 0;
     text = skip_spaces(text);
     if (!is_local)
-        text = *text == 'z' ? text + 1 : strptime(text, "%z", &zone);
+        text = read_zone(text, &seconds_east);
     if (!text)
         return false;
     // Both of these move a day that its month lacks into the next, which is how we notice it.
     int day = date.tm_mday;
-    time_t whole = is_local ? mktime(&date) : timegm(&date) - zone.tm_gmtoff;
+    time_t whole = is_local ? mktime(&date) : timegm(&date) - seconds_east;
     return is_at_end(text) && whole >= 0 && date.tm_mday == day &&
            to_integer(((long double)whole + seconds) * NS_PER_SECOND, unix_ns);
 }

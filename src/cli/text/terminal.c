@@ -1,17 +1,17 @@
 #include "cli/text/terminal.h"
 
 #include "base/memory.h"
+#include "base/os/program.h"
 #include "base/text/utf8.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 static bool wants_colour(FILE *stream) {
     const char *no_colour = getenv("NO_COLOR"), *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
+    return program_terminal_has_colour(fileno(stream)) && !(no_colour && *no_colour) &&
            !(kind && strcmp(kind, "dumb") == 0);
 }
 
@@ -27,12 +27,12 @@ const char *terminal_style(FILE *stream, enum style style) {
 }
 
 size_t terminal_width(void) {
-    static struct winsize size; // Asked for once, since a tree may have millions of lines.
+    static size_t columns; // Asked for once, since a tree may have millions of lines.
     static bool is_known;
     if (!is_known)
-        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+        columns = program_terminal_columns(STDOUT_FILENO);
     is_known = true;
-    return size.ws_col;
+    return columns;
 }
 
 size_t terminal_put_text(FILE *stream, const char *text, size_t columns) {

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,31 +31,29 @@ static bool is_table(const char *name) {
     return dot && strcmp(dot, ".parquet") == 0;
 }
 
-static bool each_table(const char *path, int (*act)(int directory_fd, const char *name)) {
+static bool each_table(const char *path, int (*act)(const char *table_path)) {
     DIR *directory = opendir(path);
     if (!directory)
         return false;
     bool is_done = true;
-    for (struct dirent *entry; is_done && (entry = readdir(directory));)
-        is_done = !is_table(entry->d_name) || act(dirfd(directory), entry->d_name) == 0;
+    for (struct dirent *entry; is_done && (entry = readdir(directory));) {
+        CLEANUP(memory_cleanup) char *table_path = memory_format("%s/%s", path, entry->d_name);
+        is_done = !is_table(entry->d_name) || act(table_path) == 0;
+    }
     int cause = errno;
     closedir(directory);
     errno = cause;
     return is_done;
 }
 
-static int remove_table(int directory_fd, const char *name) {
-    return unlinkat(directory_fd, name, 0);
-}
-
-static int sync_table(int directory_fd, const char *name) {
-    CLEANUP(fd_cleanup) int fd = openat(directory_fd, name, O_RDONLY | O_CLOEXEC);
+static int sync_table(const char *path) {
+    CLEANUP(fd_cleanup) int fd = open(path, O_WRONLY | O_CLOEXEC);
     return fd < 0 ? -1 : fsync(fd);
 }
 
 // Anything else that somebody put there stays.
 static void remove_tables(const char *path) {
-    each_table(path, remove_table);
+    each_table(path, unlink);
     rmdir(path);
 }
 
@@ -64,16 +62,14 @@ static int lock_staging(const char *path) {
     for (;;) {
         if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
             return -1;
-        int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
-        if (fd < 0 && errno != ENOENT)
+        struct stat status;
+        if (lstat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+            errno = ENOTDIR; // A link could lead the removal of tables elsewhere.
             return -1;
-        if (fd < 0)
-            continue;
-        flock(fd, LOCK_EX); // A file system without locks is no reason to refuse.
-        struct stat held, named;
-        if (fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino)
+        }
+        int fd = file_lock_directory(path);
+        if (fd >= 0 || errno != ENOENT)
             return fd;
-        close(fd);
     }
 }
 
@@ -125,7 +121,7 @@ bool partition_commit(struct partition *partition, struct error *err) {
     if ((errno != ENOTEMPTY && errno != EEXIST) || !each_table(partition->draft, sync_table))
         return cannot_write(partition->path, err);
     partition->has_replaced = true;
-    return renameat2(AT_FDCWD, partition->draft, AT_FDCWD, partition->path, RENAME_EXCHANGE) == 0 ||
+    return file_exchange(partition->draft, partition->path) ||
            ((errno == EINVAL || errno == ENOSYS) && replace_in_two_steps(partition)) ||
            cannot_write(partition->path, err);
 }

@@ -1,9 +1,14 @@
 #include "ingest/generated/jit_runtime.h"
 
+#include "base/os/file.h"
 #include "base/path.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 4096 };
 
 #define KEEP_FRAME_POINTER "-XX:+PreserveFramePointer"
 #define KEEP_OLD_CODE "-XX:-MethodFlushing"
@@ -46,13 +51,17 @@ static void take_variable(struct jit_runtime *jit, char *entry) {
 static void take_each(struct jit_runtime *jit, pid_t pid, const char *list,
                       void (*take)(struct jit_runtime *jit, char *entry)) {
     CLEANUP(memory_cleanup) char *path = memory_format("/proc/%d/%s", (int)pid, list);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    CLEANUP(memory_cleanup) char *entry = NULL;
-    for (size_t capacity = 0; getdelim(&entry, &capacity, '\0', file) > 0;)
-        take(jit, entry);
-    fclose(file);
+    CLEANUP(fd_cleanup) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(array_cleanup) ARRAY(char) entries = {0};
+    for (ssize_t got = 1; fd >= 0 && got > 0; entries.count += got > 0 ? (size_t)got : 0) {
+        array_reserve(&entries, entries.count + READ_BYTES);
+        got = read(fd, entries.items + entries.count, READ_BYTES);
+    }
+    array_push(&entries, '\0');
+    for (size_t start = 0, length; start < entries.count; start += length + 1) {
+        length = strlen(entries.items + start); // Before `take` cuts it up.
+        take(jit, entries.items + start);
+    }
 }
 
 void jit_runtime_read_flags(struct jit_runtime *jit, pid_t pid) {

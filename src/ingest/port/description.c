@@ -1,5 +1,6 @@
 #include "ingest/port/description.h"
 
+#include "base/os/file_system.h"
 #include "ingest/port/output.h"
 
 #include <string.h>
@@ -69,7 +70,7 @@ static void describe_run(struct port_player *player, const struct port_packet *d
 // Firmware knows no directory to run in, so a relative path is taken from the user's.
 static char *path_on_this_machine(const char *path) {
     char directory[WIRE_MAX_PATH];
-    if (!*path || *path == '/' || !getcwd(directory, sizeof directory))
+    if (!*path || path_is_absolute(path) || !getcwd(directory, sizeof directory))
         return memory_copy_text(path);
     return memory_format("%s/%s", directory, path);
 }

@@ -1,18 +1,15 @@
 #include "ingest/port/device.h"
 
+#include "base/os/serial.h"
+#include "base/os/socket.h"
 #include "ingest/port/scanner.h"
 #include "wire/network.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <netdb.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 1 << 16, POLL_MILLISECONDS = 100, CONNECT_SECONDS = 5 };
@@ -23,10 +20,8 @@ static bool is_tcp(const char *name) {
     return strncmp(name, TCP_PREFIX, strlen(TCP_PREFIX)) == 0;
 }
 
-// Closing a serial port can reset the board behind it, so this does not open it.
 bool device_is_named_by(const char *name) {
-    struct stat status;
-    return is_tcp(name) || (stat(name, &status) == 0 && S_ISCHR(status.st_mode));
+    return is_tcp(name) || serial_is_named_by(name);
 }
 
 static bool read_place(const char *name, struct network_place *place, struct error *err) {
@@ -37,18 +32,13 @@ static bool read_place(const char *name, struct network_place *place, struct err
     return error_add_hint(err, "write it as in tcp://localhost:19021");
 }
 
-static bool set_speed(struct termios *settings, uint64_t baud, struct error *err) {
-    // A small number would be taken for one of the constants such as B9600.
-    if (baud >= 300 && baud <= UINT32_MAX && cfsetspeed(settings, (speed_t)baud) == 0)
-        return true;
-    error_usage(err, "a serial port cannot be set to %" PRIu64 " baud", baud);
-    return error_add_hint(err, "give --baud a usual rate, such as 115200, 921600 or 2000000");
-}
-
 bool device_check(const char *name, uint64_t baud, struct error *err) {
+    if (!serial_has_rate(baud)) {
+        error_usage(err, "a serial port cannot be set to %" PRIu64 " baud", baud);
+        return error_add_hint(err, "give --baud a usual rate, such as 115200, 921600 or 2000000");
+    }
     struct network_place place;
-    struct termios settings = {0};
-    return set_speed(&settings, baud, err) && (!is_tcp(name) || read_place(name, &place, err));
+    return !is_tcp(name) || read_place(name, &place, err);
 }
 
 static int connect_to(const struct addrinfo *address) {
@@ -58,7 +48,7 @@ static int connect_to(const struct addrinfo *address) {
     struct timeval patience = {.tv_sec = CONNECT_SECONDS};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    if (connect(fd, address->ai_addr, address->ai_addrlen) == 0 &&
+    if (connect(fd, address->ai_addr, (socklen_t)address->ai_addrlen) == 0 &&
         fcntl(fd, F_SETFL, O_NONBLOCK) == 0)
         return fd;
     int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
@@ -92,40 +82,8 @@ static int open_tcp(const char *name, struct error *err) {
     return fd;
 }
 
-static bool set_up_serial(int fd, const char *name, uint64_t baud, struct error *err) {
-    struct termios settings;
-    // Only the user's own terminal has a session, and Ctrl-C has to keep working there.
-    if (tcgetattr(fd, &settings) != 0 || tcgetsid(fd) >= 0) {
-        error_set(err, "cannot read %s: it is not a regular file or a serial port", name);
-        return error_add_hint(err, "name a recording, or a port such as /dev/ttyACM0");
-    }
-    cfmakeraw(&settings);
-    settings.c_iflag &= ~(tcflag_t)IXOFF;
-    settings.c_cflag = (settings.c_cflag & ~(tcflag_t)(CRTSCTS | CSTOPB)) | CLOCAL | CREAD;
-    if (!set_speed(&settings, baud, err))
-        return false;
-    if (tcsetattr(fd, TCSANOW, &settings) == 0)
-        return true;
-    error_from_errno(err, "cannot set %s to %" PRIu64 " baud", name, baud);
-    return error_add_hint(err, "give --baud a rate that the adapter has");
-}
-
 int device_open(const char *name, uint64_t baud, struct error *err) {
-    if (is_tcp(name))
-        return open_tcp(name, err);
-    int fd = open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (fd < 0) {
-        int cause = errno;
-        error_from_errno(err, "cannot read %s", name);
-        error_add_hint(err, cause == EACCES  ? "join the group that owns it, which is often dialout"
-                            : cause == EBUSY ? "close the terminal program that has it open"
-                                             : "check that the device is plugged in");
-        return -1;
-    }
-    if (set_up_serial(fd, name, baud, err))
-        return fd;
-    close(fd);
-    return -1;
+    return is_tcp(name) ? open_tcp(name, err) : serial_open(name, baud, err);
 }
 
 enum device_state device_read(int fd, int stop_fd, byte_array *bytes) {

@@ -1,7 +1,7 @@
 #include "ingest/records/address_space.h"
 
 #include "base/os/file.h"
-#include "ingest/generated/perf_map_line.h"
+#include "symbols/generated/perf_map_line.h"
 #include "symbols/search/mapped_module.h"
 
 #include <fcntl.h>

@@ -3,11 +3,11 @@
 // all the calls.
 #pragma once
 
-#include "ingest/generated/perf_map.h"
 #include "ingest/records/inheritance.h"
 #include "ingest/records/interpreter.h"
 #include "ingest/rings/rss_thread.h"
 #include "ingest/slices/pipeline.h"
+#include "symbols/generated/perf_map.h"
 #include "wire/pool_reader.h"
 
 struct recording_options {

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/socket.h"
 #include "ingest/legacy/stream.h"
 #include "ingest/port/port_reader.h"
 #include "ingest/raw/raw_reader.h"
@@ -12,9 +13,7 @@
 #include "wire/raw_format.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { FIRST_READ_BYTES = 4096, MOST_READ_BYTES = 1 << 20, POLL_MILLISECONDS = 100 };

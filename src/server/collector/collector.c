@@ -1,13 +1,10 @@
 #include "server/collector/collector.h"
 
+#include "base/os/socket.h"
 #include "server/collector/client.h"
 #include "server/collector/devices.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { PAUSE_MICROSECONDS = 20000, SILENCE_SECONDS = 60, PROBE_SECONDS = 15 };

@@ -1,10 +1,10 @@
 #include "server/collector/devices.h"
 
 #include "base/os/file.h"
+#include "base/os/socket.h"
 #include "ingest/port/device.h"
 #include "server/collector/client.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "server/http/http.h"
 
 #include "base/os/clock.h"
+#include "base/os/socket.h"
 #include "base/text/text_file.h"
 #include "server/http/routes.h"
 #include "server/http/upload.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <string.h>
@@ -182,7 +182,8 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
                           enum MHD_ConnectionNotificationCode event) {
     (void)state;
     struct http_server *server = context;
-    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int socket = socket_from_native(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
         unauthenticated_add(&server->unauthenticated, socket);
     else
@@ -207,7 +208,7 @@ bool http_start(struct http_server *server, const struct listener *listener, str
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
-        0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener->fd,
+        0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, socket_to_native(listener->fd),
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_URI_LOG_CALLBACK, on_url,
         server, MHD_OPTION_NOTIFY_COMPLETED, on_end, server, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,

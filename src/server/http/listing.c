@@ -1,7 +1,8 @@
 #include "server/http/listing.h"
 
+#include "base/os/socket.h"
+
 #include <microhttpd.h>
-#include <poll.h>
 #include <string.h>
 
 enum { LOOK_EVERY_MILLISECONDS = 250, LOOKS_PER_HEARTBEAT = 40, EVENT_BUFFER_BYTES = 16 << 10 };

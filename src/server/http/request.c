@@ -1,5 +1,6 @@
 #include "server/http/request.h"
 
+#include "base/os/socket.h"
 #include "base/text/json_reader.h"
 #include "pages/pages.h"
 
@@ -98,8 +99,9 @@ const char *http_request_parameter(const struct http_request *request, const cha
 }
 
 int http_request_socket(const struct http_request *request) {
-    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
+    return socket_from_native(
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+            ->connect_fd);
 }
 
 void reply_body_begin(struct reply_body *body) {

@@ -1,12 +1,12 @@
 #include "server/http/upload.h"
 
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "base/text/units.h"
 #include "server/http/listing.h"
 #include "server/library/file_names.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct upload {
@@ -50,15 +50,17 @@ static void create_file(struct http_server *server, struct upload *upload) {
         return;
     }
     CLEANUP(memory_cleanup) char *path = memory_format("%s/.upload-XXXXXX", directory);
-    struct statvfs disk;
-    if (statvfs(directory, &disk) != 0 || (upload->fd = mkostemp(path, O_CLOEXEC)) < 0) {
+    upload->fd = mkostemp(path, O_CLOEXEC);
+    if (upload->fd >= 0)
+        upload->path = TAKE(path);
+    uint64_t free_bytes;
+    if (upload->fd < 0 || !file_free_bytes(upload->fd, &free_bytes)) {
         fail_to_write(upload);
         return;
     }
-    upload->path = TAKE(path);
     uint64_t quota = server->quota_bytes ? server->quota_bytes : UINT64_MAX;
-    upload->room_bytes = min_u64((uint64_t)disk.f_bavail * disk.f_frsize,
-                                 quota - min_u64(quota, library_bytes(server->library)));
+    upload->room_bytes =
+        min_u64(free_bytes, quota - min_u64(quota, library_bytes(server->library)));
 }
 
 void upload_begin(struct http_server *server, struct http_request *request, const char *name,

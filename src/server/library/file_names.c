@@ -3,30 +3,31 @@
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "base/text/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define EXTENSION ".memtrace"
 
 enum { MOST_PART_BYTES = 64 };
 
 static size_t plain_length(const char *at) {
-    return iscntrl((unsigned char)*at) || *at == '/' ? 0 : utf8_character_length(at);
+    bool is_forbidden =
+        iscntrl((unsigned char)*at) || *at == '/' || strchr(FILE_NAME_FORBIDDEN, *at);
+    return is_forbidden ? 0 : utf8_character_length(at);
 }
 
 bool file_name_is_plain(const char *name) {
     const char *at = name;
     while (plain_length(at))
         at += plain_length(at);
-    return !*at && at > name && at - name <= NAME_MAX && *name != '.';
+    return !*at && at > name && at - name <= NAME_MAX && *name != '.' && file_name_is_allowed(name);
 }
 
 char *file_name_made_plain(const char *name) {
@@ -66,7 +67,9 @@ bool file_name_check(const char *name, struct error *err) {
     error_usage(err, "a trace cannot be called \"%s\"", name);
     return error_add_hint(err,
                           "give a `name` of up to 246 bytes of UTF-8, with no slash, no control "
-                          "character and no dot at its start");
+                          "character and no dot at its start%s%s",
+                          *FILE_NAME_FORBIDDEN ? ", that is no device's and has none of " : "",
+                          FILE_NAME_FORBIDDEN);
 }
 
 char *file_name_for_rename(const char *old_name, const char *wanted, struct error *err) {
@@ -74,13 +77,6 @@ char *file_name_for_rename(const char *old_name, const char *wanted, struct erro
     CLEANUP(memory_cleanup)
     char *name = memory_format("%s%s", wanted, lacks_extension ? EXTENSION : "");
     return file_name_check(name, err) ? TAKE(name) : NULL;
-}
-
-bool file_rename_to_unused(const char *path, const char *new_path) {
-    if (renameat2(AT_FDCWD, path, AT_FDCWD, new_path, RENAME_NOREPLACE) == 0)
-        return true;
-    // Network file systems lack that flag.
-    return (errno == EINVAL || errno == ENOSYS) && link(path, new_path) == 0 && unlink(path) == 0;
 }
 
 char *file_rename_to_stem(const char *path, const char *directory, const char *stem) {

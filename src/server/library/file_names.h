@@ -22,8 +22,5 @@ char *file_name_for_rename(const char *old_name, const char *wanted, struct erro
 // To DIRECTORY/STEM.memtrace, or STEM.2.memtrace and so on. Returns that path, or NULL with errno.
 char *file_rename_to_stem(const char *path, const char *directory, const char *stem);
 
-// Fails with EEXIST rather than replace a file.
-bool file_rename_to_unused(const char *path, const char *new_path);
-
 // Names the recordings that a collector was killed before it could name.
 void file_names_recover_hidden(DIR *listing, const char *directory);

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "inputs/files.h"
 #include "server/library/file_names.h"
 #include "server/library/library_entries.h"
@@ -110,12 +111,6 @@ size_t library_each(struct library *library, const char *name, library_visitor *
     return count;
 }
 
-// Not a duplicate, which would share its offset with other readers.
-static int open_again(int fd) {
-    CLEANUP(memory_cleanup) char *path = memory_format("/proc/self/fd/%d", fd);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 static void keep_conversion(struct library *library, const char *name, const struct stat *version,
                             int fd) {
     struct summary summary = summary_of_file(fd, name);
@@ -123,7 +118,7 @@ static void keep_conversion(struct library *library, const char *name, const str
     struct entry *entry = library_find_among(library, library->entries.count, name);
     if (!entry || entry->converted_fd >= 0 || !entry_is_same_version(version, &entry->status))
         return;
-    entry->converted_fd = open_again(fd);
+    entry->converted_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0); // Only to be opened again.
     summary.file_bytes = entry->summary.file_bytes;
     entry->summary = summary;
 }
@@ -139,7 +134,7 @@ enum outcome library_open(struct library *library, const char *name, struct symb
     bool is_converted = entry->converted_fd >= 0;
     bool is_ready = is_converted || entry->live || entry->kind == INPUT_TRACE || entry->is_dump;
     struct stat version = entry->status;
-    *fd = is_converted ? open_again(entry->converted_fd) : library_open_entry(library, entry);
+    *fd = is_converted ? file_open_again(entry->converted_fd) : library_open_entry(library, entry);
     if (*fd < 0)
         error_from_errno(err, "cannot open %s", name);
     unlock(&library); // A conversion takes long, and must not hold up other requests.

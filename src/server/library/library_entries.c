@@ -52,16 +52,16 @@ void library_scan(struct library *library) {
     library->counted_at_ns = clock_ns(CLOCK_MONOTONIC);
     struct stat status;
     for (const struct dirent *file; (file = readdir(listing));) {
-        if (fstatat(dirfd(listing), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISREG(status.st_mode))
+        CLEANUP(memory_cleanup)
+        char *path = memory_format("%s/%s", library->directory, file->d_name);
+        if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
             continue;
         library->total_bytes += (uint64_t)status.st_size;
         struct entry *entry = library_find_among(library, known, file->d_name);
         if (entry)
             entry->is_present = true;
         else if (file_name_is_plain(file->d_name))
-            library_add_entry(library, file->d_name,
-                              memory_format("%s/%s", library->directory, file->d_name));
+            library_add_entry(library, file->d_name, TAKE(path));
     }
     closedir(listing);
     array_each (entry, &library->entries)

@@ -2,6 +2,7 @@
 #include "server/library/library_entries.h"
 
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 #include "inputs/files.h"
 #include "server/library/file_names.h"
 #include "server/library/library.h"

@@ -2,12 +2,12 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/socket.h"
 #include "server/workers/pool.h"
+#include "server/workers/worker.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_AT_ONCE = 8, TURN_POLL_MILLISECONDS = 10, MOST_WARNINGS = 256 };
@@ -34,8 +34,7 @@ void job_free(struct job *job) {
     array_free(&job->warnings);
 }
 
-static enum job_state send_request(struct job *job, struct worker_process *process,
-                                   struct error *err) {
+static enum job_state send_request(struct job *job, struct child *process, struct error *err) {
     CLEANUP(packet_free) struct packet packet = packet_of_request(job->request);
     job->warnings.count = 0;
     if (job->input_count) {
@@ -47,8 +46,10 @@ static enum job_state send_request(struct job *job, struct worker_process *proce
         for (size_t i = 0; i < job->input_count; i++)
             packet.fds[packet.fd_count++] = job->input_fds[i];
     }
-    if (!process->pid && !worker_process_start(process, err))
+    if (!process->id && !child_start(process, WORKER_FLAG)) {
+        error_from_errno(err, "cannot start the query");
         return JOB_REFUSED;
+    }
     return packet_send(process->socket, &packet) ? JOB_RUNNING : JOB_LOST;
 }
 
@@ -90,8 +91,8 @@ static int milliseconds_until(uint64_t deadline_ns) {
 }
 
 // Takes the worker's replies until its last. At the deadline, the job is still running.
-static enum job_state follow(struct job *job, const struct worker_process *process,
-                             int client_socket, uint64_t deadline_ns, struct error *err) {
+static enum job_state follow(struct job *job, const struct child *process, int client_socket,
+                             uint64_t deadline_ns, struct error *err) {
     enum { WORKER, CLIENT };
     struct pollfd peers[] = {[WORKER] = {.fd = process->socket, .events = POLLIN},
                              [CLIENT] = {.fd = client_socket, .events = POLLRDHUP}};
@@ -126,26 +127,26 @@ static enum job_state run_in_kept_worker(struct job *job, struct error *err) {
         worker_state = follow(job, &worker->process, -1, started_ns + GRACE_NS, err);
     }
     if (worker_state == JOB_RUNNING || worker_state == JOB_LOST)
-        worker_process_end(&worker->process);
+        child_end(&worker->process);
     pool_give_back(worker);
     return state;
 }
 
 static enum job_state run_in_new_worker(struct job *job, struct error *err) {
-    struct worker_process process = {0};
+    struct child process = {0};
     uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     enum job_state state = send_request(job, &process, err);
     if (state == JOB_RUNNING)
         state = follow(job, &process, job->client_socket, started_ns + FOREGROUND_NS, err);
     if (state == JOB_RUNNING) {
-        worker_process_yield(&process);
+        child_yield(&process);
         state = follow(job, &process, job->client_socket, NO_DEADLINE, err);
     }
-    int status = worker_process_end(&process);
-    if (state == JOB_LOST && WIFSIGNALED(status))
-        error_set(err, "the query was ended by signal %d", WTERMSIG(status));
+    struct child_ending ending = child_end(&process);
+    if (state == JOB_LOST && ending.is_by_signal)
+        error_set(err, "the query was ended by signal %u", ending.code);
     else if (state == JOB_LOST)
-        error_set(err, "the query ended with status %d and no answer", WEXITSTATUS(status));
+        error_set(err, "the query ended with status %u and no answer", ending.code);
     return state;
 }
 

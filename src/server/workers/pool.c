@@ -82,6 +82,6 @@ void pool_dismiss(const char *trace_name) {
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < MOST_KEPT; i++)
         if (!workers[i].is_taken && is_about(&workers[i], trace_name))
-            worker_process_end(&workers[i].process);
+            child_end(&workers[i].process);
     pthread_mutex_unlock(&mutex);
 }

@@ -2,10 +2,10 @@
 // cursor. Any thread may call these.
 #pragma once
 
-#include "server/workers/process.h"
+#include "base/os/child.h"
 
 struct kept_worker {
-    struct worker_process process; // The taker's to start and to end.
+    struct child process; // The taker's to start and to end.
 
     // The pool's.
     char *trace_name, *query_name; // Of its last request.

@@ -1,17 +1,10 @@
 #include "server/workers/protocol.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { KIND_BYTES = 1, LENGTH_BYTES = 4, HEADER_BYTES = KIND_BYTES + LENGTH_BYTES };
-
-union control_buffer {
-    struct cmsghdr alignment;
-    char bytes[CMSG_SPACE(PACKET_MOST_FDS * sizeof(int))];
-};
 
 void packet_free(struct packet *packet) {
     for (size_t i = 0; packet->owns_fds && i < packet->fd_count; i++)
@@ -29,79 +22,17 @@ byte_array packet_encode(const struct packet *packet) {
     return bytes;
 }
 
-static void attach_fds(struct msghdr *message, union control_buffer *control,
-                       const struct packet *packet) {
-    size_t bytes = packet->fd_count * sizeof(int);
-    message->msg_control = control->bytes;
-    message->msg_controllen = CMSG_SPACE(bytes);
-    control->alignment.cmsg_level = SOL_SOCKET;
-    control->alignment.cmsg_type = SCM_RIGHTS;
-    control->alignment.cmsg_len = CMSG_LEN(bytes);
-    memcpy(control->bytes + CMSG_LEN(0), packet->fds, bytes);
-}
-
 bool packet_send(int socket, const struct packet *packet) {
     if (packet->payload.count > PACKET_MOST_PAYLOAD_BYTES)
         return false;
     CLEANUP(array_cleanup) byte_array bytes = packet_encode(packet);
-    for (size_t sent = 0; sent < bytes.count;) {
-        struct iovec rest = {.iov_base = bytes.items + sent, .iov_len = bytes.count - sent};
-        struct msghdr message = {.msg_iov = &rest, .msg_iovlen = 1};
-        union control_buffer control = {.bytes = {0}};
-        // The descriptors travel with the first byte.
-        if (sent == 0 && packet->fd_count)
-            attach_fds(&message, &control, packet);
-        ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL);
-        if (count < 0 && errno != EINTR)
-            return false;
-        if (count > 0)
-            sent += (size_t)count;
-    }
-    return true;
-}
-
-// Returns false if there were more than a packet holds; the rest are then closed.
-static bool take_fds(struct packet *packet, struct msghdr *message) {
-    bool is_within_limit = !(message->msg_flags & MSG_CTRUNC);
-    const struct cmsghdr *rights = CMSG_FIRSTHDR(message);
-    if (!rights || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS)
-        return is_within_limit;
-    size_t count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-    for (size_t i = 0; i < count; i++) {
-        int fd;
-        memcpy(&fd, CMSG_DATA(rights) + i * sizeof fd, sizeof fd);
-        if (packet->fd_count < PACKET_MOST_FDS) {
-            packet->fds[packet->fd_count++] = fd;
-        } else {
-            close(fd);
-            is_within_limit = false;
-        }
-    }
-    return is_within_limit;
-}
-
-static bool receive_exactly(int socket, void *data, size_t size, struct packet *packet) {
-    for (size_t received = 0; received < size;) {
-        union control_buffer control;
-        struct iovec rest = {.iov_base = (char *)data + received, .iov_len = size - received};
-        struct msghdr message = {.msg_iov = &rest,
-                                 .msg_iovlen = 1,
-                                 .msg_control = control.bytes,
-                                 .msg_controllen = sizeof control.bytes};
-        ssize_t count = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count <= 0 || !take_fds(packet, &message))
-            return false;
-        received += (size_t)count;
-    }
-    return true;
+    return message_send(socket, bytes.items, bytes.count, packet->fds, packet->fd_count);
 }
 
 bool packet_receive(int socket, struct packet *packet) {
     *packet = (struct packet){.owns_fds = true};
     uint8_t header[HEADER_BYTES];
-    if (!receive_exactly(socket, header, sizeof header, packet))
+    if (!message_receive_start(socket, header, sizeof header, packet->fds, &packet->fd_count))
         return false;
     struct cursor cursor = {.position = header, .left = sizeof header};
     uint64_t kind = cursor_fixed(&cursor, KIND_BYTES);
@@ -110,7 +41,7 @@ bool packet_receive(int socket, struct packet *packet) {
         return false;
     packet->kind = (enum packet_kind)kind;
     array_extend(&packet->payload, length);
-    return receive_exactly(socket, packet->payload.items, length, packet);
+    return message_receive_rest(socket, packet->payload.items, length);
 }
 
 static void append_text(byte_array *payload, const char *text) {

@@ -18,10 +18,11 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/os/child.h"
 #include "engine/request/request.h"
 
 // A request is no larger than the URL's parameters, and HTTP limits those to less than this.
-enum { PACKET_MOST_PAYLOAD_BYTES = 4 << 20, PACKET_MOST_FDS = 3 };
+enum { PACKET_MOST_PAYLOAD_BYTES = 4 << 20, PACKET_MOST_FDS = MESSAGE_MOST_FDS };
 
 enum packet_kind {
     PACKET_REQUEST = 1,

@@ -1,6 +1,8 @@
 #include "server/workers/worker.h"
 
 #include "base/os/file.h"
+#include "base/os/program.h"
+#include "base/os/socket.h"
 #include "engine/queries/served.h"
 #include "engine/session.h"
 #include "inputs/files.h"
@@ -9,14 +11,11 @@
 #include "server/workers/protocol.h"
 
 #include <fcntl.h>
-#include <malloc.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SERVER_SOCKET = STDIN_FILENO, IDLE_MILLISECONDS = 120000 };
-enum { LARGEST_REUSED_BYTES = 32 << 20, MOST_UNUSED_BYTES = 128 << 20 };
+enum { IDLE_MILLISECONDS = 120000 };
 
 // What lasts from one request to the next.
 struct worker {
@@ -26,9 +25,11 @@ struct worker {
     struct stat trace_version;
 };
 
+static int server_socket;
+
 static void send_and_free(struct packet packet) {
     // If the server has gone, the next read says so.
-    packet_send(SERVER_SOCKET, &packet);
+    packet_send(server_socket, &packet);
     packet_free(&packet);
 }
 
@@ -45,7 +46,7 @@ static void send_progress(struct resolver_progress progress) {
 static byte_array out_of_memory_packet;
 
 static void on_out_of_memory(void) {
-    file_write_all(SERVER_SOCKET, out_of_memory_packet.items, out_of_memory_packet.count);
+    message_send(server_socket, out_of_memory_packet.items, out_of_memory_packet.count, NULL, 0);
     _exit(EXIT_FAILURE);
 }
 
@@ -56,15 +57,6 @@ static void prepare_for_out_of_memory(void) {
     CLEANUP(packet_free) struct packet packet = packet_of_error(PACKET_ERROR, &error);
     out_of_memory_packet = packet_encode(&packet);
     memory_set_failure_handler(on_out_of_memory);
-}
-
-// Each query needs about the memory of the last, and fresh pages would double its time.
-static void keep_freed_memory(void) {
-#ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
-    mallopt(M_TRIM_THRESHOLD, MOST_UNUSED_BYTES);
-    mallopt(M_ARENA_MAX, 1);
-#endif
 }
 
 static bool is_same_version(const struct stat *a, const struct stat *b) {
@@ -92,7 +84,8 @@ static bool renew_session(struct worker *worker, bool is_repeated, struct error 
     if (is_repeated) {
         worker->trace_name = memory_copy_text(name);
         worker->trace_version = version;
-        keep_freed_memory();
+        // Each query needs about the memory of the last, and fresh pages would double its time.
+        program_keep_freed_memory();
     }
     return true;
 }
@@ -168,12 +161,13 @@ static bool run_request(struct worker *worker, const struct packet *packet, stru
 }
 
 int worker_main(void) {
+    server_socket = child_join_parent();
     prepare_for_out_of_memory();
     CLEANUP(end_session) struct worker worker = {0};
-    struct pollfd server = {.fd = SERVER_SOCKET, .events = POLLIN};
+    struct pollfd server = {.fd = server_socket, .events = POLLIN};
     while (poll(&server, 1, IDLE_MILLISECONDS) > 0) {
         CLEANUP(packet_free) struct packet packet = {0};
-        if (!packet_receive(SERVER_SOCKET, &packet))
+        if (!packet_receive(server_socket, &packet))
             break;
         struct error err;
         if (run_request(&worker, &packet, &err))

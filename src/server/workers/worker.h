@@ -2,7 +2,7 @@
 // own a query can be killed at any time, and one that crashes takes no recording with it.
 #pragma once
 
-// A server starts `memtrace --worker`, with a socket as its standard input. See protocol.h.
+// A server starts `memtrace --worker` as a child (base/os/child.h). See protocol.h.
 #define WORKER_FLAG "--worker"
 
 // Until the server hangs up, or has asked nothing for a while. Returns the exit status.

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "symbols/dwarf/line_header.h"
+#include "symbols/elf/elf_file.h"
 
 #include <string.h>
 
@@ -19,8 +20,12 @@ static const uint8_t *checksum_in(struct line_header *header, const char *path) 
     return NULL;
 }
 
-enum checksum_verdict source_checksum_compare(const struct elf_file *module, const char *path,
+enum checksum_verdict source_checksum_compare(int module_fd, const char *build_id, const char *path,
                                               const void *contents, size_t size) {
+    struct error ignored;
+    CLEANUP(elf_file_cleanup) struct elf_file *module = elf_file_from_fd(module_fd, "", &ignored);
+    if (!module || !*build_id || strcmp(module->build_id, build_id) != 0)
+        return CHECKSUM_OTHER_BUILD;
     struct line_sections sections = {
         .line = elf_file_read(module, elf_file_section_named(module, ".debug_line")),
         .line_strings =

@@ -2,10 +2,15 @@
 // gcc does not.
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "base/common.h"
 
-enum checksum_verdict { CHECKSUM_UNKNOWN, CHECKSUM_MATCHES, CHECKSUM_DIFFERS };
+enum checksum_verdict {
+    CHECKSUM_OTHER_BUILD, // The module's file is not that of this build id, or cannot be read.
+    CHECKSUM_UNKNOWN,
+    CHECKSUM_MATCHES,
+    CHECKSUM_DIFFERS,
+};
 
-// `path` is as the line table has it.
-enum checksum_verdict source_checksum_compare(const struct elf_file *module, const char *path,
+// `path` is as the line table has it. The descriptor is borrowed.
+enum checksum_verdict source_checksum_compare(int module_fd, const char *build_id, const char *path,
                                               const void *contents, size_t size);

@@ -4,16 +4,7 @@
 
 #include "symbols/elf/elf_file.h"
 #include "symbols/search/path_list.h"
-
-struct symbol_request {
-    int fd;               // The module, open for reading, or -1 if it is gone. Borrowed.
-    const char *path;     // Where it was loaded from: debug links are looked for beside it.
-    const char *build_id; // Lower-case hex, as loaded; "" if it has none.
-    // Each is a debug file, or a directory with debug files in it, under `.build-id/` or in a
-    // mirror of
-    // the file system. NULL-terminated.
-    const char *const *debug_directories;
-};
+#include "symbols/search/symbol_request.h"
 
 // By build id, by the `.gnu_debuglink` of `module`, which may be NULL, and last among all files in
 // the debug directories themselves. A file with DWARF is preferred to one with only a symbol table.

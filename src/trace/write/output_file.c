@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,11 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LOCK_ATTEMPTS = 1000, LOCK_NAP_MICROSECONDS = 1000, COPY_BYTES = 1 << 30 };
+enum { MAX_LOCK_ATTEMPTS = 1000, LOCK_NAP_MICROSECONDS = 1000, COPY_BYTES = 1 << 20 };
 enum { WRITE_FLAGS = O_WRONLY | O_CLOEXEC | O_NOCTTY, MAX_NAME_ATTEMPTS = 100000 };
 
 static bool cannot_write(const char *path, struct error *err) {
@@ -125,16 +125,6 @@ bool output_file_replace(struct output_file *file, struct output_file *next, str
     return true;
 }
 
-// Its present path, or NULL if it has none. The caller frees it.
-static char *find_moved(int fd, const char *proc_link) {
-    char *path = realpath(proc_link, NULL);
-    // NFS gives a deleted file such a name, until it is closed.
-    if (path && file_is_at(fd, path) && strncmp(path_base_name(path), ".nfs", strlen(".nfs")) != 0)
-        return path;
-    free(path);
-    return NULL;
-}
-
 // At the path if that is free, or beside it. If its directory is gone too, among temporary files.
 static bool create_for_copy(struct output_file *copy, const char *path, struct error *err) {
     int fd = open(path, WRITE_FLAGS | O_CREAT | O_EXCL, 0666);
@@ -147,17 +137,29 @@ static bool create_for_copy(struct output_file *copy, const char *path, struct e
            output_file_create_unique(copy, elsewhere, err);
 }
 
-// A deleted file can still be read through /proc while it is open.
-static bool save_deleted(struct output_file *file, const char *proc_link, struct error *err) {
-    CLEANUP(fd_cleanup) int source = open(proc_link, O_RDONLY | O_CLOEXEC);
-    if (source < 0)
+static bool copy_contents(int source, const struct output_file *copy, struct error *err) {
+    struct stat status;
+    if (fstat(source, &status) != 0)
         return error_from_errno(err, "cannot read it");
+    CLEANUP(memory_cleanup) void *piece = memory_zeroed(COPY_BYTES, 1);
+    for (uint64_t offset = 0; offset < (uint64_t)status.st_size; offset += COPY_BYTES) {
+        size_t size = (size_t)min_u64(COPY_BYTES, (uint64_t)status.st_size - offset);
+        if (!file_read_at(source, piece, size, offset))
+            return error_from_errno(err, "cannot read it");
+        if (!file_write_all(copy->fd, piece, size))
+            return cannot_write(copy->path, err);
+    }
+    return true;
+}
+
+// A deleted file can still be read while it is open. Windows does not open it again, but lets a
+// writer read.
+static bool save_deleted(struct output_file *file, struct error *err) {
+    CLEANUP(fd_cleanup) int reader = file_open_again(file->fd);
     CLEANUP(output_file_cleanup) struct output_file copy = {0};
-    if (!create_for_copy(&copy, file->path, err))
+    if (!create_for_copy(&copy, file->path, err) ||
+        !copy_contents(reader >= 0 ? reader : file->fd, &copy, err))
         return false;
-    for (ssize_t copied; (copied = sendfile(copy.fd, source, NULL, COPY_BYTES));)
-        if (copied < 0 && errno != EINTR)
-            return cannot_write(copy.path, err);
     file->was_restored = true;
     go_on_in(file, &copy, !file_is_at(copy.fd, file->path));
     return true;
@@ -166,14 +168,13 @@ static bool save_deleted(struct output_file *file, const char *proc_link, struct
 static bool make_sure_of_name(struct output_file *file, struct error *err) {
     if (!output_file_has_directory(file) || file_is_at(file->fd, file->path))
         return true;
-    CLEANUP(memory_cleanup) char *proc_link = memory_format("/proc/self/fd/%d", file->fd);
-    char *moved = find_moved(file->fd, proc_link);
+    char *moved = file_present_path(file->fd);
     if (moved) {
         free(file->path);
         file->path = moved;
         return true;
     }
-    return save_deleted(file, proc_link, err) ||
+    return save_deleted(file, err) ||
            error_add_context(err, "%s was deleted while it was written, and is lost", file->path);
 }
 

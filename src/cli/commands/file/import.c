@@ -3,6 +3,7 @@
 #include "analysis/select/moment.h"
 #include "base/os/fd_source.h"
 #include "base/os/file.h"
+#include "base/os/program.h"
 #include "base/text/units.h"
 #include "cli/commands/file/group.h"
 #include "cli/text/run.h"
@@ -14,7 +15,6 @@
 #include "trace/write/trim.h"
 
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,13 +66,7 @@ static bool open_device(const struct request *request, struct input *input, int 
                         struct error *err) {
     const char *name = request_operand(request, 0);
     uint64_t baud = DEVICE_DEFAULT_BAUD;
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    *stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    *stop_fd = program_catch_stop(true);
     if (!request_count(request, OPTION_BAUD, &baud, err) ||
         !input_open_device(input, name, baud, *stop_fd, err))
         return false;

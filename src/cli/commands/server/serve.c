@@ -1,5 +1,7 @@
 // `memtrace serve` and `open`.
 #include "base/os/file.h"
+#include "base/os/program.h"
+#include "base/os/socket.h"
 #include "cli/commands/server/group.h"
 #include "cli/text/terminal.h"
 #include "ingest/port/device.h"
@@ -9,12 +11,7 @@
 #include "settings/places.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,14 +24,14 @@ struct serving {
     struct setup setup;
     struct network_place http_place;
     struct http_server http;
-    int signal_fd;
+    int stop_fd;
 };
 
 static void serving_free(struct serving *serving) {
     http_stop(&serving->http);
     library_destroy(serving->http.library);
     setup_free(&serving->setup);
-    fd_cleanup(&serving->signal_fd);
+    fd_cleanup(&serving->stop_fd);
 }
 
 static const char *flag_or_setting(const struct serving *serving, enum option option,
@@ -57,37 +54,17 @@ static struct library *open_directory(const struct serving *serving, struct erro
 
 // Before any thread starts.
 static void take_over_process(struct serving *serving) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    serving->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE,
-                  &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
+    serving->stop_fd = program_catch_stop(false);
+    program_prepare_to_serve();
 }
 
 static void open_browser(const struct serving *serving, const struct listener *listener) {
-    if (request_has(serving->request, OPTION_NO_BROWSER) || !isatty(STDOUT_FILENO) ||
-        (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")))
+    if (request_has(serving->request, OPTION_NO_BROWSER) || !isatty(STDOUT_FILENO))
         return;
     CLEANUP(memory_cleanup)
     char *url = memory_format("http://%s/?ticket=%s", listener->local_address.text,
                               serving->http.ticket.text);
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    posix_spawnp(&(pid_t){0}, "xdg-open", NULL, &attributes, (char *[]){"xdg-open", url, NULL},
-                 environ);
-    posix_spawnattr_destroy(&attributes);
+    program_open_browser(url);
 }
 
 static void warn(const char *message, const char *hint, const struct listener *listener) {
@@ -126,7 +103,7 @@ static bool start_http(struct serving *serving, const char *given, uint16_t usua
 }
 
 bool command_open(const struct request *request, struct error *err) {
-    CLEANUP(serving_free) struct serving serving = {.request = request, .signal_fd = -1};
+    CLEANUP(serving_free) struct serving serving = {.request = request, .stop_fd = -1};
     if (!setup_read(&serving.setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err))
         return false;
     const text_array *paths = &request->operands;
@@ -143,8 +120,7 @@ bool command_open(const struct request *request, struct error *err) {
     if (!serving.http.library || !secret_make(&serving.http.token, err) ||
         !start_http(&serving, request_text(request, OPTION_HTTP, ""), 0, err))
         return false;
-    while (poll(&(struct pollfd){.fd = serving.signal_fd, .events = POLLIN, .revents = 0}, 1, -1) <
-           0)
+    while (poll(&(struct pollfd){.fd = serving.stop_fd, .events = POLLIN, .revents = 0}, 1, -1) < 0)
         continue;
     return true;
 }
@@ -192,7 +168,7 @@ static bool open_collector(const struct serving *serving, struct collector *coll
 
 bool command_serve(const struct request *request, struct error *err) {
     struct listener listener;
-    CLEANUP(serving_free) struct serving serving = {.request = request, .signal_fd = -1};
+    CLEANUP(serving_free) struct serving serving = {.request = request, .stop_fd = -1};
     struct collector collector = {.symbol_flags = &serving.setup.flags,
                                   .quota_bytes = DEFAULT_QUOTA_BYTES,
                                   .most_clients = DEFAULT_MOST_CLIENTS,
@@ -219,6 +195,6 @@ bool command_serve(const struct request *request, struct error *err) {
     if (!start_http(&serving, flag_or_setting(&serving, OPTION_HTTP, SETTING_HTTP_ADDRESS),
                     DEFAULT_HTTP_PORT, err))
         return false;
-    collector_run(&collector, serving.signal_fd);
+    collector_run(&collector, serving.stop_fd);
     return true;
 }

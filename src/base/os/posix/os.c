@@ -1,18 +1,14 @@
-// os.h, pages.h and fd_source.h on Linux.
+// os.h and fd_source.h over POSIX: Linux's own, or what windows/posix/ provides.
 #include "base/os/os.h"
 #include "base/memory.h"
 #include "base/os/fd_source.h"
 #include "base/os/file.h"
-#include "base/os/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -145,13 +141,6 @@ const char *scratch_file_directory(void) {
     return file_temporary_directory();
 }
 
-size_t os_core_count(void) {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return SIZE_MAX;
-    return (size_t)CPU_COUNT(&cores);
-}
-
 struct thread_start {
     void (*function)(void *argument);
     void *argument;
@@ -206,22 +195,6 @@ void os_monitor_wait(struct os_monitor *monitor) {
 
 void os_monitor_wake_all(struct os_monitor *monitor) {
     pthread_cond_broadcast(&monitor->condition);
-}
-
-void *os_allocate_aligned(size_t alignment, size_t size) {
-    return aligned_alloc(alignment, size);
-}
-
-void os_advise_huge_pages(void *block, bool is_wanted) {
-    // All of the allocator's mapping, so that it stays one and can be moved without a copy.
-    uintptr_t start = (uintptr_t)block & ~(uintptr_t)(getpagesize() - 1);
-    uintptr_t end = (uintptr_t)block + malloc_usable_size(block);
-    madvise((void *)start, end - start, is_wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
-
-void os_map_blocks_from(size_t size) {
-    // Left alone, glibc raises this as large blocks are freed, and then zeroes new ones itself.
-    mallopt(M_MMAP_THRESHOLD, (int)size);
 }
 
 FILE *text_stream_open(struct text_stream *stream) {

@@ -1,4 +1,4 @@
-#include "ingest/generated/perf_map.h"
+#include "symbols/generated/perf_map.h"
 
 #include "base/memory.h"
 #include "base/os/clock.h"

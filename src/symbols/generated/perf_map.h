@@ -3,7 +3,7 @@
 // read. A JIT compiler writes a line before the code runs.
 #pragma once
 
-#include "ingest/generated/perf_map_line.h"
+#include "symbols/generated/perf_map_line.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,10 @@
 #include "base/os/file.h"
 #include "base/memory.h"
+#include "base/os/file_system.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +34,16 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset) {
 bool file_write_all(int fd, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t put = write(fd, (const char *)data + done, size - done);
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return true;
+}
+
+bool file_write_at(int fd, const void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
         if (put < 0 && errno != EINTR)
             return false;
         done += put > 0 ? (size_t)put : 0;
@@ -81,35 +93,24 @@ bool file_is_at(int fd, const char *path) {
            opened.st_ino == named.st_ino;
 }
 
-// Not /tmp unless asked for, since that is often memory.
-const char *file_temporary_directory(void) {
-    const char *directory = getenv("TMPDIR");
-    if (directory && *directory)
-        return directory;
-    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-}
-
 int file_create_temporary(struct error *err) {
     const char *directory = file_temporary_directory();
-    CLEANUP(memory_cleanup) char *path = memory_format("%s/memtrace-XXXXXX", directory);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(path);
+    int fd = file_create_nameless(directory);
+    if (fd >= 0)
         return fd;
-    }
     error_from_errno(err, "cannot make a temporary file in %s", directory);
     error_add_hint(err, "set TMPDIR to a directory with room");
     return -1;
 }
 
 bool file_make_directory(const char *path, bool is_private) {
-    CLEANUP(memory_cleanup) char *start = memory_format("%s/", path);
     mode_t mode = is_private ? S_IRWXU : ACCESSPERMS;
-    for (char *slash = strchr(start + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (access(start, F_OK) != 0 && mkdir(start, mode) != 0 && errno != EEXIST)
-            return false;
-        *slash = '/';
-    }
-    return true;
+    if (access(path, F_OK) == 0 || mkdir(path, mode) == 0 || errno == EEXIST)
+        return true;
+    if (errno != ENOENT)
+        return false;
+    CLEANUP(memory_cleanup) char *copy = memory_copy_text(path);
+    const char *parent = dirname(copy);
+    return strlen(parent) < strlen(path) && file_make_directory(parent, is_private) &&
+           (mkdir(path, mode) == 0 || errno == EEXIST);
 }

@@ -1,4 +1,4 @@
-#include "ingest/generated/perf_map_line.h"
+#include "symbols/generated/perf_map_line.h"
 
 #include "base/common.h"
 
