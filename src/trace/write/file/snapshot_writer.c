@@ -7,6 +7,21 @@ static uint64_t step_to(uint64_t *previous, uint64_t value, const struct table_w
     return step;
 }
 
+static void write_labels(const struct snapshot *snapshot, struct chunk_writer *file) {
+    array_each (label, &snapshot->labels) {
+        chunk_writer_make_room(file, CHUNK_SNAPSHOT_LABELS, 1);
+        uint64_t row[SNAPSHOT_LABEL_COLUMNS] = {[LABEL_COLUMN_HOLDING] = label->holding,
+                                                [LABEL_COLUMN_FIRST_OFFSET] = label->first_offset,
+                                                [LABEL_COLUMN_STRIDE] = label->stride};
+        row[LABEL_COLUMN_PATH] =
+            table_writer_text(&file->table, strings_get(&snapshot->texts, label->path));
+        row[LABEL_COLUMN_TYPE] =
+            table_writer_text(&file->table, strings_get(&snapshot->texts, label->type));
+        table_writer_add(&file->table, row, SNAPSHOT_LABEL_COLUMNS);
+    }
+    chunk_writer_put(file, CHUNK_SNAPSHOT_LABELS);
+}
+
 static void write_blocks(const struct snapshot *snapshot, struct definition_writer *definitions,
                          struct chunk_writer *file) {
     uint64_t birth = 0;
@@ -15,6 +30,7 @@ static void write_blocks(const struct snapshot *snapshot, struct definition_writ
         uint64_t row[HELD_COLUMNS] = {
             [HELD_BIRTH_STEP] = step_to(&birth, block->birth, &file->table),
             [HELD_VTABLE] = file_id_of_frame(definitions, block->vtable),
+            [HELD_LABEL] = block->label,
             [HELD_FUNCTION] =
                 table_writer_text(&file->table, strings_get(&snapshot->texts, block->function))};
         table_writer_add(&file->table, row, HELD_COLUMNS);
@@ -41,6 +57,7 @@ static void write_roots(const struct snapshot *snapshot, struct definition_write
 
 void snapshot_write(const struct snapshot *snapshot, struct definition_writer *definitions,
                     struct chunk_writer *file) {
+    write_labels(snapshot, file);
     write_blocks(snapshot, definitions, file);
     write_roots(snapshot, definitions, file);
     uint64_t source = 0, target = 0;
@@ -49,7 +66,8 @@ void snapshot_write(const struct snapshot *snapshot, struct definition_writer *d
         uint64_t row[EDGE_COLUMNS] = {
             [EDGE_SOURCE_STEP] = step_to(&source, edge->source, &file->table),
             [EDGE_TARGET_STEP] = step_to(&target, edge->target, &file->table),
-            [EDGE_OFFSET] = edge->offset + 1};
+            [EDGE_OFFSET] = edge->offset + 1,
+            [EDGE_LABEL] = edge->label};
         table_writer_add(&file->table, row, EDGE_COLUMNS);
     }
     chunk_writer_put(file, CHUNK_SNAPSHOT_EDGES);

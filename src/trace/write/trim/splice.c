@@ -184,10 +184,10 @@ static void copy_levels(struct splice *splice, size_t span) {
 
 static bool copy_span(struct splice *splice, size_t span, struct error *err) {
     static const enum chunk_type types[] = {
-        CHUNK_NOTES,           CHUNK_FINDINGS,       CHUNK_GAME_FRAMES,    CHUNK_RANGES,
-        CHUNK_SNAPSHOT_BLOCKS, CHUNK_SNAPSHOT_ROOTS, CHUNK_SNAPSHOT_EDGES, CHUNK_TIMES,
-        CHUNK_LOCAL_BLOCKS,    CHUNK_BIRTHS,         CHUNK_DEATHS,         CHUNK_SITE_CHANGES,
-        CHUNK_SITE_TOTALS};
+        CHUNK_NOTES,           CHUNK_FINDINGS,        CHUNK_GAME_FRAMES,    CHUNK_RANGES,
+        CHUNK_SNAPSHOT_LABELS, CHUNK_SNAPSHOT_BLOCKS, CHUNK_SNAPSHOT_ROOTS, CHUNK_SNAPSHOT_EDGES,
+        CHUNK_TIMES,           CHUNK_LOCAL_BLOCKS,    CHUNK_BIRTHS,         CHUNK_DEATHS,
+        CHUNK_SITE_CHANGES,    CHUNK_SITE_TOTALS};
     uint32_t span_in_file = splice->file.span;
     if (!find_old_temporaries(splice, span, err))
         return false;

@@ -65,6 +65,8 @@ static void add_pointer(struct scan *scan, uint32_t source, uint64_t offset,
                         struct pointer pointer) {
     const struct indexed_block *blocks = scan->index->blocks.items;
     struct snapshot_edge edge = {.source = source, .target = pointer.target, .offset = offset};
+    edge.target_offset =
+        (uint32_t)min_u64(pointer.address - blocks[edge.target].address, UINT32_MAX);
     add_edge(scan, edge);
     while (scan->index->has_nesting) {
         edge.target = blocks[edge.target].container;
@@ -80,6 +82,7 @@ static uint32_t root_node(struct scan *scan, struct root_region *region, uint64_
     struct snapshot *snapshot = scan->snapshot;
     if (!region->number || id_is_set(region->module)) {
         struct snapshot_root root = region->root;
+        root.word_addr = id_is_set(region->module) ? address : 0;
         if (id_is_set(region->module))
             root.frame =
                 address_space_frame_in(scan->space, region->module, address - region->bias + 1);

@@ -19,6 +19,7 @@
 
 #include "ingest/records/address_space.h"
 #include "record/linux/snapshot/roots/hints.h"
+#include "record/linux/snapshot/roots/thread_stacks.h"
 #include "trace/model/snapshot.h"
 
 // Memory, or registers, with one owner.
@@ -28,6 +29,9 @@ struct root_region {
     // Of a function on a stack. The outermost has a depth of 1, and the rest of the thread 0.
     uint64_t return_addr;
     uint32_t depth;
+    // With which its variables are found: its registers, and its caller's stack pointer or 0.
+    struct thread_frame frame;
+    uint64_t caller_stack_addr;
 
     // Of variables: their module, and their run-time address less their address in it.
     struct module_id module;

@@ -136,10 +136,14 @@ static uint32_t add_frames(struct root_map *roots, struct snapshot_root owner,
             end = start;
         else if (i == 0)
             start -= stack.red_zone_bytes;
-        place = root_map_add(roots, start, end,
-                             (struct root_region){.root = owner,
-                                                  .return_addr = frame->return_addr,
-                                                  .depth = (uint32_t)(stack.count - i)});
+        place = root_map_add(
+            roots, start, end,
+            (struct root_region){.root = owner,
+                                 .return_addr = frame->return_addr,
+                                 .frame = *frame,
+                                 .caller_stack_addr =
+                                     i + 1 < stack.count ? stack.frames[i + 1].stack_addr : 0,
+                                 .depth = (uint32_t)(stack.count - i)});
         add_saved_registers(roots, frame, place);
     }
     return place;
