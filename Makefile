@@ -19,16 +19,7 @@ help: ## List the targets
 	@echo 'All but plain make first install the packages that they lack.'
 
 demo: ## Build, record the example game and show its report, then the UI
-	@scripts/install-deps build
-	@scripts/build release
-	build/memtrace record --snapshot exit -o build/game.memtrace -- build/examples/game
-	build/memtrace report build/game.memtrace
-	@echo
-	@echo 'The game has three memory bugs; docs/guide.md finds them.'
-	@if [ -t 0 ] && [ -t 1 ]; then \
-		echo 'So does the UI, at this address; Ctrl-C ends it.'; \
-		build/memtrace open build/game.memtrace; \
-	fi
+	@scripts/demo
 
 check: ## Build, and run the quickest checks and tests, for the inner loop
 	@scripts/install-deps build test lint

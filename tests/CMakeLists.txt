@@ -56,7 +56,7 @@ label_tests(threads test_rings test_slices test_queries_match_replay test_record
 # `make check`: every unit test, and the quicker tests of each part of the product.
 list(TRANSFORM unit_sources REPLACE ".*/(.*)\\.c$" "\\1" OUTPUT_VARIABLE unit_tests)
 label_tests(quick ${unit_tests} test_api_scopes test_check test_diff test_dump_answers
-  test_example_game test_export_formats test_golden test_legacy_formats test_manual
+  test_export_formats test_golden test_guide test_legacy_formats test_manual
   test_network_http test_options test_query_blocks test_query_overviews test_query_trees
   test_record_calls test_record_processes test_snapshot_holders)
 

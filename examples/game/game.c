@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <threads.h>
 
 enum { LEVELS = 3, FRAMES = 120, TILES = 64, TILE_BYTES = 24 << 10, ENTITIES = 200, BOSS = 77 };
 enum { MOST_ASSETS = 8, NAME_BYTES = 48 };
@@ -29,12 +30,18 @@ static struct heap main_heap;
 static struct pool components;
 static struct arena frame_memory;
 
+// Stands for the time that a real game takes to read a file or to draw.
+static void spend_ms(long milliseconds) {
+    thrd_sleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+}
+
 static void load_asset(struct level *level, int number, const char *name, size_t size) {
     struct asset *asset = &level->assets[level->asset_count++];
     snprintf(asset->path, sizeof asset->path, "levels/%d/%s", number, name);
     memtrace_scopes outer = memtrace_scope_enter(MEMTRACE_ASSET, asset->path);
     asset->data = heap_allocate(&main_heap, asset->size = size);
     memtrace_scopes_restore(outer);
+    spend_ms(6);
 }
 
 // Keeps every name for good, wherever the heap has room just then.
@@ -80,6 +87,7 @@ static void run_frame(struct level *level, int number, int frame) {
     if (number == 2 && frame == FRAMES - 1)
         defeat_boss(&level->entities[BOSS]);
     arena_reset(&frame_memory);
+    spend_ms(1);
 }
 
 static void unload_level(struct level *level) {
@@ -102,6 +110,7 @@ static void play_level(int number) {
         run_frame(&level, number, frame);
     unload_level(&level);
     memtrace_mark("Level %d unloaded", number);
+    spend_ms(15);
 }
 
 int main(int count, char **words) {

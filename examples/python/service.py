@@ -10,7 +10,9 @@ from urllib.request import ProxyHandler, build_opener
 class Quote:
     def __init__(self, product: str) -> None:
         self.product = product
-        self.offers = [f"{product} from shop {number}" for number in range(40)]
+        self.offers = []
+        for number in range(40):
+            self.offers.append(f"{product} from shop {number}")
 
 
 quotes: dict[str, Quote] = {}

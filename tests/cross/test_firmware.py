@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+import guide_harness as guide
 import pytest
 from boards import FIRMWARE, M0_PLUS, M4, M4_FLOAT_DEBUG, SMALL, UNWIND, Toolchain
 from harness import Trace, functions, memtrace, run
@@ -286,3 +287,7 @@ def test_the_glue_for_freertos_agrees_with_the_kernel(tools, heap):
     assert leaks[0]["allocated"]["stack"][0]["line"] == line_with(source, "pvPortMalloc")
     # The kernel keeps 8 bytes to mark the heap's end.
     assert marks(trace) == [f"{16384 - 8 - trace.total('heap')[1]} bytes free"]
+
+
+def test_the_guides_firmware_leads_to_its_guilty_line(tools, tmp_path):
+    guide.follow(guide.FIRMWARE, tmp_path, replacements=[("/usr/local", tools.directory)])

@@ -1,4 +1,4 @@
-// A sensor node that uses newlib's malloc, and leaks. docs/reference/firmware.md builds it and
+// A sensor node that uses newlib's malloc, and leaks. docs/guide.md builds it and
 // finds the line.
 #include "board.h"
 

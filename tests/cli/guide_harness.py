@@ -1,0 +1,63 @@
+"""Runs the commands of docs/guide.md in a shell, and compares their output with the guide's."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+
+from harness import BUILD_DIR, PROGRAMS, run
+
+ROOT = PROGRAMS.parents[1]
+FIRMWARE, WINDOWS = "Find a leak in firmware", "Record on Windows"
+END_OF_COMMAND = "=== exit status"
+# Amounts, times and addresses differ from run to run. A line of source does not.
+FIGURE = re.compile(r"0x[0-9a-f]+|(?<![\w:.])\d[\d,.]*(?: [KMG]?i?B\b| [mu]?s\b)?")
+
+
+@dataclass
+class Step:
+    command: str
+    output: list
+
+
+def read_tasks():
+    """Each heading's steps. A command starts with `$`, and its output follows."""
+    tasks = {}
+    for section in (ROOT / "docs/guide.md").read_text().split("\n## ")[1:]:
+        sessions = "".join(re.findall(r"^```console\n(.*?)^```", section, re.MULTILINE | re.DOTALL))
+        steps = re.split(r"^\$ ", sessions.replace("\\\n", ""), flags=re.MULTILINE)[1:]
+        tasks[section.splitlines()[0]] = [
+            Step(command, [line for line in output if line not in ("", "…")])
+            for command, *output in map(str.splitlines, steps)
+        ]
+    return tasks
+
+
+TASKS = read_tasks()
+
+
+def without_figures(line):
+    return " ".join(FIGURE.sub("N", re.sub("[├└│]", "", line)).split())
+
+
+def assert_has_in_order(output, step):
+    remaining = map(without_figures, output.splitlines())
+    for line in step.output:
+        assert without_figures(line) in remaining, f"$ {step.command}\n{output}\nlacks: {line}"
+
+
+def follow(task, directory, tool_directory=BUILD_DIR, replacements=()):
+    """Follows a task in a directory that looks like the top of a checkout."""
+    shutil.copytree(ROOT / "examples", directory / "examples")
+    (directory / "build").symlink_to(BUILD_DIR.resolve())
+    steps = TASKS[task]
+    script = "".join(f'{step.command} 2>&1\necho "{END_OF_COMMAND} $?"\n' for step in steps)
+    for written, meant in replacements:
+        script = script.replace(written, str(meant))
+    path = f"{tool_directory.resolve()}:/usr/bin:{os.environ['PATH']}"
+    printed = run("bash", "-c", script, cwd=directory, env={**os.environ, "PATH": path}, input="")
+    results = re.findall(rf"(.*?){END_OF_COMMAND} (\d+)\n", printed.stdout, re.DOTALL)
+    assert len(results) == len(steps) > 0
+    for step, (output, status) in zip(steps, results):
+        assert status == "0" or step.output, f"$ {step.command}\n{output}"
+        assert_has_in_order(output, step)
