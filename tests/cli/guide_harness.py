@@ -10,8 +10,10 @@ from harness import BUILD_DIR, PROGRAMS, run
 ROOT = PROGRAMS.parents[1]
 FIRMWARE, WINDOWS = "Find a leak in firmware", "Record on Windows"
 END_OF_COMMAND = "=== exit status"
-# Amounts, times and addresses differ from run to run. A line of source does not.
-FIGURE = re.compile(r"0x[0-9a-f]+|(?<![\w:.])\d[\d,.]*(?: [KMG]?i?B\b| [mu]?s\b)?")
+# Amounts, times, addresses and registers differ from run to run. A line of source does not.
+FIGURE = re.compile(
+    r"0x[0-9a-f]+|\br(?:[a-d]x|[sd]i|\d+)\b|(?<![\w:.])\d[\d,.]*(?: [KMG]?i?B\b| [mu]?s\b)?"
+)
 
 
 @dataclass

@@ -303,7 +303,7 @@ def test_a_line_with_no_packets_leaves_an_older_trace_alone(tmp_path):
 
 @pytest.mark.parametrize(
     "words, remedy",
-    [(["tcp://localhost"], "tcp://localhost:19021"), (["/dev/null", "--baud", "12345"], "115200")],
+    [(["tcp://localhost"], "tcp://localhost:19021"), (["/dev/null", "--baud", "12"], "115200")],
 )
 def test_a_device_that_cannot_be_is_refused(tmp_path, words, remedy):
     assert remedy in memtrace("import", *words, "-o", tmp_path / "t", status=2).stderr

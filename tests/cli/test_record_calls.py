@@ -70,7 +70,9 @@ def test_failed_calls_count_as_nothing_and_leave_the_old_block_live(tmp_path, sc
     trace = record(tmp_path, c_calls(), scenario)
     (survivor,) = assert_blocks_are_as_announced(trace, "failures")
     assert survivor["freed"] is None
-    assert trace.info["events"] == trace.info["allocations"]
+    freed = [block for block in trace.blocks() if block["freed"]]  # A static glibc's own.
+    assert not any("failures" in functions(block["freed"]) for block in freed)
+    assert trace.info["events"] == trace.info["allocations"] + len(freed)
 
 
 def test_sizes_have_64_bits(tmp_path):

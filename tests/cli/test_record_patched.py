@@ -80,6 +80,7 @@ def private_plugin(directory, prefix=""):
     plugin = build("patching/private_jemalloc.c", *LIBRARY, *linked(JEMALLOC), HIDDEN)
     copy = shutil.copy(plugin, directory)
     names = "mallocx dallocx sdallocx rallocx xallocx malloc calloc realloc free".split()
+    names += ["free_sized", "free_aligned_sized"]
     if prefix:
         run("objcopy", *(f"--redefine-sym={name}={prefix}{name}" for name in names), copy)
     return copy

@@ -244,11 +244,7 @@ static void starts_child(void) {
 }
 
 static void frees_twice(void) {
-    void **block = keep(malloc(40));
-    free(keep(block));
-    // This word is how glibc would know the block as free, and abort.
-    ((void *volatile *)block)[1] = NULL;
-    free(keep(block));
+    free_twice_unnoticed();
     _exit(0);
 }
 

@@ -90,3 +90,10 @@ static inline uint32_t next_random(uint64_t *state) {
     }
 
 enum { NO_SUCH_SCENARIO = 98 };
+
+static inline void free_twice_unnoticed(void) {
+    void *volatile *block = (void **)keep(malloc(40));
+    free(keep((void *)block));
+    block[1] = NULL; // This word is how glibc would know the block as free, and abort.
+    free(keep((void *)block));
+}

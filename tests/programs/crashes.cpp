@@ -114,7 +114,8 @@ static void null_call() {
 }
 
 static void in_thread() {
-    auto run = [](void *) -> void * { return unmapped(), nullptr; };
+    // The small block sets up the thread's arena, which might else take the image's place.
+    auto run = [](void *) -> void * { return keep(malloc(1)), unmapped(), nullptr; };
     pthread_join(start_thread(run, 0), nullptr);
 }
 

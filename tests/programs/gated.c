@@ -56,14 +56,8 @@ static void become_daemon(void) {
     leak();
 }
 
-// Past the tcache, glibc does not notice a block that is freed again after another.
 static void free_twice(void) {
-    void *blocks[9];
-    for (int i = 0; i < 9; i++)
-        blocks[i] = keep(malloc(40));
-    for (int i = 0; i < 9; i++)
-        free(keep(blocks[i]));
-    free(keep(blocks[7]));
+    free_twice_unnoticed();
     _exit(0);
 }
 

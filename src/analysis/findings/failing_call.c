@@ -14,14 +14,19 @@ static enum entry entry_named(const char *function) {
     static const char *const prefixes[] = {"__GI_", "__libc_", "_int_", "je_", "tc_", "mi_"};
     static const char *const allocating[] = {"malloc",   "calloc",        "realloc",
                                              "memalign", "aligned_alloc", "posix_memalign"};
+    // In glibc 2.43, free() jumps to one of the last three, and so is on no stack.
+    static const char *const freeing[] = {"free", "cfree", "free_chunk", "munmap_chunk",
+                                          "tcache_double_free_verify"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0)
             function += strlen(prefixes[i]);
     for (size_t i = 0; i < COUNT_OF(allocating); i++)
         if (strcmp(function, allocating[i]) == 0)
             return ENTRY_THAT_ALLOCATES;
-    return strcmp(function, "free") == 0 || strcmp(function, "cfree") == 0 ? ENTRY_THAT_FREES
-                                                                           : ENTRY_NONE;
+    for (size_t i = 0; i < COUNT_OF(freeing); i++)
+        if (strcmp(function, freeing[i]) == 0)
+            return ENTRY_THAT_FREES;
+    return ENTRY_NONE;
 }
 
 // The outermost on the stack, since realloc frees too.

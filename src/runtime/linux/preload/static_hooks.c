@@ -32,7 +32,7 @@ static bool are_patched;
 
 static struct {
     void (*exit)(int);
-    void (*_Exit)(int);
+    void (*_Exit)(int), (*_exit)(int); // Where they are one function, only one is set.
     pid_t (*fork)(void);
 } next;
 
@@ -62,7 +62,7 @@ static void hook_last_exit(int status) {
         tracer_read_last_rss();
         tracer_note_exit(status);
     }
-    next._Exit(status);
+    (next._Exit ? next._Exit : next._exit)(status);
 }
 
 static bool has_inner_fork;
@@ -85,6 +85,8 @@ void static_hooks_begin(void) {
     variant_find_next("syscall", syscall); // Its hook looks for it only when it is first called.
     patches_replace("exit", hook_exit, (void **)&next.exit);
     patches_replace("_Exit", hook_last_exit, (void **)&next._Exit);
+    // musl's calls _Exit, from a frame in which a snapshot would find the program's old pointers.
+    patches_replace("_exit", hook_last_exit, (void **)&next._exit);
     patches_replace("fork", hook_fork, (void **)&next.fork);
 }
 
