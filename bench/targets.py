@@ -51,3 +51,6 @@ MAX_SAMPLED_SLOWDOWN = 1.03
 
 # Windows
 MIN_SPEEDUP_OVER_SYSTEM_BACKTRACE = 10
+
+# Replay: the predicted peak against the real one
+MAX_REPLAY_ERROR = 0.10

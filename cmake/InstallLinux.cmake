@@ -19,6 +19,7 @@ if(NOT MEMTRACE_BUILD_TOOL)
 endif()
 set_target_properties(memtrace PROPERTIES EXPORT_NAME tool)
 install(TARGETS memtrace EXPORT memtrace)
+install(TARGETS memtrace_player DESTINATION ${CMAKE_INSTALL_LIBDIR}/memtrace)
 
 function(memtrace_install_generated what file directory)
   add_custom_command(OUTPUT ${file} COMMAND memtrace generate ${what} > ${file} DEPENDS memtrace)

@@ -67,6 +67,7 @@ def assert_records_reports_and_opens(prefix, shared):
         user.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
     run("memtrace", "record", "-o", "app.memtrace", program, "temporaries", **user)
     assert "temporaries" in run("memtrace", "report", "app.memtrace", **user).stdout
+    assert "glibc " in run("memtrace", "replay", "app.memtrace", "--allocator=glibc", **user).stdout
     modules = [module["path"] for module in Trace(home / "app.memtrace").info["modules"]]
     assert not [path for path in modules if path.startswith(str(CHECKOUT))]
     with start(

@@ -2,7 +2,9 @@
 #include "support.h"
 #include "trace_mutator.h"
 
+#include "analysis/replay/script.h"
 #include "base/bytes.h"
+#include "trace/read/trace.h"
 
 #include <string.h>
 
@@ -47,6 +49,17 @@ static bool ask(const char *question, char *path) {
     return fuzz_ask(question, path, output.path);
 }
 
+// All of `replay` but the player, whose process would take too long to start.
+static void make_replay_script(void) {
+    struct error err;
+    CLEANUP(trace_cleanup) struct trace *trace = trace_open(input.path, TRACE_CHECK_ALL, &err);
+    CLEANUP(replay_plan_free) struct replay_plan plan = {.trace = trace, .step_count = 5};
+    struct script_facts facts = {0};
+    if (trace && replay_plan_make(&plan, &err))
+        REQUIRE(script_run(&plan, (struct script_sink){0}, &facts, &err));
+    array_free(&facts.points);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(array_cleanup) byte_array file = {0};
     bytes_append(&file, data, size);
@@ -60,5 +73,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++)
         if (ask(QUESTIONS[i], input.path) && strstr(QUESTIONS[i], "OUT"))
             REQUIRE(ask("info", output.path));
+    make_replay_script();
     return 0;
 }

@@ -8,6 +8,8 @@
 
 // RSS is far above the live bytes when it is more than twice as much, and this much more.
 enum { LEAST_EXCESS_BYTES = 16 << 20 };
+// Slack is large when it is this fraction of RSS, or more.
+enum { LARGE_SLACK_DIVISOR = 4 };
 
 struct rss_peaks {
     struct rss_point highest;
@@ -154,6 +156,9 @@ bool rss_excess_find(struct rss_excess *excess, const struct trace *trace, struc
         if (!id_is_set(catalog_heap(&trace->catalog, heap)->parent))
             excess->reading.live_bytes += group->amount.bytes;
     }
+    uint64_t slack_bytes = residency.parts[PART_PINNED_SLACK] + residency.parts[PART_FREE_SLACK];
+    if (slack_bytes >= excess->reading.bytes / LARGE_SLACK_DIVISOR)
+        excess->large_slack_bytes = slack_bytes;
     excess->reason = is_sample ? memory_copy_text("A sample cannot tell where the rest is.")
                                : word_reason(&residency, namer);
     return true;

@@ -21,6 +21,8 @@ bool rss_tally_parts(struct tally *tally, const struct trace *trace, struct name
 struct rss_excess {
     struct rss_point reading;
     char *reason; // One sentence. NULL if RSS is never far above the live bytes.
+    // The allocator's slack then, if it is so large that another allocator is worth a try, or 0.
+    uint64_t large_slack_bytes;
 };
 
 bool rss_excess_find(struct rss_excess *excess, const struct trace *trace, struct namer *namer,

@@ -12,6 +12,7 @@
 #include "engine/queries/run/info.h"
 #include "engine/queries/run/report.h"
 #include "engine/queries/space/fragmentation.h"
+#include "engine/queries/space/replay.h"
 #include "engine/queries/space/rss.h"
 #include "engine/queries/time/frames.h"
 #include "engine/queries/time/growth.h"
@@ -25,6 +26,7 @@ static const struct query *const SERVED[] = {
     &ALLOCATIONS_QUERY, &DELTA_QUERY,  &GROWTH_QUERY,        &BLOCKS_QUERY, &SEARCH_QUERY,
     &FINDINGS_QUERY,    &FRAMES_QUERY, &FRAGMENTATION_QUERY, &RSS_QUERY,    &LEAKS_QUERY,
     &OBJECTS_QUERY,     &WHY_QUERY,    &RETAINED_QUERY,      &DIFF_QUERY,   &SOURCE_QUERY,
+    &REPLAY_QUERY,
 };
 
 const struct query *served_query_find(const char *name, struct error *err) {

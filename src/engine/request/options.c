@@ -188,6 +188,15 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                       .value = "NAME",
                       .help = "its build in those tables (default: the program's build id)"},
 
+    [OPTION_ALLOCATOR] = {.name = "allocator",
+                          .value = "NAME|PATH",
+                          .help = "only this allocator, or this shared library; it repeats",
+                          .choices = "glibc glibc-1-arena glibc-2-arenas glibc-4-arenas "
+                                     "glibc-low-trim glibc-low-mmap jemalloc tcmalloc mimalloc"},
+    [OPTION_MAX_MEMORY] =
+        {.name = "max-memory",
+         .value = "SIZE",
+         .help = "stop an allocator that takes more (default: 3/4 of what is available)"},
     [OPTION_AT] = {.name = "at",
                    .value = "TIME",
                    .help = "the moment to look at (default: end)",

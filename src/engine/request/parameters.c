@@ -6,7 +6,7 @@
 
 // An option is out of a URL's reach until it is listed here, so that no request can name a file to
 // read or to write. The places are directories in which to look for a module's build id, as in the
-// saved options.
+// saved options. `replay` refuses a path as an allocator, unless the command line asks.
 static const enum option SERVED_OPTIONS[] = {
     TREE_OPTIONS,       PLACE_OPTIONS,      OPTION_SKIP,      OPTION_ALONG,
     OPTION_AT,          OPTION_FROM,        OPTION_TO,        OPTION_POINTS,
@@ -14,7 +14,7 @@ static const enum option SERVED_OPTIONS[] = {
     OPTION_CELL_AT,     OPTION_SERIES_BY,   OPTION_SUMMARY,   OPTION_DUMP,
     OPTION_SORT_BLOCKS, OPTION_SORT_FRAMES, OPTION_OBJECT,    OPTION_FIND,
     OPTION_MAP,         OPTION_SINCE,       OPTION_LEAK_KIND, OPTION_MEASURE,
-    OPTION_QUICK,       END_OF_OPTIONS,
+    OPTION_QUICK,       OPTION_ALLOCATOR,   END_OF_OPTIONS,
 };
 
 static void add_value(struct request *request, enum option option, const char *value) {

@@ -40,7 +40,8 @@ struct request {
     uint64_t default_points; // A timeline's steps without --points; 0 for the usual number.
     struct saved_patterns saved;
     struct code_finder code_finder;
-    bool is_one_of_several; // Its warnings then say which trace they are about.
+    const struct replayer *replayer; // See engine/replayer.h. NULL where none can run.
+    bool is_one_of_several;          // Its warnings then say which trace they are about.
 };
 
 // Frees the arrays of the values and the operands.

@@ -8,6 +8,7 @@
 #include "inputs/files.h"
 #include "inputs/resolve.h"
 #include "inputs/setup.h"
+#include "replay/replayer.h"
 #include "server/workers/protocol.h"
 
 #include <fcntl.h>
@@ -135,6 +136,7 @@ static bool run_query(struct worker *worker, const struct query *query, struct r
         !renew_session(worker, served_query_is_repeated(query, request), err))
         return false;
     setup_lend(&setup, request);
+    request->replayer = replayer_of_this_system(REPLAY_FOR_SERVER);
 
     CLEANUP(answer_free) struct answer answer = {0};
     bool is_answered = session_ask(&worker->session, query, request, &answer, err) &&

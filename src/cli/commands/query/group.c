@@ -7,6 +7,7 @@
 #include "engine/queries/run/info.h"
 #include "engine/queries/run/report.h"
 #include "engine/queries/space/fragmentation.h"
+#include "engine/queries/space/replay.h"
 #include "engine/queries/space/rss.h"
 #include "engine/queries/time/frames.h"
 #include "engine/queries/time/growth.h"
@@ -152,6 +153,18 @@ static const struct command COMMANDS[] = {
         .examples = "memtrace rss app.memtrace --at peak\n"
                     "memtrace rss app.memtrace 1s end --by function",
         .act = command_rss,
+    },
+    {
+        .syntax = &REPLAY_QUERY.syntax,
+        .summary = "which allocator, or setting of glibc's, would use less memory",
+        .description =
+            "Makes the trace's calls again on each allocator, in a process of its own, and gives the resident\n"
+            "memory that the program would have had. It tries glibc, glibc-1-arena, glibc-2-arenas,\n"
+            "glibc-4-arenas, glibc-low-trim and glibc-low-mmap, and those of jemalloc, tcmalloc and mimalloc\n"
+            "that are installed. It needs Linux.",
+        .examples = "memtrace replay app.memtrace\n"
+                    "memtrace replay app.memtrace --allocator jemalloc --allocator ./libmine.so",
+        .act = command_replay,
     },
 };
 

@@ -20,3 +20,4 @@ bool command_findings(const struct request *request, struct error *err);
 bool command_frames(const struct request *request, struct error *err);
 bool command_fragmentation(const struct request *request, struct error *err);
 bool command_rss(const struct request *request, struct error *err);
+bool command_replay(const struct request *request, struct error *err);

@@ -95,7 +95,7 @@ static void print_ending(const struct report_answer *report, const struct view *
         text_print_explanation(view, finding);
 }
 
-static void print_rss(const struct rss_excess *rss) {
+static void print_rss(const struct rss_excess *rss, const struct trace *trace) {
     if (!rss->reason)
         return;
     terminal_print_heading(
@@ -104,6 +104,9 @@ static void print_rss(const struct rss_excess *rss) {
     fputs("  ", stdout);
     terminal_put_text(stdout, rss->reason, 0);
     putchar('\n');
+    if (rss->large_slack_bytes)
+        printf("  To see whether another allocator would keep less: memtrace replay %s\n",
+               shell_trace_path(trace->path).text);
 }
 
 static void print_section(const struct report_answer *report, const struct view *view,
@@ -187,7 +190,7 @@ static bool print_report(const struct answer *answer, struct error *err) {
     for (enum report_section section = 0; section < REPORT_SECTION_COUNT; section++) {
         print_section(report, view, section);
         if (section == REPORT_PEAK)
-            print_rss(&report->rss);
+            print_rss(&report->rss, view->trace);
         if (section == REPORT_LIVE)
             print_leaks(report, view);
     }

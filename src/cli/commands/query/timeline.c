@@ -3,25 +3,18 @@
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
+#include "cli/text/chart.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
 
 #include <string.h>
 
-enum { CHART_ROWS = 10, MARGIN_COLUMNS = 11, DEFAULT_COLUMNS = 80, TEXT_SERIES = 8 };
-enum { WIDEST_CHART = 160, NARROWEST_CHART = 30, EIGHTHS = 8 };
+enum { CHART_ROWS = 10, MARGIN_COLUMNS = 11, TEXT_SERIES = 8 };
 
-// Draws the slice of a chart that is `row` rows above its bottom.
 static void print_bars(const struct series *series, size_t points, size_t row, size_t rows) {
-    static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    fputs(terminal_style(stdout, STYLE_ACCENT), stdout);
-    for (size_t step = 0; step < points; step++) {
-        // Rounded up, so that anything live shows.
-        __uint128_t scaled = (__uint128_t)series->bytes[step] * rows * EIGHTHS;
-        size_t height = scaled ? (size_t)((scaled - 1) / series->peak) + 1 : 0;
-        fputs(bars[min_u64(height - min_u64(row * EIGHTHS, height), EIGHTHS)], stdout);
-    }
-    printf("%s\n", terminal_style(stdout, STYLE_PLAIN));
+    chart_print_row(
+        (struct chart){.values = series->bytes, .count = points, .top = series->peak, .rows = rows},
+        row);
 }
 
 static void print_axis(const struct trace *trace, const struct timeline_request *asked) {
@@ -73,17 +66,10 @@ static bool print_timeline(const struct answer *answer, struct error *err) {
     return true;
 }
 
-// One for each column that the terminal has room for.
-static uint64_t chart_points(void) {
-    size_t width = terminal_width();
-    width = min_u64(max_u64(width ? width : DEFAULT_COLUMNS, NARROWEST_CHART), WIDEST_CHART);
-    return width - MARGIN_COLUMNS - 1;
-}
-
 bool command_timeline(const struct request *request, struct error *err) {
     return ask(request,
                (struct question){.query = &TIMELINE_QUERY,
                                  .print_text = print_timeline,
-                                 .text_points = chart_points()},
+                                 .text_points = chart_points(MARGIN_COLUMNS)},
                err);
 }

@@ -2,14 +2,13 @@
 // keeps for the process's cgroup.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/os/linux/cgroup.h"
+
 #include <sys/types.h>
 
 // A zeroed one watches nothing.
 struct oom_watch {
-    char *directory; // Of the cgroup.
-    bool is_version_1;
+    struct cgroup cgroup;
     uint64_t kills_before;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/containers/array.h"
 #include "base/os/file.h"
+#include "base/os/linux/installed.h"
 #include "wire/pool.h"
 
 #include <errno.h>
@@ -23,36 +24,14 @@ static char *preloadable_name(const char *path, struct error *err) {
     return NULL;
 }
 
-// Beside the executable, or in `installed`, which is relative to its prefix.
-static char *find_file(const char *name, const char *installed, struct error *err) {
-    CLEANUP(memory_cleanup) char *own_path = realpath("/proc/self/exe", NULL);
-    if (!own_path) {
-        error_from_errno(err, "cannot tell where memtrace is installed");
-        error_add_hint(err, "mount /proc");
-        return NULL;
-    }
-    int directory_length = (int)(path_base_name(own_path) - own_path) - 1;
-    CLEANUP(memory_cleanup)
-    char *beside = memory_format("%.*s/%s", directory_length, own_path, name);
-    if (access(beside, R_OK) == 0)
-        return TAKE(beside);
-    CLEANUP(memory_cleanup)
-    char *in_prefix = memory_format("%.*s/../%s/%s", directory_length, own_path, installed, name);
-    if (access(in_prefix, R_OK) == 0)
-        return TAKE(in_prefix);
-    error_set(err, "cannot find %s beside %s", name, own_path);
-    error_add_hint(err, "keep memtrace and its libraries together, or install memtrace again");
-    return NULL;
-}
-
 char *launch_find_runtime(struct error *err) {
     CLEANUP(memory_cleanup)
-    char *path = find_file("libmemtrace-preload.so", MEMTRACE_RUNTIME_DIRECTORY, err);
+    char *path = installed_file_find("libmemtrace-preload.so", err);
     return path ? preloadable_name(path, err) : NULL;
 }
 
 char *launch_find_library(struct error *err) {
-    return find_file("libmemtrace-attach.so", MEMTRACE_RUNTIME_DIRECTORY, err);
+    return installed_file_find("libmemtrace-attach.so", err);
 }
 
 // In the child, which has one thread.

@@ -1,0 +1,116 @@
+#include "analysis/replay/threads.h"
+
+#include "wire/linux/glibc_layout.h"
+
+#include <string.h>
+
+// The function that calls calloc() may be a static one beneath it, which has no name.
+static bool makes_stack_table(const struct catalog *catalog, const struct site *site) {
+    struct stack_id stack = site->stack;
+    for (int depth = 0; depth < 2 && id_is_set(stack); depth++) {
+        const struct frame *frame = catalog_frame(catalog, catalog_stack(catalog, stack)->frame);
+        for (uint32_t level = 0; level < frame->symbol_count; level++) {
+            struct text_id function = catalog->symbols.items[frame->first_symbol + level].function;
+            if (strcmp(catalog_text(catalog, function), "_dl_allocate_tls") == 0)
+                return true;
+        }
+        stack = catalog_stack(catalog, stack)->parent;
+    }
+    return false;
+}
+
+void thread_roster_init(struct thread_roster *roster, const struct replay_plan *plan,
+                        struct schedule *schedule) {
+    const struct catalog *catalog = &plan->trace->catalog;
+    roster->plan = plan;
+    roster->schedule = schedule;
+    roster->is_on_glibc = plan->recorded && !plan->recorded->sonames[0] && !plan->recorded->setting;
+    array_each (count, &plan->calls_by_thread)
+        array_push(&roster->threads, (struct replayed_thread){.calls_left = *count});
+    array_each (site, &catalog->sites)
+        array_push(&roster->makes_stack_table, makes_stack_table(catalog, site));
+    for_each_id (struct thread_id, thread, &catalog->threads)
+        if (catalog_thread(catalog, thread)->tid == catalog->properties[PROPERTY_PID].number &&
+            plan->calls_by_thread.items[thread.value]) {
+            roster->main_thread = thread;
+            roster->has_main_thread = true;
+        }
+}
+
+void thread_roster_free(struct thread_roster *roster) {
+    array_free(&roster->threads);
+    array_free(&roster->makes_stack_table);
+    array_free(&roster->finished);
+    array_free(&roster->free_numbers);
+}
+
+static void end_finished(struct thread_roster *roster, size_t index) {
+    thread_id_array *finished = &roster->finished;
+    uint32_t number = roster->threads.items[finished->items[index].value].number;
+    schedule_add_after_all(roster->schedule,
+                           (struct player_command){.kind = COMMAND_END_THREAD, .thread = number});
+    array_push(&roster->free_numbers, number);
+    roster->running_count--;
+    finished->count--;
+    memmove(&finished->items[index], &finished->items[index + 1],
+            (finished->count - index) * sizeof *finished->items);
+}
+
+static void end_threads_without_stack(struct thread_roster *roster, size_t starting_count) {
+    while (roster->finished.count && roster->running_count + starting_count > roster->stack_count)
+        end_finished(roster, 0);
+}
+
+static uint64_t arena_of(const struct heap_call *birth) {
+    return birth->size < LEAST_LARGE_BLOCK_BYTES ? birth->address / GLIBC_HEAP_BYTES : 0;
+}
+
+static void end_thread_in_arena(struct thread_roster *roster, uint64_t arena) {
+    for (size_t i = 0; i < roster->finished.count; i++)
+        if (roster->threads.items[roster->finished.items[i].value].arena == arena) {
+            end_finished(roster, i);
+            return;
+        }
+}
+
+static void start(struct thread_roster *roster, const struct heap_call *call, bool is_birth) {
+    struct replayed_thread *thread = &roster->threads.items[call->thread.value];
+    thread->is_started = true;
+    if (!roster->has_main_thread) {
+        roster->main_thread = call->thread;
+        roster->has_main_thread = true;
+    }
+    if (id_equal(call->thread, roster->main_thread))
+        return;
+    if (roster->is_on_glibc && is_birth && arena_of(call))
+        end_thread_in_arena(roster, arena_of(call));
+    end_threads_without_stack(roster, 1);
+    roster->running_count++;
+    u32_array *free_numbers = &roster->free_numbers;
+    thread->number = free_numbers->count ? free_numbers->items[--free_numbers->count]
+                                         : (uint32_t)roster->running_count;
+}
+
+uint32_t thread_roster_begin_call(struct thread_roster *roster, const struct heap_call *call,
+                                  bool is_birth) {
+    struct replayed_thread *thread = &roster->threads.items[call->thread.value];
+    if (UNLIKELY(!thread->is_started))
+        start(roster, call, is_birth);
+    if (!thread->arena && is_birth)
+        thread->arena = arena_of(call);
+    return thread->number;
+}
+
+void thread_roster_end_call(struct thread_roster *roster, const struct heap_call *call,
+                            bool is_birth) {
+    struct replayed_thread *thread = &roster->threads.items[call->thread.value];
+    if (roster->makes_stack_table.items[call->site.value]) {
+        if (is_birth)
+            roster->stack_count++;
+        else if (roster->stack_count)
+            roster->stack_count--;
+    }
+    if (--thread->calls_left == 0 && thread->number != 0)
+        array_push(&roster->finished, call->thread);
+    end_threads_without_stack(roster, 0);
+}

@@ -1,0 +1,6 @@
+#include "replay/replayer.h"
+
+const struct replayer *replayer_of_this_system(enum replay_asker asker) {
+    (void)asker;
+    return NULL;
+}
