@@ -181,7 +181,6 @@ def test_refusals_name_their_cause_and_leave_no_file(tmp_path):
         with attached(running.pid, "-o", tmp_path / "first"):
             assert "being recorded already" in refusal(running.pid, tmp_path)
             assert step(running) == "hooked 0"
-            assert "every block" in memtrace("snapshot", running.pid, status=1).stderr
     with target(program=build("attached.c", "-static")) as running:
         assert "static" in refusal(running.pid, tmp_path)
     assert "no such process" in refusal(2**31 - 1, tmp_path)

@@ -93,8 +93,6 @@ def test_without_a_recorder_the_program_is_told_and_goes_on(tmp_path):
         result = memtrace("record", "--connect", server.collector, *AT_EXIT, program, "asks")
         assert result.stdout == f"{errno.ENOTSUP}\n" and "no snapshot will be" in result.stderr
         assert_has_only_a_warning(server.trace(), "without --connect")
-        with start(build("growing_cache.cpp")) as running:
-            assert "not being recorded" in memtrace("snapshot", running.pid, status=1).stderr
         command = ["record", "--connect", server.collector, build("growing_cache.cpp")]
         with start(MEMTRACE, *command) as running:
             running.read_line()

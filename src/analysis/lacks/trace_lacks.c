@@ -227,7 +227,13 @@ static const char *late_start_hint(const lack_list *lacks, const struct trace *t
 static void check_start(lack_list *lacks, const struct trace *trace) {
     const char *hint = late_start_hint(lacks, trace);
     struct heap_id freed_in = heap_of_older_free(trace);
+    // A walk of malloc's heap has found the older blocks, and has noted what they lack.
+    bool is_walked = false;
+    array_each (noted, &trace->noted_lacks)
+        is_walked |= noted->kind == LACK_LATE_START;
     for_each_id (struct heap_id, heap, &trace->heaps) {
+        if (is_walked && catalog_heap(&trace->catalog, heap)->flags & HEAP_IS_MALLOC)
+            continue;
         if (!id_is_set(heap) ||
             (!trace->heaps.items[heap.value].has_unseen_past && !id_equal(heap, freed_in)))
             continue;

@@ -99,6 +99,7 @@ static void write_snapshots(struct json_writer *json, const struct trace *trace)
     array_each (entry, &trace->snapshots) {
         json_begin_object(json, NULL);
         json_seconds(json, "time", entry->time_ns);
+        json_string(json, "occasion", snapshot_occasion_name(entry->occasion));
         json_unsigned(json, "blocks", entry->blocks);
         json_unsigned(json, "pointers", entry->edges);
         json_seconds(json, "pause", entry->pause_ns);

@@ -253,6 +253,13 @@ void tracker_allocate(struct tracker *tracker, struct origin origin, struct heap
     begin_block(tracker, origin, heap, (struct new_block){.address = address, .size = size});
 }
 
+void tracker_adopt(struct tracker *tracker, struct heap_id heap, uint64_t address, uint64_t size) {
+    array_extend(&tracker->threads, NO_THREAD.value + (size_t)1);
+    if (!live_table_find(&tracker->builder->live, heap, address).block)
+        begin_block(tracker, (struct origin){0}, heap,
+                    (struct new_block){.address = address, .size = size});
+}
+
 // Just before the block ends.
 static inline void check_form(struct tracker *tracker, struct origin origin, struct heap_id heap,
                               const struct block *block) {

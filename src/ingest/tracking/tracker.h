@@ -80,6 +80,9 @@ void tracker_reallocate_begin(struct tracker *tracker, struct origin origin, str
                               uint64_t old_address);
 void tracker_reallocate(struct tracker *tracker, struct origin origin, struct heap_id heap,
                         uint64_t old_address, uint64_t address, uint64_t size);
+// A block that is older than the recording, and has been found in the heap. Unless it is known
+// already, it is born now, with no thread and no stack.
+void tracker_adopt(struct tracker *tracker, struct heap_id heap, uint64_t address, uint64_t size);
 // The call gave no block. `old_address` is a realloc's, or 0.
 void tracker_fail(struct tracker *tracker, struct origin origin, struct heap_id heap,
                   uint64_t old_address, uint64_t size);

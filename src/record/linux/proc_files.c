@@ -33,3 +33,10 @@ char *proc_executable(pid_t pid) {
     bool is_read = proc_is_usable() && readlink(link, path, sizeof path - 1) > 0;
     return memory_copy_text(is_read ? path : "");
 }
+
+char *proc_name(pid_t pid) {
+    char line[NAME_MAX + 1] = "";
+    CLEANUP(fd_cleanup) int fd = proc_open(pid, "comm");
+    bool is_read = read(fd, line, sizeof line - 1) > 0;
+    return memory_format("%.*s", is_read ? (int)strcspn(line, "\n") : 0, line);
+}

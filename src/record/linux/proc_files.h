@@ -14,3 +14,5 @@ pid_t proc_parent(pid_t pid);
 // The path of its executable, which for a script is the interpreter. The caller frees it. It is ""
 // if it is not known.
 char *proc_executable(pid_t pid);
+// Its short name, as `ps` shows it, or "". The caller frees it.
+char *proc_name(pid_t pid);

@@ -9,4 +9,7 @@
 
 void recorder_launch(const struct recorder_request *request, struct recorder_result *result);
 void recorder_attach(const struct recorder_request *request, struct recorder_result *result);
+// Writes a trace of this moment of the request's process. It takes over nothing.
+bool recorder_snapshot(const struct recorder_request *request, struct recorder_result *result,
+                       struct error *err);
 void recorder_result_free(struct recorder_result *result);

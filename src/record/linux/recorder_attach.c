@@ -8,7 +8,6 @@
 #include "record/linux/recorder.h"
 
 #include <poll.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -68,17 +67,9 @@ static void wait_for_end(struct admission *admission, int signal_fd) {
     }
 }
 
-// The caller frees it.
-static char *read_process_name(pid_t pid) {
-    char line[WIRE_NAME_BYTES + 1] = "";
-    CLEANUP(fd_cleanup) int fd = proc_open(pid, "comm");
-    bool is_read = read(fd, line, sizeof line - 1) > 0;
-    return memory_format("%.*s", is_read ? (int)strcspn(line, "\n") : 0, line);
-}
-
 void recorder_attach(const struct recorder_request *request, struct recorder_result *result) {
     struct error err;
-    CLEANUP(memory_cleanup) char *name = read_process_name(request->pid);
+    CLEANUP(memory_cleanup) char *name = proc_name(request->pid);
     CLEANUP(fd_cleanup) int signal_fd = watch_signals();
     CLEANUP(process_tree_close) struct process_tree tree = {0};
     CLEANUP(pool_listener_close)

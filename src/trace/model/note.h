@@ -110,7 +110,8 @@ struct remark_note {
 // The snapshot itself is in chunks of its own.
 struct snapshot_note {
     uint64_t block_count, edge_count;
-    uint64_t pause_ns; // How long the program stood still.
+    uint64_t pause_ns;    // How long the program stood still.
+    const char *occasion; // See wire/snapshot_occasion.h.
 };
 
 // A free, or a realloc, of an address that was not live.

@@ -50,7 +50,8 @@ static struct members members_of(struct note *note) {
     case NOTE_SNAPSHOT:
         return (struct members){.address = &note->snapshot.pause_ns,
                                 .size = &note->snapshot.block_count,
-                                .value = &note->snapshot.edge_count};
+                                .value = &note->snapshot.edge_count,
+                                .text = &note->snapshot.occasion};
     case NOTE_UNKNOWN_FREE:
         return (struct members){.heap = &note->unknown_free.heap,
                                 .address = &note->unknown_free.address,

@@ -6,6 +6,7 @@
 #include "trace/model/catalog.h"
 #include "trace/model/note.h"
 #include "trace/read/chunk_list.h"
+#include "wire/snapshot_occasion.h"
 
 struct span {
     struct interval positions;
@@ -67,6 +68,7 @@ struct snapshot_entry {
     uint32_t span;
     uint64_t position, time_ns, pause_ns;
     uint64_t blocks, edges;
+    enum snapshot_occasion occasion;
 };
 
 static inline struct snapshot_entry snapshot_entry_of(const struct note *note) {
@@ -75,7 +77,8 @@ static inline struct snapshot_entry snapshot_entry_of(const struct note *note) {
                                    .time_ns = note->time_ns,
                                    .pause_ns = note->snapshot.pause_ns,
                                    .blocks = note->snapshot.block_count,
-                                   .edges = note->snapshot.edge_count};
+                                   .edges = note->snapshot.edge_count,
+                                   .occasion = snapshot_occasion_called(note->snapshot.occasion)};
 }
 
 struct trace {
@@ -91,6 +94,8 @@ struct trace {
     ARRAY(struct mark) marks;
     ARRAY(struct gap) gaps;
     ARRAY(struct snapshot_entry) snapshots;
+    // It explains the one at the exit, and has no number. Zeros if there is none.
+    struct snapshot_entry before_exit;
     ARRAY(struct noted_lack) noted_lacks;
     ARRAY(struct other_process) other_processes;
     text_id_array remarks;

@@ -67,6 +67,23 @@ static void keep_lack(struct trace *trace, const struct note *note) {
     array_push(&trace->noted_lacks, lack);
 }
 
+// A higher peak makes the last one's snapshot pointless, and a crash shows that the program
+// survived the last one.
+static void keep_snapshot(struct trace *trace, struct snapshot_entry entry) {
+    if (entry.occasion == SNAPSHOT_BEFORE_EXIT) {
+        trace->before_exit = entry;
+        return;
+    }
+    if (entry.occasion == SNAPSHOT_NEAR_PEAK || entry.occasion == SNAPSHOT_AT_CRASH) {
+        size_t kept = 0;
+        array_each (earlier, &trace->snapshots)
+            if (earlier->occasion != entry.occasion)
+                trace->snapshots.items[kept++] = *earlier;
+        trace->snapshots.count = kept;
+    }
+    array_push(&trace->snapshots, entry);
+}
+
 static void keep_process(struct trace *trace, struct process_note process) {
     array_push(&trace->other_processes,
                (struct other_process){.suffix = catalog_add_text(&trace->catalog, process.suffix),
@@ -96,7 +113,7 @@ static bool keep_note(void *context, const struct note *note, struct error *err)
         keep_process(trace, note->process);
         break;
     case NOTE_SNAPSHOT:
-        array_push(&trace->snapshots, snapshot_entry_of(note));
+        keep_snapshot(trace, snapshot_entry_of(note));
         break;
     case NOTE_REMARK:
         array_push(&trace->remarks, catalog_add_text(&trace->catalog, note->remark.text));

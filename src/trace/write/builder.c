@@ -158,12 +158,11 @@ void builder_add_lack(struct builder *builder, enum lack_kind kind, const char *
 }
 
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
-                          uint64_t pause_ns) {
+                          struct snapshot_note about) {
     builder->span.snapshot = snapshot;
-    builder_add_note(builder, (struct note){.kind = NOTE_SNAPSHOT,
-                                            .snapshot = {.block_count = snapshot->blocks.count,
-                                                         .edge_count = snapshot->edges.count,
-                                                         .pause_ns = pause_ns}});
+    about.block_count = snapshot->blocks.count;
+    about.edge_count = snapshot->edges.count;
+    builder_add_note(builder, (struct note){.kind = NOTE_SNAPSHOT, .snapshot = about});
     if (builder->span.snapshot) // Unless that note has filled the span, and so ended it.
         builder_end_span(builder);
 }

@@ -73,9 +73,9 @@ static inline struct amount builder_heap_amount(const struct builder *builder,
 void builder_add_note(struct builder *builder, struct note note);
 // The text gives the cause and, after a semicolon, the remedy.
 void builder_add_lack(struct builder *builder, enum lack_kind kind, const char *text);
-// Of the blocks that are live now. It ends the span.
+// Of the blocks that are live now. It fills in the counts, and ends the span.
 void builder_add_snapshot(struct builder *builder, const struct snapshot *snapshot,
-                          uint64_t pause_ns);
+                          struct snapshot_note about);
 
 struct thread_id builder_add_thread(struct builder *builder, uint64_t tid);
 void builder_rename_thread(struct builder *builder, struct thread_id thread, const char *name);

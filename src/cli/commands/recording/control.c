@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "base/text/units.h"
 #include "cli/commands/recording/group.h"
+#include "cli/commands/recording/moment_trace.h"
 #include "wire/secrets.h"
 
 #include <errno.h>
@@ -23,18 +24,23 @@ static bool cannot_reach(const char *pid, struct error *err) {
                                "record`, from inside the same container");
 }
 
-static bool send_control(const struct request *request, const char *command, const char *argument,
-                         int timeout_seconds, struct error *err) {
-    const char *pid_text = request->operands.items[0];
-    uint64_t pid;
-    if (!parse_count(pid_text, &pid) || pid == 0 || pid > INT32_MAX) {
-        error_usage(err, "\"%s\" is not a process id", pid_text);
-        return error_add_hint(err, "usage: memtrace %s %s", command, request->syntax->operands);
-    }
-    CLEANUP(fd_cleanup) int fd = control_connect((uint32_t)pid);
+static bool read_pid(const struct request *request, uint32_t *pid, struct error *err) {
+    const char *text = request->operands.items[0];
+    uint64_t number = 0;
+    bool is_valid = parse_count(text, &number) && number != 0 && number <= INT32_MAX;
+    *pid = (uint32_t)number;
+    if (is_valid)
+        return true;
+    error_usage(err, "\"%s\" is not a process id", text);
+    return error_add_hint(err, "usage: memtrace %s %s", request->syntax->name,
+                          request->syntax->operands);
+}
+
+// `fd` is the result of control_connect().
+static bool exchange(int fd, const char *pid_text, const char *command, const char *argument,
+                     int timeout_seconds, struct error *err) {
     if (fd < 0)
         return cannot_reach(pid_text, err);
-
     CLEANUP(array_cleanup) byte_array message = {0};
     bytes_append(&message, command, strlen(command) + 1);
     bytes_append(&message, argument, strlen(argument) + 1);
@@ -52,23 +58,41 @@ static bool send_control(const struct request *request, const char *command, con
     return error_add_hint(err, "%s", hint ? hint : "");
 }
 
+static bool send_control(const struct request *request, const char *command, const char *argument,
+                         struct error *err) {
+    uint32_t pid;
+    if (!read_pid(request, &pid, err))
+        return false;
+    CLEANUP(fd_cleanup) int fd = control_connect(pid);
+    return exchange(fd, request->operands.items[0], command, argument, REPLY_TIMEOUT_SECONDS, err);
+}
+
 bool command_mark(const struct request *request, struct error *err) {
     const char *label = request->operands.items[1];
     if (!*label || strlen(label) > WIRE_MAX_TEXT)
         return error_usage(err, "a label has 1 to %d bytes", WIRE_MAX_TEXT);
     CLEANUP(memory_cleanup) char *masked = memory_copy_text(label);
     secrets_mask_urls(masked, strlen(masked));
-    return send_control(request, CONTROL_MARK, masked, REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_MARK, masked, err);
 }
 
 bool command_snapshot(const struct request *request, struct error *err) {
-    return send_control(request, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS, err);
+    uint32_t pid;
+    if (!read_pid(request, &pid, err))
+        return false;
+    if (request_has(request, OPTION_OUTPUT))
+        return moment_trace_write(request, (pid_t)pid, err);
+    CLEANUP(fd_cleanup) int fd = control_connect(pid);
+    if (fd < 0 && errno != EACCES)
+        return moment_trace_write(request, (pid_t)pid, err);
+    return exchange(fd, request->operands.items[0], CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS,
+                    err);
 }
 
 bool command_pause(const struct request *request, struct error *err) {
-    return send_control(request, CONTROL_PAUSE, "", REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_PAUSE, "", err);
 }
 
 bool command_resume(const struct request *request, struct error *err) {
-    return send_control(request, CONTROL_RESUME, "", REPLY_TIMEOUT_SECONDS, err);
+    return send_control(request, CONTROL_RESUME, "", err);
 }

@@ -58,13 +58,19 @@ static const struct command COMMANDS[] = {
         .act = command_resume,
     },
     {
-        .syntax =
-            &(const struct syntax){
-                .name = "snapshot", .operands = "PID", .least_operands = 1, .most_operands = 1},
-        .summary = "note who points to which block in a running recording",
+        .syntax = &(const struct syntax){.name = "snapshot",
+                                         .operands = "PID",
+                                         .least_operands = 1,
+                                         .most_operands = 1,
+                                         .options = OPTION_LIST(OPTION_OUTPUT, OPTION_DEBUG_DIR)},
+        .summary = "note who points to which block in a running process",
         .description =
-            "The program stands still meanwhile. `leaks`, `why` and `retained` read the result.",
-        .examples = "memtrace snapshot 4711",
+            "The program stands still meanwhile. `leaks`, `why` and `retained` read the result.\n"
+            "If it is being recorded, the snapshot goes into that trace. Otherwise, or with -o, it\n"
+            "becomes a trace of this one moment, named as by `record`.\n"
+            "Blocks that are older than any recording are found by reading glibc's heap.",
+        .examples = "memtrace snapshot 4711\n"
+                    "memtrace snapshot 4711 -o bloated.memtrace",
         .act = command_snapshot,
     },
 };

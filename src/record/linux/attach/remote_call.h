@@ -4,8 +4,8 @@
 // the thread finishes the call and goes back to its work by itself.
 #pragma once
 
-#include "record/linux/attach/target.h"
 #include "record/linux/snapshot/process/stopped_threads.h"
+#include "record/linux/snapshot/process/target.h"
 
 // Stands for the copy of the call's text.
 #define REMOTE_TEXT UINT64_C(0x7e777e777e777e77)

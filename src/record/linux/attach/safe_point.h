@@ -2,8 +2,8 @@
 // loader and any signal handler, and with room on its own stack.
 #pragma once
 
-#include "record/linux/attach/target.h"
 #include "record/linux/snapshot/process/stopped_threads.h"
+#include "record/linux/snapshot/process/target.h"
 
 // Leaves that thread alone in `threads`, and the others running.
 bool safe_point_find(struct stopped_threads *threads, const struct target *target,

@@ -14,6 +14,11 @@ static bool catch_up(void *context, struct error *err) {
     return goes_on || error_set(err, "its recording has stopped");
 }
 
+static void store(void *context, const struct snapshot *snapshot, struct snapshot_note about) {
+    struct recording *recording = context;
+    builder_add_snapshot(&recording->builder, snapshot, about);
+}
+
 static void note_failure(struct recording *recording, const struct error *cause) {
     CLEANUP(memory_cleanup)
     char *text = memory_format("no snapshot was taken: %s%s%s", cause->message,
@@ -24,19 +29,24 @@ static void note_failure(struct recording *recording, const struct error *cause)
 static bool capture(struct snapshot_requests *requests, struct error *err) {
     struct recording *recording = requests->recording;
     // A block that the trace lacks could hold any other.
-    if (!recording_has_every_block(recording)) {
+    if (recording->pool->settings.sample_bytes || recording->interpreter.gaps.is_paused) {
         error_set(err, "the trace does not have every block");
-        return error_add_hint(err, "record from the start, without --pid, --sample or a pause");
+        return error_add_hint(err, "record without --sample or a pause, or have `memtrace snapshot "
+                                   "PID -o FILE` write a trace of its own");
     }
     if (!proc_is_usable())
         return error_set(err, "/proc is missing, or is another PID namespace's");
     struct capture_request request = {
-        .space = &recording->interpreter.space,
+        .interpreter = &recording->interpreter,
+        .occasion = atomic_load(&recording->pool->snapshots.exiting_tid) ? SNAPSHOT_AT_EXIT
+                                                                         : SNAPSHOT_ON_REQUEST,
+        .walks_heap = !recording_has_every_block(recording),
         .hints_addr = recording->pool->snapshots.hints_addr,
         .exit_watch = &requests->exit_watch,
         .exiting_tid = (pid_t)atomic_load(&recording->pool->snapshots.exiting_tid),
         .context = recording,
-        .catch_up = catch_up};
+        .catch_up = catch_up,
+        .store = store};
     return capture_snapshot(&request, err);
 }
 

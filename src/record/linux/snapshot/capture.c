@@ -7,6 +7,7 @@
 #include "record/linux/snapshot/default_suppressions.h"
 #include "record/linux/snapshot/roots/absent_pages.h"
 #include "record/linux/snapshot/roots/thread_roots.h"
+#include "record/linux/snapshot/walk/older_blocks.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -31,18 +32,20 @@ static const char UNREAD_SUPPRESSIONS[] =
 
 struct capture {
     const struct capture_request *request;
+    struct address_space *space;
     struct error *err;
     struct stopped_threads *threads;
     struct Dwfl *stacks;
+    struct older_blocks older;
     bool is_taken;
 };
 
 // The snapshot is taken all the same, but its leaks may be wrong.
 static void note_doubt(const struct capture *capture, const char *text) {
-    builder_add_lack(capture->request->space->builder, LACK_INEXACT_SNAPSHOT, text);
+    builder_add_lack(capture->space->builder, LACK_INEXACT_SNAPSHOT, text);
 }
 
-// Returns how many threads are inside a hook, and lets them run if `releases`.
+// Returns how many threads are inside a hook or the allocator, and lets them run if `releases`.
 static size_t find_unsettled(struct capture *capture, bool releases) {
     CLEANUP(array_cleanup) thread_frames frames = {0};
     size_t count = 0;
@@ -50,7 +53,9 @@ static size_t find_unsettled(struct capture *capture, bool releases) {
         if (thread->is_settled)
             continue;
         thread_stacks_unwind(capture->stacks, thread, &frames);
-        thread->is_settled = !thread_is_in_hook(capture->request->space, thread, &frames);
+        thread->is_settled = !thread_is_in_hook(capture->space, thread, &frames) &&
+                             !(capture->request->walks_heap &&
+                               older_blocks_is_in_allocator(&capture->older, thread, &frames));
         if (thread->is_settled)
             continue;
         count++;
@@ -73,6 +78,9 @@ static bool stop_outside_hooks(struct capture *capture) {
             return false;
         if (!deadline_ns) {
             capture->stacks = thread_stacks_open(threads);
+            if (request->walks_heap && !older_blocks_open(&capture->older, capture->space, threads,
+                                                          capture->stacks, capture->err))
+                return false;
             deadline_ns = clock_ns(CLOCK_MONOTONIC) + SETTLE_NS;
         }
         bool may_go_on = !threads->are_exiting && clock_ns(CLOCK_MONOTONIC) < deadline_ns;
@@ -86,7 +94,7 @@ static bool stop_outside_hooks(struct capture *capture) {
 }
 
 static void locate_absent_pages(const struct capture *capture, struct process_memory *memory) {
-    const struct catalog *catalog = capture->request->space->builder->catalog;
+    const struct catalog *catalog = capture->space->builder->catalog;
     uint64_t unread_bytes =
         absent_pages_locate(&memory->areas, catalog->properties[PROPERTY_STARTED].number);
     if (!unread_bytes)
@@ -104,7 +112,7 @@ static void find_roots(const struct capture *capture, struct root_map *roots,
     bool uses_musl = thread_storage_is_musls(memory, capture->threads);
     CLEANUP(thread_storage_free)
     struct thread_storage storage = {.layout = hints->descriptor, .is_musls = uses_musl};
-    root_map_build(roots, memory, capture->request->space, hints, uses_musl);
+    root_map_build(roots, memory, capture->space, hints, uses_musl);
     thread_storage_survey(&storage, roots, capture->threads);
     thread_roots_add(roots,
                      (struct thread_roots_source){.threads = capture->threads,
@@ -122,7 +130,7 @@ static void find_roots(const struct capture *capture, struct root_map *roots,
 static void add_default_suppressions(const struct capture *capture,
                                      const struct process_memory *memory,
                                      const struct hints *hints) {
-    const struct address_space *space = capture->request->space;
+    const struct address_space *space = capture->space;
     uint64_t function_addr = thread_stacks_find_symbol(capture->stacks, hints->executable_addr,
                                                        DEFAULT_SUPPRESSIONS_SYMBOL);
     if (!function_addr)
@@ -136,6 +144,19 @@ static void add_default_suppressions(const struct capture *capture,
         note_doubt(capture, UNREAD_SUPPRESSIONS);
 }
 
+static bool add_older_blocks(struct capture *capture, const struct process_memory *memory,
+                             struct hints *hints) {
+    const struct capture_request *request = capture->request;
+    if (!older_blocks_find(&capture->older, capture->space, memory, capture->threads,
+                           capture->err) ||
+        (request->begin && !request->begin(request->context, capture->err)))
+        return false;
+    older_blocks_add(&capture->older, request->interpreter, memory);
+    older_blocks_amend_hints(&capture->older, hints);
+    walked_heap_free(&capture->older.heap);
+    return true;
+}
+
 static bool scan(struct capture *capture, struct snapshot *snapshot) {
     const struct stopped_thread *any_thread = &capture->threads->all.items[0];
     CLEANUP(process_memory_close) struct process_memory memory = {0};
@@ -144,11 +165,13 @@ static bool scan(struct capture *capture, struct snapshot *snapshot) {
     CLEANUP(block_index_free) struct block_index index = {0};
     if (!process_memory_open(&memory, capture->threads->pid, any_thread->tid, capture->err))
         return false;
-    locate_absent_pages(capture, &memory);
     hints_read(&hints, &memory, capture->request->hints_addr);
+    if (capture->request->walks_heap && !add_older_blocks(capture, &memory, &hints))
+        return false;
+    locate_absent_pages(capture, &memory);
     find_roots(capture, &roots, &memory, &hints, &snapshot->texts);
     block_index_build(&index, &roots, &hints);
-    if (!pointer_scan(snapshot, &index, &roots, capture->request->space, &hints, capture->err))
+    if (!pointer_scan(snapshot, &index, &roots, capture->space, &hints, capture->err))
         return false;
     allocation_functions_add(snapshot, &index, &roots, &hints);
     add_default_suppressions(capture, &memory, &hints);
@@ -166,16 +189,20 @@ static void take(void *context, struct stopped_threads *threads) {
     // Nobody reads the rings during the writing, so a long one would make the program drop events.
     if (snapshot.blocks.count + snapshot.edges.count < MOST_ROWS_WRITTEN_LATER)
         stopped_threads_free(threads);
+    const struct capture_request *request = capture->request;
     if (capture->is_taken)
-        builder_add_snapshot(capture->request->space->builder, &snapshot,
-                             clock_ns(CLOCK_MONOTONIC) - started_ns);
+        request->store(
+            request->context, &snapshot,
+            (struct snapshot_note){.pause_ns = clock_ns(CLOCK_MONOTONIC) - started_ns,
+                                   .occasion = snapshot_occasion_name(request->occasion)});
     stopped_threads_free(threads);
+    older_blocks_close(&capture->older);
     thread_stacks_close(&capture->stacks);
 }
 
 static void *stop_and_take(void *argument) {
     struct capture *capture = argument;
-    struct stopped_threads threads = {.pid = capture->request->space->pid};
+    struct stopped_threads threads = {.pid = capture->space->pid};
     take(capture, &threads);
     return NULL;
 }
@@ -192,12 +219,13 @@ static bool take_on_own_thread(struct capture *capture) {
                                  .tv_nsec = (long)(until_ns % NS_PER_SECOND)};
         if (pthread_timedjoin_np(thread, NULL, &until) == 0)
             return capture->is_taken;
-        stopped_threads_reap(capture->request->space->pid);
+        stopped_threads_reap(capture->space->pid);
     }
 }
 
 bool capture_snapshot(const struct capture_request *request, struct error *err) {
-    struct capture capture = {.request = request, .err = err};
+    struct capture capture = {
+        .request = request, .space = &request->interpreter->space, .err = err};
     if (exit_watch_finish(request->exit_watch, take, &capture))
         return capture.is_taken;
     exit_watch_stop(request->exit_watch);

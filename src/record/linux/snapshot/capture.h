@@ -1,18 +1,26 @@
-// Takes a snapshot of the traced process, which stands still meanwhile, and adds it to the trace.
+// Takes a snapshot of the traced process, which stands still meanwhile.
 #pragma once
 
-#include "ingest/records/address_space.h"
+#include "ingest/records/interpreter.h"
 #include "record/linux/snapshot/exit/exit_watch.h"
+#include "wire/snapshot_occasion.h"
 
 struct capture_request {
-    struct address_space *space;
-    uint64_t hints_addr; // Of the runtime's struct snapshot_hints.
+    struct interpreter *interpreter; // It has the process's modules and its live blocks.
+    enum snapshot_occasion occasion;
+    bool walks_heap;     // The interpreter has not seen the older blocks, and is to get them now.
+    uint64_t hints_addr; // Of the runtime's struct snapshot_hints, or 0.
     pid_t exiting_tid;   // The thread that asked for it as the program ends, or 0.
     // If it is holding the process, this snapshot lets that end. Otherwise it is left stopped.
     struct exit_watch *exit_watch;
+
+    void *context;
     // Takes all that the program has published, and brings the builder up to now.
     bool (*catch_up)(void *context, struct error *err);
-    void *context;
+    // May be NULL. The heap has proved sound, and the builder is about to get the older blocks.
+    bool (*begin)(void *context, struct error *err);
+    // The process may be running again by then.
+    void (*store)(void *context, const struct snapshot *snapshot, struct snapshot_note about);
 };
 
 bool capture_snapshot(const struct capture_request *request, struct error *err);

@@ -3,6 +3,7 @@
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
 
+#include "runtime/linux/hints.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/process/children.h"
 #include "runtime/linux/process/connect.h"
@@ -45,6 +46,7 @@ static void join(struct pool_view *view) {
         return;
     children_set_recorder(pool->settings.recorder_address, pool->settings.runtime_path);
     tracer.is_joined = tracer.is_attached = true;
+    hints_start(pool);
     bool is_interposed = variant_install_hooks(true);
     tracer.records_malloc = true;
     loader_with_fixed_list(begin, NULL);

@@ -114,7 +114,7 @@ static bool copy_note(struct replay *replay, const struct note *note, struct err
     struct snapshot_entry entry = snapshot_entry_of(note);
     if (!snapshot_read(&snapshot, replay->trace, &entry, err))
         return false;
-    builder_add_snapshot(&replay->builder, &snapshot, entry.pause_ns);
+    builder_add_snapshot(&replay->builder, &snapshot, note->snapshot);
     return true;
 }
 

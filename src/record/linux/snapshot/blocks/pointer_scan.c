@@ -259,7 +259,9 @@ bool pointer_scan(struct snapshot *snapshot, struct block_index *index, struct r
                         .address_mask = address_mask_for(index->bounds)};
     vtables_init(&scan.vtables, roots->memory, space);
     python_objects_find(&scan.python, index, roots, &hints->python);
-    list_cores(&scan);
+    // Between the known blocks of a core that is older than the recording, there may be others.
+    if (!hints->is_walked)
+        list_cores(&scan);
     add_blocks(&scan);
     take_memory(&scan);
     take_registers(&scan);

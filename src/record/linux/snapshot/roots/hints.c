@@ -47,6 +47,7 @@ void hints_read(struct hints *hints, const struct process_memory *memory, uint64
 
 void hints_free(struct hints *hints) {
     range_map_free(&hints->own_mappings);
+    range_map_free(&hints->walked_memory);
     map_free(&hints->places);
     array_free(&hints->values);
 }

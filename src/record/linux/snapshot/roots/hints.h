@@ -11,6 +11,9 @@ struct hints {
     struct python_hints python;
     struct range_map own_mappings; // The runtime's.
     bool has_usable_sizes;
+    // Only after a walk of the heap, which has found malloc's older blocks but no other heap's.
+    bool is_walked;
+    struct range_map walked_memory;
     struct map places; // By hint_key(): 1 + a place in `values`.
     u64_array values;
 };

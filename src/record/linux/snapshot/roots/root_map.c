@@ -34,9 +34,12 @@ bool module_is_c_library(const struct address_space *space, const struct loaded_
            strncmp(name, "libc-2.", strlen("libc-2.")) == 0;
 }
 
-static void add_areas(struct root_map *roots) {
+// With no record of who moved the break, what is not glibc's there is the program's.
+static void add_areas(struct root_map *roots, bool includes_break) {
     array_each (area, &roots->memory->areas.all) {
-        if (!area->has_written_pages || (area->kind != AREA_PLAIN && area->kind != AREA_MAIN_STACK))
+        bool is_programs = area->kind == AREA_PLAIN || area->kind == AREA_MAIN_STACK ||
+                           (area->kind == AREA_BREAK && includes_break);
+        if (!area->has_written_pages || !is_programs)
             continue;
         struct snapshot_root root = {.kind = ROOT_MAPPING, .address = area->start};
         root_map_add(roots, area->start, area->end, (struct root_region){.root = root});
@@ -87,8 +90,14 @@ static void add_modules(struct root_map *roots) {
     }
 }
 
-static void leave_out_glibc_heap(struct root_map *roots) {
-    glibc_heap_find(&roots->glibc_heap, &roots->unexplained, roots->memory, roots->space->builder);
+static void leave_out_glibc_heap(struct root_map *roots, const struct hints *hints) {
+    if (!hints->is_walked)
+        glibc_heap_find(&roots->glibc_heap, &roots->unexplained, roots->memory,
+                        roots->space->builder);
+    range_map_each (range, &hints->walked_memory) {
+        range_map_set(&roots->glibc_heap, *range);
+        range_map_clear(&roots->unexplained, range->start, range->end);
+    }
     range_map_each (range, &roots->glibc_heap)
         range_map_clear(&roots->ranges, range->start, range->end);
 }
@@ -136,12 +145,12 @@ static bool has_unknown_allocator(const struct root_map *roots) {
 void root_map_build(struct root_map *roots, const struct process_memory *memory,
                     const struct address_space *space, const struct hints *hints, bool uses_musl) {
     *roots = (struct root_map){.memory = memory, .space = space};
-    add_areas(roots);
+    add_areas(roots, hints->is_walked);
     leave_out(roots, &hints->own_mappings);
     add_recorded_mappings(roots);
     add_modules(roots);
     mark_main_arena(roots, hints->main_arena_addr);
-    leave_out_glibc_heap(roots);
+    leave_out_glibc_heap(roots, hints);
     if (uses_musl)
         leave_out_musls(roots);
     roots->has_unknown_allocator = has_unknown_allocator(roots);

@@ -21,6 +21,9 @@ void target_close(struct target *target);
 // The module's own definition, or 0.
 uint64_t target_symbol_in(const struct target *target, const struct target_module *module,
                           const char *name);
+// Whether the module, which may be NULL, defines this version of symbols.
+bool target_has_version(const struct target *target, const struct target_module *module,
+                        const char *version);
 // Any module that defines it, or NULL.
 const struct target_module *target_definer(const struct target *target, const char *name);
 // glibc or musl, or NULL.

@@ -1,4 +1,4 @@
-#include "record/linux/attach/target.h"
+#include "record/linux/snapshot/process/target.h"
 
 #include <assert.h>
 #include <libelf.h>
@@ -82,12 +82,12 @@ struct gnu_hash_header {
 };
 
 // Its versions of one name are all the same function here, so the first will do.
-uint64_t target_symbol_in(const struct target *target, const struct target_module *module,
-                          const char *name) {
+static Elf64_Sym find_symbol(const struct target *target, const struct target_module *module,
+                             const char *name) {
     uint32_t hash = (uint32_t)elf_gnu_hash(name);
     struct gnu_hash_header head = {0};
     if (!module)
-        return 0;
+        return (Elf64_Sym){0};
     if (module->hash_table)
         process_memory_read(&target->memory, module->hash_table, &head, sizeof head);
     uint64_t buckets = module->hash_table + sizeof head + head.filter_words * sizeof(uint64_t);
@@ -101,12 +101,24 @@ uint64_t target_symbol_in(const struct target *target, const struct target_modul
                             sizeof symbol);
         process_memory_read(&target->memory, module->names + symbol.st_name, found,
                             sizeof found - 1);
-        if (symbol.st_shndx != SHN_UNDEF && symbol.st_value && strcmp(found, name) == 0)
-            return module->bias + symbol.st_value;
+        if (symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
+            return symbol;
         if (read_u32(target, chains + (index - head.first_hashed_symbol) * sizeof hash) & 1)
             break;
     }
-    return 0;
+    return (Elf64_Sym){0};
+}
+
+uint64_t target_symbol_in(const struct target *target, const struct target_module *module,
+                          const char *name) {
+    uint64_t value = find_symbol(target, module, name).st_value;
+    return value ? module->bias + value : 0;
+}
+
+// The linker gives each version a symbol of its name.
+bool target_has_version(const struct target *target, const struct target_module *module,
+                        const char *version) {
+    return find_symbol(target, module, version).st_shndx == SHN_ABS;
 }
 
 const struct target_module *target_definer(const struct target *target, const char *name) {
