@@ -112,3 +112,8 @@ def test_reservations_say_what_is_committed_and_offset_heaps_are_not_resident():
 
 def test_one_time_is_wrong_usage():
     assert "FROM and TO" in explanation("rss", played("").path, "end", status=2)
+
+
+def test_the_unwind_tables_that_the_tracer_reads_are_not_the_programs_memory(tmp_path):
+    answer = parts(record(tmp_path, build("large_unwind_table.c")).query("rss"))
+    assert answer["tracer"] > 4 * MIB > answer["mapped files"]

@@ -44,6 +44,8 @@ void address_space_free(struct address_space *space) {
     free(space->recent_calls);
     stack_memo_free(&space->memo);
     array_free(&space->loaded);
+    array_free(&space->unwind_tables);
+    range_map_free(&space->unwind_pages);
     strings_free(&space->module_identities);
     map_free(&space->frame_by_address);
     named_code_free(&space->named);
@@ -56,7 +58,10 @@ static int open_module(const struct address_space *space, struct mapped_module m
     return module.path[0] == '/' && module.pid ? mapped_module_open(&module) : -1;
 }
 
-static void tell_resolver(struct address_space *space, struct module_id module, int fd) {
+// Takes the descriptor.
+static void add_module_file(struct address_space *space, struct module_id module, int fd) {
+    array_extend(&space->unwind_tables, (size_t)module.value + 1);
+    space->unwind_tables.items[module.value] = unwind_tables_of_file(fd);
     const struct catalog *catalog = space->builder->catalog;
     struct module known = *catalog_module(catalog, module);
     resolver_add_module(
@@ -75,7 +80,7 @@ void address_space_inherit(struct address_space *space) {
         struct module known = *catalog_module(catalog, module);
         struct mapped_module file = {.path = catalog_text(catalog, known.path),
                                      .build_id = catalog_text(catalog, known.build_id)};
-        tell_resolver(space, module, open_module(space, file));
+        add_module_file(space, module, open_module(space, file));
     }
     for_each_id (struct frame_id, id, &catalog->frames) {
         struct frame frame = *catalog_frame(catalog, id);
@@ -122,8 +127,19 @@ static struct module_id intern_module(struct address_space *space, struct mapped
         return module;
     }
     catalog_add_module(catalog, path, build_id);
-    tell_resolver(space, module, fd);
+    add_module_file(space, module, fd);
     return module;
+}
+
+static void add_unwind_pages(struct address_space *space, const struct loaded_module *loaded) {
+    enum { PAGE_BYTES = 4096 };
+    for (size_t i = 0; i < UNWIND_TABLE_COUNT; i++) {
+        struct range table = space->unwind_tables.items[loaded->module.value].ranges[i];
+        uint64_t start = (table.start + loaded->load_bias + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+        uint64_t end = (table.end + loaded->load_bias) / PAGE_BYTES * PAGE_BYTES;
+        if (loaded->start_addr <= start && start < end && end <= loaded->end_addr)
+            range_map_set(&space->unwind_pages, (struct range){.start = start, .end = end});
+    }
 }
 
 void address_space_load(struct address_space *space, const struct wire_module *module,
@@ -146,6 +162,7 @@ void address_space_load(struct address_space *space, const struct wire_module *m
                                     .size = loaded.end_addr - loaded.start_addr,
                                     .load_bias = loaded.load_bias};
         builder_add_note(space->builder, (struct note){.kind = NOTE_MODULE_LOAD, .module = about});
+        add_unwind_pages(space, &loaded);
     }
     array_push(&space->loaded, loaded);
     jit_runtime_note_module(&space->jit, path);
@@ -179,6 +196,7 @@ void address_space_unload(struct address_space *space, uint64_t start_addr) {
         builder_add_note(space->builder,
                          (struct note){.kind = NOTE_MODULE_UNLOAD,
                                        .module = {.id = loaded->module, .address = start_addr}});
+        range_map_clear(&space->unwind_pages, loaded->start_addr, loaded->end_addr);
         *loaded = space->loaded.items[--space->loaded.count];
         break;
     }

@@ -6,6 +6,7 @@
 #include "ingest/names/resolver.h"
 #include "ingest/records/named_code.h"
 #include "ingest/records/stack_memo.h"
+#include "symbols/unwind_tables.h"
 #include "wire/records.h"
 
 enum { RECENT_CALL_BITS = 16 };
@@ -28,6 +29,8 @@ struct address_space {
     ARRAY(struct loaded_module) loaded;
     struct strings module_identities; // Ids match the catalog's modules.
     uint32_t inherited_modules;       // So many are a forked process's parent's.
+    ARRAY(struct unwind_tables) unwind_tables; // By module.
+    struct range_map unwind_pages; // Those that hold nothing else, in the loaded modules.
     struct named_code named;
     struct jit_runtime jit;
     struct map frame_by_address;

@@ -158,12 +158,24 @@ static void remap(struct interpreter *interpreter, const struct ring_state *ring
               range_of(fields->address, fields->size_bytes, ring->remap.mapping));
 }
 
+// Those of a file's pages that hold its unwind tables are resident because we read them.
+static void add_unwinders_pages(struct interpreter *interpreter, struct range pages) {
+    range_map_each_in (table, &interpreter->space.unwind_pages, pages.start, pages.end)
+        add_range(interpreter, (struct origin){0}, NOTE_RESIDENT,
+                  (struct range){.start = max_u64(table->start, pages.start),
+                                 .end = min_u64(table->end, pages.end),
+                                 .tag = RESIDENT_IN_TRACER});
+}
+
 static void add_resident(struct interpreter *interpreter, const struct notice *notice) {
     const struct wire_pages *runs = notice->fields;
     for (size_t i = 0; i < notice->tail_words * sizeof(uint64_t) / sizeof *runs; i++) {
         uint64_t residence = runs[i].size_and_residence & WIRE_RESIDENCE_MASK;
-        add_range(interpreter, (struct origin){0}, NOTE_RESIDENT,
-                  range_of(runs[i].address, runs[i].size_and_residence - residence, residence));
+        struct range pages =
+            range_of(runs[i].address, runs[i].size_and_residence - residence, residence);
+        add_range(interpreter, (struct origin){0}, NOTE_RESIDENT, pages);
+        if (residence == RESIDENT_IN_FILE)
+            add_unwinders_pages(interpreter, pages);
         interpreter->has_resident_changes = true;
     }
 }
