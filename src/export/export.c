@@ -2,6 +2,7 @@
 
 #include "base/os/os.h"
 
+#include "analysis/space/overlap.h"
 #include "analysis/time/level.h"
 #include "base/os/file.h"
 
@@ -67,7 +68,10 @@ bool export_each_leaf(const struct export *export,
     const struct axes *axes = export->axes ? export->axes : &usual;
     struct selection selection = export_selection(export, export->measure);
     CLEANUP(tally_free) struct tally tally = {.keys = axes_keys(axes)};
-    if (!tally_add(&tally, export->trace, &selection, err))
+    struct amount nested = {0};
+    if (!tally_add(&tally, export->trace, &selection, err) ||
+        (measure_is_of_live(export->measure) &&
+         !overlap_find(&nested, &tally, export->trace, &selection, export->at.end, err)))
         return false;
     struct leaf_walk walk = {.visit = visit, .context = context};
     tree_walk(export->namer, &tally,

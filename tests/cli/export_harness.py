@@ -4,7 +4,7 @@ from collections import Counter
 from urllib.parse import quote
 
 from harness import memtrace
-from known_traces import new_directory, scripted
+from known_traces import game, new_directory, outline, scripted
 
 AWKWARD = b"=1+1;@a\"b' #c\n-d\t\xff\xc3\xa9</script> 5"
 AWKWARD_TEXT = AWKWARD.decode(errors="replace")
@@ -40,4 +40,14 @@ def leaves(tree, measure="bytes", path=()):
     found = Counter({path: own} if own else {})
     for child in tree["children"]:
         found.update(leaves(child, measure, (*path, child["name"])))
+    return found
+
+
+def game_profile(*flags, by="heap,stack"):
+    """The live bytes of game(), in which the arena's blocks are taken off the one around them."""
+    found = leaves(game().query("heap", *flags, "--by", by))
+    by_heap = outline(game().query("heap", *flags, "--by", "heap"))
+    for path in found:
+        if "make_arena" in path:
+            found[path] -= by_heap.get("arena", 0)
     return found

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 
 import pytest
-from export_harness import AWKWARD_TEXT, NARROWINGS, awkward_trace, exported, leaves
+from export_harness import AWKWARD_TEXT, NARROWINGS, awkward_trace, exported, game_profile, leaves
 from harness import BUILD_DIR, build, record, require, run
 from known_traces import game, scripted, trimmed
 
@@ -31,7 +31,7 @@ def speedscope(trace, *flags):
 @each_narrowing
 @pytest.mark.parametrize("read", [folded, speedscope])
 def test_a_profile_holds_the_stacks_of_heap(read, flags):
-    assert read(game(), *flags) == leaves(game().query("heap", *flags))
+    assert read(game(), *flags) == game_profile(*flags)
 
 
 @pytest.mark.parametrize("read", [folded, speedscope])
@@ -96,7 +96,7 @@ def test_pprof_has_what_is_live_and_what_was_made_until_then(flags):
             path = (labels["heap"], *(name for name in stack if name != "(no stack)"))
             found[kind] += Counter({path: value})
     assert found == {
-        "inuse_space": leaves(live),
+        "inuse_space": game_profile(*flags, by="heap,callers"),
         "inuse_objects": leaves(live, "count"),
         "alloc_space": leaves(made),
         "alloc_objects": leaves(made, "count"),
@@ -207,7 +207,7 @@ def test_csv_lists_all_allocations_or_sums_them_along_axes():
     sums = {
         tuple(row["path"].split(" > ")): int(row["bytes"]) for row in rows(game(), "--by=stack")
     }
-    assert sums == leaves(game().query("heap", "--by", "stack"))
+    assert sums == game_profile(by="stack")
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "%09", "%0d", "%20=", "%ef%bc%9d", '"='])

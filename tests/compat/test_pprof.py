@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from export_harness import NARROWINGS, awkward_trace, exported, leaves
+from export_harness import NARROWINGS, awkward_trace, exported, game_profile, leaves
 from harness import BUILD_DIR, record, run
 from known_traces import game, troubles
 
@@ -36,13 +36,16 @@ def real_game(tmp_path_factory):
 @pytest.mark.parametrize("kind", TYPES)
 def test_each_sample_type_of_a_real_program(go_pprof, real_game, kind):
     command, measure = TYPES[kind]
-    expected = leaves(real_game.query(command, "--by", "callers"), measure)
-    assert stacks(go_pprof, exported(real_game, "pprof"), f"-sample_index={kind}") == expected
+    # Its other heaps lie in malloc's blocks, and are taken off those.
+    flags = ["--heap", "malloc"] if kind == "inuse_space" else []
+    expected = leaves(real_game.query(command, *flags, "--by", "callers"), measure)
+    profile = exported(real_game, "pprof", *flags)
+    assert stacks(go_pprof, profile, f"-sample_index={kind}") == expected
 
 
 @pytest.mark.parametrize("flags", NARROWINGS, ids=" ".join)
 def test_times_and_filters(go_pprof, flags):
-    expected = leaves(game().query("heap", *flags, "--by", "callers"))
+    expected = game_profile(*flags, by="callers")
     assert stacks(go_pprof, exported(game(), "pprof", *flags)) == expected
 
 

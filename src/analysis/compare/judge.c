@@ -193,7 +193,9 @@ static bool measure_side(struct rule_check *check, const struct rule *rule, stru
         .at = rule->at};
     if (!judge_periods(check, &part, side, err))
         return false;
-    side->actual = measure_of(rule->measure, tally_total(&side->own_tally));
+    // A level of bytes is there already, with those of nested heaps counted once.
+    if (rule->measure != MEASURE_BYTES)
+        side->actual = measure_of(rule->measure, tally_total(&side->own_tally));
     return true;
 }
 

@@ -2,6 +2,13 @@
 
 #include "analysis/select/sweep.h"
 
+bool nesting_exists(const struct catalog *catalog) {
+    array_each (heap, &catalog->heaps)
+        if (id_is_set(heap->parent))
+            return true;
+    return false;
+}
+
 static bool keeps_heaps_whole(const struct filters *filters) {
     const struct selection *selection = &filters->selection;
     return !filters->stacks && selection_needs_only_sites(selection) &&
@@ -20,4 +27,21 @@ struct amount nesting_counted_twice(const struct tally *tally, const struct cata
             amount_add(&nested, group->amount);
     }
     return nested;
+}
+
+struct amount nesting_grown_twice(const struct tally *growth, const struct catalog *catalog) {
+    size_t count = catalog->heaps.count;
+    CLEANUP(memory_cleanup) struct amount *own = memory_zeroed(count, sizeof *own);
+    CLEANUP(memory_cleanup) struct amount *inside = memory_zeroed(count, sizeof *inside);
+    array_each (group, &growth->groups)
+        amount_add(&own[catalog_site(catalog, group->key.site)->heap.value], group->amount);
+    struct amount twice = {0};
+    // A parent has a lower id than the heaps in it.
+    for (size_t heap = count - 1; heap > 0; heap--) {
+        bool has_more_inside = inside[heap].bytes > own[heap].bytes;
+        amount_add(&twice, has_more_inside ? own[heap] : inside[heap]);
+        amount_add(&inside[catalog->heaps.items[heap].parent.value],
+                   has_more_inside ? inside[heap] : own[heap]);
+    }
+    return twice;
 }

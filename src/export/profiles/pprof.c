@@ -1,4 +1,5 @@
 // A heap profile for pprof. The numbers of the fields are those of its profile.proto.
+#include "analysis/space/overlap.h"
 #include "export/escape.h"
 #include "export/export.h"
 #include "export/profiles/protobuf.h"
@@ -143,7 +144,9 @@ static bool emit_samples(struct profile *profile, const struct export *export, s
     // So that a group has the same index in both.
     array_each (group, &made.groups)
         tally_add_group(&live, group->key, (struct amount){0});
-    if (!tally_add(&live, export->trace, &in_use, err))
+    struct amount nested = {0};
+    if (!tally_add(&live, export->trace, &in_use, err) ||
+        !overlap_find(&nested, &live, export->trace, &in_use, export->at.end, err))
         return false;
     for (size_t i = 0; i < live.groups.count; i++)
         emit_sample(profile, live.groups.items[i].key,

@@ -135,7 +135,8 @@ static void add_unwind_pages(struct address_space *space, const struct loaded_mo
     enum { PAGE_BYTES = 4096 };
     for (size_t i = 0; i < UNWIND_TABLE_COUNT; i++) {
         struct range table = space->unwind_tables.items[loaded->module.value].ranges[i];
-        uint64_t start = (table.start + loaded->load_bias + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+        uint64_t start =
+            (table.start + loaded->load_bias + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
         uint64_t end = (table.end + loaded->load_bias) / PAGE_BYTES * PAGE_BYTES;
         if (loaded->start_addr <= start && start < end && end <= loaded->end_addr)
             range_map_set(&space->unwind_pages, (struct range){.start = start, .end = end});

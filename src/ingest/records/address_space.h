@@ -27,8 +27,8 @@ struct address_space {
     struct resolver *resolver;
     pid_t pid; // Files are opened through its root.
     ARRAY(struct loaded_module) loaded;
-    struct strings module_identities; // Ids match the catalog's modules.
-    uint32_t inherited_modules;       // So many are a forked process's parent's.
+    struct strings module_identities;          // Ids match the catalog's modules.
+    uint32_t inherited_modules;                // So many are a forked process's parent's.
     ARRAY(struct unwind_tables) unwind_tables; // By module.
     struct range_map unwind_pages; // Those that hold nothing else, in the loaded modules.
     struct named_code named;
