@@ -5,7 +5,7 @@ project(memtrace VERSION ${version} LANGUAGES C
   DESCRIPTION "A memory debugger that records every heap event and shows any moment")
 
 # A project that takes this one in, or builds for another machine, wants only the runtime.
-if(PROJECT_IS_TOP_LEVEL AND NOT WIN32 AND NOT CMAKE_CROSSCOMPILING)
+if(PROJECT_IS_TOP_LEVEL AND NOT MSVC AND NOT CMAKE_CROSSCOMPILING)
   set(wants_tool ON)
 else()
   set(wants_tool OFF)
@@ -43,7 +43,7 @@ if(WIN32)
 endif()
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)
-if(MEMTRACE_BUILD_TOOL)
+if(MEMTRACE_BUILD_TOOL AND NOT WIN32)
   add_subdirectory(bench)
   add_subdirectory(examples)
 endif()

@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all help demo check test test-asan test-tsan test-cross test-distros test-parquet compat fuzz lint format bench bench-large screenshots docs install package clean
+.PHONY: all help demo check test test-asan test-tsan test-cross test-distros test-parquet compat fuzz lint format bench bench-large screenshots docs install windows package clean
 
 all: ## Build build/memtrace and its libraries (the default)
 	@scripts/build release
@@ -42,10 +42,10 @@ test-tsan: ## Run the tests that use threads under ThreadSanitizer
 	@scripts/build tsan
 	@scripts/run-tests build/tsan -L threads
 
-test-cross: ## Test the runtime for Windows under Wine, for aarch64 under qemu, as a 32-bit port and as firmware
+test-cross: ## Test memtrace.exe under Wine, and the runtime there, for aarch64 under qemu, as a 32-bit port and as firmware
 	@scripts/install-deps build test cross
 	@scripts/build release
-	@scripts/build windows
+	@scripts/build windows -DMEMTRACE_BUILD_TOOL=ON
 	@scripts/build aarch64
 	@$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/cross
 
@@ -107,10 +107,14 @@ install: ## Install under PREFIX (default: /usr/local); DESTDIR is honoured
 	@scripts/build release
 	@cmake --install build --prefix "$$(realpath -ms -- "$(PREFIX)")"
 
+windows: ## Build memtrace.exe and the runtime for Windows x64 in build/windows
+	@scripts/install-deps build windows
+	@scripts/build windows -DMEMTRACE_BUILD_TOOL=ON
+
 package: ## Make a .deb, a tarball and the Windows zip in build/packages
 	@scripts/install-deps build package
 	@scripts/build release
-	@scripts/build windows
+	@scripts/build windows -DMEMTRACE_BUILD_TOOL=ON
 	@cd build && cpack -B packages
 	@cd build/windows && cpack -B ../packages
 

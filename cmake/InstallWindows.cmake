@@ -1,4 +1,7 @@
 # What the Windows zip holds.
+if(MEMTRACE_BUILD_TOOL)
+  install(TARGETS memtrace)
+endif()
 install(TARGETS memtrace-run)
 install(TARGETS memtrace_shared memtrace_static EXPORT memtrace)
 if(MINGW)

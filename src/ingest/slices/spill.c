@@ -2,15 +2,12 @@
 
 #include "base/memory.h"
 #include "base/os/file.h"
+#include "base/os/file_system.h"
 
-#include <fcntl.h>
 #include <libgen.h>
-#include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { SHARE_OF_FREE_SPACE = 4 };
@@ -19,20 +16,7 @@ static _Atomic uint64_t bytes_of_all_files;
 
 static int create_file(const char *beside) {
     CLEANUP(memory_cleanup) char *path = memory_copy_text(beside);
-    const char *directory = dirname(path);
-    struct statfs system;
-    if (statfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC ||
-        system.f_type == RAMFS_MAGIC)
-        return -1;
-    int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        return fd;
-    // NFS and some other file systems cannot make a file with no name.
-    CLEANUP(memory_cleanup) char *name = memory_format("%s/.memtrace-spill.XXXXXX", directory);
-    fd = mkostemp(name, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(name);
-    return fd;
+    return file_create_nameless_on_disk(dirname(path));
 }
 
 void spill_shrink(struct spill *spill) {
@@ -53,14 +37,12 @@ void spill_free(struct spill *spill) {
 static bool may_reach(struct spill *spill, uint64_t end) {
     if (end <= spill->size_bytes)
         return true;
-    struct statfs system;
-    struct rlimit file_size;
-    if (fstatfs(spill->fd, &system) != 0 || getrlimit(RLIMIT_FSIZE, &file_size) != 0 ||
-        end > file_size.rlim_cur)
+    uint64_t free_bytes;
+    if (!file_free_bytes(spill->fd, &free_bytes) || end > file_size_limit_bytes())
         return false;
     uint64_t growth = end - spill->size_bytes;
     uint64_t others = atomic_fetch_add(&bytes_of_all_files, growth);
-    uint64_t free_without = (uint64_t)system.f_bavail * (uint64_t)system.f_bsize + others;
+    uint64_t free_without = free_bytes + others;
     if (others + growth > min_u64(spill->limit_bytes, free_without / SHARE_OF_FREE_SPACE)) {
         atomic_fetch_sub(&bytes_of_all_files, growth);
         return false;
@@ -85,8 +67,7 @@ bool spill_write(struct spill *spill, const void *data, size_t size_bytes,
         offset = spill->pieces.items[place].offset + spill->pieces.items[place].size_bytes;
     if (!may_reach(spill, offset + size_bytes))
         return false;
-    if (lseek(spill->fd, (off_t)offset, SEEK_SET) < 0 ||
-        !file_write_all(spill->fd, data, size_bytes)) {
+    if (!file_write_at(spill->fd, data, size_bytes, offset)) {
         spill_shrink(spill);
         return false;
     }
