@@ -109,8 +109,14 @@ def frame_members(python: Python) -> dict[str, str]:
         "frame_object_bytes": offset("PyFrameObject", "_f_frame_data")
         + f" + {offset(frame, 'localsplus')}",
     }
+    members["frame_owner"] = offset(frame, "owner")
+    if python.minor == 11:
+        members["frame_is_entry"] = offset(frame, "is_entry")
+    if python.minor <= 14:  # Later ones may keep the top of the stack in registers.
+        top = "stackpointer" if python.minor == 14 else "stacktop"
+        members["frame_stack_top"] = offset(frame, top)
+        members["frame_locals"] = offset(frame, "localsplus")
     if python.minor >= 12:
-        members["frame_owner"] = offset(frame, "owner")
         members["owner_entry"] = "FRAME_OWNED_BY_FRAME_OBJECT + 1"
     if python.minor >= 14 and python.is_free_threaded:
         members["frame_bytecode_index"] = offset(frame, "tlbc_index")

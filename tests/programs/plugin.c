@@ -1,9 +1,13 @@
 // A plugin that leaks. -DLEAK names its function, and -DFRAME_BYTES changes how it is unwound
-// without moving any code.
+// without moving any code. -DCALLS says how often it leaks.
 #include "common.h"
 
 #ifndef FRAME_BYTES
 #define FRAME_BYTES 200
+#endif
+
+#ifndef CALLS
+#define CALLS 1
 #endif
 
 FRAME static void LEAK(void) {
@@ -13,7 +17,8 @@ FRAME static void LEAK(void) {
 }
 
 void plugin_run(void) {
-    LEAK();
+    for (int call = 0; call < CALLS; call++)
+        LEAK();
     keep(NULL);
 }
 

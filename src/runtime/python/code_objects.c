@@ -159,6 +159,11 @@ static bool has_begun(uintptr_t code, intptr_t offset_bytes) {
     return !member || offset_bytes >= (intptr_t)python_int(code, member) * INSTRUCTION_BYTES;
 }
 
+bool python_frame_has_begun(uintptr_t frame) {
+    struct python_position position = python_position_of(frame);
+    return has_begun(position.code, offset_in_bytecode(frame, position));
+}
+
 static uint32_t line_at(uintptr_t code, intptr_t offset_bytes) {
     const struct python_layout *layout = &python.layout;
     uintptr_t bytes = python_word(code, layout->code_line_table);

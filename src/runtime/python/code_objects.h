@@ -5,6 +5,7 @@
 // of one that has just died, so a key also has the count of deaths at that address.
 #pragma once
 
+#include "runtime/python/interpreter.h"
 #include "runtime/write/ring_writer.h"
 
 enum { PYTHON_CACHE_BITS = 14, PYTHON_DEATH_BITS = 12 };
@@ -24,6 +25,19 @@ struct python_position {
     uintptr_t code;
     uintptr_t instruction; // As the frame has it.
 };
+
+ALWAYS_INLINE struct python_position python_position_of(uintptr_t frame) {
+    const uintptr_t reference_tag = 3; // From 3.14 a reference to a frame's code may have one.
+    const struct python_layout *layout = &python.layout;
+    return (struct python_position){
+        .code = python_word(frame, layout->frame_code) & ~reference_tag,
+        .instruction = layout->minor_version > 10
+                           ? python_word(frame, layout->frame_instruction)
+                           : (uintptr_t)python_int(frame, layout->frame_instruction)};
+}
+
+// Whether the frame, whose code must be live, has reached its first line.
+bool python_frame_has_begun(uintptr_t frame);
 
 // Room for the texts of a definition, which a thread's stack may not have.
 struct python_texts {

@@ -9,14 +9,12 @@
 
 #include "runtime/linux/modules/loader.h"
 #include "runtime/modules.h"
+#include "runtime/python/chain_hash.h"
 #include "runtime/python/code_objects.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/write/thread.h"
 
-enum { MOST_FRAMES = WIRE_MAX_FRAMES / 2, DEPTH_HINT_BITS = 8 };
-
-// From 3.14 a reference to a frame's code may have a tag.
-static const uintptr_t REFERENCE_TAG = 3;
+enum { DEPTH_HINT_BITS = 8 };
 
 struct python_frame {
     uintptr_t address;
@@ -41,6 +39,7 @@ struct python_thread {
     struct python_frames chain;                 // Outermost first.
     struct python_frames walked;                // Innermost first.
     uint16_t depth_hints[1 << DEPTH_HINT_BITS]; // Where in the chain a frame was last put.
+    struct python_chain_hasher hasher;
     struct python_texts texts;
 };
 
@@ -67,15 +66,6 @@ ALWAYS_INLINE bool is_entry_frame(uintptr_t frame) {
            *(const uint8_t *)(frame + layout->frame_owner) >= layout->owner_entry;
 }
 
-ALWAYS_INLINE struct python_position position_of(uintptr_t frame) {
-    const struct python_layout *layout = &python.layout;
-    return (struct python_position){
-        .code = python_word(frame, layout->frame_code) & ~REFERENCE_TAG,
-        .instruction = layout->minor_version > 10
-                           ? python_word(frame, layout->frame_instruction)
-                           : (uintptr_t)python_int(frame, layout->frame_instruction)};
-}
-
 // Tests the chain's first `count` frames, of which the last is known to be live. A frame is read
 // only after a live one has been seen to link to it. Returns 0 if all are as they were, and
 // otherwise the count up to the first that is not.
@@ -91,7 +81,7 @@ ALWAYS_INLINE size_t find_change(const struct python_frame *chain, size_t count)
             count--;
     for (; count; count--) {
         const struct python_frame *known = &chain[count - 1];
-        struct python_position position = position_of(known->address);
+        struct python_position position = python_position_of(known->address);
         uintptr_t previous = count > 1 ? known[-1].address : 0;
         // Not a comparison, after which the compiler could wait for the link and follow that.
         if ((position.code ^ known->position.code) |
@@ -121,17 +111,23 @@ ALWAYS_INLINE uintptr_t cframe_of(uintptr_t frame, uintptr_t cframe, bool is_inn
     return python_word(outer, layout->cframe_frame) == frame ? outer : cframe;
 }
 
+ALWAYS_INLINE uintptr_t innermost_frame(uintptr_t state) {
+    const struct python_layout *layout = &python.layout;
+    return layout->thread_frame
+               ? python_word(state, layout->thread_frame)
+               : python_word(python_word(state, layout->thread_cframe), layout->cframe_frame);
+}
+
 // Fills `walked`, and returns how many of the chain's first `reusable` frames lie outside those.
 ALWAYS_INLINE size_t walk(struct python_thread *thread, uintptr_t state, size_t reusable,
                           bool is_in_handler) {
     const struct python_layout *layout = &python.layout;
     struct python_frames *walked = &thread->walked;
     uintptr_t cframe = layout->thread_cframe ? python_word(state, layout->thread_cframe) : 0;
-    uintptr_t frame = layout->thread_frame ? python_word(state, layout->thread_frame)
-                                           : python_word(cframe, layout->cframe_frame);
+    uintptr_t frame = innermost_frame(state);
     bool has_cframe_anchors = cframe && !layout->owner_entry;
     size_t count = 0, kept = 0;
-    for (; frame && count < MOST_FRAMES && reserve(walked, count + 1);
+    for (; frame && count < PYTHON_MOST_FRAMES && reserve(walked, count + 1);
          frame = python_word(frame, layout->frame_previous)) {
         if (UNLIKELY(is_in_handler) &&
             (!is_readable(frame) || (has_cframe_anchors && !is_readable(cframe)) ||
@@ -145,7 +141,7 @@ ALWAYS_INLINE size_t walk(struct python_thread *thread, uintptr_t state, size_t 
             anchor = frame;
         size_t depth = *depth_hint(thread, frame);
         if (depth < reusable && thread->chain.items[depth].address == frame &&
-            thread->chain.items[depth].anchor == anchor && depth + count < MOST_FRAMES) {
+            thread->chain.items[depth].anchor == anchor && depth + count < PYTHON_MOST_FRAMES) {
             reusable = find_change(thread->chain.items, depth + 1);
             if (!reusable) {
                 kept = depth + 1;
@@ -154,7 +150,7 @@ ALWAYS_INLINE size_t walk(struct python_thread *thread, uintptr_t state, size_t 
             reusable--;
         }
         walked->items[count++] = (struct python_frame){
-            .address = frame, .position = position_of(frame), .anchor = anchor};
+            .address = frame, .position = python_position_of(frame), .anchor = anchor};
     }
     walked->count = count;
     thread->is_cut = frame && !kept;
@@ -242,10 +238,10 @@ ALWAYS_INLINE size_t count_reusable(struct python_thread *thread,
 
 // As greenlet switches, it frees a block after it has overwritten the C stack, and before it has
 // told Python. The links through that stack then lead anywhere.
-static bool may_be_switching_greenlets(const struct native_stack *native) {
+static bool may_be_switching_greenlets(const struct stack_view *native) {
     enum { MOST_FRAMES_IN_FREE = 8 };
-    for (size_t i = 1; i <= MOST_FRAMES_IN_FREE && i <= native->count; i++) {
-        uintptr_t return_addr = native->frames[native->count - i].return_addr;
+    for (size_t i = 1; i <= MOST_FRAMES_IN_FREE && i <= native->depth; i++) {
+        uintptr_t return_addr = frame_address(native->frames[native->depth - i].value);
         if (address_range_holds(python.eval_loop, return_addr))
             return false;
         if (address_range_holds(python.greenlet, return_addr))
@@ -254,14 +250,14 @@ static bool may_be_switching_greenlets(const struct native_stack *native) {
     return false;
 }
 
-ALWAYS_INLINE bool may_read(const struct native_stack *native) {
-    if (!native->count || (UNLIKELY(python.greenlet.high) && native->is_for_free &&
-                           may_be_switching_greenlets(native)))
+ALWAYS_INLINE bool may_read(const struct stack_view *native, bool is_for_free) {
+    if (!native->depth ||
+        (UNLIKELY(python.greenlet.high) && is_for_free && may_be_switching_greenlets(native)))
         return false;
     // From 3.15 the state is a thread-local variable. In a library, the loader may have to allocate
     // for that, and must not be entered again while it does.
     return python.layout.minor_version < 15 || python.module == loader_first_module() ||
-           !modules_is_in_loader(native->frames[native->count - 1].return_addr);
+           !modules_is_in_loader(frame_address(native->frames[native->depth - 1].value));
 }
 
 SLOW_PATH static bool start_thread(struct thread *writing) {
@@ -273,13 +269,11 @@ SLOW_PATH static bool start_thread(struct thread *writing) {
 }
 
 // The thread's number lies after all else that is read of its state.
-SLOW_PATH static bool check_state(struct python_thread *thread, uintptr_t state) {
-    if (python_word(state, python.layout.thread_ident) != python.thread_ident()) {
+SLOW_PATH static void check_state(struct python_thread *thread, uintptr_t state) {
+    if (python_word(state, python.layout.thread_ident) == python.thread_ident())
+        thread->checked_state = state;
+    else
         atomic_store(&python.phase, PHASE_UNKNOWN);
-        return false;
-    }
-    thread->checked_state = state;
-    return true;
 }
 
 void python_frames_forget(struct thread *writing, struct script_stack *stack) {
@@ -287,30 +281,74 @@ void python_frames_forget(struct thread *writing, struct script_stack *stack) {
         writing->python->chain.count = 0;
     script_stack_truncate(stack, 0);
     stack->is_cut = false;
+    stack->is_passing = true;
 }
 
-void python_frames_read(struct thread *writing, const struct native_stack *native,
-                        struct script_stack *stack) {
-    struct python_thread *thread = writing->python;
-    bool is_ready = LIKELY(thread && thread->recording_number == writing->recording_number) ||
-                    start_thread(writing);
-    if (!is_ready || !may_read(native)) {
-        python_frames_forget(writing, stack);
-        return;
-    }
-    thread = writing->python;
+ALWAYS_INLINE bool has_started(const struct thread *writing) {
+    return writing->python && writing->python->recording_number == writing->recording_number;
+}
+
+// A thread that runs no Python code may have no state.
+static const uintptr_t NO_STATE = 0, UNREADABLE_STATE = 1;
+
+// Returns the thread's state in Python, which lasts until end_reading().
+ALWAYS_INLINE uintptr_t begin_reading(struct python_thread *thread) {
     atomic_store_explicit(&thread->reader.is_reading, true, memory_order_relaxed);
     if (!*tracer.can_skip_ordering)
         atomic_thread_fence(memory_order_seq_cst); // Its partner is in python_wait_for_readers().
     uintptr_t finalizing = atomic_load_explicit(python.finalizing, memory_order_relaxed);
     uintptr_t state = python.thread_state();
-    if (state && (!finalizing || finalizing == state) &&
-        (LIKELY(state == thread->checked_state) || check_state(thread, state))) {
+    if (state == NO_STATE)
+        return NO_STATE;
+    if (UNLIKELY(finalizing && finalizing != state))
+        return UNREADABLE_STATE;
+    if (UNLIKELY(state != thread->checked_state))
+        check_state(thread, state);
+    return state == thread->checked_state ? state : UNREADABLE_STATE;
+}
+
+ALWAYS_INLINE void end_reading(struct python_thread *thread) {
+    atomic_store_explicit(&thread->reader.is_reading, false, memory_order_release);
+}
+
+uint64_t python_frames_hash(struct thread *writing, const struct stack_view *native,
+                            bool is_for_free) {
+    if (UNLIKELY(!has_started(writing) || !may_read(native, is_for_free)))
+        return 0;
+    struct python_thread *thread = writing->python;
+    uintptr_t state = begin_reading(thread);
+    uint64_t chain = 0;
+    if (LIKELY(state != UNREADABLE_STATE))
+        chain = python_chain_hash(&thread->hasher, state ? innermost_frame(state) : 0);
+    end_reading(thread);
+    return chain ? stack_hash_push(native->hash, chain) : 0;
+}
+
+// Early releases of 3.11 destroy the code of a frame that is still the current one.
+static bool may_have_dead_code(const struct python_frames *chain) {
+    if (python.layout.minor_version != 11 || !chain->count)
+        return false;
+    const struct python_frame *innermost = &chain->items[chain->count - 1];
+    return innermost->script_count == (chain->count > 1 ? innermost[-1].script_count : 0);
+}
+
+void python_frames_read(struct thread *writing, const struct native_stack *native,
+                        struct script_stack *stack) {
+    bool is_ready = LIKELY(has_started(writing)) || start_thread(writing);
+    if (!is_ready || !may_read(native->view, native->is_for_free)) {
+        python_frames_forget(writing, stack);
+        return;
+    }
+    struct python_thread *thread = writing->python;
+    uintptr_t state = begin_reading(thread);
+    if (state != NO_STATE && state != UNREADABLE_STATE) {
         bool has_slots = native->frames[native->count - 1].return_slot != NULL;
         size_t kept = walk(thread, state, count_reusable(thread, native), !has_slots);
         place(writing, kept, native, stack, has_slots);
     } else {
         python_frames_forget(writing, stack);
     }
-    atomic_store_explicit(&thread->reader.is_reading, false, memory_order_release);
+    stack->is_passing = atomic_load_explicit(python.finalizing, memory_order_relaxed) ||
+                        state == UNREADABLE_STATE || may_have_dead_code(&thread->chain);
+    end_reading(thread);
 }

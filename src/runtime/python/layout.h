@@ -24,6 +24,10 @@ struct python_layout {
     uint16_t frame_previous, frame_code;
     uint16_t frame_instruction; // An int up to 3.10, and then a pointer.
     uint16_t frame_owner, frame_bytecode_index;
+    uint16_t frame_is_entry; // 3.11 has this flag where later versions have a frame.
+    // The end of a caller's values: up to 3.13 an index into the locals, and then a pointer. Only
+    // for the versions whose calls chain_hash.c can rely on.
+    uint16_t frame_stack_top, frame_locals;
     uint16_t frame_object_bytes;
     uint8_t owner_entry; // This and any higher owner mark where C called the eval loop.
 
@@ -44,6 +48,10 @@ extern const size_t PYTHON_LAYOUT_COUNT;
 
 static inline uintptr_t python_word(uintptr_t object, size_t offset) {
     return *(const volatile uintptr_t *)(object + offset);
+}
+
+static inline uint8_t python_byte(uintptr_t object, size_t offset) {
+    return *(const volatile uint8_t *)(object + offset);
 }
 
 static inline int32_t python_int(uintptr_t object, size_t offset) {

@@ -104,6 +104,15 @@ static void read_stack(struct thread *writing, const struct native_stack *native
         python_frames_forget(writing, stack);
 }
 
+static uint64_t hash_stack(struct thread *writing, const struct stack_view *native,
+                           bool is_for_free) {
+    return LIKELY(atomic_load_explicit(&python.phase, memory_order_acquire) == PHASE_RUNNING)
+               ? python_frames_hash(writing, native, is_for_free)
+               : 0;
+}
+
+static const struct script_reader READER = {.hash = hash_stack, .read = read_stack};
+
 static void start_after_attach(void) {
     follow_phase();
 }
@@ -179,7 +188,7 @@ void python_add_module(const struct link_map *module, const char *path, uintptr_
     python.eval_loop.high = python.eval_loop.low + eval_loop->st_size;
     atomic_store(&python.phase, find_layout(module) ? PHASE_WAITING : PHASE_UNKNOWN);
     tracer.after_attach = start_after_attach;
-    script_set_reader(read_stack);
+    script_set_reader(&READER);
 }
 
 // Each recording after a process's first removes all modules, and adds them again.

@@ -3,8 +3,8 @@
 // merged before both changes is as the ring's reader has it, so only the rest is sent.
 #include "runtime/script/mixed_stack.h"
 
+#include "runtime/api/script_walk.h"
 #include "runtime/script/walked_scripts.h"
-#include "runtime/unwind/unwinder_routes.h"
 
 struct mixed_stack {
     struct native_stack native;
@@ -21,13 +21,13 @@ struct merge {
     size_t native_count, script_count;
 };
 
-static script_reader *_Atomic known_reader;
+static const struct script_reader *_Atomic known_reader;
 
 void script_start_mixing(void) {
     atomic_store(&tracer.has_scripts, true);
 }
 
-void script_set_reader(script_reader *reader) {
+void script_set_reader(const struct script_reader *reader) {
     atomic_store(&known_reader, reader);
     script_start_mixing();
 }
@@ -103,67 +103,35 @@ static bool resize_native(struct native_stack *native, size_t kept, size_t added
     return true;
 }
 
-static bool take_route(struct native_stack *native, struct unwinder *unwinder, struct caller caller,
-                       const struct route *route, struct stack_check *met) {
-    if (!resize_native(native, unwinder_known(unwinder, met)->depth, route->count))
+static bool copy_native(struct native_stack *native, const struct stack_view *view, size_t kept) {
+    if (!resize_native(native, kept, view->depth - kept))
         return false;
-    uint64_t unused[ROUTE_FRAMES];
-    route_take(unwinder, route, caller, met, unused);
-    // Each frame of a route has one check.
-    for (size_t i = 0; i < route->count; i++)
-        native->frames[native->kept + i] =
-            (struct native_frame){.return_addr = met[i + 1].value, .return_slot = met[i + 1].slot};
-    return true;
-}
-
-static bool walk_native(struct native_stack *native, struct unwinder *unwinder,
-                        struct caller caller) {
-    if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
-        unwinder_start(unwinder, false);
-    const struct route *route = route_predicted(unwinder, caller);
-    struct stack_check *met = route_confirm(unwinder, route, caller);
-    if (met)
-        return take_route(native, unwinder, caller, route, met);
-    struct stack_change change = unwinder_walk(unwinder, caller);
-    route_remember(unwinder, caller, change);
-    if (!resize_native(native, change.keep, change.count))
-        return false;
-    for (size_t i = 0; i < change.count; i++) {
-        const struct walked_frame *walked = &unwinder->walked[i];
-        uintptr_t return_addr = frame_address(walked->identity);
-        native->frames[native->count - 1 - i] = (struct native_frame){
+    for (size_t i = kept; i < view->depth; i++) {
+        uintptr_t return_addr = frame_address(view->frames[i].value);
+        native->frames[i] = (struct native_frame){
             .return_addr = return_addr,
-            .return_slot = return_addr == WIRE_FRAME_CUT ? NULL : walked->return_slot};
+            .return_slot = return_addr == WIRE_FRAME_CUT ? NULL : view->frames[i].slot};
     }
-    unwinder_accept_any(unwinder, change);
+    native->view = view;
     return true;
 }
 
 // Sends the frames from `merge` on. Those that the record has no room for go ahead of it.
-static bool put_frames(struct ring_writer *writer, const struct mixed_record *record,
+static bool put_frames(struct ring_writer *writer, const struct stack_record *record,
                        struct merge merge, bool is_cut) {
     size_t left = count_after(merge) + is_cut;
     size_t keep = is_cut ? 0 : count_before(merge);
-    uint64_t stamp = tracer_stamp();
+    uint64_t stamp = tracer_stamp(); // Not the record's: functions may have been defined since.
     for (bool is_last = false; !is_last;) {
         is_last = left <= WIRE_MAX_PUSH;
         size_t count = is_last ? left : WIRE_MAX_PUSH;
-        size_t field_words = is_last ? wire_layout_of(record->kind).field_words : 0;
-        size_t words = WIRE_HEADER_WORDS + field_words + count;
-        uint64_t *start = ring_writer_reserve(writer, words, RECORD_MAY_DROP);
-        if (!start)
+        uint64_t *word = stack_record_begin(writer, is_last ? record : NULL, keep, count, stamp);
+        if (!word)
             return false;
-        start[0] = wire_header(is_last ? record->kind : WIRE_STACK, words, keep);
-        if (is_last)
-            start[0] =
-                wire_header_on_heap(wire_header_in_form(start[0], record->form), record->heap);
-        start[WIRE_STAMP_WORD] = stamp;
-        uint64_t *word = start + WIRE_HEADER_WORDS;
-        for (size_t i = 0; i < field_words; i++)
-            *word++ = record->fields[i];
+        const uint64_t *end = word + count;
         if (is_cut && keep == 0)
             *word++ = WIRE_FRAME_CUT;
-        while (word < start + words)
+        while (word < end)
             *word++ = take_next(&merge);
         ring_writer_publish(writer, word);
         keep += count;
@@ -173,15 +141,26 @@ static bool put_frames(struct ring_writer *writer, const struct mixed_record *re
 }
 
 static struct script_stack *read_scripts(struct mixed_stack *mixed, struct thread *writing) {
-    script_reader *reader = atomic_load(&known_reader);
+    const struct script_reader *reader = atomic_load(&known_reader);
     if (reader)
-        reader(writing, &mixed->native, &mixed->read);
+        reader->read(writing, &mixed->native, &mixed->read);
     struct script_stack *walked = walked_scripts_read(&mixed->walked, writing, &mixed->native);
     return walked ? walked : &mixed->read;
 }
 
-bool mixed_stack_put(struct thread *writing, struct caller caller,
-                     const struct mixed_record *record) {
+uint64_t mixed_stack_hash(struct thread *writing, const struct stack_view *native,
+                          bool is_for_free) {
+    const struct script_reader *reader = atomic_load(&known_reader);
+    return reader && !script_walk_has_walker() ? reader->hash(writing, native, is_for_free) : 0;
+}
+
+bool mixed_stack_is_told_by_hash(const struct thread *writing) {
+    const struct mixed_stack *mixed = writing->mixed;
+    return mixed->last_sent == &mixed->read && !mixed->read.is_passing;
+}
+
+bool mixed_stack_put(struct thread *writing, const struct stack_view *native, bool is_for_free,
+                     const struct stack_record *record) {
     if (UNLIKELY(!writing->mixed))
         writing->mixed = system_map(sizeof *writing->mixed);
     struct mixed_stack *mixed = writing->mixed;
@@ -190,11 +169,10 @@ bool mixed_stack_put(struct thread *writing, struct caller caller,
     // Cleared meanwhile, in case a signal handler jumps out of here.
     const struct script_stack *last_sent = mixed->last_sent;
     mixed->last_sent = NULL;
-    if (!last_sent)
-        unwinder_forget(&writing->unwinder);
-    if (!walk_native(&mixed->native, &writing->unwinder, caller))
+    size_t shared = unwinder_report(&writing->unwinder, native);
+    if (!copy_native(&mixed->native, native, last_sent ? shared : 0))
         return false;
-    mixed->native.is_for_free = record->kind == WIRE_FREE || record->kind == WIRE_REALLOCATE_BEGIN;
+    mixed->native.is_for_free = is_for_free;
     struct script_stack *scripts = read_scripts(mixed, writing);
     if (scripts->lacks_name)
         return false;

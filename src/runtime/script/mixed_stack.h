@@ -2,17 +2,19 @@
 // set, every record with a stack is written here.
 #pragma once
 
+#include "runtime/write/stack_record.h"
 #include "runtime/write/thread.h"
 
-enum { MIXED_MOST_FIELD_WORDS = 3 };
+// These are for use between thread_enter() and thread_leave().
 
-struct mixed_record {
-    enum wire_kind kind;
-    uint32_t heap;
-    enum call_form form;
-    uint64_t fields[MIXED_MOST_FIELD_WORDS];
-};
+// Of the mixed stack that the record would get. It is far quicker than finding that stack. 0 when
+// there is none to be had.
+uint64_t mixed_stack_hash(struct thread *writing, const struct stack_view *native,
+                          bool is_for_free);
 
-// Between thread_enter() and thread_leave(). False if it was dropped.
-bool mixed_stack_put(struct thread *writing, struct caller caller,
-                     const struct mixed_record *record);
+// False if it was dropped.
+bool mixed_stack_put(struct thread *writing, const struct stack_view *native, bool is_for_free,
+                     const struct stack_record *record);
+
+// Whether the stack that has just been put is what its hash will always stand for.
+bool mixed_stack_is_told_by_hash(const struct thread *writing);

@@ -10,11 +10,12 @@ struct native_frame {
     size_t interpreter_count;     // Of the frames up to this one, those in `left_out` code.
 };
 
-// Outermost first. The first `kept` are as at the thread's last event.
+// Outermost first. The first `kept` are as when the thread's script frames were last read.
 struct native_stack {
     struct native_frame *frames;
     size_t count, capacity, kept;
-    bool is_for_free; // The event frees a block, or begins to reallocate one.
+    const struct stack_view *view; // The same frames, as the unwinder has them.
+    bool is_for_free;              // The event frees a block, or begins to reallocate one.
 };
 
 struct script_frame {
@@ -28,6 +29,7 @@ struct script_stack {
     size_t count, capacity;
     bool is_cut; // Its outer frames are missing, so the native frames outside it are left out too.
     bool lacks_name; // A function's definition was dropped, so the event is dropped too.
+    bool is_passing; // The reader's hash may stand for other frames at another time.
     // The interpreter's code. Its frames inside the first script frame are not sent: its parser and
     // its deallocators recurse, and would make millions of stacks of a few.
     struct {
@@ -73,11 +75,16 @@ size_t native_stack_depth_at(const struct native_stack *native, uintptr_t variab
 
 struct thread;
 
-// Brings `stack` up to date for the calling thread, before each of its events. `writing` is its
-// state, already entered: define functions with ring_writer_put(). The stack may be left from a
-// thread that has ended, or from an earlier recording; native->kept is then 0.
-typedef void script_reader(struct thread *writing, const struct native_stack *native,
-                           struct script_stack *stack);
+// For the calling thread. `writing` is its state, already entered.
+struct script_reader {
+    // Of the native frames and the script frames among them, or 0 for none. An event whose hash has
+    // a number needs no more.
+    uint64_t (*hash)(struct thread *writing, const struct stack_view *native, bool is_for_free);
+    // Brings `stack` up to date, and defines functions with ring_writer_put(). The stack may be
+    // left from a thread that has ended, or from an earlier recording; native->kept is then 0.
+    void (*read)(struct thread *writing, const struct native_stack *native,
+                 struct script_stack *stack);
+};
 
 // Function numbers from here up are the API's, and those below a reader's.
 #define SCRIPT_FIRST_API_FUNCTION UINT32_C(0x80000000)
@@ -87,4 +94,4 @@ void script_start_mixing(void);
 
 // For an interpreter that the runtime itself knows. The frames of a walker that the program has
 // set, where it gives any, take the place of the reader's.
-void script_set_reader(script_reader *reader);
+void script_set_reader(const struct script_reader *reader);

@@ -12,6 +12,9 @@
 #include "runtime/unwind/stack_bounds.h"
 #include "runtime/unwind/stack_frame.h"
 
+// Whether it lies in no module.
+bool inferred_code_is_generated(uintptr_t return_addr);
+
 // Reads nothing at or above `stack_top`. False if the caller's frame is in doubt.
 bool inferred_step(struct frame_position *at, struct rule rule, uintptr_t stack_top);
 

@@ -7,32 +7,48 @@
 
 #include <string.h>
 
-// A thread's tables take 96 KiB.
+// A thread's tables take up to 306 KiB.
 enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
 
 enum { GROWTH_FACTOR = 8 };
 
+// The check of a cut reads this, and so always holds.
+static const uintptr_t CUT_WORD = WIRE_FRAME_CUT;
+
+static void forget_previous_stack(struct unwinder *unwinder) {
+    unwinder->base_depth = 0;
+    unwinder_forget_report(unwinder);
+}
+
 // The word at the top of the stack hardly ever changes, and when it does this is called again.
 static void start_afresh(struct unwinder *unwinder) {
     const uintptr_t *top = (const uintptr_t *)unwinder->bounds.known.high;
-    for (size_t i = 0; i < UNWINDER_FIRST_CHECK; i++)
-        unwinder->checks[i] = (struct stack_check){.slot = top, .value = *top};
-    unwinder_forget(unwinder);
+    for (ptrdiff_t i = -UNWINDER_PADDING; i < 0; i++)
+        unwinder->frames[i] = unwinder->register_checks[i] =
+            (struct stack_check){.slot = top, .value = *top};
+    forget_previous_stack(unwinder);
+}
+
+static void use_arrays(struct unwinder *unwinder, size_t capacity, struct walked_frame *walked,
+                       struct stack_check *checks, struct known_frames *known) {
+    unwinder->capacity = capacity;
+    unwinder->walked = walked;
+    unwinder->frames = checks + UNWINDER_PADDING;
+    unwinder->register_checks = unwinder->frames + UNWINDER_FRAMES_FOR(capacity) + UNWINDER_PADDING;
+    unwinder->known = known;
 }
 
 void unwinder_init(struct unwinder *unwinder) {
     static struct unwinder_tables empty_tables;
     unwinder->tables = &empty_tables;
-    unwinder->capacity = UNWINDER_FIRST_CAPACITY;
-    unwinder->walked = unwinder->first_walked;
-    unwinder->checks = unwinder->first_checks;
-    unwinder->known = unwinder->first_known;
+    use_arrays(unwinder, UNWINDER_FIRST_CAPACITY, unwinder->first_walked, unwinder->first_checks,
+               unwinder->first_known);
 }
 
 static size_t arrays_bytes(size_t capacity) {
-    return (capacity + 1) * sizeof(struct walked_frame) +
-           UNWINDER_CHECKS_FOR(capacity) *
-               (sizeof(struct stack_check) + sizeof(struct known_frame));
+    return UNWINDER_FRAMES_FOR(capacity) * sizeof(struct walked_frame) +
+           UNWINDER_CHECKS_FOR(capacity) * sizeof(struct stack_check) +
+           (UNWINDER_FRAMES_FOR(capacity) + 1) * sizeof(struct known_frames);
 }
 
 // Drops the previous stack. False at the limit, or when there is no memory.
@@ -46,38 +62,56 @@ static bool grow(struct unwinder *unwinder) {
     // since a sandbox need not allow munmap(). Nor need it allow blocking signals.
     bool blocks_signals = !atomic_load(&tracer.is_sandboxed);
     uint64_t mask = blocks_signals ? os_block_signals() : 0;
-    unwinder->capacity = capacity;
-    unwinder->walked = walked;
-    unwinder->checks = (struct stack_check *)(walked + capacity + 1);
-    unwinder->known = (struct known_frame *)(unwinder->checks + UNWINDER_CHECKS_FOR(capacity));
+    struct stack_check *checks = (struct stack_check *)(walked + UNWINDER_FRAMES_FOR(capacity));
+    struct known_frames *known = (struct known_frames *)(checks + UNWINDER_CHECKS_FOR(capacity));
+    known[0] = unwinder->known[0];
+    use_arrays(unwinder, capacity, walked, checks, known);
     start_afresh(unwinder);
     if (blocks_signals)
         os_restore_signals(mask);
     return true;
 }
 
+static void forget_routes(struct unwinder *unwinder) {
+    routes_clear(&unwinder->tables->routes);
+    unwinder_forget_report(unwinder); // That may have been of a route.
+}
+
 void unwinder_start(struct unwinder *unwinder, bool is_main_thread) {
     stack_bounds_start(&unwinder->bounds, is_main_thread);
     start_afresh(unwinder);
+    forget_routes(unwinder);
+}
+
+void unwinder_forget_stacks(struct unwinder *unwinder) {
+    forget_previous_stack(unwinder);
+    forget_routes(unwinder);
+    // As if all stacks began with one more frame, at an address that no code has.
+    unwinder->known[0].hash = stack_hash_push(unwinder->known[0].hash, UINT64_MAX);
 }
 
 void unwinder_reset(struct unwinder *unwinder) {
-    unwinder_forget(unwinder);
+    unwinder_forget_stacks(unwinder);
     if (unwinder->uses_tables)
-        memset(unwinder->tables, 0, sizeof *unwinder->tables);
+        memset(unwinder->tables->recent_rules, 0, sizeof unwinder->tables->recent_rules);
 }
 
 static bool check_holds(const struct stack_check *check) {
     return frame_address(*check->slot ^ check->value) == 0;
 }
 
-struct stack_check *unwinder_last_sound_check(struct unwinder *unwinder) {
-    struct stack_check *check = unwinder->checks;
-    if (!check_holds(check))
+size_t unwinder_sound_depth(struct unwinder *unwinder) {
+    if (!check_holds(unwinder->frames - 1))
         start_afresh(unwinder);
-    while (check < unwinder->last_check && check_holds(check + 1))
-        check++;
-    return check;
+    size_t depth = 0;
+    for (size_t checked = 0; depth < unwinder->base_depth; depth++) {
+        for (; checked < unwinder->known[depth + 1].register_check_count; checked++)
+            if (!check_holds(&unwinder->register_checks[checked]))
+                return depth;
+        if (!check_holds(&unwinder->frames[depth]))
+            break;
+    }
+    return depth;
 }
 
 static void get_tables(struct unwinder *unwinder) {
@@ -133,37 +167,71 @@ bool unwinder_step(struct frame_position *at, struct rule rule, uintptr_t stack_
     return true;
 }
 
+static bool may_be_generated(const struct walked_frame *frame) {
+#if RULES_ARE_INFERRED
+    return (frame->rule.kind == RULE_UNKNOWN || rule_is_inferred(frame->rule)) &&
+           inferred_code_is_generated(frame->identity);
+#else
+    return frame->rule.kind == RULE_UNKNOWN;
+#endif
+}
+
+static struct stack_check check_of(const uintptr_t *slot) {
+    return (struct stack_check){.slot = slot, .value = *slot};
+}
+
 void unwinder_accept_any(struct unwinder *unwinder, struct stack_change change) {
-    struct stack_check *check = change.kept_check;
-    if (!check) {
-        unwinder_forget(unwinder);
-        return;
-    }
     size_t depth = change.keep;
-    bool needs_frame_register = unwinder_known(unwinder, check)->frame_register != 0;
-    for (size_t i = change.count; i-- > 0;) {
+    struct known_frames known = unwinder->known[depth];
+    struct stack_check *register_checks = unwinder->register_checks;
+    bool needs_frame_register = known.frame_register != 0;
+    for (size_t i = change.count; i-- > 0; unwinder->known[++depth] = known) {
         const struct walked_frame *frame = &unwinder->walked[i];
-        struct rule rule = frame->rule;
-        depth++;
-        if (!frame->return_slot)
+        known.hash = stack_hash_push(known.hash, frame->identity);
+        if (!frame->return_slot) {
+            unwinder->frames[depth] = check_of(&CUT_WORD);
             continue;
+        }
+        struct rule rule = frame->rule;
         if (needs_frame_register && rule.saved_frame_bytes) {
-            // The last check is of this frame's own return slot.
-            const uintptr_t *saved = check->slot - rule.saved_frame_bytes / (int)sizeof *saved;
-            *++check = (struct stack_check){.slot = saved, .value = *saved};
+            const uintptr_t *own_slot = unwinder->frames[depth - 1].slot;
+            register_checks[known.register_check_count++] =
+                check_of(own_slot - rule.saved_frame_bytes / (int)sizeof *own_slot);
             needs_frame_register = false;
         } else if (rule.kind == RULE_REALIGNED) {
             const uintptr_t *saved = (const uintptr_t *)*frame->frame_register;
-            const uintptr_t *cfa = saved - rule.offset_bytes / sizeof *saved;
-            *++check = (struct stack_check){.slot = saved, .value = *saved};
-            *++check = (struct stack_check){.slot = cfa, .value = *cfa};
+            register_checks[known.register_check_count++] = check_of(saved);
+            register_checks[known.register_check_count++] =
+                check_of(saved - rule.offset_bytes / sizeof *saved);
         }
         needs_frame_register |= rule_needs_frame_register(rule);
-        *++check = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
-        *unwinder_known(unwinder, check) = (struct known_frame){
-            .frame_register = needs_frame_register ? *frame->frame_register : 0, .depth = depth};
+        known.frame_register = needs_frame_register ? *frame->frame_register : 0;
+        known.has_generated_code = known.has_generated_code || may_be_generated(frame);
+        unwinder->frames[depth] =
+            (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
     }
-    unwinder->last_check = check;
+    unwinder->base_depth = depth;
+}
+
+void unwinder_take_walked(struct unwinder *unwinder, size_t count, struct stack_view *stack) {
+    forget_previous_stack(unwinder);
+    for (size_t i = 0; i < count; i++) {
+        const struct walked_frame *frame = &unwinder->walked[count - 1 - i];
+        unwinder->frames[i] =
+            (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
+    }
+    *stack = (struct stack_view){.frames = unwinder->frames, .depth = (uint32_t)count};
+}
+
+void unwinder_add_route(struct unwinder *unwinder, struct caller caller, uint32_t context) {
+    const struct known_frames *known = &unwinder->known[unwinder->base_depth];
+    struct route_source source = {.caller = caller,
+                                  .needs_frame_register = known->frame_register != 0,
+                                  .stack = unwinder_view(unwinder),
+                                  .register_checks = unwinder->register_checks,
+                                  .register_check_count = known->register_check_count};
+    if (!routes_predict(&unwinder->tables->routes, context, &source))
+        forget_routes(unwinder);
 }
 
 // The highest word that a step by this rule reads first.
@@ -217,7 +285,7 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
     if (unwinder->modules_epoch != epoch)
         unwinder_reset(unwinder);
     unwinder->modules_epoch = epoch;
-    unwinder_forget(unwinder);
+    forget_previous_stack(unwinder);
 
     // Another stack can be unmapped at any time, so what is known about it lasts for one walk.
     uintptr_t slot_addr = (uintptr_t)caller.return_slot;
@@ -239,5 +307,5 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
                 unwinder->walked[i].return_slot = NULL;
         }
     } while (count > unwinder->capacity && grow(unwinder));
-    return (struct stack_change){.count = (uint16_t)count};
+    return (struct stack_change){.count = (uint16_t)count, .is_slow = true};
 }

@@ -4,13 +4,20 @@
 #include "runtime/modules.h"
 #include "runtime/unwind/unwinder.h"
 
-ALWAYS_INLINE bool unwinder_checks_hold(const struct unwinder *unwinder,
-                                        const struct stack_check *check) {
+// Of the first `count` in one of the unwinder's lists, which have padding before them.
+ALWAYS_INLINE uintptr_t unwinder_list_difference(const struct stack_check *list, size_t count) {
     uintptr_t difference = 0;
-    for (; check >= unwinder->checks + UNWINDER_FIRST_CHECK; check -= 4)
-        difference |= (*check[0].slot ^ check[0].value) | (*check[-1].slot ^ check[-1].value) |
-                      (*check[-2].slot ^ check[-2].value) | (*check[-3].slot ^ check[-3].value);
-    return frame_address(difference) == 0;
+    for (const struct stack_check *end = list + count; end > list; end -= STACK_CHECKS_AT_ONCE)
+        difference |= stack_checks_difference(end - STACK_CHECKS_AT_ONCE);
+    return difference;
+}
+
+// Whether the previous stack is unchanged outside its frame at this depth.
+ALWAYS_INLINE bool unwinder_checks_hold(const struct unwinder *unwinder, size_t depth) {
+    size_t register_check_count = unwinder->known[depth].register_check_count;
+    return frame_address(
+               unwinder_list_difference(unwinder->frames, depth - 1) |
+               unwinder_list_difference(unwinder->register_checks, register_check_count)) == 0;
 }
 
 // Whether the slow walk may find more frames, or may take some back.
@@ -35,10 +42,8 @@ ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder, s
         *++last = (struct walked_frame){.identity = WIRE_FRAME_CUT};
     else if (last->rule.kind != RULE_OUTERMOST)
         return unwinder_walk_slowly(unwinder, caller);
-    return (struct stack_change){.keep = 0,
-                                 .count = (uint16_t)(last + 1 - unwinder->walked),
-                                 .uses_frame_register = true,
-                                 .kept_check = &unwinder->checks[UNWINDER_FIRST_CHECK - 1]};
+    return (struct stack_change){
+        .keep = 0, .count = (uint16_t)(last + 1 - unwinder->walked), .uses_frame_register = true};
 }
 
 // The checks of the previous stack are sorted by address, and a walk only moves up the stack, so
@@ -55,7 +60,7 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
 
     unwinder->first_frame_register = caller.frame_register;
     const uintptr_t *slot = caller.return_slot, *frame_register = &unwinder->first_frame_register;
-    struct stack_check *check = unwinder->last_check;
+    const struct stack_check *check = unwinder->frames + unwinder->base_depth - 1;
     size_t gap_bytes = caller_gap_bytes(caller);
     bool uses_frame_register = false;
     struct walked_frame *end = unwinder->walked + unwinder->capacity;
@@ -65,18 +70,18 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
         while (check->slot < slot)
             check--;
         if (check->slot == slot && check->value == identity) {
-            struct known_frame known = *unwinder_known(unwinder, check);
-            if (!known.frame_register || known.frame_register == *frame_register) {
+            size_t depth = (size_t)(check + 1 - unwinder->frames);
+            uintptr_t known_register = unwinder->known[depth].frame_register;
+            if (depth && (!known_register || known_register == *frame_register)) {
                 // A stack can also outgrow the arrays a few frames at a time.
-                if (UNLIKELY(known.depth > (size_t)(end - frame)))
+                if (UNLIKELY(depth > (size_t)(end - frame)))
                     break;
-                if (LIKELY(unwinder_checks_hold(unwinder, check - 1)))
-                    return (struct stack_change){.keep = (uint16_t)known.depth,
+                if (LIKELY(unwinder_checks_hold(unwinder, depth)))
+                    return (struct stack_change){.keep = (uint16_t)depth,
                                                  .count = (uint16_t)(frame - unwinder->walked),
                                                  .uses_frame_register =
-                                                     uses_frame_register || known.frame_register,
-                                                 .kept_check = check};
-                check = unwinder_last_sound_check(unwinder);
+                                                     uses_frame_register || known_register};
+                check = unwinder->frames + unwinder_sound_depth(unwinder) - 1;
             }
         }
 
@@ -110,23 +115,48 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
     return unwinder_walk_slowly(unwinder, caller);
 }
 
-// Copies the new frames to `out`, outermost first, and accepts the change. Returns their end.
-ALWAYS_INLINE uint64_t *unwinder_accept_into(struct unwinder *unwinder, struct stack_change change,
-                                             uint64_t *out) {
-    const struct walked_frame *frame = unwinder->walked + change.count;
-    if (UNLIKELY(change.uses_frame_register || !change.kept_check)) {
-        while (frame-- > unwinder->walked)
-            *out++ = frame_address(frame->identity);
+ALWAYS_INLINE void unwinder_accept(struct unwinder *unwinder, struct stack_change change) {
+    if (unwinder->reported == unwinder->frames && change.keep < unwinder->reported_depth)
+        unwinder->reported_depth = change.keep;
+    if (UNLIKELY(change.uses_frame_register)) {
         unwinder_accept_any(unwinder, change);
-        return out;
+        return;
     }
-    struct stack_check *check = change.kept_check;
-    struct known_frame *known = unwinder_known(unwinder, check);
-    for (size_t depth = change.keep; frame-- > unwinder->walked;) {
-        *out++ = frame_address(frame->identity);
-        *++check = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
-        *++known = (struct known_frame){.frame_register = 0, .depth = ++depth};
+    struct stack_check *check = unwinder->frames + change.keep;
+    struct known_frames *place = unwinder->known + change.keep, known = *place;
+    for (const struct walked_frame *frame = unwinder->walked + change.count;
+         frame-- > unwinder->walked;) {
+        *check++ = (struct stack_check){.slot = frame->return_slot, .value = frame->identity};
+        known.hash = stack_hash_push(known.hash, frame->identity);
+        *++place = known;
     }
-    unwinder->last_check = check;
-    return out;
+    unwinder->base_depth = (size_t)change.keep + change.count;
+}
+
+// The caller's stack, if it is the one that was predicted. Otherwise call unwinder_find_stack().
+ALWAYS_INLINE struct route *unwinder_find_route(struct unwinder *unwinder, struct caller caller) {
+    if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
+        unwinder_start(unwinder, false);
+    if (UNLIKELY(unwinder->modules_epoch != modules_epoch()))
+        return NULL;
+    struct route *route = routes_confirm(&unwinder->tables->routes,
+                                         routes_context(unwinder->history, caller), caller);
+    if (route)
+        unwinder->history = routes_history_after(unwinder->history, route->hash);
+    return route;
+}
+
+ALWAYS_INLINE void unwinder_find_stack(struct unwinder *unwinder, struct caller caller,
+                                       struct stack_view *stack) {
+    struct stack_change change = unwinder_walk(unwinder, caller);
+    if (UNLIKELY(change.is_slow)) {
+        unwinder_take_walked(unwinder, change.count, stack);
+        return;
+    }
+    unwinder_accept(unwinder, change);
+    *stack = unwinder_view(unwinder);
+    uint32_t context = routes_context(unwinder->history, caller);
+    unwinder->history = routes_history_after(unwinder->history, stack->hash);
+    if (unwinder->uses_tables && routes_note_walk(&unwinder->tables->routes, context, stack->hash))
+        unwinder_add_route(unwinder, caller, context);
 }

@@ -1,8 +1,8 @@
 #include "runtime/write/events.h"
 
-#include "runtime/script/mixed_stack.h"
-#include "runtime/unwind/unwinder_routes.h"
+#include "runtime/unwind/unwinder_walk.h"
 #include "runtime/write/sampling.h"
+#include "runtime/write/stack_writer.h"
 
 SLOW_PATH void events_count_drop(void) {
     if (!tracer_is_recording())
@@ -24,91 +24,44 @@ struct event {
     const void *fields; // The kind's struct.
 };
 
-// Returns where the frames go, or NULL when there is no room.
-ALWAYS_INLINE uint64_t *begin_record(struct thread *thread, struct event event, size_t keep,
-                                     size_t frame_count) {
-    size_t field_words = wire_layout_of(event.kind).field_words;
-    size_t words = WIRE_HEADER_WORDS + field_words + frame_count;
+ALWAYS_INLINE uint64_t header_of(struct event event) {
+    size_t words = WIRE_HEADER_WORDS + (size_t)wire_layout_of(event.kind).field_words;
+    return wire_header_on_heap(wire_header_in_form(wire_header(event.kind, words, 0), event.form),
+                               event.heap);
+}
+
+// `stack_bits` are for the header. False when there is no room.
+ALWAYS_INLINE bool put_without_frames(struct thread *thread, struct event event,
+                                      uint64_t stack_bits, uint64_t stamp) {
+    size_t words = WIRE_HEADER_WORDS + (size_t)wire_layout_of(event.kind).field_words;
     uint64_t *record = ring_writer_reserve(&thread->writer, words, RECORD_MAY_DROP);
     if (UNLIKELY(!record))
-        return NULL;
-    record[0] = wire_header_on_heap(
-        wire_header_in_form(wire_header(event.kind, words, keep), event.form), event.heap);
-    if (field_words)
-        memcpy(record + WIRE_HEADER_WORDS, event.fields, field_words * sizeof *record);
-    return record + WIRE_HEADER_WORDS + field_words;
-}
-
-ALWAYS_INLINE bool end_record(struct thread *thread, uint64_t *end, uint64_t stamp) {
-    if (UNLIKELY(!end))
         return false;
-    thread->writer.cursor[WIRE_STAMP_WORD] = stamp;
-    ring_writer_publish(&thread->writer, end);
+    record[0] = header_of(event) | stack_bits;
+    record[WIRE_STAMP_WORD] = stamp;
+    memcpy(record + WIRE_HEADER_WORDS, event.fields, wire_field_bytes(event.kind));
+    ring_writer_publish(&thread->writer, record + words);
     return true;
 }
 
-// Sends a stack too long for one record ahead of its event.
-SLOW_PATH static bool put_long_stack(struct thread *thread, struct stack_change change,
-                                     uint64_t stamp) {
-    unwinder_forget(&thread->unwinder);
-    for (size_t left = change.count; left;) {
-        size_t count = left < WIRE_MAX_PUSH ? left : WIRE_MAX_PUSH;
-        uint64_t *word = begin_record(thread, (struct event){.kind = WIRE_STACK},
-                                      change.keep + (change.count - left), count);
-        while (word && count--)
-            *word++ = frame_address(thread->unwinder.walked[--left].identity);
-        if (!end_record(thread, word, stamp))
-            return false;
-    }
-    unwinder_accept_any(&thread->unwinder, change);
-    return true;
-}
-
-ALWAYS_INLINE bool put_after_walk(struct thread *thread, struct caller caller, uint64_t stamp,
-                                  struct event event) {
-    struct stack_change change = unwinder_walk(&thread->unwinder, caller);
-    route_remember(&thread->unwinder, caller, change);
-    if (UNLIKELY(change.count > WIRE_MAX_PUSH))
-        return put_long_stack(thread, change, stamp) &&
-               end_record(thread,
-                          begin_record(thread, event, (size_t)change.keep + change.count, 0),
-                          stamp);
-    // If it is dropped, the previous stack stays the one that the recorder knows.
-    uint64_t *frames = begin_record(thread, event, change.keep, change.count);
-    return frames &&
-           end_record(thread, unwinder_accept_into(&thread->unwinder, change, frames), stamp);
-}
-
-// The fields are copied, so that the native path can keep them in registers.
-ALWAYS_INLINE bool put_with_scripts(struct thread *thread, struct caller caller,
-                                    struct event event) {
-    struct mixed_record record = {.kind = event.kind, .heap = event.heap, .form = event.form};
-    if (wire_field_bytes(event.kind))
-        memcpy(record.fields, event.fields, wire_field_bytes(event.kind));
-    return mixed_stack_put(thread, caller, &record);
-}
-
+// The usual case is all here: a stack that was predicted, and still has its number.
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, struct event event) {
-    if (UNLIKELY(atomic_load_explicit(&tracer.has_scripts, memory_order_relaxed)))
-        return put_with_scripts(thread, caller, event);
-    struct unwinder *unwinder = &thread->unwinder;
-    if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
-        unwinder_start(unwinder, false);
-    struct route *route = route_predicted(unwinder, caller);
-    // The route comes from memory while the clock is read, which takes about as long.
-    PREFETCH(route);
+    // First, because reading the clock waits for all that came before. What follows it can run
+    // beside the program's own next instructions.
     uint64_t stamp = tracer_stamp();
-    struct stack_check *check = route_confirm(unwinder, route, caller);
-    if (!check)
-        return put_after_walk(thread, caller, stamp, event);
-    uint64_t *frames =
-        begin_record(thread, event, unwinder_known(unwinder, check)->depth, route->count);
-    return frames && end_record(thread, route_take(unwinder, route, caller, check, frames), stamp);
+    struct route *route = unwinder_find_route(&thread->unwinder, caller);
+    if (route && route->number_key == stack_writer_number_key(thread, route->hash) &&
+        !atomic_load_explicit(&tracer.has_scripts, memory_order_relaxed))
+        return put_without_frames(thread, event, wire_numbered_header(event.kind, route->number),
+                                  stamp);
+    struct stack_record record = {.header = header_of(event), .stamp = stamp};
+    memcpy(record.fields, event.fields, wire_field_bytes(event.kind));
+    return stack_writer_put_call(thread, caller, route, &record);
 }
 
 SLOW_PATH static bool put_scope(struct thread *writing, uint64_t scope) {
     struct event event = {.kind = WIRE_SCOPE, .fields = &(struct wire_scope){.token = scope}};
-    if (!end_record(writing, begin_record(writing, event, 0, 0), tracer_stamp()))
+    if (!put_without_frames(writing, event, 0, tracer_stamp()))
         return false;
     writing->sent_scope = scope;
     return true;
@@ -122,7 +75,7 @@ ALWAYS_INLINE void put_event(struct thread *thread, struct caller caller, struct
     bool is_sent = false;
     if (LIKELY(writing)) {
         if (kind == WIRE_FREE_BARE)
-            is_sent = end_record(writing, begin_record(writing, event, 0, 0), tracer_stamp());
+            is_sent = put_without_frames(writing, event, 0, tracer_stamp());
         else if (!has_scope || LIKELY(thread->scope == writing->sent_scope) ||
                  put_scope(writing, thread->scope))
             is_sent = put_with_stack(writing, caller, event);
@@ -263,12 +216,4 @@ void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t addres
         events_heap_free(caller, heap, old_address);
         events_heap_allocate(caller, heap, address, size);
     }
-}
-
-bool events_put_stack(struct thread *writing, struct caller caller) {
-    return put_with_stack(writing, caller, (struct event){.kind = WIRE_STACK});
-}
-
-bool events_put_walked_stack(struct thread *writing, size_t count) {
-    return put_long_stack(writing, (struct stack_change){.count = (uint16_t)count}, tracer_stamp());
 }

@@ -28,8 +28,4 @@ void events_heap_reallocate(struct caller caller, uint32_t heap, uint64_t addres
 // Whenever the loader may have changed its list.
 void events_follow_loader(void);
 
-// Between thread_enter() and thread_leave(). False if it was dropped.
-bool events_put_stack(struct thread *writing, struct caller caller);
-// The same for a stack whose `count` frames the caller has put in the unwinder's `walked`.
-bool events_put_walked_stack(struct thread *writing, size_t count);
 void events_count_drop(void);

@@ -1,11 +1,12 @@
 #include "runtime/write/notices.h"
 
 #include "runtime/write/events.h"
+#include "runtime/write/stack_writer.h"
 
 #include <string.h>
 
 static bool put_notice(struct thread *writing, struct caller caller, struct notice notice) {
-    notice.has_caller = caller.return_slot && events_put_stack(writing, caller);
+    notice.has_caller = caller.return_slot && stack_writer_put_caller(writing, caller);
     if (!ring_writer_put(&writing->writer, &notice))
         return false;
     if (notice.kind == WIRE_SCOPE_ENTER) {

@@ -53,7 +53,7 @@ static void recover(struct thread *thread) {
 static void introduce(struct thread *thread) {
     thread->recording_number = atomic_load(&tracer.recording_number);
     thread->scope = thread->sent_scope = 0;
-    unwinder_forget(&thread->unwinder);
+    unwinder_forget_stacks(&thread->unwinder); // And so their numbers.
     struct wire_thread fields = {.serial = thread->serial, .tid = atomic_load(&thread->tid)};
     ring_writer_put(
         &thread->writer,

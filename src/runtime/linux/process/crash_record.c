@@ -3,7 +3,7 @@
 #include "runtime/linux/os.h"
 #include "runtime/linux/side_stack.h"
 #include "runtime/unwind/linux/signal_context.h"
-#include "runtime/write/events.h"
+#include "runtime/write/stack_writer.h"
 
 // Of a deeper stack, as after a runaway recursion, the innermost frames are enough.
 enum { MOST_FRAMES = UNWINDER_FIRST_CAPACITY };
@@ -64,7 +64,7 @@ static void put_crash(void *context) {
     size_t count = unwinder_walk_from_signal(writing->unwinder.walked, MOST_FRAMES, registers);
     struct notice crash = {.kind = WIRE_CRASH,
                            .need = RECORD_REQUIRED,
-                           .has_caller = events_put_walked_stack(writing, count),
+                           .has_caller = stack_writer_put_walked(writing, count),
                            .fields = &fields};
     if (ring_writer_put(&writing->writer, &crash)) {
         put_registers(writing, registers);

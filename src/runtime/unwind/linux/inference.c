@@ -106,6 +106,10 @@ static bool follows_generated_call(uintptr_t return_addr) {
            x86_follows_call(code, next);
 }
 
+bool inferred_code_is_generated(uintptr_t return_addr) {
+    return !modules_segments_at(return_addr - 1).count;
+}
+
 static bool may_return_to(uintptr_t return_addr, struct rule rule) {
     struct segments module = modules_segments_at(return_addr - 1);
     // Generated code may push a return address and jump, as Java's interpreter does. So after a
