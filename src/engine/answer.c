@@ -1,6 +1,7 @@
 #include "engine/answer.h"
 
 #include "analysis/lacks/trace_lacks.h"
+#include "engine/block_sets.h"
 #include "engine/json/lacks.h"
 #include "engine/request/analysis_options.h"
 
@@ -63,6 +64,16 @@ static void add_lacks(struct answer *answer, const struct trace *trace) {
         lacks_add_copy(&answer->lacks, lack, has_several ? trace->path : NULL);
 }
 
+// A query that gives no tree takes the blocks of one, or of one of its rows, as a filter.
+static bool narrow_to_row(struct view *view, struct error *err) {
+    if (!options_include(view->request->syntax->options, OPTION_ALONG))
+        return true;
+    if (!block_sets_narrow(view, err))
+        return false;
+    branch_narrow(&view->branch, &view->filters.selection);
+    return true;
+}
+
 struct view *answer_open_view(struct answer *answer, const char *name, struct error *err) {
     struct view *view = memory_zeroed(1, sizeof *view);
     array_push(&answer->views, view);
@@ -78,7 +89,7 @@ struct view *answer_open_view(struct answer *answer, const char *name, struct er
     struct filter_texts filters = {0};
     if (!answer->query->applies_own_filters)
         filters = request_filters(answer->request);
-    return view_apply_filters(view, filters, err) ? view : NULL;
+    return view_apply_filters(view, filters, err) && narrow_to_row(view, err) ? view : NULL;
 }
 
 enum content answer_detect(const struct answer *answer, const char *name) {

@@ -77,6 +77,7 @@ struct summary summary_of_trace(struct source *source) {
 
 void summary_write(struct json_writer *json, const char *name, const struct summary *summary) {
     json_begin_object(json, NULL);
+    json_unsigned(json, "id", summary->id);
     json_string(json, "name", name);
     json_string(json, "status", summary->status);
     if (*summary->problem)

@@ -10,6 +10,7 @@ struct naming_progress {
 };
 
 struct summary {
+    uint64_t id;        // Of the entry.
     const char *status; // A constant.
     char program[128], platform[64], sender[64];
     char problem[256];

@@ -5,6 +5,7 @@
 void view_free(struct view *view) {
     branch_free(&view->branch);
     map_free(&view->expanded);
+    map_free(&view->births);
     filters_free(&view->filters);
 }
 
@@ -21,6 +22,7 @@ bool view_open(struct view *view, const struct request *request, struct trace_ca
         return false;
     view->trace = cached->trace;
     view->namer = &cached->namer;
+    view->axes.searched_keys = branch_keys_to_search(&view->trace->catalog, view->tree.match);
     // An outline pays for itself only from the second tree on.
     if (cache->expects_more_requests)
         view->tree.outlines = &cached->outlines;
@@ -32,17 +34,18 @@ bool view_open(struct view *view, const struct request *request, struct trace_ca
 }
 
 bool view_apply_filters(struct view *view, struct filter_texts texts, struct error *err) {
-    if (!filters_compile(&view->filters, view->trace, &texts, err))
-        return false;
-    // A query that gives no tree takes the part of one as a filter.
-    if (options_include(view->request->syntax->options, OPTION_ALONG))
-        branch_narrow(&view->branch, &view->filters.selection);
-    return true;
+    return filters_compile(&view->filters, view->trace, &texts, err);
 }
 
 bool view_moment(const struct view *view, const char *text, struct moment *moment,
                  struct error *err) {
     return moment_parse(view->trace, text, view->filters.heaps, moment, err);
+}
+
+struct selection view_blocks_at(const struct view *view, struct moment at) {
+    return request_has(view->request, OPTION_AMONG)
+               ? view->filters.selection
+               : selection_live_at(view->filters.selection, at.end);
 }
 
 bool view_moment_asked(const struct view *view, struct moment *moment, struct error *err) {

@@ -18,6 +18,7 @@ struct view {
     struct axes axes;
     struct tree_options tree;
     struct map expanded;
+    struct map births;    // Of the blocks of --among, where it takes a list to say which.
     struct branch branch; // Of --under and --match.
     uint64_t skip;        // Rows of a list.
 };
@@ -32,6 +33,9 @@ bool view_moment(const struct view *view, const char *text, struct moment *momen
                  struct error *err);
 // That of --at, or the end.
 bool view_moment_asked(const struct view *view, struct moment *moment, struct error *err);
+
+// The blocks of --among, or else those that are live at the moment.
+struct selection view_blocks_at(const struct view *view, struct moment at);
 
 // The value of --top, or the fallback. 0 means all.
 static inline uint64_t view_top(const struct view *view, uint64_t fallback) {

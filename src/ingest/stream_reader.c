@@ -15,12 +15,21 @@ void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const
     reader->is_over = true;
 }
 
+void stream_reader_note_end_time(struct stream_reader *reader) {
+    struct builder *builder = &reader->builder;
+    uint64_t end_ns = builder->span.now_ns + reader->silence_ns;
+    catalog_set_property(builder->catalog, PROPERTY_END_TIME,
+                         end_ns - end_ns % builder->source.tick_ns, NULL);
+}
+
 bool stream_reader_finish(struct stream_reader *reader, size_t bytes_left, struct error *err) {
     if (!reader->is_over && !reader->stop_reason && bytes_left)
         snprintf(reader->flaw, sizeof reader->flaw,
                  "the recording is cut short after byte %" PRIu64 "; its complete events were kept",
                  reader->offset);
     reader->end(reader);
+    if (!reader->builder.catalog->properties[PROPERTY_ENDING].number)
+        stream_reader_note_end_time(reader);
     if (*reader->flaw) {
         builder_add_lack(&reader->builder, LACK_DAMAGED, reader->flaw);
         catalog_set_property(reader->builder.catalog, PROPERTY_ENDING, ENDING_UNKNOWN, NULL);

@@ -21,6 +21,7 @@ struct stream_reader {
     uint32_t stores_asked; // Each asks for word once all before it is in the file.
     bool wants_sync;
     const char *stop_reason; // Set by a caller that ends it early.
+    uint64_t silence_ns;     // Set by a caller that has waited this long for more bytes.
 
     bool is_over;   // It has met the stream's end, or a flaw, and takes no more.
     char flaw[200]; // What is wrong, and at which byte; or "".
@@ -31,6 +32,9 @@ void stream_reader_cleanup(struct stream_reader **reader);
 
 // For the formats.
 void stream_reader_set_flaw(struct stream_reader *reader, uint64_t offset, const char *what);
+
+// Makes the trace last until now, although its latest event may be long past.
+void stream_reader_note_end_time(struct stream_reader *reader);
 
 // Gives the builder all that has been fed.
 void stream_reader_settle(struct stream_reader *reader);

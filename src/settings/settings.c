@@ -280,7 +280,8 @@ void settings_write(struct json_writer *json, const struct settings *settings) {
 }
 
 // The value as the file is to have it, or NULL. The caller frees it.
-static char *typed_to_json(enum setting setting, const char *typed, struct error *err) {
+static char *typed_to_json(enum setting setting, const char *typed, setting_check *check,
+                           struct error *err) {
     CLEANUP(settings_free) struct settings scratch = {0};
     CLEANUP(json_value_free) struct json_value value = {0};
     enum setting_type type = SETTINGS[setting].type;
@@ -295,6 +296,8 @@ static char *typed_to_json(enum setting setting, const char *typed, struct error
                        type == TYPE_TEXT ? "one line of text" : TYPE_EXAMPLES[type]);
         return NULL;
     }
+    if (!is_list(type) && !check(setting, scratch.values[setting].text, err))
+        return NULL;
     struct text_stream stream;
     struct json_writer json = {.out = text_stream_open(&stream)};
     setting_write(&json, NULL, &scratch, setting);
@@ -313,8 +316,9 @@ static char *with_value(const char *text, const struct json_value *root, enum se
                          setting_name(setting), value, root->items.count ? "," : "", rest);
 }
 
-bool settings_save(enum setting setting, const char *typed, struct error *err) {
-    CLEANUP(memory_cleanup) char *value = typed_to_json(setting, typed, err), *old = NULL;
+bool settings_save(enum setting setting, const char *typed, setting_check *check,
+                   struct error *err) {
+    CLEANUP(memory_cleanup) char *value = typed_to_json(setting, typed, check, err), *old = NULL;
     if (!value)
         return false;
     CLEANUP(memory_cleanup) char *directory = places_config_directory();

@@ -49,6 +49,10 @@ void setting_write(struct json_writer *json, const char *key, const struct setti
                    enum setting setting);
 void settings_write(struct json_writer *json, const struct settings *settings);
 
+// Whether a value that has the right form can also be used. It is not asked about lists.
+typedef bool setting_check(enum setting setting, const char *text, struct error *err);
+
 // Changes the user's file, and leaves the rest of its text as it was. `typed` is JSON or a plain
 // text; null goes back to the default.
-bool settings_save(enum setting setting, const char *typed, struct error *err);
+bool settings_save(enum setting setting, const char *typed, setting_check *check,
+                   struct error *err);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 bool pattern_matches(const char *pattern, const char *text) {
+    if (*pattern == '=')
+        return strcmp(pattern + 1, text) == 0;
     const char *after_star = NULL, *star_text = NULL;
     while (*text) {
         if (*pattern == '*') {
@@ -37,7 +39,7 @@ static const char *without_outer_name(const char *name) {
 bool pattern_matches_function(const char *pattern, const char *function) {
     if (pattern_matches(pattern, function))
         return true;
-    if (!strpbrk(function, "(<:."))
+    if (*pattern == '=' || !strpbrk(function, "(<:."))
         return false;
     CLEANUP(memory_cleanup) char *bare = bare_name(function);
     for (const char *part = bare; part; part = without_outer_name(part))

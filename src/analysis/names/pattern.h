@@ -1,4 +1,5 @@
-// The patterns of filters: * stands for any text and ? for any one byte.
+// The patterns of filters: * stands for any text and ? for any one byte. A pattern that starts with
+// = has no wildcards, and matches just the name that follows.
 #pragma once
 
 #include <stdbool.h>

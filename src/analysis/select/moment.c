@@ -94,7 +94,7 @@ static bool include_realloc_deaths(const struct trace *trace, size_t span,
             if (!span_operations_load(operations, trace, span, WANT_FLAGS, err))
                 return false;
         }
-        size_t before = *first - 1 - trace->spans.items[span].positions.from;
+        uint64_t before = *first - 1 - trace->spans.items[span].positions.from;
         if (span_operations_cause(operations, operations->order.items[before]) != DEATH_BY_REALLOC)
             break;
     }
@@ -205,6 +205,27 @@ static bool unknown_mark(const struct trace *trace, const char *name, bool could
                           suggestions_text(&suggestions));
 }
 
+static bool at_occurrence(const struct trace *trace, const char *name, uint64_t occurrence,
+                          struct moment *moment, struct error *err) {
+    uint64_t seen = find_mark(trace, name, occurrence, moment);
+    if (seen == 0)
+        return unknown_mark(trace, name, false, err);
+    if (seen == occurrence)
+        return true;
+    error_set(err, "the mark \"%s\" occurs %" PRIu64 " time%s in %s", name, seen,
+              seen == 1 ? "" : "s", trace->path);
+    return error_add_hint(err, "use #1 to #%" PRIu64, seen);
+}
+
+// "N:NAME", which no other mark's name can be taken for. Returns the name, or NULL.
+static const char *name_after_occurrence(const char *text, uint64_t *occurrence) {
+    const char *colon = strchr(text, ':');
+    if (!colon)
+        return NULL;
+    CLEANUP(memory_cleanup) char *digits = memory_format("%.*s", (int)(colon - text), text);
+    return parse_count(digits, occurrence) ? colon + 1 : NULL;
+}
+
 static bool at_mark(const struct trace *trace, const char *text, bool could_be_time,
                     struct moment *moment, struct error *err) {
     if (find_mark(trace, text, 1, moment))
@@ -215,14 +236,7 @@ static bool at_mark(const struct trace *trace, const char *text, bool could_be_t
     if (!hash || !parse_count(hash + 1, &occurrence))
         return unknown_mark(trace, text, could_be_time, err);
     *hash = '\0';
-    uint64_t seen = find_mark(trace, name, occurrence, moment);
-    if (seen == 0)
-        return unknown_mark(trace, name, false, err);
-    if (seen == occurrence)
-        return true;
-    error_set(err, "the mark \"%s\" occurs %" PRIu64 " time%s in %s", name, seen,
-              seen == 1 ? "" : "s", trace->path);
-    return error_add_hint(err, "use #1 to #%" PRIu64, seen);
+    return at_occurrence(trace, name, occurrence, moment, err);
 }
 
 static bool at_snapshot(const struct trace *trace, uint64_t number, struct moment *moment,
@@ -263,6 +277,9 @@ static bool parse_absolute(const struct trace *trace, const char *text, const bo
         *moment = moment_at_peak(trace, peak);
     } else if ((rest = after_prefix(text, "mark:"))) {
         return at_mark(trace, rest, false, moment, err);
+    } else if ((rest = after_prefix(text, "mark#")) &&
+               (rest = name_after_occurrence(rest, &number))) {
+        return at_occurrence(trace, rest, number, moment, err);
     } else if ((rest = after_prefix(text, "event:")) && parse_count(rest, &number)) {
         return moment_at_event(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
@@ -314,19 +331,18 @@ bool moment_parse(const struct trace *trace, const char *text, const bool *heaps
 }
 
 static bool parse_ends(const struct trace *trace, const char *from_text, const char *to_text,
-                       const bool *heaps, struct interval *range, struct error *err) {
-    struct moment from = {0}, to = {.first = POSITION_UNBOUNDED,
-                                    .end = POSITION_UNBOUNDED,
-                                    .time_ns = UINT64_MAX};
-    if ((*from_text && !moment_parse(trace, from_text, heaps, &from, err)) ||
-        (*to_text && !moment_parse(trace, to_text, heaps, &to, err)))
+                       const bool *heaps, struct moment_range *range, struct error *err) {
+    struct moment_range given = *range;
+    if ((*from_text && !moment_parse(trace, from_text, heaps, &given.from, err)) ||
+        (*to_text && !moment_parse(trace, to_text, heaps, &given.to, err)) ||
+        !moment_check_order(given.from, given.to, err))
         return false;
-    *range = (struct interval){.from = from.first, .to = to.end};
-    return moment_check_order(from, to, err);
+    *range = given;
+    return true;
 }
 
-bool moment_parse_range(const struct trace *trace, const char *text, const bool *heaps,
-                        struct interval *range, struct error *err) {
+bool moment_parse_ends(const struct trace *trace, const char *text, const bool *heaps,
+                       struct moment_range *range, struct error *err) {
     error_usage(err, "\"%s\" is not a range of time", text);
     error_add_hint(err, "write A..B, A.. or ..B, such as 1.5..peak");
     // A mark's name may hold dots too, so each place is tried. The first one's failure is reported.
@@ -337,4 +353,14 @@ bool moment_parse_range(const struct trace *trace, const char *text, const bool 
             return true;
     }
     return false;
+}
+
+bool moment_parse_range(const struct trace *trace, const char *text, const bool *heaps,
+                        struct interval *range, struct error *err) {
+    struct moment_range ends = {
+        .to = {.first = POSITION_UNBOUNDED, .end = POSITION_UNBOUNDED, .time_ns = UINT64_MAX}};
+    if (!moment_parse_ends(trace, text, heaps, &ends, err))
+        return false;
+    *range = (struct interval){.from = ends.from.first, .to = ends.to.end};
+    return true;
 }

@@ -17,6 +17,13 @@ bool moment_at_event(const struct trace *trace, uint64_t number, struct moment *
 bool moment_parse(const struct trace *trace, const char *text, const bool *heaps,
                   struct moment *moment, struct error *err);
 
-// "A..B", with both ends included and either left out.
+struct moment_range {
+    struct moment from, to;
+};
+
+// "A..B". An end that is left out stays as it is in `range`.
+bool moment_parse_ends(const struct trace *trace, const char *text, const bool *heaps,
+                       struct moment_range *range, struct error *err);
+// The same as positions, with both ends included. An end that is left out sets no bound.
 bool moment_parse_range(const struct trace *trace, const char *text, const bool *heaps,
                         struct interval *range, struct error *err);

@@ -12,6 +12,11 @@ struct selection selection_live_at(struct selection selection, uint64_t position
     return selection;
 }
 
+struct selection selection_kept_over(struct selection selection, struct interval positions) {
+    selection.born.from = max_u64(selection.born.from, positions.from);
+    return selection_live_at(selection, positions.to);
+}
+
 struct selection selection_made_in(struct selection selection, const struct trace *trace) {
     selection.born.from = max_u64(selection.born.from, trace->positions.from);
     return selection;
@@ -19,7 +24,7 @@ struct selection selection_made_in(struct selection selection, const struct trac
 
 bool selection_needs_only_sites(const struct selection *selection) {
     return !selection->threads && !selection->scopes && selection->min_size == 0 &&
-           selection->max_size == UINT64_MAX && selection->range_count == 0 &&
+           selection->max_size == UINT64_MAX && selection->range_count == 0 && !selection->births &&
            !selection->key_test.holds;
 }
 
@@ -30,6 +35,7 @@ bool selection_holds(const struct selection *selection, const struct block_life 
            (!selection->sites || selection->sites[block->site.value]) &&
            (!selection->threads || selection->threads[block->thread.value]) &&
            (!selection->scopes || selection->scopes[block->scope.value]) &&
+           (!selection->births || map_get(selection->births, block->birth)) &&
            block->size >= selection->min_size && block->size <= selection->max_size &&
            (!selection->only_temporary || life->death.is_temporary) &&
            (!selection->only_regrown || block->growth >= BLOCK_REGROWN_FROM);
@@ -101,6 +107,18 @@ static void keep_listed(struct sieve *sieve, enum block_column column, const boo
     sieve->selected->count = kept;
 }
 
+static void keep_born_at(struct sieve *sieve, const struct map *wanted) {
+    const uint64_t *births = wanted ? column_to_test(sieve, BLOCK_BIRTH) : NULL;
+    if (!births)
+        return;
+    uint32_t *rows = sieve->selected->items;
+    size_t kept = 0;
+    for (size_t i = 0, count = sieve->selected->count; i < count; i++)
+        if (map_get(wanted, births[rows[i]]))
+            rows[kept++] = rows[i];
+    sieve->selected->count = kept;
+}
+
 static void keep_overlapping(struct sieve *sieve, const struct selection *selection) {
     const uint64_t *addresses =
         selection->range_count ? column_to_test(sieve, BLOCK_ADDRESS) : NULL;
@@ -145,6 +163,7 @@ bool selection_apply(const struct selection *selection, struct block_rows *rows,
     keep_listed(&sieve, BLOCK_SITE, selection->sites);
     keep_listed(&sieve, BLOCK_THREAD, selection->threads);
     keep_listed(&sieve, BLOCK_SCOPE, selection->scopes);
+    keep_born_at(&sieve, selection->births);
     if (selection->min_size || selection->max_size != UINT64_MAX)
         keep_between(&sieve, BLOCK_SIZE, UINT64_MAX, selection->min_size, selection->max_size);
     if (selection->only_temporary)

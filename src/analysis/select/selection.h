@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/select/group_key.h"
+#include "base/containers/map.h"
 #include "trace/read/trace.h"
 
 // Both ends are included.
@@ -22,6 +23,7 @@ struct selection {
     struct interval born, died;
     // By id, or NULL for all. Borrowed.
     const bool *sites, *threads, *scopes;
+    const struct map *births; // Its keys are those of the blocks, or NULL for all. Borrowed.
     uint64_t min_size, max_size;
     // Overlapping any of these, which are in order and apart. None means anywhere. Borrowed.
     const struct address_range *ranges;
@@ -38,6 +40,9 @@ struct selection selection_of_all(void);
 
 // The selection's blocks that are live at the position.
 struct selection selection_live_at(struct selection selection, uint64_t position);
+
+// Those that are born in the positions, and are live at their end.
+struct selection selection_kept_over(struct selection selection, struct interval positions);
 
 // Those that were born in the trace, rather than inherited by it.
 struct selection selection_made_in(struct selection selection, const struct trace *trace);

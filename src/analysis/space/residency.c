@@ -189,6 +189,23 @@ static void tally_mappings(struct tally *tally, const struct range_state *ranges
     }
 }
 
+static bool live_bytes_at(const struct trace *trace, uint64_t position, uint64_t *bytes,
+                          struct error *err) {
+    CLEANUP(tally_free) struct tally tally = {.keys = KEY_SITE};
+    struct selection live = selection_live_at(selection_of_all(), position);
+    if (!tally_add(&tally, trace, &live, err))
+        return false;
+    const struct catalog *catalog = &trace->catalog;
+    *bytes = 0;
+    array_each (group, &tally.groups) {
+        const struct heap *heap =
+            catalog_heap(catalog, catalog_site(catalog, group->key.site)->heap);
+        if (!id_is_set(heap->parent) && !(heap->flags & HEAP_IS_OFFSETS))
+            *bytes += group->amount.bytes;
+    }
+    return true;
+}
+
 static bool add_moment(struct residency *residency, struct range_state *ranges,
                        const struct trace *trace, const struct filters *filters,
                        struct namer *namer, struct moment at, bool subtracts, struct error *err) {
@@ -201,7 +218,10 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
     residency->has_reading = split.ranges.last_reading.is_taken;
     if (!residency->has_reading)
         return true;
-    if (!split_reading(&split, trace, filters, err))
+    uint64_t live_bytes, sampled_bytes;
+    if (!split_reading(&split, trace, filters, err) ||
+        !live_bytes_at(trace, at.end, &live_bytes, err) ||
+        !live_bytes_at(trace, split.ranges.last_reading.position, &sampled_bytes, err))
         return false;
     tally_mappings(&residency->mapped_resident, &split.ranges, &split.ranges.resident, filters,
                    namer, subtracts);
@@ -216,6 +236,7 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
         residency->parts[part] += sign * split.parts[part];
         residency->resident += sign * split.parts[part];
     }
+    residency->unsampled += sign * (live_bytes - sampled_bytes);
     residency->selected += sign * split.selected;
     return true;
 }

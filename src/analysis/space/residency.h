@@ -26,6 +26,8 @@ struct residency {
     bool has_reading, is_signed;
     bool has_slack_in_remainder; // Some of malloc's memory was not recognised as an allocator's.
     uint64_t reading_ns, earlier_reading_ns;
+    // The live bytes at the moment, less those at the reading, which the parts cannot show. Signed.
+    uint64_t unsampled;
     uint64_t resident;
     uint64_t parts[PART_COUNT];
     uint64_t selected; // Of the live blocks' part: that of the blocks that pass the filters.

@@ -1,6 +1,6 @@
 #include "analysis/time/growth.h"
 
-#include "analysis/select/moment.h"
+#include "analysis/select/scan.h"
 #include "analysis/time/trend.h"
 #include "base/os/clock.h"
 
@@ -34,6 +34,21 @@ bool growth_init(struct growth *growth, const struct trace *trace, unsigned keys
     if (growth->to.time_ns - last_ns < LEAST_IDLE_NS)
         growth->to.time_ns = last_ns;
     return true;
+}
+
+bool growth_set_range(struct growth *growth, const struct trace *trace, struct moment_range range,
+                      struct error *err) {
+    struct moment start = moment_at_start(trace), end = moment_at_end(trace);
+    if (range.from.time_ns != start.time_ns)
+        growth->from = range.from;
+    if (range.to.time_ns != end.time_ns)
+        growth->to = range.to;
+    // One end may have been asked for within the silence that the other leaves out.
+    if (growth->to.time_ns < growth->from.time_ns && growth->to.end == end.end)
+        growth->to = end;
+    if (growth->to.time_ns < growth->from.time_ns && growth->from.first == start.first)
+        growth->from = start;
+    return moment_check_order(growth->from, growth->to, err);
 }
 
 // Takes a part's share out of what is left of the whole, so that the last part gets all the rest.
@@ -85,7 +100,18 @@ static void survey_free(struct survey *survey) {
     array_free(&survey->trends);
 }
 
-// By the blocks that are live at the end, or before it for the sites that clean up.
+// The range's blocks that are live at its end, or before it for the sites that clean up.
+static bool select_survivors(const struct survey *survey, bool is_kept_to_end,
+                             struct selection *survivors, struct error *err) {
+    struct moment at = survey->floors.to;
+    if (!is_kept_to_end &&
+        !moment_at_time(survey->trace, floors_window_start_ns(&survey->floors, FLOOR_WINDOWS - 2),
+                        &at, err))
+        return false;
+    *survivors = selection_live_at(survey->made, at.end);
+    return true;
+}
+
 static bool share_among_keys(struct tally *tally, struct amount *by_site,
                              const struct survey *survey, bool is_kept_to_end, struct error *err) {
     const struct trace *trace = survey->trace;
@@ -98,12 +124,9 @@ static bool share_among_keys(struct tally *tally, struct amount *by_site,
     }
     if (!has_any)
         return true;
-    struct moment at = survey->floors.to;
-    if (!is_kept_to_end &&
-        !moment_at_time(trace, floors_window_start_ns(&survey->floors, FLOOR_WINDOWS - 2), &at,
-                        err))
+    struct selection survivors;
+    if (!select_survivors(survey, is_kept_to_end, &survivors, err))
         return false;
-    struct selection survivors = selection_live_at(survey->made, at.end);
     survivors.sites = sites;
     return share_out(tally, by_site, trace, survivors, err);
 }
@@ -121,6 +144,73 @@ static bool fill_tally(struct tally *tally, const struct survey *survey, bool is
         if (by_site[each->site.value].bytes)
             tally_add_group(tally, (struct group_key){.site = each->site},
                             by_site[each->site.value]);
+    return true;
+}
+
+struct survivor {
+    uint64_t birth;
+    struct site_id site;
+    struct amount weight;
+};
+
+typedef ARRAY(struct survivor) survivor_array;
+
+static bool add_survivors(void *survivors, const struct block_rows *rows, const u32_array *selected,
+                          struct error *err) {
+    (void)err;
+    array_each (row, selected)
+        array_push((survivor_array *)survivors,
+                   (struct survivor){.birth = block_rows_column(rows, BLOCK_BIRTH)[*row],
+                                     .site = block_rows_site(rows, *row),
+                                     .weight = block_rows_weight(rows, *row)});
+    return true;
+}
+
+static int compare_births(const void *a, const void *b) {
+    return compare_u64(((const struct survivor *)a)->birth, ((const struct survivor *)b)->birth);
+}
+
+// Returns whether the block is needed to make up what is left of a gain. A buffer that is made
+// ever larger gains bytes but no blocks.
+static bool take_from_gain(struct amount *left, struct amount weight) {
+    if (!left->bytes && !left->count)
+        return false;
+    bool is_last_block = left->count && left->count <= weight.count;
+    left->count -= min_u64(left->count, weight.count);
+    left->bytes -= is_last_block ? left->bytes : min_u64(left->bytes, weight.bytes);
+    return true;
+}
+
+// A floor is made of the blocks that stay. So a site's oldest survivors stand for its warm-up, the
+// next for its lasting growth, and the newest, which may only be passing, for neither.
+static bool find_births(struct growth *growth, const struct survey *survey, bool is_kept_to_end,
+                        struct error *err) {
+    size_t site_count = survey->trace->catalog.sites.count;
+    CLEANUP(memory_cleanup) bool *sites = memory_zeroed(site_count, sizeof *sites);
+    CLEANUP(memory_cleanup) struct trend *left = memory_zeroed(site_count, sizeof *left);
+    array_each (each, &survey->trends) {
+        sites[each->site.value] = each->trend.is_kept_to_end == is_kept_to_end;
+        left[each->site.value] = each->trend;
+    }
+    struct selection selection;
+    if (!select_survivors(survey, is_kept_to_end, &selection, err))
+        return false;
+    selection.sites = sites;
+    CLEANUP(array_cleanup) survivor_array survivors = {0};
+    if (!scan_blocks(survey->trace, &selection, group_key_columns(KEY_SITE) | WANT_BIRTH,
+                     add_survivors, &survivors, err))
+        return false;
+    array_sort(&survivors, compare_births);
+    array_each (block, &survivors) {
+        struct trend *trend = &left[block->site.value];
+        struct map *births = NULL;
+        if (take_from_gain(&trend->warm_up, block->weight))
+            births = growth->warm_up_births;
+        else if (take_from_gain(&trend->lasting, block->weight))
+            births = growth->lasting_births;
+        if (births)
+            map_put(births, block->birth, true);
+    }
     return true;
 }
 
@@ -154,6 +244,9 @@ bool growth_find(struct growth *growth, const struct trace *trace,
                    TREND_RATE_WINDOWS / FLOOR_WINDOWS;
     double rate = rate_bytes / hours + 0.5;
     growth->bytes_per_hour = rate < 0x1p63 ? (uint64_t)rate : INT64_MAX;
+    if ((growth->lasting_births || growth->warm_up_births) &&
+        (!find_births(growth, &survey, true, err) || !find_births(growth, &survey, false, err)))
+        return false;
     return fill_tally(&growth->lasting, &survey, false, err) &&
            fill_tally(&growth->warm_up, &survey, true, err);
 }

@@ -133,7 +133,7 @@ bool axes_of_perspective(const char *name, struct axes *axes, struct error *err)
 }
 
 unsigned axes_keys(const struct axes *axes) {
-    unsigned keys = 0;
+    unsigned keys = axes->searched_keys;
     for (size_t i = 0; i < axes->count; i++)
         keys |= AXIS_TABLE[axes->items[i].kind].key;
     return keys;

@@ -49,6 +49,7 @@ struct axis {
 struct axes {
     struct axis items[MAX_AXES];
     size_t count;
+    unsigned searched_keys; // The KEY_ flags of what a search looks at besides.
 };
 
 // A comma-separated list.

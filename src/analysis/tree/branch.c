@@ -1,7 +1,10 @@
 #include "analysis/tree/branch.h"
 
+#include "base/path.h"
+#include "base/text/units.h"
 #include "base/text/utf8.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // Following a key's path is slow and most keys repeat, so the latest answers are kept.
@@ -15,6 +18,7 @@ struct branch_verdict {
 void branch_free(struct branch *branch) {
     array_free(&branch->label_under);
     array_free(&branch->label_matches);
+    array_free(&branch->place_matches);
     array_free(&branch->stack_matches);
     free(branch->verdicts);
     free(branch->sites);
@@ -69,20 +73,87 @@ static bool matches(struct branch *branch, uint32_t label) {
     return *known == MATCH_YES;
 }
 
+// Whether the text is "FILE:LINE" of the step's call.
+static bool is_line_of(const struct branch *branch, struct path_step step, const char *text) {
+    const char *colon = strrchr(text, ':');
+    uint64_t line;
+    if (!step.call || !colon || !parse_count(colon + 1, &line))
+        return false;
+    const struct call *call = &branch->namer->names.calls.items[step.call - 1];
+    if (call->line != line)
+        return false;
+    CLEANUP(memory_cleanup) char *file = memory_format("%.*s", (int)(colon - text), text);
+    return branch_name_is(catalog_text(branch->namer->names.catalog, call->file), file);
+}
+
 static bool lies_under(struct branch *branch, struct group_key key) {
     struct path_cursor cursor = {0};
+    struct path_step step = {0};
     for (size_t depth = 0; depth < branch->under.count; depth++) {
-        uint32_t label = path_next(branch->namer, branch->axes, key, &cursor).label;
-        if (!label || !is_under(branch, depth, label))
+        if (depth + 1 == branch->under.count &&
+            is_line_of(branch, step, branch->under.items[depth]))
+            return true;
+        step = path_next(branch->namer, branch->axes, key, &cursor);
+        if (!step.label || !is_under(branch, depth, step.label))
             return false;
     }
     return true;
 }
 
+// Rows show "game.c:57". The directories count only for a text that names one, since most files
+// share theirs.
+static bool place_matches(struct branch *branch, const struct call *call) {
+    array_extend(&branch->place_matches, call->location + (size_t)1);
+    uint8_t *known = &branch->place_matches.items[call->location];
+    if (*known == MATCH_UNKNOWN) {
+        const char *path = catalog_text(branch->namer->names.catalog, call->file);
+        const char *file = strpbrk(branch->match, "/\\") ? path : path_last_element(path);
+        CLEANUP(memory_cleanup)
+        char *place = call->line && strchr(branch->match, ':')
+                          ? memory_format("%s:%" PRIu32, file, call->line)
+                          : memory_copy_text(file);
+        *known = strcasestr(place, branch->match) ? MATCH_YES : MATCH_NO;
+    }
+    return *known == MATCH_YES;
+}
+
+static bool step_matches(struct branch *branch, struct path_step step) {
+    if (!step.call)
+        return matches(branch, step.label);
+    const struct call *call = &branch->namer->names.calls.items[step.call - 1];
+    return matches(branch, call->name) || place_matches(branch, call) ||
+           (call->via && matches(branch, call->via));
+}
+
+static bool is_asset(const struct catalog *catalog, const struct scope *scope) {
+    return strcmp(catalog_text(catalog, scope->kind), "asset") == 0;
+}
+
+static bool is_matching_asset(const struct catalog *catalog, const struct scope *scope,
+                              const char *match) {
+    return is_asset(catalog, scope) && strcasestr(catalog_text(catalog, scope->text), match);
+}
+
+unsigned branch_keys_to_search(const struct catalog *catalog, const char *match) {
+    for (size_t id = 1; match && id < catalog->scopes.count; id++)
+        if (is_matching_asset(catalog, &catalog->scopes.items[id], match))
+            return KEY_SCOPE;
+    return 0;
+}
+
+// Of the innermost asset, which is the one that trees show.
+static bool asset_matches(const struct branch *branch, struct scope_id id) {
+    const struct catalog *catalog = branch->namer->names.catalog;
+    for (; id_is_set(id); id = catalog_scope(catalog, id)->parent)
+        if (is_asset(catalog, catalog_scope(catalog, id)))
+            return is_matching_asset(catalog, catalog_scope(catalog, id), branch->match);
+    return false;
+}
+
 static bool frame_matches(struct branch *branch, struct frame_id frame) {
     struct call_slice calls = frame_names_calls(&branch->namer->names, frame);
     array_each (call, &calls)
-        if (matches(branch, call->name))
+        if (matches(branch, call->name) || place_matches(branch, call))
             return true;
     return false;
 }
@@ -107,16 +178,16 @@ static bool stack_matches(struct branch *branch, struct stack_id stack) {
 
 static bool path_matches(struct branch *branch, struct group_key key) {
     for (struct path_cursor cursor = {0}; cursor.axis < branch->axes->count;) {
-        uint32_t label = path_next_before_stack(branch->namer, branch->axes, key, &cursor).label;
-        if (label && matches(branch, label))
+        struct path_step step = path_next_before_stack(branch->namer, branch->axes, key, &cursor);
+        if (step.label && step_matches(branch, step))
             return true;
-        if (label || cursor.axis == branch->axes->count)
+        if (step.label || cursor.axis == branch->axes->count)
             continue;
         if (stack_matches(branch, namer_stack_of(branch->namer, key.site)))
             return true;
         cursor = (struct path_cursor){.axis = cursor.axis + 1};
     }
-    return false;
+    return asset_matches(branch, key.scope);
 }
 
 static bool follows_path(struct branch *branch, struct group_key key) {

@@ -10,17 +10,21 @@ enum match_state { MATCH_UNKNOWN, MATCH_NO, MATCH_YES };
 struct branch {
     struct namer *namer;
     const struct axes *axes;
-    text_array under;  // Names from the root down.
+    text_array under;  // Names from the root down. The last may be "FILE:LINE" of the one before.
     const char *match; // In any letter case; NULL for all.
 
     u32_array label_under;        // By depth, once it has been met.
     ARRAY(uint8_t) label_matches; // By label: an enum match_state.
+    ARRAY(uint8_t) place_matches; // Likewise, by a call's location.
     ARRAY(uint8_t) stack_matches; // Likewise, by stack.
     struct branch_verdict *verdicts;
     bool *sites;
 };
 
 void branch_free(struct branch *branch);
+
+// A search also looks at the path of a block's asset. Returns KEY_SCOPE if any has the text.
+unsigned branch_keys_to_search(const struct catalog *catalog, const char *match);
 
 // The key must cover the axes.
 bool branch_holds(struct branch *branch, struct group_key key);

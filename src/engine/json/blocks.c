@@ -1,5 +1,7 @@
 #include "engine/json/answers.h"
 
+#include "analysis/select/block_id.h"
+
 static const char *const CAUSES[] = {[DEATH_BY_FREE] = "free",
                                      [DEATH_BY_REALLOC] = "realloc",
                                      [DEATH_BY_HEAP] = "heap",
@@ -55,6 +57,7 @@ void json_block_members(struct json_writer *json, const struct trace *trace, str
                         const struct block_life *life) {
     const struct block *block = &life->block;
     struct site site = *catalog_site(&trace->catalog, block->site);
+    json_unsigned(json, "id", block_id_of(block->birth));
     write_heap(json, &trace->catalog, site.heap);
     json_address(json, "address", block->address);
     json_unsigned(json, "size", block->size);

@@ -24,6 +24,8 @@ void json_graph_tree(struct json_writer *json, const char *key, const struct gra
         number(json, "objects", line->objects);
         if (line->address)
             json_address(json, "address", line->address);
+        if (line->block_id)
+            json_unsigned(json, "id", line->block_id);
         if (line->is_cut)
             json_bool(json, "more", true);
         json_begin_array(json, "children");

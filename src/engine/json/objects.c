@@ -18,6 +18,11 @@ static void node_address(struct json_writer *json, const char *key, const struct
         json_null(json, key);
 }
 
+static void block_id_member(struct json_writer *json, const struct graph *graph, uint32_t node) {
+    if (graph_block_id(graph, node))
+        json_unsigned(json, "id", graph_block_id(graph, node));
+}
+
 static const char *type_of(const struct graph *graph, uint32_t node) {
     return graph_is_object(graph, node) ? strings_get(&graph->texts, graph_type_id(graph, node))
                                         : "root";
@@ -27,6 +32,7 @@ static void brief_members(struct json_writer *json, const struct graph_analysis 
                           uint32_t node) {
     const struct graph *graph = analysis->graph;
     node_address(json, "ptr", graph, node);
+    block_id_member(json, graph, node);
     json_string(json, "type", type_of(graph, node));
     json_string(json, "class", graph_is_object(graph, node) ? graph_class(graph, node) : "root");
     optional_string(json, "name", graph_name(graph, node));
@@ -55,7 +61,7 @@ void json_all_objects(struct json_writer *json, const struct graph_analysis *ana
     json_begin_object(json, NULL);
     json_unsigned(json, "count", graph->object_count);
     json_begin_array(json, "objects");
-    for (size_t object = window.skip; object < row_window_end(window, graph->object_count);
+    for (uint64_t object = window.skip; object < row_window_end(window, graph->object_count);
          object++) {
         json_begin_object(json, NULL);
         brief_members(json, analysis, (uint32_t)object);
@@ -76,7 +82,7 @@ void json_found_objects(struct json_writer *json, const struct graph_analysis *a
     json_begin_object(json, NULL);
     json_unsigned(json, "count", found->count);
     json_begin_array(json, "objects");
-    for (size_t i = window.skip; i < row_window_end(window, found->count); i++)
+    for (uint64_t i = window.skip; i < row_window_end(window, found->count); i++)
         brief(json, NULL, analysis, found->items[i]);
     json_end_array(json);
     json_end_object(json);
@@ -87,7 +93,7 @@ static void field_members(struct json_writer *json, const struct graph_analysis 
     size_t count = graph_field_count(analysis->graph, object);
     json_unsigned(json, "field_count", count);
     json_begin_array(json, "fields");
-    for (size_t i = window.skip; i < row_window_end(window, count); i++) {
+    for (uint64_t i = window.skip; i < row_window_end(window, count); i++) {
         CLEANUP(graph_field_free)
         struct graph_field field = graph_field(analysis->graph, object, i);
         json_begin_object(json, NULL);
@@ -120,7 +126,7 @@ void json_object_members(struct json_writer *json, const struct graph_analysis *
 
     json_unsigned(json, "backref_count", neighbours.backrefs.count);
     json_begin_array(json, "backrefs");
-    for (size_t i = window.skip; i < row_window_end(window, neighbours.backrefs.count); i++) {
+    for (uint64_t i = window.skip; i < row_window_end(window, neighbours.backrefs.count); i++) {
         CLEANUP(memory_cleanup)
         char *edge = graph_spell_edge(graph, neighbours.backrefs.items[i].edge);
         json_begin_object(json, NULL);
@@ -148,6 +154,7 @@ void json_why_members(struct json_writer *json, const struct graph_analysis *ana
         json_begin_object(json, NULL);
         json_string(json, "name", graph_step_name(graph, node));
         node_address(json, "address", graph, node);
+        block_id_member(json, graph, node);
         json_string(json, "type", type_of(graph, node));
         json_string(json, "edge", edge ? edge : "");
         json_unsigned(json, "retained", analysis->dominators.retained[node]);

@@ -115,6 +115,7 @@ void json_residency_members(struct json_writer *json, struct namer *namer,
         if (residency->is_signed)
             json_seconds(json, "from", residency->earlier_reading_ns);
         number(json, "selected", residency->selected);
+        json_signed(json, "unsampled", residency->unsampled);
     } else {
         json_null(json, "resident");
     }

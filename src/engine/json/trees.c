@@ -59,12 +59,25 @@ static void leave_node(void *context) {
         json_end_object(output->json);
 }
 
+// Such a tree can be empty, although something has changed further down.
+static bool cancels_out(const struct tally *tally) {
+    if (!tally->is_signed)
+        return false;
+    struct amount total = tally_total(tally);
+    bool has_changed = false;
+    array_each (group, &tally->groups)
+        has_changed |= group->amount.bytes || group->amount.count;
+    return has_changed && !total.bytes && !total.count;
+}
+
 void json_tree_members(struct json_writer *json, struct namer *namer, const struct tally *tally,
                        struct tree_options options) {
     struct tree_output output = {.json = json,
                                  .number = tally->is_signed ? json_signed : json_unsigned};
     tree_walk(namer, tally, options,
               (struct tree_visitor){.enter = enter_node, .leave = leave_node, .context = &output});
+    if (cancels_out(tally))
+        json_bool(json, "cancels_out", true);
 }
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
@@ -90,7 +103,7 @@ void json_frames(struct json_writer *json, const char *key, const game_frame_lis
     json_begin_object(json, key);
     json_unsigned(json, "count", frames->count);
     json_begin_array(json, "frames");
-    for (size_t i = shown.from; i < shown.to; i++) {
+    for (uint64_t i = shown.from; i < shown.to; i++) {
         const struct game_frame *frame = &frames->items[i];
         json_begin_object(json, NULL);
         json_unsigned(json, "frame", frame->number);

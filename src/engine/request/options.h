@@ -90,6 +90,8 @@ enum option {
     OPTION_UNDER,
     OPTION_MATCH,
     OPTION_ALONG,
+    OPTION_AMONG,
+    OPTION_DURING,
     OPTION_MIN_SHARE,
     OPTION_EXPAND,
     OPTION_QUICK,
@@ -131,7 +133,7 @@ bool options_include(option_list list, enum option option);
 #define TREE_OPTIONS                                                                               \
     QUERY_OPTIONS, GROUPING_OPTIONS, OPTION_UNDER, OPTION_MATCH, OPTION_MIN_SHARE, OPTION_EXPAND,  \
         OPTION_SORT_TREE
-#define BRANCH_OPTIONS OPTION_UNDER, OPTION_MATCH, OPTION_ALONG
+#define BRANCH_OPTIONS OPTION_UNDER, OPTION_MATCH, OPTION_ALONG, OPTION_AMONG, OPTION_DURING
 #define GRAPH_OPTIONS OPTION_DUMP, OPTION_AT, OPTION_TOP, OPTION_JSON, FRAME_OPTIONS
 #define PLACE_OPTIONS                                                                              \
     OPTION_SYMBOL_PATH, OPTION_DEBUG_DIR, OPTION_REMAP, OPTION_SYSROOT, OPTION_DEBUGINFOD

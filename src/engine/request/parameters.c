@@ -8,7 +8,7 @@
 // read or to write. The places are directories in which to look for a module's build id, as in the
 // saved options. `replay` refuses a path as an allocator, unless the command line asks.
 static const enum option SERVED_OPTIONS[] = {
-    TREE_OPTIONS,       PLACE_OPTIONS,      OPTION_SKIP,      OPTION_ALONG,
+    TREE_OPTIONS,       PLACE_OPTIONS,      OPTION_SKIP,      BRANCH_OPTIONS,
     OPTION_AT,          OPTION_FROM,        OPTION_TO,        OPTION_POINTS,
     OPTION_NET,         OPTION_TEMPORARY,   OPTION_CELL,      OPTION_REALLOC_CHAINS,
     OPTION_CELL_AT,     OPTION_SERIES_BY,   OPTION_SUMMARY,   OPTION_DUMP,

@@ -203,9 +203,19 @@ static void settle(struct recording *recording, uint64_t now_ns, bool closes_gap
     resolver_exchange(recording->resolver, &recording->builder, 0);
 }
 
+// Lets readers see the time pass while the program is idle. Each step adds to the file, so they
+// get longer as the run does.
+static void note_end_time(struct builder *builder) {
+    enum { STEP_DIVISOR = 64 };
+    uint64_t noted_ns = builder->catalog->properties[PROPERTY_END_TIME].number;
+    if (builder->span.now_ns > noted_ns + max_u64(NS_PER_SECOND / 2, noted_ns / STEP_DIVISOR))
+        catalog_set_property(builder->catalog, PROPERTY_END_TIME, builder->span.now_ns, NULL);
+}
+
 bool recording_flush(struct recording *recording, struct error *err) {
     recording->flushed_at_ns = recording->clock->elapsed_ns;
     interpreter_settle(&recording->interpreter, recording->flushed_at_ns, true);
+    note_end_time(&recording->builder);
     return builder_flush(&recording->builder, err);
 }
 

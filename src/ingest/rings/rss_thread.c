@@ -10,6 +10,11 @@
 // The program can overwrite the bell, so no wait is longer than this.
 enum { LONGEST_NAP_NS = 100000000 };
 
+// Between readings, a glance at the total tells whether a new peak is worth one.
+enum { GLANCE_EVERY_NS = 2000000, LEAST_RISE_BYTES = 1 << 20, LEAST_RISE_DIVISOR = 32 };
+// Such readings take at most a tenth of the time.
+enum { PEAK_PAUSE_FACTOR = 10 };
+
 struct rss_thread {
     struct pool *pool;
     struct rss_source source;
@@ -19,6 +24,8 @@ struct rss_thread {
     pthread_mutex_t mutex;
     rss_reading_array readings; // Under the mutex.
     struct rss_reader reader;
+    uint64_t read_at_ns;
+    uint64_t highest_bytes; // Of the glances that came just before a reading.
 };
 
 static void put_record(void *context, enum wire_kind kind, const void *fields, size_t size_bytes) {
@@ -41,6 +48,18 @@ static void publish(struct rss_thread *thread) {
     pthread_mutex_unlock(&thread->mutex);
 }
 
+static uint64_t glance(const struct rss_thread *thread) {
+    const struct rss_source *source = &thread->source;
+    return source->survey && source->resident_bytes ? source->resident_bytes(source->context) : 0;
+}
+
+// Readings come ever more seldom, and a short peak would otherwise fall between two of them.
+static bool is_at_new_peak(const struct rss_thread *thread, uint64_t now_ns) {
+    uint64_t least_rise = max_u64(LEAST_RISE_BYTES, thread->highest_bytes / LEAST_RISE_DIVISOR);
+    return now_ns - thread->read_at_ns >= PEAK_PAUSE_FACTOR * thread->reader.cost_ns &&
+           glance(thread) >= thread->highest_bytes + least_rise;
+}
+
 static void *run(void *argument) {
     struct rss_thread *thread = argument;
     struct rss_reader *reader = &thread->reader;
@@ -51,10 +70,14 @@ static void *run(void *argument) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (atomic_load(&thread->is_stopping))
             return NULL;
-        if (asked == atomic_load(&requests->answered) && now_ns < reader->due_ns) {
-            system_wait(&requests->bell, bell, min_u64(reader->due_ns - now_ns, LONGEST_NAP_NS));
+        if (asked == atomic_load(&requests->answered) && now_ns < reader->due_ns &&
+            !is_at_new_peak(thread, now_ns)) {
+            uint64_t nap_ns = thread->highest_bytes ? GLANCE_EVERY_NS : LONGEST_NAP_NS;
+            system_wait(&requests->bell, bell, min_u64(reader->due_ns - now_ns, nap_ns));
             continue;
         }
+        thread->read_at_ns = now_ns;
+        thread->highest_bytes = max_u64(thread->highest_bytes, glance(thread));
         if (thread->source.survey &&
             rss_reader_read(reader, thread->source.survey, thread->source.context))
             publish(thread);

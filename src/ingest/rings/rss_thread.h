@@ -16,6 +16,8 @@ typedef ARRAY(struct stamped_rss_reading) rss_reading_array;
 // How the process's pages are looked at. The context must outlive the thread.
 struct rss_source {
     page_survey *survey; // NULL when they cannot be.
+    // Far cheaper than a survey, and only about right. May be NULL.
+    uint64_t (*resident_bytes)(void *context);
     void *context;
 };
 

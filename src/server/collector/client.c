@@ -31,7 +31,7 @@ struct client {
     struct address_text sender;
     byte_array pending;
     size_t read_bytes;
-    uint64_t wire_bytes, taken_bytes, flushed_at_ns, connected_unix_ns;
+    uint64_t wire_bytes, taken_bytes, received_at_ns, flushed_at_ns, connected_unix_ns;
     bool has_ended, is_greeted, is_legacy, is_port, is_named;
     bool is_device;           // The user has named it, so it needs no token. It is told nothing.
     bool is_counted_by_token; // Without a token, the collector counts it.
@@ -95,6 +95,7 @@ static void receive(struct client *client) {
         return;
     pending->count += (size_t)got;
     client->wire_bytes += (size_t)got;
+    client->received_at_ns = clock_ns(CLOCK_MONOTONIC);
     if ((size_t)got == client->read_bytes && client->read_bytes < MOST_READ_BYTES)
         client->read_bytes *= 2;
 }
@@ -255,7 +256,7 @@ static struct summary summarise(struct client *client, const char *status) {
     catalog_set_property(&client->catalog, PROPERTY_SENDER, client->wire_bytes,
                          client->sender.text);
     struct summary summary = {.status = status,
-                              .duration_ns = builder->span.now_ns,
+                              .duration_ns = builder->span.now_ns + client->reader->silence_ns,
                               .events = builder->events_written + builder->span.event_count,
                               .findings = builder->finding_count,
                               .file_bytes = trace_writer_size(builder->files.writer)};
@@ -273,8 +274,13 @@ static bool take_pending(struct client *client) {
     bool is_due =
         reader->stores_asked || now_ns - client->flushed_at_ns >= FLUSH_EVERY_NS ||
         (!client->is_named && id_is_set(client->catalog.properties[PROPERTY_COMMAND].text));
-    if (is_due)
+    // Shorter pauses are the network's, or those of a client that sends in batches.
+    uint64_t silence_ns = now_ns - client->received_at_ns;
+    reader->silence_ns = silence_ns < NS_PER_SECOND ? 0 : silence_ns;
+    if (is_due) {
         stream_reader_settle(reader);
+        stream_reader_note_end_time(reader);
+    }
     struct summary summary = is_due ? summarise(client, "recording") : (struct summary){0};
     bool is_sound = !(is_due || reader->builder.has_failed) ||
                     builder_flush(&reader->builder, &client->failure);
@@ -299,7 +305,7 @@ static bool take_pending(struct client *client) {
 }
 
 static void record(struct client *client) {
-    client->flushed_at_ns = clock_ns(CLOCK_MONOTONIC);
+    client->flushed_at_ns = client->received_at_ns = clock_ns(CLOCK_MONOTONIC);
     drop_taken(client);
     while (take_pending(client) && !client->reader->is_over && goes_on(client)) {
         if (atomic_load(&client->live.is_asked_to_stop)) {

@@ -59,6 +59,26 @@ static void trade_ticket(const struct http_server *server, struct http_request *
     reply(request, MHD_HTTP_SEE_OTHER, "text/plain", response);
 }
 
+static const char REFUSAL_PAGE[] =
+    "<!doctype html><html lang=en><meta name=color-scheme content='light dark'>"
+    "<title>memtrace</title><h1>This address does not open memtrace</h1>"
+    "<p>Its token is missing or out of date, or the server is not known by this name."
+    "<p>Open the whole address that <code>memtrace open</code> or <code>memtrace serve</code> "
+    "printed when it last started.";
+
+// A person in a browser gets a page, and a program gets JSON.
+static void refuse(struct http_request *request, unsigned status, const struct error *err) {
+    const char *accepted = header(request, "Accept");
+    if (!accepted || !strstr(accepted, "text/html")) {
+        reply_with_error(request, status, err);
+        return;
+    }
+    struct reply_body body;
+    reply_body_begin(&body);
+    fputs(REFUSAL_PAGE, body.json.out);
+    reply_with_body(request, status, "text/html; charset=utf-8", &body);
+}
+
 // Otherwise it has been answered.
 static bool authorise(struct http_server *server, struct http_request *request) {
     const char *host = header(request, "Host");
@@ -66,7 +86,7 @@ static bool authorise(struct http_server *server, struct http_request *request) 
     if (!is_own_host(server, host) || !is_own_origin(header(request, "Origin"), host)) {
         error_set(&err, "the request's Host or Origin is not this server's");
         error_add_hint(&err, "use its address, localhost, or the name that --http gave");
-        reply_with_error(request, MHD_HTTP_FORBIDDEN, &err);
+        refuse(request, MHD_HTTP_FORBIDDEN, &err);
     } else if (has_token(server, request)) {
         unauthenticated_remove(&server->unauthenticated, http_request_socket(request));
         return true;
@@ -77,7 +97,7 @@ static bool authorise(struct http_server *server, struct http_request *request) 
         error_set(&err, "the token is missing or wrong");
         error_add_hint(&err, "use the URL that memtrace printed, or send its token as "
                              "`Authorization: Bearer TOKEN`");
-        reply_with_error(request, MHD_HTTP_UNAUTHORIZED, &err);
+        refuse(request, MHD_HTTP_UNAUTHORIZED, &err);
     }
     return false;
 }

@@ -98,17 +98,17 @@ static void reply_with_warnings(struct http_request *http, const warning_array *
 enum outcome queries_resolve(struct http_server *server, struct http_request *http,
                              const char *trace_name, struct error *err) {
     static const enum option places[] = {PLACE_OPTIONS};
-    CLEANUP(memory_cleanup) char *path = NULL;
-    enum outcome outcome = library_path(server->library, trace_name, &path, err);
-    if (outcome != OUTCOME_DONE)
-        return outcome;
     CLEANUP(request_free) struct request request = {.syntax = &RESOLVE_SYNTAX};
-    array_push(&request.operands, path);
     // The server's own come first, so that a request's single values win.
     for (size_t i = 0; i < COUNT_OF(places); i++)
         array_copy(&request.values[places[i]], &server->own_flags->values[places[i]]);
     if (!parameters_fill_request(&request, &http->parameters, err))
         return OUTCOME_MALFORMED;
+    CLEANUP(memory_cleanup) char *path = NULL;
+    enum outcome outcome = library_begin_resolving(server->library, trace_name, &path, err);
+    if (outcome != OUTCOME_DONE)
+        return outcome;
+    array_push(&request.operands, path);
 
     // It changes the file, so it goes on to its end even if the client hangs up.
     struct resolving resolving = {.library = server->library, .trace_name = trace_name};
@@ -118,7 +118,6 @@ enum outcome queries_resolve(struct http_server *server, struct http_request *ht
                       .on_progress = report_progress,
                       .context = &resolving,
                       .answer_fd = -1};
-    report_progress(&resolving, (struct progress){0});
     outcome = run(&job, err);
     library_report_resolving(server->library, trace_name,
                              (struct naming_progress){.is_under_way = false});

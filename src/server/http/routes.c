@@ -2,6 +2,7 @@
 
 #include "server/http/listing.h"
 #include "server/http/queries.h"
+#include "server/option_check.h"
 #include "server/workers/pool.h"
 #include "wire/records.h"
 
@@ -115,7 +116,7 @@ static enum outcome about_options(struct http_request *request, const char *key,
     bool is_change = *key && is_method(request, "PUT");
     if (!is_change && !require_method(request, "GET"))
         return OUTCOME_DONE;
-    if (is_change && !settings_save(setting, (const char *)request->body.items, err))
+    if (is_change && !settings_save(setting, (const char *)request->body.items, option_check, err))
         return err->kind == ERROR_USAGE ? OUTCOME_MALFORMED : OUTCOME_FAILED;
     CLEANUP(settings_free) struct settings settings = {0};
     if (!settings_load(&settings, err))

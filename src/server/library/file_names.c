@@ -56,9 +56,15 @@ char *file_stem_for_recording(const char *program, const char *host, uint64_t un
     return memory_format("%s-%s-%s", program_part, host_part, time_part);
 }
 
-static bool has_extension(const char *name) {
+// With its dot, or "". The end of "run-1.2" is none.
+static const char *extension_of(const char *name) {
     const char *dot = strrchr(name, '.');
-    return dot && strcmp(dot, EXTENSION) == 0;
+    if (!dot || !isalpha((unsigned char)dot[1]))
+        return "";
+    for (const char *at = dot + 1; *at; at++)
+        if (!isalnum((unsigned char)*at))
+            return "";
+    return dot;
 }
 
 bool file_name_check(const char *name, struct error *err) {
@@ -73,9 +79,11 @@ bool file_name_check(const char *name, struct error *err) {
 }
 
 char *file_name_for_rename(const char *old_name, const char *wanted, struct error *err) {
-    bool lacks_extension = *wanted && has_extension(old_name) && !has_extension(wanted);
+    // A trace always keeps its extension, and any other file unless it is given a new one.
+    const char *old = extension_of(old_name), *given = extension_of(wanted);
+    bool lacks_extension = strcmp(old, EXTENSION) == 0 ? strcmp(given, old) != 0 : !*given;
     CLEANUP(memory_cleanup)
-    char *name = memory_format("%s%s", wanted, lacks_extension ? EXTENSION : "");
+    char *name = memory_format("%s%s", wanted, *wanted && lacks_extension ? old : "");
     return file_name_check(name, err) ? TAKE(name) : NULL;
 }
 

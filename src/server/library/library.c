@@ -33,6 +33,8 @@ void library_destroy(struct library *library) {
 static struct library *create(void) {
     struct library *library = memory_zeroed(1, sizeof *library);
     pthread_mutex_init(&library->mutex, NULL);
+    // A page outlives a restart of the server, and must not take a new id for one that it knows.
+    library->last_id = clock_ns(CLOCK_REALTIME) / 1000;
     return library;
 }
 
@@ -104,6 +106,7 @@ size_t library_each(struct library *library, const char *name, library_visitor *
     array_each (entry, &library->entries) {
         if ((name && strcmp(name, entry->name) != 0) || !library_refresh(library, entry))
             continue;
+        entry->summary.id = entry->id;
         entry->summary.resolving = entry->resolving;
         visit(context, entry->name, &entry->summary);
         count++;
@@ -151,17 +154,4 @@ enum outcome library_open(struct library *library, const char *name, struct symb
     keep_conversion(library, name, &version, *fd);
     lseek(*fd, 0, SEEK_SET);
     return OUTCOME_DONE;
-}
-
-enum outcome library_path(struct library *library, const char *name, char **path,
-                          struct error *err) {
-    LOCKED(library);
-    const struct entry *entry = library_find(library, name, err);
-    if (entry && entry->live) {
-        error_set(err, "%s is still being recorded", name);
-        error_add_hint(err, "the collector finds its names meanwhile; try again when it is done");
-        return OUTCOME_CONFLICT;
-    }
-    *path = entry ? memory_copy_text(entry->path) : NULL;
-    return entry ? OUTCOME_DONE : OUTCOME_NOT_FOUND;
 }

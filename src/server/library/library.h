@@ -50,13 +50,13 @@ enum outcome library_open(struct library *library, const char *name, struct symb
 // The file as it is.
 enum outcome library_open_original(struct library *library, const char *name, int *fd,
                                    struct error *err);
-// The caller frees the path. A recording that is coming in has none to give.
-enum outcome library_path(struct library *library, const char *name, char **path,
-                          struct error *err);
-// Adds ".memtrace" if the old name had it. The caller frees `*new_name`.
+// Keeps the old name's extension. The caller frees `*new_name`.
 enum outcome library_rename(struct library *library, const char *name, const char *wanted,
                             char **new_name, struct error *err);
 enum outcome library_delete(struct library *library, const char *name, struct error *err);
+// Until its end is reported, the trace keeps its name and its path. The caller frees the path.
+enum outcome library_begin_resolving(struct library *library, const char *name, char **path,
+                                     struct error *err);
 void library_report_resolving(struct library *library, const char *name,
                               struct naming_progress progress);
 

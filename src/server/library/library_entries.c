@@ -34,7 +34,8 @@ struct entry *library_find_among(const struct library *library, size_t count, co
 }
 
 void library_add_entry(struct library *library, const char *name, char *path) {
-    array_push(&library->entries, (struct entry){.name = memory_copy_text(name),
+    array_push(&library->entries, (struct entry){.id = ++library->last_id,
+                                                 .name = memory_copy_text(name),
                                                  .path = path,
                                                  .converted_fd = -1,
                                                  .is_present = true});

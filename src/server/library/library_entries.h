@@ -10,6 +10,7 @@
 struct live_recording;
 
 struct entry {
+    uint64_t id; // It stays when the entry is renamed, and no other ever gets it.
     char *name, *path;
     struct stat status; // As it was for the summary.
     enum input_kind kind;
@@ -29,6 +30,7 @@ struct library {
     char *uploads;               // For a fixed list: a temporary directory, once one is needed.
     ARRAY(struct entry) entries; // In order of name.
     uint64_t total_bytes, counted_at_ns;
+    uint64_t last_id;
 };
 
 static inline struct library *lock(struct library *library) {

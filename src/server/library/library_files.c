@@ -18,12 +18,23 @@ static void remove_entry(struct library *library, struct entry *entry) {
     library_sort(library);
 }
 
+// `resolve` works on the file's path, and would put a file back there.
+static bool is_being_resolved(const struct entry *entry, struct error *err) {
+    if (!entry->resolving.is_under_way)
+        return false;
+    error_set(err, "the symbols of %s are being resolved", entry->name);
+    error_add_hint(err, "try again when that is done");
+    return true;
+}
+
 enum outcome library_rename(struct library *library, const char *name, const char *wanted,
                             char **new_name, struct error *err) {
     LOCKED(library);
     struct entry *entry = library_find(library, name, err);
     if (!entry)
         return OUTCOME_NOT_FOUND;
+    if (is_being_resolved(entry, err))
+        return OUTCOME_CONFLICT;
     if (!(*new_name = file_name_for_rename(name, wanted, err)))
         return OUTCOME_MALFORMED;
     if (strcmp(name, *new_name) == 0)
@@ -56,6 +67,8 @@ enum outcome library_delete(struct library *library, const char *name, struct er
     struct entry *entry = library_find(library, name, err);
     if (!entry)
         return OUTCOME_NOT_FOUND;
+    if (is_being_resolved(entry, err))
+        return OUTCOME_CONFLICT;
     CLEANUP(fd_cleanup) int fd = library_open_entry(library, entry);
     if (entry->live || (fd >= 0 && file_is_locked(fd))) {
         error_set(err, "%s is still being written", name);
@@ -79,6 +92,24 @@ enum outcome library_open_original(struct library *library, const char *name, in
     if (entry && (*fd = library_open_entry(library, entry)) < 0)
         error_from_errno(err, "cannot open %s", name);
     return entry && *fd >= 0 ? OUTCOME_DONE : OUTCOME_NOT_FOUND;
+}
+
+enum outcome library_begin_resolving(struct library *library, const char *name, char **path,
+                                     struct error *err) {
+    LOCKED(library);
+    struct entry *entry = library_find(library, name, err);
+    if (!entry)
+        return OUTCOME_NOT_FOUND;
+    if (entry->live) {
+        error_set(err, "%s is still being recorded", name);
+        error_add_hint(err, "the collector finds its names meanwhile; try again when it is done");
+        return OUTCOME_CONFLICT;
+    }
+    if (is_being_resolved(entry, err))
+        return OUTCOME_CONFLICT;
+    entry->resolving = (struct naming_progress){.is_under_way = true};
+    *path = memory_copy_text(entry->path);
+    return OUTCOME_DONE;
 }
 
 void library_report_resolving(struct library *library, const char *name,

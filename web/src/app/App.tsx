@@ -3,7 +3,10 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useState } from "preact/h
 import { isDark, toggleTheme } from "../theme";
 import { isLive, listing, lostServer, type Entry, type Listing } from "./library";
 import { Failure, Loading, Messages } from "./notices";
+import "./renames";
+import { unanswered } from "./retry";
 import { adjust, get, href, keeping, navigate } from "./route";
+import { hasUnsavedOptions } from "./savedOptions";
 import { Help, useShortcuts } from "./shortcuts";
 import {
   addFiles,
@@ -133,7 +136,7 @@ export function App() {
         {uploading.value && (
           <progress aria-label={`Adding ${uploading.value.name}`} value={uploading.value.share} />
         )}
-        <a href={href({ page: "options" })}>Options</a>
+        <a href={href({ page: "options" })}>Options{hasUnsavedOptions() && " (not saved)"}</a>
         <button class="link" title="Change the theme" onClick={toggleTheme}>
           {isDark.value ? "Light" : "Dark"}
         </button>
@@ -142,6 +145,11 @@ export function App() {
         </button>
       </header>
       {lostServer.value && <LostServer status={lostServer.value.status} />}
+      {!lostServer.value && unanswered.value > 0 && (
+        <p class="banner" role="status">
+          <b>An answer did not arrive,</b> so some of what you see is out of date. Asking again…
+        </p>
+      )}
       <main class="column">
         {list ? <Page list={list} entry={entry} /> : !lostServer.value && <Loading />}
       </main>

@@ -1,34 +1,17 @@
 import { ColumnHeader, VirtualList } from "../components/VirtualList";
 import { formatDuration, formatSize, formatTime } from "../model/format";
-import type { Block, BlockList } from "../model/types";
-import type { Parameters } from "./api";
+import type { Block } from "../model/types";
 import { lifetimeOf, stackText } from "./blocks";
-import { usePages, type Pages } from "./usePages";
+import type { Blocks } from "./useBlocks";
 import type { Trace } from "./useQuery";
-
-export function useBlocks(
-  trace: Trace,
-  command: string,
-  parameters: Parameters | undefined,
-  selected: number,
-  rows?: number,
-): Pages<BlockList, Block> {
-  return usePages(
-    trace,
-    { command, parameters, rows, itemsOf: (list: BlockList) => list.blocks },
-    selected,
-  );
-}
 
 type Props = {
   trace: Trace;
-  list: Pages<BlockList, Block>;
+  list: Blocks;
   isNarrow?: boolean;
   /** As `--sort` takes it. */
   sort: string;
   onSort: (sort: string) => void;
-  selected: number;
-  onSelect: (index: number) => void;
 };
 
 const COLUMNS: { title: string; ascending?: string; descending?: string }[] = [
@@ -38,7 +21,7 @@ const COLUMNS: { title: string; ascending?: string; descending?: string }[] = [
   { title: "Lifetime", descending: "lifetime" },
 ];
 
-export function BlockTable({ trace, list, isNarrow, sort, onSort, selected, onSelect }: Props) {
+export function BlockTable({ trace, list, isNarrow, sort, onSort }: Props) {
   const header = COLUMNS.map(({ title, ascending, descending }, i) => (
     <ColumnHeader
       isNumber={i > 0}
@@ -73,8 +56,8 @@ export function BlockTable({ trace, list, isNarrow, sort, onSort, selected, onSe
       class={isNarrow ? "block-table narrow" : "block-table"}
       header={[header, !isNarrow && <ColumnHeader>Allocated by</ColumnHeader>]}
       count={list.query.data?.count ?? 0}
-      selected={selected}
-      onSelect={onSelect}
+      selected={list.selectedIndex}
+      onSelect={list.onSelect}
       onShown={list.onShown}
       row={(index, attributes) => {
         const block = list.items[index - list.skip];

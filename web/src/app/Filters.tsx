@@ -1,10 +1,13 @@
-// The filters: a dialog to set them, and a chip for each.
-import { useState } from "preact/hooks";
+// All that narrows a view: the search box, a dialog to set the filters, and a chip for each.
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
 import { shortName } from "../model/format";
+import { patternText } from "../model/patterns";
 import type { Parameters } from "./api";
-import { Dialog, textOf } from "./controls";
+import { Dialog, Field, textOf } from "./controls";
 import { CloseButton } from "./notices";
-import { get, getAll, navigate } from "./route";
+import { adjust, get, getAll, navigate } from "./route";
+import { useShortcuts } from "./shortcuts";
 import { FILTERS, NEW_TREE, type Filter } from "./state";
 import type { ViewProps } from "./useQuery";
 
@@ -58,18 +61,20 @@ function FilterDialog({ trace, onClose }: ViewProps & { onClose: () => void }) {
         <input type="checkbox" name="all-frames" defaultChecked={!!get("all-frames")} />
         Show start-up code, allocator wrappers and hidden symbols
       </label>
-      <span class="muted">In names, * stands for any text.</span>
+      <span class="muted">In names, * stands for any text, unless the name follows an = sign.</span>
     </Dialog>
   );
 }
 
 function Chip({ filter, value }: { filter: Filter; value: string }) {
-  const text = filter === "all-frames" ? "all frames" : `${filter}: ${shortName(value)}`;
+  const text =
+    filter === "all-frames" ? "all frames" : `${filter}: ${shortName(patternText(value))}`;
   const changesPaths = filter === "hide" || filter === "all-frames";
   const remove = () =>
     navigate({
       ...(changesPaths && NEW_TREE),
       row: undefined,
+      block: undefined,
       [filter]: getAll(filter).filter((other) => other !== value),
     });
   return (
@@ -90,5 +95,39 @@ export function Filters({ trace }: ViewProps) {
       )}
       {isEditing && <FilterDialog trace={trace} onClose={() => setEditing(false)} />}
     </>
+  );
+}
+
+/** Every view that shows a tree needs it, since the search stays as the view changes. */
+export function Search() {
+  const box = useRef<HTMLInputElement>(null);
+  useShortcuts({ "/": () => box.current?.focus() });
+  return (
+    <Field
+      label="Search"
+      class="search"
+      placeholder="Search names and files"
+      isSearch
+      inputRef={box}
+      value={get("match") ?? ""}
+      onCommit={(text, isContinued) =>
+        (isContinued ? adjust : navigate)({ ...NEW_TREE, match: text || undefined })
+      }
+    />
+  );
+}
+
+type HiddenProps = { keys: readonly string[]; children: ComponentChildren };
+
+/** In place of an answer that is empty because of these keys of the URL. */
+export function Hidden({ keys, children }: HiddenProps) {
+  const cleared = Object.fromEntries(keys.map((key) => [key, undefined]));
+  return (
+    <p class="notice">
+      {children}{" "}
+      <button class="link" onClick={() => navigate({ ...NEW_TREE, row: undefined, ...cleared })}>
+        Show everything
+      </button>
+    </p>
   );
 }

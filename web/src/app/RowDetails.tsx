@@ -1,16 +1,17 @@
 // The selected row of a tree: its stack, its source and its blocks.
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { Choice, type Options } from "../components/Choice";
 import { amountText } from "../components/FlameGraph";
 import { shortName } from "../model/format";
 import { childRows, nodesAlong, OTHER, shownName, withoutLine, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
-import { BlockDetails, Frames } from "./blocks";
-import { BlockTable, useBlocks } from "./BlockTable";
-import { Answer, CloseButton } from "./notices";
+import { Frames } from "./blocks";
+import { CloseButton } from "./notices";
 import { adjust, getChoice } from "./route";
+import { RowBlocks } from "./RowBlocks";
 import { RowSource } from "./RowSource";
-import { axes, branch, filters, selecting } from "./state";
+import { chosenSet, type BlockSet } from "./selection";
+import { axes, selecting } from "./state";
 import { useQuery, type Trace } from "./useQuery";
 import { treeIn, treeParameters, type TreeSource, type TreeState } from "./useTree";
 
@@ -66,38 +67,16 @@ function RowStack({
   );
 }
 
-function RowBlocks({ trace, blocks }: { trace: Trace; blocks: NonNullable<TreeSource["blocks"]> }) {
-  const [index, setIndex] = useState(0);
-  const [sort, setSort] = useState("size");
-  const list = useBlocks(
-    trace,
-    blocks.command,
-    { ...filters(), ...blocks.parameters, ...branch(), sort },
-    index,
-  );
+/** Chooses between what a row gained and what it lost. */
+function Sides({ sets }: { sets: readonly BlockSet[] }) {
+  if (sets.length < 2) return null;
   return (
-    <Answer query={list.query}>
-      {({ count }) =>
-        count ? (
-          <>
-            <BlockTable
-              list={list}
-              trace={trace}
-              isNarrow
-              sort={sort}
-              onSort={setSort}
-              selected={index}
-              onSelect={setIndex}
-            />
-            <div class="scrolls divided" tabIndex={0}>
-              {list.selected && <BlockDetails trace={trace} block={list.selected} />}
-            </div>
-          </>
-        ) : (
-          <p class="notice">It has no blocks here.</p>
-        )
-      }
-    </Answer>
+    <Choice
+      label="Side"
+      value={chosenSet(sets)?.among ?? ""}
+      options={sets.map(({ among = "", title }) => [among, title])}
+      onChange={(side) => adjust({ side, block: undefined })}
+    />
   );
 }
 
@@ -121,7 +100,8 @@ export function RowDetails({ trace, state: { source, query, focus }, path: selec
   const node = nodes[path.length - focus.length - 1] ?? below;
   const along = path.map((name, depth) => nodes[depth - focus.length] ?? { name });
   const name = shownName(along.at(-1) ?? { name: "Everything" });
-  const tabs = TABS.filter(([tab]) => tab !== "blocks" || source.blocks);
+  const set = chosenSet(source.blocks);
+  const tabs = TABS.filter(([tab]) => tab !== "blocks" || (set && !set.isUnlisted));
   const tab = getChoice("details", tabs);
   const lineRow = node && childRows(node).find((child) => child.name === selected[path.length]);
   // A row that is no frame, such as a heap or a file, stands for its largest function.
@@ -133,22 +113,27 @@ export function RowDetails({ trace, state: { source, query, focus }, path: selec
   return (
     <aside class={tab === "source" ? "details wide" : "details"} aria-label="Selected row">
       <header>
-        <h2 title={name}>{shortName(name)}</h2>
+        <h2 title={name}>
+          {shortName(name)}
+          {lineRow && `, ${shownName(lineRow)}`}
+        </h2>
         <CloseButton label="Close" onClick={() => adjust(selecting(undefined))} />
-        <span class="muted">{node ? amountText(node, source.signed) : "…"}</span>
+        <span class="muted">{node ? amountText(lineRow ?? node, source.signed) : "…"}</span>
         <Choice
           label="Details"
           value={tab}
           options={tabs}
           onChange={(details) => adjust({ details })}
         />
+        {source.blocks && <Sides sets={source.blocks} />}
       </header>
-      {tab === "blocks" && source.blocks ? (
-        <RowBlocks key={key} trace={trace} blocks={source.blocks} />
+      {tab === "blocks" && set ? (
+        <RowBlocks key={`${selected.join("\0")} ${set.among}`} trace={trace} set={set} />
       ) : tab === "source" ? (
         frame?.line ? (
           <RowSource
             trace={trace}
+            set={set}
             of={shownName(frame)}
             file={(lineRow ?? frame).file}
             line={(lineRow ?? frame).line}

@@ -1,7 +1,9 @@
-// The code of the selected row, with the figures of the cursor's moment.
+// The code of the selected row, with the figures of the view's blocks.
 import { SourceListing } from "../components/SourceListing";
+import { exactly } from "../model/patterns";
 import type { SourceFile } from "../model/types";
 import { Answer } from "./notices";
+import { passing, type BlockSet } from "./selection";
 import { cursorText, filters } from "./state";
 import { useQuery, type Trace } from "./useQuery";
 
@@ -9,18 +11,23 @@ const MOST_FILES = 3;
 
 type Props = {
   trace: Trace;
-  /** A function or a file. */ of: string;
+  /** Without one, the figures are of the blocks that are live at the cursor. */
+  set: BlockSet | undefined;
+  /** A function. */
+  of: string;
   file?: string;
   line?: number;
 };
 
-export function RowSource({ trace, of, file, line }: Props) {
+export function RowSource({ trace, set, of, file, line }: Props) {
+  const blocks = set ? passing(set) : filters();
+  const at = set?.among ? undefined : cursorText();
   const query = useQuery<{ files: SourceFile[] }>(
     trace,
     "source",
-    { ...filters(), of, at: cursorText(), top: MOST_FILES },
+    { ...blocks, of: exactly(of), at, top: MOST_FILES },
     // Finding the leaks is too slow to follow a drag.
-    { subject: of, isLazy: !!trace.info.snapshots?.length },
+    { subject: `${set?.among} ${of}`, isLazy: !!set?.among || !!trace.info.snapshots?.length },
   );
   return (
     <Answer query={query}>
@@ -30,6 +37,7 @@ export function RowSource({ trace, of, file, line }: Props) {
             <SourceListing
               key={each.file}
               file={each}
+              title={set?.among && set.title}
               marked={each.file === file ? line : undefined}
             />
           ))}

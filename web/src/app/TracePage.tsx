@@ -1,7 +1,7 @@
 // One trace: its timeline, and one of the views below it.
 import type { ComponentType } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { formatCount, formatSize } from "../model/format";
+import { formatSize } from "../model/format";
 import type { Info } from "../model/types";
 import { LacksBanner } from "./lacks";
 import { isLive, type Entry } from "./library";
@@ -12,7 +12,7 @@ import { TraceTimeline } from "./TraceTimeline";
 import { useAfter, useQuery, type ViewProps } from "./useQuery";
 import { AddressView } from "./views/AddressView";
 import { CompareView } from "./views/CompareView";
-import { FindingsView } from "./views/FindingsView";
+import { FindingsBadge, FindingsView } from "./views/FindingsView";
 import { FragmentationView } from "./views/FragmentationView";
 import { SnapshotView } from "./views/ObjectViews";
 import { OverviewView } from "./views/OverviewView";
@@ -24,37 +24,33 @@ type View = {
   title: string;
   Body: ComponentType<ViewProps>;
   prefersRange?: true;
-  picksBlocks?: true;
 };
 
 const OVERVIEW: View = { name: "overview", title: "Overview", Body: OverviewView };
 
 const VIEWS: View[] = [
   OVERVIEW,
-  { name: "heap", title: "Heap", Body: HeapView, picksBlocks: true },
-  { name: "delta", title: "Delta", Body: DeltaView, prefersRange: true, picksBlocks: true },
+  { name: "heap", title: "Heap", Body: HeapView },
+  { name: "delta", title: "Delta", Body: DeltaView, prefersRange: true },
   {
     name: "allocations",
     title: "Allocations",
     Body: AllocationsView,
     prefersRange: true,
-    picksBlocks: true,
   },
-  { name: "leaks", title: "Leaks", Body: LeaksView, picksBlocks: true },
+  { name: "leaks", title: "Leaks", Body: LeaksView },
   { name: "objects", title: "Objects", Body: SnapshotView },
-  { name: "fragmentation", title: "Fragmentation", Body: FragmentationView, picksBlocks: true },
+  { name: "fragmentation", title: "Fragmentation", Body: FragmentationView },
   { name: "rss", title: "RSS", Body: RssView },
   { name: "address", title: "Address search", Body: AddressView },
   { name: "findings", title: "Findings", Body: FindingsView },
-  { name: "compare", title: "Compare", Body: CompareView, picksBlocks: true },
+  { name: "compare", title: "Compare", Body: CompareView },
 ];
 
 // Later ones are reached by name, by key or on the timeline.
 const LISTED_MARKS = 500;
 
 const CHECK_AFTER_MS = 2000;
-
-const SHOWN_ELSEWHERE_WHILE_RECORDING = ["unfinished", "sample"];
 
 export function TracePage({ entry }: { entry: Entry }) {
   const { data: info, error } = useQuery<Info>(entry, "info", { top: LISTED_MARKS, quick: true });
@@ -74,12 +70,8 @@ export function TracePage({ entry }: { entry: Entry }) {
   const view = VIEWS.find(({ name }) => name === get("view")) ?? OVERVIEW;
   return (
     <>
-      <LacksBanner hiddenKinds={isRecording ? SHOWN_ELSEWHERE_WHILE_RECORDING : []} />
-      <TraceTimeline
-        trace={trace}
-        prefersRange={!!view.prefersRange}
-        picksBlocks={!!view.picksBlocks}
-      />
+      <LacksBanner />
+      <TraceTimeline trace={trace} prefersRange={!!view.prefersRange} />
       <nav class="tabs" aria-label="Views">
         {VIEWS.map(({ name, title }) => (
           <a
@@ -87,9 +79,7 @@ export function TracePage({ entry }: { entry: Entry }) {
             aria-current={name === view.name ? "page" : undefined}
           >
             {title}
-            {name === "findings" && entry.findings > 0 && (
-              <span class="badge">{formatCount(entry.findings)}</span>
-            )}
+            {name === "findings" && <FindingsBadge trace={trace} />}
           </a>
         ))}
         {!!info.sample && isRecording && (

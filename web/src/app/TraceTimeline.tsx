@@ -1,23 +1,14 @@
 // The timeline with its data.
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { Timeline } from "../components/Timeline";
 import { lengthOf, panned, timeAt } from "../model/scale";
 import { markText, timeText } from "../model/times";
 import type { Span, TimelineData } from "../model/types";
 import type { Parameters } from "./api";
 import { errorText, Prose } from "./notices";
-import { adjust, follow, get, navigate } from "./route";
-import {
-  branch,
-  cursorText,
-  filters,
-  hasBranch,
-  hasRange,
-  NARROWING,
-  peakHeaps,
-  plainHref,
-  rangeTexts,
-} from "./state";
+import { adjust, follow, getAll, navigate } from "./route";
+import { drawnBlocks } from "./selection";
+import { cursorText, hasRange, plainHref, rangeTexts } from "./state";
 import { extentOf, setView, useSeconds, viewOf } from "./time";
 import { TimeControls } from "./TimeControls";
 import { FIRST_VIEW_MS, useAfter, useQuery, type Query, type Trace } from "./useQuery";
@@ -26,8 +17,6 @@ type Props = {
   trace: Trace;
   /** The view below is about a range, and not about the cursor. */
   prefersRange: boolean;
-  /** Its rows and filters pick out heap blocks. */
-  picksBlocks: boolean;
 };
 
 const MOST_HEAPS = 6;
@@ -77,15 +66,19 @@ function useRange(trace: Trace): Span | undefined {
   return { from: Math.min(from, to), to: Math.max(from, to) };
 }
 
-export function TraceTimeline({ trace, prefersRange, picksBlocks }: Props) {
+/** The total leaves out nested heaps, so blocks that are all of one heap go by that heap's line. */
+function withOwnTotal(data: TimelineData | undefined): TimelineData | undefined {
+  return data?.series.length === 2 ? { ...data, series: data.series.slice(1) } : data;
+}
+
+export function TraceTimeline({ trace, prefersRange }: Props) {
   const { info } = trace;
   const view = viewOf(info);
   const cursor = useSeconds(trace, cursorText());
   const range = useRange(trace);
   const chart = useChart(trace, view, { top: MOST_HEAPS });
-  const isNarrowed = picksBlocks && (hasBranch() || [...NARROWING, "match"].some(get));
-  const narrowing = { ...filters(), heap: peakHeaps(info), ...branch(), top: 1 };
-  const selection = useChart(trace, view, isNarrowed ? narrowing : undefined);
+  const selection = useChart(trace, view, drawnBlocks.value && { ...drawnBlocks.value, top: 2 });
+  const selectedBytes = useMemo(() => withOwnTotal(selection.data), [selection.data]);
 
   useLayoutEffect(() => {
     if (cursor !== undefined && (cursor < view.from - 1e-6 || cursor > view.to + 1e-6))
@@ -97,7 +90,7 @@ export function TraceTimeline({ trace, prefersRange, picksBlocks }: Props) {
       <Timeline
         info={info}
         data={chart.data}
-        selection={selection.data}
+        selection={selectedBytes}
         isSelectionPending={selection.isBusy}
         view={view}
         onView={(next) => setView(info, next)}
@@ -106,6 +99,8 @@ export function TraceTimeline({ trace, prefersRange, picksBlocks }: Props) {
         range={range}
         onRange={(next) => adjust({ from: timeText(info, next.from), to: timeText(info, next.to) })}
         prefersRange={prefersRange}
+        hidden={getAll("off")}
+        onHidden={(names) => adjust({ off: names })}
         onDragStart={() => navigate()}
         onMark={(mark) => navigate({ at: markText(mark) })}
         onFinding={(time) =>

@@ -3,15 +3,18 @@ import { useState } from "preact/hooks";
 import { FlameGraph } from "../components/FlameGraph";
 import { TreeTable } from "../components/TreeTable";
 import type { Point } from "../components/useCanvas";
+import { exactly } from "../model/patterns";
 import { ancestorIds, isEmpty, isLineRow, OTHER, shownName, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
 import { request, saveOption, type Parameters } from "./api";
 import { Menu, type MenuItem } from "./controls";
+import { Hidden } from "./Filters";
 import { epoch } from "./library";
 import { Answer, attempt, tell } from "./notices";
+import { settingPath } from "./paths";
 import { adjust, get, getAll, navigate } from "./route";
 import { useShortcuts } from "./shortcuts";
-import { NARROWING, NEW_TREE, selecting } from "./state";
+import { narrowingKeys, NEW_TREE, selecting } from "./state";
 import { opening, treeIn, type TreeSource, type TreeState } from "./useTree";
 
 // The rows below the frame move up, so the way to where it was stays open.
@@ -21,7 +24,7 @@ function withoutFrame(path: Path, name: string): Parameters {
 
 async function alwaysHide(path: Path, name: string) {
   const hidden = await request<string[]>("/api/options/SuppressedSymbols");
-  await saveOption("SuppressedSymbols", [...new Set([...hidden, name])]);
+  await saveOption("SuppressedSymbols", [...new Set([...hidden, exactly(name)])]);
   await saveOption("EnableSuppression", true);
   epoch.value++;
   adjust(withoutFrame(path, name));
@@ -33,14 +36,14 @@ function menuItems(source: TreeSource, path: Path, node: Tree): MenuItem[] {
   const ofFrame: MenuItem[] = [
     [
       "Hide this frame",
-      () => navigate({ ...withoutFrame(path, name), hide: [...getAll("hide"), name] }),
+      () => navigate({ ...withoutFrame(path, name), hide: [...getAll("hide"), exactly(name)] }),
     ],
     ["Always hide this frame", () => attempt(() => alwaysHide(path, name))],
-    ["Keep only stacks through it", () => navigate({ in: [...getAll("in"), name] })],
+    ["Keep only stacks through it", () => navigate({ in: [...getAll("in"), exactly(name)] })],
   ];
   const zoom: MenuItem = [
     "Zoom the flame graph to it",
-    () => navigate({ display: "flame", focus: path }),
+    () => navigate({ display: "flame", ...settingPath("focus", path) }),
   ];
   // A browser offers its clipboard only to HTTPS and to localhost.
   const copy: MenuItem = [
@@ -54,21 +57,18 @@ function menuItems(source: TreeSource, path: Path, node: Tree): MenuItem[] {
   ];
 }
 
-function Empty({ source, isZoomed }: { source: TreeSource; isZoomed: boolean }) {
-  const keys = isZoomed ? ["focus"] : [...NARROWING, "match"].filter(get);
-  if (!keys.length) return <p class="notice">{source.ifEmpty}</p>;
-  const clear = () =>
-    navigate({ ...NEW_TREE, ...Object.fromEntries(keys.map((key) => [key, undefined])) });
-  return (
-    <p class="notice">
-      {isZoomed
-        ? "The part that you zoomed into is empty here."
-        : "Nothing here passes the search and the filters."}{" "}
-      <button class="link" onClick={clear}>
-        Show everything
-      </button>
-    </p>
-  );
+function Empty({ source, tree, isZoomed }: { source: TreeSource; tree: Tree; isZoomed: boolean }) {
+  if (isZoomed) return <Hidden keys={[]}>The part that you zoomed into is empty here.</Hidden>;
+  const keys = [...narrowingKeys(), "match"].filter(get);
+  if (tree.cancels_out && !get("match"))
+    return (
+      <p class="notice">
+        Changes further down cancel out. Group by Function or by Callers to see them.
+      </p>
+    );
+  if (keys.length)
+    return <Hidden keys={keys}>Nothing here passes the search and the filters.</Hidden>;
+  return <p class="notice">{source.ifEmpty}</p>;
 }
 
 export function TreeBody({ state }: { state: TreeState }) {
@@ -84,7 +84,8 @@ export function TreeBody({ state }: { state: TreeState }) {
       <Answer query={query}>
         {(answer) => {
           const tree = treeIn(source, answer);
-          if (isEmpty(tree)) return <Empty source={source} isZoomed={focus.length > 0} />;
+          if (isEmpty(tree))
+            return <Empty source={source} tree={tree} isZoomed={focus.length > 0} />;
           return display === "table" ? (
             <TreeTable {...shown} {...table} tree={tree} onMenu={onMenu} />
           ) : (
@@ -92,7 +93,7 @@ export function TreeBody({ state }: { state: TreeState }) {
               {...shown}
               tree={tree}
               focus={focus}
-              onFocus={(path) => navigate({ focus: path })}
+              onFocus={(path) => navigate(settingPath("focus", path.length ? path : undefined))}
               onMenu={onMenu}
             />
           );

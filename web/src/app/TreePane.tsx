@@ -1,15 +1,11 @@
 // A view that is one tree: its toolbar, the tree, and the selected row's details.
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
 import { Choice, DISPLAYS } from "../components/Choice";
 import { OTHER } from "../model/tree";
-import { Field } from "./controls";
-import { Filters } from "./Filters";
+import { Filters, Search } from "./Filters";
 import { Perspective } from "./Perspective";
-import { adjust, get, navigate } from "./route";
+import { navigate } from "./route";
 import { RowDetails } from "./RowDetails";
-import { useShortcuts } from "./shortcuts";
-import { NEW_TREE } from "./state";
 import { TreeBody } from "./TreeBody";
 import type { Trace } from "./useQuery";
 import { useTree, type TreeSource } from "./useTree";
@@ -19,21 +15,18 @@ type Props<Answer> = {
   source: TreeSource;
   /** The view's own controls, and what it shows in a few words. */
   children?: ComponentChildren;
-  /** What goes beside the tree. */
+  /** What goes above the tree, and beside it. */
+  summary?: (answer: Answer) => ComponentChildren;
   aside?: (answer: Answer) => ComponentChildren;
 };
 
-export function TreePane<Answer>({ trace, source, children, aside }: Props<Answer>) {
+export function TreePane<Answer>({ trace, source, children, summary, aside }: Props<Answer>) {
   const state = useTree<Answer>(source);
   const { selected } = state.shown;
-  const toolbar = useRef<HTMLDivElement>(null);
-  useShortcuts({
-    "/": () => toolbar.current?.querySelector<HTMLElement>("[type=search]")?.focus(),
-  });
   return (
     <>
       {children && <div class="toolbar question">{children}</div>}
-      <div class="toolbar" ref={toolbar}>
+      <div class="toolbar">
         <Choice
           label="Display"
           value={state.display}
@@ -41,16 +34,10 @@ export function TreePane<Answer>({ trace, source, children, aside }: Props<Answe
           onChange={(display) => navigate({ display })}
         />
         <Perspective urlKey="by" />
-        <Field
-          label="Search"
-          class="search"
-          placeholder="Search names"
-          isSearch
-          value={get("match") ?? ""}
-          onCommit={(text) => adjust({ ...NEW_TREE, match: text || undefined })}
-        />
+        <Search />
         <Filters trace={trace} />
       </div>
+      {state.query.data && summary?.(state.query.data)}
       <div class="panes">
         {state.query.data && aside?.(state.query.data)}
         <TreeBody state={state} />

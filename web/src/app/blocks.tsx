@@ -10,7 +10,7 @@ import {
 import { timeText } from "../model/times";
 import type { Block, Call, Frame } from "../model/types";
 import { href } from "./route";
-import { plainHref } from "./state";
+import { addressHref, plainHref } from "./state";
 import type { Trace } from "./useQuery";
 
 export function Frames({ frames, marked }: { frames: readonly Frame[]; marked?: number }) {
@@ -87,11 +87,11 @@ export function BlockDetails({ trace, block }: { trace: Trace; block: Block }) {
         </p>
       ))}
       <p class="links">
-        <a href={plainHref("address", { address, size: Math.max(size, 1) })}>
-          History of this address
-        </a>
+        <a href={addressHref(address, Math.max(size, 1))}>History of this address</a>
         {snapshot > 0 && (
-          <a href={plainHref("objects", { at: `snapshot:${snapshot}`, object: address })}>
+          <a
+            href={plainHref("objects", { at: `snapshot:${snapshot}`, object: `block:${block.id}` })}
+          >
             What holds it
           </a>
         )}

@@ -1,15 +1,17 @@
 // Text fields, menus and dialogs.
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, Ref } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Point } from "../components/useCanvas";
+import "./doubleClicks";
 
 type FieldProps = {
   label: string;
   value: string;
-  /** On Enter, or when the focus leaves. */
-  onCommit: (value: string) => void;
+  /** On Enter, or when the focus leaves. `isContinued` if the same typing was committed before. */
+  onCommit: (value: string, isContinued: boolean) => void;
   /** Commits after a pause in typing too. */
   isSearch?: boolean;
+  inputRef?: Ref<HTMLInputElement>;
   placeholder?: string;
   title?: string;
   class?: string;
@@ -18,9 +20,26 @@ type FieldProps = {
 const TYPING_PAUSE_MS = 250;
 
 /** Shows `value` until it is typed in, so that a moving value does not wipe the typing out. */
-export function Field({ label, value, onCommit, isSearch, ...rest }: FieldProps) {
+export function Field({ label, value, onCommit, isSearch, inputRef, ...rest }: FieldProps) {
   const [typed, setTyped] = useState<string>();
-  const commit = (text: string) => text.trim() !== value && onCommit(text.trim());
+  const hasCommitted = useRef(false);
+
+  function commit(text: string) {
+    if (text.trim() === value) return;
+    onCommit(text.trim(), hasCommitted.current);
+    hasCommitted.current = true;
+  }
+
+  function forgetTyping() {
+    setTyped(undefined);
+    hasCommitted.current = false;
+  }
+
+  // Back leaves the focus here, and brings another value.
+  useEffect(() => {
+    addEventListener("popstate", forgetTyping);
+    return () => removeEventListener("popstate", forgetTyping);
+  }, []);
   useEffect(() => {
     if (!isSearch || typed === undefined) return;
     const timer = setTimeout(() => commit(typed), TYPING_PAUSE_MS);
@@ -28,14 +47,15 @@ export function Field({ label, value, onCommit, isSearch, ...rest }: FieldProps)
   }, [typed]);
 
   function finish() {
-    setTyped(undefined);
     if (typed !== undefined) commit(typed);
+    forgetTyping();
   }
 
   return (
     <input
       {...rest}
       {...(isSearch ? { type: "search" as const } : { type: "text" as const })}
+      ref={inputRef}
       aria-label={label}
       value={typed ?? value}
       spellcheck={false}
@@ -43,7 +63,7 @@ export function Field({ label, value, onCommit, isSearch, ...rest }: FieldProps)
       onBlur={finish}
       onKeyDown={(event) => {
         if (event.key === "Enter") finish();
-        if (event.key === "Escape") setTyped(undefined);
+        if (event.key === "Escape") forgetTyping();
       }}
     />
   );
@@ -77,7 +97,9 @@ export function Dialog({ title, action, isDangerous, onSubmit, onClose, children
             {action ? "Cancel" : "Close"}
           </button>
           {action && (
-            <button class={isDangerous ? "primary dangerous" : "primary"}>{action}</button>
+            <button data-once class={isDangerous ? "primary dangerous" : "primary"}>
+              {action}
+            </button>
           )}
         </div>
       </form>
@@ -113,7 +135,7 @@ export function Menu({ at, items, onClose }: MenuProps) {
     <dialog class="menu" ref={dialog} onClose={onClose} onClick={() => dialog.current?.close()}>
       <div role="menu" onKeyDown={onKeyDown}>
         {items.map(([text, action]) => (
-          <button role="menuitem" onClick={action}>
+          <button data-once role="menuitem" onClick={action}>
             {text}
           </button>
         ))}

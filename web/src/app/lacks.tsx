@@ -10,8 +10,9 @@ export type Qualified = { lacks?: Lack[]; query_warnings?: string[] };
 const shownAnswers = signal<readonly Qualified[]>([]);
 
 /** Puts an answer's lacks and warnings in the banner, for as long as the caller shows it. */
-export function useLacksOf(answer: Qualified | undefined) {
-  const { lacks = [], query_warnings = [] } = answer ?? {};
+export function useLacksOf(answer: Qualified | undefined, hiddenKinds: readonly string[] = []) {
+  const lacks = answer?.lacks?.filter(({ kind }) => !hiddenKinds.includes(kind)) ?? [];
+  const query_warnings = answer?.query_warnings ?? [];
   // Answers follow each other quickly during a drag, and most say the same.
   const content = JSON.stringify([lacks, query_warnings]);
   useLayoutEffect(() => {
@@ -24,17 +25,17 @@ export function useLacksOf(answer: Qualified | undefined) {
   }, [content]);
 }
 
-function textsOf(answers: readonly Qualified[], hiddenKinds: readonly string[]): string[] {
+function textsOf(answers: readonly Qualified[]): string[] {
   const lacks = answers.flatMap((answer) => answer.lacks ?? []);
   const texts = new Set([
     ...answers.flatMap((answer) => answer.query_warnings ?? []),
-    ...lacks.filter(({ kind }) => !hiddenKinds.includes(kind)).map(({ text }) => text),
+    ...lacks.map(({ text }) => text),
   ]);
   return [...texts];
 }
 
-export function LacksBanner({ hiddenKinds }: { hiddenKinds: readonly string[] }) {
-  const [first, ...more] = textsOf(shownAnswers.value, hiddenKinds);
+export function LacksBanner() {
+  const [first, ...more] = textsOf(shownAnswers.value);
   if (first === undefined) return null;
   if (!more.length)
     return (

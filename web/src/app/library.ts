@@ -3,6 +3,8 @@ import { batch, signal } from "@preact/signals";
 import { ApiError, request, withToken } from "./api";
 
 export type Entry = {
+  /** It stays when the trace is renamed, and no other trace ever has it. */
+  id: number;
   name: string;
   status: string;
   problem?: string;

@@ -62,7 +62,9 @@ function dismiss(message: Message) {
 /** An error stays until it is dismissed. */
 export function tell(text: string, isError = false): void {
   const message = { text, isError };
-  messages.value = [...messages.value.slice(-2), message];
+  const isKept = (old: Message, index: number, { length }: Message[]) =>
+    old.text !== text && (old.isError || index >= length - 2);
+  messages.value = [...messages.value.filter(isKept), message];
   if (!isError) setTimeout(() => dismiss(message), SHOWN_MS);
 }
 

@@ -1,13 +1,28 @@
 import { useEffect, useRef } from "preact/hooks";
 import { Dialog } from "./controls";
 
+// A click leaves the focus on a radio button or a select, but whoever clicked does not expect the
+// keys to go there. Whoever came by Tab does.
+let clickedChoice: Element | null = null;
+
+function noteClick({ target }: MouseEvent) {
+  const control = (target as Element).closest("label")?.control ?? (target as Element);
+  clickedChoice = control.closest("select, [type=radio]");
+}
+
+addEventListener("pointerdown", noteClick, { capture: true });
+addEventListener("keydown", ({ key }) => key === "Tab" && (clickedChoice = null), {
+  capture: true,
+});
+
 function isTakenElsewhere(event: KeyboardEvent): boolean {
-  const forArrows = event.key.startsWith("Arrow") ? ", .list" : ":not([type=radio])";
+  const target = event.target as Element;
+  const inputs = event.key.startsWith("Arrow") ? "input" : "input:not([type=radio])";
   // AltGr, which many keyboards need for brackets, can read as Ctrl and Alt.
   const hasModifier =
     (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
-  const taker = (event.target as Element).closest(`dialog, select, textarea, input${forArrows}`);
-  return event.defaultPrevented || hasModifier || taker !== null;
+  const takers = target === clickedChoice ? "dialog" : `dialog, select, textarea, ${inputs}`;
+  return event.defaultPrevented || hasModifier || target.closest(takers) !== null;
 }
 
 /** Keys that work wherever nothing else takes them. */

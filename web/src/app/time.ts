@@ -44,7 +44,7 @@ export function placeOptions(info: Info): Options<string> {
     (_, i) => [`snapshot:${i + 1}`, `Snapshot ${i + 1}`] as const,
   );
   const marks = numberedMarks(info.marks).map((mark) => {
-    const repeat = mark.occurrence === 1 ? "" : ` #${mark.occurrence}`;
+    const repeat = mark.occurrence === 1 ? "" : ` (${mark.occurrence})`;
     return [markText(mark), mark.name + repeat] as const;
   });
   return [["start", "Start"], ["peak", "Peak"], ["end", "End"], ...snapshots, ...marks];

@@ -2,24 +2,24 @@
 import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { counted, formatCount, formatSize } from "../model/format";
-import { act, request, tracePath, upload, withToken } from "./api";
+import { act, request, tracePath, upload, withToken, type ApiError } from "./api";
 import { Dialog, textOf } from "./controls";
 import { isLive, listing, refreshListing, type Entry } from "./library";
-import { attempt, tell } from "./notices";
+import { attempt, errorText, tell } from "./notices";
 import { follow, get, navigate } from "./route";
 import { traceHref } from "./state";
 
 export const uploading = signal<{ name: string; share: number } | undefined>(undefined);
 
-async function addFile(file: File): Promise<string> {
+/** Undefined when it is refused, which is then told of. */
+async function addFile(file: File): Promise<string | undefined> {
   try {
-    const { name } = await upload<Entry>(
-      file,
-      (share) => (uploading.value = { name: file.name, share }),
-    );
-    await refreshListing();
-    tell(`Added ${name}`);
-    return name;
+    const onProgress = (share: number) => (uploading.value = { name: file.name, share });
+    return (await upload<Entry>(file, onProgress)).name;
+  } catch (error) {
+    const reason = errorText(error as ApiError);
+    tell(reason.includes(file.name) ? reason : `${file.name}: ${reason}`, true);
+    return undefined;
   } finally {
     uploading.value = undefined;
   }
@@ -27,11 +27,15 @@ async function addFile(file: File): Promise<string> {
 
 export function addFiles(files: readonly File[]): void {
   attempt(async () => {
-    for (const file of files) {
-      const name = await addFile(file);
-      if (get("view") === "compare") navigate({ baseline: name });
-      else if (files.length === 1 && get("trace")) follow(traceHref(name));
-    }
+    const added = [];
+    for (const file of files) added.push(await addFile(file));
+    const names = added.filter((name) => name !== undefined);
+    const last = names.at(-1);
+    if (last === undefined) return;
+    await refreshListing();
+    tell(files.length === 1 ? `Added ${last}` : `Added ${names.length} of ${files.length} files`);
+    if (get("view") === "compare") navigate({ baseline: last });
+    else if (files.length === 1 && get("trace")) follow(traceHref(last));
   });
 }
 
@@ -64,22 +68,27 @@ async function mark(name: string, label: string) {
 }
 
 export function RecordingActions({ entry }: { entry: Entry | undefined }) {
-  const [marking, setMarking] = useState<string>();
+  const [markingId, setMarking] = useState<number>();
+  const marking = listing.value?.traces.find(({ id }) => id === markingId);
   if (!listing.value?.collector) return null;
   const canAct = entry?.status === "recording";
   return (
     <>
-      <button disabled={!canAct} onClick={() => setMarking(entry?.name)}>
+      <button disabled={!canAct} onClick={() => setMarking(entry?.id)}>
         Add a mark…
       </button>
-      <button disabled={!canAct} onClick={() => entry && attempt(() => act(entry.name, "stop"))}>
+      <button
+        data-once
+        disabled={!canAct}
+        onClick={() => entry && attempt(() => act(entry.name, "stop"))}
+      >
         Stop
       </button>
-      {marking !== undefined && (
+      {marking && (
         <Dialog
           title="Mark this moment"
           action="Mark"
-          onSubmit={(fields) => attempt(() => mark(marking, textOf(fields, "label")))}
+          onSubmit={(fields) => attempt(() => mark(marking.name, textOf(fields, "label")))}
           onClose={() => setMarking(undefined)}
         >
           <label class="stacked">
@@ -96,6 +105,7 @@ export function ResolveButton({ entry }: { entry: Entry | undefined }) {
   const canResolve = entry && !isLive(entry) && entry.status !== "dump" && !entry.resolving;
   return (
     <button
+      data-once
       disabled={!canResolve}
       title="Look for the function names that it lacks"
       onClick={() => entry && attempt(() => resolve(entry))}

@@ -1,6 +1,6 @@
 // A list on the server, of which only the rows around those in view are held.
-import { useRef, useState } from "preact/hooks";
-import { encode, type Parameters } from "./api";
+import { useState } from "preact/hooks";
+import type { Parameters } from "./api";
 import { useQuery, type Query, type Trace } from "./useQuery";
 
 const PAGE = 50;
@@ -10,7 +10,6 @@ export type Pages<Answer, Item> = {
   /** The rows that are held, and the index of the first. */
   items: readonly Item[];
   skip: number;
-  selected: Item | undefined;
   onShown: (first: number) => void;
 };
 
@@ -28,9 +27,9 @@ function pageAround(index: number): number {
 export function usePages<Answer, Item>(
   trace: Trace,
   { command, parameters, itemsOf, rows = 3 * PAGE }: Source<Answer, Item>,
-  selectedIndex: number,
+  firstIndex = 0,
 ): Pages<Answer, Item> {
-  const [wanted, setWanted] = useState(pageAround(selectedIndex));
+  const [wanted, setWanted] = useState(pageAround(firstIndex));
   const query = useQuery<Answer>(
     trace,
     command,
@@ -39,11 +38,5 @@ export function usePages<Answer, Item>(
   );
   const items = query.data ? itemsOf(query.data) : [];
   const skip = Number(query.asked?.get("skip") ?? 0);
-  // The selected row stays known when it is scrolled far away.
-  const key = `${selectedIndex} ${encode(parameters ?? {})}`;
-  const kept = useRef<{ key: string; item: Item } | undefined>(undefined);
-  const item = items[selectedIndex - skip];
-  if (item && !query.isBusy) kept.current = { key, item };
-  const selected = item ?? (kept.current?.key === key ? kept.current.item : undefined);
-  return { query, items, skip, selected, onShown: (first) => setWanted(pageAround(first)) };
+  return { query, items, skip, onShown: (first) => setWanted(pageAround(first)) };
 }

@@ -1,9 +1,10 @@
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Latest } from "../model/latest";
 import type { Info } from "../model/types";
-import { ApiError, request, tracePath, type Parameters } from "./api";
+import { tracePath, type ApiError, type Parameters } from "./api";
 import { useLacksOf, type Qualified } from "./lacks";
-import { epoch, type Entry } from "./library";
+import { epoch, isLive, listing, type Entry } from "./library";
+import { requestUntilAnswered } from "./retry";
 
 /** A trace that is being looked at. */
 export type Trace = Entry & { info: Info };
@@ -25,11 +26,15 @@ type Options = {
   isLazy?: boolean;
   /** The parameters are about to change, so are not asked. The last answer stays. */
   isHeld?: boolean;
+  /** It is no part of the view, so what it lacks is not for the banner. */
+  isAside?: boolean;
 };
 
 type Held<T> = Omit<Query<T>, "isBusy"> & { owner?: unknown; question?: string };
 
 const LAZY_MS = 200;
+
+const SHOWN_ELSEWHERE_WHILE_RECORDING = ["unfinished", "sample"];
 
 /** How long work that can wait leaves the server to the first view. */
 export const FIRST_VIEW_MS = 700;
@@ -43,37 +48,39 @@ export function useAfter(delayMs: number): boolean {
   return isOver;
 }
 
+function revisionOf({ id, status, file_bytes, frames_named }: Entry): string {
+  return [id, status, file_bytes, frames_named].join();
+}
+
 /** Undefined parameters ask nothing. */
 export function useQuery<T>(
   entry: Entry,
   command: string,
   parameters: Parameters | undefined,
-  { subject, isLazy, isHeld }: Options = {},
+  { subject, isLazy, isHeld, isAside }: Options = {},
 ): Query<T> {
   const [held, setHeld] = useState<Held<T>>({});
   const question = parameters && tracePath(entry.name, command, parameters);
   const latest = useMemo(() => {
-    const owner: Latest<T> = new Latest(
-      (path, signal) => request<T>(path, { signal }),
-      (outcome) =>
-        setHeld((old) => {
-          const { question } = outcome;
-          const asked = new URLSearchParams(question.slice(question.indexOf("?")));
-          if ("answer" in outcome) return { owner, question, asked, data: outcome.answer };
-          const error = outcome.error as ApiError;
-          // A lost server has a banner of its own, and what is on the screen is still true.
-          const isStillTrue = !error.status && old.owner === owner && old.data;
-          return isStillTrue ? old : { owner, question, error };
-        }),
-    );
+    const owner: Latest<T> = new Latest<T>(requestUntilAnswered, (outcome) => {
+      const { question } = outcome;
+      const asked = new URLSearchParams(question.slice(question.indexOf("?")));
+      if ("answer" in outcome) setHeld({ owner, question, asked, data: outcome.answer });
+      else setHeld({ owner, question, error: outcome.error as ApiError });
+    });
     return owner;
   }, [entry.name, command, subject, !question]);
-  const revision = [epoch.value, entry.status, entry.file_bytes, entry.frames_named].join();
+  const other =
+    parameters?.other && listing.value?.traces.find((it) => it.name === parameters.other);
+  const revision = [epoch.value, revisionOf(entry), other && revisionOf(other)].join();
   useLayoutEffect(() => () => latest.stop(), [latest]);
   useLayoutEffect(() => {
     if (question && !isHeld) latest.want(question, revision, isLazy ? LAZY_MS : 0);
   }, [latest, question, revision, isHeld]);
-  useLacksOf(held.owner === latest ? (held.data as Qualified | undefined) : undefined);
+  useLacksOf(
+    held.owner === latest && !isAside ? (held.data as Qualified | undefined) : undefined,
+    isLive(entry) && !other ? SHOWN_ELSEWHERE_WHILE_RECORDING : [],
+  );
   return held.owner === latest
     ? { ...held, isBusy: held.question !== question }
     : { isBusy: !!question };

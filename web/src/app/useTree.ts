@@ -1,13 +1,25 @@
 // Asks for as much of a tree as is shown, and keeps its open rows, order and selection in the URL.
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import type { Display } from "../components/Choice";
-import { ancestorIds, firstOpen, idsToOpen, isEmpty, pathOf, wayToMatch } from "../model/tree";
+import {
+  ancestorIds,
+  firstOpen,
+  idsText,
+  idsToOpen,
+  isEmpty,
+  parseIds,
+  pathOf,
+  wayToMatch,
+} from "../model/tree";
 import type { Column, Measure, NodeId, Path, Row, Sort } from "../model/tree";
 import type { Tree } from "../model/types";
-import { request, tracePath, type Parameters } from "./api";
+import { tracePath, type Parameters } from "./api";
 import type { Entry } from "./library";
 import { attempt } from "./notices";
-import { adjust, get, getAll, getNumber } from "./route";
+import { getPath, learnNames, unnamedIds, type PathKey } from "./paths";
+import { requestUntilAnswered } from "./retry";
+import { adjust, get, getNumber } from "./route";
+import { chosenSet, useOnTimeline, type BlockSet } from "./selection";
 import { axes, filters, selectedPath, selecting } from "./state";
 import { useQuery, type Query } from "./useQuery";
 
@@ -24,8 +36,8 @@ export type TreeSource = {
   firstMeasure?: Measure;
   firstDisplay?: Display;
   isTableOnly?: boolean;
-  /** The query that lists the same blocks one by one, if there is one. */
-  blocks?: { command: string; parameters: Parameters };
+  /** The blocks that it counts, for the other panes. See selection.ts. */
+  blocks?: readonly BlockSet[];
 };
 
 const COLUMNS: readonly Column[] = ["bytes", "self", "count", "average", "name"];
@@ -47,16 +59,11 @@ function measureOf(source: TreeSource): Measure {
 }
 
 function openIds(): NodeId[] {
-  const words = get("open")?.split(".") ?? [];
-  return words.filter((word) => /^[\da-f]{1,8}$/.test(word)).map((word) => parseInt(word, 16));
-}
-
-function hex(ids: Iterable<NodeId>, separator: string): string {
-  return [...new Set(ids)].map((id) => id.toString(16)).join(separator);
+  return parseIds(get("open") ?? "");
 }
 
 export function opening(ids: Iterable<NodeId>): Parameters {
-  return { open: hex(ids, ".") };
+  return { open: idsText(ids, ".") };
 }
 
 export function treeIn(source: TreeSource, answer: unknown): Tree {
@@ -96,6 +103,16 @@ function useFirstOpen(source: TreeSource): boolean {
   return isUndecided && (selected !== undefined || hasRows || (isBusy && !tree));
 }
 
+/** Finds the names of a path that a link has by its ids. */
+function useNamesOf(source: TreeSource, key: PathKey): void {
+  const ids = unnamedIds(key);
+  const parameters = ids && { ...treeParameters(source), expand: idsText(ids, ",") };
+  const { data } = useQuery(source.entry, source.command, parameters);
+  useLayoutEffect(() => {
+    if (data && ids) learnNames(treeIn(source, data), ids);
+  }, [data]);
+}
+
 export function useTree<Answer = Tree>(source: TreeSource) {
   const { entry, command } = source;
   const display = displayOf(source);
@@ -103,10 +120,13 @@ export function useTree<Answer = Tree>(source: TreeSource) {
   const open = useMemo(() => new Set(openIds()), [get("open")]);
   const top = getNumber("top") ?? FIRST_TOP;
   const isDeciding = useFirstOpen(source);
+  useNamesOf(source, "select");
+  useNamesOf(source, "focus");
+  useOnTimeline(chosenSet(source.blocks));
   const part =
     display === "flame"
-      ? { under: getAll("focus"), "min-share": NARROWEST_BOX }
-      : { expand: hex(open, ","), top };
+      ? { under: getPath("focus"), "min-share": NARROWEST_BOX }
+      : { expand: idsText(open, ","), top };
   const subject = [display, axes(), source.member, source.signed].join();
   const main = useQuery<Answer>(
     entry,
@@ -121,7 +141,10 @@ export function useTree<Answer = Tree>(source: TreeSource) {
     if (row.isOpen) return;
     attempt(async () => {
       const chain = { ...parameters, under: pathOf(row), top: 1, depth: 32 };
-      const node = treeIn(source, await request(tracePath(entry.name, command, chain)));
+      const node = treeIn(
+        source,
+        await requestUntilAnswered(tracePath(entry.name, command, chain)),
+      );
       if (openIds().includes(row.id)) adjust(opening([...openIds(), ...idsToOpen(node, row.id)]));
     });
   }

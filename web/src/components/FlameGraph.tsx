@@ -10,7 +10,7 @@ import {
   shortName,
 } from "../model/format";
 import { clamp } from "../model/scale";
-import { childId, OTHER, pathOf, ROOT_ID, shownName, type Path } from "../model/tree";
+import { showsText, childId, OTHER, pathOf, ROOT_ID, shownName, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
 import { isDark, themeColor } from "../theme";
 import { Tooltip } from "./Tooltip";
@@ -28,7 +28,7 @@ const LEAST_LABELLED_WIDTH = 28;
 
 function fillOf({ node, growth }: Box, signed: boolean, match: string): string {
   const dark = isDark.peek();
-  if (match && node.name.toLowerCase().includes(match)) return themeColor("--match");
+  if (match && showsText(node, match)) return themeColor("--match");
   if (signed) {
     // A node in which growth and shrinking nearly cancel out is paler, but still shows its sign.
     const strength = growth ? 0.45 + 0.55 * Math.abs(growth) : 0;

@@ -16,14 +16,20 @@ const NOTICES: Partial<Record<SourceFile["state"], string>> = {
 // A generated file can have far more lines than a page should.
 const MOST_LINES = 3000;
 
-type Props = { file: SourceFile; /** The line to mark and to scroll to. */ marked?: number };
+type Props = {
+  file: SourceFile;
+  /** The line to mark and to scroll to. */
+  marked?: number;
+  /** What the figures are of, unless that is the live blocks. They then stand alone. */
+  title?: string;
+};
 
-export function SourceListing({ file, marked }: Props) {
+export function SourceListing({ file, marked, title }: Props) {
   const markedRow = useRef<HTMLTableRowElement>(null);
   useLayoutEffect(() => {
     markedRow.current?.scrollIntoView({ block: "nearest", inline: "start" });
   }, [file.file, marked]);
-  const hasLeaks = file.lines.some(({ leaked }) => leaked !== null);
+  const hasLeaks = !title && file.lines.some(({ leaked }) => leaked !== null);
   const lines =
     file.lines.length > MOST_LINES
       ? file.lines.filter(
@@ -38,9 +44,9 @@ export function SourceListing({ file, marked }: Props) {
       <table>
         <thead>
           <tr>
-            <th title="Live bytes that this line allocated">Live</th>
-            <th title="Live bytes that its callees allocated">Callees</th>
-            <th title="Allocations until this moment">Allocs</th>
+            <th title="Bytes that this line allocated">{title ?? "Live"}</th>
+            <th title="Bytes that its callees allocated">Callees</th>
+            {!title && <th title="Allocations until this moment">Allocs</th>}
             {hasLeaks && <th>Leaked</th>}
             <th>Line</th>
             <td />
@@ -55,7 +61,7 @@ export function SourceListing({ file, marked }: Props) {
             >
               <td>{count > 0 && <b>{formatSize(bytes)}</b>}</td>
               <td class="muted">{through > bytes && formatSize(through - bytes)}</td>
-              <td>{allocations > 0 && formatCount(allocations)}</td>
+              {!title && <td>{allocations > 0 && formatCount(allocations)}</td>}
               {hasLeaks && <td class="danger">{leaked ? formatSize(leaked) : ""}</td>}
               <td class="muted">{line}</td>
               <td>

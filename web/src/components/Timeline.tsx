@@ -26,6 +26,9 @@ type Props = {
   onDragStart?: () => void;
   onMark?: (mark: Mark) => void;
   onFinding?: (time: number) => void;
+  /** The names of the lines that are left out. */
+  hidden?: readonly string[];
+  onHidden?: (names: readonly string[]) => void;
   /** Controls, to go beside the legend. */
   children?: ComponentChildren;
 };
@@ -64,10 +67,13 @@ export function Timeline(props: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(plot);
   const drag = useRef<Drag | undefined>(undefined);
-  const [hidden, setHidden] = useState<readonly string[]>([]);
+  const { hidden = [] } = props;
   const [hover, setHover] = useState<{ at: MouseEvent; x: number; y: number }>();
   const all = useMemo(() => linesOf(data, selection), [data, selection]);
-  const lines = useMemo(() => all.filter((line) => !hidden.includes(line.name)), [all, hidden]);
+  const lines = useMemo(
+    () => all.filter((line) => !hidden.includes(line.name)),
+    [all, hidden.join()],
+  );
   const chart = { view, lines, data, gaps: info.gaps, peak: info.peak };
   useCanvas(canvas, size, (pen) => drawChart(pen, chart, size), [view.from, view.to, lines, info]);
 
@@ -127,17 +133,10 @@ export function Timeline(props: Props) {
 
   function onKeyDown(event: KeyboardEvent) {
     if (cursor === undefined || event.altKey) return;
-    const step = lengthOf(view) / (event.shiftKey ? 20 : 200);
-    const targets: Record<string, number> = {
-      ArrowLeft: cursor - step,
-      ArrowRight: cursor + step,
-      Home: extent.from,
-      End: extent.to,
-    };
-    const target = targets[event.key];
+    const target = { Home: extent.from, End: extent.to }[event.key];
     if (target === undefined) return;
     event.preventDefault();
-    onCursor?.(clamp(target, extent.from, extent.to));
+    onCursor?.(target);
   }
 
   const hoveredMark = hover && markAt(hover.x, hover.y);
@@ -150,7 +149,9 @@ export function Timeline(props: Props) {
           dragFrom(hover.x, hover.y, hover.at).kind
         ];
   const toggle = (name: string) =>
-    setHidden(hidden.includes(name) ? hidden.filter((it) => it !== name) : [...hidden, name]);
+    props.onHidden?.(
+      hidden.includes(name) ? hidden.filter((it) => it !== name) : [...hidden, name],
+    );
   return (
     <section class="timeline" aria-label="Timeline">
       <div class="timeline-bar">

@@ -59,17 +59,23 @@ function indentStep(rows: readonly Row[]): string {
   return `min(14px, 38% / ${deepest})`;
 }
 
-function Name({ name, match }: { name: string; match?: string }) {
-  const find = (text: string) => (match ? text.toLowerCase().indexOf(match.toLowerCase()) : -1);
-  const short = shortName(name);
-  const text = find(short) < 0 && find(name) >= 0 ? name : short || "(none)";
-  const start = find(text);
+function find(text: string, match: string | undefined): number {
+  return match ? text.toLowerCase().indexOf(match.toLowerCase()) : -1;
+}
+
+function marked(text: string, match: string | undefined) {
+  const start = find(text, match);
   const end = start + (match?.length ?? 0);
+  if (start < 0) return text;
+  return [text.slice(0, start), <mark>{text.slice(start, end)}</mark>, text.slice(end)];
+}
+
+function Name({ name, match }: { name: string; match?: string }) {
+  const short = shortName(name);
+  const text = find(short, match) < 0 && find(name, match) >= 0 ? name : short || "(none)";
   return (
     <span class="clipped" title={name}>
-      {start < 0
-        ? text
-        : [text.slice(0, start), <mark>{text.slice(start, end)}</mark>, text.slice(end)]}
+      {marked(text, match)}
     </span>
   );
 }
@@ -166,7 +172,7 @@ export function TreeTable(props: Props) {
           />
           <Name name={shownName(node)} match={props.match} />
           <span class="place clipped muted" title={node.file}>
-            {formatOrigin(node)}
+            {marked(formatOrigin(node), props.match)}
           </span>
           {node.name === OTHER && onMore && (
             <button class="link" tabIndex={-1} onClick={onMore}>

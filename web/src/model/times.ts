@@ -13,7 +13,9 @@ export function timeText(run: Run, seconds: number): string {
 /** A mark as a TIME: by its bare name wherever that cannot be read as anything else. */
 export function markText({ name, occurrence = 1 }: Mark): string {
   const isPlain = /^\p{L}[^:#]*$/u.test(name) && !/^(start|end|peak)$/i.test(name);
-  return `${isPlain ? "" : "mark:"}${name}${occurrence > 1 ? `#${occurrence}` : ""}`;
+  // Not "NAME#2", which another mark may be called.
+  if (occurrence > 1) return `mark#${occurrence}:${name}`;
+  return isPlain ? name : `mark:${name}`;
 }
 
 export function numberedMarks(marks: readonly Mark[]): Mark[] {

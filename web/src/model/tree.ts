@@ -1,4 +1,5 @@
 // Trees as rows: ids that last while the numbers change, sorting, and what to open.
+import { formatOrigin } from "./format";
 import type { Tree } from "./types";
 
 /** Names from below the root downwards. The root's is empty. */
@@ -29,10 +30,23 @@ export function pathId(path: Path): NodeId {
   return path.reduce(childId, ROOT_ID);
 }
 
+export function idsAlong(path: Path): NodeId[] {
+  let id = ROOT_ID;
+  return path.map((name) => (id = childId(id, name)));
+}
+
 /** The nodes to open for the path's last one to show. */
 export function ancestorIds(path: Path): NodeId[] {
-  let id = ROOT_ID;
-  return path.slice(0, -1).map((name) => (id = childId(id, name)));
+  return idsAlong(path.slice(0, -1));
+}
+
+export function idsText(ids: Iterable<NodeId>, separator: string): string {
+  return [...new Set(ids)].map((id) => id.toString(16)).join(separator);
+}
+
+export function parseIds(text: string): NodeId[] {
+  const words = text.split(".").filter((word) => /^[\da-f]{1,8}$/.test(word));
+  return words.map((word) => parseInt(word, 16));
 }
 
 /** The nodes along a path, as far as it exists. The root is not among them. */
@@ -79,6 +93,12 @@ export function childRows(node: Tree): Tree[] {
 
 export function isLineRow(name: string): boolean {
   return name.startsWith(LINE_MARK);
+}
+
+/** "FILE:LINE", if the path ends in the row of a line. */
+export function lineOf(path: Path): string | undefined {
+  const last = path.at(-1) ?? "";
+  return isLineRow(last) ? last.slice(LINE_MARK.length) : undefined;
 }
 
 /** The path as the server knows it. */
@@ -160,13 +180,19 @@ export function firstOpen(tree: Tree, measure: Measure): NodeId[] {
   return rows.filter((row) => row.parent && row.isOpen && isHeavy(row)).map((row) => row.id);
 }
 
+/** Whether its row shows the text, in any letter case. */
+export function showsText(node: Tree, text: string): boolean {
+  const shown = [shownName(node), formatOrigin(node)];
+  return shown.some((each) => each.toLowerCase().includes(text.toLowerCase()));
+}
+
 /** The nodes to open for the largest match to show, in a tree that holds only matches. */
 export function wayToMatch(tree: Tree, measure: Measure, match: string): NodeId[] {
   const path: string[] = [];
   for (let node: Tree | undefined = tree; node;) {
     [node] = sorted(node.children, { column: measure, reversed: false });
     if (node) path.push(node.name);
-    if (node?.name.toLowerCase().includes(match.toLowerCase())) break;
+    if (node && showsText(node, match)) break;
   }
   return ancestorIds(path);
 }

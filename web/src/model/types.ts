@@ -19,6 +19,8 @@ export type Tree = {
   rank?: number;
   /** It has children, which were left out. */
   more?: boolean;
+  /** Of a signed root: something has changed, although the total has not. */
+  cancels_out?: boolean;
   children: Tree[];
 };
 
@@ -47,6 +49,8 @@ export type Frame = {
 export type Call = { time: number; thread: string; stack: Frame[]; by?: string };
 
 export type Block = {
+  /** No other block of the trace has the same. */
+  id: number;
   heap: string;
   address: string;
   size: number;
@@ -82,6 +86,9 @@ export type FindingList = {
 };
 
 export type Growth = Tree & { from: number; to: number; bytes_per_hour: number; warm_up: Tree };
+
+export type Amount = { bytes: number; count: number };
+export type Difference = Tree & Record<"before" | "after", Amount & { time: number }>;
 
 export type Mark = { name: string; time: number; occurrence?: number };
 export type Span = { from: number; to: number };
@@ -131,7 +138,12 @@ export type Moment = {
 
 export type Residency = {
   resident: number | null;
+  /** When the sample was taken, and over a range, when the earlier one was. */
   time?: number;
+  from?: number;
+  /** Of the live blocks: those that pass the filters, and the change that the samples miss. */
+  selected?: number;
+  unsampled?: number;
   parts: { name: string; bytes: number }[];
   mappings: Tree;
   resident_mappings: Tree;
@@ -161,7 +173,13 @@ export type Fragmentation = {
   mostly_empty: Tree;
   cell?: Cell;
   /** On a small heap: blocks with a free run on either side. */
-  splitters?: { address: string; size: number; free_before: number; free_after: number }[];
+  splitters?: {
+    address: string;
+    size: number;
+    free_before: number;
+    free_after: number;
+    contents: Cell;
+  }[];
 };
 
 export type Report = {

@@ -8,8 +8,8 @@ import { clamp } from "../model/scale";
 import { StateLink } from "./links";
 import { drawMap, GUTTER, MARGIN, shadeOf } from "./mapDrawing";
 import { addressOf, gridOf, neighbour, objectAtCell } from "./mapGrid";
-import { placeOfAddress, placeOfObject, rowOf, type Hit } from "./mapGrid";
-import type { Address, GcTable, HeapMap } from "./source";
+import { placeOfAddress, placeOfObject, rowOf, type Hit, type Place } from "./mapGrid";
+import type { Address, GcTable, HeapMap, Reference } from "./source";
 
 type Zoom = "near" | "far";
 
@@ -28,12 +28,16 @@ type Props = {
   selected: { ptr: Address; bytes: number } | undefined;
   /** Changes when the selection is to be scrolled into view again. */
   revealCount: number;
-  onSelect: (address: Address) => void;
+  onSelect: (object: Reference) => void;
 };
 
+/** A dump's has. */
+function hasLetters(map: HeapMap): boolean {
+  return map.types[0]?.letter !== undefined;
+}
+
 function Legend({ map, gc }: Pick<Props, "map" | "gc">) {
-  const hasLetters = map.types[0]?.letter !== undefined;
-  const listed = hasLetters ? map.types : map.types.slice(0, MOST_UNLETTERED_TYPES);
+  const listed = hasLetters(map) ? map.types : map.types.slice(0, MOST_UNLETTERED_TYPES);
   const swatch = (variable: string, opacity = 1) => (
     <i
       style={{ background: `color-mix(in srgb, var(${variable}) ${opacity * 100}%, var(--bg))` }}
@@ -47,7 +51,9 @@ function Legend({ map, gc }: Pick<Props, "map" | "gc">) {
           <li title={`${type.name}: ${formatSize(type.bytes)}`}>
             {swatch(variable, opacity)}
             {type.letter && <code>{type.letter}</code>}
-            <StateLink to={{ search: type.name }}>{shortName(type.name)}</StateLink>
+            <StateLink to={{ search: `${hasLetters(map) ? "type" : "class"}=${type.name}` }}>
+              {shortName(type.name)}
+            </StateLink>
           </li>
         );
       })}
@@ -55,7 +61,7 @@ function Legend({ map, gc }: Pick<Props, "map" | "gc">) {
       {gc && <li>{swatch("--line")}in use, but not in the dump</li>}
       <li>
         {swatch(gc ? "--bg" : "--panel")}
-        {gc ? "free" : hasLetters ? "free, or not in the dump" : "no block"}
+        {gc ? "free" : hasLetters(map) ? "free, or not in the dump" : "no block"}
       </li>
     </ul>
   );
@@ -102,11 +108,16 @@ export function HeapMapView({ map, gc, selected, revealCount, onSelect }: Props)
     return objectAtCell(grid, row, Math.floor((x - GUTTER) / cellPixels));
   }
 
+  // Where blocks of a snapshot start at one address, the map has the outermost.
+  function select(chosen: Place) {
+    onSelect(hasLetters(map) ? addressOf(chosen) : `outer:${addressOf(chosen)}`);
+  }
+
   function onKeyDown(event: KeyboardEvent) {
     if (event.altKey || (event.key !== "ArrowRight" && event.key !== "ArrowLeft")) return;
     event.preventDefault();
     const next = neighbour(grid, place, event.key === "ArrowRight" ? 1 : -1);
-    if (next) onSelect(addressOf(next));
+    if (next) select(next);
   }
 
   const hovered = hover && placeOfObject(hover.hit.range, hover.hit.index);
@@ -135,7 +146,7 @@ export function HeapMapView({ map, gc, selected, revealCount, onSelect }: Props)
             onMouseLeave={() => setHover(undefined)}
             onClick={(event) => {
               const hit = hitOf(event);
-              if (hit) onSelect(addressOf(placeOfObject(hit.range, hit.index)));
+              if (hit) select(placeOfObject(hit.range, hit.index));
             }}
           />
         </div>

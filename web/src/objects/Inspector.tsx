@@ -33,7 +33,7 @@ function Facts({ object, why, isOnMap, onShowOnMap }: Props) {
         <Fact name="Address">
           <code>{object.ptr}</code>{" "}
           {isOnMap ? (
-            <StateLink to={{ address: object.ptr, tab: "map", search: "" }} onFollow={onShowOnMap}>
+            <StateLink to={{ tab: "map", search: "" }} onFollow={onShowOnMap}>
               Show on the map
             </StateLink>
           ) : (
@@ -91,7 +91,7 @@ function Step({ step }: { step: PathStep }) {
           <code>{step.edge}</code>
         </th>
         <td>
-          <ObjectLink object={{ ptr: step.address, type: step.type, name: step.name }} />
+          <ObjectLink object={{ ...step, ptr: step.address }} />
         </td>
         <td class="number muted" title="Retained">
           {formatSize(step.retained)}

@@ -1,6 +1,6 @@
 // A dump's or a snapshot's objects: an overview on the left, and the selected one on the right.
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Choice, Select, type Options } from "../components/Choice";
 import { counted, formatSize } from "../model/format";
 import { HeapMapView } from "./HeapMapView";
@@ -9,7 +9,14 @@ import { NavigationContext, type Navigation } from "./links";
 import { FIRST_ROWS, Pending, useAnswer } from "./loading";
 import { RetainedTree } from "./RetainedTree";
 import { SearchResults } from "./SearchResults";
-import type { Address, ObjectDetails, ObjectSource, Summary } from "./source";
+import {
+  referenceTo,
+  type ObjectDetails,
+  type ObjectSource,
+  type Reference,
+  type Summary,
+  type Why,
+} from "./source";
 import { stateToHash, type ObjectsState } from "./state";
 import { NO_REFERENCES, Totals } from "./Totals";
 import "./objects.css";
@@ -58,12 +65,34 @@ function MapPane({ source, ...props }: MapPaneProps) {
   return answer.value ? <HeapMapView map={answer.value} {...props} /> : <Pending answer={answer} />;
 }
 
-async function selectionAt(source: ObjectSource, address: Address | null, summary?: Summary) {
+type Selection = { object: ObjectDetails; why?: Why } | null;
+
+async function selectionAt(
+  source: ObjectSource,
+  address: Reference | null,
+  summary?: Summary,
+): Promise<Selection> {
   if (!address || !summary) return null;
   if (!summary.unreachable) return { object: await source.object(address, FIRST_ROWS) };
   const asked = [source.object(address, FIRST_ROWS), source.why(address, MOST_PATH_STEPS)] as const;
   const [object, why] = await Promise.all(asked);
   return { object, why };
+}
+
+function referenceOf({ ptr, id }: ObjectDetails): Reference {
+  return referenceTo(ptr, id);
+}
+
+/** Does not ask again for the object that it has, when that gets its own name. */
+function useSelection(source: ObjectSource, reference: Reference | null, summary?: Summary) {
+  const last = useRef<{ source: ObjectSource; found: Selection } | undefined>(undefined);
+  return useAnswer(async () => {
+    const known = last.current?.source === source ? last.current.found : null;
+    if (known && referenceOf(known.object) === reference) return known;
+    const found = await selectionAt(source, reference, summary);
+    last.current = { source, found };
+    return found;
+  }, [source, reference, summary]);
 }
 
 export function ObjectsView({
@@ -75,21 +104,28 @@ export function ObjectsView({
 }: Props) {
   const summaryAnswer = useAnswer(() => source.summary(), [source]);
   const summary = summaryAnswer.value;
-  const selection = useAnswer(
-    () => selectionAt(source, state.address, summary),
-    [source, state.address, summary],
-  );
+  const selection = useSelection(source, state.address, summary);
+  // An address may be another block's in the next snapshot, so the object's own name replaces it.
+  const reference = selection.value && referenceOf(selection.value.object);
+  useLayoutEffect(() => {
+    if (reference && state.address && reference !== state.address)
+      onChange({ ...state, address: reference }, "replace");
+  }, [selection.value]);
   const [revealCount, setRevealCount] = useState(0);
+  const typed = useRef("");
   if (!summary) return <Pending answer={summaryAnswer} />;
 
   const navigation: Navigation = {
+    rows: state.rows,
+    showRows: (label, count) =>
+      onChange({ ...state, rows: { ...state.rows, [label]: count } }, "replace"),
     href: (change) => hrefFor({ ...state, ...change }),
     go: (change) => {
       const next = { ...state, ...change };
       if (stateToHash(next) !== stateToHash(state)) onChange(next, "push");
     },
   };
-  const select = (address: Address) => navigation.go({ address });
+  const select = (address: Reference) => navigation.go({ address });
   const dumps = summary.dumps ?? 1;
   const shown: Shown = state.search ? "search" : state.tab;
   const selected = state.address ? selection.value : null;
@@ -117,9 +153,13 @@ export function ObjectsView({
             placeholder="Search by name, type, text or address"
             spellcheck={false}
             value={state.search}
-            onInput={({ currentTarget }) =>
-              onChange({ ...state, search: currentTarget.value }, state.search ? "replace" : "push")
-            }
+            onInput={({ currentTarget }) => {
+              // Back undoes all the letters that were typed in one go.
+              const how = typed.current === state.search && state.search ? "replace" : "push";
+              typed.current = currentTarget.value;
+              onChange({ ...state, search: currentTarget.value }, how);
+            }}
+            onBlur={() => (typed.current = "")}
           />
           <span class="muted">
             {formatSize(summary.bytes)} in {counted(summary.count, "object")}
@@ -157,7 +197,7 @@ export function ObjectsView({
             </Pane>
           </div>
           <section
-            key={selected?.object.ptr}
+            key={selected && referenceOf(selected.object)}
             class="object-inspector"
             aria-label="Selected object"
             aria-busy={!!state.address && selection.isStale}
@@ -167,12 +207,13 @@ export function ObjectsView({
                 {selected.object.type}, {formatSize(selected.object.bytes)} at{" "}
                 <code>{selected.object.ptr}</code>. {NO_REFERENCES}
               </p>
-            ) : selected ? (
+            ) : selected?.why ? (
               <Inspector
-                {...selected}
+                object={selected.object}
+                why={selected.why}
                 isOnMap={isOnMap(summary, selected.object)}
                 onShowOnMap={() => setRevealCount(revealCount + 1)}
-                load={(rows) => source.object(selected.object.ptr, rows)}
+                load={(rows) => source.object(referenceOf(selected.object), rows)}
               />
             ) : state.address ? (
               <Pending answer={selection} />

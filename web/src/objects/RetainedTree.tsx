@@ -6,9 +6,9 @@ import type { NodeId, Path, Row } from "../model/tree";
 import { LEVELS_PER_REQUEST } from "./httpSource";
 import { messageOf, Pending, useAnswer } from "./loading";
 import { grafted, retainedNodeAt } from "./retainedNodes";
-import type { Address, ObjectSource, RetainedNode } from "./source";
+import { referenceTo, type ObjectSource, type Reference, type RetainedNode } from "./source";
 
-type Props = { source: ObjectSource; onSelect: (address: Address) => void };
+type Props = { source: ObjectSource; onSelect: (object: Reference) => void };
 
 // The way to the bulk, as far as its rows have come.
 function firstOpen(tree: RetainedNode): NodeId[] {
@@ -59,8 +59,8 @@ export function RetainedTree({ source, onSelect }: Props) {
         onToggle={toggle}
         onSelect={(path) => {
           setSelected(path);
-          const address = retainedNodeAt(tree, path)?.address;
-          if (address) onSelect(address);
+          const node = retainedNodeAt(tree, path);
+          if (node?.address) onSelect(referenceTo(node.address, node.id));
         }}
       />
     </>

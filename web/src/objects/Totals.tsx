@@ -6,7 +6,9 @@ import type { Splitter, Summary, Total } from "./source";
 
 export const NO_REFERENCES = "A map from mem_info(1) has no references.";
 
-function TotalsTable({ title, totals }: { title: string; totals: readonly Total[] }) {
+type TableProps = { title: string; kind: "type" | "class"; totals: readonly Total[] };
+
+function TotalsTable({ title, kind, totals }: TableProps) {
   const first = useMemo(() => totals.slice(0, FIRST_ROWS.top), [totals]);
   if (totals.length === 0) return null;
   return (
@@ -29,7 +31,7 @@ function TotalsTable({ title, totals }: { title: string; totals: readonly Total[
           <td class="number">{formatCount(total.count)}</td>
           <td title={total.name}>
             {total.letter && <code class="muted">{total.letter} </code>}
-            <StateLink to={{ search: total.name }}>{shortName(total.name)}</StateLink>
+            <StateLink to={{ search: `${kind}=${total.name}` }}>{shortName(total.name)}</StateLink>
           </td>
         </tr>
       )}
@@ -75,9 +77,10 @@ export function Totals({ summary }: { summary: Summary }) {
           Notice from the dump: <code>{notice}</code>
         </p>
       ))}
-      <TotalsTable title={heap ? "Type" : "Heap"} totals={summary.types} />
+      <TotalsTable title={heap ? "Type" : "Heap"} kind="type" totals={summary.types} />
       <TotalsTable
         title={heap ? "Instances of" : "Class or allocation site"}
+        kind="class"
         totals={summary.classes}
       />
     </div>

@@ -2,15 +2,21 @@
 import { createContext, type ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import { shortName } from "../model/format";
-import type { ObjectBrief } from "./source";
+import { referenceTo, type ObjectBrief } from "./source";
 import type { ObjectsState } from "./state";
 
 export type Navigation = {
+  rows?: ObjectsState["rows"];
+  showRows: (label: string, count: number) => void;
   go: (change: Partial<ObjectsState>) => void;
   href: (change: Partial<ObjectsState>) => string;
 };
 
-export const NavigationContext = createContext<Navigation>({ go: () => {}, href: () => "#" });
+export const NavigationContext = createContext<Navigation>({
+  showRows: () => {},
+  go: () => {},
+  href: () => "#",
+});
 
 type LinkProps = { to: Partial<ObjectsState>; onFollow?: () => void; children: ComponentChildren };
 
@@ -44,7 +50,9 @@ export function ObjectLink({ object }: { object: Linked }) {
       {object.type === "root" || !object.ptr ? (
         <b>{shortName(title)}</b>
       ) : (
-        <StateLink to={{ address: object.ptr }}>{shortName(title)}</StateLink>
+        <StateLink to={{ address: referenceTo(object.ptr, object.id) }}>
+          {shortName(title)}
+        </StateLink>
       )}
       {hasOwnText && <q>{object.text}</q>}
       <span class="muted">

@@ -1,7 +1,8 @@
 // Answers that take a while, and lists that come a page at a time.
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { formatCount } from "../model/format";
+import { NavigationContext } from "./links";
 import type { Rows } from "./source";
 
 export const FIRST_ROWS: Rows = { skip: 0, top: 100 };
@@ -61,16 +62,22 @@ type PagedProps<T> = {
 };
 
 export function PagedTable<T>({ first, count, load, row, ...props }: PagedProps<T>) {
+  const { rows, showRows } = useContext(NavigationContext);
   const [loaded, setLoaded] = useState({ first, items: first });
   const [problem, setProblem] = useState("");
-  const items = loaded.first === first ? loaded.items : first;
-  function showMore() {
+  const wanted = Math.min(Math.max(rows?.[props.label] ?? 0, first.length), count);
+  const items = loaded.first === first ? loaded.items.slice(0, wanted) : first;
+  useEffect(() => {
     setProblem("");
-    load({ skip: items.length, top: FURTHER_ROWS }).then(
-      (more) => setLoaded({ first, items: [...items, ...more] }),
-      (error) => setProblem(messageOf(error)),
+    if (items.length >= wanted) return;
+    let isWanted = true;
+    load({ skip: items.length, top: wanted - items.length }).then(
+      (more) => isWanted && setLoaded({ first, items: [...items, ...more] }),
+      (error) => isWanted && setProblem(messageOf(error)),
     );
-  }
+    return () => void (isWanted = false);
+  }, [first, wanted]);
+  const showMore = () => showRows(props.label, wanted + FURTHER_ROWS);
   return (
     <>
       <table class={props.class} aria-label={props.label}>

@@ -2,7 +2,13 @@
 import { formatAddress } from "../model/format";
 import type { Address, HeapMap, MapRange } from "./source";
 
-export type GridRange = MapRange & { start: bigint; firstRow: number; rows: number };
+export type GridRange = MapRange & {
+  start: bigint;
+  firstRow: number;
+  rows: number;
+  /** The indices of the objects that others lie in. */
+  pools: number[];
+};
 export type Grid = { cellSize: number; columns: number; ranges: GridRange[]; rows: number };
 
 /** Bytes of one range. */
@@ -10,12 +16,25 @@ export type Place = { range: GridRange; offset: number; size: number };
 /** Cells in one row. */
 export type Run = { row: number; column: number; length: number };
 
+function poolsOf({ offsets, sizes }: MapRange): number[] {
+  const pools = [];
+  for (let i = 0; i + 1 < offsets.length; i++)
+    if ((offsets[i] ?? 0) + (sizes[i] ?? 0) > (offsets[i + 1] ?? 0)) pools.push(i);
+  return pools;
+}
+
 /** An empty row stands between two ranges. */
 export function gridOf(map: HeapMap, columns: number): Grid {
   let firstRow = 0;
   const ranges = map.ranges.map((range) => {
     const rows = Math.ceil(range.size / map.cell_size / columns);
-    const placed = { ...range, start: BigInt(range.address), firstRow, rows };
+    const placed = {
+      ...range,
+      start: BigInt(range.address),
+      firstRow,
+      rows,
+      pools: poolsOf(range),
+    };
     firstRow += rows + 1;
     return placed;
   });
@@ -88,9 +107,13 @@ export function objectAtCell(grid: Grid, row: number, column: number): Hit | und
   const range = grid.ranges.find(({ firstRow, rows }) => row >= firstRow && row < firstRow + rows);
   if (!range || column < 0 || column >= grid.columns) return undefined;
   const start = ((row - range.firstRow) * grid.columns + column) * grid.cellSize;
-  const index = countBelow(range.offsets, start + grid.cellSize) - 1;
-  const { offset, size } = placeOfObject(range, index);
-  return index >= 0 && offset + size > start ? { range, index } : undefined;
+  const last = countBelow(range.offsets, start + grid.cellSize) - 1;
+  const reaches = (index: number) => {
+    const { offset, size } = placeOfObject(range, index);
+    return index >= 0 && index <= last && offset + size > start;
+  };
+  const index = reaches(last) ? last : range.pools.findLast(reaches);
+  return index === undefined ? undefined : { range, index };
 }
 
 /** The object after (1) or before (-1) a place; with no place, the first. */

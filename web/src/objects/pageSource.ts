@@ -124,10 +124,13 @@ function find(dump: PackedDump, text: string, { skip, top }: Rows): Found {
     (known, id) => id > 0 && known.toLowerCase().includes(wanted),
   );
   const hasAddress = addressMatcher(dump, wanted);
+  const [, kind, exactName] = /^(type|class)=(.*)$/s.exec(text) ?? [];
+  const isFound = (object: number) =>
+    kind
+      ? dump.brief(object)[kind as "type" | "class"] === exactName
+      : SEARCHED_COLUMNS.some((name) => matches[dump.number(name, object)]) || hasAddress(object);
   const found = [];
-  for (let object = 0; object < dump.data.count; object++)
-    if (SEARCHED_COLUMNS.some((name) => matches[dump.number(name, object)]) || hasAddress(object))
-      found.push(object);
+  for (let object = 0; object < dump.data.count; object++) if (isFound(object)) found.push(object);
   found.sort((a, b) => dump.number("retainedBlocks", b) - dump.number("retainedBlocks", a));
   const objects = found.slice(skip, skip + top).map((object) => dump.brief(object));
   return { count: found.length, objects };
@@ -135,12 +138,13 @@ function find(dump: PackedDump, text: string, { skip, top }: Rows): Found {
 
 export function pageSource(data: PageData): ObjectSource {
   const dump = new PackedDump(data);
+  const objectAt = (address: string) => objectOf(dump, address.replace(/^outer:/, ""));
   const later = <T>(answer: () => T) => Promise.resolve().then(answer);
   return {
     summary: () => later(() => data.summary),
     map: () => later(() => mapOf(dump)),
-    object: (address, rows) => later(() => detailsOf(dump, objectOf(dump, address), rows)),
-    why: (address, top) => later(() => whyOf(dump, objectOf(dump, address), top)),
+    object: (address, rows) => later(() => detailsOf(dump, objectAt(address), rows)),
+    why: (address, top) => later(() => whyOf(dump, objectAt(address), top)),
     find: (text, rows) => later(() => find(dump, text, rows)),
     retained: (under) => later(() => retainedNodeAt(data.retained, under) ?? data.retained),
   };

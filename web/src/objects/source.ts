@@ -3,7 +3,19 @@
 /** `0x…`, in lower case. A string, since it may not fit a number. */
 export type Address = string;
 
+/**
+ * What names one object in a request. An address does in a dump. In a snapshot it takes a block's
+ * id, since a pool shares its address with its first block, and later blocks use it again.
+ */
+export type Reference = string;
+
+export function referenceTo(address: Address, id: number | undefined): Reference {
+  return id === undefined ? address : `block:${id}`;
+}
+
 export type ObjectBrief = {
+  /** Of a snapshot's block. */
+  id?: number;
   /** Null for a root that has no address. */
   ptr: Address | null;
   /** `root` for a root that is not an object. */
@@ -36,6 +48,7 @@ export type ObjectDetails = ObjectBrief & {
 };
 
 export type PathStep = {
+  id?: number;
   name: string;
   address: Address | null;
   type: string;
@@ -54,6 +67,7 @@ export type RetainedNode = {
   self: number;
   objects: number;
   address?: Address;
+  id?: number;
   more?: boolean;
   children: RetainedNode[];
 };
@@ -110,8 +124,8 @@ export interface ObjectSource {
   summary(): Promise<Summary>;
   map(): Promise<HeapMap>;
   /** `rows` applies to the fields and to the backrefs. */
-  object(address: Address, rows: Rows): Promise<ObjectDetails>;
-  why(address: Address, top: number): Promise<Why>;
+  object(object: Reference, rows: Rows): Promise<ObjectDetails>;
+  why(object: Reference, top: number): Promise<Why>;
   find(text: string, rows: Rows): Promise<Found>;
   /** The node that these names lead to from the root, with at least its children. */
   retained(under: readonly string[]): Promise<RetainedNode>;

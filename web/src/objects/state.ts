@@ -1,10 +1,16 @@
 // What the object views show, which their host keeps in the URL.
-import type { Address } from "./source";
+import type { Reference } from "./source";
 
 export const TABS = ["map", "retained", "totals"] as const;
 
 /** While there is a search, its results take the tab's place. */
-export type ObjectsState = { address: Address | null; search: string; tab: (typeof TABS)[number] };
+export type ObjectsState = {
+  address: Reference | null;
+  search: string;
+  tab: (typeof TABS)[number];
+  /** How many rows each table has been asked to show, by its label. */
+  rows?: Readonly<Record<string, number>>;
+};
 
 export const INITIAL_OBJECTS_STATE: ObjectsState = { address: null, search: "", tab: "map" };
 

@@ -59,7 +59,7 @@ test("the cursor goes by typed times, marks, frames and keys, and the view zooms
   await expect(row(page, "Everything")).toContainText("15 B");
   await field(page, "Cursor").focus();
   for (const key of ["]", "]"]) await page.keyboard.press(key);
-  await expect(field(page, "Jump to")).toHaveValue("Level start#2");
+  await expect(field(page, "Jump to")).toHaveValue("mark#2:Level start");
   await isAt("5.000000");
   await button(page, "Previous frame").click();
   await isAt("3.001000");

@@ -34,7 +34,7 @@ test("a time is never written past the run, and a mark never as something else",
   expect(
     ["Level 1", "5s", "End", "frame:3"].map((name) => markText({ name, time: 0 })).join(),
   ).toBe("Level 1,mark:5s,mark:End,mark:frame:3");
-  expect(["a#2", "peak", "frame:1"].map((text) => knownSeconds(run, text, false))).toEqual([
+  expect(["mark#2:a", "peak", "frame:1"].map((text) => knownSeconds(run, text, false))).toEqual([
     2,
     1.5,
     undefined,

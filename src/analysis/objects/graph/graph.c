@@ -8,6 +8,7 @@ void graph_free(struct graph *graph) {
     strings_free(&graph->texts);
     array_free(&graph->addresses);
     array_free(&graph->sizes);
+    array_free(&graph->block_ids);
     array_free(&graph->roots);
     map_free(&graph->root_names);
     u32_array *columns[] = {&graph->classes,     &graph->types,     &graph->names,
@@ -103,6 +104,12 @@ uint32_t graph_object_at(const struct graph *graph, uint64_t address) {
             return after;
     }
     return GRAPH_NONE;
+}
+
+uint32_t graph_outermost_at(const struct graph *graph, uint32_t object) {
+    while (object && graph->addresses.items[object - 1] == graph->addresses.items[object])
+        object--;
+    return object;
 }
 
 const char *graph_class(const struct graph *graph, uint32_t node) {

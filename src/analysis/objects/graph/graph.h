@@ -50,6 +50,7 @@ struct graph {
 
     uint32_t object_count;
     u64_array addresses, sizes; // Of each node. A root that is no object has no size.
+    u64_array block_ids;        // Of each object of a snapshot. A dump has none.
     u32_array classes;          // Of each node. For such a root, its name.
 
     // Each of these is empty, or has a text for each object; 0 stands for none.
@@ -93,6 +94,14 @@ static inline bool graph_is_object(const struct graph *graph, uint32_t node) {
 // The innermost object that starts at the address or contains it, or GRAPH_NONE. For a user's
 // question: a miss may look at every object.
 uint32_t graph_object_at(const struct graph *graph, uint64_t address);
+
+// The outermost object that starts where this one does.
+uint32_t graph_outermost_at(const struct graph *graph, uint32_t object);
+
+// 0 for a node that has none.
+static inline uint64_t graph_block_id(const struct graph *graph, uint32_t node) {
+    return node < graph->block_ids.count ? graph->block_ids.items[node] : 0;
+}
 
 const char *graph_class(const struct graph *graph, uint32_t node);
 // The id of the type, which is the class if the source has no types.

@@ -66,6 +66,7 @@ static void add_object(struct builder *builder, uint32_t object, uint64_t retain
     uint64_t address = builder->graph->addresses.items[object];
     if (!row->address || retained > *most || (retained == *most && address < row->address)) {
         row->address = address;
+        row->block_id = graph_block_id(builder->graph, object);
         *most = retained;
     }
 }

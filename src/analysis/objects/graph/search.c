@@ -40,23 +40,64 @@ static uint64_t rank_of(const void *dominators, uint32_t object) {
     return UINT64_MAX - ((const struct graph_dominators *)dominators)->retained[object];
 }
 
-u32_array graph_search(const struct graph_analysis *analysis, const char *text) {
-    const struct graph *graph = analysis->graph;
+// What a variable points to is known by that variable's name.
+static void mark_held_by_matching_roots(const struct graph *graph, const bool *matches,
+                                        bool *is_held) {
+    array_each (root, &graph->roots) {
+        if (!matches[root->name])
+            continue;
+        is_held[root->node] = true;
+        if (graph_is_object(graph, root->node))
+            continue;
+        for (uint32_t edge = graph->first_edges.items[root->node];
+             edge < graph->first_edges.items[root->node + 1]; edge++)
+            is_held[graph->targets.items[edge]] = true;
+    }
+}
+
+static u32_array find_by_text(const struct graph *graph, const char *text) {
     size_t text_count = strings_count(&graph->texts);
     CLEANUP(memory_cleanup) bool *matches = memory_zeroed(text_count, sizeof *matches);
     for (uint32_t id = 1; id < text_count; id++)
         matches[id] = strcasestr(strings_get(&graph->texts, id), text) != NULL;
+    CLEANUP(memory_cleanup) bool *is_held = memory_zeroed(graph_node_count(graph), sizeof *is_held);
+    mark_held_by_matching_roots(graph, matches, is_held);
     struct digits digits = digits_of(text);
     uint32_t pointed_into = digits.count ? graph_object_at(graph, digits.value) : GRAPH_NONE;
 
     u32_array found = {0};
     for (uint32_t object = 0; object < graph->object_count; object++)
-        if (!*text || object == pointed_into || column_matches(&graph->classes, object, matches) ||
+        if (!*text || object == pointed_into || is_held[object] ||
+            column_matches(&graph->classes, object, matches) ||
             column_matches(&graph->types, object, matches) ||
             column_matches(&graph->names, object, matches) ||
             column_matches(&graph->previews, object, matches) ||
             (digits.count && has_digits(graph->addresses.items[object], digits)))
             array_push(&found, object);
+    return found;
+}
+
+// These are the objects that totals.h counts under the name.
+static u32_array find_by_name(const struct graph *graph, const char *name, bool is_of_class) {
+    u32_array found = {0};
+    for (uint32_t object = 0; object < graph->object_count; object++) {
+        uint32_t type = graph_type_id(graph, object), class = graph->classes.items[object];
+        if (is_of_class && class == type)
+            continue;
+        if (strcmp(strings_get(&graph->texts, is_of_class ? class : type), name) == 0)
+            array_push(&found, object);
+    }
+    return found;
+}
+
+static const char *after_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+u32_array graph_search(const struct graph_analysis *analysis, const char *text) {
+    const char *type = after_prefix(text, "type="), *class = after_prefix(text, "class=");
+    u32_array found = type || class ? find_by_name(analysis->graph, type ? type : class, !type)
+                                    : find_by_text(analysis->graph, text);
     radix_sort_indices(&found, rank_of, &analysis->dominators);
     return found;
 }

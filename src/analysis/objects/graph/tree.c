@@ -120,6 +120,7 @@ static struct pending pending_row(const struct listing *listing, uint32_t row, u
                  .self_bytes = is_cut ? subtree->total.bytes : stored->self.bytes,
                  .objects = stored->self.count,
                  .address = stored->address,
+                 .block_id = stored->block_id,
                  .depth = depth,
                  .is_last = is_last,
                  .is_cut = is_cut}};

@@ -10,7 +10,7 @@ struct graph_amount {
 struct graph_row {
     uint32_t parent, name; // A parent comes before its children.
     struct graph_amount self;
-    uint64_t address; // Of the object in it that retains most; 0 if none is known.
+    uint64_t address, block_id; // Of the object in it that retains most; 0 if none is known.
 };
 
 enum { GRAPH_TREE_ROOT = 0 };
@@ -54,7 +54,7 @@ struct graph_tree_line {
     struct graph_amount total;
     uint64_t self_bytes;
     uint64_t objects; // Merged into this very row.
-    uint64_t address;
+    uint64_t address, block_id;
     uint32_t depth;
     uint32_t folded; // For "(other)": how many rows it stands for.
     bool is_last;    // Among its siblings.

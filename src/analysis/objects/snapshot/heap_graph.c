@@ -2,6 +2,7 @@
 
 #include "analysis/lacks/processes.h"
 #include "analysis/objects/snapshot/node_names.h"
+#include "analysis/select/block_id.h"
 #include "analysis/select/scan.h"
 #include "base/text/units.h"
 #include "trace/read/snapshot_reader.h"
@@ -72,6 +73,7 @@ static bool add_objects(struct heap_graph *heap, const struct trace *trace,
     array_each (block, &snapshot->blocks) {
         array_push(&heap->functions, texts.items[block->function]);
         array_push(&heap->births, block->birth);
+        array_push(&heap->graph.block_ids, block_id_of(block->birth));
         map_put(&heap->objects, block->birth, graph_add_object(&heap->graph, 0, 0, 0) + 1);
     }
     array_extend(&heap->sites, snapshot->blocks.count);

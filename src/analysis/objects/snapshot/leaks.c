@@ -134,14 +134,16 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
     struct classifier *classifier = context;
     struct leaks *leaks = classifier->leaks;
     array_each (row, selected) {
-        uint32_t object =
-            map_get(&classifier->heap.objects, block_rows_column(rows, BLOCK_BIRTH)[*row]);
+        uint64_t birth = block_rows_column(rows, BLOCK_BIRTH)[*row];
+        uint32_t object = map_get(&classifier->heap.objects, birth);
         uint8_t kind = object ? classifier->kinds[object - 1] : IS_HELD;
         if (kind == IS_HELD)
             continue;
         struct group_key key = group_key_of(leaks->all.keys, rows, *row);
         struct amount amount = {.bytes = block_rows_column(rows, BLOCK_SIZE)[*row], .count = 1};
         tally_add_group(&leaks->kinds[kind], key, amount);
+        if (leaks->births[kind])
+            map_put(leaks->births[kind], birth, true);
         if (kind != LEAK_SUPPRESSED)
             tally_add_group(&leaks->all, key, amount);
     }

@@ -11,12 +11,13 @@ enum leak_kind {
     LEAK_KIND_COUNT,
 };
 
-// Set `all.keys`; the rest starts as zeros.
+// Set `all.keys`, and any of `births`; the rest starts as zeros.
 struct leaks {
     struct tally all; // Direct and indirect.
     struct tally kinds[LEAK_KIND_COUNT];
-    struct suppressions program_rules; // From its __lsan_default_suppressions().
-    struct error program_rules_fault;  // Empty, or the line at which those stop.
+    struct map *births[LEAK_KIND_COUNT]; // Unless NULL, each gets those of its kind's blocks.
+    struct suppressions program_rules;   // From its __lsan_default_suppressions().
+    struct error program_rules_fault;    // Empty, or the line at which those stop.
 };
 
 // Of the blocks in `filters`. The rules, which may be NULL, count their uses, and come before

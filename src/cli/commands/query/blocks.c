@@ -26,8 +26,10 @@ static bool print_list(const struct answer *answer, const char *description, str
 
 static bool print_live(const struct answer *answer, struct error *err) {
     const struct list_answer *blocks = answer->data;
+    const char *set = request_text(answer->request, OPTION_AMONG, NULL);
     CLEANUP(memory_cleanup)
-    char *description = memory_format("live at %s", format_seconds(blocks->at.time_ns).text);
+    char *description = set ? memory_format("among %s", set)
+                            : memory_format("live at %s", format_seconds(blocks->at.time_ns).text);
     return print_list(answer, description, err);
 }
 

@@ -38,14 +38,25 @@ static void print_suspects(const struct view *view, const struct crash *crash) {
                 text_print_block(view, prefixes[role], clue_suspect(clue, role));
 }
 
+static const char *filters_phrase(const struct request *request) {
+    static const enum option narrowing[] = {OPTION_HEAP,      OPTION_THREAD,   OPTION_SCOPE,
+                                            OPTION_IN,        OPTION_MIN_SIZE, OPTION_MAX_SIZE,
+                                            OPTION_ALLOCATED, OPTION_FREED};
+    for (size_t i = 0; i < COUNT_OF(narrowing); i++)
+        if (request_has(request, narrowing[i]))
+            return " that pass the filters";
+    return "";
+}
+
 static bool print_findings(const struct answer *answer, struct error *err) {
     (void)err;
     const struct view *view = answer->view;
     const struct findings *findings = answer->data;
     bool is_in_doubt = findings->total == 0 && lacks_bearing_on(&answer->lacks, ASPECT_FINDINGS);
     terminal_print_heading(
-        "%s finding%s%s", findings->total ? format_count(findings->total).text : "No",
-        plural(findings->total), is_in_doubt ? ", but misuse cannot be ruled out" : "");
+        "%s finding%s%s%s", findings->total ? format_count(findings->total).text : "No",
+        plural(findings->total), findings->total ? "" : filters_phrase(answer->request),
+        is_in_doubt ? ", but misuse cannot be ruled out" : "");
     array_each (finding, &findings->kept) {
         print_finding_heading(&view->trace->catalog, finding);
         text_print_explanation(view, finding);

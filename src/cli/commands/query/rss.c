@@ -26,6 +26,12 @@ static void print_parts(const struct residency *residency) {
         return;
     }
     struct short_text when = format_seconds(residency->reading_ns);
+    if (residency->is_signed && residency->earlier_reading_ns == residency->reading_ns) {
+        terminal_print_heading("The growth of resident memory is unknown: both ends of the range "
+                               "have the sample at %s",
+                               when.text);
+        return;
+    }
     if (residency->is_signed)
         terminal_print_heading("Resident memory from the sample at %s to that at %s: %s",
                                format_seconds(residency->earlier_reading_ns).text, when.text,
@@ -46,6 +52,15 @@ static void print_parts(const struct residency *residency) {
                    terminal_style(stdout, STYLE_PLAIN));
         putchar('\n');
     }
+}
+
+static void print_unsampled(const struct residency *residency) {
+    enum { LEAST_TOLD_BYTES = 64 << 10 };
+    if (magnitude(residency->unsampled) >= LEAST_TOLD_BYTES)
+        printf("%s miss%s a change of %s in live blocks.\n",
+               residency->is_signed ? "The samples" : "The sample",
+               residency->is_signed ? "" : "es",
+               format_signed(residency->unsampled, format_size).text);
 }
 
 static void print_mappings(const struct view *view, const char *heading,
@@ -87,6 +102,7 @@ static bool print_rss(const struct answer *answer, struct error *err) {
     const struct rss_answer *rss = answer->data;
     const struct residency *residency = &rss->residency;
     print_parts(residency);
+    print_unsampled(residency);
     print_mappings(view, "Resident in the program's own mappings", &residency->mapped_resident);
     print_mappings(view, "Mapped, whether resident or not", &residency->mapped);
     print_reservations(view, &residency->ranges);

@@ -83,8 +83,12 @@ static bool print_source(const struct answer *answer, struct error *err) {
     const struct source_answer *source = answer->data;
     bool has_leaks = source->leaked.snapshot != NULL;
     bool is_partial = source->listings.count < source->files.count;
-    terminal_print_heading("Bytes live at %s, and allocations until then",
-                           format_seconds(source->at.time_ns).text);
+    const char *set = request_text(answer->request, OPTION_AMONG, NULL);
+    struct short_text at = format_seconds(source->at.time_ns);
+    if (set)
+        terminal_print_heading("Bytes among %s, and their allocations until %s", set, at.text);
+    else
+        terminal_print_heading("Bytes live at %s, and allocations until then", at.text);
     array_each (listing, &source->listings) {
         print_heading(&answer->view->trace->catalog, listing, has_leaks);
         is_partial |= print_listing(listing, has_leaks, view_is_whole(answer->view));

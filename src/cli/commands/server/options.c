@@ -2,6 +2,7 @@
 #include "cli/commands/server/group.h"
 #include "cli/text/terminal.h"
 #include "inputs/setup.h"
+#include "server/option_check.h"
 #include "settings/places.h"
 
 static void print_value(const struct settings *settings, enum setting setting, bool is_json) {
@@ -19,7 +20,7 @@ bool command_options(const struct request *request, struct error *err) {
     if (operands[0] && !setting_find(operands[0], &chosen, err))
         return false;
     if (operands[0] && operands[1])
-        return settings_save(chosen, operands[1], err);
+        return settings_save(chosen, operands[1], option_check, err);
 
     CLEANUP(setup_free) struct setup setup = {0};
     if (!setup_read(&setup, request, SETUP_NEEDS_OPTIONS, terminal_print_warning, err))

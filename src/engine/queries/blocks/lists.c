@@ -24,9 +24,13 @@ static bool list_blocks(struct answer *answer, const struct selection *selection
 
 static bool find_live(struct answer *answer, struct error *err) {
     struct list_answer *blocks = answer->data;
+    if (request_has(answer->request, OPTION_AMONG) && request_has(answer->request, OPTION_AT)) {
+        error_usage(err, "--at and --among both say which blocks to list");
+        return error_add_hint(err, "give the time of --among with --during A..B");
+    }
     if (!view_moment_asked(answer->view, &blocks->at, err))
         return false;
-    struct selection live = selection_live_at(answer->view->filters.selection, blocks->at.end);
+    struct selection live = view_blocks_at(answer->view, blocks->at);
     return list_blocks(answer, &live, BLOCKS_BY_SIZE, err);
 }
 
@@ -46,8 +50,8 @@ static bool find_overlapping(struct answer *answer, struct error *err) {
     struct selection selection = answer->view->filters.selection;
     selection.ranges = &blocks->range;
     selection.range_count = 1;
-    selection.only_temporary = request_has(request, OPTION_TEMPORARY);
-    selection.only_regrown = request_has(request, OPTION_REALLOC_CHAINS);
+    selection.only_temporary |= request_has(request, OPTION_TEMPORARY);
+    selection.only_regrown |= request_has(request, OPTION_REALLOC_CHAINS);
     return list_blocks(answer, &selection, BLOCKS_OLDEST_FIRST, err);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/queries/blocks/trees.h"
 
+#include "engine/block_sets.h"
 #include "engine/json/answers.h"
 
 static void free_tree(void *data) {
@@ -25,10 +26,9 @@ static bool find_heap(struct answer *answer, struct error *err) {
 }
 
 static bool find_allocations(struct answer *answer, struct error *err) {
-    struct selection selection = answer->view->filters.selection;
-    // Blocks that a trimmed trace inherits were not made in it, unless a range asks for them.
-    if (!request_has(answer->request, OPTION_ALLOCATED))
-        selection = selection_made_in(selection, answer->view->trace);
+    struct selection selection;
+    if (!block_sets_select_made(answer->view, &selection, err))
+        return false;
     selection.only_temporary = request_has(answer->request, OPTION_TEMPORARY);
     selection.only_regrown = request_has(answer->request, OPTION_REALLOC_CHAINS);
     return add_blocks(answer, selection, err);
@@ -46,8 +46,9 @@ static bool find_delta(struct answer *answer, struct error *err) {
         return add_blocks(answer, later, err) &&
                tally_subtract(&tree->tally, view->trace, &earlier, err);
     }
-    later.born.from = max_u64(later.born.from, tree->from.first);
-    return moment_check_order(tree->from, tree->at, err) && add_blocks(answer, later, err);
+    struct interval range = {.from = tree->from.first, .to = tree->at.end};
+    return moment_check_order(tree->from, tree->at, err) &&
+           add_blocks(answer, selection_kept_over(view->filters.selection, range), err);
 }
 
 static bool write_tree(const struct answer *answer, struct json_writer *json, struct error *err) {
@@ -75,7 +76,8 @@ const struct query ALLOCATIONS_QUERY = {
                .operands = "TRACE",
                .least_operands = 1,
                .most_operands = 1,
-               .options = OPTION_LIST(TREE_OPTIONS, OPTION_TEMPORARY, OPTION_REALLOC_CHAINS)},
+               .options = OPTION_LIST(TREE_OPTIONS, OPTION_DURING, OPTION_TEMPORARY,
+                                      OPTION_REALLOC_CHAINS)},
     .data_bytes = sizeof(struct tree_answer),
     .find = find_allocations,
     .write_json = write_tree,

@@ -22,7 +22,7 @@ static bool find_tallies(struct answer *answer, struct error *err) {
     struct source_answer *source = answer->data;
     const struct view *view = answer->view;
     const struct trace *trace = view->trace;
-    struct selection live = selection_live_at(view->filters.selection, source->at.end);
+    struct selection live = view_blocks_at(view, source->at);
     struct selection made =
         measure_selection(MEASURE_ALLOCATIONS, view->filters.selection, trace, source->at.end);
     source->live.keys = source->made.keys = source->leaked.leaks.all.keys = KEY_SITE;
@@ -156,7 +156,7 @@ const struct query SOURCE_QUERY = {
                .least_operands = 2,
                .most_operands = 2,
                .operand_names = {"of"},
-               .options = OPTION_LIST(QUERY_OPTIONS, SOURCE_OPTIONS, OPTION_AT)},
+               .options = OPTION_LIST(QUERY_OPTIONS, BRANCH_OPTIONS, SOURCE_OPTIONS, OPTION_AT)},
     .data_bytes = sizeof(struct source_answer),
     .find = find_source,
     .write_json = write_source,

@@ -14,13 +14,9 @@ static void free_diff(void *data) {
     tally_free(&diff->after.tally);
 }
 
-static bool find_side(struct diff_side *side, struct answer *answer, size_t operand,
-                      enum measure measure, struct error *err) {
-    const struct view *view =
-        answer_open_view(answer, request_operand(answer->request, operand), err);
-    if (!view)
-        return false;
-    side->view = view;
+static bool tally_side(struct diff_side *side, const struct answer *answer, enum measure measure,
+                       struct error *err) {
+    const struct view *view = side->view;
     side->tally.keys = axes_keys(&view->axes);
     if (measure == MEASURE_RSS)
         return rss_moment(view->trace, request_text(answer->request, OPTION_AT, "end"), &side->at,
@@ -31,6 +27,35 @@ static bool find_side(struct diff_side *side, struct answer *answer, size_t oper
     struct selection selection =
         measure_selection(measure, view->filters.selection, view->trace, side->at.end);
     return tally_add(&side->tally, view->trace, &selection, err);
+}
+
+// Before the merge, which keeps one file and line for all calls of a function.
+static void keep_matches(struct tally *tally, struct view *view) {
+    CLEANUP(branch_free)
+    struct branch matching = {.namer = view->namer, .axes = &view->axes, .match = view->tree.match};
+    view->axes.searched_keys = 0;
+    struct tally kept = {.keys = axes_keys(&view->axes)};
+    array_each (group, &tally->groups) {
+        struct group_key key = group->key;
+        if (!branch_holds(&matching, key))
+            continue;
+        if (!(kept.keys & KEY_SCOPE))
+            key.scope = NO_SCOPE;
+        tally_add_group(&kept, key, group->amount);
+    }
+    tally_free(tally);
+    *tally = kept;
+}
+
+static bool find_side(struct diff_side *side, struct answer *answer, size_t operand,
+                      enum measure measure, struct error *err) {
+    struct view *view = answer_open_view(answer, request_operand(answer->request, operand), err);
+    side->view = view;
+    if (!view || !tally_side(side, answer, measure, err))
+        return false;
+    if (view->tree.match)
+        keep_matches(&side->tally, view);
+    return true;
 }
 
 static bool diff_traces(struct diff_answer *diff, struct answer *answer, struct error *err) {
@@ -45,6 +70,7 @@ static bool diff_traces(struct diff_answer *diff, struct answer *answer, struct 
                    (struct merger_input){.namer = before->view->namer, .tally = &before->tally},
                    (struct merger_input){.namer = after->view->namer, .tally = &after->tally});
     diff->options = after->view->tree;
+    diff->options.match = NULL;
     diff->options.outlines = NULL; // They are of the trace's namer, not the merger's.
     if (!request_has(answer->request, OPTION_SORT_TREE))
         diff->options.order = measure_order(diff->measure);
@@ -75,13 +101,27 @@ static bool find_diff(struct answer *answer, struct error *err) {
     return graph_tree_answer_diff_dumps(&diff->dumps, answer, err);
 }
 
+static void write_side(struct json_writer *json, const char *key, const struct diff_side *side) {
+    struct amount total = tally_total(&side->tally);
+    json_begin_object(json, key);
+    json_seconds(json, "time", side->at.time_ns);
+    json_unsigned(json, "bytes", total.bytes);
+    json_unsigned(json, "count", total.count);
+    json_end_object(json);
+}
+
 static bool write_diff(const struct answer *answer, struct json_writer *json, struct error *err) {
     (void)err;
     struct diff_answer *diff = answer->data;
-    if (diff->is_of_dumps)
+    if (diff->is_of_dumps) {
         json_graph_tree(json, NULL, &diff->dumps.tree, diff->dumps.options);
-    else
-        json_tree(json, NULL, &diff->merger.namer, &diff->merger.tally, diff->options);
+        return true;
+    }
+    json_begin_object(json, NULL);
+    json_tree_members(json, &diff->merger.namer, &diff->merger.tally, diff->options);
+    write_side(json, "before", &diff->before);
+    write_side(json, "after", &diff->after);
+    json_end_object(json);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/queries/objects/graph_source.h"
 
 #include "analysis/objects/micropython/reader.h"
+#include "analysis/select/block_id.h"
 #include "analysis/select/scan.h"
 #include "base/path.h"
 #include "base/text/units.h"
@@ -101,17 +102,36 @@ bool graph_source_require_references(const struct graph_source *source, struct e
                           "what needs a snapshot, or a dump from Trezor's meminfo()");
 }
 
+static bool find_block(const struct graph_source *source, uint64_t id, uint32_t *object,
+                       struct error *err) {
+    for (*object = 0; *object < source->graph.object_count; ++*object)
+        if (graph_block_id(&source->graph, *object) == id)
+            return true;
+    error_set(err, "%s does not have that block", source->title);
+    return error_add_hint(err,
+                          "it was not live then; `memtrace blocks TRACE --among block:%" PRIu64
+                          "` tells when it was",
+                          id);
+}
+
 bool graph_source_find(const struct graph_source *source, const char *text, uint32_t *object,
                        struct error *err) {
-    uint64_t address;
-    if (!parse_address(text, &address)) {
+    static const char outer_prefix[] = "outer:";
+    uint64_t birth, address;
+    if (block_id_parse(text, &birth))
+        return find_block(source, block_id_of(birth), object, err);
+    bool wants_outer = strncmp(text, outer_prefix, strlen(outer_prefix)) == 0;
+    if (!parse_address(wants_outer ? text + strlen(outer_prefix) : text, &address)) {
         error_usage(err, "\"%s\" is not an address", text);
         return error_add_hint(err, "give it in hex; `memtrace objects FILE --find TEXT` looks up "
                                    "objects by name");
     }
     *object = graph_object_at(&source->graph, address);
-    if (*object != GRAPH_NONE)
+    if (*object != GRAPH_NONE) {
+        if (wants_outer)
+            *object = graph_outermost_at(&source->graph, *object);
         return true;
+    }
     error_set(err, "%s has no object at 0x%" PRIx64, source->title, address);
     if (dump_lacks_references(source->dump))
         return error_add_hint(err, "the map shows it as free, or does not cover it");

@@ -6,16 +6,20 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 bool process_pages_open(struct process_pages *pages, pid_t pid) {
     pages->pid = pid;
     pages->files.smaps_fd = proc_open(pid, "smaps");
     pages->files.pagemap_fd = proc_open(pid, "pagemap");
+    pages->statm_fd = proc_open(pid, "statm");
     return pages->files.smaps_fd >= 0;
 }
 
 void process_pages_close(struct process_pages *pages) {
+    fd_cleanup(&pages->statm_fd);
     fd_cleanup(&pages->files.smaps_fd);
     fd_cleanup(&pages->files.pagemap_fd);
 }
@@ -35,6 +39,7 @@ static bool open_thread(struct process_pages *pages, int threads_fd, const char 
     process_pages_close(pages);
     pages->files.smaps_fd = smaps_fd;
     pages->files.pagemap_fd = openat(thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+    pages->statm_fd = openat(thread_fd, "statm", O_RDONLY | O_CLOEXEC);
     return true;
 }
 
@@ -58,4 +63,13 @@ bool process_pages_survey(void *context, struct page_runs *runs) {
     struct process_pages *pages = context;
     return (has_text(pages->files.smaps_fd) || open_other_thread(pages)) &&
            smaps_survey(&pages->files, runs);
+}
+
+uint64_t process_pages_resident_bytes(void *context) {
+    const struct process_pages *pages = context;
+    char text[64] = "";
+    if (pread(pages->statm_fd, text, sizeof text - 1, 0) <= 0)
+        return 0;
+    const char *second_field = text + strcspn(text, " ");
+    return strtoull(second_field, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }

@@ -8,6 +8,7 @@
 
 struct process_pages {
     pid_t pid;
+    int statm_fd;
     struct smaps_files files;
 };
 
@@ -17,3 +18,5 @@ void process_pages_close(struct process_pages *pages);
 
 // The context is a struct process_pages.
 page_survey process_pages_survey;
+// From the kernel's counter, which takes a microsecond to read. 0 if it cannot be.
+uint64_t process_pages_resident_bytes(void *context);

@@ -3,35 +3,58 @@ import { AddressChart } from "../../components/AddressChart";
 import { counted, formatCount } from "../../model/format";
 import { parseAddress, parseSize } from "../../model/maps";
 import { timeText } from "../../model/times";
+import type { BlockList } from "../../model/types";
+import type { Parameters } from "../api";
 import { BlockDetails } from "../blocks";
-import { BlockTable, useBlocks } from "../BlockTable";
+import { BlockTable } from "../BlockTable";
 import { Field } from "../controls";
-import { Filters } from "../Filters";
-import { Answer } from "../notices";
-import { adjust, get, getNumber, navigate } from "../route";
-import { filters } from "../state";
+import { Filters, Hidden } from "../Filters";
+import { Answer, CloseButton } from "../notices";
+import { adjust, get, navigate } from "../route";
+import { filters, narrowingKeys } from "../state";
 import { viewOf } from "../time";
-import type { ViewProps } from "../useQuery";
+import { useBlocks } from "../useBlocks";
+import { useQuery, type ViewProps } from "../useQuery";
 
 const DRAWN_BLOCKS = 400;
+
+/** `keys` are those of the URL that narrow the search. */
+function NoBlocks({ trace, place, keys }: ViewProps & { place: Parameters; keys: string[] }) {
+  const all = useQuery<BlockList>(trace, "search", { ...place, top: 1 });
+  const causes = [narrowingKeys().length > 0 && "the filters", keys.includes("zoom") && "the zoom"];
+  return (
+    <Answer query={all}>
+      {({ count }) =>
+        count && keys.length ? (
+          <Hidden keys={keys}>
+            {counted(count, "block")} overlapped that range, hidden by{" "}
+            {causes.filter(Boolean).join(" and ")}.
+          </Hidden>
+        ) : (
+          <p class="notice">No block overlapped that range. Try a larger size.</p>
+        )
+      }
+    </Answer>
+  );
+}
 
 export function AddressView({ trace }: ViewProps) {
   const { info } = trace;
   const typed = get("address") ?? "";
-  const [size, sort, row] = [get("size") ?? "1", get("sort") ?? "oldest", getNumber("row") ?? 0];
+  const sort = get("sort") ?? "oldest";
   const view = viewOf(info);
+  const place = { address: parseAddress(typed) ?? typed, size: get("size") ?? "1" };
   const inView = get("zoom") !== undefined && {
-    allocated: get("allocated") ?? `..${timeText(info, view.to)}`,
-    freed: get("freed") ?? `${timeText(info, view.from)}..`,
+    among: "live",
+    during: `${timeText(info, view.from)}..${timeText(info, view.to)}`,
   };
-  const parameters = { ...filters(), ...inView, address: parseAddress(typed) ?? typed, size, sort };
-  const list = useBlocks(trace, "search", typed ? parameters : undefined, row, DRAWN_BLOCKS);
+  const parameters = { ...filters(), ...inView, ...place, sort };
+  const list = useBlocks(trace, "search", typed ? parameters : undefined, DRAWN_BLOCKS);
   const { query, items, skip, selected } = list;
   const count = query.data?.count ?? 0;
   const drawn = `; the chart shows rows ${formatCount(skip + 1)} to ${formatCount(skip + items.length)}`;
-  const onSelect = (index: number) => adjust({ row: index });
   const search = (key: string) => (text: string) =>
-    navigate({ [key]: text || undefined, row: undefined });
+    navigate({ [key]: text || undefined, block: undefined });
   const results = () => (
     <>
       <AddressChart
@@ -39,17 +62,15 @@ export function AddressView({ trace }: ViewProps) {
         size={parseSize(query.asked?.get("size") ?? "")}
         blocks={items}
         view={view}
-        selected={selected}
-        onSelect={(index) => onSelect(skip + index)}
+        selected={items.find(({ id }) => id === selected?.id)}
+        onSelect={(index) => list.onSelect(skip + index)}
       />
       <div class="panes divided">
         <BlockTable
           trace={trace}
           list={list}
           sort={sort}
-          onSort={(next) => adjust({ sort: next, row: undefined })}
-          selected={row}
-          onSelect={onSelect}
+          onSort={(next) => adjust({ sort: next })}
         />
         <aside class="details wide" aria-label="Selected block">
           <div class="scrolls" tabIndex={0}>
@@ -83,8 +104,17 @@ export function AddressView({ trace }: ViewProps) {
           />
         </label>
         <Filters trace={trace} />
+        {inView && (
+          <span class="chip">
+            live in the zoomed time
+            <CloseButton
+              label="Search the whole run"
+              onClick={() => navigate({ zoom: undefined })}
+            />
+          </span>
+        )}
         <span class="muted">
-          {query.data && counted(count, "block") + (inView ? " in the zoomed time" : "")}
+          {query.data && counted(count, "block")}
           {count > items.length && drawn}
         </span>
       </div>
@@ -94,7 +124,11 @@ export function AddressView({ trace }: ViewProps) {
             count ? (
               results()
             ) : (
-              <p class="notice">No block overlapped that range. Try a larger size.</p>
+              <NoBlocks
+                trace={trace}
+                place={place}
+                keys={[...narrowingKeys(), "zoom"].filter(get)}
+              />
             )
           }
         </Answer>

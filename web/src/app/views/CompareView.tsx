@@ -1,7 +1,10 @@
 // This trace less another.
+import { useLayoutEffect } from "preact/hooks";
 import { Select, type Options } from "../../components/Choice";
+import { counted, formatSize, formatTime } from "../../model/format";
+import type { Difference } from "../../model/types";
 import { listing, type Entry } from "../library";
-import { get, getChoice, href, navigate } from "../route";
+import { adjust, get, getChoice, href, navigate } from "../route";
 import { cursorText, NEW_TREE } from "../state";
 import { placeOptions } from "../time";
 import { TreePane } from "../TreePane";
@@ -9,7 +12,9 @@ import type { ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
 import { Caption, Mode } from "./questions";
 
-const MEASURES: Options<"bytes" | "count" | "allocations" | "rss"> = [
+type Measure = "bytes" | "count" | "allocations" | "rss";
+
+const MEASURES: Options<Measure> = [
   ["bytes", "Live bytes"],
   ["count", "Live blocks"],
   ["allocations", "Allocations made"],
@@ -26,13 +31,32 @@ function likeliestBaseline(trace: Entry, others: readonly Entry[]): Entry | unde
   );
 }
 
-export function CompareView({ trace }: ViewProps) {
-  const others = (listing.value?.traces ?? []).filter(
-    ({ name, status }) => name !== trace.name && status !== "dump" && status !== "unreadable",
+function Totals({ difference, measure }: { difference: Difference; measure: Measure }) {
+  const side = ({ bytes, count, time }: Difference["before"]) =>
+    formatSize(bytes) +
+    (measure === "rss" ? " resident" : ` in ${counted(count, "block")}`) +
+    ` ${measure === "allocations" ? "until" : "at"} ${formatTime(time)}`;
+  return (
+    <p class="pane-note" aria-label="Totals" role="group">
+      This run has <b>{side(difference.after)}</b>, and the baseline{" "}
+      <b>{side(difference.before)}</b>.
+    </p>
   );
-  const baseline =
-    others.find(({ name }) => name === get("baseline")) ?? likeliestBaseline(trace, others);
-  if (!baseline) {
+}
+
+function BaselineChoice({ others }: { others: readonly Entry[] }) {
+  return (
+    <Select
+      label="Baseline"
+      value={get("baseline") ?? ""}
+      options={others.map(({ name }) => [name, name])}
+      onChange={(name) => navigate({ ...NEW_TREE, baseline: name })}
+    />
+  );
+}
+
+function NoBaseline({ others }: { others: readonly Entry[] }) {
+  if (!others.length)
     return (
       <div class="notice">
         <p>
@@ -41,7 +65,25 @@ export function CompareView({ trace }: ViewProps) {
         <pre>memtrace open old.memtrace new.memtrace</pre>
       </div>
     );
-  }
+  return (
+    <p class="notice" role="alert">
+      The baseline “{get("baseline")}” is not here; it may have been renamed or deleted. Choose
+      another: <BaselineChoice others={others} />
+    </p>
+  );
+}
+
+export function CompareView({ trace }: ViewProps) {
+  const others = (listing.value?.traces ?? []).filter(
+    ({ name, status }) => name !== trace.name && status !== "dump" && status !== "unreadable",
+  );
+  // Once a baseline is shown it is in the URL, so that no other takes its place unasked.
+  const chosen = get("baseline") ?? likeliestBaseline(trace, others)?.name;
+  useLayoutEffect(() => {
+    if (chosen !== get("baseline")) adjust({ baseline: chosen });
+  });
+  const baseline = others.find(({ name }) => name === chosen);
+  if (!baseline) return <NoBaseline others={others} />;
   const measure = getChoice("mode", MEASURES);
   const at = cursorText();
   const source: TreeSource = {
@@ -52,10 +94,18 @@ export function CompareView({ trace }: ViewProps) {
     firstMeasure: measure === "bytes" || measure === "rss" ? "bytes" : "count",
     firstDisplay: "flame",
     label: "Difference",
-    ifEmpty: "The two runs do not differ here.",
+    ifEmpty:
+      at === "end"
+        ? "The two runs do not differ at their ends."
+        : "The two runs do not differ at this moment. A leak shows at End.",
+    blocks: measure === "rss" ? undefined : [{ title: "Live", isUnlisted: true }],
   };
   return (
-    <TreePane trace={trace} source={source}>
+    <TreePane<Difference>
+      trace={trace}
+      source={source}
+      summary={(difference) => <Totals difference={difference} measure={measure} />}
+    >
       <Mode options={MEASURES} />
       {measure === "allocations" ? "until" : "at"}
       <Select
@@ -65,12 +115,7 @@ export function CompareView({ trace }: ViewProps) {
         onChange={(next) => navigate({ at: next })}
       />
       against
-      <Select
-        label="Baseline"
-        value={baseline.name}
-        options={others.map(({ name }) => [name, name])}
-        onChange={(name) => navigate({ ...NEW_TREE, baseline: name })}
-      />
+      <BaselineChoice others={others} />
       <a href={href({ trace: baseline.name, baseline: trace.name, zoom: undefined })}>Swap</a>
       <Caption>
         <b class="grew">Red (+)</b> is more in this run, and <b class="shrank">blue (−)</b> is less.

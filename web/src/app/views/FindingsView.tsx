@@ -1,17 +1,17 @@
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Sentences } from "../../components/Sentences";
 import { ColumnHeader, VirtualList } from "../../components/VirtualList";
-import { counted, formatTime } from "../../model/format";
+import { counted, formatCount, formatTime } from "../../model/format";
 import { timeText } from "../../model/times";
 import type { Finding, FindingList, Suspect } from "../../model/types";
-import { request, tracePath } from "../api";
+import { encode, request, tracePath } from "../api";
 import { BlockDetails, CallDetails, stackText } from "../blocks";
-import { Filters } from "../Filters";
-import { Answer, attempt, Prose } from "../notices";
+import { Filters, Hidden } from "../Filters";
+import { Answer, attempt, Loading, Prose } from "../notices";
 import { adjust, get, getNumber } from "../route";
-import { filters, plainHref } from "../state";
+import { addressHref, filters, narrowingKeys } from "../state";
 import { usePages } from "../usePages";
-import type { ViewProps } from "../useQuery";
+import { FIRST_VIEW_MS, useAfter, useQuery, type Trace, type ViewProps } from "../useQuery";
 
 const ROLES: Record<Suspect["role"], string> = {
   freed: "A freed suspect",
@@ -27,10 +27,7 @@ function Details({ trace, finding }: ViewProps & { finding: Finding }) {
           <Prose>{finding.description}</Prose>
         </h2>
         {Number(finding.address) !== 0 && (
-          <a
-            href={plainHref("address", { address: finding.address })}
-            title="The history of this address"
-          >
+          <a href={addressHref(finding.address)} title="The history of this address">
             <code>{finding.address}</code>
           </a>
         )}
@@ -76,14 +73,50 @@ async function firstAtOrAfter(name: string, time: number): Promise<number> {
   return low;
 }
 
+/** Of the whole run. The list of traces has a count too, but overlaps take a query to find. */
+function useFindingCount(trace: Trace, isWanted: boolean): number | undefined {
+  const parameters = isWanted ? { top: 1 } : undefined;
+  return useQuery<FindingList>(trace, "findings", parameters, { isAside: true }).data?.count;
+}
+
+export function FindingsBadge({ trace }: ViewProps) {
+  const count = useFindingCount(trace, useAfter(FIRST_VIEW_MS));
+  return count ? <span class="badge">{formatCount(count)}</span> : null;
+}
+
+function NoFindings({ hidden, judged }: { hidden: number | undefined; judged: boolean }) {
+  if (hidden === undefined) return <Loading />;
+  if (hidden > 0)
+    return (
+      <Hidden keys={narrowingKeys()}>{counted(hidden, "finding")} hidden by the filters.</Hidden>
+    );
+  return (
+    <p class="notice">
+      {judged
+        ? "No double free, free of an unknown address or other misuse of a heap was found."
+        : "Misuse of a heap cannot be ruled out, for what the trace lacks."}
+    </p>
+  );
+}
+
 export function FindingsView({ trace }: ViewProps) {
   const row = get("near") ? -1 : (getNumber("row") ?? 0);
   const itemsOf = (answer: FindingList) => answer.findings;
-  const { query, items, skip, selected, onShown } = usePages(
+  const { query, items, skip, onShown } = usePages(
     trace,
     { command: "findings", parameters: filters(), itemsOf },
     row,
   );
+  const isNarrowed = narrowingKeys().length > 0;
+  const total = useFindingCount(trace, isNarrowed);
+  const hidden = isNarrowed ? total && total - (query.data?.count ?? total) : 0;
+
+  // The selected row stays known when it is scrolled far away.
+  const key = `${row} ${encode(filters())}`;
+  const kept = useRef<{ key: string; finding: Finding } | undefined>(undefined);
+  const inPage = items[row - skip];
+  if (inPage && !query.isBusy) kept.current = { key, finding: inPage };
+  const selected = inPage ?? (kept.current?.key === key ? kept.current.finding : undefined);
 
   // A click on the timeline knows only a finding's time.
   const near = get("near");
@@ -104,7 +137,10 @@ export function FindingsView({ trace }: ViewProps) {
     <>
       <div class="toolbar">
         <Filters trace={trace} />
-        <span class="muted">{query.data && counted(query.data.count, "finding")}</span>
+        <span class="muted">
+          {query.data && counted(query.data.count, "finding")}
+          {!!hidden && !!query.data?.count && `; ${formatCount(hidden)} more hidden by the filters`}
+        </span>
       </div>
       <div class="panes">
         <Answer query={query}>
@@ -126,11 +162,7 @@ export function FindingsView({ trace }: ViewProps) {
                 }}
               />
             ) : (
-              <p class="notice">
-                {judged
-                  ? "No double free, free of an unknown address or other misuse of a heap was found."
-                  : "Misuse of a heap cannot be ruled out, for what the trace lacks."}
-              </p>
+              <NoFindings hidden={hidden} judged={judged} />
             )
           }
         </Answer>

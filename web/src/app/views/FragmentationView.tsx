@@ -1,3 +1,4 @@
+import { useLayoutEffect } from "preact/hooks";
 import { CellStrip, type Coloring } from "../../components/CellStrip";
 import { Choice, Select, type Options } from "../../components/Choice";
 import { FillMap } from "../../components/FillMap";
@@ -10,21 +11,24 @@ import {
   holds,
   parseAddress,
 } from "../../model/maps";
+import { exactly } from "../../model/patterns";
+import { OTHER, withoutLine } from "../../model/tree";
 import type { Cell, Fragmentation, HeapRange } from "../../model/types";
 import { BlockDetails } from "../blocks";
-import { Filters } from "../Filters";
+import { Filters, Hidden, Search } from "../Filters";
 import { Answer, CloseButton } from "../notices";
 import { Perspective } from "../Perspective";
 import { adjust, get, getChoice, getNumber, navigate } from "../route";
-import { cursorText, filters, hasBranch, mappedHeap, NEW_TREE, selectedPath } from "../state";
+import { cursorText, filters, mappedHeap, NEW_TREE, passingHeaps, selectedPath } from "../state";
 import { TreeBody } from "../TreeBody";
+import { useBlock } from "../useBlocks";
 import { useQuery, type ViewProps } from "../useQuery";
 import { treeParameters, useTree, type TreeSource } from "../useTree";
 import { Mode } from "./questions";
 
 const MOST_RANGES = 200;
 const MOST_BLOCKS = 1000;
-const NO_CELL = { "cell-at": undefined, block: undefined };
+const NO_CELL = { "cell-at": undefined, "cell-block": undefined };
 
 const BLAMES: Options<"mostly_empty" | "blame"> = [
   ["mostly_empty", "Pages under half full"],
@@ -79,7 +83,7 @@ function CellPanel({ cell, selected }: { cell: Cell; selected: number }) {
         cell={cell}
         coloring={coloring}
         selected={selected}
-        onSelect={(index) => adjust({ block: cell.blocks[index]?.address })}
+        onSelect={(index) => adjust({ "cell-block": cell.blocks[index]?.id })}
       />
     </section>
   );
@@ -100,7 +104,7 @@ function Toolbar({ trace, heap, answer, range, fittingCell }: ToolbarProps) {
       <Select
         label="Heap"
         value={heap}
-        options={[...new Set(trace.info.heaps.map(({ name }) => name))].map((name) => [name, name])}
+        options={passingHeaps(trace.info).map((name) => [name, name])}
         onChange={(map) =>
           navigate({ ...NEW_TREE, ...NO_CELL, map, range: undefined, cell: undefined })
         }
@@ -117,6 +121,7 @@ function Toolbar({ trace, heap, answer, range, fittingCell }: ToolbarProps) {
         options={sizes.map((size) => [String(size), `${formatRoundSize(size)} cells`])}
         onChange={(size) => navigate({ cell: size })}
       />
+      <Search />
       <Filters trace={trace} />
       {answer && answer.range_count > ranges.length && (
         <span class="muted">
@@ -129,12 +134,12 @@ function Toolbar({ trace, heap, answer, range, fittingCell }: ToolbarProps) {
 
 /** The cells of the pages that the selected row is blamed for. */
 function useLitCells(source: TreeSource, range: HeapRange | undefined): number[] | undefined {
-  const under = selectedPath();
+  const under = withoutLine(selectedPath() ?? []);
   const parameters = { ...treeParameters(source), under, depth: 0, top: MOST_RANGES };
   const { data } = useQuery<Fragmentation>(
     source.entry,
     "fragmentation",
-    hasBranch() ? parameters : undefined,
+    under.length && under.at(-1) !== OTHER ? parameters : undefined,
     { subject: source.parameters.cell },
   );
   const same = data?.ranges.find((it) => it.address === range?.address);
@@ -145,9 +150,13 @@ function Splitters({ splitters }: Pick<Fragmentation, "splitters">) {
   if (!splitters?.length) return null;
   return (
     <ul aria-label="What splits the free space">
-      {splitters.map(({ address, size, free_before, free_after }) => (
+      {splitters.map(({ address, size, free_before, free_after, contents }) => (
         <li key={address}>
-          <button onClick={() => adjust({ range: address, "cell-at": address, block: address })}>
+          <button
+            onClick={() =>
+              adjust({ range: address, "cell-at": address, "cell-block": contents.blocks[0]?.id })
+            }
+          >
             {formatSize(size)} at {address}
           </button>{" "}
           keeps {formatSize(free_before)} and {formatSize(free_after)} of free space apart
@@ -165,7 +174,11 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
     : chooseRange(atPeak);
   const fittingCell = cellSizeFor(chooseRange(atPeak, anchor), atPeak);
   const member = getChoice("mode", BLAMES);
-  const parameters = { at: cursorText(), heap, cell: getNumber("cell") ?? fittingCell };
+  const parameters = {
+    at: cursorText(),
+    heap: exactly(heap),
+    cell: getNumber("cell") ?? fittingCell,
+  };
   const source: TreeSource = {
     entry: trace,
     command: "fragmentation",
@@ -173,6 +186,7 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
     member,
     label: "Blame",
     isTableOnly: true,
+    blocks: [{ title: "Live", heap: exactly(heap), isUnlisted: true }],
     ifEmpty: member === "blame" ? "No page has unused bytes." : "No page is under half full.",
   };
   const state = useTree<Fragmentation>(source);
@@ -183,11 +197,16 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
   const cellAt = parseAddress(get("cell-at") ?? "");
   const hasCell = cellAt && range && holds(range, cellAt);
   const inCell = { ...filters(), ...parameters, "cell-at": cellAt, top: MOST_BLOCKS, depth: 0 };
-  const cell = useQuery<Fragmentation>(trace, "fragmentation", hasCell ? inCell : undefined).data
-    ?.cell;
-  const blockIndex =
-    cell?.count === 1 ? 0 : (cell?.blocks.findIndex((it) => it.address === get("block")) ?? -1);
-  const block = cell?.blocks[blockIndex];
+  const cellQuery = useQuery<Fragmentation>(trace, "fragmentation", hasCell ? inCell : undefined);
+  const cell = cellQuery.data?.cell;
+  const blockId = getNumber("cell-block");
+  const block = useBlock(trace, blockId, data && (cell?.blocks ?? []));
+  const blockIndex = cell?.blocks.findIndex(({ id }) => id === blockId) ?? -1;
+  // A cell's only block is selected with it.
+  const only = cell?.count === 1 && !cellQuery.isBusy ? cell.blocks[0] : undefined;
+  useLayoutEffect(() => {
+    if (only && blockId === undefined) adjust({ "cell-block": only.id });
+  }, [only, blockId]);
 
   const map = ({ cell_size }: Fragmentation) =>
     range ? (
@@ -239,14 +258,32 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
 
 export function FragmentationView({ trace }: ViewProps) {
   const heap = mappedHeap(trace.info);
-  const outline = { heap, at: "peak", cell: 2 ** 50, depth: 0, top: MOST_RANGES };
+  const outline = {
+    heap: exactly(heap ?? ""),
+    at: "peak",
+    cell: 2 ** 50,
+    depth: 0,
+    top: MOST_RANGES,
+  };
   const query = useQuery<Fragmentation>(
     trace,
     "fragmentation",
     heap === undefined ? undefined : outline,
     { subject: heap },
   );
-  if (heap === undefined) return <p class="notice">Nothing has been allocated.</p>;
+  if (heap === undefined)
+    return (
+      <>
+        <div class="toolbar">
+          <Filters trace={trace} />
+        </div>
+        {get("heap") === undefined ? (
+          <p class="notice">Nothing has been allocated.</p>
+        ) : (
+          <Hidden keys={["heap"]}>No heap passes the filters.</Hidden>
+        )}
+      </>
+    );
   return (
     <Answer query={query}>
       {({ ranges }) => <Mapped trace={trace} heap={heap} atPeak={ranges} />}

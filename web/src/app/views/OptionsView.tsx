@@ -1,21 +1,19 @@
 // The saved options of docs/install.md.
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { request, saveOption, type ApiError } from "../api";
+import type { ApiError } from "../api";
 import { epoch } from "../library";
-import { attempt, CloseButton, Failure, Loading, tell } from "../notices";
-
-type Remapping = { Platform: string; Path: string; ReplacementPath: string };
-type Texts = Record<
-  "Sysroot" | "BindAddress" | "HttpAddress" | "TraceDirectory" | "ClientToken",
-  string
->;
-type Lists = Record<
-  "SuppressedSymbols" | "OwnCode" | "NotOwnCode" | "SourceDirectories" | "SymbolPaths",
-  string[]
->;
-type Saved = Texts &
-  Lists & { EnableSuppression: boolean; BindPort: number; ModulePathRemappings: Remapping[] };
+import { attempt, CloseButton, Failure, Loading } from "../notices";
+import {
+  editOptions,
+  hasUnsavedOptions,
+  loadOptions,
+  revertOptions,
+  savedOptions,
+  saveOptions,
+  withEdits,
+} from "../savedOptions";
+import type { Lists, Remapping, Saved, Texts } from "../savedOptions";
 
 const REMAPPING_FIELDS = [
   ["Path", "Recorded path", "/build"],
@@ -81,30 +79,9 @@ function Group({
   );
 }
 
-function Form({ saved, onSaved }: { saved: Saved; onSaved: (saved: Saved) => void }) {
-  const [draft, setDraft] = useState(saved);
-  const set = (changes: Partial<Saved>) => setDraft({ ...draft, ...changes });
-  const changed = (Object.keys(saved) as (keyof Saved)[]).filter(
-    (key) => JSON.stringify(draft[key]) !== JSON.stringify(saved[key]),
-  );
-
-  async function save() {
-    for (const key of changed) {
-      const value = draft[key];
-      await saveOption(
-        key,
-        Array.isArray(value)
-          ? value.filter((item) => typeof item !== "string" || item.trim())
-          : value,
-      );
-    }
-    const now = await request<Saved>("/api/options");
-    onSaved(now);
-    setDraft(now);
-    epoch.value++;
-    tell("The options are saved");
-  }
-
+function Form({ saved }: { saved: Saved }) {
+  const draft = withEdits(saved);
+  const set = (changes: Partial<Saved>) => editOptions(saved, changes);
   const text = (key: keyof Texts, label: string, example: string) => (
     <label class="stacked">
       {label}
@@ -133,14 +110,14 @@ function Form({ saved, onSaved }: { saved: Saved; onSaved: (saved: Saved) => voi
       class="column"
       onSubmit={(event) => {
         event.preventDefault();
-        attempt(save);
+        attempt(saveOptions);
       }}
     >
       <div class="toolbar">
-        <button class="primary" disabled={!changed.length}>
+        <button class="primary" disabled={!hasUnsavedOptions()}>
           Save
         </button>
-        <button type="button" disabled={!changed.length} onClick={() => setDraft(saved)}>
+        <button type="button" disabled={!hasUnsavedOptions()} onClick={revertOptions}>
           Revert
         </button>
         <span class="muted">The command line uses these too; its flags win over them.</span>
@@ -207,11 +184,14 @@ function Form({ saved, onSaved }: { saved: Saved; onSaved: (saved: Saved) => voi
 }
 
 export function OptionsView() {
-  const [saved, setSaved] = useState<Saved>();
   const [error, setError] = useState<ApiError>();
+  // The command line may have changed them while another window had the focus.
   useEffect(() => {
-    if (!saved) request<Saved>("/api/options").then(setSaved, setError);
+    const load = () => void loadOptions().then(() => setError(undefined), setError);
+    load();
+    addEventListener("focus", load);
+    return () => removeEventListener("focus", load);
   }, [epoch.value]);
-  if (saved) return <Form saved={saved} onSaved={setSaved} />;
+  if (savedOptions.value) return <Form saved={savedOptions.value} />;
   return error ? <Failure error={error} /> : <Loading />;
 }

@@ -4,7 +4,7 @@ import { Lines, rssLines } from "../../components/Overview";
 import { formatSigned, formatSize, formatTime } from "../../model/format";
 import type { Residency } from "../../model/types";
 import { getChoice } from "../route";
-import { cursorText, hasRange, plainHref, rangeTexts } from "../state";
+import { cursorText, hasRange, narrowingKeys, plainHref, rangeTexts } from "../state";
 import { TreePane } from "../TreePane";
 import type { ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
@@ -15,26 +15,57 @@ const MAPPINGS: Options<"resident_mappings" | "mappings"> = [
   ["mappings", "Mapped"],
 ];
 
+const LEAST_TOLD_BYTES = 64 << 10;
+// Mappings have no heap, scope or lifetime.
+const FILTERS_OF_MAPPINGS = ["in", "thread", "min-size", "max-size"];
+
+function Sampled({ residency, signed }: { residency: Residency; signed: boolean }) {
+  const { time = 0, from, selected = 0, unsampled = 0 } = residency;
+  const size = (bytes: number) => (signed ? formatSigned(bytes, formatSize) : formatSize(bytes));
+  const missed = Math.abs(unsampled) >= LEAST_TOLD_BYTES && (
+    <p class="danger">
+      {signed ? "The samples miss" : "The sample misses"} a change of{" "}
+      {formatSigned(unsampled, formatSize)} in live blocks.
+    </p>
+  );
+  if (from === time)
+    return (
+      <div class="scrolls">
+        <p>
+          The growth is unknown: both ends of the range have the sample at {formatTime(time)}.
+          Choose a wider range.
+        </p>
+        {missed}
+      </div>
+    );
+  return (
+    <div class="scrolls">
+      <p class="figure">
+        <b>{size(residency.resident ?? 0)}</b>{" "}
+        <span class="muted">
+          {from === undefined
+            ? `resident in the sample at ${formatTime(time)}`
+            : `from the sample at ${formatTime(from)} to that at ${formatTime(time)}`}
+        </span>
+      </p>
+      {missed}
+      <Lines lines={rssLines(residency, signed)} />
+      {narrowingKeys().length > 0 && <p>Of the live blocks, {size(selected)} pass the filters.</p>}
+      <p class="muted">
+        Pinned slack is the rest of the pages that live blocks lie in.{" "}
+        <a href={plainHref("fragmentation")}>Fragmentation</a> says whose they are.
+      </p>
+    </div>
+  );
+}
+
 function Parts({ residency, signed }: { residency: Residency; signed: boolean }) {
-  const { resident, time = 0 } = residency;
   return (
     <aside class="details before" aria-label="Resident memory">
-      {resident === null ? (
+      {residency.resident === null ? (
         <p class="notice">Resident memory was not measured in this recording.</p>
       ) : (
-        <div class="scrolls">
-          <p class="figure">
-            <b>{signed ? formatSigned(resident, formatSize) : formatSize(resident)}</b>{" "}
-            <span class="muted">
-              {signed ? "over the range" : `resident at ${formatTime(time)}`}
-            </span>
-          </p>
-          <Lines lines={rssLines(residency, signed)} />
-          <p class="muted">
-            Pinned slack is the rest of the pages that live blocks lie in.{" "}
-            <a href={plainHref("fragmentation")}>Fragmentation</a> says whose they are.
-          </p>
-        </div>
+        <Sampled residency={residency} signed={signed} />
       )}
     </aside>
   );
@@ -42,6 +73,7 @@ function Parts({ residency, signed }: { residency: Residency; signed: boolean })
 
 export function RssView({ trace }: ViewProps) {
   const signed = hasRange();
+  const unused = narrowingKeys().filter((key) => !FILTERS_OF_MAPPINGS.includes(key));
   const source: TreeSource = {
     entry: trace,
     command: "rss",
@@ -55,11 +87,12 @@ export function RssView({ trace }: ViewProps) {
     <TreePane<Residency>
       trace={trace}
       source={source}
-      aside={(residency) => <Parts residency={residency} signed={signed} />}
+      aside={(residency) => <Parts residency={residency} signed={residency.from !== undefined} />}
     >
       <Mode options={MAPPINGS} />
       <Caption>
-        The tree says who made the mappings.{" "}
+        The tree says who made the mappings
+        {unused.length > 0 && `, whatever ${unused.join(" and ")} the filters name`}.{" "}
         {signed ? "This is growth over the range." : "Drag with Shift to see growth over a range."}
       </Caption>
     </TreePane>

@@ -47,7 +47,7 @@ function NameField({ name, onDone }: { name: string; onDone: OnRenamed }) {
   const isDone = useRef(false);
   useLayoutEffect(() => {
     input.current?.focus();
-    input.current?.setSelectionRange(0, name.replace(/\.memtrace$/, "").length);
+    input.current?.setSelectionRange(0, name.replace(/\.[a-z][a-z\d]*$/i, "").length);
   }, []);
   function finish(typed?: string) {
     if (isDone.current) return;

@@ -1,5 +1,5 @@
 // The server's traces.
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { VirtualList, type RowAttributes } from "../../components/VirtualList";
 import { shellWord } from "../../model/format";
 import { act } from "../api";
@@ -47,30 +47,36 @@ function FilePicker() {
 
 export function TracesView({ listing }: { listing: Listing }) {
   const root = useRef<HTMLDivElement>(null);
-  const [selectedName, select] = useState<string>();
-  const [renaming, setRenaming] = useState<string>();
-  const [deleting, setDeleting] = useState<Entry>();
+  // These are ids, since the list changes under them.
+  const [selectedId, select] = useState<number>();
+  const [renamingId, setRenaming] = useState<number>();
+  const [deletingId, setDeleting] = useState<number>();
+  const renaming = listing.traces.find(({ id }) => id === renamingId);
+  const deleting = listing.traces.find(({ id }) => id === deletingId);
   const [search, setSearch] = useState("");
   const entries = listing.traces
     .filter(({ name, program }) =>
       `${name} ${program}`.toLowerCase().includes(search.toLowerCase()),
     )
     .sort((a, b) => (b.started ?? "").localeCompare(a.started ?? ""));
-  const index = Math.max(
-    0,
-    entries.findIndex(({ name }) => name === selectedName),
-  );
+  // Only the first selection is made for the user. None takes the place of a trace that has gone.
+  useLayoutEffect(() => {
+    if (selectedId === undefined) select(entries[0]?.id);
+  });
+  const index = entries.findIndex(({ id }) => id === selectedId);
   const entry = entries[index];
   const open = () => entry && follow(traceHref(entry.name));
-  const startRenaming = () => setRenaming(entry?.name);
-  const askToDelete = () => entry && !isLive(entry) && setDeleting(entry);
+  const canRename = entry && !entry.resolving;
+  const canDelete = canRename && !isLive(entry);
+  const startRenaming = () => canRename && setRenaming(entry.id);
+  const askToDelete = () => canDelete && setDeleting(entry.id);
 
   function endRenaming(name?: string) {
     setRenaming(undefined);
     root.current?.querySelector<HTMLElement>(".list")?.focus();
-    if (!renaming || !name || name === renaming) return;
+    if (!renaming || !name || name === renaming.name) return;
     attempt(async () => {
-      select((await act<Entry>(renaming, "rename", { name })).name);
+      await act<Entry>(renaming.name, "rename", { name });
       await refreshListing();
     });
   }
@@ -85,8 +91,8 @@ export function TracesView({ listing }: { listing: Listing }) {
     const it = entries[at];
     return (
       it && (
-        <div key={it.name} {...attributes} onDblClick={() => setRenaming(it.name)}>
-          <TraceCells entry={it} onRenamed={renaming === it.name ? endRenaming : undefined} />
+        <div key={it.id} {...attributes} onDblClick={() => !it.resolving && setRenaming(it.id)}>
+          <TraceCells entry={it} onRenamed={renamingId === it.id ? endRenaming : undefined} />
         </div>
       )
     );
@@ -99,14 +105,14 @@ export function TracesView({ listing }: { listing: Listing }) {
           Open
         </button>
         <RecordingActions entry={entry} />
-        <button disabled={!entry} title="F2, or a double click" onClick={startRenaming}>
+        <button disabled={!canRename} title="F2, or a double click" onClick={startRenaming}>
           Rename
         </button>
         <ResolveButton entry={entry} />
         <button disabled={!entry} onClick={() => entry && download(entry)}>
           Download
         </button>
-        <button disabled={!entry || isLive(entry)} onClick={askToDelete}>
+        <button data-once disabled={!canDelete} onClick={askToDelete}>
           Delete…
         </button>
         <span class="spacer" />
@@ -129,7 +135,7 @@ export function TracesView({ listing }: { listing: Listing }) {
           header={<TraceHeader />}
           count={entries.length}
           selected={index}
-          onSelect={(next) => select(entries[next]?.name)}
+          onSelect={(next) => select(entries[next]?.id)}
           onKeyDown={onKeyDown}
           row={renderRow}
         />

@@ -9,7 +9,8 @@ import { placeOptions, TIME_HINT, useSeconds } from "../time";
 import type { Trace, ViewProps } from "../useQuery";
 
 export function Mode<T extends string>({ options }: { options: Options<T> }) {
-  const onChange = (mode: T) => navigate({ ...NEW_TREE, mode, sort: undefined });
+  const onChange = (mode: T) =>
+    navigate({ ...NEW_TREE, mode, sort: undefined, reversed: undefined, side: undefined });
   return (
     <Choice label="Show" value={getChoice("mode", options)} options={options} onChange={onChange} />
   );

@@ -2,24 +2,21 @@
 import type { Options } from "../../components/Choice";
 import { formatRate } from "../../model/growth";
 import type { Growth } from "../../model/types";
-import { getChoice } from "../route";
-import { cursorText, filters, hasRange, rangeTexts } from "../state";
+import { get, getChoice } from "../route";
+import { cursorText, filters, hasRange, rangeText, rangeTexts } from "../state";
 import { TreePane } from "../TreePane";
 import { useQuery, type ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
 import { Caption, Mode, NoSnapshot, RangeFields, useSnapshot } from "./questions";
 
-const EVERY_ADDRESS = { address: "0", size: "0xffffffffffffffff" };
-
 export function HeapView({ trace }: ViewProps) {
-  const parameters = { at: cursorText() };
   const source: TreeSource = {
     entry: trace,
     command: "heap",
-    parameters,
+    parameters: { at: cursorText() },
     label: "Live blocks",
     ifEmpty: "Nothing is live at this moment. Drag on the timeline to look at another.",
-    blocks: { command: "blocks", parameters },
+    blocks: [{ title: "Live" }],
   };
   return <TreePane trace={trace} source={source} />;
 }
@@ -31,30 +28,38 @@ const DELTAS: Options<"kept" | "net" | "steady" | "warm-up"> = [
   ["warm-up", "Warm-up"],
 ];
 
+const NET_NOTE = "The row is what was gained, less what was lost.";
+const GROWTH_NOTE =
+  "The row is a rise of the floor, and these are the oldest blocks that make it up.";
+
 export function DeltaView({ trace }: ViewProps) {
   const mode = getChoice("mode", DELTAS);
   const { from, to } = rangeTexts();
+  const during = rangeText();
   const common = { entry: trace, command: "delta", label: "Delta" };
   const sources: Record<typeof mode, TreeSource> = {
     kept: {
       ...common,
       parameters: { from, to },
       ifEmpty: "Nothing that was allocated in this range outlived it.",
-      blocks: { command: "blocks", parameters: { at: to, allocated: `${from}..` } },
+      blocks: [{ title: "Kept", among: "delta", during }],
     },
     net: {
       ...common,
       parameters: { from, to, net: true },
       signed: true,
       ifEmpty: "Nothing grew or shrank over this range.",
-      blocks: { command: "blocks", parameters: { at: to } },
+      blocks: [
+        { title: "Gained", among: "gained", during, note: NET_NOTE },
+        { title: "Lost", among: "lost", during, note: NET_NOTE },
+      ],
     },
     steady: {
       ...common,
       command: "growth",
       parameters: { from, to },
       ifEmpty: "No site kept growing from the start of this range to its end.",
-      blocks: { command: "blocks", parameters: { at: cursorText() } },
+      blocks: [{ title: "Grown", among: "growth", during, note: GROWTH_NOTE }],
     },
     "warm-up": {
       ...common,
@@ -62,10 +67,11 @@ export function DeltaView({ trace }: ViewProps) {
       parameters: { from, to },
       member: "warm_up",
       ifEmpty: "No site grew and then levelled off in this range.",
-      blocks: { command: "blocks", parameters: { at: cursorText() } },
+      blocks: [{ title: "Grown", among: "warm-up", during, note: GROWTH_NOTE }],
     },
   };
-  const ofRate = mode === "steady" ? { ...filters(), from, to, by: "heap" } : undefined;
+  const ofRate =
+    mode === "steady" && !get("match") ? { ...filters(), from, to, by: "heap" } : undefined;
   const growth = useQuery<Growth>(trace, "growth", ofRate).data;
   const rate = growth?.bytes ? `, by ${formatRate(growth)} in all` : "";
   const captions: Partial<Record<typeof mode, string>> = {
@@ -95,11 +101,8 @@ const MEANINGS = {
 
 export function AllocationsView({ trace }: ViewProps) {
   const mode = getChoice("mode", ALLOCATIONS);
-  const { from, to } = rangeTexts();
-  const parameters = {
-    ...(mode !== "all" && { [mode]: true }),
-    ...(hasRange() && { allocated: `${from}..${to}` }),
-  };
+  const during = hasRange() ? rangeText() : undefined;
+  const parameters = { ...(mode !== "all" && { [mode]: true }), during };
   const source: TreeSource = {
     entry: trace,
     command: "allocations",
@@ -107,7 +110,7 @@ export function AllocationsView({ trace }: ViewProps) {
     label: "Allocations",
     firstMeasure: "count",
     ifEmpty: "No such block was allocated here.",
-    blocks: { command: "search", parameters: { ...parameters, ...EVERY_ADDRESS } },
+    blocks: [{ title: "Made", among: mode === "all" ? "allocations" : mode, during }],
   };
   return (
     <TreePane trace={trace} source={source}>
@@ -134,6 +137,9 @@ export function LeaksView({ trace }: ViewProps) {
     parameters: { at, kind: mode === "all" ? undefined : mode },
     label: "Leaks",
     ifEmpty: mode === "all" ? "Every live block can be reached." : `There are no ${mode} leaks.`,
+    blocks: [
+      { title: "Leaked", among: mode === "all" ? "leaks" : `${mode}-leaks`, during: `..${at}` },
+    ],
   };
   return (
     <TreePane trace={trace} source={source}>
