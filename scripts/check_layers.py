@@ -62,7 +62,7 @@ def declared_uses(rules: str) -> Graph:
     libraries = re.findall(r"^memtrace_library\(([\w/]+)([^)]*)\)", rules, re.MULTILINE)
     (linked_by_cli,) = re.findall(r"target_link_libraries\(memtrace PRIVATE([^)]*)\)", rules)
     folders = {PurePosixPath(folder).name: folder for folder, _ in libraries}
-    uses = {"pages": {"base"}, **GUESTS}
+    uses = {"pages": {"base"}, "viewer": {"engine", "ingest"}, **GUESTS}
     for folder, linked in [*libraries, ("cli", linked_by_cli)]:
         uses[folder] = {folders.get(name, name) for name in re.findall(r"\bmemtrace_(\w+)", linked)}
     return uses

@@ -17,5 +17,6 @@ export default defineConfig({
       testDir: "tests/browser",
       use: { launchOptions, viewport: { width: 1280, height: 720 }, actionTimeout: 20_000 },
     },
+    { name: "firefox", testDir: "tests/firefox" },
   ],
 });

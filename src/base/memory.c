@@ -53,7 +53,9 @@ void *memory_resize(void *memory, size_t count, size_t item_size) {
 }
 
 void *memory_zeroed_for_lookups(size_t count, size_t item_size) {
-    size_t size = count * item_size;
+    size_t size;
+    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX - HUGE_PAGE_BYTES)
+        memory_exhausted();
     if (size < HUGE_PAGE_BYTES / 4 || avoids_huge_pages)
         return memory_zeroed(count, item_size);
     size_t whole_size = (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;

@@ -12,7 +12,16 @@ static void forget_names(struct cached_trace *cached) {
     cached->hidden_texts = (struct strings){0};
 }
 
+void cached_dump_free(struct cached_dump *cached) {
+    dump_free(cached->dump);
+    graph_free(&cached->graph);
+    free(cached->name);
+    free(cached->file_name);
+    *cached = (struct cached_dump){0};
+}
+
 void trace_cache_free(struct trace_cache *cache) {
+    cached_dump_free(&cache->dump);
     array_each (each, &cache->traces) {
         struct cached_trace *cached = *each;
         forget_names(cached);

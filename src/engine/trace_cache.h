@@ -2,6 +2,7 @@
 // is what makes a session's next request quick. One thread at a time.
 #pragma once
 
+#include "analysis/objects/micropython/dump.h"
 #include "analysis/tree/outline.h"
 #include "engine/opener.h"
 #include "trace/read/trace.h"
@@ -18,11 +19,23 @@ struct cached_trace {
     struct strings hidden_texts; // What the namer's patterns point to.
 };
 
+// The dump that was read last, where more requests are expected.
+struct cached_dump {
+    char *name; // NULL if there is none.
+    char *file_name;
+    uint64_t number; // As it was asked for.
+    struct dump *dump;
+    struct graph graph;
+};
+
+void cached_dump_free(struct cached_dump *cached);
+
 // Set the first two; the rest starts as zeros.
 struct trace_cache {
     struct opener opener;
     bool expects_more_requests;
     ARRAY(struct cached_trace *) traces;
+    struct cached_dump dump;
 };
 
 void trace_cache_free(struct trace_cache *cache);

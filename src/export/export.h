@@ -18,6 +18,8 @@ struct export {
     enum measure measure;
     struct moment from, to;
     struct moment at;      // Whose live blocks are shown. It lies from `from` to `to`.
+    bool has_own_moment;   // --at was given.
+    text_array hidden;     // The patterns of --hide.
     const char *narrowing; // The flags that chose these, or "".
 };
 
@@ -29,6 +31,16 @@ exporter export_pprof, export_folded, export_speedscope, export_massif, export_h
 static inline struct interval export_positions(const struct export *export) {
     return (struct interval){.from = export->from.first, .to = export->to.end};
 }
+
+// Whether a note lies in the period.
+static inline bool export_holds(const struct export *export, uint64_t position, uint64_t time_ns) {
+    return position >= export->from.end && time_ns >= export->from.time_ns &&
+           position <= export->to.end && time_ns <= export->to.time_ns;
+}
+
+// Whether a filter leaves out blocks; and whether one other than --heap does.
+bool export_is_filtered(const struct export *export);
+bool export_is_filtered_within_heaps(const struct export *export);
 
 // The blocks that a measure takes. Those made before `from` are left out, unless that is the start.
 struct selection export_selection(const struct export *export, enum measure measure);

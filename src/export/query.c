@@ -48,6 +48,8 @@ static bool find_export(struct answer *answer, struct error *err) {
                                     .namer = view->namer,
                                     .lacks = &answer->lacks,
                                     .axes = view_has_grouping(view) ? &view->axes : NULL,
+                                    .has_own_moment = request_has(answer->request, OPTION_AT),
+                                    .hidden = answer->request->values[OPTION_HIDE],
                                     .narrowing = found->narrowing};
     const struct export_format *format = export_format_choose(answer->request, err);
     return format && request_measure(answer->request, &found->export.measure, err) &&

@@ -19,7 +19,7 @@ static void put_text(FILE *out, const char *text) {
     while (*text) {
         uint32_t code_point;
         size_t length = utf8_read(text, &code_point);
-        if (length == 0 || strchr("<>&", *text) || unicode_is_control(code_point))
+        if (length == 0 || strchr("<>&\"", *text) || unicode_is_control(code_point))
             fprintf(out, "&#%u;", code_point);
         else
             fwrite(text, 1, length, out);
@@ -41,9 +41,9 @@ static void put_base64(FILE *out, const unsigned char *bytes, size_t count) {
     fwrite(text, 1, (size_t)(next - text), out);
 }
 
-// Every piece but the last is full, so that only the last is padded.
-static void put_payload(FILE *out, const unsigned char *payload, size_t left) {
-    z_stream stream = {.next_in = payload};
+// As gzip in base64. Every piece but the last is full, so that only the last is padded.
+static void put_packed(FILE *out, const unsigned char *bytes, size_t left) {
+    z_stream stream = {.next_in = bytes};
     int status = deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
                               Z_DEFAULT_STRATEGY);
     if (status != Z_OK)
@@ -64,8 +64,15 @@ static void put_payload(FILE *out, const unsigned char *payload, size_t left) {
     deflateEnd(&stream);
 }
 
-void page_write(FILE *out, const struct page *page, const char *title, const void *payload,
-                size_t payload_bytes) {
+bool page_require_viewer(struct error *err) {
+    if (PAGE_VIEWER.script)
+        return true;
+    error_set(err, "this memtrace was built without the viewer, which is WebAssembly");
+    return error_add_hint(err, "run `scripts/install-deps build` and `make` in its source; "
+                               "`memtrace open FILE` shows the same views meanwhile");
+}
+
+void page_begin(FILE *out, const struct page *page, const char *title) {
     fprintf(out,
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
@@ -73,11 +80,26 @@ void page_write(FILE *out, const struct page *page, const char *title, const voi
             "<link rel=\"icon\" href=\"%s\">\n<title>",
             page->policy, ICON);
     put_text(out, title);
+    fprintf(out, "</title>\n<style>%s</style>\n", page->style);
+}
+
+void page_put_fact(FILE *out, const char *name, const char *value) {
+    fprintf(out, "<meta name=\"memtrace-%s\" content=\"", name);
+    put_text(out, value);
+    fputs("\">\n", out);
+}
+
+void page_put_file(FILE *out, const char *name, const void *bytes, size_t size) {
+    fputs("<script type=\"application/octet-stream\" data-file=\"", out);
+    put_text(out, name);
+    fputs("\">", out);
+    put_packed(out, bytes, size);
+    fputs("</script>\n", out);
+}
+
+void page_end(FILE *out, const struct page *page) {
     fprintf(out,
-            "</title>\n<style>%s</style>\n<div id=\"root\"></div>\n"
-            "<noscript>This page needs JavaScript.</noscript>\n"
-            "<script id=\"payload\" type=\"application/octet-stream\">",
-            page->style);
-    put_payload(out, payload, payload_bytes);
-    fprintf(out, "</script>\n<script>%s</script>\n</html>\n", page->script);
+            "<div id=\"root\"></div>\n<noscript>This page needs JavaScript.</noscript>\n"
+            "<script>%s</script>\n</html>\n",
+            page->script);
 }

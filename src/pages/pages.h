@@ -1,7 +1,9 @@
 // The pages of web/, bundled into the executable.
 #pragma once
 
-#include <stddef.h>
+#include "base/containers/array.h"
+#include "base/error.h"
+
 #include <stdio.h>
 
 struct page {
@@ -9,11 +11,15 @@ struct page {
     const char *policy; // Lets just that script and that style run, and loads nothing.
 };
 
-extern const struct page PAGE_APP;     // web/src/app/main.tsx, which may talk to its own server.
-extern const struct page PAGE_OBJECTS; // web/src/objects/page.tsx
-extern const struct page PAGE_EXPORT;  // web/src/export/page.tsx
+extern const struct page PAGE_APP;    // web/src/app/main.tsx, which may talk to its own server.
+extern const struct page PAGE_VIEWER; // web/src/viewer/main.tsx, which has the engine inside.
 
-// Writes one HTML file that needs no other. The title may be any text, and the payload any bytes:
-// it is stored compressed, for readPayload() of web/src/payload.ts. The caller checks the stream.
-void page_write(FILE *out, const struct page *page, const char *title, const void *payload,
-                size_t payload_bytes);
+// Fails in a build that had no compiler for WebAssembly.
+bool page_require_viewer(struct error *err);
+
+// These write one HTML file that needs no other: page_begin(), then any facts and files, which
+// web/src/viewer/contents.ts reads, and page_end(). Texts may be any. The caller checks the stream.
+void page_begin(FILE *out, const struct page *page, const char *title);
+void page_put_fact(FILE *out, const char *name, const char *value);
+void page_put_file(FILE *out, const char *name, const void *bytes, size_t size);
+void page_end(FILE *out, const struct page *page);

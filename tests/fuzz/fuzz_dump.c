@@ -11,7 +11,7 @@
 #include "analysis/objects/micropython/reader.h"
 #include "base/os/os.h"
 #include "cli/text/objects.h"
-#include "engine/json/object_page.h"
+#include "engine/json/objects.h"
 
 #include <unistd.h>
 
@@ -51,8 +51,6 @@ static void answer(const struct graph_source *source, uint32_t object) {
     struct json_writer json = {stdout};
     struct row_window window = {0, 8};
     CLEANUP(array_cleanup) u32_array found = graph_search(&analysis, "2003");
-    CLEANUP(array_cleanup) byte_array page = object_page_payload(source->dump, &analysis, "");
-    REQUIRE(page.count > graph->object_count);
     json_all_objects(&json, &analysis, window);
     json_object_map(&json, graph, source->dump);
     json_object_members(&json, &analysis, object, window);
@@ -71,7 +69,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(graph_source_close) struct graph_source source = {.title = memory_copy_text("")};
     CLEANUP(source_cleanup) struct source *input = source_open(file.path, &err);
     REQUIRE(input);
-    source.dump = dump_read(input, size % 2, &source.graph, &err);
+    CLEANUP(array_cleanup) byte_array copy = {0};
+    source.dump = dump_read_and_copy(input, size % 2, &source.graph, &copy, &err);
     REQUIRE(source.dump ? source.graph.object_count > 0 : *err.message && *err.hint);
     if (source.dump) {
         REQUIRE(dump_detect(input));

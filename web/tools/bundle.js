@@ -1,29 +1,30 @@
 // Bundles each page, and writes them all as the C file that src/pages/pages.h declares.
-// usage: node tools/bundle.js OUT.c
+// usage: node tools/bundle.js OUT.c [ENGINE.wasm]      (without the engine, there is no viewer)
 import { build } from "esbuild";
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 
-const PAGES = [
-  { name: "PAGE_APP", entry: "app/main.tsx", connects: true },
-  { name: "PAGE_OBJECTS", entry: "objects/page.tsx", connects: false },
-  { name: "PAGE_EXPORT", entry: "export/page.tsx", connects: false },
-];
+const [outputPath, enginePath] = process.argv.slice(2);
 
-// Their licences ask for this in every copy, and pages are passed around.
-const NOTICES = ["preact", "@preact/signals"].map((name) => {
-  const licence = readFileSync(new URL(`../node_modules/${name}/LICENSE`, import.meta.url), "utf8");
-  return `/*! ${name}: ${licence.replace(/\s+/g, " ")}*/`;
-});
+// Their licences ask for these in every copy, and pages are passed around.
+function notice(name, path) {
+  return `/*! ${name}: ${readFileSync(path, "utf8").replace(/\s+/g, " ").replaceAll("*/", "")}*/\n`;
+}
 
-async function bundle(entry) {
+const UI_NOTICES = ["preact", "@preact/signals"]
+  .map((name) => notice(name, new URL(`../node_modules/${name}/LICENSE`, import.meta.url)))
+  .join("");
+
+async function bundle(entry, { notices = "", define = {} } = {}) {
   const path = fileURLToPath(new URL(`../src/${entry}`, import.meta.url));
   const { outputFiles } = await build({
     entryPoints: [path],
     bundle: true,
     minify: true,
-    banner: { js: NOTICES.join("\n") },
+    banner: { js: notices },
+    define,
     write: false,
     outdir: "unused",
     target: "es2022",
@@ -35,16 +36,17 @@ async function bundle(entry) {
   return { script: text(".js"), style: text(".css") };
 }
 
-function policy({ script, style }, connects) {
+/** Nothing is allowed but the page's own script and style, and what the options add. */
+function policy({ script, style }, { scriptMay = "", more }) {
   const hash = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   return [
     "default-src 'none'",
-    `script-src ${hash(script)}`,
+    `script-src ${hash(script)} ${scriptMay}`.trim(),
     `style-src ${hash(style)}`,
     "img-src data:",
     "base-uri 'none'",
     "form-action 'none'",
-    ...(connects ? ["connect-src 'self'"] : []),
+    more,
   ].join("; ");
 }
 
@@ -54,10 +56,28 @@ function cText(text) {
   return `(const char *)(const unsigned char[]){${numbers}}`;
 }
 
-let source = '// Made by web/tools/bundle.js.\n#include "pages/pages.h"\n';
-for (const { name, entry, connects } of PAGES) {
-  const page = await bundle(entry);
-  const members = [page.script, page.style, policy(page, connects)].map(cText);
-  source += `const struct page ${name} = {\n${members.join(",\n")}};\n`;
+function cPage(name, page, allowed) {
+  const members = [page.script, page.style, policy(page, allowed)].map(cText);
+  return `const struct page ${name} = {\n${members.join(",\n")}};\n`;
 }
-writeFileSync(process.argv[2], source);
+
+async function app() {
+  const page = await bundle("app/main.tsx", { notices: UI_NOTICES });
+  return cPage("PAGE_APP", page, { more: "connect-src 'self'" });
+}
+
+async function viewer() {
+  if (!enginePath) return "const struct page PAGE_VIEWER = {0};\n";
+  const page = await bundle("viewer/main.tsx", {
+    notices: UI_NOTICES + notice("The engine's libraries", enginePath.replace(/wasm$/, "notices")),
+    define: {
+      PACKED_ENGINE: JSON.stringify(gzipSync(readFileSync(enginePath)).toString("base64")),
+      WORKER_SCRIPT: JSON.stringify((await bundle("viewer/worker.ts")).script),
+    },
+  });
+  // A worker that is made from a Blob has its page's policy, so it can send nothing either.
+  return cPage("PAGE_VIEWER", page, { scriptMay: "'wasm-unsafe-eval'", more: "worker-src blob:" });
+}
+
+const heading = '// Made by web/tools/bundle.js.\n#include "pages/pages.h"\n';
+writeFileSync(outputPath, heading + (await app()) + (await viewer()));

@@ -2,15 +2,15 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-function findChromium() {
+/** The first of these that is on PATH. With none, the first name, for the error to give. */
+export function findProgram(names) {
   const directories = (process.env.PATH ?? "").split(delimiter);
-  return ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => directories.map((directory) => join(directory, name)))
-    .find(existsSync);
+  const paths = names.flatMap((name) => directories.map((directory) => join(directory, name)));
+  return paths.find(existsSync) ?? names[0];
 }
 
 export const launchOptions = {
-  // With neither, Playwright's error names a missing "chromium".
-  executablePath: process.env.MEMTRACE_CHROMIUM ?? findChromium() ?? "chromium",
+  executablePath:
+    process.env.MEMTRACE_CHROMIUM ?? findProgram(["chromium", "chromium-browser", "google-chrome"]),
   args: ["--disable-gpu", "--disable-quic"],
 };

@@ -51,7 +51,7 @@ static size_t length_without_copy_suffix(const char *name) {
         length = (size_t)(last_dot - name);
     for (size_t i = 0; last_dot && i < COUNT_OF(suffixes); i++) {
         const char *found = strstr(name + 1, suffixes[i]);
-        length = found ? min_u64(length, (size_t)(found - name)) : length;
+        length = found ? (size_t)min_u64(length, (size_t)(found - name)) : length;
     }
     return length;
 }

@@ -23,6 +23,7 @@ struct lack_effects lack_kind_effects(enum lack_kind kind) {
     case LACK_CRASH:
     case LACK_EMPTY:
     case LACK_MISSING_PROCESS:
+    case LACK_LEFT_OUT:
     case LACK_KIND_COUNT:
         break;
     case LACK_ABRUPT_END:

@@ -255,7 +255,8 @@ void lacks_of_empty_run(lack_list *lacks) {
 
 static void check_events(lack_list *lacks, const struct trace *trace) {
     if (trace->positions.to || trace_role(trace) == ROLE_CHILD || trace->other_processes.count ||
-        trace->chunks.state != FILE_WHOLE || lacks_find(lacks, LACK_SAMPLE))
+        trace->chunks.state != FILE_WHOLE || lacks_find(lacks, LACK_SAMPLE) ||
+        lacks_find(lacks, LACK_LEFT_OUT))
         return;
     lacks_of_empty_run(lacks);
 }

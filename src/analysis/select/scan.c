@@ -95,7 +95,8 @@ static bool may_hold_selected(const struct scan *scan, const struct job *job) {
 // A job like `job` for each chunk of the type in the spans.
 static void add_jobs(struct scan *scan, enum chunk_type type, struct interval spans,
                      struct job job) {
-    struct chunk_slice chunks = trace_chunks(scan->trace, type, spans.from, spans.to);
+    struct chunk_slice chunks =
+        trace_chunks(scan->trace, type, (size_t)spans.from, (size_t)spans.to);
     array_each (chunk, &chunks) {
         job.chunk = chunk;
         if (may_hold_selected(scan, &job))

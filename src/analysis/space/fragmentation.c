@@ -64,7 +64,7 @@ static bool extend(struct survey *survey, struct filling *filling, uint64_t end)
         survey->cell_count = add_saturating(survey->cell_count, count - before);
         range->end = end;
         if (survey->cell_count <= FRAGMENTATION_MOST_CELLS)
-            array_extend(&range->cells, count);
+            array_extend(&range->cells, (size_t)count);
     }
     return survey->cell_count <= FRAGMENTATION_MOST_CELLS;
 }

@@ -15,7 +15,7 @@ enum { TIMELINE_MAX_POINTS = 100000, TIMELINE_MAX_VALUES = 8 << 20 };
 
 struct timeline_request {
     struct moment from, to;
-    size_t points;
+    uint64_t points;
     struct axis axis; // A series for each of its names.
 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
-    *capacity = max_u64(max_u64(wanted, 8), *capacity + *capacity / 2);
+    *capacity = (size_t)max_u64(max_u64(wanted, 8), *capacity + *capacity / 2);
     return memory_resize(items, *capacity, item_size);
 }
 

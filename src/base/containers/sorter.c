@@ -17,7 +17,7 @@ void sorter_free(struct sorter *sorter) {
 
 static size_t capacity_of(const struct sorter *sorter) {
     size_t bytes = sorter->memory_bytes ? sorter->memory_bytes : DEFAULT_MEMORY_BYTES;
-    return max_u64(bytes / sorter->record_bytes, 2);
+    return (size_t)max_u64(bytes / sorter->record_bytes, 2);
 }
 
 static void sort_records(struct sorter *sorter) {
@@ -60,14 +60,14 @@ bool sorter_add(struct sorter *sorter, const void *record, struct error *err) {
         return count < capacity || spill(sorter, err);
     if (count >= min_u64(capacity, max_u64(2 * sorter->limit, MIN_RECORDS_TO_CUT))) {
         sort_records(sorter);
-        sorter->records.count = sorter->limit * size;
+        sorter->records.count = (size_t)sorter->limit * size;
         sorter->has_cutoff = true;
     }
     return true;
 }
 
 static bool refill(struct sorter *sorter, struct sorter_run *run, size_t bytes, struct error *err) {
-    bytes = min_u64(bytes, run->end - run->offset);
+    bytes = (size_t)min_u64(bytes, run->end - run->offset);
     array_reserve(&run->buffer, bytes);
     run->buffer.count = bytes;
     run->position = 0;
@@ -99,7 +99,7 @@ static bool start_merging(struct sorter *sorter, struct error *err) {
     if (sorter->records.count && !spill(sorter, err))
         return false;
     array_free(&sorter->records);
-    size_t records_per_run = max_u64(capacity_of(sorter) / sorter->runs.count, 1);
+    size_t records_per_run = (size_t)max_u64(capacity_of(sorter) / sorter->runs.count, 1);
     array_each (run, &sorter->runs)
         if (!refill(sorter, run, records_per_run * sorter->record_bytes, err))
             return false;

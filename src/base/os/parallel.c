@@ -43,7 +43,7 @@ static void run_jobs(void *argument) {
 
 bool parallel_run(const struct parallel_work *work, struct error *err) {
     struct run run = {.work = work, .monitor = os_monitor_create(), .err = err};
-    size_t thread_count = min_u64(min_u64(os_core_count(), MAX_THREADS), work->job_count);
+    size_t thread_count = (size_t)min_u64(min_u64(os_core_count(), MAX_THREADS), work->job_count);
     os_run_on_threads(thread_count, run_jobs, &run);
     os_monitor_destroy(run.monitor);
     return !run.has_failed;

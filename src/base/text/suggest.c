@@ -19,7 +19,7 @@ static size_t edit_distance(const char *a, const char *b) {
             size_t replace =
                 diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
             diagonal = row[j + 1];
-            row[j + 1] = min_u64(replace, min_u64(row[j], row[j + 1]) + 1);
+            row[j + 1] = (size_t)min_u64(replace, min_u64(row[j], row[j + 1]) + 1);
         }
     }
     return row[b_length];
@@ -37,7 +37,7 @@ void suggestions_consider(struct suggestions *suggestions, const char *name) {
             return;
     if (place == SUGGESTION_COUNT)
         return;
-    suggestions->count = min_u64(suggestions->count + 1, SUGGESTION_COUNT);
+    suggestions->count = (size_t)min_u64(suggestions->count + 1, SUGGESTION_COUNT);
     for (size_t i = suggestions->count - 1; i > place; i--) {
         suggestions->names[i] = suggestions->names[i - 1];
         suggestions->distances[i] = suggestions->distances[i - 1];

@@ -95,7 +95,7 @@ static void field_members(struct json_writer *json, const struct graph_analysis 
     json_begin_array(json, "fields");
     for (uint64_t i = window.skip; i < row_window_end(window, count); i++) {
         CLEANUP(graph_field_free)
-        struct graph_field field = graph_field(analysis->graph, object, i);
+        struct graph_field field = graph_field(analysis->graph, object, (size_t)i);
         json_begin_object(json, NULL);
         json_string(json, "name", field.name);
         if (field.key != GRAPH_NONE)

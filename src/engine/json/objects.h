@@ -14,7 +14,7 @@ struct row_window {
 };
 
 static inline size_t row_window_end(struct row_window window, size_t count) {
-    return window.top ? min_u64(add_saturating(window.skip, window.top), count) : count;
+    return window.top ? (size_t)min_u64(add_saturating(window.skip, window.top), count) : count;
 }
 
 // Of a path that is longer than `top`, the two ends are shown: the steps before `from`, and those
@@ -24,8 +24,10 @@ struct path_gap {
 };
 
 static inline struct path_gap path_gap_of(size_t length, uint64_t top) {
-    return top && length > top ? (struct path_gap){.from = top / 2, .to = length - (top - top / 2)}
-                               : (struct path_gap){.from = length, .to = length};
+    if (!top || length <= top)
+        return (struct path_gap){.from = length, .to = length};
+    size_t shown = (size_t)top;
+    return (struct path_gap){.from = shown / 2, .to = length - (shown - shown / 2)};
 }
 
 void json_all_objects(struct json_writer *json, const struct graph_analysis *analysis,

@@ -42,8 +42,8 @@ static struct text_id read_text(struct reader *reader) {
     reader->has_failed |= length > LEGACY_MOST_TEXT_BYTES;
     struct cursor bytes = take(reader, reader->has_failed ? 0 : length);
     return bytes.failed ? NO_TEXT
-                        : (struct text_id){strings_add_bytes(reader->texts,
-                                                             (const char *)bytes.position, length)};
+                        : (struct text_id){strings_add_bytes(
+                              reader->texts, (const char *)bytes.position, (size_t)length)};
 }
 
 bool legacy_footer_find(int fd, uint64_t file_bytes, struct legacy_footer *footer) {

@@ -89,7 +89,8 @@ static void section_open(struct section *section, int fd, uint64_t start, uint64
     section->contents = section->entries;
     section->bytes_left = end - start;
     struct cursor first = window_at(&section->entries, start, 4);
-    array_extend(&section->ids, min_u64(cursor_fixed(&first, 4), end - start) / ENTRY_BYTES);
+    array_extend(&section->ids,
+                 (size_t)min_u64(cursor_fixed(&first, 4), end - start) / ENTRY_BYTES);
 }
 
 static struct cursor read_entry(struct mtrace *mtrace, struct section *section, uint32_t index,

@@ -35,9 +35,9 @@ static void apply(struct legacy_stream *stream) {
             array_push(&stream->texts, catalog_add_text(stream->reader.builder.catalog,
                                                         batch->texts.items[next_text++]));
         } else if (event.code == LEGACY_NEW_STACK) {
-            array_push(
-                &stream->stacks,
-                legacy_events_stack(&stream->events, batch->frames.items + next_frame, event.size));
+            array_push(&stream->stacks,
+                       legacy_events_stack(&stream->events, batch->frames.items + next_frame,
+                                           (size_t)event.size));
             next_frame += event.size;
         } else if (event.code == LEGACY_MODULE) {
             array_push(&stream->modules, (struct legacy_module){.path = event.text,

@@ -43,7 +43,7 @@ static uint32_t fail(struct parser *parser, const char *flaw) {
 static inline uint64_t read_number(struct parser *parser) {
     const uint8_t *start = parser->at;
     parser->field = start;
-    size_t most = min_u64((size_t)(parser->end - start), MOST_NUMBER_BYTES);
+    size_t most = (size_t)min_u64((size_t)(parser->end - start), MOST_NUMBER_BYTES);
     uint64_t value = 0;
     for (size_t i = 0; i < most; i++) {
         value |= (uint64_t)(start[i] & ~LAST_BYTE_BIT) << 7 * i;
@@ -67,7 +67,8 @@ static uint32_t read_text(struct stream_parser *stream, struct parser *parser) {
     if (parser->has_failed || length > (size_t)(parser->end - parser->at))
         return fail(parser, NULL);
     size_t known = strings_count(&stream->distinct_texts);
-    uint32_t text = strings_add_bytes(&stream->distinct_texts, (const char *)parser->at, length);
+    uint32_t text =
+        strings_add_bytes(&stream->distinct_texts, (const char *)parser->at, (size_t)length);
     if (text == known) {
         array_push(&stream->batch->texts, strings_get(&stream->distinct_texts, text));
         array_push(&stream->batch->events, (struct legacy_event){.code = LEGACY_NEW_TEXT});

@@ -22,5 +22,5 @@ static inline struct cursor window_at(struct window *window, uint64_t offset, ui
     if (!is_held && !window_load(window, offset, size))
         return (struct cursor){.failed = true};
     return (struct cursor){.position = window->bytes.items + (offset - window->offset),
-                           .left = size};
+                           .left = (size_t)size};
 }

@@ -139,7 +139,8 @@ void reply_with_body(struct http_request *request, unsigned status, const char *
 void reply_with_app(struct http_request *request) {
     struct reply_body body;
     reply_body_begin(&body);
-    page_write(body.json.out, &PAGE_APP, "memtrace", "", 0);
+    page_begin(body.json.out, &PAGE_APP, "memtrace");
+    page_end(body.json.out, &PAGE_APP);
     reply_with_body(request, MHD_HTTP_OK, HTML_TYPE, &body);
 }
 

@@ -3,6 +3,8 @@
 
 #include "trace/model/catalog.h"
 
+// That a block of this size is in the sample.
+double weight_chance(uint64_t sample_bytes, double size);
 struct amount weight_estimate(uint64_t sample_bytes, uint64_t size, uint64_t birth);
 
 // The mean distance between samples; 0 when the trace has every block.

@@ -91,7 +91,7 @@ static void restore_free_stacks(struct block_rows *rows, uint64_t *values) {
     const uint64_t *sites = block_rows_column(rows, BLOCK_SITE);
     rows->last_free_stack.count = 0;
     array_extend(&rows->last_free_stack,
-                 min_u64(rows->trace->catalog.sites.count, FREE_STACK_MEMORY));
+                 (size_t)min_u64(rows->trace->catalog.sites.count, FREE_STACK_MEMORY));
     for (size_t row = 0; row < rows->count; row++) {
         uint32_t *last = &rows->last_free_stack.items[sites[row] % FREE_STACK_MEMORY];
         values[row] = values[row] ? values[row] - 1 : *last;

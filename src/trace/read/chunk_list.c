@@ -90,7 +90,7 @@ static bool starts_chunk_of_type(struct source *source, uint64_t offset, uint64_
                                  enum chunk_type type) {
     char start[] = TRACE_CHUNK_MAGIC "?", found[sizeof start];
     start[strlen(TRACE_CHUNK_MAGIC)] = (char)type;
-    size_t size = min_u64(sizeof start, file_bytes - offset);
+    size_t size = (size_t)min_u64(sizeof start, file_bytes - offset);
     return source_try_read(source, offset, found, size) && memcmp(found, start, size) == 0;
 }
 

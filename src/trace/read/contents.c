@@ -1,7 +1,7 @@
 #include "trace/read/contents.h"
 
 static size_t count_used(const struct trace *trace, size_t ids, enum property unused) {
-    return ids - 1 - min_u64(trace->catalog.properties[unused].number, ids - 1);
+    return ids - 1 - (size_t)min_u64(trace->catalog.properties[unused].number, ids - 1);
 }
 
 size_t trace_thread_count(const struct trace *trace) {

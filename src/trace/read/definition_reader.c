@@ -109,7 +109,7 @@ static bool read_thread(struct reader *reader) {
     uint64_t id = value(reader, THREAD_ID);
     if (id == 0 || id > catalog->threads.count)
         return false;
-    array_extend(&catalog->threads, id + 1);
+    array_extend(&catalog->threads, (size_t)id + 1);
     catalog->threads.items[id].tid = value(reader, THREAD_TID);
     catalog_name_thread(catalog, (struct thread_id){(uint32_t)id},
                         table_text(&reader->table, reader->row, THREAD_NAME));
@@ -140,7 +140,7 @@ static bool read_symbol(struct reader *reader) {
         nameless->symbol_count = 0;
         return level == 0 && offset_in_function <= min_u64(nameless->offset, UINT32_MAX);
     }
-    catalog_add_symbol(catalog, (struct frame_id){(uint32_t)frame}, level,
+    catalog_add_symbol(catalog, (struct frame_id){(uint32_t)frame}, (size_t)level,
                        (struct symbol){.function = text(reader, SYMBOL_FUNCTION),
                                        .file = text(reader, SYMBOL_FILE),
                                        .line = (uint32_t)value(reader, SYMBOL_LINE)});

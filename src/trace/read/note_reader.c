@@ -41,7 +41,7 @@ bool notes_each(const struct trace *trace, enum note_group group, size_t from, s
                 note_visitor *visit, void *context, struct error *err) {
     CLEANUP(table_free) struct table table = {0};
     struct chunk_slice chunks = trace_chunks(trace, (enum chunk_type)(CHUNK_NOTES + group), from,
-                                             min_u64(to, trace->spans.count));
+                                             (size_t)min_u64(to, trace->spans.count));
     array_each (chunk, &chunks) {
         if (!table_load_all(&table, trace->source, chunk, NOTE_COLUMNS, err))
             return false;

@@ -44,7 +44,7 @@ bool span_operations_load(struct span_operations *operations, const struct trace
     struct interval positions = trace->spans.items[span].positions;
     if (!span_operations_load_tables(operations, trace, span, wanted, err))
         return false;
-    size_t count = positions.to - positions.from;
+    size_t count = (size_t)(positions.to - positions.from);
     array_reserve(&operations->order, count + 1);
     operations->order.count = count;
     // All ones make `table` SPAN_TABLES, which marks a position that no row has claimed.

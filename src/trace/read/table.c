@@ -23,10 +23,11 @@ void table_free(struct table *table) {
 static struct plane next_plane(struct cursor *cursor, size_t size) {
     struct plane plane = {.codec = cursor_fixed(cursor, 1)};
     cursor->failed |= plane.codec > PLANE_ZSTD;
-    plane.stored_size = plane.codec == PLANE_CONSTANT ? 1
-                        : plane.codec == PLANE_RAW    ? size
-                                                      : cursor_varint(cursor);
-    plane.data = cursor_bytes(cursor, plane.stored_size);
+    uint64_t stored_size = plane.codec == PLANE_CONSTANT ? 1
+                           : plane.codec == PLANE_RAW    ? size
+                                                         : cursor_varint(cursor);
+    plane.data = cursor_bytes(cursor, stored_size);
+    plane.stored_size = (size_t)stored_size;
     return plane;
 }
 
@@ -57,9 +58,9 @@ bool table_load(struct table *table, struct source *source, const struct chunk *
     cursor.failed |= text_bytes > TABLE_MAX_TEXT_BYTES ||
                      text_bytes > (uint64_t)chunk->size * TABLE_MAX_EXPANSION;
     if (text_bytes)
-        next_plane(&cursor, text_bytes);
+        next_plane(&cursor, (size_t)text_bytes);
 
-    table->column_count = min_u64(cursor_fixed(&cursor, 1), TABLE_MAX_COLUMNS);
+    table->column_count = (size_t)min_u64(cursor_fixed(&cursor, 1), TABLE_MAX_COLUMNS);
     for (size_t column = 0; column < table->column_count; column++) {
         table->column_starts[column] = cursor;
         uint64_t width = cursor_fixed(&cursor, 1);
@@ -106,7 +107,7 @@ static bool decode_texts(struct table *table, struct error *err) {
     table->texts.count = 0;
     array_push(&table->texts, "");
     struct cursor cursor = table->text_start;
-    size_t size = cursor_varint(&cursor);
+    size_t size = (size_t)cursor_varint(&cursor); // table_load() has checked it.
     if (size == 0)
         return true;
     const char *bytes =

@@ -8,10 +8,11 @@ enum { MIN_THREADS_TO_SWEEP = 1024, BLOCKS_SWEPT_PER_THREAD = 16, MAX_SPAN_NOTES
 
 void builder_init(struct builder *builder, struct catalog *catalog, struct output_file *file,
                   struct builder_options options) {
-    uint64_t operations = options.span_operations ? options.span_operations : TABLE_MAX_ROWS;
+    size_t operations = options.span_operations ? options.span_operations : TABLE_MAX_ROWS;
     if (options.keep_bytes)
-        operations = min_u64(operations, max_u64(options.keep_bytes / KEPT_BYTES_PER_OPERATION,
-                                                 MIN_KEPT_SPAN_OPERATIONS));
+        operations =
+            (size_t)min_u64(operations, max_u64(options.keep_bytes / KEPT_BYTES_PER_OPERATION,
+                                                MIN_KEPT_SPAN_OPERATIONS));
     *builder = (struct builder){.catalog = catalog};
     builder->source = (struct writer_source){.catalog = catalog,
                                              .live = &builder->live,

@@ -1,18 +1,21 @@
 #include "trace/write/disk_budget.h"
 
+#include "base/os/os.h"
+
 #include <unistd.h>
 
 // Of the whole budget.
 enum { FREE_FRACTION = 8, FINISHED_FRACTION = 2 };
 
 void disk_budget_init(struct disk_budget *budget, uint64_t total_bytes) {
-    *budget = (struct disk_budget){.mutex = PTHREAD_MUTEX_INITIALIZER, .total_bytes = total_bytes};
+    *budget = (struct disk_budget){.lock = os_monitor_create(), .total_bytes = total_bytes};
 }
 
 void disk_budget_free(struct disk_budget *budget) {
     array_each (trace, &budget->finished)
         free(trace->path);
     array_free(&budget->finished);
+    os_monitor_destroy(budget->lock);
 }
 
 static uint64_t less_or_zero(uint64_t bytes, uint64_t taken_bytes) {
@@ -20,9 +23,9 @@ static uint64_t less_or_zero(uint64_t bytes, uint64_t taken_bytes) {
 }
 
 uint64_t disk_budget_add_writer(struct disk_budget *budget) {
-    pthread_mutex_lock(&budget->mutex);
+    os_monitor_lock(budget->lock);
     uint64_t share_bytes = max_u64(budget->total_bytes / ++budget->writer_count, 1);
-    pthread_mutex_unlock(&budget->mutex);
+    os_monitor_unlock(budget->lock);
     return share_bytes;
 }
 
@@ -59,7 +62,7 @@ static void change_claim(struct disk_budget *budget, struct disk_claim *held,
 
 uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
                            struct disk_claim wanted) {
-    pthread_mutex_lock(&budget->mutex);
+    os_monitor_lock(budget->lock);
     change_claim(budget, held, wanted);
     make_room(budget);
     uint64_t writers_bytes = budget->total_bytes - min_u64(budget->finished_bytes,
@@ -67,13 +70,13 @@ uint64_t disk_budget_claim(struct disk_budget *budget, struct disk_claim *held,
     uint64_t left_bytes = less_or_zero(writers_bytes, budget->claimed_bytes - held->claimed_bytes);
     uint64_t free_bytes = budget->total_bytes / FREE_FRACTION;
     uint64_t even_bytes = (writers_bytes - free_bytes) / budget->writer_count;
-    pthread_mutex_unlock(&budget->mutex);
+    os_monitor_unlock(budget->lock);
     return min_u64(left_bytes, max_u64(even_bytes, less_or_zero(left_bytes, free_bytes)));
 }
 
 size_t disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *held,
                               const char *path) {
-    pthread_mutex_lock(&budget->mutex);
+    os_monitor_lock(budget->lock);
     budget->writer_count--;
     struct finished_trace trace = {.size_bytes = held->used_bytes};
     if (path) {
@@ -83,13 +86,13 @@ size_t disk_budget_end_writer(struct disk_budget *budget, struct disk_claim *hel
         change_claim(budget, held, (struct disk_claim){0});
     }
     size_t number = path ? budget->finished.count : 0;
-    pthread_mutex_unlock(&budget->mutex);
+    os_monitor_unlock(budget->lock);
     return number;
 }
 
 size_t disk_budget_stop_removing(struct disk_budget *budget, uint64_t list_bytes,
                                  uint64_t entry_bytes) {
-    pthread_mutex_lock(&budget->mutex);
+    os_monitor_lock(budget->lock);
     while (can_remove(budget)) {
         uint64_t entries_bytes = entry_bytes * (budget->finished.count - budget->removed_count);
         if (budget->used_bytes + budget->finished_bytes + list_bytes + entries_bytes <=
@@ -99,13 +102,13 @@ size_t disk_budget_stop_removing(struct disk_budget *budget, uint64_t list_bytes
     }
     budget->keeps_finished = true;
     size_t removed_count = budget->removed_count;
-    pthread_mutex_unlock(&budget->mutex);
+    os_monitor_unlock(budget->lock);
     return removed_count;
 }
 
 uint64_t disk_budget_peak_bytes(struct disk_budget *budget) {
-    pthread_mutex_lock(&budget->mutex);
+    os_monitor_lock(budget->lock);
     uint64_t peak_bytes = budget->peak_bytes;
-    pthread_mutex_unlock(&budget->mutex);
+    os_monitor_unlock(budget->lock);
     return peak_bytes;
 }

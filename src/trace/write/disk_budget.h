@@ -9,7 +9,7 @@
 
 #include "base/containers/array.h"
 
-#include <pthread.h>
+struct os_monitor;
 
 struct finished_trace {
     char *path;
@@ -17,7 +17,7 @@ struct finished_trace {
 };
 
 struct disk_budget {
-    pthread_mutex_t mutex;
+    struct os_monitor *lock;
     uint64_t total_bytes;
     size_t writer_count;
     uint64_t claimed_bytes; // By the writers.

@@ -44,7 +44,7 @@ static struct trace *replay_to_scratch(const struct trace_part *part, struct err
     char *name = memory_format("a scratch file in %s", file_temporary_directory());
     CLEANUP(output_file_cleanup)
     struct output_file file = {.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .path = memory_copy_text(name)};
-    if (!replay_part(part, true, &file, err)) {
+    if (!replay_part(part, !part->sieve, &file, err)) {
         if (err->kind != ERROR_DAMAGED)
             error_add_hint(err, "set TMPDIR to a directory with room");
         return NULL;
@@ -93,4 +93,11 @@ bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
 bool trim_trace_by_splicing(const struct trace *trace, struct moment from, struct moment to,
                             struct output_file *file, struct error *err) {
     return trim(trace, from, to, true, file, err);
+}
+
+struct trace *trim_through_sieve(const struct trace *trace, struct moment from, struct moment to,
+                                 const struct replay_sieve *sieve, struct error *err) {
+    struct trace_part part = trace_part_between(trace, from, to);
+    part.sieve = sieve;
+    return replay_to_scratch(&part, err);
 }

@@ -9,9 +9,15 @@
 #include "trace/model/moment.h"
 #include "trace/read/contents.h"
 #include "trace/write/output_file.h"
+#include "trace/write/trim/sieve.h"
 
 bool trim_trace(const struct trace *trace, struct moment from, struct moment to,
                 struct output_file *file, struct error *err);
 // Splices however short the part is, if it has a whole span. The file gives the same answers.
 bool trim_trace_by_splicing(const struct trace *trace, struct moment from, struct moment to,
                             struct output_file *file, struct error *err);
+
+// Writes what the sieve keeps of the part to a scratch file, and opens that. It has no definition
+// that it does not use.
+struct trace *trim_through_sieve(const struct trace *trace, struct moment from, struct moment to,
+                                 const struct replay_sieve *sieve, struct error *err);

@@ -1,6 +1,7 @@
 // The frame of every page: the header, a lost server, and files dropped in.
 import { useEffect, useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { isDark, toggleTheme } from "../theme";
+import { hasServer } from "./api";
 import { isLive, listing, lostServer, type Entry, type Listing } from "./library";
 import { Failure, Loading, Messages } from "./notices";
 import "./renames";
@@ -66,13 +67,14 @@ function Page({ list, entry }: { list: Listing; entry: Entry | undefined }) {
         }}
       />
     );
-  if (get("page") === "options") return <OptionsView />;
+  if (get("page") === "options" && hasServer()) return <OptionsView />;
   if (entry?.status === "dump") return <DumpPage key={entry.name} entry={entry} />;
   if (entry) return <TracePage key={entry.name} entry={entry} />;
   if (!get("trace")) return <TracesView listing={list} />;
   return (
     <p class="notice" role="alert">
-      There is no trace called “{get("trace")}” here; it may have been renamed or deleted.{" "}
+      There is no trace called “{get("trace")}” here;{" "}
+      {hasServer() ? "it may have been renamed or deleted." : "drop its file onto this page."}{" "}
       <a href={tracesHref()}>See the list</a>.
     </p>
   );
@@ -136,7 +138,9 @@ export function App() {
         {uploading.value && (
           <progress aria-label={`Adding ${uploading.value.name}`} value={uploading.value.share} />
         )}
-        <a href={href({ page: "options" })}>Options{hasUnsavedOptions() && " (not saved)"}</a>
+        {hasServer() && (
+          <a href={href({ page: "options" })}>Options{hasUnsavedOptions() && " (not saved)"}</a>
+        )}
         <button class="link" title="Change the theme" onClick={toggleTheme}>
           {isDark.value ? "Light" : "Dark"}
         </button>

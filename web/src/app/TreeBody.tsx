@@ -6,7 +6,7 @@ import type { Point } from "../components/useCanvas";
 import { exactly } from "../model/patterns";
 import { ancestorIds, isEmpty, isLineRow, OTHER, shownName, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
-import { request, saveOption, type Parameters } from "./api";
+import { hasServer, request, saveOption, type Parameters } from "./api";
 import { Menu, type MenuItem } from "./controls";
 import { Hidden } from "./Filters";
 import { epoch } from "./library";
@@ -33,12 +33,16 @@ async function alwaysHide(path: Path, name: string) {
 
 function menuItems(source: TreeSource, path: Path, node: Tree): MenuItem[] {
   const name = shownName(node);
+  const hideAlways: MenuItem = [
+    "Always hide this frame",
+    () => attempt(() => alwaysHide(path, name)),
+  ];
   const ofFrame: MenuItem[] = [
     [
       "Hide this frame",
       () => navigate({ ...withoutFrame(path, name), hide: [...getAll("hide"), exactly(name)] }),
     ],
-    ["Always hide this frame", () => attempt(() => alwaysHide(path, name))],
+    ...(hasServer() ? [hideAlways] : []),
     ["Keep only stacks through it", () => navigate({ in: [...getAll("in"), exactly(name)] })],
   ];
   const zoom: MenuItem = [

@@ -52,14 +52,55 @@ function parse<T>(status: number, text: string): T {
   return body;
 }
 
+export type Reply = { status: number; text: string };
+
+/** What carries requests. Where no reply comes, it throws an ApiError. */
+export type Transport = {
+  send(path: string, init: RequestInit): Promise<Reply>;
+  sendFile(file: File, onProgress: (share: number) => void): Promise<Reply>;
+};
+
+const SERVER: Transport = {
+  async send(path, init) {
+    try {
+      const headers = { Authorization: `Bearer ${token}` };
+      const response = await fetch(path, { ...init, headers });
+      return { status: response.status, text: await response.text() };
+    } catch {
+      throw new ApiError("The server does not answer", "check that memtrace is still running", 0);
+    }
+  },
+
+  // Not by fetch(), which does not tell of its progress.
+  async sendFile(file, onProgress) {
+    const sending = new XMLHttpRequest();
+    sending.open("POST", `/api/traces?${encode({ name: file.name })}`);
+    sending.setRequestHeader("Authorization", `Bearer ${token}`);
+    sending.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+    await new Promise((resolve) => {
+      sending.onloadend = resolve;
+      sending.send(file);
+    });
+    if (sending.status) return { status: sending.status, text: sending.responseText };
+    const hint = "check that it is a file, and that the server runs and has room for it";
+    throw new ApiError(`${file.name} could not be sent`, hint, 0);
+  },
+};
+
+let transport = SERVER;
+
+/** The viewer calls this before it shows anything. */
+export function replaceServer(replacement: Transport): void {
+  transport = replacement;
+}
+
+/** False in the viewer, which answers queries, but has no options and changes no file. */
+export function hasServer(): boolean {
+  return transport === SERVER;
+}
+
 export async function request<T>(path: string, init: RequestInit = {}): Promise<T> {
-  let status, text;
-  try {
-    const response = await fetch(path, { ...init, headers: { Authorization: `Bearer ${token}` } });
-    [status, text] = [response.status, await response.text()];
-  } catch {
-    throw new ApiError("The server does not answer", "check that memtrace is still running", 0);
-  }
+  const { status, text } = await transport.send(path, init);
   return parse(status, text);
 }
 
@@ -71,17 +112,7 @@ export function saveOption<T>(key: string, value: T): Promise<T> {
   return request(`/api/options/${key}`, { method: "PUT", body: JSON.stringify(value) });
 }
 
-/** Not by fetch(), which does not tell of its progress. */
 export async function upload<T>(file: File, onProgress: (share: number) => void): Promise<T> {
-  const sending = new XMLHttpRequest();
-  sending.open("POST", `/api/traces?${encode({ name: file.name })}`);
-  sending.setRequestHeader("Authorization", `Bearer ${token}`);
-  sending.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
-  await new Promise((resolve) => {
-    sending.onloadend = resolve;
-    sending.send(file);
-  });
-  if (sending.status) return parse(sending.status, sending.responseText);
-  const hint = "check that it is a file, and that the server runs and has room for it";
-  throw new ApiError(`${file.name} could not be sent`, hint, 0);
+  const { status, text } = await transport.sendFile(file, onProgress);
+  return parse(status, text);
 }

@@ -1,10 +1,6 @@
-import "../theme";
-import { render } from "preact";
-import { App } from "./App";
+// The page that the server gives.
 import { followListing } from "./library";
-import "./frame.css";
-import "./controls.css";
-import "./views/views.css";
+import { showApp } from "./show";
 
 followListing();
-render(<App />, document.getElementById("root") ?? document.body);
+showApp();

@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { counted, formatCount, formatSize } from "../model/format";
-import { act, request, tracePath, upload, withToken, type ApiError } from "./api";
+import { act, hasServer, request, tracePath, upload, withToken, type ApiError } from "./api";
 import { Dialog, textOf } from "./controls";
 import { isLive, listing, refreshListing, type Entry } from "./library";
 import { attempt, errorText, tell } from "./notices";
@@ -34,8 +34,10 @@ export function addFiles(files: readonly File[]): void {
     if (last === undefined) return;
     await refreshListing();
     tell(files.length === 1 ? `Added ${last}` : `Added ${names.length} of ${files.length} files`);
+    // After the viewer is reloaded, its address still names the trace that was shown.
+    if (last === get("trace")) return;
     if (get("view") === "compare") navigate({ baseline: last });
-    else if (files.length === 1 && get("trace")) follow(traceHref(last));
+    else if (files.length === 1 && (get("trace") || !hasServer())) follow(traceHref(last));
   });
 }
 
@@ -102,6 +104,7 @@ export function RecordingActions({ entry }: { entry: Entry | undefined }) {
 }
 
 export function ResolveButton({ entry }: { entry: Entry | undefined }) {
+  if (!hasServer()) return null;
   const canResolve = entry && !isLive(entry) && entry.status !== "dump" && !entry.resolving;
   return (
     <button

@@ -11,7 +11,7 @@ async function open(page: Page, dump: string) {
   page.on("pageerror", (error) => problems.push(error.message));
   page.on(
     "request",
-    (request) => /^(file|data):/.test(request.url()) || problems.push(request.url()),
+    (request) => /^(file|blob|data):/.test(request.url()) || problems.push(request.url()),
   );
   await page.goto(pathToFileURL(pageOf(dump)).href);
   return problems;
@@ -122,7 +122,7 @@ test("text from a dump stays text, and only pointers with entries are links", as
   await expect(table(page, "Fields").getByRole("row", { name: "code_ptr" })).toContainText("0x7f");
   await expect(table(page, "Fields").getByRole("link")).toHaveCount(0);
   await expect(page.locator("img")).toHaveCount(0);
-  await expect(page).toHaveTitle("<img src=x>.json");
+  await expect(page).toHaveTitle("<img src=x>.json · memtrace");
   expect(problems).toEqual([]);
 });
 

@@ -133,7 +133,8 @@ struct dump {
 
     uint64_t number, dump_count; // Which of the file's dumps it is, from 1.
     bool is_cut;
-    u32_array notices; // Strings of the dump that are no labels.
+    const char *file_flaw; // A constant that says what is wrong with its file's packing, or NULL.
+    u32_array notices;     // Strings of the dump that are no labels.
     ARRAY(struct error) warnings;
 };
 

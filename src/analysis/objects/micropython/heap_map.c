@@ -56,7 +56,7 @@ void dump_print_map(const struct dump *dump, FILE *out) {
     for (uint64_t start = 0; start < dump->map_rows * DUMP_ROW_BLOCKS; start += DUMP_ROW_BLOCKS) {
         char row[DUMP_ROW_BLOCKS];
         memset(row, '.', sizeof row);
-        memset(row, '=', min_u64(covered - min_u64(covered, start), sizeof row));
+        memset(row, '=', (size_t)min_u64(covered - min_u64(covered, start), sizeof row));
         for (; next < dump->entries.count; next++) {
             const struct dump_entry *entry = &dump->entries.items[next];
             if (!is_drawn(dump, entry))
@@ -66,7 +66,7 @@ void dump_print_map(const struct dump *dump, FILE *out) {
                 break;
             if (!letters[entry->type])
                 letters[entry->type] = dump_letter(dump_text(dump, entry->type));
-            memset(row + column, '=', min_u64(entry->blocks, DUMP_ROW_BLOCKS - column));
+            memset(row + column, '=', (size_t)min_u64(entry->blocks, DUMP_ROW_BLOCKS - column));
             row[column] = letters[entry->type];
             covered = max_u64(covered, start + column + entry->blocks);
         }

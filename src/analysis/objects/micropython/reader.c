@@ -52,6 +52,7 @@ static bool choose(struct dump *dump, const struct dump_text *text, uint64_t num
                   dump->dump_count);
         error_add_hint(warning, "choose with --dump 1 to --dump %" PRIu64, dump->dump_count);
     }
+    dump->file_flaw = text->flaw;
     if (text->flaw) {
         struct error *warning = add_warning(dump);
         error_damaged(warning, "%s, so the end may be missing or wrong", text->flaw);
@@ -61,7 +62,7 @@ static bool choose(struct dump *dump, const struct dump_text *text, uint64_t num
 }
 
 static bool read_mem_info(struct dump *dump, const struct dump_text *text, uint64_t number,
-                          struct error *err) {
+                          byte_array *copy, struct error *err) {
     CLEANUP(array_cleanup)
     mem_info_places places = mem_info_locate(
         (struct slice){.start = (const char *)text->bytes.items, .length = text->bytes.count});
@@ -70,6 +71,8 @@ static bool read_mem_info(struct dump *dump, const struct dump_text *text, uint6
     if (!choose(dump, text, number, err) || !places.count ||
         !mem_info_parse(dump, places.items[dump->number - 1], err))
         return false;
+    if (copy)
+        mem_info_copy(places.items[dump->number - 1], copy);
     uint64_t lost_blocks = dump_read_areas(dump);
     if (lost_blocks) {
         struct error *warning = add_warning(dump);
@@ -90,8 +93,20 @@ static bool read_mem_info(struct dump *dump, const struct dump_text *text, uint6
     return error_add_hint(err, "copy all of it, from the line `GC: total:` on");
 }
 
+// Empty lines stand for those before the dump, so that messages give the file's line numbers.
+static void copy_dump(byte_array *copy, const char *text_start, struct dump_place place,
+                      const char *end, struct slice gc_table) {
+    for (const char *at = text_start; at < place.prefix.start; at++)
+        if (*at == '\n')
+            array_push(copy, '\n');
+    bytes_append(copy, place.prefix.start, (size_t)(end - place.prefix.start));
+    if (gc_table.length)
+        array_push(copy, '\n');
+    bytes_append(copy, gc_table.start, gc_table.length);
+}
+
 // The text is the largest thing that we hold, so it goes before the graph is made.
-static bool read_text(struct dump *dump, struct source *source, uint64_t number,
+static bool read_text(struct dump *dump, struct source *source, uint64_t number, byte_array *copy,
                       struct error *err) {
     CLEANUP(dump_text_free) struct dump_text text = {0};
     if (!dump_text_load(&text, source, err))
@@ -100,7 +115,7 @@ static bool read_text(struct dump *dump, struct source *source, uint64_t number,
     CLEANUP(array_cleanup)
     dump_places places = dump_locate((struct slice){.start = start, .length = text.bytes.count});
     if (!places.count)
-        return read_mem_info(dump, &text, number, err);
+        return read_mem_info(dump, &text, number, copy, err);
     dump->dump_count = places.count;
     if (!choose(dump, &text, number, err))
         return false;
@@ -108,7 +123,10 @@ static bool read_text(struct dump *dump, struct source *source, uint64_t number,
     const char *rest;
     if (!dump_parse(dump, place, start, &rest, err))
         return false;
-    gc_table_read(&dump->gc, (struct slice){.start = rest, .length = (size_t)(place.end - rest)});
+    struct slice gc_table = gc_table_read(
+        &dump->gc, (struct slice){.start = rest, .length = (size_t)(place.end - rest)});
+    if (copy)
+        copy_dump(copy, start, place, rest, gc_table);
     if (dump->entries.count)
         return true;
     error_set(err, "the dump %s", dump->is_cut ? "is cut before its first object" : "is empty");
@@ -160,11 +178,11 @@ static void count_code(struct dump *dump) {
     }
 }
 
-static bool read_dump(struct dump *dump, struct source *source, uint64_t number,
+static bool read_dump(struct dump *dump, struct source *source, uint64_t number, byte_array *copy,
                       struct error *err) {
     dump_add_words(&dump->graph->texts);
     dump->empty_text = strings_add_empty(&dump->graph->texts);
-    if (!read_text(dump, source, number, err))
+    if (!read_text(dump, source, number, copy, err))
         return false;
     if (!dump->has_header && !dump->areas.count)
         dump->block_bytes =
@@ -183,9 +201,14 @@ static bool read_dump(struct dump *dump, struct source *source, uint64_t number,
 
 struct dump *dump_read(struct source *source, uint64_t number, struct graph *graph,
                        struct error *err) {
+    return dump_read_and_copy(source, number, graph, NULL, err);
+}
+
+struct dump *dump_read_and_copy(struct source *source, uint64_t number, struct graph *graph,
+                                byte_array *copy, struct error *err) {
     struct dump *dump = memory_zeroed(1, sizeof *dump);
     dump->graph = graph;
-    if (read_dump(dump, source, number, err))
+    if (read_dump(dump, source, number, copy, err))
         return dump;
     error_add_context(err, "cannot read %s", source->name);
     dump_free(dump);

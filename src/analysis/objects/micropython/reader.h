@@ -8,3 +8,7 @@
 // from 1, and 0 takes the last.
 struct dump *dump_read(struct source *source, uint64_t number, struct graph *graph,
                        struct error *err);
+// The same, and appends the dump's own text, which reads as the file does but has none of a log's
+// other lines.
+struct dump *dump_read_and_copy(struct source *source, uint64_t number, struct graph *graph,
+                                byte_array *copy, struct error *err);

@@ -45,12 +45,15 @@ static const struct command COMMANDS[] = {
     },
     {
         .syntax = &(const struct syntax){.name = "generate",
-                                         .operands = "man|markdown|bash|zsh|fish",
+                                         .operands = "viewer|man|markdown|bash|zsh|fish",
                                          .least_operands = 1,
                                          .most_operands = 1},
-        .summary = "print the man page, or a shell's completions",
-        .description = "An installation has these in place already.",
-        .examples = "memtrace generate man\n"
+        .summary = "print the viewer, the man page, or a shell's completions",
+        .description =
+            "The viewer is one HTML file that shows any trace or dump that is dropped on it, with\n"
+            "nothing installed. An installation has the others in place already.",
+        .examples = "memtrace generate viewer > viewer.html\n"
+                    "memtrace generate man\n"
                     "memtrace generate bash",
         .act = command_generate,
     },

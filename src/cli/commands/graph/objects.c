@@ -3,7 +3,6 @@
 #include "analysis/objects/micropython/heap_map.h"
 #include "cli/ask.h"
 #include "cli/commands/graph/group.h"
-#include "engine/json/object_page.h"
 #include "engine/queries/objects/objects.h"
 #include "export/destination.h"
 #include "inputs/files.h"
@@ -12,25 +11,31 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { DEFAULT_TOP = 40 };
+enum { DEFAULT_TOP = 40, MOST_PAGE_DUMP_BYTES = 1 << 30 };
 
 static bool write_page(const struct answer *answer, void *context, struct error *err) {
     (void)context;
-    struct objects_answer *objects = answer->data;
+    const struct objects_answer *objects = answer->data;
     const struct graph_source *source = &objects->source;
     const char *path = request_text(answer->request, OPTION_HTML, NULL);
     if (!source->dump) {
         error_usage(err, "--html is for dumps, and this is a trace");
         return error_add_hint(err, "`memtrace open TRACE` shows its snapshots");
     }
-    CLEANUP(array_cleanup)
-    byte_array payload =
-        object_page_payload(source->dump, objects_answer_analysis(objects), source->title);
+    if (source->text.count > MOST_PAGE_DUMP_BYTES) {
+        error_set(err, "%s is larger than 1 GiB, which is more than a browser can read",
+                  source->title);
+        return error_add_hint(err, "`memtrace open DUMP` shows the same views");
+    }
     signal(SIGXFSZ, SIG_IGN); // A file size limit is then an error that can be explained.
     CLEANUP(destination_free) struct destination out = {0};
     if (!destination_open(&out, path, COMPRESSION_NONE, err))
         return false;
-    page_write(out.stream, &PAGE_OBJECTS, source->title, payload.items, payload.count);
+    page_begin(out.stream, &PAGE_VIEWER, source->title);
+    if (source->dump->file_flaw)
+        page_put_fact(out.stream, "flaw", source->dump->file_flaw);
+    page_put_file(out.stream, source->title, source->text.items, source->text.count);
+    page_end(out.stream, &PAGE_VIEWER);
     return destination_commit(&out, err);
 }
 
@@ -72,6 +77,8 @@ bool command_objects(const struct request *request, struct error *err) {
         error_set(err, "%s is the file that is being read", page);
         return error_add_hint(err, "give --html another name, such as memorymap.html");
     }
+    if (page && !page_require_viewer(err))
+        return false;
     return ask(request,
                (struct question){.query = &OBJECTS_QUERY,
                                  .use = page ? write_page : NULL,

@@ -13,7 +13,7 @@ static bool find_findings(struct answer *answer, struct error *err) {
     if (!findings_make(findings, view->trace, &view->filters, view_rows(view), err))
         return false;
     lacks_of_findings(&answer->lacks, findings->unjudged);
-    array_drop_first(&findings->kept, view->skip);
+    array_drop_first(&findings->kept, (size_t)min_u64(view->skip, findings->kept.count));
     return findings_measure_shortages(findings, view->trace, err);
 }
 

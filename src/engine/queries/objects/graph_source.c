@@ -7,6 +7,7 @@
 #include "base/text/units.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void add_dump_warnings(struct answer *answer, const struct dump *dump, const char *name) {
     array_each (warning, &dump->warnings) {
@@ -22,25 +23,61 @@ static void add_dump_warnings(struct answer *answer, const struct dump *dump, co
         array_push(&answer->dump_notices, memory_copy_text(dump_text(dump, *notice)));
 }
 
+static bool read_dump_number(const char *choice, uint64_t *number, struct error *err) {
+    *number = 0;
+    if (!choice || (parse_count(choice, number) && *number))
+        return true;
+    error_usage(err, "--dump does not take \"%s\"", choice);
+    return error_add_hint(err, "give a number, from 1 for the log's first dump");
+}
+
+static void introduce_dump(struct graph_source *source, struct answer *answer,
+                           const char *file_name) {
+    const char *base_name = path_base_name(file_name);
+    source->title = source->dump->dump_count > 1
+                        ? memory_format("dump %" PRIu64 " of %s", source->dump->number, base_name)
+                        : memory_copy_text(base_name);
+    add_dump_warnings(answer, source->dump, file_name);
+}
+
 bool graph_source_open_dump(struct graph_source *source, struct answer *answer, const char *name,
                             const char *choice, struct error *err) {
-    uint64_t number = 0;
-    if (choice && (!parse_count(choice, &number) || !number)) {
-        error_usage(err, "--dump does not take \"%s\"", choice);
-        return error_add_hint(err, "give a number, from 1 for the log's first dump");
-    }
+    uint64_t number;
+    if (!read_dump_number(choice, &number, err))
+        return false;
     const struct opener *opener = &answer->cache->opener;
     CLEANUP(source_cleanup) struct source *file = opener->open_dump(opener->context, name, err);
     if (!file)
         return false;
-    source->dump = dump_read(file, number, &source->graph, err);
-    if (!source->dump)
+    byte_array *copy = request_has(answer->request, OPTION_HTML) ? &source->text : NULL;
+    source->dump = dump_read_and_copy(file, number, &source->graph, copy, err);
+    if (source->dump)
+        introduce_dump(source, answer, file->name);
+    return source->dump != NULL;
+}
+
+// Reading a dump takes far longer than any question about it.
+static bool open_cached_dump(struct graph_source *source, struct answer *answer, const char *name,
+                             const char *choice, struct error *err) {
+    uint64_t number;
+    if (!read_dump_number(choice, &number, err))
         return false;
-    const char *base_name = path_base_name(file->name);
-    source->title = source->dump->dump_count > 1
-                        ? memory_format("dump %" PRIu64 " of %s", source->dump->number, base_name)
-                        : memory_copy_text(base_name);
-    add_dump_warnings(answer, source->dump, file->name);
+    struct cached_dump *cached = &answer->cache->dump;
+    if (!cached->name || strcmp(cached->name, name) != 0 || cached->number != number) {
+        cached_dump_free(cached);
+        const struct opener *opener = &answer->cache->opener;
+        CLEANUP(source_cleanup) struct source *file = opener->open_dump(opener->context, name, err);
+        cached->dump = file ? dump_read(file, number, &cached->graph, err) : NULL;
+        if (!cached->dump)
+            return false;
+        cached->name = memory_copy_text(name);
+        cached->file_name = memory_copy_text(file->name);
+        cached->number = number;
+    }
+    source->dump = cached->dump;
+    source->graph = cached->graph;
+    source->is_cached = true;
+    introduce_dump(source, answer, cached->file_name);
     return true;
 }
 
@@ -76,7 +113,9 @@ bool graph_source_open(struct graph_source *source, struct answer *answer, const
         error_usage(err, "%s is a trace, and --dump is for logs", name);
         return error_add_hint(err, "choose a snapshot with --at");
     }
-    if (!graph_source_open_dump(source, answer, name, choice, err))
+    if (answer->cache->expects_more_requests
+            ? !open_cached_dump(source, answer, name, choice, err)
+            : !graph_source_open_dump(source, answer, name, choice, err))
         return false;
     if (!time)
         return true;
@@ -87,8 +126,11 @@ bool graph_source_open(struct graph_source *source, struct answer *answer, const
 
 void graph_source_close(struct graph_source *source) {
     heap_graph_free(&source->heap);
-    dump_free(source->dump);
-    graph_free(&source->graph);
+    if (!source->is_cached) {
+        dump_free(source->dump);
+        graph_free(&source->graph);
+    }
+    array_free(&source->text);
     free(source->title);
     *source = (struct graph_source){0};
 }

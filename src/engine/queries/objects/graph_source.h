@@ -12,6 +12,8 @@ struct graph_source {
     struct graph graph;
     char *title;       // Follows "Objects in": "the snapshot at 1.5s".
     struct dump *dump; // NULL for a trace.
+    byte_array text;   // With --html: the dump's own.
+    bool is_cached;    // The dump and the graph's contents are the session's.
 
     const struct view *view; // NULL for a dump.
     const struct snapshot_entry *snapshot;

@@ -11,7 +11,7 @@ static void free_objects(void *data) {
     graph_source_close(&objects->source);
 }
 
-const struct graph_analysis *objects_answer_analysis(struct objects_answer *objects) {
+static const struct graph_analysis *objects_answer_analysis(struct objects_answer *objects) {
     if (!objects->analysis.graph)
         objects->analysis = graph_analyse(&objects->source.graph);
     return &objects->analysis;

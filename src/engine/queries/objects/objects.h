@@ -24,6 +24,3 @@ struct objects_answer {
 };
 
 extern const struct query OBJECTS_QUERY, WHY_QUERY;
-
-// Works it out if the subject had no need of it.
-const struct graph_analysis *objects_answer_analysis(struct objects_answer *objects);

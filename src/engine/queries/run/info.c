@@ -16,7 +16,7 @@ static bool write_info(const struct answer *answer, struct json_writer *json, st
     const struct info_answer *info = answer->data;
     struct trace shown = *answer->view->trace;
     if (answer->view->tree.top)
-        shown.marks.count = min_u64(shown.marks.count, answer->view->tree.top);
+        shown.marks.count = (size_t)min_u64(shown.marks.count, answer->view->tree.top);
     json_info(json, NULL, &shown, &info->modules, &answer->lacks);
     return true;
 }

@@ -52,7 +52,8 @@ static bool find_cell(struct fragmentation_answer *found, const struct view *vie
         return error_add_hint(err, "leave out --cell-at to see the ranges");
     }
     uint64_t cell_bytes = found->map.cell_bytes;
-    size_t index = (address - range->start) / cell_bytes;
+    size_t index =
+        (size_t)((address - range->start) / cell_bytes); // The range has that many cells.
     found->cell.first = range->start + index * cell_bytes;
     found->cell.last = found->cell.first + heap_range_cell_bytes(range, cell_bytes, index) - 1;
     return list_blocks(&found->cell_blocks, view, found->at, range->heap, &found->cell, err);

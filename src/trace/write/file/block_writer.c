@@ -12,7 +12,7 @@ void block_writer_begin(struct block_writer *writer, enum chunk_type type, uint6
     if (writer->remembers_free_stacks) {
         size_t used = FREE_STACK_MEMORY;
         if (writer->definitions)
-            used = min_u64(used, writer->definitions->ids[DEFINE_SITE].last + 1);
+            used = (size_t)min_u64(used, writer->definitions->ids[DEFINE_SITE].last + 1);
         memset(writer->last_free_stack, 0, used * sizeof *writer->last_free_stack);
     }
     writer->remembers_free_stacks = false;

@@ -10,7 +10,8 @@ void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
                                   struct definition_writer *definitions,
                                   struct checkpoint_piece *piece) {
     const struct live_table *live = checkpoint->live;
-    size_t end = min_u64(checkpoint->next_place + checkpoint->span_operations, live->blocks.count);
+    size_t end =
+        (size_t)min_u64(checkpoint->next_place + checkpoint->span_operations, live->blocks.count);
     piece->span = checkpoint->span;
     for (; checkpoint->next_place < end; checkpoint->next_place++) {
         const struct block *block = &live->blocks.items[checkpoint->next_place];

@@ -169,7 +169,7 @@ static void put_symbols(struct definition_writer *writer, struct chunk_writer *f
     struct row_context context = {.writer = writer, .table = &file->table, .previous = 0};
     array_each (id, &writer->unwritten_symbols) {
         const struct frame *frame = &writer->catalog->frames.items[*id];
-        chunk_writer_make_room(file, CHUNK_SYMBOLS, max_u64(frame->symbol_count, 1));
+        chunk_writer_make_room(file, CHUNK_SYMBOLS, (size_t)max_u64(frame->symbol_count, 1));
         if (!frame->symbol_count && frame->offset_in_function) {
             uint64_t row[SYMBOL_COLUMNS] = {[SYMBOL_OFFSET_IN_FUNCTION] =
                                                 frame->offset_in_function};

@@ -119,7 +119,7 @@ void table_writer_add_steps(struct table_writer *table, const uint32_t *values, 
     uint64_t *tile = table->tile;
     table->column_count = 1;
     for (size_t first = 0; first < count; first += TABLE_TILE_ROWS) {
-        size_t rows = min_u64(count - first, TABLE_TILE_ROWS);
+        size_t rows = (size_t)min_u64(count - first, TABLE_TILE_ROWS);
         tile[0] = first ? values[first] - values[first - 1] : 0;
         for (size_t row = 1; row < rows; row++)
             tile[row] = values[first + row] - values[first + row - 1];
@@ -159,7 +159,7 @@ void table_writer_finish(struct table_writer *table) {
         append_column(table, &table->columns[column]);
 
     // Padding, for a table that compresses better than a reader allows.
-    size_t most = max_u64(table->rows, table->text_bytes);
+    size_t most = (size_t)max_u64(table->rows, table->text_bytes);
     array_extend(&table->payload, (most + TABLE_MAX_EXPANSION - 1) / TABLE_MAX_EXPANSION);
     strings_free(&table->texts);
     table->text_bytes = table->rows = 0;

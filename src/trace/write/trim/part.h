@@ -7,8 +7,9 @@
 struct trace_part {
     const struct trace *trace;
     struct moment from, to;
-    size_t first_span, end_span; // Those that are read for it.
-    bool goes_on;                // It stops at `end_span`, and something else reaches `to`.
+    size_t first_span, end_span;      // Those that are read for it.
+    const struct replay_sieve *sieve; // NULL keeps all. Only for a replay.
+    bool goes_on;                     // It stops at `end_span`, and something else reaches `to`.
 };
 
 struct trace_part trace_part_between(const struct trace *trace, struct moment from,

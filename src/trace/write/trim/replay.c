@@ -8,6 +8,7 @@
 #include "trace/read/span_operations.h"
 #include "trace/write/builder.h"
 #include "trace/write/builder_operations.h"
+#include "trace/write/trim/sieve.h"
 
 struct ordered_note {
     struct note note; // Its text is owned.
@@ -19,7 +20,12 @@ struct replay {
     struct builder builder;
     struct moment from, to;
     size_t first_span;
+    const struct span *last_span;
     ARRAY(struct ordered_note) notes; // Of the span being copied.
+
+    const struct replay_sieve *sieve; // Or NULL, and then the rest is unused.
+    u64_array new_births;             // For each of the sieve's births so far.
+    bool has_added_note;
 };
 
 static void clear_notes(struct replay *replay) {
@@ -31,6 +37,7 @@ static void clear_notes(struct replay *replay) {
 static void replay_free(struct replay *replay) {
     clear_notes(replay);
     array_free(&replay->notes);
+    array_free(&replay->new_births);
     builder_free(&replay->builder);
 }
 
@@ -38,16 +45,35 @@ static bool is_before_start(const struct replay *replay, const struct note *note
     return note->position < replay->from.end || note->time_ns < replay->from.time_ns;
 }
 
-static bool inherit_note(void *context, const struct note *note, struct error *err) {
-    (void)err;
-    struct replay *replay = context;
-    if (is_before_start(replay, note))
-        builder_inherit_note(&replay->builder, note);
+static bool keeps_note(const struct replay *replay, struct note *note) {
+    return !replay->sieve || replay->sieve->keeps_note(replay->sieve->context, note);
+}
+
+// Births come in order, so only the sieve's next one can match.
+static bool keeps_birth(struct replay *replay, uint64_t birth) {
+    if (!replay->sieve)
+        return true;
+    const u64_array *births = replay->sieve->births;
+    size_t next = replay->new_births.count;
+    if (next == births->count || births->items[next] != birth)
+        return false;
+    array_push(&replay->new_births, builder_position(&replay->builder));
     return true;
 }
 
-static void inherit_block(void *builder, const struct block *block) {
-    builder_inherit_block(builder, block);
+static bool inherit_note(void *context, const struct note *note, struct error *err) {
+    (void)err;
+    struct replay *replay = context;
+    struct note kept = *note;
+    if (is_before_start(replay, note) && keeps_note(replay, &kept))
+        builder_inherit_note(&replay->builder, &kept);
+    return true;
+}
+
+static void inherit_block(void *context, const struct block *block) {
+    struct replay *replay = context;
+    if (!replay->sieve || births_find(replay->sieve->births, block->birth) != SIZE_MAX)
+        builder_inherit_block(&replay->builder, block);
 }
 
 static bool queue_note(void *context, const struct note *note, struct error *err) {
@@ -73,8 +99,13 @@ static bool copy_operation(struct replay *replay, const struct span_operations *
     const struct block_rows *rows = &operations->tables[operation.table];
     struct builder *builder = &replay->builder;
     struct block block = block_rows_block(rows, operation.row);
+    if (!operation.is_death && !keeps_birth(replay, block.birth))
+        return true;
     struct heap_id heap = catalog_site(builder->catalog, block.site)->heap;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
+    // No two live blocks share an address, so this one was left out.
+    if (replay->sieve && operation.is_death && !cursor.block)
+        return true;
     if ((cursor.block != NULL) != operation.is_death)
         return chunk_damaged(&rows->table.chunk, err);
     if (operation.is_death) {
@@ -104,7 +135,24 @@ static bool copy_operations(struct replay *replay, const struct span_operations 
     return true;
 }
 
-static bool copy_note(struct replay *replay, const struct note *note, struct error *err) {
+static bool keeps_snapshot(const struct replay *replay, struct snapshot *snapshot) {
+    if (!replay->sieve)
+        return true;
+    if (!replay->sieve->keeps_snapshot(replay->sieve->context, snapshot))
+        return false;
+    array_each (block, &snapshot->blocks) {
+        size_t place = births_find(replay->sieve->births, block->birth);
+        if (place >= replay->new_births.count)
+            return false; // It is not of the blocks that are live.
+        block->birth = replay->new_births.items[place];
+    }
+    return true;
+}
+
+static bool copy_note(struct replay *replay, const struct note *original, struct error *err) {
+    struct note kept = *original, *note = &kept;
+    if (!keeps_note(replay, note))
+        return true;
     builder_set_time(&replay->builder, note->time_ns);
     if (note->kind != NOTE_SNAPSHOT) {
         builder_add_note(&replay->builder, *note);
@@ -114,7 +162,8 @@ static bool copy_note(struct replay *replay, const struct note *note, struct err
     struct snapshot_entry entry = snapshot_entry_of(note);
     if (!snapshot_read(&snapshot, replay->trace, &entry, err))
         return false;
-    builder_add_snapshot(&replay->builder, &snapshot, note->snapshot);
+    if (keeps_snapshot(replay, &snapshot))
+        builder_add_snapshot(&replay->builder, &snapshot, note->snapshot);
     return true;
 }
 
@@ -122,6 +171,18 @@ static bool decode_span(const void *context, void *operations, size_t job, struc
     const struct replay *replay = context;
     return span_operations_load(operations, replay->trace, replay->first_span + job,
                                 WANT_EVERYTHING, err);
+}
+
+// In the first span that reaches it.
+static void queue_added_note(struct replay *replay, const struct span *span) {
+    const struct note *note = replay->sieve ? replay->sieve->added_note : NULL;
+    if (!note || replay->has_added_note || note->position > span->positions.to ||
+        (note->time_ns > span->last_ns && note->position == span->positions.to &&
+         span != replay->last_span))
+        return;
+    replay->has_added_note = true;
+    array_push(&replay->notes,
+               (struct ordered_note){.note = note_copy(note), .number = replay->notes.count});
 }
 
 static bool copy_span(void *context, void *memory, size_t job, struct error *err) {
@@ -132,6 +193,7 @@ static bool copy_span(void *context, void *memory, size_t job, struct error *err
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
         if (!notes_each(replay->trace, group, span, span + 1, queue_note, replay, err))
             return false;
+    queue_added_note(replay, &replay->trace->spans.items[span]);
     array_sort(&replay->notes, compare_notes);
 
     struct interval all = replay->trace->spans.items[span].positions;
@@ -158,8 +220,12 @@ static bool start(struct replay *replay, struct error *err) {
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
         if (!notes_each(replay->trace, group, 0, end_span, inherit_note, replay, err))
             return false;
-    return live_blocks_each(replay->trace, replay->from.end, inherit_block, &replay->builder,
-                            err) &&
+    // The blocks that are inherited keep their births.
+    if (replay->sieve)
+        array_each (birth, replay->sieve->births)
+            if (*birth < replay->from.end)
+                array_push(&replay->new_births, *birth);
+    return live_blocks_each(replay->trace, replay->from.end, inherit_block, replay, err) &&
            builder_start(&replay->builder, replay->from.end, replay->from.time_ns, err);
 }
 
@@ -181,10 +247,14 @@ bool replay_part(const struct trace_part *part, bool is_verbatim, struct output_
                  struct error *err) {
     const struct trace *trace = part->trace;
     CLEANUP(replay_free)
-    struct replay replay = {
-        .trace = trace, .from = part->from, .to = part->to, .first_span = part->first_span};
+    struct replay replay = {.trace = trace,
+                            .from = part->from,
+                            .to = part->to,
+                            .first_span = part->first_span,
+                            .last_span = &trace->spans.items[part->end_span - 1],
+                            .sieve = part->sieve};
     // A shallow copy, to hold the part's own ending. The builder adds nothing to it.
-    struct catalog catalog = trace->catalog;
+    struct catalog catalog = part->sieve ? *part->sieve->catalog : trace->catalog;
     trace_part_begin_properties(&catalog);
     builder_init(&replay.builder, &catalog, file,
                  (struct builder_options){.tick_ns = trace->tick_ns});
@@ -201,6 +271,8 @@ bool replay_part(const struct trace_part *part, bool is_verbatim, struct output_
         return false;
     if (!part->goes_on)
         add_unfinished_gaps(&replay);
+    if (part->sieve)
+        part->sieve->finish(part->sieve->context, &replay.builder);
     if (!builder_flush(&replay.builder, err))
         return false;
     trace_part_end_properties(part, &catalog);

@@ -1,8 +1,8 @@
-// The server's traces.
+// The traces that the server has, or that the viewer was given.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { VirtualList, type RowAttributes } from "../../components/VirtualList";
 import { shellWord } from "../../model/format";
-import { act } from "../api";
+import { act, hasServer } from "../api";
 import { isLive, refreshListing, type Entry, type Listing } from "../library";
 import { attempt } from "../notices";
 import { follow } from "../route";
@@ -20,6 +20,18 @@ function HowToRecord({ listing: { collector, directory } }: { listing: Listing }
       <p>Record a program{directory && ", and it shows up here while it runs"}:</p>
       <pre>memtrace record {destination} -- PROGRAM</pre>
       <p>Or drop a trace or an object dump onto this page.</p>
+    </div>
+  );
+}
+
+function HowToView() {
+  return (
+    <div class="notice welcome">
+      <h2>Drop a file onto this page</h2>
+      <p>
+        It may be a trace, a legacy MemTrace file or a MicroPython dump. Drop two to compare them.
+      </p>
+      <p>The file is read here, in your browser. This page cannot send it anywhere.</p>
     </div>
   );
 }
@@ -66,7 +78,7 @@ export function TracesView({ listing }: { listing: Listing }) {
   const index = entries.findIndex(({ id }) => id === selectedId);
   const entry = entries[index];
   const open = () => entry && follow(traceHref(entry.name));
-  const canRename = entry && !entry.resolving;
+  const canRename = hasServer() && entry && !entry.resolving;
   const canDelete = canRename && !isLive(entry);
   const startRenaming = () => canRename && setRenaming(entry.id);
   const askToDelete = () => canDelete && setDeleting(entry.id);
@@ -91,7 +103,11 @@ export function TracesView({ listing }: { listing: Listing }) {
     const it = entries[at];
     return (
       it && (
-        <div key={it.id} {...attributes} onDblClick={() => !it.resolving && setRenaming(it.id)}>
+        <div
+          key={it.id}
+          {...attributes}
+          onDblClick={() => hasServer() && !it.resolving && setRenaming(it.id)}
+        >
           <TraceCells entry={it} onRenamed={renamingId === it.id ? endRenaming : undefined} />
         </div>
       )
@@ -105,16 +121,20 @@ export function TracesView({ listing }: { listing: Listing }) {
           Open
         </button>
         <RecordingActions entry={entry} />
-        <button disabled={!canRename} title="F2, or a double click" onClick={startRenaming}>
-          Rename
-        </button>
-        <ResolveButton entry={entry} />
-        <button disabled={!entry} onClick={() => entry && download(entry)}>
-          Download
-        </button>
-        <button data-once disabled={!canDelete} onClick={askToDelete}>
-          Delete…
-        </button>
+        {hasServer() && (
+          <>
+            <button disabled={!canRename} title="F2, or a double click" onClick={startRenaming}>
+              Rename
+            </button>
+            <ResolveButton entry={entry} />
+            <button disabled={!entry} onClick={() => entry && download(entry)}>
+              Download
+            </button>
+            <button data-once disabled={!canDelete} onClick={askToDelete}>
+              Delete…
+            </button>
+          </>
+        )}
         <span class="spacer" />
         <input
           type="search"
@@ -125,7 +145,11 @@ export function TracesView({ listing }: { listing: Listing }) {
         <FilePicker />
       </div>
       {!listing.traces.length ? (
-        <HowToRecord listing={listing} />
+        hasServer() ? (
+          <HowToRecord listing={listing} />
+        ) : (
+          <HowToView />
+        )
       ) : !entries.length ? (
         <p class="notice">No trace has that in its name.</p>
       ) : (

@@ -57,7 +57,7 @@ static uint32_t object_near(const struct graph *graph, uint32_t holder, uint64_t
     }
     for (size_t step = 1; high < graph->object_count && addresses[high] <= address; step *= 4) {
         low = high;
-        high = min_u64(high + step, graph->object_count);
+        high = (size_t)min_u64(high + step, graph->object_count);
     }
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;

@@ -45,17 +45,17 @@ static bool read_row(struct gc_table *table, struct scanner *scanner) {
     return true;
 }
 
-void gc_table_read(struct gc_table *table, struct slice text) {
+struct slice gc_table_read(struct gc_table *table, struct slice text) {
     const char *title = memmem(text.start, text.length, TITLE, strlen(TITLE));
     if (!title)
-        return;
+        return (struct slice){0};
     const char *line_break = memrchr(text.start, '\n', (size_t)(title - text.start));
     const char *line = line_break ? line_break + 1 : text.start;
     const char *address = title + strlen(TITLE);
     size_t length = strcspn(address, ":\n");
     if (address[length] != ':' ||
         !slice_as_pointer((struct slice){.start = address, .length = length}, &table->address))
-        return;
+        return (struct slice){0};
     struct scanner scanner = {.at = address + length + 1,
                               .end = text.start + text.length,
                               .prefix = {.start = line, .length = (size_t)(title - line)}};
@@ -63,4 +63,6 @@ void gc_table_read(struct gc_table *table, struct slice text) {
     while (is_row && table->blocks <= DUMP_MOST_BLOCKS && scanner_peek(&scanner))
         is_row = scanner_take(&scanner, '(') ? read_free_rows(table, &scanner)
                                              : read_row(table, &scanner);
+    const char *end = scanner.at < scanner.end ? scanner.at : scanner.end;
+    return (struct slice){.start = line, .length = (size_t)(end - line)};
 }

@@ -5,4 +5,5 @@
 #include "analysis/objects/micropython/parse/scanner.h"
 
 // The first one in the text. Leaves the table empty if there is none.
-void gc_table_read(struct gc_table *table, struct slice text);
+// Returns the part of the text that is the table.
+struct slice gc_table_read(struct gc_table *table, struct slice text);

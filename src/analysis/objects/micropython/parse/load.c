@@ -11,7 +11,7 @@ enum { STEP_BYTES = 1 << 16, GZIP_WINDOW_BITS = 15 + 16 };
 static bool read_bytes(byte_array *bytes, struct source *source, size_t most, struct error *err) {
     while (bytes->count <= most) {
         array_reserve(bytes, bytes->count + STEP_BYTES);
-        size_t room = min_u64(bytes->capacity, most + 1) - bytes->count;
+        size_t room = (size_t)min_u64(bytes->capacity, most + 1) - bytes->count;
         size_t got;
         if (!source_read(source, bytes->count, bytes->items + bytes->count, room, &got, err))
             return false;

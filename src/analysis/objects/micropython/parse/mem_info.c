@@ -1,6 +1,7 @@
 #include "analysis/objects/micropython/parse/mem_info.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 // Older versions print five digits of an offset, which then starts again at 1 MiB.
@@ -65,7 +66,7 @@ static struct line take_line(struct slice *rest) {
     while (text.length < rest->length && text.start[text.length] != '\n' &&
            text.start[text.length] != '\r')
         text.length++;
-    size_t taken = min_u64(text.length + 1, rest->length);
+    size_t taken = (size_t)min_u64(text.length + 1, rest->length);
     *rest = (struct slice){.start = rest->start + taken, .length = rest->length - taken};
 
     struct line line = {.kind = LINE_OTHER};
@@ -151,10 +152,10 @@ static bool fill_cells(struct parser *parser, uint64_t from, uint64_t to, char c
     byte_array *cells = &array_last(&parser->dump->areas)->cells;
     if (to > DUMP_MOST_BLOCKS - parser->earlier_blocks)
         return false;
-    array_extend(cells, to);
-    cells->count = to;
+    array_extend(cells, (size_t)to);
+    cells->count = (size_t)to;
     if (to > from)
-        memset(cells->items + from, cell, to - from);
+        memset(cells->items + from, cell, (size_t)(to - from));
     return true;
 }
 
@@ -235,4 +236,16 @@ bool mem_info_parse(struct dump *dump, struct mem_info_place place, struct error
         return true;
     error_set(err, "the map's areas overlap, or are larger than the heap's total");
     return error_add_hint(err, "check that its lines are from one call of mem_info(1)");
+}
+
+void mem_info_copy(struct mem_info_place place, byte_array *text) {
+    CLEANUP(memory_cleanup)
+    char *total = memory_format("GC: total: %" PRIu64 ",\n", place.total_bytes);
+    if (place.total_bytes)
+        bytes_append(text, total, strlen(total));
+    for (struct slice rest = text_of(place); rest.length;) {
+        const char *start = rest.start;
+        if (take_line(&rest).kind != LINE_OTHER)
+            bytes_append(text, start, (size_t)(rest.start - start));
+    }
 }

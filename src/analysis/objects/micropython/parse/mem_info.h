@@ -22,3 +22,6 @@ mem_info_places mem_info_locate(struct slice text);
 
 // Sets the dump's `areas`, in order of address, its `block_bytes` and its `is_cut`.
 bool mem_info_parse(struct dump *dump, struct mem_info_place place, struct error *err);
+
+// Appends the lines of the map, without the other output among them.
+void mem_info_copy(struct mem_info_place place, byte_array *text);
