@@ -86,7 +86,7 @@ def test_against_an_empty_trace_it_is_the_heap_and_against_itself_nothing(axes):
     flags = ("--by", axes, "--at", "peak")
     difference = query("diff", scripted("").path, game().path, *flags)
     assert difference.pop("before") == {"time": 0, "bytes": 0, "count": 0}
-    assert difference.pop("after") == {"time": 90, "bytes": 5515, "count": 7}
+    assert difference.pop("after") == {"time": 90, "bytes": 5259, "count": 6}
     assert without_lines(difference) == without_lines(game().query("heap", *flags))
     assert query("diff", game(2).path, game().path, *flags)["children"] == []
 

@@ -8,6 +8,7 @@
 #include "analysis/select/moment.h"
 #include "analysis/select/scan.h"
 #include "analysis/space/rss_peaks.h"
+#include "analysis/tree/nesting.h"
 
 #include <string.h>
 
@@ -138,7 +139,7 @@ static bool judge_leaks(struct rule_check *check, const struct rule *rule, struc
         return false;
     verdict->own_tally = leaks.all;
     leaks.all = (struct tally){0};
-    verdict->actual = tally_total(&verdict->own_tally).bytes;
+    verdict->actual = nesting_total_once(&verdict->own_tally, leaks.nested_in_all).bytes;
     verdict->time_ns = entry->time_ns;
     return true;
 }

@@ -11,7 +11,7 @@ struct gathering {
     bool needs_deaths;
 };
 
-static int by_address(const void *left, const void *right) {
+int layout_compare(const void *left, const void *right) {
     const struct placed_block *a = left, *b = right;
     return a->start != b->start ? compare_u64(a->start, b->start)
                                 : compare_u64(a->heap.value, b->heap.value);
@@ -48,7 +48,7 @@ bool layout_make(struct sorter *layout, const struct trace *trace, struct layout
                  struct error *err) {
     const struct catalog *catalog = &trace->catalog;
     *layout = (struct sorter){.record_bytes = sizeof(struct placed_block),
-                              .compare = request.goes_by_heap ? by_heap : by_address};
+                              .compare = request.goes_by_heap ? by_heap : layout_compare};
     CLEANUP(memory_cleanup) bool *sites = memory_zeroed(catalog->sites.count, sizeof(bool));
     for (size_t site = 0; site < catalog->sites.count; site++)
         sites[site] = !request.heaps || request.heaps[catalog->sites.items[site].heap.value];

@@ -35,6 +35,9 @@ struct layout_request {
     bool goes_by_heap; // One heap after the other.
 };
 
+// For qsort, of placed blocks: by address, with an outer one before those that start it.
+int layout_compare(const void *left, const void *right);
+
 // Call sorter_free() whatever this returns.
 bool layout_make(struct sorter *layout, const struct trace *trace, struct layout_request request,
                  struct error *err);

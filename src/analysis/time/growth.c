@@ -3,6 +3,7 @@
 #include "analysis/select/scan.h"
 #include "analysis/time/trend.h"
 #include "base/os/clock.h"
+#include "analysis/tree/nesting.h"
 
 // A process takes a while to start and to end, and so a shorter silence at either end is left out.
 static const uint64_t LEAST_IDLE_NS = 500 * NS_PER_MILLISECOND;
@@ -230,6 +231,7 @@ bool growth_find(struct growth *growth, const struct trace *trace,
     if (!floors_find(&survey.floors, trace, selection, err))
         return false;
     double rate_bytes = 0;
+    CLEANUP(tally_free) struct tally rates = {.keys = KEY_SITE};
     for_each_id (struct site_id, site, &trace->catalog.sites) {
         struct site_floors floors = floors_of_site(&survey.floors, site);
         struct trend trend = trend_of(&floors);
@@ -237,16 +239,21 @@ bool growth_find(struct growth *growth, const struct trace *trace,
         if (trend.may_be_chance && trend.lasting.bytes < trace->peak.bytes / NOISE_DIVISOR)
             continue;
         rate_bytes += (double)trend.rate_bytes;
+        if (trend.rate_bytes)
+            tally_add_group(&rates, (struct group_key){.site = site}, (struct amount){.bytes = trend.rate_bytes});
         if (trend.lasting.bytes || trend.warm_up.bytes)
             array_push(&survey.trends, (struct site_trend){.site = site, .trend = trend});
     }
+    rate_bytes -= (double)nesting_grown_twice(&rates, &trace->catalog).bytes;
     double hours = (double)(growth->to.time_ns - growth->from.time_ns) / (double)NS_PER_HOUR *
                    TREND_RATE_WINDOWS / FLOOR_WINDOWS;
     double rate = rate_bytes / hours + 0.5;
-    growth->bytes_per_hour = rate < 0x1p63 ? (uint64_t)rate : INT64_MAX;
+    growth->bytes_per_hour = rate < 0 ? 0 : rate < 0x1p63 ? (uint64_t)rate : INT64_MAX;
     if ((growth->lasting_births || growth->warm_up_births) &&
         (!find_births(growth, &survey, true, err) || !find_births(growth, &survey, false, err)))
         return false;
-    return fill_tally(&growth->lasting, &survey, false, err) &&
-           fill_tally(&growth->warm_up, &survey, true, err);
+    if (!fill_tally(&growth->lasting, &survey, false, err))
+        return false;
+    growth->nested = nesting_grown_twice(&growth->lasting, &trace->catalog);
+    return fill_tally(&growth->warm_up, &survey, true, err);
 }

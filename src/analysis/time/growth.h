@@ -8,7 +8,8 @@
 struct growth {
     struct moment from, to;
     struct tally lasting, warm_up;
-    uint64_t bytes_per_hour; // Of the lasting growth.
+    struct amount nested;    // What `lasting` has twice: see nesting_grown_twice().
+    uint64_t bytes_per_hour; // Of the lasting growth, with that counted once.
     // Unless NULL, these get the births of the blocks that make up the two tallies.
     struct map *lasting_births, *warm_up_births;
 };

@@ -6,6 +6,13 @@
 
 bool nesting_exists(const struct catalog *catalog);
 
+// The tally's total, less the part that it has twice.
+static inline struct amount nesting_total_once(const struct tally *tally, struct amount nested) {
+    struct amount total = tally_total(tally);
+    amount_add(&total, amount_negated(nested));
+    return total;
+}
+
 // The part of a tally by site that a level such as the peak leaves out. It is nothing under a
 // filter other than by heap, since that may have left out the blocks around the nested ones.
 struct amount nesting_counted_twice(const struct tally *tally, const struct catalog *catalog,

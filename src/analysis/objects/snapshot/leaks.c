@@ -9,17 +9,26 @@
 
 #include "analysis/objects/graph/paths.h"
 #include "analysis/select/scan.h"
+#include "analysis/space/overlap.h"
+#include "analysis/tree/nesting.h"
 
 #include <assert.h>
 
 // Beside those of enum leak_kind.
 enum { IS_HELD = LEAK_KIND_COUNT, IS_UNDECIDED };
 
+struct placed_leak {
+    struct placed_block block; // First, for layout_compare().
+    uint8_t kind;
+};
+
 struct classifier {
     struct heap_graph heap;
     uint8_t *kinds; // Of each object.
     u32_array lost, pending;
     struct leaks *leaks;
+    bool has_nesting;
+    ARRAY(struct placed_leak) placed; // Only with nesting.
     u32_array given_rule_by_stack, program_rule_by_stack;
 };
 
@@ -28,6 +37,7 @@ static void classifier_free(struct classifier *classifier) {
     free(classifier->kinds);
     array_free(&classifier->lost);
     array_free(&classifier->pending);
+    array_free(&classifier->placed);
     array_free(&classifier->given_rule_by_stack);
     array_free(&classifier->program_rule_by_stack);
 }
@@ -128,6 +138,37 @@ static void tell_direct_from_indirect(struct classifier *classifier) {
     }
 }
 
+static void place(struct classifier *classifier, const struct block_rows *rows, uint32_t row,
+                  uint8_t kind) {
+    uint64_t address = block_rows_column(rows, BLOCK_ADDRESS)[row];
+    struct placed_block block = {
+        .start = address,
+        .end = add_saturating(address, block_rows_column(rows, BLOCK_SIZE)[row]),
+        .heap = catalog_site(&rows->trace->catalog, block_rows_site(rows, row))->heap};
+    array_push(&classifier->placed, (struct placed_leak){.block = block, .kind = kind});
+}
+
+// `kinds` has a bit for each that counts.
+static struct amount nested_among(const struct classifier *classifier,
+                                  const struct catalog *catalog, unsigned kinds) {
+    CLEANUP(array_cleanup) open_block_array open = {0};
+    struct amount nested = {0};
+    array_each (leak, &classifier->placed)
+        if (kinds & 1u << leak->kind && overlap_next(&open, catalog, &leak->block))
+            amount_add(&nested,
+                       (struct amount){.bytes = leak->block.end - leak->block.start, .count = 1});
+    return nested;
+}
+
+static void find_nested(struct classifier *classifier, const struct catalog *catalog) {
+    struct leaks *leaks = classifier->leaks;
+    array_sort(&classifier->placed, layout_compare);
+    leaks->nested_in_all =
+        nested_among(classifier, catalog, 1u << LEAK_DIRECT | 1u << LEAK_INDIRECT);
+    for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
+        leaks->nested_in_kinds[kind] = nested_among(classifier, catalog, 1u << kind);
+}
+
 static bool add_rows(void *context, const struct block_rows *rows, const u32_array *selected,
                      struct error *err) {
     (void)err;
@@ -141,6 +182,8 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
             continue;
         struct group_key key = group_key_of(leaks->all.keys, rows, *row);
         struct amount amount = {.bytes = block_rows_column(rows, BLOCK_SIZE)[*row], .count = 1};
+        if (classifier->has_nesting)
+            place(classifier, rows, *row, kind);
         tally_add_group(&leaks->kinds[kind], key, amount);
         if (leaks->births[kind])
             map_put(leaks->births[kind], birth, true);
@@ -168,6 +211,11 @@ bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct sna
         suppress(&classifier, &trace->catalog, rules);
     tell_direct_from_indirect(&classifier);
     struct selection live = selection_live_at(*filters, entry->position);
-    return scan_blocks(trace, &live, group_key_columns(leaks->all.keys) | WANT_BIRTH, add_rows,
-                       &classifier, err);
+    classifier.has_nesting = nesting_exists(&trace->catalog);
+    unsigned columns = group_key_columns(leaks->all.keys) | WANT_BIRTH |
+                       (classifier.has_nesting ? WANT_ADDRESS | WANT_SITE : 0);
+    if (!scan_blocks(trace, &live, columns, add_rows, &classifier, err))
+        return false;
+    find_nested(&classifier, &trace->catalog);
+    return true;
 }

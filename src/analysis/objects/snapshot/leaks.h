@@ -15,6 +15,8 @@ enum leak_kind {
 struct leaks {
     struct tally all; // Direct and indirect.
     struct tally kinds[LEAK_KIND_COUNT];
+    // Of each of those tallies: the blocks of nested heaps that lie in others of its blocks.
+    struct amount nested_in_all, nested_in_kinds[LEAK_KIND_COUNT];
     struct map *births[LEAK_KIND_COUNT]; // Unless NULL, each gets those of its kind's blocks.
     struct suppressions program_rules;   // From its __lsan_default_suppressions().
     struct error program_rules_fault;    // Empty, or the line at which those stop.

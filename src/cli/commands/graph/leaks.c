@@ -6,12 +6,16 @@
 #include "cli/commands/graph/group.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
+#include "analysis/tree/nesting.h"
+#include "cli/text/nesting.h"
 
 enum { TEXT_ROWS = 10 };
 
-static void print_amount(const char *label, struct amount amount) {
+static void print_total(const char *label, const struct tally *tally, struct amount nested) {
+    struct amount amount = nesting_total_once(tally, nested);
     terminal_print_heading("%s: %s in %s block%s", label, format_size(amount.bytes).text,
                            format_count(amount.count).text, plural(amount.count));
+    text_print_nested(nested);
 }
 
 static void print_rules(const char *heading, const struct suppressions *rules) {
@@ -35,7 +39,7 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
     const struct leaks *leaks = &found->leaks;
     CLEANUP(memory_cleanup)
     char *label = memory_format("Leaked at %s", format_seconds(found->snapshot->time_ns).text);
-    print_amount(label, tally_total(&leaks->all));
+    print_total(label, &leaks->all, leaks->nested_in_all);
     // By rank and not by share, since a small leak matters beside a large one.
     struct tree_options options = view->tree;
     options.top = view_top(view, TEXT_ROWS);
@@ -48,7 +52,7 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
         struct amount amount = tally_total(&leaks->kinds[kind]);
         if (!amount.count || (found->has_kind && found->kind != kind))
             continue;
-        print_amount(labels[kind], amount);
+        print_total(labels[kind], &leaks->kinds[kind], leaks->nested_in_kinds[kind]);
         if (kind != LEAK_SUPPRESSED || found->has_kind)
             text_tree_print(view->namer, &leaks->kinds[kind], options, options.top == 0);
     }

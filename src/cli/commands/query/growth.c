@@ -5,6 +5,7 @@
 #include "cli/text/growth.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
+#include "cli/text/nesting.h"
 
 static bool print_growth(const struct answer *answer, struct error *err) {
     (void)err;
@@ -17,6 +18,7 @@ static bool print_growth(const struct answer *answer, struct error *err) {
         terminal_print_heading("Growing by %s, from %s to %s",
                                text_growth_rate(growth->bytes_per_hour, duration_ns).text,
                                from.text, to.text);
+        text_print_nested(growth->nested);
         text_tree_print(view->namer, &growth->lasting, view->tree, view_is_whole(view));
     } else {
         terminal_print_heading("Nothing keeps growing from %s to %s", from.text, to.text);

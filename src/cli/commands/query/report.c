@@ -13,6 +13,7 @@
 #include "cli/text/run.h"
 #include "cli/text/sites.h"
 #include "cli/text/terminal.h"
+#include "cli/text/nesting.h"
 
 enum { TEXT_ROWS = 5, MINOR_TEXT_ROWS = 3 };
 
@@ -118,6 +119,8 @@ static void print_section(const struct report_answer *report, const struct view 
     struct amount nested = {0};
     if (section == REPORT_PEAK || section == REPORT_LIVE)
         nested = nesting_counted_twice(tally, &view->trace->catalog, &view->filters);
+    if (section == REPORT_GROWING)
+        nested = report->growth.nested;
     amount_add(&total, amount_negated(nested));
     const struct growth *growth = &report->growth;
     CLEANUP(memory_cleanup) char *when = NULL;
@@ -130,10 +133,7 @@ static void print_section(const struct report_answer *report, const struct view 
     terminal_print_heading("\n%s%s: %s in %s block%s", SECTIONS[section].heading, when ? when : "",
                            format_size(total.bytes).text, format_count(total.count).text,
                            plural(total.count));
-    if (nested.count)
-        printf("  The rows also count %s in %s block%s of nested heaps, inside these.\n",
-               format_size(nested.bytes).text, format_count(nested.count).text,
-               plural(nested.count));
+    text_print_nested(nested);
     if (section == REPORT_LIVE && uncertain.count)
         printf("  Events are missing, so %s in %s of these may in truth have been freed.\n",
                format_size(uncertain.bytes).text, format_count(uncertain.count).text);
@@ -147,7 +147,8 @@ static void print_section(const struct report_answer *report, const struct view 
 }
 
 static void print_leaks(const struct report_answer *report, const struct view *view) {
-    struct amount leaked = tally_total(&report->leaked.leaks.all),
+    const struct leaks *leaks = &report->leaked.leaks;
+    struct amount leaked = nesting_total_once(&leaks->all, leaks->nested_in_all),
                   live = tally_total(&report->sections[REPORT_LIVE]);
     if (!report->leaked.snapshot) {
         if (live.count && view->trace->gaps.count == 0 && !trace_is_of_port(view->trace) &&
@@ -159,6 +160,7 @@ static void print_leaks(const struct report_answer *report, const struct view *v
                            format_seconds(report->leaked.snapshot->time_ns).text,
                            format_size(leaked.bytes).text, format_count(leaked.count).text,
                            plural(leaked.count));
+    text_print_nested(leaks->nested_in_all);
     struct tree_options options = view->tree;
     options.top = view_top(view, TEXT_ROWS);
     if (view_has_grouping(view))

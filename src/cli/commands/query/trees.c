@@ -13,20 +13,23 @@ static void print_tree(const struct answer *answer) {
     text_tree_print(view->namer, &tree->tally, view->tree, view_is_whole(view));
 }
 
-static void print_nesting(const struct tally *tally, const struct view *view) {
-    struct amount nested = nesting_counted_twice(tally, &view->trace->catalog, &view->filters);
-    if (nested.bytes)
-        printf("%s is live in all. The tree also counts %s of nested heaps, inside those blocks.\n",
-               format_size(tally_total(tally).bytes - nested.bytes).text,
-               format_size(nested.bytes).text);
+static void print_nesting(const struct answer *answer, const char *verb) {
+    const struct tree_answer *tree = answer->data;
+    if (!tree->nested.bytes || request_has(answer->request, OPTION_UNDER))
+        return;
+    bool is_signed = tree->tally.is_signed;
+    uint64_t bytes = nesting_total_once(&tree->tally, tree->nested).bytes;
+    printf("%s%s in all. The tree also counts %s of nested heaps, inside %s.\n",
+           (is_signed ? format_signed(bytes, format_size) : format_size(bytes)).text, verb,
+           (is_signed ? format_signed(tree->nested.bytes, format_size) : format_size(tree->nested.bytes)).text,
+           is_signed ? "other heaps' blocks" : "those blocks");
 }
 
 static bool print_heap(const struct answer *answer, struct error *err) {
     (void)err;
     const struct tree_answer *tree = answer->data;
     terminal_print_heading("Live at %s", format_seconds(tree->at.time_ns).text);
-    if (!request_has(answer->request, OPTION_UNDER))
-        print_nesting(&tree->tally, answer->view);
+    print_nesting(answer, " is live");
     print_tree(answer);
     return true;
 }
@@ -60,6 +63,7 @@ static bool print_delta(const struct answer *answer, struct error *err) {
         terminal_print_heading("Growth from %s to %s", from.text, to.text);
     else
         terminal_print_heading("Made since %s and live at %s", from.text, to.text);
+    print_nesting(answer, "");
     print_tree(answer);
     return true;
 }

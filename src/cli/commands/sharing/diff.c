@@ -6,11 +6,13 @@
 #include "cli/text/graph_tree.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
+#include "analysis/tree/nesting.h"
+#include "cli/text/nesting.h"
 
 #include <string.h>
 
 static void print_side(const char *letter, const struct diff_side *side, enum measure measure) {
-    struct amount total = tally_total(&side->tally);
+    struct amount total = nesting_total_once(&side->tally, side->nested);
     printf("%s: %s ", letter, format_size(total.bytes).text);
     if (measure == MEASURE_RSS)
         fputs("resident at", stdout);
@@ -20,6 +22,7 @@ static void print_side(const char *letter, const struct diff_side *side, enum me
     printf(" %s of ", format_seconds(side->at.time_ns).text);
     terminal_put_text(stdout, side->view->trace->path, 0);
     putchar('\n');
+    text_print_nested(side->nested);
 }
 
 static void count_node(void *context, const struct tree_node *node) {

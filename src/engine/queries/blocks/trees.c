@@ -2,6 +2,8 @@
 
 #include "engine/block_sets.h"
 #include "engine/json/answers.h"
+#include "analysis/space/overlap.h"
+#include "analysis/tree/nesting.h"
 
 static void free_tree(void *data) {
     struct tree_answer *tree = data;
@@ -14,15 +16,28 @@ static bool add_blocks(struct answer *answer, struct selection selection, struct
     return tally_add(&tree->tally, answer->view->trace, &selection, err);
 }
 
-static bool find_heap(struct answer *answer, struct error *err) {
+static void find_nested_in_levels(struct answer *answer) {
+    struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    tree->nested = nesting_counted_twice(&tree->tally, &view->trace->catalog, &view->filters);
+}
+
+static bool add_level(struct answer *answer, uint64_t position, struct error *err) {
     struct tree_answer *tree = answer->data;
     const struct view *view = answer->view;
     // A block's site tells whether its heap is nested.
-    array_each (heap, &view->trace->catalog.heaps)
-        if (id_is_set(heap->parent))
-            tree->tally.keys = KEY_SITE;
-    return view_moment_asked(view, &tree->at, err) &&
-           add_blocks(answer, selection_live_at(view->filters.selection, tree->at.end), err);
+    if (nesting_exists(&view->trace->catalog))
+        tree->tally.keys = KEY_SITE;
+    if (!add_blocks(answer, selection_live_at(view->filters.selection, position), err))
+        return false;
+    find_nested_in_levels(answer);
+    return true;
+}
+
+static bool find_heap(struct answer *answer, struct error *err) {
+    struct tree_answer *tree = answer->data;
+    const struct view *view = answer->view;
+    return view_moment_asked(view, &tree->at, err) && add_level(answer, tree->at.end, err);
 }
 
 static bool find_allocations(struct answer *answer, struct error *err) {
@@ -40,15 +55,21 @@ static bool find_delta(struct answer *answer, struct error *err) {
     if (!view_moment(view, request_operand(answer->request, 1), &tree->from, err) ||
         !view_moment(view, request_operand(answer->request, 2), &tree->at, err))
         return false;
-    struct selection later = selection_live_at(view->filters.selection, tree->at.end);
     if (request_has(answer->request, OPTION_NET)) {
         struct selection earlier = selection_live_at(view->filters.selection, tree->from.end);
-        return add_blocks(answer, later, err) &&
-               tally_subtract(&tree->tally, view->trace, &earlier, err);
+        if (!add_level(answer, tree->at.end, err) ||
+            !tally_subtract(&tree->tally, view->trace, &earlier, err))
+            return false;
+        find_nested_in_levels(answer);
+        return true;
     }
     struct interval range = {.from = tree->from.first, .to = tree->at.end};
-    return moment_check_order(tree->from, tree->at, err) &&
-           add_blocks(answer, selection_kept_over(view->filters.selection, range), err);
+    struct selection kept = selection_kept_over(view->filters.selection, range);
+    if (!moment_check_order(tree->from, tree->at, err) || !add_blocks(answer, kept, err))
+        return false;
+    // Only the text has a total beside the tree's, and this reads all live blocks.
+    return request_has(answer->request, OPTION_JSON) ||
+           overlap_find(&tree->nested, NULL, view->trace, &kept, tree->at.end, err);
 }
 
 static bool write_tree(const struct answer *answer, struct json_writer *json, struct error *err) {

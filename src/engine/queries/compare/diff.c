@@ -4,6 +4,7 @@
 #include "engine/json/answers.h"
 #include "engine/json/objects.h"
 #include "engine/request/analysis_options.h"
+#include "analysis/tree/nesting.h"
 
 static void free_diff(void *data) {
     struct diff_answer *diff = data;
@@ -12,6 +13,17 @@ static void free_diff(void *data) {
         merger_free(&diff->merger);
     tally_free(&diff->before.tally);
     tally_free(&diff->after.tally);
+}
+
+static bool find_nested(struct diff_side *side, const struct selection *live, struct error *err) {
+    const struct view *view = side->view;
+    if (!nesting_exists(&view->trace->catalog) || view->tree.match)
+        return true;
+    CLEANUP(tally_free) struct tally by_site = {.keys = KEY_SITE};
+    if (!tally_add(&by_site, view->trace, live, err))
+        return false;
+    side->nested = nesting_counted_twice(&by_site, &view->trace->catalog, &view->filters);
+    return true;
 }
 
 static bool tally_side(struct diff_side *side, const struct answer *answer, enum measure measure,
@@ -26,7 +38,8 @@ static bool tally_side(struct diff_side *side, const struct answer *answer, enum
         return false;
     struct selection selection =
         measure_selection(measure, view->filters.selection, view->trace, side->at.end);
-    return tally_add(&side->tally, view->trace, &selection, err);
+    return tally_add(&side->tally, view->trace, &selection, err) &&
+           (!measure_is_of_live(measure) || find_nested(side, &selection, err));
 }
 
 // Before the merge, which keeps one file and line for all calls of a function.
@@ -102,7 +115,7 @@ static bool find_diff(struct answer *answer, struct error *err) {
 }
 
 static void write_side(struct json_writer *json, const char *key, const struct diff_side *side) {
-    struct amount total = tally_total(&side->tally);
+    struct amount total = nesting_total_once(&side->tally, side->nested);
     json_begin_object(json, key);
     json_seconds(json, "time", side->at.time_ns);
     json_unsigned(json, "bytes", total.bytes);

@@ -9,6 +9,7 @@ struct diff_side {
     const struct view *view;
     struct moment at;
     struct tally tally;
+    struct amount nested; // What the tally has twice.
 };
 
 struct diff_answer {
