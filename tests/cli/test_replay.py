@@ -127,6 +127,7 @@ def test_the_text_has_the_table_the_plot_the_check_and_the_line_to_try():
 def test_report_suggests_a_replay_only_when_slack_is_large():
     trace = recorded("idle-threads")
     assert f"memtrace replay {trace.path}" in memtrace("report", trace.path).stdout
+    assert trace.query("report")["rss_excess"]["large_slack"] > 20 * MIB
     assert "memtrace replay" not in memtrace("report", recorded("sparse").path).stdout
 
 

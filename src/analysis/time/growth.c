@@ -2,8 +2,8 @@
 
 #include "analysis/select/scan.h"
 #include "analysis/time/trend.h"
-#include "base/os/clock.h"
 #include "analysis/tree/nesting.h"
+#include "base/os/clock.h"
 
 // A process takes a while to start and to end, and so a shorter silence at either end is left out.
 static const uint64_t LEAST_IDLE_NS = 500 * NS_PER_MILLISECOND;
@@ -240,7 +240,8 @@ bool growth_find(struct growth *growth, const struct trace *trace,
             continue;
         rate_bytes += (double)trend.rate_bytes;
         if (trend.rate_bytes)
-            tally_add_group(&rates, (struct group_key){.site = site}, (struct amount){.bytes = trend.rate_bytes});
+            tally_add_group(&rates, (struct group_key){.site = site},
+                            (struct amount){.bytes = trend.rate_bytes});
         if (trend.lasting.bytes || trend.warm_up.bytes)
             array_push(&survey.trends, (struct site_trend){.site = site, .trend = trend});
     }

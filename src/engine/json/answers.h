@@ -20,7 +20,8 @@ void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options);
 // With the member "nested" if the root has bytes twice, as nested heaps can make it.
 void json_nesting_tree(struct json_writer *json, const char *key, struct namer *namer,
- const struct tally *tally, struct amount nested, struct tree_options options);
+                       const struct tally *tally, struct amount nested,
+                       struct tree_options options);
 // The tree of the lasting growth, with further members.
 void json_growth(struct json_writer *json, const char *key, struct namer *namer,
                  const struct growth *growth, struct tree_options options);

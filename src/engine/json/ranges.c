@@ -103,6 +103,7 @@ void json_rss_excess(struct json_writer *json, const char *key, const struct rss
     json_unsigned(json, "resident", excess->reading.bytes);
     json_unsigned(json, "live", excess->reading.live_bytes);
     json_string(json, "reason", excess->reason);
+    json_unsigned(json, "large_slack", excess->large_slack_bytes);
     json_end_object(json);
 }
 

@@ -99,7 +99,8 @@ static void write_nested(struct json_writer *json, struct amount nested,
 }
 
 void json_nesting_tree(struct json_writer *json, const char *key, struct namer *namer,
-                       const struct tally *tally, struct amount nested, struct tree_options options) {
+                       const struct tally *tally, struct amount nested,
+                       struct tree_options options) {
     json_begin_object(json, key);
     json_tree_members(json, namer, tally, options);
     write_nested(json, nested, options);

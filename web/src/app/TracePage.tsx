@@ -16,6 +16,7 @@ import { FindingsBadge, FindingsView } from "./views/FindingsView";
 import { FragmentationView } from "./views/FragmentationView";
 import { SnapshotView } from "./views/ObjectViews";
 import { OverviewView } from "./views/OverviewView";
+import { ReplayView } from "./views/ReplayView";
 import { RssView } from "./views/RssView";
 import { AllocationsView, DeltaView, HeapView, LeaksView } from "./views/trees";
 
@@ -42,6 +43,7 @@ const VIEWS: View[] = [
   { name: "objects", title: "Objects", Body: SnapshotView },
   { name: "fragmentation", title: "Fragmentation", Body: FragmentationView },
   { name: "rss", title: "RSS", Body: RssView },
+  { name: "replay", title: "Replay", Body: ReplayView },
   { name: "address", title: "Address search", Body: AddressView },
   { name: "findings", title: "Findings", Body: FindingsView },
   { name: "compare", title: "Compare", Body: CompareView },

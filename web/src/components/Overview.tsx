@@ -34,6 +34,7 @@ type Props = {
   rss: Pick<Residency, "resident" | "parts" | "excess"> | null | undefined;
   /** The link to a topic's detail, or to one row of it: a path of callers, or a finding's index. */
   link?: (topic: Topic, row?: Path | number) => string | undefined;
+  replayLink?: string;
 };
 
 const ROWS = 6;
@@ -145,11 +146,12 @@ export function Overview({
   rss,
   problems,
   link,
+  replayLink,
 }: Props) {
   function treeCard(topic: Topic & keyof Report, title: string, note: string, ifEmpty: string) {
     const tree = report[topic as "peak"];
     const measure = topic === "temporary" ? "count" : "bytes";
-    const level = levelOf(info, topic);
+    const level = tree?.nested ? tree.bytes - tree.nested.bytes : levelOf(info, topic);
     let blocks = tree && measure === "bytes" ? `in ${counted(tree.count, "block")}` : "";
     if (tree && level !== undefined && level < tree.bytes)
       blocks = `(${formatSize(tree.bytes)} with nested heaps)`;
@@ -253,6 +255,11 @@ export function Overview({
                 `At ${formatTime(rss.excess.time)}, ${formatSize(rss.excess.resident)} was resident and only ${formatSize(rss.excess.live)} live. ${rss.excess.reason}`,
               ]}
             />
+          )}
+          {!!rss?.excess?.large_slack && replayLink && (
+            <p>
+              <a href={replayLink}>Would another allocator keep less?</a>
+            </p>
           )}
           {rss?.resident ? (
             <Lines

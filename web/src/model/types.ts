@@ -9,6 +9,8 @@ export type Tree = {
   bytes: number;
   count: number;
   self: number;
+  /** At the root of leaks or growth: what it has twice, in a nested heap and around that. */
+  nested?: { bytes: number; count: number };
   file?: string;
   line?: number;
   /** All of its lines, if it has several. */
@@ -147,7 +149,13 @@ export type Residency = {
   parts: { name: string; bytes: number }[];
   mappings: Tree;
   resident_mappings: Tree;
-  excess?: { time: number; resident: number; live: number; reason: string } | null;
+  excess?: {
+    time: number;
+    resident: number;
+    live: number;
+    reason: string;
+    large_slack: number;
+  } | null;
 };
 
 export type HeapRange = {

@@ -1,13 +1,13 @@
 // `memtrace leaks`.
 
 #include "engine/queries/blocks/leaks.h"
+#include "analysis/tree/nesting.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/graph/group.h"
+#include "cli/text/nesting.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
-#include "analysis/tree/nesting.h"
-#include "cli/text/nesting.h"
 
 enum { TEXT_ROWS = 10 };
 

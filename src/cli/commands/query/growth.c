@@ -3,9 +3,9 @@
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
 #include "cli/text/growth.h"
+#include "cli/text/nesting.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
-#include "cli/text/nesting.h"
 
 static bool print_growth(const struct answer *answer, struct error *err) {
     (void)err;

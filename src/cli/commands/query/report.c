@@ -10,10 +10,10 @@
 #include "cli/text/blocks.h"
 #include "cli/text/code.h"
 #include "cli/text/growth.h"
+#include "cli/text/nesting.h"
 #include "cli/text/run.h"
 #include "cli/text/sites.h"
 #include "cli/text/terminal.h"
-#include "cli/text/nesting.h"
 
 enum { TEXT_ROWS = 5, MINOR_TEXT_ROWS = 3 };
 

@@ -21,7 +21,9 @@ static void print_nesting(const struct answer *answer, const char *verb) {
     uint64_t bytes = nesting_total_once(&tree->tally, tree->nested).bytes;
     printf("%s%s in all. The tree also counts %s of nested heaps, inside %s.\n",
            (is_signed ? format_signed(bytes, format_size) : format_size(bytes)).text, verb,
-           (is_signed ? format_signed(tree->nested.bytes, format_size) : format_size(tree->nested.bytes)).text,
+           (is_signed ? format_signed(tree->nested.bytes, format_size)
+                      : format_size(tree->nested.bytes))
+               .text,
            is_signed ? "other heaps' blocks" : "those blocks");
 }
 

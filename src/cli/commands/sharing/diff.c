@@ -1,13 +1,13 @@
 // `memtrace diff`.
 #include "engine/queries/compare/diff.h"
+#include "analysis/tree/nesting.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/sharing/group.h"
 #include "cli/text/graph_tree.h"
+#include "cli/text/nesting.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
-#include "analysis/tree/nesting.h"
-#include "cli/text/nesting.h"
 
 #include <string.h>
 

@@ -54,8 +54,9 @@ static bool write_leaks(const struct answer *answer, struct json_writer *json, s
     const struct leaks_answer *found = answer->data;
     const struct leaks *leaks = &found->leaks;
     json_nesting_tree(json, NULL, answer->view->namer,
-              found->has_kind ? &leaks->kinds[found->kind] : &leaks->all,
- found->has_kind ? leaks->nested_in_kinds[found->kind] : leaks->nested_in_all, answer->view->tree);
+                      found->has_kind ? &leaks->kinds[found->kind] : &leaks->all,
+                      found->has_kind ? leaks->nested_in_kinds[found->kind] : leaks->nested_in_all,
+                      answer->view->tree);
     return true;
 }
 

@@ -1,9 +1,9 @@
 #include "engine/queries/blocks/trees.h"
 
-#include "engine/block_sets.h"
-#include "engine/json/answers.h"
 #include "analysis/space/overlap.h"
 #include "analysis/tree/nesting.h"
+#include "engine/block_sets.h"
+#include "engine/json/answers.h"
 
 static void free_tree(void *data) {
     struct tree_answer *tree = data;

@@ -5,8 +5,8 @@
 
 struct tree_answer {
     struct tally tally;
-    struct moment from; // Only of `delta`.
-    struct moment at;   // Of `heap`, and the later one of `delta`.
+    struct moment from;   // Only of `delta`.
+    struct moment at;     // Of `heap`, and the later one of `delta`.
     struct amount nested; // What the tally has twice. Not of `allocations`, which are calls.
 };
 

@@ -1,10 +1,10 @@
 #include "engine/queries/compare/diff.h"
 
 #include "analysis/space/rss_peaks.h"
+#include "analysis/tree/nesting.h"
 #include "engine/json/answers.h"
 #include "engine/json/objects.h"
 #include "engine/request/analysis_options.h"
-#include "analysis/tree/nesting.h"
 
 static void free_diff(void *data) {
     struct diff_answer *diff = data;

@@ -64,6 +64,7 @@ export function OverviewView({ trace }: ViewProps) {
       rss={rss.data}
       problems={problems}
       link={link}
+      replayLink={plainHref("replay")}
     />
   );
 }
