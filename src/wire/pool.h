@@ -85,7 +85,7 @@ struct pool_settings {
     uint32_t use_shared_clock; // The CPUs' counters cannot order events.
     uint64_t max_wait_ns;      // 0 drops at once.
     uint32_t takes_snapshots;  // Only a recorder that writes the trace itself does.
-    uint32_t wants_snapshot_at_exit;
+    uint32_t wants_snapshot_at_exit, wants_snapshot_at_peak, wants_snapshot_at_crash;
     uint32_t takes_stack_numbers; // See records.h. A sender does not.
     uint32_t image;               // The recorder's number for this process image.
     uint32_t follows_forks;
@@ -121,14 +121,28 @@ struct pool_rss {
     _Atomic uint32_t worth_ns; // How long a mark may wait for its answer; 0 when it may not.
 };
 
-// A thread that wants a snapshot raises `asked`. The recorder sets `answered`, a futex, to the
-// `asked` that it read before it stopped the threads.
+// The block that a thread was about to free when it had to wait. Nothing else may point to it.
+struct pool_waiting_free {
+    _Atomic uint64_t address; // 0 while the place is unused.
+    _Atomic uint32_t tid;
+};
+
+enum { POOL_WAITING_FREES = 64 };
+
+// A thread that wants a snapshot adds to `occasions`, and then raises `asked`. The recorder sets
+// `answered`, a futex, to the `asked` that it read before it took the occasions.
 struct pool_snapshots {
     _Alignas(128) _Atomic uint32_t asked;
     _Atomic uint32_t answered;
-    _Atomic uint32_t has_failed;  // The latest.
-    _Atomic uint32_t exiting_tid; // Of the thread that asks as it ends the program.
-    uint64_t hints_addr;          // Of the runtime's struct snapshot_hints.
+    _Atomic uint32_t occasions;        // A bit for each enum snapshot_occasion.
+    _Atomic uint32_t has_failed;       // The latest.
+    _Atomic uint32_t exiting_tid;      // Of the thread that asks as it ends the program.
+    _Atomic uint32_t has_entered_exit; // A handler may call exit() again.
+    uint64_t hints_addr;               // Of the runtime's struct snapshot_hints.
+    // Allocations use it up. Below 0, a free asks with no occasion, and the recorder renews it
+    // before it answers. record/linux/image/peak_policy.h says why.
+    _Alignas(128) _Atomic int64_t peak_allowance_bytes;
+    struct pool_waiting_free waiting_frees[POOL_WAITING_FREES];
 };
 
 enum pool_problem {

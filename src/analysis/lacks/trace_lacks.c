@@ -294,8 +294,12 @@ void lacks_of_trace(lack_list *lacks, const struct trace *trace, unsigned aspect
 }
 
 static bool is_final(const struct trace *trace, const struct snapshot_entry *snapshot) {
-    if (snapshot != array_last(&trace->snapshots) || trace_ending(trace) == ENDING_TRIMMED)
+    if (snapshot == &trace->before_exit || snapshot != array_last(&trace->snapshots) ||
+        trace_ending(trace) == ENDING_TRIMMED)
         return false;
+    if (snapshot->occasion != SNAPSHOT_ON_REQUEST)
+        return snapshot->occasion == SNAPSHOT_AT_EXIT ||
+               (snapshot->occasion == SNAPSHOT_AT_CRASH && trace_ending(trace) == ENDING_SIGNAL);
     if (trace->catalog.properties[PROPERTY_ROLE].number != ROLE_UNKNOWN)
         return trace->catalog.properties[PROPERTY_EXIT_SNAPSHOT].number != 0;
     // Release 0.1 did not say which snapshot was the exit's, but no block is made after that one.

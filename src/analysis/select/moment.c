@@ -1,6 +1,7 @@
 #include "analysis/select/moment.h"
 
 #include "analysis/select/peak.h"
+#include "analysis/select/snapshot_choice.h"
 #include "base/text/shell.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
@@ -239,16 +240,12 @@ static bool at_mark(const struct trace *trace, const char *text, bool could_be_t
     return at_occurrence(trace, name, occurrence, moment, err);
 }
 
-static bool at_snapshot(const struct trace *trace, uint64_t number, struct moment *moment,
+static bool at_snapshot(const struct trace *trace, const char *name, struct moment *moment,
                         struct error *err) {
-    if (number == 0 || number > trace->snapshots.count) {
-        error_set(err, "%s has %zu snapshot%s, counted from 1", trace->path, trace->snapshots.count,
-                  trace->snapshots.count == 1 ? "" : "s");
-        return error_add_hint(err, "--snapshot exit and `memtrace snapshot PID` make them");
-    }
-    const struct snapshot_entry *entry = &trace->snapshots.items[number - 1];
-    *moment = between_operations(entry->position, entry->time_ns, UINT64_MAX);
-    return true;
+    const struct snapshot_entry *entry = snapshot_called(trace, name, err);
+    if (entry)
+        *moment = between_operations(entry->position, entry->time_ns, UINT64_MAX);
+    return entry != NULL;
 }
 
 static const char *after_prefix(const char *text, const char *prefix) {
@@ -284,8 +281,8 @@ static bool parse_absolute(const struct trace *trace, const char *text, const bo
         return moment_at_event(trace, number, moment, err);
     } else if ((rest = after_prefix(text, "frame:")) && parse_count(rest, &number)) {
         return at_game_frame(trace, number, moment, err);
-    } else if ((rest = after_prefix(text, "snapshot:")) && parse_count(rest, &number)) {
-        return at_snapshot(trace, number, moment, err);
+    } else if ((rest = after_prefix(text, "snapshot:")) && snapshot_is_name(rest)) {
+        return at_snapshot(trace, rest, moment, err);
     } else if (parse_duration(*text == '-' ? text + 1 : text, &number)) {
         bool is_before_start = *text == '-' && number != 0; // Refused as any time outside is.
         return at_seconds(trace, text, is_before_start ? UINT64_MAX : number, moment, err);

@@ -127,8 +127,6 @@ bool recording_start(struct recording *recording, const struct recording_start *
     recording->pool = start->view->pool;
     recording->clock = start->clock;
     recording->catalog = start->catalog;
-    recording->is_late = start->is_late;
-    recording->started_paused = start->is_paused;
     recording->rss_thread =
         rss_thread_start(start->view->pool, start->rss, start->clock->shared != NULL);
     pool_reader_init(&recording->reader, start->view, start->clock,
@@ -163,6 +161,10 @@ bool recording_start(struct recording *recording, const struct recording_start *
         return false;
     interpreter_malloc_heap(interpreter, start->is_late);
     gaps_set_paused(&interpreter->gaps, start->is_paused);
+    recording->lacks_older_blocks = start->is_late || start->is_paused;
+    array_each (note, &recording->builder.live_state.notes)
+        if (note->kind == NOTE_HEAP_CREATE && id_equal(note->heap.id, interpreter->malloc_heap))
+            recording->lacks_older_blocks |= note->heap.has_unseen_past;
     return true;
 }
 
@@ -278,11 +280,6 @@ bool recording_set_paused(struct recording *recording, bool is_paused) {
         return false;
     wait_for_interpreter(recording);
     return recording_flush(recording, &kept_for_poll);
-}
-
-bool recording_has_every_block(const struct recording *recording) {
-    return !recording->is_late && !recording->pool->settings.sample_bytes &&
-           !recording->interpreter.gaps.is_paused && !recording->started_paused;
 }
 
 static struct run_ending describe_ending(struct recording *recording, enum ending kind,

@@ -28,7 +28,7 @@ struct recording {
     struct pipeline *pipeline;
     uint64_t slice_seen_at_ns; // No record of the open slice is much older.
     uint64_t flushed_at_ns;
-    bool is_late, started_paused;
+    bool lacks_older_blocks; // Of malloc's: the process, or its parent, had some before we came.
     const char *stop_reason; // NULL while it goes on.
     uint64_t stopped_at_ns;
     struct pool_reader reader;
@@ -66,9 +66,6 @@ bool recording_flush(struct recording *recording, struct error *err);
 // Each acts after all that the program has done so far, and returns whether that is in the file.
 bool recording_set_paused(struct recording *recording, bool is_paused);
 bool recording_mark(struct recording *recording, const char *label);
-
-// Whether every block that the process has made is in the trace, but for any that were dropped.
-bool recording_has_every_block(const struct recording *recording);
 
 // Once the image has ended, or its pool is closed. `status` is as a trace stores it.
 void recording_take_rest(struct recording *recording, enum ending ending, int status);

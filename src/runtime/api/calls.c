@@ -3,6 +3,7 @@
 #include "runtime/api/recording.h"
 #include "runtime/api/script_walk.h"
 #include "runtime/api/text_hash.h"
+#include "runtime/write/peak_watch.h"
 
 #include <stdatomic.h>
 
@@ -26,6 +27,7 @@ static void free_block(uint32_t heap, uint64_t address) {
 }
 
 void calls_release_range(struct caller caller, uint32_t heap, uint64_t first, uint64_t last) {
+    peak_watch_before_free(0);
     struct wire_free_range range = {.first_address = first, .last_address = last};
     notice_send(
         thread_current(), caller,
@@ -63,6 +65,7 @@ static uint32_t heap_create(const char *name, uint32_t parent, unsigned flags) {
 }
 
 void calls_destroy_heap(struct caller caller, uint32_t heap) {
+    peak_watch_before_free(0);
     global_live_state_change(caller, &(struct notice){.kind = WIRE_HEAP_DESTROY,
                                                       .need = RECORD_REQUIRED,
                                                       .heap = heap_number(heap)});

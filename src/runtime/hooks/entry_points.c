@@ -1,4 +1,5 @@
 #include "runtime/hooks/entry_points.h"
+#include "runtime/write/peak_watch.h"
 
 #include <string.h>
 
@@ -78,6 +79,7 @@ static uintptr_t reallocate(const struct entry_point *entry, const struct entry_
         return address;
     }
     struct thread *thread = hooks_before_allocating();
+    peak_watch_before_free(old_address);
     if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, call->caller, old_address);
     uintptr_t address = entry_pass_on(entry, call);

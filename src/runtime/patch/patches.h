@@ -5,7 +5,7 @@
 
 #include "runtime/linux/modules/module_record.h"
 
-// Before patches_start(). The function of that name in musl or in a static program, if there is
+// Before patches_start(). The function of that name in libc or in a static program, if there is
 // one, will jump to the hook, and `*next` will then run the original. The name must last.
 void patches_replace(const char *name, void *hook, void **next);
 

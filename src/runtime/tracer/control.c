@@ -28,6 +28,7 @@ enum pool_problem tracer_prepare(struct pool_view *view) {
     tracer.pid = os_process_id();
     tracer.is_joined = tracer.is_attached = false;
     tracer.record_free_stacks = pool->settings.record_free_stacks;
+    tracer.watches_peak = pool->settings.wants_snapshot_at_peak;
     tracer.use_shared_clock = pool->settings.use_shared_clock;
     const char *is_alone = os_lone_thread_flag();
     tracer.can_skip_ordering = is_alone && !tracer.use_shared_clock ? is_alone : &NEVER;

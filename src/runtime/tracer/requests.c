@@ -1,5 +1,7 @@
 #include "runtime/tracer/requests.h"
 
+#include "wire/snapshot_occasion.h"
+
 #include <errno.h>
 
 enum { LAST_RSS_WAIT_NS = 500000000 };
@@ -31,10 +33,12 @@ void tracer_read_last_rss(void) {
     tracer_read_rss(LAST_RSS_WAIT_NS);
 }
 
-int tracer_snapshot(void) {
+// `occasions` has a bit for each enum snapshot_occasion.
+static int ask_for_snapshots(uint32_t occasions) {
     if (!tracer_is_own_process() || !tracer_has_reader())
         return ENOTSUP;
     struct pool_snapshots *snapshots = &tracer.pool->snapshots;
+    atomic_fetch_or(&snapshots->occasions, occasions);
     uint32_t asked = atomic_fetch_add(&snapshots->asked, 1) + 1;
     if (!tracer.pool->settings.takes_snapshots)
         return ENOTSUP;
@@ -53,11 +57,49 @@ int tracer_snapshot(void) {
     return atomic_load(&snapshots->has_failed) ? EIO : 0;
 }
 
+int tracer_snapshot(void) {
+    return ask_for_snapshots(1u << SNAPSHOT_ON_REQUEST);
+}
+
+// NULL if more threads wait than there are places.
+static struct pool_waiting_free *note_waiting_free(uint64_t address) {
+    struct pool_waiting_free *places = tracer.pool->snapshots.waiting_frees;
+    for (struct pool_waiting_free *place = places; place < places + POOL_WAITING_FREES; place++) {
+        if (atomic_compare_exchange_strong(&place->address, &(uint64_t){0}, address)) {
+            atomic_store(&place->tid, os_thread_id());
+            return place;
+        }
+    }
+    return NULL;
+}
+
+void tracer_wait_at_peak(uint64_t freed_address) {
+    struct pool_waiting_free *place = note_waiting_free(freed_address);
+    // A recorder that does not answer holds the program up only once.
+    if (ask_for_snapshots(0) == ETIMEDOUT || !tracer_has_reader())
+        atomic_store(&tracer.pool->snapshots.peak_allowance_bytes, INT64_MAX);
+    if (place && freed_address)
+        atomic_store(&place->address, 0);
+}
+
+void tracer_take_early_exit_snapshot(void) {
+    if (tracer_is_own_process() && tracer.pool->settings.wants_snapshot_at_exit &&
+        !atomic_exchange(&tracer.pool->snapshots.has_entered_exit, 1))
+        ask_for_snapshots(1u << SNAPSHOT_BEFORE_EXIT);
+}
+
 void tracer_take_exit_snapshot(void) {
+    if (tracer.watches_peak && tracer_has_spent_allowance())
+        tracer_wait_at_peak(0);
     if (tracer.pool->settings.wants_snapshot_at_exit) {
         atomic_store(&tracer.pool->snapshots.exiting_tid, os_thread_id());
-        tracer_snapshot();
+        ask_for_snapshots(1u << SNAPSHOT_AT_EXIT);
     }
+}
+
+void tracer_take_crash_snapshot(void) {
+    if (tracer_is_own_process() && tracer.pool->settings.wants_snapshot_at_crash)
+        ask_for_snapshots(1u << SNAPSHOT_AT_CRASH);
 }
 
 void tracer_note_exit(int status) {

@@ -24,6 +24,7 @@ struct tracer {
     uint32_t pid;
     bool record_free_stacks;
     bool use_shared_clock;
+    bool watches_peak;          // For a snapshot near it.
     atomic_bool records_malloc; // And mappings. Hooks read it first, so it is stored after `pool`.
     atomic_bool has_scripts;    // Stacks may have script frames. Once set, it stays.
     bool is_joined;             // `memtrace record` reads the rings, not a sender of our own.

@@ -1,6 +1,7 @@
 #include "runtime/write/events.h"
 
 #include "runtime/unwind/unwinder_walk.h"
+#include "runtime/write/peak_watch.h"
 #include "runtime/write/sampling.h"
 #include "runtime/write/stack_writer.h"
 
@@ -122,6 +123,7 @@ ALWAYS_INLINE void put_allocation(struct thread *thread, struct caller caller, u
                            .heap = heap,
                            .form = form,
                            .fields = &(struct wire_range){.address = address, .size_bytes = size}});
+    peak_watch_count(thread, size);
 }
 
 ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_t heap,
@@ -129,6 +131,7 @@ ALWAYS_INLINE void put_free(struct thread *thread, struct caller caller, uint32_
     uint32_t reasons = skip_reasons();
     if (UNLIKELY(reasons) && (!sampling_takes_free(heap, address) || reasons != POOL_IS_SAMPLED))
         return;
+    peak_watch_before_free(address);
     struct wire_address fields = {.address = address};
     if (LIKELY(tracer.record_free_stacks))
         put_event(thread, caller,
@@ -152,6 +155,7 @@ ALWAYS_INLINE void put_reallocation(struct thread *thread, struct caller caller,
         .address = address, .size_bytes = size, .old_address = old_address};
     put_event(thread, caller,
               (struct event){.kind = WIRE_REALLOCATE, .heap = heap, .fields = &fields});
+    peak_watch_count(thread, size);
 }
 
 void events_allocate(struct thread *thread, struct caller caller, uintptr_t address, size_t size,
@@ -164,10 +168,12 @@ void events_allocate_aligned(struct thread *thread, struct caller caller, uintpt
                              size_t size, struct call_options options) {
     struct wire_aligned fields = {
         .address = address, .size_bytes = size, .alignment_bytes = options.alignment_bytes};
-    if (notice_malloc_call(caller) && takes_allocation(0, address, size))
-        put_event(
-            thread, caller,
-            (struct event){.kind = WIRE_ALLOCATE_ALIGNED, .form = options.form, .fields = &fields});
+    if (!notice_malloc_call(caller) || !takes_allocation(0, address, size))
+        return;
+    put_event(
+        thread, caller,
+        (struct event){.kind = WIRE_ALLOCATE_ALIGNED, .form = options.form, .fields = &fields});
+    peak_watch_count(thread, size);
 }
 
 void events_free(struct thread *thread, struct caller caller, uintptr_t address,

@@ -38,8 +38,9 @@ struct thread {
     // The return slot of the hook that is writing a record; a signal handler must go elsewhere.
     const uintptr_t *volatile busy_slot;
     struct hook_notes notes;
-    uint64_t scope;      // The token of the thread's scopes...
-    uint64_t sent_scope; // ...and the one that the reader of this ring knows.
+    uint64_t uncounted_bytes; // Allocated, and not yet taken from the peak's allowance.
+    uint64_t scope;           // The token of the thread's scopes...
+    uint64_t sent_scope;      // ...and the one that the reader of this ring knows.
     struct ring_writer writer;
     struct stack_numbers *numbers; // Made when the thread is busy, if the reader takes them.
     uint64_t numbers_taken_back;   // How often a stack has lost its number to another.

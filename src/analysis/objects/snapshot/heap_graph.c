@@ -4,6 +4,7 @@
 #include "analysis/objects/snapshot/node_names.h"
 #include "analysis/select/block_id.h"
 #include "analysis/select/scan.h"
+#include "analysis/select/snapshot_choice.h"
 #include "base/text/units.h"
 #include "trace/read/snapshot_reader.h"
 
@@ -22,11 +23,8 @@ static const char *explain_absence(const struct trace *trace) {
 
 const struct snapshot_entry *snapshot_before(const struct trace *trace, struct moment moment,
                                              struct error *err) {
-    const struct snapshot_entry *found = NULL;
-    array_each (entry, &trace->snapshots)
-        if (entry->position <= moment.end && entry->time_ns <= moment.time_ns)
-            found = entry;
-    if (trace->snapshots.count == 0) {
+    const struct snapshot_entry *found = snapshot_at(trace, moment);
+    if (!found && trace->snapshots.count == 0) {
         error_set(err, "%s has no snapshot of who points to what", trace->path);
         error_add_hint(err, "%s", explain_absence(trace));
     } else if (!found) {

@@ -22,6 +22,7 @@ static const struct command COMMANDS[] = {
             "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
         .examples = "memtrace record -o app.memtrace -- ./app --level 2\n"
                     "memtrace record --snapshot exit -o app.memtrace -- ./app\n"
+                    "memtrace record --snapshot peak,crash -- ./app\n"
                     "memtrace record --only cc1plus -- make -j2\n"
                     "memtrace record --pid 4711 --duration 30s --sample 512k\n"
                     "memtrace record --keep 500MiB -- ./server\n"

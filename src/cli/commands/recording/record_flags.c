@@ -34,10 +34,9 @@ static bool read_processes(const struct request *request, struct recorder_reques
                       "usage: memtrace record [FLAG...] [--] PROGRAM [ARGUMENT...]", err);
     if (attaches && (pid == 0 || pid > INT32_MAX))
         return refuse("--pid takes a process id", "`pidof NAME` finds one", err);
-    if (attaches && ((only->count && !is_first_only) || request_has(request, OPTION_SNAPSHOT)))
-        return refuse(
-            "--only PROGRAM and --snapshot need a program that is recorded from its start",
-            "leave them out, or start it with `memtrace record -- PROGRAM`", err);
+    if (attaches && only->count && !is_first_only)
+        return refuse("--only PROGRAM needs a program that is recorded from its start",
+                      "leave it out, or start it with `memtrace record -- PROGRAM`", err);
     if (request_has(request, OPTION_DURATION) && (!attaches || !plan->duration_ns))
         return refuse("--duration goes with --pid, and is more than 0",
                       "to end a program after a time, run memtrace under `timeout`", err);
@@ -60,6 +59,33 @@ static bool read_sampling(const struct request *request, struct pool_options *po
     return true;
 }
 
+static bool read_occasion(const char *word, struct pool_options *pool, struct error *err) {
+    if (strcasecmp(word, "exit") == 0) {
+        pool->wants_snapshot_at_exit = true;
+    } else if (strcasecmp(word, "peak") == 0) {
+        pool->wants_snapshot_at_peak = true;
+    } else if (strcasecmp(word, "crash") == 0) {
+        pool->wants_snapshot_at_crash = true;
+    } else {
+        error_usage(err, "--snapshot does not take \"%s\"", word);
+        return error_add_hint(err, "give exit, peak or crash, or several with commas between them");
+    }
+    return true;
+}
+
+static bool read_occasions(const struct request *request, struct pool_options *pool,
+                           struct error *err) {
+    array_each (list, &request->values[OPTION_SNAPSHOT]) {
+        CLEANUP(memory_cleanup) char *copy = memory_copy_text(*list);
+        for (char *rest = copy; rest;) {
+            const char *word = strsep(&rest, ",");
+            if (!read_occasion(word + strspn(word, " "), pool, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool read_hooks(const struct request *request, hook_list *hooks, struct error *err) {
     array_each (path, &request->values[OPTION_HOOK_FILE])
         if (!hook_list_add_file(hooks, *path, err))
@@ -76,8 +102,7 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
     static const char *const policies[] = {[POLICY_WAIT] = "wait", [POLICY_DROP] = "drop", NULL};
     static const char *const clocks[] = {
         [CLOCK_CHOICE_AUTO] = "auto", [CLOCK_CHOICE_SHARED] = "shared", NULL};
-    static const char *const occasions[] = {"exit", NULL};
-    size_t policy = POLICY_WAIT, clock_choice = CLOCK_CHOICE_AUTO, occasion = 0;
+    size_t policy = POLICY_WAIT, clock_choice = CLOCK_CHOICE_AUTO;
     struct pool_options *pool = &plan->pool;
     *pool = (struct pool_options){
         .ring_bytes = POOL_DEFAULT_RING_BYTES,
@@ -87,7 +112,7 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
         .keeps_python_frames = request_has(request, OPTION_ALL_FRAMES)};
     if (!request_choice(request, OPTION_WHEN_FULL, policies, &policy, err) ||
         !request_choice(request, OPTION_CLOCK, clocks, &clock_choice, err) ||
-        !request_choice(request, OPTION_SNAPSHOT, occasions, &occasion, err) ||
+        !read_occasions(request, pool, err) ||
         !request_duration(request, OPTION_MAX_WAIT, &pool->max_wait_ns, err) ||
         !request_size(request, OPTION_RING_SIZE, &pool->ring_bytes, err) ||
         !request_size(request, OPTION_KEEP, &plan->recording.keep_bytes, err) ||
@@ -103,8 +128,9 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
         pool->max_wait_ns = 0;
     pool->use_shared_clock = clock_choice == CLOCK_CHOICE_SHARED || !system_counters_agree();
     pool->takes_snapshots = !plan->collector;
-    pool->wants_snapshot_at_exit = request_has(request, OPTION_SNAPSHOT);
-    if (pool->wants_snapshot_at_exit && plan->collector) {
+    if (request_has(request, OPTION_SNAPSHOT) && plan->collector) {
+        pool->wants_snapshot_at_exit = pool->wants_snapshot_at_peak =
+            pool->wants_snapshot_at_crash = false;
         error_set(err,
                   "no snapshot will be taken: with --connect, only the collector knows the blocks");
         error_add_hint(err, "record to a file with -o");

@@ -1,6 +1,7 @@
 #include "engine/queries/blocks/leaks.h"
 
 #include "analysis/lacks/trace_lacks.h"
+#include "analysis/objects/snapshot/peak_distance.h"
 #include "engine/json/answers.h"
 
 void leaks_answer_free(struct leaks_answer *found) {
@@ -46,7 +47,9 @@ static bool find_leaks(struct answer *answer, struct error *err) {
     found->kind = (enum leak_kind)kind;
     found->leaks.all.keys = axes_keys(&answer->view->axes);
     found->snapshot = snapshot_before(answer->view->trace, at, err);
-    return found->snapshot && leaks_answer_find(found, answer, err);
+    return found->snapshot &&
+           lacks_of_peak_snapshot(&answer->lacks, answer->view->trace, found->snapshot, at, err) &&
+           leaks_answer_find(found, answer, err);
 }
 
 static bool write_leaks(const struct answer *answer, struct json_writer *json, struct error *err) {

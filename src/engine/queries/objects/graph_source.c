@@ -1,6 +1,7 @@
 #include "engine/queries/objects/graph_source.h"
 
 #include "analysis/objects/micropython/reader.h"
+#include "analysis/objects/snapshot/peak_distance.h"
 #include "analysis/select/block_id.h"
 #include "analysis/select/scan.h"
 #include "base/path.h"
@@ -92,6 +93,7 @@ static bool open_snapshot(struct graph_source *source, struct answer *answer, co
     source->view = view;
     source->snapshot = snapshot_before(view->trace, at, err);
     if (!source->snapshot ||
+        !lacks_of_peak_snapshot(&answer->lacks, view->trace, source->snapshot, at, err) ||
         !heap_graph_load(&source->heap, view->trace, source->snapshot, view->namer, err))
         return false;
     source->title =

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PROGRESS_EVERY_NS = 100000000 };
+enum { PROGRESS_EVERY_NS = 100000000, NAMES_WAIT_NS = 200000000 };
 
 static bool open_file(struct local_trace *trace, const struct local_trace_start *start,
                       struct error *err) {
@@ -67,6 +67,23 @@ static void leave_budget(struct local_trace *trace, const char *path) {
     trace->is_in_budget = false;
 }
 
+static bool catch_up(void *recording) {
+    return recording_advance_to_now(recording);
+}
+
+static void store_snapshot(void *context, const struct snapshot *snapshot,
+                           struct snapshot_note about) {
+    struct recording *recording = context;
+    builder_add_snapshot(&recording->builder, snapshot, about);
+}
+
+// So that a query straight after a snapshot has the names of variables.
+static bool flush_with_names(void *context, struct error *err) {
+    struct recording *recording = context;
+    resolver_exchange(recording->resolver, &recording->builder, NAMES_WAIT_NS);
+    return recording_flush(recording, err);
+}
+
 bool local_trace_start(struct local_trace *trace, const struct local_trace_start *start,
                        struct error *err) {
     const struct connection *connection = start->connection;
@@ -88,7 +105,6 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
     set_place_in_run(trace, start, inheritance);
 
     trace->is_recording = true;
-    trace->snapshots.recording = &trace->recording;
     bool has_pages = process_pages_open(&trace->pages, connection->pid);
     struct recording_start recording = {
         .view = &start->host->view,
@@ -103,7 +119,14 @@ bool local_trace_start(struct local_trace *trace, const struct local_trace_start
         .inheritance = inheritance,
         .is_late = !inheritance && (connection->attachment || connection->fork_number),
         .is_paused = start->host->started_paused};
+    trace->snapshots.keeper = (struct block_keeper){.pool = start->host->pool,
+                                                    .interpreter = &trace->recording.interpreter,
+                                                    .context = &trace->recording,
+                                                    .catch_up = catch_up,
+                                                    .store = store_snapshot,
+                                                    .flush = flush_with_names};
     trace->has_failed = !recording_start(&trace->recording, &recording, err);
+    trace->snapshots.keeper.lacks_older_blocks = trace->recording.lacks_older_blocks;
     if (trace->is_in_budget && !trace->has_failed)
         rotation_share_budget(&trace->recording.builder.files, &trace->run->budget);
     return !trace->has_failed;
@@ -171,7 +194,7 @@ static bool wait_for_names(struct local_trace *trace) {
 }
 
 bool local_trace_end(struct local_trace *trace, struct error *err) {
-    snapshot_requests_finish(&trace->snapshots);
+    snapshot_requests_finish(&trace->snapshots, trace->recording.interpreter.ending.kind);
     recording_end(&trace->recording);
     bool has_names = wait_for_names(trace);
     pthread_mutex_lock(&trace->run->mutex);

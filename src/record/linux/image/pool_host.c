@@ -66,6 +66,8 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
     settings->takes_snapshots = options.takes_snapshots;
     settings->takes_stack_numbers = options.takes_stack_numbers;
     settings->wants_snapshot_at_exit = options.wants_snapshot_at_exit;
+    settings->wants_snapshot_at_peak = options.wants_snapshot_at_peak;
+    settings->wants_snapshot_at_crash = options.wants_snapshot_at_crash;
     settings->image = options.image;
     if (options.recorder_address)
         snprintf(settings->recorder_address, sizeof settings->recorder_address, "%s",

@@ -294,9 +294,10 @@ static void add_own_operators(struct planner *planner) {
 
 // They are functions of libc, which is musl's module or a part of a static program.
 static void add_replacements(struct planner *planner) {
-    bool is_musl = module_code_find(planner->code, "__libc_start_main") &&
-                   module_code_variable(planner->code, "_dl_debug_addr");
-    if (!is_musl && !(planner->is_executable && module_code_is_static(planner->code)))
+    bool is_libc = module_code_find(planner->code, "__libc_start_main") &&
+                   (module_code_find(planner->code, "gnu_get_libc_version") ||
+                    module_code_variable(planner->code, "_dl_debug_addr"));
+    if (!is_libc && !(planner->is_executable && module_code_is_static(planner->code)))
         return;
     CLEANUP(array_cleanup) choice_array replaced = {0};
     choose_group(&replaced, planner, PATCH_GROUP_REPLACED, "");

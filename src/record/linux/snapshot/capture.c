@@ -106,6 +106,23 @@ static void locate_absent_pages(const struct capture *capture, struct process_me
     note_doubt(capture, text);
 }
 
+// As if the thread's innermost function still had the block in a register.
+static void add_waiting_free(struct root_map *roots, const struct pool_waiting_free *waiting) {
+    struct register_value held = {.value = atomic_load(&waiting->address)};
+    if (!held.value)
+        return;
+    // The id is that of the program's own PID namespace, so any thread may have to do.
+    bool has_thread = false;
+    array_each (region, &roots->regions) {
+        bool is_of_thread = region->root.tid == atomic_load(&waiting->tid);
+        if (region->root.kind == ROOT_STACK && (is_of_thread || !has_thread)) {
+            held.region = (uint32_t)(region - roots->regions.items);
+            has_thread = is_of_thread;
+        }
+    }
+    array_push(&roots->registers, held);
+}
+
 static void find_roots(const struct capture *capture, struct root_map *roots,
                        const struct process_memory *memory, const struct hints *hints,
                        struct strings *texts) {
@@ -120,6 +137,8 @@ static void find_roots(const struct capture *capture, struct root_map *roots,
                                                   .stacks = capture->stacks,
                                                   .exiting_tid = capture->request->exiting_tid},
                      texts);
+    for (size_t i = 0; capture->request->waiting_frees && i < POOL_WAITING_FREES; i++)
+        add_waiting_free(roots, &capture->request->waiting_frees[i]);
     if (roots->has_unknown_allocator)
         note_doubt(capture, UNKNOWN_ALLOCATOR);
     if (!storage.is_recognised)

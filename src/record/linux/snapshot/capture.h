@@ -3,6 +3,7 @@
 
 #include "ingest/records/interpreter.h"
 #include "record/linux/snapshot/exit/exit_watch.h"
+#include "wire/pool.h"
 #include "wire/snapshot_occasion.h"
 
 struct capture_request {
@@ -11,6 +12,7 @@ struct capture_request {
     bool walks_heap;     // The interpreter has not seen the older blocks, and is to get them now.
     uint64_t hints_addr; // Of the runtime's struct snapshot_hints, or 0.
     pid_t exiting_tid;   // The thread that asked for it as the program ends, or 0.
+    const struct pool_waiting_free *waiting_frees; // The pool's, or NULL.
     // If it is holding the process, this snapshot lets that end. Otherwise it is left stopped.
     struct exit_watch *exit_watch;
 

@@ -3,6 +3,7 @@
 #include "runtime/hooks/linux/hooks.h"
 #include "runtime/linux/hints.h"
 #include "runtime/linux/os.h"
+#include "runtime/write/peak_watch.h"
 #include "runtime/write/sampling.h"
 
 #include <errno.h>
@@ -112,6 +113,7 @@ ALWAYS_INLINE void *reallocate_from(struct caller caller, void *old_block, size_
     }
 
     uintptr_t old_address = (uintptr_t)old_block;
+    peak_watch_before_free(old_address);
     if (thread && !*tracer.can_skip_ordering)
         events_reallocate_begin(thread, caller, old_address);
     if (thread)

@@ -2,7 +2,6 @@
 
 #include "runtime/patch/patches.h"
 
-static void (*next_exit)(int status);
 static void (*next_thread_exit)(void *result);
 
 __attribute__((noinline)) void dead_stack_clear(void) {
@@ -11,19 +10,10 @@ __attribute__((noinline)) void dead_stack_clear(void) {
         words[i] = 0;
 }
 
-// These end in tail calls, so that handlers and destructors do not run inside the runtime.
-static void hook_exit(int status) {
-    dead_stack_clear();
-    next_exit(status);
-}
-
+// It ends in a tail call, so that destructors do not run inside the runtime.
 static void hook_thread_exit(void *result) {
     dead_stack_clear();
     next_thread_exit(result);
-}
-
-void dead_stack_patch_exit(void) {
-    patches_replace("exit", hook_exit, (void **)&next_exit);
 }
 
 void dead_stack_patch_thread_exit(void) {

@@ -6,6 +6,5 @@
 // Zeroes the stack where the frames of the caller's next call will lie.
 void dead_stack_clear(void);
 
-// Both before patches_start(). They have those functions of libc do it first.
-void dead_stack_patch_exit(void);
+// Before patches_start(). It has that function of libc do it first.
 void dead_stack_patch_thread_exit(void);

@@ -52,6 +52,7 @@ struct definition static_hooks_find_next(const char *name, void *hook) {
 static void hook_exit(int status) {
     if (tracer_is_own_process())
         atomic_store(&tracer.pool->has_begun_exit, 1);
+    tracer_take_early_exit_snapshot();
     dead_stack_clear();
     next.exit(status);
 }

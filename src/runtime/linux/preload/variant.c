@@ -13,6 +13,7 @@
 #include "runtime/linux/static_program.h"
 #include "runtime/patch/patches.h"
 #include "runtime/tracer/control.h"
+#include "runtime/tracer/requests.h"
 
 // Only one library can start first, and before glibc 2.34 that is libpthread.
 static bool is_after_constructors;
@@ -27,10 +28,20 @@ static bool can_hide_handlers(void) {
            loader_find(loader_first_module(), "sigaction").module == loader_own_module();
 }
 
-static void keep_exit_frames_clean(void) {
-    // A static program's hook of exit() does it among its other work.
-    if (loader_is_musl() && !static_program_is_running())
-        dead_stack_patch_exit();
+static void (*next_exit)(int status);
+
+// It ends in a tail call, so that handlers and destructors do not run inside the runtime.
+static void hook_exit(int status) {
+    tracer_take_early_exit_snapshot();
+    dead_stack_clear();
+    next_exit(status);
+}
+
+static void prepare_exit_snapshots(void) {
+    // It is patched, since libc's own calls, such as the one after main(), cannot be interposed. A
+    // static program's hook of exit() does the same among its other work.
+    if (!static_program_is_running())
+        patches_replace("exit", hook_exit, (void **)&next_exit);
     if (loader_is_musl() || static_program_is_running())
         dead_stack_patch_thread_exit();
 }
@@ -47,7 +58,7 @@ static void join(struct pool_view *view) {
     if (static_program_is_running())
         static_hooks_begin();
     if (pool->settings.wants_snapshot_at_exit)
-        keep_exit_frames_clean();
+        prepare_exit_snapshots();
     bool is_patched = patches_start(is_after_constructors);
     if (static_program_is_running())
         static_hooks_end();

@@ -25,6 +25,7 @@ static void prepare(void *context) {
 
 static void begin(void *unused) {
     (void)unused;
+    hints_start(tracer.pool);
     global_live_state_begin_recording(RECORDING_IS_NEW);
 }
 
@@ -46,7 +47,6 @@ static void join(struct pool_view *view) {
         return;
     children_set_recorder(pool->settings.recorder_address, pool->settings.runtime_path);
     tracer.is_joined = tracer.is_attached = true;
-    hints_start(pool);
     bool is_interposed = variant_install_hooks(true);
     tracer.records_malloc = true;
     loader_with_fixed_list(begin, NULL);

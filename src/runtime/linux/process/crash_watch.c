@@ -4,33 +4,44 @@
 #include "runtime/linux/os.h"
 #include "runtime/linux/process/crash_record.h"
 #include "runtime/linux/variant.h"
-#include "runtime/tracer/tracer.h"
+#include "runtime/tracer/requests.h"
 
 #include <string.h>
 
-static const int CRASHES[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
-enum { CRASH_COUNT = sizeof CRASHES / sizeof *CRASHES };
+// The signals of a crash, and then the others that usually end a program. Those are caught only for
+// a snapshot.
+static const int FATAL[] = {SIGABRT, SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGTRAP, SIGTERM, SIGINT,
+                            SIGHUP,  SIGQUIT, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ, SIGSYS};
+enum { CRASH_COUNT = 6, FATAL_COUNT = sizeof FATAL / sizeof *FATAL };
+
+static size_t watched_count = CRASH_COUNT;
 
 // For each of those signals, while its real action is ours.
-static struct sigaction programs_actions[CRASH_COUNT];
+static struct sigaction programs_actions[FATAL_COUNT];
 static _Atomic bool is_watching;
 static sigaction_function *unhooked_sigaction;
 
-// NULL for a signal that is no crash.
+// NULL for a signal that is not watched.
 static struct sigaction *programs_action(int number) {
-    for (size_t i = 0; i < CRASH_COUNT; i++)
-        if (CRASHES[i] == number)
+    for (size_t i = 0; i < watched_count; i++)
+        if (FATAL[i] == number)
             return &programs_actions[i];
     return NULL;
 }
 
+static bool is_crash(int number) {
+    return programs_action(number) < &programs_actions[CRASH_COUNT];
+}
+
 static bool happens_again_on_return(int number, const siginfo_t *cause) {
-    return cause && cause->si_code > 0 && cause->si_code != SI_KERNEL && number != SIGTRAP &&
-           !(number == SIGBUS && cause->si_code == BUS_MCEERR_AO);
+    return is_crash(number) && cause && cause->si_code > 0 && cause->si_code != SI_KERNEL &&
+           number != SIGTRAP && !(number == SIGBUS && cause->si_code == BUS_MCEERR_AO);
 }
 
 static void in_place_of_default(int number, siginfo_t *cause, void *context) {
-    crash_record(number, cause, context);
+    if (is_crash(number))
+        crash_record(number, cause, context);
+    tracer_take_crash_snapshot();
     sender_flush_ending(ENDING_SIGNAL, number);
     unhooked_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (happens_again_on_return(number, cause))
@@ -44,6 +55,7 @@ static void in_place_of_default(int number, siginfo_t *cause, void *context) {
 // leaves no frame of ours for it to see.
 static void before_handler(int number, siginfo_t *cause, void *context) {
     crash_record(number, cause, context);
+    tracer_take_crash_snapshot();
     programs_action(number)->sa_sigaction(number, cause, context);
 }
 
@@ -61,7 +73,8 @@ static void take_over(int number) {
         ours = (struct sigaction){.sa_sigaction = in_place_of_default,
                                   .sa_flags = SA_SIGINFO | SA_ONSTACK};
         memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
-    } else if (number == SIGABRT || (unsigned)action.sa_flags & SA_RESETHAND) {
+    } else if (number == SIGABRT ||
+               (is_crash(number) && (unsigned)action.sa_flags & SA_RESETHAND)) {
         ours.sa_sigaction = before_handler;
         ours.sa_flags |= SA_SIGINFO;
     } else {
@@ -82,17 +95,20 @@ void crash_watch_start(void) {
     if (!unhooked_sigaction)
         return;
     atomic_store(&is_watching, true);
-    for (size_t i = 0; i < CRASH_COUNT; i++)
-        take_over(CRASHES[i]);
+    // The first process of a PID namespace ignores those others by default.
+    bool wants_snapshot = tracer.pool && tracer.pool->settings.wants_snapshot_at_crash;
+    watched_count = wants_snapshot && os_process_id() != 1 ? FATAL_COUNT : CRASH_COUNT;
+    for (size_t i = 0; i < watched_count; i++)
+        take_over(FATAL[i]);
 }
 
 void crash_watch_stop(void) {
     if (!atomic_exchange(&is_watching, false))
         return;
-    for (size_t i = 0; i < CRASH_COUNT; i++) {
+    for (size_t i = 0; i < watched_count; i++) {
         struct sigaction action;
-        if (unhooked_sigaction(CRASHES[i], NULL, &action) == 0 && is_ours(&action))
-            unhooked_sigaction(CRASHES[i], &programs_actions[i], NULL);
+        if (unhooked_sigaction(FATAL[i], NULL, &action) == 0 && is_ours(&action))
+            unhooked_sigaction(FATAL[i], &programs_actions[i], NULL);
     }
 }
 

@@ -1,5 +1,6 @@
-// Catches the signals of a crash, to record it and to get a recording's last events out. Each then
-// ends the process as it would have, with the same status and the same core dump.
+// Catches the signals of a crash, to record it, to take any snapshot that is wanted, and to get a
+// recording's last events out. Each then ends the process as it would have, with the same status
+// and the same core dump.
 //
 // Our handler takes the place of the default action, whenever that is the program's. A handler of
 // the program's stays in place: it mostly ends by restoring the default, and then ours comes back.

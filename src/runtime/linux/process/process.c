@@ -93,6 +93,9 @@ static void rejoin(struct pool_view *view) {
     tracer.is_joined = true;
     atomic_store(&pool->frames, last_fork.frames);
     hints_after_fork(pool);
+    // A child that only goes on to an exec is not worth a look at its peak.
+    enum { FIRST_ALLOWANCE_BYTES = 64 << 10 };
+    atomic_store(&pool->snapshots.peak_allowance_bytes, FIRST_ALLOWANCE_BYTES);
     global_live_state_begin_recording(RECORDING_IS_FORKED);
     if (atomic_load(&tracer.is_sandboxed))
         pool_growth_expect_sandbox();

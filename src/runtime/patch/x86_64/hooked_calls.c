@@ -2,6 +2,7 @@
 #include "runtime/patch/x86_64/site.h"
 
 #include "runtime/write/notices.h"
+#include "runtime/write/peak_watch.h"
 
 // A forked child's trace inherits its parent's blocks, but not which pool each is in.
 static atomic_bool has_used_pools, owes_warning_of_pools;
@@ -90,6 +91,7 @@ static void release_pool(const struct site_call *call) {
         notice_warning(
             LACK_ALLOCATOR,
             "a forked child released a pool, so blocks that the pool had before the fork may only seem to be live; judge those in the parent's trace");
+    peak_watch_before_free(pool.address);
     send_pool_notice(call, WIRE_POOL_RELEASE_BEGIN, NO_CALLER, &pool);
     pass_on(call);
     send_pool_notice(call, WIRE_POOL_RELEASE, call->call.caller, &pool);

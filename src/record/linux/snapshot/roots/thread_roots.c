@@ -165,6 +165,20 @@ static void add_scratch_registers(struct root_map *roots, const struct stopped_t
             array_push(&roots->registers, (struct register_value){.value = *word, .region = place});
 }
 
+// A thread that waits for us in a signal's handler has its registers in the signal's frame. They
+// belong to the function that was interrupted, which gets that frame as a part of its red zone.
+static void join_signal_frame(struct live_stack *stack) {
+    enum { LARGEST_SIGNAL_FRAME_BYTES = 64 << 10 };
+    if (stack->count < 2 || !stack->frames[1].was_interrupted)
+        return;
+    uint64_t size_bytes = stack->frames[1].stack_addr - stack->frames[0].stack_addr;
+    if (size_bytes > LARGEST_SIGNAL_FRAME_BYTES) // The handler is on a stack of its own.
+        return;
+    stack->frames++;
+    stack->count--;
+    stack->red_zone_bytes = size_bytes;
+}
+
 static void add_thread(struct root_map *roots, struct thread_roots_source source,
                        const struct stopped_thread *thread, struct snapshot_root owner) {
     CLEANUP(array_cleanup) thread_frames frames = {0};
@@ -180,6 +194,8 @@ static void add_thread(struct root_map *roots, struct thread_roots_source source
     if (skipped ||
         (stopped_thread_is_in_system_call(thread) && is_in_c_library(roots->space, frames.items)))
         stack.red_zone_bytes = 0;
+    if (skipped)
+        join_signal_frame(&stack);
 
     add_home_stack(roots, thread_storage_stack(roots->memory, thread, source.threads->pid), owner,
                    stack);
