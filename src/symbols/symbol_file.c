@@ -6,6 +6,7 @@
 #include "symbols/elf/function_table.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search/debug_search.h"
+#include "symbols/types/module_types.h"
 #include "symbols/windows_modules/pe_file.h"
 #include "symbols/windows_modules/symbolizer.h"
 
@@ -14,6 +15,7 @@
 struct symbol_file {
     struct elf_file *module, *debug, *shared; // Any may be NULL, but not both of the first two.
     struct dwarf_index *dwarf;                // NULL without DWARF.
+    struct module_types *types;               // NULL until it is needed.
     struct elf_file *embedded;                // MiniDebugInfo, or NULL.
     struct symbol_table symbols, embedded_symbols;
     struct function_table functions; // Empty unless the module is stripped.
@@ -145,6 +147,7 @@ void symbol_file_close(struct symbol_file *file) {
     function_table_free(&file->functions);
     symbol_table_free(&file->embedded_symbols);
     symbol_table_free(&file->symbols);
+    module_types_destroy(file->types);
     dwarf_index_destroy(file->dwarf);
     elf_file_close(file->shared);
     elf_file_close(file->embedded);
@@ -212,6 +215,12 @@ struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_a
     else
         answer.function_start = function_table_start_of(&file->functions, elf_addr);
     return answer;
+}
+
+struct module_types *symbol_file_types(struct symbol_file *file) {
+    if (file->dwarf && !file->types)
+        file->types = module_types_create(file->dwarf);
+    return file->types;
 }
 
 const char *symbol_file_missing_names(const struct symbol_file *file) {

@@ -16,6 +16,9 @@ void symbol_file_close(struct symbol_file *file);
 
 bool symbol_file_has_lines(const struct symbol_file *file);
 
+// NULL without DWARF. The first call reads all its declarations. See symbols/types/module_types.h.
+struct module_types *symbol_file_types(struct symbol_file *file);
+
 // What is known of one address. Its texts last until the next lookup.
 struct symbol_answer {
     const struct source_frame *frames;

@@ -39,19 +39,19 @@ def test_a_root_is_named_by_its_variable_or_its_thread_and_function(scenario, si
     assert re.fullmatch(root, first) and block.startswith("held")
 
 
-def test_a_path_shows_offsets_and_the_allocation():
+def test_a_path_shows_members_and_the_allocation():
     trace = held("every_kind")
     last = trace.blocks("--in", "held", "--in", "chain")[0]["address"]
     answer = trace.query("why", hex(int(last, 16) + 9))
-    assert [step["name"] for step in answer["path"]] == ["list", "held", "held", "held"]
+    assert [step["name"] for step in answer["path"]] == ["list", "node", "node", "node"]
     assert (answer["path"][-1]["address"], answer["retained"]) == (last, 40)
     assert [frame["function"] for frame in answer["stack"][:2]] == ["held", "chain"]
-    assert "slots+0x28" in memtrace("why", trace.path, address_of(trace, 100)).stdout
+    assert "slots[5]" in memtrace("why", trace.path, address_of(trace, 100)).stdout
 
 
 def test_a_block_of_a_pool_is_reached_through_its_holder_and_not_the_pool(tmp_path):
     trace = record(tmp_path, holders_with_api(), "custom_heaps", flags=AT_EXIT)
-    assert path_to(trace, address_of(trace, 100)) == ["list", "held_in_pool", "held"]
+    assert path_to(trace, address_of(trace, 100)) == ["list", "node", "held"]
 
 
 @lru_cache(maxsize=None)

@@ -244,6 +244,7 @@ static void merge(struct merger *merger, struct merger_input input, bool subtrac
         key.site = translation.sites.items[key.site.value];
         key.thread = translate_thread(&translation, key.thread);
         key.scope = translation.scopes.items[key.scope.value];
+        key.type = catalog_add_text(&merger->catalog, catalog_text(source, key.type));
         tally_add_group(&merger->tally, key,
                         subtracts ? amount_negated(group->amount) : group->amount);
     }

@@ -1,6 +1,7 @@
 #include "analysis/select/scan.h"
 
 #include "base/os/parallel.h"
+#include "trace/read/block_types.h"
 #include "trace/read/live_blocks.h"
 
 #include <stdatomic.h>
@@ -157,6 +158,8 @@ static bool run(struct scan *scan, struct error *err) {
     const struct selection *selection = &scan->selection;
     if (selection->key_test.holds)
         scan->wanted |= group_key_columns(selection->key_test.keys);
+    if (scan->wanted & WANT_TYPE && !block_types_load(scan->trace, err))
+        return false;
     bool needs_deaths = scan->wanted & WANT_ABOUT_DEATH || selection->only_temporary ||
                         !interval_holds(selection->died, POSITION_NEVER);
     if (!(needs_deaths ? plan_by_deaths(scan, err) : plan_by_births(scan, err)))

@@ -4,6 +4,7 @@
 
 #include "base/containers/sorter.h"
 #include "base/os/parallel.h"
+#include "trace/read/block_types.h"
 #include "trace/read/span_operations.h"
 
 bool *sweep_heaps_in_total(const struct catalog *catalog, const bool *heaps) {
@@ -177,6 +178,8 @@ bool sweep_run(const struct sweep *sweep, struct error *err) {
     if (interval_is_empty(sweep->positions))
         return true;
     unsigned keys = sweep->keys | selection->key_test.keys;
+    if (keys & KEY_TYPE && !block_types_load(sweep->trace, err))
+        return false;
     if (keys & KEY_LIFETIME || !interval_is_unbounded(selection->died) || selection->only_temporary)
         return sweep_by_sorting(sweep, err);
     struct span_sweep spans = {.sweep = sweep,

@@ -34,6 +34,7 @@ const struct axis_definition AXIS_TABLE[AXIS_COUNT] = {
                      .key = KEY_SITE,
                      .step = axis_step_module,
                      .shows_module = true},
+    [AXIS_TYPE] = {.name = "type", .key = KEY_TYPE, .step = axis_step_type},
     [AXIS_THREAD] = {.name = "thread", .key = KEY_THREAD, .step = axis_step_thread},
     [AXIS_SIZE] = {.name = "size", .key = KEY_SIZE, .step = axis_step_size},
     [AXIS_LIFETIME] = {.name = "lifetime", .key = KEY_LIFETIME, .step = axis_step_lifetime},

@@ -17,6 +17,7 @@ enum axis_kind {
     AXIS_OWN_CALLERS,
     AXIS_FILE,
     AXIS_MODULE,
+    AXIS_TYPE,
     AXIS_THREAD,
     AXIS_SIZE,
     AXIS_LIFETIME,

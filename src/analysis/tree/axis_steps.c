@@ -21,6 +21,10 @@ struct path_step axis_step_heap(const struct axis_place *place) {
     return step_of(namer_heap(place->namer, place->key.site));
 }
 
+struct path_step axis_step_type(const struct axis_place *place) {
+    return step_of(namer_catalog_text(place->namer, place->key.type, "(unknown type)"));
+}
+
 struct path_step axis_step_thread(const struct axis_place *place) {
     return step_of(namer_thread(place->namer, place->key.thread));
 }

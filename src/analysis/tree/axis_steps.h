@@ -44,6 +44,7 @@ struct path_step axis_step_function(const struct axis_place *place);
 struct path_step axis_step_line(const struct axis_place *place);
 struct path_step axis_step_file(const struct axis_place *place);
 struct path_step axis_step_module(const struct axis_place *place);
+struct path_step axis_step_type(const struct axis_place *place);
 struct path_step axis_step_thread(const struct axis_place *place);
 struct path_step axis_step_size(const struct axis_place *place);
 struct path_step axis_step_lifetime(const struct axis_place *place);

@@ -15,8 +15,8 @@ const struct help_term HELP_TERMS[] = {
     {.words = {"AXES"},
      .text =
          "AXES is a comma-separated list of heap, stack (outermost caller first), callers (innermost\n"
-         "first), function, line, own-callers, file, module, thread, size, lifetime, asset-type,\n"
-         "asset-path, component and scope:KIND."},
+         "first), function, line, own-callers, file, module, type, thread, size, lifetime,\n"
+         "asset-type, asset-path, component and scope:KIND."},
     {.words = {"VIEW"},
      .text =
          "VIEW is 'Heap/Stack', 'Heap/Stack (Reverse)', 'Heap/Asset Type/Asset Path', 'Asset Type/Heap' or\n"

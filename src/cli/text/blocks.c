@@ -4,6 +4,7 @@
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
+#include "trace/read/block_types.h"
 
 #include <inttypes.h>
 
@@ -46,6 +47,11 @@ void text_print_block(const struct view *view, const char *prefix, const struct 
     printf("%s%s0x%" PRIx64 "%s, %s byte%s", prefix, terminal_style(stdout, STYLE_BOLD),
            block->address, terminal_style(stdout, STYLE_PLAIN), format_count(block->size).text,
            plural(block->size));
+    const char *type = block_type_name(view->trace, block);
+    if (type) {
+        fputs(" of ", stdout);
+        terminal_put_text(stdout, type, 0);
+    }
     text_print_heap(catalog, site.heap);
     if (death->position != POSITION_NEVER)
         printf(", lived %s\n", format_duration(death->time_ns - block->birth_ns).text);

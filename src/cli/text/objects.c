@@ -1,6 +1,7 @@
 #include "cli/text/objects.h"
 
 #include "analysis/objects/graph/backrefs.h"
+#include "analysis/objects/graph/members.h"
 #include "analysis/objects/graph/totals.h"
 #include "analysis/objects/micropython/areas.h"
 #include "analysis/objects/micropython/words.h"
@@ -154,7 +155,7 @@ void text_objects_summary(const struct graph_source *source, const struct graph_
                dump_lacks_references(source->dump)
                    ? ""
                    : ", or in use by something that dumps leave out");
-    print_totals(graph, &classes, source->dump ? "instances of" : "class or allocation site", top,
+    print_totals(graph, &classes, source->dump ? "instances of" : "type or allocation site", top,
                  false);
     if (source->dump)
         print_splitters(source->dump);
@@ -191,10 +192,9 @@ static void print_fields(const struct graph *graph, uint32_t object, struct row_
     print_rest(row_window_end(window, count), count);
 }
 
-static void print_path_and_size(const struct graph_analysis *analysis, const u32_array *path) {
+static void print_path_and_size(const struct graph_analysis *analysis, uint32_t object) {
     const struct graph *graph = analysis->graph;
-    uint32_t object = *array_last(path);
-    CLEANUP(memory_cleanup) char *expression = graph_spell_path(graph, &analysis->paths, path);
+    CLEANUP(memory_cleanup) char *expression = graph_spell_way_to(graph, &analysis->paths, object);
     fputs(terminal_style(stdout, STYLE_BOLD), stdout);
     terminal_put_text(stdout, expression, 0);
     printf("%s\n", plain());
@@ -221,10 +221,9 @@ void text_object(const struct graph_source *source, const struct graph_analysis 
                format_size(graph->sizes.items[object]).text);
         return;
     }
-    CLEANUP(array_cleanup) u32_array path = graph_path_to(&analysis->paths, object);
     CLEANUP(graph_neighbours_free)
     struct graph_neighbours neighbours = graph_neighbours_of(graph, object);
-    print_path_and_size(analysis, &path);
+    print_path_and_size(analysis, object);
     print_labelled_node("owner", graph, neighbours.owner);
     array_each (storage, &neighbours.storage)
         print_labelled_node("storage", graph, *storage);
@@ -247,8 +246,8 @@ void text_object(const struct graph_source *source, const struct graph_analysis 
 void text_why(const struct graph_source *source, const struct graph_analysis *analysis,
               uint32_t object, uint64_t top) {
     const struct graph *graph = analysis->graph;
-    CLEANUP(array_cleanup) u32_array path = graph_path_to(&analysis->paths, object);
-    print_path_and_size(analysis, &path);
+    CLEANUP(array_cleanup) graph_steps path = graph_steps_to(graph, &analysis->paths, object);
+    print_path_and_size(analysis, object);
     printf("\n%s%10s  path%s\n", dim(), "retained", plain());
     struct path_gap gap = path_gap_of(path.count, top);
     for (size_t i = 0; i < path.count; i++) {
@@ -257,9 +256,9 @@ void text_why(const struct graph_source *source, const struct graph_analysis *an
             print_rest(gap.from, gap.to);
             i = gap.to;
         }
-        uint32_t node = path.items[i];
+        uint32_t node = path.items[i].node;
         CLEANUP(memory_cleanup)
-        char *edge = i ? graph_spell_edge(graph, analysis->paths.edges[node]) : NULL;
+        char *edge = i ? graph_spell_edge(graph, path.items[i].edge) : NULL;
         const char *root = graph_is_object(graph, node) ? graph_root_name(graph, node) : NULL;
         printf("%10s", format_size(analysis->dominators.retained[node]).text);
         const char *label = edge ? edge : root;

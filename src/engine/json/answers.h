@@ -18,10 +18,8 @@
 
 void json_tree(struct json_writer *json, const char *key, struct namer *namer,
                const struct tally *tally, struct tree_options options);
-// With the member "nested" if the root has bytes twice, as nested heaps can make it.
-void json_nesting_tree(struct json_writer *json, const char *key, struct namer *namer,
-                       const struct tally *tally, struct amount nested,
-                       struct tree_options options);
+// The member `nested` of a tree's root: what it has twice, in a nested heap and around that.
+void json_nested(struct json_writer *json, struct amount nested, struct tree_options options);
 // The tree of the lasting growth, with further members.
 void json_growth(struct json_writer *json, const char *key, struct namer *namer,
                  const struct growth *growth, struct tree_options options);

@@ -1,6 +1,7 @@
 #include "engine/json/answers.h"
 
 #include "analysis/select/block_id.h"
+#include "trace/read/block_types.h"
 
 static const char *const CAUSES[] = {[DEATH_BY_FREE] = "free",
                                      [DEATH_BY_REALLOC] = "realloc",
@@ -61,6 +62,9 @@ void json_block_members(struct json_writer *json, const struct trace *trace, str
     write_heap(json, &trace->catalog, site.heap);
     json_address(json, "address", block->address);
     json_unsigned(json, "size", block->size);
+    const char *type = block_type_name(trace, block);
+    if (type)
+        json_string(json, "type", type);
     if (id_is_set(block->scope))
         write_scopes(json, &trace->catalog, block->scope);
     json_begin_object(json, "allocated");

@@ -18,6 +18,8 @@ void json_graph_tree(struct json_writer *json, const char *key, const struct gra
     array_each (line, &lines) {
         json_begin_object(json, line->depth ? NULL : key);
         json_string(json, "name", line->name);
+        if (line->type)
+            json_string(json, "type", line->type);
         number(json, "bytes", line->total.bytes);
         number(json, "count", line->total.count);
         number(json, "self", line->self_bytes);

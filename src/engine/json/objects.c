@@ -2,6 +2,7 @@
 #include "engine/json/objects.h"
 
 #include "analysis/objects/graph/backrefs.h"
+#include "analysis/objects/graph/members.h"
 
 static void optional_string(struct json_writer *json, const char *key, const char *text) {
     if (text)
@@ -35,6 +36,8 @@ static void brief_members(struct json_writer *json, const struct graph_analysis 
     block_id_member(json, graph, node);
     json_string(json, "type", type_of(graph, node));
     json_string(json, "class", graph_is_object(graph, node) ? graph_class(graph, node) : "root");
+    if (graph_data_type(graph, node))
+        json_string(json, "data_type", graph_class(graph, node));
     optional_string(json, "name", graph_name(graph, node));
     if (graph_preview(graph, node))
         json_string(json, "text", graph_preview(graph, node));
@@ -140,22 +143,24 @@ void json_object_members(struct json_writer *json, const struct graph_analysis *
 void json_why_members(struct json_writer *json, const struct graph_analysis *analysis,
                       uint32_t object, uint64_t top) {
     const struct graph *graph = analysis->graph;
-    CLEANUP(array_cleanup) u32_array path = graph_path_to(&analysis->paths, object);
-    CLEANUP(memory_cleanup) char *expression = graph_spell_path(graph, &analysis->paths, &path);
+    CLEANUP(array_cleanup) graph_steps path = graph_steps_to(graph, &analysis->paths, object);
+    CLEANUP(memory_cleanup) char *expression = graph_spell_way_to(graph, &analysis->paths, object);
     json_bool(json, "reachable", analysis->paths.reach[object] != REACH_NONE);
     json_string(json, "expression", expression);
     json_begin_array(json, "path");
     struct path_gap gap = path_gap_of(path.count, top);
     for (size_t i = 0; i < path.count; i++) {
         i = i == gap.from ? gap.to : i;
-        uint32_t node = path.items[i];
+        uint32_t node = path.items[i].node;
         CLEANUP(memory_cleanup)
-        char *edge = i ? graph_spell_edge(graph, analysis->paths.edges[node]) : NULL;
+        char *edge = i ? graph_spell_edge(graph, path.items[i].edge) : NULL;
         json_begin_object(json, NULL);
         json_string(json, "name", graph_step_name(graph, node));
         node_address(json, "address", graph, node);
         block_id_member(json, graph, node);
         json_string(json, "type", type_of(graph, node));
+        if (graph_data_type(graph, node))
+            json_string(json, "data_type", graph_class(graph, node));
         json_string(json, "edge", edge ? edge : "");
         json_unsigned(json, "retained", analysis->dominators.retained[node]);
         if (i == gap.to)

@@ -87,8 +87,7 @@ void json_tree(struct json_writer *json, const char *key, struct namer *namer,
     json_end_object(json);
 }
 
-static void write_nested(struct json_writer *json, struct amount nested,
-                         struct tree_options options) {
+void json_nested(struct json_writer *json, struct amount nested, struct tree_options options) {
     // The root of a branch is no total.
     if ((!nested.bytes && !nested.count) || options.under.count || options.match)
         return;
@@ -98,20 +97,11 @@ static void write_nested(struct json_writer *json, struct amount nested,
     json_end_object(json);
 }
 
-void json_nesting_tree(struct json_writer *json, const char *key, struct namer *namer,
-                       const struct tally *tally, struct amount nested,
-                       struct tree_options options) {
-    json_begin_object(json, key);
-    json_tree_members(json, namer, tally, options);
-    write_nested(json, nested, options);
-    json_end_object(json);
-}
-
 void json_growth(struct json_writer *json, const char *key, struct namer *namer,
                  const struct growth *growth, struct tree_options options) {
     json_begin_object(json, key);
     json_tree_members(json, namer, &growth->lasting, options);
-    write_nested(json, growth->nested, options);
+    json_nested(json, growth->nested, options);
     json_seconds(json, "from", growth->from.time_ns);
     json_seconds(json, "to", growth->to.time_ns);
     json_unsigned(json, "bytes_per_hour", growth->bytes_per_hour);

@@ -2,7 +2,7 @@
 
 static const char TIME_WORDS[] = "start end peak";
 static const char AXIS_WORDS[] =
-    "heap stack callers function line own-callers file module thread size lifetime asset-type asset-path component";
+    "heap stack callers function line own-callers file module type thread size lifetime asset-type asset-path component";
 
 const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {.name = "output",

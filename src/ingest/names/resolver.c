@@ -235,6 +235,10 @@ void resolver_destroy(struct resolver *resolver) {
     free(resolver);
 }
 
+struct symbol_places resolver_places(const struct resolver *resolver) {
+    return resolver->places;
+}
+
 void resolver_add_module(struct resolver *resolver, struct module_id module,
                          struct wanted_module wanted) {
     struct module_files *files = memory_zeroed(1, sizeof *files);

@@ -13,6 +13,8 @@ struct resolver *resolver_create(struct symbol_places places, struct error *err)
 // Abandons what is still unresolved.
 void resolver_destroy(struct resolver *resolver);
 
+struct symbol_places resolver_places(const struct resolver *resolver);
+
 // Takes over the descriptor, and copies the texts.
 void resolver_add_module(struct resolver *resolver, struct module_id module,
                          struct wanted_module wanted);

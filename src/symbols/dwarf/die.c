@@ -42,6 +42,21 @@ static bool follow_reference(Dwarf_Attribute *attribute, Dwarf_Die *target) {
            dwarf_offdie(shared, offset, target);
 }
 
+bool die_reference(Dwarf_Die *die, unsigned attribute_name, Dwarf_Die *target) {
+    Dwarf_Attribute attribute;
+    return dwarf_attr_integrate(die, attribute_name, &attribute) &&
+           follow_reference(&attribute, target);
+}
+
+bool die_first_child(Dwarf_Die *parent, Dwarf_Die *child) {
+    return dwarf_child(parent, child) == 0;
+}
+
+bool die_next_sibling(Dwarf_Die *die) {
+    uintptr_t position = (uintptr_t)die->addr;
+    return dwarf_siblingof(die, die) == 0 && (uintptr_t)die->addr > position;
+}
+
 static int read_label_attribute(Dwarf_Attribute *attribute, void *context) {
     struct die_label *label = context;
     switch (attribute->code) {
@@ -111,4 +126,11 @@ uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_inde
             first_start = range->start;
     }
     return first_start;
+}
+
+bool die_has_address(Dwarf_Die *die, struct unit_code code, uint64_t elf_addr) {
+    CLEANUP(range_index_free) struct range_index ranges = {0};
+    die_add_ranges(die, code, &ranges, 0);
+    range_index_sort(&ranges);
+    return range_index_lowest(&ranges, elf_addr) != NULL;
 }

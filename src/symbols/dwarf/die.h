@@ -31,6 +31,17 @@ struct die_label die_read_label(Dwarf_Die *die);
 const char *die_string(Dwarf_Die *die, unsigned attribute_name);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute_name, uint64_t fallback);
 
+// Also through the DIE's abstract origin or declaration. `target` may be `die`.
+bool die_reference(Dwarf_Die *die, unsigned attribute_name, Dwarf_Die *target);
+
+// These return false at the end.
+bool die_first_child(Dwarf_Die *parent, Dwarf_Die *child);
+bool die_next_sibling(Dwarf_Die *die);
+
+#define die_each_child(child, parent)                                                              \
+    for (Dwarf_Die child, *more_##child = die_first_child(parent, &child) ? &child : NULL;         \
+         more_##child; more_##child = die_next_sibling(&child) ? &child : NULL)
+
 #define DIE_NO_CODE UINT64_MAX
 
 // How to read the addresses in one unit.
@@ -42,3 +53,4 @@ struct unit_code {
 // Adds the DIE's code to the index. Returns where its first range starts, or DIE_NO_CODE.
 uint64_t die_add_ranges(Dwarf_Die *die, struct unit_code code, struct range_index *index,
                         size_t value);
+bool die_has_address(Dwarf_Die *die, struct unit_code code, uint64_t elf_addr);

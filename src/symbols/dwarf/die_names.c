@@ -133,6 +133,23 @@ const char *die_names_function(struct die_names *names, Dwarf_Die *function) {
     return names->names.items[id - 1];
 }
 
+const char *die_names_declaration(Dwarf_Die *die) {
+    const char *name = follow_origins(die).name;
+    return name ? name : "";
+}
+
+char *die_names_qualified(struct die_names *names, Dwarf_Die *die, const char *fallback) {
+    Dwarf_Die declaration = *die;
+    const char *name = die_names_declaration(&declaration);
+    name = *name ? name : fallback;
+    return is_in_c_unit(&declaration) ? memory_copy_text(name) : qualify(names, declaration, name);
+}
+
+bool die_names_scope_of(struct die_names *names, Dwarf_Die *die) {
+    follow_origins(die);
+    return move_to_parent(names, die);
+}
+
 void die_names_free(struct die_names *names) {
     array_each (name, &names->names)
         free(*name);

@@ -21,4 +21,10 @@ struct die_names {
 
 // A mangled or a plain name that lasts as long as `names` and the DWARF; "" when unknown.
 const char *die_names_function(struct die_names *names, Dwarf_Die *function);
+// Of any DIE, with its scopes. `fallback` is for one that has no name. The caller frees it.
+char *die_names_qualified(struct die_names *names, Dwarf_Die *die, const char *fallback);
+// Moves to the DIE's declaration, and returns its plain name or "".
+const char *die_names_declaration(Dwarf_Die *die);
+// Moves to the scope that it is declared in. False at the top level.
+bool die_names_scope_of(struct die_names *names, Dwarf_Die *die);
 void die_names_free(struct die_names *names);

@@ -143,6 +143,47 @@ size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
     }
 }
 
+struct unit_code dwarf_index_functions_at(struct dwarf_index *index, uint64_t elf_addr,
+                                          die_array *functions) {
+    const struct indexed_range *range = range_index_lowest(&index->by_addr, elf_addr);
+    if (!range)
+        return (struct unit_code){0};
+    struct decoded_unit *unit = decode(index, &index->units.items[range->value]);
+    size_t scope;
+    const struct unit_function *function = unit_functions_find(&unit->functions, elf_addr, &scope);
+    for (; function; scope = function->scopes.items[scope].caller) {
+        array_push(functions, function->scopes.items[scope].die);
+        if (scope == 0)
+            break;
+    }
+    return unit->functions.code;
+}
+
+static void visit_units(Dwarf *dwarf, unit_visitor *visit, void *context) {
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die root;
+    while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
+        if (root.addr)
+            visit(context, root, NULL);
+}
+
+void dwarf_index_each_unit(struct dwarf_index *index, unit_visitor *visit, void *context) {
+    visit_units(index->view.dwarf, visit, context);
+    visit_units(index->shared_view.dwarf, visit, context);
+    array_each (unit, &index->units) {
+        if (!dwarf_hasattr(&unit->die, DW_AT_dwo_name) &&
+            !dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name))
+            continue;
+        const struct unit_functions *functions = &decode(index, unit)->functions;
+        if (functions->code.split)
+            visit(context, functions->root, functions->code.split);
+    }
+}
+
+struct die_names *dwarf_index_names(struct dwarf_index *index) {
+    return &index->names;
+}
+
 const char *dwarf_index_missing_file(const struct dwarf_index *index) {
     return index->split_units.missing;
 }

@@ -2,7 +2,7 @@
 // the units; a unit's functions and lines are decoded when an address first falls in it.
 #pragma once
 
-#include "symbols/demangle.h"
+#include "symbols/dwarf/die_names.h"
 #include "symbols/search/debug_search.h"
 #include "symbols/source_frame.h"
 
@@ -26,6 +26,16 @@ void dwarf_index_destroy(struct dwarf_index *index);
 size_t dwarf_index_lookup(struct dwarf_index *index, uint64_t elf_addr,
                           struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH],
                           uint64_t *entry_addr);
+
+// Appends the functions that hold the address: the innermost inlined one first, the real one last.
+struct unit_code dwarf_index_functions_at(struct dwarf_index *index, uint64_t elf_addr,
+                                          die_array *functions);
+
+// `split` is NULL unless the root is a split unit's.
+typedef void unit_visitor(void *context, Dwarf_Die root, const struct split_ranges *split);
+// Also those that have no code, but for split ones.
+void dwarf_index_each_unit(struct dwarf_index *index, unit_visitor *visit, void *context);
+struct die_names *dwarf_index_names(struct dwarf_index *index);
 
 // NULL, unless a lookup has lacked its unit's `.dwo` file: then which, and where we looked.
 const char *dwarf_index_missing_file(const struct dwarf_index *index);

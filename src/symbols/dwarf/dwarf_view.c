@@ -23,6 +23,8 @@ static const char SECTION_NAMES[DWARF_SECTION_COUNT][NAME_BYTES] = {
     [DWARF_RANGES] = ".debug_ranges",
     [DWARF_RNGLISTS] = ".debug_rnglists",
     [DWARF_LINE] = ".debug_line",
+    [DWARF_LOC] = ".debug_loc",
+    [DWARF_LOCLISTS] = ".debug_loclists",
 };
 
 struct dwarf_view_headers {

@@ -6,7 +6,7 @@
 
 #include <elfutils/libdw.h>
 
-// Those that hold names and lines.
+// Those that hold names, lines and the places of variables.
 enum dwarf_section {
     DWARF_INFO,
     DWARF_ABBREV,
@@ -17,6 +17,8 @@ enum dwarf_section {
     DWARF_RANGES,
     DWARF_RNGLISTS,
     DWARF_LINE,
+    DWARF_LOC,
+    DWARF_LOCLISTS,
     DWARF_SECTION_COUNT,
 };
 

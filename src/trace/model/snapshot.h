@@ -17,6 +17,8 @@ enum holding {
     HOLDS_STORAGE,      // From a container to its elements, a node or its buckets.
     HOLDS_LINK,         // From one part of a container's storage to another.
     HOLDS_NOTHING,      // From there back to the container.
+    HOLDS_PART,         // It points into the block, at a member or an element.
+    HOLDS_STALE,        // It is left over in padding, or in room that is not in use.
     HOLDING_COUNT,
 };
 

@@ -20,6 +20,7 @@ enum {
     WANT_FREE_STACK = 1 << BLOCK_FREE_STACK,
     WANT_FREE_THREAD = 1 << BLOCK_FREE_THREAD,
     WANT_DEATH_TIME = 1 << BLOCK_COLUMNS, // Not a column: it comes from the span's times.
+    WANT_TYPE = 2 << BLOCK_COLUMNS,       // Nor is this: it has a scan call block_types_load().
 
     WANT_ABOUT_DEATH = WANT_DEATH | WANT_FREE_STACK | WANT_FREE_THREAD | WANT_DEATH_TIME,
     WANT_BLOCK = WANT_BIRTH | WANT_SIZE | WANT_ADDRESS | WANT_SITE | WANT_THREAD | WANT_SCOPE |

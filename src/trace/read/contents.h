@@ -81,6 +81,19 @@ static inline struct snapshot_entry snapshot_entry_of(const struct note *note) {
                                    .occasion = snapshot_occasion_called(note->snapshot.occasion)};
 }
 
+struct site_type {
+    struct text_id name;
+    uint64_t size; // That a block must have to be of it, or 0 for any.
+};
+
+// Worked out when first needed, by block_types.h.
+struct block_types {
+    struct catalog *catalog; // The trace's, which gets their names.
+    bool is_loaded;
+    struct map by_birth; // To a text.
+    ARRAY(struct site_type) sites;
+};
+
 struct trace {
     const char *path; // The source's name.
     struct source *source;
@@ -99,6 +112,7 @@ struct trace {
     ARRAY(struct noted_lack) noted_lacks;
     ARRAY(struct other_process) other_processes;
     text_id_array remarks;
+    struct block_types *types;
 
     struct interval positions;
     uint64_t start_ns, end_ns;

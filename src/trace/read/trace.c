@@ -9,6 +9,11 @@
 void trace_close(struct trace *trace) {
     if (!trace)
         return;
+    if (trace->types) {
+        map_free(&trace->types->by_birth);
+        array_free(&trace->types->sites);
+        free(trace->types);
+    }
     source_release(trace->source);
     chunk_list_free(&trace->chunks);
     catalog_free(&trace->catalog);
@@ -141,6 +146,8 @@ static struct trace *load(struct source *source, enum trace_checking checking, s
         !definitions_read(trace, err) || !index_read(trace, err) ||
         !notes_each(trace, NOTES_GENERAL, 0, trace->spans.count, keep_note, trace, err))
         return NULL;
+    trace->types = memory_zeroed(1, sizeof *trace->types);
+    trace->types->catalog = &trace->catalog;
     return TAKE(trace);
 }
 

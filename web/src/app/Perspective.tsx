@@ -16,6 +16,7 @@ const PERSPECTIVES: Options<string> = [
   ["callers", "Callers"],
   ["function", "Function"],
   ["own-callers", "Line/Own callers"],
+  ["type,own-callers", "Type/Line"],
   ["module,file,function", "Module/File/Function"],
   ["thread,stack", "Thread/Stack"],
   ["size,callers", "Size/Callers"],
@@ -24,7 +25,7 @@ const PERSPECTIVES: Options<string> = [
 ];
 
 const AXES =
-  "heap stack callers function line own-callers file module thread size lifetime asset-type asset-path component";
+  "heap stack callers function line own-callers file module type thread size lifetime asset-type asset-path component";
 
 type Props = { onChange: (axes: string) => void; onClose: () => void };
 

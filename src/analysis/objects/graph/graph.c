@@ -3,6 +3,8 @@
 #include "analysis/objects/graph/buckets.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <string.h>
 
 void graph_free(struct graph *graph) {
     strings_free(&graph->texts);
@@ -10,11 +12,12 @@ void graph_free(struct graph *graph) {
     array_free(&graph->sizes);
     array_free(&graph->block_ids);
     array_free(&graph->roots);
+    array_free(&graph->members);
     map_free(&graph->root_names);
-    u32_array *columns[] = {&graph->classes,     &graph->types,     &graph->names,
-                            &graph->previews,    &graph->row_names, &graph->listing_order,
-                            &graph->first_edges, &graph->targets,   &graph->labels,
-                            &graph->edge_sources};
+    u32_array *columns[] = {&graph->classes,      &graph->types,        &graph->names,
+                            &graph->previews,     &graph->row_names,    &graph->listing_order,
+                            &graph->first_edges,  &graph->targets,      &graph->labels,
+                            &graph->edge_sources, &graph->edge_members, &graph->data_types};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         array_free(columns[i]);
     *graph = (struct graph){0};
@@ -81,6 +84,8 @@ void graph_finish(struct graph *graph) {
     if (!is_in_order) {
         move_to_places(&graph->targets, places);
         move_to_places(&graph->labels, places);
+        if (graph->edge_members.count)
+            move_to_places(&graph->edge_members, places);
     }
     size_t start_count = by_source.bucket_count + 1;
     graph->first_edges =
@@ -139,12 +144,28 @@ const char *graph_root_name(const struct graph *graph, uint32_t node) {
     return name ? strings_get(&graph->texts, name - 1) : NULL;
 }
 
+static char *spell_member(const struct graph *graph, const struct snapshot_label *member,
+                          uint64_t offset) {
+    const char *path = strings_get(&graph->texts, member->path);
+    const char *index = member->stride ? strstr(path, LABEL_ANY_INDEX) : NULL;
+    if (!index || offset == GRAPH_KEEPS - 1) // It was too large to keep.
+        return memory_copy_text(path);
+    return memory_format("%.*s[%" PRIu64 "]%s", (int)(index - path), path,
+                         (offset - member->first_offset) / member->stride,
+                         index + strlen(LABEL_ANY_INDEX));
+}
+
 char *graph_spell_edge(const struct graph *graph, uint32_t edge) {
     uint32_t label = graph->labels.items[edge];
     if (!graph_label_is_reference(label))
         return memory_copy_text("");
     if (graph->details)
         return graph->details->spell_edge(graph->source, label);
+    const struct snapshot_label *member = graph_member(graph, edge);
+    if (member && member->holding == HOLDS_STALE)
+        return memory_format("+0x%x (stale)", label);
+    if (member && member->holding != HOLDS_LINK && member->holding != HOLDS_NOTHING)
+        return spell_member(graph, member, label);
     return memory_format("+0x%x", label);
 }
 

@@ -5,7 +5,7 @@
 // objects, then roots and edges in any order, and call graph_finish().
 #pragma once
 
-#include "base/containers/string_table.h"
+#include "trace/model/snapshot.h"
 
 #define GRAPH_NONE UINT32_MAX
 // Labels of edges that retain, but are no references: from a container to its storage, and from a
@@ -54,10 +54,11 @@ struct graph {
     u32_array classes;          // Of each node. For such a root, its name.
 
     // Each of these is empty, or has a text for each object; 0 stands for none.
-    u32_array types;     // Coarser than the class: "instance".
-    u32_array names;     // What the program calls it.
-    u32_array previews;  // Its text.
-    u32_array row_names; // What the retained tree merges it by, in place of its class.
+    u32_array types;      // Coarser than the class: "instance".
+    u32_array names;      // What the program calls it.
+    u32_array previews;   // Its text.
+    u32_array data_types; // From debug information.
+    u32_array row_names;  // What the retained tree merges it by, in place of its class.
     // Empty, or all objects in the order in which backrefs are to be listed.
     u32_array listing_order;
 
@@ -67,6 +68,9 @@ struct graph {
     u32_array first_edges; // Node n's edges are those from first_edges[n] up to first_edges[n + 1].
     u32_array targets, labels;
     u32_array edge_sources; // Until graph_finish().
+    // Empty, or for each edge 1 + a place in `members`, whose texts are the graph's, or 0.
+    u32_array edge_members;
+    ARRAY(struct snapshot_label) members;
 
     const struct graph_details *details; // May be NULL.
     const void *source;
@@ -101,6 +105,17 @@ uint32_t graph_outermost_at(const struct graph *graph, uint32_t object);
 // 0 for a node that has none.
 static inline uint64_t graph_block_id(const struct graph *graph, uint32_t node) {
     return node < graph->block_ids.count ? graph->block_ids.items[node] : 0;
+}
+
+// NULL if the edge is no known member.
+static inline const struct snapshot_label *graph_member(const struct graph *graph, uint32_t edge) {
+    uint32_t number = edge < graph->edge_members.count ? graph->edge_members.items[edge] : 0;
+    return number ? &graph->members.items[number - 1] : NULL;
+}
+
+// An id, or 0 if it is unknown.
+static inline uint32_t graph_data_type(const struct graph *graph, uint32_t node) {
+    return node < graph->data_types.count ? graph->data_types.items[node] : 0;
 }
 
 const char *graph_class(const struct graph *graph, uint32_t node);

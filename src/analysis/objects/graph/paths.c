@@ -41,6 +41,55 @@ static void spread_from_roots(struct search *search, enum graph_reach reach) {
     spread(search, reach);
 }
 
+struct open_node {
+    uint32_t node, next_edge;
+};
+
+// Lists the unreached nodes that `first` leads to, each after all that it leads to in turn.
+static void list_depth_first(const struct search *search, uint32_t first, bool *is_seen,
+                             u32_array *finished) {
+    const struct graph *graph = search->graph;
+    CLEANUP(array_cleanup) ARRAY(struct open_node) stack = {0};
+    for (uint32_t node = first;;) {
+        if (node != GRAPH_NONE && !search->paths->reach[node] && !is_seen[node]) {
+            is_seen[node] = true;
+            array_push(&stack, (struct open_node){.node = node,
+                                                  .next_edge = graph->first_edges.items[node]});
+        }
+        if (!stack.count)
+            return;
+        uint32_t top = array_last(&stack)->node, edge = array_last(&stack)->next_edge++;
+        node = edge < graph->first_edges.items[top + 1] ? graph->targets.items[edge] : GRAPH_NONE;
+        if (node == GRAPH_NONE) {
+            array_push(finished, top);
+            stack.count--;
+        }
+    }
+}
+
+// So that its members read as source code, a lost structure starts in the cycle that holds it, and
+// not in a container's storage. The last node that a depth-first search finishes is in such a
+// cycle.
+static void spread_from_cycles(struct search *search) {
+    const struct graph *graph = search->graph;
+    uint32_t count = graph_node_count(graph);
+    CLEANUP(memory_cleanup) bool *is_storage = memory_zeroed(count, sizeof *is_storage);
+    CLEANUP(memory_cleanup) bool *is_seen = memory_zeroed(count, sizeof *is_seen);
+    CLEANUP(array_cleanup) u32_array finished = {0};
+    for (uint32_t edge = 0; edge < graph->targets.count; edge++) {
+        const struct snapshot_label *member = graph_member(graph, edge);
+        if (member && (member->holding == HOLDS_STORAGE || member->holding == HOLDS_LINK))
+            is_storage[graph->targets.items[edge]] = true;
+    }
+    for (uint32_t node = 0; node < count; node++)
+        if (!is_storage[node] && !search->paths->reach[node])
+            list_depth_first(search, node, is_seen, &finished);
+    for (size_t i = finished.count; i--;) {
+        visit(search, finished.items[i], REACH_NONE, GRAPH_NONE, GRAPH_NONE);
+        spread(search, REACH_NONE);
+    }
+}
+
 // Starts at the nodes that nothing points to. What is left then hangs from cycles.
 static void spread_through_unreachable(struct search *search) {
     const struct graph *graph = search->graph;
@@ -56,6 +105,8 @@ static void spread_through_unreachable(struct search *search) {
         if (!is_pointed_to[node])
             visit(search, node, REACH_NONE, GRAPH_NONE, GRAPH_NONE);
     spread(search, REACH_NONE);
+    if (graph->members.count && search->queued < count)
+        spread_from_cycles(search);
     for (uint32_t node = 0; node < count; node++) {
         if (firsts[node] == firsts[node + 1])
             continue;

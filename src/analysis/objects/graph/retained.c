@@ -1,5 +1,7 @@
 #include "analysis/objects/graph/retained.h"
 
+#include "analysis/objects/graph/members.h"
+
 struct row_state {
     uint64_t most_retained;
     uint32_t depth;
@@ -9,9 +11,10 @@ struct builder {
     const struct graph *graph;
     const struct graph_paths *paths;
     struct graph_tree tree;
-    uint32_t *tree_names; // By the graph's text id; 0 until it is first needed.
-    uint32_t *rows;       // By node.
-    uint32_t *starts;     // By node: where its shortest path starts.
+    uint32_t *tree_names;             // By the graph's text id; 0 until it is first needed.
+    uint32_t *rows;                   // By node.
+    uint32_t *starts;                 // By node: where its shortest path starts.
+    const struct member_row *members; // By node.
     ARRAY(struct row_state) states;
 };
 
@@ -36,11 +39,25 @@ static uint32_t top_row(struct builder *builder, const char *name) {
     return child(builder, GRAPH_TREE_ROOT, strings_add(&builder->tree.names, name));
 }
 
+// Joins the row of that name further up, if there is one.
+static uint32_t member_child(struct builder *builder, uint32_t parent, uint32_t name) {
+    uint32_t row = map_get(&builder->tree.children, map_key(parent, name));
+    for (uint32_t above = parent; !row && above != GRAPH_TREE_ROOT;
+         above = builder->tree.rows.items[above].parent)
+        if (builder->tree.rows.items[above].name == name)
+            row = above;
+    return row ? row : child(builder, parent, name);
+}
+
 // Its dominator has a row already, since nodes come in the order of the dominator tree.
 static uint32_t row_for(struct builder *builder, uint32_t node, uint32_t dominator) {
     const struct graph *graph = builder->graph;
     uint32_t own = node < graph->row_names.count ? graph->row_names.items[node] : 0;
-    uint32_t name = tree_name(builder, own ? own : graph->classes.items[node]);
+    uint32_t name = builder->members[node].name;
+    if (name && dominator != GRAPH_NONE && graph_is_object(graph, dominator))
+        return member_child(builder, builder->rows[dominator], name);
+    if (!name)
+        name = tree_name(builder, own ? own : graph->classes.items[node]);
     if (dominator != GRAPH_NONE) {
         uint32_t above = builder->rows[dominator];
         bool joins =
@@ -62,6 +79,11 @@ static void add_object(struct builder *builder, uint32_t object, uint64_t retain
     uint32_t index = builder->rows[object];
     graph_tree_add_object(&builder->tree, index, builder->graph->sizes.items[object]);
     struct graph_row *row = &builder->tree.rows.items[index];
+    uint32_t type = graph_data_type(builder->graph, object);
+    if (builder->members[object].name)
+        row->type = builder->members[object].type;
+    else if (type)
+        row->type = tree_name(builder, type);
     uint64_t *most = &builder->states.items[index].most_retained;
     uint64_t address = builder->graph->addresses.items[object];
     if (!row->address || retained > *most || (retained == *most && address < row->address)) {
@@ -84,6 +106,9 @@ struct graph_tree graph_retained_tree(const struct graph *graph, const struct gr
                               .tree_names = names,
                               .rows = rows,
                               .starts = starts};
+    CLEANUP(memory_cleanup)
+    struct member_row *members = graph_member_rows(graph, paths, &builder.tree.names);
+    builder.members = members;
     array_extend(&builder.states, 1);
 
     for (uint32_t i = 0; i < count; i++) {

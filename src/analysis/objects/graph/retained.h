@@ -1,7 +1,8 @@
 // The retained tree: the dominator tree, with alike objects merged.
 //
 // Siblings of one name or class are one row, and an object that is called what its dominator is
-// joins that one's row, so a cache's entries are one row and so is a linked list.
+// joins that one's row, so a cache's entries are one row and so is a linked list. Where members are
+// known, they name the rows, and a type that holds more of its own kind is one row at any depth.
 #pragma once
 
 #include "analysis/objects/graph/dominators.h"

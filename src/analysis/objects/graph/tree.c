@@ -37,6 +37,9 @@ void graph_tree_subtract(struct graph_tree *tree, const struct graph_tree *earli
         if (i != GRAPH_TREE_ROOT)
             matches[i] = graph_tree_child_called(tree, matches[row->parent],
                                                  strings_get(&earlier->names, row->name));
+        if (row->type)
+            tree->rows.items[matches[i]].type =
+                strings_add(&tree->names, strings_get(&earlier->names, row->type));
         tree->rows.items[matches[i]].self.bytes -= row->self.bytes;
         tree->rows.items[matches[i]].self.count -= row->self.count;
     }
@@ -116,6 +119,7 @@ static struct pending pending_row(const struct listing *listing, uint32_t row, u
     return (struct pending){
         .row = row,
         .line = {.name = name_of(listing, row),
+                 .type = stored->type ? strings_get(&listing->tree->names, stored->type) : NULL,
                  .total = subtree->total,
                  .self_bytes = is_cut ? subtree->total.bytes : stored->self.bytes,
                  .objects = stored->self.count,

@@ -9,6 +9,7 @@ struct graph_amount {
 
 struct graph_row {
     uint32_t parent, name; // A parent comes before its children.
+    uint32_t type;         // Of the member that it is named after, among the names; or 0.
     struct graph_amount self;
     uint64_t address, block_id; // Of the object in it that retains most; 0 if none is known.
 };
@@ -51,6 +52,7 @@ struct graph_tree_options {
 
 struct graph_tree_line {
     const char *name;
+    const char *type; // NULL unless it is a member whose type is known.
     struct graph_amount total;
     uint64_t self_bytes;
     uint64_t objects; // Merged into this very row.

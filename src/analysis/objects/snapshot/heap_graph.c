@@ -1,6 +1,7 @@
 #include "analysis/objects/snapshot/heap_graph.h"
 
 #include "analysis/lacks/processes.h"
+#include "analysis/objects/graph/members.h"
 #include "analysis/objects/snapshot/node_names.h"
 #include "analysis/select/block_id.h"
 #include "analysis/select/scan.h"
@@ -68,7 +69,16 @@ static bool add_objects(struct heap_graph *heap, const struct trace *trace,
     for (uint32_t text = 0; text < strings_count(&snapshot->texts); text++)
         array_push(&texts, strings_add(&heap->graph.texts, strings_get(&snapshot->texts, text)));
     assert(texts.items); // There is always the empty text.
+    array_each (label, &snapshot->labels) {
+        struct snapshot_label member = *label;
+        member.path = texts.items[label->path];
+        member.type = texts.items[label->type];
+        array_push(&heap->graph.members, member);
+    }
     array_each (block, &snapshot->blocks) {
+        if (snapshot->labels.count)
+            array_push(&heap->graph.data_types,
+                       block->label ? heap->graph.members.items[block->label - 1].type : 0);
         array_push(&heap->functions, texts.items[block->function]);
         array_push(&heap->births, block->birth);
         array_push(&heap->graph.block_ids, block_id_of(block->birth));
@@ -96,8 +106,12 @@ static void name_objects(struct heap_graph *heap, const struct snapshot *snapsho
     array_extend(&heap->graph.types, heap->sites.count);
     for (size_t i = 0; i < heap->sites.count; i++) {
         struct site_id site = heap->sites.items[i];
-        heap->graph.classes.items[i] =
-            node_name_of_block(names, site, snapshot->blocks.items[i].vtable);
+        struct frame_id vtable = snapshot->blocks.items[i].vtable;
+        // An interpreter's own name for an object says more than the struct that it is made of.
+        if (i < heap->graph.data_types.count && catalog_frame_kind(catalog, vtable) != FRAME_NATIVE)
+            heap->graph.data_types.items[i] = 0;
+        uint32_t type = graph_data_type(&heap->graph, (uint32_t)i);
+        heap->graph.classes.items[i] = type ? type : node_name_of_block(names, site, vtable);
         heap->graph.types.items[i] = heap_names.items[catalog_site(catalog, site)->heap.value];
     }
 }
@@ -129,6 +143,8 @@ static void add_edges(struct heap_graph *heap, const struct snapshot *snapshot,
         struct root_place from = graph_is_object(graph, edge->source)
                                      ? (struct root_place){.node = edge->source}
                                      : places.items[edge->source - graph->object_count];
+        if (graph->members.count)
+            array_push(&graph->edge_members, edge->label);
         graph_add_edge(graph, from.node, edge->target,
                        edge->offset == SNAPSHOT_LIES_IN
                            ? GRAPH_KEEPS
@@ -150,5 +166,7 @@ bool heap_graph_load(struct heap_graph *heap, const struct trace *trace,
     add_edges(heap, &snapshot, &names);
     array_free(&snapshot.edges);
     graph_finish(&heap->graph);
+    if (namer)
+        graph_drop_stale_edges(&heap->graph);
     return true;
 }

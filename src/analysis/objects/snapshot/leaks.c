@@ -26,6 +26,7 @@ struct classifier {
     struct heap_graph heap;
     uint8_t *kinds; // Of each object.
     u32_array lost, pending;
+    u32_array selected_direct;
     struct leaks *leaks;
     bool has_nesting;
     ARRAY(struct placed_leak) placed; // Only with nesting.
@@ -38,12 +39,14 @@ static void classifier_free(struct classifier *classifier) {
     array_free(&classifier->lost);
     array_free(&classifier->pending);
     array_free(&classifier->placed);
+    array_free(&classifier->selected_direct);
     array_free(&classifier->given_rule_by_stack);
     array_free(&classifier->program_rule_by_stack);
 }
 
 void leaks_free(struct leaks *leaks) {
     suppressions_free(&leaks->program_rules);
+    leaked_cycles_free(&leaks->cycles);
     tally_free(&leaks->all);
     for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
         tally_free(&leaks->kinds[kind]);
@@ -180,6 +183,8 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
         uint8_t kind = object ? classifier->kinds[object - 1] : IS_HELD;
         if (kind == IS_HELD)
             continue;
+        if (kind == LEAK_DIRECT)
+            array_push(&classifier->selected_direct, object - 1);
         struct group_key key = group_key_of(leaks->all.keys, rows, *row);
         struct amount amount = {.bytes = block_rows_column(rows, BLOCK_SIZE)[*row], .count = 1};
         if (classifier->has_nesting)
@@ -191,6 +196,22 @@ static bool add_rows(void *context, const struct block_rows *rows, const u32_arr
             tally_add_group(&leaks->all, key, amount);
     }
     return true;
+}
+
+static int compare_objects(const void *left, const void *right) {
+    return compare_u64(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void find_cycles(struct classifier *classifier) {
+    const struct graph *graph = &classifier->heap.graph;
+    CLEANUP(memory_cleanup)
+    bool *is_indirect = memory_zeroed(graph->object_count, sizeof *is_indirect);
+    array_each (object, &classifier->lost)
+        is_indirect[*object] = classifier->kinds[*object] == LEAK_INDIRECT;
+    // What two cycles share goes to the first, so their order must not be the scan's.
+    array_sort(&classifier->selected_direct, compare_objects);
+    leaked_cycles_find(&classifier->leaks->cycles, graph, &classifier->selected_direct,
+                       is_indirect);
 }
 
 bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct snapshot_entry *entry,
@@ -217,5 +238,6 @@ bool leaks_find(struct leaks *leaks, const struct trace *trace, const struct sna
     if (!scan_blocks(trace, &live, columns, add_rows, &classifier, err))
         return false;
     find_nested(&classifier, &trace->catalog);
+    find_cycles(&classifier);
     return true;
 }

@@ -1,6 +1,7 @@
 // The blocks that no root reaches in a snapshot.
 #pragma once
 
+#include "analysis/objects/snapshot/cycles.h"
 #include "analysis/objects/snapshot/heap_graph.h"
 #include "analysis/objects/snapshot/suppressions.h"
 
@@ -20,6 +21,7 @@ struct leaks {
     struct map *births[LEAK_KIND_COUNT]; // Unless NULL, each gets those of its kind's blocks.
     struct suppressions program_rules;   // From its __lsan_default_suppressions().
     struct error program_rules_fault;    // Empty, or the line at which those stop.
+    struct leaked_cycles cycles;         // Those that a direct leak stands for.
 };
 
 // Of the blocks in `filters`. The rules, which may be NULL, count their uses, and come before

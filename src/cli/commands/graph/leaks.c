@@ -5,6 +5,7 @@
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/graph/group.h"
+#include "cli/text/cycles.h"
 #include "cli/text/nesting.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
@@ -48,6 +49,8 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
                                         .count = 2};
     if (!view_has_grouping(view) && !options.under.count && !options.match)
         options.axes = &by_line;
+    if (!found->has_kind || found->kind == LEAK_DIRECT)
+        text_cycles_print(&leaks->cycles, options.top);
     for (size_t kind = 0; kind < COUNT_OF(labels); kind++) {
         struct amount amount = tally_total(&leaks->kinds[kind]);
         if (!amount.count || (found->has_kind && found->kind != kind))

@@ -9,6 +9,7 @@
 #include "cli/commands/query/group.h"
 #include "cli/text/blocks.h"
 #include "cli/text/code.h"
+#include "cli/text/cycles.h"
 #include "cli/text/growth.h"
 #include "cli/text/nesting.h"
 #include "cli/text/run.h"
@@ -167,6 +168,7 @@ static void print_leaks(const struct report_answer *report, const struct view *v
         text_tree_print(view->namer, &report->leaked.leaks.all, options, options.top == 0);
     else
         text_sites_print(view->namer, &report->leaked.leaks.all, ORDER_BY_BYTES, options.top);
+    text_cycles_print(&report->leaked.leaks.cycles, options.top);
 }
 
 static void print_way_to_largest(const struct trace *trace) {

@@ -3,6 +3,7 @@
 #include "analysis/lacks/trace_lacks.h"
 #include "analysis/objects/snapshot/peak_distance.h"
 #include "engine/json/answers.h"
+#include "engine/json/cycles.h"
 
 void leaks_answer_free(struct leaks_answer *found) {
     leaks_free(&found->leaks);
@@ -56,10 +57,15 @@ static bool write_leaks(const struct answer *answer, struct json_writer *json, s
     (void)err;
     const struct leaks_answer *found = answer->data;
     const struct leaks *leaks = &found->leaks;
-    json_nesting_tree(json, NULL, answer->view->namer,
+    json_begin_object(json, NULL);
+    json_tree_members(json, answer->view->namer,
                       found->has_kind ? &leaks->kinds[found->kind] : &leaks->all,
-                      found->has_kind ? leaks->nested_in_kinds[found->kind] : leaks->nested_in_all,
                       answer->view->tree);
+    json_nested(json, found->has_kind ? leaks->nested_in_kinds[found->kind] : leaks->nested_in_all,
+                answer->view->tree);
+    if (!found->has_kind || found->kind == LEAK_DIRECT)
+        json_cycles(json, &leaks->cycles);
+    json_end_object(json);
     return true;
 }
 

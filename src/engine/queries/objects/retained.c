@@ -97,7 +97,7 @@ static bool read_axes(struct dump_axes *axes, const char *text, struct error *er
     CLEANUP(memory_cleanup) char *copy = memory_copy_text(text);
     char *rest = NULL, *word = strtok_r(copy, ", ", &rest);
     for (; word && axes->count < MOST_AXES; word = strtok_r(NULL, ", ", &rest)) {
-        if (strcasecmp(word, "class") == 0)
+        if (strcasecmp(word, "class") == 0 || strcasecmp(word, "type") == 0)
             axes->items[axes->count++] = DUMP_BY_CLASS;
         else if (strcasecmp(word, "holder") == 0)
             axes->items[axes->count++] = DUMP_BY_HOLDER;

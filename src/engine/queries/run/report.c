@@ -1,6 +1,7 @@
 #include "engine/queries/run/report.h"
 
 #include "analysis/lacks/trace_lacks.h"
+#include "engine/json/cycles.h"
 
 static void free_report(void *data) {
     struct report_answer *report = data;
@@ -97,10 +98,15 @@ static bool write_report(const struct answer *answer, struct json_writer *json, 
         else
             json_tree(json, keys[section], view->namer, &report->sections[section], view->tree);
     }
-    if (report->leaked.snapshot)
-        json_tree(json, "leaked", view->namer, &report->leaked.leaks.all, view->tree);
-    else
+    if (report->leaked.snapshot) {
+        json_begin_object(json, "leaked");
+        json_tree_members(json, view->namer, &report->leaked.leaks.all, view->tree);
+        json_nested(json, report->leaked.leaks.nested_in_all, view->tree);
+        json_cycles(json, &report->leaked.leaks.cycles);
+        json_end_object(json);
+    } else {
         json_null(json, "leaked");
+    }
     json_quotes(json, "quotes", &view->trace->catalog, &report->quotes);
     json_begin_object(json, "lines");
     for (enum report_section section = 0; section < REPORT_SECTION_COUNT; section++)

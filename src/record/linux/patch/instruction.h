@@ -1,4 +1,4 @@
-// What patching needs to know of one x86-64 instruction. The only user of Zydis.
+// What patching needs to know of one x86-64 instruction.
 #pragma once
 
 #include "base/common.h"

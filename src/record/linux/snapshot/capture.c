@@ -7,6 +7,7 @@
 #include "record/linux/snapshot/default_suppressions.h"
 #include "record/linux/snapshot/roots/absent_pages.h"
 #include "record/linux/snapshot/roots/thread_roots.h"
+#include "record/linux/snapshot/types/types.h"
 #include "record/linux/snapshot/walk/older_blocks.h"
 
 #include <errno.h>
@@ -193,6 +194,7 @@ static bool scan(struct capture *capture, struct snapshot *snapshot) {
     if (!pointer_scan(snapshot, &index, &roots, capture->space, &hints, capture->err))
         return false;
     allocation_functions_add(snapshot, &index, &roots, &hints);
+    snapshot_add_types(snapshot, &index, &roots);
     add_default_suppressions(capture, &memory, &hints);
     // A kill ends a stopped process too, and what was read after it is zeros.
     return stopped_thread_is_alive(any_thread) ||

@@ -1,0 +1,119 @@
+// Nothing points to a leaked block, so it gets its type from where it was made: from the variable
+// that it was put in there, or from the other blocks of its site. That needs all of the site's
+// blocks to agree: none has another type, a size that does not fit, or a holder that keeps it as
+// something else.
+#include "record/linux/snapshot/types/result_variables.h"
+#include "record/linux/snapshot/types/typing.h"
+
+// Such as `xmalloc`, each of which returns what it gets.
+enum { MOST_WRAPPERS = 4 };
+
+struct known_results {
+    ARRAY(struct result_types) all;
+    struct map by_frame; // 1 + a place in `all`.
+};
+
+static struct result_types result_at(struct typing *typing, struct known_results *known,
+                                     struct frame_id frame) {
+    uint32_t place = map_get(&known->by_frame, frame.value);
+    if (place && known->all.items)
+        return known->all.items[place - 1];
+    uint64_t return_addr = process_types_address_of(&typing->types, frame);
+    array_push(&known->all,
+               return_addr ? result_types_at(&typing->types, typing->members.memory, return_addr)
+                           : (struct result_types){0});
+    map_put(&known->by_frame, frame.value, (uint32_t)known->all.count);
+    return *array_last(&known->all);
+}
+
+// A wrapper may keep the block as bytes, so its caller's variable comes before such a one.
+static struct result_types result_of(struct typing *typing, struct known_results *known,
+                                     struct stack_id stack) {
+    struct result_types found = {0};
+    for (int depth = 0; depth <= MOST_WRAPPERS && id_is_set(stack); depth++) {
+        struct stack call = *catalog_stack(typing->catalog, stack);
+        found = result_at(typing, known, call.frame);
+        if (!found.is_returned || (found.count && found.items[0]->kind != TYPE_SCALAR))
+            break;
+        stack = call.parent;
+    }
+    return found;
+}
+
+void typing_claim_by_result(struct typing *typing) {
+    struct known_results known = {0};
+    for (uint32_t block = 0; block < typing->index->blocks.count; block++) {
+        if (typing->blocks[block].type || typing_own_type(typing, block).type)
+            continue;
+        struct result_types result = result_of(
+            typing, &known, process_types_callers(&typing->types, typing_site(typing, block)));
+        struct plain_pointer pointer = {.source = NO_BLOCK, .target = block};
+        for (size_t i = 0; i < result.count; i++) {
+            pointer.type = result.items[i];
+            if (result.count == 1 || typing_fits_as_one(typing, block, pointer.type))
+                array_push(&typing->guesses, pointer);
+        }
+    }
+    array_free(&known.all);
+    map_free(&known.by_frame);
+}
+
+struct site_agreement {
+    const struct data_type *type;
+    bool is_array, is_broken;
+};
+
+static bool fits(const struct typing *typing, uint32_t block, struct site_agreement site) {
+    const struct type_member *flexible = flexible_member_of(site.type);
+    uint64_t size = typing_size(typing, block);
+    if (site.is_array)
+        return size % site.type->size == 0;
+    return flexible ? size >= flexible->offset : size == site.type->size;
+}
+
+static void hear(struct site_agreement *site, const struct block_type *block) {
+    if (!block->type) {
+        site->is_broken |= block->is_contested || block->is_held_as_other;
+        return;
+    }
+    bool is_array = layout_is_array(block->layout);
+    // Nodes have types of their own, and the other layouts need their container.
+    site->is_broken |=
+        block->layout == LAYOUT_NODE || block->layout == LAYOUT_TABLE || block->first_offset ||
+        (site->type && (!data_type_equal(site->type, block->type) || site->is_array != is_array));
+    site->type = block->type;
+    site->is_array = is_array;
+}
+
+bool typing_claim_by_site(struct typing *typing) {
+    uint32_t count = (uint32_t)typing->index->blocks.count;
+    CLEANUP(memory_cleanup)
+    struct site_agreement *sites = memory_zeroed(typing->catalog->sites.count, sizeof *sites);
+    CLEANUP(array_cleanup) u32_array untyped = {0};
+    for (uint32_t block = 0; block < count; block++) {
+        hear(&sites[block_index_get(typing->index, block)->site.value], &typing->blocks[block]);
+        if (!typing->blocks[block].type)
+            array_push(&untyped, block);
+    }
+    array_each (block, &untyped) {
+        struct site_agreement *site = &sites[block_index_get(typing->index, *block)->site.value];
+        // One line of a script makes things of all types.
+        struct stack_id stack = typing_site(typing, *block)->stack;
+        site->is_broken |=
+            !site->type || !id_is_set(stack) || !fits(typing, *block, *site) ||
+            catalog_frame_kind(typing->catalog, catalog_stack(typing->catalog, stack)->frame) !=
+                FRAME_NATIVE;
+    }
+    size_t before = typing->claimed.count;
+    array_each (block, &untyped) {
+        struct site_agreement site = sites[block_index_get(typing->index, *block)->site.value];
+        if (!site.is_broken)
+            typing_claim(
+                typing, *block,
+                (struct block_type){.type = site.type,
+                                    .layout = site.is_array ? LAYOUT_ELEMENTS : LAYOUT_OBJECT,
+                                    .evidence = EVIDENCE_OF_SITE,
+                                    .giver = NO_BLOCK});
+    }
+    return typing->claimed.count > before;
+}

@@ -1,0 +1,148 @@
+// The state of one snapshot's typing, which the files of this folder share.
+//
+// A typed pointer makes a claim on the block that it points to. The claim counts only if the type
+// accounts for the whole block. When two claims differ, the one with more evidence stands, unless
+// it comes second: the block is then contested, and so is unknown, with all that was typed through
+// it. Weaker claims are made later, so that this is rare.
+#pragma once
+
+#include "record/linux/snapshot/blocks/block_index.h"
+#include "record/linux/snapshot/types/members.h"
+#include "record/linux/snapshot/types/process_types.h"
+
+// Weakest first.
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_OF_SITE,    // The other blocks of its site have the type.
+    EVIDENCE_OF_GUESS,   // A pointer's type fits it several times, or is that of a local variable.
+    EVIDENCE_OF_POINTER, // A pointer's type has just its size.
+    EVIDENCE_OF_ITS_OWN, // Its vtable, or its allocator's template argument.
+    EVIDENCE_OF_OWNER,   // A container says so, and has its size right.
+};
+
+enum block_layout {
+    LAYOUT_OBJECT,
+    LAYOUT_NODE,
+    // These are arrays.
+    LAYOUT_ELEMENTS,
+    LAYOUT_SLOTS, // An element's place is not its index, as in a deque.
+    LAYOUT_TABLE, // Rust's hash table, in which a byte after the elements tells which are in use.
+    LAYOUT_LINKS, // Buckets, or a deque's map.
+};
+
+struct block_type {
+    const struct data_type *type; // Of each element, in an array.
+    // The elements that are in use, which may wrap around. The others hold stale pointers.
+    uint64_t first_live, live_count;
+    uint32_t first_offset; // Of an array's first element.
+    uint32_t giver;        // The block whose pointer claimed it, or NO_BLOCK.
+    uint8_t layout, evidence;
+    bool is_map;
+    bool is_contested;
+    bool is_held_as_other; // A pointer to its start has no type, or one that does not fit.
+};
+
+// A pointer of the program's own to the start of a block.
+struct plain_pointer {
+    uint32_t source, target;
+    const struct data_type *type;   // That it points to.
+    const struct data_type *holder; // The struct that it is a member of, or NULL.
+    uint64_t holder_addr;
+};
+
+struct site_typing {
+    bool was_asked;
+    struct allocated_type allocated;
+};
+
+struct typing {
+    struct snapshot *snapshot;
+    struct block_index *index;
+    const struct catalog *catalog;
+    struct process_types types;
+    struct member_finder members;
+
+    struct block_type *blocks;
+    struct site_typing *sites;
+    // Node n's edges are edge_order[first_edges[n]] up to edge_order[first_edges[n + 1]].
+    uint32_t *first_edges, *edge_order;
+    u32_array
+        claimed; // In order. Those from `followed` on have yet to have their pointers followed.
+    size_t followed;
+    ARRAY(struct plain_pointer) guesses;
+    bool has_contest;
+};
+
+static inline uint64_t typing_address(const struct typing *typing, uint32_t block) {
+    return typing->index->blocks.items[block].address;
+}
+
+static inline uint64_t typing_size(const struct typing *typing, uint32_t block) {
+    return block_index_get(typing->index, block)->size;
+}
+
+static inline const struct site *typing_site(const struct typing *typing, uint32_t block) {
+    return catalog_site(typing->catalog, block_index_get(typing->index, block)->site);
+}
+
+static inline struct snapshot_edge *typing_edge(const struct typing *typing, uint32_t place) {
+    return &typing->snapshot->edges.items[typing->edge_order[place]];
+}
+
+static inline bool layout_is_array(enum block_layout layout) {
+    return layout >= LAYOUT_ELEMENTS;
+}
+
+// claims.c
+
+// Whether a request for this many bytes could have given the block.
+bool typing_size_fits(const struct typing *typing, uint32_t block, uint64_t size_bytes);
+// What the block's vtable or allocator says. Its type is NULL if neither says anything.
+struct block_type typing_own_type(struct typing *typing, uint32_t block);
+// Returns whether the block then has the claimed type.
+bool typing_claim(struct typing *typing, uint32_t block, struct block_type claim);
+// Takes away the types of contested blocks, and those that came from them.
+void typing_settle_contests(struct typing *typing);
+
+// pointers.c
+
+void typing_follow_pointer(struct typing *typing, const struct snapshot_edge *edge,
+                           struct plain_pointer pointer, enum evidence evidence);
+void typing_note_untyped_pointer(struct typing *typing, const struct snapshot_edge *edge);
+bool typing_fits_as_one(struct typing *typing, uint32_t block, const struct data_type *type);
+// Makes the claims that were put off as guesses.
+void typing_make_guesses(struct typing *typing);
+// The last member, if it is an array that goes on to the end of the block; or NULL.
+const struct type_member *flexible_member_of(const struct data_type *type);
+
+// containers.c
+
+struct container {
+    const struct data_type *type;
+    uint64_t address;
+    uint32_t block; // That it lies in, or NO_BLOCK.
+};
+
+// For the pointer at `offset` in it. Returns how that holds the target, or HOLDING_COUNT if the
+// target is no part of the container.
+enum holding typing_follow_container(struct typing *typing, struct container container,
+                                     uint64_t offset, const struct snapshot_edge *edge);
+// From one node to another.
+void typing_follow_link(struct typing *typing, const struct snapshot_edge *edge);
+bool typing_element_is_live(struct typing *typing, uint32_t block, uint64_t number);
+
+// Of a node of Rust's B-tree.
+struct btree_place {
+    enum { BTREE_UNUSED, BTREE_LINK, BTREE_KEY, BTREE_VALUE } kind;
+    struct object_part part; // Of a key or a value.
+};
+
+bool typing_is_btree_node(const struct data_type *type);
+struct btree_place typing_btree_place(struct typing *typing, uint32_t block, uint64_t offset);
+
+// sites.c
+
+// Treats the variable that each block with no type was first put in as a pointer to it.
+void typing_claim_by_result(struct typing *typing);
+// Gives blocks with no type that of their site. Returns whether any got one.
+bool typing_claim_by_site(struct typing *typing);

@@ -1,0 +1,160 @@
+"""Types and members, against programs that know their own."""
+
+import fnmatch
+import re
+from functools import lru_cache
+
+import pytest
+from harness import PROGRAMS, build, compile_once, memtrace, query, require
+from known_traces import new_directory
+
+LIBCXX = "-stdlib=libc++"
+PLAIN = ("-O0", "-fno-omit-frame-pointer")
+C_BUILDS = [("c", "gcc", *PLAIN), ("c", "gcc", "-O2"), ("c", "clang", "-O2")]
+CPP_BUILDS = [("cpp", "g++", "-O1"), ("cpp", "clang++", "-O0"), ("cpp", "clang++", "-O0", LIBCXX)]
+RUST_BUILDS = [("rs", "rustc", "-Copt-level=0"), ("rs", "rustc", "-Copt-level=1")]
+C, CPP = C_BUILDS[0], CPP_BUILDS[0]
+
+
+def each(builds):
+    return pytest.mark.parametrize("how", builds, ids=" ".join)
+
+
+@lru_cache(maxsize=None)
+def program(how):
+    suffix, compiler, *flags = how
+    if suffix != "rs":
+        return build(f"types/own_types.{suffix}", *flags, compiler=compiler)
+    output = new_directory() / "own_types"
+    source = PROGRAMS / "types/own_types.rs"
+    compile_once([require(compiler), "-g", "--edition=2021", *flags, source], output)
+    return output
+
+
+@lru_cache(maxsize=None)
+def recorded(how, flags=("--snapshot", "exit")):
+    """The trace, and the address, the type and the way of each block that the program lists."""
+    trace = new_directory() / "types.memtrace"
+    printed = memtrace("record", "-o", trace, *flags, "--", program(how)).stdout
+    return trace, [line.split("\t") for line in printed.splitlines()]
+
+
+def rows(node):
+    return {child["name"]: child for child in node["children"]}
+
+
+def by_type(trace, command, *flags):
+    nodes = query(command, trace, "--by", "type", "--top", "0", *flags)["children"]
+    return {node["name"]: (node["bytes"], node["count"]) for node in nodes}
+
+
+@each(C_BUILDS + CPP_BUILDS + RUST_BUILDS)
+def test_each_block_has_the_type_and_the_way_that_the_program_says(how):
+    trace, blocks = recorded(how)
+    wrong = []
+    for address, type_name, way in blocks:
+        why = query("why", trace, address)
+        found_type = why["path"][-1].get("data_type", "?")
+        found_way = re.sub(r" in thread [^:]*", "", why["expression"])
+        is_pattern = type_name.startswith("*")
+        is_right = fnmatch.fnmatch(found_type, type_name) if is_pattern else found_type == type_name
+        if not (is_right or type_name == "-") or way not in ("-", found_way):
+            wrong.append(f"{found_type} at {found_way}, for {type_name} at {way}")
+    assert len(blocks) > 15 and not wrong, "\n".join(wrong)
+
+
+@each(CPP_BUILDS)
+def test_retained_counts_a_containers_nodes_and_buckets_to_its_member(how):
+    world = rows(rows(query("retained", recorded(how)[0], "--top", "0"))["world"])["app::World"]
+    members = rows(world)
+    table = members["table: std::unordered_map<int, std::shared_ptr<app::Item>>"]
+    assert table["type"] == "std::unordered_map<int, std::shared_ptr<app::Item>>"
+    assert table["objects"] == 25 + 1
+    item = rows(table)["[…]: app::Item"]
+    assert (item["objects"], rows(item)["name: std::string"]["objects"]) == (25, 25)
+    assert members["list: std::list<app::Item>"]["objects"] == 9
+    in_map = rows(members["map: std::map<std::string, app::Item>"])
+    assert set(in_map) == {"keys[…]: std::string", "[…].name: std::string"}
+    # However deep the folders lie in each other, they are one row.
+    folders = rows(members["folders.children: std::vector<std::unique_ptr<app::Folder>>"])
+    assert folders["[…]: app::Folder"]["objects"] == 5
+
+
+def test_retained_folds_a_hand_made_list_and_tree():
+    store = rows(rows(rows(query("retained", recorded(C)[0], "--top", "0"))["store"])["store"])
+    assert store["items: item"]["objects"] == 10
+    assert rows(store["items: item"])["name: char[]"]["objects"] == 10
+    assert (store["tree: branch"]["objects"], store["tree: branch"]["children"]) == (5, [])
+
+
+def cycles(how):
+    return {cycle["expression"]: cycle for cycle in query("leaks", recorded(how)[0])["cycles"]}
+
+
+@each(CPP_BUILDS)
+def test_a_leaked_cycle_is_one_row_with_the_members_that_close_it(how):
+    found = cycles(how)
+    family = "app::Child.parent -> app::Parent.children[…] -> app::Child"
+    closure = "app::Parent.on_change -> leak_cycles::{lambda}.parent -> app::Parent"
+    assert set(found) == {family, closure}
+    assert (found[family]["cycles"], found[family]["count"]) == (3, 9)
+    assert found[family]["steps"][1] == {"type": "app::Parent", "member": ".children[…]"}
+    assert f"in 3 cycles of {family}" in memtrace("leaks", recorded(how)[0]).stdout
+
+
+@each(C_BUILDS)
+def test_a_leak_has_the_type_of_the_variable_that_it_was_put_in(how):
+    assert by_type(recorded(how)[0], "leaks") == {"item": (48, 2), "char[]": (5, 1)}
+    assert list(cycles(how)) == ["item.next -> item"]
+
+
+@each(RUST_BUILDS)
+def test_a_cycle_of_counted_references_is_found_in_rust(how):
+    assert list(cycles(how)) == ["own_types::Friend.other -> own_types::Friend"]
+
+
+@each(CPP_BUILDS)
+def test_nearly_all_live_bytes_have_a_type(how):
+    """All but the blocks that the program hides, and the libraries' own buffers."""
+    trace = recorded(how)[0]
+    unknown = query("heap", trace, "--by", "type,module", "--under", "(unknown type)", "--top", "0")
+    assert rows(unknown)["own_types"]["count"] <= 4
+
+
+@each(CPP_BUILDS)
+def test_the_allocators_name_gives_a_type_with_no_snapshot(how):
+    types = by_type(recorded(how, flags=())[0], "heap")
+    assert types["app::Item"][1] == 25 and types["app::Child"][1] == 3
+    assert types["double[]"] == (24, 1)
+
+
+def test_a_site_keeps_its_type_through_the_run_and_in_every_query(tmp_path):
+    trace, blocks = recorded(CPP)
+    # The deque's erased elements had names, which were freed before the snapshot.
+    assert by_type(trace, "allocations")["char[]"][1] >= by_type(trace, "heap")["char[]"][1] + 190
+    series = query("timeline", trace, "--by", "type")["series"]
+    assert "app::World" in [one["name"] for one in series]
+    world = query("blocks", trace, "--along", "type", "--under", "app::World")["blocks"]
+    assert [(block["address"], block["type"]) for block in world] == [(blocks[0][0], "app::World")]
+    assert " of app::World in " in memtrace("search", trace, blocks[0][0]).stdout
+    growth = rows(query("diff", recorded(C)[0], trace, "--by", "type", "--top", "0"))
+    assert (growth["app::World"]["count"], growth["store"]["count"]) == (1, -1)
+
+    memtrace("trim", trace, "peak", "end", "-o", tmp_path / "part.memtrace")
+    assert by_type(tmp_path / "part.memtrace", "heap") == by_type(trace, "heap")
+
+
+def test_without_debug_information_no_block_has_a_type():
+    trace, _ = recorded(("c", "gcc", "-g0"))
+    assert not {"item", "store", "branch"} & set(by_type(trace, "heap"))
+    assert (
+        query("leaks", trace)["cycles"][0]["expression"] == "(unknown type)+0x0 -> (unknown type)"
+    )
+
+
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gsplit-dwarf", "-gz"])
+def test_other_forms_of_dwarf_give_the_same_types(flags):
+    trace, _ = recorded((*C, flags))
+    found, plain = by_type(trace, "heap"), by_type(recorded(C)[0], "heap")
+    for name in ["item", "store", "path_t", "point[]", "message", "char[]"]:
+        assert found[name] == plain[name]
