@@ -201,3 +201,27 @@ def test_a_port_that_is_taken_is_named(tmp_path):
         place = f"127.0.0.1:{taken.getsockname()[1]}"
         message = explanation("serve", "--dir", tmp_path, "--listen", place)
     assert place in message and "--listen" in message
+
+
+def test_an_idle_recording_goes_on_until_it_is_stopped(server):
+    with client() as program:
+        program.ask(f"connect :{server.collector}")
+        program.ask(f"{BLOCKS}; flush")
+        name = only(server)["name"]
+        last_event = server.ask(name, "blocks")["blocks"][0]["allocated"]["time"]
+        wait_until(lambda: server.ask(name, "info")["end"] > last_event + 1)
+        assert server.act(name, "stop")["duration"] > last_event + 1
+
+
+@pytest.mark.parametrize(
+    "old, typed, new",
+    [
+        ("old.mtrace", "run 1.2", "run 1.2.mtrace"),
+        ("old.mtrace", "run.bin", "run.bin"),
+        ("old-1.2", "run", "run"),
+    ],
+)
+def test_a_rename_keeps_the_id_and_the_extension(server, old, typed, new):
+    (server.directory / old).write_bytes(mtrace(GAME))
+    before = only(server)
+    assert server.act(old, "rename", name=typed) == {**before, "name": new}

@@ -127,3 +127,18 @@ def test_serve_follows_the_options_and_flags_win(tmp_path):
             server.call("PUT", "/api/options/BindPort", 400, body="x")
         with running_server("serve", "--listen=0", "--dir", tmp_path / "flag") as server:
             assert server.collector != place and server.directory == tmp_path / "flag"
+
+
+@pytest.mark.parametrize(
+    "key, value, cause",
+    [
+        ("HttpAddress", "127.0.0.1:99999", "ADDR:PORT"),
+        ("BindAddress", "[::1", "ADDR:PORT"),
+        ("ClientToken", "x" * 200, "at most"),
+        ("TraceDirectory", f"{__file__}/traces/new", "Not a directory"),
+    ],
+)
+def test_a_value_that_would_keep_serve_from_starting_is_not_saved(key, value, cause):
+    before = query("options")
+    assert cause in explanation("options", key, value, status=2)
+    assert query("options") == before

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from api_harness import played, scenario
 from harness import Trace, build, memtrace, record, record_command, start, wait_until
-from known_traces import explanation, outline
+from known_traces import explanation, outline, scripted
 
 MIB = 1 << 20
 starters = pytest.mark.parametrize("starter", ["record", "api"])
@@ -117,3 +117,11 @@ def test_one_time_is_wrong_usage():
 def test_the_unwind_tables_that_the_tracer_reads_are_not_the_programs_memory(tmp_path):
     answer = parts(record(tmp_path, build("large_unwind_table.c")).query("rss"))
     assert answer["tracer"] > 4 * MIB > answer["mapped files"]
+
+
+def test_what_the_samples_miss_is_told_of():
+    trace = scripted("thread 1 t\nat 1\nrss 1M\nat 2\nmalloc 0x1000 4M\nat 5\nrss 5M\nat 6")
+    assert trace.query("rss", "--at=3")["unsampled"] == 4 * MIB
+    assert trace.query("rss", "1.5", "end")["unsampled"] == 0
+    text = memtrace("rss", trace.path, "1.5", "3").stdout
+    assert "unknown" in text and "+4.00 MiB in live blocks" in text and " 0 B" not in text

@@ -137,3 +137,8 @@ def test_changes_that_cancel_out_are_told_of():
     hidden = trace.query("delta", "1", "3", "--net")
     assert (names(hidden), hidden["cancels_out"]) == ([], True)
     assert "cancels_out" not in trace.query("delta", "2.5", "3", "--net")
+
+
+def test_a_search_in_a_comparison_has_the_total_of_what_it_finds():
+    difference = scripted("").query("diff", game().path, "--match", "0x1234")
+    assert amount(difference["after"]) == amount(difference) == (256, 1)

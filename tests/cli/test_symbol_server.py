@@ -3,10 +3,12 @@
 import os
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from harness import LIBRARY, build, memtrace, record
+from harness import LIBRARY, build, memtrace, record, wait_until
+from server_harness import running_server
 
 
 @pytest.fixture
@@ -62,3 +64,16 @@ def test_resolve_gives_up_after_one_module_and_says_why(tmp_path, server, enviro
     assert "did not answer in time" in errors and "DEBUGINFOD_TIMEOUT" in errors
     assert count_connections(server) == 1
     trace.assert_is_sound()
+
+
+def test_a_trace_keeps_its_name_while_it_is_being_resolved(tmp_path, server, environment):
+    path = record_stripped(tmp_path, environment).path
+    patient = {**environment, "DEBUGINFOD_TIMEOUT": "600"}
+    with running_server("open", path, env=patient) as ui, ThreadPoolExecutor() as pool:
+        with server:  # Closing it lets `resolve` go on.
+            resolving = pool.submit(ui.act, path.name, "resolve", debuginfod=True)
+            wait_until(lambda: "resolving" in ui.traces()[0])
+            assert "being resolved" in ui.act(path.name, "rename", 409, name="new")["error"]
+            ui.call("DELETE", f"/api/traces/{path.name}", 409)
+        resolving.result()
+        assert "resolving" not in ui.act(path.name, "rename", name="new")

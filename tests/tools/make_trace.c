@@ -5,7 +5,7 @@
 //   at SECONDS | thread TID NAME | heap NAME [PARENT] | scope KIND=TEXT... | stack FRAME...
 // and these happen:
 //   malloc ADDRESS SIZE | free ADDRESS | realloc OLD NEW SIZE | reserve ADDRESS SIZE NAME
-//   mark NAME | frame | gap SINCE_SECONDS EVENTS | warning TEXT | command TEXT
+//   mark NAME | frame | gap SINCE_SECONDS EVENTS | warning TEXT | command TEXT | rss SIZE
 // Scopes and frames go from the outermost in. A frame is FUNCTION[,FILE[,LINE[,MODULE]]], or
 // 0xOFFSET for one with no name.
 #include "base/text/units.h"
@@ -176,6 +176,10 @@ static void take_line(struct script *script, const char *verb) {
         builder_add_note(builder, (struct note){.kind = NOTE_MARK, .mark.name = next_text(script)});
     } else if (strcmp(verb, "warning") == 0) {
         builder_add_lack(builder, LACK_OTHER, next_text(script));
+    } else if (strcmp(verb, "rss") == 0) {
+        uint64_t bytes = next_number(script, parse_size);
+        builder_add_note(
+            builder, (struct note){.kind = NOTE_RSS_READING, .rss_reading.resident_bytes = bytes});
     } else if (strcmp(verb, "reserve") == 0) {
         struct reservation_note made = {.address = next_number(script, parse_address)};
         made.size = next_number(script, parse_size);

@@ -13,7 +13,7 @@ import { RowSource } from "./RowSource";
 import { chosenSet, type BlockSet } from "./selection";
 import { axes, selecting } from "./state";
 import { useQuery, type Trace } from "./useQuery";
-import { treeIn, treeParameters, type TreeSource, type TreeState } from "./useTree";
+import { treeIn, treeParameters, type TreeState } from "./useTree";
 
 type Props = { trace: Trace; state: TreeState; path: Path };
 type Named = Pick<Tree, "name" | "function" | "file" | "line" | "lines">;

@@ -9,6 +9,8 @@ import { useQuery, type Trace } from "./useQuery";
 
 const MOST_FILES = 3;
 
+type Source = { files: SourceFile[] };
+
 type Props = {
   trace: Trace;
   /** Without one, the figures are of the blocks that are live at the cursor. */
@@ -22,13 +24,23 @@ type Props = {
 export function RowSource({ trace, set, of, file, line }: Props) {
   const blocks = set ? passing(set) : filters();
   const at = set?.among ? undefined : cursorText();
-  const query = useQuery<{ files: SourceFile[] }>(
+  // Finding the leaks is too slow to follow a drag.
+  const isLazy = !!set?.among || !!trace.info.snapshots?.length;
+  const ofFunction = useQuery<Source>(
     trace,
     "source",
     { ...blocks, of: exactly(of), at, top: MOST_FILES },
-    // Finding the leaks is too slow to follow a drag.
-    { subject: `${set?.among} ${of}`, isLazy: !!set?.among || !!trace.info.snapshots?.length },
+    { subject: `${set?.among} ${of}`, isLazy },
   );
+  // Many files can have a function of that name, as each of Python's has a `<module>`.
+  const isLeftOut = !!file && !!ofFunction.data?.files.every((each) => each.file !== file);
+  const ofFile = useQuery<Source>(
+    trace,
+    "source",
+    isLeftOut ? { ...blocks, of: file, at, top: 1 } : undefined,
+    { subject: `${set?.among} ${file}`, isLazy },
+  );
+  const query = isLeftOut ? ofFile : ofFunction;
   return (
     <Answer query={query}>
       {({ files }) => (

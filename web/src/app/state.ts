@@ -23,7 +23,7 @@ export type Filter = (typeof FILTERS)[number];
 
 // The rest belong to one view.
 const SHARED = ["trace", "at", "from", "to", "zoom", "off", "by", "display", "match", ...FILTERS];
-const VIEWS_WITHOUT_FILTERS = ["overview", "objects"];
+const VIEWS_WITHOUT_FILTERS = ["overview", "objects", "replay"];
 
 /** Changes that forget which rows were open and selected, for another tree. */
 export const NEW_TREE: Parameters = {

@@ -1,12 +1,18 @@
 // The timeline and the trees, on a run in which each size is a different power of two.
 import { expect, type Page } from "@playwright/test";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { button, drag, enter, field, hues, row, scripted, showView, test } from "../support/app";
-import { ROOT } from "../support/memtrace";
+import {
+  button,
+  drag,
+  enter,
+  field,
+  hues,
+  known,
+  row,
+  scripted,
+  showView,
+  test,
+} from "../support/app";
 
-const known = (name: string) =>
-  scripted(readFileSync(join(ROOT, "tests/programs/query", `${name}.script`), "utf8"));
 const names = (page: Page) => page.locator(".tree-name > [title]:nth-child(2)");
 
 test("open rows, order and selection survive scrubbing, a reload and Back", async ({

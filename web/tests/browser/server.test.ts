@@ -1,6 +1,6 @@
 // The list of traces, live recordings, options, and a server that goes away.
 import { expect } from "@playwright/test";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -15,24 +15,8 @@ import {
   test,
 } from "../support/app";
 import { sampleDump } from "../support/dumps";
-import { BUILD_DIR, ROOT, scratchDirectory } from "../support/memtrace";
-
-/** tests/programs/api_script.c, which makes the API's calls as its input says. */
-function scriptedProgram() {
-  const path = join(scratchDirectory(), "player");
-  const sources = [join(ROOT, "tests/programs/api_script.c"), join(BUILD_DIR, "libmemtrace.a")];
-  execFileSync("gcc", [
-    "-g",
-    "-D_GNU_SOURCE",
-    `-I${ROOT}/include`,
-    ...sources,
-    "-pthread",
-    "-ldl",
-    "-o",
-    path,
-  ]);
-  return spawn(path, { stdio: ["pipe", "ignore", "inherit"] });
-}
+import { ROOT, scratchDirectory } from "../support/memtrace";
+import { scriptedProgram } from "../support/programs";
 
 test("a live recording is followed, marked and stopped", async ({ page, open }) => {
   await open(["serve", "--dir", scratchDirectory(), "--listen=127.0.0.1:0"]);

@@ -1,9 +1,9 @@
 // What the tests of the UI share: its traces, and the ways to point at its parts.
 import { expect, test as base, type Page } from "@playwright/test";
 import { execFileSync } from "node:child_process";
-import { copyFileSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { BUILD_DIR, memtrace, scratchDirectory, startServer, type Server } from "./memtrace";
+import { BUILD_DIR, memtrace, ROOT, scratchDirectory, startServer, type Server } from "./memtrace";
 
 export const GAME = join(BUILD_DIR, "examples", "game");
 
@@ -23,6 +23,11 @@ export function scripted(script: string, name = "run.memtrace"): string {
   const path = join(scratchDirectory(), name);
   execFileSync(join(BUILD_DIR, "tests", "make_trace"), [path], { input: script });
   return path;
+}
+
+/** That of a script in tests/programs/query. */
+export function known(name: string): string {
+  return scripted(readFileSync(join(ROOT, "tests/programs/query", `${name}.script`), "utf8"));
 }
 
 export function directoryWith(files: Record<string, string>): string {
@@ -80,6 +85,17 @@ export async function enter(page: Page, name: string, text: string): Promise<voi
 
 export async function showView(page: Page, name: string): Promise<void> {
   await page.getByRole("navigation", { name: "Views" }).getByRole("link", { name }).click();
+}
+
+export async function choose(page: Page, name: string): Promise<void> {
+  await page.getByRole("radio", { name, exact: true }).check();
+}
+
+/** Checks what the timeline's orange line reads at a share of its width. */
+export async function expectSelectedLine(page: Page, share: number, size: string): Promise<void> {
+  const { width, height } = (await field(page, "Cursor").boundingBox())!;
+  await field(page, "Cursor").hover({ position: { x: share * width, y: height / 2 } });
+  await expect(page.locator(".reading", { hasText: "Selected" })).toHaveText(`Selected${size}`);
 }
 
 /** Drags along the timeline, between shares of its width. */

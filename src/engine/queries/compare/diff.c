@@ -66,8 +66,10 @@ static bool find_side(struct diff_side *side, struct answer *answer, size_t oper
     side->view = view;
     if (!view || !tally_side(side, answer, measure, err))
         return false;
-    if (view->tree.match)
+    if (view->tree.match) {
         keep_matches(&side->tally, view);
+        side->nested = (struct amount){0}; // The blocks around them may be left out.
+    }
     return true;
 }
 

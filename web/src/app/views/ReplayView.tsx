@@ -26,7 +26,6 @@ type Replay = {
   allocators: Replayed[];
   best: string | null;
   not_installed: string[];
-  query_warnings?: string[];
 };
 
 const POINTS = 300;
@@ -123,9 +122,6 @@ function Results({ replay, command }: { replay: Replay; command: string }) {
         </tbody>
       </table>
       <Check recorded={recorded} />
-      {replay.query_warnings?.map((warning) => (
-        <p key={warning}>Warning: {warning}.</p>
-      ))}
       {replay.not_installed.length > 0 && (
         <p class="muted">Not installed on the server: {replay.not_installed.join(", ")}.</p>
       )}
