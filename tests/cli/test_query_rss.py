@@ -125,3 +125,12 @@ def test_what_the_samples_miss_is_told_of():
     assert trace.query("rss", "1.5", "end")["unsampled"] == 0
     text = memtrace("rss", trace.path, "1.5", "3").stdout
     assert "unknown" in text and "+4.00 MiB in live blocks" in text and " 0 B" not in text
+
+
+def test_the_peak_has_the_last_sample_of_its_time():
+    lines = ["thread 1 t", "at 1", "rss 1M", "at 2", "malloc 0x1000 4M", "at 3", "rss 5M"]
+    trace = scripted("\n".join([*lines, "at 4", "free 0x1000", "at 5", "rss 2M", "at 6"]))
+    answer = trace.query("rss", "--at=peak")
+    assert (answer["time"], answer["resident"], answer["unsampled"]) == (3, 5 * MIB, 0)
+    assert trace.query("rss", "1", "peak")["resident"] == 4 * MIB
+    assert trace.query("rss", "--at=2.5")["time"] == 1

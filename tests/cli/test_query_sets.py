@@ -1,10 +1,11 @@
 """Ways to name exactly some blocks: --among, exact names, a mark's occurrence, a line, a search."""
 
 import pytest
-from harness import memtrace
+from harness import memtrace, query
 from known_traces import game, names, outline, scripted, trimmed
 from snapshot_harness import held
 from test_query_branches import paths, under
+from test_snapshot_types import C, recorded
 
 RANGES = [("start", "end"), ("1.5", "4"), ("2", "7"), ("4", "62"), ("Level start", "peak")]
 
@@ -142,3 +143,11 @@ def test_changes_that_cancel_out_are_told_of():
 def test_a_search_in_a_comparison_has_the_total_of_what_it_finds():
     difference = scripted("").query("diff", game().path, "--match", "0x1234")
     assert amount(difference["after"]) == amount(difference) == (256, 1)
+
+
+def test_objects_are_found_by_the_names_that_the_retained_tree_gives_them():
+    trace, _ = recorded(C)
+    shown = {path[-1] for path, _ in paths(query("retained", trace)) if ": " in path[-1]}
+    assert len(shown) > 3
+    for name in shown:
+        assert query("objects", trace, "--find", name)["count"] > 0, name

@@ -6,6 +6,7 @@ struct replay {
     struct range_state *state;
     struct moment until;
     uint64_t readings, most_readings;
+    uint64_t readings_until_next_operation;
 };
 
 // Call it for the notes in order: it counts off those that are tied with the moment.
@@ -23,6 +24,8 @@ static bool comes_before(struct moment *moment, const struct note *note) {
 static bool apply(void *context, const struct note *note, struct error *err) {
     (void)err;
     struct replay *replay = context;
+    replay->readings_until_next_operation +=
+        note->kind == NOTE_RSS_READING && note->position <= replay->until.end;
     if (replay->readings < replay->most_readings && comes_before(&replay->until, note)) {
         range_state_apply(replay->state, note);
         replay->readings += note->kind == NOTE_RSS_READING;
@@ -50,7 +53,9 @@ bool ranges_at(const struct trace *trace, struct moment moment, struct range_sta
     struct replay replay = {
         .state = state, .until = moment, .readings = 0, .most_readings = UINT64_MAX};
     bool is_read = run(trace, &replay, err);
-    *reading_count = replay.readings;
+    // The peak begins with an allocation, whose pages are touched only afterwards.
+    bool is_peak = moment.first < moment.end && moment.end == trace->peak.position;
+    *reading_count = is_peak ? replay.readings_until_next_operation : replay.readings;
     return is_read;
 }
 

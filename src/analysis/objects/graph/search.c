@@ -1,5 +1,6 @@
 #include "analysis/objects/graph/search.h"
 
+#include "analysis/objects/graph/members.h"
 #include "base/containers/radix_sort.h"
 
 #include <string.h>
@@ -40,6 +41,14 @@ static uint64_t rank_of(const void *dominators, uint32_t object) {
     return UINT64_MAX - ((const struct graph_dominators *)dominators)->retained[object];
 }
 
+// By the id of each of the texts. The caller frees it.
+static bool *find_matches(const struct strings *texts, const char *wanted) {
+    bool *matches = memory_zeroed(strings_count(texts), sizeof *matches);
+    for (uint32_t id = 1; id < strings_count(texts); id++)
+        matches[id] = strcasestr(strings_get(texts, id), wanted) != NULL;
+    return matches;
+}
+
 // What a variable points to is known by that variable's name.
 static void mark_held_by_matching_roots(const struct graph *graph, const bool *matches,
                                         bool *is_held) {
@@ -55,13 +64,23 @@ static void mark_held_by_matching_roots(const struct graph *graph, const bool *m
     }
 }
 
-static u32_array find_by_text(const struct graph *graph, const char *text) {
-    size_t text_count = strings_count(&graph->texts);
-    CLEANUP(memory_cleanup) bool *matches = memory_zeroed(text_count, sizeof *matches);
-    for (uint32_t id = 1; id < text_count; id++)
-        matches[id] = strcasestr(strings_get(&graph->texts, id), text) != NULL;
+// Likewise for what a member holds, by the name that the retained tree gives it.
+static void mark_held_by_matching_members(const struct graph_analysis *analysis, const char *text,
+                                          bool *is_held) {
+    CLEANUP(strings_free) struct strings names = {0};
+    CLEANUP(memory_cleanup)
+    struct member_row *rows = graph_member_rows(analysis->graph, &analysis->paths, &names);
+    CLEANUP(memory_cleanup) bool *matches = find_matches(&names, text);
+    for (uint32_t object = 0; object < analysis->graph->object_count; object++)
+        is_held[object] |= rows[object].name && matches[rows[object].name];
+}
+
+static u32_array find_by_text(const struct graph_analysis *analysis, const char *text) {
+    const struct graph *graph = analysis->graph;
+    CLEANUP(memory_cleanup) bool *matches = find_matches(&graph->texts, text);
     CLEANUP(memory_cleanup) bool *is_held = memory_zeroed(graph_node_count(graph), sizeof *is_held);
     mark_held_by_matching_roots(graph, matches, is_held);
+    mark_held_by_matching_members(analysis, text, is_held);
     struct digits digits = digits_of(text);
     uint32_t pointed_into = digits.count ? graph_object_at(graph, digits.value) : GRAPH_NONE;
 
@@ -70,6 +89,8 @@ static u32_array find_by_text(const struct graph *graph, const char *text) {
         if (!*text || object == pointed_into || is_held[object] ||
             column_matches(&graph->classes, object, matches) ||
             column_matches(&graph->types, object, matches) ||
+            column_matches(&graph->data_types, object, matches) ||
+            column_matches(&graph->row_names, object, matches) ||
             column_matches(&graph->names, object, matches) ||
             column_matches(&graph->previews, object, matches) ||
             (digits.count && has_digits(graph->addresses.items[object], digits)))
@@ -97,7 +118,7 @@ static const char *after_prefix(const char *text, const char *prefix) {
 u32_array graph_search(const struct graph_analysis *analysis, const char *text) {
     const char *type = after_prefix(text, "type="), *class = after_prefix(text, "class=");
     u32_array found = type || class ? find_by_name(analysis->graph, type ? type : class, !type)
-                                    : find_by_text(analysis->graph, text);
+                                    : find_by_text(analysis, text);
     radix_sort_indices(&found, rank_of, &analysis->dominators);
     return found;
 }
