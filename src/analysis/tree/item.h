@@ -15,6 +15,7 @@ struct item {
     };
     uint32_t member_count;  // 0 unless it is a range.
     uint32_t shared_frames; // How many its members have gone through together.
+    bool is_by_function;    // The range follows function_stacks.h, and knows no lines.
 };
 
 typedef ARRAY(struct item) item_array;

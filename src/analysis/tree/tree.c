@@ -12,7 +12,7 @@ struct node {
     size_t first_item, item_count;
     size_t room; // For as many items as its ranges can part into.
     size_t folded;
-    bool has_several_calls;
+    bool has_several_calls, has_merged_lines;
 };
 
 // The children of a node that has been entered.
@@ -173,7 +173,8 @@ static struct node with_items_parted(struct walk *walk, struct node node) {
     if (!walk->joins_stacks || !node.item_count)
         return node;
     struct item *items = walk->items.items + node.first_item;
-    const item_array *stepped = stack_ranges_step(&walk->ranges, items, node.item_count);
+    const item_array *stepped =
+        stack_ranges_step(&walk->ranges, items, node.item_count, walk->levels.count);
     memcpy(items, stepped->items, stepped->count * sizeof *items);
     node.item_count = stepped->count;
     return node;
@@ -196,6 +197,7 @@ static struct amount split(struct walk *walk, struct node parent) {
         amount_add(child ? &child->amount : &self, item->group.amount);
         if (child) {
             child->item_count++;
+            child->has_merged_lines |= stack_ranges_merge_lines(&walk->ranges, item);
             child->room += max_u64(item->member_count, 1);
         }
     }
@@ -282,9 +284,10 @@ static void describe_call(struct walk *walk, struct node node, struct tree_node 
     shown->is_frame = true;
     shown->function = namer_text(walk->namer, call->name);
     shown->file = catalog_text(walk->namer->names.catalog, call->file);
-    shown->line = call->line;
+    shown->line = node.has_merged_lines ? 0 : call->line;
     shown->vias[0] = call->via ? namer_text(walk->namer, call->via) : NULL;
     shown->has_merged_lines =
+        node.has_merged_lines ||
         map_get(&walk->namer->functions_with_merged_lines, call->function.value);
     if (!node.has_several_calls)
         return;

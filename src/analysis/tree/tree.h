@@ -42,7 +42,7 @@ struct tree_node {
     uint32_t line;
     const struct row_line *lines; // All of its call sites, if it has several; largest first.
     size_t line_count;
-    bool has_merged_lines;       // It may have several, which a comparison cannot list.
+    bool has_merged_lines;       // It may have several, which are not known.
     const char *vias[MOST_VIAS]; // What own code allocated through; padded with NULL.
     size_t class_rank;           // For a size or a lifetime, from 1 for the least; otherwise 0.
     size_t depth;                // 0 for the root.
