@@ -43,6 +43,10 @@ TEST(the_radix_sort_agrees_with_qsort_for_keys_of_every_width) {
     for_each_seed(64, check_radix_sort);
 }
 
+static uint64_t quarter_of(const void *record) {
+    return *(const uint64_t *)record / 4;
+}
+
 // Returns whether it used a file.
 static bool check_sorter(size_t count, size_t records_in_memory, uint64_t limit) {
     testing_describe("%zu records, %zu in memory, limit %zu", count, records_in_memory,
@@ -51,6 +55,7 @@ static bool check_sorter(size_t count, size_t records_in_memory, uint64_t limit)
     CLEANUP(sorter_free)
     struct sorter sorter = {sizeof(uint64_t), compare_keys, limit,
                             records_in_memory * sizeof(uint64_t)};
+    sorter.leading_key = (count + limit) % 2 ? quarter_of : NULL;
     CLEANUP(array_cleanup) u64_array expected = {0};
     struct error err;
     for (size_t i = 0; i < count; i++) {

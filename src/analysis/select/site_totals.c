@@ -3,6 +3,8 @@
 #include "base/os/parallel.h"
 #include "trace/read/span_operations.h"
 
+#include <string.h>
+
 struct sum {
     const struct trace *trace;
     struct chunk_slice totals, changes;
@@ -82,18 +84,21 @@ static void add_before(const struct block_rows *rows, enum block_column column, 
     }
 }
 
-// The last totals, plus the changes of each whole span since, plus the start of the span that the
-// position cuts, block by block.
-bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
-                      struct error *err) {
-    size_t whole = trace_span_before(trace, position);
+// What is live at the span's end: the last totals, plus the changes of each span since.
+static bool add_whole_spans(const struct trace *trace, size_t whole, struct amount *by_site,
+                            struct error *err) {
     size_t totals = trace->spans.items[whole].totals_span;
     struct sum sum = {.trace = trace,
                       .totals = trace_chunks(trace, CHUNK_SITE_TOTALS, totals, totals + 1),
                       .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, totals + 1, whole + 1),
                       .by_site[CHANGE_LIVE_COUNT] = by_site};
-    if (!add_up(&sum, err))
-        return false;
+    return add_up(&sum, err);
+}
+
+// The start of the span that the position cuts, block by block.
+static bool add_cut_span(const struct trace *trace, uint64_t position, struct amount *by_site,
+                         struct error *err) {
+    size_t whole = trace_span_before(trace, position);
     if (position <= trace->spans.items[whole].positions.to || position > trace->positions.to)
         return true;
 
@@ -107,10 +112,59 @@ bool site_totals_live(const struct trace *trace, uint64_t position, struct amoun
     return true;
 }
 
+bool site_totals_live(const struct trace *trace, uint64_t position, struct amount *by_site,
+                      struct error *err) {
+    return add_whole_spans(trace, trace_span_before(trace, position), by_site, err) &&
+           add_cut_span(trace, position, by_site, err);
+}
+
+void site_totals_cache_free(struct site_totals_cache *cache) {
+    free(cache->by_site);
+}
+
+bool site_totals_live_cached(struct site_totals_cache *cache, const struct trace *trace,
+                             uint64_t position, struct amount *by_site, struct error *err) {
+    size_t whole = trace_span_before(trace, position), count = trace->catalog.sites.count;
+    bool is_read;
+    if (cache->by_site && cache->span <= whole &&
+        cache->span >= trace->spans.items[whole].totals_span) {
+        struct sum sum = {.trace = trace,
+                          .changes =
+                              trace_chunks(trace, CHUNK_SITE_CHANGES, cache->span + 1, whole + 1),
+                          .by_site[CHANGE_LIVE_COUNT] = cache->by_site};
+        is_read = add_up(&sum, err);
+    } else {
+        free(cache->by_site);
+        cache->by_site = memory_zeroed(count, sizeof *cache->by_site);
+        is_read = add_whole_spans(trace, whole, cache->by_site, err);
+    }
+    cache->span = is_read ? whole : SIZE_MAX;
+    memcpy(by_site, cache->by_site, count * sizeof *by_site);
+    return is_read && add_cut_span(trace, position, by_site, err);
+}
+
+// The sums of spans that have them, and the changes of the others.
+static void list_changes(const struct trace *trace, chunk_array *list) {
+    for (size_t first = 1; first < trace->spans.count; first += SPANS_PER_SITE_SUMS) {
+        size_t end = first + SPANS_PER_SITE_SUMS;
+        struct chunk_slice chunks = {.items = NULL, .count = 0};
+        if (end <= trace->spans.count)
+            chunks = trace_chunks(trace, CHUNK_SITE_SUMS, end - 1, end);
+        else
+            end = trace->spans.count;
+        if (chunks.count == 0)
+            chunks = trace_chunks(trace, CHUNK_SITE_CHANGES, first, end);
+        array_each (chunk, &chunks)
+            array_push(list, *chunk);
+    }
+}
+
 bool site_totals_made(const struct trace *trace, struct made_by_site by_site, struct error *err) {
+    CLEANUP(array_cleanup) chunk_array changes = {0};
+    list_changes(trace, &changes);
     struct sum sum = {.trace = trace,
                       .totals = {.items = NULL, .count = 0},
-                      .changes = trace_chunks(trace, CHUNK_SITE_CHANGES, 0, trace->spans.count),
+                      .changes = {.items = changes.items, .count = changes.count},
                       .by_site = {[CHANGE_MADE_COUNT] = by_site.all,
                                   [CHANGE_TEMPORARY_COUNT] = by_site.temporary,
                                   [CHANGE_REGROWN_COUNT] = by_site.regrown}};

@@ -30,6 +30,7 @@ struct split {
     struct range_state ranges; // At the RSS reading.
     struct range_map cores;    // Of all heaps whose addresses are the process's.
     struct sorter layout;
+    const struct range *last_pages; // Of the resident ones, or NULL.
     uint64_t parts[PART_COUNT], selected;
     bool has_unknown_allocator;
 };
@@ -80,7 +81,15 @@ static void add_without_blocks(struct split *split, uint64_t start, uint64_t end
     }
 }
 
-static uint64_t resident_in(const struct split *split, uint64_t start, uint64_t end) {
+// Blocks come in order of address, so most lie in the same run of pages as the one before.
+static uint64_t resident_in(struct split *split, uint64_t start, uint64_t end) {
+    if (start >= end)
+        return 0;
+    const struct range *pages = split->last_pages;
+    if (!pages || start < pages->start || start >= pages->end)
+        pages = split->last_pages = range_map_at(&split->ranges.resident, start);
+    if (pages && end <= pages->end)
+        return end - start;
     return range_map_covered(&split->ranges.resident, start, end);
 }
 

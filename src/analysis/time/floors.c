@@ -1,6 +1,7 @@
 #include "analysis/time/floors.h"
 
 #include "analysis/select/moment.h"
+#include "analysis/select/site_totals.h"
 #include "analysis/select/sweep.h"
 #include "analysis/tree/tally.h"
 
@@ -171,10 +172,13 @@ static bool starts_in_realloc(const struct trace *trace, size_t span, bool *does
     for (size_t i = 0; has_reallocs && span < trace->spans.count && i < COUNT_OF(types); i++) {
         struct chunk_slice chunks = trace_chunks(trace, types[i], span, span + 1);
         if (!block_rows_load(&rows, trace, chunks.count ? chunks.items : NULL, err) ||
-            !block_rows_decode(&rows, WANT_FLAGS | WANT_BIRTH, err))
+            !block_rows_decode(&rows, WANT_FLAGS, err))
+            return false;
+        if (!rows.count || !(block_rows_column(&rows, BLOCK_FLAGS)[0] & BLOCK_FROM_REALLOC))
+            continue;
+        if (!block_rows_decode(&rows, WANT_BIRTH, err))
             return false;
         *does |=
-            rows.count && block_rows_column(&rows, BLOCK_FLAGS)[0] & BLOCK_FROM_REALLOC &&
             block_rows_column(&rows, BLOCK_BIRTH)[0] == trace->spans.items[span].positions.from;
     }
     return true;
@@ -202,13 +206,21 @@ static bool choose_position(const struct floors *floors, const struct trace *tra
 static bool look_at_moments(struct floors *floors, const struct trace *trace,
                             const struct selection *selection, struct amount *live,
                             struct error *err) {
+    CLEANUP(site_totals_cache_free) struct site_totals_cache cache = {0};
+    bool is_by_site = selection_needs_only_sites(selection) &&
+                      interval_is_unbounded(selection->born) &&
+                      interval_is_unbounded(selection->died) && !selection->only_temporary &&
+                      !selection->only_regrown;
     for (uint32_t window = 0; window <= FLOOR_WINDOWS; window++) {
         uint64_t position;
-        if (!choose_position(floors, trace, window, &position, err) ||
-            !read_live(trace, selection, position, live, err))
+        if (!choose_position(floors, trace, window, &position, err))
+            return false;
+        if (is_by_site ? !site_totals_live_cached(&cache, trace, position, live, err)
+                       : !read_live(trace, selection, position, live, err))
             return false;
         for (size_t site = 0; site < trace->catalog.sites.count; site++)
-            set_floor(floors, site, window, live[site]);
+            if (!selection->sites || selection->sites[site])
+                set_floor(floors, site, window, live[site]);
     }
     return true;
 }

@@ -143,6 +143,9 @@ static bool warms_up(const struct shape *shape) {
 }
 
 struct trend trend_of(const struct site_floors *floors) {
+    // Most sites keep nothing, and so nothing of theirs rises.
+    if (!floors->in_window[JUDGED_STEPS].bytes)
+        return (struct trend){0};
     struct shape shape = shape_of(floors);
     if (lasts(&shape))
         return lasting_trend(&shape);

@@ -1,5 +1,9 @@
 #include "base/containers/sorter.h"
 
+#include "base/containers/radix_sort.h"
+
+#include <string.h>
+
 // An external merge sort. Records gather in memory; whenever it is full they are sorted and spilled
 // to the file as a run, and reading merges the runs through a binary heap. When only the first few
 // records are wanted, nothing is spilled: the rest is dropped now and then, and the last one kept
@@ -20,9 +24,50 @@ static size_t capacity_of(const struct sorter *sorter) {
     return (size_t)max_u64(bytes / sorter->record_bytes, 2);
 }
 
+static uint64_t key_at(const void *keys, uint32_t index) {
+    return ((const uint64_t *)keys)[index];
+}
+
+// Moves each record once, along the cycles of the order. That uses the order up.
+static void arrange(struct sorter *sorter, u32_array *order) {
+    size_t size = sorter->record_bytes;
+    uint8_t *records = sorter->records.items;
+    CLEANUP(memory_cleanup) void *first = memory_zeroed(1, size);
+    for (uint32_t start = 0; start < order->count; start++) {
+        memcpy(first, records + start * size, size);
+        for (uint32_t place = start, from; (from = order->items[place]) != place; place = from) {
+            order->items[place] = place;
+            memcpy(records + place * size, from == start ? first : records + from * size, size);
+        }
+    }
+}
+
+static void sort_by_leading_key(struct sorter *sorter, size_t count) {
+    size_t size = sorter->record_bytes;
+    uint8_t *records = sorter->records.items;
+    CLEANUP(memory_cleanup) uint64_t *keys = memory_zeroed(count, sizeof *keys);
+    CLEANUP(array_cleanup) u32_array order = {0};
+    array_extend(&order, count);
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = sorter->leading_key(records + i * size);
+        order.items[i] = i;
+    }
+    radix_sort_indices(&order, key_at, keys);
+    arrange(sorter, &order);
+    for (size_t first = 0, end; first < count; first = end) {
+        uint64_t key = sorter->leading_key(records + first * size);
+        for (end = first + 1; end < count && sorter->leading_key(records + end * size) == key;)
+            end++;
+        if (end - first > 1)
+            qsort(records + first * size, end - first, size, sorter->compare);
+    }
+}
+
 static void sort_records(struct sorter *sorter) {
     size_t count = sorter->records.count / sorter->record_bytes;
-    if (count > 1)
+    if (count > 1 && sorter->leading_key)
+        sort_by_leading_key(sorter, count);
+    else if (count > 1)
         qsort(sorter->records.items, count, sorter->record_bytes, sorter->compare);
 }
 

@@ -10,12 +10,14 @@ struct sorter_run {
     size_t position;
 };
 
-// Set the first four fields; the rest start as zeros.
+// Set the first five fields; the rest start as zeros.
 struct sorter {
     size_t record_bytes;
     int (*compare)(const void *, const void *);
     uint64_t limit;      // Only this many of the first records are wanted; 0 for all.
     size_t memory_bytes; // 0 for the default.
+    // May be NULL. A number that `compare` looks at before all else, which makes sorting quicker.
+    uint64_t (*leading_key)(const void *record);
 
     byte_array records;
     bool has_cutoff; // The first `limit` records are in order, and none after them is wanted.

@@ -59,6 +59,7 @@ enum chunk_type {
     CHUNK_SNAPSHOT_EDGES,
     CHUNK_SOURCE_FILES,
     CHUNK_SNAPSHOT_LABELS,
+    CHUNK_SITE_SUMS,
 
     CHUNK_TYPE_COUNT,
 };
@@ -110,7 +111,10 @@ enum {
     BLOCK_FREE_FORM_MASK = 3,
 };
 
-// Site totals use the first three.
+// A chunk of site sums adds up the site changes of this many spans, of which its own is the last.
+enum { SPANS_PER_SITE_SUMS = 32 };
+
+// Site totals use the first three, and site sums leave the second and the third 0.
 enum site_change_column {
     CHANGE_SITE,
     CHANGE_LIVE_COUNT,

@@ -8,6 +8,7 @@ enum { REPLAY_FACTOR = 8, ROWS_PER_CHUNK_READ = 64 };
 void site_writer_free(struct site_writer *writer) {
     array_free(&writer->sites);
     array_free(&writer->changes);
+    array_free(&writer->sums);
 }
 
 struct site_change *site_writer_first_change(struct site_writer *writer, uint32_t site) {
@@ -17,7 +18,8 @@ struct site_change *site_writer_first_change(struct site_writer *writer, uint32_
     return array_last(&writer->changes);
 }
 
-void site_changes_put(const site_change_array *changes, struct chunk_writer *file) {
+static void put_changes(const site_change_array *changes, enum chunk_type type,
+                        struct chunk_writer *file) {
     CLEANUP(array_cleanup) u64_array order = {0}; // Each has a site above its change's index.
     CLEANUP(array_cleanup) u64_array scratch = {0};
     for (size_t i = 0; i < changes->count; i++)
@@ -40,7 +42,11 @@ void site_changes_put(const site_change_array *changes, struct chunk_writer *fil
         table_writer_add(&file->table, row, CHANGE_COLUMNS);
         previous = change->site;
     }
-    chunk_writer_put(file, CHUNK_SITE_CHANGES);
+    chunk_writer_put(file, type);
+}
+
+void site_changes_put(const site_change_array *changes, struct chunk_writer *file) {
+    put_changes(changes, CHUNK_SITE_CHANGES, file);
 }
 
 static void apply_changes(struct site_writer *writer, const site_change_array *changes) {
@@ -53,6 +59,33 @@ static void apply_changes(struct site_writer *writer, const site_change_array *c
         writer->live_sites += state->live.count != 0;
     }
     writer->replay_cost += changes->count + ROWS_PER_CHUNK_READ;
+}
+
+// It gives up once they are too many for one table.
+static void add_to_sums(struct site_writer *writer, const site_change_array *changes) {
+    writer->summed_rows += changes->count;
+    if (writer->sums.count > TABLE_MAX_ROWS)
+        return;
+    array_each (change, changes) {
+        uint32_t *place = &writer->sites.items[change->site].sum;
+        if (!*place) {
+            array_push(&writer->sums, (struct site_change){.site = change->site});
+            *place = (uint32_t)writer->sums.count;
+        }
+        struct site_change *sum = &writer->sums.items[*place - 1];
+        amount_add(&sum->made, change->made);
+        amount_add(&sum->temporary, change->temporary);
+        amount_add(&sum->regrown, change->regrown);
+    }
+}
+
+static void put_sums(struct site_writer *writer, struct chunk_writer *file) {
+    enum { LEAST_ROWS_PER_SUM = 4 };
+    if (writer->sums.count <= min_u64(TABLE_MAX_ROWS, writer->summed_rows / LEAST_ROWS_PER_SUM))
+        put_changes(&writer->sums, CHUNK_SITE_SUMS, file);
+    array_each (sum, &writer->sums)
+        writer->sites.items[sum->site].sum = 0;
+    writer->sums.count = writer->summed_rows = 0;
 }
 
 // Site 0 has a row too, so that the table exists when nothing is live.
@@ -77,6 +110,10 @@ static void put_totals(struct site_writer *writer, struct chunk_writer *file) {
 void site_writer_apply(struct site_writer *writer, const site_change_array *changes,
                        struct chunk_writer *file) {
     apply_changes(writer, changes);
+    if (file->span != 0)
+        add_to_sums(writer, changes);
+    if (file->span % SPANS_PER_SITE_SUMS == 0)
+        put_sums(writer, file);
     if (file->span == 0 ||
         writer->replay_cost >= REPLAY_FACTOR * (writer->live_sites + ROWS_PER_CHUNK_READ))
         put_totals(writer, file);

@@ -22,11 +22,15 @@ static inline void amount_add_if(bool condition, struct amount *sum, struct amou
 struct site_state {
     struct amount live;
     uint32_t change; // 1 + its index in this span's changes, or 0.
+    uint32_t sum;    // The same in the sums.
 };
 
 struct site_writer {
     ARRAY(struct site_state) sites;
     site_change_array changes;
+    // Of the latest spans' changes, so that a reader of the whole run need not read each span's.
+    site_change_array sums;
+    size_t summed_rows;
     size_t live_sites;
     uint64_t replay_cost; // In rows, since the last totals.
 };
