@@ -119,14 +119,18 @@ static bool is_stuck_in_future(struct merge *merge) {
     return false;
 }
 
-// As far as it goes in the ring's current buffer. Whatever ends it is left to peek().
-static struct ring_run measure_run(const struct ring_reader *ring, uint64_t until,
-                                   size_t most_operations) {
+// As far as it goes in the ring's current buffer. Whatever ends it is left to peek(). Each header
+// leads to the next, so the walk waits for its loads, and copying a record meanwhile is free.
+ALWAYS_INLINE struct ring_run walk_run(const struct ring_reader *ring, uint64_t until,
+                                       size_t most_operations, enum reading reading,
+                                       uint64_t *copy) {
+    enum { USUAL_WORDS = 4 };
     size_t offset = ring->position % POOL_BUFFER_WORDS;
     size_t word_limit = (size_t)lesser(POOL_BUFFER_WORDS - offset, ring->head - ring->position);
-    struct ring_run run = {.words = ring->buffer + offset};
+    const uint64_t *first = ring->buffer + offset;
+    struct ring_run run = {0};
     while (run.word_count + WIRE_HEADER_WORDS <= word_limit && run.operations < most_operations) {
-        const uint64_t *record = run.words + run.word_count;
+        const uint64_t *record = first + run.word_count;
         PREFETCH(record + PREFETCH_WORDS);
         uint64_t header = record[0];
         size_t words = wire_header_words(header);
@@ -134,9 +138,19 @@ static struct ring_run measure_run(const struct ring_reader *ring, uint64_t unti
         if (UNLIKELY(kind == WIRE_NEXT_BUFFER || words < WIRE_HEADER_WORDS ||
                      run.word_count + words > word_limit || record[WIRE_STAMP_WORD] >= until))
             break;
+        if (reading == READS_FOR_GOOD) {
+            // More than the record may be copied, but nothing beyond the head.
+            size_t done = 0;
+            for (; done < words && run.word_count + done + USUAL_WORDS <= word_limit;
+                 done += USUAL_WORDS)
+                __builtin_memcpy(copy + run.word_count + done, record + done,
+                                 USUAL_WORDS * sizeof *record);
+            for (; UNLIKELY(done < words); done++)
+                copy[run.word_count + done] = *(const volatile uint64_t *)&record[done];
+        }
         run.word_count += words;
         run.operations += 1 + (size_t)(kind == WIRE_REALLOCATE);
-        run.kinds |= UINT64_C(1) << kind % 64;
+        run.kinds |= UINT64_C(1) << kind;
     }
     return run;
 }
@@ -147,8 +161,12 @@ static enum peek read_runs(struct merge *merge, struct ring_reader *ring, uint64
                            size_t most_operations, enum reading reading, uint64_t *count) {
     enum peek next = PEEK_READY;
     for (size_t taken = 0; next == PEEK_READY && ring->stamp < until && taken < most_operations;) {
-        struct ring_run run = measure_run(ring, until, most_operations - taken);
-        if (reading == READS_FOR_GOOD) {
+        struct ring_run run;
+        if (reading == LOOKS_AHEAD) {
+            run = walk_run(ring, until, most_operations - taken, LOOKS_AHEAD, NULL);
+        } else {
+            run = walk_run(ring, until, most_operations - taken, READS_FOR_GOOD,
+                           merge->run_sink->next_words(merge->context));
             run.ring = (uint32_t)(ring - merge->rings);
             merge->run_sink->take(merge->context, &run);
             *count += run.operations;

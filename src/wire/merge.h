@@ -28,7 +28,6 @@ typedef bool record_sink(void *context, uint32_t ring, uint64_t header, const ui
 // Records of one ring that follow each other, with their stamps.
 struct ring_run {
     uint32_t ring;
-    const uint64_t *words;
     size_t word_count;
     size_t operations; // A record counts as one, and a reallocation as two.
     uint64_t kinds;    // A bit for each, modulo 64.
@@ -39,6 +38,8 @@ struct ring_run {
 struct run_sink {
     // Returns how many operations the batch should have at most.
     size_t (*begin_batch)(void *context);
+    // Where to copy the next run: room for POOL_BUFFER_WORDS.
+    uint64_t *(*next_words)(void *context);
     void (*take)(void *context, const struct ring_run *run);
 };
 

@@ -4,7 +4,7 @@
 enum { RECORDS_WORTH_NO_NAP = 4096 };
 // Waking is costly beside a round of few records. A ring of this many buffers cannot fill in a nap
 // that is a few times as long as the shortest.
-enum { BUFFERS_OF_A_LARGE_RING = 512, NAP_OF_A_LARGE_RING_NS = 4 * POOL_READER_SHORTEST_NAP_NS };
+enum { BUFFERS_OF_A_LARGE_RING = 512, NAP_OF_A_LARGE_RING_NS = 6 * POOL_READER_SHORTEST_NAP_NS };
 // A sampled run's trickle of records is not worth the wake-ups.
 enum { RECORDS_OF_A_TRICKLE = 256 };
 
@@ -101,12 +101,13 @@ uint64_t pool_reader_next_nap_ns(struct pool_reader *reader, uint64_t records) {
     uint64_t idle_records = reader->pool->settings.sample_bytes ? RECORDS_OF_A_TRICKLE : 0;
     uint64_t longer_ns = reader->nap_ns * 3 / 2;
     bool has_large_rings = reader->pool->settings.ring_buffer_limit >= BUFFERS_OF_A_LARGE_RING;
+    uint64_t busy_records = RECORDS_WORTH_NO_NAP * (has_large_rings ? UINT64_C(4) : 1);
     uint64_t limit_ns = POOL_READER_LONGEST_NAP_NS;
     if (records > idle_records)
-        limit_ns = has_large_rings && records < RECORDS_WORTH_NO_NAP ? NAP_OF_A_LARGE_RING_NS
-                                                                     : POOL_READER_SHORTEST_NAP_NS;
+        limit_ns = has_large_rings && records < busy_records ? NAP_OF_A_LARGE_RING_NS
+                                                             : POOL_READER_SHORTEST_NAP_NS;
     reader->nap_ns = longer_ns < limit_ns ? longer_ns : limit_ns;
-    uint64_t most_ns = records < RECORDS_WORTH_NO_NAP ? reader->longest_next_nap_ns : 0;
+    uint64_t most_ns = records < busy_records ? reader->longest_next_nap_ns : 0;
     reader->longest_next_nap_ns = POOL_READER_LONGEST_NAP_NS;
     return reader->nap_ns < most_ns ? reader->nap_ns : most_ns;
 }

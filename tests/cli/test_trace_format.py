@@ -217,6 +217,18 @@ def test_site_changes_and_totals_match_a_replay(reader, operations):
             assert totals == {0: [0, 0], **{site: pair for site, pair in live.items() if pair[0]}}
 
 
+def test_site_sums_add_up_the_changes_of_32_spans():
+    reader = spec.Reader(scripted(random_script(1500), 16).path.read_bytes())
+    spans = [chunk.span for chunk in reader.of_type(spec.SITE_SUMS)]
+    assert spans == list(range(32, len(reader.spans), 32)) != []
+    for last in spans:
+        sums = defaultdict(lambda: [0] * 8)
+        for number in range(last - 31, last + 1):
+            for site, change in reader.by_site(spec.SITE_CHANGES, number, 9).items():
+                sums[site][2:] = map(sum, zip(sums[site][2:], change[2:]))
+        assert reader.by_site(spec.SITE_SUMS, last, 9) == sums
+
+
 def test_a_block_is_temporary_when_its_thread_frees_it_before_allocating_again(reader, operations):
     latest = {}
     for position, _, _, block, death in operations:
@@ -238,7 +250,7 @@ def assert_directory_lists_all(reader):
     listed = [
         (chunk.type, chunk.span, chunk.rows, len(chunk.payload), chunk.offset)
         for chunk in reader.chunks
-        if chunk.flags & spec.COPY or chunk.type < spec.LEVELS
+        if chunk.flags & spec.COPY or not spec.LEVELS <= chunk.type <= spec.TRAILER
     ]
     assert reader.directory() == listed
     for kind, count in ((spec.SPANS, 14), (spec.LEVELS, 7)):

@@ -109,12 +109,18 @@ static size_t begin_batch(void *context) {
     return trial->batch_room;
 }
 
+static uint64_t *next_words(void *context) {
+    (void)context;
+    return slice_next_run(&trial->slice);
+}
+
 static void take_run(void *context, const struct ring_run *run) {
     (void)context;
     slice_add_run(&trial->slice, run);
 }
 
-static const struct run_sink IN_BATCHES = {.begin_batch = begin_batch, .take = take_run};
+static const struct run_sink IN_BATCHES = {
+    .begin_batch = begin_batch, .next_words = next_words, .take = take_run};
 
 static void begin_trial(bool shares_clock, uint64_t max_wait_ns) {
     static const char has_threads = 0;

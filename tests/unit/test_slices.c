@@ -4,6 +4,7 @@
 #include "base/os/os.h"
 #include "ingest/slices/pipeline.h"
 #include "ingest/slices/spill.h"
+#include "ingest/slices/word_packing.h"
 #include "support/records.h"
 #include "support/scratch.h"
 #include "support/subject.h"
@@ -21,6 +22,7 @@
 enum { RECORDS = 1500, MOST_HEAPS = 16 };
 
 static struct stage_times all_times;
+static size_t all_site_sums;
 
 struct making {
     struct output_file file;
@@ -283,6 +285,7 @@ static char *check_and_describe(const char *path) {
             notes_each(trace, group, 0, trace->spans.count, describe_note, &description, &err),
             err);
     check_sites(trace);
+    all_site_sums += trace->chunks.by_type[CHUNK_SITE_SUMS].count;
     return text_stream_close(&text);
 }
 
@@ -328,6 +331,7 @@ TEST(slices_of_every_size_give_the_same_trace_with_any_number_of_workers) {
     print_message("%" PRIu64 " slices were paired and %" PRIu64 " were not\n",
                   all_times.paired_slices, all_times.tracked_slices);
     EXPECT(all_times.paired_slices > all_times.tracked_slices && all_times.tracked_slices);
+    EXPECT(all_site_sums);
     EXPECT(all_times.spilled_bytes || is_scratch_in_ram());
 }
 
@@ -348,6 +352,25 @@ static void check_nonsense(uint64_t seed) {
 
 TEST(all_before_a_record_that_makes_no_sense_is_kept_and_nothing_after_it) {
     for_each_seed(16, check_nonsense);
+}
+
+static void check_packing(uint64_t seed) {
+    struct random random = {seed};
+    uint64_t words[300], unpacked[COUNT_OF(words)];
+    size_t count = random_below(&random, COUNT_OF(words));
+    for (size_t i = 0; i < count; i++)
+        words[i] = seed % 2 ? random_of_any_width(&random) : random_below(&random, 1024);
+    CLEANUP(array_cleanup) byte_array packed = {0};
+    words_pack(words, count, &packed);
+    EXPECT(words_unpack(&packed, unpacked, count));
+    for (size_t i = 0; i < count; i++)
+        EXPECT_EQUAL(unpacked[i], words[i]);
+    packed.count = random_below(&random, packed.count + 1) / 2;
+    EXPECT_EQUAL(words_unpack(&packed, unpacked, count), count == 0);
+}
+
+TEST(any_words_come_back_from_their_packing_and_a_short_one_is_refused) {
+    for_each_seed(64, check_packing);
 }
 
 static void check_spill(uint64_t seed) {
@@ -412,6 +435,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slices_of_every_size_give_the_same_trace_with_any_number_of_workers),
         cmocka_unit_test(all_before_a_record_that_makes_no_sense_is_kept_and_nothing_after_it),
+        cmocka_unit_test(any_words_come_back_from_their_packing_and_a_short_one_is_refused),
         cmocka_unit_test(the_scratch_file_gives_back_what_it_got_and_stays_within_its_limit),
         cmocka_unit_test(the_scratch_file_is_as_large_as_the_backlog_and_empty_after_it),
         cmocka_unit_test(no_scratch_file_is_made_in_ram),

@@ -61,6 +61,32 @@ TEST(numbers_of_every_width_come_back_from_a_reused_writer_and_reader) {
     }
 }
 
+// Pure noise, skewed noise and a long repeat each call for another way to pack a plane.
+static uint64_t value_of_sort(size_t sort, size_t table, size_t row) {
+    enum { PERIOD = 200 };
+    uint64_t noise = hash_u64(hash_u64(sort == 2 ? row % PERIOD : table << 32 | row)) >> 56;
+    return sort == 1 ? noise % 4 : noise;
+}
+
+TEST(a_plane_that_changes_its_sort_comes_back_and_is_soon_packed_well_again) {
+    enum { ROWS = 8192, TABLES_OF_A_SORT = 36 };
+    static const size_t sorts[] = {0, 1, 2, 0, 2, 1};
+    static const size_t most_bytes[] = {ROWS + 16, ROWS / 3, ROWS / 16};
+    CLEANUP(table_writer_free) struct table_writer writer = {0};
+    CLEANUP(table_free) struct table table = {0};
+    table_writer_init(&writer);
+    for (size_t number = 0; number < COUNT_OF(sorts) * TABLES_OF_A_SORT; number++) {
+        size_t sort = sorts[number / TABLES_OF_A_SORT];
+        for (size_t row = 0; row < ROWS; row++)
+            table_writer_add(&writer, &(uint64_t){value_of_sort(sort, number, row)}, 1);
+        finish_and_load(&writer, &table);
+        for (size_t row = 0; row < ROWS; row++)
+            EXPECT_EQUAL(table_value(&table, row, 0), value_of_sort(sort, number, row));
+        if ((number + 1) % TABLES_OF_A_SORT == 0)
+            EXPECT(writer.payload.count <= most_bytes[sort]);
+    }
+}
+
 TEST(a_table_written_by_hand_from_the_specification_is_read) {
     static const uint8_t payload[] = {5,   PLANE_RAW, 'a', 0,  'b',
                                       'c', 0,                 // The texts.
@@ -151,6 +177,7 @@ TEST(long_texts_are_cut_to_the_limit_and_never_make_a_table_unreadable) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_of_every_width_come_back_from_a_reused_writer_and_reader),
+        cmocka_unit_test(a_plane_that_changes_its_sort_comes_back_and_is_soon_packed_well_again),
         cmocka_unit_test(a_table_written_by_hand_from_the_specification_is_read),
         cmocka_unit_test(a_table_that_breaks_the_format_or_its_limits_is_damaged),
         cmocka_unit_test(a_table_that_compresses_too_well_is_padded_until_readers_accept_it),

@@ -1,6 +1,8 @@
 #include "base/containers/radix_sort.h"
 
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
+#include <string.h>
+
+enum { MOST_DIGIT_BITS = 12 };
 
 // Least significant digit first. Digits above the highest bit that varies are not visited.
 void radix_sort(u64_array *keys, unsigned low_bit, u64_array *scratch) {
@@ -16,17 +18,25 @@ void radix_sort(u64_array *keys, unsigned low_bit, u64_array *scratch) {
     array_reserve(scratch, count);
     scratch->count = count;
 
-    for (unsigned shift = low_bit; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
-        size_t starts[DIGIT_VALUES] = {0};
+    // As few digits as will do, all of one width.
+    unsigned end_bit = 64 - (unsigned)__builtin_clzll(varying), bits = end_bit - low_bit;
+    unsigned digit_count = (bits + MOST_DIGIT_BITS - 1) / MOST_DIGIT_BITS;
+    unsigned digit_bits = (bits + digit_count - 1) / digit_count;
+    size_t mask = ((size_t)1 << digit_bits) - 1;
+    for (unsigned shift = low_bit; shift < end_bit; shift += digit_bits) {
+        const uint64_t *restrict from = keys->items;
+        uint64_t *restrict to = scratch->items;
+        size_t starts[1 << MOST_DIGIT_BITS];
+        memset(starts, 0, (mask + 1) * sizeof *starts);
         for (size_t i = 0; i < count; i++)
-            starts[keys->items[i] >> shift & (DIGIT_VALUES - 1)]++;
-        for (size_t digit = 0, total = 0; digit < DIGIT_VALUES; digit++) {
+            starts[from[i] >> shift & mask]++;
+        for (size_t digit = 0, total = 0; digit <= mask; digit++) {
             size_t size = starts[digit];
             starts[digit] = total;
             total += size;
         }
         for (size_t i = 0; i < count; i++)
-            scratch->items[starts[keys->items[i] >> shift & (DIGIT_VALUES - 1)]++] = keys->items[i];
+            to[starts[from[i] >> shift & mask]++] = from[i];
         u64_array sorted = *scratch;
         *scratch = *keys;
         *keys = sorted;

@@ -69,7 +69,9 @@ static void *work(void *argument) {
 }
 
 void workers_start_threads(struct workers *workers, size_t count) {
-    workers->threads = memory_zeroed(count, sizeof *workers->threads);
+    if (count <= workers->thread_count)
+        return;
+    workers->threads = memory_resize(workers->threads, count, sizeof *workers->threads);
     while (workers->thread_count < count &&
            pthread_create(&workers->threads[workers->thread_count], NULL, work, workers) == 0)
         workers->thread_count++;

@@ -19,7 +19,7 @@ struct workers *workers_create(void);
 // Waits for the jobs that have begun, and drops the others.
 void workers_destroy(struct workers *workers);
 
-// At most once. Any that the system refuses are done without.
+// Until there are that many. Any that the system refuses are done without.
 void workers_start_threads(struct workers *workers, size_t count);
 
 void workers_add(struct workers *workers, struct worker_job *job);

@@ -130,6 +130,9 @@ static void take_packet(struct raw_reader *raw, struct cursor payload) {
             if (!take_record(raw, &payload, slice))
                 stream_reader_set_flaw(&raw->reader, start, NONSENSE);
         }
+        // Workers run out of jobs if what they have done waits for the next pause in decoding.
+        while (pipeline_step(raw->pipeline, PIPELINE_GOES_ON)) {
+        }
     }
     raw->reader.offset = end;
 }

@@ -31,12 +31,18 @@ static size_t begin_ring_batch(void *context) {
     return pipeline_room(recording->pipeline);
 }
 
+static uint64_t *next_run_words(void *context) {
+    struct recording *recording = context;
+    return slice_next_run(pipeline_open_slice(recording->pipeline));
+}
+
 static void take_run(void *context, const struct ring_run *run) {
     struct recording *recording = context;
     slice_add_run(pipeline_open_slice(recording->pipeline), run);
 }
 
-static const struct run_sink RUN_SINK = {.begin_batch = begin_ring_batch, .take = take_run};
+static const struct run_sink RUN_SINK = {
+    .begin_batch = begin_ring_batch, .next_words = next_run_words, .take = take_run};
 
 static void add_own_record(struct recording *recording, uint64_t header, const void *fields,
                            uint64_t time_ns) {
@@ -307,6 +313,9 @@ void recording_take_rest(struct recording *recording, enum ending ending, int st
         pool_reader_drain(&recording->reader);
     else
         pool_reader_drain_all(&recording->reader);
+    // The program's core is free now, unless it goes on without us.
+    if (ending != ENDING_SHUTDOWN)
+        pipeline_raise_workers(recording->pipeline, pipeline_spare_cores(BUSY_CORES - 1));
     pipeline_finish(recording->pipeline);
     settle(recording, recording->clock->elapsed_ns, ending != ENDING_SHUTDOWN);
     rss_thread_stop(TAKE(recording->rss_thread));

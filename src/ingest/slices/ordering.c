@@ -8,14 +8,28 @@
 // ahead, and the block itself once that has arrived.
 enum { SLOT_AHEAD = 24, BLOCK_AHEAD = 12 };
 
+struct running_level {
+    uint64_t bytes, peak_bytes;
+    size_t peak_end; // The offset after the operation that made the peak, or 0.
+};
+
+struct slice_heap {
+    struct heap_id id;
+    uint32_t hash; // Its part of a block's.
+    bool is_nested;
+    // Its level, as that is followed through the slice.
+    struct running_level level;
+    uint64_t count_change;
+};
+
 struct ordering {
     struct interpreter *interpreter;
     struct tracker *tracker;
     struct builder *builder;
     struct pairing *pairing;
     struct paired_span *span;
-    struct heap_id *heaps; // By their places in the pairing.
-    u32_array places;      // Of the survivors, in the live table.
+    struct slice_heap *heaps; // By their places in the pairing.
+    u32_array places;         // Of the survivors, in the live table.
 };
 
 static void ordering_free(struct ordering *ordering) {
@@ -24,9 +38,7 @@ static void ordering_free(struct ordering *ordering) {
 }
 
 static inline struct heap_id heap_of(const struct ordering *ordering, uint32_t origin) {
-    const struct pairing *pairing = ordering->pairing;
-    return ordering
-        ->heaps[pairing->heap_numbers.count > 1 ? pairing->sources.items[origin].heap : 0];
+    return ordering->heaps[ordering->pairing->origins.sources.items[origin].heap].id;
 }
 
 static inline uint64_t time_at(const struct ordering *ordering, size_t offset) {
@@ -45,13 +57,16 @@ bool ordering_takes_pairs(const struct interpreter *interpreter) {
 
 // A heap's first call may have to create it.
 static bool find_heaps(struct ordering *ordering) {
-    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
-        uint32_t number = ordering->pairing->heap_numbers.items[i];
+    for (size_t i = 0; i < ordering->pairing->origins.heap_numbers.count; i++) {
+        uint32_t number = ordering->pairing->origins.heap_numbers.items[i];
         struct heap_id heap = number ? heap_registry_peek(&ordering->interpreter->heaps, number)
                                      : ordering->interpreter->malloc_heap;
         if (!id_is_set(heap))
             return false;
-        ordering->heaps[i] = heap;
+        ordering->heaps[i] = (struct slice_heap){
+            .id = heap,
+            .hash = live_hash_of_heap(heap),
+            .is_nested = id_is_set(catalog_heap(ordering->builder->catalog, heap)->parent)};
     }
     return true;
 }
@@ -61,7 +76,7 @@ static bool find_heaps(struct ordering *ordering) {
 static bool check_tenancies(const struct ordering *ordering) {
     CLEANUP(map_free) struct map serials = {0};
     const struct interpreter *interpreter = ordering->interpreter;
-    array_each (tenancy, &ordering->pairing->tenancies) {
+    array_each (tenancy, &ordering->pairing->origins.tenancies) {
         uint64_t serial = tenancy->serial;
         if (tenancy->is_inherited) {
             if (!tenancy->needs_thread)
@@ -88,101 +103,102 @@ static bool check_tenancies(const struct ordering *ordering) {
 // The live table is changed as it is checked, since each visit to it waits for memory. Undoing the
 // changes in reverse gives every block its place back, which a checkpoint relies on.
 
-static inline const struct paired_birth *survivor_at(const struct ordering *ordering,
-                                                     size_t index) {
-    const u32_array *places = &ordering->span->survivors;
-    return &ordering->span->births.items[places->items[min_u64(index, places->count - 1)]];
+// Past the end it is the last key's, so that looking ahead needs no care.
+static inline uint32_t hash_at(const struct slice_heap *heaps, live_key_array keys, size_t index) {
+    const struct live_key *key = &keys.items[index < keys.count ? index : keys.count - 1];
+    return key->hash + heaps[key->heap].hash;
+}
+
+static inline struct live_cursor find_at(struct live_table *live, const struct slice_heap *heaps,
+                                         live_key_array keys, size_t index) {
+    const struct live_key *key = &keys.items[index];
+    return live_table_find_hashed(live, key->hash + heaps[key->heap].hash, key->address);
 }
 
 static bool are_used_addresses_free(const struct ordering *ordering) {
     struct live_table *live = &ordering->builder->live;
-    const struct used_address *used = ordering->pairing->used_addresses.items;
-    for (size_t i = 0, count = ordering->pairing->used_addresses.count; i < count; i++) {
-        const struct used_address *later = &used[min_u64(i + SLOT_AHEAD, count - 1)];
-        __builtin_prefetch(live_table_home(live, heap_of(ordering, later->origin), later->address));
-        if (live_table_find(live, heap_of(ordering, used[i].origin), used[i].address).block)
+    const struct slice_heap *heaps = ordering->heaps;
+    const live_key_array keys = ordering->pairing->used_keys;
+    for (size_t i = 0; i < keys.count; i++) {
+        __builtin_prefetch(live_table_home(live, hash_at(heaps, keys, i + SLOT_AHEAD)));
+        if (find_at(live, heaps, keys, i).block)
             return false;
     }
     return true;
 }
 
-// Returns how many it found.
-static size_t remove_older_blocks(const struct ordering *ordering) {
+// Moves them to the span. Stops at one that is not live, or is freed in the wrong form.
+static void remove_older_blocks(const struct ordering *ordering) {
     struct live_table *live = &ordering->builder->live;
-    struct paired_death *deaths = ordering->span->deaths.items;
-    size_t count = ordering->span->deaths.count;
-    for (size_t i = 0; i < count; i++) {
-        const struct paired_death *far = &deaths[min_u64(i + SLOT_AHEAD, count - 1)],
-                                  *near = &deaths[min_u64(i + BLOCK_AHEAD, count - 1)];
-        __builtin_prefetch(far + SLOT_AHEAD);
-        __builtin_prefetch(
-            live_table_home(live, heap_of(ordering, far->end.origin), far->block.address));
-        const struct block *guess =
-            live_table_guess(live, heap_of(ordering, near->end.origin), near->block.address);
+    const struct slice_heap *heaps = ordering->heaps;
+    const struct site *sites = ordering->builder->catalog->sites.items;
+    const live_key_array keys = ordering->pairing->older_keys;
+    array_reserve(&ordering->span->older_blocks, keys.count);
+    struct block *removed = ordering->span->older_blocks.items;
+    const struct paired_end *ends = ordering->span->older_ends.items;
+    size_t i = 0;
+    for (; i < keys.count; i++) {
+        __builtin_prefetch(live_table_home(live, hash_at(heaps, keys, i + SLOT_AHEAD)));
+        const struct block *guess = live_table_guess(live, hash_at(heaps, keys, i + BLOCK_AHEAD));
         __builtin_prefetch(guess);
         __builtin_prefetch((const void *)((uintptr_t)guess + sizeof *guess - 1));
 
-        struct live_cursor cursor =
-            live_table_find(live, heap_of(ordering, deaths[i].end.origin), deaths[i].block.address);
-        if (!cursor.block ||
-            !call_forms_match(
-                catalog_site(ordering->builder->catalog, cursor.block->site)->details.form,
-                ordering->span->origins.items[deaths[i].end.origin].details.form))
-            return i;
-        deaths[i].block = *cursor.block;
-        ordering->pairing->byte_changes.items[deaths[i].end.offset] = 0 - cursor.block->size;
+        struct live_cursor cursor = find_at(live, heaps, keys, i);
+        if (UNLIKELY(!cursor.block ||
+                     !call_forms_match(sites[cursor.block->site.value].details.form,
+                                       paired_end_form(ends[i]))))
+            break;
+        removed[i] = *cursor.block;
         live_table_remove(live, &cursor);
     }
-    return count;
+    ordering->span->older_blocks.count = i;
 }
 
 // Their sites are not known yet. Stops at one whose address is live.
 static void insert_survivors(struct ordering *ordering) {
     struct live_table *live = &ordering->builder->live;
-    array_reserve(&ordering->places, ordering->span->survivors.count);
-    for (size_t i = 0; i < ordering->span->survivors.count; i++) {
-        const struct paired_birth *birth = survivor_at(ordering, i),
-                                  *later = survivor_at(ordering, i + SLOT_AHEAD);
-        __builtin_prefetch(survivor_at(ordering, i + 2 * SLOT_AHEAD));
-        __builtin_prefetch(live_table_home(live, heap_of(ordering, later->origin), later->address));
-        struct live_cursor cursor =
-            live_table_find(live, heap_of(ordering, birth->origin), birth->address);
-        if (cursor.block)
-            return;
+    const struct slice_heap *heaps = ordering->heaps;
+    const live_key_array keys = ordering->pairing->survivor_keys;
+    array_reserve(&ordering->places, keys.count);
+    uint32_t *places = ordering->places.items;
+    size_t i = 0;
+    for (; i < keys.count; i++) {
+        __builtin_prefetch(live_table_home(live, hash_at(heaps, keys, i + SLOT_AHEAD)));
+        struct live_cursor cursor = find_at(live, heaps, keys, i);
+        if (UNLIKELY(cursor.block != NULL))
+            break;
         struct block *block = live_table_insert(live, &cursor);
-        block->address = birth->address;
+        block->address = keys.items[i].address;
         block->site = NO_SITE;
-        ordering->places.items[ordering->places.count++] = (uint32_t)(block - live->blocks.items);
+        places[i] = (uint32_t)(block - live->blocks.items);
     }
+    ordering->places.count = i;
 }
 
-static void undo_changes(const struct ordering *ordering, size_t removed_count) {
+static void undo_changes(const struct ordering *ordering) {
     struct live_table *live = &ordering->builder->live;
+    const struct pairing *pairing = ordering->pairing;
     for (size_t i = ordering->places.count; i-- > 0;) {
-        const struct paired_birth *birth = survivor_at(ordering, i);
-        struct live_cursor cursor =
-            live_table_find(live, heap_of(ordering, birth->origin), birth->address);
+        struct live_cursor cursor = find_at(live, ordering->heaps, pairing->survivor_keys, i);
         assert(cursor.block);
         live_table_remove(live, &cursor);
     }
-    for (size_t i = removed_count; i-- > 0;) {
-        const struct paired_death *death = &ordering->span->deaths.items[i];
-        struct live_cursor cursor =
-            live_table_find(live, heap_of(ordering, death->end.origin), death->block.address);
-        *live_table_insert(live, &cursor) = death->block;
+    for (size_t i = ordering->span->older_blocks.count; i-- > 0;) {
+        struct live_cursor cursor = find_at(live, ordering->heaps, pairing->older_keys, i);
+        *live_table_insert(live, &cursor) = ordering->span->older_blocks.items[i];
     }
 }
 
 static bool change_live_table(struct ordering *ordering) {
     if (!are_used_addresses_free(ordering))
         return false;
-    size_t removed_count = remove_older_blocks(ordering);
-    if (removed_count == ordering->span->deaths.count) {
+    remove_older_blocks(ordering);
+    if (ordering->span->older_blocks.count == ordering->span->older_ends.count) {
         insert_survivors(ordering);
         if (ordering->places.count == ordering->span->survivors.count)
             return true;
     }
-    undo_changes(ordering, removed_count);
+    undo_changes(ordering);
     return false;
 }
 
@@ -200,18 +216,14 @@ static bool catch_up_with_time(const struct ordering *ordering) {
 
 // The changes
 
-struct running_level {
-    uint64_t bytes, peak_bytes;
-    size_t peak_end; // The offset after the operation that made the peak, or 0.
-    uint64_t mask_in_total;
-};
-
-static inline void run_level(struct running_level *level, uint64_t change, size_t offset) {
-    level->bytes += change;
-    if (level->bytes > level->peak_bytes) {
-        level->peak_bytes = level->bytes;
-        level->peak_end = offset + 1;
+static inline void run_level(struct running_level *level, uint64_t older_bytes,
+                             const struct level_run *run) {
+    level->bytes -= older_bytes;
+    if (run->rise_bytes && level->bytes + (uint64_t)run->rise_bytes > level->peak_bytes) {
+        level->peak_bytes = level->bytes + (uint64_t)run->rise_bytes;
+        level->peak_end = run->peak_end;
     }
+    level->bytes += (uint64_t)run->change_bytes;
 }
 
 static void end_level(const struct ordering *ordering, const struct running_level *running,
@@ -227,87 +239,93 @@ static void end_level(const struct ordering *ordering, const struct running_leve
 // A heap whose only call is the beginning of a realloc gets a row that changes nothing.
 static void follow_levels(const struct ordering *ordering) {
     struct span_buffer *buffer = &ordering->builder->span;
-    CLEANUP(memory_cleanup)
-    struct running_level *levels =
-        memory_zeroed(ordering->pairing->heap_numbers.count, sizeof *levels);
-    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++) {
-        struct heap_id heap = ordering->heaps[i];
-        uint64_t bytes = span_buffer_level_to_change(buffer, heap)->live.bytes;
-        bool is_nested = id_is_set(catalog_heap(ordering->builder->catalog, heap)->parent);
-        levels[i] = (struct running_level){
-            .bytes = bytes, .peak_bytes = bytes, .mask_in_total = is_nested ? 0 : UINT64_MAX};
+    struct slice_heap *heaps = ordering->heaps;
+    size_t heap_count = ordering->pairing->origins.heap_numbers.count;
+    for (size_t i = 0; i < heap_count; i++) {
+        uint64_t bytes = span_buffer_level_to_change(buffer, heaps[i].id)->live.bytes;
+        heaps[i].level = (struct running_level){.bytes = bytes, .peak_bytes = bytes};
     }
     struct running_level total = {.bytes = buffer->total.live.bytes,
                                   .peak_bytes = buffer->total.peak.bytes};
-    const uint64_t *changes = ordering->pairing->byte_changes.items;
-    const uint16_t *heaps = ordering->pairing->changed_heaps.items;
-    for (size_t offset = 0, count = ordering->span->ticks.count; offset < count;) {
-        // A copy stays in registers for as long as the heap is the same.
-        uint16_t heap = heaps[offset];
-        struct running_level level = levels[heap];
-        do {
-            run_level(&level, changes[offset], offset);
-            run_level(&total, changes[offset] & level.mask_in_total, offset);
-        } while (++offset < count && heaps[offset] == heap);
-        levels[heap] = level;
+    const struct block *older = ordering->span->older_blocks.items;
+    array_each (run, &ordering->pairing->level_runs) {
+        struct slice_heap *heap = &heaps[run->heap];
+        uint64_t older_bytes = 0;
+        for (size_t i = 0; i < run->older_deaths; i++)
+            older_bytes += older++->size;
+        heap->count_change -= run->older_deaths;
+        run_level(&heap->level, older_bytes, run);
+        if (!heap->is_nested)
+            run_level(&total, older_bytes, run);
     }
-    end_level(ordering, &total, &buffer->total);
-    for (size_t i = 0; i < ordering->pairing->heap_numbers.count; i++)
-        end_level(ordering, &levels[i], &buffer->levels.items[ordering->heaps[i].value]);
-}
+    if (heap_count == 1)
+        heaps->count_change += ordering->places.count;
+    else
+        array_each (key, &ordering->pairing->survivor_keys)
+            heaps[key->heap].count_change++;
 
-static inline void count_block(const struct ordering *ordering, struct heap_id heap,
-                               uint64_t change) {
-    struct span_buffer *buffer = &ordering->builder->span;
-    buffer->levels.items[heap.value].live.count += change;
-    if (!id_is_set(catalog_heap(ordering->builder->catalog, heap)->parent))
-        buffer->total.live.count += change;
+    end_level(ordering, &total, &buffer->total);
+    for (size_t i = 0; i < heap_count; i++) {
+        struct heap_level *level = &buffer->levels.items[heaps[i].id.value];
+        end_level(ordering, &heaps[i].level, level);
+        level->live.count += heaps[i].count_change;
+        buffer->total.live.count += heaps[i].is_nested ? 0 : heaps[i].count_change;
+    }
 }
 
 static void change_stack(const struct ordering *ordering, const struct pairing_step *step,
-                         struct stack_id *id) {
+                         const uint64_t *frames, struct stack_id *id) {
     struct ring_stack *stack = &ordering->interpreter->rings.items[step->ring].stack;
-    const uint64_t *frames = ordering->pairing->frames.items;
     size_t done = 0;
     do {
         size_t count = min_u64(step->frame_count - done, WIRE_MAX_PUSH);
         stack_queue_add(&ordering->interpreter->stacks, stack, step->keep + done,
-                        count ? frames + step->first_frame + done : NULL, count,
+                        count ? frames + done : NULL, count,
                         done + count == step->frame_count ? id : NULL);
         done += count;
     } while (done < step->frame_count);
 }
 
+static void take_notice(const struct ordering *ordering, uint32_t ring,
+                        const struct slice_notice *notice) {
+    ordering->builder->span.times_ns.count = notice->offset;
+    if (notice->offset)
+        builder_set_time(ordering->builder, time_at(ordering, notice->offset - 1));
+    interpreter_take(ordering->interpreter, ring, notice->header, notice->fields, notice->time_ns);
+}
+
 static void take_steps(const struct ordering *ordering) {
     struct interpreter *interpreter = ordering->interpreter;
     struct builder *builder = ordering->builder;
-    array_each (step, &ordering->pairing->steps) {
-        if (step->fields) {
-            builder->span.times_ns.count = step->offset;
-            if (step->offset)
-                builder_set_time(builder, time_at(ordering, step->offset - 1));
-            interpreter_take(interpreter, step->ring, step->header, step->fields, step->time_ns);
+    const struct origins *origins = &ordering->pairing->origins;
+    size_t notices_taken = 0, frames_taken = 0;
+    array_each (step, &origins->steps) {
+        if (step->kind == STEP_NOTICE) {
+            take_notice(ordering, step->ring, &origins->notices.items[notices_taken++]);
             continue;
         }
-        struct paired_origin *origin = NULL;
-        if (step->origin != PAIRING_NO_ORIGIN) {
-            origin = &ordering->span->origins.items[step->origin];
-            origin->thread = interpreter->rings.items[step->ring].thread;
-            origin->scope = interpreter->rings.items[step->ring].scope;
+        struct ring_state *ring = &interpreter->rings.items[step->ring];
+        struct stack_id *stack = NULL;
+        if (step->origin != ORIGIN_NONE) {
+            struct paired_origin *origin = &ordering->span->origins.items[step->origin];
+            origin->thread = ring->thread;
+            origin->scope = ring->scope;
+            stack = &origin->stack;
+            if (step->kind == STEP_NUMBERED_ORIGIN)
+                *stack = ring_stack_numbered(&ring->stack, step->number);
         }
-        if (step->has_stack)
-            change_stack(ordering, step, origin ? &origin->stack : NULL);
-        struct ring_stack *stack = &interpreter->rings.items[step->ring].stack;
-        if (step->is_numbered && origin)
-            origin->stack = ring_stack_numbered(stack, step->number);
-        else if (step->is_numbered)
-            stack_queue_bind(&interpreter->stacks, stack, step->number);
+        if (step->kind == STEP_CHANGE_STACK || step->kind == STEP_BIND_NUMBER) {
+            change_stack(ordering, step, origins->frames.items + frames_taken, stack);
+            frames_taken += step->frame_count;
+        }
+        if (step->kind == STEP_BIND_NUMBER)
+            stack_queue_bind(&interpreter->stacks, &ring->stack, step->number);
     }
     stack_queue_settle(&interpreter->stacks);
 
     for (uint32_t id = 0; id < ordering->span->origins.count; id++) {
         struct paired_origin *origin = &ordering->span->origins.items[id];
-        if (ordering->pairing->sources.items[id].allocates)
+        if (ordering->pairing->origins.sources.items[id].allocates)
             origin->site =
                 catalog_intern_site(builder->catalog, (struct site){.heap = heap_of(ordering, id),
                                                                     .stack = origin->stack,
@@ -321,75 +339,90 @@ static void settle_growths(const struct ordering *ordering) {
         struct paired_birth *birth = &span->births.items[open->birth];
         unsigned old_growth;
         if (!open->is_old_older)
-            old_growth = span->births.items[open->old_place].growth;
-        else if (birth->size > span->deaths.items[open->old_place].block.size)
-            old_growth = span->deaths.items[open->old_place].block.growth;
+            old_growth = paired_birth_growth(&span->births.items[open->old_place]);
+        else if (birth->size > span->older_blocks.items[open->old_place].size)
+            old_growth = span->older_blocks.items[open->old_place].growth;
         else
             continue;
-        birth->growth = (uint8_t)min_u64(old_growth + 1, BLOCK_MAX_GROWTH);
+        birth->offset_and_growth |= (uint32_t)min_u64(old_growth + 1, BLOCK_MAX_GROWTH);
     }
 }
 
 static void complete_deaths(const struct ordering *ordering) {
     struct builder *builder = ordering->builder;
-    array_each (death, &ordering->span->deaths) {
-        count_block(ordering, heap_of(ordering, death->end.origin), UINT64_MAX);
-        if (death->end.is_temporary) {
-            struct thread_id thread = ordering->span->origins.items[death->end.origin].thread;
-            death->end.is_temporary =
-                ordering->tracker->threads.items[thread.value].after_last_birth ==
-                death->block.birth + 1u;
-        }
-        // The bookmarks look there for the dead that they must keep.
-        if (UNLIKELY(builder->bookmarks.positions.count))
-            array_push(
-                &builder->span.deaths,
-                (struct block_life){.block = death->block,
-                                    .death.position = builder->span.position + death->end.offset});
+    const struct paired_span *span = ordering->span;
+    for (size_t i = 0; i < span->older_ends.count; i++) {
+        struct paired_end *end = &span->older_ends.items[i];
+        if (LIKELY(!(end->offset_and_flags & BLOCK_IS_TEMPORARY)))
+            continue;
+        struct thread_id thread = span->origins.items[end->origin].thread;
+        if (ordering->tracker->threads.items[thread.value].after_last_birth !=
+            span->older_blocks.items[i].birth + 1u)
+            end->offset_and_flags &= ~(uint32_t)BLOCK_IS_TEMPORARY;
+    }
+    // The bookmarks look there for the dead that they must keep.
+    for (size_t i = 0; builder->bookmarks.positions.count && i < span->older_ends.count; i++) {
+        uint64_t position = builder->span.position + paired_end_offset(span->older_ends.items[i]);
+        array_push(&builder->span.deaths, (struct block_life){.block = span->older_blocks.items[i],
+                                                              .death.position = position});
     }
 }
 
-static void complete_survivors(const struct ordering *ordering) {
+// The tracker's lists of blocks by address and by size, for the few that it keeps them of.
+__attribute__((noinline)) static void list_survivor(const struct ordering *ordering,
+                                                    struct heap_id heap,
+                                                    const struct paired_birth *birth) {
     struct builder *builder = ordering->builder;
     struct tracker *tracker = ordering->tracker;
-    const u32_array *places = &ordering->places;
-    for (size_t i = 0; i < places->count; i++) {
-        const struct block *later =
-            &builder->live.blocks.items[places->items[min_u64(i + SLOT_AHEAD, places->count - 1)]];
-        __builtin_prefetch(later, 1);
-        __builtin_prefetch(&later->scope, 1);
-        __builtin_prefetch(survivor_at(ordering, i + SLOT_AHEAD));
-        const struct paired_birth *birth = survivor_at(ordering, i);
-        const struct paired_origin *origin = &ordering->span->origins.items[birth->origin];
-        struct heap_id heap = heap_of(ordering, birth->origin);
-        builder->span.times_ns.count = birth->offset;
-        address_list_add(&tracker_heap(tracker, heap)->list, builder, heap, birth->address);
-        if (UNLIKELY(containers_want(&tracker->containers, birth->size)))
-            containers_add(&tracker->containers, builder, heap, birth->address, birth->size);
-        builder_fill_block(&builder->live.blocks.items[places->items[i]],
-                           &(struct new_block){.address = birth->address,
-                                               .size = birth->size,
-                                               .site = origin->site,
-                                               .thread = origin->thread,
-                                               .scope = origin->scope,
-                                               .growth = birth->growth,
-                                               .is_from_realloc = birth->is_from_realloc},
-                           builder_position(builder), time_at(ordering, birth->offset));
-        count_block(ordering, heap, 1);
+    builder->span.times_ns.count = paired_birth_offset(birth);
+    address_list_add(&tracker_heap(tracker, heap)->list, builder, heap, birth->address);
+    if (containers_want(&tracker->containers, birth->size))
+        containers_add(&tracker->containers, builder, heap, birth->address, birth->size);
+}
+
+static void complete_survivors(const struct ordering *ordering) {
+    const struct paired_span span = *ordering->span;
+    const struct containers *containers = &ordering->tracker->containers;
+    struct block *blocks = ordering->builder->live.blocks.items;
+    const uint32_t *places = ordering->places.items;
+    const uint64_t position = ordering->builder->span.position;
+    bool keeps_lists = false;
+    for (size_t i = 0; i < ordering->pairing->origins.heap_numbers.count; i++)
+        keeps_lists |= !tracker_heap(ordering->tracker, ordering->heaps[i].id)->list.is_dropped;
+    for (size_t i = 0, count = span.survivors.count; i < count; i++) {
+        size_t later = i + SLOT_AHEAD < count ? i + SLOT_AHEAD : i;
+        __builtin_prefetch(&blocks[places[later]], 1);
+        __builtin_prefetch(&blocks[places[later]].scope, 1);
+        __builtin_prefetch(&span.births.items[span.survivors.items[later]]);
+        const struct paired_birth *birth = &span.births.items[span.survivors.items[i]];
+        const struct paired_origin *origin = &span.origins.items[paired_birth_origin(birth)];
+        if (UNLIKELY(keeps_lists || containers_want(containers, birth->size)))
+            list_survivor(ordering, heap_of(ordering, paired_birth_origin(birth)), birth);
+        uint32_t offset = paired_birth_offset(birth);
+        builder_fill_block(
+            &blocks[places[i]],
+            &(struct new_block){.address = birth->address,
+                                .size = birth->size,
+                                .site = origin->site,
+                                .thread = origin->thread,
+                                .scope = origin->scope,
+                                .growth = paired_birth_growth(birth),
+                                .is_from_realloc = paired_birth_is_from_realloc(birth)},
+            position + offset, paired_span_tick(&span, offset) * PAIRING_TICK_NS);
     }
 }
 
 static void update_threads(const struct ordering *ordering) {
     const struct paired_span *span = ordering->span;
     uint64_t position = ordering->builder->span.position;
-    array_each (tenancy, &ordering->pairing->tenancies) {
-        if (tenancy->any_origin == PAIRING_NO_ORIGIN)
+    array_each (tenancy, &ordering->pairing->origins.tenancies) {
+        if (tenancy->any_origin == ORIGIN_NONE)
             continue;
         struct thread_id id = span->origins.items[tenancy->any_origin].thread;
         struct tracked_thread *thread = &ordering->tracker->threads.items[id.value];
         if (tenancy->last_birth)
             thread->after_last_birth =
-                position + span->births.items[tenancy->last_birth - 1].offset + 1;
+                position + paired_birth_offset(&span->births.items[tenancy->last_birth - 1]) + 1;
         thread->realloc = (struct pending_realloc){0};
         if (tenancy->is_reallocating)
             thread->realloc = (struct pending_realloc){
@@ -412,7 +445,7 @@ bool ordering_take(struct interpreter *interpreter, struct pairing *pairing) {
         .builder = builder,
         .pairing = pairing,
         .span = &pairing->span,
-        .heaps = memory_zeroed(pairing->heap_numbers.count, sizeof *ordering.heaps)};
+        .heaps = memory_zeroed(pairing->origins.heap_numbers.count, sizeof *ordering.heaps)};
     intake_settle(&interpreter->intake);
     if (!ordering_takes_pairs(interpreter) || !find_heaps(&ordering) ||
         !check_tenancies(&ordering) || !catch_up_with_time(&ordering))

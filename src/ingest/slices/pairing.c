@@ -1,8 +1,8 @@
 #include "ingest/slices/pairing.h"
-#include "trace/model/format.h"
-#include "trace/model/note.h"
 
-#include <string.h>
+#include "trace/model/note.h"
+#include "trace/write/file/block_writer.h"
+#include "trace/write/live_table.h"
 
 #define KIND_BIT(kind) (UINT64_C(1) << (kind))
 
@@ -31,470 +31,383 @@ bool pairing_allows_kinds(uint64_t kinds) {
     return !(kinds & ~(ALLOCATING_KINDS | FREEING_KINDS | CODE_KINDS | HARMLESS_KINDS));
 }
 
+// A slice's blocks then add up to less than a signed word holds.
+static const uint64_t MOST_BLOCK_BYTES = INT64_MAX >> (TABLE_ROW_BITS + 1);
+
 void pairing_free(struct pairing *pairing) {
     paired_span_free(&pairing->span);
-    array_free(&pairing->sources);
-    array_free(&pairing->heap_numbers);
-    array_free(&pairing->byte_changes);
-    array_free(&pairing->changed_heaps);
-    array_free(&pairing->used_addresses);
+    origins_free(&pairing->origins);
+    array_free(&pairing->level_runs);
+    array_free(&pairing->older_keys);
+    array_free(&pairing->survivor_keys);
+    array_free(&pairing->used_keys);
+    array_free(&pairing->first_users);
     array_free(&pairing->open_growths);
-    array_free(&pairing->tenancies);
-    array_free(&pairing->steps);
-    array_free(&pairing->frames);
-    array_each (ring, &pairing->rings) {
-        array_free(&ring->frames);
-        array_free(&ring->hashes);
-        array_free(&ring->bindings);
-    }
-    array_free(&pairing->rings);
-    map_free(&pairing->heap_places);
-    stack_memo_free(&pairing->origin_ids);
     address_table_free(&pairing->addresses);
     slice_reader_free(&pairing->reader);
 }
 
 static void clear(struct pairing *pairing, size_t most_operations) {
     struct paired_span *span = &pairing->span;
-    array_each (tenancy, &pairing->tenancies)
-        pairing->rings.items[tenancy->ring].tenancy = 0;
     span->ticks.count = span->origins.count = span->births.count = span->survivors.count = 0;
-    span->deaths.count = pairing->sources.count = pairing->heap_numbers.count = 0;
-    pairing->used_addresses.count = pairing->open_growths.count = pairing->tenancies.count = 0;
-    pairing->steps.count = pairing->frames.count = 0;
-    pairing->free_count = pairing->reallocs_begun = pairing->queued_count = 0;
+    span->older_ends.count = pairing->level_runs.count = pairing->open_growths.count = 0;
+    pairing->realloc_count = pairing->reallocs_begun = pairing->queued_count = 0;
+    pairing->births_queued = 0;
+    pairing->level_run = (struct level_run){0};
     pairing->has_tick = false;
     pairing->most_operations = most_operations;
-    map_free(&pairing->heap_places);
-    stack_memo_clear(&pairing->origin_ids);
-    address_table_clear(&pairing->addresses);
+    origins_begin(&pairing->origins, span);
+    address_table_clear(&pairing->addresses, most_operations);
 
-    // The limit is checked once for each queue of calls, and a realloc is two operations.
-    size_t room = most_operations + 2 * PAIRING_QUEUE_CALLS;
-    array_reserve(&span->ticks, room);
-    array_reserve(&span->births, room);
-    array_reserve(&span->deaths, room);
-    array_reserve(&span->survivors, room);
-    array_reserve(&pairing->byte_changes, room);
-    array_reserve(&pairing->changed_heaps, room);
-    array_reserve(&pairing->used_addresses, room);
-}
-
-// Rings and their stacks
-
-static inline struct tenancy *tenancy_of(const struct pairing *pairing,
-                                         const struct ring_view *ring) {
-    return &pairing->tenancies.items[ring->tenancy - 1];
-}
-
-static struct stack_hash first_hash(const struct ring_view *ring, uint32_t depth) {
-    return stack_hash_add((struct stack_hash)STACK_HASH_OF_NOTHING, map_key(ring->tenancy, depth));
-}
-
-static void make_room(struct ring_view *ring, size_t depth) {
-    array_reserve(&ring->hashes, depth + 1);
-    array_reserve(&ring->frames, ring->hashes.capacity + SLICE_SPARE_WORDS);
-}
-
-static void lower_base(struct ring_view *ring, uint32_t base) {
-    ring->base = base;
-    ring->hashes.items[base] = first_hash(ring, base);
-}
-
-static void learn_depth(struct ring_view *ring, uint32_t depth) {
-    ring->knows_depth = true;
-    ring->depth = ring->frame_count = ring->told = depth;
-    make_room(ring, depth);
-    lower_base(ring, depth);
-}
-
-// The queue must be empty.
-static struct ring_view *begin_tenancy(struct pairing *pairing, struct tenancy tenancy) {
-    array_extend(&pairing->rings, tenancy.ring + (size_t)1);
-    struct ring_view *ring = &pairing->rings.items[tenancy.ring];
-    tenancy.any_origin = PAIRING_NO_ORIGIN;
-    array_push(&pairing->tenancies, tenancy);
-    ring->tenancy = (uint32_t)pairing->tenancies.count;
-    ring->knows_depth = false;
-    ring->base = UINT32_MAX;
-    ring->scope = 0;
-    if (!tenancy.is_inherited)
-        learn_depth(ring, 0);
-    return ring;
-}
-
-// False if the ring's stack is not that deep, or would be too deep.
-__attribute__((cold)) static bool prepare_stack(struct pairing *pairing, struct ring_view *ring,
-                                                uint32_t keep, size_t depth) {
-    if (!ring->knows_depth) {
-        tenancy_of(pairing, ring)->needs_thread = true;
-        tenancy_of(pairing, ring)->needed_depth = keep;
-        learn_depth(ring, keep);
-    }
-    if (keep > ring->depth || depth > WIRE_MAX_FRAMES + 1)
-        return false;
-    make_room(ring, depth);
-    if (keep < ring->base)
-        lower_base(ring, keep);
-    return true;
-}
-
-// Of a record that has its fields and a stack. False if that makes no sense.
-__attribute__((always_inline)) static inline bool
-hash_stack(struct pairing *pairing, struct ring_view *ring, uint64_t header, const uint64_t *fields,
-           struct stack_hash *result) {
-    uint32_t keep = wire_header_keep(header);
-    size_t count = wire_tail_words(header), depth = keep + count;
-    if (UNLIKELY(keep < ring->base || keep > ring->depth || depth >= ring->hashes.capacity ||
-                 depth > WIRE_MAX_FRAMES) &&
-        !prepare_stack(pairing, ring, keep, depth))
-        return false;
-    ring->depth = (uint32_t)depth;
-    const uint64_t *frames = fields + wire_layout_of(wire_header_kind(header)).field_words;
-    struct stack_hash *hashes = ring->hashes.items + keep, hash = hashes[0];
-    for (size_t i = 0; i < count; i++)
-        hashes[i + 1] = hash = stack_hash_add(hash, frames[i]);
-    *result = hash;
-    return true;
-}
-
-// Of a record whose stack has been hashed.
-static inline void copy_frames(struct ring_view *ring, uint64_t header, const uint64_t *fields) {
-    uint32_t keep = wire_header_keep(header);
-    size_t count = wire_tail_words(header), done = 0;
-    const uint64_t *frames = fields + wire_layout_of(wire_header_kind(header)).field_words;
-    uint64_t *copy = ring->frames.items + keep;
-    ring->told = keep < ring->told ? keep : ring->told;
-    ring->frame_count = keep + (uint32_t)count;
-    // Most changes take one turn, so the branch is predicted where one on `count` would not be.
-    do
-        memcpy(copy + done, frames + done, SLICE_SPARE_WORDS * sizeof *frames);
-    while ((done += SLICE_SPARE_WORDS) < count);
-}
-
-// Brings the interpreter's stack of the ring up to date, if `has_stack`.
-static void add_stack_step(struct pairing *pairing, struct ring_view *ring, bool has_stack,
-                           uint32_t origin) {
-    struct pairing_step step = {.ring = (uint32_t)(ring - pairing->rings.items), .origin = origin};
-    if (has_stack) {
-        step.has_stack = true;
-        step.keep = ring->told;
-        step.first_frame = (uint32_t)pairing->frames.count;
-        step.frame_count = ring->frame_count - ring->told;
-        array_reserve(&pairing->frames, pairing->frames.count + step.frame_count + 1);
-        memcpy(pairing->frames.items + pairing->frames.count, ring->frames.items + ring->told,
-               step.frame_count * sizeof(uint64_t));
-        pairing->frames.count += step.frame_count;
-        ring->told = ring->frame_count;
-    }
-    array_push(&pairing->steps, step);
-}
-
-// Origins
-
-static inline uint8_t alignment_of(uint64_t header, const uint64_t *fields) {
-    return UNLIKELY(wire_header_kind(header) == WIRE_ALLOCATE_ALIGNED)
-               ? alignment_shift_of(((const struct wire_aligned *)fields)->alignment_bytes)
-               : 0;
-}
-
-// PAIRING_NO_ORIGIN when there are too many heaps.
-__attribute__((noinline)) static uint32_t add_origin(struct pairing *pairing,
-                                                     const struct queued_call *call) {
-    enum wire_kind kind = wire_header_kind(call->header);
-    uint32_t heap_number = wire_header_heap(call->header);
-    uint32_t heap_place = map_get(&pairing->heap_places, heap_number);
-    if (!heap_place) {
-        array_push(&pairing->heap_numbers, heap_number);
-        heap_place = (uint32_t)pairing->heap_numbers.count;
-        map_put(&pairing->heap_places, heap_number, heap_place);
-    }
-    uint32_t origin = (uint32_t)pairing->span.origins.count;
-    struct call_details details = {.form = (uint8_t)wire_header_form(call->header),
-                                   .alignment_shift = alignment_of(call->header, call->fields)};
-    array_push(&pairing->span.origins, (struct paired_origin){.details = details});
-    array_push(&pairing->sources,
-               (struct origin_source){.heap = (uint16_t)(heap_place - 1),
-                                      .allocates = (ALLOCATING_KINDS & KIND_BIT(kind)) != 0});
-    stack_memo_put(&pairing->origin_ids, call->origin_key, (struct stack_id){origin + 1});
-    bool is_numbered = wire_header_is_numbered(call->header);
-    add_stack_step(pairing, call->ring, kind != WIRE_FREE_BARE && !is_numbered, origin);
-    array_last(&pairing->steps)->is_numbered = is_numbered;
-    array_last(&pairing->steps)->number = wire_header_keep(call->header);
-    tenancy_of(pairing, call->ring)->needs_thread = true;
-    tenancy_of(pairing, call->ring)->any_origin = origin;
-    return heap_place <= UINT16_MAX ? origin : PAIRING_NO_ORIGIN;
+    // The limit is checked as the queue is emptied. The lists get a spare item, for list_births().
+    array_reserve(&span->ticks, most_operations + COUNT_OF(pairing->queue));
+    array_reserve(&span->births, most_operations);
+    array_reserve(&span->older_ends, most_operations);
+    array_reserve(&pairing->older_keys, most_operations);
+    array_reserve(&span->locals, most_operations + 1);
+    array_reserve(&span->survivors, most_operations + 1);
+    array_reserve(&pairing->first_users, most_operations + 1);
 }
 
 // Blocks
 
-struct call {
-    struct tenancy *tenancy;
-    uint32_t origin, heap_number, tick;
-};
-
-// Returns its offset.
-static inline uint32_t add_operation(struct pairing *pairing, struct call call, uint64_t change) {
-    size_t offset = pairing->span.ticks.count++;
-    pairing->span.ticks.items[offset] = call.tick;
-    pairing->byte_changes.items[offset] = change;
-    pairing->changed_heaps.items[offset] =
-        pairing->heap_numbers.count > 1 ? pairing->sources.items[call.origin].heap : 0;
-    return (uint32_t)offset;
-}
-
-// NULL if the address is live.
-__attribute__((always_inline)) static inline struct paired_birth *
-begin_block(struct pairing *pairing, struct call call, uint64_t address, uint64_t size) {
-    struct address_slot *slot = address_table_find(&pairing->addresses, call.heap_number, address);
-    bool is_first = slot->state == ADDRESS_IS_NEW;
-    if (UNLIKELY(!is_first & (slot->state != ADDRESS_IS_FREE)))
-        return NULL;
-    uint32_t place = (uint32_t)pairing->span.births.count++;
-    slot->state = call.tenancy->last_birth = place + 1;
+// `old_slot` is that of the realloc's old address, as it was.
+__attribute__((noinline)) static void note_growth(struct pairing *pairing, size_t place,
+                                                  uint32_t old_slot, size_t death_count) {
     struct paired_birth *birth = &pairing->span.births.items[place];
-    *birth = (struct paired_birth){.address = address,
-                                   .size = size,
-                                   .origin = call.origin,
-                                   .offset = add_operation(pairing, call, size) % TABLE_MAX_ROWS,
-                                   .is_first_at_address = is_first};
-    return birth;
-}
-
-// Returns the state that the address had. If that is ADDRESS_IS_FREE, the slice is not plain.
-__attribute__((always_inline)) static inline uint32_t
-end_block(struct pairing *pairing, struct call call, uint64_t address, bool is_by_realloc) {
-    struct address_slot *slot = address_table_find(&pairing->addresses, call.heap_number, address);
-    uint32_t state = slot->state;
-    slot->state = ADDRESS_IS_FREE;
-    if (state == ADDRESS_IS_NEW) {
-        struct paired_death *death = &pairing->span.deaths.items[pairing->span.deaths.count++];
-        death->block.address = address;
-        death->end = (struct paired_end){.origin = call.origin,
-                                         .offset = add_operation(pairing, call, 0) % TABLE_MAX_ROWS,
-                                         .is_by_realloc = is_by_realloc,
-                                         .is_temporary = call.tenancy->last_birth == 0};
-    } else if (LIKELY(state != ADDRESS_IS_FREE)) {
-        struct paired_birth *birth = &pairing->span.births.items[state - 1];
-        birth->end = (struct paired_end){.origin = call.origin,
-                                         .offset = add_operation(pairing, call, 0 - birth->size) %
-                                                   TABLE_MAX_ROWS,
-                                         .is_by_realloc = is_by_realloc,
-                                         .is_temporary = call.tenancy->last_birth == state};
-    }
-    return state;
-}
-
-static bool reallocate(struct pairing *pairing, struct call call,
-                       const struct wire_reallocate *fields) {
-    if (!fields->old_address)
-        return false;
-    uint32_t old_state = end_block(pairing, call, fields->old_address, true);
-    struct paired_birth *birth = begin_block(pairing, call, fields->address, fields->size_bytes);
-    if (old_state == ADDRESS_IS_FREE || !birth)
-        return false;
-    birth->is_from_realloc = true;
-    struct open_growth growth = {.birth = (uint32_t)pairing->span.births.count - 1};
-    if (old_state == ADDRESS_IS_NEW) {
+    struct open_growth growth = {.birth = (uint32_t)place};
+    birth->origin_and_flags |= PAIRED_IS_FROM_REALLOC;
+    if (address_slot_state(old_slot) == ADDRESS_IS_NEW) {
         growth.is_old_older = true;
-        growth.old_place = (uint32_t)pairing->span.deaths.count - 1;
+        growth.old_place = (uint32_t)death_count - 1;
     } else {
-        const struct paired_birth *old = &pairing->span.births.items[old_state - 1];
+        growth.old_place = address_slot_place(old_slot);
+        const struct paired_birth *old = &pairing->span.births.items[growth.old_place];
         if (birth->size <= old->size)
-            return true;
-        if (!old->is_from_realloc) {
-            birth->growth = 1;
-            return true;
+            return;
+        if (!paired_birth_is_from_realloc(old)) {
+            birth->offset_and_growth |= 1;
+            return;
         }
-        growth.old_place = old_state - 1;
     }
     array_push(&pairing->open_growths, growth);
-    return true;
 }
 
-static void begin_realloc(struct pairing *pairing, struct call call, uint64_t address) {
-    call.tenancy->realloc_origin = call.origin;
-    call.tenancy->realloc_offset = (uint32_t)pairing->span.ticks.count;
-    call.tenancy->realloc_number = (uint32_t)++pairing->reallocs_begun;
-    call.tenancy->realloc_address = address;
+static inline struct paired_end end_of(const struct queued_operation *operation, uint32_t offset,
+                                       bool is_temporary) {
+    bool is_by_realloc = wire_header_kind(operation->header) == WIRE_REALLOCATE_BEGIN;
+    uint32_t flags = block_flags_of_death(is_by_realloc ? DEATH_BY_REALLOC : DEATH_BY_FREE,
+                                          wire_header_form(operation->header), is_temporary);
+    return (struct paired_end){.origin = found_origin_id(operation->origin),
+                               .offset_and_flags = offset << PAIRED_FLAG_BITS | flags};
+}
+
+static inline struct live_key live_key_of(uint32_t heap, uint64_t address) {
+    return (struct live_key){
+        .address = address, .hash = live_hash_of_address(address), .heap = heap};
+}
+
+static inline void end_level_run(struct pairing *pairing, struct level_run *run, uint32_t heap) {
+    array_reserve(&pairing->level_runs, pairing->level_runs.count + 1);
+    // Member by member, so that the run can stay in registers.
+    struct level_run *ended = &pairing->level_runs.items[pairing->level_runs.count++];
+    ended->change_bytes = run->change_bytes;
+    ended->rise_bytes = run->rise_bytes;
+    ended->peak_end = run->peak_end;
+    ended->older_deaths = run->older_deaths;
+    ended->heap = run->heap;
+    *run = (struct level_run){.heap = heap};
+}
+
+// False if the slice is not plain. What changes with each operation is kept in locals, which the
+// stores to the tables cannot alias.
+__attribute__((noinline)) static bool empty_queue(struct pairing *pairing) {
+    struct paired_span *span = &pairing->span;
+    if (span->ticks.count > pairing->most_operations)
+        return false;
+    const struct address_table addresses = pairing->addresses;
+    struct paired_birth *births = span->births.items;
+    struct live_key *older_keys = pairing->older_keys.items;
+    size_t birth_count = span->births.count, death_count = span->older_ends.count;
+    uint32_t offset = (uint32_t)(span->ticks.count - pairing->queued_count), freed_slot = 0;
+    struct level_run run = pairing->level_run;
+
+    const struct queued_operation *end = pairing->queue + pairing->queued_count;
+    for (const struct queued_operation *next = pairing->queue; next < end; next++, offset++) {
+        uint32_t *slot =
+            address_table_find(addresses, births, older_keys, next->key, next->address);
+        enum address_state state = address_slot_state(*slot);
+        unsigned kind = wire_header_kind(next->header);
+        if (UNLIKELY(found_origin_heap(next->origin) != run.heap))
+            end_level_run(pairing, &run, found_origin_heap(next->origin));
+
+        if (ALLOCATING_KINDS >> kind & 1) {
+            if (UNLIKELY(state == ADDRESS_IS_LIVE || next->size > MOST_BLOCK_BYTES))
+                return false;
+            *slot = address_slot(next->key, ADDRESS_IS_LIVE, birth_count);
+            uint32_t flags = wire_header_form(next->header) |
+                             (state == ADDRESS_IS_NEW) * (uint32_t)PAIRED_IS_FIRST_AT_ADDRESS;
+            births[birth_count++] = (struct paired_birth){
+                .address = next->address,
+                .size = next->size,
+                .origin_and_flags = found_origin_id(next->origin) << PAIRED_FLAG_BITS | flags,
+                .offset_and_growth = offset << PAIRED_FLAG_BITS};
+            if (UNLIKELY(kind == WIRE_REALLOCATE))
+                note_growth(pairing, birth_count - 1, freed_slot, death_count);
+            run.change_bytes += (int64_t)next->size;
+            run.peak_end = run.change_bytes > run.rise_bytes ? offset + 1 : run.peak_end;
+            run.rise_bytes = run.change_bytes > run.rise_bytes ? run.change_bytes : run.rise_bytes;
+            continue;
+        }
+        freed_slot = *slot;
+        if (state == ADDRESS_IS_NEW) {
+            if (run.change_bytes | run.rise_bytes)
+                end_level_run(pairing, &run, run.heap);
+            run.older_deaths++;
+            *slot = address_slot(next->key, ADDRESS_WAS_INHERITED, death_count);
+            older_keys[death_count] = live_key_of(run.heap, next->address);
+            span->older_ends.items[death_count++] = end_of(next, offset, next->last_birth == 0);
+            continue;
+        }
+        uint32_t place = address_slot_place(freed_slot);
+        if (UNLIKELY(state != ADDRESS_IS_LIVE) ||
+            UNLIKELY(!call_forms_match(paired_birth_form(&births[place]),
+                                       wire_header_form(next->header))))
+            return false;
+        *slot = address_slot(next->key, ADDRESS_WAS_FREED, place);
+        births[place].end = end_of(next, offset, next->last_birth == place + 1);
+        run.change_bytes -= (int64_t)births[place].size;
+    }
+    pairing->level_run = run;
+    span->births.count = birth_count;
+    span->older_ends.count = pairing->older_keys.count = death_count;
+    pairing->queued_count = 0;
+    return true;
 }
 
 // Calls
 
-static inline bool take_call(struct pairing *pairing, const struct queued_call *queued) {
-    enum wire_kind kind = wire_header_kind(queued->header);
-    if (kind != WIRE_FREE_BARE && !wire_header_is_numbered(queued->header))
-        copy_frames(queued->ring, queued->header, queued->fields);
-    uint32_t known = stack_memo_get(&pairing->origin_ids, queued->origin_key).value;
-    struct call call = {.tenancy = tenancy_of(pairing, queued->ring),
-                        .origin = LIKELY(known) ? known - 1 : add_origin(pairing, queued),
-                        .heap_number = wire_header_heap(queued->header),
-                        .tick = queued->tick};
-    // What address 0 means depends on the heap.
-    uint64_t address = ((const struct wire_address *)queued->fields)->address;
-    if (UNLIKELY(call.origin == PAIRING_NO_ORIGIN || !address))
-        return false;
-
-    call.tenancy->is_reallocating = kind == WIRE_REALLOCATE_BEGIN;
-    if (kind == WIRE_ALLOCATE || UNLIKELY(kind == WIRE_ALLOCATE_ALIGNED))
-        return begin_block(pairing, call, address,
-                           ((const struct wire_range *)queued->fields)->size_bytes);
-    if (LIKELY(kind == WIRE_FREE || kind == WIRE_FREE_BARE)) {
-        pairing->free_count++;
-        return end_block(pairing, call, address, false) != ADDRESS_IS_FREE;
-    }
-    if (kind == WIRE_REALLOCATE)
-        return reallocate(pairing, call, (const struct wire_reallocate *)queued->fields);
-    begin_realloc(pairing, call, address);
-    return true;
-}
-
-__attribute__((noinline)) static bool empty_queue(struct pairing *pairing) {
-    const struct queued_call *end = pairing->queue + pairing->queued_count;
-    pairing->queued_count = 0;
-    for (const struct queued_call *call = pairing->queue; call < end; call++)
-        if (!take_call(pairing, call))
-            return false;
-    return pairing->span.ticks.count <= pairing->most_operations;
-}
-
-// False if the slice lasts too long.
-static inline bool advance_time(struct pairing *pairing, uint64_t time_ns) {
+static void advance_time(struct pairing *pairing, uint64_t time_ns) {
     uint64_t tick = time_ns / PAIRING_TICK_NS;
     if (UNLIKELY(!pairing->has_tick)) {
         pairing->has_tick = true;
         pairing->span.first_tick = pairing->last_tick = tick;
     }
     pairing->last_tick = max_u64(pairing->last_tick, tick);
-    return pairing->last_tick - pairing->span.first_tick <= UINT32_MAX;
 }
 
-// It has no branch on the usual kinds, which come in no order that could be predicted.
-static inline bool queue_call(struct pairing *pairing, struct ring_view *ring, uint64_t header,
-                              const uint64_t *fields, uint64_t time_ns) {
-    struct stack_hash stack;
-    if (UNLIKELY(!wire_has_its_fields(header) || !advance_time(pairing, time_ns)))
-        return false;
-    uint32_t number = wire_header_keep(header);
-    if (wire_header_is_numbered(header))
-        stack = stack_hash_add(
-            first_hash(ring, UINT32_MAX),
-            map_key(number < ring->bindings.count ? ring->bindings.items[number] : 0, number));
-    else if (UNLIKELY(wire_header_kind(header) == WIRE_FREE_BARE))
-        stack = first_hash(ring, UINT32_MAX);
-    else if (!hash_stack(pairing, ring, header, fields, &stack))
-        return false;
-    // The alignment takes the place of the length, and the stack's hash that of `keep`.
-    uint64_t how = (header & ~wire_header(0, 0xfff, WIRE_MAX_KEEP)) |
-                   wire_header(0, alignment_of(header, fields), 0);
-    struct stack_hash key = stack_hash_add(stack, how ^ ring->scope ^ pairing->code_changes);
-    __builtin_prefetch(stack_memo_home(&pairing->origin_ids, key));
-    __builtin_prefetch(address_table_slot(&pairing->addresses,
-                                          address_table_home(wire_header_heap(header), fields[0])));
-    pairing->queue[pairing->queued_count++] =
-        (struct queued_call){.origin_key = key,
-                             .ring = ring,
-                             .fields = fields,
-                             .header = header,
-                             .tick = (uint32_t)(pairing->last_tick - pairing->span.first_tick)};
-    return LIKELY(pairing->queued_count < PAIRING_QUEUE_CALLS) || empty_queue(pairing);
+__attribute__((always_inline)) static inline void
+fill_operation(struct queued_operation *operation, struct address_table addresses, uint64_t header,
+               struct wire_range block, struct found_origin origin) {
+    struct address_key key = address_key_of(found_origin_heap(origin), block.address);
+    __builtin_prefetch(&addresses.slots[key.home & addresses.mask]);
+    operation->address = block.address;
+    operation->size = block.size_bytes;
+    operation->header = header;
+    operation->key = key;
+    operation->origin = origin;
 }
 
-// Other records
-
-static bool bind_number(struct pairing *pairing, struct ring_view *ring, uint64_t number) {
-    if (number >= WIRE_STACK_NUMBERS)
-        return false;
-    array_extend(&ring->bindings, number + 1);
-    ring->bindings.items[number]++;
-    add_stack_step(pairing, ring, true, PAIRING_NO_ORIGIN);
-    array_last(&pairing->steps)->is_numbered = true;
-    array_last(&pairing->steps)->number = (uint32_t)number;
-    return true;
+__attribute__((always_inline)) static inline void
+queue_operation(struct pairing *pairing, struct tenancy *tenancy, uint64_t header,
+                struct wire_range block, struct found_origin origin) {
+    struct paired_span *span = &pairing->span;
+    struct queued_operation *operation = &pairing->queue[pairing->queued_count++];
+    fill_operation(operation, pairing->addresses, header, block, origin);
+    operation->last_birth = tenancy->last_birth;
+    bool is_birth = ALLOCATING_KINDS >> wire_header_kind(header) & 1;
+    pairing->births_queued += is_birth;
+    tenancy->last_birth = is_birth ? pairing->births_queued : tenancy->last_birth;
+    span->ticks.items[span->ticks.count++] = (uint32_t)(pairing->last_tick - span->first_tick);
 }
 
-__attribute__((noinline)) static bool take_notice(struct pairing *pairing, struct ring_view *ring,
-                                                  uint64_t header, const uint64_t *fields,
-                                                  uint64_t time_ns) {
+static bool take_call(struct pairing *pairing, struct ring_view *ring, uint64_t header,
+                      const uint64_t *fields) {
     enum wire_kind kind = wire_header_kind(header);
-    uint32_t ring_index = (uint32_t)(ring - pairing->rings.items);
-    if (!wire_has_its_fields(header) || !pairing_allows_kinds(KIND_BIT(kind)) ||
-        !empty_queue(pairing))
+    // A free has no size, but there are spare words after the last record.
+    struct wire_range block = *(const struct wire_range *)fields;
+    struct found_origin origin = origins_find(&pairing->origins, ring, header, fields);
+    // What address 0 means depends on the heap.
+    if (UNLIKELY(found_origin_id(origin) == ORIGIN_NONE || !block.address))
         return false;
-    if (wire_layout_of(kind).tail == WIRE_TAIL_STACK) {
-        if (!hash_stack(pairing, ring, header, fields, &(struct stack_hash){0}))
-            return false;
-        copy_frames(ring, header, fields);
-        return kind == WIRE_STACK ||
-               bind_number(pairing, ring, ((const struct wire_stack_number *)fields)->number);
+    struct tenancy *tenancy = origins_tenancy(&pairing->origins, ring);
+    tenancy->is_reallocating = kind == WIRE_REALLOCATE_BEGIN;
+    if (kind == WIRE_REALLOCATE_BEGIN) {
+        tenancy->realloc_origin = found_origin_id(origin);
+        tenancy->realloc_offset = (uint32_t)pairing->span.ticks.count;
+        tenancy->realloc_number = (uint32_t)++pairing->reallocs_begun;
+        tenancy->realloc_address = block.address;
+        return true;
     }
-
-    bool changes_scope = kind == WIRE_SCOPE || kind == WIRE_SCOPE_ENTER;
-    if (!changes_scope && !advance_time(pairing, time_ns))
-        return false;
-    if (wire_header_keep(header) && ring->knows_depth) // It has a caller.
-        add_stack_step(pairing, ring, true, PAIRING_NO_ORIGIN);
-    array_push(&pairing->steps,
-               (struct pairing_step){.ring = ring_index,
-                                     .fields = fields,
-                                     .header = header,
-                                     .time_ns = time_ns,
-                                     .offset = (uint32_t)pairing->span.ticks.count});
-    // A token that is restored before it has been entered means no scope, so the two kinds differ.
-    if (changes_scope)
-        ring->scope = hash_u64(hash_u64(((const struct wire_scope *)fields)->token) + kind);
-    if (CODE_KINDS & KIND_BIT(kind))
-        pairing->code_changes = hash_u64(~pairing->code_changes);
-    if (kind == WIRE_THREAD)
-        begin_tenancy(pairing,
-                      (struct tenancy){.ring = ring_index,
-                                       .serial = ((const struct wire_thread *)fields)->serial});
+    if (kind == WIRE_REALLOCATE) {
+        struct wire_range old = {.address = ((const struct wire_reallocate *)fields)->old_address};
+        if (!old.address)
+            return false;
+        queue_operation(pairing, tenancy,
+                        wire_header_in_form(WIRE_REALLOCATE_BEGIN, wire_header_form(header)), old,
+                        origin);
+        pairing->realloc_count++;
+    }
+    queue_operation(pairing, tenancy, header, block, origin);
     return true;
 }
 
-static inline bool take_record(void *context, uint32_t ring_index, uint64_t header,
-                               const uint64_t *fields, uint64_t time_ns) {
-    struct pairing *pairing = context;
-    if (UNLIKELY(ring_index >= pairing->rings.count || !pairing->rings.items[ring_index].tenancy)) {
-        if (!empty_queue(pairing))
-            return false;
-        begin_tenancy(pairing, (struct tenancy){.ring = ring_index, .is_inherited = true});
+// Any record. False if the slice is not plain.
+static bool take_record(struct pairing *pairing, struct ring_view *ring, const uint64_t *record,
+                        uint64_t time_ns) {
+    uint64_t header = record[0];
+    const uint64_t *fields = record + WIRE_HEADER_WORDS;
+    enum wire_kind kind = wire_header_kind(header);
+    if (UNLIKELY(!wire_has_its_fields(header)))
+        return false;
+    if (LIKELY(wire_layout_of(kind).is_heap_call)) {
+        advance_time(pairing, time_ns);
+        return take_call(pairing, ring, header, fields);
     }
-    struct ring_view *ring = &pairing->rings.items[ring_index];
-    return LIKELY(wire_layout_of(wire_header_kind(header)).is_heap_call)
-               ? queue_call(pairing, ring, header, fields, time_ns)
-               : take_notice(pairing, ring, header, fields, time_ns);
+    if (!pairing_allows_kinds(KIND_BIT(kind)))
+        return false;
+    if (wire_layout_of(kind).tail == WIRE_TAIL_STACK)
+        return origins_take_stack(&pairing->origins, ring, header, fields);
+    if (kind != WIRE_SCOPE && kind != WIRE_SCOPE_ENTER)
+        advance_time(pairing, time_ns);
+    origins_take_notice(&pairing->origins, ring,
+                        (struct slice_notice){.fields = fields,
+                                              .header = header,
+                                              .time_ns = time_ns,
+                                              .offset = (uint32_t)pairing->span.ticks.count});
+    return true;
+}
+
+// The way of nearly all records: a malloc or a free whose header has been seen before, and so is
+// sound. It does what take_record() would, with no branch on the kind, which comes in no order that
+// could be predicted. Returns the first record that it has not taken.
+__attribute__((noinline)) static const uint64_t *
+take_known_calls(struct pairing *pairing, const struct ring_view *ring,
+                 const struct slice_batch *batch, struct run_cursor *run, uint64_t last_stamp) {
+    enum { MOST_WORDS = WIRE_HEADER_WORDS + sizeof(struct wire_range) / sizeof(uint64_t) };
+    const struct recent_origin *recent = pairing->origins.recent;
+    const uint32_t context = ring->context, first_recent = ring->first_recent;
+    const struct address_table addresses = pairing->addresses;
+    const struct slice_batch clock = *batch;
+    struct tenancy *tenancy = origins_tenancy(&pairing->origins, ring);
+    uint32_t last_birth = tenancy->last_birth, births = pairing->births_queued;
+    uint64_t last_tick = pairing->last_tick, first_tick = pairing->span.first_tick;
+    uint32_t *tick = pairing->span.ticks.items + pairing->span.ticks.count;
+    struct queued_operation *first = pairing->queue + pairing->queued_count, *next = first;
+    const uint64_t *record = run->next, *end = run->end, *ahead = run->ahead;
+
+    for (; next < pairing->queue + PAIRING_QUEUE_OPERATIONS && end - record >= MOST_WORDS; next++) {
+        uint64_t header = record[0], stamp = record[WIRE_STAMP_WORD];
+        const struct wire_range *block = (const void *)(record + WIRE_HEADER_WORDS);
+        const struct recent_origin *known = &recent[origins_recent_place(first_recent, header)];
+        if (UNLIKELY(known->header != header || known->context != context || stamp > last_stamp ||
+                     !block->address || wire_header_kind(header) > WIRE_FREE_BARE))
+            break;
+        record += wire_header_words(header);
+        if (ahead < end) {
+            __builtin_prefetch(&recent[origins_recent_place(first_recent, *ahead)]);
+            ahead += wire_header_words(*ahead);
+        }
+        last_tick = max_u64(last_tick, slice_batch_time_ns(&clock, stamp) / PAIRING_TICK_NS);
+        *tick++ = (uint32_t)(last_tick - first_tick);
+        fill_operation(next, addresses, header, *block, known->origin);
+        next->last_birth = last_birth;
+        bool is_birth = wire_header_kind(header) == WIRE_ALLOCATE;
+        births += is_birth;
+        last_birth = is_birth ? births : last_birth;
+    }
+    run->ahead = ahead;
+    tenancy->last_birth = last_birth;
+    tenancy->is_reallocating &= next == first;
+    pairing->births_queued = births;
+    pairing->last_tick = last_tick;
+    pairing->queued_count += (size_t)(next - first);
+    pairing->span.ticks.count += (size_t)(next - first);
+    return record;
+}
+
+// A program with thousands of stacks finds their origins in no near cache. So a second cursor runs
+// some records ahead and fetches them.
+static inline void look_ahead(const struct pairing *pairing, const struct ring_view *ring,
+                              struct run_cursor *run) {
+    enum { WORDS_AHEAD = 48 };
+    const struct recent_origin *recent = pairing->origins.recent;
+    while (run->ahead < run->end && run->ahead - run->next < WORDS_AHEAD) {
+        __builtin_prefetch(&recent[origins_recent_place(ring->first_recent, *run->ahead)]);
+        run->ahead += max_u64(wire_header_words(*run->ahead), 1);
+    }
+}
+
+static bool take_run(void *context, const struct slice_batch *batch, struct run_cursor *run,
+                     uint64_t last_stamp) {
+    struct pairing *pairing = context;
+    struct ring_view *ring = origins_ring(&pairing->origins, run->ring);
+    do {
+        const uint64_t *record = run->next;
+        unsigned kind = wire_header_kind(*record);
+        if (kind == WIRE_FREE_BARE || (wire_header_is_numbered(*record) && kind < WIRE_FREE_BARE)) {
+            look_ahead(pairing, ring, run);
+            run->next = take_known_calls(pairing, ring, batch, run, last_stamp);
+        }
+        if (run->next == record) {
+            if (!slice_run_has_record(batch, run) ||
+                !take_record(pairing, ring, record,
+                             slice_batch_time_ns(batch, record[WIRE_STAMP_WORD])))
+                return false;
+            run->next += wire_header_words(*record);
+            run->ahead = run->ahead < run->next ? run->next : run->ahead;
+        }
+        if (pairing->queued_count >= PAIRING_QUEUE_OPERATIONS && !empty_queue(pairing))
+            return false;
+    } while (slice_run_goes_on(run, last_stamp));
+    return true;
+}
+
+static void list_keys(const struct pairing *pairing, const u32_array *places,
+                      live_key_array *keys) {
+    const struct paired_birth *births = pairing->span.births.items;
+    const struct origin_source *sources = pairing->origins.sources.items;
+    bool has_heaps = pairing->origins.heap_numbers.count > 1;
+    array_reserve(keys, places->count);
+    keys->count = places->count;
+    for (size_t i = 0, count = places->count; i < count; i++) {
+        const struct paired_birth *birth = &births[places->items[i]];
+        keys->items[i] =
+            live_key_of(has_heaps ? sources[paired_birth_origin(birth)].heap : 0, birth->address);
+    }
 }
 
 // With no branch: each list gets every block, and moves on only past those that belong there.
-// False if a block was freed in the wrong form.
-static bool list_births(struct pairing *pairing) {
+static void list_births(struct pairing *pairing) {
     struct paired_span *span = &pairing->span;
-    size_t survivor_count = 0, used_count = 0;
-    bool do_forms_match = true;
-    for (size_t place = 0, count = span->births.count; place < count; place++) {
+    uint32_t *locals = span->locals.items, *survivors = span->survivors.items;
+    uint32_t *first_users = pairing->first_users.items;
+    size_t local_count = 0, user_count = 0, count = span->births.count;
+    for (size_t place = 0; place < count; place++) {
         const struct paired_birth *birth = &span->births.items[place];
-        bool survives = birth->end.offset == PAIRED_SURVIVES;
-        span->survivors.items[survivor_count] = (uint32_t)place;
-        pairing->used_addresses.items[used_count] =
-            (struct used_address){.address = birth->address, .origin = birth->origin};
-        do_forms_match &=
-            survives | call_forms_match(span->origins.items[birth->origin].details.form,
-                                        span->origins.items[birth->end.origin].details.form);
-        survivor_count += survives;
-        used_count += (size_t)!survives * birth->is_first_at_address;
+        size_t is_local = !paired_birth_survives(birth);
+        size_t is_first = (birth->origin_and_flags & PAIRED_IS_FIRST_AT_ADDRESS) != 0;
+        locals[local_count] = survivors[place - local_count] = (uint32_t)place;
+        first_users[user_count] = (uint32_t)place;
+        local_count += is_local;
+        user_count += is_local & is_first;
     }
-    span->survivors.count = survivor_count;
-    pairing->used_addresses.count = used_count;
-    return do_forms_match;
+    span->locals.count = local_count;
+    span->survivors.count = count - local_count;
+    pairing->first_users.count = user_count;
+    list_keys(pairing, &span->survivors, &pairing->survivor_keys);
+    list_keys(pairing, &pairing->first_users, &pairing->used_keys);
 }
 
 bool pairing_run(struct pairing *pairing, const struct slice *slice, size_t most_operations) {
+    struct paired_span *span = &pairing->span;
     clear(pairing, most_operations);
-    if (!slice_read(&pairing->reader, slice, take_record, pairing) || !empty_queue(pairing))
+    if (!slice_merge(&pairing->reader, slice, take_run, pairing) || !empty_queue(pairing) ||
+        span->ticks.count == 0 || pairing->last_tick - span->first_tick > UINT32_MAX)
         return false;
-    array_each (ring, &pairing->rings)
-        if (ring->tenancy && ring->knows_depth)
-            add_stack_step(pairing, ring, true, PAIRING_NO_ORIGIN);
-    return list_births(pairing) && pairing->span.ticks.count != 0;
+    origins_end(&pairing->origins);
+    array_push(&pairing->level_runs, pairing->level_run);
+    pairing->free_count = span->ticks.count - span->births.count - pairing->realloc_count;
+    list_births(pairing);
+    return true;
 }

@@ -4,6 +4,7 @@
 #include "base/os/os.h"
 #include "ingest/slices/ordering.h"
 #include "ingest/slices/spill.h"
+#include "ingest/slices/word_packing.h"
 
 #include <stdatomic.h>
 
@@ -28,12 +29,14 @@ struct task {
     struct ended_slice *ended;
     size_t most_operations;
     bool is_plain;
+    byte_array packed; // A spilled slice, as it is read.
     struct pairing pairing;
 };
 
 struct ended_slice {
     struct slice slice;
     struct spill_piece piece; // Of its words. Its size is 0 unless they were spilled.
+    size_t spilled_words;
     bool is_in_memory;
     struct task *task; // NULL if it is not to be paired.
 };
@@ -44,6 +47,9 @@ struct pipeline {
     struct pipeline_options options;
     struct workers *workers;
     struct spill spill;
+    byte_array packed; // A slice on its way to or from there.
+
+    uint64_t next_spill_at; // When so many slices have been taken.
 
     struct slice open;
     ARRAY(struct ended_slice *) queue; // Oldest first.
@@ -87,8 +93,10 @@ struct pipeline *pipeline_create(struct interpreter *interpreter, struct pipelin
 }
 
 static void task_destroy(struct task *task) {
-    if (task)
-        pairing_free(&task->pairing);
+    if (!task)
+        return;
+    pairing_free(&task->pairing);
+    array_free(&task->packed);
     free(task);
 }
 
@@ -117,6 +125,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     slice_free(&pipeline->open);
     slice_reader_free(&pipeline->reader);
     spill_free(&pipeline->spill);
+    array_free(&pipeline->packed);
     free(pipeline);
 }
 
@@ -130,19 +139,22 @@ static u64_array take_spare_words(struct pipeline *pipeline) {
 }
 
 // On any thread. Returns whether the slice has its words.
-static bool load(const struct pipeline *pipeline, struct ended_slice *ended) {
+static bool load(const struct spill *spill, struct ended_slice *ended, byte_array *packed) {
     if (ended->is_in_memory)
         return true;
     u64_array *words = &ended->slice.words;
-    array_reserve(words, ended->piece.size_bytes / sizeof *words->items + SLICE_SPARE_WORDS);
-    words->count = ended->piece.size_bytes / sizeof *words->items;
-    ended->is_in_memory = spill_read(&pipeline->spill, ended->piece, words->items);
+    array_reserve(words, ended->spilled_words + SLICE_SPARE_WORDS);
+    words->count = ended->spilled_words;
+    packed->count = (size_t)ended->piece.size_bytes;
+    array_reserve(packed, packed->count + sizeof(uint64_t));
+    ended->is_in_memory = spill_read(spill, ended->piece, packed->items) &&
+                          words_unpack(packed, words->items, words->count);
     return ended->is_in_memory;
 }
 
 static void pair(struct worker_job *job) {
     struct task *task = (struct task *)job;
-    task->is_plain = load(task->pipeline, task->ended) &&
+    task->is_plain = load(&task->pipeline->spill, task->ended, &task->packed) &&
                      pairing_run(&task->pairing, &task->ended->slice, task->most_operations);
 }
 
@@ -223,7 +235,7 @@ static void interpret(struct pipeline *pipeline, struct ended_slice *ended) {
             min_u64(pipeline->failures_in_a_row++ / 2, MOST_SLICES_PASSED_OVER);
     else if (pipeline->slices_to_pass_over)
         pipeline->slices_to_pass_over--;
-    if (!load(pipeline, ended)) {
+    if (!load(&pipeline->spill, ended, &pipeline->packed)) {
         pipeline->problem = PIPELINE_LOST_SPILL;
     } else if (!slice_read(&pipeline->reader, &ended->slice, interpreter_take,
                            pipeline->interpreter)) {
@@ -274,11 +286,20 @@ bool pipeline_step(struct pipeline *pipeline, enum pipeline_patience patience) {
 
 static bool spill(struct pipeline *pipeline, struct ended_slice *ended) {
     u64_array *words = &ended->slice.words;
-    uint64_t start_ns = ordered_cpu_ns(pipeline);
-    if (!spill_write(&pipeline->spill, words->items, words->count * sizeof *words->items,
-                     &ended->piece))
+    // Packing is wasted while there is no room, and room comes only as slices are taken.
+    if (!pipeline->spill.beside || pipeline->spill.is_unusable ||
+        pipeline_slices_taken(pipeline) < pipeline->next_spill_at)
         return false;
+    uint64_t start_ns = ordered_cpu_ns(pipeline);
+    byte_array *packed = &pipeline->packed;
+    words_pack(words->items, words->count, packed);
+    bool is_written = spill_write(&pipeline->spill, packed->items, packed->count, &ended->piece);
     pipeline->times.spilling_ns += ordered_cpu_ns(pipeline) - start_ns;
+    if (!is_written) {
+        pipeline->next_spill_at = pipeline_slices_taken(pipeline) + 1;
+        return false;
+    }
+    ended->spilled_words = words->count;
     array_push(&pipeline->spare_words, *words);
     *words = (u64_array){0};
     ended->is_in_memory = false;
@@ -324,6 +345,15 @@ struct slice *pipeline_open_slice(struct pipeline *pipeline) {
 
 bool pipeline_would_pair_open_slice(const struct pipeline *pipeline) {
     return is_worth_pairing(pipeline, &pipeline->open);
+}
+
+void pipeline_raise_workers(struct pipeline *pipeline, size_t worker_count) {
+    // One slice is done before a thread could help.
+    if (pipeline->task_count == 0 || pipeline->queue.count < 2)
+        return;
+    pipeline->options.worker_count =
+        max_u64(pipeline->options.worker_count, worker_count / atomic_load(&busy_pipelines));
+    workers_start_threads(pipeline->workers, pipeline->options.worker_count);
 }
 
 void pipeline_finish(struct pipeline *pipeline) {

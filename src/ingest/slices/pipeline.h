@@ -50,6 +50,8 @@ enum pipeline_patience { PIPELINE_GOES_ON, PIPELINE_WAITS };
 
 // Does one piece of the work, of a few milliseconds. False if there was none that it could do.
 bool pipeline_step(struct pipeline *pipeline, enum pipeline_patience patience);
+// For when more cores have become free. It is shared like the first count.
+void pipeline_raise_workers(struct pipeline *pipeline, size_t worker_count);
 // Ends the open slice and does all the work.
 void pipeline_finish(struct pipeline *pipeline);
 

@@ -1,7 +1,5 @@
 #include "ingest/slices/slice.h"
 
-#include <string.h>
-
 void slice_free(struct slice *slice) {
     array_free(&slice->words);
     array_free(&slice->runs);
@@ -19,13 +17,15 @@ void slice_begin_batch(struct slice *slice, struct slice_batch batch) {
     array_push(&slice->batches, batch);
 }
 
+uint64_t *slice_next_run(struct slice *slice) {
+    array_reserve(&slice->words, slice->words.count + POOL_BUFFER_WORDS + SLICE_SPARE_WORDS);
+    return slice->words.items + slice->words.count;
+}
+
 void slice_add_run(struct slice *slice, const struct ring_run *run) {
     if (!run->word_count)
         return;
     slice_switch_ring(slice, run->ring);
-    array_reserve(&slice->words, slice->words.count + run->word_count + SLICE_SPARE_WORDS);
-    memcpy(slice->words.items + slice->words.count, run->words,
-           run->word_count * sizeof *run->words);
     slice->words.count += run->word_count;
     slice->operations += run->operations;
     slice->kinds |= run->kinds;

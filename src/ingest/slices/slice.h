@@ -42,6 +42,8 @@ static inline bool slice_has_kind(const struct slice *slice, enum wire_kind kind
 }
 
 void slice_begin_batch(struct slice *slice, struct slice_batch batch);
+// Copy up to a buffer's worth of records here, and then call slice_add_run().
+uint64_t *slice_next_run(struct slice *slice);
 void slice_add_run(struct slice *slice, const struct ring_run *run);
 
 static inline void slice_switch_ring(struct slice *slice, uint32_t ring) {

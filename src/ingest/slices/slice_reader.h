@@ -1,4 +1,4 @@
-// Gives a slice's records to a sink, in their true order. It is inlined, and so can the sink be.
+// Reads a slice's records in their true order.
 //
 // The runs of a batch are merged through a binary heap, by the stamp of each one's next record. The
 // oldest is read on until it passes the next oldest, so a thread that runs alone for a while costs
@@ -12,6 +12,7 @@
 struct run_cursor {
     uint64_t stamp; // Of `next`.
     const uint64_t *next, *end;
+    const uint64_t *ahead; // For a reader that prefetches.
     uint32_t ring;
 };
 
@@ -31,6 +32,7 @@ static inline struct run_cursor slice_run_cursor(const struct slice *slice, size
     const uint64_t *first = slice->words.items + runs[run].first_word;
     return (struct run_cursor){.stamp = first[WIRE_STAMP_WORD],
                                .next = first,
+                               .ahead = first,
                                .end = slice->words.items + end,
                                .ring = runs[run].ring};
 }
@@ -52,33 +54,31 @@ static inline void slice_reader_sift_down(struct slice_reader *reader, size_t pl
     heap[place] = moving;
 }
 
-// At least one record, and then those up to `last_stamp`.
-__attribute__((always_inline)) static inline bool slice_read_run(const struct slice_batch *batch,
-                                                                 struct run_cursor *run,
-                                                                 uint64_t last_stamp,
-                                                                 record_sink *sink, void *context) {
-    const bool is_from_rings = batch->is_from_rings;
-    const struct stamp_clock clock = batch->clock;
-    const uint64_t *record = run->next, *end = run->end;
-    do {
-        uint64_t header = record[0], stamp = record[WIRE_STAMP_WORD];
-        size_t words = wire_header_words(header);
-        // What a reader adds to a recording cannot come from a ring.
-        if (UNLIKELY(words < WIRE_HEADER_WORDS || words > (size_t)(end - record) ||
-                     (is_from_rings && !wire_may_be_in_ring(wire_header_kind(header)))) ||
-            !sink(context, run->ring, header, record + WIRE_HEADER_WORDS,
-                  is_from_rings ? stamp_clock_time_ns(&clock, stamp) : stamp))
-            return false;
-        record += words;
-    } while (end - record >= WIRE_HEADER_WORDS && record[WIRE_STAMP_WORD] <= last_stamp);
-    run->next = record;
-    return record == end || end - record >= WIRE_HEADER_WORDS;
+static inline uint64_t slice_batch_time_ns(const struct slice_batch *batch, uint64_t stamp) {
+    return batch->is_from_rings ? stamp_clock_time_ns(&batch->clock, stamp) : stamp;
 }
 
-// False as soon as a record makes no sense, or the sink refuses one.
-__attribute__((always_inline)) static inline bool slice_read(struct slice_reader *reader,
-                                                             const struct slice *slice,
-                                                             record_sink *sink, void *context) {
+// Whether the next record is whole, and can have come from the batch's source.
+static inline bool slice_run_has_record(const struct slice_batch *batch,
+                                        const struct run_cursor *run) {
+    size_t words = wire_header_words(*run->next);
+    return words >= WIRE_HEADER_WORDS && words <= (size_t)(run->end - run->next) &&
+           (!batch->is_from_rings || wire_may_be_in_ring(wire_header_kind(*run->next)));
+}
+
+static inline bool slice_run_goes_on(const struct run_cursor *run, uint64_t last_stamp) {
+    return run->end - run->next >= WIRE_HEADER_WORDS && run->next[WIRE_STAMP_WORD] <= last_stamp;
+}
+
+// Takes at least one record of the run, and then those up to `last_stamp`. False if one makes no
+// sense.
+typedef bool run_reader(void *context, const struct slice_batch *batch, struct run_cursor *run,
+                        uint64_t last_stamp);
+
+// False as soon as a record makes no sense. It is inlined, and so can `read_run` be.
+__attribute__((always_inline)) static inline bool slice_merge(struct slice_reader *reader,
+                                                              const struct slice *slice,
+                                                              run_reader *read_run, void *context) {
     array_each (batch, &slice->batches) {
         reader->batch = batch;
         reader->heap.count = 0;
@@ -97,10 +97,12 @@ __attribute__((always_inline)) static inline bool slice_read(struct slice_reader
             struct run_cursor *oldest = reader->heap.items;
             uint64_t last_stamp =
                 min_u64(slice_reader_stamp_at(reader, 1), slice_reader_stamp_at(reader, 2));
-            if (!slice_read_run(batch, oldest, last_stamp, sink, context))
+            if (!read_run(context, batch, oldest, last_stamp))
                 return false;
             if (oldest->next == oldest->end)
                 *oldest = reader->heap.items[--reader->heap.count];
+            else if (oldest->end - oldest->next < WIRE_HEADER_WORDS)
+                return false;
             else
                 oldest->stamp = oldest->next[WIRE_STAMP_WORD];
             slice_reader_sift_down(reader, 0);
@@ -108,3 +110,7 @@ __attribute__((always_inline)) static inline bool slice_read(struct slice_reader
     }
     return true;
 }
+
+// The same, record by record.
+bool slice_read(struct slice_reader *reader, const struct slice *slice, record_sink *sink,
+                void *context);

@@ -23,7 +23,8 @@ __attribute__((always_inline)) static inline void fetch_blocks(const struct inta
     const site_id_array *sites = &builder->catalog->last_site_of_stack;
     for (size_t i = 0; i < intake->batch_count; i++) {
         const struct heap_call *call = &intake->batch[i];
-        const struct block *block = live_table_guess(&builder->live, call->heap, call->address);
+        const struct block *block =
+            live_table_guess(&builder->live, live_hash(call->heap, call->address));
         // Without a branch, which would be mispredicted: it is harmless to fetch from nowhere.
         __builtin_prefetch(block);
         __builtin_prefetch((const void *)((uintptr_t)block + sizeof *block - 1));

@@ -51,7 +51,8 @@ static inline struct heap_call *intake_next_call(struct intake *intake) {
 }
 
 static inline void intake_queue(struct intake *intake, const struct heap_call *call) {
-    __builtin_prefetch(live_table_home(&intake_builder(intake)->live, call->heap, call->address));
+    __builtin_prefetch(
+        live_table_home(&intake_builder(intake)->live, live_hash(call->heap, call->address)));
     if (++intake->batch_count == INTAKE_BATCH)
         intake_settle(intake);
 }

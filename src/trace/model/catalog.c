@@ -138,7 +138,8 @@ struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id p
                                       struct frame_id frame) {
     struct stack_id id = {(uint32_t)catalog->stacks.count};
     array_push(&catalog->stacks, (struct stack){.parent = parent, .frame = frame});
-    map_put(&catalog->stack_ids, map_key(parent.value, frame.value), id.value);
+    if (id.value != parent.value + 1)
+        map_put(&catalog->stack_ids, map_key(parent.value, frame.value), id.value);
     return id;
 }
 

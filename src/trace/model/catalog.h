@@ -198,8 +198,16 @@ struct stack_id catalog_add_new_stack(struct catalog *catalog, struct stack_id p
                                       struct frame_id frame);
 struct site_id catalog_find_site(struct catalog *catalog, struct site site);
 
+// A new stack usually has several new frames, so most stacks come straight after their parent.
+// Those are found there, and are not in the map.
 static inline struct stack_id catalog_intern_stack(struct catalog *catalog, struct stack_id parent,
                                                    struct frame_id frame) {
+    struct stack_id next = {parent.value + 1};
+    if (next.value == catalog->stacks.count)
+        return catalog_add_new_stack(catalog, parent, frame);
+    const struct stack *follower = &catalog->stacks.items[next.value];
+    if (id_equal(follower->parent, parent) && id_equal(follower->frame, frame))
+        return next;
     struct stack_id stack = {map_get(&catalog->stack_ids, map_key(parent.value, frame.value))};
     return id_is_set(stack) ? stack : catalog_add_new_stack(catalog, parent, frame);
 }

@@ -43,10 +43,18 @@ void live_table_free(struct live_table *table);
 
 // Programs work on neighbouring blocks together, so each KiB of addresses gets one window of slots
 // and a run of operations touches few pages. The hash's low byte is the place in the window.
-// For one address, every heap gets another hash, so equal hashes and addresses mean equal heaps.
+static inline uint32_t live_hash_of_address(uint64_t address) {
+    return (uint32_t)(hash_u64(address >> 10) >> 40) << 8 | (uint8_t)(address >> 2);
+}
+
+// Every heap gets another, so equal hashes and addresses mean equal heaps.
+static inline uint32_t live_hash_of_heap(struct heap_id heap) {
+    return heap.value * 0x9e3779b1u << 8 | heap.value >> 24;
+}
+
+// The sum of its parts, which may be worked out apart.
 static inline uint32_t live_hash(struct heap_id heap, uint64_t address) {
-    uint32_t window = (uint32_t)(hash_u64(address >> 10) >> 40) + heap.value * 0x9e3779b1u;
-    return window << 8 | (uint8_t)((address >> 2) + (heap.value >> 24));
+    return live_hash_of_address(address) + live_hash_of_heap(heap);
 }
 
 static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) {
@@ -57,31 +65,24 @@ static inline uint32_t live_home(const struct live_shard *shard, uint32_t hash) 
 // Where a search starts, for the caller to prefetch; NULL in an empty shard. (gcc discards a call
 // to a function that does nothing but prefetch.)
 static inline const struct live_slot *live_table_home(const struct live_table *table,
-                                                      struct heap_id heap, uint64_t address) {
-    uint32_t hash = live_hash(heap, address);
+                                                      uint32_t hash) {
     const struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
     return shard->slots ? shard->slots + live_home(shard, hash) : NULL;
 }
 
 // The block that a search will probably find, to prefetch once its slot has arrived.
-static inline const struct block *live_table_guess(const struct live_table *table,
-                                                   struct heap_id heap, uint64_t address) {
-    const struct live_slot *home = live_table_home(table, heap, address);
+static inline const struct block *live_table_guess(const struct live_table *table, uint32_t hash) {
+    const struct live_slot *home = live_table_home(table, hash);
     if (UNLIKELY(!home))
         return NULL;
-    // The last slot is nobody's home, so the next one exists.
-    uint32_t hash = live_hash(heap, address);
-    // The first slot's place if its hash matches, or else the second's, or 0. It is done with
-    // masks,
-    // since a branch would wait for the slots, and be mispredicted.
-    uint32_t place = (home[0].place & -(uint32_t)(home[0].hash == hash)) |
-                     (home[1].place & -(uint32_t)(home[1].hash == hash && home[0].hash != hash));
+    // The first slot's place if its hash matches, or else the second's, which exists because the
+    // last slot is nobody's home. A branch would wait for the slots, and be mispredicted.
+    uint32_t place = home[home[0].hash != hash].place;
     return table->blocks.items + (place - (place != 0));
 }
 
-static inline struct live_cursor live_table_find(struct live_table *table, struct heap_id heap,
-                                                 uint64_t address) {
-    uint32_t hash = live_hash(heap, address);
+static inline struct live_cursor live_table_find_hashed(struct live_table *table, uint32_t hash,
+                                                        uint64_t address) {
     struct live_shard *shard = &table->shards[hash >> (32 - LIVE_SHARD_BITS)];
     struct live_cursor cursor = {
         .shard = shard, .hash = hash, .slot = live_home(shard, hash), .block = NULL};
@@ -94,6 +95,11 @@ static inline struct live_cursor live_table_find(struct live_table *table, struc
         cursor.slot = cursor.slot + 1 == shard->capacity ? 0 : cursor.slot + 1;
     }
     return cursor;
+}
+
+static inline struct live_cursor live_table_find(struct live_table *table, struct heap_id heap,
+                                                 uint64_t address) {
+    return live_table_find_hashed(table, live_hash(heap, address), address);
 }
 
 // A small shard stays sparse, for speed; a large one gets dense, for memory.

@@ -23,6 +23,13 @@ static inline void birth_order_add(struct birth_order *order, uint64_t birth, si
 }
 
 static inline void birth_order_sort(struct birth_order *order) {
+    // Counted from the oldest, the births have fewer digits to sort by.
+    uint64_t least = UINT64_MAX;
+    array_each (key, &order->keys)
+        least = min_u64(least, *key);
+    least -= least % TABLE_MAX_ROWS;
+    array_each (key, &order->keys)
+        *key -= least;
     radix_sort(&order->keys, TABLE_ROW_BITS, &order->scratch);
 }
 

@@ -15,8 +15,12 @@ void checkpoint_writer_take_piece(struct checkpoint_writer *checkpoint,
     piece->span = checkpoint->span;
     for (; checkpoint->next_place < end; checkpoint->next_place++) {
         const struct block *block = &live->blocks.items[checkpoint->next_place];
-        if (id_is_set(block->site) && block->birth < checkpoint->position)
-            array_push(&piece->blocks, block_in_file(definitions, block));
+        if (!id_is_set(block->site) || block->birth >= checkpoint->position)
+            continue;
+        array_reserve(&piece->blocks, piece->blocks.count + 1);
+        struct block *copy = &piece->blocks.items[piece->blocks.count++];
+        *copy = *block;
+        block_give_file_ids(definitions, copy);
     }
     checkpoint->is_under_way = end < live->blocks.count;
 }
@@ -39,7 +43,8 @@ void checkpoint_piece_put(struct checkpoint_piece *piece, struct birth_order *or
             &piece->blocks.items[birth_order_index(order, i + BIRTH_ORDER_LOOK_AHEAD)];
         __builtin_prefetch(later);
         __builtin_prefetch(&later->scope);
-        block_writer_encode(blocks, &piece->blocks.items[birth_order_index(order, i)], NULL);
+        block_writer_encode(blocks, CHUNK_CHECKPOINT,
+                            block_row_of(&piece->blocks.items[birth_order_index(order, i)]));
     }
     block_writer_end(blocks);
     blocks->file->span = current_span;

@@ -58,6 +58,7 @@ static struct chunk append(struct chunk_writer *writer, enum chunk_type type, ui
 static struct chunk append_table(struct chunk_writer *writer, enum chunk_type type,
                                  uint16_t flags) {
     size_t rows = writer->table.rows;
+    writer->table.type = type;
     table_writer_finish(&writer->table);
     return append(writer, type, flags, rows, &writer->table.payload);
 }

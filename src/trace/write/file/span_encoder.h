@@ -6,23 +6,35 @@
 #include "trace/write/file/site_writer.h"
 #include "trace/write/paired_span.h"
 
-// The file's ids for an origin, or for the birth of an older block.
+// The file's ids for an origin.
 struct file_ids {
     uint32_t site, stack, thread, scope;
 };
 
+// The same for an older block.
+struct birth_ids {
+    uint32_t site, thread, scope;
+};
+
+// Of the blocks that are born in the span.
+struct origin_sums {
+    struct amount made, temporary;
+};
+
 struct span_encoder {
     struct worker_job job;
-    struct paired_span *span;
+    struct paired_span *span; // Only read, since under --keep another file gets it too.
     uint64_t position;
     struct chunk_writer chunks;     // Apart from the file. The writer may put others there first.
     uint64_t summary[SPAN_COLUMNS]; // The job fills in the addresses and the oldest birth.
     site_change_array changes;
     struct checkpoint_piece piece; // The writer may fill it, for the job to encode.
 
-    ARRAY(struct file_ids) origins, older_blocks;
-    u32_array change_of_origin; // Its index in `changes`.
-    struct map change_of_site;  // 1 + that.
+    ARRAY(struct file_ids) origins;
+    ARRAY(struct birth_ids) older_ids;
+    ARRAY(struct origin_sums) sums; // By origin.
+    uint32_t last_site;             // Of the file, so far.
+    u32_array change_of_site;       // 1 + its index in `changes`, or 0.
     struct birth_order order;
     struct block_writer blocks;
 };

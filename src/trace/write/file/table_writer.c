@@ -1,20 +1,12 @@
 #include "trace/write/file/table_writer.h"
 
 #include <string.h>
-#include <zstd.h>
 
-enum { ZSTD_LEVEL = 1, ZSTD_LEAST_MATCH = 7, ZSTD_HASH_BITS = 12 };
-enum { MIN_COMPRESSED_BYTES = 24, FULL_TEXT_BYTES = 4 << 20 };
+enum { FULL_TEXT_BYTES = 4 << 20 };
 
 void table_writer_init(struct table_writer *table) {
     *table = (struct table_writer){
-        .tile = memory_zeroed((size_t)TABLE_WRITER_COLUMNS * TABLE_TILE_STRIDE, sizeof(uint64_t)),
-        .compressor = memory_checked(ZSTD_createCCtx())};
-    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-    // Planes have few values, so short matches are chance. Passing them over is faster, and no
-    // larger.
-    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_minMatch, ZSTD_LEAST_MATCH);
-    ZSTD_CCtx_setParameter(table->compressor, ZSTD_c_hashLog, ZSTD_HASH_BITS);
+        .tile = memory_zeroed((size_t)TABLE_WRITER_COLUMNS * TABLE_TILE_STRIDE, sizeof(uint64_t))};
 }
 
 void table_writer_free(struct table_writer *table) {
@@ -25,8 +17,8 @@ void table_writer_free(struct table_writer *table) {
     strings_free(&table->texts);
     array_free(&table->payload);
     array_free(&table->text_plane);
-    array_free(&table->packed);
-    ZSTD_freeCCtx(table->compressor);
+    array_free(&table->histories);
+    plane_packer_free(&table->packer);
 }
 
 uint64_t table_writer_text(struct table_writer *table, const char *text) {
@@ -42,23 +34,6 @@ uint64_t table_writer_text(struct table_writer *table, const char *text) {
 
 bool table_writer_is_full(const struct table_writer *table, size_t rows) {
     return table->rows + rows > TABLE_MAX_ROWS || table->text_bytes >= FULL_TEXT_BYTES;
-}
-
-static void append_plane(struct table_writer *table, const uint8_t *plane, size_t size) {
-    size_t packed_size = SIZE_MAX;
-    if (size >= MIN_COMPRESSED_BYTES) {
-        array_reserve(&table->packed, ZSTD_compressBound(size));
-        packed_size = ZSTD_compress2(table->compressor, table->packed.items, table->packed.capacity,
-                                     plane, size);
-    }
-    if (!ZSTD_isError(packed_size) && packed_size < size) {
-        array_push(&table->payload, PLANE_ZSTD);
-        bytes_append_varint(&table->payload, packed_size);
-        bytes_append(&table->payload, table->packed.items, packed_size);
-    } else {
-        array_push(&table->payload, PLANE_RAW);
-        bytes_append(&table->payload, plane, size);
-    }
 }
 
 __attribute__((always_inline)) static inline void extract_plane(uint8_t *restrict plane,
@@ -129,13 +104,16 @@ void table_writer_add_steps(struct table_writer *table, const uint32_t *values, 
     }
 }
 
-static void append_column(struct table_writer *table, const struct written_column *column) {
+static void append_column(struct table_writer *table, size_t index) {
+    const struct written_column *column = &table->columns[index];
+    struct plane_history *histories = table->histories.items[table->type].of_plane[index];
     uint64_t any = table->rows ? column->first | column->varying : 0;
     unsigned width = any ? 8 - (unsigned)__builtin_clzll(any) / 8 : 0;
     array_push(&table->payload, (uint8_t)width);
     for (unsigned shift = 0; shift < 8 * width; shift += 8) {
         if ((uint8_t)(column->varying >> shift)) {
-            append_plane(table, column->planes[shift / 8], table->rows);
+            plane_packer_append(&table->packer, column->planes[shift / 8], table->rows,
+                                &histories[shift / 8], &table->payload);
         } else {
             array_push(&table->payload, PLANE_CONSTANT);
             array_push(&table->payload, (uint8_t)(any >> shift));
@@ -152,11 +130,13 @@ void table_writer_finish(struct table_writer *table) {
         table->text_plane.count = 0;
         array_each (text, &table->texts.texts)
             bytes_append(&table->text_plane, *text, strlen(*text) + 1);
-        append_plane(table, table->text_plane.items, table->text_plane.count);
+        plane_packer_append(&table->packer, table->text_plane.items, table->text_plane.count, NULL,
+                            &table->payload);
     }
+    array_extend(&table->histories, table->type + (size_t)1);
     array_push(&table->payload, (uint8_t)table->column_count);
     for (size_t column = 0; column < table->column_count; column++)
-        append_column(table, &table->columns[column]);
+        append_column(table, column);
 
     // Padding, for a table that compresses better than a reader allows.
     size_t most = (size_t)max_u64(table->rows, table->text_bytes);

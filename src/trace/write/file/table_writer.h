@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/containers/string_table.h"
 #include "trace/model/format.h"
+#include "trace/write/file/plane_packer.h"
 
 // Rows are gathered a few at a time, so that their wide values never leave the CPU's first cache.
 // The stride is a little more than a power of two, or all columns would compete for its same sets.
@@ -15,6 +16,10 @@ struct written_column {
     uint8_t *planes[sizeof(uint64_t)]; // Only those with a varying bit are filled in.
 };
 
+struct table_history {
+    struct plane_history of_plane[TABLE_WRITER_COLUMNS][sizeof(uint64_t)];
+};
+
 struct table_writer {
     uint64_t *tile; // The latest rows, column by column.
     struct written_column columns[TABLE_WRITER_COLUMNS];
@@ -23,8 +28,10 @@ struct table_writer {
     struct strings texts;
     size_t text_bytes;
     byte_array payload;
-    byte_array text_plane, packed;
-    struct ZSTD_CCtx_s *compressor;
+    byte_array text_plane;
+    enum chunk_type type; // May be set before the table is finished. Tables of a type are alike.
+    ARRAY(struct table_history) histories; // By type.
+    struct plane_packer packer;
 };
 
 void table_writer_init(struct table_writer *table);

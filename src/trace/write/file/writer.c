@@ -286,7 +286,7 @@ static void put_paired_span(struct trace_writer *writer, const struct span_buffe
     put_notes(writer, span, &encoder->chunks);
     span_encoder_prepare(encoder, paired, span->position, &writer->definitions);
     if (checkpoint_writer_advance(&writer->checkpoint, encoder->chunks.span, span_buffer_end(span),
-                                  paired->survivors.count + paired->deaths.count)) {
+                                  paired->survivors.count + paired->older_ends.count)) {
         checkpoint_writer_take_piece(&writer->checkpoint, &writer->definitions, &encoder->piece);
         encoder->summary[SPAN_COMPLETED_CHECKPOINT] = completed_checkpoint(&writer->checkpoint);
     }
