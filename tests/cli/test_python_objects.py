@@ -100,6 +100,9 @@ def test_a_snapshot_names_types_and_tells_leaks_from_garbage(tmp_path, python): 
         waiting += node["children"]
     assert [objects[name] for name in ("Session", "Cycle", "Lost")] == [300, 100, 20]
     assert "(garbage not yet collected)" in objects
+    by_type = trace.query("heap", "--at", "snapshot:1", "--by", "type", "--top", "0")["children"]
+    counts = {node["name"]: node["count"] for node in by_type}
+    assert [counts[name] for name in ("Session", "Cycle", "Lost")] == [300, 100, 20]
 
 
 def test_what_python_leaves_at_exit_is_no_leak(tmp_path, python):  # noqa: F811

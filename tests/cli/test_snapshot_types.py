@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 import pytest
-from harness import PROGRAMS, build, compile_once, memtrace, query, require
+from harness import PROGRAMS, build, compile_once, memtrace, query, require, start
 from known_traces import new_directory
 
 LIBCXX = "-stdlib=libc++"
@@ -36,7 +36,7 @@ def recorded(how, flags=("--snapshot", "exit")):
     """The trace, and the address, the type and the way of each block that the program lists."""
     trace = new_directory() / "types.memtrace"
     printed = memtrace("record", "-o", trace, *flags, "--", program(how)).stdout
-    return trace, [line.split("\t") for line in printed.splitlines()]
+    return trace, [line.split("\t") for line in printed.splitlines() if line != "ready"]
 
 
 def rows(node):
@@ -50,7 +50,21 @@ def by_type(trace, command, *flags):
 
 @each(C_BUILDS + CPP_BUILDS + RUST_BUILDS)
 def test_each_block_has_the_type_and_the_way_that_the_program_says(how):
-    trace, blocks = recorded(how)
+    assert_agrees(*recorded(how))
+
+
+@each([CPP, CPP_BUILDS[-1]])
+def test_a_process_that_was_not_recorded_has_them_too(how, tmp_path):
+    with start(program(how)) as running:
+        blocks = [line.split("\t") for line in iter(running.read_line, "ready")]
+        memtrace("snapshot", running.pid, "-o", tmp_path / "moment.memtrace")
+        running.finish()
+    # With no stacks, a block of unknown type has no function to be named after.
+    known = [(address, name, "-" if name == "?" else way) for address, name, way in blocks]
+    assert_agrees(tmp_path / "moment.memtrace", known)
+
+
+def assert_agrees(trace, blocks):
     wrong = []
     for address, type_name, way in blocks:
         why = query("why", trace, address)
@@ -158,3 +172,11 @@ def test_other_forms_of_dwarf_give_the_same_types(flags):
     found, plain = by_type(trace, "heap"), by_type(recorded(C)[0], "heap")
     for name in ["item", "store", "path_t", "point[]", "message", "char[]"]:
         assert found[name] == plain[name]
+
+
+def test_a_suspect_of_a_crash_has_its_type(tmp_path):
+    trace = tmp_path / "crash.memtrace"
+    memtrace("record", "-o", trace, "--", build("types/dangling.cpp"), status=128 + 11)
+    (crash,) = query("report", trace)["ended_by"]
+    assert [suspect["type"] for suspect in crash["suspects"]] == ["Sample[]"]
+    assert " of Sample[] in malloc" in memtrace("findings", trace).stdout

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "base/os/file.h"
+#include "base/text/type_names.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/split/package_index.h"
 #include "symbols/dwarf/split/split_ranges.h"
@@ -92,6 +93,18 @@ static void read_as_symbol(struct section_bytes bytes) {
         REQUIRE(*demangler_name(&demangler, symbol));
 }
 
+static void read_as_type_name(struct section_bytes bytes) {
+    CLEANUP(memory_cleanup) char *name = memory_format("%.*s", (int)bytes.size, (char *)bytes.data);
+    for (enum type_language language = TYPES_OF_C; language <= TYPES_OF_RUST; language++) {
+        CLEANUP(memory_cleanup) char *simple = type_name_simplify(name, language);
+        CLEANUP(memory_cleanup) char *argument = type_name_first_argument(simple);
+        CLEANUP(memory_cleanup) char *one = type_name_of_block(simple, false);
+        CLEANUP(memory_cleanup) char *array = type_name_of_block(simple, true);
+        REQUIRE(!argument || strstr(simple, argument));
+        REQUIRE(strstr(simple, one) && strlen(array) == strlen(simple) + strlen("[]"));
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
@@ -102,5 +115,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     read_as_compressed(bytes);
     read_as_loaded_module(bytes);
     read_as_symbol(bytes);
+    read_as_type_name(bytes);
     return 0;
 }

@@ -36,7 +36,7 @@ static bool is_word(const char *text, const char *word) {
 struct spelling {
     ARRAY(char) text; // Always followed by a NUL.
     // For each open bracket, where its latest argument starts with its comma; 0 for the first.
-    u64_array commas;
+    ARRAY(size_t) commas;
 };
 
 static void cut_to(struct spelling *out, size_t length) {

@@ -4,6 +4,7 @@
 #include "trace/read/live_blocks.h"
 #include "trace/read/snapshot_reader.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -134,6 +135,7 @@ static struct text_id type_by_allocator(struct catalog *catalog, struct site sit
 
 static void settle_sites(struct block_types *types) {
     struct catalog *catalog = types->catalog;
+    assert(types->sites.items); // There is always site 0.
     CLEANUP(memory_cleanup)
     uint32_t *by_frame = memory_zeroed(catalog->frames.count, sizeof *by_frame);
     for_each_id (struct site_id, id, &catalog->sites) {
@@ -175,6 +177,7 @@ struct text_id block_types_find(const struct trace *trace, uint64_t birth, struc
     uint32_t name = map_get(&trace->types->by_birth, birth);
     if (name)
         return (struct text_id){name == DISPUTED ? 0 : name};
+    assert(trace->types->sites.items);
     struct site_type site = trace->types->sites.items[site_id.value];
     return !site.size || site.size == size ? site.name : (struct text_id){0};
 }

@@ -156,7 +156,9 @@ static APART void wipe_stack(void) {
 
 static APART void finish(void) {
     wipe_stack();
+    puts("ready");
     fflush(stdout);
+    getchar();
     if (!sink)
         exit(0);
 }

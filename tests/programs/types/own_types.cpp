@@ -139,7 +139,6 @@ static void *(*volatile allocate)(size_t, size_t) = calloc;
     w.popped.push_back(static_cast<Apple *>(w.pears[0]));
     expect(w.pears[1] = allocate(1, sizeof(Apple)), "?", "-");
     w.reset = static_cast<Apple *>(w.pears[1]);
-    fflush(stdout);
     w.popped.pop_back();
     w.reset.reset();
 }
@@ -169,4 +168,7 @@ int main() {
     fill(*world);
     mislead(*world);
     wipe_stack();
+    puts("ready");
+    fflush(stdout);
+    getchar();
 }

@@ -2,6 +2,7 @@
 
 #include "base/os/os.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -165,6 +166,7 @@ static size_t run_length(const struct graph *graph, const graph_steps *steps, si
 static char *spell_members(const struct graph *graph, const struct graph_paths *paths,
                            uint32_t node, bool has_indices) {
     CLEANUP(array_cleanup) graph_steps steps = graph_steps_to(graph, paths, node);
+    assert(steps.items); // A path has at least its last node.
     struct expression expression = {
         .graph = graph,
         .has_indices = has_indices,

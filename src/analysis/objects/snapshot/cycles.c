@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { MOST_STEPS = 16 }; // Of a longer cycle, only the first are kept.
+// Of a longer cycle or step, only the start is kept.
+enum { MOST_STEPS = 16, MOST_PATH_BYTES = 1024 };
 
 static const char UNKNOWN_TYPE[] = "(unknown type)";
 
@@ -91,7 +92,8 @@ static void list_steps(struct search *search) {
         CLEANUP(memory_cleanup)
         char *longer = memory_format("%s%s", strings_get(texts, path),
                                      member ? strings_get(&graph->texts, member->path) : offset);
-        path = strings_add(texts, longer);
+        if (strlen(longer) <= MOST_PATH_BYTES)
+            path = strings_add(texts, longer);
         if (!ends_step(graph, edge) && i < count)
             continue;
         struct cycle_step step = {

@@ -1,6 +1,8 @@
 // Decides between the claims on a block.
 #include "record/linux/snapshot/types/typing.h"
 
+#include <string.h>
+
 // glibc rounds a request up to a chunk, and gives a little more rather than split off too small a
 // rest. It maps large chunks by the page.
 enum { CHUNK_HEADER = 8, CHUNK_ALIGNMENT = 16, LEAST_USABLE_BYTES = 24, MAPPED_BYTES = 128 << 10 };
@@ -32,14 +34,30 @@ static struct site_typing *site_of(struct typing *typing, uint32_t block) {
     return site;
 }
 
+// NULL if it starts with no vtable, or that names no class.
+static const struct data_type *class_of(struct typing *typing, uint32_t block) {
+    enum { CLONE_SLOT = 2 };
+    struct frame_id vtable = typing->snapshot->blocks.items[block].vtable;
+    if (!id_is_set(vtable) || catalog_frame_kind(typing->catalog, vtable) != FRAME_NATIVE)
+        return NULL;
+    const struct data_type *class = process_types_of_vtable(&typing->types, vtable);
+    if (class)
+        return class;
+    // A lambda has another name in a symbol than in DWARF. So the class in which libc++ keeps one
+    // for a std::function is found by a virtual function of its own.
+    uint64_t slots_addr =
+        member_read(&typing->members, typing_address(typing, block), sizeof(uint64_t));
+    class = process_types_owner_of(
+        &typing->types, member_read(&typing->members, slots_addr + CLONE_SLOT * sizeof(uint64_t),
+                                    sizeof(uint64_t)));
+    return class && class->is_standard && strcmp(class->identifier, "__func") == 0 ? class : NULL;
+}
+
 struct block_type typing_own_type(struct typing *typing, uint32_t block) {
     struct block_type own = {.evidence = EVIDENCE_OF_ITS_OWN, .giver = NO_BLOCK};
     struct allocated_type allocated = site_of(typing, block)->allocated;
     uint64_t unit = allocated.type ? allocated.type->size : 0, size = typing_size(typing, block);
-    struct frame_id vtable = typing->snapshot->blocks.items[block].vtable;
-    const struct data_type *class = id_is_set(vtable) && !allocated.is_array
-                                        ? process_types_of_vtable(&typing->types, vtable)
-                                        : NULL;
+    const struct data_type *class = allocated.is_array ? NULL : class_of(typing, block);
     if (class && typing_size_fits(typing, block, class->size)) {
         own.type = class;
     } else if (unit && allocated.is_array && size % unit == 0) {

@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "symbols/search/mapped_module.h"
 
+#include <assert.h>
 #include <string.h>
 
 // Between a heap's function and the allocator that knows the type, in a build with no inlining.
@@ -97,6 +98,7 @@ static struct module_types *module_at(struct process_types *types, uint64_t *add
 static const struct allocated_type *recall(const struct process_types *types, const struct map *map,
                                            uint64_t key) {
     uint32_t place = map_get(map, key);
+    assert(!place || types->answers.items);
     return place ? &types->answers.items[place - 1] : NULL;
 }
 

@@ -74,9 +74,11 @@ static void overwrite(struct holders *holders, const ZydisDecodedOperand *operan
         return;
     }
     struct slot slot = slot_of(operand);
-    size_t place = find_slot(holders, slot);
-    if (place < holders->slot_count)
-        holders->slots[place] = holders->slots[--holders->slot_count];
+    size_t kept = 0;
+    for (size_t i = 0; i < holders->slot_count; i++)
+        if (holders->slots[i].base != slot.base || holders->slots[i].offset != slot.offset)
+            holders->slots[kept++] = holders->slots[i];
+    holders->slot_count = kept;
     if (gets_result && slot.base != NO_REGISTER && holders->slot_count < MOST_SLOTS)
         holders->slots[holders->slot_count++] = slot;
 }
