@@ -36,6 +36,7 @@ from . import (
     sampling,
     scaling,
     ui,
+    viewer,
     windows,
 )
 from .context import Context
@@ -62,6 +63,7 @@ PARTS = {
     "objects": objects.run,
     "export": export.run,
     "ui": ui.run,
+    "viewer": viewer.run,
     "windows": windows.run,
     "large": large.run,
 }

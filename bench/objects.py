@@ -102,7 +102,7 @@ def run(context: Context) -> None:
 
     context.report.section(
         "Object dumps",
-        "`objects DUMP --html PAGE` makes the map, the names, the dominators and the page. "
+        "`objects DUMP --html PAGE` makes the map, the names and the page. "
         "The page responds when, after opening in Chromium, a click on its map shows an object.",
     )
     header = ["dump", "objects", "file", "memtrace", "json.load", "ratio (≤ 1)"]

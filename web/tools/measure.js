@@ -1,6 +1,8 @@
-// Times the UI in Chromium for bench/ui.py, and prints the figures as JSON.
-// usage: node tools/measure.js first-view|scrub URL
+// Times the UI in Chromium for bench/ui.py and bench/viewer.py, and prints the figures as JSON.
+// usage: node tools/measure.js first-view|scrub URL [FILE_TO_DROP]
 import { chromium } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { launchOptions } from "./chromium.js";
 
 const STEPS = 40;
@@ -85,7 +87,31 @@ async function scrub(page) {
   return { steps_ms: steps, moves: DRAG_MOVES, requests, page_bytes: usedSize, ...inPage };
 }
 
-const [what, url] = process.argv.slice(2);
+/** Returns the page's time of the drop. */
+async function drop(page, path) {
+  await page.getByText("drop its file onto this page").waitFor();
+  const session = await page.context().newCDPSession(page);
+  const data = { items: [], files: [path], dragOperationsMask: 1 };
+  const send = (type) => session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  await send("dragEnter");
+  await send("dragOver");
+  const droppedMs = await page.evaluate(() => performance.now());
+  await send("drop");
+  return droppedMs;
+}
+
+/** The most that the page's process has had resident, with its workers and Chromium's own code. */
+async function peakBytes(browser, page, path) {
+  // The page checks the whole file a little after it has opened it.
+  const info = `/api/traces/${encodeURIComponent(basename(path))}/info`;
+  await page.evaluate((it) => window.memtrace.send(it), info);
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  const peakOf = ({ id }) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1];
+  return 1024 * Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peakOf));
+}
+
+const [what, url, file] = process.argv.slice(2);
 const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
@@ -95,8 +121,11 @@ try {
   await page.addInitScript(installProbes);
   await page.goto(url, { waitUntil: "commit" });
   await page.waitForFunction(() => window.firstView);
-  const figures = { first_view_ms: await page.evaluate(() => window.firstView) };
-  console.log(JSON.stringify(what === "scrub" ? { ...figures, ...(await scrub(page)) } : figures));
+  const startMs = file ? await drop(page, file) : 0;
+  const figures = { first_view_ms: (await page.evaluate(() => window.firstView)) - startMs };
+  if (what === "scrub") Object.assign(figures, await scrub(page));
+  if (file) figures.peak_bytes = await peakBytes(browser, page, file);
+  console.log(JSON.stringify(figures));
 } finally {
   await browser.close();
 }

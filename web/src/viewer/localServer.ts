@@ -30,7 +30,7 @@ export class LocalServer implements Transport {
     private readonly engine: Engine,
     private readonly everyQuery: readonly string[],
   ) {
-    this.forCursor = new WorkerPool(program, { size: 2, keepsWorkers: true });
+    this.forCursor = new WorkerPool(program, { size: 3, keepsWorkers: true });
     this.forDumps = new WorkerPool(program, { size: 1, keepsWorkers: true });
     this.forTheRest = new WorkerPool(program, { size: 2, keepsWorkers: false });
   }
