@@ -120,8 +120,8 @@ try {
   await page.waitForTimeout(500);
   await page.addInitScript(installProbes);
   await page.goto(url, { waitUntil: "commit" });
-  await page.waitForFunction(() => window.firstView);
   const startMs = file ? await drop(page, file) : 0;
+  await page.waitForFunction(() => window.firstView);
   const figures = { first_view_ms: (await page.evaluate(() => window.firstView)) - startMs };
   if (what === "scrub") Object.assign(figures, await scrub(page));
   if (file) figures.peak_bytes = await peakBytes(browser, page, file);

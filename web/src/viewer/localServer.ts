@@ -6,6 +6,7 @@ import { refusal } from "./messages";
 import { WorkerPool, type Program } from "./workerPool";
 
 const DONE = 200;
+const FIRST_VIEW_MS = 2000;
 const QUERY_PATH = /^\/api\/traces\/([^/]+)\/([^/?]*)(?:\?(.*))?$/s;
 
 export class LocalServer implements Transport {
@@ -13,6 +14,7 @@ export class LocalServer implements Transport {
   private readonly entries = new Map<string, Entry>();
   /** With those that are still being added. */
   private readonly takenNames = new Set<string>();
+  private readonly firstAskedMs = new Map<string, number>();
 
   // Slow queries must not hold up those that follow the cursor. A dump takes long to load and its
   // queries are quick, so one worker does them all.
@@ -50,7 +52,10 @@ export class LocalServer implements Transport {
     if (words.some((word) => word.includes("\0")))
       return refusal(400, "a parameter holds a NUL", "leave it out");
     const task = { kind: "ask", files: this.files, words } as const;
-    return (await this.poolFor(entry, words).run(task, { signal })).reply;
+    const pool = this.poolFor(entry, words);
+    if (pool === this.forTheRest) await this.awaitFirstView(name);
+    else if (!this.firstAskedMs.has(name)) this.firstAskedMs.set(name, performance.now());
+    return (await pool.run(task, { signal })).reply;
   }
 
   async sendFile(file: File, onProgress: (share: number) => void): Promise<Reply> {
@@ -66,6 +71,14 @@ export class LocalServer implements Transport {
     this.files.set(name, converted ?? file);
     this.entries.set(name, entry);
     return json(entry);
+  }
+
+  /** With few cores, the slow queries would double the time to a trace's first timeline and tree. */
+  private async awaitFirstView(name: string) {
+    const leftMs = (this.firstAskedMs.get(name) ?? -Infinity) + FIRST_VIEW_MS - performance.now();
+    if (leftMs <= 0) return;
+    const timeUp = new Promise((resolve) => setTimeout(resolve, leftMs));
+    await Promise.race([timeUp, this.forCursor.finishRunning()]);
   }
 
   private poolFor(entry: Entry, words: readonly string[]): WorkerPool {

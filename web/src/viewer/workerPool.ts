@@ -23,7 +23,8 @@ const NO_WORKER: Outcome = {
 export class WorkerPool {
   private readonly idle: Worker[] = [];
   private readonly waiting: (() => void)[] = [];
-  private runningCount = 0;
+  private readonly running = new Set<Promise<unknown>>();
+  private takenCount = 0;
 
   constructor(
     private readonly program: Program,
@@ -32,12 +33,15 @@ export class WorkerPool {
 
   /** Throws the signal's reason if that ends it. */
   async run(task: Task, options: RunOptions): Promise<Outcome> {
-    if (this.runningCount < this.options.size) this.runningCount++;
+    if (this.takenCount < this.options.size) this.runningCount++;
     else await new Promise<void>((takeTurn) => this.waiting.push(takeTurn));
     try {
       options.signal?.throwIfAborted();
       const worker = this.idle.pop() ?? new Worker(this.program.workerUrl);
-      const outcome = await this.runOn(worker, task, options);
+      const running = this.runOn(worker, task, options);
+      this.running.add(running);
+      const outcome = await running;
+      this.running.delete(running);
       if (outcome && !outcome.isBroken && this.options.keepsWorkers) this.idle.push(worker);
       else worker.terminate();
       options.signal?.throwIfAborted();
@@ -45,8 +49,13 @@ export class WorkerPool {
     } finally {
       const next = this.waiting.shift();
       if (next) next();
-      else this.runningCount--;
+      else this.takenCount--;
     }
+  }
+
+  /** Waits for the tasks that have a worker now. */
+  async finishRunning(): Promise<void> {
+    await Promise.all(this.running);
   }
 
   /** Undefined if the task was given up. */
