@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from dump_files import write_samples
-from harness import BUILD_DIR, memtrace, query, record, without_lacks
+from harness import BUILD_DIR, memtrace, query, record, run, without_lacks
 from known_traces import game, outline, troubles
 from second_reader import TRAILER, walk
 
@@ -102,6 +102,31 @@ def test_the_moment_of_at_becomes_a_mark():
 def test_a_filter_makes_no_leak_and_hides_none_of_its_own(example, flag):
     page = exported(example, flag)
     assert query("leaks", page)["bytes"] == query("leaks", example.path, flag)["bytes"]
+
+
+def test_a_filtered_snapshot_names_only_the_types_of_its_own_blocks(tmp_path):
+    source = Path("typed.c")
+    source.write_text(
+        "#include <stdlib.h>\n"
+        "struct shown { char text[100]; } *shown;\n"
+        "struct secret { struct shown *private_member; } *holder;\n"
+        "int main(void) {\n"
+        "    shown = calloc(1, sizeof *shown);\n"
+        "    holder = malloc(sizeof *holder);\n"
+        "    holder->private_member = calloc(1, sizeof *shown);\n"
+        "}\n"
+    )
+    run("cc", "-g", source, "-o", "typed")
+    trace = record(tmp_path, tmp_path / "typed", flags=["--snapshot=exit"])
+    page = exported(trace, "--min-size=100")
+    for word in ("secret", "private_member"):
+        assert word in all_texts(trace.path).replace(str(tmp_path), "")
+        assert word not in all_texts(page).replace(str(tmp_path), "")
+    assert query("leaks", page)["bytes"] == 0
+    assert sorted(outline(query("retained", page))) == [
+        "(blocks that the page leaves out)",
+        "shown",
+    ]
 
 
 def test_findings_keep_their_explanations():

@@ -13,7 +13,8 @@ try {
   const started = performance.now();
   await page.goto(pathToFileURL(process.argv[2]).href);
   await page.locator(".object-map canvas").click({ position: FIRST_CELL });
-  await page.getByRole("table", { name: "Facts" }).waitFor();
+  // This looks at each frame, where a locator would look only twice a second by now.
+  await page.waitForFunction(() => document.querySelector("table[aria-label=Facts]"));
   console.log((performance.now() - started) / 1000);
 } finally {
   await browser.close();

@@ -68,7 +68,7 @@ static void drop_default_argument(struct spelling *out) {
                                            ", (__gnu_cxx::_Lock_policy)",
                                            ", __gnu_cxx::_S_",
                                            NULL};
-    size_t comma = out->commas.count ? *array_last(&out->commas) : 0;
+    size_t comma = out->commas.count ? (size_t)*array_last(&out->commas) : 0;
     const char *argument = out->text.items + comma;
     if (comma && (any_prefix(argument, defaults) || strcmp(argument, ", Global") == 0 ||
                   strcmp(argument, ", RandomState") == 0))

@@ -3,6 +3,8 @@
 #include "base/containers/radix_sort.h"
 #include "trace/write/trim/sieve.h"
 
+#include <string.h>
+
 static const uint32_t GONE = UINT32_MAX;
 
 static uint64_t source_of(const void *snapshot, uint32_t edge) {
@@ -60,6 +62,29 @@ static void keep_nodes(struct snapshot *snapshot, const u64_array *births, uint3
     }
 }
 
+// `numbers` are by the old number, and 0 for a label that has not been met yet.
+static uint32_t keep_label(struct snapshot *kept, const struct snapshot *old, uint32_t *numbers,
+                           uint32_t label) {
+    if (label && !numbers[label]) {
+        array_push(&kept->labels, old->labels.items[label - 1]);
+        numbers[label] = (uint32_t)kept->labels.count;
+    }
+    return numbers[label];
+}
+
+// The others would name the types and the members of blocks that have gone.
+static void keep_used_labels(struct snapshot *snapshot) {
+    struct snapshot old = {.labels = snapshot->labels};
+    CLEANUP(memory_cleanup)
+    uint32_t *numbers = memory_zeroed(old.labels.count + 1, sizeof *numbers);
+    memset(&snapshot->labels, 0, sizeof snapshot->labels);
+    array_each (block, &snapshot->blocks)
+        block->label = keep_label(snapshot, &old, numbers, block->label);
+    array_each (edge, &snapshot->edges)
+        edge->label = keep_label(snapshot, &old, numbers, edge->label);
+    array_free(&old.labels);
+}
+
 void snapshot_keep_blocks(struct snapshot *snapshot, const u64_array *births,
                           struct frame_id stand_in) {
     CLEANUP(memory_cleanup) bool *is_reachable = find_reachable(snapshot);
@@ -89,6 +114,7 @@ void snapshot_keep_blocks(struct snapshot *snapshot, const u64_array *births,
         snapshot->edges.items[kept++] = renumbered;
     }
     snapshot->edges.count = kept;
+    keep_used_labels(snapshot);
     if (needs_stand_in)
         array_push(&snapshot->roots,
                    (struct snapshot_root){.kind = ROOT_GLOBAL, .frame = stand_in});

@@ -53,7 +53,7 @@ export class BlobFile {
   /** Returns how many bytes it has read, which is fewer only where the file ends. */
   read(offset: number, into: Uint8Array): number {
     const count = Math.max(0, Math.min(into.length, this.blob.size - offset));
-    for (let done = 0; done < count; ) {
+    for (let done = 0; done < count;) {
       const slice = this.sliceWith(offset + done, count - done);
       const skipped = offset + done - slice.offset;
       const bytes = slice.bytes.subarray(skipped, skipped + count - done);

@@ -21,10 +21,12 @@ export function unpack(base64: string): Promise<ArrayBuffer> {
 /** The traces or the dump of a page that was exported. */
 export function takeAttachedFiles(): Promise<File[]> {
   const elements = [...document.querySelectorAll<HTMLElement>("script[data-file]")];
+  // The engine unpacks a dump itself, which spares copying its text to the browser and back.
+  const read = facts("kind").includes("dump") ? decoded : unpack;
   return Promise.all(
     elements.map(async (element) => {
       element.remove();
-      return new File([await unpack(element.textContent)], element.dataset.file ?? "");
+      return new File([await read(element.textContent)], element.dataset.file ?? "");
     }),
   );
 }

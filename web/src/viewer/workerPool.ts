@@ -33,7 +33,7 @@ export class WorkerPool {
 
   /** Throws the signal's reason if that ends it. */
   async run(task: Task, options: RunOptions): Promise<Outcome> {
-    if (this.takenCount < this.options.size) this.runningCount++;
+    if (this.takenCount < this.options.size) this.takenCount++;
     else await new Promise<void>((takeTurn) => this.waiting.push(takeTurn));
     try {
       options.signal?.throwIfAborted();

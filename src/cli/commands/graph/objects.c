@@ -32,6 +32,7 @@ static bool write_page(const struct answer *answer, void *context, struct error 
     if (!destination_open(&out, path, COMPRESSION_NONE, err))
         return false;
     page_begin(out.stream, &PAGE_VIEWER, source->title);
+    page_put_fact(out.stream, "kind", "dump");
     if (source->dump->file_flaw)
         page_put_fact(out.stream, "flaw", source->dump->file_flaw);
     page_put_file(out.stream, source->title, source->text.items, source->text.count);
