@@ -12,6 +12,8 @@ enum { LONGEST_NAP_NS = 100000000 };
 
 // Between readings, a glance at the total tells whether a new peak is worth one.
 enum { GLANCE_EVERY_NS = 2000000, LEAST_RISE_BYTES = 1 << 20, LEAST_RISE_DIVISOR = 32 };
+// A run can have hundreds of processes that only wait, and their glances must not add up.
+enum { IDLE_AFTER_NS = 100000000, IDLE_GLANCE_EVERY_NS = 10000000 };
 // Such readings take at most a tenth of the time.
 enum { PEAK_PAUSE_FACTOR = 10 };
 
@@ -25,6 +27,7 @@ struct rss_thread {
     rss_reading_array readings; // Under the mutex.
     struct rss_reader reader;
     uint64_t read_at_ns;
+    uint64_t glanced_bytes, changed_at_ns;
     uint64_t highest_bytes; // Of the glances that came just before a reading.
 };
 
@@ -48,16 +51,27 @@ static void publish(struct rss_thread *thread) {
     pthread_mutex_unlock(&thread->mutex);
 }
 
-static uint64_t glance(const struct rss_thread *thread) {
+static void glance(struct rss_thread *thread, uint64_t now_ns) {
     const struct rss_source *source = &thread->source;
-    return source->survey && source->resident_bytes ? source->resident_bytes(source->context) : 0;
+    if (!source->survey || !source->resident_bytes)
+        return;
+    uint64_t bytes = source->resident_bytes(source->context);
+    if (bytes != thread->glanced_bytes)
+        thread->changed_at_ns = now_ns;
+    thread->glanced_bytes = bytes;
+}
+
+static uint64_t time_to_next_glance_ns(const struct rss_thread *thread, uint64_t now_ns) {
+    if (!thread->glanced_bytes)
+        return LONGEST_NAP_NS;
+    return now_ns - thread->changed_at_ns < IDLE_AFTER_NS ? GLANCE_EVERY_NS : IDLE_GLANCE_EVERY_NS;
 }
 
 // Readings come ever more seldom, and a short peak would otherwise fall between two of them.
 static bool is_at_new_peak(const struct rss_thread *thread, uint64_t now_ns) {
     uint64_t least_rise = max_u64(LEAST_RISE_BYTES, thread->highest_bytes / LEAST_RISE_DIVISOR);
     return now_ns - thread->read_at_ns >= PEAK_PAUSE_FACTOR * thread->reader.cost_ns &&
-           glance(thread) >= thread->highest_bytes + least_rise;
+           thread->glanced_bytes >= thread->highest_bytes + least_rise;
 }
 
 static void *run(void *argument) {
@@ -70,14 +84,15 @@ static void *run(void *argument) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (atomic_load(&thread->is_stopping))
             return NULL;
+        glance(thread, now_ns);
         if (asked == atomic_load(&requests->answered) && now_ns < reader->due_ns &&
             !is_at_new_peak(thread, now_ns)) {
-            uint64_t nap_ns = thread->highest_bytes ? GLANCE_EVERY_NS : LONGEST_NAP_NS;
+            uint64_t nap_ns = time_to_next_glance_ns(thread, now_ns);
             system_wait(&requests->bell, bell, min_u64(reader->due_ns - now_ns, nap_ns));
             continue;
         }
         thread->read_at_ns = now_ns;
-        thread->highest_bytes = max_u64(thread->highest_bytes, glance(thread));
+        thread->highest_bytes = max_u64(thread->highest_bytes, thread->glanced_bytes);
         if (thread->source.survey &&
             rss_reader_read(reader, thread->source.survey, thread->source.context))
             publish(thread);
