@@ -46,7 +46,7 @@ export function BlockTable({ trace, list, isNarrow, sort, onSort }: Props) {
     )),
     !isNarrow && (
       <div role="gridcell" class="clipped">
-        <span class="muted">{block.heap}</span> {stackText(block.allocated)}
+        <span class="muted">{block.type ?? block.heap}</span> {stackText(block.allocated)}
       </div>
     ),
   ];

@@ -56,6 +56,8 @@ export type Block = {
   heap: string;
   address: string;
   size: number;
+  /** Of C, C++, Rust or Python, if it is known. */
+  type?: string;
   scopes?: { kind: string; text: string }[];
   allocated: Call;
   freed: Call | null;

@@ -79,7 +79,7 @@ export function Totals({ summary }: { summary: Summary }) {
       ))}
       <TotalsTable title={heap ? "Type" : "Heap"} kind="type" totals={summary.types} />
       <TotalsTable
-        title={heap ? "Instances of" : "Class or allocation site"}
+        title={heap ? "Instances of" : "Type or allocation site"}
         kind="class"
         totals={summary.classes}
       />

@@ -7,6 +7,7 @@ import { cursorText, filters, hasRange, rangeText, rangeTexts } from "../state";
 import { TreePane } from "../TreePane";
 import { useQuery, type ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
+import { LeakedCycles, type Cycle } from "./LeakedCycles";
 import { Caption, Mode, NoSnapshot, RangeFields, useSnapshot } from "./questions";
 
 export function HeapView({ trace }: ViewProps) {
@@ -142,7 +143,7 @@ export function LeaksView({ trace }: ViewProps) {
     ],
   };
   return (
-    <TreePane trace={trace} source={source}>
+    <TreePane summary={({ cycles }: { cycles?: Cycle[] }) => <LeakedCycles cycles={cycles} at={at} />} trace={trace} source={source}>
       <Mode options={LEAKS} />
       {control}
       <Caption>

@@ -1,6 +1,7 @@
 #include "record/linux/snapshot/types/process_types.h"
 
 #include "base/os/file.h"
+#include "base/path.h"
 #include "symbols/search/mapped_module.h"
 
 #include <assert.h>
@@ -55,6 +56,28 @@ static struct module_symbols *find_symbols(const struct address_space *space,
         (struct wanted_module){
             .fd = fd, .path = mapped.path, .build_id = mapped.build_id, .platform = ""},
         &ignored);
+}
+
+static bool is_of_glibc(const char *path) {
+    static const char *const prefixes[] = {"libc.so", "libm.so", "ld-linux", "libdl.so", "libpthread.so", "librt.so"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(path_base_name(path), prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+bool process_has_types(const struct address_space *space) {
+    const struct catalog *catalog = space->builder->catalog;
+    array_each (loaded, &space->loaded) {
+        if (is_of_glibc(catalog_text(catalog, catalog_module(catalog, loaded->module)->path)))
+            continue;
+        struct module_symbols *symbols = find_symbols(space, loaded);
+        bool has_dwarf = symbols && symbol_file_has_lines(symbols->file);
+        module_symbols_close(symbols);
+        if (has_dwarf)
+            return true;
+    }
+    return false;
 }
 
 static void open_module(struct process_types *types, struct typed_module *module,

@@ -21,6 +21,9 @@ struct process_types {
     struct map by_vtable, by_frame, by_declaration, by_function; // 1 + a place in `answers`.
 };
 
+// Whether any module but glibc's own has DWARF.
+bool process_has_types(const struct address_space *space);
+
 // Waits for any other snapshot's types to be closed, since they would lock modules in another
 // order.
 void process_types_open(struct process_types *types, const struct address_space *space);

@@ -430,9 +430,11 @@ static void *add_types(void *context) {
     struct labelling *labelling = context;
     struct typing *typing = &labelling->typing;
     struct snapshot *snapshot = typing->snapshot;
+    if (!process_has_types(labelling->roots->space))
+        return NULL;
     process_types_open(&typing->types, labelling->roots->space);
     dwarf_memory_enter();
-    typing->blocks = memory_zeroed(snapshot->blocks.count, sizeof *typing->blocks);
+    typing->blocks = memory_zeroed_for_lookups(snapshot->blocks.count, sizeof *typing->blocks);
     typing->sites = memory_zeroed(typing->catalog->sites.count, sizeof *typing->sites);
     sort_edges(typing);
     labelling->any_index = strings_add(&snapshot->texts, LABEL_ANY_INDEX);
@@ -454,7 +456,7 @@ static void *add_types(void *context) {
 
     label_blocks(labelling);
     finish_edge_labels(labelling);
-    // A program with no debug information is left with the two labels of links, which nothing has.
+    // If nothing got a type, there are just the two labels of links, and nothing has those.
     if (snapshot->labels.count == LINK_LABELS)
         snapshot->labels.count = 0;
     dwarf_memory_leave();
