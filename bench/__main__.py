@@ -19,6 +19,7 @@ from pathlib import Path
 from . import (
     children,
     custom_heaps,
+    data_types,
     export,
     large,
     leaks,
@@ -60,6 +61,7 @@ PARTS = {
     "network": network.run,
     "replay": replay.run,
     "leaks": leaks.run,
+    "types": data_types.run,
     "objects": objects.run,
     "export": export.run,
     "ui": ui.run,

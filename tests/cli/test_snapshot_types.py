@@ -110,7 +110,7 @@ def test_a_leaked_cycle_is_one_row_with_the_members_that_close_it(how):
     found = cycles(how)
     family = "app::Child.parent -> app::Parent.children[…] -> app::Child"
     closure = "app::Parent.on_change -> leak_cycles::{lambda}.parent -> app::Parent"
-    assert set(found) == {family, closure}
+    assert set(found) == {family, closure, "app::Parent.self -> app::Parent"}
     assert (found[family]["cycles"], found[family]["count"]) == (3, 9)
     assert found[family]["steps"][1] == {"type": "app::Parent", "member": ".children[…]"}
     assert f"in 3 cycles of {family}" in memtrace("leaks", recorded(how)[0]).stdout

@@ -73,6 +73,8 @@ struct snapshot {
     ARRAY(struct snapshot_block) blocks; // By address, and an outer one before those inside it.
     ARRAY(struct snapshot_root) roots;
     ARRAY(struct snapshot_edge) edges;
+    // Pointers to the start of their own block. Typing makes edges of those that are members.
+    ARRAY(struct snapshot_edge) loops;
     ARRAY(struct snapshot_label) labels;
     struct strings texts;
 };

@@ -54,6 +54,7 @@ struct Child {
 struct Parent {
     std::map<int, std::shared_ptr<Child>> children;
     std::function<void()> on_change;
+    std::shared_ptr<Parent> self;
 };
 
 struct World {
@@ -150,6 +151,8 @@ static void *(*volatile allocate)(size_t, size_t) = calloc;
     }
     auto parent = std::make_shared<Parent>();
     parent->on_change = [parent, note = text('x')] {};
+    auto alone = std::make_shared<Parent>();
+    alone->self = alone;
     // A container that is lost by itself is no cycle, though its nodes point back to it.
     std::list<int> *list = new std::list<int>(4);
     expect(list, "-", "-");

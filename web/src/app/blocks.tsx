@@ -77,7 +77,13 @@ export function BlockDetails({ trace, block }: { trace: Trace; block: Block }) {
     <section aria-label="Block">
       <p>
         <code>{address}</code>: <b title={`${formatCount(size)} bytes`}>{formatSize(size)}</b>
-        {block.type && (<>{" of "}<code>{block.type}</code></>)} in {block.heap}
+        {block.type && (
+          <>
+            {" of "}
+            <code>{block.type}</code>
+          </>
+        )}{" "}
+        in {block.heap}
         {block.age !== undefined && `, ${formatDuration(block.age)} old`}
         {freed && `, lived ${formatDuration(lifetimeOf(trace, block))}`}
       </p>

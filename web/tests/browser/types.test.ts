@@ -16,6 +16,6 @@ test("leaks go by type, and a cycle leads to a block of it", async ({ page, open
   await expect(row(page, "item").first()).toContainText("48 B");
   await expect(field(page, "Cycles")).toContainText("53 B in 1 cycle of item.next -> item");
   await field(page, "Cycles").getByRole("link").click();
-  await expect(page.getByText("items: item")).toBeVisible();
+  await expect(page.getByRole("heading", { name: "item", exact: true })).toBeVisible();
   await expect(page.getByRole("rowheader", { name: ".next" }).first()).toBeVisible();
 });

@@ -143,7 +143,11 @@ export function LeaksView({ trace }: ViewProps) {
     ],
   };
   return (
-    <TreePane summary={({ cycles }: { cycles?: Cycle[] }) => <LeakedCycles cycles={cycles} at={at} />} trace={trace} source={source}>
+    <TreePane
+      summary={({ cycles }: { cycles?: Cycle[] }) => <LeakedCycles cycles={cycles} at={at} />}
+      trace={trace}
+      source={source}
+    >
       <Mode options={LEAKS} />
       {control}
       <Caption>

@@ -54,6 +54,8 @@ static struct pointer pointer_of(struct scan *scan, uint64_t word) {
 
 static void add_edge(struct scan *scan, struct snapshot_edge edge) {
     scan->is_too_large |= scan->snapshot->edges.count == SNAPSHOT_MOST_EDGES;
+    if (edge.source == edge.target && edge.target_offset == 0)
+        array_push(&scan->snapshot->loops, edge);
     if (edge.source == edge.target)
         python_objects_note_loop(&scan->python, edge.source);
     else if (!scan->is_too_large)

@@ -59,7 +59,8 @@ static struct module_symbols *find_symbols(const struct address_space *space,
 }
 
 static bool is_of_glibc(const char *path) {
-    static const char *const prefixes[] = {"libc.so", "libm.so", "ld-linux", "libdl.so", "libpthread.so", "librt.so"};
+    static const char *const prefixes[] = {"libc.so",  "libm.so",       "ld-linux",
+                                           "libdl.so", "libpthread.so", "librt.so"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(path_base_name(path), prefixes[i], strlen(prefixes[i])) == 0)
             return true;

@@ -398,6 +398,21 @@ static void finish_edge_labels(struct labelling *labelling) {
     }
 }
 
+// A member that points to its own block closes a cycle. An empty list's links do not.
+static void add_loops(struct labelling *labelling) {
+    struct typing *typing = &labelling->typing;
+    struct snapshot *snapshot = typing->snapshot;
+    array_each (loop, &snapshot->loops) {
+        if (!typing->blocks[loop->source].type ||
+            typing->blocks[loop->source].layout != LAYOUT_OBJECT)
+            continue;
+        loop->label = follow_from_block(labelling, loop);
+        if (loop->label && snapshot->labels.items[loop->label - 1].holding <= HOLDS_BY_REFERENCE &&
+            snapshot->edges.count < SNAPSHOT_MOST_EDGES)
+            array_push(&snapshot->edges, *loop);
+    }
+}
+
 // A counting sort, which keeps the order of each node's edges.
 static void sort_edges(struct typing *typing) {
     const struct snapshot *snapshot = typing->snapshot;
@@ -456,6 +471,7 @@ static void *add_types(void *context) {
 
     label_blocks(labelling);
     finish_edge_labels(labelling);
+    add_loops(labelling);
     // If nothing got a type, there are just the two labels of links, and nothing has those.
     if (snapshot->labels.count == LINK_LABELS)
         snapshot->labels.count = 0;
