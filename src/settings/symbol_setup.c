@@ -2,6 +2,7 @@
 
 #include "settings/places.h"
 #include "symbols/search/debuginfod.h"
+#include "symbols/search/symbol_path.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -13,9 +14,14 @@ static bool check_place(const char *flag, const char *path, struct error *err) {
     return error_add_hint(err, "check the path");
 }
 
+// As in a debugger, the places of a list need not all exist.
+static bool is_one_place(const char *symbol_path) {
+    return !strpbrk(symbol_path, SYMBOL_PATH_SEPARATORS) && !symbol_path_is_chain(symbol_path);
+}
+
 bool symbol_flags_check(const struct symbol_flags *flags, struct error *err) {
     array_each (path, &flags->symbol_paths)
-        if (!check_place("--symbol-path", *path, err))
+        if (is_one_place(*path) && !check_place("--symbol-path", *path, err))
             return false;
     array_each (rule, &flags->remappings) {
         if (strchr(*rule, '='))
@@ -38,8 +44,14 @@ static const char *keep_path(struct symbol_setup *setup, const char *path) {
 }
 
 static void add_symbol_path(struct symbol_setup *setup, const char *path) {
-    array_push(&setup->module_places, keep_path(setup, path));
-    array_push(&setup->debug_directories, *array_last(&setup->module_places));
+    CLEANUP(memory_cleanup) char *list = memory_copy_text(path);
+    for (char *rest = list; rest;) {
+        const char *place = strsep(&rest, SYMBOL_PATH_SEPARATORS);
+        if (!*place)
+            continue;
+        array_push(&setup->module_places, keep_path(setup, place));
+        array_push(&setup->debug_directories, *array_last(&setup->module_places));
+    }
 }
 
 static void add_rules(struct symbol_setup *setup, const struct symbol_flags *flags,
@@ -69,6 +81,9 @@ void symbol_setup_make(struct symbol_setup *setup, const struct symbol_flags *fl
         add_symbol_path(setup, *path);
     array_each (path, &settings_value(settings, SETTING_SYMBOL_PATHS)->items)
         add_symbol_path(setup, path->text);
+    for (const char *const *variable = SYMBOL_PATH_VARIABLES; *variable; variable++)
+        if (getenv(*variable))
+            add_symbol_path(setup, getenv(*variable));
     add_rules(setup, flags, settings);
     const char *sysroot = keep_path(
         setup, flags->sysroot ? flags->sysroot : settings_value(settings, SETTING_SYSROOT)->text);

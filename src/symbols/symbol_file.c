@@ -125,7 +125,9 @@ struct symbol_file *symbol_file_open(const struct symbol_request *request, struc
     return NULL;
 }
 
-struct symbol_file *symbol_file_open_windows(int fd, const char *path, struct error *err) {
+struct symbol_file *symbol_file_open_windows(int fd, const char *path, const char *module_path,
+                                             struct error *err) {
+    (void)module_path; // llvm-symbolizer needs only the PDB.
     struct symbol_file *file = memory_zeroed(1, sizeof *file);
     bool is_pdb = !pe_file_read(&file->image, fd);
     file->is_windows = true;

@@ -11,7 +11,9 @@ struct symbol_file;
 // Fails when no file with that build id can be read, so a changed binary never gives wrong names.
 struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err);
 // For a file that is known to be the Windows module, or its PDB. The descriptor is borrowed.
-struct symbol_file *symbol_file_open_windows(int fd, const char *path, struct error *err);
+// `module_path` is NULL unless the module has been found too.
+struct symbol_file *symbol_file_open_windows(int fd, const char *path, const char *module_path,
+                                             struct error *err);
 void symbol_file_close(struct symbol_file *file);
 
 bool symbol_file_has_lines(const struct symbol_file *file);

@@ -18,9 +18,9 @@ EXPECTED = [
 
 
 def with_pdb(*flags):
-    return build(
-        "windows/named.c", "-gcodeview", "-Wl,--pdb=named.pdb", "-s", *flags, compiler="clang"
-    )
+    """The module has only its PDB's name, so a copy does not lead back to the build's folder."""
+    pdb = ("-gcodeview", "-Wl,--pdb=named.pdb", "-Wl,-Xlink=-pdbaltpath:named.pdb")
+    return build("windows/named.c", *pdb, "-s", *flags, compiler="clang")
 
 
 def places(trace):

@@ -10,8 +10,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static const char REMEDY[] = "`memtrace resolve TRACE --symbol-path DIR` looks in another folder";
-
 struct module_files {
     struct module_id id;
     int fd;
@@ -104,7 +102,7 @@ static void open_symbols(struct resolver *resolver, struct module_files *module,
     array_push(results,
                missing_result(resolver, module, MISSING_MODULE,
                               module->symbols ? "have only its exported names" : "have no names",
-                              err.message, is_windows ? err.hint : REMEDY));
+                              err.message, is_windows ? err.hint : ELF_NAMES_REMEDY));
 }
 
 static void add_answer(struct resolver *resolver, const struct request *request,
@@ -143,14 +141,14 @@ static void look_up(struct resolver *resolver, const struct request *request,
     if (cause && !module->was_missing_debug_file) {
         module->was_missing_debug_file = true;
         array_push(results, missing_result(resolver, module, MISSING_DEBUG_FILE, "lack names",
-                                           cause, REMEDY));
+                                           cause, ELF_NAMES_REMEDY));
     }
     cause = symbol_file_missing_inlines(file);
     if (cause && !module->was_missing_split_file) {
         module->was_missing_split_file = true;
         array_push(results, missing_result(resolver, module, MISSING_SPLIT_FILE,
                                            "were first named without their inlined functions",
-                                           cause, REMEDY));
+                                           cause, ELF_NAMES_REMEDY));
     }
 }
 

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <zlib.h>
 
+const char ELF_NAMES_REMEDY[] =
+    "`memtrace resolve TRACE --symbol-path DIR` looks in another folder";
+
 enum { CRC_CHUNK_BYTES = 256 * 1024 };
 
 struct search {

@@ -127,14 +127,15 @@ static bool try_copies(struct search *search) {
 
 static struct module_symbols *open_windows(const struct symbol_places *places,
                                            struct wanted_module wanted, struct error *err) {
-    CLEANUP(memory_cleanup) char *path = windows_search(places, wanted, err);
+    CLEANUP(memory_cleanup) char *module_path = NULL;
+    CLEANUP(memory_cleanup) char *path = windows_search(places, wanted, &module_path, err);
     CLEANUP(fd_cleanup) int fd = path ? file_open_regular(path) : -1;
     if (fd < 0)
         return NULL;
     struct module_symbols *symbols = share(fd, wanted.build_id);
     pthread_mutex_lock(&symbols->mutex);
     if (!symbols->file)
-        symbols->file = symbol_file_open_windows(fd, path, err);
+        symbols->file = symbol_file_open_windows(fd, path, module_path, err);
     bool is_open = symbols->file != NULL;
     pthread_mutex_unlock(&symbols->mutex);
     if (is_open)

@@ -9,3 +9,6 @@ struct symbol_request {
     // mirror of the file system. NULL-terminated.
     const char *const *debug_directories;
 };
+
+// What a user can do about one whose names were not found.
+extern const char ELF_NAMES_REMEDY[];

@@ -1,6 +1,7 @@
 #include "symbols/search/windows_search.h"
 
 #include "base/os/file.h"
+#include "symbols/search/symbol_path.h"
 #include "symbols/search/windows_paths.h"
 #include "symbols/windows_modules/pdb_file.h"
 
@@ -92,6 +93,13 @@ static bool try_places(struct search *search, attempt *try, const char *name, co
     return false;
 }
 
+// These come last, since they may ask a server.
+static void try_chains(struct search *search, attempt *try, const char *name, const char *key) {
+    for (const char *const *place = search->places->module_places; key && place && *place; place++)
+        if (symbol_path_is_chain(*place) && try(search, symbol_chain_find(*place, name, key)))
+            return;
+}
+
 static void find_module(struct search *search) {
     const char *id = search->wanted.build_id;
     const char *stamp = strlen(id) == PE_BUILD_ID_BYTES - 1 ? id + PDB_ID_DIGITS : id;
@@ -100,6 +108,8 @@ static void find_module(struct search *search) {
     if (!try_places(search, try_module, path_last_element(search->wanted.path), key))
         try_module(search, windows_path_locate(search->places, search->wanted.platform,
                                                search->wanted.path));
+    if (!search->module_path)
+        try_chains(search, try_module, path_last_element(search->wanted.path), key);
 }
 
 // Without the module, nothing tells the PDB's name.
@@ -132,8 +142,10 @@ static void find_pdb(struct search *search, const char *name) {
     if (try_places(search, try_pdb, name, key) ||
         (search->module_path && try_pdb(search, find(beside(search->module_path, name)))) ||
         try_pdb(search, windows_path_locate(places, platform, where_it_ran)) ||
-        (linked && try_pdb(search, windows_path_locate(places, platform, linked))) ||
-        is_of_windows_itself(search->wanted.path))
+        (linked && try_pdb(search, windows_path_locate(places, platform, linked))))
+        return;
+    try_chains(search, try_pdb, name, key);
+    if (search->pdb_path || is_of_windows_itself(search->wanted.path))
         return;
     char *namesake = TAKE(search->other_build);
     for (const char *const *place = places->module_places; place && *place && !search->pdb_path;
@@ -156,7 +168,7 @@ static void explain(const struct search *search, const char *pdb_name, struct er
 }
 
 char *windows_search(const struct symbol_places *places, struct wanted_module wanted,
-                     struct error *err) {
+                     char **module_path, struct error *err) {
     CLEANUP(search_free) struct search search = {.places = places, .wanted = wanted};
     find_module(&search);
     const char *name = path_last_element(wanted.path), *dot = strrchr(name, '.'),
@@ -165,10 +177,13 @@ char *windows_search(const struct symbol_places *places, struct wanted_module wa
     char *pdb_name =
         linked ? memory_copy_text(path_last_element(linked))
                : memory_format("%.*s.pdb", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
-    bool lacks_names = !search.module_path || (linked && !search.module.has_dwarf);
+    // Beside a PDB, a module's DWARF is only that of the C runtime that was linked in.
+    bool lacks_names = !search.module_path || linked;
     if (lacks_names && strlen(build_id_of(&search)) == PE_BUILD_ID_BYTES - 1)
         find_pdb(&search, pdb_name);
     if (lacks_names && !search.pdb_path && !is_of_windows_itself(wanted.path))
         explain(&search, pdb_name, err);
+    if (search.pdb_path)
+        *module_path = TAKE(search.module_path);
     return search.pdb_path ? TAKE(search.pdb_path) : TAKE(search.module_path);
 }

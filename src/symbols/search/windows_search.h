@@ -8,5 +8,6 @@
 
 // Its path, which the caller frees, or NULL. It sets the error if something is missing that the
 // user can be expected to have.
+// `*module_path` is set if that is the PDB and the module is here too. The caller frees it.
 char *windows_search(const struct symbol_places *places, struct wanted_module wanted,
-                     struct error *err);
+                     char **module_path, struct error *err);

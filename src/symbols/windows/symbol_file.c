@@ -1,36 +1,57 @@
-// symbol_file.h on Windows: the names that a module exports.
+// symbol_file.h on Windows: the names in a PDB, or else those that a module exports.
 #include "symbols/symbol_file.h"
 
+#include "base/os/file.h"
 #include "symbols/demangle.h"
+#include "symbols/windows/pdb_reader.h"
+#include "symbols/windows_modules/pdb_file.h"
 #include "symbols/windows_modules/pe_file.h"
 
 struct symbol_file {
     struct pe_file image;
     struct demangler demangler;
-    struct source_frame frame;
+    struct pdb_reader *pdb; // May be NULL.
+    struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH];
 };
 
-struct symbol_file *symbol_file_open_windows(int fd, const char *path, struct error *err) {
+static bool load(struct symbol_file *file, int fd, const char *path, const char *module_path,
+                 struct error *err) {
+    char id[PDB_ID_DIGITS + 1];
+    if (pdb_file_read_id(fd, id)) {
+        CLEANUP(fd_cleanup) int module_fd = module_path ? file_open_regular(module_path) : -1;
+        if (module_fd >= 0)
+            pe_file_read(&file->image, module_fd);
+        file->pdb = pdb_reader_open(path, id, module_path, err);
+        return file->pdb != NULL;
+    }
+    pe_file_read(&file->image, fd);
+    // The search has spoken of a missing PDB, and the exports are enough for Wine's own DLLs.
+    if (!file->image.has_dwarf || file->image.pdb_path || strcasestr(path, ":\\windows\\"))
+        return true;
+    error_set(err, "%s has its names as DWARF, which memtrace.exe cannot read", path);
+    return error_add_hint(err, "%s; or build it with a PDB", ELF_NAMES_REMEDY);
+}
+
+struct symbol_file *symbol_file_open_windows(int fd, const char *path, const char *module_path,
+                                             struct error *err) {
     struct symbol_file *file = memory_zeroed(1, sizeof *file);
-    if (pe_file_read(&file->image, fd) && !file->image.has_dwarf && !file->image.has_symbol_table)
+    if (load(file, fd, path, module_path, err))
         return file;
     symbol_file_close(file);
-    error_set(err, "memtrace.exe cannot read the debug information in %s", path);
-    error_add_hint(err, "run `memtrace resolve` on Linux or in WSL");
     return NULL;
 }
 
 void symbol_file_close(struct symbol_file *file) {
     if (!file)
         return;
+    pdb_reader_close(file->pdb);
     pe_file_free(&file->image);
     demangler_free(&file->demangler);
     free(file);
 }
 
 bool symbol_file_has_lines(const struct symbol_file *file) {
-    (void)file;
-    return false;
+    return file->pdb != NULL;
 }
 
 uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return_addr) {
@@ -39,13 +60,17 @@ uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return
 }
 
 struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr) {
-    const char *name = pe_file_export_at(&file->image, elf_addr);
-    if (!name)
-        return (struct symbol_answer){.function_start =
-                                          pe_file_function_start(&file->image, elf_addr)};
-    file->frame =
-        (struct source_frame){.function = demangler_name(&file->demangler, name), .file = ""};
-    return (struct symbol_answer){.frames = &file->frame, .frame_count = 1};
+    uint64_t function_start = pe_file_function_start(&file->image, elf_addr);
+    size_t count =
+        file->pdb ? pdb_reader_lookup(file->pdb, elf_addr, function_start, file->frames) : 0;
+    const char *exported = count ? NULL : pe_file_export_at(&file->image, elf_addr);
+    if (exported)
+        file->frames[count++] = (struct source_frame){.function = exported, .file = ""};
+    // In a PDB from clang for mingw-w64, the public names are mangled as on Linux.
+    for (size_t i = 0; i < count; i++)
+        file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
+    return (struct symbol_answer){
+        .frames = file->frames, .frame_count = count, .function_start = count ? 0 : function_start};
 }
 
 const char *symbol_file_missing_names(const struct symbol_file *file) {

@@ -6,10 +6,11 @@
 #include "symbols/symbol_file.h"
 #include "symbols/windows_modules/anchor.h"
 
+const char ELF_NAMES_REMEDY[] = "`memtrace resolve TRACE` on Linux or in WSL adds the names";
+
 static bool refuse_elf(const char *path, struct error *err) {
     error_set(err, "%s is an ELF file, which memtrace.exe cannot read", path);
-    return error_add_hint(err, "run `memtrace resolve` on Linux or in WSL; the names then stay in "
-                               "the trace");
+    return error_add_hint(err, "%s", ELF_NAMES_REMEDY);
 }
 
 struct symbol_file *symbol_file_open(const struct symbol_request *request, struct error *err) {

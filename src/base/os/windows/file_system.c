@@ -57,13 +57,29 @@ int file_open_again(int fd) {
     return win32_adopt(ReOpenFile(win32_handle(fd), GENERIC_READ, WIN32_SHARE_ALL, 0));
 }
 
+static char *find_in_directory(int fd, const char *directory) {
+    DIR *listing = opendir(directory);
+    if (!listing)
+        return NULL;
+    char *found = NULL;
+    for (const struct dirent *entry; !found && (entry = readdir(listing));) {
+        CLEANUP(memory_cleanup) char *path = memory_format("%s/%s", directory, entry->d_name);
+        found = file_is_at(fd, path) ? TAKE(path) : NULL;
+    }
+    closedir(listing);
+    return found;
+}
+
 char *file_present_path(int fd) {
     CLEANUP(memory_cleanup) char *path = win32_path_of(win32_handle(fd));
     FILE_STANDARD_INFO about;
     bool is_deleted =
         GetFileInformationByHandleEx(win32_handle(fd), FileStandardInfo, &about, sizeof about) &&
         about.DeletePending;
-    return path && !is_deleted && file_is_at(fd, path) ? TAKE(path) : NULL;
+    if (!path || is_deleted)
+        return NULL;
+    // After a rename, Wine gives the name that it was opened by, and so may a share.
+    return file_is_at(fd, path) ? TAKE(path) : find_in_directory(fd, dirname(path));
 }
 
 static HANDLE create_in(const char *directory, DWORD access, DWORD flags) {

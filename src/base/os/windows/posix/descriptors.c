@@ -146,6 +146,34 @@ static struct timespec unix_time(LARGE_INTEGER ticks) {
                              .tv_nsec = (long)(ticks.QuadPart % TICKS_PER_SECOND * 100)};
 }
 
+// ReFS needs the newer call, since its ids have 128 bits, and FAT has only the older.
+static bool identify(HANDLE file, struct stat *status) {
+    FILE_ID_INFO newer;
+    if (GetFileInformationByHandleEx(file, FileIdInfo, &newer, sizeof newer)) {
+        uint64_t halves[2];
+        memcpy(halves, &newer.FileId, sizeof halves);
+        status->st_dev = newer.VolumeSerialNumber ^ halves[1];
+        status->st_ino = halves[0];
+        return true;
+    }
+    BY_HANDLE_FILE_INFORMATION older;
+    if (!GetFileInformationByHandle(file, &older))
+        return false;
+    status->st_dev = older.dwVolumeSerialNumber;
+    status->st_ino = (uint64_t)older.nFileIndexHigh << 32 | older.nFileIndexLow;
+    return true;
+}
+
+// Wine forgets the volume of a file that has been renamed since it was opened.
+static uint64_t volume_of_directory(HANDLE file) {
+    CLEANUP(memory_cleanup) char *path = win32_path_of(file);
+    CLEANUP(win32_handle_cleanup)
+    HANDLE directory =
+        path ? win32_open(dirname(path), FILE_READ_ATTRIBUTES, OPEN_EXISTING, 0) : NULL;
+    struct stat status;
+    return identify(directory, &status) ? status.st_dev : 0;
+}
+
 int fstat(int fd, struct stat *status) {
     HANDLE file = win32_handle(fd);
     DWORD type = GetFileType(file);
@@ -155,18 +183,20 @@ int fstat(int fd, struct stat *status) {
                                 .st_mode = type == FILE_TYPE_CHAR ? S_IFCHR : S_IFIFO};
         return 0;
     }
-    BY_HANDLE_FILE_INFORMATION about;
+    FILE_STANDARD_INFO about;
     FILE_BASIC_INFO times;
-    if (!GetFileInformationByHandle(file, &about) ||
+    if (!GetFileInformationByHandleEx(file, FileStandardInfo, &about, sizeof about) ||
         !GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times))
         return win32_fail();
     *status = (struct stat){
-        .st_dev = about.dwVolumeSerialNumber,
-        .st_ino = (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow,
-        .st_mode = about.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? S_IFDIR : S_IFREG,
-        .st_size = (off_t)((uint64_t)about.nFileSizeHigh << 32 | about.nFileSizeLow),
+        .st_mode = about.Directory ? S_IFDIR : S_IFREG,
+        .st_size = about.EndOfFile.QuadPart,
         .st_mtim = unix_time(times.LastWriteTime),
         // FAT keeps no time of change.
         .st_ctim = unix_time(times.ChangeTime.QuadPart ? times.ChangeTime : times.LastWriteTime)};
+    if (!identify(file, status))
+        return win32_fail();
+    if (status->st_dev == 0)
+        status->st_dev = volume_of_directory(file);
     return 0;
 }

@@ -165,18 +165,27 @@ char *dirname(char *path) {
     return *path ? path : ".";
 }
 
+static bool delete_file(const char *path) {
+    CLEANUP(memory_cleanup) wchar_t *wide = win32_path(path);
+    return DeleteFileW(wide) || win32_fail() == 0;
+}
+
+// An unused name beside it. The caller frees it.
+static char *name_aside(const char *path) {
+    static _Atomic unsigned count;
+    return memory_format("%.*s.memtrace-%lu-%u.old", (int)(path_base_name(path) - path), path,
+                         GetCurrentProcessId(), count++);
+}
+
 // A file system other than NTFS cannot replace a file that is open, but can move it out of the way.
 static bool replace_in_two_steps(HANDLE file, const char *new_path) {
-    CLEANUP(memory_cleanup)
-    char *aside =
-        memory_format("%.*s.memtrace-%lu-%llu.old", (int)(path_base_name(new_path) - new_path),
-                      new_path, GetCurrentThreadId(), GetTickCount64());
+    CLEANUP(memory_cleanup) char *aside = name_aside(new_path);
     if (!file_rename_to_unused(new_path, aside))
         return false;
     bool is_renamed = win32_rename(file, new_path, false);
     int cause = errno;
     if (is_renamed)
-        unlink(aside);
+        delete_file(aside);
     else
         file_rename_to_unused(aside, new_path);
     errno = cause;
@@ -199,9 +208,17 @@ int rename(const char *path, const char *new_path) {
     return is_renamed ? 0 : -1;
 }
 
+// Outside NTFS a deleted file keeps its name while anyone has it open, so it gives that up first.
 int unlink(const char *path) {
-    CLEANUP(memory_cleanup) wchar_t *wide = win32_path(path);
-    return DeleteFileW(wide) ? 0 : win32_fail();
+    CLEANUP(memory_cleanup) char *aside = name_aside(path);
+    if (has_attribute(path, FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY) ||
+        !file_rename_to_unused(path, aside))
+        return delete_file(path) ? 0 : -1;
+    if (delete_file(aside))
+        return 0;
+    int cause = errno;
+    file_rename_to_unused(aside, path);
+    return fail_with(cause);
 }
 
 int mkdir(const char *path, unsigned mode) {
