@@ -64,6 +64,6 @@ def exe_server(*arguments):
 
 
 def interrupt(running):
-    """Wine makes Ctrl-C of the signal. Returns what the program has said, once it has ended well."""
+    """Wine makes Ctrl-C of the signal. Returns its messages, once it has ended well."""
     running.process.send_signal(signal.SIGINT)
     return running.finish()[1]
