@@ -1,5 +1,6 @@
 #include "analysis/tree/tree.h"
 
+#include "analysis/names/own_code.h"
 #include "analysis/tree/branch.h"
 #include "analysis/tree/stack_ranges.h"
 
@@ -282,6 +283,7 @@ static const char *name_of(const struct walk *walk, struct node node, size_t dep
 static void describe_call(struct walk *walk, struct node node, struct tree_node *shown) {
     const struct call *call = call_at(walk, node.call);
     shown->is_frame = true;
+    shown->is_own = frame_names_is_own(&walk->namer->names, call);
     shown->function = namer_text(walk->namer, call->name);
     shown->file = catalog_text(walk->namer->names.catalog, call->file);
     shown->line = node.has_merged_lines ? 0 : call->line;

@@ -36,6 +36,7 @@ struct tree_node {
     const char *name; // No sibling has the same.
     struct amount amount, self;
     bool is_frame;
+    bool is_own;             // A frame of the user's own code.
     const struct call *call; // A frame's largest call site.
     const char *function;    // A frame's name, without the place that the axes of lines add.
     const char *file;        // Of a frame's largest call site.

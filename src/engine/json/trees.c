@@ -12,6 +12,8 @@ static void write_frame(const struct tree_output *output, const struct tree_node
     struct json_writer *json = output->json;
     json_string(json, "file", node->file);
     json_unsigned(json, "line", node->line);
+    if (node->is_own)
+        json_bool(json, "own", true);
     if (node->vias[0]) {
         json_begin_array(json, "via");
         for (size_t i = 0; i < MOST_VIAS && node->vias[i]; i++)

@@ -6,7 +6,7 @@ import { markText, timeText } from "../model/times";
 import type { Span, TimelineData } from "../model/types";
 import type { Parameters } from "./api";
 import { errorText, Prose } from "./notices";
-import { adjust, follow, getAll, navigate } from "./route";
+import { adjust, follow, get, getAll, navigate } from "./route";
 import { drawnBlocks } from "./selection";
 import { cursorText, hasRange, plainHref, rangeTexts } from "./state";
 import { extentOf, setView, useSeconds, viewOf } from "./time";
@@ -19,7 +19,7 @@ type Props = {
   prefersRange: boolean;
 };
 
-const MOST_HEAPS = 6;
+const MOST_PARTS = 6;
 // With more events in view than this, a rough chart comes first. The index nearly draws that alone,
 // so long as each of its steps spans several chunks of the file.
 const MANY_EVENTS = 4_000_000;
@@ -37,7 +37,8 @@ function useChart(
     to: timeText(info, view.to),
   };
   const events = (info.events * lengthOf(view)) / (info.duration || 1);
-  const startsRough = events > MANY_EVENTS && asked && parameters.along === undefined;
+  const startsRough =
+    events > MANY_EVENTS && asked && parameters.along === undefined && parameters.by !== "line";
   const roughPoints = Math.min(Math.round(events / EVENTS_PER_ROUGH_POINT), 64);
   const rough = useQuery<TimelineData>(
     trace,
@@ -76,7 +77,8 @@ export function TraceTimeline({ trace, prefersRange }: Props) {
   const view = viewOf(info);
   const cursor = useSeconds(trace, cursorText());
   const range = useRange(trace);
-  const chart = useChart(trace, view, { top: MOST_HEAPS });
+  const parts = get("parts") === "line" ? "line" : "heap";
+  const chart = useChart(trace, view, { top: MOST_PARTS, by: parts });
   const selection = useChart(trace, view, drawnBlocks.value && { ...drawnBlocks.value, top: 2 });
   const selectedBytes = useMemo(() => withOwnTotal(selection.data), [selection.data]);
 
@@ -90,6 +92,8 @@ export function TraceTimeline({ trace, prefersRange }: Props) {
       <Timeline
         info={info}
         data={chart.data}
+        parts={parts}
+        onParts={(next) => navigate({ parts: next === "heap" ? undefined : next, off: undefined })}
         selection={selectedBytes}
         isSelectionPending={selection.isBusy}
         view={view}

@@ -22,7 +22,19 @@ export const FILTERS = [...NARROWING, "hide", "all-frames"] as const;
 export type Filter = (typeof FILTERS)[number];
 
 // The rest belong to one view.
-const SHARED = ["trace", "at", "from", "to", "zoom", "off", "by", "display", "match", ...FILTERS];
+const SHARED = [
+  "trace",
+  "at",
+  "from",
+  "to",
+  "zoom",
+  "parts",
+  "off",
+  "by",
+  "display",
+  "match",
+  ...FILTERS,
+];
 const VIEWS_WITHOUT_FILTERS = ["overview", "objects", "replay"];
 
 /** Changes that forget which rows were open and selected, for another tree. */
@@ -40,7 +52,7 @@ export function toView(view: string): Parameters {
 
 /** A link to a view with no filter, which therefore shows just what the link promised. */
 export function plainHref(view: string, changes: Parameters = {}): string {
-  return href({ ...keeping(["trace", "at", "zoom", "off"]), view, ...changes });
+  return href({ ...keeping(["trace", "at", "zoom", "parts", "off"]), view, ...changes });
 }
 
 /** A link to every block that ever lay there. The zoom would leave some out. */

@@ -25,8 +25,10 @@ type Props = TreeProps & {
 
 const BOX_HEIGHT = 19;
 const LEAST_LABELLED_WIDTH = 28;
+const OWN_HUE = 32;
+const LIBRARY_HUE = 210;
 
-function fillOf({ node, growth }: Box, signed: boolean, match: string): string {
+function fillOf({ node, growth, foldedFrom }: Box, signed: boolean, match: string): string {
   const dark = isDark.peek();
   if (match && showsText(node, match)) return themeColor("--match");
   if (signed) {
@@ -35,12 +37,34 @@ function fillOf({ node, growth }: Box, signed: boolean, match: string): string {
     const lightness = dark ? 24 + 14 * strength : 92 - 18 * strength;
     return `hsl(${growth > 0 ? 6 : 212} ${(dark ? 58 : 82) * strength}% ${lightness}%)`;
   }
-  if (node.name === OTHER) return themeColor("--hover");
+  if (node.name === OTHER || foldedFrom) return themeColor("--hover");
   if (node.file === undefined || match) return themeColor("--line");
-  // One hue for a file, so that a library's frames belong together.
-  const hue = 150 + (childId(ROOT_ID, node.file || node.name) % 110);
+  // One hue for a file, so that its frames belong together.
+  const hue =
+    (node.own ? OWN_HUE : LIBRARY_HUE) - 15 + (childId(ROOT_ID, node.file || node.name) % 30);
   const shade = childId(ROOT_ID, node.name) % 8;
-  return dark ? `hsl(${hue} 36% ${28 + shade}%)` : `hsl(${hue} 56% ${77 + shade}%)`;
+  return frameColor(hue, node.own ?? false, shade);
+}
+
+function frameColor(hue: number, isOwn: boolean, shade: number): string {
+  return isDark.value
+    ? `hsl(${hue} ${isOwn ? 55 : 22}% ${28 + shade}%)`
+    : `hsl(${hue} ${isOwn ? 90 : 35}% ${76 + shade}%)`;
+}
+
+function labelOf({ node, foldedFrom }: Box): string {
+  const name = shortName(shownName(node));
+  if (!foldedFrom) return name;
+  return `▸ ${foldedFrom.count} rows, from ${shortName(shownName(foldedFrom.node))} to ${name}`;
+}
+
+function ColorKey() {
+  return (
+    <span class="flame-key muted">
+      <i style={{ background: frameColor(OWN_HUE, true, 0) }} /> Own code
+      <i style={{ background: frameColor(LIBRARY_HUE, false, 0) }} /> Libraries
+    </span>
+  );
 }
 
 export function amountText({ bytes, count }: Tree, signed = false): string {
@@ -77,14 +101,20 @@ export function FlameGraph(props: Props) {
   const size = useSize(scroller);
   const [scrollTop, setScrollTop] = useState(0);
   const [hover, setHover] = useState<{ box: Box; at: MouseEvent }>();
-  const levels = useMemo(
-    () => layOutFlame(tree, measure, 0.5 / (size.width || 1)),
-    [tree, measure, size.width],
-  );
-  const isInside = focus.every((name, depth) => selected?.[depth] === name);
-  const current = selected && isInside ? boxAlong(levels, selected.slice(focus.length)) : undefined;
-  const fullPath = (box: Box) => [...focus, ...pathOf(box)];
   const match = props.match?.toLowerCase() ?? "";
+  const isInside = focus.every((name, depth) => selected?.[depth] === name);
+  const inside = selected && isInside ? selected.slice(focus.length) : undefined;
+  const layOut = (foldsChains: boolean) =>
+    layOutFlame(tree, measure, 0.5 / (size.width || 1), foldsChains);
+  const folded = useMemo(() => layOut(true), [tree, measure, size.width]);
+  // A fold must not hide what is searched for or selected. Once open, it stays so under the pointer.
+  const openedAt = useRef<string | undefined>(undefined);
+  const hasFold = folded.some((level) => level.some((box) => box.foldedFrom));
+  if (hasFold && inside && !boxAlong(folded, inside)) openedAt.current = JSON.stringify(focus);
+  const isOpen = hasFold && (!!match || openedAt.current === JSON.stringify(focus));
+  const levels = useMemo(() => (isOpen ? layOut(false) : folded), [folded, isOpen]);
+  const current = inside && boxAlong(levels, inside);
+  const fullPath = (box: Box) => [...focus, ...pathOf(box)];
 
   function drawBox(pen: Pen, box: Box) {
     const [x, y] = [box.x * size.width, box.depth * BOX_HEIGHT - scrollTop];
@@ -94,7 +124,7 @@ export function FlameGraph(props: Props) {
     if (width < LEAST_LABELLED_WIDTH) return;
     const format = measure === "bytes" ? formatSize : formatCount;
     const amount = signed ? formatSigned(box.node[measure], format) : format(box.node[measure]);
-    const name = shortName(shownName(box.node));
+    const name = labelOf(box);
     const both = `${name}  ${amount}`;
     const text = pen.measureText(both).width < width - 8 ? both : fitText(pen, name, width - 8);
     pen.fillStyle = themeColor("--text");
@@ -160,7 +190,10 @@ export function FlameGraph(props: Props) {
 
   return (
     <div class="flame">
-      <Trail focus={focus} onFocus={onFocus} />
+      <div class="flame-bar">
+        <Trail focus={focus} onFocus={onFocus} />
+        {!signed && <ColorKey />}
+      </div>
       <div
         class="flame-scroller"
         ref={scroller}
@@ -195,7 +228,9 @@ export function FlameGraph(props: Props) {
           <div class="muted">{formatOrigin(hover.box.node)}</div>
           {amountText(hover.box.node, signed)}
           {!signed && ` (${formatShare(hover.box.node[measure], tree[measure])})`}
-          <div class="muted">Double-click to zoom</div>
+          <div class="muted">
+            {hover.box.foldedFrom ? "Click to unfold" : "Double-click to zoom"}
+          </div>
         </Tooltip>
       )}
     </div>

@@ -1,16 +1,27 @@
 // Bytes over time. Dragging scrubs; with Shift it marks a range, and on the axis it pans.
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import { formatSize, formatTime } from "../model/format";
+import { formatRoundSize, formatSize, formatTime } from "../model/format";
 import { clamp, fractionOf, lengthOf, panned, stepAt, timeAt, zoomed } from "../model/scale";
 import type { Info, Mark, Span, TimelineData } from "../model/types";
-import { AXIS_LANE, drawChart, linesOf, MARK_LANE, type Line } from "./timelineDrawing";
+import { Select, type Options } from "./Choice";
+import {
+  AXIS_LANE,
+  drawChart,
+  linesOf,
+  MARK_LANE,
+  sizeAxis,
+  type Line,
+  type Parts,
+} from "./timelineDrawing";
 import { Tooltip } from "./Tooltip";
 import { pointIn, useCanvas, useSize } from "./useCanvas";
 
 type Props = {
   info: Pick<Info, "start" | "end" | "peak" | "gaps">;
   data: TimelineData | undefined;
+  parts: Parts;
+  onParts: (parts: Parts) => void;
   /** The bytes of a selected row. */
   selection?: TimelineData;
   isSelectionPending?: boolean;
@@ -36,6 +47,10 @@ type Props = {
 type Drag = { kind: "cursor" | "range" | "pan"; anchor: number };
 
 const REACH = 6;
+const PARTS: Options<Parts> = [
+  ["heap", "Heaps"],
+  ["line", "Top sites"],
+];
 
 function Swatch({ line }: { line: Line }) {
   return <i class={`swatch ${line.style}`} style={{ color: `var(${line.color})` }} />;
@@ -69,7 +84,7 @@ export function Timeline(props: Props) {
   const drag = useRef<Drag | undefined>(undefined);
   const { hidden = [] } = props;
   const [hover, setHover] = useState<{ at: MouseEvent; x: number; y: number }>();
-  const all = useMemo(() => linesOf(data, selection), [data, selection]);
+  const all = useMemo(() => linesOf(data, selection, props.parts), [data, selection, props.parts]);
   const lines = useMemo(
     () => all.filter((line) => !hidden.includes(line.name)),
     [all, hidden.join()],
@@ -77,6 +92,7 @@ export function Timeline(props: Props) {
   const chart = { view, lines, data, gaps: info.gaps, peak: info.peak };
   useCanvas(canvas, size, (pen) => drawChart(pen, chart, size), [view.from, view.to, lines, info]);
 
+  const axis = sizeAxis(lines, size.height);
   const xOf = (time: number) => fractionOf(view, time) * size.width;
   const timeOf = (x: number) => timeAt(view, clamp(x / size.width, 0, 1));
   const isNear = (time: number, x: number) => Math.abs(xOf(time) - x) <= REACH;
@@ -170,42 +186,61 @@ export function Timeline(props: Props) {
           {props.isSelectionPending && !selection && (
             <span class="muted">Drawing the selection…</span>
           )}
+          <Select
+            label="Split the timeline into"
+            value={props.parts}
+            options={PARTS}
+            onChange={props.onParts}
+          />
         </div>
       </div>
-      <div
-        class="plot"
-        ref={plot}
-        style={{ cursor: pointer }}
-        tabIndex={0}
-        {...(cursor === undefined
-          ? { role: "img", "aria-label": "Bytes over time" }
-          : {
-              role: "slider",
-              "aria-label": "Cursor",
-              "aria-valuemin": extent.from,
-              "aria-valuemax": extent.to,
-              "aria-valuenow": cursor,
-              "aria-valuetext": formatTime(cursor),
-            })}
-        onPointerDown={onPointerDown}
-        onPointerMove={onPointerMove}
-        onLostPointerCapture={() => (drag.current = undefined)}
-        onPointerLeave={() => setHover(undefined)}
-        onDblClick={() => onView(extent)}
-        onWheel={onWheel}
-        onKeyDown={onKeyDown}
-      >
-        <canvas ref={canvas} />
-        {!data && <span class="plot-waiting muted">Drawing the timeline…</span>}
-        {range && (
-          <div
-            class="range"
-            style={{ left: `${xOf(range.from)}px`, width: `${xOf(range.to) - xOf(range.from)}px` }}
-          />
-        )}
-        {cursor !== undefined && cursor >= view.from && cursor <= view.to && (
-          <div class="cursor" style={{ translate: `${clamp(xOf(cursor), 1, size.width - 1)}px` }} />
-        )}
+      <div class="plot-row">
+        <div class="size-axis muted" aria-hidden="true">
+          {axis.sizes.map((bytes) => (
+            <span style={{ top: `${axis.y(bytes)}px` }}>{formatRoundSize(bytes)}</span>
+          ))}
+        </div>
+        <div
+          class="plot"
+          ref={plot}
+          style={{ cursor: pointer }}
+          tabIndex={0}
+          {...(cursor === undefined
+            ? { role: "img", "aria-label": "Bytes over time" }
+            : {
+                role: "slider",
+                "aria-label": "Cursor",
+                "aria-valuemin": extent.from,
+                "aria-valuemax": extent.to,
+                "aria-valuenow": cursor,
+                "aria-valuetext": formatTime(cursor),
+              })}
+          onPointerDown={onPointerDown}
+          onPointerMove={onPointerMove}
+          onLostPointerCapture={() => (drag.current = undefined)}
+          onPointerLeave={() => setHover(undefined)}
+          onDblClick={() => onView(extent)}
+          onWheel={onWheel}
+          onKeyDown={onKeyDown}
+        >
+          <canvas ref={canvas} />
+          {!data && <span class="plot-waiting muted">Drawing the timeline…</span>}
+          {range && (
+            <div
+              class="range"
+              style={{
+                left: `${xOf(range.from)}px`,
+                width: `${xOf(range.to) - xOf(range.from)}px`,
+              }}
+            />
+          )}
+          {cursor !== undefined && cursor >= view.from && cursor <= view.to && (
+            <div
+              class="cursor"
+              style={{ translate: `${clamp(xOf(cursor), 1, size.width - 1)}px` }}
+            />
+          )}
+        </div>
       </div>
       {hover && (
         <Tooltip at={hover.at}>

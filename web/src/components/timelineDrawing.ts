@@ -1,6 +1,7 @@
 // Paints the timeline's chart. What moves with the pointer is laid over it as elements.
-import { formatRoundSize, formatSize } from "../model/format";
+import { formatSize, siteName } from "../model/format";
 import { fractionOf, sizeTicks, timeTicks } from "../model/scale";
+import { stack } from "../model/stacking";
 import type { Info, Span, TimelineData } from "../model/types";
 import { themeColor } from "../theme";
 import { fitText, type Pen, type Size } from "./useCanvas";
@@ -9,13 +10,13 @@ export const MARK_LANE = 17;
 export const AXIS_LANE = 17;
 
 // The two that are left are the total's and the selection's.
-const HEAP_COLORS = [0, 1, 2, 3, 5, 6];
+const PART_COLORS = [0, 1, 2, 3, 5, 6];
 
 export type Line = {
   name: string;
   /** A variable of the theme. */
   color: string;
-  style: "area" | "line" | "dashed" | "strong";
+  style: "area" | "line" | "dashed" | "strong" | "band";
   data: TimelineData;
   bytes: readonly (number | null)[];
 };
@@ -28,24 +29,29 @@ export type Chart = {
   peak: { bytes: number; time: number } | undefined;
 };
 
-/** The total and each heap, resident memory, and the selected row. */
+/** What the series after the total are. */
+export type Parts = "heap" | "line";
+
+/** The total and its parts, resident memory, and the selected row. */
 export function linesOf(
   data: TimelineData | undefined,
   selection: TimelineData | undefined,
+  parts: Parts,
 ): Line[] {
   const lines: Line[] = [];
-  const [total, ...heaps] = data?.series ?? [];
+  const [total, ...others] = data?.series ?? [];
   if (data && total) {
-    const name = heaps.length === 1 && heaps[0] ? heaps[0].name : "Total";
-    const color = heaps.length > 1 ? "--series-7" : "--series-0";
-    lines.push({ name, color, style: "area", data, bytes: total.bytes });
-    if (heaps.length > 1)
-      heaps.forEach((heap, i) =>
+    const onlyHeap = parts === "heap" && others.length === 1 ? others[0] : undefined;
+    const color = onlyHeap ? "--series-0" : "--series-7";
+    lines.push({ name: onlyHeap?.name ?? "Total", color, style: "area", data, bytes: total.bytes });
+    if (!onlyHeap)
+      others.forEach(({ name, bytes }, i) =>
         lines.push({
-          ...heap,
-          color: `--series-${HEAP_COLORS[i % HEAP_COLORS.length]}`,
-          style: "line",
+          name: parts === "line" ? siteName(name) : name,
+          color: `--series-${PART_COLORS[i % PART_COLORS.length]}`,
+          style: parts === "line" ? "band" : "line",
           data,
+          bytes,
         }),
       );
     if (data.resident?.some((bytes) => bytes !== null))
@@ -80,14 +86,25 @@ function drawLine(pen: Pen, { data, bytes, color, style }: Line, view: Span, pla
   pen.lineWidth = style === "strong" ? 2 : 1.25;
   pen.lineJoin = "round";
   if (style === "dashed") pen.setLineDash([4, 3]);
-  pen.stroke(path);
-  if (style === "area" || style === "strong") {
+  if (style !== "band") pen.stroke(path);
+  if (style === "area" || style === "strong" || style === "band") {
     path.lineTo(edge(bytes.length), place.bottom);
     path.lineTo(edge(first), place.bottom);
-    pen.globalAlpha = style === "area" ? 0.2 : 0.3;
+    pen.globalAlpha = { area: 0.2, strong: 0.3, band: 1 }[style];
     pen.fill(path);
   }
   pen.restore();
+}
+
+// Each is filled from the axis, so the highest goes first.
+function drawBands(pen: Pen, { lines, data, view }: Chart, place: Place) {
+  const bands = lines.filter((line) => line.style === "band");
+  const tops = stack(
+    bands.map((band) => band.bytes),
+    data?.series[0]?.bytes ?? [],
+  );
+  for (const [i, band] of [...bands.entries()].reverse())
+    drawLine(pen, { ...band, bytes: tops[i] ?? [] }, view, place);
 }
 
 function drawMarks(pen: Pen, { data }: Chart, place: Place, width: number) {
@@ -105,11 +122,12 @@ function drawMarks(pen: Pen, { data }: Chart, place: Place, width: number) {
   });
 }
 
-function drawHaloed(pen: Pen, text: string, x: number, y: number) {
-  pen.strokeStyle = themeColor("--bg");
-  pen.lineWidth = 3;
-  pen.lineJoin = "round";
-  pen.strokeText(text, x, y);
+/** On a plate of its own, so that no line runs through it. */
+function drawLabel(pen: Pen, text: string, x: number, y: number) {
+  const color = pen.fillStyle;
+  pen.fillStyle = themeColor("--bg");
+  pen.fillRect(x - 2, y - 7, pen.measureText(text).width + 4, 14);
+  pen.fillStyle = color;
   pen.fillText(text, x, y);
 }
 
@@ -129,7 +147,7 @@ function drawSymbols(pen: Pen, { data, peak, gaps }: Chart, place: Place, width:
   const [x, y] = [place.x(peak.time), Math.max(place.y(peak.bytes), MARK_LANE)];
   pen.fillStyle = themeColor("--text");
   pen.fill(new Path2D(`M${x} ${y - 4}l4 4l-4 4l-4 -4z`));
-  if (x >= 0 && x <= width) drawHaloed(pen, "peak", x > width - 40 ? x - 32 : x + 7, y + 7);
+  if (x >= 0 && x <= width) drawLabel(pen, "peak", x > width - 40 ? x - 32 : x + 7, y + 7);
 }
 
 function highest(line: Line): number {
@@ -144,28 +162,35 @@ function drawSelection(pen: Pen, line: Line, view: Span, place: Place, width: nu
   drawLine(pen, line, view, { ...place, y: (bytes) => place.bottom - (bytes / most) * height });
   const text = `magnified: up to ${formatSize(most)}`;
   pen.fillStyle = themeColor(line.color);
-  drawHaloed(pen, text, width - pen.measureText(text).width - 4, place.bottom - height - 9);
+  drawLabel(pen, text, width - pen.measureText(text).width - 4, place.bottom - height - 9);
+}
+
+/** Where sizes lie, and those that get a label. The labels stand beside the chart. */
+export function sizeAxis(lines: readonly Line[], height: number) {
+  const most = Math.max(16, ...lines.map(highest));
+  const bottom = height - AXIS_LANE;
+  return {
+    y: (bytes: number) => bottom - (bytes / (most * 1.08)) * (bottom - MARK_LANE),
+    sizes: lines.length && height ? sizeTicks(most, (bottom - MARK_LANE) / 17) : [],
+  };
 }
 
 export function drawChart(pen: Pen, chart: Chart, { width, height }: Size): void {
   const { view, lines } = chart;
-  const most = Math.max(16, ...lines.map(highest));
-  const top = most * 1.08;
+  const { y, sizes } = sizeAxis(lines, height);
   const bottom = height - AXIS_LANE;
-  const place: Place = {
-    x: (time) => fractionOf(view, time) * width,
-    y: (bytes) => bottom - (bytes / top) * (bottom - MARK_LANE),
-    bottom,
-  };
-  const sizes = lines.length ? sizeTicks(most, (bottom - MARK_LANE) / 17) : [];
+  const place: Place = { x: (time) => fractionOf(view, time) * width, y, bottom };
   pen.fillStyle = themeColor("--hover");
   for (const bytes of sizes) pen.fillRect(0, Math.round(place.y(bytes)), width, 1);
-  for (const line of lines)
-    (line.style === "strong" ? drawSelection : drawLine)(pen, line, view, place, width);
+  for (const line of lines) if (line.style === "area") drawLine(pen, line, view, place);
+  drawBands(pen, chart, place);
+  for (const line of lines) {
+    if (line.style === "strong") drawSelection(pen, line, view, place, width);
+    else if (line.style === "line" || line.style === "dashed") drawLine(pen, line, view, place);
+  }
   pen.fillStyle = themeColor("--line");
   pen.fillRect(0, bottom, width, 1);
   pen.fillStyle = themeColor("--muted");
-  for (const bytes of sizes) drawHaloed(pen, formatRoundSize(bytes), 4, place.y(bytes) + 1);
   for (const { time, label } of timeTicks(view, width / 90)) {
     const x = Math.round(place.x(time));
     pen.fillRect(x, bottom, 1, 5);

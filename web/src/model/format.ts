@@ -111,3 +111,9 @@ export function shortName(name: string): string {
 export function shellWord(text: string): string {
   return /^[\w+/.,:@%-]+$/.test(text) ? text : `'${text.replace(/['\\]/g, "'\\$&'")}'`;
 }
+
+/** A name along the axis `line`, which is a function and a place, without the file's folders. */
+export function siteName(name: string): string {
+  const [, called, place] = /^(.*?) (?:\S*[/\\].*[/\\]|\S*[/\\])?([^/\\ ]+:\d+)$/.exec(name) ?? [];
+  return called && place ? `${shortName(called)} ${place}` : shortName(name);
+}

@@ -15,6 +15,8 @@ export type Tree = {
   line?: number;
   /** All of its lines, if it has several. */
   lines?: TreeLine[];
+  /** It is a frame of the user's own code. */
+  own?: boolean;
   /** What it allocated through. */
   via?: string[];
   /** Of a size or a lifetime, and rises with that. */

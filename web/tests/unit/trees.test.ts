@@ -65,6 +65,22 @@ test("flame boxes go by name, and leave out what is too narrow", () => {
   expect(neighbour(levels, boxAlong(levels, ["main"])!, "ArrowDown")?.node.name).toBe("b9");
 });
 
+test("a wide chain before the first branch is one box, and paths through it stay whole", () => {
+  const fork = node("fork", 0, node("x", 600), node("y", 395));
+  const chain = node("c", 0, node("d", 0, node("e", 0, fork)));
+  const tree = node("Everything", 0, node("a", 0, node("b", 0, chain, node("side", 5))));
+  const levels = layOutFlame(tree, "bytes", 0.001, true);
+  const rows = levels.map((level) => level.map((box) => box.node.name).join());
+  expect(rows).toEqual(["Everything", "e", "fork", "x,y"]);
+  expect([levels[1][0].foldedFrom?.node.name, levels[1][0].foldedFrom?.count]).toEqual(["a", 5]);
+  const path = "a b c d e fork y".split(" ");
+  expect(trees.pathOf(levels[3][1])).toEqual(path);
+  expect(boxAlong(levels, path)).toBe(levels[3][1]);
+  for (const hidden of ["a", "a b c d e", "a b side", "a z c d e fork"])
+    expect(boxAlong(levels, hidden.split(" "))).toBeUndefined();
+  expect(neighbour(levels, levels[0][0], "ArrowDown")).toBe(levels[1][0]);
+});
+
 test("growth and shrinking that cancel out both get room", () => {
   const [[root], boxes] = layOutFlame(
     node("Everything", 0, node("a", 30), node("b", -10)),
