@@ -10,6 +10,8 @@
 #include "trace/write/builder_operations.h"
 #include "trace/write/trim/sieve.h"
 
+#include <string.h>
+
 struct ordered_note {
     struct note note; // Its text is owned.
     size_t number;    // Keeps notes of one position and time in the order that they were read.
@@ -25,6 +27,7 @@ struct replay {
 
     const struct replay_sieve *sieve; // Or NULL, and then the rest is unused.
     u64_array new_births;             // For each of the sieve's births so far.
+    bool *keeps_local_row;            // In the span being copied.
     bool has_added_note;
 };
 
@@ -38,6 +41,7 @@ static void replay_free(struct replay *replay) {
     clear_notes(replay);
     array_free(&replay->notes);
     array_free(&replay->new_births);
+    free(replay->keeps_local_row);
     builder_free(&replay->builder);
 }
 
@@ -49,16 +53,22 @@ static bool keeps_note(const struct replay *replay, struct note *note) {
     return !replay->sieve || replay->sieve->keeps_note(replay->sieve->context, note);
 }
 
-// Births come in order, so only the sieve's next one can match.
-static bool keeps_birth(struct replay *replay, uint64_t birth) {
-    if (!replay->sieve)
-        return true;
+// Most operations may be left out, so this settles all that it can without a lookup: births come in
+// order, and only the sieve's next one can match. A block that dies in a later span gets past it.
+static bool is_left_out(struct replay *replay, const struct block_rows *rows,
+                        struct operation operation) {
+    bool is_local = rows->table.chunk.type == CHUNK_LOCAL_BLOCKS;
+    if (operation.is_death)
+        return is_local && !replay->keeps_local_row[operation.row];
     const u64_array *births = replay->sieve->births;
     size_t next = replay->new_births.count;
-    if (next == births->count || births->items[next] != birth)
-        return false;
-    array_push(&replay->new_births, builder_position(&replay->builder));
-    return true;
+    bool is_kept = next < births->count &&
+                   births->items[next] == block_rows_column(rows, BLOCK_BIRTH)[operation.row];
+    if (is_local)
+        replay->keeps_local_row[operation.row] = is_kept;
+    if (is_kept)
+        array_push(&replay->new_births, builder_position(&replay->builder));
+    return !is_kept;
 }
 
 static bool inherit_note(void *context, const struct note *note, struct error *err) {
@@ -98,9 +108,9 @@ static bool copy_operation(struct replay *replay, const struct span_operations *
                            struct operation operation, struct error *err) {
     const struct block_rows *rows = &operations->tables[operation.table];
     struct builder *builder = &replay->builder;
-    struct block block = block_rows_block(rows, operation.row);
-    if (!operation.is_death && !keeps_birth(replay, block.birth))
+    if (replay->sieve && is_left_out(replay, rows, operation))
         return true;
+    struct block block = block_rows_block(rows, operation.row);
     struct heap_id heap = catalog_site(builder->catalog, block.site)->heap;
     struct live_cursor cursor = live_table_find(&builder->live, heap, block.address);
     // No two live blocks share an address, so this one was left out.
@@ -215,16 +225,22 @@ static void free_operations(void *operations) {
     span_operations_free(operations);
 }
 
+static void start_sieving(struct replay *replay) {
+    // A local block may be born before the part, and so be inherited or not. A lookup settles that.
+    replay->keeps_local_row = memset(memory_zeroed(TABLE_MAX_ROWS, 1), true, TABLE_MAX_ROWS);
+    // The blocks that are inherited keep their births.
+    array_each (birth, replay->sieve->births)
+        if (*birth < replay->from.end)
+            array_push(&replay->new_births, *birth);
+}
+
 static bool start(struct replay *replay, struct error *err) {
     size_t end_span = trace_span_before(replay->trace, replay->from.end) + 2;
     for (enum note_group group = 0; group < NOTE_GROUP_COUNT; group++)
         if (!notes_each(replay->trace, group, 0, end_span, inherit_note, replay, err))
             return false;
-    // The blocks that are inherited keep their births.
     if (replay->sieve)
-        array_each (birth, replay->sieve->births)
-            if (*birth < replay->from.end)
-                array_push(&replay->new_births, *birth);
+        start_sieving(replay);
     return live_blocks_each(replay->trace, replay->from.end, inherit_block, replay, err) &&
            builder_start(&replay->builder, replay->from.end, replay->from.time_ns, err);
 }
