@@ -35,7 +35,7 @@ test("every view of a dropped trace works, and nothing needs a server", async ({
   expect(await views.count()).toBeGreaterThan(10);
   for (const view of await views.all()) {
     await view.click();
-    await expect(page.locator("[aria-busy=true], .loading")).toHaveCount(0);
+    await expect(page.locator("[aria-busy=true], .notice.late")).toHaveCount(0);
     await expect(page.getByRole("alert")).toHaveCount(0);
   }
   await views.filter({ hasText: "Compare" }).click();
