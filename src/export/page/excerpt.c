@@ -77,10 +77,11 @@ static void say_left_out(struct builder *builder, char *owned_text) {
 static char *describe_lasting(const struct block_choice *choice) {
     return memory_format(
         TO_STAY_SMALL
-        "the page holds %s of the %s blocks, and leaves out small, short-lived "
-        "ones. The heap is exact at the peak, at the end%s; elsewhere it is too low, by %s on "
-        "average, and has more free space than it had. Counts of allocations are too low; the "
-        "sample under Traces estimates those, and `memtrace open TRACE` has all",
+        "the page holds %s of the %s blocks, and leaves out small, short-lived ones. The heap is "
+        "exact at the peak, at the end%s. Elsewhere it is too low, by %s on average, so the "
+        "timeline sags between those moments, and there is too much free space. Allocations and "
+        "temporaries are too few: the sample under Traces estimates the allocations and the "
+        "timeline, and `memtrace open TRACE` has all",
         format_count(choice->births.count).text, format_count(choice->selected_count).text,
         choice->is_exact_at_marks ? ", at each mark and at the last snapshot"
                                   : " and at the last snapshot",
