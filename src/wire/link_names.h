@@ -90,7 +90,6 @@
 #define live_state_clear memtrace_own_live_state_clear
 #define live_state_each memtrace_own_live_state_each
 #define merge_drain memtrace_own_merge_drain
-#define mixed_stack_hash memtrace_own_mixed_stack_hash
 #define mixed_stack_is_told_by_hash memtrace_own_mixed_stack_is_told_by_hash
 #define mixed_stack_put memtrace_own_mixed_stack_put
 #define modules_hook_all memtrace_own_modules_hook_all
@@ -203,6 +202,7 @@
 #define sampling_takes_free memtrace_own_sampling_takes_free
 #define script_array_grow memtrace_own_script_array_grow
 #define script_set_reader memtrace_own_script_set_reader
+#define script_sources memtrace_own_script_sources
 #define script_stack_grow memtrace_own_script_stack_grow
 #define script_start_mixing memtrace_own_script_start_mixing
 #define script_walk_add_frame memtrace_own_script_walk_add_frame
@@ -235,7 +235,7 @@
 #define stack_bounds_start memtrace_own_stack_bounds_start
 #define stack_writer_put_call memtrace_own_stack_writer_put_call
 #define stack_writer_put_caller memtrace_own_stack_writer_put_caller
-#define stack_writer_put_walked memtrace_own_stack_writer_put_walked
+#define stack_writer_put_crash memtrace_own_stack_writer_put_crash
 #define stacks_forget memtrace_own_stacks_forget
 #define stacks_has_room memtrace_own_stacks_has_room
 #define stacks_last memtrace_own_stacks_last

@@ -146,3 +146,13 @@ def test_an_unknown_python_gets_native_frames_and_a_warning(tmp_path, version):
     trace = record(tmp_path, build("python/impostor.c", f"-DVERSION={version}", "-rdynamic"))
     assert functions(marked_blocks(trace)[700_001])[:2] == ["_PyEval_EvalFrameDefault", "main"]
     assert "not one that memtrace can read" in json.dumps(trace.info["lacks"])
+
+
+def test_a_crash_has_python_s_frames_and_the_interpreter_s(tmp_path, python):  # noqa: F811
+    trace = record(tmp_path, python, "-B", HAZARDS, "crash", status=128 + signal.SIGSEGV)
+    (crash,) = trace.query("report", "--all-frames")["ended_by"]
+    assert [(name, line) for name, _, line in python_frames(crash)][:2] == [
+        ("show_nothing", line_of("hazards.py", "PyObject_Repr")),
+        ("crash", line_of("hazards.py", "key=show_nothing")),
+    ]
+    assert crash["stack"][0]["module"].startswith(("python3", "libpython3"))

@@ -6,6 +6,7 @@
 #include "runtime/linux/modules/loader.h"
 #include "runtime/linux/os.h"
 #include "runtime/linux/static_program.h"
+#include "runtime/tracer/tracer.h"
 #include "wire/linux/own_mappings.h"
 
 bool hints_are_wanted;
@@ -98,6 +99,6 @@ void hints_note_size_class(size_t size_bytes, size_t usable_bytes) {
 SLOW_PATH void hints_add_function(uintptr_t return_addr, const char *name) {
     set_once(HINT_FUNCTION_CALLED, cpu_plain_address(return_addr), (uintptr_t)name);
     _Atomic uintptr_t *known = &hints_known_callers[return_addr % HINTS_KNOWN_CALLERS];
-    if (!atomic_load_explicit(known, memory_order_relaxed))
+    if (*tracer.can_skip_ordering || !atomic_load_explicit(known, memory_order_relaxed))
         atomic_store_explicit(known, return_addr, memory_order_relaxed);
 }

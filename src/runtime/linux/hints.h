@@ -22,8 +22,8 @@ void hints_note_size_class(size_t size_bytes, size_t usable_bytes);
 enum { HINTS_KNOWN_CALLERS = 1024 };
 
 extern INTERNAL bool hints_are_wanted;
-// Some of the callers that have a hint. An entry is written once: if callers took turns in it,
-// every thread would keep writing to memory that all the others read.
+// Some of the callers that have a hint. Once there are threads, an entry is not replaced: if
+// callers took turns in it, every thread would keep writing to memory that all the others read.
 extern INTERNAL _Atomic uintptr_t hints_known_callers[HINTS_KNOWN_CALLERS];
 
 void hints_add_function(uintptr_t return_addr, const char *name);

@@ -104,7 +104,8 @@ SLOW_PATH static bool grow(struct python_chain_hasher *hasher) {
 
 // Reads the chain anew, as far as its first mark. False if it is too long.
 NEVER_INLINE static bool read_chain(struct python_chain_hasher *hasher, uintptr_t frame) {
-    hasher->count = 0;
+    hasher->count = 0; // Meanwhile, in case a signal handler jumps out of here.
+    atomic_signal_fence(memory_order_seq_cst);
     hasher->base.link.frame = 0;
     uint64_t hash = HASH_OF_NO_FRAMES;
     size_t count = 0;
@@ -136,12 +137,22 @@ NEVER_INLINE static bool read_chain(struct python_chain_hasher *hasher, uintptr_
     return true;
 }
 
-// Whether all outside the innermost frame is as in the last chain. These tests do not wait for each
-// other, as the steps of a walk do. A frame is read only after a live one has been seen to link to
-// it.
+// Whether all outside the innermost frame is as in the last chain. A frame is read only after a
+// live one has been seen to link to it. From 3.11 an instruction's address tells its code too.
 ALWAYS_INLINE bool has_same_callers(const struct python_chain_hasher *hasher, uintptr_t frame) {
     size_t previous_offset = python.layout.frame_previous;
+    size_t instruction_offset = python.layout.frame_instruction;
+    size_t is_entry_offset = python.layout.frame_is_entry;
     const struct python_link *link = hasher->links + 1, *end = hasher->links + hasher->count;
+    if (python.layout.minor_version >= 11) {
+        for (; link < end; frame = link++->frame) {
+            const char *callee = (const char *)frame, *caller = (const char *)link->frame;
+            if (*(const uintptr_t *)(callee + previous_offset) != link->frame ||
+                *(const uintptr_t *)(caller + instruction_offset) != link->position.instruction ||
+                (is_entry_offset && caller[is_entry_offset] != link->is_called_from_c))
+                return false;
+        }
+    }
     for (; link < end; frame = link++->frame)
         if (python_word(frame, previous_offset) != link->frame || !link_holds(link))
             return false;

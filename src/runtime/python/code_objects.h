@@ -64,6 +64,13 @@ ALWAYS_INLINE struct python_cached_word *python_cached_word(uint64_t key) {
     return &python_code_cache->words[key >> (64 - PYTHON_CACHE_BITS)];
 }
 
+ALWAYS_INLINE bool python_word_is_cached(struct python_position position) {
+    uint64_t key = python_position_key(position);
+    const struct python_cached_word *cached = python_cached_word(key);
+    return (atomic_load_explicit(&cached->check, memory_order_relaxed) ^
+            atomic_load_explicit(&cached->word, memory_order_relaxed)) == key;
+}
+
 uint64_t python_code_find_word(struct ring_writer *writer, struct python_texts *texts,
                                uintptr_t frame, struct python_position position);
 

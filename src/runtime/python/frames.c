@@ -170,8 +170,11 @@ static size_t depth_of_next_eval_loop(const struct native_stack *native, size_t 
 ALWAYS_INLINE size_t depth_of_group(const struct native_stack *native, uintptr_t anchor,
                                     const struct python_frame *outer, bool has_slots) {
     size_t depth = outer->native_depth;
-    if (python.layout.minor_version == 9 || !has_slots)
-        return depth_of_next_eval_loop(native, outer->address ? depth + 1 : 0);
+    if (python.layout.minor_version == 9 || !has_slots) {
+        // From 3.15 the chain starts with a frame of the thread's state, which no eval loop runs.
+        bool is_first = python.layout.minor_version >= 15 ? !outer->script_count : !outer->address;
+        return depth_of_next_eval_loop(native, is_first ? 0 : depth + 1);
+    }
     // The anchor of the outermost group of all may be in the thread's state, and not on its stack.
     if (anchor < (uintptr_t)native->frames[native->count - 1].return_slot)
         return depth;
@@ -216,7 +219,9 @@ ALWAYS_INLINE void place(struct thread *writing, size_t kept, const struct nativ
     script_stack_truncate(stack, outer.script_count);
     stack->is_cut = thread->is_cut;
     if (UNLIKELY(!native->kept || !stack->left_out.start_addr)) {
-        bool is_left_out = python.is_whole_module && !tracer.pool->settings.keeps_python_frames;
+        // A crash may be in the interpreter itself.
+        bool is_left_out = python.is_whole_module && !tracer.pool->settings.keeps_python_frames &&
+                           native->purpose != STACK_FOR_CRASH;
         stack->left_out.start_addr = python.extent.low;
         stack->left_out.size_bytes = is_left_out ? python.extent.high - python.extent.low : 0;
     }
@@ -250,9 +255,9 @@ static bool may_be_switching_greenlets(const struct stack_view *native) {
     return false;
 }
 
-ALWAYS_INLINE bool may_read(const struct stack_view *native, bool is_for_free) {
-    if (!native->depth ||
-        (UNLIKELY(python.greenlet.high) && is_for_free && may_be_switching_greenlets(native)))
+ALWAYS_INLINE bool may_read(const struct stack_view *native, enum stack_purpose purpose) {
+    if (!native->depth || (UNLIKELY(python.greenlet.high) && purpose == STACK_FOR_FREE &&
+                           may_be_switching_greenlets(native)))
         return false;
     // From 3.15 the state is a thread-local variable. In a library, the loader may have to allocate
     // for that, and must not be entered again while it does.
@@ -312,8 +317,9 @@ ALWAYS_INLINE void end_reading(struct python_thread *thread) {
 }
 
 uint64_t python_frames_hash(struct thread *writing, const struct stack_view *native,
-                            bool is_for_free) {
-    if (UNLIKELY(!has_started(writing) || !may_read(native, is_for_free)))
+                            enum stack_purpose purpose) {
+    if (UNLIKELY(atomic_load_explicit(&python.phase, memory_order_acquire) != PHASE_RUNNING ||
+                 !has_started(writing) || !may_read(native, purpose)))
         return 0;
     struct python_thread *thread = writing->python;
     uintptr_t state = begin_reading(thread);
@@ -324,18 +330,17 @@ uint64_t python_frames_hash(struct thread *writing, const struct stack_view *nat
     return chain ? stack_hash_push(native->hash, chain) : 0;
 }
 
-// Early releases of 3.11 destroy the code of a frame that is still the current one.
+// Early releases of 3.11 destroy the code of a frame that is still the current one. Such a frame is
+// left out, and its word is not cached.
 static bool may_have_dead_code(const struct python_frames *chain) {
-    if (python.layout.minor_version != 11 || !chain->count)
-        return false;
-    const struct python_frame *innermost = &chain->items[chain->count - 1];
-    return innermost->script_count == (chain->count > 1 ? innermost[-1].script_count : 0);
+    return python.layout.minor_version == 11 && chain->count &&
+           !python_word_is_cached(chain->items[chain->count - 1].position);
 }
 
 void python_frames_read(struct thread *writing, const struct native_stack *native,
                         struct script_stack *stack) {
     bool is_ready = LIKELY(has_started(writing)) || start_thread(writing);
-    if (!is_ready || !may_read(native->view, native->is_for_free)) {
+    if (!is_ready || !may_read(native->view, native->purpose)) {
         python_frames_forget(writing, stack);
         return;
     }

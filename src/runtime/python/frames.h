@@ -3,9 +3,9 @@
 
 #include "runtime/script/script_stack.h"
 
-// These two are a script_reader's, for an interpreter that is running.
+// These two are a script_reader's. The second is only for an interpreter that is running.
 uint64_t python_frames_hash(struct thread *writing, const struct stack_view *native,
-                            bool is_for_free);
+                            enum stack_purpose purpose);
 void python_frames_read(struct thread *writing, const struct native_stack *native,
                         struct script_stack *stack);
 // For an event that gets no Python frames.

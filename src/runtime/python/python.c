@@ -104,14 +104,7 @@ static void read_stack(struct thread *writing, const struct native_stack *native
         python_frames_forget(writing, stack);
 }
 
-static uint64_t hash_stack(struct thread *writing, const struct stack_view *native,
-                           bool is_for_free) {
-    return LIKELY(atomic_load_explicit(&python.phase, memory_order_acquire) == PHASE_RUNNING)
-               ? python_frames_hash(writing, native, is_for_free)
-               : 0;
-}
-
-static const struct script_reader READER = {.hash = hash_stack, .read = read_stack};
+static const struct script_reader READER = {.hash = python_frames_hash, .read = read_stack};
 
 static void start_after_attach(void) {
     follow_phase();

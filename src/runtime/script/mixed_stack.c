@@ -3,7 +3,6 @@
 // merged before both changes is as the ring's reader has it, so only the rest is sent.
 #include "runtime/script/mixed_stack.h"
 
-#include "runtime/api/script_walk.h"
 #include "runtime/script/walked_scripts.h"
 
 struct mixed_stack {
@@ -21,15 +20,16 @@ struct merge {
     size_t native_count, script_count;
 };
 
-static const struct script_reader *_Atomic known_reader;
+struct script_sources script_sources;
 
 void script_start_mixing(void) {
+    atomic_store(&script_sources.has_had_walker, true);
     atomic_store(&tracer.has_scripts, true);
 }
 
 void script_set_reader(const struct script_reader *reader) {
-    atomic_store(&known_reader, reader);
-    script_start_mixing();
+    atomic_store(&script_sources.reader, reader);
+    atomic_store(&tracer.has_scripts, true);
 }
 
 static bool is_interpreter(const struct script_stack *scripts, uintptr_t return_addr) {
@@ -141,17 +141,13 @@ static bool put_frames(struct ring_writer *writer, const struct stack_record *re
 }
 
 static struct script_stack *read_scripts(struct mixed_stack *mixed, struct thread *writing) {
-    const struct script_reader *reader = atomic_load(&known_reader);
+    const struct script_reader *reader = atomic_load(&script_sources.reader);
     if (reader)
         reader->read(writing, &mixed->native, &mixed->read);
+    if (mixed->native.purpose == STACK_FOR_CRASH) // The program's own code must not run then.
+        return &mixed->read;
     struct script_stack *walked = walked_scripts_read(&mixed->walked, writing, &mixed->native);
     return walked ? walked : &mixed->read;
-}
-
-uint64_t mixed_stack_hash(struct thread *writing, const struct stack_view *native,
-                          bool is_for_free) {
-    const struct script_reader *reader = atomic_load(&known_reader);
-    return reader && !script_walk_has_walker() ? reader->hash(writing, native, is_for_free) : 0;
 }
 
 bool mixed_stack_is_told_by_hash(const struct thread *writing) {
@@ -159,8 +155,8 @@ bool mixed_stack_is_told_by_hash(const struct thread *writing) {
     return mixed->last_sent == &mixed->read && !mixed->read.is_passing;
 }
 
-bool mixed_stack_put(struct thread *writing, const struct stack_view *native, bool is_for_free,
-                     const struct stack_record *record) {
+bool mixed_stack_put(struct thread *writing, const struct stack_view *native,
+                     enum stack_purpose purpose, const struct stack_record *record) {
     if (UNLIKELY(!writing->mixed))
         writing->mixed = system_map(sizeof *writing->mixed);
     struct mixed_stack *mixed = writing->mixed;
@@ -172,7 +168,7 @@ bool mixed_stack_put(struct thread *writing, const struct stack_view *native, bo
     size_t shared = unwinder_report(&writing->unwinder, native);
     if (!copy_native(&mixed->native, native, last_sent ? shared : 0))
         return false;
-    mixed->native.is_for_free = is_for_free;
+    mixed->native.purpose = purpose;
     struct script_stack *scripts = read_scripts(mixed, writing);
     if (scripts->lacks_name)
         return false;

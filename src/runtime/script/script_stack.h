@@ -10,12 +10,18 @@ struct native_frame {
     size_t interpreter_count;     // Of the frames up to this one, those in `left_out` code.
 };
 
+enum stack_purpose {
+    STACK_FOR_ANY_EVENT,
+    STACK_FOR_FREE, // Or for the beginning of a reallocation.
+    STACK_FOR_CRASH,
+};
+
 // Outermost first. The first `kept` are as when the thread's script frames were last read.
 struct native_stack {
     struct native_frame *frames;
     size_t count, capacity, kept;
     const struct stack_view *view; // The same frames, as the unwinder has them.
-    bool is_for_free;              // The event frees a block, or begins to reallocate one.
+    enum stack_purpose purpose;
 };
 
 struct script_frame {
@@ -79,7 +85,8 @@ struct thread;
 struct script_reader {
     // Of the native frames and the script frames among them, or 0 for none. An event whose hash has
     // a number needs no more.
-    uint64_t (*hash)(struct thread *writing, const struct stack_view *native, bool is_for_free);
+    uint64_t (*hash)(struct thread *writing, const struct stack_view *native,
+                     enum stack_purpose purpose);
     // Brings `stack` up to date, and defines functions with ring_writer_put(). The stack may be
     // left from a thread that has ended, or from an earlier recording; native->kept is then 0.
     void (*read)(struct thread *writing, const struct native_stack *native,
@@ -89,7 +96,8 @@ struct script_reader {
 // Function numbers from here up are the API's, and those below a reader's.
 #define SCRIPT_FIRST_API_FUNCTION UINT32_C(0x80000000)
 
-// From here on, for the rest of the process, each stack is sent with its script frames.
+// For the program's walker. From here on, for the rest of the process, each stack is sent with its
+// script frames.
 void script_start_mixing(void);
 
 // For an interpreter that the runtime itself knows. The frames of a walker that the program has

@@ -35,17 +35,17 @@ bool routes_predict(struct routes *routes, uint32_t context, const struct route_
     if (check_count > ROUTE_MOST_CHECKS)
         return true;
     uint64_t key = stack_hash_push(source->stack.hash, (uintptr_t)source->caller.return_slot);
-    uint16_t *first_word = &routes->directory[key >> (64 - ROUTES_DIRECTORY_BITS)];
-    if (!route_holds(routes_at(routes, *first_word), source->caller)) {
-        size_t free_word = route_words(0) + routes->used_words;
-        if (free_word + route_words(check_count) > ROUTES_WORDS)
+    uint16_t *place = &routes->directory[key >> (64 - ROUTES_DIRECTORY_BITS)];
+    if (!*place || !route_holds(routes_at(routes, *place), source->caller)) {
+        size_t first_word = routes->used_words;
+        if (first_word + route_words(check_count) > ROUTES_WORDS)
             return false;
         routes->used_words += route_words(check_count);
-        fill(routes_at(routes, free_word), source, check_count);
-        *first_word = (uint16_t)free_word;
+        fill(routes_at(routes, first_word + 1), source, check_count);
+        *place = (uint16_t)(first_word + 1);
     }
     *routes_prediction(routes, context) =
-        (struct route_prediction){.context = (uint16_t)context, .route = *first_word};
+        (struct route_prediction){.context = (uint16_t)context, .route = *place};
     return true;
 }
 

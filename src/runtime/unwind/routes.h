@@ -4,8 +4,8 @@
 // A route is a whole stack that was walked before: every stack word that the walk depended on, and
 // its value. If an event starts at the same slot with the same registers, and all those words are
 // the same, a walk would find the same frames. A wrong prediction fails one of these tests, and
-// then costs only time. A prediction is made only once the same stack has come twice running after
-// the same history, so a program that never repeats itself pays for one lookup.
+// then costs only time. A prediction is made only once the same stack has come three times running
+// after the same history, so a program that never repeats itself pays for one lookup.
 #pragma once
 
 #include "runtime/unwind/stack_view.h"
@@ -31,17 +31,19 @@ struct route {
 };
 
 struct route_prediction {
-    uint16_t context;   // The bits of the context's hash that did not choose this place.
-    uint16_t route;     // Its first word.
-    uint32_t candidate; // Of the stack that came here last, if that had to be walked.
+    uint16_t context; // The bits of the context's hash that did not choose this place.
+    uint16_t route;   // 1 + its first word, or 0 for none.
+    // A hash of the stack that came here last, if that had to be walked. Its low bit is set if it
+    // came twice.
+    uint32_t candidate;
 };
 
-// A zeroed one is empty. The route at word 0 stays zeros, and so never holds.
+// A zeroed one is empty, and may be read. To add routes, give it ROUTES_WORDS of `words`.
 struct routes {
     struct route_prediction predictions[1 << ROUTES_PREDICTION_BITS];
     uint16_t directory[1 << ROUTES_DIRECTORY_BITS]; // By stack, so that predictions share routes.
-    size_t used_words;                              // After that route.
-    uint64_t words[ROUTES_WORDS];
+    size_t used_words;
+    uint64_t *words;
 };
 
 // Each stack is shifted out of the history by the third after it.
@@ -58,8 +60,8 @@ ALWAYS_INLINE struct route_prediction *routes_prediction(struct routes *routes, 
     return &routes->predictions[context >> (32 - ROUTES_PREDICTION_BITS)];
 }
 
-ALWAYS_INLINE struct route *routes_at(struct routes *routes, size_t first_word) {
-    return (void *)&routes->words[first_word];
+ALWAYS_INLINE struct route *routes_at(struct routes *routes, size_t place) {
+    return (void *)&routes->words[place - 1];
 }
 
 // A route lies on the thread's own stack. Once its first slot is in use, all of it is safe to read.
@@ -82,8 +84,10 @@ ALWAYS_INLINE bool route_holds(const struct route *route, struct caller caller) 
 ALWAYS_INLINE struct route *routes_confirm(struct routes *routes, uint32_t context,
                                            struct caller caller) {
     struct route_prediction *prediction = routes_prediction(routes, context);
+    if (prediction->context != (uint16_t)context || !prediction->route)
+        return NULL;
     struct route *route = routes_at(routes, prediction->route);
-    if (prediction->context != (uint16_t)context || !route_holds(route, caller))
+    if (!route_holds(route, caller))
         return NULL;
     prediction->candidate = 0;
     return route;
@@ -99,9 +103,9 @@ ALWAYS_INLINE struct stack_view route_view(const struct route *route) {
 // For a stack that had to be walked: whether it is worth predicting in this context.
 ALWAYS_INLINE bool routes_note_walk(struct routes *routes, uint32_t context, uint64_t stack_hash) {
     struct route_prediction *prediction = routes_prediction(routes, context);
-    uint32_t last = prediction->candidate;
-    prediction->candidate = (uint32_t)stack_hash ^ context;
-    return prediction->candidate == last;
+    uint32_t last = prediction->candidate, candidate = ((uint32_t)stack_hash ^ context) << 1;
+    prediction->candidate = candidate | (last >> 1 == candidate >> 1);
+    return last == (candidate | 1);
 }
 
 // All that a walk from `caller` depended on.

@@ -7,8 +7,10 @@
 
 #include <string.h>
 
-// A thread's tables take up to 306 KiB.
 enum { RULES_OF_A_BUSY_THREAD = 1024, MAX_THREADS_WITH_TABLES = 96 };
+// A thread's tables take 442 KiB with its stack numbers. Each thread that gets them needs this much
+// of the program's limit on its address space, so that together they take under a 64th.
+enum { LIMIT_BYTES_FOR_TABLES = 32 << 20 };
 
 enum { GROWTH_FACTOR = 8 };
 
@@ -114,13 +116,21 @@ size_t unwinder_sound_depth(struct unwinder *unwinder) {
     return depth;
 }
 
-static void get_tables(struct unwinder *unwinder) {
+static bool may_have_tables(void) {
     static _Atomic uint32_t busy_threads;
-    struct unwinder_tables *tables = atomic_fetch_add(&busy_threads, 1) < MAX_THREADS_WITH_TABLES
-                                         ? system_map(sizeof *tables)
-                                         : NULL;
+    uint32_t count = atomic_fetch_add(&busy_threads, 1) + 1;
+    // A sandbox need not allow asking for the limit.
+    return count <= MAX_THREADS_WITH_TABLES &&
+           (atomic_load(&tracer.is_sandboxed) ||
+            count <= system_address_limit_bytes() / LIMIT_BYTES_FOR_TABLES);
+}
+
+static void get_tables(struct unwinder *unwinder) {
+    size_t size_bytes = sizeof(struct unwinder_tables) + ROUTES_WORDS * sizeof(uint64_t);
+    struct unwinder_tables *tables = may_have_tables() ? system_map(size_bytes) : NULL;
     if (!tables)
         return;
+    tables->routes.words = (uint64_t *)(tables + 1);
     unwinder->tables = tables;
     atomic_signal_fence(memory_order_seq_cst);
     unwinder->uses_tables = true;
@@ -279,8 +289,7 @@ static size_t walk_by_rules(struct walked_frame *walked, size_t capacity, struct
     return end_in_cut(walked, count);
 }
 
-SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
-                                                   struct caller caller) {
+SLOW_PATH size_t unwinder_walk_slowly(struct unwinder *unwinder, struct caller caller) {
     uint32_t epoch = modules_epoch();
     if (unwinder->modules_epoch != epoch)
         unwinder_reset(unwinder);
@@ -307,5 +316,5 @@ SLOW_PATH struct stack_change unwinder_walk_slowly(struct unwinder *unwinder,
                 unwinder->walked[i].return_slot = NULL;
         }
     } while (count > unwinder->capacity && grow(unwinder));
-    return (struct stack_change){.count = (uint16_t)count, .is_slow = true};
+    return count;
 }

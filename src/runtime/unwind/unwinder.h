@@ -80,7 +80,10 @@ void unwinder_forget_stacks(struct unwinder *unwinder);
 // Drops its rules too: the modules have changed, or it was left in the middle of an update.
 void unwinder_reset(struct unwinder *unwinder);
 
-// Makes a stack of the `count` frames that the caller has put in `walked`.
+// For all that unwinder_walk() does not handle: other stacks, signal frames, very deep stacks.
+// Returns how many frames it has put in `walked`.
+size_t unwinder_walk_slowly(struct unwinder *unwinder, struct caller caller);
+// Makes a stack of the `count` frames in `walked`. Later walks cannot build on it.
 void unwinder_take_walked(struct unwinder *unwinder, size_t count, struct stack_view *stack);
 
 // For when the last stack that was reported did not reach the ring.
@@ -109,11 +112,8 @@ struct stack_change {
     uint16_t keep;
     uint16_t count;
     bool uses_frame_register; // Or has a frame that is out of the ordinary in another way.
-    bool is_slow;             // Later walks cannot build on this one.
+    bool needs_slow_walk;     // Nothing else is set then.
 };
-
-// For all that unwinder_walk() does not handle: other stacks, signal frames, very deep stacks.
-struct stack_change unwinder_walk_slowly(struct unwinder *unwinder, struct caller caller);
 
 // How many of the previous stack's frames lie outside the first check that fails.
 size_t unwinder_sound_depth(struct unwinder *unwinder);

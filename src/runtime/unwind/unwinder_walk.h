@@ -32,16 +32,16 @@ ALWAYS_INLINE bool unwinder_is_in_doubt(const struct unwinder *unwinder,
 }
 
 // The walk has reached a frame that it cannot step out of.
-ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder, struct caller caller,
+ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder,
                                                     struct walked_frame *last) {
     if (unwinder_is_in_doubt(unwinder, last))
-        return unwinder_walk_slowly(unwinder, caller);
+        return (struct stack_change){.needs_slow_walk = true};
     if (!frame_address(last->identity) && last > unwinder->walked)
         last--; // Windows and some fibers end a stack with a 0.
     else if (last->rule.kind == RULE_UNKNOWN || rule_is_inferred(last->rule))
         *++last = (struct walked_frame){.identity = WIRE_FRAME_CUT};
     else if (last->rule.kind != RULE_OUTERMOST)
-        return unwinder_walk_slowly(unwinder, caller);
+        return (struct stack_change){.needs_slow_walk = true};
     return (struct stack_change){
         .keep = 0, .count = (uint16_t)(last + 1 - unwinder->walked), .uses_frame_register = true};
 }
@@ -56,7 +56,7 @@ ALWAYS_INLINE struct stack_change unwinder_end_walk(struct unwinder *unwinder, s
 ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struct caller caller) {
     if (UNLIKELY(!address_range_holds(unwinder->bounds.known, (uintptr_t)caller.return_slot) ||
                  unwinder->modules_epoch != modules_epoch()))
-        return unwinder_walk_slowly(unwinder, caller);
+        return (struct stack_change){.needs_slow_walk = true};
 
     unwinder->first_frame_register = caller.frame_register;
     const uintptr_t *slot = caller.return_slot, *frame_register = &unwinder->first_frame_register;
@@ -106,13 +106,13 @@ ALWAYS_INLINE struct stack_change unwinder_walk(struct unwinder *unwinder, struc
         struct frame_position at = {
             .return_slot = slot, .frame_register = frame_register, .gap_bytes = gap_bytes};
         if (!unwinder_step(&at, rule, unwinder->bounds.known.high))
-            return unwinder_end_walk(unwinder, caller, frame);
+            return unwinder_end_walk(unwinder, frame);
         slot = at.return_slot;
         frame_register = at.frame_register;
         gap_bytes = RULE_GAP_BYTES(rule);
         uses_frame_register = true;
     }
-    return unwinder_walk_slowly(unwinder, caller);
+    return (struct stack_change){.needs_slow_walk = true};
 }
 
 ALWAYS_INLINE void unwinder_accept(struct unwinder *unwinder, struct stack_change change) {
@@ -133,6 +133,12 @@ ALWAYS_INLINE void unwinder_accept(struct unwinder *unwinder, struct stack_chang
     unwinder->base_depth = (size_t)change.keep + change.count;
 }
 
+ALWAYS_INLINE void unwinder_prefetch_prediction(const struct unwinder *unwinder,
+                                                struct caller caller) {
+    PREFETCH(
+        routes_prediction(&unwinder->tables->routes, routes_context(unwinder->history, caller)));
+}
+
 // The caller's stack, if it is the one that was predicted. Otherwise call unwinder_find_stack().
 ALWAYS_INLINE struct route *unwinder_find_route(struct unwinder *unwinder, struct caller caller) {
     if (UNLIKELY(stack_bounds_have_moved(&unwinder->bounds)))
@@ -146,17 +152,17 @@ ALWAYS_INLINE struct route *unwinder_find_route(struct unwinder *unwinder, struc
     return route;
 }
 
-ALWAYS_INLINE void unwinder_find_stack(struct unwinder *unwinder, struct caller caller,
+// False if that takes unwinder_walk_slowly().
+ALWAYS_INLINE bool unwinder_find_stack(struct unwinder *unwinder, struct caller caller,
                                        struct stack_view *stack) {
     struct stack_change change = unwinder_walk(unwinder, caller);
-    if (UNLIKELY(change.is_slow)) {
-        unwinder_take_walked(unwinder, change.count, stack);
-        return;
-    }
+    if (UNLIKELY(change.needs_slow_walk))
+        return false;
     unwinder_accept(unwinder, change);
     *stack = unwinder_view(unwinder);
     uint32_t context = routes_context(unwinder->history, caller);
     unwinder->history = routes_history_after(unwinder->history, stack->hash);
     if (unwinder->uses_tables && routes_note_walk(&unwinder->tables->routes, context, stack->hash))
         unwinder_add_route(unwinder, caller, context);
+    return true;
 }

@@ -47,7 +47,8 @@ ALWAYS_INLINE bool put_without_frames(struct thread *thread, struct event event,
 
 // The usual case is all here: a stack that was predicted, and still has its number.
 ALWAYS_INLINE bool put_with_stack(struct thread *thread, struct caller caller, struct event event) {
-    // First, because reading the clock waits for all that came before. What follows it can run
+    unwinder_prefetch_prediction(&thread->unwinder, caller);
+    // Early, because reading the clock waits for all that came before. What follows it can run
     // beside the program's own next instructions.
     uint64_t stamp = tracer_stamp();
     struct route *route = unwinder_find_route(&thread->unwinder, caller);

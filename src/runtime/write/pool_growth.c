@@ -2,7 +2,7 @@
 
 #include "runtime/tracer/tracer.h"
 
-enum { LOCK_NAP_NS = 20000, LOCK_PATIENCE_NS = 100000000 };
+enum { FIRST_NAP_NS = 20000, LONGEST_NAP_NS = 2000000, LOCK_PATIENCE_NS = 100000000 };
 // Beside the one that each ring is writing.
 enum { SPARE_BUFFERS = 32 };
 enum { SHARE_OF_LIMIT = 64, SANDBOX_SEGMENTS = 64, LEAST_SANDBOX_SEGMENTS = 2 };
@@ -10,10 +10,14 @@ enum { SHARE_OF_LIMIT = 64, SANDBOX_SEGMENTS = 64, LEAST_SANDBOX_SEGMENTS = 2 };
 // The process whose thread is mapping a segment, so that a forked child finds the lock free.
 static _Atomic uint32_t growing_pid;
 
+// The holder may be waiting for a CPU, so the naps grow: short ones would keep it from getting one.
 static bool lock(void) {
-    for (uint64_t waited_ns = 0; waited_ns < LOCK_PATIENCE_NS; waited_ns += os_sleep(LOCK_NAP_NS))
+    uint64_t nap_ns = FIRST_NAP_NS;
+    for (uint64_t waited_ns = 0; waited_ns < LOCK_PATIENCE_NS; waited_ns += os_sleep(nap_ns)) {
         if (atomic_exchange(&growing_pid, tracer.pid) != tracer.pid)
             return true;
+        nap_ns = nap_ns < LONGEST_NAP_NS ? 2 * nap_ns : nap_ns;
+    }
     return false;
 }
 

@@ -17,6 +17,7 @@ bool sampling_start(uint64_t mean_bytes, uint64_t seed) {
     for (size_t i = 0; sampling.draws && i < 1 << SAMPLING_COUNTDOWN_BITS; i++)
         if (atomic_load(&sampling.tables->countdowns[i].owner))
             atomic_store(&sampling.tables->countdowns[i].owner, 0);
+    atomic_store(&sampling.first_owner, 0);
     sampling.mean_bytes = mean_bytes;
     atomic_store(&sampling.draws, mean_bytes ? seed : 0);
     return true;
@@ -44,8 +45,14 @@ static uint64_t draw_bytes(void) {
 }
 
 // A thread that finds no free one takes another's, which then just draws again.
-static struct countdown *own_countdown(void) {
-    uintptr_t self = cpu_thread_pointer();
+static _Atomic uint64_t *own_countdown(void) {
+    uintptr_t self = cpu_thread_pointer(), first_owner = atomic_load(&sampling.first_owner);
+    if (!first_owner && atomic_compare_exchange_strong(&sampling.first_owner, &first_owner, self)) {
+        atomic_store(&sampling.first_bytes_left, draw_bytes());
+        return &sampling.first_bytes_left;
+    }
+    if (first_owner == self)
+        return &sampling.first_bytes_left;
     size_t home = sampling_place(self, SAMPLING_COUNTDOWN_BITS);
     struct countdown *found = &sampling.tables->countdowns[home];
     for (size_t step = 0; step < COUNTDOWN_PROBES; step++) {
@@ -53,7 +60,7 @@ static struct countdown *own_countdown(void) {
             &sampling.tables->countdowns[(home + step) % (1 << SAMPLING_COUNTDOWN_BITS)];
         uintptr_t owner = atomic_load(&next->owner);
         if (owner == self)
-            return next;
+            return &next->bytes_left;
         if (!owner) {
             found = next;
             break;
@@ -61,7 +68,7 @@ static struct countdown *own_countdown(void) {
     }
     atomic_store(&found->owner, self);
     atomic_store(&found->bytes_left, draw_bytes());
-    return found;
+    return &found->bytes_left;
 }
 
 // 0 marks a free place, so an offset heap's address 0 must not give it.
@@ -70,14 +77,14 @@ static uint64_t key_of(uint32_t heap, uint64_t address) {
 }
 
 bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size) {
-    struct countdown *own = own_countdown();
-    uint64_t left = atomic_load_explicit(&own->bytes_left, memory_order_relaxed);
-    atomic_store_explicit(&own->bytes_left, left > size ? left - size - 1 : draw_bytes(),
+    _Atomic uint64_t *bytes_left = own_countdown();
+    uint64_t left = atomic_load_explicit(bytes_left, memory_order_relaxed);
+    atomic_store_explicit(bytes_left, left > size ? left - size - 1 : draw_bytes(),
                           memory_order_relaxed);
     if (left > size)
         return false;
     uint64_t key = key_of(heap, address);
-    size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
+    size_t bucket = sampling_bucket(key);
     for (size_t i = 0; i < SAMPLING_BUCKET_KEYS; i++) {
         if (atomic_compare_exchange_strong(&sampling.tables->keys[bucket][i], &(uint64_t){0},
                                            key)) {
@@ -92,7 +99,7 @@ bool sampling_takes_allocation(uint32_t heap, uint64_t address, uint64_t size) {
 
 bool sampling_takes_free(uint32_t heap, uint64_t address) {
     uint64_t key = key_of(heap, address);
-    size_t bucket = sampling_place(key, SAMPLING_BUCKET_BITS);
+    size_t bucket = sampling_bucket(key);
     uint8_t count = atomic_load(&sampling.counts[bucket]);
     for (size_t i = 0; count && i < SAMPLING_BUCKET_KEYS; i++) {
         if (atomic_load(&sampling.tables->keys[bucket][i]) == key &&

@@ -28,9 +28,12 @@ struct sampling_tables {
 
 struct sampling {
     uint64_t mean_bytes; // 0 when every block is recorded.
+    // The first thread to count has this countdown, which is found with no hash.
+    _Atomic uintptr_t first_owner;
+    _Alignas(64) _Atomic uint64_t first_bytes_left;
     _Atomic uint64_t draws;
     // How many taken blocks each bucket has. Small, since every free reads it.
-    _Atomic uint8_t counts[1 << SAMPLING_BUCKET_BITS];
+    _Alignas(64) _Atomic uint8_t counts[1 << SAMPLING_BUCKET_BITS];
     struct sampling_tables *tables; // Mapped for the first recording that is sampled.
 };
 
@@ -48,6 +51,11 @@ ALWAYS_INLINE size_t sampling_place(uint64_t key, unsigned bits) {
     return key * 0x9e3779b97f4a7c15u >> (64 - bits);
 }
 
+// Blocks that lie near each other have their counts in one cache line.
+ALWAYS_INLINE size_t sampling_bucket(uint64_t key) {
+    return ((key ^ key >> SAMPLING_BUCKET_BITS) >> 4) % (1 << SAMPLING_BUCKET_BITS);
+}
+
 // Relaxed: a call that races with a pause may fall on either side of it.
 ALWAYS_INLINE bool sampling_is_paused(void) {
     return tracer_is_recording() &&
@@ -62,13 +70,18 @@ ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_ad
     if (!sampling.mean_bytes)
         return sampling_is_paused() && !modules_is_in_loader((uintptr_t)return_addr);
     uintptr_t self = cpu_thread_pointer();
-    struct countdown *own =
-        &sampling.tables->countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
-    uint64_t left = atomic_load_explicit(&own->bytes_left, memory_order_relaxed);
-    if (UNLIKELY(left <= size || atomic_load_explicit(&own->owner, memory_order_relaxed) != self ||
-                 modules_is_in_loader((uintptr_t)return_addr)))
+    _Atomic uint64_t *bytes_left = &sampling.first_bytes_left;
+    if (atomic_load_explicit(&sampling.first_owner, memory_order_relaxed) != self) {
+        struct countdown *own =
+            &sampling.tables->countdowns[sampling_place(self, SAMPLING_COUNTDOWN_BITS)];
+        if (UNLIKELY(atomic_load_explicit(&own->owner, memory_order_relaxed) != self))
+            return false;
+        bytes_left = &own->bytes_left;
+    }
+    uint64_t left = atomic_load_explicit(bytes_left, memory_order_relaxed);
+    if (UNLIKELY(left <= size || modules_is_in_loader((uintptr_t)return_addr)))
         return false;
-    atomic_store_explicit(&own->bytes_left, left - size - 1, memory_order_relaxed);
+    atomic_store_explicit(bytes_left, left - size - 1, memory_order_relaxed);
     return true;
 }
 
@@ -76,8 +89,7 @@ ALWAYS_INLINE bool sampling_passes_allocation(size_t size, const void *return_ad
 ALWAYS_INLINE bool sampling_passes_free(const void *block, const void *return_addr) {
     if (!sampling.mean_bytes)
         return sampling_is_paused() && !modules_is_in_loader((uintptr_t)return_addr);
-    return !atomic_load_explicit(
-               &sampling.counts[sampling_place((uintptr_t)block, SAMPLING_BUCKET_BITS)],
-               memory_order_relaxed) &&
+    return !atomic_load_explicit(&sampling.counts[sampling_bucket((uintptr_t)block)],
+                                 memory_order_relaxed) &&
            !modules_is_in_loader((uintptr_t)return_addr);
 }

@@ -40,7 +40,9 @@ ALWAYS_INLINE size_t stack_numbers_find(const struct stack_numbers *numbers, uin
 
 // The number to bind to a stack that has none, or NO_STACK_NUMBER if that is not worth it yet. A
 // binding costs the reader more than a call does, and many stacks come only once.
-ALWAYS_INLINE size_t stack_numbers_choose(struct stack_numbers *numbers, uint64_t hash) {
+// `is_costly` says that its frames take long to find, so it does not wait for its turn.
+ALWAYS_INLINE size_t stack_numbers_choose(struct stack_numbers *numbers, uint64_t hash,
+                                          bool is_costly) {
     uint8_t *sighting = &numbers->sightings[(hash >> 8) % STACK_NUMBERS_SIGHTINGS];
     bool was_seen = *sighting == (uint8_t)hash;
     *sighting = (uint8_t)hash;
@@ -52,7 +54,7 @@ ALWAYS_INLINE size_t stack_numbers_choose(struct stack_numbers *numbers, uint64_
             return number;
     // Otherwise the stacks of a crowded bucket would do nothing but take each other's numbers.
     size_t turn = ++numbers->crowded_count;
-    return turn % STACK_NUMBERS_EVICTION_ODDS
-               ? NO_STACK_NUMBER
-               : first + turn / STACK_NUMBERS_EVICTION_ODDS % STACK_NUMBERS_WAYS;
+    if (!is_costly && turn % STACK_NUMBERS_EVICTION_ODDS)
+        return NO_STACK_NUMBER;
+    return first + (turn + turn / STACK_NUMBERS_EVICTION_ODDS) % STACK_NUMBERS_WAYS;
 }

@@ -8,7 +8,7 @@
 struct call_stack {
     struct stack_view native;
     bool has_scripts;
-    bool is_for_free; // The event frees a block, or begins to reallocate one.
+    enum stack_purpose purpose;
 };
 
 static bool has_scripts(void) {
@@ -36,7 +36,7 @@ static bool put_native_frames(struct thread *writing, const struct stack_view *s
 
 static bool put_frames(struct thread *writing, const struct call_stack *stack,
                        const struct stack_record *record) {
-    return stack->has_scripts ? mixed_stack_put(writing, &stack->native, stack->is_for_free, record)
+    return stack->has_scripts ? mixed_stack_put(writing, &stack->native, stack->purpose, record)
                               : put_native_frames(writing, &stack->native, record);
 }
 
@@ -51,11 +51,11 @@ ALWAYS_INLINE bool put_numbered(struct thread *writing, const struct stack_recor
 }
 
 static bool bind_number(struct thread *writing, const struct call_stack *stack, size_t number,
-                        uint64_t hash) {
+                        uint64_t hash, uint64_t stamp) {
     struct stack_record binding = {
         .header = wire_header(WIRE_STACK_NUMBER,
                               WIRE_HEADER_WORDS + wire_layout_of(WIRE_STACK_NUMBER).field_words, 0),
-        .stamp = tracer_stamp(),
+        .stamp = stamp,
         .fields = {number}};
     writing->numbers_taken_back += writing->numbers->hashes[number] != 0;
     writing->numbers->hashes[number] = 0;
@@ -68,20 +68,24 @@ static bool bind_number(struct thread *writing, const struct call_stack *stack, 
 
 NEVER_INLINE static bool put_unknown_stack(struct thread *writing, const struct call_stack *stack,
                                            uint64_t hash, const struct stack_record *record) {
-    size_t number = stack_numbers_choose(writing->numbers, hash);
+    size_t number = stack_numbers_choose(writing->numbers, hash, stack->has_scripts);
     if (number == NO_STACK_NUMBER)
         return put_frames(writing, stack, record);
-    // A ring's stamps must not go back.
-    return bind_number(writing, stack, number, hash) &&
-           put_numbered(writing, record, number, tracer_stamp());
+    if (!bind_number(writing, stack, number, hash, record->stamp))
+        return false;
+    // A mixed stack takes later stamps, and a ring's must not go back.
+    return put_numbered(writing, record, number,
+                        stack->has_scripts ? tracer_stamp() : record->stamp);
 }
 
 // A thread that has numbers keeps them, also in a later recording whose reader takes none.
 ALWAYS_INLINE bool uses_numbers(struct thread *writing) {
     if (!tracer.pool->settings.takes_stack_numbers)
         return false;
-    if (UNLIKELY(!writing->numbers) && writing->unwinder.uses_tables)
+    if (UNLIKELY(!writing->has_asked_for_numbers) && writing->unwinder.uses_tables) {
+        writing->has_asked_for_numbers = true;
         writing->numbers = system_map(sizeof *writing->numbers);
+    }
     return writing->numbers != NULL;
 }
 
@@ -89,28 +93,32 @@ ALWAYS_INLINE bool uses_numbers(struct thread *writing) {
 ALWAYS_INLINE uint64_t hash_of(struct thread *writing, const struct call_stack *stack) {
     if (!stack->native.is_told_by_hash || !uses_numbers(writing))
         return 0;
-    return stack->has_scripts ? mixed_stack_hash(writing, &stack->native, stack->is_for_free)
+    return stack->has_scripts ? mixed_stack_hash(writing, &stack->native, stack->purpose)
                               : stack->native.hash;
 }
 
-NEVER_INLINE static void walk(struct thread *writing, struct caller caller,
+// Its frame is large, and is gone again before the slow walk, which fibers with small stacks need.
+NEVER_INLINE static bool walk(struct thread *writing, struct caller caller,
                               struct stack_view *stack) {
-    unwinder_find_stack(&writing->unwinder, caller, stack);
+    return unwinder_find_stack(&writing->unwinder, caller, stack);
 }
 
 ALWAYS_INLINE void find_native(struct thread *writing, struct caller caller,
                                const struct route *route, struct stack_view *stack) {
     if (route)
         *stack = route_view(route);
-    else
-        walk(writing, caller, stack);
+    else if (UNLIKELY(!walk(writing, caller, stack)))
+        unwinder_take_walked(&writing->unwinder, unwinder_walk_slowly(&writing->unwinder, caller),
+                             stack);
 }
 
 bool stack_writer_put_call(struct thread *writing, struct caller caller, struct route *route,
                            const struct stack_record *record) {
     unsigned kind = wire_header_kind(record->header);
     struct call_stack stack = {.has_scripts = has_scripts(),
-                               .is_for_free = kind == WIRE_FREE || kind == WIRE_REALLOCATE_BEGIN};
+                               .purpose = kind == WIRE_FREE || kind == WIRE_REALLOCATE_BEGIN
+                                              ? STACK_FOR_FREE
+                                              : STACK_FOR_ANY_EVENT};
     find_native(writing, caller, route, &stack.native);
     uint64_t hash = hash_of(writing, &stack);
     if (!hash)
@@ -143,10 +151,10 @@ bool stack_writer_put_caller(struct thread *writing, struct caller caller) {
     return put_stack(writing, &stack);
 }
 
-bool stack_writer_put_walked(struct thread *writing, size_t count) {
-    struct call_stack stack = {0};
+bool stack_writer_put_crash(struct thread *writing, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        writing->unwinder.walked[i].return_slot = NULL;
+    struct call_stack stack = {.has_scripts = has_scripts(), .purpose = STACK_FOR_CRASH};
     unwinder_take_walked(&writing->unwinder, count, &stack.native);
-    bool is_sent = put_stack(writing, &stack);
-    unwinder_forget_report(&writing->unwinder); // The mixed stack knows nothing of these frames.
-    return is_sent;
+    return put_stack(writing, &stack);
 }

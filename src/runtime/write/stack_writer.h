@@ -20,5 +20,5 @@ bool stack_writer_put_call(struct thread *writing, struct caller caller, struct 
 
 // For a record with a caller, which is to follow.
 bool stack_writer_put_caller(struct thread *writing, struct caller caller);
-// The same for a stack whose `count` frames are in the unwinder's `walked`.
-bool stack_writer_put_walked(struct thread *writing, size_t count);
+// The same for a crash, whose `count` return addresses are in the unwinder's `walked`.
+bool stack_writer_put_crash(struct thread *writing, size_t count);

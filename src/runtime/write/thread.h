@@ -43,8 +43,9 @@ struct thread {
     uint64_t sent_scope;      // ...and the one that the reader of this ring knows.
     struct ring_writer writer;
     struct stack_numbers *numbers; // Made when the thread is busy, if the reader takes them.
-    uint64_t numbers_taken_back;   // How often a stack has lost its number to another.
-    _Atomic uint32_t tid;          // A new owner claims the state by changing this.
+    bool has_asked_for_numbers;
+    uint64_t numbers_taken_back; // How often a stack has lost its number to another.
+    _Atomic uint32_t tid;        // A new owner claims the state by changing this.
     uint64_t serial;
     uint32_t recording_number;   // Of the recording that it has introduced itself to.
     struct thread *for_handlers; // A second state for the same thread, made on demand.

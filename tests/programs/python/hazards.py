@@ -74,5 +74,14 @@ def greenlets():
         waiting = [each for each in waiting if not each.dead]
 
 
+def show_nothing(address):
+    ctypes.pythonapi.PyObject_Repr(ctypes.c_void_p(address))
+
+
+def crash():
+    """In the interpreter's own code."""
+    sorted([8], key=show_nothing)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

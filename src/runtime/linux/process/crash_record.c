@@ -64,7 +64,7 @@ static void put_crash(void *context) {
     size_t count = unwinder_walk_from_signal(writing->unwinder.walked, MOST_FRAMES, registers);
     struct notice crash = {.kind = WIRE_CRASH,
                            .need = RECORD_REQUIRED,
-                           .has_caller = stack_writer_put_walked(writing, count),
+                           .has_caller = stack_writer_put_crash(writing, count),
                            .fields = &fields};
     if (ring_writer_put(&writing->writer, &crash)) {
         put_registers(writing, registers);
