@@ -134,6 +134,7 @@
 #define packets_sent_bytes memtrace_own_packets_sent_bytes
 #define packets_start memtrace_own_packets_start
 #define page_runs_add memtrace_own_page_runs_add
+#define page_runs_add_arena memtrace_own_page_runs_add_arena
 #define page_runs_end_by memtrace_own_page_runs_end_by
 #define pool_allowed_buffers memtrace_own_pool_allowed_buffers
 #define pool_growth_allows memtrace_own_pool_growth_allows
@@ -160,6 +161,7 @@
 #define process_monitor_survey memtrace_own_process_monitor_survey
 #define pump_aim memtrace_own_pump_aim
 #define pump_begin memtrace_own_pump_begin
+#define pump_catch_up memtrace_own_pump_catch_up
 #define pump_close_files memtrace_own_pump_close_files
 #define pump_init memtrace_own_pump_init
 #define pump_run memtrace_own_pump_run

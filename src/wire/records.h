@@ -170,6 +170,22 @@ struct wire_pages {
     uint64_t size_and_residence;
 };
 
+enum { WIRE_MAIN_ARENA = 1 };
+
+// The break, or one of the heaps of another arena. It takes the place of any at that address.
+struct wire_arena {
+    uint64_t address;
+    uint64_t size_bytes; // 0 once it is gone.
+    uint64_t arena;      // WIRE_MAIN_ARENA, or where that arena's first heap starts.
+};
+
+// A reader holds the whole of a snapshot before it can read any.
+enum { SENT_SNAPSHOT_MOST_BYTES = 1 << 29 };
+
+struct wire_snapshot_part {
+    uint64_t offset, total_bytes;
+};
+
 struct wire_rss_reading {
     uint64_t resident_bytes;
 };
@@ -213,6 +229,7 @@ enum wire_tail {
     WIRE_TAIL_STACK,
     WIRE_TAIL_TEXTS, // Each with its NUL.
     WIRE_TAIL_PAGES, // Any number of struct wire_pages.
+    WIRE_TAIL_BYTES, // Padded with zeros.
 };
 
 struct wire_layout {
@@ -298,7 +315,11 @@ struct wire_layout {
     X(WIRE_CRASH, 45, WIRE_FIELDS(wire_crash))                                                     \
     /* Of the thread's last crash. Text: its register, or none for a realloc's block. */           \
     X(WIRE_CRASH_POINTER, 46, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_TEXTS)                  \
-    X(WIRE_STACK_NUMBER, 47, WIRE_FIELDS(wire_stack_number), .tail = WIRE_TAIL_STACK)
+    X(WIRE_STACK_NUMBER, 47, WIRE_FIELDS(wire_stack_number), .tail = WIRE_TAIL_STACK) \
+    /* A part of an arena of glibc's, before the reading that has found it. */ \
+    X(WIRE_ARENA, 48, WIRE_FIELDS(wire_arena), .is_reader_only = true) \
+    /* The last part completes a snapshot of that moment. See ingest/sent_snapshot/pack.h. */ \
+    X(WIRE_SNAPSHOT_PART, 49, WIRE_FIELDS(wire_snapshot_part), .tail = WIRE_TAIL_BYTES, .is_reader_only = true)
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };

@@ -13,7 +13,7 @@ enum { LONGEST_WAIT_NS = POOL_RSS_WAIT_NS, FIRST_WAITS_NS = 200000000 };
 
 void rss_reader_restart(struct rss_reader *reader) {
     reader->first_ns = reader->due_ns = reader->cost_ns = reader->asked_ns = 0;
-    reader->runs[reader->latest].count = 0;
+    reader->runs[reader->latest].count = reader->runs[reader->latest].arena_count = 0;
     reader->runs[reader->latest].is_cut = false;
 }
 
@@ -23,8 +23,11 @@ static void free_items(struct page_runs *runs) {
 }
 
 void rss_reader_free(struct rss_reader *reader) {
-    free_items(&reader->runs[0]);
-    free_items(&reader->runs[1]);
+    for (struct page_runs *runs = reader->runs; runs < reader->runs + 2; runs++) {
+        free_items(runs);
+        if (runs->arenas)
+            system_unmap(runs->arenas, RSS_MAX_ARENA_PARTS * sizeof *runs->arenas);
+    }
     *reader = (struct rss_reader){0};
 }
 
@@ -63,6 +66,20 @@ void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, 
         runs->is_cut = true;
 }
 
+void page_runs_add_arena(struct page_runs *runs, struct wire_arena part) {
+    if (!runs->arenas)
+        runs->arenas = system_map(RSS_MAX_ARENA_PARTS * sizeof *runs->arenas);
+    if (!runs->arenas || runs->arena_count == RSS_MAX_ARENA_PARTS)
+        return;
+    struct wire_arena *last = runs->arena_count ? &runs->arenas[runs->arena_count - 1] : NULL;
+    uint64_t last_end = last ? last->address + last->size_bytes : 0;
+    // The kernel may list the break in pieces.
+    if (last && last->arena == WIRE_MAIN_ARENA && part.arena == WIRE_MAIN_ARENA)
+        last->size_bytes = part.address + part.size_bytes - last->address;
+    else if (part.address >= last_end)
+        runs->arenas[runs->arena_count++] = part;
+}
+
 bool page_runs_end_by(const struct page_runs *runs, uint64_t address) {
     return !runs->count || end_of(runs->items[runs->count - 1]) <= address;
 }
@@ -71,6 +88,7 @@ bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *conte
     uint64_t start_ns = system_monotonic_ns(), start_cpu_ns = system_thread_ns();
     struct page_runs *runs = &reader->runs[!reader->latest];
     runs->count = runs->resident_bytes = 0;
+    runs->arena_count = 0;
     runs->is_cut = false;
     bool is_taken = survey(context, runs);
     if (is_taken)
@@ -101,6 +119,31 @@ static unsigned residence_at(const struct page_runs *runs, size_t *next, uint64_
     return is_inside ? residence_of(run) : NOT_RESIDENT;
 }
 
+// NULL if none starts there. `*next` only moves forward.
+static const struct wire_arena *arena_at(const struct page_runs *runs, size_t *next,
+                                         uint64_t address) {
+    while (*next < runs->arena_count && runs->arenas[*next].address < address)
+        ++*next;
+    bool is_there = *next < runs->arena_count && runs->arenas[*next].address == address;
+    return is_there ? &runs->arenas[*next] : NULL;
+}
+
+static void report_arenas(const struct page_runs *before, const struct page_runs *now,
+                          void (*put)(void *, enum wire_kind, const void *, size_t),
+                          void *context) {
+    for (size_t i = 0, next = 0; i < before->arena_count; i++) {
+        struct wire_arena gone = {.address = before->arenas[i].address};
+        if (!arena_at(now, &next, gone.address))
+            put(context, WIRE_ARENA, &gone, sizeof gone);
+    }
+    for (size_t i = 0, next = 0; i < now->arena_count; i++) {
+        const struct wire_arena *part = &now->arenas[i];
+        const struct wire_arena *known = arena_at(before, &next, part->address);
+        if (!known || memcmp(known, part, sizeof *part) != 0)
+            put(context, WIRE_ARENA, part, sizeof *part);
+    }
+}
+
 void rss_reader_report(const struct rss_reader *reader,
                        void (*put)(void *context, enum wire_kind kind, const void *fields,
                                    size_t size_bytes),
@@ -125,6 +168,7 @@ void rss_reader_report(const struct rss_reader *reader,
             count = 0;
         }
     }
+    report_arenas(&reader->runs[!reader->latest], &reader->runs[reader->latest], put, context);
     struct wire_rss_reading reading = {.resident_bytes =
                                            reader->runs[reader->latest].resident_bytes};
     put(context, WIRE_RSS_READING, &reading, sizeof reading);

@@ -8,18 +8,22 @@
 #include <stdbool.h>
 
 // Pages beyond this many runs are counted, but not placed.
-enum { RSS_MAX_RUNS = 1 << 18 };
+enum { RSS_MAX_RUNS = 1 << 18, RSS_MAX_ARENA_PARTS = 1 << 14 };
 
 struct page_runs {
     uint64_t resident_bytes;
     size_t count, capacity;
     struct wire_pages *items; // In order.
     bool is_cut;              // Some runs found no room.
+    size_t arena_count;
+    struct wire_arena *arenas; // In order. NULL until the first.
 };
 
 // Runs before `first_open` are left as they are.
 void page_runs_add(struct page_runs *runs, size_t first_open, uint64_t address, uint64_t size,
                    enum residence residence);
+// Past the limit, or without memory, it is left out.
+void page_runs_add_arena(struct page_runs *runs, struct wire_arena part);
 bool page_runs_end_by(const struct page_runs *runs, uint64_t address);
 
 // Fills in empty runs. False when the process cannot be read, as after its end.
@@ -41,7 +45,7 @@ void rss_reader_free(struct rss_reader *reader);
 
 bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *context);
 
-// After each reading that was taken: its WIRE_RESIDENT records, and then its WIRE_RSS_READING. The
+// After each reading that was taken: its WIRE_RESIDENT and WIRE_ARENA records, and then its WIRE_RSS_READING. The
 // first of a row of readings that are cut has a WIRE_WARNING before those.
 void rss_reader_report(const struct rss_reader *reader,
                        void (*put)(void *context, enum wire_kind kind, const void *fields,

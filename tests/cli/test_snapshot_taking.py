@@ -7,7 +7,6 @@ import signal
 import pytest
 
 from harness import MEMTRACE, Trace, build, memtrace, record, record_command, run, start
-from server_harness import serving
 from snapshot_harness import AT_EXIT, held, holders_with_api, leaked
 
 
@@ -87,14 +86,4 @@ def test_a_killed_program_has_none(tmp_path):
 
 
 def test_without_a_recorder_the_program_is_told_and_goes_on(tmp_path):
-    program = holders_with_api()
-    assert run(program, "asks").stdout == f"{errno.ENOTSUP}\n"
-    with serving(tmp_path) as server:
-        result = memtrace("record", "--connect", server.collector, *AT_EXIT, program, "asks")
-        assert result.stdout == f"{errno.ENOTSUP}\n" and "no snapshot will be" in result.stderr
-        assert_has_only_a_warning(server.trace(), "without --connect")
-        command = ["record", "--connect", server.collector, build("growing_cache.cpp")]
-        with start(MEMTRACE, *command) as running:
-            running.read_line()
-            assert "without --connect" in memtrace("snapshot", running.pid, status=1).stderr
-            running.finish()
+    assert run(holders_with_api(), "asks").stdout == f"{errno.ENOTSUP}\n"

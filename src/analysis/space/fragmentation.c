@@ -1,5 +1,6 @@
 #include "analysis/space/fragmentation.h"
 
+#include "analysis/space/arena_shares.h"
 #include "analysis/space/blame.h"
 #include "analysis/space/neighbours.h"
 #include "analysis/space/ranges.h"
@@ -16,6 +17,7 @@ struct survey {
     struct fragmentation *result;
     const struct trace *trace;
     struct range_state ranges;
+    struct range_map arenas;
     struct neighbours neighbours;
     struct blame blame;
     struct sorter layout;
@@ -23,7 +25,7 @@ struct survey {
 
     // Of the heap under way.
     struct heap_id heap;
-    const struct range_map *cores;
+    const struct range_map *cores; // For malloc, the arenas.
     uint64_t cores_done_to, covered_to;
     struct filling core, cluster;
     struct range last_in_cluster;
@@ -46,6 +48,7 @@ void fragmentation_free(struct fragmentation *result) {
 
 static void survey_free(struct survey *survey) {
     range_state_free(&survey->ranges);
+    range_map_free(&survey->arenas);
     neighbours_free(&survey->neighbours);
     blame_free(&survey->blame);
     sorter_free(&survey->layout);
@@ -72,7 +75,6 @@ static bool extend(struct survey *survey, struct filling *filling, uint64_t end)
 static void open_range(struct survey *survey, struct filling *filling, uint64_t start,
                        uint64_t end) {
     *filling = (struct filling){.range = {.heap = survey->heap,
-                                          .is_core = filling == &survey->core,
                                           .start = start,
                                           .end = start},
                                 .filled_to = start,
@@ -125,6 +127,10 @@ static bool reach_core(struct survey *survey, uint64_t address) {
         if (!next)
             return false;
         open_range(survey, &survey->core, next->start, next->end);
+        if (survey->cores == &survey->arenas)
+            survey->core.range.arena = next->tag;
+        else
+            survey->core.range.is_core = true;
         survey->cores_done_to = next->end;
     }
     return true;
@@ -150,12 +156,25 @@ static void add_outside_cores(struct survey *survey, struct range piece, uint64_
     survey->last_in_cluster = piece;
 }
 
+// The arenas are those of the last RSS reading, and one may have grown since.
+static void grow_arena(struct survey *survey, struct range block) {
+    const struct heap_range *open = &survey->core.range;
+    if (!open->arena || block.end <= open->end)
+        return;
+    const struct range *next = range_map_after(survey->cores, survey->cores_done_to);
+    struct range last_byte = {.start = open->end - 1, .end = open->end};
+    if ((!next || block.end <= next->start) &&
+        neighbours_share_range(&survey->neighbours, true, last_byte, block))
+        extend(survey, &survey->core, page_end_of_block(block.start, block.end));
+}
+
 // Where blocks overlap by mistake, the bytes count once.
 static void add_block(struct survey *survey, const struct placed_block *block) {
     uint64_t start = max_u64(block->start, survey->covered_to), end = max_u64(block->end, start);
     blame_add(&survey->blame, block, start);
     survey->covered_to = end;
     do {
+        grow_arena(survey, (struct range){.start = start, .end = end});
         uint64_t core_start = reach_core(survey, start) ? survey->core.range.start : UINT64_MAX;
         bool is_in_core = survey->core.is_open && core_start <= start;
         uint64_t piece_end = min_u64(end, is_in_core ? survey->core.range.end : core_start);
@@ -221,6 +240,8 @@ static bool survey_heaps(struct survey *survey, const bool *heaps, struct error 
         survey->cores = range_state_cores(&survey->ranges, survey->heap);
         survey->cores_done_to = survey->covered_to = 0;
         blame_begin_heap(&survey->blame, survey->cores);
+        if (catalog_heap(&survey->trace->catalog, heap)->flags & HEAP_IS_MALLOC)
+            survey->cores = &survey->arenas;
         size_t first_range = survey->result->ranges.count;
         while (block && id_equal(block->heap, survey->heap)) {
             add_block(survey, block);
@@ -245,8 +266,10 @@ bool fragmentation_make(struct fragmentation *result, const struct trace *trace,
                                      .selection = &filters->selection,
                                      .keys = result->blame.keys,
                                      .goes_by_heap = true};
-    if (!ranges_at(trace, at, &survey.ranges, &(uint64_t){0}, err) ||
-        !neighbours_init(&survey.neighbours, trace, &survey.ranges, err) ||
+    if (!ranges_at(trace, at, &survey.ranges, &(uint64_t){0}, err))
+        return false;
+    arenas_of(&survey.arenas, &survey.ranges, &trace->catalog);
+    if (!neighbours_init(&survey.neighbours, trace, &survey.ranges, err) ||
         !layout_make(&survey.layout, trace, request, err) ||
         !survey_heaps(&survey, filters->heaps, err))
         return false;

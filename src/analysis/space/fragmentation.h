@@ -12,10 +12,11 @@
 
 enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
 
-// A core; or, for blocks that lie in none, the whole pages around a run of them.
+// A core or a part of an arena of glibc's; or, for blocks that lie in neither, the whole pages around a run of them.
 struct heap_range {
     struct heap_id heap;
     bool is_core;
+    uint64_t arena; // See arena_shares.h. 0 outside any.
     uint64_t start, end;
     uint64_t used, block_count, largest_free;
     u64_array cells;           // Bytes used.

@@ -21,6 +21,7 @@ const char *resident_part_name(enum resident_part part) {
 }
 
 void residency_free(struct residency *residency) {
+    array_free(&residency->arenas);
     tally_free(&residency->mapped);
     tally_free(&residency->mapped_resident);
     range_state_free(&residency->ranges);
@@ -29,6 +30,8 @@ void residency_free(struct residency *residency) {
 struct split {
     struct range_state ranges; // At the RSS reading.
     struct range_map cores;    // Of all heaps whose addresses are the process's.
+    struct range_map arenas;
+    arena_shares shares;
     struct sorter layout;
     const struct range *last_pages; // Of the resident ones, or NULL.
     uint64_t parts[PART_COUNT], selected;
@@ -38,6 +41,8 @@ struct split {
 static void split_free(struct split *split) {
     range_state_free(&split->ranges);
     range_map_free(&split->cores);
+    range_map_free(&split->arenas);
+    array_free(&split->shares);
     sorter_free(&split->layout);
 }
 
@@ -106,6 +111,25 @@ static bool is_in_unknown_allocator(const struct split *split, const struct cata
            !range_map_at(&split->cores, block->start);
 }
 
+static void list_arenas(struct split *split, const struct catalog *catalog) {
+    arenas_of(&split->arenas, &split->ranges, catalog);
+    range_map_each (part, &split->arenas) {
+        struct arena_share *share = arena_shares_get(&split->shares, part->tag);
+        share->size += part->end - part->start;
+        share->resident += resident_in(split, part->start, part->end);
+    }
+}
+
+// `live` and `pages` are what a block adds to the bytes, and to the pages, of those before it.
+static void add_to_arena(struct split *split, struct range live, struct range pages) {
+    const struct range *part = range_map_at(&split->arenas, live.start);
+    if (!part)
+        return;
+    struct arena_share *share = arena_shares_get(&split->shares, part->tag);
+    share->live += resident_in(split, live.start, min_u64(live.end, part->end));
+    share->in_live_pages += resident_in(split, pages.start, min_u64(pages.end, part->end));
+}
+
 // Blocks of nested heaps overlap, and their bytes count once.
 static bool add_blocks(struct split *split, const struct catalog *catalog, struct error *err) {
     uint64_t live_to = 0, selected_to = 0, pages_to = 0, pinned = 0;
@@ -114,8 +138,8 @@ static bool add_blocks(struct split *split, const struct catalog *catalog, struc
             return false;
         if (!block)
             break;
-        split->parts[PART_LIVE_BLOCKS] +=
-            resident_in(split, max_u64(block->start, live_to), block->end);
+        struct range live = {.start = max_u64(block->start, live_to), .end = block->end};
+        split->parts[PART_LIVE_BLOCKS] += resident_in(split, live.start, live.end);
         live_to = max_u64(live_to, block->end);
         if (block->is_selected) {
             split->selected += resident_in(split, max_u64(block->start, selected_to), block->end);
@@ -127,6 +151,7 @@ static bool add_blocks(struct split *split, const struct catalog *catalog, struc
         add_without_blocks(split, pages_to, first);
         pages_to = max_u64(first, page_end_of_block(block->start, block->end));
         pinned += resident_in(split, first, pages_to);
+        add_to_arena(split, live, (struct range){.start = first, .end = pages_to});
     }
     add_without_blocks(split, pages_to, UINT64_MAX);
     split->parts[PART_PINNED_SLACK] = pinned - split->parts[PART_LIVE_BLOCKS];
@@ -142,6 +167,7 @@ static bool split_reading(struct split *split, const struct trace *trace,
         range_map_each (core, range_state_cores(&split->ranges, heaps[heap.value] ? heap : NO_HEAP))
             range_map_join(&split->cores, (struct range){.start = core->start, .end = core->end});
     }
+    list_arenas(split, catalog);
     struct layout_request request = {.position = split->ranges.last_reading.position,
                                      .heaps = heaps,
                                      .selection = &filters->selection};
@@ -246,6 +272,8 @@ static bool add_moment(struct residency *residency, struct range_state *ranges,
         residency->resident += sign * split.parts[part];
     }
     residency->unsampled += sign * (live_bytes - sampled_bytes);
+    arena_shares_add(&residency->arenas, &split.shares, sign);
+    arena_shares_sort(&residency->arenas);
     residency->selected += sign * split.selected;
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/select/moment.h"
+#include "analysis/space/arena_shares.h"
 #include "analysis/space/layout.h"
 #include "analysis/tree/path.h"
 #include "trace/model/range_state.h"
@@ -31,6 +32,7 @@ struct residency {
     uint64_t resident;
     uint64_t parts[PART_COUNT];
     uint64_t selected; // Of the live blocks' part: that of the blocks that pass the filters.
+    arena_shares arenas; // The most slack first.
     struct tally mapped, mapped_resident;
     struct range_state ranges; // At the moment, or the later one.
 };

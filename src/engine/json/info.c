@@ -94,18 +94,24 @@ static void write_marks_and_gaps(struct json_writer *json, const struct trace *t
     json_end_array(json);
 }
 
+static void write_snapshot(struct json_writer *json, const char *key,
+                           const struct snapshot_entry *entry) {
+    json_begin_object(json, key);
+    json_seconds(json, "time", entry->time_ns);
+    json_string(json, "occasion", snapshot_occasion_name(entry->occasion));
+    json_unsigned(json, "blocks", entry->blocks);
+    json_unsigned(json, "pointers", entry->edges);
+    json_seconds(json, "pause", entry->pause_ns);
+    json_end_object(json);
+}
+
 static void write_snapshots(struct json_writer *json, const struct trace *trace) {
     json_begin_array(json, "snapshots");
-    array_each (entry, &trace->snapshots) {
-        json_begin_object(json, NULL);
-        json_seconds(json, "time", entry->time_ns);
-        json_string(json, "occasion", snapshot_occasion_name(entry->occasion));
-        json_unsigned(json, "blocks", entry->blocks);
-        json_unsigned(json, "pointers", entry->edges);
-        json_seconds(json, "pause", entry->pause_ns);
-        json_end_object(json);
-    }
+    array_each (entry, &trace->snapshots)
+        write_snapshot(json, NULL, entry);
     json_end_array(json);
+    if (trace->before_exit.occasion == SNAPSHOT_BEFORE_EXIT)
+        write_snapshot(json, "snapshot_before_destructors", &trace->before_exit);
 }
 
 static void write_modules(struct json_writer *json, const struct catalog *catalog,

@@ -33,6 +33,8 @@ void json_fragmentation(struct json_writer *json, struct namer *namer,
         json_begin_object(json, NULL);
         json_string(json, "heap", catalog_text(catalog, catalog_heap(catalog, range->heap)->name));
         json_bool(json, "core", range->is_core);
+        if (range->arena)
+            json_string(json, "arena", arena_name_of(range->arena).text);
         json_address(json, "address", range->start);
         json_unsigned(json, "size", range->end - range->start);
         json_unsigned(json, "used", range->used);
@@ -107,6 +109,21 @@ void json_rss_excess(struct json_writer *json, const char *key, const struct rss
     json_end_object(json);
 }
 
+static void write_arenas(struct json_writer *json, const struct residency *residency) {
+    __typeof__(json_signed) *number = residency->is_signed ? json_signed : json_unsigned;
+    json_begin_array(json, "arenas");
+    array_each (share, &residency->arenas) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", arena_name_of(share->arena).text);
+        number(json, "size", share->size);
+        number(json, "live", share->live);
+        number(json, "pinned", share->in_live_pages - share->live);
+        number(json, "free", share->resident - share->in_live_pages);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void json_residency_members(struct json_writer *json, struct namer *namer,
                             const struct residency *residency, struct tree_options options) {
     __typeof__(json_signed) *number = residency->is_signed ? json_signed : json_unsigned;
@@ -128,6 +145,7 @@ void json_residency_members(struct json_writer *json, struct namer *namer,
         json_end_object(json);
     }
     json_end_array(json);
+    write_arenas(json, residency);
     json_tree(json, "mappings", namer, &residency->mapped, options);
     json_tree(json, "resident_mappings", namer, &residency->mapped_resident, options);
     write_reservations(json, namer, &residency->ranges);

@@ -30,6 +30,7 @@ void interpreter_free(struct interpreter *interpreter) {
     array_free(&interpreter->rings);
     fork_points_free(&interpreter->forks, interpreter->intake.tracker.builder);
     address_space_free(&interpreter->space);
+    array_free(&interpreter->snapshot_bytes);
     scope_tokens_free(&interpreter->scopes);
     heap_registry_free(&interpreter->heaps);
     tracker_free(&interpreter->intake.tracker);

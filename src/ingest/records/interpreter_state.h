@@ -2,6 +2,7 @@
 // all other records.
 #pragma once
 
+#include "base/bytes.h"
 #include "ingest/records/fork_points.h"
 #include "ingest/records/gaps.h"
 #include "ingest/records/scope_tokens.h"
@@ -47,6 +48,7 @@ struct interpreter {
     struct gaps gaps;
     bool keeps_forks; // For children to inherit from.
     fork_points forks;
+    byte_array snapshot_bytes; // Of one that is being sent.
     struct run_ending ending;
 };
 

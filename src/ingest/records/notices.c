@@ -1,6 +1,7 @@
 #include "ingest/records/notices.h"
 
 #include "ingest/records/run_properties.h"
+#include "ingest/sent_snapshot/unpack.h"
 
 #include <string.h>
 
@@ -178,6 +179,38 @@ static void add_resident(struct interpreter *interpreter, const struct notice *n
             add_unwinders_pages(interpreter, pages);
         interpreter->has_resident_changes = true;
     }
+}
+
+static void add_arena(struct interpreter *interpreter, const struct wire_arena *part) {
+    struct arena_note about = {
+        .address = part->address, .size = part->size_bytes, .arena = part->arena};
+    intake_range(&interpreter->intake, (struct origin){0},
+                 (struct note){.kind = NOTE_ARENA, .arena = about});
+    interpreter->has_resident_changes = true;
+}
+
+// A stream that has begun in the middle of a snapshot passes over the rest of it.
+static bool add_snapshot_part(struct interpreter *interpreter, const struct notice *notice) {
+    const struct wire_snapshot_part *part = notice->fields;
+    byte_array *bytes = &interpreter->snapshot_bytes;
+    if (part->offset == 0)
+        bytes->count = 0;
+    if (part->total_bytes > SENT_SNAPSHOT_MOST_BYTES || part->offset >= part->total_bytes)
+        return false;
+    if (part->offset != bytes->count)
+        return true;
+    bytes_append(bytes, notice->text,
+                 (size_t)min_u64(notice->tail_words * sizeof(uint64_t), part->total_bytes - part->offset));
+    if (bytes->count < part->total_bytes)
+        return true;
+    gaps_close(&interpreter->gaps);
+    if (!id_is_set(interpreter->malloc_heap))
+        interpreter_malloc_heap(interpreter, false);
+    bool is_sound = sent_snapshot_unpack(
+        (struct cursor){.position = bytes->items, .left = bytes->count}, &interpreter->space,
+        &interpreter->intake.tracker, interpreter->malloc_heap);
+    array_free(bytes);
+    return is_sound;
 }
 
 // An idle program adds nothing to its trace.
@@ -388,6 +421,11 @@ static bool take(struct interpreter *interpreter, struct ring_state *ring, struc
     case WIRE_RESIDENT:
         add_resident(interpreter, notice);
         return true;
+    case WIRE_ARENA:
+        add_arena(interpreter, fields);
+        return true;
+    case WIRE_SNAPSHOT_PART:
+        return add_snapshot_part(interpreter, notice);
     case WIRE_RSS_READING:
         add_rss_reading(interpreter, fields);
         return true;

@@ -13,7 +13,7 @@ struct pool_options {
     uint64_t max_wait_ns;
     bool record_free_stacks, skips_python_objects, keeps_python_frames;
     bool use_shared_clock;
-    bool takes_snapshots, wants_snapshot_at_exit, wants_snapshot_at_peak, wants_snapshot_at_crash;
+    bool wants_snapshot_at_exit, wants_snapshot_at_peak, wants_snapshot_at_crash;
     bool takes_stack_numbers;
     bool follows_forks, is_paused;
     uint32_t image;

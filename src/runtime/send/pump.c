@@ -21,12 +21,18 @@ static bool take_record(void *context, uint32_t ring, uint64_t header, const uin
     uint64_t stamp = wire_stamp_before(fields);
     bool is_current = pump->delivery.stream_state.rings[ring].has_thread ||
                       (kind == WIRE_THREAD && stamp >= pump->clock.start_stamp);
+    if (is_current && pump->snapshots.take_record)
+        pump->snapshots.take_record(pump->snapshots.context, ring, header, fields, time_ns);
     return !is_current || delivery_take(&pump->delivery, ring, header, fields, time_ns);
 }
 
 static void put_at(void *context, enum wire_kind kind, const void *fields, size_t size_bytes,
                    uint64_t time_ns) {
     struct pump *pump = context;
+    if (pump->snapshots.take_record)
+        pump->snapshots.take_record(
+            pump->snapshots.context, 0,
+            wire_header(kind, WIRE_HEADER_WORDS + size_bytes / sizeof(uint64_t), 0), fields, time_ns);
     delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, time_ns);
 }
 
@@ -74,6 +80,12 @@ static void keep_up(void *pump) {
     drain(pump);
 }
 
+bool pump_catch_up(struct pump *pump) {
+    if (pump->delivery.is_flowing)
+        drain(pump);
+    return pump->delivery.is_flowing && !pump->reader.has_stopped;
+}
+
 static const char *add_mark(void *context, const char *label) {
     struct pump *pump = context;
     if (!pump->delivery.is_flowing)
@@ -88,10 +100,12 @@ static const char *set_paused(void *context, bool is_paused) {
     return pool_reader_set_paused(&pump->reader, is_paused) ? CONTROL_DONE : CONTROL_HAS_STOPPED;
 }
 
-static const char *refuse_snapshot(void *context) {
-    (void)context;
+static const char *add_snapshot(void *context) {
+    const struct pump *pump = context;
+    if (pump->snapshots.take_one)
+        return pump->snapshots.take_one(pump->snapshots.context);
     return "it has no recorder beside it that holds its blocks\n"
-           "run it under `memtrace record`, without --connect";
+           "run it under `memtrace record`, or give -o FILE for a trace of this one moment";
 }
 
 static void note_refused_snapshots(struct pump *pump) {
@@ -99,7 +113,7 @@ static void note_refused_snapshots(struct pump *pump) {
     uint32_t asked = atomic_load(&snapshots->asked);
     if (pump->delivery.is_flowing && atomic_exchange(&snapshots->answered, asked) != asked)
         delivery_put(&pump->delivery, WIRE_WARNING, "", 0,
-                     "no snapshot was taken: that needs `memtrace record`, without --connect",
+                     "no snapshot was taken: that needs `memtrace record`",
                      pump->clock.elapsed_ns);
 }
 
@@ -110,7 +124,7 @@ static bool serve_commands(struct pump *pump) {
     pump->served_at_ns = pump->clock.elapsed_ns;
     process_monitor_serve(&pump->monitor, &(struct control_handlers){.context = pump,
                                                                      .mark = add_mark,
-                                                                     .snapshot = refuse_snapshot,
+                                                                     .snapshot = add_snapshot,
                                                                      .pause = set_paused});
     return !process_monitor_is_last_thread(&pump->monitor);
 }
@@ -201,8 +215,13 @@ bool pump_run(struct pump *pump) {
             atomic_store(&pump->is_stopping, true);
         }
         uint64_t records = read_rss_and_drain(pump, tend_link(pump, is_stopping));
-        note_refused_snapshots(pump);
+        if (pump->snapshots.answer)
+            pump->snapshots.answer(pump->snapshots.context);
+        else
+            note_refused_snapshots(pump);
         if (ending != pump->sent_ending) {
+            if (pump->snapshots.finish)
+                pump->snapshots.finish(pump->snapshots.context, (enum ending)(ending >> 32));
             put_ending(pump, ending, ending >> 32 == ENDING_EXEC ? pump->pool->exec_path : "");
             pump->sent_ending = ending;
         }

@@ -7,6 +7,17 @@
 #include "runtime/send/process_monitor.h"
 #include "wire/pool_reader.h"
 
+// What a recorder adds to take snapshots. All are called on the pump's thread.
+struct pump_snapshots {
+    void *context;
+    // May be NULL. It sees each record that is sent, or that would be.
+    void (*take_record)(void *context, uint32_t ring, uint64_t header, const uint64_t *fields,
+                        uint64_t time_ns);
+    void (*answer)(void *context);          // In each round.
+    const char *(*take_one)(void *context); // For `memtrace snapshot`. Returns the reply.
+    void (*finish)(void *context, enum ending ending);
+};
+
 // Starts as zeros. Large, and touched only as far as needed.
 struct pump {
     // Shared with other threads, which ring the pool's bell after a change. They store the first
@@ -22,6 +33,7 @@ struct pump {
     uint64_t finish_patience_ns; // For the collector to complete its trace.
     struct stamp_clock clock;
     struct process_monitor monitor;
+    struct pump_snapshots snapshots; // Zeros inside the program.
 
     struct pool *pool;
     uint64_t sent_ending;
@@ -42,4 +54,6 @@ void pump_aim(struct pump *pump, const struct endpoint *endpoint);
 void pump_begin(struct pump *pump);
 // Until it is told to stop, or, returning false, until it is the process's last thread.
 bool pump_run(struct pump *pump);
+// On its thread: takes all that the program has published. False unless that is being delivered.
+bool pump_catch_up(struct pump *pump);
 void pump_close_files(struct pump *pump);

@@ -47,6 +47,7 @@ enum note_kind {
     NOTE_DECOMMIT,      // range
     NOTE_RESIDENT,      // resident
     NOTE_RSS_READING,   // rss_reading
+    NOTE_ARENA,         // arena
 };
 
 enum { NOTE_KINDS_PER_GROUP = 32 };
@@ -215,6 +216,12 @@ struct resident_note {
     enum residence residence;
 };
 
+// A part of an arena of glibc's, as a struct wire_arena has it.
+struct arena_note {
+    uint64_t address, size;
+    uint64_t arena;
+};
+
 // It completes the NOTE_RESIDENTs before it.
 struct rss_reading_note {
     uint64_t resident_bytes;
@@ -262,6 +269,7 @@ struct note {
         struct map_note map;
         struct reservation_note reservation;
         struct resident_note resident;
+        struct arena_note arena;
         struct rss_reading_note rss_reading;
     };
 };

@@ -10,6 +10,7 @@ void range_state_free(struct range_state *state) {
     range_map_free(&state->reservations);
     range_map_free(&state->committed);
     range_map_free(&state->resident);
+    range_map_free(&state->arenas);
     strings_free(&state->names);
 }
 
@@ -49,6 +50,14 @@ static void change_residence(struct range_state *state, struct resident_note pag
         range_map_join(&state->resident, range_of(pages.address, pages.size, pages.residence));
 }
 
+static void change_arena(struct range_state *state, struct arena_note part) {
+    const struct range *known = range_map_at(&state->arenas, part.address);
+    if (known)
+        range_map_clear(&state->arenas, known->start, known->end);
+    if (part.size)
+        range_map_set(&state->arenas, range_of(part.address, part.size, part.arena));
+}
+
 void range_state_apply(struct range_state *state, const struct note *note) {
     switch (note->kind) {
     case NOTE_CORE_ADD:
@@ -79,6 +88,9 @@ void range_state_apply(struct range_state *state, const struct note *note) {
         break;
     case NOTE_RESIDENT:
         change_residence(state, note->resident);
+        break;
+    case NOTE_ARENA:
+        change_arena(state, note->arena);
         break;
     case NOTE_RSS_READING:
         state->last_reading =
@@ -127,6 +139,9 @@ void range_state_each(const struct range_state *state,
                                       .resident = {.address = pages->start,
                                                    .size = size_of(pages),
                                                    .residence = (enum residence)pages->tag}});
+    range_map_each (part, &state->arenas)
+        visit(context, &(struct note){.kind = NOTE_ARENA,
+                                      .arena = {.address = part->start, .size = size_of(part), .arena = part->tag}});
     const struct rss_reading *reading = &state->last_reading;
     if (reading->is_taken)
         visit(context, &(struct note){.kind = NOTE_RSS_READING,

@@ -38,6 +38,7 @@ enum {
     GLIBC_FENCEPOST_BYTES = 16,
     GLIBC_MOST_FENCEPOSTS = 3,
     GLIBC_LEAST_SEGMENT_BYTES = 1 << 20,
+    GLIBC_LEAST_BREAK_BYTES = 128 << 10,        // Unless the program has tuned it.
     GLIBC_LEAST_MAPPED_BLOCK_BYTES = 128 << 10, // Unless the program has tuned it.
 };
 

@@ -63,6 +63,42 @@ static bool starts_with_guard_region(const struct survey *survey) {
     return entry & PAGE_IS_GUARD || (entry & PAGE_IS_SWAPPED && area->avoids_huge_pages);
 }
 
+// Without the header, the area's shape has to do, and each heap counts as an arena.
+static struct wire_arena describe_heap(const struct survey *survey, uint64_t start) {
+    uint64_t rest_bytes = survey->area.end - start;
+    struct glibc_heap_header header;
+    if (!survey->files->has_memory_fd ||
+        pread(survey->files->memory_fd, &header, sizeof header, (off_t)start) != sizeof header)
+        return (struct wire_arena){
+            .address = start,
+            .size_bytes = rest_bytes < GLIBC_HEAP_BYTES ? rest_bytes : GLIBC_HEAP_BYTES,
+            .arena = start};
+    uint64_t header_bytes = header.arena % GLIBC_LEAST_HEAP_BYTES;
+    bool is_heap = header_bytes && header_bytes <= GLIBC_LARGEST_HEAP_HEADER_BYTES &&
+                   header.used_bytes <= header.accessible_bytes &&
+                   header.accessible_bytes <= GLIBC_LARGEST_HEAP_BYTES;
+    return (struct wire_arena){.address = start,
+                               .size_bytes = is_heap ? header.used_bytes : 0,
+                               .arena = header.arena - header_bytes};
+}
+
+// The kernel joins a full heap with the one after it.
+static void add_arenas(const struct survey *survey) {
+    const struct smaps_area *area = &survey->area;
+    if (area->residence == RESIDENT_IN_BREAK)
+        page_runs_add_arena(survey->runs, (struct wire_arena){.address = area->start,
+                                                              .size_bytes = area->end - area->start,
+                                                              .arena = WIRE_MAIN_ARENA});
+    for (uint64_t start = area->start; area->residence == RESIDENT_IN_ARENA && start < area->end;) {
+        struct wire_arena heap = describe_heap(survey, start);
+        if (!heap.size_bytes)
+            return;
+        page_runs_add_arena(survey->runs, heap);
+        start += heap.size_bytes + GLIBC_LEAST_HEAP_BYTES - 1;
+        start -= start % GLIBC_LEAST_HEAP_BYTES;
+    }
+}
+
 static void place_area(void *context, const struct smaps_area *area) {
     struct survey *survey = context;
     // The list can go back when the process changes it meanwhile.
@@ -73,6 +109,7 @@ static void place_area(void *context, const struct smaps_area *area) {
     if (area->is_nameless && area->residence != RESIDENT_IN_TRACER &&
         starts_with_guard_region(survey))
         survey->area.residence = RESIDENT_IN_STACK;
+    add_arenas(survey);
     survey->runs->resident_bytes += area->resident_bytes;
     if (area->resident_bytes == area->end - area->start) {
         page_runs_add(survey->runs, first_run, area->start, area->resident_bytes,

@@ -117,7 +117,8 @@ export type Info = {
   gaps: (Span & { paused?: boolean })[];
   /** The mean bytes between samples, if amounts are estimates. */
   sample?: number | null;
-  snapshots?: { time: number }[];
+  snapshots?: { time: number; occasion: "request" | "exit" | "peak" | "crash" }[];
+  snapshot_before_destructors?: { time: number } | null;
   warnings: string[];
 };
 
@@ -151,6 +152,8 @@ export type Residency = {
   selected?: number;
   unsampled?: number;
   parts: { name: string; bytes: number }[];
+  /** glibc's, with the most slack first. */
+  arenas: { name: string; live: number; pinned: number; free: number }[];
   mappings: Tree;
   resident_mappings: Tree;
   excess?: {

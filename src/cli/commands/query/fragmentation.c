@@ -1,6 +1,7 @@
 // `memtrace fragmentation`.
 #include "engine/queries/space/fragmentation.h"
 #include "analysis/objects/micropython/heap_map.h"
+#include "analysis/space/arena_shares.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/query/group.h"
@@ -47,6 +48,8 @@ static void print_ranges(const struct view *view, struct fragmentation *result) 
         printf("\n%s", terminal_style(stdout, STYLE_BOLD));
         terminal_put_text(stdout, catalog_text(catalog, catalog_heap(catalog, range->heap)->name),
                           0);
+        if (range->arena)
+            printf(", %s", arena_name_of(range->arena).text);
         printf("%s: %s of %s used (%.1f%%) by %s block%s; the largest free run is %s\n",
                terminal_style(stdout, STYLE_PLAIN), format_size(range->used).text,
                format_size(size).text, size ? 100.0 * (double)range->used / (double)size : 0,

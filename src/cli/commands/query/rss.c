@@ -63,6 +63,25 @@ static void print_unsampled(const struct residency *residency) {
                format_signed(residency->unsampled, format_size).text);
 }
 
+// With one arena, the parts have said it all.
+static void print_arenas(const struct view *view, const struct residency *residency) {
+    const arena_shares *arenas = &residency->arenas;
+    if (arenas->count < 2)
+        return;
+    uint64_t top = view_top(view, TEXT_BLOCKS);
+    size_t shown = top ? (size_t)min_u64(top, arenas->count) : arenas->count;
+    terminal_print_heading("\nSlack by arena; a thread can use only that of its own");
+    printf("%s%11s %11s %11s %11s%s\n", terminal_style(stdout, STYLE_DIM), "free", "pinned", "live",
+           "size", terminal_style(stdout, STYLE_PLAIN));
+    for (const struct arena_share *share = arenas->items; share < arenas->items + shown; share++)
+        printf("%11s %11s %11s %11s  %s\n",
+               size_of(residency, share->resident - share->in_live_pages).text,
+               size_of(residency, share->in_live_pages - share->live).text,
+               size_of(residency, share->live).text, size_of(residency, share->size).text,
+               arena_name_of(share->arena).text);
+    text_print_left_out(arenas->count, shown);
+}
+
 static void print_mappings(const struct view *view, const char *heading,
                            const struct tally *tally) {
     bool has_any = false;
@@ -103,6 +122,7 @@ static bool print_rss(const struct answer *answer, struct error *err) {
     const struct residency *residency = &rss->residency;
     print_parts(residency);
     print_unsampled(residency);
+    print_arenas(view, residency);
     print_mappings(view, "Resident in the program's own mappings", &residency->mapped_resident);
     print_mappings(view, "Mapped, whether resident or not", &residency->mapped);
     print_reservations(view, &residency->ranges);

@@ -1,7 +1,6 @@
 #include "cli/commands/recording/record_flags.h"
 
 #include "base/os/clock.h"
-#include "cli/text/terminal.h"
 #include "wire/linux/call.h"
 #include "wire/system.h"
 
@@ -127,15 +126,6 @@ bool record_flags_read(const struct request *request, struct recorder_request *p
     if (policy == POLICY_DROP)
         pool->max_wait_ns = 0;
     pool->use_shared_clock = clock_choice == CLOCK_CHOICE_SHARED || !system_counters_agree();
-    pool->takes_snapshots = !plan->collector;
-    if (request_has(request, OPTION_SNAPSHOT) && plan->collector) {
-        pool->wants_snapshot_at_exit = pool->wants_snapshot_at_peak =
-            pool->wants_snapshot_at_crash = false;
-        error_set(err,
-                  "no snapshot will be taken: with --connect, only the collector knows the blocks");
-        error_add_hint(err, "record to a file with -o");
-        terminal_print_warning(err);
-    }
     if (request_has(request, OPTION_KEEP) && plan->recording.keep_bytes < MIN_KEEP_BYTES) {
         error_usage(err, "--keep %s is too small for a trace",
                     request_text(request, OPTION_KEEP, ""));

@@ -14,6 +14,7 @@
 struct forwarding {
     bool is_running;
     pthread_t thread;
+    struct remote_snapshots *snapshots;
     struct pump pump;
 };
 
@@ -72,6 +73,7 @@ void forwarding_destroy(struct forwarding *forwarding) {
     if (!forwarding)
         return;
     stop(forwarding);
+    remote_snapshots_destroy(forwarding->snapshots);
     pump_close_files(&forwarding->pump);
     munmap(forwarding, sizeof *forwarding);
 }
@@ -83,9 +85,11 @@ static void *run_pump(void *pump) {
 
 bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
                       const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, bool stands_for_run, struct error *err) {
+                      const char *const *arguments, bool stands_for_run, struct remote_snapshots_start snapshots, struct error *err) {
     struct pump *pump = &forwarding->pump;
     pump_init(pump, &host->view);
+    snapshots.pump = pump;
+    forwarding->snapshots = remote_snapshots_create(&snapshots);
     pump->clock = *clock;
     pump->monitor.pids[0] = (uint32_t)run.pid;
     pump->monitor.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;

@@ -226,8 +226,15 @@ static bool start_forwarding(struct image *image, struct error *err) {
                            .pid = (uint64_t)image->connection.pid,
                            .pointer_bytes = sizeof(void *),
                            .sample_bytes = request->pool.sample_bytes};
+    struct remote_snapshots_start snapshots = {
+        .requests = &image->trace.snapshots,
+        .places = request->recording.places,
+        .pid = image->connection.pid,
+        .started_unix_ns = image->origin.unix_ns,
+        .lacks_older_blocks = image->connection.attachment || image->connection.fork_number ||
+                              image->host.started_paused};
     return forwarding_start(image->forwarding, &image->host, &image->clock, run,
-                            image->connection.arguments.items, stands_for_run(image), err);
+                            image->connection.arguments.items, stands_for_run(image), snapshots, err);
 }
 
 static bool start_local_trace(struct image *image, struct error *err) {
@@ -338,7 +345,9 @@ static void record(struct image *image) {
 
     struct image_ending ending = record_until_end(image);
     stop_listening(image);
-    exit_watch_stop(&image->trace.snapshots.exit_watch);
+    // A forwarding's thread owns the watch, and stops it as it ends.
+    if (!is_remote(image))
+        exit_watch_stop(&image->trace.snapshots.exit_watch);
     atomic_store(&image->stage, IMAGE_ENDED);
     if (image->has_failed || ending.kind == ENDING_SHUTDOWN)
         let_go(image);
@@ -358,8 +367,8 @@ static void clean_up(struct image *image) {
     stop_listening(image);
     fork_claim_drop(TAKE(image->claim));
     fork_parent_close(&image->as_parent);
-    local_trace_free(&image->trace);
     forwarding_destroy(image->forwarding);
+    local_trace_free(&image->trace);
     patch_server_stop(image->patch_server);
     pool_host_close(&image->host);
     oom_watch_close(&image->oom_watch);

@@ -63,7 +63,7 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
     settings->record_free_stacks = options.record_free_stacks;
     settings->use_shared_clock = options.use_shared_clock;
     settings->max_wait_ns = options.max_wait_ns;
-    settings->takes_snapshots = options.takes_snapshots;
+    settings->takes_snapshots = true;
     settings->takes_stack_numbers = options.takes_stack_numbers;
     settings->wants_snapshot_at_exit = options.wants_snapshot_at_exit;
     settings->wants_snapshot_at_peak = options.wants_snapshot_at_peak;

@@ -14,11 +14,14 @@ bool process_pages_open(struct process_pages *pages, pid_t pid) {
     pages->pid = pid;
     pages->files.smaps_fd = proc_open(pid, "smaps");
     pages->files.pagemap_fd = proc_open(pid, "pagemap");
+    pages->files.memory_fd = proc_open(pid, "mem");
+    pages->files.has_memory_fd = pages->files.memory_fd >= 0;
     pages->statm_fd = proc_open(pid, "statm");
     return pages->files.smaps_fd >= 0;
 }
 
 void process_pages_close(struct process_pages *pages) {
+    fd_cleanup(&pages->files.memory_fd);
     fd_cleanup(&pages->statm_fd);
     fd_cleanup(&pages->files.smaps_fd);
     fd_cleanup(&pages->files.pagemap_fd);
@@ -37,6 +40,7 @@ static bool open_thread(struct process_pages *pages, int threads_fd, const char 
         return false;
     }
     process_pages_close(pages);
+    pages->files.memory_fd = openat(thread_fd, "mem", O_RDONLY | O_CLOEXEC);
     pages->files.smaps_fd = smaps_fd;
     pages->files.pagemap_fd = openat(thread_fd, "pagemap", O_RDONLY | O_CLOEXEC);
     pages->statm_fd = openat(thread_fd, "statm", O_RDONLY | O_CLOEXEC);

@@ -140,6 +140,10 @@ static void watch_peak(struct snapshot_requests *requests, bool is_awaited) {
                                       : (int64_t)peak_policy_after_look(&requests->peak, look));
 }
 
+bool snapshot_requests_is_awaited(const struct snapshot_requests *requests) {
+    return atomic_load(&requests->keeper.pool->snapshots.asked) != requests->answered;
+}
+
 void snapshot_requests_answer(struct snapshot_requests *requests) {
     static const enum snapshot_occasion in_order[] = {SNAPSHOT_ON_REQUEST, SNAPSHOT_BEFORE_EXIT,
                                                       SNAPSHOT_AT_CRASH, SNAPSHOT_AT_EXIT};

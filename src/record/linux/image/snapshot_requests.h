@@ -39,6 +39,8 @@ void snapshot_requests_free(struct snapshot_requests *requests);
 
 // For `memtrace snapshot`.
 bool snapshot_requests_take_one(struct snapshot_requests *requests, struct error *err);
+// Whether the program has asked for something since the last answer.
+bool snapshot_requests_is_awaited(const struct snapshot_requests *requests);
 // In each round: takes those that the program is waiting for, or that are due.
 void snapshot_requests_answer(struct snapshot_requests *requests);
 // Once the process has ended: says so if one that was wanted has not come about.

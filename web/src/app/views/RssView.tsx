@@ -19,6 +19,26 @@ const LEAST_TOLD_BYTES = 64 << 10;
 // Mappings have no heap, scope or lifetime.
 const FILTERS_OF_MAPPINGS = ["in", "thread", "min-size", "max-size"];
 
+type ArenasProps = { arenas: Residency["arenas"]; size: (bytes: number) => string };
+
+/** With one arena, the parts have said it all. */
+function Arenas({ arenas, size }: ArenasProps) {
+  if (arenas.length < 2) return null;
+  const whole = arenas.reduce((sum, { free, pinned }) => sum + Math.abs(free + pinned), 0);
+  const lines = arenas.map(({ name, live, pinned, free }) => ({
+    name,
+    note: `${size(live)} live`,
+    amount: size(free + pinned),
+    share: whole && Math.abs(free + pinned) / whole,
+  }));
+  return (
+    <section aria-label="Slack by arena">
+      <p>Slack by arena. A thread can use only that of its own.</p>
+      <Lines lines={lines} />
+    </section>
+  );
+}
+
 function Sampled({ residency, signed }: { residency: Residency; signed: boolean }) {
   const { time = 0, from, selected = 0, unsampled = 0 } = residency;
   const size = (bytes: number) => (signed ? formatSigned(bytes, formatSize) : formatSize(bytes));
@@ -55,6 +75,7 @@ function Sampled({ residency, signed }: { residency: Residency; signed: boolean 
         Pinned slack is the rest of the pages that live blocks lie in.{" "}
         <a href={plainHref("fragmentation")}>Fragmentation</a> says whose they are.
       </p>
+      <Arenas arenas={residency.arenas} size={size} />
     </div>
   );
 }

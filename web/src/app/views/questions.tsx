@@ -51,7 +51,9 @@ export function NoSnapshot() {
       <p>
         This needs a snapshot of the pointers between blocks, and the trace has none. To take one:
       </p>
-      <pre>memtrace record --snapshot exit -- PROGRAM</pre>
+      <pre>memtrace record --snapshot exit,peak,crash -- PROGRAM</pre>
+      <p>Or, of a process that is already running:</p>
+      <pre>memtrace snapshot PID</pre>
       <p>
         Meanwhile, see <a href={plainHref("heap", { at: "end" })}>what is live at the end</a>.
       </p>
@@ -59,15 +61,23 @@ export function NoSnapshot() {
   );
 }
 
+const OCCASIONS = { request: "", exit: " (exit)", peak: " (near the peak)", crash: " (crash)" };
+
 /** The last snapshot at or before the cursor, or else the first: as a TIME, and its control. */
 export function useSnapshot(trace: Trace) {
   const snapshots = trace.info.snapshots ?? [];
   const cursor = useSeconds(trace, cursorText()) ?? Infinity;
   const latest = `snapshot:${Math.max(1, snapshots.findLastIndex(({ time }) => time <= cursor) + 1)}`;
-  const at = cursorText().startsWith("snapshot:") ? cursorText() : latest;
-  const options = snapshots.map(
-    ({ time }, i) => [`snapshot:${i + 1}`, `Snapshot ${i + 1}, at ${formatTime(time)}`] as const,
-  );
+  // The one for the peak may have come a little after it.
+  const ofPeak = 1 + snapshots.findIndex(({ occasion }) => occasion === "peak");
+  const implied = ofPeak && cursorText() === "peak" ? `snapshot:${ofPeak}` : latest;
+  const at = cursorText().startsWith("snapshot:") ? cursorText() : implied;
+  const options = snapshots.map(({ time, occasion }, i): [string, string] => [
+    `snapshot:${i + 1}`,
+    `Snapshot ${i + 1}, at ${formatTime(time)}${OCCASIONS[occasion]}`,
+  ]);
+  if (trace.info.snapshot_before_destructors)
+    options.splice(-1, 0, ["snapshot:destructors", "Before the destructors"]);
   return {
     at,
     control: (
