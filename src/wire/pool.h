@@ -84,7 +84,7 @@ struct pool_settings {
     uint32_t record_free_stacks;
     uint32_t use_shared_clock; // The CPUs' counters cannot order events.
     uint64_t max_wait_ns;      // 0 drops at once.
-    uint32_t takes_snapshots; // A sender inside the program does not.
+    uint32_t takes_snapshots;  // A sender inside the program does not.
     uint32_t wants_snapshot_at_exit, wants_snapshot_at_peak, wants_snapshot_at_crash;
     uint32_t takes_stack_numbers; // See records.h. A sender does not.
     uint32_t image;               // The recorder's number for this process image.

@@ -315,11 +315,12 @@ struct wire_layout {
     X(WIRE_CRASH, 45, WIRE_FIELDS(wire_crash))                                                     \
     /* Of the thread's last crash. Text: its register, or none for a realloc's block. */           \
     X(WIRE_CRASH_POINTER, 46, WIRE_FIELDS(wire_address), .tail = WIRE_TAIL_TEXTS)                  \
-    X(WIRE_STACK_NUMBER, 47, WIRE_FIELDS(wire_stack_number), .tail = WIRE_TAIL_STACK) \
-    /* A part of an arena of glibc's, before the reading that has found it. */ \
-    X(WIRE_ARENA, 48, WIRE_FIELDS(wire_arena), .is_reader_only = true) \
-    /* The last part completes a snapshot of that moment. See ingest/sent_snapshot/pack.h. */ \
-    X(WIRE_SNAPSHOT_PART, 49, WIRE_FIELDS(wire_snapshot_part), .tail = WIRE_TAIL_BYTES, .is_reader_only = true)
+    X(WIRE_STACK_NUMBER, 47, WIRE_FIELDS(wire_stack_number), .tail = WIRE_TAIL_STACK)              \
+    /* A part of an arena of glibc's, before the reading that has found it. */                     \
+    X(WIRE_ARENA, 48, WIRE_FIELDS(wire_arena), .is_reader_only = true)                             \
+    /* The last part completes a snapshot of that moment. See ingest/records/snapshot_pack.h. */   \
+    X(WIRE_SNAPSHOT_PART, 49, WIRE_FIELDS(wire_snapshot_part), .tail = WIRE_TAIL_BYTES,            \
+      .is_reader_only = true)
 
 #define WIRE_ENUMERATOR(kind, number, ...) kind = (number),
 enum wire_kind { WIRE_RECORDS(WIRE_ENUMERATOR) WIRE_KIND_COUNT };

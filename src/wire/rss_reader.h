@@ -45,8 +45,8 @@ void rss_reader_free(struct rss_reader *reader);
 
 bool rss_reader_read(struct rss_reader *reader, page_survey *survey, void *context);
 
-// After each reading that was taken: its WIRE_RESIDENT and WIRE_ARENA records, and then its WIRE_RSS_READING. The
-// first of a row of readings that are cut has a WIRE_WARNING before those.
+// After each reading that was taken: its WIRE_RESIDENT and WIRE_ARENA records, and then its
+// WIRE_RSS_READING. The first of a row of readings that are cut has a WIRE_WARNING before those.
 void rss_reader_report(const struct rss_reader *reader,
                        void (*put)(void *context, enum wire_kind kind, const void *fields,
                                    size_t size_bytes),

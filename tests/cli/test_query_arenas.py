@@ -17,7 +17,7 @@ def test_the_map_has_each_arena_whole_with_its_holes(trace):
     of_threads = [each for each in ranges if each["arena"] != "main arena"]
     assert len(of_threads) == 4 and len({each["arena"] for each in of_threads}) == 3
     holes = sorted(each["largest_free"] for each in of_threads)
-    assert holes[-1] == 64 << 20 and holes[1:3] == pytest.approx(FREED_BYTES[1:], rel=0.01)
+    assert holes[1:] == pytest.approx([*FREED_BYTES[1:], 64 << 20], rel=0.01)
     assert sum(each["used"] for each in ranges) == trace.total("heap")[1]
     assert "malloc, main arena: " in memtrace("fragmentation", trace.path).stdout
 

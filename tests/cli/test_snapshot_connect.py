@@ -9,7 +9,7 @@ from test_snapshot_occasions import occasions_of, retained_by
 def sent(directory, *arguments, status=0):
     with serving(directory) as server:
         result = memtrace("record", "--connect", server.collector, *arguments, status=status)
-        trace = server.trace()
+        trace = server.trace("incomplete" if status else "complete")
     trace.result = result
     return trace
 
@@ -48,7 +48,8 @@ def test_a_user_may_too_and_the_blocks_keep_their_stacks_and_sizes(tmp_path):
                 pass
             memtrace("snapshot", running.pid)
             running.finish()
-        trace = server.trace()
+        trace = server.trace("incomplete")
     assert leaked(trace, "--at", "snapshot:1") == {"leak": (7000, 1)}
     assert trace.info["snapshots"][0]["blocks"] == trace.total("heap")[0]
-    assert trace.query("leaks", "--at", "snapshot:1")["lacks"] == []
+    lacks = trace.query("leaks", "--at", "snapshot:1")["lacks"]
+    assert [lack["kind"] for lack in lacks] == ["abrupt-end"]

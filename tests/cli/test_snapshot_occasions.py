@@ -98,6 +98,16 @@ def test_the_globals_are_seen_before_their_destructors(tmp_path, scenario, flags
     assert retained_by(trace, "--at", "snapshot:destructors")["g_entries"] > 100 * ENTRY_BYTES
 
 
+def test_a_leak_says_who_held_it_until_the_destructors_ran(tmp_path):
+    trace = recorded(tmp_path, "exit", "destructors")
+    (holder,) = trace.query("leaks")["former_holders"]
+    assert (holder["expression"], holder["count"], holder["bytes"]) == ("g_entries[…]", 100, 100000)
+    assert "in 100 blocks, by g_entries[…]" in memtrace("leaks", trace.path).stdout
+    assert "former_holders" not in trace.query("leaks", "--max-size", 555)
+    why = trace.query("why", holder["address"], "--at", "snapshot:destructors")
+    assert why["expression"].startswith("g_entries[")
+
+
 def test_an_unknown_occasion_is_refused():
     errors = memtrace("record", "--snapshot", "exit,pike", "true", status=2).stderr
     assert '"pike"' in errors and "exit, peak or crash" in errors

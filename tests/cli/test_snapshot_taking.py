@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import MEMTRACE, Trace, build, memtrace, record, record_command, run, start
+from harness import Trace, build, memtrace, record, record_command, run, start
 from snapshot_harness import AT_EXIT, held, holders_with_api, leaked
 
 

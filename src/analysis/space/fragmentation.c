@@ -74,9 +74,7 @@ static bool extend(struct survey *survey, struct filling *filling, uint64_t end)
 
 static void open_range(struct survey *survey, struct filling *filling, uint64_t start,
                        uint64_t end) {
-    *filling = (struct filling){.range = {.heap = survey->heap,
-                                          .start = start,
-                                          .end = start},
+    *filling = (struct filling){.range = {.heap = survey->heap, .start = start, .end = start},
                                 .filled_to = start,
                                 .is_open = true};
     extend(survey, filling, end);

@@ -12,7 +12,8 @@
 
 enum { FRAGMENTATION_MOST_CELLS = 1 << 23 };
 
-// A core or a part of an arena of glibc's; or, for blocks that lie in neither, the whole pages around a run of them.
+// A core or a part of an arena of glibc's; or, for blocks that lie in neither, the whole pages
+// around a run of them.
 struct heap_range {
     struct heap_id heap;
     bool is_core;

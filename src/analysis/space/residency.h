@@ -31,7 +31,7 @@ struct residency {
     uint64_t unsampled;
     uint64_t resident;
     uint64_t parts[PART_COUNT];
-    uint64_t selected; // Of the live blocks' part: that of the blocks that pass the filters.
+    uint64_t selected;   // Of the live blocks' part: that of the blocks that pass the filters.
     arena_shares arenas; // The most slack first.
     struct tally mapped, mapped_resident;
     struct range_state ranges; // At the moment, or the later one.

@@ -1,7 +1,7 @@
 #include "ingest/records/notices.h"
 
 #include "ingest/records/run_properties.h"
-#include "ingest/sent_snapshot/unpack.h"
+#include "ingest/records/snapshot_unpack.h"
 
 #include <string.h>
 
@@ -199,8 +199,9 @@ static bool add_snapshot_part(struct interpreter *interpreter, const struct noti
         return false;
     if (part->offset != bytes->count)
         return true;
-    bytes_append(bytes, notice->text,
-                 (size_t)min_u64(notice->tail_words * sizeof(uint64_t), part->total_bytes - part->offset));
+    bytes_append(
+        bytes, notice->text,
+        (size_t)min_u64(notice->tail_words * sizeof(uint64_t), part->total_bytes - part->offset));
     if (bytes->count < part->total_bytes)
         return true;
     gaps_close(&interpreter->gaps);

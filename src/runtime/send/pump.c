@@ -32,7 +32,8 @@ static void put_at(void *context, enum wire_kind kind, const void *fields, size_
     if (pump->snapshots.take_record)
         pump->snapshots.take_record(
             pump->snapshots.context, 0,
-            wire_header(kind, WIRE_HEADER_WORDS + size_bytes / sizeof(uint64_t), 0), fields, time_ns);
+            wire_header(kind, WIRE_HEADER_WORDS + size_bytes / sizeof(uint64_t), 0), fields,
+            time_ns);
     delivery_put(&pump->delivery, kind, fields, size_bytes, NULL, time_ns);
 }
 
@@ -113,8 +114,7 @@ static void note_refused_snapshots(struct pump *pump) {
     uint32_t asked = atomic_load(&snapshots->asked);
     if (pump->delivery.is_flowing && atomic_exchange(&snapshots->answered, asked) != asked)
         delivery_put(&pump->delivery, WIRE_WARNING, "", 0,
-                     "no snapshot was taken: that needs `memtrace record`",
-                     pump->clock.elapsed_ns);
+                     "no snapshot was taken: that needs `memtrace record`", pump->clock.elapsed_ns);
 }
 
 // Returns false when this is the process's last thread.

@@ -113,8 +113,9 @@ static struct members members_of(struct note *note) {
                                 .size = &note->resident.size,
                                 .residence_in_value = &note->resident.residence};
     case NOTE_ARENA:
-        return (struct members){
-            .address = &note->arena.address, .size = &note->arena.size, .value = &note->arena.arena};
+        return (struct members){.address = &note->arena.address,
+                                .size = &note->arena.size,
+                                .value = &note->arena.arena};
     case NOTE_RSS_READING:
         return (struct members){.value = &note->rss_reading.resident_bytes};
     }

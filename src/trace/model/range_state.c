@@ -140,8 +140,10 @@ void range_state_each(const struct range_state *state,
                                                    .size = size_of(pages),
                                                    .residence = (enum residence)pages->tag}});
     range_map_each (part, &state->arenas)
-        visit(context, &(struct note){.kind = NOTE_ARENA,
-                                      .arena = {.address = part->start, .size = size_of(part), .arena = part->tag}});
+        visit(context,
+              &(struct note){
+                  .kind = NOTE_ARENA,
+                  .arena = {.address = part->start, .size = size_of(part), .arena = part->tag}});
     const struct rss_reading *reading = &state->last_reading;
     if (reading->is_taken)
         visit(context, &(struct note){.kind = NOTE_RSS_READING,

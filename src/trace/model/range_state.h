@@ -17,7 +17,7 @@ struct range_state {
     ARRAY(struct range_map) cores; // By heap.
     struct range_map mappings, reservations, committed;
     struct range_map resident; // Tags are enum residence.
-    struct range_map arenas; // Tags are those of struct arena_note.
+    struct range_map arenas;   // Tags are those of struct arena_note.
     struct strings names;      // Of reservations.
     struct rss_reading last_reading;
 };

@@ -69,10 +69,10 @@ static struct wire_arena describe_heap(const struct survey *survey, uint64_t sta
     struct glibc_heap_header header;
     if (!survey->files->has_memory_fd ||
         pread(survey->files->memory_fd, &header, sizeof header, (off_t)start) != sizeof header)
-        return (struct wire_arena){
-            .address = start,
-            .size_bytes = rest_bytes < GLIBC_HEAP_BYTES ? rest_bytes : GLIBC_HEAP_BYTES,
-            .arena = start};
+        return (struct wire_arena){.address = start,
+                                   .size_bytes = rest_bytes < GLIBC_HEAP_BYTES ? rest_bytes
+                                                                               : GLIBC_HEAP_BYTES,
+                                   .arena = start};
     uint64_t header_bytes = header.arena % GLIBC_LEAST_HEAP_BYTES;
     bool is_heap = header_bytes && header_bytes <= GLIBC_LARGEST_HEAP_HEADER_BYTES &&
                    header.used_bytes <= header.accessible_bytes &&

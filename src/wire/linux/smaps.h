@@ -7,7 +7,7 @@ enum { SMAPS_READ_BYTES = 1 << 16 };
 
 struct smaps_files {
     int smaps_fd, pagemap_fd; // Borrowed.
-    bool has_memory_fd; // It tells which arena a heap belongs to.
+    bool has_memory_fd;       // It tells which arena a heap belongs to.
     int memory_fd;
     char text[SMAPS_READ_BYTES];
     uint64_t entries[SMAPS_READ_BYTES / sizeof(uint64_t)];

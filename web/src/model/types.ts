@@ -165,6 +165,9 @@ export type Residency = {
   } | null;
 };
 
+/** What held some leaks until the destructors ran, and the address of one of those. */
+export type FormerHolder = { expression: string; bytes: number; count: number; address: string };
+
 export type HeapRange = {
   heap: string;
   core: boolean;

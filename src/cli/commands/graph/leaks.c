@@ -6,6 +6,7 @@
 #include "cli/ask.h"
 #include "cli/commands/graph/group.h"
 #include "cli/text/cycles.h"
+#include "cli/text/former_holders.h"
 #include "cli/text/nesting.h"
 #include "cli/text/terminal.h"
 #include "cli/text/tree.h"
@@ -51,6 +52,7 @@ static bool print_leaks(const struct answer *answer, struct error *err) {
         options.axes = &by_line;
     if (!found->has_kind || found->kind == LEAK_DIRECT)
         text_cycles_print(&leaks->cycles, options.top);
+    text_former_holders_print(&found->former_holders, options.top);
     for (size_t kind = 0; kind < COUNT_OF(labels); kind++) {
         struct amount amount = tally_total(&leaks->kinds[kind]);
         if (!amount.count || (found->has_kind && found->kind != kind))

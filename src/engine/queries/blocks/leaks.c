@@ -7,6 +7,7 @@
 
 void leaks_answer_free(struct leaks_answer *found) {
     leaks_free(&found->leaks);
+    former_holders_free(&found->former_holders);
     suppressions_free(&found->rules);
 }
 
@@ -33,6 +34,21 @@ bool leaks_answer_find(struct leaks_answer *found, struct answer *answer, struct
     return true;
 }
 
+static bool find_with_former_holders(struct leaks_answer *found, struct answer *answer,
+                                     struct error *err) {
+    CLEANUP(map_free) struct map shown = {0};
+    struct map **births = found->leaks.births;
+    if (found->has_kind)
+        births[found->kind] = &shown;
+    else
+        births[LEAK_DIRECT] = births[LEAK_INDIRECT] = &shown;
+    bool is_found = leaks_answer_find(found, answer, err);
+    for (size_t kind = 0; kind < LEAK_KIND_COUNT; kind++)
+        births[kind] = NULL;
+    return is_found && former_holders_find(&found->former_holders, answer->view->trace,
+                                           found->snapshot, &shown, answer->view->namer, err);
+}
+
 static bool find_leaks(struct answer *answer, struct error *err) {
     static const char *const kinds[] = {[LEAK_DIRECT] = "direct",
                                         [LEAK_INDIRECT] = "indirect",
@@ -50,7 +66,22 @@ static bool find_leaks(struct answer *answer, struct error *err) {
     found->snapshot = snapshot_before(answer->view->trace, at, err);
     return found->snapshot &&
            lacks_of_peak_snapshot(&answer->lacks, answer->view->trace, found->snapshot, at, err) &&
-           leaks_answer_find(found, answer, err);
+           find_with_former_holders(found, answer, err);
+}
+
+static void write_former_holders(struct json_writer *json, const struct former_holders *holders) {
+    if (!holders->all.count)
+        return;
+    json_begin_array(json, "former_holders");
+    array_each (holder, &holders->all) {
+        json_begin_object(json, NULL);
+        json_string(json, "expression", strings_get(&holders->texts, holder->expression));
+        json_unsigned(json, "bytes", holder->held.bytes);
+        json_unsigned(json, "count", holder->held.count);
+        json_address(json, "address", holder->address);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static bool write_leaks(const struct answer *answer, struct json_writer *json, struct error *err) {
@@ -65,6 +96,7 @@ static bool write_leaks(const struct answer *answer, struct json_writer *json, s
                 answer->view->tree);
     if (!found->has_kind || found->kind == LEAK_DIRECT)
         json_cycles(json, &leaks->cycles);
+    write_former_holders(json, &found->former_holders);
     json_end_object(json);
     return true;
 }

@@ -1,6 +1,7 @@
 // `leaks`, and what `report` shares with it.
 #pragma once
 
+#include "analysis/objects/snapshot/former_holders.h"
 #include "analysis/objects/snapshot/leaks.h"
 #include "engine/answer.h"
 
@@ -8,7 +9,8 @@ struct leaks_answer {
     const struct snapshot_entry *snapshot;
     struct suppressions rules; // Of --suppressions.
     struct leaks leaks;
-    bool has_kind; // Only the leaks of `kind` are asked for.
+    struct former_holders former_holders; // Only `leaks` finds these.
+    bool has_kind;                        // Only the leaks of `kind` are asked for.
     enum leak_kind kind;
 };
 

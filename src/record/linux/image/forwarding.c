@@ -85,7 +85,8 @@ static void *run_pump(void *pump) {
 
 bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
                       const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, bool stands_for_run, struct remote_snapshots_start snapshots, struct error *err) {
+                      const char *const *arguments, bool stands_for_run,
+                      struct remote_snapshots_start snapshots, struct error *err) {
     struct pump *pump = &forwarding->pump;
     pump_init(pump, &host->view);
     snapshots.pump = pump;

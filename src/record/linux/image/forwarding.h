@@ -17,7 +17,8 @@ void forwarding_destroy(struct forwarding *forwarding);
 // Once the program has the pool. The host is borrowed. This fills in the snapshots' pump.
 bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
                       const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, bool stands_for_run, struct remote_snapshots_start snapshots, struct error *err);
+                      const char *const *arguments, bool stands_for_run,
+                      struct remote_snapshots_start snapshots, struct error *err);
 // Once the process has ended. It fails when nothing reached the collector. `*remark` is empty, or
 // says what did not.
 bool forwarding_end(struct forwarding *forwarding, struct image_ending ending, struct error *remark,

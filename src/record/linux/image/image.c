@@ -234,7 +234,8 @@ static bool start_forwarding(struct image *image, struct error *err) {
         .lacks_older_blocks = image->connection.attachment || image->connection.fork_number ||
                               image->host.started_paused};
     return forwarding_start(image->forwarding, &image->host, &image->clock, run,
-                            image->connection.arguments.items, stands_for_run(image), snapshots, err);
+                            image->connection.arguments.items, stands_for_run(image), snapshots,
+                            err);
 }
 
 static bool start_local_trace(struct image *image, struct error *err) {

@@ -1,6 +1,6 @@
 #include "record/linux/image/remote_snapshots.h"
 
-#include "ingest/sent_snapshot/pack.h"
+#include "ingest/records/snapshot_pack.h"
 #include "wire/notice.h"
 
 #include <stdio.h>
@@ -179,9 +179,10 @@ struct remote_snapshots *remote_snapshots_create(const struct remote_snapshots_s
     const struct pool_settings *settings = &start->pump->pool->settings;
     struct error met_again_by_requests;
     remote->start = *start;
-    remote->follows_records = (settings->wants_snapshot_at_exit || settings->wants_snapshot_at_peak ||
-                               settings->wants_snapshot_at_crash) &&
-                              open_shadow(remote, &met_again_by_requests);
+    remote->follows_records =
+        (settings->wants_snapshot_at_exit || settings->wants_snapshot_at_peak ||
+         settings->wants_snapshot_at_crash) &&
+        open_shadow(remote, &met_again_by_requests);
     start->requests->keeper = (struct block_keeper){
         .pool = start->pump->pool,
         .interpreter = &remote->shadow.interpreter,

@@ -1,12 +1,13 @@
 // The views that are just a tree of blocks: Heap, Delta, Allocations and Leaks.
 import type { Options } from "../../components/Choice";
 import { formatRate } from "../../model/growth";
-import type { Growth } from "../../model/types";
+import type { FormerHolder, Growth } from "../../model/types";
 import { get, getChoice } from "../route";
 import { cursorText, filters, hasRange, rangeText, rangeTexts } from "../state";
 import { TreePane } from "../TreePane";
 import { useQuery, type ViewProps } from "../useQuery";
 import type { TreeSource } from "../useTree";
+import { FormerHolders } from "./FormerHolders";
 import { LeakedCycles, type Cycle } from "./LeakedCycles";
 import { Caption, Mode, NoSnapshot, RangeFields, useSnapshot } from "./questions";
 
@@ -143,10 +144,11 @@ export function LeaksView({ trace }: ViewProps) {
     ],
   };
   return (
-    <TreePane
-      summary={({ cycles }: { cycles?: Cycle[] }) => <LeakedCycles cycles={cycles} at={at} />}
+    <TreePane<{ cycles?: Cycle[]; former_holders?: FormerHolder[] }>
       trace={trace}
       source={source}
+      summary={({ cycles }) => <LeakedCycles cycles={cycles} at={at} />}
+      aside={(leaks) => <FormerHolders holders={leaks.former_holders} />}
     >
       <Mode options={LEAKS} />
       {control}

@@ -1,5 +1,5 @@
 // A snapshot as `record --connect` sends it. The two ends share no ids, so blocks and modules go by
-// their addresses. docs/formats/raw.md gives the layout, and unpack.h reads it.
+// their addresses. docs/formats/raw.md gives the layout, and snapshot_unpack.h reads it.
 #pragma once
 
 #include "base/bytes.h"

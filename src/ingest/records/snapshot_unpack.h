@@ -1,4 +1,5 @@
-// Adds to a trace a snapshot that its recorder has sent (pack.h). It trusts none of the bytes.
+// Adds to a trace a snapshot that its recorder has sent (snapshot_pack.h). It trusts none of the
+// bytes.
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-#include "ingest/sent_snapshot/pack.h"
+#include "ingest/records/snapshot_pack.h"
 
 #include <string.h>
 
@@ -55,14 +55,14 @@ static void put_frame(struct packing *packing, struct frame_id id) {
 
 static void put_blocks(struct packing *packing, const struct snapshot *snapshot) {
     const struct live_table *live = &packing->space->builder->live;
-    CLEANUP(map_free) struct map places = {0}; // By birth.
+    CLEANUP(map_free) struct map places = {0}; // By birth: 1 + a place in the table.
     array_each (block, &live->blocks)
         if (id_is_set(block->site))
-            map_put(&places, block->birth, (uint32_t)(block - live->blocks.items));
+            map_put(&places, block->birth, (uint32_t)(block - live->blocks.items) + 1);
     put(packing, snapshot->blocks.count);
     uint64_t address = 0;
     array_each (held, &snapshot->blocks) {
-        const struct block *block = &live->blocks.items[map_get(&places, held->birth)];
+        const struct block *block = &live->blocks.items[map_get(&places, held->birth) - 1];
         struct heap_id heap = catalog_site(packing->catalog, block->site)->heap;
         put(packing, block->address - address);
         address = block->address;

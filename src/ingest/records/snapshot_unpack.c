@@ -1,4 +1,4 @@
-#include "ingest/sent_snapshot/unpack.h"
+#include "ingest/records/snapshot_unpack.h"
 
 #include "wire/snapshot_occasion.h"
 
@@ -20,9 +20,9 @@ struct unpacking {
     struct tracker *tracker;
     struct heap_id malloc_heap;
     struct snapshot snapshot;
-    u32_array texts;                // The snapshot's, by the sender's numbers.
-    ARRAY(struct frame_id) frames;  // Likewise.
-    u64_array births_at_address;    // Of the blocks so far at the latest one's address.
+    u32_array texts;               // The snapshot's, by the sender's numbers.
+    ARRAY(struct frame_id) frames; // Likewise.
+    u64_array births_at_address;   // Of the blocks so far at the latest one's address.
     bool misses_blocks, has_other_heaps;
 };
 
@@ -130,8 +130,8 @@ static void take_blocks(struct unpacking *unpacking) {
         address += step;
         if (step)
             unpacking->births_at_address.count = 0;
-        in->failed |= address < step || !address ||
-                      unpacking->births_at_address.count == MOST_AT_ONE_ADDRESS;
+        in->failed |=
+            address < step || !address || unpacking->births_at_address.count == MOST_AT_ONE_ADDRESS;
         struct snapshot_block held = {.vtable = take_frame(unpacking)};
         held.function = take_text_number(unpacking);
         held.label = take_label(unpacking);
@@ -175,8 +175,9 @@ static void take_edges(struct unpacking *unpacking) {
         target += zigzag_decode(cursor_varint(in));
         in->failed |= source >= snapshot->blocks.count + snapshot->roots.count ||
                       target >= snapshot->blocks.count;
-        struct snapshot_edge edge = {
-            .source = (uint32_t)source, .target = (uint32_t)target, .offset = cursor_varint(in) - 1};
+        struct snapshot_edge edge = {.source = (uint32_t)source,
+                                     .target = (uint32_t)target,
+                                     .offset = cursor_varint(in) - 1};
         edge.label = take_label(unpacking);
         array_push(&snapshot->edges, edge);
     }
