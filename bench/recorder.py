@@ -86,9 +86,15 @@ def _import_on_two_cores(context: Context) -> None:
 
 def _burst(context: Context) -> None:
     program, path = context.programs.burst(BURST_EVENTS), context.work_dir / "burst.memtrace"
+    dropping = ["--when-full", "drop"]
+    ways = [
+        ("memtrace", context.memtrace, []),
+        ("memtrace, dropping", context.memtrace, dropping),
+        (f"{COMMIT}, dropping", context.release, dropping),
+    ]
     rows = []
-    for name, tool in {"memtrace": context.memtrace, COMMIT: context.release}.items():
-        recorder = tool.command("record", "--when-full", "drop", "-o", path, "--")
+    for name, tool, flags in ways:
+        recorder = tool.command("record", *flags, "-o", path, "--")
         command = program.under(*recorder.arguments)
         if tool is context.memtrace:
             stages = stages_of(command, context.work_dir)
@@ -104,7 +110,7 @@ def _burst(context: Context) -> None:
         path.unlink()
     context.report.section(
         "A burst",
-        "One run with `--when-full drop`, which loses an event wherever the program would have "
+        "One run each. With `--when-full drop`, an event is lost wherever the program would have "
         "had to wait.",
     )
     context.report.table(

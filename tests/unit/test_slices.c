@@ -359,7 +359,9 @@ static void check_packing(uint64_t seed) {
     uint64_t words[300], unpacked[COUNT_OF(words)];
     size_t count = random_below(&random, COUNT_OF(words));
     for (size_t i = 0; i < count; i++)
-        words[i] = seed % 2 ? random_of_any_width(&random) : random_below(&random, 1024);
+        words[i] = seed % 2 && random_one_in(&random, 4)
+                       ? random_of_any_width(&random)
+                       : wire_header(WIRE_FREE, random_below(&random, 6), random_below(&random, 9));
     CLEANUP(array_cleanup) byte_array packed = {0};
     words_pack(words, count, &packed);
     EXPECT(words_unpack(&packed, unpacked, count));

@@ -9,7 +9,7 @@
 // records are wanted, nothing is spilled: the rest is dropped now and then, and the last one kept
 // is a cutoff that most later records fail at the cost of one comparison.
 
-enum { DEFAULT_MEMORY_BYTES = 32 << 20, MIN_RECORDS_TO_CUT = 4096 };
+enum { DEFAULT_MEMORY_BYTES = 32 << 20, MOST_GROWN_BYTES = 1 << 20, MIN_RECORDS_TO_CUT = 4096 };
 
 void sorter_free(struct sorter *sorter) {
     array_each (run, &sorter->runs)
@@ -98,9 +98,12 @@ bool sorter_add(struct sorter *sorter, const void *record, struct error *err) {
     if (sorter->has_cutoff &&
         sorter->compare(record, sorter->records.items + (sorter->limit - 1) * size) >= 0)
         return true;
+    size_t capacity = capacity_of(sorter);
+    // Pages that are never touched cost nothing, and growing step by step would copy the records.
+    if (sorter->limit == 0 && sorter->records.count >= MOST_GROWN_BYTES)
+        array_reserve(&sorter->records, capacity * size);
     bytes_append(&sorter->records, record, size);
     size_t count = sorter->records.count / size;
-    size_t capacity = capacity_of(sorter);
     if (sorter->limit == 0 || sorter->limit > capacity / 2)
         return count < capacity || spill(sorter, err);
     if (count >= min_u64(capacity, max_u64(2 * sorter->limit, MIN_RECORDS_TO_CUT))) {

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 
 struct workers {
-    pthread_mutex_t mutex; // Guards the queue, `is_closing` and each job's `is_done`.
+    pthread_mutex_t mutex; // Guards the queue, the counts, `is_closing` and each job's `is_done`.
     pthread_cond_t job_added, job_done;
     struct worker_job *first;
     bool is_closing;
+    size_t queued_count, idle_count; // Of jobs, and of threads that wait for one.
     size_t thread_count;
     pthread_t *threads;
     uint64_t owner_cpu_ns;
@@ -44,6 +45,7 @@ void workers_destroy(struct workers *workers) {
 static uint64_t run_first(struct workers *workers) {
     struct worker_job *job = workers->first;
     workers->first = job->next;
+    workers->queued_count--;
     pthread_mutex_unlock(&workers->mutex);
     uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     job->run(job);
@@ -59,10 +61,13 @@ static void *work(void *argument) {
     struct workers *workers = argument;
     pthread_mutex_lock(&workers->mutex);
     while (!workers->is_closing) {
-        if (workers->first)
+        if (workers->first) {
             run_first(workers);
-        else
-            pthread_cond_wait(&workers->job_added, &workers->mutex);
+            continue;
+        }
+        workers->idle_count++;
+        pthread_cond_wait(&workers->job_added, &workers->mutex);
+        workers->idle_count--;
     }
     pthread_mutex_unlock(&workers->mutex);
     return NULL;
@@ -85,6 +90,7 @@ static void add(struct workers *workers, struct worker_job *job, bool is_first) 
     job->is_done = false;
     job->next = *place;
     *place = job;
+    workers->queued_count++;
     pthread_cond_signal(&workers->job_added);
     pthread_mutex_unlock(&workers->mutex);
 }
@@ -104,14 +110,25 @@ bool workers_have_done(struct workers *workers, const struct worker_job *job) {
     return is_done;
 }
 
+// With the mutex held. A job that an idle thread is waking for is left to it.
+static void help_or_wait(struct workers *workers) {
+    if (workers->queued_count > workers->idle_count)
+        workers->owner_cpu_ns += run_first(workers);
+    else
+        pthread_cond_wait(&workers->job_done, &workers->mutex);
+}
+
 void workers_wait_for(struct workers *workers, const struct worker_job *job) {
     pthread_mutex_lock(&workers->mutex);
-    while (!job->is_done) {
-        if (workers->first)
-            workers->owner_cpu_ns += run_first(workers);
-        else
-            pthread_cond_wait(&workers->job_done, &workers->mutex);
-    }
+    while (!job->is_done)
+        help_or_wait(workers);
+    pthread_mutex_unlock(&workers->mutex);
+}
+
+void workers_wait_once(struct workers *workers, const struct worker_job *job) {
+    pthread_mutex_lock(&workers->mutex);
+    if (!job->is_done)
+        help_or_wait(workers);
     pthread_mutex_unlock(&workers->mutex);
 }
 

@@ -29,6 +29,8 @@ void workers_add_first(struct workers *workers, struct worker_job *job);
 // Once this says so, the caller sees all that the job has written.
 bool workers_have_done(struct workers *workers, const struct worker_job *job);
 void workers_wait_for(struct workers *workers, const struct worker_job *job);
+// The same, but only until any job is done, since the owner may then have others to add.
+void workers_wait_once(struct workers *workers, const struct worker_job *job);
 // Runs the next job here if no thread is there to run it. Returns whether it did.
 bool workers_stand_in(struct workers *workers);
 

@@ -13,7 +13,8 @@ enum { MOST_WORKERS = 8 };
 // A paired slice is a span, and a span that is tiny wastes space.
 enum { LEAST_SHARE_TO_PAIR = 32, FULL_SHARE = 32 };
 // Slices that may wait in memory, beside those that are being worked on.
-enum { MOST_WAITING = 4 };
+// Those of a source that can itself wait only keep the workers fed.
+enum { MOST_WAITING = 4, MOST_WAITING_WITHOUT_SPILL = 2 };
 // Some runs have hardly a plain slice, such as one that keeps freeing blocks from before an attach.
 // So after each failure in a row, more slices go by before pairing is tried again.
 enum { MOST_SLICES_PASSED_OVER = 16 };
@@ -146,7 +147,7 @@ static bool load(const struct spill *spill, struct ended_slice *ended, byte_arra
     array_reserve(words, ended->spilled_words + SLICE_SPARE_WORDS);
     words->count = ended->spilled_words;
     packed->count = (size_t)ended->piece.size_bytes;
-    array_reserve(packed, packed->count + sizeof(uint64_t));
+    array_reserve(packed, packed->count + WORD_PACKING_SPARE_BYTES);
     ended->is_in_memory = spill_read(spill, ended->piece, packed->items) &&
                           words_unpack(packed, words->items, words->count);
     return ended->is_in_memory;
@@ -158,8 +159,8 @@ static void pair(struct worker_job *job) {
                      pairing_run(&task->pairing, &task->ended->slice, task->most_operations);
 }
 
-// NULL when all are in use. One for each worker keeps them busy. Three more are for the slices that
-// wait to be ordered, are being ordered, and wait to be appended.
+// NULL when all are in use. One for each worker keeps them busy. Four more are for the slices that
+// the owner pairs, that wait to be ordered, are being ordered, and wait to be appended.
 static struct task *take_idle_task(struct pipeline *pipeline) {
     if (pipeline->idle_tasks.count)
         return pipeline->idle_tasks.items[--pipeline->idle_tasks.count];
@@ -168,7 +169,7 @@ static struct task *take_idle_task(struct pipeline *pipeline) {
         workers_start_threads(pipeline->workers, pipeline->options.worker_count);
     }
     size_t worker_count = pipeline->options.worker_count;
-    if (pipeline->task_count >= (worker_count ? worker_count + 3 : 1))
+    if (pipeline->task_count >= (worker_count ? worker_count + 4 : 1))
         return NULL;
     pipeline->task_count++;
     struct task *task = memory_zeroed(1, sizeof *task);
@@ -278,7 +279,8 @@ bool pipeline_step(struct pipeline *pipeline, enum pipeline_patience patience) {
     if (task && !workers_have_done(pipeline->workers, &task->job)) {
         if (patience == PIPELINE_GOES_ON)
             return workers_stand_in(pipeline->workers) || has_appended;
-        workers_wait_for(pipeline->workers, &task->job);
+        workers_wait_once(pipeline->workers, &task->job);
+        return true;
     }
     take_oldest(pipeline);
     return true;
@@ -314,7 +316,8 @@ uint64_t pipeline_end_slice(struct pipeline *pipeline) {
     size_t word_count = pipeline->open.words.count;
     struct ended_slice *ended = memory_zeroed(1, sizeof *ended);
     *ended = (struct ended_slice){.slice = pipeline->open, .is_in_memory = true};
-    while (pipeline->waiting_in_memory >= MOST_WAITING && !spill(pipeline, ended))
+    size_t most_waiting = pipeline->spill.beside ? MOST_WAITING : MOST_WAITING_WITHOUT_SPILL;
+    while (pipeline->waiting_in_memory >= most_waiting && !spill(pipeline, ended))
         pipeline_step(pipeline, PIPELINE_WAITS);
     pipeline->waiting_in_memory += ended->is_in_memory;
     array_push(&pipeline->queue, ended);

@@ -6,65 +6,88 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first bytes are its lowest");
 
-// A header, a stamp, an address and a size. All later words of a record count as one field.
-enum { FIELDS = 5 };
+// A header, a stamp, an address and, unless it is a free's, a size.
+enum { FIELDS = 4, LENGTH_BITS = 4 };
+// In place of the lengths, with a count of words in the bits below. No length is this large.
+enum { IS_VERBATIM = 0xf000 };
 
-static inline size_t length_bytes_of(size_t count) {
-    return (count + 1) / 2;
+static inline bool is_short(uint64_t header) {
+    return wire_header_words(header) - (FIELDS - 1) <= 1;
 }
 
-// Which field the next word is. It has no branch, since records' lengths come in no order.
-struct place {
-    size_t index, record_words;
-};
-
-static inline size_t field_of(struct place place) {
-    return place.index < FIELDS ? place.index : FIELDS - 1;
-}
-
-static inline struct place place_after(struct place place, uint64_t word) {
-    size_t record_words = place.index == 0 ? wire_header_words(word) : place.record_words;
-    size_t next = place.index + 1;
-    return (struct place){.index = next & -(size_t)(next < record_words),
-                          .record_words = record_words};
+// In bytes: 1, 3, 5 or 8. Counting the leading zeros takes longer on some processors.
+static inline unsigned length_of(uint64_t step) {
+    return 1u + 2u * (step >> 8 != 0) + 2u * (step >> 24 != 0) + 3u * (step >> 40 != 0);
 }
 
 void words_pack(const uint64_t *words, size_t count, byte_array *packed) {
-    array_reserve(packed, length_bytes_of(count) + (count + 1) * sizeof *words);
-    uint8_t *lengths = packed->items, *out = lengths + length_bytes_of(count);
+    array_reserve(packed, count * (sizeof(uint16_t) + sizeof *words) + WORD_PACKING_SPARE_BYTES);
+    uint8_t *out = packed->items;
     uint64_t last[FIELDS] = {0};
-    struct place place = {0};
-    unsigned two_lengths = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word = words[i], step = zigzag_encode(word - last[field_of(place)]);
-        last[field_of(place)] = word;
-        place = place_after(place, word);
-        unsigned length = (71 - (unsigned)__builtin_clzll(step | 1)) / 8 - (step == 0);
-        memcpy(out, &step, sizeof step);
-        out += length;
-        two_lengths = i % 2 ? two_lengths | length << 4 : length;
-        lengths[i / 2] = (uint8_t)two_lengths;
+    for (size_t next = 0, taken; next < count; next += taken) {
+        const uint64_t *record = words + next;
+        uint8_t *start = out;
+        uint16_t lengths = 0;
+        out += sizeof lengths;
+        taken = wire_header_words(*record);
+        if (LIKELY(is_short(*record) && count - next >= FIELDS)) {
+#pragma GCC unroll 4
+            for (size_t field = 0; field < FIELDS; field++) {
+                uint64_t change = record[field] - last[field];
+                if (field == FIELDS - 1)
+                    change &= -(uint64_t)(taken == FIELDS);
+                last[field] += change;
+                uint64_t step = zigzag_encode(change);
+                unsigned length = length_of(step);
+                memcpy(out, &step, sizeof step);
+                out += length;
+                lengths |= (uint16_t)(length << field * LENGTH_BITS);
+            }
+        } else {
+            taken = (size_t)min_u64(max_u64(taken, 1), count - next);
+            lengths = (uint16_t)(IS_VERBATIM | taken);
+            memcpy(out, record, taken * sizeof *words);
+            out += taken * sizeof *words;
+        }
+        memcpy(start, &lengths, sizeof lengths);
     }
     packed->count = (size_t)(out - packed->items);
 }
 
 bool words_unpack(const byte_array *packed, uint64_t *words, size_t count) {
-    static const uint64_t masks[16] = {0,          0xff,         0xffff,         0xffffff,
-                                       0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-                                       UINT64_MAX};
-    const uint8_t *bytes = packed->items;
-    size_t next = length_bytes_of(count), end = packed->count;
+    static const uint64_t masks[1 << LENGTH_BITS] = {
+        0,          0xff,         0xffff,         0xffffff,
+        0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+        UINT64_MAX};
+    const uint8_t *in = packed->items, *end = in + packed->count;
     uint64_t last[FIELDS] = {0};
-    struct place place = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(next > end))
+    for (size_t next = 0, taken; next < count; next += taken) {
+        uint16_t lengths;
+        if (UNLIKELY(end - in < (ptrdiff_t)sizeof lengths))
             return false;
-        unsigned length = (unsigned)bytes[i / 2] >> i % 2 * 4 & 0xf;
-        uint64_t step;
-        memcpy(&step, bytes + next, sizeof step);
-        next += length;
-        words[i] = last[field_of(place)] += zigzag_decode(step & masks[length]);
-        place = place_after(place, words[i]);
+        memcpy(&lengths, in, sizeof lengths);
+        in += sizeof lengths;
+        if (UNLIKELY(lengths >= IS_VERBATIM)) {
+            taken = (size_t)lengths - IS_VERBATIM;
+            if (taken > count - next || taken * sizeof *words > (size_t)(end - in))
+                return false;
+            memcpy(words + next, in, taken * sizeof *words);
+            in += taken * sizeof *words;
+            continue;
+        }
+        if (UNLIKELY(count - next < FIELDS))
+            return false;
+#pragma GCC unroll 4
+        for (size_t field = 0; field < FIELDS; field++) {
+            unsigned length = (unsigned)lengths >> field * LENGTH_BITS & ((1 << LENGTH_BITS) - 1);
+            uint64_t step;
+            memcpy(&step, in, sizeof step);
+            in += length;
+            words[next + field] = last[field] += zigzag_decode(step & masks[length]);
+        }
+        if (UNLIKELY(!is_short(last[0])))
+            return false;
+        taken = wire_header_words(last[0]);
     }
-    return next == end;
+    return in == end;
 }

@@ -46,6 +46,27 @@ static uint64_t *slot_of(const struct dead_set *dead, const uint64_t *births,
     return &dead->slots[slot];
 }
 
+static bool is_bitmap(const struct dead_set *dead) {
+    return !interval_is_empty(dead->bitmap);
+}
+
+static void add_dead(struct dead_set *dead, const uint64_t *births, const u32_array *selected,
+                     size_t index) {
+    uint64_t birth = births[selected->items[index]], bit = birth - dead->bitmap.from;
+    if (!is_bitmap(dead))
+        *slot_of(dead, births, selected, index) = birth + 1;
+    else if (interval_holds(dead->bitmap, birth))
+        dead->slots[bit / 64] |= UINT64_C(1) << bit % 64;
+}
+
+static bool is_dead(const struct dead_set *dead, const uint64_t *births, const u32_array *selected,
+                    size_t index) {
+    if (!is_bitmap(dead))
+        return *slot_of(dead, births, selected, index) != 0;
+    uint64_t birth = births[selected->items[index]], bit = birth - dead->bitmap.from;
+    return interval_holds(dead->bitmap, birth) && dead->slots[bit / 64] >> bit % 64 & 1;
+}
+
 struct dead_search {
     const struct trace *trace;
     struct interval born;
@@ -78,8 +99,7 @@ static bool add_dead_rows(void *context, void *memory, size_t job, struct error 
     const struct worker *worker = memory;
     const uint64_t *births = block_rows_column(&worker->rows, BLOCK_BIRTH);
     for (size_t i = 0; i < worker->selected.count; i++)
-        *slot_of(search->dead, births, &worker->selected, i) =
-            births[worker->selected.items[i]] + 1;
+        add_dead(search->dead, births, &worker->selected, i);
     return true;
 }
 
@@ -89,15 +109,21 @@ bool dead_set_load(struct dead_set *dead, const struct trace *trace, struct inte
     struct chunk_slice deaths = trace_chunks(trace, CHUNK_DEATHS, spans.checkpoint + 1, spans.end);
     CLEANUP(array_cleanup) chunk_pointers chunks = {0};
     size_t rows = 0;
+    struct interval births = {.from = position, .to = position};
     array_each (chunk, &deaths) {
         if (interval_is_empty(interval_intersect(trace_births_in(trace, chunk), born)))
             continue;
         array_push(&chunks, chunk);
         rows += chunk->rows;
+        births.from = min_u64(births.from, trace_births_in(trace, chunk).from);
     }
     if (chunks.count == 0)
         return true;
     dead->capacity = rows + rows / 2 + 1;
+    if ((births.to - births.from) / 64 < dead->capacity) {
+        dead->bitmap = births;
+        dead->capacity = (size_t)((births.to - births.from) / 64) + 1;
+    }
     dead->slots = memory_zeroed(dead->capacity, sizeof *dead->slots);
     struct dead_search search = {
         .trace = trace, .born = born, .position = position, .chunks = chunks, .dead = dead};
@@ -120,7 +146,7 @@ bool dead_set_drop_rows(const struct dead_set *dead, struct block_rows *rows, u3
     size_t kept = 0;
     // Each row is copied and then kept or not, since a branch here could not be predicted.
     for (size_t i = 0; i < selected->count; i++) {
-        bool is_live = *slot_of(dead, births, selected, i) == 0;
+        bool is_live = !is_dead(dead, births, selected, i);
         selected->items[kept] = selected->items[i];
         kept += is_live;
     }

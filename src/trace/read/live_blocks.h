@@ -25,6 +25,8 @@ struct live_spans live_spans_at(const struct trace *trace, uint64_t position);
 struct dead_set {
     uint64_t *slots; // 1 + a birth; 0 is empty.
     size_t capacity;
+    // Where it takes no more room, `slots` is a bit for each of these births instead.
+    struct interval bitmap;
 };
 
 // Of the blocks born in `born`, those that died between the last checkpoint and the position.
