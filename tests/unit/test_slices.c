@@ -123,6 +123,7 @@ static uint64_t take_by_slices(const struct made_records *made, const char *path
         if (random_one_in(random, step_period))
             pipeline_step(pipeline, random_one_in(random, 2) ? PIPELINE_WAITS : PIPELINE_GOES_ON);
     }
+    pipeline_raise_workers(pipeline, (size_t)random_below(random, 4));
     pipeline_finish(pipeline);
     EXPECT(pipeline_is_idle(pipeline));
     EXPECT_EQUAL(pipeline_problem(pipeline, NULL), expected);

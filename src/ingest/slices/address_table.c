@@ -18,6 +18,6 @@ void address_table_clear(struct address_table *table, size_t most_addresses) {
         return;
     }
     free(table->slots);
-    table->slots = memory_zeroed_for_lookups(count, sizeof *table->slots);
+    table->slots = memory_zeroed(count, sizeof *table->slots);
     table->capacity = count;
 }

@@ -34,7 +34,7 @@ void origins_begin(struct origins *origins, struct paired_span *span) {
     // A new context makes the cache's entries stale, so it is emptied only when they run out.
     if (!origins->recent || origins->last_context > UINT32_MAX / 2) {
         free(origins->recent);
-        origins->recent = memory_zeroed_for_lookups(RECENT_ORIGINS, sizeof *origins->recent);
+        origins->recent = memory_zeroed(RECENT_ORIGINS, sizeof *origins->recent);
         origins->last_context = 0;
     }
     origins->first_context = origins->last_context + 1;

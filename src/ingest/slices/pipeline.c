@@ -59,7 +59,7 @@ struct pipeline {
     uint64_t slices_ended;
     ARRAY(u64_array) spare_words;
     ARRAY(struct task *) idle_tasks, encoding_tasks;
-    size_t task_count;
+    size_t task_count, most_tasks;
     size_t failures_in_a_row, slices_to_pass_over;
     struct slice_reader reader;
 
@@ -159,17 +159,18 @@ static void pair(struct worker_job *job) {
                      pairing_run(&task->pairing, &task->ended->slice, task->most_operations);
 }
 
-// NULL when all are in use. One for each worker keeps them busy. Four more are for the slices that
-// the owner pairs, that wait to be ordered, are being ordered, and wait to be appended.
+// NULL when all are in use. One for each worker keeps them busy. Three more are for the slices that
+// wait to be ordered, are being ordered, and wait to be appended.
 static struct task *take_idle_task(struct pipeline *pipeline) {
     if (pipeline->idle_tasks.count)
         return pipeline->idle_tasks.items[--pipeline->idle_tasks.count];
     if (pipeline->task_count == 0) {
         pipeline->options.worker_count /= atomic_fetch_add(&busy_pipelines, 1) + 1;
         workers_start_threads(pipeline->workers, pipeline->options.worker_count);
+        pipeline->most_tasks =
+            pipeline->options.worker_count ? pipeline->options.worker_count + 3 : 1;
     }
-    size_t worker_count = pipeline->options.worker_count;
-    if (pipeline->task_count >= (worker_count ? worker_count + 4 : 1))
+    if (pipeline->task_count >= pipeline->most_tasks)
         return NULL;
     pipeline->task_count++;
     struct task *task = memory_zeroed(1, sizeof *task);
@@ -354,9 +355,13 @@ void pipeline_raise_workers(struct pipeline *pipeline, size_t worker_count) {
     // One slice is done before a thread could help.
     if (pipeline->task_count == 0 || pipeline->queue.count < 2)
         return;
-    pipeline->options.worker_count =
-        max_u64(pipeline->options.worker_count, worker_count / atomic_load(&busy_pipelines));
-    workers_start_threads(pipeline->workers, pipeline->options.worker_count);
+    worker_count /= atomic_load(&busy_pipelines);
+    if (worker_count <= pipeline->options.worker_count)
+        return;
+    // The recorder's memory is at its peak now, so there is one task less than usual.
+    pipeline->most_tasks = worker_count + 2;
+    pipeline->options.worker_count = worker_count;
+    workers_start_threads(pipeline->workers, worker_count);
 }
 
 void pipeline_finish(struct pipeline *pipeline) {
