@@ -2,6 +2,8 @@
 
 #include "base/containers/radix_sort.h"
 
+#include <assert.h>
+
 enum { LEAST_MEAN_DEPTH = 128, MOST_DEPTH_BY_LINE = 128, MOST_ITEMS_BY_LINE = 128 };
 
 void stack_ranges_free(struct stack_ranges *ranges) {
@@ -172,6 +174,7 @@ static uint64_t rank_of(const void *context, uint32_t member) {
 
 static void add_range(struct stack_ranges *ranges, uint32_t axis, const member_array *members,
                       bool is_by_function) {
+    assert(members->items); // It has at least one.
     CLEANUP(array_cleanup) u32_array order = {0};
     for (uint32_t i = 0; i < members->count; i++)
         array_push(&order, i);
