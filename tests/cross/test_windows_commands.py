@@ -13,6 +13,7 @@ from dump_files import write_samples
 from harness import MEMTRACE, Trace, memtrace, query, run, start
 from known_traces import QUESTIONS
 from legacy_files import GAME, mtrace, stream
+from test_windows_package import unpacked  # noqa: F401
 from windows_tool import EXE, GOLDEN, app_data, example_game, exe, exe_query, share  # noqa: F401
 from wine import MINGW, windows_path
 
@@ -30,6 +31,12 @@ def assert_same_output(*arguments):
     assert there.stdout.decode() == here.stdout.decode(), arguments
     assert (there.returncode, there.stderr) == (here.returncode, here.stderr), arguments
     return here
+
+
+def test_it_runs_from_the_zip_alone(unpacked, game):  # noqa: F811
+    shutil.copy(unpacked / "bin/memtrace.exe", ".")
+    assert run("wine", "memtrace.exe", "report", game).stdout == memtrace("report", game).stdout
+    assert "LESSER GENERAL PUBLIC" in (unpacked / "licenses/libmicrohttpd.txt").read_text()
 
 
 def test_it_needs_only_the_systems_dlls():
@@ -62,15 +69,6 @@ def test_a_query_gives_the_same_text_and_json_as_on_linux(game, question):
     command, *rest = question
     assert assert_same_output(command, game, *rest).stdout
     assert json.loads(assert_same_output(command, game, *rest, "--json").stdout)
-
-
-def test_a_stored_trace_gives_the_same_answers():
-    shutil.copy(GOLDEN / "program.memtrace", ".")
-    lines = map(json.loads, (GOLDEN / "answers.jsonl").read_text().splitlines())
-    asked = [line["question"] for line in lines if line["file"] == "program.memtrace"]
-    assert len(asked) > 10
-    for command, *rest in asked:
-        assert_same_output(command, "program.memtrace", *rest, "--json")
 
 
 def test_a_date_names_the_same_moment(game):

@@ -68,6 +68,12 @@ def test_a_pdb_of_another_build_is_refused_and_the_right_one_can_follow(shipped,
     assert places(trace) == EXPECTED
 
 
+def test_a_raw_recording_becomes_a_trace_in_its_place(shipped, store):
+    shutil.copy(shipped, "run")
+    exe("resolve", "run", "--symbol-path", "store")
+    assert places(Trace("run")) == EXPECTED and sorted(os.listdir()) == ["run", "store"]
+
+
 def test_a_server_is_asked_only_when_named_and_once(shipped, store, in_tmp_path):
     entry = f"named.pdb/{store_key()}/named.pdb"
     with symbol_server(in_tmp_path) as (address, asked):

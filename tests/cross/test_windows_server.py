@@ -116,6 +116,12 @@ def test_a_trace_can_be_renamed_and_replaced_while_it_is_open(in_tmp_path):
         assert server.ask("b", "heap", at="loaded")["bytes"] == 120
 
 
+def test_a_page_hears_of_a_new_trace():
+    with collecting() as server, closing(server.send("GET", "/api/events")) as events:
+        shutil.copy(example_game().path, "traces/new")
+        assert any(b'"new"' in line for line in events)
+
+
 def test_a_port_that_is_taken_is_not_shared():
     with collecting() as server:
         said = exe("serve", "--dir", "traces", "--listen", server.collector, status=1).stderr

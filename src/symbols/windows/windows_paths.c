@@ -13,9 +13,9 @@ char *windows_path_locate(const struct symbol_places *places, const char *platfo
                           const char *path) {
     // The long form of \\host\share is \\?\UNC\host\share.
     path += strncmp(path, "\\\\?\\", 4) == 0 ? 4 : 0;
-    CLEANUP(memory_cleanup) char *share = NULL;
-    if (strncasecmp(path, "UNC\\", 4) == 0)
-        path = share = memory_format("\\\\%s", path + 4);
+    CLEANUP(memory_cleanup)
+    char *share = strncasecmp(path, "UNC\\", 4) == 0 ? memory_format("\\\\%s", path + 4) : NULL;
+    path = share ? share : path;
     CLEANUP(memory_cleanup) char *mapped = symbol_places_remap(places, platform, path);
     // A trace must not make us call a machine of its own choice.
     if (strcmp(mapped, path) == 0 && (!path_is_absolute(path) || path_is_remote(path)))
