@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from dump_files import write_samples
-from harness import MEMTRACE, Trace, memtrace, query, run, start
+from harness import MEMTRACE, PROGRAMS, Trace, memtrace, query, run, start
 from known_traces import QUESTIONS
 from legacy_files import GAME, mtrace, stream
 from test_windows_package import unpacked  # noqa: F401
@@ -176,7 +176,7 @@ def test_a_share_can_be_read_and_written(game, share):  # noqa: F811
 
 
 def test_source_is_read_from_a_folder_that_the_user_names(game):
-    examples = EXE.parents[2] / "examples"
+    examples = PROGRAMS.parents[1] / "examples"
     asked = ("source", game, "cache_tile_name", "--source-dir")
     assert exe_query(*asked, windows_path(examples)) == query(*asked, examples)
     assert exe_query(*asked[:-1]) != query(*asked, examples)
