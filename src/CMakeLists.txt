@@ -1,7 +1,7 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(not_for_this_cpu "record/linux/other_cpus\\.c")
 else()
-  set(not_for_this_cpu "record/linux/(attach|inject|patch|snapshot)/[^/]*")
+  set(not_for_this_cpu "record/linux/(attach|inject|patch|snapshot)/.*")
 endif()
 
 if(WIN32)
