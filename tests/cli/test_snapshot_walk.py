@@ -87,6 +87,7 @@ def test_the_blocks_have_holders_and_count_as_resident(tmp_path):
     assert all(functions(block["allocated"]) == [] for block in trace.blocks_of_size(7000))
     parts = {part["name"]: part["bytes"] for part in trace.query("rss")["parts"]}
     assert parts["live blocks"] > 2 << 20 and parts["remainder"] < 1 << 20
+    assert parts["tracer"] == 0
     used = sum(each["used"] for each in trace.query("fragmentation")["ranges"])
     assert used == trace.total("heap")[1]
 

@@ -73,6 +73,8 @@ void found_modules_load(struct address_space *space, const struct target *target
     array_each (module, &target->modules)
         if (!is_loaded[module - target->modules.items])
             load(space, memory, module);
+    // No unwinder of ours runs in this process, so its tables are not resident on our account.
+    range_map_clear(&space->unwind_pages, 0, UINT64_MAX);
 }
 
 uint64_t found_modules_executable_addr(const struct target *target) {
