@@ -1,7 +1,10 @@
 """Types and members, against programs that know their own."""
 
 import fnmatch
+import os
+import random
 import re
+import subprocess
 from functools import lru_cache
 
 import pytest
@@ -75,6 +78,20 @@ def assert_agrees(trace, blocks):
         if not (is_right or type_name == "-") or way not in ("-", found_way):
             wrong.append(f"{found_type} at {found_way}, for {type_name} at {way}")
     assert len(blocks) > 15 and not wrong, "\n".join(wrong)
+
+
+@each(C_BUILDS)
+def test_a_pointer_that_dangles_or_was_cast_gives_no_type(how, tmp_path):
+    _, compiler, *flags = how
+    trace = tmp_path / "misleading.memtrace"
+    misleading = build("types/misleading.c", *flags, compiler=compiler)
+    printed = memtrace("record", "-o", trace, "--snapshot", "exit", "--", misleading).stdout
+    blocks = [line.split("\t") for line in printed.splitlines()]
+    found = [
+        [address, query("objects", trace, "--object", address).get("data_type", "?"), case]
+        for address, _, case in blocks
+    ]
+    assert len(blocks) == 11 and found == blocks
 
 
 @each(CPP_BUILDS)
@@ -172,6 +189,30 @@ def test_other_forms_of_dwarf_give_the_same_types(flags):
     found, plain = by_type(trace, "heap"), by_type(recorded(C)[0], "heap")
     for name in ["item", "store", "path_t", "point[]", "message", "char[]"]:
         assert found[name] == plain[name]
+
+
+def section_range(path, name):
+    listing = subprocess.check_output([require("readelf"), "-SW", path], text=True)
+    offset, size = re.search(rf" {name} +PROGBITS +\w+ (\w+) (\w+)", listing).groups()
+    return range(int(offset, 16), int(offset, 16) + int(size, 16))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMTRACE_DAMAGE_ROUNDS", 3))))
+@each([C_BUILDS[1], CPP, RUST_BUILDS[1]])
+def test_damaged_dwarf_costs_types_and_nothing_else(how, seed, tmp_path):
+    chance = random.Random(seed)
+    content = bytearray(program(how).read_bytes())
+    places = section_range(program(how), ".debug_info")
+    # Damage mostly makes the rest of a unit unreadable, so a little of it reaches the most code.
+    for place in chance.sample(places, chance.choice([2, 8, 32, 128])):
+        content[place] = chance.choice([0, 1, 0xFF, content[place] ^ 1 << chance.randrange(8)])
+    damaged, trace = tmp_path / "own_types", tmp_path / "damaged.memtrace"
+    damaged.write_bytes(content)
+    damaged.chmod(0o755)
+    memtrace("record", "-o", trace, "--snapshot", "exit", "--", damaged)
+    for command in ["retained", "leaks"]:
+        found, whole = query(command, trace), query(command, recorded(how)[0])
+        assert (found["bytes"], found["count"]) == (whole["bytes"], whole["count"])
 
 
 def test_a_suspect_of_a_crash_has_its_type(tmp_path):

@@ -71,13 +71,13 @@ struct block_type typing_own_type(struct typing *typing, uint32_t block) {
     return own;
 }
 
-// Whether `inner` is `outer`, or its first part.
-static bool starts_with(const struct data_type *outer, const struct data_type *inner) {
-    if (data_type_equal(outer, inner) || (outer->element && starts_with(outer->element, inner)))
+bool typing_starts_with(const struct data_type *outer, const struct data_type *inner) {
+    if (data_type_equal(outer, inner) ||
+        (outer->element && typing_starts_with(outer->element, inner)))
         return true;
     array_each (member, &outer->members)
         if (member->offset == 0 && member->type->size >= inner->size &&
-            starts_with(member->type, inner))
+            typing_starts_with(member->type, inner))
             return true;
     return false;
 }
@@ -101,7 +101,8 @@ static bool claim_untyped(struct typing *typing, uint32_t block, struct block_ty
         return accept(typing, block, claim);
     }
     // An array's own evidence does not say which elements are in use, so it waits for its owner.
-    bool is_whole_object = !layout_is_array(claim.layout) && starts_with(claim.type, own.type);
+    bool is_whole_object =
+        !layout_is_array(claim.layout) && typing_starts_with(claim.type, own.type);
     if (is_whole_object) {
         claim.evidence = EVIDENCE_OF_ITS_OWN;
         return accept(typing, block, claim);
@@ -123,9 +124,9 @@ bool typing_claim(struct typing *typing, uint32_t block, struct block_type claim
                           (claim.evidence == EVIDENCE_OF_OWNER || claim.is_map > known->is_map);
         return knows_more ? accept(typing, block, claim) : true;
     }
-    if (starts_with(known->type, claim.type))
+    if (typing_starts_with(known->type, claim.type))
         return false;
-    if (starts_with(claim.type, known->type) && !layout_is_array(known->layout) &&
+    if (typing_starts_with(claim.type, known->type) && !layout_is_array(known->layout) &&
         (!layout_is_array(claim.layout) || claim.evidence == EVIDENCE_OF_OWNER))
         return accept(typing, block, claim);
     // A guess says nothing against a pointer that fits, but two that fit are on a par.

@@ -78,6 +78,23 @@ static struct layout_check check_layout(struct typing *typing, uint32_t block,
     return check;
 }
 
+bool typing_has_agreeing_member(struct typing *typing, uint32_t block,
+                                const struct data_type *type) {
+    for (uint32_t i = typing->first_edges[block]; i < typing->first_edges[block + 1]; i++) {
+        const struct snapshot_edge *edge = typing_edge(typing, i);
+        if (edge->target_offset || edge->offset >= type->size)
+            continue;
+        struct found_member member =
+            member_find(&typing->members, type, typing_address(typing, block), edge->offset);
+        const struct data_type *target =
+            member.kind == MEMBER_POINTER ? process_types_target(&typing->types, member.part.type)
+                                          : NULL;
+        if (member.kind == MEMBER_CONTAINER || (target && leads_to(typing, edge, target)))
+            return true;
+    }
+    return false;
+}
+
 // Whether the struct with the pointer also has this number, as its length or its capacity.
 static bool holder_has_count(struct typing *typing, struct plain_pointer pointer, uint64_t size) {
     if (!pointer.holder)
@@ -156,6 +173,11 @@ static bool follows_cookie(struct typing *typing, const struct snapshot_edge *ed
            typing_size_fits(typing, edge->target, edge->target_offset + count * type->size);
 }
 
+// For a pointer that does not fit a block whose type is known. One to its first member is in order.
+static void note_misfit(struct block_type *known, const struct data_type *type) {
+    known->is_held_as_other |= !typing_starts_with(known->type, type);
+}
+
 void typing_follow_pointer(struct typing *typing, const struct snapshot_edge *edge,
                            struct plain_pointer pointer, enum evidence evidence) {
     const struct data_type *type = pointer.type;
@@ -176,6 +198,8 @@ void typing_follow_pointer(struct typing *typing, const struct snapshot_edge *ed
         typing_claim(typing, edge->target, object);
     } else if (!known->type || known->evidence <= EVIDENCE_OF_GUESS) {
         array_push(&typing->guesses, pointer);
+    } else {
+        note_misfit(&typing->blocks[edge->target], type);
     }
 }
 
@@ -190,8 +214,10 @@ static void guess(struct typing *typing, struct plain_pointer pointer) {
     uint32_t block = pointer.target;
     const struct data_type *type = pointer.type;
     if (typing->blocks[block].type && (typing->blocks[block].evidence > EVIDENCE_OF_GUESS ||
-                                       data_type_equal(typing->blocks[block].type, type)))
+                                       data_type_equal(typing->blocks[block].type, type))) {
+        note_misfit(&typing->blocks[block], type);
         return;
+    }
     if (typing_fits_as_one(typing, block, type))
         typing_claim(typing, block,
                      (struct block_type){

@@ -2,51 +2,51 @@
 // that it was put in there, or from the other blocks of its site. That needs all of the site's
 // blocks to agree: none has another type, a size that does not fit, or a holder that keeps it as
 // something else.
-#include "record/linux/snapshot/types/result_variables.h"
 #include "record/linux/snapshot/types/typing.h"
 
 // Such as `xmalloc`, each of which returns what it gets.
 enum { MOST_WRAPPERS = 4 };
 
-struct known_results {
-    ARRAY(struct result_types) all;
-    struct map by_frame; // 1 + a place in `all`.
-};
-
-static struct result_types result_at(struct typing *typing, struct known_results *known,
-                                     struct frame_id frame) {
-    uint32_t place = map_get(&known->by_frame, frame.value);
-    if (place && known->all.items)
-        return known->all.items[place - 1];
+// Returns 1 + a place in `results`.
+static uint32_t result_at(struct typing *typing, struct frame_id frame) {
+    uint32_t place = map_get(&typing->results_by_frame, frame.value);
+    if (place)
+        return place;
     uint64_t return_addr = process_types_address_of(&typing->types, frame);
-    array_push(&known->all,
+    array_push(&typing->results,
                return_addr ? result_types_at(&typing->types, typing->members.memory, return_addr)
                            : (struct result_types){0});
-    map_put(&known->by_frame, frame.value, (uint32_t)known->all.count);
-    return *array_last(&known->all);
+    map_put(&typing->results_by_frame, frame.value, (uint32_t)typing->results.count);
+    return (uint32_t)typing->results.count;
 }
 
 // A wrapper may keep the block as bytes, so its caller's variable comes before such a one.
-static struct result_types result_of(struct typing *typing, struct known_results *known,
-                                     struct stack_id stack) {
-    struct result_types found = {0};
+static uint32_t result_of_stack(struct typing *typing, struct stack_id stack) {
+    uint32_t place = 0;
     for (int depth = 0; depth <= MOST_WRAPPERS && id_is_set(stack); depth++) {
         struct stack call = *catalog_stack(typing->catalog, stack);
-        found = result_at(typing, known, call.frame);
-        if (!found.is_returned || (found.count && found.items[0]->kind != TYPE_SCALAR))
+        place = result_at(typing, call.frame);
+        const struct result_types *found = &typing->results.items[place - 1];
+        if (!found->is_returned || (found->count && found->items[0]->kind != TYPE_SCALAR))
             break;
         stack = call.parent;
     }
-    return found;
+    return place;
+}
+
+struct result_types typing_result_of(struct typing *typing, uint32_t block) {
+    struct site_typing *site = &typing->sites[block_index_get(typing->index, block)->site.value];
+    if (!site->result)
+        site->result = result_of_stack(
+            typing, process_types_callers(&typing->types, typing_site(typing, block)));
+    return site->result ? typing->results.items[site->result - 1] : (struct result_types){0};
 }
 
 void typing_claim_by_result(struct typing *typing) {
-    struct known_results known = {0};
     for (uint32_t block = 0; block < typing->index->blocks.count; block++) {
         if (typing->blocks[block].type || typing_own_type(typing, block).type)
             continue;
-        struct result_types result = result_of(
-            typing, &known, process_types_callers(&typing->types, typing_site(typing, block)));
+        struct result_types result = typing_result_of(typing, block);
         struct plain_pointer pointer = {.source = NO_BLOCK, .target = block};
         for (size_t i = 0; i < result.count; i++) {
             pointer.type = result.items[i];
@@ -54,8 +54,6 @@ void typing_claim_by_result(struct typing *typing) {
                 array_push(&typing->guesses, pointer);
         }
     }
-    array_free(&known.all);
-    map_free(&known.by_frame);
 }
 
 struct site_agreement {

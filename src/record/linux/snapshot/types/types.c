@@ -348,6 +348,8 @@ static void follow_own_types(struct labelling *labelling, enum block_layout layo
 }
 
 static void follow_sites(struct labelling *labelling) {
+    // One wrong type would spread to all blocks of its site.
+    typing_doubt_pointers(&labelling->typing);
     for (int round = 0; round < MOST_SITE_ROUNDS && typing_claim_by_site(&labelling->typing);
          round++)
         follow_all(labelling);
@@ -436,6 +438,8 @@ static void labelling_free(struct labelling *labelling) {
     free(typing->edge_order);
     array_free(&typing->claimed);
     array_free(&typing->guesses);
+    array_free(&typing->results);
+    map_free(&typing->results_by_frame);
     map_free(&labelling->labels);
     map_free(&labelling->type_names);
     map_free(&labelling->value_paths);
@@ -462,12 +466,14 @@ static void *add_types(void *context) {
     follow_claims(labelling);
     // What holds comes before what is held, since a container knows most about its storage.
     follow_own_types(labelling, LAYOUT_OBJECT);
+    typing_doubt_pointers(typing);
     typing_claim_by_result(typing);
     follow_all(labelling);
     follow_sites(labelling);
     follow_own_types(labelling, LAYOUT_NODE);
     follow_own_types(labelling, LAYOUT_ELEMENTS);
     follow_sites(labelling);
+    typing_doubt_pointers(typing);
 
     label_blocks(labelling);
     finish_edge_labels(labelling);

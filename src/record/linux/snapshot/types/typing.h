@@ -3,12 +3,14 @@
 // A typed pointer makes a claim on the block that it points to. The claim counts only if the type
 // accounts for the whole block. When two claims differ, the one with more evidence stands, unless
 // it comes second: the block is then contested, and so is unknown, with all that was typed through
-// it. Weaker claims are made later, so that this is rare.
+// it. Weaker claims are made later, so that this is rare. A plain pointer may dangle or have been
+// cast, so its claim is also contested by what else is known of the block.
 #pragma once
 
 #include "record/linux/snapshot/blocks/block_index.h"
 #include "record/linux/snapshot/types/members.h"
 #include "record/linux/snapshot/types/process_types.h"
+#include "record/linux/snapshot/types/result_variables.h"
 
 // Weakest first.
 enum evidence {
@@ -53,6 +55,7 @@ struct plain_pointer {
 struct site_typing {
     bool was_asked;
     struct allocated_type allocated;
+    uint32_t result; // 1 + a place in the typing's `results`, or 0 until it is needed.
 };
 
 struct typing {
@@ -71,6 +74,9 @@ struct typing {
     size_t followed;
     ARRAY(struct plain_pointer) guesses;
     bool has_contest;
+
+    ARRAY(struct result_types) results;
+    struct map results_by_frame; // 1 + a place in `results`.
 };
 
 static inline uint64_t typing_address(const struct typing *typing, uint32_t block) {
@@ -99,6 +105,8 @@ static inline bool layout_is_array(enum block_layout layout) {
 bool typing_size_fits(const struct typing *typing, uint32_t block, uint64_t size_bytes);
 // What the block's vtable or allocator says. Its type is NULL if neither says anything.
 struct block_type typing_own_type(struct typing *typing, uint32_t block);
+// Whether `inner` is `outer`, or its first part.
+bool typing_starts_with(const struct data_type *outer, const struct data_type *inner);
 // Returns whether the block then has the claimed type.
 bool typing_claim(struct typing *typing, uint32_t block, struct block_type claim);
 // Takes away the types of contested blocks, and those that came from them.
@@ -110,6 +118,9 @@ void typing_follow_pointer(struct typing *typing, const struct snapshot_edge *ed
                            struct plain_pointer pointer, enum evidence evidence);
 void typing_note_untyped_pointer(struct typing *typing, const struct snapshot_edge *edge);
 bool typing_fits_as_one(struct typing *typing, uint32_t block, const struct data_type *type);
+// Whether a member that is a pointer or a container leads to a block that suits it.
+bool typing_has_agreeing_member(struct typing *typing, uint32_t block,
+                                const struct data_type *type);
 // Makes the claims that were put off as guesses.
 void typing_make_guesses(struct typing *typing);
 // The last member, if it is an array that goes on to the end of the block; or NULL.
@@ -140,8 +151,15 @@ struct btree_place {
 bool typing_is_btree_node(const struct data_type *type);
 struct btree_place typing_btree_place(struct typing *typing, uint32_t block, uint64_t offset);
 
+// doubts.c
+
+// Takes away the types that plain pointers gave, where other evidence speaks against them.
+void typing_doubt_pointers(struct typing *typing);
+
 // sites.c
 
+// What the variables that the block was first put in point to.
+struct result_types typing_result_of(struct typing *typing, uint32_t block);
 // Treats the variable that each block with no type was first put in as a pointer to it.
 void typing_claim_by_result(struct typing *typing);
 // Gives blocks with no type that of their site. Returns whether any got one.

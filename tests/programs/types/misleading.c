@@ -1,0 +1,128 @@
+// Typed pointers that dangle or were cast, each to a block of just its type's size. It prints the
+// address of each block, its type or "?", and what the case is.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Each case has a size of its own, so that glibc gives a freed block to the next request.
+#define TWINS(claimed, real, words)                                                                \
+    struct claimed {                                                                               \
+        long numbers[words];                                                                       \
+    };                                                                                             \
+    struct real {                                                                                  \
+        double numbers[words];                                                                     \
+    }
+
+TWINS(apple, pear, 3);
+TWINS(cat, dog, 5);
+TWINS(ant, bee, 7);
+TWINS(oak, elm, 9);
+TWINS(cod, eel, 11);
+TWINS(jay, owl, 13);
+TWINS(fig, nut, 15);
+TWINS(rye, oat, 17);
+TWINS(ash, yew, 19);
+
+struct label {
+    char *text;
+    long numbers[20];
+};
+
+struct apple *volatile apple;
+struct cat *volatile cat;
+struct ant *volatile ant;
+struct oak *volatile oak;
+struct cod *volatile cod;
+struct jay *volatile jay;
+struct fig *volatile fig;
+struct rye *volatile rye;
+struct ash *volatile ash;
+struct label *volatile label;
+void *volatile untyped[4];
+char *volatile bytes;
+volatile size_t one = 1;
+
+static void say(const void *block, const char *type, const char *what) {
+    printf("%p\t%s\t%s\n", block, type, what);
+}
+
+#define LEAVE_DANGLING(pointer) free(pointer = malloc(sizeof *pointer))
+#define CASE __attribute__((noinline)) static void
+
+// A dangling pointer is to the new block, or the case would show nothing.
+static void say_reused(const void *dangling, const void *block, const char *what) {
+    if (dangling != block)
+        abort();
+    say(block, "?", what);
+}
+
+CASE made_as_another_struct(void) {
+    LEAVE_DANGLING(apple);
+    struct pear *pear = malloc(sizeof *pear);
+    pear->numbers[0] = 1;
+    say_reused(apple, pear, "made as another struct");
+}
+
+CASE owned_by_a_void_pointer(void) {
+    LEAVE_DANGLING(cat);
+    untyped[0] = malloc(sizeof(struct dog));
+    say_reused(cat, untyped[0], "owned by a void pointer");
+}
+
+CASE cast(void) {
+    struct bee *bee = malloc(sizeof *bee);
+    bee->numbers[0] = 1;
+    ant = (struct ant *)bee;
+    say(bee, "?", "cast");
+}
+
+CASE a_string(void) {
+    char text[sizeof *oak] = {0};
+    memset(text, 'x', sizeof text - one);
+    LEAVE_DANGLING(oak);
+    say_reused(oak, strdup(text), "a leaked string");
+}
+
+CASE made_as_numbers(void) {
+    LEAVE_DANGLING(cod);
+    double *numbers = malloc(sizeof(struct eel));
+    numbers[0] = 1;
+    say_reused(cod, numbers, "made as numbers");
+}
+
+CASE owned_as_bytes(void) {
+    LEAVE_DANGLING(jay);
+    bytes = malloc(sizeof(struct owl));
+    say_reused(jay, bytes, "owned as bytes");
+}
+
+CASE one_of_a_leaking_site(void) {
+    LEAVE_DANGLING(fig);
+    for (size_t i = 0; i < 2 * one; i++) {
+        struct nut *nut = malloc(sizeof *nut);
+        nut->numbers[0] = 1;
+        say(nut, (void *)nut == fig ? "?" : "nut", "one of a leaking site");
+    }
+}
+
+CASE honest_pointers(void) {
+    rye = calloc(1, sizeof *rye);
+    say(rye, "rye", "held by its typed pointer alone");
+    struct ash *made = calloc(1, sizeof *made);
+    untyped[1] = ash = made;
+    say(made, "ash", "also held by a void pointer, and made as its type");
+    untyped[2] = label = calloc(1, sizeof *label);
+    label->text = strdup("a label");
+    say(label, "label", "also held by a void pointer, with a member that agrees");
+}
+
+int main(void) {
+    made_as_another_struct();
+    owned_by_a_void_pointer();
+    cast();
+    a_string();
+    made_as_numbers();
+    owned_as_bytes();
+    one_of_a_leaking_site();
+    honest_pointers();
+}
