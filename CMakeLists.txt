@@ -39,7 +39,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(WIN32)
-  add_subdirectory(src/record/windows)
+  add_subdirectory(src/record/windows/run)
 endif()
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

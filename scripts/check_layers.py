@@ -19,7 +19,7 @@ Graph = dict[str, set[str]]
 
 # These run inside programs or beside them on Windows. They are built by other rules, and may use
 # nothing of the tool's.
-GUESTS: Graph = {"runtime": {"runtime/send"}, "record/windows": {"runtime/send"}}
+GUESTS: Graph = {"runtime": {"runtime/send"}, "record/windows/run": {"runtime/send"}}
 
 # Its folders are split both by job and by system, so they need each other even where no files do.
 FOLDERS_MAY_CIRCLE = "runtime/"

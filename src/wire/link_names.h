@@ -2,8 +2,10 @@
 // one gets a prefix, and none can clash with the program's. tests/cross names any that is missing.
 #pragma once
 
+#define CHILD_HOOKS memtrace_own_CHILD_HOOKS
 #define HEAP_HOOKS memtrace_own_HEAP_HOOKS
 #define HOST_LACKS_MALLOC memtrace_own_HOST_LACKS_MALLOC
+#define LOCAL_HOOKS memtrace_own_LOCAL_HOOKS
 #define PROCESS_HOOKS memtrace_own_PROCESS_HOOKS
 #define address_range_grow memtrace_own_address_range_grow
 #define calls_create_heap memtrace_own_calls_create_heap
@@ -11,6 +13,10 @@
 #define calls_release_range memtrace_own_calls_release_range
 #define command_line_split memtrace_own_command_line_split
 #define command_line_take memtrace_own_command_line_take
+#define control_pipe_close memtrace_own_control_pipe_close
+#define control_pipe_name memtrace_own_control_pipe_name
+#define control_pipe_open memtrace_own_control_pipe_open
+#define control_pipe_serve memtrace_own_control_pipe_serve
 #define cpu_caller memtrace_own_cpu_caller
 #define cpu_thread_mark memtrace_own_cpu_thread_mark
 #define deferred_add memtrace_own_deferred_add
@@ -46,11 +52,15 @@
 #define global_live_state_begin_recording memtrace_own_global_live_state_begin_recording
 #define global_live_state_begin_with_program memtrace_own_global_live_state_begin_with_program
 #define global_live_state_change memtrace_own_global_live_state_change
+#define hooks_com_find memtrace_own_hooks_com_find
+#define hooks_com_forget memtrace_own_hooks_com_forget
+#define hooks_com_meet memtrace_own_hooks_com_meet
 #define hooks_crt_find memtrace_own_hooks_crt_find
 #define hooks_crt_forget memtrace_own_hooks_crt_forget
 #define hooks_crt_is_inside memtrace_own_hooks_crt_is_inside
 #define hooks_crt_meet memtrace_own_hooks_crt_meet
 #define hooks_find memtrace_own_hooks_find
+#define hooks_follow_children memtrace_own_hooks_follow_children
 #define hooks_follow_retry memtrace_own_hooks_follow_retry
 #define hooks_ignored_thread memtrace_own_hooks_ignored_thread
 #define hooks_meet_module memtrace_own_hooks_meet_module
@@ -78,8 +88,11 @@
 #define image_each_import memtrace_own_image_each_import
 #define image_export memtrace_own_image_export
 #define image_headers memtrace_own_image_headers
+#define image_is_bound memtrace_own_image_is_bound
 #define image_section memtrace_own_image_section
 #define image_write memtrace_own_image_write
+#define known_blocks_add memtrace_own_known_blocks_add
+#define known_blocks_take memtrace_own_known_blocks_take
 #define link_advance memtrace_own_link_advance
 #define link_await_storing memtrace_own_link_await_storing
 #define link_close memtrace_own_link_close

@@ -47,7 +47,7 @@ def test_includes_along_the_direction_pass(tmp_path, includes):
         ({"trace/a.h": '"analysis/b.h"'}, "trace may not use analysis"),
         ({"runtime/linux/a.c": '"base/b.h"'}, "runtime may not use base"),
         ({"record/linux/a.c": '"runtime/b.h"'}, "record may not use runtime"),
-        ({"record/windows/a.c": '"trace/b.h"'}, "record/windows may not use trace"),
+        ({"record/windows/run/a.c": '"trace/b.h"'}, "record/windows/run may not use trace"),
         ({"trace/a.c": '"trace/b.h"', "trace/b.c": '"trace/a.h"'}, "files in a circle"),
         (
             {"trace/read/a.c": '"trace/write/file/b.h"', "trace/write/c.c": '"trace/read/d.h"'},

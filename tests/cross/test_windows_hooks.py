@@ -150,3 +150,40 @@ def test_the_touched_part_of_virtual_memory_is_resident():
     rss = traced("crt_calls.c", "virtual_memory", starter="static").query("rss")
     assert rss["resident_mappings"]["bytes"] == 3 << 20
     assert sum(part["bytes"] for part in rss["parts"]) == rss["resident"]
+
+
+def system_calls(scenario):
+    return record(build("windows/system_calls.c", "-lole32", "-luuid"), scenario)
+
+
+def test_local_global_and_task_memory_is_recorded_at_its_address():
+    trace = system_calls("local_blocks")
+    assert_all_made_and_freed_in(trace, "local_blocks")
+    assert [block["heap"] for block in trace.blocks("--in", "local_blocks")] == ["LocalAlloc"] * 8
+
+
+def test_blocks_that_pass_to_and_from_the_system_are_no_leak_and_no_finding():
+    trace = system_calls("shared_with_the_system")
+    (given,) = trace.blocks("--heap", "LocalAlloc")
+    assert given["size"] == 6009 and given["freed"]
+    trace.assert_is_sound()
+
+
+def test_no_free_is_missed_among_many_local_blocks():
+    trace = system_calls("many_local_blocks")
+    assert trace.total("allocations", "--heap", "LocalAlloc") == (50000, 24 * 50000)
+    assert trace.total("heap", "--at", "end", "--heap", "LocalAlloc") == (10, 240)
+
+
+def test_a_stack_is_cut_at_unwind_data_of_an_unknown_version():
+    (block,) = system_calls("unknown_unwind_data").blocks_of_size(6101)
+    first, *rest = functions(block["allocated"])
+    assert first == "of_a_later_version" and len(rest) == 1 and "cut" in rest[0]
+
+
+def test_a_dll_that_is_announced_before_it_is_bound_is_recorded_from_its_start(monkeypatch):
+    monkeypatch.setenv("PLUGIN", windows_path(build("windows/plugin.c", "-shared")))
+    trace = system_calls("told_before_binding")
+    (block,) = trace.blocks_of_size(7001)
+    assert functions(block["allocated"])[0] == "on_load" and block["freed"]
+    assert trace.info["lacks"] == []

@@ -73,8 +73,9 @@ def test_the_branches_for_visual_cpp_compile_and_run_without_gccs_extensions(unp
     strict = ["-std=c11", "-O1", "-Werror", "-Wgnu", "-Wvla", "-Wpointer-arith", *AS_MSVC]
     objects = objects_of(unpacked, tmp_path, "clang", f"--target={MINGW}", *strict)
     assert_records_itself(unpacked, objects, "clang")
-    for source in (PROGRAMS.parents[1] / "src/record/windows").glob("*.c"):
-        includes = [f"-I{source.parents[2]}", f"-I{unpacked}/include"]
+    top = PROGRAMS.parents[1] / "src"
+    for source in [*top.glob("record/windows/run/*.c"), top / "wire/windows/inject/inject.c"]:
+        includes = [f"-I{top}", f"-I{unpacked}/include"]
         run("clang", f"--target={MINGW}", *strict, *includes, "-fsyntax-only", source)
 
 

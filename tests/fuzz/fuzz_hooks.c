@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/text/encoding.h"
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 
 #include <string.h>
 

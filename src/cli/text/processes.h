@@ -1,7 +1,7 @@
 // What `record` says at its end of all the run's processes.
 #pragma once
 
-#include "record/linux/recorder.h"
+#include "record/recorder.h"
 #include "trace/read/trace.h"
 
 // On stderr, those with the highest peaks.

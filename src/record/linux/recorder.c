@@ -1,10 +1,13 @@
-#include "record/linux/recorder.h"
+#include "record/recorder.h"
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "record/linux/children/admission.h"
+#include "record/linux/image/pool_host.h"
+#include "record/linux/image/process_watch.h"
 #include "record/linux/launch/program_check.h"
 #include "record/linux/launch/signal_relay.h"
+#include "wire/linux/call.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -226,6 +229,13 @@ static int supervise(struct supervisor *supervisor, const struct recorder_result
     return (was_killed ? SIGNAL_STATUS_BASE : 0) + end.si_status;
 }
 
+bool recorder_check(const struct recorder_request *request, struct error *err) {
+    if (!request->hooks.count || SYSTEM_ELF_MACHINE == EM_X86_64)
+        return true;
+    error_usage(err, "hooks work on x86-64 only");
+    return error_add_hint(err, "report the blocks through memtrace.h");
+}
+
 void recorder_launch(const struct recorder_request *request, struct recorder_result *result) {
     struct supervisor supervisor = {.request = request,
                                     .listener = {.epoll_fd = -1, .listening_fd = -1},
@@ -243,12 +253,4 @@ void recorder_launch(const struct recorder_request *request, struct recorder_res
     process_tree_close(&supervisor.tree);
     free(supervisor.program_path);
     free(supervisor.runtime_path);
-}
-
-void recorder_result_free(struct recorder_result *result) {
-    free(result->trace_path);
-    array_each (path, &result->other_paths)
-        free(*path);
-    array_free(&result->other_paths);
-    strings_free(&result->told_lacks);
 }

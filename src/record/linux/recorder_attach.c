@@ -5,7 +5,7 @@
 #include "record/linux/children/admission.h"
 #include "record/linux/launch/launch.h"
 #include "record/linux/proc_files.h"
-#include "record/linux/recorder.h"
+#include "record/recorder.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>

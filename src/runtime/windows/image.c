@@ -126,6 +126,21 @@ bool image_write(void *place, const void *bytes, size_t size_bytes) {
     return true;
 }
 
+// Until it is bound, a slot has an ordinal, or the offset of a name in the image.
+bool image_is_bound(HMODULE module) {
+    size_t image_bytes = image_headers(module)->OptionalHeader.SizeOfImage;
+    const IMAGE_IMPORT_DESCRIPTOR *library = image_directory(module, IMAGE_DIRECTORY_ENTRY_IMPORT);
+    for (; library && library->Name && library->FirstThunk; library++) {
+        const uint64_t *slots = at_offset(module, library->FirstThunk);
+        const uint64_t *names = at_offset(module, library->OriginalFirstThunk);
+        if (*slots && (library->OriginalFirstThunk
+                           ? *slots == *names
+                           : IMAGE_SNAP_BY_ORDINAL64(*slots) || *slots < image_bytes))
+            return false;
+    }
+    return true;
+}
+
 void image_each_import(HMODULE module, void (*visit)(any_function **slot, void *context),
                        void *context) {
     const IMAGE_IMPORT_DESCRIPTOR *library = image_directory(module, IMAGE_DIRECTORY_ENTRY_IMPORT);

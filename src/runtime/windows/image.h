@@ -18,6 +18,8 @@ struct wire_module image_describe(HMODULE module);
 
 // Even where it is read-only. False if the system forbids it.
 bool image_write(void *place, const void *bytes, size_t size_bytes);
+// Whether the loader has filled in its imports.
+bool image_is_bound(HMODULE module);
 // Calls the function for each word that the loader fills with an imported address.
 void image_each_import(HMODULE module, void (*visit)(any_function **slot, void *context),
                        void *context);

@@ -4,16 +4,20 @@
 #include "runtime/send/state/storage.h"
 #include "runtime/windows/image.h"
 #include "runtime/write/events.h"
+#include "runtime/write/notices.h"
 
 #include <psapi.h>
 #include <string.h>
 
 enum { MOST_AT_START = 4096, MOST_PATH_UNITS = WIRE_MAX_PATH / 3, LOADED = 1 };
 
+typedef BOOL WINAPI entry_point_function(HINSTANCE module, DWORD reason, void *is_at_start);
+
 struct module {
     struct module *next;
     enum module_role role;
     DWORD loading_thread; // Until that has hooked it again.
+    struct loader_entry *diverted; // While its entry point is ours.
     bool is_sent, is_gone;
     struct wire_module record;
     size_t path_length;
@@ -23,6 +27,15 @@ struct module {
 struct counted_text {
     USHORT size_bytes, capacity_bytes;
     const wchar_t *text;
+};
+
+// The start of LDR_DATA_TABLE_ENTRY.
+struct loader_entry {
+    LIST_ENTRY links[3];
+    HMODULE module;
+    entry_point_function *entry_point;
+    ULONG image_bytes;
+    struct counted_text path;
 };
 
 struct loader_notice {
@@ -120,23 +133,68 @@ static void send_changes(struct ring_writer *writer) {
     }
 }
 
+static entry_point_function *own_entry_point(HMODULE handle) {
+    DWORD offset = image_headers(handle)->OptionalHeader.AddressOfEntryPoint;
+    return offset ? (entry_point_function *)((uintptr_t)handle + offset) : NULL;
+}
+
+static BOOL WINAPI hook_and_enter(HINSTANCE handle, DWORD reason, void *is_at_start) {
+    DWORD error = GetLastError();
+    AcquireSRWLockExclusive(&lock);
+    struct module *module = *place_of(handle);
+    if (module && module->diverted) {
+        module->diverted->entry_point = own_entry_point(handle);
+        module->diverted = NULL;
+    }
+    hook_all(0); // Those that came with it, and have no entry point, are bound by now too.
+    ReleaseSRWLockExclusive(&lock);
+    SetLastError(error);
+    return own_entry_point(handle)(handle, reason, is_at_start);
+}
+
+// Microsoft documents that the notice comes "before dynamic linking takes place". Such a module
+// gets its hooks when the loader calls its entry point, which it takes from its own list. The
+// notice's path lies in that list's entry. Returns false if that proves not to be so.
+static bool hook_once_bound(struct module *module, const struct loader_notice *notice) {
+    entry_point_function *own = own_entry_point(notice->module);
+    if (!own || !(module->role & ROLES_ABOVE_KERNEL) || image_is_bound(notice->module))
+        return true;
+    struct loader_entry *entry =
+        (struct loader_entry *)((uintptr_t)notice->path - offsetof(struct loader_entry, path));
+    if (!os_is_readable((uintptr_t)entry) || entry->module != notice->module ||
+        entry->entry_point != own)
+        return false;
+    module->diverted = entry;
+    entry->entry_point = hook_and_enter;
+    return true;
+}
+
 static void CALLBACK on_change(ULONG reason, const struct loader_notice *notice, void *context) {
     (void)context;
     DWORD error = GetLastError();
     AcquireSRWLockExclusive(&lock);
     struct module *known = *place_of(notice->module);
+    bool is_hooked_in_time = true;
     if (reason == LOADED) {
         add(notice->module, notice->path->text, notice->path->size_bytes / 2, GetCurrentThreadId());
+        known = *place_of(notice->module);
+        is_hooked_in_time = !known || hook_once_bound(known, notice);
     } else if (known) {
         known->is_gone = true;
         hooks_crt_forget(notice->module);
-        unwind_rules_forget((uintptr_t)known->record.start_addr, (uintptr_t)known->record.end_addr);
+        hooks_com_forget(notice->module);
+        if (unwind_rules_have_started()) // Not in a process that is only watched for children.
+            unwind_rules_forget((uintptr_t)known->record.start_addr, (uintptr_t)known->record.end_addr);
         atomic_fetch_add(&modules_shared.epoch, 1);
     }
     if (!tracer_is_recording())
         send_changes(NULL);
     ReleaseSRWLockExclusive(&lock);
     events_follow_loader();
+    if (!is_hooked_in_time && hooks_are_recording())
+        notice_warning(LACK_ALLOCATOR, "a DLL got its hooks only after it had started, so its "
+                                       "first blocks are not recorded; import it from the "
+                                       "executable, rather than load it later");
     SetLastError(error);
 }
 

@@ -1,7 +1,8 @@
-// How the runtime starts: as the DLL, perhaps under memtrace-run, or linked into a module.
+// How the runtime starts: as the DLL, perhaps under a recorder, or linked into a module.
 #include "runtime/api/calls.h"
 #include "runtime/api/global_live_state.h"
 #include "runtime/api/sender.h"
+#include "runtime/hooks/windows/hooks.h"
 #include "runtime/host.h"
 #include "runtime/tracer/control.h"
 #include "runtime/windows/image.h"
@@ -59,6 +60,11 @@ static const struct handover *take_handover(void) {
 }
 
 static void join(const struct handover *handover) {
+    hooks_follow_children(handover);
+    if (!handover->pool) {
+        host_install_hooks(false);
+        return;
+    }
     struct pool *pool = MapViewOfFile(handover->pool, FILE_MAP_WRITE, 0, 0, 0);
     CloseHandle(handover->pool);
     if (!pool)

@@ -1,4 +1,5 @@
 #include "wire/control.h"
+#include "wire/control_request.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -54,16 +55,6 @@ int control_connect(uint32_t pid) {
     return geteuid() == 0 || peer_of(fd) == geteuid() ? fd : give_up(fd);
 }
 
-static const char *handle(const struct control_handlers *handlers, const char *request) {
-    if (strcmp(request, CONTROL_MARK) == 0)
-        return handlers->mark(handlers->context, request + sizeof CONTROL_MARK);
-    if (strcmp(request, CONTROL_SNAPSHOT) == 0)
-        return handlers->snapshot(handlers->context);
-    if (strcmp(request, CONTROL_PAUSE) == 0 || strcmp(request, CONTROL_RESUME) == 0)
-        return handlers->pause(handlers->context, strcmp(request, CONTROL_PAUSE) == 0);
-    return "its memtrace is too old for that";
-}
-
 void control_serve(int listening_fd, const struct control_handlers *handlers) {
     int fd = accept4(listening_fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
@@ -73,7 +64,7 @@ void control_serve(int listening_fd, const struct control_handlers *handlers) {
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     uid_t peer = peer_of(fd);
     if ((peer == 0 || peer == geteuid()) && recv(fd, request, CONTROL_MAX_BYTES, 0) > 0) {
-        const char *reply = handle(handlers, request);
+        const char *reply = control_answer(handlers, request);
         send(fd, reply, strlen(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
     }
     close(fd);

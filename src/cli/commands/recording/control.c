@@ -1,28 +1,20 @@
 // `memtrace mark`, `pause`, `resume` and `snapshot`: requests to a running recording.
 #include "wire/control.h"
 #include "base/bytes.h"
-#include "base/os/file.h"
 #include "base/text/units.h"
 #include "cli/commands/recording/group.h"
 #include "cli/commands/recording/moment_trace.h"
+#include "record/control_client.h"
 #include "wire/secrets.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 enum { REPLY_TIMEOUT_SECONDS = 30, SNAPSHOT_TIMEOUT_SECONDS = 600 };
 
-static bool cannot_reach(const char *pid, struct error *err) {
-    if (errno == EACCES) {
-        error_set(err, "the recording of process %s is another user's", pid);
-        return error_add_hint(err, "run this as that user, or as root");
-    }
-    error_set(err, "process %s is not being recorded", pid);
-    return error_add_hint(err, "give the id of a program that is recording, or of its `memtrace "
-                               "record`, from inside the same container");
-}
+struct answer {
+    enum control_outcome outcome;
+    char reply[sizeof(struct error)];
+};
 
 static bool read_pid(const struct request *request, uint32_t *pid, struct error *err) {
     const char *text = request->operands.items[0];
@@ -36,25 +28,40 @@ static bool read_pid(const struct request *request, uint32_t *pid, struct error 
                           request->syntax->operands);
 }
 
-// `fd` is the result of control_connect().
-static bool exchange(int fd, const char *pid_text, const char *command, const char *argument,
-                     int timeout_seconds, struct error *err) {
-    if (fd < 0)
-        return cannot_reach(pid_text, err);
+static struct answer ask(uint32_t pid, const char *command, const char *argument,
+                         int timeout_seconds) {
     CLEANUP(array_cleanup) byte_array message = {0};
     bytes_append(&message, command, strlen(command) + 1);
     bytes_append(&message, argument, strlen(argument) + 1);
-    char reply[sizeof *err] = "", *hint = reply;
-    if (send(fd, message.items, message.count, MSG_NOSIGNAL) < 0 ||
-        poll(&(struct pollfd){.fd = fd, .events = POLLIN, .revents = 0}, 1,
-             timeout_seconds * 1000) != 1 ||
-        recv(fd, reply, sizeof reply - 1, 0) <= 0) {
-        error_set(err, "the recording of process %s did not answer", pid_text);
+    struct control_question question = {.pid = pid,
+                                        .request = message.items,
+                                        .size_bytes = message.count,
+                                        .timeout_seconds = timeout_seconds};
+    struct answer answer = {0};
+    answer.outcome = control_ask(&question, answer.reply, sizeof answer.reply);
+    return answer;
+}
+
+static bool check_answer(struct answer *answer, const char *pid, const char *command,
+                         struct error *err) {
+    switch (answer->outcome) {
+    case CONTROL_IS_OTHER_USERS:
+        error_set(err, "the recording of process %s is another user's", pid);
+        return error_add_hint(err, "run this as that user, or as root");
+    case CONTROL_IS_NOT_RECORDED:
+        error_set(err, "process %s is not being recorded", pid);
+        return error_add_hint(err, "give the id of a program that is recording, or of its "
+                                   "`memtrace record`, from inside the same container");
+    case CONTROL_IS_SILENT:
+        error_set(err, "the recording of process %s did not answer", pid);
         return error_add_hint(err, "it may have ended, or be stopped");
+    case CONTROL_IS_ANSWERED:
+        break;
     }
-    if (strcmp(reply, CONTROL_DONE) == 0)
+    if (strcmp(answer->reply, CONTROL_DONE) == 0)
         return true;
-    error_set(err, "cannot %s process %s: %s", command, pid_text, strsep(&hint, "\n"));
+    char *hint = answer->reply;
+    error_set(err, "cannot %s process %s: %s", command, pid, strsep(&hint, "\n"));
     return error_add_hint(err, "%s", hint ? hint : "");
 }
 
@@ -63,8 +70,8 @@ static bool send_control(const struct request *request, const char *command, con
     uint32_t pid;
     if (!read_pid(request, &pid, err))
         return false;
-    CLEANUP(fd_cleanup) int fd = control_connect(pid);
-    return exchange(fd, request->operands.items[0], command, argument, REPLY_TIMEOUT_SECONDS, err);
+    struct answer answer = ask(pid, command, argument, REPLY_TIMEOUT_SECONDS);
+    return check_answer(&answer, request->operands.items[0], command, err);
 }
 
 bool command_mark(const struct request *request, struct error *err) {
@@ -82,11 +89,10 @@ bool command_snapshot(const struct request *request, struct error *err) {
         return false;
     if (request_has(request, OPTION_OUTPUT))
         return moment_trace_write(request, (pid_t)pid, err);
-    CLEANUP(fd_cleanup) int fd = control_connect(pid);
-    if (fd < 0 && errno != EACCES)
+    struct answer answer = ask(pid, CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS);
+    if (answer.outcome == CONTROL_IS_NOT_RECORDED)
         return moment_trace_write(request, (pid_t)pid, err);
-    return exchange(fd, request->operands.items[0], CONTROL_SNAPSHOT, "", SNAPSHOT_TIMEOUT_SECONDS,
-                    err);
+    return check_answer(&answer, request->operands.items[0], CONTROL_SNAPSHOT, err);
 }
 
 bool command_pause(const struct request *request, struct error *err) {

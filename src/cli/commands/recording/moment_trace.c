@@ -4,7 +4,7 @@
 #include "base/text/units.h"
 #include "cli/text/terminal.h"
 #include "inputs/setup.h"
-#include "record/linux/recorder.h"
+#include "record/recorder.h"
 #include "trace/read/trace.h"
 
 #include <sys/stat.h>

@@ -7,7 +7,7 @@
 #include "cli/text/processes.h"
 #include "cli/text/terminal.h"
 #include "inputs/setup.h"
-#include "record/linux/recorder.h"
+#include "record/recorder.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -111,7 +111,7 @@ int command_record(const struct request *request) {
         .on_waiting = request_has(request, OPTION_QUIET) ? hide_waiting : show_waiting,
         .on_progress = request_has(request, OPTION_QUIET) ? hide_progress : show_progress};
     struct error err;
-    if (!record_flags_read(request, &plan, &err) ||
+    if (!record_flags_read(request, &plan, &err) || !recorder_check(&plan, &err) ||
         !setup_read(&setup, request, SETUP_CAN_DO_WITHOUT, terminal_print_warning, &err)) {
         terminal_print_error(&err);
         return EXIT_USAGE;

@@ -1,7 +1,6 @@
 #include "cli/commands/recording/record_flags.h"
 
 #include "base/os/clock.h"
-#include "wire/linux/call.h"
 #include "wire/system.h"
 
 #include <string.h>
@@ -92,8 +91,7 @@ static bool read_hooks(const struct request *request, hook_list *hooks, struct e
     array_each (text, &request->values[OPTION_HOOK])
         if (!hook_list_add(hooks, *text, err))
             return false;
-    return !hooks->count || SYSTEM_ELF_MACHINE == EM_X86_64 ||
-           refuse("hooks work on x86-64 only", "report the blocks through memtrace.h", err);
+    return true;
 }
 
 bool record_flags_read(const struct request *request, struct recorder_request *plan,

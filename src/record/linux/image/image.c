@@ -5,8 +5,11 @@
 #include "record/linux/attach/attachment.h"
 #include "record/linux/image/local_trace.h"
 #include "record/linux/image/oom_watch.h"
+#include "record/linux/image/process_watch.h"
+#include "record/linux/image/remote_snapshots.h"
 #include "record/linux/image/unfollowed.h"
 #include "record/linux/patch/patch_server.h"
+#include "record/linux/proc_files.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -44,6 +47,7 @@ struct image {
     int process_control_fd, recorder_control_fd;
     bool has_failed;
     struct forwarding *forwarding; // With a collector, in place of `trace`.
+    struct remote_snapshots *remote_snapshots;
     struct local_trace trace;
 };
 
@@ -226,16 +230,22 @@ static bool start_forwarding(struct image *image, struct error *err) {
                            .pid = (uint64_t)image->connection.pid,
                            .pointer_bytes = sizeof(void *),
                            .sample_bytes = request->pool.sample_bytes};
+    struct pump *pump = forwarding_prepare(image->forwarding, &image->host.view);
     struct remote_snapshots_start snapshots = {
+        .pump = pump,
         .requests = &image->trace.snapshots,
         .places = request->recording.places,
         .pid = image->connection.pid,
         .started_unix_ns = image->origin.unix_ns,
         .lacks_older_blocks = image->connection.attachment || image->connection.fork_number ||
                               image->host.started_paused};
-    return forwarding_start(image->forwarding, &image->host, &image->clock, run,
-                            image->connection.arguments.items, stands_for_run(image), snapshots,
-                            err);
+    image->remote_snapshots = remote_snapshots_create(&snapshots);
+    pump->monitor.pids[0] = (uint32_t)run.pid;
+    pump->monitor.pids[1] = stands_for_run(image) ? (uint32_t)getpid() : 0;
+    own_file_adopt(&pump->monitor.smaps, proc_open(image->connection.pid, "smaps"));
+    own_file_adopt(&pump->monitor.pagemap, proc_open(image->connection.pid, "pagemap"));
+    return forwarding_start(image->forwarding, &image->clock, run,
+                            image->connection.arguments.items, err);
 }
 
 static bool start_local_trace(struct image *image, struct error *err) {
@@ -317,7 +327,7 @@ static bool finish_local_trace(struct image *image, struct image_ending ending, 
 static bool finish_forwarding(struct image *image, struct image_ending ending, struct error *err) {
     struct error remark;
     tell_of_unfollowed(image);
-    if (!forwarding_end(image->forwarding, ending, &remark, err))
+    if (!forwarding_end(image->forwarding, ending.kind, ending.status, &remark, err))
         return false;
     if (*remark.message)
         run_state_warn(image->run, &remark);
@@ -368,6 +378,8 @@ static void clean_up(struct image *image) {
     stop_listening(image);
     fork_claim_drop(TAKE(image->claim));
     fork_parent_close(&image->as_parent);
+    forwarding_stop(image->forwarding);
+    remote_snapshots_destroy(image->remote_snapshots);
     forwarding_destroy(image->forwarding);
     local_trace_free(&image->trace);
     patch_server_stop(image->patch_server);

@@ -4,8 +4,8 @@
 
 #include "record/linux/image/connection.h"
 #include "record/linux/image/fork_claims.h"
-#include "record/linux/image/forwarding.h"
-#include "record/linux/image/trace_files.h"
+#include "record/forwarding.h"
+#include "record/trace_files.h"
 
 struct image;
 

@@ -7,7 +7,7 @@
 #include "record/linux/image/pool_host.h"
 #include "record/linux/image/process_pages.h"
 #include "record/linux/image/snapshot_requests.h"
-#include "record/linux/image/trace_files.h"
+#include "record/trace_files.h"
 #include "wire/control.h"
 
 // Starts as zeros. Large, and touched only as far as needed.

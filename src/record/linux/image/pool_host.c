@@ -5,12 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-enum { MIN_RING_BUFFERS = 2 };
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof((struct pool_settings *)0)->recorder.mutex,
                "the mutex fits");
@@ -53,32 +50,8 @@ bool pool_host_open(struct pool_host *host, int memory_fd, struct pool_options o
 
     host->pool = memory;
     pool_view_of_whole(&host->view, host->pool, buffer_count);
-    struct pool_settings *settings = &host->pool->settings;
-    settings->version = POOL_VERSION;
-    settings->buffer_count = buffer_count;
-    settings->ring_buffer_limit = (uint32_t)min_u64(
-        max_u64(options.ring_bytes / POOL_BUFFER_BYTES, MIN_RING_BUFFERS), buffer_count);
-    settings->skips_python_objects = options.skips_python_objects;
-    settings->keeps_python_frames = options.keeps_python_frames;
-    settings->record_free_stacks = options.record_free_stacks;
-    settings->use_shared_clock = options.use_shared_clock;
-    settings->max_wait_ns = options.max_wait_ns;
-    settings->takes_snapshots = true;
-    settings->takes_stack_numbers = options.takes_stack_numbers;
-    settings->wants_snapshot_at_exit = options.wants_snapshot_at_exit;
-    settings->wants_snapshot_at_peak = options.wants_snapshot_at_peak;
-    settings->wants_snapshot_at_crash = options.wants_snapshot_at_crash;
-    settings->image = options.image;
-    if (options.recorder_address)
-        snprintf(settings->recorder_address, sizeof settings->recorder_address, "%s",
-                 options.recorder_address);
-    if (options.runtime_path)
-        snprintf(settings->runtime_path, sizeof settings->runtime_path, "%s", options.runtime_path);
-    settings->follows_forks = options.follows_forks;
-    settings->sample_bytes = options.sample_bytes;
-    atomic_store(&host->pool->skip_reasons, (options.is_paused ? POOL_IS_PAUSED : 0u) |
-                                                (options.sample_bytes ? POOL_IS_SAMPLED : 0u));
-    atomic_store(&host->pool->rss.worth_ns, POOL_RSS_WAIT_NS);
+    pool_options_apply(&options, host->pool, buffer_count);
+    host->pool->settings.takes_snapshots = true;
 
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);

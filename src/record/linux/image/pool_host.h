@@ -1,7 +1,7 @@
 // The recorder's end of the shared memory: one process image's pool.
 #pragma once
 
-#include "record/linux/request.h"
+#include "record/request.h"
 #include "wire/pool_view.h"
 
 struct pool_host {

@@ -1,9 +1,9 @@
 // What the threads of one run share: the request, the result so far, and the messages to the user.
 #pragma once
 
-#include "record/linux/image/process_list.h"
+#include "record/process_list.h"
 #include "record/linux/image/stray_children.h"
-#include "record/linux/request.h"
+#include "record/run_messages.h"
 
 #include <pthread.h>
 
@@ -19,6 +19,7 @@ struct run_state {
     _Atomic size_t image_count;     // Those that have not finished.
     _Atomic uint64_t last_hello_ns; // When a process of the run last got its turn.
     struct process_list processes;
+    struct run_messages messages;
     struct known_processes known;
     // For the children of an attached process. Either may be NULL.
     const char *recorder_address, *runtime_path;
@@ -27,7 +28,6 @@ struct run_state {
     pthread_mutex_t mutex;        // For what follows, and for every fork claim.
     pthread_cond_t claim_settled; // It must outlive both the parent's image and the child's.
     struct recorder_result *result;
-    struct strings messages; // Those passed on already.
 };
 
 // Call run_state_close() whatever this returns.

@@ -1,4 +1,4 @@
-#include "record/linux/launch/parallel_job.h"
+#include "record/parallel_job.h"
 
 #include "base/common.h"
 #include "base/os/clock.h"

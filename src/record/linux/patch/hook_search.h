@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text/suggest.h"
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 #include "record/linux/patch/planner.h"
 #include "symbols/demangle.h"
 

@@ -1,7 +1,7 @@
 // Makes the plan for any module of any process of one run. Any thread may use it.
 #pragma once
 
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 #include "symbols/search/mapped_module.h"
 #include "symbols/search/symbol_places.h"
 

@@ -1,6 +1,6 @@
 #include "record/linux/patch/planner.h"
 
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 #include "record/linux/patch/branches.h"
 #include "record/linux/patch/trampoline.h"
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_BINDINGS = 64 };
+enum { MOST_BINDINGS = 96 };
 
 // kernel32.dll has stubs for some of kernelbase.dll's functions, and modules import either.
 struct binding {
@@ -44,7 +44,9 @@ void hooks_start(bool wants_memory) {
         GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                            (const wchar_t *)bindings, &own_module);
         bind_all(HEAP_HOOKS, true);
+        bind_all(LOCAL_HOOKS, true);
         bind_all(PROCESS_HOOKS, false);
+        bind_all(CHILD_HOOKS, false);
     }
     if (wants_memory)
         atomic_store(&hooks_memory, true);
@@ -68,6 +70,8 @@ enum module_role hooks_meet_module(HMODULE module, const char *path) {
     if (starts_with_any_case(name, "ntdll.dll") || starts_with_any_case(name, "kernel32.dll") ||
         starts_with_any_case(name, "kernelbase.dll"))
         return ROLE_KERNEL;
+    if (starts_with_any_case(name, "combase.dll"))
+        hooks_com_meet(module);
     bool is_old = starts_with_any_case(name, "msvcrt.dll");
     if ((is_old || starts_with_any_case(name, "ucrtbase.dll")) && hooks_crt_meet(module, is_old))
         return ROLE_CRT;
@@ -85,7 +89,10 @@ any_function *hooks_find(any_function *function, enum module_role role) {
         if (binding->function == function && binding->hook->roles & role &&
             (wants_memory || !binding->is_for_memory))
             return binding->hook->hook;
-    return wants_memory ? hooks_crt_find(function) : NULL;
+    if (!wants_memory)
+        return NULL;
+    any_function *hook = hooks_crt_find(function);
+    return hook ? hook : hooks_com_find(function, role);
 }
 
 struct pass {
@@ -101,7 +108,8 @@ static void consider(any_function **slot, void *context) {
 
 bool hooks_put_into(HMODULE module, enum module_role role) {
     struct pass pass = {.role = role};
-    if (role & ROLES_ABOVE_KERNEL)
+    // Until then the loader may be writing to the table, and would write over the hooks.
+    if (role & ROLES_ABOVE_KERNEL && image_is_bound(module))
         image_each_import(module, consider, &pass);
     return !pass.has_failed;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/hooks/hook_calls.h"
-#include "wire/windows/win32.h"
+#include "wire/windows/handover.h"
 
 enum module_role {
     ROLE_RUNTIME = 0, // memtrace.dll.
@@ -28,7 +28,7 @@ struct system_hook {
     { #name, (any_function *)(hook), (any_function **)&next.name, roles }
 
 // Each list ends with a NULL name.
-extern const struct system_hook HEAP_HOOKS[], PROCESS_HOOKS[];
+extern const struct system_hook HEAP_HOOKS[], LOCAL_HOOKS[], PROCESS_HOOKS[], CHILD_HOOKS[];
 
 // Before the first module. Hooks for memory, once wanted, stay.
 void hooks_start(bool wants_memory);
@@ -46,6 +46,14 @@ void hooks_crt_forget(HMODULE module);
 any_function *hooks_crt_find(any_function *function);
 // Whether the calling thread is inside a hooked function of a C runtime, which records the block.
 bool hooks_crt_is_inside(const struct thread *thread);
+
+// For combase.dll, which has CoTaskMemAlloc().
+void hooks_com_meet(HMODULE module);
+void hooks_com_forget(HMODULE module);
+any_function *hooks_com_find(any_function *function, enum module_role role);
+
+// From now on, each child is shown to that recorder before it runs, if the recorder wants it.
+void hooks_follow_children(const struct handover *handover);
 
 // The sender's own thread is not part of the program.
 extern _Atomic DWORD hooks_ignored_thread;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "wire/rss_reader.h"
-#include "wire/windows/win32.h"
+#include "wire/windows/control_pipe.h"
 
 #include <winsock2.h>
 #include <ws2tcpip.h>
@@ -16,7 +16,9 @@ enum { MONITOR_PAGES_AT_ONCE = 4096 };
 
 struct process_monitor {
     HANDLE process; // The owner's to set, unless it is inside.
+    uint32_t pids[2]; // Likewise: those that `memtrace mark` may name. 0 for none.
     bool is_inside;
+    struct control_pipe controls[2];
     uintptr_t pages[MONITOR_PAGES_AT_ONCE][2];
 };
 

@@ -7,20 +7,24 @@ enum { PAGE_BYTES = 4096, THREAD_AM_I_LAST = 12 };
 void process_monitor_set_inside(struct process_monitor *monitor) {
     monitor->is_inside = true;
     monitor->process = GetCurrentProcess();
+    monitor->pids[0] = GetCurrentProcessId();
 }
 
-// Nothing reaches a recording from outside here, but a collector can add marks.
 void process_monitor_open(struct process_monitor *monitor) {
-    (void)monitor;
+    for (size_t i = 0; i < sizeof monitor->pids / sizeof *monitor->pids; i++)
+        if (monitor->pids[i])
+            control_pipe_open(&monitor->controls[i], monitor->pids[i]);
 }
 
 void process_monitor_close(struct process_monitor *monitor) {
-    (void)monitor;
+    for (size_t i = 0; i < sizeof monitor->pids / sizeof *monitor->pids; i++)
+        control_pipe_close(&monitor->controls[i]);
 }
 
 void process_monitor_serve(struct process_monitor *monitor,
                            const struct control_handlers *handlers) {
-    (void)monitor, (void)handlers;
+    for (size_t i = 0; i < sizeof monitor->pids / sizeof *monitor->pids; i++)
+        control_pipe_serve(&monitor->controls[i], handlers);
 }
 
 static enum residence judge(const MEMORY_BASIC_INFORMATION *region, bool follows_guard) {

@@ -18,6 +18,9 @@ enum operation {
 
 enum { RBP = 5, IS_CHAINED = 4, MOST_LINKS = 32, WORD_BYTES = 8 };
 
+// Version 2 only adds codes that say where the epilogues are. A later one may mean anything.
+enum { VERSION_MASK = 7, FIRST_VERSION = 1, VERSION_WITH_EPILOGUES = 2 };
+
 struct unwind_info {
     uint8_t version_and_flags, prologue_bytes, code_count, frame;
     uint8_t codes[][2]; // Where in the prologue; the operation, and its operand above.
@@ -54,6 +57,9 @@ static void note_saved(struct undoing *undoing, unsigned saved_register, int64_t
 
 // False for what a rule cannot say.
 static bool undo(struct undoing *undoing, const struct unwind_info *info) {
+    unsigned version = info->version_and_flags & VERSION_MASK;
+    if (version != FIRST_VERSION && version != VERSION_WITH_EPILOGUES)
+        return false;
     int64_t base = info->frame & 0xf ? -(int64_t)(info->frame >> 4) * 16 : undoing->position;
     for (size_t i = 0; i < info->code_count; i++) {
         const uint8_t *code = info->codes[i];
@@ -73,8 +79,10 @@ static bool undo(struct undoing *undoing, const struct unwind_info *info) {
             undoing->position = base;
         } else if (operation == SAVE || operation == SAVE_FAR) {
             note_saved(undoing, operand, base + read_operand(code, slots));
-        } else if (operation != EPILOGUE && operation != SAVE_VECTOR &&
-                   operation != SAVE_VECTOR_FAR) {
+        } else if (operation == EPILOGUE) {
+            if (version != VERSION_WITH_EPILOGUES)
+                return false;
+        } else if (operation != SAVE_VECTOR && operation != SAVE_VECTOR_FAR) {
             return false;
         }
         i += slots;

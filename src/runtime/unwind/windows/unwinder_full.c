@@ -20,7 +20,9 @@ static bool step(CONTEXT *context) {
 // A function that calls nothing needs no unwind data, but an exception can come from one.
 static bool step_from_leaf(CONTEXT *context) {
     void *module;
-    if (!RtlPcToFileHeader((void *)context->Rip, &module) || !os_is_readable(context->Rsp))
+    DWORD64 image;
+    if (RtlLookupFunctionEntry(context->Rip, &image, NULL) ||
+        !RtlPcToFileHeader((void *)context->Rip, &module) || !os_is_readable(context->Rsp))
         return false;
     context->Rip = *(const uintptr_t *)context->Rsp;
     context->Rsp += sizeof context->Rip;

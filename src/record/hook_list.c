@@ -1,4 +1,4 @@
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 
 #include "base/text/suggest.h"
 #include "base/text/text_file.h"

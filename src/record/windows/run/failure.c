@@ -1,4 +1,4 @@
-#include "record/windows/failure.h"
+#include "record/windows/run/failure.h"
 
 #include <string.h>
 

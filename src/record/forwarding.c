@@ -1,20 +1,16 @@
-#include "record/linux/image/forwarding.h"
+#include "record/forwarding.h"
 
 #include "base/bytes.h"
 #include "base/os/clock.h"
-#include "record/linux/proc_files.h"
 #include "wire/system.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 struct forwarding {
     bool is_running;
     pthread_t thread;
-    struct remote_snapshots *snapshots;
     struct pump pump;
 };
 
@@ -60,8 +56,8 @@ struct forwarding *forwarding_create(const char *collector, struct error *absenc
     return NULL;
 }
 
-static void stop(struct forwarding *forwarding) {
-    if (!forwarding->is_running)
+void forwarding_stop(struct forwarding *forwarding) {
+    if (!forwarding || !forwarding->is_running)
         return;
     atomic_store(&forwarding->pump.is_stopping, true);
     system_ring(&forwarding->pump.pool->rss.bell);
@@ -72,10 +68,9 @@ static void stop(struct forwarding *forwarding) {
 void forwarding_destroy(struct forwarding *forwarding) {
     if (!forwarding)
         return;
-    stop(forwarding);
-    remote_snapshots_destroy(forwarding->snapshots);
+    forwarding_stop(forwarding);
     pump_close_files(&forwarding->pump);
-    munmap(forwarding, sizeof *forwarding);
+    system_unmap(forwarding, sizeof *forwarding);
 }
 
 static void *run_pump(void *pump) {
@@ -83,20 +78,17 @@ static void *run_pump(void *pump) {
     return NULL;
 }
 
-bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
+struct pump *forwarding_prepare(struct forwarding *forwarding, const struct pool_view *view) {
+    pump_init(&forwarding->pump, view);
+    return &forwarding->pump;
+}
+
+bool forwarding_start(struct forwarding *forwarding,
                       const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, bool stands_for_run,
-                      struct remote_snapshots_start snapshots, struct error *err) {
+                      const char *const *arguments, struct error *err) {
     struct pump *pump = &forwarding->pump;
-    pump_init(pump, &host->view);
-    snapshots.pump = pump;
-    forwarding->snapshots = remote_snapshots_create(&snapshots);
     pump->clock = *clock;
-    pump->monitor.pids[0] = (uint32_t)run.pid;
-    pump->monitor.pids[1] = stands_for_run ? (uint32_t)getpid() : 0;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
-    own_file_adopt(&pump->monitor.smaps, proc_open((pid_t)run.pid, "smaps"));
-    own_file_adopt(&pump->monitor.pagemap, proc_open((pid_t)run.pid, "pagemap"));
     CLEANUP(array_cleanup) byte_array words = {0};
     for (; *arguments; arguments++)
         bytes_append(&words, *arguments, strlen(*arguments) + 1);
@@ -107,11 +99,11 @@ bool forwarding_start(struct forwarding *forwarding, struct pool_host *host,
     return forwarding->is_running || error_from_errno(err, "cannot start a thread to send from");
 }
 
-bool forwarding_end(struct forwarding *forwarding, struct image_ending ending, struct error *remark,
+bool forwarding_end(struct forwarding *forwarding, enum ending ending, int status, struct error *remark,
                     struct error *err) {
     struct pump *pump = &forwarding->pump;
-    atomic_store(&pump->ending, pump_ending(ending.kind, ending.status));
-    stop(forwarding);
+    atomic_store(&pump->ending, pump_ending(ending, status));
+    forwarding_stop(forwarding);
     const struct link *link = &pump->delivery.link;
     int failure = atomic_load(&pump->flush_failure);
     *remark = (struct error){0};

@@ -1,4 +1,4 @@
-#include "record/linux/image/process_list.h"
+#include "record/process_list.h"
 
 #include "base/os/clock.h"
 

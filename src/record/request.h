@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/rings/recording.h"
-#include "record/linux/hook_list.h"
+#include "record/hook_list.h"
 
 // The statuses of `env` and `timeout`.
 enum { RECORDER_FAILED = 125, RECORDER_CANNOT_RUN = 126, RECORDER_NOT_FOUND = 127 };
@@ -20,6 +20,10 @@ struct pool_options {
     const char *recorder_address, *runtime_path; // NULL unless memtrace has attached.
     uint64_t sample_bytes;
 };
+
+// Fills in a new pool, which is all zeros.
+void pool_options_apply(const struct pool_options *options, struct pool *pool,
+                        uint32_t buffer_count);
 
 struct recorder_request {
     char *const *arguments;
@@ -51,3 +55,5 @@ struct recorder_result {
     bool has_failed;
     bool lacks_names; // The user cut that work short.
 };
+
+void recorder_result_free(struct recorder_result *result);

@@ -1,6 +1,6 @@
-#include "record/windows/request.h"
+#include "record/windows/run/request.h"
 
-#include "record/windows/failure.h"
+#include "record/windows/run/failure.h"
 #include "wire/windows/command_line.h"
 
 #include <memtrace/version.h>
@@ -11,7 +11,7 @@
 static const char HELP[] =
     "usage: memtrace-run [-o FILE | --connect HOST[:PORT]] [FLAG...] [--] PROGRAM [ARGUMENT...]\n"
     "\n"
-    "Runs a 64-bit program and records its heap. `memtrace`, on Linux or in WSL, opens the result.\n"
+    "Runs a 64-bit program and records its heap. `memtrace import` makes a trace of the result.\n"
     "\n"
     "  -o, --output FILE       where to write (default: PROGRAM.PID.raw)\n"
     "  --connect HOST[:PORT]   send to `memtrace serve`; may be TOKEN@HOST\n"

@@ -2,7 +2,7 @@
 // bad path is known in time. The others lie beside it, and are named after it.
 #pragma once
 
-#include "record/linux/request.h"
+#include "record/request.h"
 
 struct trace_files {
     struct output_file first; // Until the first image takes it.

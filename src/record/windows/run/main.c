@@ -1,9 +1,9 @@
 // memtrace-run.exe: starts a Windows program with the runtime in it, and reads its rings from
 // outside. So the program gets no extra thread, and however it ends, its last event is in the
 // recording.
-#include "record/windows/failure.h"
-#include "record/windows/inject.h"
-#include "record/windows/request.h"
+#include "record/windows/run/failure.h"
+#include "wire/windows/inject/inject.h"
+#include "record/windows/run/request.h"
 #include "runtime/send/pump.h"
 #include "wire/system.h"
 #include "wire/windows/command_line.h"
@@ -78,6 +78,7 @@ static HANDLE make_pool(void) {
     pool->settings.ring_buffer_limit = POOL_DEFAULT_RING_BYTES / POOL_BUFFER_BYTES;
     pool->settings.record_free_stacks = !request.lacks_free_stacks;
     pool->settings.use_shared_clock = true;
+    pool->settings.follows_forks = true; // It cannot, so the trace will say that it lacks them.
     pool->settings.max_wait_ns =
         request.drops_when_full ? 0 : POOL_DEFAULT_WAIT_SECONDS * NS_PER_SECOND;
     atomic_store(&pool->settings.recorder.owner, (uint32_t)GetCurrentProcessId());
@@ -127,6 +128,8 @@ static DWORD WINAPI await_program(void *process) {
 static void record(PROCESS_INFORMATION program) {
     static char arguments[WIRE_MAX_PATH];
     pump.monitor.process = program.hProcess;
+    pump.monitor.pids[0] = program.dwProcessId;
+    pump.monitor.pids[1] = GetCurrentProcessId();
     pump.finish_patience_ns = 10 * NS_PER_SECOND;
     stamp_clock_start(&pump.clock, pump.pool);
     delivery_begin(&pump.delivery,
@@ -169,7 +172,10 @@ int main(void) {
     if (*request.collector)
         reach_collector();
     PROCESS_INFORMATION program = create_program();
-    inject_runtime(program.hProcess, request.program, pool);
+    struct inject_failure failure;
+    if (!inject_runtime(program.hProcess, (struct handover){.pool = pool}, &failure))
+        fail(STATUS_OWN_FAILURE, request.program,
+             failure.cause ? failure.cause : system_error_text(failure.error), failure.hint);
     if (!*request.collector)
         open_output(program.dwProcessId);
     record(program);

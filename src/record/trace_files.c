@@ -1,10 +1,10 @@
-#include "record/linux/image/trace_files.h"
+#include "record/trace_files.h"
 
 #include "base/os/file.h"
-#include "record/linux/launch/parallel_job.h"
+#include "record/parallel_job.h"
+#include "record/program_file.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
 
 enum { MOST_NAME_BYTES = 40 };
@@ -50,7 +50,7 @@ static bool open_first(struct output_file *file, const struct recorder_request *
                        const char *program_path, struct error *err) {
     if (!request->output_path)
         return output_file_create_unique(file, path_base_name(program_path), err);
-    CLEANUP(fd_cleanup) int program_fd = open(program_path, O_PATH | O_CLOEXEC);
+    CLEANUP(fd_cleanup) int program_fd = program_file_open(program_path);
     return output_file_check_differs(request->output_path, program_fd, err) &&
            open_asked(file, request, err);
 }
