@@ -38,7 +38,7 @@ memtrace_library(symbols memtrace_base memtrace_wire ${ELF_LIBRARIES} PkgConfig:
   PkgConfig::ZSTD ${IBERTY_LIBRARY})
 target_include_directories(memtrace_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_compile_definitions(memtrace_symbols PRIVATE $<$<BOOL:${WIN32}>:HAVE_DECL_BASENAME>)
-target_link_libraries(memtrace_symbols PRIVATE "$<$<BOOL:${WIN32}>:dbghelp;winhttp>")
+target_link_libraries(memtrace_symbols PRIVATE "$<$<BOOL:${WIN32}>:dbghelp;winhttp;${BACKTRACE_LIBRARY}>")
 memtrace_library(settings memtrace_symbols)
 memtrace_library(trace memtrace_base memtrace_wire PkgConfig::ZSTD)
 memtrace_library(ingest memtrace_trace memtrace_symbols memtrace_wire)

@@ -13,23 +13,28 @@ if(NOT MEMTRACE_COMPILE_LIBRARIES)
   pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
   find_library(IBERTY_LIBRARY iberty PATH_SUFFIXES binutils REQUIRED)
   find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty binutils REQUIRED)
+  find_library(BACKTRACE_LIBRARY backtrace REQUIRED)
   return()
 endif()
 
 # Makes the target PkgConfig::NAME, and sets NAME_SOURCE. Paths are from the package's top, and
-# SOURCES may have wildcards.
+# SOURCES may have wildcards. PART names a library that is only a part of its package.
 function(memtrace_compile_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "PACKAGE;HEADERS;LICENCE" "SOURCES;DEFINITIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "PACKAGE;HEADERS;LICENCE;PART" "SOURCES;DEFINITIONS")
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/debian-source ${library_PACKAGE}
     OUTPUT_VARIABLE top OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   list(TRANSFORM library_SOURCES PREPEND ${top}/)
   file(GLOB sources ${library_SOURCES})
-  add_library(${library_PACKAGE} STATIC ${sources})
-  add_library(PkgConfig::${name} ALIAS ${library_PACKAGE})
-  target_include_directories(${library_PACKAGE} SYSTEM PUBLIC ${top}/${library_HEADERS})
-  target_compile_definitions(${library_PACKAGE} PRIVATE ${library_DEFINITIONS})
-  target_compile_options(${library_PACKAGE} PRIVATE -w -g0 -O2)
-  install(FILES ${top}/${library_LICENCE} DESTINATION licenses RENAME ${library_PACKAGE}.txt)
+  set(library ${library_PACKAGE})
+  if(library_PART)
+    set(library ${library_PART})
+  endif()
+  add_library(${library} STATIC ${sources})
+  add_library(PkgConfig::${name} ALIAS ${library})
+  target_include_directories(${library} SYSTEM PUBLIC ${top}/${library_HEADERS})
+  target_compile_definitions(${library} PRIVATE ${library_DEFINITIONS})
+  target_compile_options(${library} PRIVATE -w -g0 -O2)
+  install(FILES ${top}/${library_LICENCE} DESTINATION licenses RENAME ${library}.txt)
   set(${name}_SOURCE ${top} PARENT_SCOPE)
 endfunction()
 
@@ -45,6 +50,18 @@ memtrace_compile_library(IBERTY PACKAGE libiberty HEADERS include LICENCE debian
   DEFINITIONS HAVE_STDLIB_H HAVE_STRING_H HAVE_LIMITS_H)
 set(IBERTY_LIBRARY libiberty)
 set(IBERTY_INCLUDE_DIR ${IBERTY_SOURCE}/include)
+
+# Debian 12 has libbacktrace only inside other packages. Its paths must be UTF-8, as the tool's are.
+memtrace_compile_library(BACKTRACE PACKAGE gdb PART libbacktrace HEADERS libbacktrace
+  LICENCE libbacktrace/backtrace.h
+  SOURCES libbacktrace/alloc.c libbacktrace/dwarf.c libbacktrace/fileline.c libbacktrace/pecoff.c
+    libbacktrace/posix.c libbacktrace/read.c libbacktrace/sort.c libbacktrace/state.c
+  DEFINITIONS HAVE_DECL_STRNLEN=1)
+file(CONFIGURE OUTPUT backtrace/config.h CONTENT "")
+file(CONFIGURE OUTPUT backtrace/backtrace-supported.h CONTENT "")
+target_include_directories(libbacktrace PRIVATE ${PROJECT_BINARY_DIR}/backtrace ${BACKTRACE_SOURCE}/include)
+target_link_libraries(libbacktrace PRIVATE memtrace_posix memtrace_base)
+set(BACKTRACE_LIBRARY libbacktrace)
 
 # Its configure script takes minutes. What that would find is in the header that it ships for
 # Visual C++, which is told here that the compiler is a recent one.

@@ -83,9 +83,8 @@ struct pump *forwarding_prepare(struct forwarding *forwarding, const struct pool
     return &forwarding->pump;
 }
 
-bool forwarding_start(struct forwarding *forwarding,
-                      const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, struct error *err) {
+bool forwarding_start(struct forwarding *forwarding, const struct stamp_clock *clock,
+                      struct wire_run run, const char *const *arguments, struct error *err) {
     struct pump *pump = &forwarding->pump;
     pump->clock = *clock;
     pump->finish_patience_ns = 10 * NS_PER_SECOND;
@@ -99,8 +98,8 @@ bool forwarding_start(struct forwarding *forwarding,
     return forwarding->is_running || error_from_errno(err, "cannot start a thread to send from");
 }
 
-bool forwarding_end(struct forwarding *forwarding, enum ending ending, int status, struct error *remark,
-                    struct error *err) {
+bool forwarding_end(struct forwarding *forwarding, enum ending ending, int status,
+                    struct error *remark, struct error *err) {
     struct pump *pump = &forwarding->pump;
     atomic_store(&pump->ending, pump_ending(ending, status));
     forwarding_stop(forwarding);

@@ -17,10 +17,9 @@ void forwarding_destroy(struct forwarding *forwarding);
 // Once the program has the pool. The view is borrowed. The caller then aims the pump's monitor at
 // the process, and starts it.
 struct pump *forwarding_prepare(struct forwarding *forwarding, const struct pool_view *view);
-bool forwarding_start(struct forwarding *forwarding,
-                      const struct stamp_clock *clock, struct wire_run run,
-                      const char *const *arguments, struct error *err);
+bool forwarding_start(struct forwarding *forwarding, const struct stamp_clock *clock,
+                      struct wire_run run, const char *const *arguments, struct error *err);
 // Once the process has ended. It fails when nothing reached the collector. `*remark` is empty, or
 // says what did not.
-bool forwarding_end(struct forwarding *forwarding, enum ending ending, int status, struct error *remark,
-                    struct error *err);
+bool forwarding_end(struct forwarding *forwarding, enum ending ending, int status,
+                    struct error *remark, struct error *err);

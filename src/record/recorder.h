@@ -1,8 +1,8 @@
 // Records a run, from launch or attach to finished traces. Whatever goes wrong on our side, the
 // program runs to its own end.
 //
-// It takes over the process. On Linux it blocks signals, and after a launch it reaps children and closes all
-// that it inherited but stderr.
+// It takes over the process. On Linux it blocks signals, and after a launch it reaps children and
+// closes all that it inherited but stderr.
 #pragma once
 
 #include "record/request.h"

@@ -4,7 +4,8 @@
 
 enum { MIN_RING_BUFFERS = 2 };
 
-void pool_options_apply(const struct pool_options *options, struct pool *pool, uint32_t buffer_count) {
+void pool_options_apply(const struct pool_options *options, struct pool *pool,
+                        uint32_t buffer_count) {
     struct pool_settings *settings = &pool->settings;
     settings->version = POOL_VERSION;
     settings->buffer_count = buffer_count;
@@ -24,11 +25,12 @@ void pool_options_apply(const struct pool_options *options, struct pool *pool, u
         snprintf(settings->recorder_address, sizeof settings->recorder_address, "%s",
                  options->recorder_address);
     if (options->runtime_path)
-        snprintf(settings->runtime_path, sizeof settings->runtime_path, "%s", options->runtime_path);
+        snprintf(settings->runtime_path, sizeof settings->runtime_path, "%s",
+                 options->runtime_path);
     settings->follows_forks = options->follows_forks;
     settings->sample_bytes = options->sample_bytes;
     atomic_store(&pool->skip_reasons, (options->is_paused ? POOL_IS_PAUSED : 0u) |
-                                                (options->sample_bytes ? POOL_IS_SAMPLED : 0u));
+                                          (options->sample_bytes ? POOL_IS_SAMPLED : 0u));
     atomic_store(&pool->rss.worth_ns, POOL_RSS_WAIT_NS);
 }
 

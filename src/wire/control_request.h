@@ -6,7 +6,8 @@
 #include <string.h>
 
 // `request` has two NULs. Returns the reply.
-static inline const char *control_answer(const struct control_handlers *handlers, const char *request) {
+static inline const char *control_answer(const struct control_handlers *handlers,
+                                         const char *request) {
     if (strcmp(request, CONTROL_MARK) == 0)
         return handlers->mark(handlers->context, request + sizeof CONTROL_MARK);
     if (strcmp(request, CONTROL_SNAPSHOT) == 0)

@@ -8,7 +8,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
-from harness import Trace, memtrace
+from harness import Trace
 from test_windows_symbols import EXPECTED, places, store_key, with_pdb
 from windows_tool import app_data, exe, share  # noqa: F401
 from wine import build, record_raw, windows_path
@@ -102,8 +102,8 @@ def test_a_share_that_a_trace_names_is_read_only_once_the_user_has(share):  # no
     assert places(imported(raw, "--remap", f"{share.upper()}={share}\\.")) == EXPECTED
 
 
-def test_names_in_dwarf_are_left_for_linux_to_add():
-    trace = imported(record_raw(windows_path(build("windows/named.c")))[0])
-    assert "DWARF" in trace.result.stderr and "on Linux or in WSL" in trace.result.stderr
-    memtrace("resolve", "out")
+def test_names_lines_and_inlined_frames_come_from_dwarf_too(in_tmp_path):
+    program = shutil.copy(build("windows/named.c"), in_tmp_path / "żółć.exe")
+    trace = imported(record_raw(windows_path(program))[0])
+    assert "warning" not in trace.result.stderr
     assert places(trace) == EXPECTED

@@ -40,7 +40,11 @@ def lacks(trace):
 
 @pytest.mark.parametrize(
     "scenario, status, ending",
-    [("returns", 0, "exit"), ("terminated", 9, "abrupt-exit"), ("crashes", 0xC0000005, "exception")],
+    [
+        ("returns", 0, "exit"),
+        ("terminated", 9, "abrupt-exit"),
+        ("crashes", 0xC0000005, "exception"),
+    ],
 )
 def test_the_trace_has_the_last_block_and_the_ending(scenario, status, ending):
     trace = exe_record(endings(), scenario, status=status % 256)
@@ -69,7 +73,11 @@ def test_each_descendant_has_a_trace_and_check_judges_them_all(in_tmp_path):
 
 @pytest.mark.parametrize(
     "scenario, sizes",
-    [("suspended_child", [3000003]), ("children_at_once", [3000003] * 3), ("leaves_a_child", [4004])],
+    [
+        ("suspended_child", [3000003]),
+        ("children_at_once", [3000003] * 3),
+        ("leaves_a_child", [4004]),
+    ],
 )
 def test_children_are_followed_however_they_run(in_tmp_path, scenario, sizes):
     trace = exe_record(family(), scenario)

@@ -4,10 +4,10 @@
 #include "ingest/records/run_properties.h"
 #include "record/linux/image/connection.h"
 #include "record/linux/image/process_pages.h"
-#include "record/trace_files.h"
 #include "record/linux/proc_files.h"
-#include "record/recorder.h"
 #include "record/linux/snapshot/capture.h"
+#include "record/recorder.h"
+#include "record/trace_files.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -207,17 +207,17 @@ static bool start_trace(struct process *process, const struct process_start *sta
     aim_monitor(&process->monitor, start);
     process_monitor_open(&process->monitor);
     process->trace = memory_zeroed(1, sizeof *process->trace);
-    return process_trace_start(process->trace,
-                               &(struct process_trace_start){
-                                   .run = process->run,
-                                   .program = &process->program,
-                                   .is_first = start->is_first,
-                                   .lineage = process->lineage,
-                                   .view = &process->view,
-                                   .clock = &process->clock,
-                                   .rss = {.survey = process_monitor_survey,
-                                           .context = &process->monitor}},
-                               err);
+    return process_trace_start(
+        process->trace,
+        &(struct process_trace_start){
+            .run = process->run,
+            .program = &process->program,
+            .is_first = start->is_first,
+            .lineage = process->lineage,
+            .view = &process->view,
+            .clock = &process->clock,
+            .rss = {.survey = process_monitor_survey, .context = &process->monitor}},
+        err);
 }
 
 static bool start_recording(struct process *process, const struct process_start *start,

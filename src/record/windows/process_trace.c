@@ -141,7 +141,8 @@ bool process_trace_finish(struct process_trace *trace, struct error *err) {
 
     char *path = memory_copy_text(trace->file.path);
     pthread_mutex_lock(&run->mutex);
-    run->result->keep_bytes = max_u64(run->result->keep_bytes, disk_budget_peak_bytes(&run->budget));
+    run->result->keep_bytes =
+        max_u64(run->result->keep_bytes, disk_budget_peak_bytes(&run->budget));
     if (trace->is_first)
         run->result->trace_path = path;
     else

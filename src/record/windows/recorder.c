@@ -47,7 +47,8 @@ bool recorder_check(const struct recorder_request *request, struct error *err) {
     }
     if (wants_snapshot) {
         error_usage(err, "--snapshot needs Linux");
-        return error_add_hint(err, "leave it out; `memtrace heap --at end` shows what was never freed");
+        return error_add_hint(err,
+                              "leave it out; `memtrace heap --at end` shows what was never freed");
     }
     return true;
 }

@@ -133,9 +133,9 @@ bool image_is_bound(HMODULE module) {
     for (; library && library->Name && library->FirstThunk; library++) {
         const uint64_t *slots = at_offset(module, library->FirstThunk);
         const uint64_t *names = at_offset(module, library->OriginalFirstThunk);
-        if (*slots && (library->OriginalFirstThunk
-                           ? *slots == *names
-                           : IMAGE_SNAP_BY_ORDINAL64(*slots) || *slots < image_bytes))
+        if (*slots &&
+            (library->OriginalFirstThunk ? *slots == *names
+                                         : IMAGE_SNAP_BY_ORDINAL64(*slots) || *slots < image_bytes))
             return false;
     }
     return true;

@@ -16,7 +16,7 @@ typedef BOOL WINAPI entry_point_function(HINSTANCE module, DWORD reason, void *i
 struct module {
     struct module *next;
     enum module_role role;
-    DWORD loading_thread; // Until that has hooked it again.
+    DWORD loading_thread;          // Until that has hooked it again.
     struct loader_entry *diverted; // While its entry point is ours.
     bool is_sent, is_gone;
     struct wire_module record;
@@ -184,7 +184,8 @@ static void CALLBACK on_change(ULONG reason, const struct loader_notice *notice,
         hooks_crt_forget(notice->module);
         hooks_com_forget(notice->module);
         if (unwind_rules_have_started()) // Not in a process that is only watched for children.
-            unwind_rules_forget((uintptr_t)known->record.start_addr, (uintptr_t)known->record.end_addr);
+            unwind_rules_forget((uintptr_t)known->record.start_addr,
+                                (uintptr_t)known->record.end_addr);
         atomic_fetch_add(&modules_shared.epoch, 1);
     }
     if (!tracer_is_recording())

@@ -1,8 +1,9 @@
-// symbol_file.h on Windows: the names in a PDB, or else those that a module exports.
+// symbol_file.h on Windows: the names in a PDB or in DWARF, or else those that a module exports.
 #include "symbols/symbol_file.h"
 
 #include "base/os/file.h"
 #include "symbols/demangle.h"
+#include "symbols/windows/dwarf_reader.h"
 #include "symbols/windows/pdb_reader.h"
 #include "symbols/windows_modules/pdb_file.h"
 #include "symbols/windows_modules/pe_file.h"
@@ -10,7 +11,8 @@
 struct symbol_file {
     struct pe_file image;
     struct demangler demangler;
-    struct pdb_reader *pdb; // May be NULL.
+    struct pdb_reader *pdb; // At least one of these two is NULL.
+    struct dwarf_reader *dwarf;
     struct source_frame frames[SYMBOL_MAX_INLINE_DEPTH];
 };
 
@@ -26,10 +28,11 @@ static bool load(struct symbol_file *file, int fd, const char *path, const char 
     }
     pe_file_read(&file->image, fd);
     // The search has spoken of a missing PDB, and the exports are enough for Wine's own DLLs.
-    if (!file->image.has_dwarf || file->image.pdb_path || strcasestr(path, ":\\windows\\"))
+    if (!(file->image.has_dwarf || file->image.has_symbol_table) || file->image.pdb_path ||
+        strcasestr(path, ":\\windows\\"))
         return true;
-    error_set(err, "%s has its names as DWARF, which memtrace.exe cannot read", path);
-    return error_add_hint(err, "%s; or build it with a PDB", ELF_NAMES_REMEDY);
+    file->dwarf = dwarf_reader_open(path, &file->image, err);
+    return file->dwarf != NULL;
 }
 
 struct symbol_file *symbol_file_open_windows(int fd, const char *path, const char *module_path,
@@ -51,7 +54,7 @@ void symbol_file_close(struct symbol_file *file) {
 }
 
 bool symbol_file_has_lines(const struct symbol_file *file) {
-    return file->pdb != NULL;
+    return file->pdb || (file->dwarf && file->image.has_dwarf);
 }
 
 uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return_addr) {
@@ -61,12 +64,16 @@ uint64_t symbol_file_call_before(const struct symbol_file *file, uint64_t return
 
 struct symbol_answer symbol_file_lookup(struct symbol_file *file, uint64_t elf_addr) {
     uint64_t function_start = pe_file_function_start(&file->image, elf_addr);
-    size_t count =
-        file->pdb ? pdb_reader_lookup(file->pdb, elf_addr, function_start, file->frames) : 0;
+    size_t count = 0;
+    if (file->pdb)
+        count = pdb_reader_lookup(file->pdb, elf_addr, function_start, file->frames);
+    else if (file->dwarf)
+        count = dwarf_reader_lookup(file->dwarf, elf_addr, function_start, file->frames);
     const char *exported = count ? NULL : pe_file_export_at(&file->image, elf_addr);
     if (exported)
         file->frames[count++] = (struct source_frame){.function = exported, .file = ""};
-    // In a PDB from clang for mingw-w64, the public names are mangled as on Linux.
+    // mingw-w64's names are mangled as on Linux, and so are the public ones in a PDB from its
+    // clang.
     for (size_t i = 0; i < count; i++)
         file->frames[i].function = demangler_name(&file->demangler, file->frames[i].function);
     return (struct symbol_answer){

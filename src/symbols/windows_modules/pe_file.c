@@ -30,6 +30,8 @@ enum {
     FILE_HEADER_BYTES = 24,
 
     OPTIONAL_MAGIC = 0,
+    OPTIONAL_BASE_64 = 24,
+    OPTIONAL_BASE_32 = 28,
     OPTIONAL_IMAGE_BYTES = 56,
     OPTIONAL_CHECKSUM = 64,
     OPTIONAL_DIRECTORY_COUNT_32 = 92, // The directories follow it.
@@ -238,6 +240,10 @@ bool pe_file_read(struct pe_file *file, int fd) {
                              &table_buffer),
                   number_at(header, FILE_SYMBOL_TABLE, 4) + (uint64_t)symbol_count * SYMBOL_BYTES);
     file->has_symbol_table = symbol_count != 0;
+    file->base = magic == MAGIC_32
+                     ? number_at(optional, OPTIONAL_BASE_32, 4)
+                     : number_at(optional, OPTIONAL_BASE_64, 4) |
+                           (uint64_t)number_at(optional, OPTIONAL_BASE_64 + 4, 4) << 32;
 
     struct directory directories[DEBUG + 1] = {0};
     size_t count_offset =

@@ -26,6 +26,7 @@ struct pe_section {
 struct pe_file {
     char build_id[PE_BUILD_ID_BYTES];
     char *pdb_path; // As the linker wrote it, or NULL.
+    uint64_t base;  // Where the linker meant it to be loaded.
     bool has_dwarf, has_symbol_table;
     ARRAY(struct pe_section) sections;
     ARRAY(struct pe_function) exports; // In order. Only those whose extent is known.

@@ -5,11 +5,14 @@
 
 #include <string.h>
 
-static const char *const WRAPPERS[] = {
-    "sh",    "bash",  "dash",  "ash",     "ksh",    "zsh",     "busybox", "make",    "gmake",
-    "ninja", "ctest", "env",   "timeout", "nice",   "nohup",   "setsid",  "stdbuf",  "taskset",
-    "time",  "xargs", "flock", "chrt",    "ionice", "numactl", "setarch", "xvfb-run",
-    "cmd.exe", "powershell.exe", "pwsh.exe", "nmake.exe", "msbuild.exe", "mingw32-make.exe"};
+static const char *const WRAPPERS[] = {"sh",       "bash",      "dash",        "ash",
+                                       "ksh",      "zsh",       "busybox",     "make",
+                                       "gmake",    "ninja",     "ctest",       "env",
+                                       "timeout",  "nice",      "nohup",       "setsid",
+                                       "stdbuf",   "taskset",   "time",        "xargs",
+                                       "flock",    "chrt",      "ionice",      "numactl",
+                                       "setarch",  "xvfb-run",  "cmd.exe",     "powershell.exe",
+                                       "pwsh.exe", "nmake.exe", "msbuild.exe", "mingw32-make.exe"};
 
 bool program_may_be_wrapper(const char *program) {
     for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)

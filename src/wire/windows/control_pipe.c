@@ -16,10 +16,10 @@ void control_pipe_name(uint32_t pid, wchar_t name[CONTROL_PIPE_NAME_UNITS]) {
 void control_pipe_open(struct control_pipe *pipe, uint32_t pid) {
     wchar_t name[CONTROL_PIPE_NAME_UNITS];
     control_pipe_name(pid, name);
-    HANDLE handle = CreateNamedPipeW(
-        name, PIPE_ACCESS_DUPLEX | FILE_FLAG_FIRST_PIPE_INSTANCE,
-        PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE | PIPE_NOWAIT | PIPE_REJECT_REMOTE_CLIENTS, 1,
-        CONTROL_MAX_BYTES, CONTROL_MAX_BYTES, 0, NULL);
+    HANDLE handle = CreateNamedPipeW(name, PIPE_ACCESS_DUPLEX | FILE_FLAG_FIRST_PIPE_INSTANCE,
+                                     PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE | PIPE_NOWAIT |
+                                         PIPE_REJECT_REMOTE_CLIENTS,
+                                     1, CONTROL_MAX_BYTES, CONTROL_MAX_BYTES, 0, NULL);
     *pipe = (struct control_pipe){.handle = handle == INVALID_HANDLE_VALUE ? NULL : handle};
 }
 

@@ -79,8 +79,8 @@ static void CALLBACK swap_imports(ULONG reason, const struct loader_notice *noti
     char *image = notice->module;
     IMAGE_NT_HEADERS *headers = (void *)(image + ((IMAGE_DOS_HEADER *)image)->e_lfanew);
     IMAGE_IMPORT_DESCRIPTOR *library =
-        (void *)(image +
-                 headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress);
+        (void *)(image + headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT]
+                             .VirtualAddress);
     for (uint64_t *kept = bound; library->Name; library++) {
         uint64_t *slot = (void *)(image + library->FirstThunk);
         for (uint64_t *name = (void *)(image + library->OriginalFirstThunk); *name;
@@ -96,7 +96,8 @@ static void CALLBACK swap_imports(ULONG reason, const struct loader_notice *noti
 // Wine binds a DLL's imports before it tells of it, and Microsoft documents the other order. Two
 // listeners around the runtime's make it look so. In Wine, a cookie is a link in the list of those.
 static void told_before_binding(void) {
-    LONG(NTAPI * listen)(ULONG, void *, void *, LIST_ENTRY **) =
+    LONG(NTAPI * listen)
+    (ULONG, void *, void *, LIST_ENTRY **) =
         (void *)GetProcAddress(GetModuleHandleA("ntdll.dll"), "LdrRegisterDllNotification");
     LIST_ENTRY *first, *last;
     CHECK(listen(0, swap_imports, NULL, &last) == 0 && listen(0, swap_imports, "", &first) == 0);

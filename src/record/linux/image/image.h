@@ -2,9 +2,9 @@
 // image is what a process runs between a fork or an exec and the next exec or its end.
 #pragma once
 
+#include "record/forwarding.h"
 #include "record/linux/image/connection.h"
 #include "record/linux/image/fork_claims.h"
-#include "record/forwarding.h"
 #include "record/trace_files.h"
 
 struct image;

@@ -1,8 +1,8 @@
 // What the threads of one run share: the request, the result so far, and the messages to the user.
 #pragma once
 
-#include "record/process_list.h"
 #include "record/linux/image/stray_children.h"
+#include "record/process_list.h"
 #include "record/run_messages.h"
 
 #include <pthread.h>

@@ -2,11 +2,11 @@
 // outside. So the program gets no extra thread, and however it ends, its last event is in the
 // recording.
 #include "record/windows/run/failure.h"
-#include "wire/windows/inject/inject.h"
 #include "record/windows/run/request.h"
 #include "runtime/send/pump.h"
 #include "wire/system.h"
 #include "wire/windows/command_line.h"
+#include "wire/windows/inject/inject.h"
 
 #include <errno.h>
 #include <stdio.h>

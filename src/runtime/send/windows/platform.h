@@ -15,7 +15,7 @@ struct own_file {
 enum { MONITOR_PAGES_AT_ONCE = 4096 };
 
 struct process_monitor {
-    HANDLE process; // The owner's to set, unless it is inside.
+    HANDLE process;   // The owner's to set, unless it is inside.
     uint32_t pids[2]; // Likewise: those that `memtrace mark` may name. 0 for none.
     bool is_inside;
     struct control_pipe controls[2];
