@@ -32,11 +32,12 @@ static uint64_t next_word(struct cursor *input) {
 // Returns whether it was accepted, and is an allocation whatever its heap.
 static bool feed_record(struct interpreter *interpreter, struct pipeline *pipeline,
                         struct cursor *input, uint64_t *time_ns) {
-    uint32_t ring = (uint32_t)(cursor_fixed(input, 1) % RINGS);
+    uint64_t ring_byte = cursor_fixed(input, 1);
+    uint32_t ring = (uint32_t)(ring_byte % RINGS);
     enum wire_kind kind = (enum wire_kind)(cursor_fixed(input, 1) % (WIRE_KIND_COUNT + 1));
     size_t count = cursor_fixed(input, 1) % MOST_FIELDS;
     uint64_t header = wire_header(kind, WIRE_HEADER_WORDS + count, next_word(input) / 4) |
-                      next_word(input) % 4 << WIRE_HEAP_SHIFT;
+                      next_word(input) % 4 << WIRE_HEAP_SHIFT | (ring_byte & WIRE_IS_NUMBERED);
     // Exactly as many as the header says, so that reading one more is caught.
     CLEANUP(memory_cleanup) uint64_t *fields = memory_zeroed(count, sizeof *fields);
     for (size_t i = 0; i < count; i++)
