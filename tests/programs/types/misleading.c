@@ -28,6 +28,19 @@ struct label {
     long numbers[20];
 };
 
+// As an interpreter's objects are: all start alike, and are listed by that header.
+struct header {
+    struct header *next;
+    int kind;
+};
+
+struct table {
+    struct header *next;
+    int kind;
+    long slots[21];
+};
+
+struct header *volatile all_objects;
 struct apple *volatile apple;
 struct cat *volatile cat;
 struct ant *volatile ant;
@@ -116,6 +129,19 @@ CASE honest_pointers(void) {
     say(label, "label", "also held by a void pointer, with a member that agrees");
 }
 
+__attribute__((noinline)) struct header *new_object(size_t size) {
+    struct header *object = calloc(1, size);
+    object->next = all_objects;
+    all_objects = object;
+    return object;
+}
+
+CASE held_by_its_header(void) {
+    struct table *table = (struct table *)new_object(sizeof *table * one);
+    table->slots[0] = 1;
+    say(table, "table", "held by its header, and made as its type");
+}
+
 int main(void) {
     made_as_another_struct();
     owned_by_a_void_pointer();
@@ -125,4 +151,5 @@ int main(void) {
     owned_as_bytes();
     one_of_a_leaking_site();
     honest_pointers();
+    held_by_its_header();
 }

@@ -70,8 +70,12 @@ void typing_doubt_pointers(struct typing *typing) {
         struct block_type *known = &typing->blocks[block];
         bool is_from_pointer =
             known->evidence == EVIDENCE_OF_POINTER || known->evidence == EVIDENCE_OF_GUESS;
-        if (known->type && is_from_pointer && known->layout != LAYOUT_NODE &&
-            is_doubtful(typing, block))
+        // Only another holder can be news since the last time.
+        if (!known->type || !is_from_pointer || known->layout == LAYOUT_NODE ||
+            (known->was_doubted && !known->is_held_as_other))
+            continue;
+        known->was_doubted = true;
+        if (is_doubtful(typing, block))
             known->is_contested = typing->has_contest = true;
     }
     typing_settle_contests(typing);

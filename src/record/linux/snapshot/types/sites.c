@@ -20,18 +20,34 @@ static uint32_t result_at(struct typing *typing, struct frame_id frame) {
     return (uint32_t)typing->results.count;
 }
 
-// A wrapper may keep the block as bytes, so its caller's variable comes before such a one.
+// 0 if they are all numbers or bytes.
+static uint64_t largest_struct_bytes(const struct result_types *result) {
+    uint64_t largest = 0;
+    for (size_t i = 0; i < result->count; i++)
+        if (result->items[i]->kind != TYPE_SCALAR)
+            largest = max_u64(largest, result->items[i]->size);
+    return largest;
+}
+
+// A wrapper may keep the block as bytes, or as the header that all its objects start with. So its
+// caller's variable comes first, unless that points to less.
 static uint32_t result_of_stack(struct typing *typing, struct stack_id stack) {
-    uint32_t place = 0;
+    uint32_t best = 0;
+    uint64_t best_bytes = 0;
     for (int depth = 0; depth <= MOST_WRAPPERS && id_is_set(stack); depth++) {
         struct stack call = *catalog_stack(typing->catalog, stack);
-        place = result_at(typing, call.frame);
+        uint32_t place = result_at(typing, call.frame);
         const struct result_types *found = &typing->results.items[place - 1];
-        if (!found->is_returned || (found->count && found->items[0]->kind != TYPE_SCALAR))
+        uint64_t bytes = largest_struct_bytes(found);
+        if (!best_bytes || bytes > best_bytes) {
+            best = place;
+            best_bytes = bytes;
+        }
+        if (!found->is_returned)
             break;
         stack = call.parent;
     }
-    return place;
+    return best;
 }
 
 struct result_types typing_result_of(struct typing *typing, uint32_t block) {

@@ -42,6 +42,7 @@ struct block_type {
     bool is_map;
     bool is_contested;
     bool is_held_as_other; // A pointer to its start has no type, or one that does not fit.
+    bool was_doubted;      // And kept its type.
 };
 
 // A pointer of the program's own to the start of a block.
