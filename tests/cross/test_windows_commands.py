@@ -18,6 +18,8 @@ from windows_tool import EXE, GOLDEN, app_data, example_game, exe, exe_query, sh
 from wine import MINGW, windows_path
 
 pytestmark = pytest.mark.usefixtures("wine", "app_data", "in_tmp_path")
+# On several cores, pprof's samples and Parquet's blocks come in any order.
+ONE_CORE = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
 
 
 @pytest.fixture
@@ -82,10 +84,8 @@ def test_a_date_names_the_same_moment(game):
 )
 def test_an_export_has_the_same_bytes(game, in_tmp_path, kind):
     (in_tmp_path / "there.gz").write_text("an earlier export")
-    # On several cores, pprof's samples come in any order.
-    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
-    run(*one_core, "wine", EXE, "export", game, "--format", kind, "-o", "there.gz")
-    run(*one_core, MEMTRACE, "export", game, "--format", kind, "-o", "here.gz")
+    run(*ONE_CORE, "wine", EXE, "export", game, "--format", kind, "-o", "there.gz")
+    run(*ONE_CORE, MEMTRACE, "export", game, "--format", kind, "-o", "here.gz")
     there, here = (gzip.decompress((in_tmp_path / n).read_bytes()) for n in ("there.gz", "here.gz"))
     # The page holds gzip, whose header names the system that made it.
     gzip_header = rb"H4sIAAAAAAA[A-Za-z0-9+/]{4}"
@@ -95,9 +95,9 @@ def test_an_export_has_the_same_bytes(game, in_tmp_path, kind):
 
 def test_parquet_takes_wildcards_and_replaces_a_run(game, in_tmp_path):
     shutil.copy(GOLDEN / "program.memtrace", ".")
-    memtrace("export", game, "program.memtrace", "--format=parquet", "-o", "here")
+    run(*ONE_CORE, MEMTRACE, "export", game, "program.memtrace", "--format=parquet", "-o", "here")
     for _ in range(2):
-        exe("export", "*.memtrace", "--format=parquet", "-o", "there")
+        run(*ONE_CORE, "wine", EXE, "export", "*.memtrace", "--format=parquet", "-o", "there")
     there, here = (
         {path.relative_to(top): path.is_file() and path.read_bytes() for path in top.rglob("*")}
         for top in (in_tmp_path / "there", in_tmp_path / "here")
