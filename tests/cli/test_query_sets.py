@@ -5,7 +5,7 @@ from harness import memtrace, query
 from known_traces import game, names, outline, scripted, trimmed
 from snapshot_harness import held
 from test_query_branches import paths, under
-from test_snapshot_types import C, recorded
+from test_snapshot_types import C, CPP, recorded
 
 RANGES = [("start", "end"), ("1.5", "4"), ("2", "7"), ("4", "62"), ("Level start", "peak")]
 
@@ -151,3 +151,10 @@ def test_objects_are_found_by_the_names_that_the_retained_tree_gives_them():
     assert len(shown) > 3
     for name in shown:
         assert query("objects", trace, "--find", name)["count"] > 0, name
+
+
+def test_a_leaked_cycle_names_its_block_by_id():
+    trace, _ = recorded(CPP)
+    cycles = query("leaks", trace)["cycles"]
+    found = [query("objects", trace, "--object", f"block:{cycle['id']}")["ptr"] for cycle in cycles]
+    assert found == [cycle["address"] for cycle in cycles] != []

@@ -101,6 +101,8 @@ def test_the_globals_are_seen_before_their_destructors(tmp_path, scenario, flags
 def test_a_leak_says_who_held_it_until_the_destructors_ran(tmp_path):
     trace = recorded(tmp_path, "exit", "destructors")
     (holder,) = trace.query("leaks")["former_holders"]
+    (block,) = trace.query("blocks", f"--among=block:{holder['id']}")["blocks"]
+    assert block["address"] == holder["address"]
     assert (holder["expression"], holder["count"], holder["bytes"]) == ("g_entries[…]", 100, 100000)
     assert "in 100 blocks, by g_entries[…]" in memtrace("leaks", trace.path).stdout
     assert "former_holders" not in trace.query("leaks", "--max-size", 555)

@@ -12,6 +12,7 @@ void json_cycles(struct json_writer *json, const struct leaked_cycles *cycles) {
         json_unsigned(json, "bytes", cycle->held.bytes);
         json_unsigned(json, "count", cycle->held.count);
         json_address(json, "address", cycle->address);
+        json_unsigned(json, "id", cycle->block_id);
         json_begin_array(json, "steps");
         array_each (step, &cycle->steps) {
             json_begin_object(json, NULL);

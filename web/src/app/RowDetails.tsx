@@ -3,69 +3,25 @@ import { useMemo } from "preact/hooks";
 import { Choice, type Options } from "../components/Choice";
 import { amountText } from "../components/FlameGraph";
 import { shortName } from "../model/format";
-import { childRows, nodesAlong, OTHER, shownName, withoutLine, type Path } from "../model/tree";
+import { childRows, nodesAlong, shownName, withoutLine, type Path } from "../model/tree";
 import type { Tree } from "../model/types";
-import { Frames } from "./blocks";
 import { CloseButton } from "./notices";
 import { adjust, getChoice } from "./route";
 import { RowBlocks } from "./RowBlocks";
 import { RowSource } from "./RowSource";
+import { largestChain, RowStack } from "./RowStack";
 import { chosenSet, type BlockSet } from "./selection";
 import { axes, selecting } from "./state";
 import { useQuery, type Trace } from "./useQuery";
 import { treeIn, treeParameters, type TreeState } from "./useTree";
 
 type Props = { trace: Trace; state: TreeState; path: Path };
-type Named = Pick<Tree, "name" | "function" | "file" | "line" | "lines">;
 
 const TABS: Options<"stack" | "source" | "blocks"> = [
   ["stack", "Stack"],
   ["source", "Source"],
   ["blocks", "Blocks"],
 ];
-
-const HEADINGS = {
-  stack: ["Its stack, innermost first", "Its largest part goes on into"],
-  callers: ["Its stack, innermost first", "Its largest part is called from"],
-  other: ["Its path", "Its largest stack, innermost first"],
-};
-
-function frameOf(node: Named) {
-  const line = node.lines ? 0 : (node.line ?? 0);
-  return { function: shownName(node), file: node.file ?? "", line, module: "" };
-}
-
-function largestChain(tree: Tree): Tree[] {
-  const chain = [];
-  for (let node = tree.children[0]; node && node.name !== OTHER; node = node.children[0])
-    chain.push(node);
-  return chain.filter((node) => node.file !== undefined);
-}
-
-/** `below` is the row's own node, with its largest descendants. */
-function RowStack({
-  along,
-  below,
-  kind,
-}: {
-  along: Named[];
-  below: Tree | undefined;
-  kind: keyof typeof HEADINGS;
-}) {
-  const frames = along.map(frameOf);
-  const rest = below ? largestChain(below).map(frameOf) : [];
-  return (
-    <div class="scrolls" tabIndex={0} role="group" aria-label="Stack">
-      {frames.length > 0 && <h3>{HEADINGS[kind][0]}</h3>}
-      <Frames
-        frames={kind === "stack" ? frames.reverse() : frames}
-        marked={kind === "stack" ? 0 : frames.length - 1}
-      />
-      {rest.length > 0 && <h3>{HEADINGS[kind][1]}</h3>}
-      <Frames frames={rest} />
-    </div>
-  );
-}
 
 /** Chooses between what a row gained and what it lost. */
 function Sides({ sets }: { sets: readonly BlockSet[] }) {
@@ -98,8 +54,7 @@ export function RowDetails({ trace, state: { source, query, focus }, path: selec
   const nodes =
     query.data && isInside ? nodesAlong(treeIn(source, query.data), path.slice(focus.length)) : [];
   const node = nodes[path.length - focus.length - 1] ?? below;
-  const along = path.map((name, depth) => nodes[depth - focus.length] ?? { name });
-  const name = shownName(along.at(-1) ?? { name: "Everything" });
+  const name = shownName(node ?? { name: path.at(-1) ?? "Everything" });
   const set = chosenSet(source.blocks);
   const tabs = TABS.filter(([tab]) => tab !== "blocks" || (set && !set.isUnlisted));
   const tab = getChoice("details", tabs);
@@ -144,7 +99,13 @@ export function RowDetails({ trace, state: { source, query, focus }, path: selec
           )
         )
       ) : (
-        <RowStack along={along} below={below} kind={kind} />
+        <RowStack
+          source={source}
+          path={path}
+          shown={nodes.length === path.length ? nodes : undefined}
+          below={below}
+          kind={kind}
+        />
       )}
     </aside>
   );

@@ -5,6 +5,7 @@ import { lengthOf, panned, timeAt } from "../model/scale";
 import { markText, timeText } from "../model/times";
 import type { Span, TimelineData } from "../model/types";
 import type { Parameters } from "./api";
+import { hasFirstChart } from "./firstChart";
 import { errorText, Prose } from "./notices";
 import { adjust, follow, get, getAll, navigate } from "./route";
 import { drawnBlocks } from "./selection";
@@ -81,6 +82,11 @@ export function TraceTimeline({ trace, prefersRange }: Props) {
   const chart = useChart(trace, view, { top: MOST_PARTS, by: parts });
   const selection = useChart(trace, view, drawnBlocks.value && { ...drawnBlocks.value, top: 2 });
   const selectedBytes = useMemo(() => withOwnTotal(selection.data), [selection.data]);
+
+  const isSettled = !!(chart.data ?? chart.error);
+  useLayoutEffect(() => {
+    hasFirstChart.value = isSettled;
+  }, [isSettled]);
 
   useLayoutEffect(() => {
     if (cursor !== undefined && (cursor < view.from - 1e-6 || cursor > view.to + 1e-6))

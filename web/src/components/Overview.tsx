@@ -39,21 +39,32 @@ type Props = {
 
 const ROWS = 6;
 
-type Line = { amount: string; share?: number; name: string; note?: string; href?: string };
+type Line = {
+  amount: string;
+  share?: number;
+  name: string;
+  /** Beside the name, and below it. */
+  note?: string;
+  detail?: string;
+  href?: string;
+};
 
 export function Lines({ lines }: { lines: readonly Line[] }) {
   return (
     <ul class="lines">
-      {lines.map(({ amount, share = 0, name, note, href }) => (
+      {lines.map(({ amount, share, name, note, detail, href }) => (
         <li>
-          <a href={href} title={`${name} ${note ?? ""}`}>
-            <span class="share">
-              <i style={{ width: `${100 * share}%` }} />
-              <span>{amount}</span>
-            </span>
-            <span class="clipped">
+          <a href={href} title={[name, note, detail].filter(Boolean).join(" ")}>
+            <span class="number">{amount}</span>
+            {share !== undefined && (
+              <span class="meter">
+                <i style={{ width: `${100 * share}%` }} />
+              </span>
+            )}
+            <span class="what">
               {name} <span class="muted">{note}</span>
-            </span>
+            </span>{" "}
+            {detail && <span class="detail clipped muted">{detail}</span>}
           </a>
         </li>
       ))}
@@ -68,16 +79,22 @@ type CardProps = {
   figure: string | undefined;
   note?: string;
   isAlarming?: boolean;
+  /** It has just a sentence to say, and so takes one line, below the others. */
+  isEmpty: boolean;
   problem: string | undefined;
   children: ComponentChildren;
 };
 
-function Card({ title, href, figure, note, isAlarming, problem, children }: CardProps) {
+function Card({ title, href, figure, note, isAlarming, isEmpty, problem, children }: CardProps) {
   if (problem) [figure, note, children] = ["Unknown", "", <p class="muted">{problem}</p>];
   return (
-    <section class="card" aria-label={title} aria-busy={figure === undefined}>
+    <section
+      class={isEmpty || problem ? "card empty" : "card"}
+      aria-label={title}
+      aria-busy={figure === undefined}
+    >
       <h2>{href ? <a href={href}>{title}</a> : title}</h2>
-      <p class="figure clipped">
+      <p class="figure">
         <b class={isAlarming ? "danger" : ""}>{figure ?? "…"}</b>{" "}
         <span class="muted">{figure === undefined ? "" : note}</span>
       </p>
@@ -103,7 +120,8 @@ function spotLines(tree: Tree, measure: Measure, href: (path: Path) => string | 
   const lines: Line[] = spots.map((spot) => ({
     ...figure(spot.node[measure]),
     name: shortName(shownName(spot.node)),
-    note: `${formatOrigin(spot.node)} ${callerNote(spot)}`.trim(),
+    note: formatOrigin(spot.node),
+    detail: callerNote(spot),
     href: href([spot.node.name]),
   }));
   return rest ? [...lines, { ...figure(rest), name: OTHER, href: href([]) }] : lines;
@@ -162,6 +180,7 @@ export function Overview({
         problem={problems?.[topic]}
         figure={tree && (measure === "bytes" ? formatSize : formatCount)(level ?? tree[measure])}
         note={tree && isEmpty(tree) ? "" : `${blocks} ${note}`}
+        isEmpty={!!tree && isEmpty(tree)}
         isAlarming={topic === "leaked" && !!tree?.count}
       >
         {tree && !isEmpty(tree) ? (
@@ -224,6 +243,7 @@ export function Overview({
         problem={problems?.findings}
         figure={findingCount === undefined ? undefined : formatCount(findingCount)}
         note={findingCount === 1 ? "finding" : "findings"}
+        isEmpty={findingCount === 0}
         isAlarming={!!findingCount}
       >
         {report.findings?.length ? (
@@ -246,6 +266,7 @@ export function Overview({
           title="Resident memory"
           href={link?.("rss")}
           problem={problems?.rss}
+          isEmpty={rss?.resident === null}
           figure={rss && (rss.resident === null ? "Unknown" : formatSize(rss.resident))}
           note={rss?.resident ? "around the peak" : ""}
         >
@@ -268,7 +289,7 @@ export function Overview({
                 .map((line) => ({ ...line, href: link?.("rss") }))}
             />
           ) : (
-            <p class="muted">Resident memory was not measured in this recording.</p>
+            <p class="muted">This trace has no samples of resident memory.</p>
           )}
         </Card>
       )}

@@ -166,7 +166,7 @@ export type Residency = {
 };
 
 /** What held some leaks until the destructors ran, and the address of one of those. */
-export type FormerHolder = { expression: string; bytes: number; count: number; address: string };
+export type FormerHolder = { expression: string; bytes: number; count: number; id: number };
 
 export type HeapRange = {
   heap: string;

@@ -163,7 +163,10 @@ void leaked_cycles_find(struct leaked_cycles *cycles, const struct graph *graph,
         list_steps(&search);
         struct leaked_cycle *cycle = cycle_of_steps(&search);
         uint64_t address = graph->addresses.items[*start];
-        cycle->address = cycle->instances++ ? min_u64(cycle->address, address) : address;
+        if (cycle->instances++ == 0 || address < cycle->address) {
+            cycle->address = address;
+            cycle->block_id = graph_block_id(graph, *start);
+        }
         amount_add(&cycle->held, held);
     }
     array_sort(&cycles->all, compare_cycles);

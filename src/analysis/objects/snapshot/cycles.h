@@ -14,8 +14,8 @@ struct cycle_step {
 struct leaked_cycle {
     ARRAY(struct cycle_step) steps;
     uint64_t instances;
-    struct amount held; // All that they hold, and they themselves.
-    uint64_t address;   // Of a block in one of them.
+    struct amount held;         // All that they hold, and they themselves.
+    uint64_t address, block_id; // Of a block in one of them.
 };
 
 // A zeroed one is empty.

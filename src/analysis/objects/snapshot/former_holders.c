@@ -58,7 +58,8 @@ static void count_leak(struct search *search, uint32_t object) {
     if (!map_get(&search->places, expression)) {
         array_push(&holders->all,
                    (struct former_holder){.expression = expression,
-                                          .address = graph->addresses.items[object]});
+                                          .address = graph->addresses.items[object],
+                                          .block_id = graph_block_id(graph, object)});
         map_put(&search->places, expression, (uint32_t)holders->all.count);
     }
     amount_add(&holders->all.items[map_get(&search->places, expression) - 1].held,

@@ -5,9 +5,9 @@
 #include "analysis/objects/snapshot/heap_graph.h"
 
 struct former_holder {
-    uint32_t expression; // Such as `g_entries[…]`, among the texts.
-    uint64_t address;    // Of one block that it held.
-    struct amount held;  // With the leaks that those blocks hold in turn.
+    uint32_t expression;        // Such as `g_entries[…]`, among the texts.
+    uint64_t address, block_id; // Of one block that it held.
+    struct amount held;         // With the leaks that those blocks hold in turn.
 };
 
 // A zeroed list is empty.

@@ -79,6 +79,7 @@ static void write_former_holders(struct json_writer *json, const struct former_h
         json_unsigned(json, "bytes", holder->held.bytes);
         json_unsigned(json, "count", holder->held.count);
         json_address(json, "address", holder->address);
+        json_unsigned(json, "id", holder->block_id);
         json_end_object(json);
     }
     json_end_array(json);

@@ -21,6 +21,12 @@ const MEASURES: Options<Measure> = [
   ["rss", "Resident memory"],
 ];
 
+export function baselinesFor(trace: Entry): Entry[] {
+  return (listing.value?.traces ?? []).filter(
+    ({ name, status }) => name !== trace.name && status !== "dump" && status !== "unreadable",
+  );
+}
+
 /** The run of the same program that came before this one, if there is one. */
 function likeliestBaseline(trace: Entry, others: readonly Entry[]): Entry | undefined {
   const runs = others
@@ -74,9 +80,7 @@ function NoBaseline({ others }: { others: readonly Entry[] }) {
 }
 
 export function CompareView({ trace }: ViewProps) {
-  const others = (listing.value?.traces ?? []).filter(
-    ({ name, status }) => name !== trace.name && status !== "dump" && status !== "unreadable",
-  );
+  const others = baselinesFor(trace);
   // Once a baseline is shown it is in the URL, so that no other takes its place unasked.
   const chosen = get("baseline") ?? likeliestBaseline(trace, others)?.name;
   useLayoutEffect(() => {

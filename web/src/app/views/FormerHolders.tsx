@@ -9,12 +9,12 @@ const SHOWN = 20;
 export function FormerHolders({ holders = [] }: { holders?: readonly FormerHolder[] | undefined }) {
   if (!holders.length) return null;
   const whole = holders.reduce((sum, { bytes }) => sum + bytes, 0);
-  const lines = holders.slice(0, SHOWN).map(({ expression, bytes, count, address }) => ({
+  const lines = holders.slice(0, SHOWN).map(({ expression, bytes, count, id }) => ({
     name: expression,
     note: counted(count, "block"),
     amount: formatSize(bytes),
     share: whole && bytes / whole,
-    href: plainHref("objects", { at: "snapshot:destructors", object: address }),
+    href: plainHref("objects", { at: "snapshot:destructors", object: `block:${id}` }),
   }));
   return (
     <aside class="details before" aria-label="Former holders">

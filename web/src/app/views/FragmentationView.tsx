@@ -40,7 +40,10 @@ const COLORINGS: Options<Coloring> = [
   ["age", "By age"],
 ];
 
-function Summary({ range, lit }: { range: HeapRange; lit: readonly number[] | undefined }) {
+/** The blamed cells of the range that is shown, and how many the other ranges have. */
+type Lit = { cells: number[]; elsewhere: number };
+
+function Summary({ range, lit }: { range: HeapRange; lit: Lit | undefined }) {
   return (
     <p class="map-summary">
       <span class="clipped">
@@ -50,7 +53,8 @@ function Summary({ range, lit }: { range: HeapRange; lit: readonly number[] | un
       {lit ? (
         <span class="key">
           <i style={{ background: "var(--series-4)" }} />
-          {counted(lit.length, "cell")} blamed
+          {counted(lit.cells.length, "cell")} blamed
+          {lit.elsewhere > 0 && `, and ${formatCount(lit.elsewhere)} in other ranges`}
         </span>
       ) : (
         <span class="key muted">
@@ -133,7 +137,7 @@ function Toolbar({ trace, heap, answer, range, fittingCell }: ToolbarProps) {
 }
 
 /** The cells of the pages that the selected row is blamed for. */
-function useLitCells(source: TreeSource, range: HeapRange | undefined): number[] | undefined {
+function useLitCells(source: TreeSource, range: HeapRange | undefined): Lit | undefined {
   const under = withoutLine(selectedPath() ?? []);
   const parameters = { ...treeParameters(source), under, depth: 0, top: MOST_RANGES };
   const { data } = useQuery<Fragmentation>(
@@ -142,8 +146,11 @@ function useLitCells(source: TreeSource, range: HeapRange | undefined): number[]
     under.length && under.at(-1) !== OTHER ? parameters : undefined,
     { subject: source.parameters.cell },
   );
-  const same = data?.ranges.find((it) => it.address === range?.address);
-  return source.member === "blame" ? same?.blame_cells : same?.mostly_empty_cells;
+  if (!data) return undefined;
+  const cellsOf = (it: HeapRange) =>
+    (source.member === "blame" ? it.blame_cells : it.mostly_empty_cells) ?? [];
+  const cells = data.ranges.filter((it) => it.address === range?.address).flatMap(cellsOf);
+  return { cells, elsewhere: data.ranges.flatMap(cellsOf).length - cells.length };
 }
 
 function Splitters({ splitters }: Pick<Fragmentation, "splitters">) {
@@ -215,7 +222,7 @@ function Mapped({ trace, heap, atPeak }: ViewProps & { heap: string; atPeak: Hea
         <FillMap
           range={range}
           cellSize={cell_size}
-          lit={lit}
+          lit={lit?.cells}
           selected={hasCell ? Math.floor(distance(range.address, cellAt) / cell_size) : -1}
           onSelect={(index) =>
             adjust({ ...NO_CELL, "cell-at": addressAfter(range.address, index * cell_size) })

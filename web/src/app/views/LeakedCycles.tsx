@@ -2,7 +2,7 @@
 import { counted, formatSize } from "../../model/format";
 import { plainHref } from "../state";
 
-export type Cycle = { expression: string; cycles: number; bytes: number; address: string };
+export type Cycle = { expression: string; cycles: number; bytes: number; id: number };
 
 const MOST_SHOWN = 5;
 
@@ -10,10 +10,10 @@ export function LeakedCycles({ cycles = [], at }: { cycles?: readonly Cycle[]; a
   if (cycles.length === 0) return null;
   return (
     <div class="pane-note" role="group" aria-label="Cycles">
-      {cycles.slice(0, MOST_SHOWN).map(({ expression, cycles: count, bytes, address }) => (
+      {cycles.slice(0, MOST_SHOWN).map(({ expression, cycles: count, bytes, id }) => (
         <div key={expression}>
           <b>{formatSize(bytes)}</b> in {counted(count, "cycle")} of{" "}
-          <a href={plainHref("objects", { at, object: address })}>
+          <a href={plainHref("objects", { at, object: `block:${id}` })}>
             <code>{expression}</code>
           </a>
         </div>

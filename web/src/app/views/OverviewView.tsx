@@ -1,7 +1,9 @@
+import { useRef } from "preact/hooks";
 import { Overview, type Topic } from "../../components/Overview";
 import type { Path } from "../../model/tree";
 import type { FindingList, Growth, Residency, Tree } from "../../model/types";
 import type { Parameters } from "../api";
+import { hasFirstChart } from "../firstChart";
 import { Failure } from "../notices";
 import { plainHref, selecting } from "../state";
 import { useQuery, type ViewProps } from "../useQuery";
@@ -32,7 +34,9 @@ export function OverviewView({ trace }: ViewProps) {
   const hasSnapshot = !!trace.info.snapshots?.length;
   const peak = useQuery<Tree>(trace, "heap", { ...SITES, at: "peak" });
   // The rest waits, so as not to hold up what is looked at first.
-  const later = (parameters: Parameters) => (peak.data ? parameters : undefined);
+  const isDue = useRef(false);
+  isDue.current ||= !!peak.data && hasFirstChart.value;
+  const later = (parameters: Parameters) => (isDue.current ? parameters : undefined);
   const findings = useQuery<FindingList>(trace, "findings", later({ top: 6 }));
   const left = useQuery<Tree>(trace, hasSnapshot ? "leaks" : "heap", later(SITES));
   const temporary = useQuery<Tree>(
