@@ -22,6 +22,8 @@ TWINS(jay, owl, 13);
 TWINS(fig, nut, 15);
 TWINS(rye, oat, 17);
 TWINS(ash, yew, 19);
+TWINS(gnu, yak, 25);
+TWINS(hen, emu, 27);
 
 struct label {
     char *text;
@@ -50,6 +52,9 @@ struct jay *volatile jay;
 struct fig *volatile fig;
 struct rye *volatile rye;
 struct ash *volatile ash;
+struct gnu *volatile gnu;
+struct yak *volatile yak;
+struct hen *volatile hen;
 struct label *volatile label;
 void *volatile untyped[4];
 char *volatile bytes;
@@ -118,6 +123,20 @@ CASE one_of_a_leaking_site(void) {
     }
 }
 
+CASE sites_with_no_variable(void) {
+    LEAVE_DANGLING(gnu);
+    for (size_t i = 0; i < 4 * one; i++) {
+        yak = malloc(sizeof *yak);
+        if ((void *)yak != gnu)
+            say(yak, "?", "from the site of a block that a pointer dangles to");
+    }
+    yak = NULL;
+    for (size_t i = 0; i < 3 * one; i++) {
+        hen = calloc(1, sizeof *hen);
+        say(hen, "hen", "from the site whose newest block is held");
+    }
+}
+
 CASE honest_pointers(void) {
     rye = calloc(1, sizeof *rye);
     say(rye, "rye", "held by its typed pointer alone");
@@ -150,6 +169,7 @@ int main(void) {
     made_as_numbers();
     owned_as_bytes();
     one_of_a_leaking_site();
+    sites_with_no_variable();
     honest_pointers();
     held_by_its_header();
 }

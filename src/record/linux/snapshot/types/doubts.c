@@ -65,13 +65,23 @@ static bool is_doubtful(struct typing *typing, uint32_t block) {
     return !starts_with_characters(known->type) && is_one_string(typing, block);
 }
 
+static bool is_from_pointer(const struct block_type *known) {
+    return (known->evidence == EVIDENCE_OF_POINTER || known->evidence == EVIDENCE_OF_GUESS) &&
+           known->layout != LAYOUT_NODE;
+}
+
+bool typing_rests_on_pointer(struct typing *typing, uint32_t block) {
+    const struct block_type *known = &typing->blocks[block];
+    return is_from_pointer(known) && known->layout == LAYOUT_OBJECT &&
+           verdict_of_allocation(typing, block) != AGREES &&
+           !typing_has_agreeing_member(typing, block, known->type);
+}
+
 void typing_doubt_pointers(struct typing *typing) {
     for (uint32_t block = 0; block < typing->index->blocks.count; block++) {
         struct block_type *known = &typing->blocks[block];
-        bool is_from_pointer =
-            known->evidence == EVIDENCE_OF_POINTER || known->evidence == EVIDENCE_OF_GUESS;
         // Only another holder can be news since the last time.
-        if (!known->type || !is_from_pointer || known->layout == LAYOUT_NODE ||
+        if (!known->type || !is_from_pointer(known) ||
             (known->was_doubted && !known->is_held_as_other))
             continue;
         known->was_doubted = true;

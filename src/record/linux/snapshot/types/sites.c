@@ -75,6 +75,10 @@ void typing_claim_by_result(struct typing *typing) {
 struct site_agreement {
     const struct data_type *type;
     bool is_array, is_broken;
+    uint32_t typed, untyped; // Counts of blocks.
+    uint64_t newest_birth;
+    bool is_newest_typed;
+    bool has_firm_witness; // Found out only if it needs one.
 };
 
 static bool fits(const struct typing *typing, uint32_t block, struct site_agreement site) {
@@ -99,22 +103,47 @@ static void hear(struct site_agreement *site, const struct block_type *block) {
     site->is_array = is_array;
 }
 
+static void count_block(struct site_agreement *site, uint64_t birth, bool is_typed) {
+    site->typed += is_typed;
+    site->untyped += !is_typed;
+    if (birth >= site->newest_birth) {
+        site->newest_birth = birth;
+        site->is_newest_typed = is_typed;
+    }
+}
+
+// A pointer that is overwritten again and again holds its site's newest block. One that holds an
+// older block among many unknown ones is as likely to dangle, so its word alone does not spread.
+static bool lacks_witness(const struct site_agreement *site) {
+    return site->typed < site->untyped && !site->is_newest_typed && !site->has_firm_witness;
+}
+
 bool typing_claim_by_site(struct typing *typing) {
     uint32_t count = (uint32_t)typing->index->blocks.count;
     CLEANUP(memory_cleanup)
     struct site_agreement *sites = memory_zeroed(typing->catalog->sites.count, sizeof *sites);
     CLEANUP(array_cleanup) u32_array untyped = {0};
     for (uint32_t block = 0; block < count; block++) {
-        hear(&sites[block_index_get(typing->index, block)->site.value], &typing->blocks[block]);
+        const struct block *made = block_index_get(typing->index, block);
+        hear(&sites[made->site.value], &typing->blocks[block]);
+        count_block(&sites[made->site.value], made->birth, typing->blocks[block].type != NULL);
         if (!typing->blocks[block].type)
             array_push(&untyped, block);
+    }
+    for (uint32_t block = 0; block < count; block++) {
+        if (!typing->blocks[block].type)
+            continue;
+        struct site_agreement *site = &sites[block_index_get(typing->index, block)->site.value];
+        if (lacks_witness(site))
+            site->has_firm_witness = !typing_rests_on_pointer(typing, block);
     }
     array_each (block, &untyped) {
         struct site_agreement *site = &sites[block_index_get(typing->index, *block)->site.value];
         // One line of a script makes things of all types.
         struct stack_id stack = typing_site(typing, *block)->stack;
         site->is_broken |=
-            !site->type || !id_is_set(stack) || !fits(typing, *block, *site) ||
+            !site->type || lacks_witness(site) || !id_is_set(stack) ||
+            !fits(typing, *block, *site) ||
             catalog_frame_kind(typing->catalog, catalog_stack(typing->catalog, stack)->frame) !=
                 FRAME_NATIVE;
     }

@@ -156,6 +156,8 @@ struct btree_place typing_btree_place(struct typing *typing, uint32_t block, uin
 
 // Takes away the types that plain pointers gave, where other evidence speaks against them.
 void typing_doubt_pointers(struct typing *typing);
+// Whether nothing but a plain pointer speaks for the block's type.
+bool typing_rests_on_pointer(struct typing *typing, uint32_t block);
 
 // sites.c
 
