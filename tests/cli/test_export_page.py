@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from dump_files import write_samples
-from harness import BUILD_DIR, memtrace, query, record, run, without_lacks
+from harness import BUILD_DIR, build, memtrace, query, record, run, without_lacks
 from known_traces import game, outline, troubles
 from second_reader import TRAILER, walk
 
@@ -87,6 +87,16 @@ def test_a_filtered_page_answers_as_the_filter_does(flag):
         whole = query(*command, game().path, flag)
         assert outline(query(*command, page)) == outline(whole)
         assert query(*command, page)["bytes"] == whole["bytes"]
+
+
+def test_a_page_sees_through_a_wrapper_of_which_it_has_one_caller(tmp_path):
+    trace = record(tmp_path, build("own/wrappers.c"))
+    sizes = ["--min-size=2000", "--max-size=2000"]
+    rows = query("heap", exported(trace, *sizes), "--by=function")["children"]
+    assert [(row["name"], row["bytes"]) for row in rows] == [("main", 2000)]
+    for flag in ("--min-size=4000", "--hide=app_alloc"):
+        assert "\napp_alloc" in all_texts(trace.path)
+        assert "\napp_alloc" not in all_texts(exported(trace, flag))
 
 
 def test_a_filter_that_matches_nothing_does_not_blame_the_recording():

@@ -132,6 +132,13 @@ def test_wrappers_are_seen_through_and_their_namesakes_are_not(wrapped):
     assert [row.get("via") for row in rows] == [["xmalloc"], ["app_alloc", "xmalloc"], None]
 
 
+def test_a_trimmed_trace_sees_through_a_wrapper_of_which_it_has_one_caller(wrapped, tmp_path):
+    part = tmp_path / "part.memtrace"
+    memtrace("trim", wrapped.path, "start", "event:2", "-o", part)
+    rows = query("heap", part, "--by", "function")["children"]
+    assert [(row["name"], row["bytes"]) for row in rows] == [("main", 3000)]
+
+
 def test_a_heavy_line_says_which_caller_has_most_of_it(wrapped):
     caller = line_of("wrappers.c", "heavy caller")
     assert f"of which 48.8 KiB in 1 ← main wrappers.c:{caller}" in (

@@ -2,6 +2,7 @@
 
 #include "analysis/names/bare_name.h"
 #include "analysis/names/pattern.h"
+#include "base/os/os.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -103,6 +104,11 @@ static void find_callers(struct wrappers *wrappers, const struct catalog *catalo
     }
 }
 
+static bool is_noted(const struct catalog *catalog, struct text_id function) {
+    CLEANUP(memory_cleanup) char *line = memory_format("\n%s\n", catalog_text(catalog, function));
+    return strstr(catalog_text(catalog, catalog->properties[PROPERTY_THIN_WRAPPERS].text), line);
+}
+
 bool wrappers_include(struct wrappers *wrappers, const struct catalog *catalog,
                       struct text_id function) {
     enum likeness likeness = likeness_of(catalog_text(catalog, function));
@@ -112,6 +118,50 @@ bool wrappers_include(struct wrappers *wrappers, const struct catalog *catalog,
         find_callers(wrappers, catalog);
     array_extend(&wrappers->callers, function.value + (size_t)1);
     struct function_callers callers = wrappers->callers.items[function.value];
-    return callers.has_several ||
+    return callers.has_several || is_noted(catalog, function) ||
            likeness_of(catalog_text(catalog, callers.first.function)) != UNLIKE_ALLOCATOR;
+}
+
+// By text: whether it names a function in the stack of one of the sites.
+static bool *functions_of_sites(const struct catalog *catalog, const bool *sites) {
+    bool *functions = memory_zeroed(strings_count(&catalog->texts), sizeof(bool));
+    CLEANUP(memory_cleanup) bool *is_seen = memory_zeroed(catalog->stacks.count, sizeof(bool));
+    for (size_t site = 0; site < catalog->sites.count; site++) {
+        if (sites && !sites[site])
+            continue;
+        for (struct stack_id stack = catalog->sites.items[site].stack;
+             id_is_set(stack) && !is_seen[stack.value];
+             stack = catalog_stack(catalog, stack)->parent) {
+            is_seen[stack.value] = true;
+            const struct frame *frame = catalog_frame(catalog, catalog_stack(catalog, stack)->frame);
+            for (size_t i = 0; i < frame->symbol_count; i++)
+                functions[catalog->symbols.items[frame->first_symbol + i].function.value] = true;
+        }
+    }
+    return functions;
+}
+
+static bool is_hidden(const text_array *hidden, const char *function) {
+    array_each (pattern, hidden)
+        if (pattern_matches_function(*pattern, function))
+            return true;
+    return false;
+}
+
+void wrappers_note_for_part(struct catalog *catalog, const bool *sites, const text_array *hidden) {
+    CLEANUP(memory_cleanup) bool *functions = functions_of_sites(catalog, sites);
+    CLEANUP(wrappers_free) struct wrappers wrappers = {0};
+    struct text_stream list;
+    FILE *out = text_stream_open(&list);
+    const char *lead = "\n";
+    for (struct text_id id = {0}; id.value < strings_count(&catalog->texts); id.value++) {
+        const char *name = catalog_text(catalog, id);
+        if (functions[id.value] && likeness_of(name) == LIKE_ALLOCATOR &&
+            wrappers_include(&wrappers, catalog, id) && !is_hidden(hidden, name)) {
+            fprintf(out, "%s%s\n", lead, name);
+            lead = "";
+        }
+    }
+    CLEANUP(memory_cleanup) char *text = text_stream_close(&list);
+    catalog_set_property(catalog, PROPERTY_THIN_WRAPPERS, 0, list.length ? text : NULL);
 }

@@ -16,3 +16,8 @@ void wrappers_free(struct wrappers *wrappers);
 
 bool wrappers_include(struct wrappers *wrappers, const struct catalog *catalog,
                       struct text_id function);
+
+// A part of a trace may have only one of a wrapper's callers, and would then blame the wrapper. So
+// before one is written, this puts the wrappers that are known by their callers into a property.
+// It names none outside the stacks of `sites` (by id, or NULL for all), and none that is `hidden`.
+void wrappers_note_for_part(struct catalog *catalog, const bool *sites, const text_array *hidden);

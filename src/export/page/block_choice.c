@@ -46,6 +46,7 @@ void block_choices_free(struct block_choices *choices) {
     for (size_t i = 0; i < choices->count; i++) {
         array_free(&choices->items[i].births);
         free(choices->items[i].heaps);
+        free(choices->items[i].sites);
     }
 }
 
@@ -179,7 +180,8 @@ static struct block_choice *add_choice(struct block_choices *choices, const stru
     struct block_choice *choice = &choices->items[choices->count++];
     *choice = (struct block_choice){
         .kind = kind,
-        .heaps = memory_zeroed(survey->export->trace->catalog.heaps.count, sizeof(bool))};
+        .heaps = memory_zeroed(survey->export->trace->catalog.heaps.count, sizeof(bool)),
+        .sites = memory_zeroed(survey->export->trace->catalog.sites.count, sizeof(bool))};
     for (enum standing standing = 0; standing < STANDING_COUNT; standing++)
         choice->selected_count += survey->counts[standing];
     return choice;
@@ -220,8 +222,9 @@ static bool is_in_sample(const struct survey *survey, struct candidate block) {
 
 static void keep(struct block_choice *choice, const struct block_rows *rows, size_t row) {
     array_push(&choice->births, block_rows_column(rows, BLOCK_BIRTH)[row]);
-    choice->heaps[catalog_site(&rows->trace->catalog, block_rows_site(rows, row))->heap.value] =
-        true;
+    struct site_id site = block_rows_site(rows, row);
+    choice->sites[site.value] = true;
+    choice->heaps[catalog_site(&rows->trace->catalog, site)->heap.value] = true;
 }
 
 static bool list_blocks(void *context, const struct block_rows *rows, const u32_array *selected,

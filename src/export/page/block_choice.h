@@ -19,6 +19,7 @@ struct block_choice {
     enum choice_kind kind;
     u64_array births; // In order.
     bool *heaps;      // By id: whether one of the blocks is in it.
+    bool *sites;      // Likewise.
     uint64_t selected_count;
 
     // For CHOICE_OF_LASTING.

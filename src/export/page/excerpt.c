@@ -2,6 +2,7 @@
 
 #include "analysis/findings/findings.h"
 #include "analysis/names/pattern.h"
+#include "analysis/names/wrappers.h"
 #include "base/containers/radix_sort.h"
 #include "base/text/units.h"
 #include "export/page/note_sieve.h"
@@ -66,6 +67,7 @@ static void make_catalog(struct writing *writing) {
     if (writing->choice->kind == CHOICE_OF_SAMPLE)
         catalog_set_property(catalog, PROPERTY_SAMPLE_BYTES, writing->choice->sample_bytes, NULL);
     detach_heaps(catalog, export);
+    wrappers_note_for_part(catalog, writing->choice->sites, &export->hidden);
     blank_hidden_symbols(catalog, &export->hidden);
 }
 

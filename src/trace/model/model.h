@@ -166,5 +166,6 @@ enum property {
     PROPERTY_SUPPRESSIONS,    // Text: what the program's __lsan_default_suppressions() returns.
     PROPERTY_UNUSED_SITES,    // Of a trimmed trace: how many are blank, and only hold a place.
     PROPERTY_UNUSED_THREADS,  // Likewise.
+    PROPERTY_THIN_WRAPPERS,   // Of a part of a trace. Text: see analysis/names/wrappers.h.
     PROPERTY_COUNT,
 };

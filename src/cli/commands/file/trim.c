@@ -1,5 +1,6 @@
 // `memtrace trim`.
 #include "trace/write/trim.h"
+#include "analysis/names/wrappers.h"
 #include "base/text/units.h"
 #include "cli/ask.h"
 #include "cli/commands/file/group.h"
@@ -18,6 +19,7 @@ static bool write_part(struct answer *answer, struct error *err) {
     const struct request *request = answer->request;
     const char *path = request_text(request, OPTION_OUTPUT, NULL);
     CLEANUP(output_file_cleanup) struct output_file file = {0};
+    wrappers_note_for_part(&answer->view->trace->catalog, NULL, &(text_array){0});
     return view_moment(answer->view, request_operand(request, 1), &part->from, err) &&
            view_moment(answer->view, request_operand(request, 2), &part->to, err) &&
            named_file_check_differs(request_operand(request, 0), path, err) &&
