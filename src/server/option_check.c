@@ -1,6 +1,8 @@
 #include "server/option_check.h"
 
 #include "base/os/file.h"
+#include "base/os/file_system.h"
+#include "base/path.h"
 #include "server/listener.h"
 #include "settings/places.h"
 
@@ -29,18 +31,20 @@ static bool check_place(const char *text, const char *name, struct error *err) {
 // It is made when it is first needed, so what counts is the nearest part of it that exists.
 static bool check_directory(const char *text, const char *name, struct error *err) {
     CLEANUP(memory_cleanup) char *path = places_expand(text);
-    const char *nearest = path;
-    struct stat status = {0};
-    while (stat(nearest, &status) != 0 && nearest == path) {
-        char *slash = strrchr(path, '/');
-        if (slash && slash > path)
-            *slash = '\0';
-        else
-            nearest = slash ? "/" : ".";
+    bool is_absolute = path_is_absolute(path);
+    struct stat status;
+    while (*path && stat(path, &status) != 0) {
+        // A name and the separator before it go in turn, since a root such as C:\ needs its own.
+        size_t parent_length = (size_t)(path_base_name(path) - path);
+        path[path[parent_length] ? parent_length : parent_length - 1] = '\0';
     }
-    errno = ENOTDIR;
-    if (S_ISDIR(status.st_mode) && access(nearest, W_OK) == 0)
-        return true;
+    // An absolute path of which nothing exists is on a drive that is not there.
+    const char *nearest = *path ? path : is_absolute ? text : ".";
+    if (stat(nearest, &status) == 0) {
+        errno = ENOTDIR;
+        if (S_ISDIR(status.st_mode) && access(nearest, W_OK) == 0)
+            return true;
+    }
     error_from_errno(err, "%s cannot be %s, because of %s", name, text, nearest);
     return error_add_hint(err, "give a directory that you may write to");
 }

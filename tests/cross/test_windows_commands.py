@@ -212,6 +212,19 @@ def test_options_are_kept_in_appdata_and_read_as_notepad_saves_them(game, app_da
     assert "line 2: it is not UTF-8 text" in exe("options", status=1).stderr
 
 
+def test_a_trace_directory_that_cannot_be_made_is_not_saved(tmp_path):
+    (tmp_path / "file").touch()
+    folder = windows_path(tmp_path)
+    usable = f"{folder}\\new\\traces"
+    exe("options", "TraceDirectory", usable)
+    for path, cause in {
+        f"{folder}\\file\\traces": f"because of {folder}\\file",
+        "Q:\\traces": "No such file or directory",
+    }.items():
+        assert cause in exe("options", "TraceDirectory", path, status=2).stderr
+    assert exe_query("options")["TraceDirectory"] == usable
+
+
 def test_options_that_are_saved_at_once_are_all_kept():
     values = {"BindPort": 1234, "Sysroot": "C:\\root", "ClientToken": "t", "HttpAddress": ":80"}
     savers = [
