@@ -50,7 +50,7 @@ static const char *const TYPE_EXAMPLES[] = {
     [TYPE_TEXT] = "a text in quotes",
     [TYPE_SWITCH] = "true or false",
     [TYPE_PORT] = "a port from 0 to 65535",
-    [TYPE_TEXTS] = "a list such as [\"a\", \"b\"]",
+    [TYPE_TEXTS] = "a list such as [\"a\", \"b\"], with each backslash doubled",
     [TYPE_REMAPPINGS] = ("a list such as [{\"Platform\": \"Linux\", \"Path\": \"/build\", "
                          "\"ReplacementPath\": \"/mnt/build\"}]")};
 

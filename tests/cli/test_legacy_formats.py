@@ -27,6 +27,14 @@ def warnings(trace):
     return " ".join(trace.info["warnings"])
 
 
+def test_a_windows_program_is_not_told_to_take_a_snapshot(saved):
+    path = saved(FORMS["stream"]).path
+    report = memtrace("report", path).stdout
+    assert "Live at the end" in report and "--snapshot" not in report
+    for command in ("leaks", "retained"):
+        assert "Windows programs take none" in memtrace(command, path, status=1).stderr
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_answers_directly_and_imported(form, saved, tmp_path):
     direct = saved(FORMS[form])

@@ -36,6 +36,10 @@ bool trace_is_of_port(const struct trace *trace) {
            strncmp(property_text(trace, PROPERTY_RECORDER), OUR_NAME, strlen(OUR_NAME)) == 0;
 }
 
+bool trace_is_of_windows(const struct trace *trace) {
+    return strstr(property_text(trace, PROPERTY_PLATFORM), "Windows");
+}
+
 uint64_t trace_forked_at(const struct trace *trace) {
     if (property(trace, PROPERTY_ROLE).number == ROLE_UNKNOWN && is_named_as_child(trace))
         return trace->positions.from;

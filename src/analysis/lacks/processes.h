@@ -24,6 +24,8 @@ bool trace_is_of_wrapper(const struct trace *first);
 
 // Whether a port recorded it, as in firmware. No option of `memtrace record` applies there.
 bool trace_is_of_port(const struct trace *trace);
+// Whether the program ran on Windows, where there are no snapshots.
+bool trace_is_of_windows(const struct trace *trace);
 
 // Whether the two were made by one `memtrace record`.
 bool traces_are_of_one_run(const struct trace *first, const struct trace *other);

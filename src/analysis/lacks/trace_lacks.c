@@ -200,12 +200,10 @@ static bool keep_older_heap(void *heap, const struct note *note, struct error *e
 // Release 0.1 did not note a late start, which shows only once an older block is freed. Such frees
 // also follow a pause, a fork, and the loader's work on Windows.
 static struct heap_id heap_of_older_free(const struct trace *trace) {
-    const struct catalog *catalog = &trace->catalog;
     struct heap_id heap = NO_HEAP;
     struct chunk_slice findings = trace_chunks(trace, CHUNK_FINDINGS, 0, trace->spans.count);
-    const char *platform = catalog_text(catalog, catalog->properties[PROPERTY_PLATFORM].text);
     if (findings.count == 0 || trace_role(trace) != ROLE_UNKNOWN || trace->gaps.count ||
-        strstr(platform, "Windows"))
+        trace_is_of_windows(trace))
         return heap;
     struct error found_again_by_findings;
     size_t span = findings.items[0].span;

@@ -133,7 +133,8 @@ static bool *functions_of_sites(const struct catalog *catalog, const bool *sites
              id_is_set(stack) && !is_seen[stack.value];
              stack = catalog_stack(catalog, stack)->parent) {
             is_seen[stack.value] = true;
-            const struct frame *frame = catalog_frame(catalog, catalog_stack(catalog, stack)->frame);
+            const struct frame *frame =
+                catalog_frame(catalog, catalog_stack(catalog, stack)->frame);
             for (size_t i = 0; i < frame->symbol_count; i++)
                 functions[catalog->symbols.items[frame->first_symbol + i].function.value] = true;
         }

@@ -43,7 +43,8 @@ bool trace_header_read(struct source *source, uint32_t *tick_ns, struct error *e
     if (memcmp(cursor_bytes(&cursor, TRACE_MAGIC_BYTES), TRACE_MAGIC, TRACE_MAGIC_BYTES) != 0) {
         error_set(err, "it is not a memtrace trace, a raw recording or a legacy MemTrace file");
         return error_add_hint(err, "`memtrace record -- PROGRAM` makes one; if this one was "
-                                   "compressed or sent as text, unpack it or copy it as binary");
+                                   "compressed or sent as text, unpack it or copy it as binary; "
+                                   "for a MicroPython dump, use `memtrace objects`");
     }
     uint64_t version = cursor_fixed(&cursor, 4);
     const char *release = (const char *)cursor_bytes(&cursor, TRACE_RELEASE_BYTES);

@@ -19,6 +19,9 @@ static const char *explain_absence(const struct trace *trace) {
     if (trace_is_of_port(trace))
         return "firmware takes none; `memtrace report` shows what grows all through the run, and "
                "`memtrace delta` what has stayed since a mark";
+    if (trace_is_of_windows(trace))
+        return "Windows programs take none; `memtrace heap --at end` shows what was never freed, "
+               "and `memtrace growth` what grows all through the run";
     return "record with --snapshot exit, or run `memtrace snapshot PID` meanwhile";
 }
 

@@ -20,7 +20,8 @@ static bool write_page(const struct answer *answer, void *context, struct error 
     const char *path = request_text(answer->request, OPTION_HTML, NULL);
     if (!source->dump) {
         error_usage(err, "--html is for dumps, and this is a trace");
-        return error_add_hint(err, "`memtrace open TRACE` shows its snapshots");
+        return error_add_hint(
+            err, "`memtrace export TRACE -o PAGE.html` writes a page with its snapshots");
     }
     if (source->text.count > MOST_PAGE_DUMP_BYTES) {
         error_set(err, "%s is larger than 1 GiB, which is more than a browser can read",

@@ -153,7 +153,7 @@ static void print_leaks(const struct report_answer *report, const struct view *v
                   live = tally_total(&report->sections[REPORT_LIVE]);
     if (!report->leaked.snapshot) {
         if (live.count && view->trace->gaps.count == 0 && !trace_is_of_port(view->trace) &&
-            !catalog_sample_bytes(&view->trace->catalog))
+            !trace_is_of_windows(view->trace) && !catalog_sample_bytes(&view->trace->catalog))
             puts("  To tell which of these leaked, record with --snapshot exit.");
         return;
     }

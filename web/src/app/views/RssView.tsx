@@ -84,7 +84,7 @@ function Parts({ residency, signed }: { residency: Residency; signed: boolean })
   return (
     <aside class="details before" aria-label="Resident memory">
       {residency.resident === null ? (
-        <p class="notice">Resident memory was not measured in this recording.</p>
+        <p class="notice">This trace has no samples of resident memory.</p>
       ) : (
         <Sampled residency={residency} signed={signed} />
       )}
