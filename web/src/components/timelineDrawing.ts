@@ -1,6 +1,6 @@
 // Paints the timeline's chart. What moves with the pointer is laid over it as elements.
 import { formatSize, siteName } from "../model/format";
-import { fractionOf, sizeTicks, timeTicks } from "../model/scale";
+import { fractionOf, sizeTicks, timeTicks, magnifiedTo } from "../model/scale";
 import { stack } from "../model/stacking";
 import type { Info, Span, TimelineData } from "../model/types";
 import { themeColor } from "../theme";
@@ -155,10 +155,12 @@ function highest(line: Line): number {
 }
 
 // A selection that would lie flat on the axis gets a scale of its own, which is written beside it.
-function drawSelection(pen: Pen, line: Line, view: Span, place: Place, width: number) {
+function drawSelection(pen: Pen, line: Line, { view, lines }: Chart, place: Place, width: number) {
   const most = highest(line);
-  const height = (place.bottom - MARK_LANE) / 2;
-  if (!most || place.bottom - place.y(most) > height / 3) return drawLine(pen, line, view, place);
+  const heaps = lines.filter((other) => other !== line && other.style !== "dashed");
+  const shownAs = magnifiedTo(most, Math.max(0, ...heaps.map(highest)));
+  if (shownAs === undefined) return drawLine(pen, line, view, place);
+  const height = place.bottom - place.y(shownAs);
   drawLine(pen, line, view, { ...place, y: (bytes) => place.bottom - (bytes / most) * height });
   const text = `magnified: up to ${formatSize(most)}`;
   pen.fillStyle = themeColor(line.color);
@@ -185,7 +187,7 @@ export function drawChart(pen: Pen, chart: Chart, { width, height }: Size): void
   for (const line of lines) if (line.style === "area") drawLine(pen, line, view, place);
   drawBands(pen, chart, place);
   for (const line of lines) {
-    if (line.style === "strong") drawSelection(pen, line, view, place, width);
+    if (line.style === "strong") drawSelection(pen, line, chart, place, width);
     else if (line.style === "line" || line.style === "dashed") drawLine(pen, line, view, place);
   }
   pen.fillStyle = themeColor("--line");

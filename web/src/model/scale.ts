@@ -61,3 +61,8 @@ export function sizeTicks(top: number, most: number): number[] {
 export function stepAt({ times, end = Infinity }: TimelineData, time: number): number {
   return time > end ? -1 : times.findLastIndex((start) => start <= time);
 }
+
+/** The size at which to draw a selection that is too small to see. It stays well below the total. */
+export function magnifiedTo(selectedBytes: number, totalBytes: number): number | undefined {
+  return selectedBytes > 0 && selectedBytes < totalBytes / 10 ? totalBytes / 2 : undefined;
+}

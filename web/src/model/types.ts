@@ -109,6 +109,7 @@ export type Info = {
   duration: number;
   command: string;
   host: string;
+  platform: string;
   threads: number;
   file: { bytes: number; state: string };
   peak: { bytes: number; time: number };

@@ -1,6 +1,6 @@
 import { expect, test } from "@playwright/test";
 import * as maps from "../../src/model/maps";
-import { panned, sizeTicks, timeTicks, zoomed } from "../../src/model/scale";
+import { panned, sizeTicks, timeTicks, zoomed, magnifiedTo } from "../../src/model/scale";
 import { knownSeconds, markText, timeText } from "../../src/model/times";
 import type { HeapRange } from "../../src/model/types";
 
@@ -71,4 +71,8 @@ test("stacks are named by the first frame that tells them apart", () => {
     "b",
     "(no stack)",
   ]);
+});
+
+test("only a selection that is small beside the total is magnified, and stays below it", () => {
+  expect([0, 9, 33].map((bytes) => magnifiedTo(bytes, 100))).toEqual([undefined, 50, undefined]);
 });
