@@ -2,11 +2,12 @@
 
 import shlex
 import shutil
+import signal
 from contextlib import contextmanager
 
 import pytest
 from api_harness import HEADERS
-from harness import Trace, functions, memtrace, start
+from harness import TIMEOUT_SECONDS, Trace, functions, memtrace, read_line, start
 from server_harness import serving
 from wine import BUILT, RUN, build, record, windows_path, wine
 
@@ -146,6 +147,46 @@ def test_a_sample_estimates_the_bytes_from_few_events():
     _, size = trace.total("allocations", "--min-size", 100, "--max-size", 100)
     # About 2,440 samples, so the standard error is 2%.
     assert size == pytest.approx(10_000_000, rel=0.15) and trace.info["events"] < 5000
+
+
+def test_keep_bounds_the_trace_and_keeps_its_end(in_tmp_path):
+    trace = exe_record("--keep", "64k", family(), "churn")
+    assert (in_tmp_path / trace.path).stat().st_size <= 64 << 10
+    assert held_sizes(trace) == [4005] and "trimmed-start" in lacks(trace)
+
+
+def test_ctrl_c_lets_go_of_a_child_that_outlives_the_program(in_tmp_path):
+    command = ["record", "-o", "run.memtrace", family(), "leaves_a_waiting_child"]
+    with start("wine", EXE, *command) as running:
+        running.read_line()
+        running.send_line()
+        assert running.read_line().strip() == "done"
+        said = iter(lambda: read_line(running.process.stderr.fileno()), "")
+        assert any("Ctrl-C stops" in line for line in said)
+        running.process.send_signal(signal.SIGINT)
+        running.process.wait(TIMEOUT_SECONDS)
+        running.send_line()
+        assert running.read_line().strip() == "done"
+    (child,) = others(in_tmp_path)
+    assert held_sizes(child) == [5001] and child.info["ending"]["kind"] == "shutdown"
+
+
+def test_a_cpp_program_has_the_names_that_it_gets_on_linux():
+    program = build("windows/operators.cpp", "-std=c++17")
+    on_windows, on_linux = exe_record(windows_path(program)), record(program)
+
+    def callers(trace):
+        stacks = [block["allocated"]["stack"] for block in trace.blocks("--in", "every_operator*")]
+        return [
+            [
+                (f["function"], f["line"])
+                for f in stack
+                if f.get("file", "").endswith("operators.cpp")
+            ]
+            for stack in stacks
+        ]
+
+    assert callers(on_windows) == callers(on_linux) and len(callers(on_windows)[0]) >= 2
 
 
 def test_a_collector_gets_each_process(tmp_path):

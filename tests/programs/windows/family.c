@@ -90,6 +90,17 @@ static void steps(void) {
     }
 }
 
+static void leaves_a_waiting_child(void) {
+    start(self, "steps", 0);
+}
+
+static void churn(void) {
+    uint64_t state = 1;
+    for (int i = 0; i < 200000; i++)
+        free(keep(malloc(next_random(&state) % 1000)));
+    hold(4005);
+}
+
 static void many_blocks(void) {
     for (int i = 0; i < 100000; i++)
         hold(100);
@@ -106,6 +117,8 @@ int main(int argc, char **argv) {
     SCENARIO(leaves_a_child)
     SCENARIO(past_the_hooks)
     SCENARIO(steps)
+    SCENARIO(leaves_a_waiting_child)
+    SCENARIO(churn)
     SCENARIO(many_blocks)
     return NO_SUCH_SCENARIO;
 }

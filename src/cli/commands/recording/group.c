@@ -19,6 +19,7 @@ static const struct command COMMANDS[] = {
             "Without -o, the trace goes to PROGRAM.memtrace, or PROGRAM.2.memtrace if that exists.\n"
             "Every other program that it starts, and every forked process, gets a file beside that one.\n"
             "Under Python's frames, the interpreter's own are recorded only with --all-frames.\n"
+            "--pid, --snapshot, --hook and the frames of Python need Linux.\n"
             "Exits as the program did, or with 125, 126 or 127 for a failure of its own, as env does.",
         .examples = "memtrace record -o app.memtrace -- ./app --level 2\n"
                     "memtrace record --snapshot exit -o app.memtrace -- ./app\n"
@@ -69,7 +70,7 @@ static const struct command COMMANDS[] = {
             "The program stands still meanwhile. `leaks`, `why` and `retained` read the result.\n"
             "If it is being recorded, the snapshot goes into that trace. Otherwise, or with -o, it\n"
             "becomes a trace of this one moment, named as by `record`.\n"
-            "Blocks that are older than any recording are found by reading glibc's heap.",
+            "Blocks that are older than any recording are found by reading glibc's heap. It needs Linux.",
         .examples = "memtrace snapshot 4711\n"
                     "memtrace snapshot 4711 -o bloated.memtrace",
         .act = command_snapshot,
