@@ -71,11 +71,14 @@ struct loader_notice {
     char *module;
 };
 
+static int swaps;
+
 // Exchanges the plugin's bound imports with what they were in its file.
 static void CALLBACK swap_imports(ULONG reason, const struct loader_notice *notice, void *unbinds) {
     static uint64_t bound[256];
     if (reason != 1 || notice->module != (char *)GetModuleHandleA("plugin.dll"))
         return;
+    CHECK(swaps++ == !unbinds);
     char *image = notice->module;
     IMAGE_NT_HEADERS *headers = (void *)(image + ((IMAGE_DOS_HEADER *)image)->e_lfanew);
     IMAGE_IMPORT_DESCRIPTOR *library =
@@ -108,6 +111,7 @@ static void told_before_binding(void) {
     first->Flink->Blink = first;
     head->Flink = first;
     CHECK(FreeLibrary(LoadLibraryA(getenv("PLUGIN"))));
+    CHECK(swaps == 2);
 }
 
 int main(int argc, char **argv) {
