@@ -4,8 +4,15 @@ const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const GROUPED = new Intl.NumberFormat("en-US");
 const MINUS = "−";
 
+/** As C's printf, which rounds a value that is exactly halfway to the even digit, and not up. */
+function fixed(value: number, decimals: number): string {
+  const isHalfway = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const evenStep = 2 / 10 ** decimals;
+  return (isHalfway ? Math.round(value / evenStep) * evenStep : value).toFixed(decimals);
+}
+
 function threeDigits(value: number): string {
-  return value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+  return fixed(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
 }
 
 export function formatSize(bytes: number): string {
@@ -36,7 +43,7 @@ export function counted(count: number, noun: string): string {
 }
 
 export function formatShare(part: number, whole: number): string {
-  return whole ? `${((100 * part) / whole).toFixed(1)}%` : "";
+  return whole ? `${fixed((100 * part) / whole, 1)}%` : "";
 }
 
 /** A moment, to the microsecond. */

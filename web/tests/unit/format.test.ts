@@ -11,6 +11,14 @@ test("sizes have three digits, and never round up to a fourth unit's worth", () 
   );
 });
 
+test("a figure that is halfway is rounded as the command line does", () => {
+  expect([3200, 3456, 10496, 102912, 103936].map(format.formatSize).join()).toBe(
+    "3.12 KiB,3.38 KiB,10.2 KiB,100 KiB,102 KiB",
+  );
+  expect([1, 3].map((part) => format.formatShare(part, 16)).join()).toBe("6.2%,18.8%");
+  expect(format.formatDuration(1.125)).toBe("1.12 s");
+});
+
 test("durations take the unit that suits them", () => {
   expect(
     [0.000012, 0.0009999, 0.25, 3, 119.99, 179.7, 7260].map(format.formatDuration).join(),
