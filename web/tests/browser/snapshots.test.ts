@@ -28,3 +28,15 @@ test("resident memory has each arena's slack", async ({ page, open }) => {
   await page.getByRole("link", { name: "RSS", exact: true }).click();
   await expect(field(page, "Slack by arena").getByRole("listitem").first()).toContainText("arena");
 });
+
+test("a Windows program is not told to take a snapshot", async ({ page, open }) => {
+  const trace = join(scratchDirectory(), "game.mtrace");
+  const script =
+    "import sys, legacy_files as l; open(sys.argv[1], 'wb').write(l.mtrace(l.GAME, 4))";
+  execFileSync("python3", ["-B", "-c", script, trace], { cwd: join(ROOT, "tests/cli") });
+  await open(["open", trace]);
+  for (const name of ["Leaks", "Objects"]) {
+    await page.getByRole("link", { name, exact: true }).click();
+    await expect(page.getByText("Windows programs take none")).toBeVisible();
+  }
+});

@@ -143,7 +143,7 @@ export function DumpPage({ entry }: { entry: Entry }) {
 export function SnapshotView({ trace }: ViewProps) {
   const { at, control } = useSnapshot(trace);
   const count = trace.info.snapshots?.length;
-  if (!count) return <NoSnapshot />;
+  if (!count) return <NoSnapshot trace={trace} />;
   return (
     <>
       {count > 1 && (

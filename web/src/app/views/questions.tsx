@@ -45,7 +45,15 @@ export function RangeFields({ trace }: ViewProps) {
   );
 }
 
-export function NoSnapshot() {
+export function NoSnapshot({ trace }: { trace: Trace }) {
+  const liveAtEnd = <a href={plainHref("heap", { at: "end" })}>what is live at the end</a>;
+  if (trace.info.platform.includes("Windows"))
+    return (
+      <div class="notice">
+        <p>This needs a snapshot of the pointers between blocks, and Windows programs take none.</p>
+        <p>See {liveAtEnd} instead.</p>
+      </div>
+    );
   return (
     <div class="notice">
       <p>
@@ -54,9 +62,7 @@ export function NoSnapshot() {
       <pre>memtrace record --snapshot exit,peak,crash -- PROGRAM</pre>
       <p>Or, of a process that is already running:</p>
       <pre>memtrace snapshot PID</pre>
-      <p>
-        Meanwhile, see <a href={plainHref("heap", { at: "end" })}>what is live at the end</a>.
-      </p>
+      <p>Meanwhile, see {liveAtEnd}.</p>
     </div>
   );
 }

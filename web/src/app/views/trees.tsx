@@ -131,7 +131,7 @@ const LEAKS: Options<"all" | "direct" | "indirect"> = [
 
 export function LeaksView({ trace }: ViewProps) {
   const { at, control } = useSnapshot(trace);
-  if (!trace.info.snapshots?.length) return <NoSnapshot />;
+  if (!trace.info.snapshots?.length) return <NoSnapshot trace={trace} />;
   const mode = getChoice("mode", LEAKS);
   const source: TreeSource = {
     entry: trace,
