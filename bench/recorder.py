@@ -9,7 +9,7 @@ from .process import Command, interleaved, progress, times_of, wall_seconds
 from .release import COMMIT
 from .report import duration, mebibytes, median_and_range
 from .stages import Stages, stages_of
-from .tools import find_program, json_of
+from .tools import Memtrace, find_program, json_of
 
 THREAD_COUNTS = [1, 2, 4, 16, 64]
 BURST_EVENTS = 50_000_000
@@ -87,7 +87,7 @@ def _import_on_two_cores(context: Context) -> None:
 def _burst(context: Context) -> None:
     program, path = context.programs.burst(BURST_EVENTS), context.work_dir / "burst.memtrace"
     dropping = ["--when-full", "drop"]
-    ways = [
+    ways: list[tuple[str, Memtrace, list[str]]] = [
         ("memtrace", context.memtrace, []),
         ("memtrace, dropping", context.memtrace, dropping),
         (f"{COMMIT}, dropping", context.release, dropping),

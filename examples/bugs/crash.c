@@ -30,6 +30,6 @@ int main(void) {
     struct listener *listener = subscribe(&event_count);
     close_window(listener);
     char *label = make_label();
-    publish(listener);
+    publish(listener); // NOLINT(clang-analyzer-unix.Malloc): this is the bug.
     free(label);
 }

@@ -14,6 +14,7 @@
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *block);
 
 enum { MAX_FRAMES = 32768 };
@@ -87,6 +88,12 @@ void *malloc(size_t size) {
 void *calloc(size_t count, size_t size) {
     void *block = __libc_calloc(count, size);
     log_call('+', block, count * size);
+    return block;
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+    void *block = __libc_memalign(alignment, size);
+    log_call('+', block, size);
     return block;
 }
 

@@ -357,7 +357,7 @@ TEST(all_before_a_record_that_makes_no_sense_is_kept_and_nothing_after_it) {
 
 static void check_packing(uint64_t seed) {
     struct random random = {seed};
-    uint64_t words[300], unpacked[COUNT_OF(words)];
+    uint64_t words[300] = {0}, unpacked[COUNT_OF(words)];
     size_t count = random_below(&random, COUNT_OF(words));
     for (size_t i = 0; i < count; i++)
         words[i] = seed % 2 && random_one_in(&random, 4)

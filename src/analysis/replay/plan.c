@@ -39,7 +39,8 @@ static uint32_t on_birth(void *context, const struct heap_call *call) {
     struct replay_plan *plan = survey->plan;
     if (plan->call_count == 0)
         survey->first_thread = call->thread;
-    survey->has_second_thread |= !id_equal(call->thread, survey->first_thread);
+    // A realloc stays in its block's arena, so it need not give the thread one.
+    survey->has_second_thread |= !call->is_realloc && !id_equal(call->thread, survey->first_thread);
     count_call(plan, call->thread);
     amount_add(&survey->live, (struct amount){.bytes = call->size, .count = 1});
     plan->most_live_blocks = max_u64(plan->most_live_blocks, survey->live.count);

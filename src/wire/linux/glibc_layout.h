@@ -104,7 +104,7 @@ struct glibc_cache_layout {
             {.bins = 76, .count_bytes = 2, .small_bins = 64, .counts_free_places = true},          \
     }
 
-enum { GLIBC_MOST_CACHE_BYTES = 76 * 10, GLIBC_CACHE_TO_ARENA_WORDS = 4 };
+enum { GLIBC_MOST_CACHE_BYTES = 76 * 10, GLIBC_CACHE_TO_ARENA_WORDS = 16 };
 
 // The allocator's code is in one piece. It exports these functions among others, and the rest of
 // it lies within these distances of them.
