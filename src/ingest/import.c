@@ -44,10 +44,8 @@ static bool fill(struct input *input, size_t wanted, struct error *err) {
     return true;
 }
 
-// The other kinds are not read from front to back.
-static bool copy_to_temporary(struct input *input, struct error *err) {
-    CLEANUP(fd_cleanup) int copy = file_create_temporary(err);
-    while (copy >= 0 && input->pending.count) {
+static bool copy_rest(struct input *input, int copy, struct error *err) {
+    while (input->pending.count) {
         if (!file_write_all(copy, input->pending.items, input->pending.count))
             return error_from_errno(err, "cannot keep a copy of %s", input->path);
         input->size_bytes += input->pending.count;
@@ -55,12 +53,18 @@ static bool copy_to_temporary(struct input *input, struct error *err) {
         if (!fill(input, READ_BYTES, err))
             return false;
     }
+    return true;
+}
+
+// The other kinds are not read from front to back.
+static bool copy_to_temporary(struct input *input, struct error *err) {
+    int copy = file_create_temporary(err);
     if (copy < 0)
         return false;
+    bool is_copied = copy_rest(input, copy, err);
     close(input->fd);
     input->fd = copy;
-    copy = -1;
-    return true;
+    return is_copied;
 }
 
 // A dump has packets too, so the whole file is searched for a buffer before it counts as a stream.

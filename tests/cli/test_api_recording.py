@@ -151,7 +151,8 @@ def test_a_late_start_knows_older_heaps_and_does_not_blame_older_blocks(in_tmp_p
     assert [finding["kind"] for finding in first.findings] == ["double-free"]
     assert first.info["ending"]["kind"] == "shutdown" and first.info["complete"]
     second.assert_is_sound()
-    assert [(r["size"], r["used"]) for r in second.query("fragmentation")["ranges"]] == [(4096, 3)]
+    ranges = second.query("fragmentation", "--heap", "H")["ranges"]
+    assert [(each["size"], each["used"]) for each in ranges] == [(4096, 3)]
     assert second.query("rss")["reservations"][0]["name"] == "r"
 
     run(linked("api_scenarios.c"), "older_blocks")

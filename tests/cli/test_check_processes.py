@@ -177,7 +177,7 @@ def test_more_processes_than_descriptors_are_judged(tmp_path):
 def test_a_check_that_lacks_its_only_snapshot_names_the_signal_as_the_cause(tmp_path):
     trace = record(tmp_path, "sh", "-c", f"{build('gated.c')} crash; true", flags=AT_EXIT)
     stderr = memtrace("check", trace.path, "--max-leaked", 0, status=1).stderr
-    assert "a signal ended the program" in stderr and "--snapshot exit" not in stderr
+    assert "a signal ended the program" in stderr and "--snapshot exit,crash" in stderr
 
 
 def test_children_that_signals_end_do_not_crowd_out_another_warning(tmp_path):

@@ -58,7 +58,9 @@ def test_each_block_has_the_type_and_the_way_that_the_program_says(how):
 
 @each([CPP, CPP_BUILDS[-1]])
 def test_a_process_that_was_not_recorded_has_them_too(how, tmp_path):
-    with start(program(how)) as running:
+    # A stale pointer in a block of unknown type would be a shorter way to what it points at.
+    wiping = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"}
+    with start(program(how), env=wiping) as running:
         blocks = [line.split("\t") for line in iter(running.read_line, "ready")]
         memtrace("snapshot", running.pid, "-o", tmp_path / "moment.memtrace")
         running.finish()

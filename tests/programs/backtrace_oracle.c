@@ -97,6 +97,11 @@ void *aligned_alloc(size_t alignment, size_t size) {
     return block;
 }
 
+int posix_memalign(void **block, size_t alignment, size_t size) {
+    *block = aligned_alloc(alignment, size);
+    return *block ? 0 : ENOMEM;
+}
+
 void *realloc(void *old_block, size_t size) {
     log_call('-', old_block, 0);
     void *block = __libc_realloc(old_block, size);

@@ -17,7 +17,7 @@ static void describe(struct process_trace *trace, const struct process_trace_sta
                          program->path);
     catalog_set_property(&trace->catalog, PROPERTY_RUN, trace->run->processes.run_id,
                          stem ? path_last_element(stem) : NULL);
-    if (!trace->is_first)
+    if (stem && !trace->is_first)
         trace->suffix = memory_copy_text(trace->file.path + strlen(stem) + strlen("."));
     trace->listed = (struct listed_process){.suffix = trace->suffix,
                                             .pid = program->pid,

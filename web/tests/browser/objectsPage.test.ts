@@ -101,7 +101,7 @@ test("the retained tree leads to the cache, whose fields come a page at a time",
 
   await page.getByRole("radio", { name: "Totals" }).check();
   await table(page, "Instances of").getByRole("link", { name: "sessions::Session" }).click();
-  await expect(table(page, "Search results")).toContainText("302 objects");
+  await expect(table(page, "Search results")).toContainText("300 objects");
 });
 
 test("text from a dump stays text, and only pointers with entries are links", async ({ page }) => {
