@@ -280,8 +280,8 @@ def test_the_traces_here_reach_the_hard_cases():
 def test_a_snapshots_edges_give_the_leaks_that_memtrace_finds():
     trace = held("every_kind")
     reader = spec.Reader(trace.path.read_bytes())
-    (note,) = [note for note in reader.notes if note.kind == 9]
-    (blocks,), (roots,), (edges,) = (reader.of_type(kind) for kind in (25, 26, 27))
+    _before_destructors, note = [note for note in reader.notes if note.kind == 9]
+    (_, blocks), (_, roots), (_, edges) = (reader.of_type(kind) for kind in (25, 26, 27))
     assert (blocks.rows, edges.rows) == (note.size, note.value)
     sources, targets = (
         list(spec.from_steps(map(spec.unzigzag, edges.table.column(i)))) for i in (0, 1)

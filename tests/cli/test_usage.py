@@ -36,7 +36,7 @@ def test_every_command_has_help_with_examples_that_it_accepts(command, in_tmp_pa
     examples = re.findall(f"^  memtrace ({command} .*)", result.stdout, re.MULTILINE)
     assert examples
     (in_tmp_path / "app.memtrace").write_bytes(game().path.read_bytes())
-    for example in examples:
+    for example in (line.split(" > ")[0] for line in examples):
         # Some would listen, connect or reach a process that is not ours: those are not run.
         assert memtrace(command, "--help", *shlex.split(example)[1:]).stderr == ""
         if command in ("open", "serve") or re.search("--connect|4711|make", example):

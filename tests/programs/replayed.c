@@ -42,10 +42,10 @@ static void bursts_in_turn(int stay_idle) {
     }
 }
 
-// 16 MiB of the 4 GiB are written, and 8 MiB more are not malloc's.
+// 16 MiB of the 640 are written, and 8 MiB more are not malloc's.
 static void sparse(void) {
     for (int i = 0; i < 16; i++)
-        written(malloc(256 * MIB), MIB);
+        written(malloc(40 * MIB), MIB);
     written(mmap(NULL, 8 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
             8 * MIB);
 }
