@@ -6,7 +6,7 @@ import { isLive, listing, lostServer, type Entry, type Listing } from "./library
 import { Failure, Loading, Messages } from "./notices";
 import "./renames";
 import { unanswered } from "./retry";
-import { adjust, get, href, keeping, navigate } from "./route";
+import { get, href, keeping, navigate, redirect } from "./route";
 import { hasUnsavedOptions } from "./savedOptions";
 import { Help, useShortcuts } from "./shortcuts";
 import {
@@ -121,7 +121,7 @@ export function App() {
   useLayoutEffect(() => {
     const [only, second] = list?.traces ?? [];
     if (only && !second && !list?.directory && !get("trace") && !get("page"))
-      adjust({ trace: only.name });
+      redirect({ trace: only.name });
   }, [!list]);
   return (
     <>

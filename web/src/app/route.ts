@@ -55,6 +55,12 @@ export function adjust(changes: Parameters): void {
   pendingWrite ??= setTimeout(write, WRITE_EVERY_MS);
 }
 
+/** The same, with the URL written at once, so that an edit of it cannot lose the change. */
+export function redirect(changes: Parameters): void {
+  adjust(changes);
+  write();
+}
+
 export function follow(link: string): void {
   write();
   route.value = new URLSearchParams(link.slice(1));
